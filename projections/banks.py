@@ -13,12 +13,12 @@ from minutebook.events.tables import bodies
 from minutebook.events.types.control import EpochOpened
 from minutebook.events.types.schemas import Arm, EpisodeGraded, HookMoved
 from minutebook.memory.items import item_key
-from minutebook.memory.schemas import configuration
 from minutebook.memory.schemas.arms import KINDS
-from minutebook.memory.schemas.bank import SCHEMA, Schema
-from minutebook.memory.schemas.configuration import DOMAIN, Configuration
+from minutebook.memory.schemas.bank import configuration
+from minutebook.memory.schemas.bank.configuration import DOMAIN, Configuration
+from minutebook.memory.schemas.bank.hooks import Hook
+from minutebook.memory.schemas.bank.schema import SCHEMA, Schema
 from minutebook.memory.schemas.episodes import BANK_ARMS, Episode
-from minutebook.memory.schemas.hooks import Hook
 from minutebook.projections.evidence import quarantined
 from minutebook.projections.memory import Memory
 from minutebook.projections.tables import in_force, spans

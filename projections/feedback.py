@@ -10,7 +10,7 @@ from minutebook.events.records import Record
 from minutebook.events.types.control import RevertMade
 from minutebook.events.types.handling import GOOD, AlertRaised, FeedbackGiven
 from minutebook.events.types.learning import AdoptionMade, ProposalMade
-from minutebook.memory.feedback.watch import WINDOW, Worsening, worsening
+from minutebook.memory.feedback.alerts import WINDOW, Worsening, worsening
 from minutebook.projections import evidence, undo
 from minutebook.projections.fold import Mark
 from minutebook.projections.memory import Memory

@@ -17,8 +17,8 @@ from opentelemetry.trace import Span, SpanKind
 
 from minutebook.events.encoding import Json
 from minutebook.events.redaction import redact
-from minutebook.memory.decisions.recording import Recording
-from minutebook.memory.decisions.tapes import Step
+from minutebook.memory.decisions.tapes.base import Step
+from minutebook.memory.decisions.tapes.live import LiveTape
 from minutebook.memory.model import Message, Model, Reply, Request
 from minutebook.workers.spans import traced
 
@@ -76,7 +76,7 @@ class Observed:
         return reply
 
 
-class ObservedRecording(Recording):
+class ObservedTape(LiveTape):
     """Each tool or effect that really runs is an `execute_tool` span."""
 
     def play(self, step: Step) -> Json:

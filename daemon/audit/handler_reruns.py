@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions import handlers, reruns
+from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.handlers import Handler
-from minutebook.memory.decisions.record import DecisionRecord
 from minutebook.memory.decisions.recorder import Sources
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.projections import code
@@ -38,7 +38,7 @@ class HandlerRerunner:
             rerun = reruns.replay(handler, record)
         else:
             sources = self.sources(record, version)
-            rerun = reruns.suppose(handler, record, sources, may_call_model=self.may_call_model)
+            rerun = reruns.whatif(handler, record, sources, may_call_model=self.may_call_model)
         return replace(rerun, code_changed=code.digest(handler.modules) != record.code)
 
     def _handler(self, record: DecisionRecord) -> Handler | str:

@@ -14,8 +14,8 @@ from minutebook.events.types.handling import GOOD, DecisionOpened
 from minutebook.events.types.learning import AdoptionMade, ProposalMade
 from minutebook.events.types.schemas import EpisodeGraded, Outcome
 from minutebook.events.types.skills import OutcomeReported
+from minutebook.memory.decisions.decision import Call, Ending, Feedback
 from minutebook.memory.decisions.handlers import simplified
-from minutebook.memory.decisions.record import Call, Ending, Feedback
 from minutebook.memory.items import Item
 from minutebook.memory.rulebook import observations, population
 from minutebook.memory.rulebook.proposer import RULE

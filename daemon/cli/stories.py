@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from minutebook.daemon.audit.meetings import MeetingView
     from minutebook.daemon.audit.provenance import Admission
     from minutebook.daemon.audit.story import ItemUsed, Story
-    from minutebook.memory.decisions.record import Call
+    from minutebook.memory.decisions.decision import Call
 
 _LONGEST_VALUE = 240
 _MOST_EVIDENCE = 5

@@ -12,10 +12,10 @@ from minutebook.daemon.service.recording import Opening
 from minutebook.daemon.session import Settings
 from minutebook.events.redaction import redact
 from minutebook.memory.decisions import handlers
+from minutebook.memory.decisions.decision import Call, DecisionRecord, Ending
 from minutebook.memory.decisions.handlers import Handler, Scorer
-from minutebook.memory.decisions.record import Call, DecisionRecord, Ending
 from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder, in_thread
-from minutebook.memory.decisions.recording import Recording
+from minutebook.memory.decisions.tapes.live import LiveTape
 from minutebook.memory.decisions.values import plain, plain_error, revived, revived_error
 from minutebook.workers import genai
 
@@ -73,7 +73,7 @@ class _Deciding(Generic[R]):
 
         return _Attempt(
             record,
-            genai.ObservedRecording(record, journal, ordered=not handler.is_async),
+            genai.ObservedTape(record, journal, ordered=not handler.is_async),
             sources_at(backend, self._agent, self._settings, record, record.version),
             run=lambda recorder: handler.call(recorder, given),
             close=lambda end: backend.call(recording.close_decision, self._agent, record.id, end),
@@ -126,7 +126,7 @@ class _Attempt(Generic[R]):
     """One process's try at a decision. If its tape has halted, the decision stays open."""
 
     record: DecisionRecord
-    tape: Recording
+    tape: LiveTape
     sources: LiveSources
     run: Callable[[Recorder | AsyncRecorder], Any]
     close: Callable[[Ending], Ending]

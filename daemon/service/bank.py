@@ -20,10 +20,10 @@ from minutebook.events.types.schemas import Outcome
 from minutebook.memory.decisions.recorder import Hit, Query
 from minutebook.memory.embedder import EmbedderError
 from minutebook.memory.items import Item, item_key
-from minutebook.memory.schemas import configuration, retrieval
 from minutebook.memory.schemas.answers import Checker
-from minutebook.memory.schemas.bank import SCHEMA, Health
-from minutebook.memory.schemas.configuration import DOMAIN
+from minutebook.memory.schemas.bank import configuration, retrieval
+from minutebook.memory.schemas.bank.configuration import DOMAIN
+from minutebook.memory.schemas.bank.schema import SCHEMA, Health
 from minutebook.memory.schemas.episodes import as_json, features_of
 from minutebook.memory.schemas.features import Features
 from minutebook.memory.schemas.verifiers import Verifier, is_verifiable
@@ -31,7 +31,7 @@ from minutebook.projections import banks, decisions, proposals
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 from minutebook.workers.schemas import rounds
-from minutebook.workers.schemas.locating import Hooks
+from minutebook.workers.schemas.hooks import Hooks
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from minutebook.events.types.control import RevertMade
 from minutebook.events.types.handling import AlertRaised, FeedbackGiven
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import ProposalMade
-from minutebook.memory.decisions.record import Feedback
+from minutebook.memory.decisions.decision import Feedback
 from minutebook.projections import decisions, feedback
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction

@@ -10,10 +10,10 @@ from minutebook.events.errors import ErasedError
 from minutebook.events.records import Record
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.events.types.schemas import Arm, EpisodeGraded, Outcome
-from minutebook.memory.decisions.record import Call, DecisionRecord
-from minutebook.memory.schemas.bank import Schema
+from minutebook.memory.decisions.decision import Call, DecisionRecord
+from minutebook.memory.schemas.bank.hooks import Hook
+from minutebook.memory.schemas.bank.schema import Schema
 from minutebook.memory.schemas.episodes import as_json, packed
-from minutebook.memory.schemas.hooks import Hook
 from minutebook.memory.schemas.tuning import Tuning
 from minutebook.projections import banks, decisions, proposals
 from minutebook.projections.store import Transaction

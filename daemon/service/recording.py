@@ -22,8 +22,8 @@ from minutebook.events.types.handling import (
 )
 from minutebook.events.types.housekeeping import CodeStored
 from minutebook.events.types.learning import RevisionWritten
-from minutebook.memory.decisions.record import Call, Course, DecisionRecord, Ending, call_of
-from minutebook.memory.decisions.tapes import departure
+from minutebook.memory.decisions.decision import Call, Course, DecisionRecord, Ending, call_of
+from minutebook.memory.decisions.tapes.base import departure
 from minutebook.projections import code, decisions
 from minutebook.projections.store import Transaction, Writer
 

@@ -8,7 +8,7 @@ from minutebook.daemon.session import Session
 from minutebook.events.encoding import Json
 from minutebook.events.errors import NotFoundError
 from minutebook.events.limits import check_value
-from minutebook.memory.decisions.record import Call, Ending
+from minutebook.memory.decisions.decision import Call, Ending
 from minutebook.memory.decisions.recorder import Hit
 
 HANDLER = "reported"

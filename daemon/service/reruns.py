@@ -13,7 +13,7 @@ from minutebook.daemon.service import recording, retrieval
 from minutebook.daemon.session import Session
 from minutebook.events.types.acting import RunStarted
 from minutebook.events.types.handling import DecisionOpened
-from minutebook.memory.decisions.record import DecisionRecord
+from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.memory.rulebook import programs
 from minutebook.projections import decisions

@@ -15,7 +15,7 @@ from minutebook.memory.skills.skill import SKILL, Skill
 from minutebook.projections import skills
 
 if TYPE_CHECKING:
-    from minutebook.workers.skills.choosing import Chooser
+    from minutebook.workers.skills.ranking import Ranker
 
 _BATCH = 256
 
@@ -59,14 +59,14 @@ def route_all(
     session: Session, agent: str, queries: Sequence[str], at: int | datetime | None = None
 ) -> Routes:
     """Choose a skill for each query, in order. None fits an empty one."""
-    chooser = _chooser(session, agent, None, at)
-    best = [next(iter(ranking.items()), None) for ranking in _rankings(chooser, queries)]
+    ranker = _ranker(session, agent, None, at)
+    best = [next(iter(ranking.items()), None) for ranking in _rankings(ranker, queries)]
     with session.reading(agent) as memory:
         names = {r.position: r.item.name for r in memory.written({b[0] for b in best if b})}
     routes = [names.get(choice[0]) if choice else None for choice in best]
-    for warning in chooser.warnings:
+    for warning in ranker.warnings:
         _logger.warning("%s", warning)
-    return Routes(chooser.version, routes, [b[1] if b else None for b in best], chooser.warnings)
+    return Routes(ranker.version, routes, [b[1] if b else None for b in best], ranker.warnings)
 
 
 def search(
@@ -81,8 +81,8 @@ def search(
         raise MinutebookError(f"The router finds only skills. Leave out the kind {query.kind!r}.")
     if subject is not None:
         subjects.check(subject)
-    chooser = _chooser(session, agent, subject, at)
-    (ranking,) = chooser.rank([query.text], query.k)
+    ranker = _ranker(session, agent, subject, at)
+    (ranking,) = ranker.rank([query.text], query.k)
     with session.reading(agent) as memory:
         items = {revision.position: revision.item for revision in memory.written(ranking)}
         granted = skills.grants(memory)
@@ -92,25 +92,25 @@ def search(
             probability,
             subject=items[revision].subject,
             granted=revision in granted,
-            relied_on=chooser.relied_on,
+            relied_on=ranker.relied_on,
         )
         for revision, probability in ranking.items()
         if revision in items
     ]
-    return Recalled(chooser.version, hits, chooser.warnings)
+    return Recalled(ranker.version, hits, ranker.warnings)
 
 
-def _chooser(
+def _ranker(
     session: Session, agent: str, subject: str | None, at: int | datetime | None
-) -> "Chooser":
+) -> "Ranker":
     from minutebook.workers.embedders import open_embedder
-    from minutebook.workers.skills.choosing import Chooser  # It loads numpy.
+    from minutebook.workers.skills.ranking import Ranker  # It loads numpy.
 
     settings = session.facilities.settings
     embedder = open_embedder(settings.embedder, timeout=settings.model_timeout)
-    return Chooser(session.store, session.store.find(agent), embedder, subject, at)
+    return Ranker(session.store, session.store.find(agent), embedder, subject, at)
 
 
-def _rankings(chooser: "Chooser", queries: Sequence[str]) -> Iterator[dict[int, float]]:
+def _rankings(ranker: "Ranker", queries: Sequence[str]) -> Iterator[dict[int, float]]:
     for start in range(0, len(queries), _BATCH):
-        yield from chooser.rank(queries[start : start + _BATCH], 1)
+        yield from ranker.rank(queries[start : start + _BATCH], 1)

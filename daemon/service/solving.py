@@ -14,8 +14,8 @@ from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
 from minutebook.events.types.schemas import Arm, StreamStarted
-from minutebook.memory.schemas import configuration
 from minutebook.memory.schemas.answers import Checker
+from minutebook.memory.schemas.bank import configuration
 from minutebook.memory.schemas.episodes import BANK_ARMS
 from minutebook.memory.schemas.features import Domain, extract
 from minutebook.memory.schemas.tuning import MAINTENANCE, Tuning

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias, TypeVar
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
-from minutebook.memory.decisions.record import Feedback
+from minutebook.memory.decisions.decision import Feedback
 from minutebook.memory.decisions.values import plain, revived
 
 F = TypeVar("F", bound=Callable[..., Any])

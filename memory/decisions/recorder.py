@@ -14,7 +14,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypeAlias, Ty
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions.tapes import Step, Tape
+from minutebook.memory.decisions.tapes.base import Step, Tape
 from minutebook.memory.decisions.values import plain, revived
 from minutebook.memory.model import Message, Reply, Request
 

@@ -8,17 +8,15 @@ from typing import Literal, NoReturn, TypeAlias
 
 from minutebook.events.encoding import Json
 from minutebook.events.redaction import redact
+from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.handlers import BUILT_IN, Handler
-from minutebook.memory.decisions.record import DecisionRecord, Ending
 from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder, Sources
-from minutebook.memory.decisions.tapes import (
+from minutebook.memory.decisions.tapes.base import Halt, Tape, departure
+from minutebook.memory.decisions.tapes.reruns import (
     EndOfRecordHalt,
-    Halt,
-    Replaying,
-    Supposing,
-    Tape,
+    ReplayTape,
     UnknownHalt,
-    departure,
+    WhatIfTape,
 )
 from minutebook.memory.decisions.values import describe_error, plain, plain_error
 
@@ -48,7 +46,7 @@ def erased(identifier: str) -> Rerun:
 
 
 def replay(handler: Handler, record: DecisionRecord) -> Rerun:
-    tape = Replaying(record.calls, ordered=not handler.is_async, finished=bool(record.ending))
+    tape = ReplayTape(record.calls, ordered=not handler.is_async, finished=bool(record.ending))
     ending = _run(handler, record, tape, _Nothing())
     if isinstance(tape.halted, EndOfRecordHalt) or (
         ending and not record.ending and not tape.unplayed
@@ -65,11 +63,11 @@ def replay(handler: Handler, record: DecisionRecord) -> Rerun:
     return Rerun(record.id, "diverged" if detail else "identical", detail, ending.result)
 
 
-def suppose(
+def whatif(
     handler: Handler, record: DecisionRecord, sources: Sources, *, may_call_model: bool
 ) -> Rerun:
     """What the decision would have been on the memory behind `sources`. No effect is made."""
-    tape = Supposing(record.calls, may_call_model=may_call_model)
+    tape = WhatIfTape(record.calls, may_call_model=may_call_model)
     ending = _run(handler, record, tape, sources)
     if isinstance(tape.halted, UnknownHalt):
         return Rerun(record.id, "unknown", str(tape.halted))

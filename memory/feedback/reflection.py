@@ -8,9 +8,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from minutebook.events.encoding import Json
+from minutebook.memory.decisions.decision import Call, DecisionRecord
 from minutebook.memory.decisions.handlers import simplified
-from minutebook.memory.decisions.record import Call, DecisionRecord
-from minutebook.memory.feedback import hiccups
+from minutebook.memory.feedback import transient
 from minutebook.memory.items import NOTE, Item, Revision
 from minutebook.memory.model import Model
 from minutebook.memory.prompts import Prompts
@@ -18,7 +18,7 @@ from minutebook.memory.replies import ReplyError, json_answer
 
 PURPOSE = "consider"
 
-_PROMPTS = Prompts("minutebook.memory.feedback")
+_PROMPTS = Prompts(__package__)
 _LONGEST_VALUE, _MOST_CALLS = 2000, 12
 
 
@@ -57,7 +57,7 @@ class _Answer(BaseModel):
     changes: list[_Change] = Field(default=[], max_length=8)
 
 
-def reflect(model: Model, brief: Brief) -> Reflection:
+def draft(model: Model, brief: Brief) -> Reflection:
     """Raises `ReplyError` if the model's answer cannot be used."""
     request = _PROMPTS.request(
         PURPOSE,
@@ -107,7 +107,7 @@ def _owners(brief: Brief) -> dict[str | None, str]:
 
 def _case(record: DecisionRecord) -> dict[str, object]:
     assert record.feedback is not None
-    calls = [call for call in hiccups.worth_showing(record) if call.sort != "random"]
+    calls = [call for call in transient.worth_showing(record) if call.sort != "random"]
     return {
         "id": record.id,
         "personal": record.subject is not None,

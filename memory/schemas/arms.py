@@ -1,8 +1,8 @@
 """The arms of ISM's comparison: what each puts in the solver's prompt besides the problem."""
 
 from minutebook.events.types.schemas import Arm
-from minutebook.memory.schemas.bank import SCHEMA
-from minutebook.memory.schemas.content import Content
+from minutebook.memory.schemas.bank.content import Content
+from minutebook.memory.schemas.bank.schema import SCHEMA
 
 EXAMPLE, REFLECTION = "example", "reflection"
 

@@ -11,15 +11,16 @@ from pydantic import BaseModel
 from minutebook.events.encoding import Json
 from minutebook.memory.decisions.recorder import pure
 from minutebook.memory.model import Reply
+from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
-from minutebook.memory.schemas.agreement import reconcile
 from minutebook.memory.schemas.answers import final_answer
 from minutebook.memory.schemas.arms import STATIC
 from minutebook.memory.schemas.episodes import Episode, as_json
 from minutebook.memory.schemas.features import Features
-from minutebook.memory.schemas.prompts import PROMPTS
+from minutebook.memory.schemas.features.agreement import reconcile
 from minutebook.memory.schemas.verifiers import Verifier
 
+_PROMPTS = Prompts(__package__)
 _LONGEST_QUOTE = 600
 
 
@@ -50,7 +51,7 @@ class _ToolCall(BaseModel, coerce_numbers_to_str=True):
 
 @pure
 def prompt(purpose: str, **values: Json) -> list[dict[str, Json]]:
-    return [message.as_json() for message in PROMPTS.request(purpose, (), **values).messages]
+    return [message.as_json() for message in _PROMPTS.request(purpose, (), **values).messages]
 
 
 @pure

@@ -13,9 +13,9 @@ from functools import cache
 
 import numpy as np
 
-from minutebook.memory.skills import training
-from minutebook.memory.skills.embedding import Embedded
-from minutebook.memory.skills.router import Router
+from minutebook.memory.skills.router import training
+from minutebook.memory.skills.router.embedding import Embedded
+from minutebook.memory.skills.router.weights import Router
 from minutebook.memory.skills.skill import Skill
 from minutebook.workers.embedders.minilm import MiniLM
 from tests.support import metatool

@@ -11,7 +11,7 @@ import psycopg
 
 from minutebook.daemon.service import recording, running
 from minutebook.daemon.service.running import RunRequest
-from minutebook.memory.decisions.record import Call, Ending
+from minutebook.memory.decisions.decision import Call, Ending
 from tests.benchmarks.figures import Figure, at_most
 
 GRID = "py:tests.benchmarks.samples:large_field"

@@ -7,7 +7,7 @@ from unittest import mock
 from minutebook.daemon.acting import driving
 from minutebook.daemon.api import idempotency
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions.recording import Recording
+from minutebook.memory.decisions.tapes.live import LiveTape
 from minutebook.projections import proposals, store
 from minutebook.workers import jobs
 from minutebook.workers.tables import jobs as table
@@ -74,7 +74,7 @@ def halt_on_a_gap():
         except MinutebookError:
             return None
 
-    return mock.patch.object(Recording, "_put", lenient)
+    return mock.patch.object(LiveTape, "_put", lenient)
 
 
 REMOVALS = {

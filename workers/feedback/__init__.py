@@ -1,7 +1,6 @@
-"""How notes are learned from feedback: reflect on it, then rerun past decisions as the gate."""
+"""How notes are learned from feedback: reflect on it, then verify by rerunning past decisions."""
 
-from minutebook.workers.feedback.consider import consider
+from minutebook.workers.feedback import reflect, verify
 from minutebook.workers.feedback.lesson import CONSIDER, RERUN
-from minutebook.workers.feedback.rerun import rerun
 
-STAGES = {CONSIDER: consider, RERUN: rerun}
+STAGES = {CONSIDER: reflect.reflect, RERUN: verify.verify}

@@ -8,8 +8,8 @@ from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.handling import GOOD, DecisionOpened, FeedbackGiven
 from minutebook.events.types.learning import ProposalMade, ReflectionFailed, VerdictGiven
-from minutebook.memory.decisions.record import DecisionRecord
-from minutebook.memory.feedback import hiccups
+from minutebook.memory.decisions.decision import DecisionRecord
+from minutebook.memory.feedback import transient
 from minutebook.memory.feedback.reflection import Brief
 from minutebook.memory.items import MACHINERY, Item, Revision
 from minutebook.projections import decisions, feedback, proposals
@@ -64,11 +64,11 @@ def triage(memory: Memory) -> Triage:
     found = [case_of(memory, given) for given in standing if given.position in pending]
     cases = sorted(filter(None, found), key=lambda case: case.feedback)
     excused = {}
-    if any(hiccups.unrecovered(case.record) for case in cases):
+    if any(transient.unrecovered(case.record) for case in cases):
         latest = islice(memory.log.scan(DecisionOpened, backwards=True), _RECENT)
         recent = [decisions.record_of(memory.log, opened) for opened in latest]
         for case in cases:
-            if call := hiccups.excuse(case.record, recent):
+            if call := transient.excuse(case.record, recent):
                 excused[case.feedback] = f"step {call.ordinal} of {case.record.id}"
     void = sorted(set(pending).difference(case.feedback for case in cases))
     return Triage([case for case in cases if case.feedback not in excused], void, excused)

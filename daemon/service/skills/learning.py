@@ -16,8 +16,15 @@ from minutebook.events.types.learning import ProposalMade
 from minutebook.memory.skills.skill import ROUTER, SKILL, File, Skill
 from minutebook.projections import proposals, skills
 from minutebook.workers import jobs
-from minutebook.workers.skills import orders
-from minutebook.workers.skills.orders import Embedding, Lesson, Tidying
+from minutebook.workers.skills.lesson import (
+    CHECK,
+    ROUTER_LANE,
+    TIDY,
+    TRAIN,
+    Embedding,
+    Lesson,
+    Tidying,
+)
 
 
 def propose_skill(
@@ -48,7 +55,7 @@ def propose_skill(
         )
         position = tx.append(made, cause=revision.position).position
         lane = f"proposal:{position}"
-        jobs.follow(tx, publisher, lane, orders.CHECK, position, terms)
+        jobs.follow(tx, publisher, lane, CHECK, position, terms)
     waiting.until_idle(session, found, lane)
     with session.store.reading(found) as memory:
         return review.outcome(memory, position)
@@ -61,7 +68,7 @@ def train(session: Session, agent: str) -> ProposalView:
             raise CheckFailedError(
                 f"Learning is paused for the router. `minutebook resume {agent}` resumes it."
             )
-    made = _await(session, agent, orders.ROUTER_LANE, orders.TRAIN, _embedding(session), ROUTER)
+    made = _await(session, agent, ROUTER_LANE, TRAIN, _embedding(session), ROUTER)
     return made[-1]
 
 
@@ -70,7 +77,7 @@ def tidy(session: Session, agent: str, terms: Lesson | None = None) -> Proposals
     with session.reading(agent) as memory:
         terms = terms or lesson(session, Learning(), since=memory.log.size() + 1)
     order = Tidying(embedding=_embedding(session), lesson=terms)
-    return Proposals(_await(session, agent, "tidying", orders.TIDY, order, SKILL))
+    return Proposals(_await(session, agent, "tidying", TIDY, order, SKILL))
 
 
 def lesson(session: Session, learning: Learning, *, since: int) -> Lesson:

@@ -18,7 +18,7 @@ from minutebook.memory.items import Revision, item_key
 from minutebook.memory.skills.skill import SKILL
 from minutebook.memory.skills.specification import slug
 from minutebook.projections import decisions, skills
-from minutebook.workers.skills import orders
+from minutebook.workers.skills.lesson import WRITE
 
 _YES = frozenset({"true", "1", "1.0", "yes", "y", "t", "success", "succeeded", "ok", "pass"})
 _NO = frozenset({"false", "0", "0.0", "no", "n", "f", "failure", "failed", "fail"})
@@ -94,7 +94,7 @@ def report(
     try:
         lesson = learning.lesson(session, Learning(), since=record.position)
         failed = lesson.model_copy(update={"failure": record.position})
-        learning.request(session, agent, f"skill:{key}", orders.WRITE, failed, record.position)
+        learning.request(session, agent, f"skill:{key}", WRITE, failed, record.position)
     except MinutebookError as error:
         warning = f"The outcome is recorded, but learning did not start. {error}"
         _logger.warning("%s", warning)

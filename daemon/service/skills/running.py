@@ -28,7 +28,8 @@ from minutebook.memory.skills.skill import Skill
 from minutebook.projections import skills
 from minutebook.workers import jobs
 from minutebook.workers.metering import BudgetError, spending
-from minutebook.workers.skills import orders, precedents
+from minutebook.workers.skills import briefing
+from minutebook.workers.skills.lesson import LANE, WRITE
 
 Arm: TypeAlias = Literal["none", "static", "full"]
 """No skills; skills and a trained router, with no writing; or all of it."""
@@ -109,7 +110,7 @@ class _Runner:
         self._perform = Agent.of(session, name).decides(perform)
         self._skill = cache(self._read_skill)
         if self._writes:
-            waiting.until_idle(session, self._agent, orders.LANE)  # What an earlier run left.
+            waiting.until_idle(session, self._agent, LANE)  # What an earlier run left.
         with session.reading(name) as memory:
             self._base, self._start = memory.version(), memory.log.size() + 1
             paused = self._learns and memory.restraints().stop(())
@@ -181,7 +182,7 @@ class _Runner:
                 f"The cap of {self._terms.max_tokens:,} tokens or ${self._terms.max_cost:g} is "
                 "reached. Run it again to go on, or raise --max-tokens and --max-cost."
             )
-        files = precedents.attachments(str(task.attachment) if task.attachment else None)
+        files = briefing.attachments(str(task.attachment) if task.attachment else None)
         with self._session.reading(self._name) as memory:
             desk = Desk(self._session.facilities.sandbox, self._skill, skills.grants(memory), files)
         asked = Task(
@@ -217,9 +218,9 @@ class _Runner:
             outcome = grades.give(tx, decision, task, correct, counts=self._learns)
             if outcome and publisher and not tx.restraints().stop(()):
                 lesson = self._lesson.model_copy(update={"failure": outcome})
-                jobs.follow(tx, publisher, orders.LANE, orders.WRITE, outcome, lesson)
+                jobs.follow(tx, publisher, LANE, WRITE, outcome, lesson)
         if wanted:
-            waiting.until_idle(self._session, self._agent, orders.LANE)
+            waiting.until_idle(self._session, self._agent, LANE)
             with self._session.reading(self._name) as memory:
                 for failure in memory.log.scan(JobFailed, first=self._reviewed):
                     self._reviewed = failure.position + 1

@@ -8,14 +8,14 @@ import pytest
 
 import minutebook
 from minutebook.daemon.service import recording as service
-from minutebook.memory.decisions import recording
-from minutebook.memory.decisions.record import Call
-from minutebook.memory.decisions.tapes import Step
+from minutebook.memory.decisions.decision import Call
+from minutebook.memory.decisions.tapes import live
+from minutebook.memory.decisions.tapes.base import Step
 
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(recording, "_PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(live, "_PATIENCE_SECONDS", 0.3)
 
 
 def test_an_async_retry_that_asks_for_another_effect_is_refused(bot):
@@ -50,7 +50,7 @@ def test_a_retry_cannot_end_as_if_an_effect_had_not_been_made(bot):
 
 
 def test_an_async_retry_may_reach_a_new_effect_before_a_recorded_one(bot, monkeypatch):
-    monkeypatch.setattr(recording, "_PATIENCE_SECONDS", 30)
+    monkeypatch.setattr(live, "_PATIENCE_SECONDS", 30)
     made = []
 
     @bot.decides
@@ -82,7 +82,7 @@ def test_rivals_whose_concurrent_calls_come_in_another_order_make_one_effect(bot
         begun.set()
         released.wait()
 
-    first, second = (recording.Recording(record, journal, ordered=False) for _ in range(2))
+    first, second = (live.LiveTape(record, journal, ordered=False) for _ in range(2))
     refund = Step("effect", "refund", {}, paid.append)
     with ThreadPoolExecutor() as pool:
         first.play(refund)

@@ -12,7 +12,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from minutebook.memory.schemas import prompts
+from minutebook.memory import schemas
 from tests.support import school
 from tests.support.scripted_model import ScriptedModel
 
@@ -65,7 +65,7 @@ def test_a_recorded_run_exercises_every_prompt(cli, name, tmp_path, monkeypatch)
 
     asked = Counter(call.purpose for call in model.requests)
     assert asked == Counter(path.name.partition("-")[0] for path in replies.iterdir())
-    templates = Path(prompts.__file__).parent.glob("*.jinja")
+    templates = Path(schemas.__file__).parent.rglob("*.jinja")
     whole = {path.stem for path in templates if "{% block user %}" in path.read_text()}
     assert whole - asked.keys() == {"result"}
     assert any("1940\n```\n\nTokens left" in call.text for call in model.requests)

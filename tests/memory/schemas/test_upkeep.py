@@ -8,16 +8,16 @@ from hypothesis import strategies as st
 
 from minutebook.memory.items import Item, Revision
 from minutebook.memory.model import Reply
-from minutebook.memory.schemas import gate, upkeep
-from minutebook.memory.schemas.agreement import reconcile
-from minutebook.memory.schemas.bank import Schema, Stats
-from minutebook.memory.schemas.briefs import Survey
-from minutebook.memory.schemas.configuration import Configuration
-from minutebook.memory.schemas.content import MOST_ADVICE, Content
+from minutebook.memory.schemas.bank.configuration import Configuration
+from minutebook.memory.schemas.bank.content import MOST_ADVICE, Content
+from minutebook.memory.schemas.bank.hooks import Hook
+from minutebook.memory.schemas.bank.schema import Schema, Stats
 from minutebook.memory.schemas.episodes import Episode
 from minutebook.memory.schemas.features import MATHEMATICS, Features
-from minutebook.memory.schemas.hooks import Hook
+from minutebook.memory.schemas.features.agreement import reconcile
 from minutebook.memory.schemas.tuning import Tuning
+from minutebook.memory.schemas.upkeep import gates, rules
+from minutebook.memory.schemas.upkeep.survey import Survey
 from minutebook.memory.schemas.verifiers import Verifier
 
 PAPER = Tuning()
@@ -80,13 +80,13 @@ def test_the_schedules_are_the_papers():
     ],
 )
 def test_promotion_and_demotion(rate, uses, expected):
-    assert upkeep.promoted(Stats(rate, uses), PAPER).rate == pytest.approx(expected)
+    assert rules.promoted(Stats(rate, uses), PAPER).rate == pytest.approx(expected)
 
 
 def test_an_audit_compares_a_schema_with_the_bank():
-    health = [upkeep.audited(Stats(uses=10, wins=w), 0.6).health(PAPER) for w in (8, 6, 5)]
+    health = [rules.audited(Stats(uses=10, wins=w), 0.6).health(PAPER) for w in (8, 6, 5)]
     assert health == ["strong", "neutral", "weak"]
-    assert upkeep.audited(Stats(), 0.6).health(PAPER) == "unused"
+    assert rules.audited(Stats(), 0.6).health(PAPER) == "unused"
 
 
 def test_pruning_spares_the_new_the_uncorrected_and_an_operators_last():
@@ -94,7 +94,7 @@ def test_pruning_spares_the_new_the_uncorrected_and_an_operators_last():
     spared = [schema(3, born=70), schema(4, rate=0.3, uses=9), schema(5, "Geometry")]
     bank = [unused, failing, *spared]
     assert [s for s, _ in Survey(PAPER, 75, bank, bank, []).prunings()] == [failing, unused]
-    assert not gate.coverage(bank, spared[-1]).passed
+    assert not gates.coverage(bank, spared[-1]).passed
 
 
 def test_a_full_bank_makes_room_or_takes_no_more():
@@ -106,7 +106,7 @@ def test_a_full_bank_makes_room_or_takes_no_more():
 def test_only_close_schemas_of_one_operator_merge_and_each_once():
     bank = [schema(1), schema(2, uses=3), schema(3), schema(4, "Geometry"), schema(5)]
     cosines = {(1, 2): 0.95, (2, 3): 0.9, (3, 4): 0.99, (3, 5): 0.87}
-    assert upkeep.twins(bank, cosines, PAPER) == [(bank[1], bank[0])]
+    assert rules.twins(bank, cosines, PAPER) == [(bank[1], bank[0])]
 
 
 def test_evolution_needs_three_fresh_failures_in_the_last_twenty():
@@ -127,30 +127,30 @@ def test_a_hook_keeps_only_its_heaviest_episodes():
 def test_a_merge_is_tried_on_both_schemas_problems_and_none_that_was_shown():
     past = [episode(1, used="s2"), *(episode(n, used="s1") for n in (2, 3, 4)), episode(5)]
     repeated = replace(past[3], position=6)
-    chosen = gate.held_out([*past, repeated], [past[3]], [schema(1), schema(2)], 2)
+    chosen = gates.held_out([*past, repeated], [past[3]], [schema(1), schema(2)], 2)
     assert [one.number for one in chosen] == [3, 1]
 
 
-@pytest.mark.parametrize("mechanism", gate.RESTS_ON)
+@pytest.mark.parametrize("mechanism", gates.RESTS_ON)
 def test_cannot_tell_is_not_verified(mechanism):
     class Stumped:
         def check(self, gold, answer):
             return "undecided"
 
     verifier = Verifier(MATHEMATICS, Stumped())
-    assert "cannot be verified" in gate.symbolic(mechanism, [episode(1)], verifier).reason
-    assert not gate.symbolic(mechanism, [episode(1)], verifier).passed
-    assert not gate.symbolic(mechanism, [], verifier).passed
-    assert not gate.regression([episode(1)], lambda _: "1", verifier).passed
+    assert "cannot be verified" in gates.symbolic(mechanism, [episode(1)], verifier).reason
+    assert not gates.symbolic(mechanism, [episode(1)], verifier).passed
+    assert not gates.symbolic(mechanism, [], verifier).passed
+    assert not gates.regression([episode(1)], lambda _: "1", verifier).passed
 
 
 def test_readings_that_agree_are_pooled_and_otherwise_the_models_stands():
     cued, other = list(MATHEMATICS.heuristics)[:2]
-    rules = replace(FEATURES, heuristics=(cued,))
+    by_rules = replace(FEATURES, heuristics=(cued,))
 
     def reconciled(operator):
         reply = Reply(f'{{"operator": "{operator}", "heuristics": ["{other}", "luck"]}}')
-        features = reconcile(MATHEMATICS, rules, reply, PAPER.agreement)
+        features = reconcile(MATHEMATICS, by_rules, reply, PAPER.agreement)
         return features.operator, set(features.heuristics), features.confidence
 
     assert reconciled("algebra") == ("Algebra", {cued, other}, 0.8)

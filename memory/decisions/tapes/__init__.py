@@ -1,0 +1,1 @@
+"""Tapes: what answers a recorder's calls, live or in a rerun."""

@@ -1,0 +1,1 @@
+"""The bank: what a schema says, its statistics and hook, and how the best one is found."""

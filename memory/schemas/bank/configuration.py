@@ -1,0 +1,72 @@
+"""A bank's configuration: one TOML text, kept as an item so that it is versioned."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib.resources import files
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from minutebook.events.errors import MinutebookError
+from minutebook.memory.items import Item
+from minutebook.memory.schemas.bank.content import Content
+from minutebook.memory.schemas.bank.schema import SCHEMA
+from minutebook.memory.schemas.features import MATHEMATICS, Domain
+from minutebook.memory.schemas.tuning import Tuning, Weights
+from minutebook.memory.schemas.verifiers import VERIFIERS
+
+DOMAIN = "domain"
+"""The item's kind, and its name."""
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True, slots=True)
+class Configuration:
+    domain: Domain = field(default_factory=lambda: MATHEMATICS)
+    tuning: Tuning = field(default_factory=Tuning)
+    weights: Weights = field(default_factory=Weights)
+
+    def seeds(self) -> list[Item]:
+        """A first schema for each operator."""
+        written = _mathematical_seeds() if self.domain == MATHEMATICS else {}
+        return [
+            Item(SCHEMA, o.name, Content(o.description, o.name, **written.get(o.name, {})).text)
+            for o in self.domain.operators
+        ]
+
+
+@lru_cache(maxsize=32)
+def parse(text: str) -> Configuration:
+    """Besides `[tuning]` and `[weights]` it holds a domain; or nothing, for mathematics."""
+    try:
+        table = tomllib.loads(text.removeprefix("\ufeff"))
+    except tomllib.TOMLDecodeError as error:
+        raise MinutebookError(f"The domain is not valid TOML: {error}. Correct it.") from None
+    tuning = validated(Tuning, table.pop("tuning", {}))
+    weights = validated(Weights, table.pop("weights", {}))
+    domain = Domain.from_json(table) if table else MATHEMATICS
+    if domain.verifier not in VERIFIERS:
+        raise MinutebookError(
+            f"There is no verifier {domain.verifier!r}. Use one of {', '.join(VERIFIERS)}."
+        )
+    return Configuration(domain, tuning, weights)
+
+
+def validated(model: type[M], values: Mapping[str, object]) -> M:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or model.__name__.lower()
+        problem = "there is no such key" if fault["type"] == "extra_forbidden" else fault["msg"]
+        raise MinutebookError(
+            f"{place!r} is wrong: {problem}. docs/schemas.md lists what the bank takes."
+        ) from None
+
+
+def _mathematical_seeds() -> dict[str, dict[str, tuple[str, ...]]]:
+    table = tomllib.loads(files(__package__).joinpath("seeds.toml").read_text(encoding="utf-8"))
+    return {name: {k: tuple(v) for k, v in seed.items()} for name, seed in table.items()}

@@ -1,0 +1,99 @@
+"""The gates on every update. They trust no outcome on record, and "cannot tell" never passes."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeAlias
+
+from minutebook.events.types.schemas import Mechanism, Outcome
+from minutebook.memory.gates import Verdict
+from minutebook.memory.schemas.bank.schema import Schema
+from minutebook.memory.schemas.episodes import Episode
+from minutebook.memory.schemas.verifiers import Verifier
+
+SYMBOLIC, REGRESSION, REPAIR, COVERAGE = "symbolic", "regression", "repair", "coverage"
+
+RESTS_ON: dict[Mechanism, Outcome] = {
+    "reinforce": "right",
+    "merge": "right",
+    "exemplify": "right",
+    "correct": "wrong",
+    "antipattern": "wrong",
+    "evolve": "wrong",
+    "reflexion": "wrong",
+}
+"""How the episodes that an update cites must have come out."""
+
+Solve: TypeAlias = Callable[[Episode], str]
+"""Answers an episode's problem afresh, with the proposed schema."""
+
+
+def symbolic(mechanism: Mechanism, cited: Sequence[Episode], verifier: Verifier) -> Verdict:
+    """Every answer that the update cites is verified again."""
+    wanted = RESTS_ON[mechanism]
+    found = [(episode, verifier.grade(episode.gold, episode.answer)) for episode in cited]
+    faults = [
+        f"the answer of episode {episode.number} "
+        + ("cannot be verified" if outcome == "undecided" else f"is {outcome}")
+        for episode, outcome in found
+        if outcome != wanted
+    ]
+    figures: dict[str, int | float] = {"cited": len(cited), "verified": len(cited) - len(faults)}
+    if not cited:
+        return Verdict(SYMBOLIC, False, "It cites no episode.", figures)
+    if faults:
+        reason = f"It must rest on {wanted} answers, but {'; '.join(faults)}."
+        return Verdict(SYMBOLIC, False, reason, figures)
+    return Verdict(SYMBOLIC, True, f"Verified {wanted}: {_named(cited)}.", figures)
+
+
+def regression(held_out: Sequence[Episode], solve: Solve, verifier: Verifier) -> Verdict:
+    """A merge or rewrite breaks none of some solved problems that its proposer did not see."""
+    if not held_out:
+        return Verdict(REGRESSION, False, "No solved problem is left to try it on.", {"tried": 0})
+    for tried, episode in enumerate(held_out, 1):
+        if verifier.grade(episode.gold, solve(episode)) != "right":
+            reason = f"It breaks episode {episode.number}, which was solved before."
+            return Verdict(REGRESSION, False, reason, {"tried": tried, "broken": 1})
+    reason = f"Solved again, unseen by the proposer: {_named(held_out)}."
+    return Verdict(REGRESSION, True, reason, {"tried": len(held_out), "broken": 0})
+
+
+def repair(failures: Sequence[Episode], solve: Solve, verifier: Verifier) -> Verdict:
+    """A new schema comes of failures alone, so it must turn one of them into a verified success."""
+    for tried, episode in enumerate(failures, 1):
+        if verifier.grade(episode.gold, solve(episode)) == "right":
+            reason = f"With it, episode {episode.number} is solved."
+            return Verdict(REPAIR, True, reason, {"tried": tried, "repaired": 1})
+    reason = f"It solves none of {_named(failures)}."
+    return Verdict(REPAIR, False, reason, {"tried": len(failures), "repaired": 0})
+
+
+def coverage(bank: Sequence[Schema], dropped: Schema) -> Verdict:
+    """Each operator keeps a schema."""
+    operator = dropped.content.operator
+    left = sum(other.key != dropped.key and other.content.operator == operator for other in bank)
+    reason = f"Its operator keeps {left} more." if left else "It is its operator's last schema."
+    return Verdict(COVERAGE, bool(left), reason, {"left": left})
+
+
+def held_out(
+    past: Sequence[Episode], shown: Collection[Episode], schemas: Sequence[Schema], most: int
+) -> list[Episode]:
+    """Recent solved problems that were not shown: the schemas' own in turn, or else their like."""
+    seen = {episode.problem for episode in shown}
+    unseen = {e.problem: e for e in past if e.outcome == "right" and e.problem not in seen}
+    latest = sorted(unseen.values(), key=lambda episode: -episode.position)
+    turns = {
+        episode.position: turn
+        for schema in schemas
+        for turn, episode in enumerate(e for e in latest if e.used == schema.key)
+    }
+    operators = {schema.content.operator for schema in schemas}
+    return sorted(
+        latest,
+        key=lambda e: (turns.get(e.position, len(latest)), e.features.operator not in operators),
+    )[:most]
+
+
+def _named(episodes: Sequence[Episode]) -> str:
+    numbers = ", ".join(str(episode.number) for episode in episodes)
+    return f"episode{'s' * (len(episodes) > 1)} {numbers}"

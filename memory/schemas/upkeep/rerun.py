@@ -1,0 +1,45 @@
+"""Solving a past problem again for a gate: the real solver and the proposed schema, no decision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from minutebook.memory.decisions.recorder import Hit, Query, Recorder
+from minutebook.memory.decisions.tapes.reruns import UnrecordedTape
+from minutebook.memory.items import Revision
+from minutebook.memory.model import Model, ModelError, Reply, Request
+from minutebook.memory.schemas.episodes import Episode
+from minutebook.memory.schemas.features import extract
+from minutebook.memory.schemas.solver import Terms, work_out
+from minutebook.memory.schemas.tools import Toolbox
+from minutebook.memory.schemas.verifiers import Verifier
+
+
+def solve_again(
+    model: Model, verifier: Verifier, terms: Terms, proposed: Revision, episode: Episode
+) -> str:
+    """Return the answer. The tools find no other schema, and no past attempt at the problem."""
+    sources = _Proposed(model, proposed, (proposed.position, episode.position))
+    toolbox = Toolbox(verifier, partial(extract, verifier.domain), lambda _: [])
+    with toolbox.in_hand():
+        recorder = Recorder(UnrecordedTape(), sources)
+        return work_out(recorder, episode.problem, [proposed.item.text], terms).answer
+
+
+@dataclass(frozen=True, slots=True)
+class _Proposed:
+    model: Model
+    revision: Revision
+    sources: tuple[int, ...]
+
+    def recall(self, query: Query) -> Sequence[Hit]:
+        item = self.revision.item
+        return [Hit(item.kind, item.name, item.text, 1.0, None, self.revision.position)]
+
+    def complete(self, model: str | None, request: Request) -> Reply:
+        try:
+            return self.model.complete(replace(request, purpose="resolve", sources=self.sources))
+        except ModelError as error:
+            if error.bad_request:
+                return Reply("", "refusal")
+            raise

@@ -1,0 +1,132 @@
+"""The gate's job: rerun past decisions on the user's handler, with and without a proposal."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from minutebook.events.encoding import encode
+from minutebook.events.errors import MinutebookError
+from minutebook.events.types.handling import GOOD
+from minutebook.events.types.learning import Change, ProposalMade, ProposalRejected
+from minutebook.memory.decisions import handlers, reruns
+from minutebook.memory.decisions.recorder import Hit, Query
+from minutebook.memory.feedback import gates
+from minutebook.memory.feedback.gates import Finding, Trial
+from minutebook.memory.model import Reply, Request
+from minutebook.projections import feedback, proposals
+from minutebook.projections.memory import Memory
+from minutebook.workers.feedback.briefing import Case, case_of
+from minutebook.workers.feedback.lesson import NO_GATE, Lesson, conclude, try_again
+from minutebook.workers.handlers import Bench
+from minutebook.workers.metering import Meter
+from minutebook.workers.work import Work
+
+_MOST_OF_EACH = 20
+"""Besides those that the proposer saw: the latest that went well, and that went badly."""
+
+_logger = logging.getLogger(__name__)
+
+
+def verify(work: Work) -> None:
+    lesson, bench = Lesson.model_validate(work.job.payload), work.workshop.bench
+    with work.reading() as memory:
+        proposal, version = memory.log.get(work.job.cause, ProposalMade), memory.version()
+        cases = _cases(memory, lesson) if bench else []
+    changes = proposal.event.changes
+    trials = [_try(work, bench, lesson, case, version, changes) for case in cases if bench]
+    finding = gates.judge(trials) if bench else Finding(None, NO_GATE)
+
+    with work.finishing() as tx:
+        verdicts = []
+        if finding.verdict:
+            written = tuple(change.revision for change in changes if change.revision)
+            verdict = replace(finding.verdict, sources=written)
+            verdicts.append(tx.append(verdict.event(), cause=proposal.position))
+        settled = proposals.settle(tx, proposal, verdicts, doubt=finding.doubt).event
+        if lesson.model is None:
+            return
+        if not isinstance(settled, ProposalRejected):
+            conclude(work, tx, lesson, [trial.feedback for trial in trials if trial.fixed])
+        elif settled.ground == "gate":
+            try_again(work, tx, lesson, verdicts[0].position)
+        else:
+            conclude(work, tx, lesson)
+
+
+def _cases(memory: Memory, lesson: Lesson) -> list[Case]:
+    standing = list(islice(feedback.standing(memory.log), 50 * _MOST_OF_EACH))
+    others = [given for given in standing if given.position not in lesson.shown]
+    chosen = [
+        *(given for given in standing if given.position in lesson.shown),
+        *[given for given in others if given.event.score < GOOD][:_MOST_OF_EACH],
+        *[given for given in others if given.event.score >= GOOD][:_MOST_OF_EACH],
+    ]
+    cases = (case_of(memory, given) for given in sorted(chosen, key=lambda r: r.position))
+    return [case for case in cases if case]
+
+
+def _try(
+    work: Work, bench: Bench, lesson: Lesson, case: Case, version: int, changes: Sequence[Change]
+) -> Trial:
+    handler = bench.handlers.get(case.record.handler)
+    trial = Trial(case.record.id, case.feedback, case.feedback in lesson.shown, None, None)
+    if handler is None:
+        return trial
+    without = _Supposition(work, bench, lesson, case, version, ())
+    before = _score(handler, without)
+    after = None if before is None else _score(handler, replace(without, changes=changes))
+    return replace(trial, before=before, after=after)
+
+
+def _score(handler: handlers.Handler, supposition: "_Supposition") -> float | None:
+    record = supposition.case.record
+    if record.feedback is None or handler.scorer is None:
+        return None
+    outcome = reruns.whatif(handler, record, supposition, may_call_model=True)
+    if outcome.status != "diverged":
+        return record.feedback.score if outcome.identical else None
+    case = handlers.Case(
+        input=handlers.simplified(record.input),
+        result=outcome.result,
+        effects=list(outcome.effects),
+        feedback=record.feedback,
+        original=record.ending.result if record.ending else None,
+    )
+    try:
+        score = handler.scorer(case)
+        return None if score is None else float(score)
+    except Exception as error:  # noqa: BLE001 - the user's code may raise anything.
+        _logger.warning("The scorer raised %s on decision %s.", type(error).__name__, record.id)
+        return None
+
+
+@dataclass(frozen=True)
+class _Supposition:
+    """The sources of one rerun: memory as if some changes were adopted, and a metered model."""
+
+    work: Work
+    bench: Bench
+    lesson: Lesson
+    case: Case
+    version: int
+    changes: Sequence[Change]
+    replies: dict[bytes, Reply] = field(default_factory=dict)
+    """Shared by both reruns of a case, so that only a changed prompt can change the outcome."""
+    recalled: set[int] = field(default_factory=set)
+
+    def recall(self, query: Query) -> Sequence[Hit]:
+        subject = self.case.record.subject
+        hits = self.bench.search(self.work.agent.name, query, subject, self.version, self.changes)
+        self.recalled.update(hit.revision for hit in hits)
+        return hits
+
+    def complete(self, model: str | None, request: Request) -> Reply:
+        asked = encode([model, [m.as_json() for m in request.messages], dict(request.options)])
+        if asked not in self.replies:
+            terms = self.bench.terms(model, self.work.job.cause) or self.lesson.model
+            if terms is None:
+                raise MinutebookError("The handlers' worker has no model. Set MINUTEBOOK_MODEL.")
+            meter = Meter(self.work, terms, self.case.sources | self.recalled)
+            self.replies[asked] = meter.complete(request)
+        return self.replies[asked]
