@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from minutebook.daemon.acting.learner import Learner
 from minutebook.events.agents import Agent
 from minutebook.events.types.meetings import MeetingCalled
-from minutebook.memory.rulebook.policy import Choice, Policy
+from minutebook.memory.rulebook.policy_client import Choice, PolicyClient
 from minutebook.memory.sandbox import SandboxError
 from minutebook.projections.store import Store
 
@@ -16,7 +16,7 @@ class Chair:
     agent: Agent
     actor: str
     subject: str | None
-    policy: Policy
+    policy: PolicyClient
     learner: Learner | None
 
     ruling: int | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from minutebook.events.encoding import Json
 from minutebook.events.types.acting import ActionApproved, ActionWithheld
 from minutebook.memory.rulebook.evidence import action_name
-from minutebook.memory.rulebook.policy import Choice
+from minutebook.memory.rulebook.policy_client import Choice
 
 Ask = Callable[[Json, Choice], bool]
 """Puts an observation and the choice made there to a person, and returns their answer."""

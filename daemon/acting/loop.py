@@ -15,7 +15,7 @@ from minutebook.events.redaction import redact
 from minutebook.events.types import acting
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.leniency import Leniency
-from minutebook.memory.rulebook.policy import Choice, Policy
+from minutebook.memory.rulebook.policy_client import Choice, PolicyClient
 from minutebook.memory.sandbox import SandboxError
 from minutebook.projections import declarations, rulebooks, workspaces
 from minutebook.projections.decisions import decision_id
@@ -66,7 +66,7 @@ class Loop:
     actor: str
     environment: Environment
     run: acting.RunStarted
-    policy: Policy
+    policy: PolicyClient
     learner: Learner | None
     """None in a frozen run."""
     subject: str | None

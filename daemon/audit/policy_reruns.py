@@ -17,7 +17,7 @@ from minutebook.events.types.housekeeping import CodeStored
 from minutebook.events.types.meetings import MeetingCalled, Motion
 from minutebook.memory.decisions.reruns import Rerun, erased
 from minutebook.memory.rulebook import observations, programs
-from minutebook.memory.rulebook.policy import Choice, Policy
+from minutebook.memory.rulebook.policy_client import Choice, PolicyClient
 from minutebook.memory.sandbox import Sandbox, SandboxError
 from minutebook.projections import evidence, workspaces
 from minutebook.projections.decisions import decision_id
@@ -70,7 +70,7 @@ class PolicyRerunner:
         observed = intact = False  # Of this episode so far: its observations, and all else too.
         failed = 0
         learning, entry = run.event.learning, programs.entry(run.event)
-        with Policy(self.sandbox, modules, history, learning=learning, entry=entry) as policy:
+        with PolicyClient(self.sandbox, modules, history, learning=learning, entry=entry) as policy:
             record: Record[Event]
             for record in log.scan(*_READ, first=run.position, last=last):
                 event = record.event
@@ -105,7 +105,7 @@ class PolicyRerunner:
     def _decide(
         self,
         run: Record[acting.RunStarted],
-        policy: Policy,
+        policy: PolicyClient,
         source: Json,
         decision: Record[acting.DecisionMade],
         prediction: acting.PredictionMade,

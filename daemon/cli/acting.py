@@ -15,7 +15,7 @@ from minutebook.events.errors import MinutebookError
 if TYPE_CHECKING:
     from minutebook.daemon.acting.loop import EpisodeReport
     from minutebook.daemon.service.running import RunReport
-    from minutebook.memory.rulebook.policy import Choice
+    from minutebook.memory.rulebook.policy_client import Choice
 
 app = typer.Typer()
 

@@ -14,7 +14,7 @@ from minutebook.events.errors import MinutebookError
 if TYPE_CHECKING:
     from minutebook.daemon.service.declaring import Declared
     from minutebook.daemon.service.logs import Ingested, Learned
-    from minutebook.memory.rulebook.scoring import Score
+    from minutebook.memory.rulebook.checking.scoring import Score
 
 app = typer.Typer()
 

@@ -132,10 +132,10 @@ def stop(agent: AgentName, as_json: AsJson = False) -> None:
 def drive(run: int, mark: Mark = "") -> None:
     """Play what remains of a detached run."""
     from minutebook.daemon import stopping
-    from minutebook.daemon.acting import driver
+    from minutebook.daemon.acting import detached_run
 
     with stopping.on_request():
-        driver.drive(open_session(), run)
+        detached_run.drive(open_session(), run)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """Runs that outlive their terminal: putting one on record, reading how far it is, and stopping it.
 
 The record holds what was asked. What has been done is read from the log, so a run that was cut off
-at any point takes up exactly what remains. `daemon/acting/driver.py` plays it.
+at any point takes up exactly what remains. `daemon/acting/detached_run.py` plays it.
 """
 
 import os

@@ -16,7 +16,7 @@ from minutebook.memory.rulebook.proposer import EXECUTABLE
 from minutebook.projections import proposals, rulebooks
 from minutebook.projections.store import Transaction
 from minutebook.workers import jobs
-from minutebook.workers.rulebook import outside
+from minutebook.workers.rulebook import vet
 from minutebook.workers.rulebook.lesson import Lesson
 
 
@@ -61,7 +61,7 @@ def propose_rulebook(
     with session.store.writing(found, session.actor) as tx:
         position = _write(tx, rulebook, executable, reasoning)
         lane, lesson = f"proposal:{position}", Lesson(terms=learning.terms(settings, position))
-        jobs.follow(tx, publisher, lane, outside.VET, position, lesson)
+        jobs.follow(tx, publisher, lane, vet.VET, position, lesson)
     waiting.until_idle(session, found, lane)
     with session.store.reading(found) as memory:
         return review.outcome(memory, position)

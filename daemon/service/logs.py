@@ -19,11 +19,11 @@ from minutebook.events.types.acting import IngestionMade, LessonRequested, Trans
 from minutebook.events.types.control import EpochOpened
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import ProposalMade, ReflectionFailed, ReflectionMade
-from minutebook.memory.rulebook import scoring
+from minutebook.memory.rulebook.checking import scoring
+from minutebook.memory.rulebook.checking.scoring import Score
 from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.leniency import Leniency, covers, field_name
 from minutebook.memory.rulebook.observations import leaves
-from minutebook.memory.rulebook.scoring import Score
 from minutebook.projections import declarations, evidence, rulebooks
 from minutebook.workers.rulebook import lesson
 

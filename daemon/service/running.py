@@ -7,8 +7,8 @@ from itertools import count
 
 from minutebook.daemon import stopping
 from minutebook.daemon.acting.consent import Ask, Consent
-from minutebook.daemon.acting.driving import driving
 from minutebook.daemon.acting.learner import Learner
+from minutebook.daemon.acting.lock import driving
 from minutebook.daemon.acting.loop import EpisodeReport, Loop
 from minutebook.daemon.environments import open_environment
 from minutebook.daemon.environments.base import Environment
@@ -22,7 +22,7 @@ from minutebook.events.types.acting import EpisodeStarted, RunStarted
 from minutebook.events.types.control import EpochOpened
 from minutebook.memory.rulebook import programs
 from minutebook.memory.rulebook.evidence import action_name
-from minutebook.memory.rulebook.policy import Policy
+from minutebook.memory.rulebook.policy_client import PolicyClient
 from minutebook.projections import code, declarations, evidence
 from minutebook.projections.store import Transaction
 from minutebook.workers.metering import Spending, spending
@@ -185,7 +185,7 @@ class _Player:
                 model=self.model,
             )
             position = tx.append(started).position
-        policy = Policy(
+        policy = PolicyClient(
             session.facilities.sandbox,
             modules,
             episodes,

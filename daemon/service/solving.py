@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from minutebook.daemon.acting.driving import driving
+from minutebook.daemon.acting.lock import driving
 from minutebook.daemon.files.problems import Problem
 from minutebook.daemon.service import bank, solving_reports
 from minutebook.daemon.service.solving_reports import SolveReport

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from functools import partial
 
-from minutebook.memory.rulebook import replay_gate, trial
+from minutebook.memory.rulebook.checking import replay_gate, trial
 from minutebook.memory.rulebook.evidence import Evidence
 from tests.benchmarks import harness
 from tests.benchmarks.figures import Figure, at_most

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from unittest import mock
 
-from minutebook.daemon.acting import driving
+from minutebook.daemon.acting import lock
 from minutebook.daemon.api import idempotency
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.tapes.live import LiveTape
@@ -31,7 +31,7 @@ def lease_check():
 
 
 def driver_fence():
-    return mock.patch.object(driving._Fenced, "writing", store.Store.writing)
+    return mock.patch.object(lock._Fenced, "writing", store.Store.writing)
 
 
 def verdict_check():

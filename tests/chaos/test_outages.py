@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from minutebook.daemon.acting import driver
+from minutebook.daemon.acting import detached_run
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.service import detached, feedback, reporting
 from minutebook.daemon.service.running import RunRequest
@@ -45,8 +45,8 @@ def test_a_detached_run_waits_for_a_broker_that_is_away(cluster, restarted, name
     monkeypatch.setattr(sys, "path", list(sys.path))
     run = detached.detach(restarted(), name, RunRequest(CORRIDOR))
     with cluster.services["broker"].killed():
-        for _ in range(driver.MOST_FALSE_STARTS + 1):
+        for _ in range(detached_run.MOST_FALSE_STARTS + 1):
             with pytest.raises(BrokerError):
-                driver.drive(restarted(), run.id)
+                detached_run.drive(restarted(), run.id)
     assert detached.runs(cluster.session, name).runs[0].state in ("waiting", "running")
     assert wait_until(lambda: cluster.command("PING"), 30)

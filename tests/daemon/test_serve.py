@@ -9,7 +9,7 @@ import httpx
 import psutil
 import pytest
 
-from minutebook.daemon.acting import driver
+from minutebook.daemon.acting import detached_run
 from minutebook.daemon.service import detached
 from minutebook.daemon.service.running import RunRequest
 from minutebook.ops.embedded.service import is_alive, wait_until
@@ -109,9 +109,9 @@ class TestWhatRemains:
     def cut_off_and_resumed(self, start, session, name, **request):
         run_id = start(14, die, **request)
         with pytest.raises(KeyboardInterrupt):
-            driver.drive(session, run_id)
+            detached_run.drive(session, run_id)
         assert wait_until(lambda: detached.runs(session, name).runs[0].state == "waiting", 10)
-        driver.drive(session, run_id)
+        detached_run.drive(session, run_id)
         (view,) = detached.runs(session, name).runs
         assert view.state == "finished"
         return view
@@ -127,27 +127,27 @@ class TestWhatRemains:
         assert len(cli("decisions", name)["decisions"]) == 20
 
     def test_is_left_once_another_host_stops_it(self, start, session, name, monkeypatch):
-        monkeypatch.setattr(driver, "_CHECK_SECONDS", 0)
-        driver.drive(session, start(3, lambda: detached.stop(session, name), max_actions=50))
+        monkeypatch.setattr(detached_run, "_CHECK_SECONDS", 0)
+        detached_run.drive(session, start(3, lambda: detached.stop(session, name), max_actions=50))
         (view,) = detached.runs(session, name).runs
         assert (view.state, view.actions) == ("stopped", 3)
 
     def test_is_left_to_the_driver_that_has_it(self, start, session, name):
-        run_id = start(2, lambda: driver.drive(session, run_id), max_actions=5)
-        driver.drive(session, run_id)
+        run_id = start(2, lambda: detached_run.drive(session, run_id), max_actions=5)
+        detached_run.drive(session, run_id)
         assert detached.runs(session, name).runs[0].actions == 5
 
     def test_is_given_up_when_the_world_fails(self, start, session, cli):
-        driver.drive(session, start(2, lambda: 1 / 0, max_actions=5))
+        detached_run.drive(session, start(2, lambda: 1 / 0, max_actions=5))
         assert "division by zero" in cli.text("runs")
 
     def test_is_given_up_when_its_subject_is_erased(self, start, session, cli, name, owner):
         run_id = start(2, die, max_actions=5, subject="ada-lovelace")
         with pytest.raises(KeyboardInterrupt):
-            driver.drive(session, run_id)
+            detached_run.drive(session, run_id)
         assert "lovelace" not in str(owner.execute("SELECT runs::text FROM runs").fetchall())
         cli("erase", name, "--subject", "ada-lovelace")
-        driver.drive(session, run_id)
+        detached_run.drive(session, run_id)
         assert detached.runs(session, name).runs[0].state == "failed"
 
 

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from minutebook.memory.rulebook import replay_gate
+from minutebook.memory.rulebook.checking import replay_gate
+from minutebook.memory.rulebook.checking.trial import Trial
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.leniency import Leniency
 from minutebook.memory.rulebook.proposer import Brief, Rulebook
 from minutebook.memory.rulebook.sandboxed.policy import Policy
 from minutebook.memory.rulebook.sandboxed.tracking import Tracker
-from minutebook.memory.rulebook.trial import Trial
 
 
 @dataclass

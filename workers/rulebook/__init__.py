@@ -1,18 +1,12 @@
-"""How a rulebook learns: reflect, compile and verify, each a job of its own."""
+"""The jobs by which a rulebook learns. Each module that is named for a job runs it."""
 
-from minutebook.workers.rulebook import verify
-from minutebook.workers.rulebook.compile import compile_rules
-from minutebook.workers.rulebook.confer import confer
-from minutebook.workers.rulebook.lesson import COMPILE, CONFER, REFLECT, VERIFY
-from minutebook.workers.rulebook.outside import VET, vet
-from minutebook.workers.rulebook.recompile import RECOMPILE, recompile_rules
-from minutebook.workers.rulebook.reflect import reflect
+from minutebook.workers.rulebook import compile, confer, lesson, recompile, reflect, verify, vet
 
 STAGES = {
-    REFLECT: reflect,
-    COMPILE: compile_rules,
-    VERIFY: verify.verify,
-    RECOMPILE: recompile_rules,
-    VET: vet,
-    CONFER: confer,
+    lesson.REFLECT: reflect.reflect,
+    lesson.COMPILE: compile.compile_rules,
+    lesson.VERIFY: verify.verify,
+    lesson.CONFER: confer.confer,
+    recompile.RECOMPILE: recompile.recompile_rules,
+    vet.VET: vet.vet,
 }

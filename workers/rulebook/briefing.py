@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from minutebook.events.log import Log
 from minutebook.events.types import Event
 from minutebook.events.types.learning import CompileAttempted, ReflectionFailed, VerdictGiven
-from minutebook.memory.rulebook import trial
+from minutebook.memory.rulebook.checking import trial
 from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.llm import ModelProposer
 from minutebook.memory.rulebook.proposer import Attempt, Brief, Proposer

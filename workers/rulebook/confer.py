@@ -9,10 +9,10 @@ from minutebook.events.types.meetings import MeetingCalled, MeetingHeld
 from minutebook.memory.rulebook.evidence import Episode
 from minutebook.memory.rulebook.team import gates
 from minutebook.memory.rulebook.team.meeting import Meeting
-from minutebook.memory.rulebook.team.rehearsals import Stage
+from minutebook.memory.rulebook.team.stage import Stage
 from minutebook.projections import evidence, workspaces
 from minutebook.workers.metering import Meter
-from minutebook.workers.rulebook import briefing, filing
+from minutebook.workers.rulebook import briefing, team_proposals
 from minutebook.workers.rulebook.lesson import Lesson
 from minutebook.workers.work import Work
 
@@ -53,8 +53,8 @@ def confer(work: Work) -> None:
         position = tx.append(held, cause=cause).position
         if written:
             verdict = replace(verdict, sources=(position,))
-            filing.strategy(tx, called.version, written, verdict, position)
-        filing.notes(tx, called.version, minutes.notes, minutes.retired, history, position)
+            team_proposals.strategy(tx, called.version, written, verdict, position)
+        team_proposals.notes(tx, called.version, minutes.notes, minutes.retired, history, position)
 
 
 def _so_far(log: Log, start: int, end: int) -> Episode:

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from minutebook.memory.rulebook.replay_gate import Policy
+from minutebook.memory.rulebook.checking.replay_gate import Policy
 from minutebook.projections.store import Transaction
 from minutebook.workers import jobs
 from minutebook.workers.jobs import Publisher

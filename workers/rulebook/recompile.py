@@ -11,7 +11,7 @@ from minutebook.events.types.control import RevertMade, RevertRequested
 from minutebook.events.types.learning import CompileAttempted
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import Item
-from minutebook.memory.rulebook import trial
+from minutebook.memory.rulebook.checking import trial
 from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.proposer import EXECUTABLE, Brief, ProposerError
 from minutebook.projections import proposals, rulebooks, undo

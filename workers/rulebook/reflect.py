@@ -6,14 +6,15 @@ from functools import partial
 from minutebook.events.types.learning import ReflectionFailed, ReflectionMade
 from minutebook.memory.adoption import Restraints, objection
 from minutebook.memory.items import Item
-from minutebook.memory.rulebook import contradictions, population, trial
+from minutebook.memory.rulebook import population
+from minutebook.memory.rulebook.checking import contradictions, trial
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.proposer import Brief, ProposerError, Reflection, is_induced
 from minutebook.memory.rulebook.team.patching import patch
 from minutebook.projections import proposals, rulebooks, workspaces
 from minutebook.projections.rulebooks import EXECUTABLE_KEY, Edition
 from minutebook.workers.metering import Meter
-from minutebook.workers.rulebook import briefing, filing
+from minutebook.workers.rulebook import briefing, team_proposals
 from minutebook.workers.rulebook.compile import submit
 from minutebook.workers.rulebook.lesson import COMPILE, Draft, Lesson, Setback, try_again
 from minutebook.workers.work import Work
@@ -72,7 +73,7 @@ def reflect(work: Work) -> None:
                 editions = told.edition, Edition(tuple(revisions))
                 submit(work, tx, lesson, editions, [reflection.executable], calls)
         if reflection.notes or reflection.retired:
-            filing.notes(
+            team_proposals.notes(
                 tx, base, reflection.notes, reflection.retired, told.brief.evidence, position
             )
     return None

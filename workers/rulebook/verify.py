@@ -7,10 +7,10 @@ from minutebook.events.log import Log
 from minutebook.events.records import Record
 from minutebook.events.types.learning import Figures, ProposalMade, ProposalRejected, VerdictGiven
 from minutebook.memory.gates import Verdict
-from minutebook.memory.rulebook import replay_gate, trial
+from minutebook.memory.rulebook.checking import replay_gate, trial
+from minutebook.memory.rulebook.checking.replay_gate import Contest
 from minutebook.memory.rulebook.llm import ModelJudge
 from minutebook.memory.rulebook.proposer import EXECUTABLE, ProposerError
-from minutebook.memory.rulebook.replay_gate import Contest
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections import evidence, proposals, rulebooks
 from minutebook.projections.rulebooks import Edition

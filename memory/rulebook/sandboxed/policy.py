@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .arguments import concrete, is_offered, ranges
-from .control import Controller
+from .controller import Controller
 from .experience import Experience
 from .exploration import find_experiment, find_urgent
 from .model import LOST, Model

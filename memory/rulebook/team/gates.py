@@ -7,7 +7,7 @@ from minutebook.memory.gates import Verdict
 from minutebook.memory.items import Item
 from minutebook.memory.rulebook.evidence import Episode, Evidence
 from minutebook.memory.rulebook.team import workspace
-from minutebook.memory.rulebook.team.rehearsals import Stage
+from minutebook.memory.rulebook.team.stage import Stage
 
 _WINS_KEPT = 5
 

@@ -16,8 +16,8 @@ from minutebook.memory.rulebook.llm.edits import Named
 from minutebook.memory.rulebook.proposer import Brief, ProposerError
 from minutebook.memory.rulebook.sandboxed.team import BATCH, INDUCTIVE, TRANSDUCTIVE
 from minutebook.memory.rulebook.team import workspace
-from minutebook.memory.rulebook.team.rehearsals import Stage
 from minutebook.memory.rulebook.team.roles import Roles, code
+from minutebook.memory.rulebook.team.stage import Stage
 from minutebook.memory.rulebook.team.workspace import Jottings, Library
 
 

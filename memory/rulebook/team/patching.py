@@ -9,8 +9,8 @@ from minutebook.memory.model import Model
 from minutebook.memory.rulebook.llm.edits import Edits, edited
 from minutebook.memory.rulebook.proposer import Brief, Owner, ProposerError, Reflection, Rulebook
 from minutebook.memory.rulebook.team import workspace
-from minutebook.memory.rulebook.team.rehearsals import Stage
 from minutebook.memory.rulebook.team.roles import Roles, code
+from minutebook.memory.rulebook.team.stage import Stage
 from minutebook.memory.rulebook.team.workspace import DEFINES, Jottings, Library
 from minutebook.memory.sandbox import Sandbox
 

@@ -10,14 +10,14 @@ from minutebook.events.encoding import Json
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.inducer.bundling import bundle
 from minutebook.memory.rulebook.inducer.family import Case, Theory
-from minutebook.memory.rulebook.inducer.motion import driving, flying, lessons, meeting
+from minutebook.memory.rulebook.inducer.motion import driving, flying, lessons, rebounding
 from minutebook.memory.rulebook.inducer.motion.lessons import NAME, Law
 from minutebook.memory.rulebook.inducer.motion.runtime.world import UNKNOWN, World
 from minutebook.memory.rulebook.inducer.motion.tracks import Tracks
 
 __all__ = ["NAME", "applies", "theories", "write"]
 
-_RUNTIME = ("sight", "laws", "prospects", "world")
+_RUNTIME = ("bodies", "laws", "rewards", "world")
 _EXPORTS = """\
 init, step, render, outcome = world.init, world.step, world.render, world.outcome
 sync, explain, search_outline = world.sync, world.explain, world.outline
@@ -61,7 +61,7 @@ def _laws(tracks: Tracks) -> list[Law]:
     if (flight := flying.flight(tracks, drive)) is None:
         return [drive]
     chases = list(flying.chases(tracks, drive, flight))
-    rebounds = meeting.rebounds(tracks, drive, flight, [drive.body, *(c.body for c in chases)])
+    rebounds = rebounding.rebounds(tracks, drive, flight, [drive.body, *(c.body for c in chases)])
     # What turns the flier on a side that a body guards is that body, and not a wall.
     guarded = {law.side for law in rebounds}
     walls = [None if s in guarded else w for s, w in zip((-1, 1), flight.walls_across, strict=True)]

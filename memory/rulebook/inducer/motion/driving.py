@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from minutebook.events.encoding import Json
+from minutebook.memory.rulebook.inducer.motion.runtime.bodies import Body
 from minutebook.memory.rulebook.inducer.motion.runtime.laws import SURPRISE, Drive, clamp
-from minutebook.memory.rulebook.inducer.motion.runtime.sight import Body
 from minutebook.memory.rulebook.inducer.motion.tracks import Series, Tracks
 
 _LAGS = 3

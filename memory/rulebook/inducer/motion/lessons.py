@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.family import Lesson
+from minutebook.memory.rulebook.inducer.motion.runtime.bodies import Body
 from minutebook.memory.rulebook.inducer.motion.runtime.laws import (
     Chase,
     Drive,
@@ -12,7 +13,6 @@ from minutebook.memory.rulebook.inducer.motion.runtime.laws import (
     Flight,
     Rebound,
 )
-from minutebook.memory.rulebook.inducer.motion.runtime.sight import Body
 
 NAME = "motion"
 Law = Drive | Flight | Chase | Rebound | Exit

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.evidence import Episode
-from minutebook.memory.rulebook.inducer.motion.runtime.sight import Body
+from minutebook.memory.rulebook.inducer.motion.runtime.bodies import Body
 
 Series = NDArray[np.float64]
 

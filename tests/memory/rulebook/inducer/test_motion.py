@@ -3,7 +3,7 @@
 import pytest
 
 from minutebook.memory.rulebook.inducer import motion
-from minutebook.memory.rulebook.inducer.motion.runtime.sight import Body
+from minutebook.memory.rulebook.inducer.motion.runtime.bodies import Body
 from minutebook.memory.rulebook.sandboxed import executable
 from tests.worlds.court import PUSHES, Court
 from tests.worlds.steering import Pilot

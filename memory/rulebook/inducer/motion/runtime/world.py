@@ -6,6 +6,7 @@ from math import hypot
 from typing import Any, NamedTuple
 from zlib import crc32
 
+from minutebook.memory.rulebook.inducer.motion.runtime.bodies import Body
 from minutebook.memory.rulebook.inducer.motion.runtime.laws import (
     Chase,
     Drive,
@@ -14,8 +15,7 @@ from minutebook.memory.rulebook.inducer.motion.runtime.laws import (
     Flight,
     Rebound,
 )
-from minutebook.memory.rulebook.inducer.motion.runtime.prospects import Places, Prospects
-from minutebook.memory.rulebook.inducer.motion.runtime.sight import Body
+from minutebook.memory.rulebook.inducer.motion.runtime.rewards import Places, Prospects
 
 UNKNOWN = "<unknown>"
 LOOKAHEAD = 5

@@ -5,9 +5,9 @@ from itertools import count
 
 import pytest
 
-from minutebook.memory.rulebook import contradictions, replay_gate, trial
+from minutebook.memory.rulebook.checking import contradictions, replay_gate, trial
+from minutebook.memory.rulebook.checking.replay_gate import Contest
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
-from minutebook.memory.rulebook.replay_gate import Contest
 from tests.support.corridor import GOAL, LEFT, RIGHT, SOURCE, source_with
 
 NO_WALL = SOURCE.replace("max(at - 1, 0)", "at - 1")

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from minutebook.daemon import stopping
-from minutebook.daemon.acting.driving import driving
+from minutebook.daemon.acting.lock import driving
 from minutebook.daemon.service import detached, running
 from minutebook.daemon.service.running import RunRequest
 from minutebook.daemon.session import Session

@@ -3,7 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from minutebook.memory.rulebook import observations, trial
+from minutebook.memory.rulebook import observations
+from minutebook.memory.rulebook.checking import trial
 from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.leniency import field_name
 from minutebook.memory.rulebook.proposer import Miss

@@ -12,10 +12,10 @@ from typing import Literal, TypeAlias
 
 from minutebook.events.types.learning import Figures
 from minutebook.memory.gates import Verdict
-from minutebook.memory.rulebook import contradictions
+from minutebook.memory.rulebook.checking import contradictions
+from minutebook.memory.rulebook.checking.trial import Trial
 from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.observations import brief, describe_miss
-from minutebook.memory.rulebook.trial import Trial
 
 Policy: TypeAlias = Literal["exact", "regression"]
 

@@ -35,7 +35,7 @@ class Choice:
     """If it opens a team's meeting: the fields of `MeetingCalled` that the policy knows."""
 
 
-class Policy:
+class PolicyClient:
     """Its working state is a fold of what it is told: the same calls give the same choices."""
 
     def __init__(

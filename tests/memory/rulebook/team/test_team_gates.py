@@ -6,7 +6,7 @@ from minutebook.events.types.meetings import Motion
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.llm.edits import Named
 from minutebook.memory.rulebook.team import gates, workspace
-from minutebook.memory.rulebook.team.rehearsals import Stage
+from minutebook.memory.rulebook.team.stage import Stage
 from tests.support.corridor import LEFT, RIGHT, SOURCE
 
 ROLE = "inductive explorer"

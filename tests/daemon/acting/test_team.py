@@ -13,7 +13,7 @@ from tests.support.api import serving
 from tests.support.corridor import CORRIDOR, LEFT, RIGHT
 from tests.support.lessons import RULES, judged
 
-RECORDING = Path(__file__).parents[1] / "recordings" / "team"
+RECORDING = Path(__file__).parents[2] / "recordings" / "team"
 OBSERVER = 'def parse(obs):\n    return obs["at"]\n\ndef draw(at):\n    return {"at": at}\n'
 SIMULATOR = """\
 def init(obs):

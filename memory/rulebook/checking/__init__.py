@@ -1,0 +1,1 @@
+"""Checks executables against the evidence: for the replay gate, and for `predict`."""
