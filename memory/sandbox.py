@@ -1,10 +1,11 @@
 """The sandbox, as memory sees it: the only place where generated code runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from types import ModuleType
 from typing import Literal, Protocol
@@ -69,9 +70,10 @@ class Sandbox(Protocol):
     ) -> AbstractContextManager[Process]:
         """Load `modules` (name to source) as one package, and serve the functions of `entry`.
 
-        The modules may import each other relatively, and the standard library, and the installed
-        distributions that `packages` names, with their dependencies. String hashes are the same in
-        every process, so that sets iterate in a repeatable order.
+        A dotted name is in a subpackage. The modules may import each other relatively, and the
+        standard library, and the installed distributions that `packages` names, with their
+        dependencies. String hashes are the same in every process, so that sets iterate in a
+        repeatable order.
         """
         ...
 
@@ -88,9 +90,14 @@ class Sandbox(Protocol):
 @cache
 def sources(package: ModuleType) -> Mapping[str, str]:
     """The modules of one of our own packages, as `Sandbox.start` takes them."""
-    paths = sorted(files(package).iterdir(), key=lambda path: path.name)
-    return {
-        path.name.removesuffix(".py"): path.read_text(encoding="utf-8")
-        for path in paths
-        if path.name.endswith(".py") and path.name != "__init__.py"
-    }
+    return dict(_modules(files(package)))
+
+
+def _modules(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, str]]:
+    for path in sorted(folder.iterdir(), key=lambda path: path.name):
+        name = prefix + path.name.removesuffix(".py")
+        if (initialiser := path / "__init__.py").is_file():
+            yield name, initialiser.read_text(encoding="utf-8")
+            yield from _modules(path, f"{name}.")
+        elif path.name.endswith(".py") and path.name != "__init__.py":
+            yield name, path.read_text(encoding="utf-8")

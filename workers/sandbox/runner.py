@@ -49,7 +49,8 @@ class Sources:
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         if name not in self._sources:
             return None
-        return ModuleSpec(name, self, is_package=name == PACKAGE)  # type: ignore[arg-type]
+        is_package = any(other.startswith(f"{name}.") for other in self._sources)
+        return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from minutebook.daemon.environments.arc import terms
 from minutebook.daemon.files.rows import Row
 from minutebook.events.encoding import Json
-from minutebook.memory.rulebook.sandboxed.screens import is_screen
+from minutebook.memory.rulebook.sandboxed.screens.pixels import is_screen
 
 _STATES = "NOT_PLAYED", "NOT_STARTED", "NOT_FINISHED", "WIN", "GAME_OVER"
 

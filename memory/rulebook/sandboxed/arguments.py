@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .screens import Screen, is_screen, spots
+from .screens.pixels import Screen, is_screen, spots
 
 VALUES_TRIED = 8
 """Of each range, where nothing suggests better ones."""

@@ -10,7 +10,7 @@ Besides the functions in `executable`, the policy uses these where they exist:
         put off as if it were `delay` actions further away. While learning, one with a negative
         delay comes even before a goal.
     search_lore(state) -> {"goal": [measure], "routes": [[action]]}
-        for a world of screens that is too little understood to plan in: see `scouting`
+        for a world of screens that is too little understood to plan in: see `screens`
     control_worth(state), control_horizon(state)    see `controller`
     search_aims(state) -> [name]              the guesses, and "won", that may be within reach
     search_distance(state, aim) -> number     about how many actions away an aim is, or None

@@ -17,7 +17,7 @@ from .experience import Experience
 from .exploration import find_experiment, find_urgent
 from .model import LOST, Model
 from .outlines import freeze
-from .scouting import Scout, Scouts
+from .screens.explorer import Scout, Scouts
 from .search import find_goal
 
 STEPS_PER_PAUSE = 2_000

@@ -11,9 +11,9 @@ from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.proposer import Brief, Miss, Rulebook
 from minutebook.memory.rulebook.sandboxed.arguments import concrete, is_offered
-from minutebook.memory.rulebook.sandboxed.gauges import Watch
 from minutebook.memory.rulebook.sandboxed.policy import Policy
-from minutebook.memory.rulebook.sandboxed.screens import Box, Screen, changes, things
+from minutebook.memory.rulebook.sandboxed.screens.gauges import Watch
+from minutebook.memory.rulebook.sandboxed.screens.pixels import Box, Screen, changes, things
 from tests.benchmarks.arc import play
 from tests.worlds.learner import replay
 from tests.worlds.porch import PLANS, Porch, lamp

@@ -17,9 +17,9 @@ from minutebook.memory.rulebook.inducer.english import show
 from minutebook.memory.rulebook.inducer.family import Case, Lesson, Theory
 from minutebook.memory.rulebook.inducer.screens.lessons import NAME, hexed, lesson, lessons
 from minutebook.memory.rulebook.inducer.screens.runtime import World, occasion
-from minutebook.memory.rulebook.sandboxed.atlas import Atlas, can_chart
-from minutebook.memory.rulebook.sandboxed.scenes import Move
-from minutebook.memory.rulebook.sandboxed.screens import Screen, changes
+from minutebook.memory.rulebook.sandboxed.screens.knowledge import Atlas, can_chart
+from minutebook.memory.rulebook.sandboxed.screens.pixels import Screen, changes
+from minutebook.memory.rulebook.sandboxed.screens.scenes import Move
 
 __all__ = ["NAME", "applies", "theories", "write"]
 
@@ -52,7 +52,9 @@ def theories(case: Case) -> Iterator[Theory]:
 def write(rules: Mapping[str, Json]) -> str | None:
     if not rules:
         return None
-    imports, body = bundle("../sandboxed/screens", "../sandboxed/scenes", "screens/runtime")
+    imports, body = bundle(
+        "../sandboxed/screens/pixels", "../sandboxed/screens/scenes", "screens/runtime"
+    )
     return "\n".join(
         [
             f"{imports}\n\n{body}\n\n\nRULES = {{",

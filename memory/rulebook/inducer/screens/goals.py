@@ -5,11 +5,11 @@ import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 
-from minutebook.memory.rulebook.sandboxed.atlas import Level
-from minutebook.memory.rulebook.sandboxed.charts import Chart, Place
-from minutebook.memory.rulebook.sandboxed.gauges import masked
-from minutebook.memory.rulebook.sandboxed.measures import Measure, candidates, measured
-from minutebook.memory.rulebook.sandboxed.scenes import Move
+from minutebook.memory.rulebook.sandboxed.screens.gauges import masked
+from minutebook.memory.rulebook.sandboxed.screens.graph import Chart, Place
+from minutebook.memory.rulebook.sandboxed.screens.knowledge import Level
+from minutebook.memory.rulebook.sandboxed.screens.measures import Measure, candidates, measured
+from minutebook.memory.rulebook.sandboxed.screens.scenes import Move
 
 MOST_MEASURES = 3
 LEAST_MERIT = 0.25

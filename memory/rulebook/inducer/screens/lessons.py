@@ -9,10 +9,10 @@ from minutebook.memory.rulebook.inducer.english import listed, show, slug
 from minutebook.memory.rulebook.inducer.family import Lesson
 from minutebook.memory.rulebook.inducer.screens import goals, wording
 from minutebook.memory.rulebook.inducer.screens.runtime import ROUNDINGS, occasion, spent
-from minutebook.memory.rulebook.sandboxed.atlas import Atlas, Level
-from minutebook.memory.rulebook.sandboxed.gauges import Gauge, left, notches
-from minutebook.memory.rulebook.sandboxed.rewrites import REPEATS, STAYS, Window
-from minutebook.memory.rulebook.sandboxed.scenes import Move
+from minutebook.memory.rulebook.sandboxed.screens.gauges import Gauge, left, notches
+from minutebook.memory.rulebook.sandboxed.screens.knowledge import Atlas, Level
+from minutebook.memory.rulebook.sandboxed.screens.rewrites import REPEATS, STAYS, Window
+from minutebook.memory.rulebook.sandboxed.screens.scenes import Move
 
 NAME = "screens"
 MOST_REWRITES = 40

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from math import ceil, floor
 from typing import Any, NamedTuple
 
-from minutebook.memory.rulebook.sandboxed.scenes import Move, Scene, likeness, repeated
-from minutebook.memory.rulebook.sandboxed.screens import HIDDEN, Box, Screen, Thing
+from minutebook.memory.rulebook.sandboxed.screens.pixels import HIDDEN, Box, Screen, Thing
+from minutebook.memory.rulebook.sandboxed.screens.scenes import Move, Scene, likeness, repeated
 
 UNKNOWN = "<unknown>"
 ROUNDINGS: dict[str, Any] = {"down": floor, "up": ceil, "to the nearest": round}

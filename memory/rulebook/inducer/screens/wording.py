@@ -5,9 +5,9 @@ from itertools import groupby
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.english import listed, show
-from minutebook.memory.rulebook.sandboxed.measures import Measure
-from minutebook.memory.rulebook.sandboxed.scenes import Move
-from minutebook.memory.rulebook.sandboxed.screens import Box, Thing
+from minutebook.memory.rulebook.sandboxed.screens.measures import Measure
+from minutebook.memory.rulebook.sandboxed.screens.pixels import Box, Thing
+from minutebook.memory.rulebook.sandboxed.screens.scenes import Move
 
 
 def plain(value: object) -> Json:

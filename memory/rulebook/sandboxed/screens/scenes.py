@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from .screens import Screen, Thing, things
+from .pixels import Screen, Thing, things
 
 MOST_ALIKE = 6
 LARGE = 150

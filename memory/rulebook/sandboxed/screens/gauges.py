@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from .screens import HIDDEN, Box, Screen, changes
+from .pixels import HIDDEN, Box, Screen, changes
 
 THICKEST = 4
 LONGEST_TICK = 12

@@ -9,15 +9,15 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .arguments import is_pointer
-from .atlas import Atlas, can_chart
-from .charts import Chart
-from .controls import Controls
-from .leads import Lead, leads
-from .model import Model
-from .prospects import Leg, Search
+from ..arguments import is_pointer
+from ..model import Model
+from .graph import Chart
+from .heuristics import Lead, leads
+from .knowledge import Atlas, can_chart
+from .options import Controls
+from .pixels import Screen
 from .scenes import Move, is_move
-from .screens import Screen
+from .search import Leg, Search
 
 THOROUGH_EVERY = 10
 """Searches. In between, one stops at a prospect that is nearly as good as the last."""

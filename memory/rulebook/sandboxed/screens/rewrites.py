@@ -12,9 +12,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .echoes import Record
+from .pixels import Box, Thing, changes, merged
+from .precedents import Record
 from .scenes import MOST_ALIKE, Likeness, Move, Scene, likeness, repeated
-from .screens import Box, Thing, changes, merged
 
 MOST_WINDOWS = 6
 """For one action and shape."""

@@ -10,8 +10,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .pixels import Screen
 from .scenes import Move, Scene
-from .screens import Screen
 
 MOST_ECHOES = 150
 """For one move."""

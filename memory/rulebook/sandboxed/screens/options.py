@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .charts import Place
-from .habits import Sorts, sorts
+from .graph import Place
 from .scenes import LARGE, Move
+from .tendencies import Sorts, sorts
 
 SCATTERED = 6
 """Further places to point at on large things, which differ from scene to scene."""

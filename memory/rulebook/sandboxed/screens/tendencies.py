@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import Any
 
-from .charts import Passage, Place
+from .graph import Passage, Place
+from .pixels import Thing
 from .scenes import LARGE, Move
-from .screens import Thing
 
 PRIORS = 0.5, 0.5, 3
 """For each sort, how many tries it takes to outweigh what the wider one suggests."""

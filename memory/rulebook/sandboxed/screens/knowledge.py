@@ -4,12 +4,12 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .charts import Chart
 from .gauges import Gauge, Watch
-from .habits import Habits
+from .graph import Chart
+from .pixels import Screen, is_screen
 from .rewrites import Rewrites
 from .scenes import Move, is_move
-from .screens import Screen, is_screen
+from .tendencies import Habits
 
 Step = tuple[Move, Screen, str]
 Attempt = tuple[Screen, list[Step]]

@@ -14,8 +14,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
+from .pixels import Box, Thing
 from .scenes import Scene
-from .screens import Box, Thing
 
 MOST_OF_A_COLOUR = 12
 """With more things than this, a colour is a texture."""

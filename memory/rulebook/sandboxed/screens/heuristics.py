@@ -3,7 +3,7 @@
 import bisect
 from collections.abc import Sequence
 
-from .charts import Chart, Place
+from .graph import Chart, Place
 from .measures import Measure, hunches, measured
 
 HUNCH = 0.5

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from . import gauges
-from .echoes import Echoes
 from .gauges import Gauge
+from .pixels import Screen
+from .precedents import Echoes
 from .scenes import LARGE, Move, Scene
-from .screens import Screen
 
 MOST_IMAGINED = 6000
 REFILL, RENEWAL = 0.2, 0.5

@@ -9,13 +9,13 @@ import itertools
 from collections import Counter
 from typing import NamedTuple
 
-from .atlas import Atlas
-from .charts import Place
-from .controls import Controls
-from .habits import Sorts
-from .leads import Lead
+from .graph import Place
+from .heuristics import Lead
+from .knowledge import Atlas
+from .options import Controls
 from .rewrites import Forecast, Patch
 from .scenes import Move
+from .tendencies import Sorts
 
 OVERHEAD = 2
 """Actions added to every journey, so that the nearest step does not always win."""
