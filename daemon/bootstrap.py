@@ -17,9 +17,11 @@ import sqlalchemy as sa
 import minutebook
 from minutebook.daemon.session import Session
 from minutebook.daemon.tables import requests
-from minutebook.events import compaction, database, files, redaction
+from minutebook.events import redaction
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
+from minutebook.events.proofs import files
+from minutebook.events.storage import compaction, database
 from minutebook.memory.sandbox import Sandbox
 from minutebook.migrations.restoring import vacated
 from minutebook.migrations.upgrade import check_server, is_current, upgrade
@@ -30,7 +32,7 @@ from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.programs import program
 from minutebook.ops.errors import SetupError
 from minutebook.ops.settings import Settings, load_settings
-from minutebook.projections import erasing
+from minutebook.projections.erasure import erasing
 from minutebook.projections.store import Store
 from minutebook.workers.sandbox import Bubblewrap, Unconfined
 from minutebook.workers.work import Workshop

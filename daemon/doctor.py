@@ -14,10 +14,10 @@ import sqlalchemy as sa
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.service import proofs, vitals
 from minutebook.daemon.service.terms import NO_MODEL
-from minutebook.events.database import ROLE
 from minutebook.events.errors import MinutebookError
+from minutebook.events.proofs.signing import SigningKey
 from minutebook.events.redaction import redact
-from minutebook.events.signing import SigningKey
+from minutebook.events.storage.database import ROLE
 from minutebook.memory.model import Message, ModelError, Request
 from minutebook.memory.sandbox import Limits, SandboxError
 from minutebook.workers import broker

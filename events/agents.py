@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from minutebook.events.envelope import EPOCH
 from minutebook.events.errors import MinutebookError, NotFoundError
-from minutebook.events.tables import agents, heads
+from minutebook.events.storage.tables import agents, heads
 
 END = 2**63 - 1
 """Beyond any position."""

@@ -11,13 +11,14 @@ from typing import TypeVar
 
 from opentelemetry import trace
 
-from minutebook.events import parts, subjects
+from minutebook.events import subjects
 from minutebook.events.encoding import Json, encode
 from minutebook.events.envelope import SALT_BYTES, body_hash, leaf_tail
 from minutebook.events.log import Head, Log
 from minutebook.events.records import Record
 from minutebook.events.redaction import redactor
-from minutebook.events.statements import Clause, Statement
+from minutebook.events.storage import parts
+from minutebook.events.storage.statements import Clause, Statement
 from minutebook.events.types import Event
 
 E = TypeVar("E", bound=Event)

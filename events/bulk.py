@@ -14,10 +14,10 @@ from minutebook.events.encoding import encode
 from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash
 from minutebook.events.errors import DatabaseError
 from minutebook.events.log import Log
-from minutebook.events.packing import pack
 from minutebook.events.records import Body, Record, Stored
-from minutebook.events.statements import Row, driver_of
-from minutebook.events.tables import bodies, events, heads
+from minutebook.events.storage.packing import pack
+from minutebook.events.storage.statements import Row, driver_of
+from minutebook.events.storage.tables import bodies, events, heads
 from minutebook.events.types import Event
 
 _BATCH = 5000

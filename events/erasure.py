@@ -9,7 +9,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, array
 from minutebook.events import ranges
 from minutebook.events.log import Log
 from minutebook.events.ranges import Ranges
-from minutebook.events.tables import agents, bodies, subjects
+from minutebook.events.storage.tables import agents, bodies, subjects
 from minutebook.events.types.housekeeping import ErasureMade
 
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TypeVar, cast
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from minutebook.events import parts
 from minutebook.events.agents import END, Agent
 from minutebook.events.envelope import Envelope
 from minutebook.events.errors import ErasedError, NotFoundError
 from minutebook.events.records import Body, Record, Stored
-from minutebook.events.statements import Row, Statement, array
-from minutebook.events.tables import events
+from minutebook.events.storage import parts
+from minutebook.events.storage.statements import Row, Statement, array
+from minutebook.events.storage.tables import events
 from minutebook.events.types import TYPES, Event
 
 E = TypeVar("E", bound=Event)

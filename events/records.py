@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from minutebook.events.encoding import decode
 from minutebook.events.envelope import Envelope
 from minutebook.events.errors import DamagedError
-from minutebook.events.packing import unpack
+from minutebook.events.storage.packing import unpack
 from minutebook.events.types import Event, restore
 
 E = TypeVar("E", bound=Event)

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from minutebook.events.envelope import SALT_BYTES, subject_token
 from minutebook.events.errors import MinutebookError
-from minutebook.events.statements import Statement
-from minutebook.events.tables import subjects
+from minutebook.events.storage.statements import Statement
+from minutebook.events.storage.tables import subjects
 
 _LONGEST = 512
 _TOKENS = Statement("SELECT token FROM minutebook.subjects WHERE family = :family AND name = :name")

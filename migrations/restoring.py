@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from minutebook.events.database import ROLE
 from minutebook.events.errors import MinutebookError
+from minutebook.events.storage.database import ROLE
 from minutebook.migrations.upgrade import LOCK, is_current, sql, upgrade
 
 _OTHERS = sa.text("""

@@ -14,6 +14,7 @@ from minutebook.memory.feedback.alerts import WINDOW, Worsening, worsening
 from minutebook.projections import evidence, undo
 from minutebook.projections.fold import Mark
 from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook import evidence
 from minutebook.projections.store import Transaction
 
 WATCHER = "watcher"

@@ -9,9 +9,9 @@ from minutebook.events.log import Log
 from minutebook.events.types import Event, learning
 from minutebook.events.types.acting import DecisionMade
 from minutebook.events.types.housekeeping import AgentForked
-from minutebook.projections import erasing
+from minutebook.projections.erasure import erasing
+from minutebook.projections.folding.rebuild import rebuild
 from minutebook.projections.memory import Memory
-from minutebook.projections.rebuild import rebuild
 from minutebook.projections.store import Store, Transaction
 
 _UNFINISHED = (

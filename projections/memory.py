@@ -11,12 +11,12 @@ from minutebook.events.encoding import decode
 from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Log
 from minutebook.events.records import Record
-from minutebook.events.statements import Statement
+from minutebook.events.storage.statements import Statement
 from minutebook.events.types.control import LearningPolicy
 from minutebook.events.types.learning import Change, Figures, RevisionWritten, VersionMade
 from minutebook.memory.adoption import Restraints
 from minutebook.memory.items import Item, Revision
-from minutebook.projections.fold import WHOLE, Mark
+from minutebook.projections.folding.fold import WHOLE, Mark
 from minutebook.projections.tables import in_force, marks, spans, tallies, versions
 
 _LATEST = Statement(

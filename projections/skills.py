@@ -7,14 +7,15 @@ import sqlalchemy as sa
 from minutebook.events import ranges
 from minutebook.events.log import any_of
 from minutebook.events.records import Record
-from minutebook.events.tables import bodies
+from minutebook.events.storage.tables import bodies
 from minutebook.events.types.learning import Change, Figures
 from minutebook.events.types.skills import AccessGranted, OutcomeReported
 from minutebook.memory.items import Revision, item_key
 from minutebook.memory.sandbox import Access
 from minutebook.memory.skills.skill import ROUTER, SKILL
-from minutebook.projections import evidence, proposals
+from minutebook.projections import proposals
 from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook import evidence
 from minutebook.projections.store import Transaction
 from minutebook.projections.tables import spans
 

@@ -13,12 +13,12 @@ from minutebook.events.append import append, append_unlocked
 from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Head, Log
 from minutebook.events.records import Record
-from minutebook.events.statements import autocommitting
+from minutebook.events.storage.statements import autocommitting
 from minutebook.events.types import Event
 from minutebook.events.types.housekeeping import AgentCreated
-from minutebook.projections.fold import FOLDED, fold
+from minutebook.projections.folding.fold import FOLDED, fold
+from minutebook.projections.folding.writes import apply, clauses
 from minutebook.projections.memory import Memory
-from minutebook.projections.writes import apply, clauses
 
 E = TypeVar("E", bound=Event)
 R = TypeVar("R")

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from minutebook.events.tables import metadata
+from minutebook.events.storage.tables import metadata
 
 OPEN = 2**31 - 1
 """The `until` of a span that is still in force."""

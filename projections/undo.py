@@ -9,9 +9,9 @@ from minutebook.events.ranges import Ranges
 from minutebook.events.types.control import EvidenceQuarantined, UndoMade
 from minutebook.events.types.learning import AdoptionMade, Change, ProposalMade
 from minutebook.memory.rulebook.proposer import EXECUTABLE, RULE
-from minutebook.projections import rulebooks
 from minutebook.projections.memory import Memory
-from minutebook.projections.rulebooks import EXECUTABLE_KEY
+from minutebook.projections.rulebook import rulebooks
+from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY
 from minutebook.projections.store import Transaction
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 import sqlalchemy as sa
 
 from minutebook.events.errors import DatabaseError
-from minutebook.events.locks import Lock, is_held
+from minutebook.events.storage.locks import Lock, is_held
 from minutebook.events.types.learning import Change
 
 if TYPE_CHECKING:

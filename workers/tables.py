@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
-from minutebook.events.tables import metadata
+from minutebook.events.storage.tables import metadata
 
 jobs = sa.Table(
     "jobs",

@@ -16,10 +16,11 @@ from minutebook.daemon.service import detached, running
 from minutebook.daemon.service.running import RunRequest
 from minutebook.daemon.session import Session
 from minutebook.daemon.tables import runs
-from minutebook.events import agents, tables
+from minutebook.events import agents
 from minutebook.events.errors import BrokerError, DatabaseError, ErasedError, MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.redaction import redact
+from minutebook.events.storage import tables
 from minutebook.workers.metering import spending
 
 MOST_FALSE_STARTS = 5

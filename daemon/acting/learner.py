@@ -15,7 +15,7 @@ from minutebook.events.types.learning import ModelCalled
 from minutebook.events.types.meetings import MeetingHeld
 from minutebook.memory.rulebook import population
 from minutebook.projections.memory import Memory
-from minutebook.projections.rulebooks import EXECUTABLE_KEY
+from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY
 from minutebook.projections.store import Transaction
 from minutebook.workers import jobs
 from minutebook.workers.rulebook import lesson

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from minutebook.events.agents import Agent
 from minutebook.events.errors import DatabaseError, MinutebookError
-from minutebook.events.locks import Lock
+from minutebook.events.storage.locks import Lock
 from minutebook.projections.store import Store, Transaction, Writer
 
 R = TypeVar("R")

@@ -17,9 +17,9 @@ from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.leniency import Leniency
 from minutebook.memory.rulebook.policy_client import Choice, PolicyClient
 from minutebook.memory.sandbox import SandboxError
-from minutebook.projections import declarations, rulebooks, workspaces
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook import declarations, rulebooks, workspaces
 from minutebook.projections.store import Store
 from minutebook.workers.spans import traced
 

@@ -22,7 +22,7 @@ from minutebook.daemon.api.errors import InvalidError, UnderWayError
 from minutebook.daemon.tables import requests
 from minutebook.events.agents import Agent
 from minutebook.events.errors import BrokerError, DatabaseError, ErasedError, MinutebookError
-from minutebook.events.statements import autocommitting
+from minutebook.events.storage.statements import autocommitting
 from minutebook.projections.store import Store, Writer
 
 R = TypeVar("R")

@@ -19,9 +19,9 @@ from minutebook.memory.decisions.reruns import Rerun, erased
 from minutebook.memory.rulebook import observations, programs
 from minutebook.memory.rulebook.policy_client import Choice, PolicyClient
 from minutebook.memory.sandbox import Sandbox, SandboxError
-from minutebook.projections import evidence, workspaces
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook import evidence, workspaces
 
 _READ = (
     acting.EpisodeStarted,

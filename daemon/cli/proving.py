@@ -12,7 +12,7 @@ from minutebook.events.errors import MinutebookError
 if TYPE_CHECKING:
     from minutebook.daemon.service.bundles import BundleVerification, ExportReport, ImportReport
     from minutebook.daemon.service.proofs import CheckpointReport, Verification
-    from minutebook.events.signing import PublicKey
+    from minutebook.events.proofs.signing import PublicKey
 
 app = typer.Typer()
 
@@ -75,7 +75,7 @@ def verify_bundle(
 ) -> None:
     """Check a bundle with a public key alone: no database, no network."""
     from minutebook.daemon.service import bundles
-    from minutebook.events.signing import PublicKey
+    from minutebook.events.proofs.signing import PublicKey
 
     result = bundles.verify_bundle(file, PublicKey.given(key), checkpoint)
     report(result, as_json, _render_bundle, ok=result.ok)
@@ -110,7 +110,7 @@ def render_verification(result: "Verification") -> None:
 
 
 def _optional_key(argument: str | None) -> "PublicKey | None":
-    from minutebook.events.signing import PublicKey
+    from minutebook.events.proofs.signing import PublicKey
 
     return None if argument is None else PublicKey.given(argument)
 

@@ -19,7 +19,7 @@ from minutebook.events import limits
 from minutebook.events.encoding import Json
 from minutebook.events.types.acting import WorldDeclared
 from minutebook.memory.rulebook.evidence import Outcome, is_action
-from minutebook.projections import declarations
+from minutebook.projections.rulebook import declarations
 
 HORIZON = 100
 """Actions in an episode, where the world does not say. Many real ones never end."""

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from minutebook.daemon.service import proofs
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
-from minutebook.events.signing import PublicKey
+from minutebook.events.proofs.signing import PublicKey
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,8 +27,9 @@ from minutebook.memory.schemas.bank.schema import SCHEMA, Health
 from minutebook.memory.schemas.episodes import as_json, features_of
 from minutebook.memory.schemas.features import Features
 from minutebook.memory.schemas.verifiers import Verifier, is_verifiable
-from minutebook.projections import banks, decisions, proposals
+from minutebook.projections import decisions, proposals
 from minutebook.projections.memory import Memory
+from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
 from minutebook.workers.schemas import rounds
 from minutebook.workers.schemas.hooks import Hooks

@@ -13,21 +13,22 @@ from minutebook.events.bundles.checking import Check
 from minutebook.events.bundles.reading import open_bundle
 from minutebook.events.bundles.restoring import restore
 from minutebook.events.bundles.writing import Selection, write_bundle
-from minutebook.events.checkpoints import Checkpoint
 from minutebook.events.errors import CheckFailedError, DamagedError, MinutebookError
-from minutebook.events.integrity import require_intact
 from minutebook.events.log import Log
+from minutebook.events.proofs.checkpoints import Checkpoint
+from minutebook.events.proofs.integrity import require_intact
+from minutebook.events.proofs.signing import PublicKey
 from minutebook.events.records import Record
-from minutebook.events.signing import PublicKey
 from minutebook.events.types import TYPES, Event
 from minutebook.events.types.acting import Decision, DecisionMade, RunStarted
 from minutebook.events.types.handling import CallMade
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.memory.skills.skill import SKILL
-from minutebook.projections import erasing, skills
+from minutebook.projections import skills
 from minutebook.projections.decisions import decision_id, find
+from minutebook.projections.erasure import erasing
+from minutebook.projections.folding.rebuild import rebuild
 from minutebook.projections.memory import Memory
-from minutebook.projections.rebuild import rebuild
 from minutebook.projections.store import Transaction
 
 

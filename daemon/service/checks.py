@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from minutebook.daemon.session import Session
-from minutebook.projections import rebuild as projections
+from minutebook.projections.folding import rebuild as projections
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from minutebook.daemon.session import Session
 from minutebook.events.types.acting import WorldDeclared
-from minutebook.projections import declarations
+from minutebook.projections.rulebook import declarations
 
 
 @dataclass(frozen=True, slots=True)

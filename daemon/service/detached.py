@@ -22,7 +22,7 @@ from minutebook.events import agents, subjects
 from minutebook.events.encoding import decode, encode
 from minutebook.events.errors import MinutebookError, NotFoundError
 from minutebook.events.log import Log
-from minutebook.events.tables import events
+from minutebook.events.storage.tables import events
 from minutebook.events.types.acting import DecisionMade, EpisodeEnded
 
 State: TypeAlias = Literal["running", "waiting", "finished", "stopped", "failed"]

@@ -13,7 +13,8 @@ from minutebook.events.types.learning import ProposalMade
 from minutebook.memory.items import Item, changes_between
 from minutebook.memory.rulebook import markdown
 from minutebook.memory.rulebook.proposer import EXECUTABLE
-from minutebook.projections import proposals, rulebooks
+from minutebook.projections import proposals
+from minutebook.projections.rulebook import rulebooks
 from minutebook.projections.store import Transaction
 from minutebook.workers import jobs
 from minutebook.workers.rulebook import vet

@@ -11,8 +11,9 @@ from minutebook.events.errors import CheckFailedError, NotFoundError
 from minutebook.events.types.housekeeping import Basis
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.memory.items import item_key
-from minutebook.projections import erasing, holds, lineage
-from minutebook.projections.erasing import Scope
+from minutebook.projections import lineage
+from minutebook.projections.erasure import erasing, holds
+from minutebook.projections.erasure.erasing import Scope
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 

@@ -15,7 +15,8 @@ from minutebook.memory.schemas.bank.hooks import Hook
 from minutebook.memory.schemas.bank.schema import Schema
 from minutebook.memory.schemas.episodes import as_json, packed
 from minutebook.memory.schemas.tuning import Tuning
-from minutebook.projections import banks, decisions, proposals
+from minutebook.projections import decisions, proposals
+from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
 from minutebook.workers.jobs import Publisher
 from minutebook.workers.metering import ModelTerms

@@ -15,7 +15,7 @@ from minutebook.events.types.control import RevertMade, RollbackMade
 from minutebook.events.types.learning import ItemsErased, VersionMade
 from minutebook.memory.items import Revision, digest
 from minutebook.memory.rulebook.proposer import EXECUTABLE
-from minutebook.projections.fold import WHOLE
+from minutebook.projections.folding.fold import WHOLE
 from minutebook.projections.memory import Memory, Score
 from minutebook.projections.totals import Spending, spent
 from minutebook.workers import jobs

@@ -8,7 +8,7 @@ from minutebook.events import agents, subjects
 from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Log
 from minutebook.events.types.control import HoldPlaced, HoldReleased
-from minutebook.projections import holds
+from minutebook.projections.erasure import holds
 
 
 @dataclass(frozen=True, slots=True)

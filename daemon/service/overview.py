@@ -12,9 +12,9 @@ import sqlalchemy as sa
 from minutebook.daemon.session import Session
 from minutebook.events import agents
 from minutebook.events.encoding import Json, decode
-from minutebook.events.locks import Lock, is_held
 from minutebook.events.log import Log
-from minutebook.events.tables import events
+from minutebook.events.storage.locks import Lock, is_held
+from minutebook.events.storage.tables import events
 from minutebook.events.types import Event, acting, control, handling, learning, schemas, skills
 from minutebook.events.types.control import LearningPolicy
 from minutebook.projections import proposals, totals

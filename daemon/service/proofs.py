@@ -6,12 +6,12 @@ from itertools import islice
 from pathlib import Path
 
 from minutebook.daemon.session import Session, Settings
-from minutebook.events import files
-from minutebook.events.checkpoints import Checkpoint, leaves
 from minutebook.events.errors import CheckFailedError, DatabaseError, MinutebookError
-from minutebook.events.integrity import Problem, check_log, require_intact
-from minutebook.events.merkle import Tree
-from minutebook.events.signing import PublicKey, SigningKey
+from minutebook.events.proofs import files
+from minutebook.events.proofs.checkpoints import Checkpoint, leaves
+from minutebook.events.proofs.integrity import Problem, check_log, require_intact
+from minutebook.events.proofs.merkle import Tree
+from minutebook.events.proofs.signing import PublicKey, SigningKey
 from minutebook.projections import totals
 
 _MOST_PROBLEMS = 100

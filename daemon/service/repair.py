@@ -20,7 +20,7 @@ from minutebook.memory.items import Revision
 from minutebook.memory.rulebook.proposer import EXECUTABLE, is_induced
 from minutebook.projections import forks, lineage, undo
 from minutebook.projections.memory import Memory
-from minutebook.projections.rulebooks import EXECUTABLE_KEY
+from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY
 from minutebook.projections.undo import Undo
 from minutebook.workers import jobs
 from minutebook.workers.rulebook import recompile

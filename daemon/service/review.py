@@ -33,9 +33,9 @@ from minutebook.memory.gates import Verdict
 from minutebook.memory.items import NOTE, Item
 from minutebook.memory.rulebook.observations import brief
 from minutebook.projections import proposals as settling
-from minutebook.projections import rulebooks
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook import rulebooks
 from minutebook.workers import handlers
 from minutebook.workers.feedback import lesson
 from minutebook.workers.rulebook import verify

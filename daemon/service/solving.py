@@ -20,7 +20,7 @@ from minutebook.memory.schemas.episodes import BANK_ARMS
 from minutebook.memory.schemas.features import Domain, extract
 from minutebook.memory.schemas.tuning import MAINTENANCE, Tuning
 from minutebook.memory.schemas.verifiers import Verifier, is_verifiable
-from minutebook.projections import banks, laps
+from minutebook.projections.schemas import banks, laps
 from minutebook.workers.metering import ModelTerms
 
 _TASK_FIELDS = ("task", "subject", "type", "subfield", "category")

@@ -15,9 +15,9 @@ from minutebook.events.types.learning import AdoptionMade, ModelCalled, Proposal
 from minutebook.events.types.schemas import Arm, EpisodeGraded, MechanismRan, Outcome
 from minutebook.memory.schemas import metrics
 from minutebook.memory.schemas.metrics import Difference, Interval
-from minutebook.projections import banks, laps
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
+from minutebook.projections.schemas import banks, laps
 from minutebook.workers.work import ACTOR
 
 Solved: TypeAlias = Sequence[tuple[Step, Record[EpisodeGraded]]]

@@ -26,7 +26,8 @@ from minutebook.memory.schemas.features import extract
 from minutebook.memory.schemas.tools import Toolbox
 from minutebook.memory.schemas.tuning import Tuning
 from minutebook.memory.schemas.verifiers import Verifier
-from minutebook.projections import banks, decisions, laps
+from minutebook.projections import decisions
+from minutebook.projections.schemas import banks, laps
 from minutebook.workers.metering import BudgetError, ModelTerms
 from minutebook.workers.schemas import rounds
 

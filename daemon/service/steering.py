@@ -8,7 +8,7 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.ranges import Ranges
 from minutebook.events.types import control
 from minutebook.events.types.control import LearningPolicy
-from minutebook.projections import evidence
+from minutebook.projections.rulebook import evidence
 from minutebook.projections.store import Transaction
 
 

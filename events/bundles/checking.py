@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from minutebook.events import merkle, ranges
+from minutebook.events import ranges
 from minutebook.events.bundles import lines
 from minutebook.events.bundles.reading import Bundle
-from minutebook.events.checkpoints import Checkpoint
 from minutebook.events.errors import MinutebookError
-from minutebook.events.integrity import Lineage, erased_by, fault, token_of
+from minutebook.events.proofs import merkle
+from minutebook.events.proofs.checkpoints import Checkpoint
+from minutebook.events.proofs.integrity import Lineage, erased_by, fault, token_of
 from minutebook.events.ranges import Ranges
 from minutebook.events.records import Stored
 from minutebook.events.types.housekeeping import ErasureMade

@@ -7,8 +7,8 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from minutebook.events.envelope import EPOCH, MICROSECOND, Envelope
-from minutebook.events.packing import unpack
 from minutebook.events.records import Body, Stored
+from minutebook.events.storage.packing import unpack
 
 VERSION = 1
 LONGEST_LINE = 64 * 2**20

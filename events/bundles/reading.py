@@ -12,9 +12,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from minutebook.events.bundles import lines
-from minutebook.events.checkpoints import Checkpoint
 from minutebook.events.errors import CheckFailedError, DamagedError, MinutebookError
-from minutebook.events.signing import PublicKey
+from minutebook.events.proofs.checkpoints import Checkpoint
+from minutebook.events.proofs.signing import PublicKey
 
 _GZIP = b"\x1f\x8b"
 _OPENING = re.compile(rb'\{\s*"format":\s*"minutebook-bundle",\s*"version":\s*([0-9]{1,9})\b')

@@ -17,7 +17,7 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.ranges import Ranges
 from minutebook.events.records import Stored
-from minutebook.events.tables import heads, subjects
+from minutebook.events.storage.tables import heads, subjects
 from minutebook.events.types.housekeeping import AgentCreated, AgentForked, ErasureMade
 
 _BATCH_BYTES = 4 * 2**20

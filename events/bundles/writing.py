@@ -11,15 +11,16 @@ from typing import IO
 
 import sqlalchemy as sa
 
-from minutebook.events import files, merkle, ranges
+from minutebook.events import ranges
 from minutebook.events.bundles import lines
-from minutebook.events.checkpoints import Checkpoint, leaves
 from minutebook.events.errors import MinutebookError
-from minutebook.events.integrity import erased_by
 from minutebook.events.log import Log
+from minutebook.events.proofs import files, merkle
+from minutebook.events.proofs.checkpoints import Checkpoint, leaves
+from minutebook.events.proofs.integrity import erased_by
+from minutebook.events.proofs.signing import SigningKey
 from minutebook.events.records import Stored
-from minutebook.events.signing import SigningKey
-from minutebook.events.tables import subjects
+from minutebook.events.storage.tables import subjects
 from minutebook.events.types.housekeeping import ErasureMade
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from minutebook.events.log import any_of
-from minutebook.events.tables import heads
+from minutebook.events.storage.tables import heads
 from minutebook.projections.search.tables import backlog, spaces, terms, vectors
 
 

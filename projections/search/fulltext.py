@@ -15,7 +15,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from minutebook.events.encoding import encode
-from minutebook.events.statements import array
+from minutebook.events.storage.statements import array
 from minutebook.memory.items import Revision
 from minutebook.projections.search.scope import ELIGIBLE, IN_FORCE, Scope
 from minutebook.projections.search.texts import is_identifier, words

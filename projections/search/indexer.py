@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 from minutebook.events import subjects
 from minutebook.events.agents import Agent
 from minutebook.events.log import any_of
-from minutebook.events.tables import bodies
+from minutebook.events.storage.tables import bodies
 from minutebook.memory.embedder import NO_EMBEDDER, Embedder
 from minutebook.projections.memory import Memory
 from minutebook.projections.search import fulltext, nearest

@@ -6,7 +6,7 @@ Only general items join a graph. A subject's own are few beside them, and are al
 from collections.abc import Collection
 from functools import cache
 
-from minutebook.events.statements import array
+from minutebook.events.storage.statements import array
 from minutebook.memory.embedder import Vectors
 from minutebook.projections.search.scope import ELIGIBLE, IN_FORCE, Scope
 from minutebook.projections.search.spaces import Space

@@ -7,7 +7,7 @@ from functools import cache
 import sqlalchemy as sa
 
 from minutebook.events import subjects
-from minutebook.events.statements import Row, Statement, array
+from minutebook.events.storage.statements import Row, Statement, array
 from minutebook.events.types.learning import Change
 from minutebook.memory.items import MACHINERY
 from minutebook.projections.memory import Memory

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from minutebook.events import agents
-from minutebook.events.statements import Statement
-from minutebook.events.tables import bodies
+from minutebook.events.storage.statements import Statement
+from minutebook.events.storage.tables import bodies
 from minutebook.memory.embedder import EmbedderError
 from minutebook.projections.memory import Memory
 from minutebook.projections.search.tables import backlog, spaces, vectors

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy.dialects.postgresql import TSVECTOR
 
-from minutebook.events.tables import metadata
+from minutebook.events.storage.tables import metadata
 
 GENERAL = b""
 """In place of a subject's token: the item is about nobody."""

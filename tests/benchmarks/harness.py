@@ -22,9 +22,9 @@ from minutebook.events import bulk
 from minutebook.events.encoding import encode
 from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash
 from minutebook.events.records import Body, Stored
-from minutebook.events.tables import heads
-from minutebook.projections.fold import fold
-from minutebook.projections.writes import apply
+from minutebook.events.storage.tables import heads
+from minutebook.projections.folding.fold import fold
+from minutebook.projections.folding.writes import apply
 from tests.support.services import Services, scratch_database, variables, with_database
 
 ACTOR = "benchmark"

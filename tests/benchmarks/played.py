@@ -5,7 +5,8 @@ from functools import partial
 
 from minutebook.events.types import acting
 from minutebook.memory.rulebook import observations, programs
-from minutebook.projections import code, rulebooks
+from minutebook.projections import code
+from minutebook.projections.rulebook import rulebooks
 from tests.benchmarks import harness
 from tests.benchmarks.samples import EXECUTABLE, Field, walk
 from tests.support.lessons import Pupil

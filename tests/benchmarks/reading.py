@@ -11,7 +11,7 @@ from hashlib import sha256
 import psycopg
 
 from minutebook.daemon.service import checks, proofs
-from minutebook.events.packing import unpack
+from minutebook.events.storage.packing import unpack
 from tests.benchmarks import harness, history, played
 from tests.benchmarks.figures import Figure, at_most
 

@@ -13,7 +13,7 @@ from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.leniency import Leniency
 from minutebook.memory.rulebook.proposer import Brief, Rulebook
 from minutebook.memory.rulebook.sandboxed import executable
-from minutebook.projections.evidence import chained
+from minutebook.projections.rulebook.evidence import chained
 from tests.support.workflows import NOISE, WORKFLOWS
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from minutebook.daemon.client import remote
 from minutebook.daemon.service import recording, steering
-from minutebook.events import database
 from minutebook.events.errors import DatabaseError, MinutebookError
+from minutebook.events.storage import database
 from minutebook.events.types.control import LearningPaused
 from minutebook.projections.store import Store
 from minutebook.workers.broker import Broker

@@ -11,9 +11,9 @@ import pytest
 from minutebook.daemon.api import idempotency
 from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.service import items, recording, repair, running, steering
-from minutebook.events import database
 from minutebook.events.errors import DatabaseError
-from minutebook.events.locks import Lock
+from minutebook.events.storage import database
+from minutebook.events.storage.locks import Lock
 from minutebook.projections.store import Store
 from minutebook.workers import jobs
 from minutebook.workers.app import STAGES

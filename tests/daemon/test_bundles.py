@@ -15,7 +15,7 @@ import psycopg
 import pytest
 
 from minutebook.events.bundles import lines
-from minutebook.events.signing import SigningKey
+from minutebook.events.proofs.signing import SigningKey
 from minutebook.events.types.acting import DecisionMade
 from minutebook.events.types.handling import CallMade, DecisionClosed
 from minutebook.events.types.learning import ModelCalled

@@ -4,8 +4,8 @@ import stat
 
 import pytest
 
-from minutebook.events.checkpoints import Checkpoint
-from minutebook.events.signing import SigningKey
+from minutebook.events.proofs.checkpoints import Checkpoint
+from minutebook.events.proofs.signing import SigningKey
 from minutebook.events.types.learning import RevisionWritten
 
 SIZE = 9

@@ -7,7 +7,7 @@ from alembic import command
 from alembic.config import Config
 
 from minutebook import migrations
-from minutebook.events import database
+from minutebook.events.storage import database
 from tests.golden import dumps, shapes
 from tests.support.cli import Cli
 from tests.support.odd_values import ODD

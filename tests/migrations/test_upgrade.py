@@ -9,8 +9,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from psycopg.conninfo import make_conninfo
 
-from minutebook.events import database
-from minutebook.events.tables import SCHEMA, metadata
+from minutebook.events.storage import database
+from minutebook.events.storage.tables import SCHEMA, metadata
 from minutebook.migrations.upgrade import is_current
 from tests.support.cli import Cli
 from tests.support.services import scratch_database

@@ -12,7 +12,7 @@ from psycopg.conninfo import make_conninfo
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.service import detached
 from minutebook.daemon.service.running import RunRequest
-from minutebook.events.database import ROLE
+from minutebook.events.storage.database import ROLE
 from minutebook.migrations.upgrade import revisions
 from tests.golden import dumps
 from tests.golden.test_golden import LOGS, migrate

@@ -18,7 +18,7 @@ import pytest
 import redis
 import yaml
 
-from minutebook.events import database
+from minutebook.events.storage import database
 from minutebook.ops.embedded import Embedded
 from minutebook.ops.embedded.service import wait_until
 from minutebook.workers.genai import CONTENT

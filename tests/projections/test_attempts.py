@@ -6,7 +6,7 @@ from minutebook.events.errors import ErasedError
 from minutebook.events.types.control import EpochOpened, LearningPaused, PolicySet
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.events.types.learning import ReflectionFailed
-from minutebook.projections.fold import Mark
+from minutebook.projections.folding.fold import Mark
 from minutebook.projections.store import Attempt, Transaction
 
 KEYED = DecisionOpened(version=0, code=None, key_hash="k", input="A refund?")

@@ -10,7 +10,8 @@ from minutebook.events.agents import Agent
 from minutebook.events.types import acting
 from minutebook.memory.items import Item
 from minutebook.memory.rulebook import programs
-from minutebook.projections import code, proposals, rulebooks
+from minutebook.projections import code, proposals
+from minutebook.projections.rulebook import rulebooks
 from minutebook.workers.rulebook import lesson
 from tests.support.corridor import GOAL, LEFT, RIGHT, SOURCE, moved
 

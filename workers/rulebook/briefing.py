@@ -9,8 +9,8 @@ from minutebook.memory.rulebook.checking import trial
 from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.llm import ModelProposer
 from minutebook.memory.rulebook.proposer import Attempt, Brief, Proposer
-from minutebook.projections import evidence, rulebooks
-from minutebook.projections.rulebooks import Edition
+from minutebook.projections.rulebook import evidence, rulebooks
+from minutebook.projections.rulebook.rulebooks import Edition
 from minutebook.workers.metering import Meter
 from minutebook.workers.rulebook.lesson import Lesson
 from minutebook.workers.work import Work

@@ -10,8 +10,9 @@ from minutebook.memory.items import changes_between
 from minutebook.memory.rulebook import population
 from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.proposer import Brief, ProposerError, is_induced
-from minutebook.projections import proposals, rulebooks
-from minutebook.projections.rulebooks import Edition
+from minutebook.projections import proposals
+from minutebook.projections.rulebook import rulebooks
+from minutebook.projections.rulebook.rulebooks import Edition
 from minutebook.projections.store import Transaction
 from minutebook.workers.rulebook import briefing
 from minutebook.workers.rulebook.lesson import VERIFY, Draft, Lesson, Setback, Terms, try_again

@@ -14,7 +14,8 @@ from minutebook.memory.items import Item
 from minutebook.memory.rulebook.checking import trial
 from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.proposer import EXECUTABLE, Brief, ProposerError
-from minutebook.projections import proposals, rulebooks, undo
+from minutebook.projections import proposals, undo
+from minutebook.projections.rulebook import rulebooks
 from minutebook.workers.rulebook import briefing
 from minutebook.workers.rulebook.compile import checked, compiled_from
 from minutebook.workers.rulebook.lesson import Lesson, Terms

@@ -11,8 +11,9 @@ from minutebook.memory.rulebook.checking import contradictions, trial
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.proposer import Brief, ProposerError, Reflection, is_induced
 from minutebook.memory.rulebook.team.patching import patch
-from minutebook.projections import proposals, rulebooks, workspaces
-from minutebook.projections.rulebooks import EXECUTABLE_KEY, Edition
+from minutebook.projections import proposals
+from minutebook.projections.rulebook import rulebooks, workspaces
+from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY, Edition
 from minutebook.workers.metering import Meter
 from minutebook.workers.rulebook import briefing, team_proposals
 from minutebook.workers.rulebook.compile import submit

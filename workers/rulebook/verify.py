@@ -12,8 +12,9 @@ from minutebook.memory.rulebook.checking.replay_gate import Contest
 from minutebook.memory.rulebook.llm import ModelJudge
 from minutebook.memory.rulebook.proposer import EXECUTABLE, ProposerError
 from minutebook.memory.sandbox import Sandbox
-from minutebook.projections import evidence, proposals, rulebooks
-from minutebook.projections.rulebooks import Edition
+from minutebook.projections import proposals
+from minutebook.projections.rulebook import evidence, rulebooks
+from minutebook.projections.rulebook.rulebooks import Edition
 from minutebook.projections.store import Transaction
 from minutebook.workers.metering import Meter
 from minutebook.workers.rulebook.lesson import Lesson, Setback, Terms, try_again

@@ -4,8 +4,9 @@ from minutebook.events.types.learning import ProposalMade
 from minutebook.events.types.schemas import MechanismRan
 from minutebook.memory.schemas.upkeep.survey import Survey
 from minutebook.memory.schemas.verifiers import is_verifiable
-from minutebook.projections import banks, proposals
+from minutebook.projections import proposals
 from minutebook.projections.memory import Memory
+from minutebook.projections.schemas import banks
 from minutebook.workers.schemas.rounds import Round
 
 

@@ -10,6 +10,8 @@ from minutebook.memory.schemas.episodes import Episode
 from minutebook.projections import banks
 from minutebook.projections.centroids import Centroids, are_embedded
 from minutebook.projections.memory import Memory
+from minutebook.projections.schemas import banks
+from minutebook.projections.schemas.centroids import Centroids, are_embedded
 from minutebook.projections.search.indexer import Indexer
 from minutebook.projections.search.spaces import spaces_of
 from minutebook.projections.store import Store

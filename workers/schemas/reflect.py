@@ -14,6 +14,7 @@ from minutebook.memory.schemas.upkeep.proposer import Brief, Draft, Proposer, ex
 from minutebook.memory.schemas.upkeep.survey import Survey
 from minutebook.projections import banks, proposals
 from minutebook.projections.memory import Memory
+from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
 from minutebook.workers.embedders import open_embedder
 from minutebook.workers.metering import Meter

@@ -14,7 +14,8 @@ from minutebook.memory.schemas.bank.schema import Stats
 from minutebook.memory.schemas.upkeep import gates
 from minutebook.memory.schemas.upkeep.rerun import solve_again
 from minutebook.memory.schemas.verifiers import Verifier, is_verifiable
-from minutebook.projections import banks, proposals
+from minutebook.projections import proposals
+from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
 from minutebook.workers.metering import Meter
 from minutebook.workers.schemas import briefing

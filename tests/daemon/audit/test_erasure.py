@@ -7,8 +7,8 @@ import psycopg
 import pytest
 
 from minutebook.daemon.service import erasure
-from minutebook.events import compaction
 from minutebook.events.errors import ErasedError
+from minutebook.events.storage import compaction
 from tests.support import lessons, pets
 from tests.support.corridor import CORRIDOR, corridor, source_with
 from tests.support.traces import files_holding, tables_holding

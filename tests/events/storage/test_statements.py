@@ -3,7 +3,7 @@
 import pytest
 
 from minutebook.events.errors import DatabaseError
-from minutebook.events.statements import Statement, autocommitting
+from minutebook.events.storage.statements import Statement, autocommitting
 
 PID = Statement("SELECT pg_backend_pid()")
 

@@ -5,9 +5,9 @@ from itertools import islice
 import sqlalchemy as sa
 
 from minutebook.events.log import Log
-from minutebook.projections.fold import FOLDED, fold
+from minutebook.projections.folding.fold import FOLDED, fold
+from minutebook.projections.folding.writes import apply
 from minutebook.projections.tables import PROJECTED
-from minutebook.projections.writes import apply
 
 _BATCH = 20_000
 

@@ -12,12 +12,12 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from minutebook.events import files
 from minutebook.events.errors import CheckFailedError, MinutebookError
 from minutebook.events.log import Log
-from minutebook.events.merkle import Tree
-from minutebook.events.signing import PublicKey, SigningKey
-from minutebook.events.tables import events
+from minutebook.events.proofs import files
+from minutebook.events.proofs.merkle import Tree
+from minutebook.events.proofs.signing import PublicKey, SigningKey
+from minutebook.events.storage.tables import events
 
 _NOTE = re.compile(
     r"minutebook/(?P<agent>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\n"

@@ -4,10 +4,10 @@ from uuid import uuid4
 
 import pytest
 
-from minutebook.events import files
-from minutebook.events.checkpoints import Checkpoint
 from minutebook.events.errors import MinutebookError
-from minutebook.events.signing import PublicKey, SigningKey
+from minutebook.events.proofs import files
+from minutebook.events.proofs.checkpoints import Checkpoint
+from minutebook.events.proofs.signing import PublicKey, SigningKey
 
 CHECKPOINT = Checkpoint(uuid4(), 41, bytes(range(32)))
 SAVINGS = {

@@ -17,10 +17,10 @@ from minutebook.events.agents import END
 from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash, subject_token
 from minutebook.events.errors import DamagedError
 from minutebook.events.log import Log
-from minutebook.events.packing import unpack
 from minutebook.events.ranges import Ranges
 from minutebook.events.records import Body, Stored
-from minutebook.events.tables import events, heads, subjects
+from minutebook.events.storage.packing import unpack
+from minutebook.events.storage.tables import events, heads, subjects
 from minutebook.events.types.housekeeping import AgentForked, ErasureMade
 
 _TOKEN_BYTES = 32

@@ -11,8 +11,16 @@ from typing import assert_never
 import sqlalchemy as sa
 
 from minutebook.events.encoding import Json, encode
-from minutebook.events.statements import Clause, Statement
-from minutebook.projections.fold import AddVersion, ClearMarks, Mark, SetMarks, Spend, Tally, Write
+from minutebook.events.storage.statements import Clause, Statement
+from minutebook.projections.folding.fold import (
+    AddVersion,
+    ClearMarks,
+    Mark,
+    SetMarks,
+    Spend,
+    Tally,
+    Write,
+)
 from minutebook.projections.tables import OPEN
 
 _LISTED = "ARRAY(SELECT json_array_elements_text(CAST(:{} AS json)))"

@@ -12,14 +12,15 @@ from minutebook.events import agents, erasure, ranges
 from minutebook.events.agents import Agent
 from minutebook.events.ranges import Ranges
 from minutebook.events.records import Record
-from minutebook.events.tables import assemblies, bodies, parts, subjects
+from minutebook.events.storage.tables import assemblies, bodies, parts, subjects
 from minutebook.events.types import Event
 from minutebook.events.types.acting import WorldDeclared
 from minutebook.events.types.handling import HandlersRegistered
 from minutebook.events.types.housekeeping import AgentForked, Basis, CodeStored, ErasureMade
 from minutebook.events.types.learning import Change, ItemsErased, RevisionWritten
 from minutebook.events.types.skills import AccessGranted
-from minutebook.projections import holds, search
+from minutebook.projections import search
+from minutebook.projections.erasure import holds
 from minutebook.projections.store import Store, Transaction
 from minutebook.projections.tables import in_force, spans
 

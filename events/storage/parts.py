@@ -13,8 +13,8 @@ from zlib import crc32
 import sqlalchemy as sa
 
 from minutebook.events.errors import DamagedError
-from minutebook.events.packing import pack, unpack
-from minutebook.events.statements import Statement, array
+from minutebook.events.storage.packing import pack, unpack
+from minutebook.events.storage.statements import Statement, array
 
 _IN_PARTS = b"p"
 _WORTH_SHARING, _WORTH_SHARING_PACKED = 4096, 700

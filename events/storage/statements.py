@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from psycopg.pq import TransactionStatus
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
-from minutebook.events.database import in_plain_words
+from minutebook.events.storage.database import in_plain_words
 
 Row: TypeAlias = tuple[Any, ...]
 

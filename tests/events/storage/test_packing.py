@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from minutebook.events.encoding import encode
 from minutebook.events.errors import DamagedError
-from minutebook.events.packing import pack, unpack
+from minutebook.events.storage.packing import pack, unpack
 
 
 @given(st.text("ab{z", max_size=5), st.integers(0, 500))

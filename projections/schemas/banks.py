@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from minutebook.events import ranges
 from minutebook.events.agents import END
 from minutebook.events.log import Log, any_of
-from minutebook.events.tables import bodies
+from minutebook.events.storage.tables import bodies
 from minutebook.events.types.control import EpochOpened
 from minutebook.events.types.schemas import Arm, EpisodeGraded, HookMoved
 from minutebook.memory.items import item_key
@@ -21,6 +21,7 @@ from minutebook.memory.schemas.bank.schema import SCHEMA, Schema
 from minutebook.memory.schemas.episodes import BANK_ARMS, Episode
 from minutebook.projections.evidence import quarantined
 from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook.evidence import quarantined
 from minutebook.projections.tables import in_force, spans
 
 DOMAIN_KEY = item_key(DOMAIN, DOMAIN)

@@ -1,6 +1,6 @@
 """What counts as evidence."""
 
-from minutebook.projections import evidence
+from minutebook.projections.rulebook import evidence
 from tests.support.corridor import LEFT, RIGHT
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from minutebook.events.log import Log
-from minutebook.events.tables import subjects
+from minutebook.events.storage.tables import subjects
 from minutebook.events.types.control import HoldPlaced, HoldReleased
 
 

@@ -2,8 +2,8 @@ from hashlib import sha256
 
 import pytest
 
-from minutebook.events import merkle
-from minutebook.events.merkle import Tree
+from minutebook.events.proofs import merkle
+from minutebook.events.proofs.merkle import Tree
 from tests.events import auditor
 
 # Certificate Transparency's test values for RFC 6962.

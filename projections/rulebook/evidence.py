@@ -20,7 +20,7 @@ from minutebook.events.types.acting import (
 from minutebook.events.types.control import EpochOpened, EvidenceQuarantined, EvidenceReleased
 from minutebook.events.types.housekeeping import ErasureMade
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition, action_name
-from minutebook.projections import declarations
+from minutebook.projections.rulebook import declarations
 
 _STEPS: tuple[type[Event], ...] = (ObservationMade, TransitionLogged)
 

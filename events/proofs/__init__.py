@@ -1,0 +1,1 @@
+"""Showing that a log is unchanged: its hashes, its Merkle tree, and signed checkpoints."""

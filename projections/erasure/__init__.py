@@ -1,0 +1,1 @@
+"""Erasing from memory as well as from the log: what must go, and what a hold keeps."""

@@ -1,0 +1,1 @@
+"""Reads for an agent that learns a world: its rulebooks, evidence and declarations."""
