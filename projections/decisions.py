@@ -12,7 +12,7 @@ from minutebook.events.types.acting import Decision
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.events.types.housekeeping import CodeStored
 from minutebook.memory.decisions.decision import Course, DecisionRecord, Ending, Feedback, call_of
-from minutebook.projections.fold import Mark
+from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
 
 

@@ -11,10 +11,10 @@ from minutebook.events.types.control import RevertMade
 from minutebook.events.types.handling import GOOD, AlertRaised, FeedbackGiven
 from minutebook.events.types.learning import AdoptionMade, ProposalMade
 from minutebook.memory.feedback.alerts import WINDOW, Worsening, worsening
-from minutebook.projections import evidence, undo
-from minutebook.projections.fold import Mark
+from minutebook.projections import undo
+from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
-from minutebook.projections.rulebook import evidence
+from minutebook.projections.quarantine import quarantined
 from minutebook.projections.store import Transaction
 
 WATCHER = "watcher"
@@ -23,7 +23,7 @@ _LOOK_BACK = 4 * WINDOW
 
 def standing(log: Log, first: int = 1) -> Iterator[Record[FeedbackGiven]]:
     """The facts of each decision's latest feedback, newest first, unless it is in quarantine."""
-    held, seen = evidence.quarantined(log), set()
+    held, seen = quarantined(log), set()
     for record in log.scan(FeedbackGiven, first=first, backwards=True, facts_only=True):
         if record.cause not in seen and not ranges.contains(held, record.position):
             yield record

@@ -15,7 +15,7 @@ from minutebook.memory.sandbox import Access
 from minutebook.memory.skills.skill import ROUTER, SKILL
 from minutebook.projections import proposals
 from minutebook.projections.memory import Memory
-from minutebook.projections.rulebook import evidence
+from minutebook.projections.quarantine import quarantined
 from minutebook.projections.store import Transaction
 from minutebook.projections.tables import spans
 
@@ -47,7 +47,7 @@ def unerased(memory: Memory, revisions: Collection[int | None]) -> list[int]:
 
 def outcomes(memory: Memory) -> Iterator[Record[OutcomeReported]]:
     """Newest first, without those that are erased or in quarantine."""
-    held = evidence.quarantined(memory.log)
+    held = quarantined(memory.log)
     for record in memory.log.scan(OutcomeReported, backwards=True):
         if not (record.erased or ranges.contains(held, record.position)):
             yield record

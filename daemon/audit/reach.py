@@ -13,7 +13,7 @@ from minutebook.events.types.learning import Change
 from minutebook.events.types.schemas import EpisodeGraded
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.items import MACHINERY, Revision
-from minutebook.projections import lineage
+from minutebook.projections import derivation
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
 
@@ -59,12 +59,12 @@ def reach(memory: Memory, version: int) -> Reach:
         for new in memory.written(brought)
         for position in _rewrites(memory, version, earlier.get(new.key), new)
     }
-    derived = rewrites | lineage.derived_from(log, brought | rewrites)
+    derived = rewrites | derivation.derived_from(log, brought | rewrites)
     used = _decisions(log, brought | derived, _keys(made.event.changes, brought), made.position)
     decisive = sorted(position for position in used if used[position])
     followed = log.effects(decisive, Event, facts_only=True)
     feedback = {record.position for record in followed if isinstance(record.event, _FEEDBACK)}
-    derived |= lineage.learned_from(log, feedback)
+    derived |= derivation.learned_from(log, feedback)
     return Reach(
         decisions=[decision_id(position) for position in sorted(used)],
         decisive=[decision_id(position) for position in decisive],

@@ -11,8 +11,7 @@ from minutebook.events.errors import CheckFailedError, NotFoundError
 from minutebook.events.types.housekeeping import Basis
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.memory.items import item_key
-from minutebook.projections import lineage
-from minutebook.projections.erasure import erasing, holds
+from minutebook.projections.erasure import erasing, holds, quotation
 from minutebook.projections.erasure.erasing import Scope
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
@@ -96,7 +95,7 @@ def erase_item(
 
     def find(tx: Transaction) -> set[int]:
         found = revisions(tx)
-        return lineage.with_quotations(tx.log, found | lineage.authorship(tx.log, found))
+        return quotation.with_quotations(tx.log, found | quotation.authorship(tx.log, found))
 
     return _erase_found(session, agent, find, "item", _anonymous(options, subject))
 
@@ -130,11 +129,11 @@ def _erase_found(
         doomed, learned = [], []
         for tx in family:
             found = find(tx)
-            derived = lineage.shaped_by(tx.log, found)
-            found |= lineage.routers(tx.log, derived)  # Nobody could review them.
+            derived = quotation.shaped_by(tx.log, found)
+            found |= quotation.routers(tx.log, derived)  # Nobody could review them.
             derived -= found
             if options.derived:
-                derived = lineage.with_quotations(tx.log, derived) - found
+                derived = quotation.with_quotations(tx.log, derived) - found
                 found |= derived
             doomed.append((tx.agent, ranges.subtract(ranges.of(found), erasure.erased(tx.log))))
             learned.append((tx.agent, ranges.of(derived)))

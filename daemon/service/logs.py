@@ -24,7 +24,7 @@ from minutebook.memory.rulebook.checking.scoring import Score
 from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.leniency import Leniency, covers, field_name
 from minutebook.memory.rulebook.observations import leaves
-from minutebook.projections import declarations, evidence, rulebooks
+from minutebook.projections.rulebook import declarations, evidence, rulebooks
 from minutebook.workers.rulebook import lesson
 
 _SAMPLE = 1000

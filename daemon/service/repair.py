@@ -18,7 +18,7 @@ from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import CompileAttempted, StatisticsUpdated, VerdictGiven
 from minutebook.memory.items import Revision
 from minutebook.memory.rulebook.proposer import EXECUTABLE, is_induced
-from minutebook.projections import forks, lineage, undo
+from minutebook.projections import derivation, forks, undo
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY
 from minutebook.projections.undo import Undo
@@ -157,7 +157,7 @@ def _dependents(memory: Memory, plan: Undo) -> list[DerivedItem]:
     later = memory.held_after(plan.base, min(going)) if going else set()
     return [
         DerivedItem(r.item.kind, r.item.name, memory.admission(r.position) or plan.base)
-        for r in memory.written(lineage.descendants_among(memory.log, later - going, going))
+        for r in memory.written(derivation.descendants_among(memory.log, later - going, going))
         if r.item.kind != EXECUTABLE
     ]
 

@@ -23,7 +23,8 @@ from minutebook.events.types.control import EpochOpened
 from minutebook.memory.rulebook import programs
 from minutebook.memory.rulebook.evidence import action_name
 from minutebook.memory.rulebook.policy_client import PolicyClient
-from minutebook.projections import code, declarations, evidence
+from minutebook.projections import code
+from minutebook.projections.rulebook import declarations, evidence
 from minutebook.projections.store import Transaction
 from minutebook.workers.metering import Spending, spending
 

@@ -8,7 +8,7 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.ranges import Ranges
 from minutebook.events.types import control
 from minutebook.events.types.control import LearningPolicy
-from minutebook.projections.rulebook import evidence
+from minutebook.projections.quarantine import quarantined
 from minutebook.projections.store import Transaction
 
 
@@ -77,5 +77,5 @@ def _state(tx: Transaction) -> Steering:
         restraints.policy,
         paused,
         len(restraints.barred),
-        evidence.quarantined(tx.log),
+        quarantined(tx.log),
     )

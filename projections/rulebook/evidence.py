@@ -17,9 +17,10 @@ from minutebook.events.types.acting import (
     RunStarted,
     TransitionLogged,
 )
-from minutebook.events.types.control import EpochOpened, EvidenceQuarantined, EvidenceReleased
+from minutebook.events.types.control import EpochOpened
 from minutebook.events.types.housekeeping import ErasureMade
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition, action_name
+from minutebook.projections.quarantine import quarantined
 from minutebook.projections.rulebook import declarations
 
 _STEPS: tuple[type[Event], ...] = (ObservationMade, TransitionLogged)
@@ -46,18 +47,6 @@ def admitted(log: Log, end: int) -> Ranges:
         for made in log.scan(IngestionMade, first=first, last=end, facts_only=True)
     )
     return ranges.subtract(ranges.merge([*learning, *ingested]), quarantined(log))
-
-
-def quarantined(log: Log) -> Ranges:
-    held: Ranges = ()
-    record: Record[Event]
-    for record in log.scan(EvidenceQuarantined, EvidenceReleased, facts_only=True):
-        match record.event:
-            case EvidenceQuarantined(positions=positions):
-                held = ranges.merge(held + positions)
-            case EvidenceReleased(positions=positions):
-                held = ranges.subtract(held, positions)
-    return held
 
 
 def since(within: Ranges, first: int) -> Ranges:

@@ -19,9 +19,8 @@ from minutebook.memory.schemas.bank.configuration import DOMAIN, Configuration
 from minutebook.memory.schemas.bank.hooks import Hook
 from minutebook.memory.schemas.bank.schema import SCHEMA, Schema
 from minutebook.memory.schemas.episodes import BANK_ARMS, Episode
-from minutebook.projections.evidence import quarantined
 from minutebook.projections.memory import Memory
-from minutebook.projections.rulebook.evidence import quarantined
+from minutebook.projections.quarantine import quarantined
 from minutebook.projections.tables import in_force, spans
 
 DOMAIN_KEY = item_key(DOMAIN, DOMAIN)

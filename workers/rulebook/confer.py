@@ -10,7 +10,7 @@ from minutebook.memory.rulebook.evidence import Episode
 from minutebook.memory.rulebook.team import gates
 from minutebook.memory.rulebook.team.meeting import Meeting
 from minutebook.memory.rulebook.team.stage import Stage
-from minutebook.projections import evidence, workspaces
+from minutebook.projections.rulebook import evidence, workspaces
 from minutebook.workers.metering import Meter
 from minutebook.workers.rulebook import briefing, team_proposals
 from minutebook.workers.rulebook.lesson import Lesson

@@ -4,7 +4,7 @@ from minutebook.events.errors import ErasedError
 from minutebook.events.types.learning import ProposalMade
 from minutebook.memory.rulebook.checking import replay_gate, trial
 from minutebook.memory.rulebook.checking.replay_gate import Contest
-from minutebook.projections import evidence, rulebooks
+from minutebook.projections.rulebook import evidence, rulebooks
 from minutebook.workers.rulebook import verify
 from minutebook.workers.rulebook.lesson import Lesson
 from minutebook.workers.work import Work

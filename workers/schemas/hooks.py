@@ -7,8 +7,6 @@ from minutebook.memory.embedder import Embedder
 from minutebook.memory.schemas.bank.hooks import Hook
 from minutebook.memory.schemas.bank.schema import Schema
 from minutebook.memory.schemas.episodes import Episode
-from minutebook.projections import banks
-from minutebook.projections.centroids import Centroids, are_embedded
 from minutebook.projections.memory import Memory
 from minutebook.projections.schemas import banks
 from minutebook.projections.schemas.centroids import Centroids, are_embedded

@@ -12,7 +12,7 @@ from minutebook.memory.schemas.bank.schema import Schema
 from minutebook.memory.schemas.upkeep.gates import RESTS_ON
 from minutebook.memory.schemas.upkeep.proposer import Brief, Draft, Proposer, example
 from minutebook.memory.schemas.upkeep.survey import Survey
-from minutebook.projections import banks, proposals
+from minutebook.projections import proposals
 from minutebook.projections.memory import Memory
 from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction

@@ -8,7 +8,8 @@ from minutebook.events.types.learning import Figures, ProposalMade, ReflectionMa
 from minutebook.events.types.schemas import MechanismRan
 from minutebook.memory.schemas.bank.schema import Schema, Stats
 from minutebook.memory.schemas.upkeep import gates, rules
-from minutebook.projections import banks, proposals
+from minutebook.projections import proposals
+from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
 from minutebook.workers.schemas import briefing
 from minutebook.workers.schemas.rounds import Round, go_on

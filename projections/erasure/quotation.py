@@ -1,4 +1,4 @@
-"""Follows content through a log: what was learned from some events, and what quoted it."""
+"""Finds the events that may hold the text of others, so that an erasure can take them too."""
 
 from collections.abc import Set
 
@@ -27,25 +27,11 @@ from minutebook.events.types.meetings import MeetingHeld
 from minutebook.memory.rulebook.population import RIVAL
 from minutebook.memory.rulebook.proposer import EXECUTABLE, RULE
 from minutebook.memory.skills.skill import ROUTER
+from minutebook.projections.derivation import derived_from, learned_from
 
 _RULEBOOK = RULE, RIVAL, EXECUTABLE
 _PREDICTING = DecisionMade, PredictionMade, ObservationMade, CounterexampleFound
 _PLAYED = RunStarted, EpisodeStarted, ObservationMade
-
-
-def learned_from(log: Log, evidence: Set[int]) -> set[int]:
-    """The further revisions that some events caused or were cited for, adopted or not."""
-    if not evidence:
-        return set()
-    learned: set[int] = set()
-    first = min(evidence)
-    for record in log.scan(RevisionWritten, ProposalMade, first=first, facts_only=True):
-        match record.event:
-            case RevisionWritten() if record.cause in evidence:
-                learned.add(record.position)
-            case ProposalMade(evidence=cited, changes=changes) if not evidence.isdisjoint(cited):
-                learned.update(c.revision for c in changes if c.revision and c.revision > first)
-    return (learned | derived_from(log, {*learned, *evidence})).difference(evidence)
 
 
 def shaped_by(log: Log, evidence: Set[int]) -> set[int]:
@@ -62,30 +48,6 @@ def shaped_by(log: Log, evidence: Set[int]) -> set[int]:
             shaped.add(record.position)
             keys.add(record.event.key)
     return (shaped | derived_from(log, shaped)).difference(evidence) if shaped else shaped
-
-
-def derived_from(log: Log, revisions: Set[int]) -> set[int]:
-    """The revisions derived from any of these, at any remove."""
-    reached = set(revisions)
-    for record in log.scan(RevisionWritten, first=min(revisions, default=1), facts_only=True):
-        if not reached.isdisjoint(record.event.derived_from):
-            reached.add(record.position)
-    return reached.difference(revisions)
-
-
-def descendants_among(log: Log, candidates: Set[int], revisions: Set[int]) -> set[int]:
-    """The candidates that `derived_from` would find. It reads their ancestry, and not the log."""
-    parents: dict[int, tuple[int, ...]] = {}
-    wanted, oldest = set(candidates), min(revisions, default=0)
-    while wanted:
-        found = log.many(wanted, RevisionWritten, facts_only=True)
-        parents |= {record.position: record.event.derived_from for record in found}
-        wanted = {p for r in found for p in r.event.derived_from if p > oldest} - parents.keys()
-    reached = set(revisions)
-    for position in sorted(parents):
-        if not reached.isdisjoint(parents[position]):
-            reached.add(position)
-    return reached & candidates
 
 
 def authorship(log: Log, revisions: Set[int]) -> set[int]:

@@ -1,0 +1,49 @@
+"""Finds the revisions that were learned from some events, or derived from other revisions."""
+
+from collections.abc import Iterable, Set
+
+from minutebook.events.log import Log
+from minutebook.events.records import Record
+from minutebook.events.types.learning import ProposalMade, RevisionWritten
+
+
+def learned_from(log: Log, evidence: Set[int]) -> set[int]:
+    """The further revisions that some events caused or were cited for, adopted or not."""
+    if not evidence:
+        return set()
+    learned: set[int] = set()
+    first = min(evidence)
+    for record in log.scan(RevisionWritten, ProposalMade, first=first, facts_only=True):
+        match record.event:
+            case RevisionWritten() if record.cause in evidence:
+                learned.add(record.position)
+            case ProposalMade(evidence=cited, changes=changes) if not evidence.isdisjoint(cited):
+                learned.update(c.revision for c in changes if c.revision and c.revision > first)
+    return (learned | derived_from(log, {*learned, *evidence})).difference(evidence)
+
+
+def derived_from(log: Log, revisions: Set[int]) -> set[int]:
+    """The revisions derived from any of these, at any remove."""
+    later = log.scan(RevisionWritten, first=min(revisions, default=1), facts_only=True)
+    return _closure(revisions, later).difference(revisions)
+
+
+def descendants_among(log: Log, candidates: Set[int], revisions: Set[int]) -> set[int]:
+    """The candidates that `derived_from` would find. It reads their ancestry, and not the log."""
+    ancestry: dict[int, Record[RevisionWritten]] = {}
+    wanted, oldest = set(candidates), min(revisions, default=0)
+    while wanted:
+        found = log.many(wanted, RevisionWritten, facts_only=True)
+        ancestry |= {record.position: record for record in found}
+        parents = {parent for record in found for parent in record.event.derived_from}
+        wanted = {parent for parent in parents if parent > oldest and parent not in ancestry}
+    return _closure(revisions, (ancestry[position] for position in sorted(ancestry))) & candidates
+
+
+def _closure(revisions: Set[int], in_log_order: Iterable[Record[RevisionWritten]]) -> set[int]:
+    """One pass is enough, since a revision comes after those that it is derived from."""
+    reached = set(revisions)
+    for record in in_log_order:
+        if not reached.isdisjoint(record.event.derived_from):
+            reached.add(record.position)
+    return reached
