@@ -7,7 +7,7 @@ from fastapi import Request, Response
 
 from minutebook.daemon.api.guard import Asking
 from minutebook.daemon.audit.story import Story
-from minutebook.daemon.console import pictures
+from minutebook.daemon.console.comparison import Comparison, compare
 from minutebook.daemon.console.pages import Number
 from minutebook.daemon.console.rendering import page
 from minutebook.daemon.console.signing_in import new_router
@@ -52,9 +52,9 @@ def export(caller: Asking, agent: str, identifier: str) -> Response:
         return Response(file.read_bytes(), headers=named, media_type="application/octet-stream")
 
 
-def _comparison(story: Story) -> pictures.Comparison | None:
+def _comparison(story: Story) -> Comparison | None:
     if story.predicted is None:
         return None
     followed = story.followed
     actual = followed.observation if followed and followed.action == story.action else UNKNOWN
-    return pictures.compare([story.saw, story.predicted.observation, actual])
+    return compare([story.saw, story.predicted.observation, actual], story.action)

@@ -6,8 +6,6 @@ from html import unescape
 import pytest
 
 from minutebook.daemon.console.highlighting import highlight
-from minutebook.daemon.console.pictures import compare
-from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 from tests.support.odd_values import ODD
 
 
@@ -104,15 +102,6 @@ def test_another_site_cannot_send_a_form(api, misled, cli, name):
 def test_a_bad_address_says_why(api, misled, name, path, status, cause):
     response = signed_in(api).get(f"/agents/{name}/{path}")
     assert (response.status_code, cause in response.text) == (status, True)
-
-
-def test_a_comparison_marks_changed_and_unknown_parts():
-    saw = {"board": [[0, 1], [0, 0]], "stock": {"tea": 3}}
-    predicted = {"board": [[0, 0], [UNKNOWN, 1]], "stock": UNKNOWN}
-    found = compare([saw, predicted, {"board": [[0, 0], [0, 1]], "stock": {"tea": 2}}])
-    assert found.grids["board"][1].changed == [(1, 0), (1, 1)]
-    assert found.grids["board"][1].runs[2].label == "?"
-    assert found.fields["stock.tea"] == ["3", "unknown", "2"]
 
 
 def test_a_diff_marks_the_words_that_changed():

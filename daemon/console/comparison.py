@@ -1,0 +1,64 @@
+"""An observation as it was, was predicted and came out: part by part, as pictures or as text."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from minutebook.daemon.console import pictures
+from minutebook.daemon.console.pictures import Picture
+from minutebook.events.encoding import Json
+from minutebook.memory.rulebook.observations import Difference, Path
+from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
+
+_MOST_FIELDS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    pictures: dict[str, list[Picture | None]]
+    fields: dict[str, list[str]]
+    """Each has one entry for each view."""
+    click: tuple[int, int] | None
+    """Where the action pointed, if it has an x and a y."""
+
+
+def compare(views: Sequence[Json], action: Json = None) -> Comparison:
+    """The first view says what can be drawn. A part that a later one lacks is unknown there."""
+    drawn: dict[str, list[Picture | None]] = {}
+    fields: dict[str, list[str]] = {}
+    paths = dict.fromkeys(path for view in views if view != UNKNOWN for path in _parts(view))
+    for path in paths:
+        name, parts = Difference(path, None, None).where, [_at(view, path) for view in views]
+        if grids := pictures.of_grids(parts):
+            drawn[name] = grids
+            continue
+        if boxes := pictures.of_boxes(parts):  # These stay fields too, for the exact numbers.
+            drawn[name] = boxes
+        if len(fields) < _MOST_FIELDS:
+            fields[name] = [_text(part) for part in parts]
+    return Comparison(drawn, fields, _click(action))
+
+
+def _parts(value: Json, path: Path = ()) -> Iterator[Path]:
+    if isinstance(value, dict) and value:
+        for name, part in value.items():
+            yield from _parts(part, (*path, name))
+    else:
+        yield path
+
+
+def _at(value: Json, path: Path) -> Json:
+    for name in path:
+        value = value.get(name, UNKNOWN) if isinstance(value, dict) else UNKNOWN
+    return value
+
+
+def _text(value: Json) -> str:
+    return "unknown" if value == UNKNOWN else json.dumps(value, ensure_ascii=False)
+
+
+def _click(action: Json) -> tuple[int, int] | None:
+    match action:
+        case {"x": int() as x, "y": int() as y}:
+            return x, y
+    return None
