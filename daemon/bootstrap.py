@@ -231,7 +231,7 @@ class Installation:
 
     def work(self, processes: int, *, embedded: bool, modules: Sequence[str] = ()) -> None:
         """Be a worker, until told to stop. Given modules, only rerun the handlers in them."""
-        from minutebook.daemon.bench import HandlerBench
+        from minutebook.daemon.service.learning.handler_bench import HandlerBench
         from minutebook.workers.app import serve
 
         self.observe("minutebook-worker")

@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 from minutebook.daemon import stopping
 from minutebook.daemon.acting.lock import driving
-from minutebook.daemon.service import detached, running
-from minutebook.daemon.service.running import RunRequest
+from minutebook.daemon.service.rulebooks import detached, running
+from minutebook.daemon.service.rulebooks.running import RunRequest
 from minutebook.daemon.session import Session
 from minutebook.daemon.tables import runs
 from minutebook.events import agents

@@ -18,7 +18,7 @@ from minutebook.daemon.api.operations import AUDIT, OPERATIONS, READ
 from minutebook.daemon.api.routes import add_route
 from minutebook.daemon.api.stream import EventStream, Streams
 from minutebook.daemon.console import add_console
-from minutebook.daemon.service import history
+from minutebook.daemon.service.history import overview
 from minutebook.daemon.session import Session
 from minutebook.events.errors import DatabaseError
 
@@ -36,7 +36,7 @@ class Health:
 
 
 @dataclass(frozen=True, slots=True)
-class AgentPage(history.Agents):
+class AgentPage(overview.Agents):
     next: int | None
 
 
@@ -99,10 +99,10 @@ def _agents(
 ) -> Response:
     """The agents that the key reaches."""
     found = [
-        view for view in history.agents(caller.session).agents if caller.key.reaches(view.name)
+        view for view in overview.agents(caller.session).agents if caller.key.reaches(view.name)
     ]
     given = {"after": after, "limit": limit}
-    page = paging.page(Paging("agents"), lambda _: history.Agents(found), given)
+    page = paging.page(Paging("agents"), lambda _: overview.Agents(found), given)
     return responses.answer(request, wire.dumps(page))
 
 

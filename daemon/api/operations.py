@@ -9,30 +9,15 @@ from typing import Any
 
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.operation import Operation, Paging
-from minutebook.daemon.service import (
-    attesting,
-    bank,
-    checks,
-    decisions,
-    detached,
-    editing,
-    erasure,
-    feedback,
-    history,
-    holds,
-    investigation,
-    items,
-    recording,
-    remembering,
-    repair,
-    reporting,
-    reruns,
-    retrieval,
-    review,
-    routing,
-    steering,
-)
-from minutebook.daemon.service.skills import learning, library, outcomes
+from minutebook.daemon.service.control import erasure, holds, items, remembering, steering, undoing
+from minutebook.daemon.service.decisions import listing, recording, reported, reruns
+from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
+from minutebook.daemon.service.integrity import checkpoint_text, rebuilding
+from minutebook.daemon.service.learning import counterexamples, feedback, review
+from minutebook.daemon.service.rulebooks import detached, editing
+from minutebook.daemon.service.schemas import bank
+from minutebook.daemon.service.search import dispatch
+from minutebook.daemon.service.skills import learning, library, outcomes, routing
 from minutebook.daemon.session import Role
 
 READ: tuple[Role, ...] = ("agent", "auditor", "operator")
@@ -57,19 +42,19 @@ erase = partial(slow, guard=_reaches_the_family)
 
 OPERATIONS = (
     # Memory.
-    get("/version", recording.version_at, READ),
-    get("/versions", history.versions, READ, paging=Paging("versions")),
-    get("/items", history.show, READ, paging=Paging("items")),
-    post("/recall", retrieval.search, READ, renamed={"text": "query"}),
+    get("/version", versions.version_at, READ),
+    get("/versions", versions.versions, READ, paging=Paging("versions")),
+    get("/items", snapshots.show, READ, paging=Paging("items")),
+    post("/recall", dispatch.search, READ, renamed={"text": "query"}),
     post("/remember", remembering.remember, ACT),
     post("/retire", items.retire, OPERATE),
     post("/pin", items.pin, OPERATE),
     # Decisions.
-    get("/decisions", decisions.decisions, READ, paging=Paging("decisions", "id")),
+    get("/decisions", listing.decisions, READ, paging=Paging("decisions", "id")),
     get("/decisions/{decision}", recording.decision_record, READ),
-    get("/decisions/{decision}/why", decisions.why, READ),
+    get("/decisions/{decision}/why", listing.why, READ),
     get("/decisions/{decision}/code", recording.stored_code, READ, under="modules"),
-    post("/report", reporting.report, ACT),
+    post("/report", reported.report, ACT),
     post("/code", recording.store_code, ACT, under="code"),
     post("/decisions", recording.open_decision, ACT),
     post("/decisions/{decision}/calls", recording.record_call, ACT, under="standing"),
@@ -78,7 +63,7 @@ OPERATIONS = (
     post("/decisions/{decision}/settle", recording.settle, OPERATE),
     get("/effects", recording.open_effects, READ),
     # Learning.
-    get("/counterexamples", review.counterexamples, READ),
+    get("/counterexamples", counterexamples.counterexamples, READ),
     get("/alerts", feedback.alerts, READ),
     slow("/learn", feedback.learn, ACT, fixed={"learning": None}),
     get("/proposals", review.proposals, READ),
@@ -102,7 +87,9 @@ OPERATIONS = (
     post("/bank", bank.configure, OPERATE),
     slow("/decisions/{decision}/answer", bank.report, ACT),
     # Investigating.
-    get("/events", history.log, AUDIT, renamed={"of": "type"}, paging=Paging("events", "position")),
+    get(
+        "/events", timeline.log, AUDIT, renamed={"of": "type"}, paging=Paging("events", "position")
+    ),
     get("/diff", investigation.diff, AUDIT),
     get("/blame", investigation.blame, AUDIT),
     get("/impact", investigation.impact, AUDIT),
@@ -110,20 +97,20 @@ OPERATIONS = (
     rerun("/whatif", reruns.whatif, AUDIT),
     rerun("/bisect", reruns.bisect, AUDIT),
     # Undoing and steering.
-    post("/rollback", repair.rollback, OPERATE),
-    slow("/revert", repair.revert, OPERATE, fixed={"model": None}),
-    post("/fork", repair.fork, OPERATE, guard=_reaches_the_fork),
+    post("/rollback", undoing.rollback, OPERATE),
+    slow("/revert", undoing.revert, OPERATE, fixed={"model": None}),
+    post("/fork", undoing.fork, OPERATE, guard=_reaches_the_fork),
     post("/pause", steering.pause, OPERATE),
     post("/resume", steering.resume, OPERATE),
     post("/policy", steering.set_policy, OPERATE),
     post("/quarantine", steering.quarantine, OPERATE),
     post("/epoch", steering.open_epoch, OPERATE),
-    slow("/rebuild", checks.rebuild, OPERATE),
+    slow("/rebuild", rebuilding.rebuild, OPERATE),
     get("/runs", detached.runs, AUDIT),
     post("/stop", detached.stop, OPERATE),
     # Proving and erasing.
-    slow("/verify", attesting.verify, AUDIT),
-    slow("/checkpoint", attesting.checkpoint, AUDIT),
+    slow("/verify", checkpoint_text.verify, AUDIT),
+    slow("/checkpoint", checkpoint_text.checkpoint, AUDIT),
     erase("/erase/subject", erasure.erase_subject, OPERATE),
     erase("/erase/item", erasure.erase_item, OPERATE),
     erase("/erase/before", erasure.erase_before, OPERATE),

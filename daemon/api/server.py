@@ -12,7 +12,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from minutebook.daemon.api import idempotency
-from minutebook.daemon.service import detached
+from minutebook.daemon.service.rulebooks import detached
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact

@@ -17,7 +17,7 @@ from minutebook.daemon.api.access import Caller, Door
 from minutebook.daemon.api.errors import RateLimitedError
 from minutebook.daemon.api.guard import Asking
 from minutebook.daemon.api.models import LARGEST
-from minutebook.daemon.service import history
+from minutebook.daemon.service.history import timeline
 from minutebook.events.errors import MinutebookError
 
 MOST_STREAMS = 64
@@ -76,12 +76,12 @@ class Streams:
 
     def _read(
         self, caller: Caller, agent: str, of: str | None, after: int
-    ) -> list[history.EventView]:
+    ) -> list[timeline.EventView]:
         session = self._door.identify(caller.secret).session  # Revoking a key ends its streams.
-        events: Any = history.log(session, agent, of, after)
+        events: Any = timeline.log(session, agent, of, after)
         with closing(events):
             return list(islice(events, _BATCH))
 
 
-def _frame(event: history.EventView) -> bytes:
+def _frame(event: timeline.EventView) -> bytes:
     return b"id: %d\ndata: %s\n\n" % (event.position, wire.standard(wire.dumps(event)))

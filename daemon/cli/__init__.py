@@ -1,4 +1,7 @@
-"""The command line. Commands import what they need as they run, so that `--help` stays quick."""
+"""The command line, with a package for each panel of `--help`.
+
+Commands import what they need as they run, so that `--help` stays quick.
+"""
 
 import logging
 import os
@@ -6,42 +9,25 @@ import sys
 
 import typer
 
-from minutebook.daemon.cli import (
-    acting,
-    answers,
-    auditing,
-    console,
-    demo,
-    effects,
-    erasing,
-    investigating,
-    items,
-    logs,
-    operating,
-    options,
-    proving,
-    reading,
-    recalling,
-    rerunning,
-    reviewing,
-    services,
-    serving,
-    skills,
-    solving,
-    steering,
-    undoing,
-)
+from minutebook.daemon.cli import options
+from minutebook.daemon.cli.act import demo, detached, effects, run
+from minutebook.daemon.cli.investigate import changes, decisions, reruns
+from minutebook.daemon.cli.learn import answers, feedback, proposals, rulebooks, skills, solve
+from minutebook.daemon.cli.memory import history, items, search
 from minutebook.daemon.cli.output import Printable, log_crash, printable
+from minutebook.daemon.cli.prove import bundles, erasure, proofs
+from minutebook.daemon.cli.services import console, keys, lifecycle, maintenance, serving
+from minutebook.daemon.cli.steer import steering, undoing
 from minutebook.events.errors import CheckFailedError, MinutebookError
 
 _PANELS = {
-    "Act": (demo, acting, effects),
-    "Learn": (logs, reviewing, skills, solving, answers),
-    "Memory": (reading, recalling, items),
-    "Investigate": (auditing, rerunning, investigating),
+    "Act": (demo, run, detached, effects),
+    "Learn": (rulebooks, feedback, proposals, skills, solve, answers),
+    "Memory": (history, search, items),
+    "Investigate": (decisions, reruns, changes),
     "Undo and steer": (undoing, steering),
-    "Prove and erase": (proving, erasing),
-    "Services": (services, serving, console, operating),
+    "Prove and erase": (proofs, bundles, erasure),
+    "Services": (lifecycle, serving, keys, console, maintenance),
 }
 
 app = typer.Typer(

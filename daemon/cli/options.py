@@ -22,6 +22,7 @@ At = Annotated[str | None, typer.Option(metavar="V", help="A version, or an ISO 
 DecisionId = Annotated[str, typer.Argument(metavar="ID", help="A decision's id.")]
 ItemName = Annotated[str, typer.Argument(metavar="NAME", help="The item's name.")]
 Kind = Annotated[str | None, typer.Option(help="Only items of this kind.")]
+Mark = Annotated[str, typer.Option(hidden=True, help="Lets `down` know the process as ours.")]
 Reason = Annotated[str, typer.Option(help="Why. It is recorded, with your name.")]
 SkipBadLines = Annotated[bool, typer.Option("--skip-bad-lines", help="Report them, and go on.")]
 Subject = Annotated[str | None, typer.Option(help="The person or account that this is about.")]

@@ -67,6 +67,11 @@ def note(text: str) -> None:
     console(stderr=True).print(printable(text), style="dim", soft_wrap=True)
 
 
+def warn(text: str) -> None:
+    """A line on stderr that the user should not miss."""
+    console(stderr=True).print(printable(text), soft_wrap=True)
+
+
 def paragraph(text: str, indent: int = 2, style: str | None = None) -> None:
     from rich.text import Text
 

@@ -12,22 +12,18 @@ from minutebook.daemon.audit.handler_reruns import Code, HandlerRerunner
 from minutebook.daemon.audit.story import Story
 from minutebook.daemon.client.backend import Backend, Local
 from minutebook.daemon.client.deciding import AsyncDecider, Decider, sources_at
-from minutebook.daemon.service import (
-    bank,
-    decisions,
-    feedback,
-    recording,
-    remembering,
-    retrieval,
-    review,
-    routing,
-)
-from minutebook.daemon.service.bank import Graded
-from minutebook.daemon.service.feedback import FeedbackReport
-from minutebook.daemon.service.review import ProposalView
-from minutebook.daemon.service.routing import Routed
-from minutebook.daemon.service.skills import outcomes
+from minutebook.daemon.service.control import remembering
+from minutebook.daemon.service.decisions import listing, recording
+from minutebook.daemon.service.history import versions
+from minutebook.daemon.service.learning import feedback, review
+from minutebook.daemon.service.learning.feedback import FeedbackReport
+from minutebook.daemon.service.learning.review import ProposalView
+from minutebook.daemon.service.schemas import bank
+from minutebook.daemon.service.schemas.bank import Graded
+from minutebook.daemon.service.search import dispatch
+from minutebook.daemon.service.skills import outcomes, routing
 from minutebook.daemon.service.skills.outcomes import OutcomeReport
+from minutebook.daemon.service.skills.routing import Routed
 from minutebook.daemon.session import Session, Settings
 from minutebook.events.encoding import Json
 from minutebook.memory.decisions import handlers
@@ -104,7 +100,7 @@ class Agent:
     ) -> list[Hit]:
         """Search memory, outside any decision. Nothing is recorded."""
         asked = Query(query, k, kind, by)
-        return self._backend.call(retrieval.search, self.name, asked, subject, at).hits
+        return self._backend.call(dispatch.search, self.name, asked, subject, at).hits
 
     def feedback(
         self, /, decision: str, score: float, note: str = "", *, expected: object = None
@@ -201,7 +197,7 @@ class Agent:
 
     def why(self, /, decision: str) -> Story:
         """What a decision saw, recalled and did, and how each item came to be in memory."""
-        return self._backend.call(decisions.why, self.name, decision)
+        return self._backend.call(listing.why, self.name, decision)
 
     def replay(self, /, decision: str, *, code: Code = "current") -> Rerun:
         """Run the handler again on the record alone. No model, tool or effect is called."""
@@ -226,12 +222,12 @@ class Agent:
         return comparisons.bisect(rerun, known, self._version(None) if known == own else own)
 
     def _version(self, at: int | datetime | None) -> int:
-        return self._backend.call(recording.version_at, self.name, at).version
+        return self._backend.call(versions.version_at, self.name, at).version
 
     def _handled(self) -> Iterator[str]:
         after = None
         while page := self._backend.call(
-            decisions.decisions, self.name, after=after, limit=_PAGE
+            listing.decisions, self.name, after=after, limit=_PAGE
         ).decisions:
             yield from (view.id for view in page if view.handler is not None)
             after = page[-1].id

@@ -6,9 +6,10 @@ from functools import cached_property, partial, update_wrapper
 from typing import Any, Generic, TypeVar
 
 from minutebook.daemon.client.backend import Backend
-from minutebook.daemon.live import LiveSources
-from minutebook.daemon.service import recording, retrieval
-from minutebook.daemon.service.recording import Opening
+from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.decisions.recording import Opening
+from minutebook.daemon.service.decisions.sources import LiveSources
+from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.session import Settings
 from minutebook.events.redaction import redact
 from minutebook.memory.decisions import handlers
@@ -36,7 +37,7 @@ def sources_at(
 ) -> LiveSources:
     return LiveSources(
         settings,
-        lambda query: backend.call(retrieval.search, agent, query, record.subject, version).hits,
+        lambda query: backend.call(dispatch.search, agent, query, record.subject, version).hits,
     )
 
 

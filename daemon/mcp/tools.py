@@ -5,17 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from minutebook.daemon.service import (
-    decisions,
-    editing,
-    feedback,
-    recall,
-    remembering,
-    reporting,
-    review,
-    routing,
-)
-from minutebook.daemon.service.skills import learning, library, outcomes
+from minutebook.daemon.service.control import remembering
+from minutebook.daemon.service.decisions import listing, reported
+from minutebook.daemon.service.learning import counterexamples, feedback, review
+from minutebook.daemon.service.rulebooks import editing
+from minutebook.daemon.service.search import recall
+from minutebook.daemon.service.skills import learning, library, outcomes, routing
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError, NotFoundError
 
@@ -55,7 +50,7 @@ class Tools:
         subject: Subject = None,
     ) -> object:
         """Put a decision on record, and get the id that `feedback` and `why` take."""
-        return reporting.report(
+        return reported.report(
             self.session, self.agent, input, result, used=used, key=key, subject=subject
         )
 
@@ -70,13 +65,13 @@ class Tools:
 
     def why(self, decision: DecisionId) -> object:
         """What a decision saw, recalled and did, and where each item that it used came from."""
-        return decisions.why(self.session, self.agent, decision)
+        return listing.why(self.session, self.agent, decision)
 
     def counterexamples(self, limit: Count = 20) -> object:
         """The latest mispredictions and bad feedback. `why` tells each one's decision in full."""
         if not self._exists():
-            return review.Counterexamples([])
-        return review.counterexamples(self.session, self.agent, limit=limit)
+            return counterexamples.Counterexamples([])
+        return counterexamples.counterexamples(self.session, self.agent, limit=limit)
 
     def rulebook(self) -> object:
         """The rules and the executable in force, in the form that `propose` takes."""

@@ -7,7 +7,7 @@ HTTP from a real server, and those that take a version or a decision get a rando
 from contextlib import ExitStack
 from functools import partial
 
-from minutebook.daemon.service import review
+from minutebook.daemon.service.learning import review
 from minutebook.events.types.handling import FeedbackGiven
 from tests.benchmarks import harness
 from tests.benchmarks.figures import Figure, at_most

@@ -11,8 +11,8 @@ from queue import SimpleQueue
 
 import psutil
 
-from minutebook.daemon.service import running
-from minutebook.daemon.service.running import RunRequest
+from minutebook.daemon.service.rulebooks import running
+from minutebook.daemon.service.rulebooks.running import RunRequest
 from tests.benchmarks import harness, played
 from tests.benchmarks.figures import Figure, at_most
 from tests.benchmarks.reading import FLAT

@@ -9,7 +9,9 @@ from contextlib import ExitStack
 from functools import partial
 from random import Random
 
-from minutebook.daemon.service import decisions, history, repair
+from minutebook.daemon.service.control import undoing
+from minutebook.daemon.service.decisions import listing
+from minutebook.daemon.service.history import snapshots
 from minutebook.daemon.session import Session
 from minutebook.events.types.handling import CallMade, DecisionClosed, DecisionOpened
 from minutebook.events.types.learning import (
@@ -42,18 +44,22 @@ class History:
                     self._decide(log)
 
     def show_version(self):
-        shown = history.show(self.session, AGENT, self.random.randint(1, self.version))
+        shown = snapshots.show(self.session, AGENT, self.random.randint(1, self.version))
         assert len(shown.items) == NOTES
 
     def show_time(self):
-        assert len(history.show(self.session, AGENT, self.random.choice(self.times)).items) == NOTES
+        assert (
+            len(snapshots.show(self.session, AGENT, self.random.choice(self.times)).items) == NOTES
+        )
 
     def why(self):
-        story = decisions.why(self.session, AGENT, decision_id(self.random.choice(self.decisions)))
+        story = listing.why(self.session, AGENT, decision_id(self.random.choice(self.decisions)))
         assert len(story.items) == RECALLED
 
     def roll_back(self):
-        done = repair.rollback(self.session, AGENT, self.version - 1, repair.UndoOptions("Wrong."))
+        done = undoing.rollback(
+            self.session, AGENT, self.version - 1, undoing.UndoOptions("Wrong.")
+        )
         assert len(done.changes) == 1
         self.version = done.version
 

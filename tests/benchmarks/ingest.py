@@ -8,7 +8,7 @@ from itertools import count
 
 import psycopg
 
-from minutebook.daemon.service import logs
+from minutebook.daemon.service.rulebooks import transitions
 from minutebook.events.encoding import encode
 from tests.benchmarks import harness
 from tests.benchmarks.figures import Figure, at_least
@@ -21,7 +21,9 @@ def run(lab):
     with lab.database() as url, lab.session(url) as session, psycopg.connect(url) as owner:
 
         def ingest():
-            assert logs.ingest(session, f"shop-{next(numbers)}", rows).transitions == len(rows)
+            assert transitions.ingest(session, f"shop-{next(numbers)}", rows).transitions == len(
+                rows
+            )
 
         def copy_lines():
             agent = next(numbers)

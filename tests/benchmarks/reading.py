@@ -10,7 +10,7 @@ from hashlib import sha256
 
 import psycopg
 
-from minutebook.daemon.service import checks, proofs
+from minutebook.daemon.service.integrity import proofs, rebuilding
 from minutebook.events.storage.packing import unpack
 from tests.benchmarks import harness, history, played
 from tests.benchmarks.figures import Figure, at_most
@@ -39,7 +39,7 @@ def run(lab):
 
 
 def _times(lab, session, url, agent, log):
-    commands = {"verify": proofs.verify, "rebuild": checks.rebuild}
+    commands = {"verify": proofs.verify, "rebuild": rebuilding.rebuild}
     rivals = [partial(_passes, command, session, agent) for command in commands.values()]
     *times, bare = harness.in_turns(*rivals, partial(_read, url), rounds=lab.sized(5), warm_up=0)
     for command, time in zip(commands, times, strict=True):

@@ -18,7 +18,7 @@ from unittest.mock import patch
 import numpy as np
 import psycopg
 
-from minutebook.daemon.service.recall import recall
+from minutebook.daemon.service.search.recall import recall
 from minutebook.events.types.learning import AdoptionMade, Change, RevisionWritten
 from minutebook.memory.items import Item, item_key
 from minutebook.projections import proposals

@@ -1,7 +1,8 @@
 """How long a new process takes to print the help, or to import the package.
 
-The empty app is a Typer app with two commands that do nothing. tests/daemon/test_offline.py checks
-that neither of ours loads litellm, Celery, SQLAlchemy or numpy.
+The empty app is a Typer app with two commands that do nothing.
+tests/daemon/cli/test_offline.py checks that neither of ours loads litellm, Celery, SQLAlchemy
+or numpy.
 """
 
 import os

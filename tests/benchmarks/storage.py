@@ -9,8 +9,9 @@ from random import Random
 
 import psycopg
 
-from minutebook.daemon.service import recording, running
-from minutebook.daemon.service.running import RunRequest
+from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.rulebooks import running
+from minutebook.daemon.service.rulebooks.running import RunRequest
 from minutebook.memory.decisions.decision import Call, Ending
 from tests.benchmarks.figures import Figure, at_most
 

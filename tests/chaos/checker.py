@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from minutebook.daemon.service import checks, proofs, reruns
-from minutebook.daemon.service.reruns import RerunOptions
+from minutebook.daemon.service.decisions import reruns
+from minutebook.daemon.service.decisions.reruns import RerunOptions
+from minutebook.daemon.service.integrity import proofs, rebuilding
 from minutebook.events.types import Event, acting, control, handling, learning
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.projections import decisions
@@ -159,7 +160,7 @@ def jobs_ended(history):
 
 
 def projections_equal_a_rebuild(history):
-    report = checks.rebuild(history.session, history.name, check=True)
+    report = rebuilding.rebuild(history.session, history.name, check=True)
     yield from (f"{rows} rows of {table} differ" for table, rows in report.differences.items())
 
 

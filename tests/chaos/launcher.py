@@ -33,7 +33,7 @@ _PRELOADED = (
     "minutebook.daemon.api.server",
     "minutebook.daemon.client.connection",
     "minutebook.daemon.client.remote",
-    "minutebook.daemon.service.running",
+    "minutebook.daemon.service.rulebooks.running",
     "minutebook.workers.app",
     "celery.apps.worker",
     "celery.bin.celery",

@@ -9,7 +9,8 @@ from datetime import timedelta
 import pytest
 
 from minutebook.daemon.client import remote
-from minutebook.daemon.service import recording, steering
+from minutebook.daemon.service.control import steering
+from minutebook.daemon.service.history import versions
 from minutebook.events.errors import DatabaseError, MinutebookError
 from minutebook.events.storage import database
 from minutebook.events.types.control import LearningPaused
@@ -99,7 +100,7 @@ def test_a_client_gives_up_on_a_daemon_that_goes_silent(cluster, monkeypatch):
 
     def ask():
         with network.inside("clients"):
-            remote.Remote("http://{}:{}".format(*address), "key").call(recording.version_at, "a")
+            remote.Remote("http://{}:{}".format(*address), "key").call(versions.version_at, "a")
 
     with network.inside("daemon-1"), ThreadPoolExecutor(1) as pool, ExitStack() as stack:
         listener = stack.enter_context(socket.create_server(address))

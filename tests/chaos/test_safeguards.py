@@ -10,7 +10,9 @@ import pytest
 
 from minutebook.daemon.api import idempotency
 from minutebook.daemon.client.agent import Agent
-from minutebook.daemon.service import items, recording, repair, running, steering
+from minutebook.daemon.service.control import items, steering, undoing
+from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.rulebooks import running
 from minutebook.events.errors import DatabaseError
 from minutebook.events.storage import database
 from minutebook.events.storage.locks import Lock
@@ -122,7 +124,7 @@ def a_rollback_overtakes_a_lesson(scene):
     items.remember(scene.session, scene.name, "hours", "Open at 9.")
     scene.asks()
     scene.works(until="verify")
-    repair.rollback(scene.session, scene.name, 0, repair.UndoOptions("Order 1."))
+    undoing.rollback(scene.session, scene.name, 0, undoing.UndoOptions("Order 1."))
     scene.works()
 
 

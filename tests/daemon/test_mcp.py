@@ -6,7 +6,8 @@ import pytest
 from mcp import Client
 
 from minutebook.daemon.mcp.server import create_server
-from minutebook.daemon.service import history, items, steering
+from minutebook.daemon.service.control import items, steering
+from minutebook.daemon.service.history import timeline
 from tests.support.corridor import CORRIDOR, SOURCE, source_with
 
 
@@ -47,7 +48,7 @@ def test_from_a_recall_through_bad_feedback_to_a_proposal(call, session, name):
     (found,) = call("counterexamples")["counterexamples"]
     assert [item["name"] for item in call("why", decision=found["decision"])["items"]] == ["limit"]
     assert call("propose", name="limit", text="Refund up to 50.")["state"] == "waiting"
-    assert {event.actor for event in history.log(session, name)} == {"user:test (mcp)"}
+    assert {event.actor for event in timeline.log(session, name)} == {"user:test (mcp)"}
 
 
 def test_a_models_remember_goes_by_the_policy(call, session, name):

@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from minutebook.daemon.acting import detached_run
-from minutebook.daemon.service import detached
-from minutebook.daemon.service.running import RunRequest
+from minutebook.daemon.service.rulebooks import detached
+from minutebook.daemon.service.rulebooks.running import RunRequest
 from minutebook.ops.embedded.service import is_alive, wait_until
 from tests.support.cli import Cli
 from tests.support.corridor import CORRIDOR, corridor

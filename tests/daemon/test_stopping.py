@@ -7,8 +7,8 @@ from itertools import count
 import pytest
 
 from minutebook.daemon import stopping
-from minutebook.daemon.service import detached
-from minutebook.daemon.service.running import RunRequest
+from minutebook.daemon.service.rulebooks import detached
+from minutebook.daemon.service.rulebooks.running import RunRequest
 from tests.support.corridor import corridor
 
 

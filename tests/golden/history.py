@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from minutebook.daemon.service import review
+from minutebook.daemon.service.learning import review
 from tests.support import school, skills
 from tests.support.chat_server import Answer
 from tests.support.corridor import CORRIDOR, LEFT, source_with

@@ -10,8 +10,8 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from minutebook.daemon.bootstrap import Installation
-from minutebook.daemon.service import detached
-from minutebook.daemon.service.running import RunRequest
+from minutebook.daemon.service.rulebooks import detached
+from minutebook.daemon.service.rulebooks.running import RunRequest
 from minutebook.events.storage.database import ROLE
 from minutebook.migrations.upgrade import revisions
 from tests.golden import dumps

@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from minutebook.daemon.service import checks, history, repair
+from minutebook.daemon.service.control import undoing
+from minutebook.daemon.service.history import snapshots, versions
+from minutebook.daemon.service.integrity import rebuilding
 from minutebook.events.types import Event
 from minutebook.events.types.learning import ModelCalled
 from minutebook.memory.items import Item
@@ -34,7 +36,7 @@ def test_every_version_reads_as_a_list_of_dictionaries_would(session, steps):
     expected = [{}]
     for verb, target in steps:
         if verb == "rollback":
-            repair.rollback(session, name, target % len(expected), repair.UndoOptions("To test."))
+            undoing.rollback(session, name, target % len(expected), undoing.UndoOptions("To test."))
             expected.append(expected[target % len(expected)])
             continue
         text, rest = f"Text {len(expected)}", {k: v for k, v in expected[-1].items() if k != target}
@@ -43,14 +45,14 @@ def test_every_version_reads_as_a_list_of_dictionaries_would(session, steps):
             proposals.decree(tx, [revision.added() if verb == "write" else revision.removed()])
         expected.append(rest | {target: text} if verb == "write" else rest)
     for version, content in enumerate(expected):
-        assert {i.name: i.text for i in history.show(session, name, version).items} == content
-    assert checks.rebuild(session, name, check=True).ok
+        assert {i.name: i.text for i in snapshots.show(session, name, version).items} == content
+    assert rebuilding.rebuild(session, name, check=True).ok
 
 
 def test_a_time_names_the_version_that_was_then_in_force(cli, session, name):
     for text in ("Tea.", "Coffee."):
         cli("remember", name, "stock", text)
-    _, first, second = (version.time for version in history.versions(session, name).versions)
+    _, first, second = (version.time for version in versions.versions(session, name).versions)
     tick, age = timedelta(microseconds=1), timedelta(days=9999)
     times = first - age, first - tick, first, second - tick, second, second + age
     found = [texts(cli, name, "--at", time.isoformat()) for time in times]

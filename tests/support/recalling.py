@@ -1,7 +1,7 @@
 """Fills an agent's memory and recalls from it."""
 
-from minutebook.daemon.service import items
-from minutebook.daemon.service.recall import recall
+from minutebook.daemon.service.control import items
+from minutebook.daemon.service.search.recall import recall
 from minutebook.memory.items import NOTE, Item
 from minutebook.projections import proposals
 from minutebook.projections.search.spaces import spaces_of, unindexed

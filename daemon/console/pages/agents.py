@@ -6,15 +6,11 @@ from minutebook.daemon.api.guard import Asking
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
-from minutebook.daemon.service import (
-    browsing,
-    decisions,
-    feedback,
-    overview,
-    proofs,
-    review,
-    steering,
-)
+from minutebook.daemon.service.control import steering
+from minutebook.daemon.service.decisions import listing
+from minutebook.daemon.service.history import overview, versions
+from minutebook.daemon.service.integrity import proofs
+from minutebook.daemon.service.learning import counterexamples, feedback
 
 router = new_router()
 
@@ -38,9 +34,9 @@ def one(request: Request, caller: Asking, agent: str) -> Response:
         request,
         "overview",
         view=view,
-        steps=browsing.steps(session, agent, view.version, 8),
-        decisions=decisions.decisions(session, agent, last=8).decisions[::-1],
-        bad=review.counterexamples(session, agent, limit=8).counterexamples,
+        steps=versions.steps(session, agent, view.version, 8),
+        decisions=listing.decisions(session, agent, last=8).decisions[::-1],
+        bad=counterexamples.counterexamples(session, agent, limit=8).counterexamples,
         alerts=feedback.alerts(session, agent).alerts[-3:],
     )
 

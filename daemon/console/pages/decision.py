@@ -11,8 +11,9 @@ from minutebook.daemon.console.comparison import Comparison, compare
 from minutebook.daemon.console.pages import Number
 from minutebook.daemon.console.rendering import page
 from minutebook.daemon.console.signing_in import new_router
-from minutebook.daemon.service import browsing, bundles, decisions, reruns
-from minutebook.daemon.service.reruns import RerunOptions
+from minutebook.daemon.service.decisions import listing, reruns
+from minutebook.daemon.service.decisions.reruns import RerunOptions
+from minutebook.daemon.service.integrity import bundles
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
 router = new_router()
@@ -28,7 +29,7 @@ def decision(
     whatif: Number = None,
 ) -> Response:
     session, options = caller.session, RerunOptions()
-    story = decisions.why(session, agent, identifier)
+    story = listing.why(session, agent, identifier)
     supposed = (
         None if whatif is None else reruns.whatif(session, agent, whatif, identifier, options)
     )
@@ -37,7 +38,7 @@ def decision(
         "decision",
         story=story,
         comparison=_comparison(story),
-        neighbours=browsing.neighbours(session, agent, identifier),
+        neighbours=listing.neighbours(session, agent, identifier),
         replayed=reruns.replay(session, agent, identifier, options) if replay else None,
         supposed=supposed,
     )

@@ -8,7 +8,9 @@ from minutebook.daemon.console import skill_map
 from minutebook.daemon.console.pages import Number
 from minutebook.daemon.console.rendering import page
 from minutebook.daemon.console.signing_in import new_router
-from minutebook.daemon.service import bank, browsing, investigation, recall, recording
+from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
+from minutebook.daemon.service.schemas import bank
+from minutebook.daemon.service.search import recall
 from minutebook.memory.skills.skill import SKILL
 
 router = new_router()
@@ -26,15 +28,15 @@ def memory(
     subject: str = "",
 ) -> Response:
     session = caller.session
-    shelf = browsing.shelf(session, agent, at, kind, sheet or 0)
+    shelf = snapshots.shelf(session, agent, at, kind, sheet or 0)
     version, about = shelf.version, subject or None
     return page(
         request,
         "memory",
         shelf=shelf,
         sheet=sheet or 0,
-        size=browsing.PAGE,
-        steps=browsing.steps(session, agent, version),
+        size=timeline.PAGE,
+        steps=versions.steps(session, agent, version),
         files_of=changes.files_of,
         q=q,
         subject=subject,
@@ -48,9 +50,9 @@ def memory(
 def diff(
     request: Request, caller: Asking, agent: str, old: Number = None, new: Number = None
 ) -> Response:
-    version = recording.version_at(caller.session, agent, new).version
+    version = versions.version_at(caller.session, agent, new).version
     base = max(version - 1, 0) if old is None else old
-    origin = browsing.origin(caller.session, agent, version) if base == version - 1 else None
+    origin = versions.origin(caller.session, agent, version) if base == version - 1 else None
     found = investigation.diff(caller.session, agent, base, version)
     return page(request, "diff", diff=found, origin=origin)
 

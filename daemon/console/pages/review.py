@@ -6,7 +6,7 @@ from minutebook.daemon.api.guard import Asking
 from minutebook.daemon.console.pages import Text
 from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
-from minutebook.daemon.service import review
+from minutebook.daemon.service.learning import review
 
 router = new_router()
 

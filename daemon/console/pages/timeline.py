@@ -8,8 +8,8 @@ from minutebook.daemon.api.guard import Asking
 from minutebook.daemon.console.pages import Position
 from minutebook.daemon.console.rendering import page
 from minutebook.daemon.console.signing_in import new_router
-from minutebook.daemon.service import browsing
-from minutebook.daemon.service.history import EventView
+from minutebook.daemon.service.history import timeline
+from minutebook.daemon.service.history.timeline import EventView
 from minutebook.events.encoding import Json
 from minutebook.events.types import TYPES
 from minutebook.memory.rulebook.observations import brief
@@ -24,7 +24,7 @@ _WORDS = ("summary", "note", "reason", "reasoning", "error", "text")
 
 
 @router.get("/agents/{agent}/timeline")
-def timeline(
+def events(
     request: Request,
     caller: Asking,
     agent: str,
@@ -32,14 +32,14 @@ def timeline(
     q: str = "",
     before: Annotated[int | None, Query(ge=1, le=2**62)] = None,
 ) -> Response:
-    found = browsing.timeline(caller.session, agent, of, q, before)
+    found = timeline.timeline(caller.session, agent, of, q, before)
     asked = {"of": of, "q": q, "before": before}
     return page(request, "timeline", found=found, types=sorted(TYPES), gist=_gist, **asked)
 
 
 @router.get("/agents/{agent}/events/{position}")
 def event(request: Request, caller: Asking, agent: str, position: Position) -> Response:
-    found = browsing.linked(caller.session, agent, position)
+    found = timeline.linked(caller.session, agent, position)
     return page(request, "event", found=found, gist=_gist)
 
 

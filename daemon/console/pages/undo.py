@@ -8,8 +8,9 @@ from minutebook.daemon.api.guard import Asking
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
-from minutebook.daemon.service import browsing, recording, repair
-from minutebook.daemon.service.repair import UndoOptions
+from minutebook.daemon.service.control import undoing
+from minutebook.daemon.service.control.undoing import UndoOptions
+from minutebook.daemon.service.history import versions
 from minutebook.events.errors import ConflictError
 
 How = Literal["revert", "rollback"]
@@ -23,10 +24,10 @@ def preview(
 ) -> Response:
     session, report, reach = caller.session, None, None
     if version is not None:
-        act = repair.revert if how == "revert" else repair.rollback
+        act = undoing.revert if how == "revert" else undoing.rollback
         report = act(session, agent, version, UndoOptions("A preview.", dry_run=True))
-        reach = browsing.undo_reach(session, agent, version, revert=how == "revert")
-    steps = browsing.steps(session, agent, recording.version_at(session, agent).version)
+        reach = undoing.undo_reach(session, agent, version, revert=how == "revert")
+    steps = versions.steps(session, agent, versions.version_at(session, agent).version)
     return page(request, "undo", how=how, version=version, report=report, reach=reach, steps=steps)
 
 
@@ -40,7 +41,7 @@ def undo(
     reason: Text = "",
     quarantine: Annotated[bool, Form()] = False,
 ) -> Response:
-    act = repair.revert if how == "revert" else repair.rollback
+    act = undoing.revert if how == "revert" else undoing.rollback
     report = act(caller.session, agent, version, UndoOptions(reason, quarantine, expect=expect))
     if not report.done:
         raise ConflictError("Later versions changed the same items. Revert those, or roll back.")

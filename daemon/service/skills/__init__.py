@@ -1,1 +1,1 @@
-"""The skill library's services. Routing is in `routing`, beside the other kinds of search."""
+"""The skill library: keeping it, routing to it, and improving it."""

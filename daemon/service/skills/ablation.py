@@ -11,7 +11,7 @@ from functools import partial
 from hashlib import sha256
 from typing import get_args
 
-from minutebook.daemon.service import repair
+from minutebook.daemon.service.control import undoing
 from minutebook.daemon.service.skills import library, running
 from minutebook.daemon.service.skills.learning import train as train_router
 from minutebook.daemon.service.skills.running import Arm, RunRequest, TaskReport
@@ -110,5 +110,5 @@ def _fork(session: Session, agent: str, name: str) -> str:
     try:
         session.store.find(name)
     except NotFoundError:
-        repair.fork(session, agent, name)
+        undoing.fork(session, agent, name)
     return name

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 
 from minutebook.daemon import waiting
-from minutebook.daemon.service import items, review
-from minutebook.daemon.service.review import Proposals, ProposalView
+from minutebook.daemon.service.control import items
+from minutebook.daemon.service.learning import review
+from minutebook.daemon.service.learning.review import Proposals, ProposalView
 from minutebook.daemon.service.skills.library import redacted
 from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session

@@ -7,7 +7,7 @@ from importlib import resources
 from pathlib import Path
 
 from minutebook.daemon.files.skills import find_skills, read_skill, write_skill
-from minutebook.daemon.service import items
+from minutebook.daemon.service.control import items
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError, NotFoundError
 from minutebook.events.redaction import REDACTED, redact

@@ -3,7 +3,9 @@
 import pytest
 from fastapi.routing import APIRoute
 
-from minutebook.daemon.service import history, keys, remembering
+from minutebook.daemon.service import keys
+from minutebook.daemon.service.control import remembering
+from minutebook.daemon.service.history import snapshots, timeline
 
 OPEN = {"/health", "/health/ready"}
 # Written out here, and not read from the table, so that a slip in the table fails.
@@ -70,7 +72,7 @@ def test_no_route_reaches_an_agent_out_of_scope(api, routes, name, operator, rol
 
 def test_all_that_an_auditor_may_post_leaves_the_log_as_it_was(api, name, bot):
     decision = bot.post("/report", json={"input": 1, "result": 2}).json()["id"]
-    before, auditor = list(history.log(api.session, name)), api.as_("auditor", name)
+    before, auditor = list(timeline.log(api.session, name)), api.as_("auditor", name)
     bodies = {
         "recall": {"query": "refund"},
         "skills/route": {"query": "refund"},
@@ -79,7 +81,7 @@ def test_all_that_an_auditor_may_post_leaves_the_log_as_it_was(api, name, bot):
     }
     found = {p: auditor.post(p, json=bodies.get(p, {})).status_code for p in AUDITORS_MAY_POST}
     assert found == dict.fromkeys(AUDITORS_MAY_POST, 200) | {"bisect": 409}
-    assert list(history.log(api.session, name)) == before
+    assert list(timeline.log(api.session, name)) == before
 
 
 def test_a_fork_and_an_erasure_stay_within_the_keys_scope(api, name, operator):
@@ -95,8 +97,8 @@ def test_each_event_names_the_key_and_no_table_holds_it(api, name, owner):
     key = api.key("agent", [name])
     note = {"name": "oops", "text": f"My key is {key.key}."}
     api.client(key.key).post(f"/v1/agents/{name}/remember", json=note).raise_for_status()
-    assert {event.actor for event in history.log(api.session, name)} == {f"key:{key.name}"}
-    assert history.show(api.session, name).items[0].text == "My key is [redacted]."
+    assert {event.actor for event in timeline.log(api.session, name)} == {f"key:{key.name}"}
+    assert snapshots.show(api.session, name).items[0].text == "My key is [redacted]."
     rows = str(owner.execute("SELECT keys::text FROM keys").fetchall())
     assert key.name in rows
     assert key.key[-20:] not in rows

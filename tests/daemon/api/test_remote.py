@@ -10,17 +10,11 @@ import minutebook
 from minutebook.daemon.api.errors import ForbiddenError
 from minutebook.daemon.client import remote
 from minutebook.daemon.client.remote import Remote
-from minutebook.daemon.service import (
-    decisions,
-    erasure,
-    history,
-    investigation,
-    recording,
-    remembering,
-    repair,
-    review,
-)
-from minutebook.daemon.service.recording import Opening
+from minutebook.daemon.service.control import erasure, remembering, undoing
+from minutebook.daemon.service.decisions import listing, recording
+from minutebook.daemon.service.decisions.recording import Opening
+from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
+from minutebook.daemon.service.learning import review
 from minutebook.events.errors import DatabaseError
 
 ODD = {"half": "\ud83d", "nul\0": "\0", "huge": 10**400, "far": [math.inf, -0.0], "\udc00": None}
@@ -56,22 +50,22 @@ def test_reports_come_back_equal_to_local_ones(api, backend, name, operator, mon
     for n in range(5):
         backend.call(remembering.remember, name, f"note/{n}", f"Text {n} \ud83d.")
         backend.call(recording.open_decision, name, Opening(ODD, key=str(n)))
-    first = decisions.decisions(api.session, name).decisions[0].id
+    first = listing.decisions(api.session, name).decisions[0].id
     for function, arguments in [
-        (history.show, {}),
-        (history.show, {"at": datetime.now(UTC)}),
-        (history.versions, {}),
-        (decisions.decisions, {}),
-        (decisions.decisions, {"after": first, "limit": 3}),
-        (decisions.decisions, {"last": 3}),
+        (snapshots.show, {}),
+        (snapshots.show, {"at": datetime.now(UTC)}),
+        (versions.versions, {}),
+        (listing.decisions, {}),
+        (listing.decisions, {"after": first, "limit": 3}),
+        (listing.decisions, {"last": 3}),
         (recording.decision_record, {"identifier": first}),
         (investigation.diff, {"old": 0, "new": 3}),
         (review.proposals, {"everything": True}),
-        (repair.rollback, {"to": 1, "options": repair.UndoOptions("Look.", dry_run=True)}),
+        (undoing.rollback, {"to": 1, "options": undoing.UndoOptions("Look.", dry_run=True)}),
     ]:
         assert backend.call(function, name, **arguments) == function(api.session, name, **arguments)
-    local = [event.position for event in history.log(api.session, name, "decision")]
-    assert [event.position for event in backend.call(history.log, name, "decision")] == local
+    local = [event.position for event in timeline.log(api.session, name, "decision")]
+    assert [event.position for event in backend.call(timeline.log, name, "decision")] == local
     preview = erasure.EraseOptions(dry_run=True)
     assert (
         backend.call(
@@ -83,14 +77,14 @@ def test_reports_come_back_equal_to_local_ones(api, backend, name, operator, mon
 
 def test_errors_come_back_as_their_own_classes(api, backend, name, operator):
     with pytest.raises(minutebook.NotFoundError, match="no decision 'd99'"):
-        backend.call(decisions.why, name, "d99")
+        backend.call(listing.why, name, "d99")
     with pytest.raises(minutebook.NotFoundError):
-        backend.call(history.show, f"{name}/../other")
+        backend.call(snapshots.show, f"{name}/../other")
     backend.call(recording.open_decision, name, Opening(1, key="k"))
     with pytest.raises(minutebook.ConflictError, match="another handler, subject or input"):
         backend.call(recording.open_decision, name, Opening(2, key="k"))
     with pytest.raises(minutebook.MinutebookError, match="does not take `model`"):
-        backend.call(repair.revert, name, 1, repair.UndoOptions("Wrong."), model="relay:here")
+        backend.call(undoing.revert, name, 1, undoing.UndoOptions("Wrong."), model="relay:here")
     with closing(Remote(api.url, api.key("auditor").key)) as auditor, pytest.raises(ForbiddenError):
         auditor.call(remembering.remember, name, "a", "b")
 
@@ -107,7 +101,7 @@ def test_a_write_whose_answer_is_lost_is_sent_again_and_made_once(api, backend, 
 
     monkeypatch.setattr(backend._http, "send", lose_the_first)
     opened = backend.call(recording.open_decision, name, Opening("no key"))
-    assert [view.id for view in decisions.decisions(api.session, name).decisions] == [opened.id]
+    assert [view.id for view in listing.decisions(api.session, name).decisions] == [opened.id]
 
 
 def test_an_effects_result_is_recorded_across_a_lost_database_connection(api, name, monkeypatch):

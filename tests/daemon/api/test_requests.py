@@ -13,8 +13,8 @@ from minutebook.daemon.api.app import MOST_SLOW
 from minutebook.daemon.api.errors import UnderWayError
 from minutebook.daemon.api.operation import REQUIRED
 from minutebook.daemon.api.operations import OPERATIONS
-from minutebook.daemon.service import recording
-from minutebook.daemon.service.recording import Opening
+from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.decisions.recording import Opening
 from minutebook.events.errors import BrokerError, DatabaseError
 from minutebook.ops.embedded.service import wait_until
 from tests.support.api import serving

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
-from minutebook.daemon.service import erasure
+from minutebook.daemon.service.control import erasure
 from minutebook.events.errors import ErasedError
 from minutebook.events.storage import compaction
 from tests.support import lessons, pets

@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from minutebook.daemon.client.agent import Agent
-from minutebook.daemon.service import review
+from minutebook.daemon.service.learning import review
 from tests.support import school, skills
 from tests.support.api import serving
 from tests.support.traces import tables_holding

@@ -15,11 +15,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from minutebook.daemon.service import checks, erasure, history, items, proofs, repair
-from minutebook.daemon.service.recall import recall
+from minutebook.daemon.service.control import erasure, items, undoing
+from minutebook.daemon.service.history import snapshots
+from minutebook.daemon.service.integrity import proofs, rebuilding
+from minutebook.daemon.service.search.recall import recall
 from minutebook.events.errors import CheckFailedError
 
-UNDO = repair.UndoOptions("To see.")
+UNDO = undoing.UndoOptions("To see.")
 NAMES, SUBJECTS = st.sampled_from(["a", "b"]), st.sampled_from([None, "ann", "bob"])
 ANY = st.integers(0, 99)
 """Taken modulo the number of things to choose from."""
@@ -59,7 +61,7 @@ class Histories(RuleBasedStateMachine):
     def rollback(self, who, to):
         agent, versions = self.choose(who)
         to %= len(versions)
-        assert repair.rollback(self.session, agent, to, UNDO).version == len(versions)
+        assert undoing.rollback(self.session, agent, to, UNDO).version == len(versions)
         versions.append(self.surviving(versions[to]))
 
     @rule(who=ANY, back=ANY, force=st.booleans())
@@ -71,12 +73,12 @@ class Histories(RuleBasedStateMachine):
         kept = {slot: text for slot, text in now.items() if slot not in undone}
         expected = kept | self.surviving({s: before[s] for s in undone if s in before})
         if not force and any(now.get(slot) != after.get(slot) for slot in undone):
-            assert repair.revert(self.session, agent, target, UNDO).conflicts
+            assert undoing.revert(self.session, agent, target, UNDO).conflicts
         elif expected == now:
             with pytest.raises(CheckFailedError, match="Nothing of version"):
-                repair.revert(self.session, agent, target, UNDO, force=force)
+                undoing.revert(self.session, agent, target, UNDO, force=force)
         else:
-            made = repair.revert(self.session, agent, target, UNDO, force=force)
+            made = undoing.revert(self.session, agent, target, UNDO, force=force)
             assert made.version == len(versions)
             versions.append(expected)
 
@@ -85,7 +87,7 @@ class Histories(RuleBasedStateMachine):
     def fork(self, who, at):
         agent, versions = self.choose(who)
         at, name = 1 + at % (len(versions) - 1), f"{self.founder}-{len(self.agents)}"
-        assert repair.fork(self.session, agent, name, at).version == at
+        assert undoing.fork(self.session, agent, name, at).version == at
         self.agents[name] = versions[: at + 1]
         self.drop_erased()
 
@@ -100,8 +102,8 @@ class Histories(RuleBasedStateMachine):
     @rule(who=ANY)
     def rebuild(self, who):
         agent, _ = self.choose(who)
-        assert checks.rebuild(self.session, agent, check=True).ok
-        checks.rebuild(self.session, agent)
+        assert rebuilding.rebuild(self.session, agent, check=True).ok
+        rebuilding.rebuild(self.session, agent)
 
     @rule(who=ANY, at=ANY, subject=SUBJECTS)
     def recall(self, who, at, subject):
@@ -113,9 +115,9 @@ class Histories(RuleBasedStateMachine):
 
     def teardown(self):
         for agent, versions in self.agents.items():
-            assert history.show(self.session, agent).version == len(versions) - 1
+            assert snapshots.show(self.session, agent).version == len(versions) - 1
             for number, version in enumerate(versions):
-                shown = history.show(self.session, agent, number).items
+                shown = snapshots.show(self.session, agent, number).items
                 held = self.surviving(version).items()
                 assert len(shown) == len(held)
                 assert {(i.name, i.subject, i.text) for i in shown} == {

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import minutebook
-from minutebook.daemon.service import recording as service
+from minutebook.daemon.service.decisions import recording as service
 from minutebook.memory.decisions.decision import Call
 from minutebook.memory.decisions.tapes import live
 from minutebook.memory.decisions.tapes.base import Step

@@ -5,8 +5,8 @@ import random
 import psycopg
 import pytest
 
-from minutebook.daemon.service import recording
-from minutebook.daemon.service.recording import Opening
+from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.decisions.recording import Opening
 
 
 def history(turns):

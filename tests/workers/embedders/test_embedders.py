@@ -48,7 +48,7 @@ def test_minilm_says_when_it_cannot_be_had(tmp_path):
 
 
 def test_importing_recall_loads_no_embedder():
-    code = "import sys, minutebook.daemon.service.recall; print(*sys.modules)"
+    code = "import sys, minutebook.daemon.service.search.recall; print(*sys.modules)"
     assert not {"onnxruntime", "litellm", "huggingface_hub"} & set(run(code).split())
 
 

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from minutebook.daemon.bootstrap import Installation
-from minutebook.daemon.service import feedback, steering
+from minutebook.daemon.service.control import steering
+from minutebook.daemon.service.learning import feedback
 from minutebook.daemon.service.terms import Learning
 from tests.support import shop
 from tests.support.doc_examples import blocks

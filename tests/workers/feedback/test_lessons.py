@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import minutebook
-from minutebook.daemon.service import feedback
+from minutebook.daemon.service.learning import feedback
 from tests.support.handlers_worker import handlers_worker
 
 BOT = """

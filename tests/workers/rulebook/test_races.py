@@ -2,7 +2,7 @@
 
 import pytest
 
-from minutebook.daemon.service import repair, steering
+from minutebook.daemon.service.control import steering, undoing
 from minutebook.events.types.learning import ProposalRejected, VerdictGiven
 from minutebook.memory.items import Item
 from minutebook.projections import proposals
@@ -38,8 +38,8 @@ def write(pupil, item):
 
 
 def test_a_proposal_loses_to_a_rollback(race, pupil, session, name):
-    options = repair.UndoOptions("A bad lesson.")
-    assert race(lambda: repair.rollback(session, name, 0, options)) == ["undone"]
+    options = undoing.UndoOptions("A bad lesson.")
+    assert race(lambda: undoing.rollback(session, name, 0, options)) == ["undone"]
     assert pupil.edition.source is None
 
 

@@ -1,0 +1,162 @@
+"""The command that runs an agent in an environment."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from minutebook.daemon.cli.act.detached import detach as start_detached
+from minutebook.daemon.cli.options import AgentName, AsJson, Model, Subject, open_session
+from minutebook.daemon.cli.output import console, count, printable, report, say, table, to_json
+from minutebook.events.errors import MinutebookError
+
+if TYPE_CHECKING:
+    from minutebook.daemon.acting.loop import EpisodeReport
+    from minutebook.daemon.service.rulebooks.running import RunReport
+    from minutebook.memory.rulebook.policy_client import Choice
+
+app = typer.Typer()
+
+_MOST_ROWS = 20
+
+
+@app.command()
+def run(
+    agent: AgentName,
+    env: Annotated[
+        str,
+        typer.Option(metavar="SPEC", help="gym:ID, arc:GAME, atari:GAME, or py:module:factory."),
+    ],
+    episodes: Annotated[int | None, typer.Option(min=0, help="Episodes to play.")] = None,
+    max_actions: Annotated[int | None, typer.Option(min=0, help="For the whole run.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Episode i is reset with seed+i.")] = 0,
+    model: Model = None,
+    frozen: Annotated[bool, typer.Option("--frozen", help="Act without learning.")] = False,
+    no_wait: Annotated[bool, typer.Option("--no-wait", help="Act while workers learn.")] = False,
+    shadow: Annotated[bool, typer.Option("--shadow", help="Predict, and never act.")] = False,
+    allow: Annotated[
+        list[str] | None, typer.Option(metavar="ACTION", help="Approve it for this run.")
+    ] = None,
+    gate: Annotated[
+        Literal["exact", "regression"], typer.Option(help="The replay gate's policy for a model.")
+    ] = "exact",
+    candidates: Annotated[int, typer.Option(min=1, help="Executables to compile each time.")] = 1,
+    rounds: Annotated[int, typer.Option(min=1, help="Tries at each counterexample.")] = 3,
+    patience: Annotated[
+        int, typer.Option(min=0, help="Actions between a miss and its lesson.")
+    ] = 0,
+    population: Annotated[int, typer.Option(metavar="N", help="Keep N rival rulebooks.")] = 1,
+    team: Annotated[bool, typer.Option("--team", help="Learn and act as six roles.")] = False,
+    max_cost: Annotated[float | None, typer.Option(min=0, help="US dollars, this run.")] = None,
+    max_tokens: Annotated[int | None, typer.Option(min=0, help="Tokens, this run.")] = None,
+    subject: Subject = None,
+    detach: Annotated[bool, typer.Option("--detach", help="Go on after this command.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Play in an environment, and learn from each misprediction."""
+    from minutebook.daemon import stopping
+    from minutebook.daemon.service.rulebooks import running
+    from minutebook.daemon.service.terms import Learning
+
+    learning = Learning(model, gate, candidates, rounds, max_cost, max_tokens, population, team)
+    request = running.RunRequest(
+        *(env, episodes, max_actions, seed, frozen, not no_wait, subject, learning),
+        *(shadow, tuple(allow or ()), patience),
+    )
+    if detach:
+        start_detached(agent, request, as_json)
+        return
+    session = open_session()
+    attended = sys.stdin is not None and sys.stdin.isatty()
+    # A live bar would draw over a question, and only a user's own world is likely to raise one.
+    live = not (attended and env.startswith("py:"))
+    with stopping.on_request(), progress(max_actions, live=live) as on_action:
+        result = running.run(session, agent, request, on_action, _ask if attended else None)
+    report(result, as_json, _render)
+
+
+def _ask(observation: object, choice: "Choice") -> bool:
+    from minutebook.memory.rulebook.observations import describe_change
+
+    change = describe_change(observation, choice.observation)
+    console(stderr=True).print(printable(f"{choice.reason} Predicted: {change}."))
+    try:
+        return typer.confirm(f"Approve {to_json(choice.action)}?", err=True)
+    except typer.Abort:
+        raise MinutebookError("No answer was given, so the action was not taken.") from None
+
+
+@contextmanager
+def progress(
+    total: int | None, *, live: bool = True
+) -> Iterator[Callable[["EpisodeReport", int], None]]:
+    """On stderr: a line for each new version and the first win, and on a terminal a live bar."""
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+
+    errors = console(stderr=True)
+    columns = SpinnerColumn(), BarColumn(), TextColumn("{task.description}")
+    actions = wins = misses = missed_in_episode = 0
+    known: int | None = None
+
+    def on_action(episode: "EpisodeReport", version: int) -> None:
+        nonlocal actions, wins, misses, missed_in_episode, known
+        actions, wins = actions + 1, wins + episode.won
+        misses += episode.mispredictions - (missed_in_episode if episode.decisions > 1 else 0)
+        missed_in_episode = episode.mispredictions
+        if known not in (None, version):
+            errors.print(f"action {actions:>5}: memory is at version {version}", style="dim")
+        if episode.won and wins == 1:
+            errors.print(f"action {actions:>5}: first win", style="green")
+        known = version
+        tally = count(actions, "action"), count(wins, "win"), count(misses, "misprediction")
+        bar.update(task, completed=actions, description=", ".join(tally))
+
+    hidden = not (live and errors.is_terminal)
+    with Progress(*columns, console=errors, transient=True, disable=hidden) as bar:
+        task = bar.add_task("starting", total=total)
+        yield on_action
+
+
+def summary(result: "RunReport") -> str:
+    episodes = result.episodes
+    return (
+        f"Won {sum(e.won for e in episodes)} of {count(len(episodes), 'episode')} in "
+        f"{count(sum(e.actions for e in episodes), 'action')}, with "
+        f"{count(sum(e.mispredictions for e in episodes), 'misprediction')}. "
+        f"Memory is at version {result.version}."
+    )
+
+
+def _render(result: "RunReport") -> None:
+    from minutebook.daemon.service.rulebooks.running import ScoredReport
+
+    if hidden := len(result.episodes[:-_MOST_ROWS]):
+        say(f"({count(hidden, 'earlier episode')} not shown)", "dim")
+    rows = (
+        (e.seed, "won" if e.won else "-", f"{e.reward:g}", e.actions, e.mispredictions)
+        for e in result.episodes[-_MOST_ROWS:]
+    )
+    table(("Seed", "Result", "Reward", "Actions", "Mispredictions"), rows)
+    say(f"{'Stopped on request. ' * result.stopped}{summary(result)}")
+    if isinstance(result, ScoredReport):
+        say(f"The scorecard gives {count(result.levels, 'level')} and RHAE {result.rhae:.2f}.")
+    _render_withheld(result.episodes)
+    if (spent := result.spending).calls:
+        tokens = count(spent.input_tokens + spent.output_tokens, "token")
+        say(f"{count(spent.calls, 'model call')}, {tokens}, ${spent.cost:.4f} at known prices.")
+
+
+def _render_withheld(episodes: "list[EpisodeReport]") -> None:
+    withheld = [one for episode in episodes for one in episode.withheld]
+    if not withheld:
+        return
+    say(f"{count(len(withheld), 'action')} withheld. `minutebook why` explains each decision.")
+    rows = ((one.decision, to_json(one.action), one.ground) for one in withheld[-_MOST_ROWS:])
+    table(("Decision", "Action", "Ground"), rows)
+    if watched := sum(episode.watched for episode in episodes):
+        agreed = sum(episode.agreed for episode in episodes)
+        say(f"It watched {count(watched, 'action')}, and had chosen {agreed:,} of them itself.")
+    if any(one.ground == "unasked" for one in withheld):
+        say("To approve an action, run on a terminal or give --allow ACTION.")

@@ -1,0 +1,39 @@
+"""Commands that list decisions and explain them."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.investigate.stories import render_story
+from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, open_session
+from minutebook.daemon.cli.output import report, table, when
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.decisions.listing import Decisions
+
+app = typer.Typer()
+
+
+@app.command()
+def decisions(
+    agent: AgentName,
+    last: Annotated[int | None, typer.Option(min=0, max=2**62, help="Only the last few.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List decisions, oldest first."""
+    from minutebook.daemon.service.decisions import listing as service
+
+    report(service.decisions(open_session(), agent, last=last), as_json, _render_decisions)
+
+
+@app.command()
+def why(agent: AgentName, decision: DecisionId, as_json: AsJson = False) -> None:
+    """Tell a decision's story, from the record."""
+    from minutebook.daemon.service.decisions import listing as service
+
+    report(service.why(open_session(), agent, decision), as_json, render_story)
+
+
+def _render_decisions(listing: "Decisions") -> None:
+    rows = ((d.id, d.version, when(d.time), d.summary) for d in listing.decisions)
+    table(("Decision", "Version", "Time", "Summary"), rows)

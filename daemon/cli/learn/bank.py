@@ -1,0 +1,75 @@
+"""The command that shows, configures and searches a schema bank."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.options import AgentName, AsJson, At, open_session, optional_moment
+from minutebook.daemon.cli.output import count, report, say, table
+from minutebook.events.errors import MinutebookError
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.schemas.bank import BankView
+    from minutebook.daemon.service.search.recall import Recalled
+
+DomainFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Configure the bank from TOML first.")
+]
+
+
+def show(
+    agent: AgentName,
+    problem: Annotated[
+        str | None, typer.Argument(metavar="[PROBLEM]", help="Rank the schemas for this.")
+    ] = None,
+    domain: DomainFile = None,
+    at: At = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the schemas with their health, or rank them for a problem."""
+    from minutebook.daemon.service.schemas import bank
+    from minutebook.memory.decisions.recorder import Query
+
+    moment, session = optional_moment(at), open_session()
+    if domain:
+        bank.configure(session, agent, read_domain(domain))
+    if problem is None:
+        report(bank.view(session, agent, moment), as_json, _render)
+    else:
+        found = bank.search(session, agent, Query(problem, by="bank"), None, moment)
+        report(found, as_json, _render_ranking)
+
+
+def read_domain(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeError:
+        raise MinutebookError(f"{path} is not UTF-8, as TOML must be. Save it so.") from None
+
+
+def _render(result: "BankView") -> None:
+    rows = (
+        (s.name, s.operator or "any", s.health, f"{s.rate:.2f}", f"{s.wins} of {s.uses}")
+        for s in result.schemas
+    )
+    table(("Schema", "Operator", "Health", "Rate", "Right"), rows)
+    say(
+        f"{count(len(result.schemas), 'schema')} at version {result.version}. "
+        f"Domain: {result.domain}. Verifier: {result.verifier}."
+    )
+
+
+def _render_ranking(result: "Recalled") -> None:
+    if not result.hits:
+        return say(f"Version {result.version} has no schema.")
+    features, parts = result.hits[0].data["features"], list(result.hits[0].data["parts"])
+    say(f"Operator: {features['operator']}. Structure: {features['structure']}.")
+    rows = (
+        (hit.name, f"{hit.score:.3f}", *(f"{hit.data['parts'][part]:.2f}" for part in parts))
+        for hit in result.hits
+    )
+    table(("Schema", "Score", *map(str.capitalize, parts)), rows)
+    for warning in result.warnings:
+        say(warning, "yellow")
+    return None

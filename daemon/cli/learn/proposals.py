@@ -1,0 +1,90 @@
+"""Commands that make, show, approve and reject proposals."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.options import AgentName, AsJson, Model, Reason, open_session
+from minutebook.daemon.cli.output import paragraph, report, say, when
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.learning.review import Proposals, ProposalView
+
+app = typer.Typer()
+
+ProposalId = Annotated[str, typer.Argument(metavar="PROPOSAL", help="A proposal's id.")]
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@app.command()
+def proposals(
+    agent: AgentName,
+    everything: Annotated[bool, typer.Option("--all", help="Settled ones too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the proposals that wait for approval, each with its diff and verdicts."""
+    from minutebook.daemon.service.learning import review
+
+    report(review.proposals(open_session(), agent, everything=everything), as_json, render_all)
+
+
+@app.command()
+def propose(
+    agent: AgentName,
+    path: Annotated[Path, typer.Argument(help="A skill, or rulebook.md with executable.py.")],
+    reason: Reason = "",
+    model: Model = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a folder through the gates, and wait for the verdict."""
+    from minutebook.daemon.service.learning import folders
+
+    result = folders.propose(open_session(), agent, path, reasoning=reason, model=model)
+    report(result, as_json, render, ok=result.state != "rejected")
+
+
+@app.command()
+def approve(
+    agent: AgentName, proposal: ProposalId, reason: Reason = "", as_json: AsJson = False
+) -> None:
+    """Adopt a proposal that waits, unless memory or the evidence has overtaken it."""
+    from minutebook.daemon.service.learning import review
+
+    result = review.approve(open_session(), agent, proposal, reason)
+    report(result, as_json, render_fate, ok=result.state == "adopted")
+
+
+@app.command()
+def reject(
+    agent: AgentName, proposal: ProposalId, reason: Reason = "", as_json: AsJson = False
+) -> None:
+    """Refuse a proposal that waits."""
+    from minutebook.daemon.service.learning import review
+
+    report(review.reject(open_session(), agent, proposal, reason), as_json, render_fate)
+
+
+def render_all(listing: "Proposals") -> None:
+    for view in listing.proposals:
+        render(view)
+        say()
+    if not listing.proposals:
+        say("There are no such proposals.")
+
+
+def render(view: "ProposalView") -> None:
+    render_fate(view)
+    paragraph(f"By the {view.proposer} ({view.actor}) at {when(view.time)}. {view.reasoning}")
+    for verdict in view.verdicts:
+        paragraph(f"{verdict.gate}: {'passed' if verdict.passed else 'FAILED'}; {verdict.reason}")
+    for change in view.changes:
+        say(f"  {change.kind} {change.name}, {change.change}", "bold")
+        for line in change.diff:
+            say(f"    {line}", _DIFF_STYLES.get(line[:1]))
+
+
+def render_fate(view: "ProposalView") -> None:
+    state = f"adopted as version {view.version}" if view.state == "adopted" else view.state
+    say(f"Proposal {view.id} is {state}. {view.reason}".rstrip(), "bold")

@@ -1,0 +1,154 @@
+"""Commands that learn a rulebook from existing logs, and hand it to people to edit."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from minutebook.daemon.cli.learn.proposals import render_fate
+from minutebook.daemon.cli.options import AgentName, AsJson, Model, Subject, open_session
+from minutebook.daemon.cli.output import count, paragraph, report, say, some, table
+from minutebook.events.errors import MinutebookError
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.rulebooks.declaring import Declared
+    from minutebook.daemon.service.rulebooks.transitions import Ingested, Learned
+    from minutebook.memory.rulebook.checking.scoring import Score
+
+app = typer.Typer()
+
+File = Annotated[Path, typer.Argument(help="Transitions: JSON Lines, JSON or CSV, maybe gzipped.")]
+Ignore = Annotated[list[str] | None, typer.Option(metavar="FIELD", help="Do not predict it.")]
+
+
+@app.command()
+def ingest(
+    agent: AgentName,
+    file: File,
+    ignore: Ignore = None,
+    subject: Subject = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a file's transitions to the evidence: all of them, or none."""
+    from minutebook.daemon.files.transitions import read_transitions
+    from minutebook.daemon.service.rulebooks import transitions
+
+    def render(done: "Ingested") -> None:
+        known = f"; {done.duplicates:,} were there already" if done.duplicates else ""
+        say(f"Added {count(done.transitions, 'transition')}{known}.")
+        for warning in done.warnings:
+            say(warning, "yellow")
+
+    rows = read_transitions(file)
+    report(
+        transitions.ingest(
+            open_session(), agent, rows, ignore=ignore or (), subject=subject, source=file.name
+        ),
+        as_json,
+        render,
+    )
+
+
+@app.command()
+def learn(
+    agent: AgentName,
+    model: Model = None,
+    gate: Annotated[
+        Literal["exact", "regression"], typer.Option(help="The replay gate's policy for a model.")
+    ] = "exact",
+    as_json: AsJson = False,
+) -> None:
+    """Learn from the evidence and the feedback on record, and wait for the verdict."""
+    from minutebook.daemon.service.rulebooks import transitions
+    from minutebook.daemon.service.terms import Learning
+
+    def render(learned: "Learned") -> None:
+        say(learned.reasoning)
+        for proposal in learned.proposals:
+            render_fate(proposal)
+            for change in (c for c in proposal.changes if c.kind != "executable"):
+                say(f"  {change.name}, {change.change}", "cyan")
+                for line in (line for line in change.diff if line.startswith("+")):
+                    paragraph(line[1:], indent=4)
+        if learned.score:
+            _render_score(agent, learned.score)
+
+    learned = transitions.learn(open_session(), agent, Learning(model, gate))
+    states = {proposal.state for proposal in learned.proposals}
+    report(learned, as_json, render, ok=states != {"rejected"})
+
+
+@app.command()
+def predict(agent: AgentName, file: File, ignore: Ignore = None, as_json: AsJson = False) -> None:
+    """Score the rulebook on a file's transitions, one step at a time. It learns nothing."""
+    from minutebook.daemon.files.transitions import read_transitions
+    from minutebook.daemon.service.rulebooks import transitions
+
+    rows = read_transitions(file)
+    score = transitions.predict(open_session(), agent, rows, ignore=ignore or ())
+    report(score, as_json, lambda score: _render_score(agent, score))
+
+
+@app.command()
+def declare(
+    agent: AgentName,
+    ignore: Ignore = None,
+    tolerance: Annotated[list[str] | None, typer.Option(metavar="FIELD=AMOUNT")] = None,
+    needs_approval: Annotated[list[str] | None, typer.Option(metavar="ACTION")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Drop what was declared.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Declare fields to ignore, tolerances, and actions that need approval."""
+    from minutebook.daemon.service.rulebooks import declaring
+
+    def render(now: "Declared") -> None:
+        within = [f"{name}={amount:g}" for name, amount in now.tolerances.items()]
+        rows = {"Ignored": now.ignored, "Tolerances": within, "Need approval": now.needs_approval}
+        table(None, ((title, ", ".join(names) or "-") for title, names in rows.items()))
+
+    try:
+        amounts = {name: float(amount) for name, amount in (t.split("=") for t in tolerance or ())}
+    except ValueError:
+        raise MinutebookError("A tolerance is FIELD=AMOUNT. Write it as total=0.01.") from None
+    given = ignore or (), amounts, needs_approval or ()
+    report(declaring.declare(open_session(), agent, *given, replace=replace), as_json, render)
+
+
+@app.command()
+def checkout(
+    agent: AgentName,
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    force: Annotated[bool, typer.Option("--force", help="Overwrite edited files.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write rulebook.md and executable.py to a folder, to edit and then propose."""
+    from minutebook.daemon.service.rulebooks import editing
+
+    found = editing.checkout(open_session(), agent)
+    texts = {"rulebook.md": found.rulebook, "executable.py": found.executable}
+    files = {folder / name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+    for path, data in files.items():
+        if not force and path.exists() and path.read_bytes() != data:
+            raise MinutebookError(f"{path} holds something else. Move it, or give --force.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, data in files.items():
+        path.write_bytes(data)
+    written = {"version": found.version, "files": list(map(str, files))}
+    report(written, as_json, lambda _: say(f"Wrote version {found.version} to {folder}."))
+
+
+def _render_score(agent: str, score: "Score") -> None:
+    total = count(score.transitions, "transition")
+    say(
+        f"Version {score.version} predicts {score.exact:,} of {total} exactly; "
+        f"{score.unknown:,} are partly unknown, and {score.wrong:,} wrong."
+    )
+    if missed := [f for f in score.fields if f.unknown or f.wrong]:
+        rows = ((f.name, f.right, f.unknown, f.wrong) for f in missed)
+        table(("Field", "Right", "Unknown", "Wrong"), rows)
+    if score.failure:
+        say(f"The code failed: {score.failure}", "red")
+    if names := score.consider_ignoring:
+        flags = shlex.join(word for name in names for word in ("--ignore", name))
+        say(f"Often unknown: {some(names)}. To ignore them: minutebook declare {agent} {flags}")

@@ -1,0 +1,202 @@
+"""Commands for the skill library."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.learn import proposals, skill_runs
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    At,
+    ItemName,
+    Reason,
+    SkipBadLines,
+    open_session,
+    optional_moment,
+)
+from minutebook.daemon.cli.output import console, count, printable, report, say, some, table
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.skills.library import Exported, Imported, Remark, Skills
+    from minutebook.daemon.service.skills.outcomes import OutcomesReport
+    from minutebook.daemon.service.skills.routing import Routes
+    from minutebook.memory.sandbox import Access
+
+app = typer.Typer()
+skills = typer.Typer(no_args_is_help=True, help="Keep, route to and improve a library of skills.")
+app.add_typer(skills, name="skills")
+skills.add_typer(skill_runs.app)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR")]
+Folders = Annotated[list[Path] | None, typer.Option(metavar="DIR", help="May be repeated.")]
+
+_DESCRIPTION_WIDTH = 60
+
+
+@skills.command("import")
+def import_(agent: AgentName, folder: Folder, reason: Reason = "", as_json: AsJson = False) -> None:
+    """Adopt every Agent Skills folder under DIR. A bad one is reported, and the rest go in."""
+    from minutebook.daemon.service.skills import library
+
+    result = library.import_skills(open_session(), agent, folder, reason)
+    _remark(result.refused, result.warnings)
+    report(result, as_json, _imported)
+
+
+@skills.command()
+def starters(agent: AgentName, as_json: AsJson = False) -> None:
+    """Adopt the five starter skills."""
+    from minutebook.daemon.service.skills import library
+
+    import_(agent, library.STARTERS, as_json=as_json)
+
+
+@skills.command()
+def export(agent: AgentName, folder: Folder, at: At = None, as_json: AsJson = False) -> None:
+    """Write each skill under DIR, as a folder that meets the Agent Skills specification."""
+    from minutebook.daemon.service.skills import library
+
+    result = library.export_skills(open_session(), agent, folder, optional_moment(at))
+    _remark(result.refused, result.warnings)
+    report(result, as_json, _exported)
+    if result.refused:
+        raise typer.Exit(2)
+
+
+@skills.command("list")
+def list_(agent: AgentName, at: At = None, as_json: AsJson = False) -> None:
+    """List the skills, with their success rates and grants."""
+    from minutebook.daemon.service.skills import library
+
+    report(library.listing(open_session(), agent, optional_moment(at)), as_json, _listing)
+
+
+@skills.command()
+def grant(
+    agent: AgentName,
+    name: ItemName,
+    network: Annotated[bool, typer.Option("--network", help="All of the host's network.")] = False,
+    read: Folders = None,
+    write: Folders = None,
+    reason: Reason = "",
+    as_json: AsJson = False,
+) -> None:
+    """Set what a skill's scripts may reach, until it is rewritten. With no option: nothing."""
+    from minutebook.daemon.service.skills import library
+
+    session, readable, writable = open_session(), read or (), write or ()
+    view = library.grant(
+        session, agent, name, network=network, readable=readable, writable=writable, reason=reason
+    )
+    reach = _access(view.access) or "nothing but their own folder"
+    report(view, as_json, lambda _: say(f"The scripts of {view.name} may reach {reach}."))
+
+
+@skills.command()
+def outcomes(
+    agent: AgentName,
+    file: Annotated[Path, typer.Argument(help="Rows with query, skill and success.")],
+    skip: SkipBadLines = False,
+    as_json: AsJson = False,
+) -> None:
+    """Record which skills worked for which queries."""
+    from minutebook.daemon.service.skills import outcomes
+
+    result = outcomes.import_outcomes(open_session(), agent, file, skip_bad=skip)
+    report(result, as_json, _outcomes)
+
+
+@skills.command()
+def train(agent: AgentName, as_json: AsJson = False) -> None:
+    """Train the router. Its weights are adopted if they are better on held-out outcomes."""
+    from minutebook.daemon.service.skills import learning
+
+    result = learning.train(open_session(), agent)
+    report(result, as_json, proposals.render, ok=result.state != "rejected")
+
+
+@skills.command()
+def tidy(agent: AgentName, as_json: AsJson = False) -> None:
+    """Retire the skills that keep failing, and merge duplicates, through the gates."""
+    from minutebook.daemon.service.skills import learning
+
+    report(learning.tidy(open_session(), agent), as_json, proposals.render_all)
+
+
+@skills.command()
+def route(
+    agent: AgentName,
+    query: Annotated[str | None, typer.Argument(help="One task.")] = None,
+    file: Annotated[Path | None, typer.Option(help="Rows with a query.")] = None,
+    at: At = None,
+    as_json: AsJson = False,
+) -> None:
+    """Choose a skill for QUERY, or for each row of --file."""
+    from minutebook.daemon.service.skills import routing
+    from minutebook.daemon.service.skills.outcomes import read_queries
+
+    if (query is None) == (file is None):
+        raise typer.BadParameter("Give either QUERY or --file.")
+    queries = read_queries(file) if file else [query or ""]
+    result = routing.route_all(open_session(), agent, queries, optional_moment(at))
+    report(result, as_json, lambda _: _routes(queries, result))
+
+
+def _remark(refused: Iterable["Remark"], warnings: Iterable["Remark"]) -> None:
+    for verb, remarks in (("Refused", refused), ("Note on", warnings)):
+        for remark in remarks:
+            line = printable(f"{verb} {remark.name}: {remark.message}")
+            console(stderr=True).print(line, soft_wrap=True)
+
+
+def _imported(result: "Imported") -> None:
+    same = f" ({len(result.unchanged):,} unchanged)" if result.unchanged else ""
+    say(f"Imported {count(result.imported, 'skill')}{same}: {some(result.skills)}.")
+    say(f"Memory is at version {result.version}.")
+
+
+def _exported(result: "Exported") -> None:
+    say(f"Exported {count(result.exported, 'skill')} from version {result.version}.")
+
+
+def _listing(result: "Skills") -> None:
+    rows = (
+        (
+            skill.name,
+            skill.uses,
+            "" if skill.success_rate is None else f"{skill.success_rate:.0%}",
+            _access(skill.access),
+            _short(skill.description),
+        )
+        for skill in result.skills
+    )
+    table(("Skill", "Uses", "Success", "Access", "Description"), rows)
+
+
+def _access(access: "Access") -> str:
+    folders = [*(f"{path} (read)" for path in access.readable), *access.writable]
+    return ", ".join(["the network"] * access.network + folders)
+
+
+def _outcomes(result: "OutcomesReport") -> None:
+    for cause in result.skipped:
+        say(f"Skipped {cause}")
+    known = f" {result.repeated:,} more were already on record." if result.repeated else ""
+    say(f"Recorded {count(result.outcomes, 'outcome')}.{known}")
+
+
+def _routes(queries: list[str], result: "Routes") -> None:
+    chosen = zip(queries, result.routes, result.probabilities, strict=True)
+    rows = (
+        (_short(query), name or "(none fits)", f"{chance:.0%}" if chance else "")
+        for query, name, chance in chosen
+    )
+    table(("Query", "Skill", "Probability"), rows)
+
+
+def _short(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _DESCRIPTION_WIDTH else f"{line[: _DESCRIPTION_WIDTH - 1]}…"

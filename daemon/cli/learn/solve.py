@@ -1,0 +1,179 @@
+"""The command that solves a file of problems, and the one that compares what came of it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from minutebook.daemon.cli.learn import bank
+from minutebook.daemon.cli.options import AgentName, AsJson, Model, SkipBadLines, open_session
+from minutebook.daemon.cli.output import console, count, note, report, say, table
+from minutebook.events.errors import MinutebookError
+
+if TYPE_CHECKING:
+    from minutebook.daemon.files.problems import Problem
+    from minutebook.daemon.service.schemas.reports import Comparison, SolveReport, Tally
+    from minutebook.daemon.service.schemas.solving import Progress
+
+app = typer.Typer()
+
+_PICTURES = (".png", ".svg", ".pdf")
+_LINE_EVERY = 10
+_MOST_ROWS = 20
+
+
+@app.command()
+def solve(
+    agent: AgentName,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Problems, with their answers.")],
+    memory: Annotated[
+        Literal["none", "static", "rag", "reflexion", "passive", "ism"],
+        typer.Option(help="What the solver is given besides the problem."),
+    ] = "ism",
+    model: Model = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many.")] = None,
+    budget: Annotated[int | None, typer.Option(min=1, help="Output tokens a problem.")] = None,
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="MECHANISM", help="Switch it off. Repeatable.")
+    ] = None,
+    constants: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=NUMBER", help="Change a constant.")
+    ] = None,
+    domain: bank.DomainFile = None,
+    probes: Annotated[
+        int, typer.Option(min=0, help="Problems of each task to solve again at the end.")
+    ] = 0,
+    plot: Annotated[Path | None, typer.Option(help="Draw the report: PNG, SVG or PDF.")] = None,
+    frozen: Annotated[bool, typer.Option("--frozen", help="Solve without learning.")] = False,
+    no_wait: Annotated[bool, typer.Option("--no-wait", help="Go on while workers learn.")] = False,
+    again: Annotated[bool, typer.Option("--again", help="Start afresh; do not resume.")] = False,
+    skip: SkipBadLines = False,
+    max_cost: Annotated[float | None, typer.Option(min=0, help="US dollars, this run.")] = None,
+    max_tokens: Annotated[int | None, typer.Option(min=0, help="Tokens, this run.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Solve each problem in an empty context, and learn schemas. Run it again to resume."""
+    from minutebook.daemon.service.schemas import solving
+    from minutebook.daemon.service.terms import Learning
+
+    if plot and not (plot.suffix.lower() in _PICTURES and plot.parent.is_dir()):
+        raise MinutebookError(
+            f"Cannot draw {plot}. Name a .png, .svg or .pdf in a folder that exists."
+        )
+    request = solving.SolveRequest(
+        problems=_problems(file, skip)[:limit],
+        arm=memory,
+        learning=Learning(model, max_cost=max_cost, max_tokens=max_tokens),
+        constants=_constants(constants or []) | ({"budget": budget} if budget else {}),
+        without=[name.strip() for names in without or () for name in names.split(",")],
+        domain=bank.read_domain(domain) if domain else None,
+        probes=probes,
+        frozen=frozen,
+        wait=not no_wait,
+        again=again,
+    )
+    with _progress(len(request.problems)) as on_episode:
+        result = solving.solve(open_session(), agent, request, on_episode)
+    if plot:
+        from minutebook.daemon.cli.learn import plots
+
+        plots.plot(result, plot)
+    report(result, as_json, _render)
+
+
+@app.command()
+def compare_arms(
+    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help="The baseline first.")],
+    as_json: AsJson = False,
+) -> None:
+    """Compare the arms that agents have solved the same problems with, pair by pair."""
+    from minutebook.daemon.service.schemas import reports
+
+    report(reports.compare(open_session(), agents), as_json, _render_comparison)
+
+
+app.command("bank")(bank.show)
+
+
+def _problems(file: Path, skip: bool) -> list["Problem"]:
+    """The whole file is read first, so that a bad line costs no model call."""
+    from minutebook.daemon.files.problems import read_problems
+
+    return list(read_problems(file, (lambda error: note(f"Skipped: {error}")) if skip else None))
+
+
+def _constants(assignments: list[str]) -> dict[str, object]:
+    parts = (assignment.partition("=") for assignment in assignments)
+    return {name.strip().replace("-", "_"): value.strip() for name, _, value in parts}
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[["Progress"], None]]:
+    """On stderr: a live bar on a terminal, and elsewhere a line now and then."""
+    from rich import progress
+
+    errors, resumed = console(stderr=True), 0
+    columns = progress.BarColumn(), "{task.description}", progress.TimeRemainingColumn()
+
+    def on_episode(now: "Progress") -> None:
+        nonlocal resumed
+        resumed += now.resumed
+        line = f"problem {now.done} of {total}: {now.right} correct, {count(now.size, 'item')}"
+        bar.update(task, completed=now.done, description=line)
+        if not (errors.is_terminal or now.resumed or (now.done % _LINE_EVERY and now.done < total)):
+            note(line)
+
+    with progress.Progress(
+        *columns, console=errors, transient=True, disable=not errors.is_terminal
+    ) as bar:
+        task = bar.add_task("starting", total=total)
+        yield on_episode
+    if resumed:
+        note(f"{resumed} of {total} had been solved before. --again starts afresh.")
+
+
+def _render(result: "SolveReport") -> None:
+    tasks = sorted(result.tasks.items(), key=lambda task: -task[1].problems)[:_MOST_ROWS]
+    table(("Task", "Correct", "Accuracy"), ((name, *_tallied(tally)) for name, tally in tasks))
+    if result.mechanisms:
+        say()
+        words = ("ran", "adopted", "rejected")
+        rows = ((name, *(c.get(w, "") for w in words)) for name, c in result.mechanisms.items())
+        table(("Mechanism", *map(str.capitalize, words)), rows)
+    say()
+    correct, accuracy = _tallied(result)
+    undecided = f" {result.undecided} could not be judged." if result.undecided else ""
+    say(f"Correct: {correct}. Accuracy: {accuracy}.{undecided}")
+    if result.backward_transfer is None:
+        say("Backward transfer and forgetting need a task that comes back, or --probes.", "dim")
+    else:
+        say(
+            f"Backward transfer: {result.backward_transfer:+.3f}. "
+            f"Forgetting: {result.forgetting:.3f}."
+        )
+    say(f"Bank size: {result.bank_size}. Memory is at version {result.version}.")
+    say(f"{count(result.tokens, 'token')}, ${result.cost:.4f} at known prices.")
+
+
+def _render_comparison(result: "Comparison") -> None:
+    rows = []
+    for arm in result.arms:
+        gain = ["", ""]
+        if paired := arm.against_first:
+            low, high = paired.interval.low, paired.interval.high
+            gain = [
+                f"{paired.difference:+.1%} ({low:+.1%} to {high:+.1%})",
+                f"{paired.p_value:.3f}",
+            ]
+        rows.append((arm.agent, arm.memory, *_tallied(arm.tally), *gain))
+    table(("Agent", "Memory", "Correct", "Accuracy", "Against the first", "p"), rows)
+    say("Intervals have 95% confidence.", "dim")
+    for warning in result.warnings:
+        say(warning, "yellow")
+
+
+def _tallied(tally: "Tally | SolveReport") -> tuple[str, str]:
+    interval = f"({tally.interval.low:.1%} to {tally.interval.high:.1%})"
+    return f"{tally.correct} of {tally.problems}", f"{tally.accuracy:.1%} {interval}"

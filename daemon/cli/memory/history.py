@@ -1,0 +1,123 @@
+"""Commands that read an agent's log and memory."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.options import AgentName, AsJson, At, open_session, optional_moment
+from minutebook.daemon.cli.output import count, paragraph, report, say, table, to_json, when
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.history.overview import Agents
+    from minutebook.daemon.service.history.snapshots import ItemView, Snapshot
+    from minutebook.daemon.service.history.timeline import EventView
+    from minutebook.daemon.service.history.versions import Versions
+
+app = typer.Typer()
+
+_LONGEST_BODY = 160
+
+
+@app.command()
+def agents(as_json: AsJson = False) -> None:
+    """List the agents."""
+    from minutebook.daemon.service.history import overview
+
+    report(overview.agents(open_session()), as_json, _render_agents)
+
+
+@app.command()
+def show(
+    agent: AgentName,
+    at: At = None,
+    code: Annotated[bool, typer.Option("--code", help="Print the executable too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print an agent's memory, as it is or as it was."""
+    from minutebook.daemon.service.history import snapshots
+
+    snapshot = snapshots.show(open_session(), agent, optional_moment(at))
+    report(snapshot, as_json, lambda _: render_snapshot(snapshot, code=code))
+
+
+@app.command()
+def versions(agent: AgentName, as_json: AsJson = False) -> None:
+    """List the versions of memory, and how each one fared."""
+    from minutebook.daemon.service.history import versions
+
+    report(versions.versions(open_session(), agent), as_json, _render_versions)
+
+
+@app.command()
+def log(
+    agent: AgentName,
+    of: Annotated[str | None, typer.Option("--type", help="A type, or its first word.")] = None,
+    after: Annotated[int, typer.Option(min=0, max=2**62, help="Start after this position.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Print events, oldest first."""
+    from minutebook.daemon.service.history import timeline
+
+    for event in timeline.log(open_session(), agent, of, after):
+        print(to_json(event) if as_json else _event_line(event))
+
+
+def render_snapshot(snapshot: "Snapshot", *, code: bool = False) -> None:
+    say(f"Version {snapshot.version}, digest {snapshot.digest[:16]}", "bold")
+    if not snapshot.items:
+        say("Memory is empty.")
+    for item in sorted(snapshot.items, key=lambda item: item.kind == "executable"):
+        say()
+        say(" · ".join(filter(None, [f"{item.kind} {item.name}", *_remarks(item)])), "cyan")
+        if item.kind != "executable":
+            paragraph(item.text)
+        elif code:
+            say(item.text)
+        else:
+            paragraph(
+                f"{count(len(item.text.splitlines()), 'line')} of Python; --code prints them."
+            )
+
+
+def _remarks(item: "ItemView") -> list[str]:
+    tested = int(item.stats.get("support", 0) + item.stats.get("confirmed", 0))
+    missed = int(item.stats.get("missed", 0))
+    return [
+        f"about {item.subject}" if item.subject else "",
+        "pinned" if item.pinned else "",
+        f"borne out {count(tested, 'time')}" if tested else "",
+        f"missed {count(missed, 'time')}" if missed else "",
+    ]
+
+
+def _render_agents(listing: "Agents") -> None:
+    if not listing.agents:
+        return say("There are no agents yet. `minutebook demo` makes one.")
+    rows = (
+        (
+            a.name,
+            a.version,
+            a.events,
+            "paused" if a.paused else "on",
+            a.jobs,
+            f"${a.spending.cost:.2f}",
+        )
+        for a in listing.agents
+    )
+    return table(("Agent", "Version", "Events", "Learning", "Jobs", "Spent"), rows)
+
+
+def _render_versions(listing: "Versions") -> None:
+    rows = (
+        (v.version, when(v.time), f"{v.mispredictions} of {v.predictions}", v.summary)
+        for v in listing.versions
+    )
+    table(("Version", "Time", "Missed", "Summary"), rows)
+
+
+def _event_line(event: "EventView") -> str:
+    body = to_json(event.body)
+    body = body if len(body) <= _LONGEST_BODY else f"{body[:_LONGEST_BODY]}…"
+    cause = f"←{event.cause}" if event.cause else ""
+    erased = "[erased] " if event.erased else ""
+    return f"{event.position:>7} {cause:<8} {when(event.time)} {event.type:<21} {erased}{body}"

@@ -1,0 +1,80 @@
+"""Commands by which an operator changes single items."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    ItemName,
+    Kind,
+    Reason,
+    Subject,
+    open_session,
+)
+from minutebook.daemon.cli.output import report, say
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.control.items import ItemReport
+
+app = typer.Typer()
+
+
+# A text may start with a hyphen, as a list item or a negative number does.
+@app.command(context_settings={"ignore_unknown_options": True})
+def remember(
+    agent: AgentName,
+    name: ItemName,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to remember.")],
+    kind: Annotated[str, typer.Option(help="Such as note, rule or schema.")] = "note",
+    subject: Subject = None,
+    reason: Reason = "",
+    as_json: AsJson = False,
+) -> None:
+    """Add an item to memory, or rewrite the one of that name."""
+    from minutebook.daemon.service.control import items
+
+    session = open_session()
+    result = items.remember(session, agent, name, text, kind=kind, subject=subject, reason=reason)
+    report(result, as_json, lambda _: _render(result, "in memory"))
+
+
+@app.command()
+def retire(
+    agent: AgentName,
+    name: ItemName,
+    reason: Reason,
+    kind: Kind = None,
+    subject: Subject = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take an item out of memory. Earlier versions keep it."""
+    from minutebook.daemon.service.control import items
+
+    result = items.retire(open_session(), agent, name, reason, kind=kind, subject=subject)
+    report(result, as_json, lambda _: _render(result, "retired"))
+
+
+@app.command()
+def pin(
+    agent: AgentName,
+    name: ItemName,
+    release: Annotated[bool, typer.Option("--release", help="Let learning change it.")] = False,
+    kind: Kind = None,
+    subject: Subject = None,
+    reason: Reason = "",
+    as_json: AsJson = False,
+) -> None:
+    """Keep learning from changing or removing an item."""
+    from minutebook.daemon.service.control import items
+
+    result = items.pin(
+        open_session(), agent, name, pinned=not release, kind=kind, subject=subject, reason=reason
+    )
+    report(result, as_json, lambda _: _render(result, "unpinned" if release else "pinned"))
+
+
+def _render(result: "ItemReport", state: str) -> None:
+    verb = "is" if result.changed else "was already"
+    say(f"The {result.kind} {result.name} {verb} {state}. Memory is at version {result.version}.")

@@ -1,0 +1,94 @@
+"""Commands that search memory."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    At,
+    Kind,
+    Subject,
+    open_session,
+    optional_moment,
+)
+from minutebook.daemon.cli.output import console, count, paragraph, printable, report, say
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.search.recall import Recalled
+    from minutebook.daemon.service.search.reindex import ReindexReport
+
+app = typer.Typer()
+
+_SHOWN_CHARACTERS = 600
+
+
+@app.command()
+def recall(
+    agent: AgentName,
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="Words, a question or an id.")],
+    k: Annotated[int, typer.Option("-k", metavar="N", help="How many items, at most.")] = 5,
+    kind: Kind = None,
+    subject: Subject = None,
+    at: At = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the items that bear on a query, by meaning and by exact words."""
+    from minutebook.daemon.service.search.recall import recall
+
+    moment = optional_moment(at)
+    result = recall(open_session(), agent, query, k=k, kind=kind, subject=subject, at=moment)
+    for warning in result.warnings:
+        console(stderr=True).print(f"Warning: {printable(warning)}", soft_wrap=True)
+    report(result, as_json, _render_hits)
+
+
+@app.command()
+def reindex(
+    agent: AgentName,
+    no_wait: Annotated[bool, typer.Option("--no-wait", help="Leave it to the workers.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Embed every item for the configured embedder, while the agent works."""
+    from minutebook.daemon.service.search.reindex import reindex
+
+    with _progress() as on_progress:
+        result = reindex(open_session(), agent, wait=not no_wait, on_progress=on_progress)
+    report(result, as_json, _render_index)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """On stderr: a live bar on a terminal, and elsewhere a line for each tenth."""
+    from rich.progress import Progress
+
+    errors = console(stderr=True)
+    tenths: set[int] = set()
+
+    def on_progress(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        if total and not errors.is_terminal and (tenth := 10 * done // total) not in tenths:
+            tenths.add(tenth)
+            errors.print(f"indexed {done:,} of {total:,}")
+
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task("indexing", total=None)
+        yield on_progress
+
+
+def _render_hits(result: "Recalled") -> None:
+    if not result.hits:
+        say(f"Nothing in version {result.version} matches.")
+    for hit in result.hits:
+        about = "" if hit.subject is None else f", about {hit.subject}"
+        say(f"{hit.name} ({hit.kind}{about}, score {hit.score:.2f})", style="bold")
+        paragraph(hit.text[:_SHOWN_CHARACTERS] + "…" * (len(hit.text) > _SHOWN_CHARACTERS))
+
+
+def _render_index(result: "ReindexReport") -> None:
+    say(f"Indexed {count(result.indexed, 'revision')} for the embedder {result.embedder}.")
+    if result.unindexed:
+        say(f"{result.unindexed:,} more to go. `minutebook status` counts what is left.")

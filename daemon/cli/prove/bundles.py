@@ -1,0 +1,111 @@
+"""Commands that export, check and import signed bundles."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.options import AgentName, AsJson, open_session
+from minutebook.daemon.cli.output import count, paragraph, report, say, some
+from minutebook.daemon.cli.prove.proofs import KEY, Earlier, Output, optional_key
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.integrity.bundles import (
+        BundleVerification,
+        ExportReport,
+        ImportReport,
+    )
+
+app = typer.Typer()
+
+_MOST_IDS = 200
+
+
+BundleFile = Annotated[Path, typer.Argument(metavar="FILE", help="A bundle, from `export`.")]
+
+
+@app.command()
+def export(
+    agent: AgentName,
+    output: Output,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="Only these decisions.")
+    ] = None,
+    since: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Prove that the log extends a checkpoint.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a signed bundle of some decisions, or of the whole agent."""
+    from minutebook.daemon.service.integrity import bundles
+
+    report(bundles.export(open_session(), agent, output, ids or (), since), as_json, _render_export)
+
+
+@app.command()
+def verify_bundle(
+    file: BundleFile, key: Annotated[str, KEY], checkpoint: Earlier = None, as_json: AsJson = False
+) -> None:
+    """Check a bundle with a public key alone: no database, no network."""
+    from minutebook.daemon.service.integrity import bundles
+    from minutebook.events.proofs.signing import PublicKey
+
+    result = bundles.verify_bundle(file, PublicKey.given(key), checkpoint)
+    report(result, as_json, _render_bundle, ok=result.ok)
+
+
+@app.command("import")
+def import_agent(
+    file: BundleFile,
+    name: Annotated[
+        str | None, typer.Option("--as", metavar="NAME", help="Give the agent another name.")
+    ] = None,
+    key: Annotated[str | None, KEY] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Restore a whole agent from a bundle."""
+    from minutebook.daemon.service.integrity import bundles
+
+    signer = optional_key(key)
+    result = bundles.import_agent(open_session(), file, name, signer)
+    report(result, as_json, lambda result: _render_import(result, trusted=signer is not None))
+
+
+def _render_export(result: "ExportReport") -> None:
+    scope = "the whole agent" if result.whole else "the decisions and what they rest on"
+    say(f"Wrote {result.file}: {scope}, in {count(result.events, 'event')}.", "green")
+    say(f"Public key: {result.public_key}")
+    say("The bundle is not encrypted, and a later erasure does not reach it.")
+
+
+def _render_bundle(result: "BundleVerification") -> None:
+    if result.problem:
+        say(result.problem, "red")
+        return
+    held = f"{'all ' if result.whole else ''}{count(result.events, 'event')}"
+    say(f"The bundle is intact and signed by that key: {held} of {result.agent}.", "green")
+    if result.extends:
+        say(f"Its log begins with the {count(result.extends, 'event')} that the checkpoint signed.")
+    if result.erased or result.withheld:
+        say(f"Bodies erased: {result.erased:,}. Withheld as other subjects': {result.withheld:,}.")
+    say(f"It holds {count(len(result.decisions), 'decision')}{':' if result.decisions else '.'}")
+    if result.decisions:
+        more = " and more; --json lists all" if len(result.decisions) > _MOST_IDS else ""
+        paragraph(" ".join(result.decisions[:_MOST_IDS]) + more)
+
+
+def _render_import(result: "ImportReport", *, trusted: bool) -> None:
+    events = count(result.events, "event")
+    say(f"Imported {result.agent}: {events}, at version {result.version}.", "green")
+    if result.left_out:
+        say(
+            f"Left out the text of {count(result.left_out, 'event')}, erased here since the export."
+        )
+    if result.granted:
+        say(
+            f"It lets the scripts of {some(result.granted)} reach the network or your files. "
+            f"See `minutebook skills list {result.agent}` before you run it.",
+            "yellow",
+        )
+    if not trusted:
+        say(f"No --key vouched for its signer, {result.public_key}.", "yellow")

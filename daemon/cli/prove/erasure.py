@@ -1,0 +1,130 @@
+"""Commands that erase, and that forbid erasing."""
+
+import re
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    DryRun,
+    Kind,
+    Reason,
+    Subject,
+    open_installation,
+    open_session,
+)
+from minutebook.daemon.cli.output import count, report, say, table, when
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.control.erasure import ItemRef, Receipt
+    from minutebook.daemon.service.control.holds import Holds
+
+app = typer.Typer()
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@app.command()
+def erase(
+    agent: AgentName,
+    subject: Annotated[str | None, typer.Option(help="All that concerns this subject.")] = None,
+    item: Annotated[str | None, typer.Option(help="Every revision of this item.")] = None,
+    kind: Kind = None,
+    older_than: Annotated[
+        str | None, typer.Option(metavar="AGE", help="All older than, say, 90d. Spares memory.")
+    ] = None,
+    derived: Annotated[
+        bool, typer.Option("--derived", help="Also the general items learned from it.")
+    ] = False,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Then rewrite the tables. Locks them meanwhile.")
+    ] = False,
+    reason: Reason = "",
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete text for good, in all versions and forks. Proofs still hold."""
+    from minutebook.daemon.service.control import erasure
+
+    if (subject is None and item is None) == (older_than is None):
+        raise typer.BadParameter("give --subject, --item or both; or else --older-than.")
+    if kind is not None and item is None:
+        raise typer.BadParameter("--kind says which item you mean, so give --item too.")
+    if derived and older_than is not None:
+        raise typer.BadParameter("erasure by age spares what was learned, so drop --derived.")
+    installation, options = open_installation(), erasure.EraseOptions(reason, derived, dry_run)
+    session = installation.session()
+    if item is not None:
+        receipt = erasure.erase_item(session, agent, item, options, kind=kind, subject=subject)
+    elif subject is not None:
+        receipt = erasure.erase_subject(session, agent, subject, options)
+    else:
+        receipt = erasure.erase_older(session, agent, _age(older_than or ""), options)
+    report(receipt, as_json, _render_receipt)  # First, since it cannot be had again.
+    if compact and not dry_run:
+        installation.compact()
+
+
+@app.command()
+def hold(
+    agent: AgentName,
+    reason: Reason,
+    subject: Subject = None,
+    release: Annotated[bool, typer.Option("--release", help="Lift the hold.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Place a legal hold on an agent or one subject. It blocks erasure."""
+    from minutebook.daemon.service.control import holds as service
+
+    change = service.release if release else service.hold
+    report(change(open_session(), agent, reason, subject), as_json, _render_holds)
+
+
+@app.command()
+def holds(agent: AgentName, as_json: AsJson = False) -> None:
+    """List the legal holds on an agent and on its relatives."""
+    from minutebook.daemon.service.control import holds as service
+
+    report(service.listed(open_session(), agent), as_json, _render_holds)
+
+
+def _age(text: str) -> timedelta:
+    if not (found := re.fullmatch(r"([0-9]{1,5})([smhdw])", text.strip().lower())):
+        raise typer.BadParameter(f"{text!r} is not an age, such as 90d, 12h or 6w.")
+    return timedelta(**{_UNITS[found[2]]: int(found[1])})
+
+
+def _render_receipt(receipt: "Receipt") -> None:
+    if not receipt.bodies:
+        say("Nothing matches, so nothing was erased. It may have been erased before.", "bold")
+        return
+    verb = "Erased" if receipt.done else "Would erase"
+    say(f"{verb} the text of {count(receipt.bodies, 'event')}.", "bold")
+    _render_items(receipt.items)
+    if any(item.kind == "router" and item.in_force for item in receipt.items):
+        say("The router holds embeddings of that text. `minutebook skills train` makes a new one.")
+    if receipt.derived:
+        say(f"General items learned from it {'go too' if receipt.derived_erased else 'stay'}:")
+        _render_items(receipt.derived)
+    if receipt.derived and not receipt.derived_erased:
+        how = "`erase --item NAME` erases one" if receipt.done else "--derived erases them too"
+        say(f"Review them, for they may quote it. {how}.")
+    if receipt.entries:
+        say(f"Receipt: by {receipt.actor} at {when(receipt.time)}, recorded as")
+    for entry in receipt.entries:
+        say(f"  event {entry.position} of {entry.agent}, leaf hash {entry.leaf_hash}")
+
+
+def _render_items(items: "list[ItemRef]") -> None:
+    if items:
+        table(None, ((i.agent, i.kind, i.name, "" if i.in_force else "past") for i in items))
+
+
+def _render_holds(listing: "Holds") -> None:
+    say(f"{count(len(listing.holds), 'hold')} in force.")
+    if listing.holds:
+        rows = ((h.agent, h.subject or "everything", h.reason) for h in listing.holds)
+        table(("Placed on", "Covers", "Reason"), rows)

@@ -1,0 +1,95 @@
+"""Commands that check a log against its hashes, and memory against its log."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.options import AgentName, AsJson, open_session
+from minutebook.daemon.cli.output import count, report, say
+from minutebook.events.errors import MinutebookError
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.integrity.proofs import CheckpointReport, Verification
+    from minutebook.daemon.service.integrity.rebuilding import RebuildReport
+    from minutebook.events.proofs.signing import PublicKey
+
+app = typer.Typer()
+
+KEY = typer.Option(metavar="PUBLIC_KEY", help="The signer's public key, or a file that holds it.")
+
+Earlier = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A checkpoint that the log must extend.")
+]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write it.")]
+
+
+@app.command()
+def verify(
+    agent: AgentName,
+    checkpoint: Earlier = None,
+    key: Annotated[str | None, KEY] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check every stored event against its hashes, and against a checkpoint."""
+    from minutebook.daemon.service.integrity import proofs
+
+    signer = optional_key(key)
+    if signer and not checkpoint:
+        raise MinutebookError("--key is for checking a checkpoint. Add --checkpoint FILE.")
+    result = proofs.verify(open_session(), agent, checkpoint, signer)
+    report(result, as_json, render_verification, ok=result.ok)
+
+
+@app.command()
+def checkpoint(agent: AgentName, output: Output, as_json: AsJson = False) -> None:
+    """Sign the log as it stands, so that any later change to it shows."""
+    from minutebook.daemon.service.integrity import proofs
+
+    report(proofs.checkpoint(open_session(), agent, output), as_json, _render_checkpoint)
+
+
+def optional_key(argument: str | None) -> "PublicKey | None":
+    from minutebook.events.proofs.signing import PublicKey
+
+    return None if argument is None else PublicKey.given(argument)
+
+
+def render_verification(result: "Verification") -> None:
+    for problem in result.problems:
+        say(str(problem), "red")
+    if result.ok:
+        say(f"The log is intact: {count(result.events, 'event')}.", "green")
+        if result.signed:
+            say(f"It begins with the {count(result.signed, 'event')} that the checkpoint signed.")
+    elif any(problem.position is not None for problem in result.problems):
+        say("The log is not what was written. Restore a backup, and find out who has had access.")
+
+
+@app.command()
+def rebuild(
+    agent: AgentName,
+    check: Annotated[bool, typer.Option("--check", help="Compare, and change nothing.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Fold memory again from the log."""
+    from minutebook.daemon.service.integrity import rebuilding
+
+    result = rebuilding.rebuild(open_session(), agent, check=check)
+    report(result, as_json, _render_rebuild, ok=result.ok)
+
+
+def _render_checkpoint(result: "CheckpointReport") -> None:
+    say(f"Signed {count(result.events, 'event')} into {result.file}.", "green")
+    say(f"Public key: {result.public_key}")
+    say("Keep both where the database's owner cannot change them.")
+
+
+def _render_rebuild(result: "RebuildReport") -> None:
+    events = count(result.events, "event")
+    if result.ok:
+        say(f"Rebuilt from {events}." if result.rebuilt else f"Memory agrees with its {events}.")
+    for name, rows in result.differences.items():
+        say(
+            f"Table {name} differs from the log in {count(rows, 'row')}. Rebuild to mend it.", "red"
+        )

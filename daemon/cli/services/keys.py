@@ -1,0 +1,72 @@
+"""Commands for API keys."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from minutebook.daemon.cli.options import AsJson, open_session
+from minutebook.daemon.cli.output import report, say, table, warn, when
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.keys import Keys, NewKey
+
+app = typer.Typer()
+keys_app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
+app.add_typer(keys_app, name="keys")
+
+KeyName = Annotated[str, typer.Argument(metavar="NAME", help="Events name it as key:NAME.")]
+
+
+@keys_app.command("create")
+def create_key(
+    name: KeyName,
+    role: Annotated[
+        Literal["agent", "auditor", "operator"], typer.Option(help="What the key may do.")
+    ] = "agent",
+    agent: Annotated[
+        list[str] | None, typer.Option(help="An agent that it reaches. Repeat for more.")
+    ] = None,
+    all_agents: Annotated[bool, typer.Option("--all-agents", help="Present and future.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make a key, and print it once. Only its hash is kept."""
+    from minutebook.daemon.service import keys
+
+    if bool(agent) == all_agents:
+        raise typer.BadParameter("Give either --agent or --all-agents.")
+    report(keys.create(open_session(), name, role, agent or None), as_json, _render_new_key)
+
+
+@keys_app.command("list")
+def list_keys(as_json: AsJson = False) -> None:
+    """List the keys, revoked ones too."""
+    from minutebook.daemon.service import keys
+
+    report(keys.listed(open_session()), as_json, _render_keys)
+
+
+@keys_app.command("revoke")
+def revoke_key(name: KeyName, as_json: AsJson = False) -> None:
+    """Revoke a key, at once and for good."""
+    from minutebook.daemon.service import keys
+
+    report(keys.revoke(open_session(), name), as_json, lambda _: say(f"Key {name} is revoked."))
+
+
+def _scope(agents: list[str] | None) -> str:
+    return "every agent" if agents is None else ", ".join(agents)
+
+
+def _render_new_key(made: "NewKey") -> None:
+    warn(f"An {made.role} key for {_scope(made.agents)}. It is not shown again.")
+    say(made.key)
+
+
+def _render_keys(listing: "Keys") -> None:
+    if not listing.keys:
+        return say("There are no keys. `minutebook keys create` makes one.")
+    rows = (
+        (k.name, k.role, _scope(k.agents), when(k.created), when(k.revoked) if k.revoked else "")
+        for k in listing.keys
+    )
+    return table(("Name", "Role", "Agents", "Created", "Revoked"), rows)

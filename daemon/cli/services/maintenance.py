@@ -1,0 +1,121 @@
+"""Commands for whoever keeps an installation: checking it, backing it up and restoring it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.options import AsJson, open_installation
+from minutebook.daemon.cli.output import count, report, say, some
+
+if TYPE_CHECKING:
+    from minutebook.daemon.health.doctor import Check
+
+app = typer.Typer()
+
+_STYLES = {"ok": None, "warning": "yellow", "failed": "red", "skipped": "dim"}
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    ok: bool
+    checks: list["Check"]
+
+
+@dataclass(frozen=True, slots=True)
+class Backup:
+    file: str
+    bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Restored:
+    ok: bool
+    agents: int
+    events: int
+    damaged: list[str]
+    """The agents whose log does not verify."""
+    runs: list[str]
+    """The agents whose detached run was under way."""
+
+
+@app.command()
+def doctor(
+    call_model: Annotated[
+        bool, typer.Option("--call-model", help="Also send the model one short request.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check this set-up, and say what to do next. Exits 1 if a check fails."""
+    from minutebook.daemon.health.doctor import examine
+
+    checks = []
+    for check in examine(call_model=call_model):
+        checks.append(check)
+        if not as_json:
+            say(f"{check.state:<8} {check.name:<12} {check.detail}", _STYLES[check.state])
+    result = Diagnosis(all(check.state != "failed" for check in checks), checks)
+    report(result, as_json, _render_diagnosis, ok=result.ok)
+
+
+@app.command()
+def backup(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write.")],
+    as_json: AsJson = False,
+) -> None:
+    """Write every agent, key and job to one file, while work goes on."""
+    open_installation().back_up(output)
+    report(Backup(str(output), output.stat().st_size), as_json, _render_backup)
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A backup, from `backup`.")],
+    as_json: AsJson = False,
+) -> None:
+    """Fill a new home or an empty database from a backup, and verify every agent."""
+    from minutebook.daemon.service.history import overview
+    from minutebook.daemon.service.integrity import proofs
+    from minutebook.daemon.service.rulebooks import detached
+
+    installation = open_installation()
+    installation.restore(file)
+    session = installation.session()
+    found = {name: proofs.verify(session, name) for name in overview.names(session)}
+    damaged = [name for name, verification in found.items() if not verification.ok]
+    runs = [run.agent for run in detached.every(session).runs if run.state == "waiting"]
+    events = sum(verification.events for verification in found.values())
+    result = Restored(not damaged, len(found), events, damaged, runs)
+    report(result, as_json, _render_restored, ok=result.ok)
+
+
+def _render_diagnosis(result: Diagnosis) -> None:
+    states = [check.state for check in result.checks]
+    say()
+    if not result.ok:
+        say(f"{count(states.count('failed'), 'check')} failed. Begin with the first.", "red")
+    elif "warning" in states:
+        say(f"It will work, with {count(states.count('warning'), 'warning')}.", "yellow")
+    else:
+        say("All is well.", "green")
+
+
+def _render_backup(result: Backup) -> None:
+    say(f"Wrote {result.file}: {count(result.bytes, 'byte')}.", "green")
+    say("It is not encrypted, and a later erasure does not reach it. The signing key is not in it.")
+
+
+def _render_restored(result: Restored) -> None:
+    say(f"Restored {count(result.agents, 'agent')}, with {count(result.events, 'event')}.")
+    if result.ok:
+        say("Every log matches its hashes. `verify --checkpoint` proves that it is yours.", "green")
+    else:
+        say(f"Damaged: {some(result.damaged)}. `minutebook verify` says where.", "red")
+    say("Repeat any erasure, and any revocation of a key, made since the backup.")
+    if result.runs:
+        say(
+            f"`up` and `serve` will take up the detached runs of {some(result.runs)}. "
+            "If this is a drill, `minutebook stop` them first.",
+            "yellow",
+        )

@@ -1,0 +1,57 @@
+"""Commands that serve: the HTTP API, and MCP."""
+
+import ipaddress
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.options import AgentName, AsJson, Mark, open_installation, open_session
+from minutebook.daemon.cli.output import report, say, warn
+
+if TYPE_CHECKING:
+    pass
+
+app = typer.Typer()
+
+
+@dataclass(frozen=True, slots=True)
+class Serving:
+    api_url: str
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8420,
+    mark: Mark = "",
+    as_json: AsJson = False,
+) -> None:
+    """Serve the HTTP API for every agent, and keep detached runs going."""
+    from minutebook.daemon.api import server
+    from minutebook.daemon.api.app import create_app
+    from minutebook.daemon.health import gauges
+    from minutebook.daemon.service import keys
+
+    installation = open_installation()
+    with server.listen(host, port) as listener:
+        session, url = installation.session(), server.url_of(listener)
+        api = server.Server(create_app(session, installation.settings.api_rate))
+        gauges.report(session.store.engine)
+        if all(key.revoked for key in keys.listed(session).keys):
+            warn("Every route but /health needs a key. `minutebook keys create` makes one.")
+        if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+            warn("Other machines can reach this address, in plain HTTP. Put TLS in front of it.")
+        with installation.serving(url), server.kept_up(session):
+            report(Serving(url), as_json, lambda _: say(f"Serving at {url}"))
+            sys.stdout.flush()
+            api.run([listener])
+
+
+@app.command()
+def mcp(agent: AgentName) -> None:
+    """Offer an agent's memory to a model, as an MCP server on stdin and stdout."""
+    from minutebook.daemon.mcp.server import create_server
+
+    create_server(open_session(), agent).run()

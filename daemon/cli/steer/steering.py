@@ -1,0 +1,92 @@
+"""Commands that steer whether an agent learns, and from what."""
+
+import re
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from minutebook.daemon.cli.options import AgentName, AsJson, Reason, open_session
+from minutebook.daemon.cli.output import count, report, say, spans
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.control.steering import Steering
+
+app = typer.Typer()
+
+
+@app.command()
+def pause(agent: AgentName, reason: Reason = "", as_json: AsJson = False) -> None:
+    """Stop learning. The agent still acts, and still gathers evidence."""
+    from minutebook.daemon.service.control import steering
+
+    report(steering.pause(open_session(), agent, reason), as_json, _render)
+
+
+@app.command()
+def resume(
+    agent: AgentName,
+    reason: Reason = "",
+    keep_barred: Annotated[
+        bool, typer.Option("--keep-barred", help="Still refuse the revisions that were undone.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Learn again, after a pause, a rollback or a revert."""
+    from minutebook.daemon.service.control import steering
+
+    report(
+        steering.resume(open_session(), agent, reason, keep_barred=keep_barred), as_json, _render
+    )
+
+
+@app.command()
+def policy(
+    agent: AgentName,
+    policy: Annotated[Literal["automatic", "approve", "frozen"], typer.Argument(metavar="POLICY")],
+    reason: Reason = "",
+    as_json: AsJson = False,
+) -> None:
+    """Adopt what the gates pass (automatic), ask a person (approve), or learn nothing (frozen)."""
+    from minutebook.daemon.service.control import steering
+
+    report(steering.set_policy(open_session(), agent, policy, reason), as_json, _render)
+
+
+@app.command()
+def quarantine(
+    agent: AgentName,
+    positions: Annotated[list[str], typer.Argument(help="Such as 120, or 300-450.")],
+    reason: Reason,
+    release: Annotated[bool, typer.Option("--release", help="Admit them again.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Hide some evidence from proposers and gates. It stays in the log."""
+    from minutebook.daemon.service.control import steering
+
+    chosen = tuple(map(_span, positions))
+    result = steering.quarantine(open_session(), agent, chosen, reason, release=release)
+    report(result, as_json, _render)
+
+
+@app.command()
+def epoch(agent: AgentName, reason: Reason, as_json: AsJson = False) -> None:
+    """Declare that the world has changed: all evidence so far is set aside."""
+    from minutebook.daemon.service.control import steering
+
+    result = steering.open_epoch(open_session(), agent, reason)
+    report(result, as_json, lambda _: say("A new epoch is open. Memory is unchanged."))
+
+
+def _render(state: "Steering") -> None:
+    learning = "paused" if state.paused else "off" if state.policy == "frozen" else "on"
+    say(f"Learning is {learning} (policy: {state.policy}). Memory is at version {state.version}.")
+    if state.barred:
+        say(f"{count(state.barred, 'undone revision')} may not be learned again.")
+    if state.quarantined:
+        say(f"Quarantined: positions {spans(state.quarantined)}.")
+
+
+def _span(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", text)):
+        raise typer.BadParameter(f"{text!r} is not a position, or a range such as 300-450.")
+    return int(found[1]), int(found[2] or found[1])

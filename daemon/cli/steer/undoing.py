@@ -1,0 +1,117 @@
+"""Commands that undo what was learned, or start again from before it."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from minutebook.daemon.cli.investigate.changes import render_changes
+from minutebook.daemon.cli.investigate.stories import titled
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    At,
+    DryRun,
+    Model,
+    Reason,
+    Version,
+    moment,
+    open_session,
+    optional_moment,
+)
+from minutebook.daemon.cli.output import count, report, say, some, spans
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.control.undoing import UndoReport
+
+app = typer.Typer()
+
+Quarantine = Annotated[
+    bool, typer.Option("--quarantine", help="Also set aside the evidence that taught it.")
+]
+
+
+@app.command()
+def rollback(
+    agent: AgentName,
+    to: Annotated[str, typer.Option(metavar="V", help="A version, or an ISO 8601 time.")],
+    reason: Reason = "",
+    quarantine: Quarantine = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make memory as it was, in a new version. Pauses learning for what it changes."""
+    from minutebook.daemon.service.control import undoing
+
+    options = undoing.UndoOptions(reason, quarantine, dry_run)
+    result = undoing.rollback(open_session(), agent, moment(to), options)
+    report(result, as_json, lambda _: _render(result, agent))
+
+
+@app.command()
+def revert(
+    agent: AgentName,
+    version: Version,
+    reason: Reason = "",
+    quarantine: Quarantine = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="In a conflict, give up the later changes.")
+    ] = False,
+    model: Model = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Undo one version's change, and keep the later ones."""
+    from minutebook.daemon.service.control import undoing
+
+    options = undoing.UndoOptions(reason, quarantine, dry_run)
+    result = undoing.revert(
+        open_session(), agent, moment(version), options, force=force, model=model
+    )
+    blocked = bool(result.conflicts) and not force
+    report(result, as_json, lambda _: _render(result, agent, blocked=blocked), ok=not blocked)
+
+
+@app.command()
+def fork(
+    agent: AgentName,
+    name: Annotated[str, typer.Argument(metavar="NEW", help="The new agent's name.")],
+    at: At = None,
+    as_json: AsJson = False,
+) -> None:
+    """Start a new agent from any version. The two then learn apart."""
+    from minutebook.daemon.service.control import undoing
+
+    result = undoing.fork(open_session(), agent, name, optional_moment(at))
+    report(
+        result, as_json, lambda _: say(f"{name} starts from version {result.version} of {agent}.")
+    )
+
+
+def render_outcome(result: "UndoReport", agent: str) -> None:
+    if not result.done:
+        return say(f"Nothing was done. Memory is at version {result.version}.", "bold")
+    say(f"Memory is at version {result.version}.", "bold")
+    if result.paused:
+        say(
+            f"Learning is paused for the {count(result.paused, 'item')} that changed, so the same "
+            f"evidence cannot teach the same lesson. `minutebook resume {agent}` lifts that."
+        )
+    return None
+
+
+def _render(result: "UndoReport", agent: str, *, blocked: bool = False) -> None:
+    for conflict in result.conflicts:
+        later = some([str(version) for version in conflict.versions])
+        item = titled(conflict.kind, conflict.name)
+        say(f"Conflict: the {item} changed again in version {later}.", "red")
+    if blocked:
+        say("Revert those versions first, or give --force to lose their changes to these items.")
+    else:
+        render_changes(result.changes)
+        if result.recompiled:
+            say("executable: compiled again from the rules that are left", "cyan")
+        if result.dependents:
+            say(f"Derived from it, for your review: {some([i.name for i in result.dependents])}.")
+        if result.quarantined:
+            say(f"Evidence to quarantine: positions {spans(result.quarantined)}.")
+    render_outcome(result, agent)

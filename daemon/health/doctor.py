@@ -1,0 +1,227 @@
+"""Checks a set-up by using each part of it. It migrates nothing and records nothing."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, TypeAlias
+
+import sqlalchemy as sa
+
+from minutebook.daemon.bootstrap import Installation
+from minutebook.daemon.health import vitals
+from minutebook.daemon.service.integrity import proofs
+from minutebook.daemon.service.terms import NO_MODEL
+from minutebook.events.errors import MinutebookError
+from minutebook.events.proofs.signing import SigningKey
+from minutebook.events.redaction import redact
+from minutebook.events.storage.database import ROLE
+from minutebook.memory.model import Message, ModelError, Request
+from minutebook.memory.sandbox import Limits, SandboxError
+from minutebook.workers import broker
+from minutebook.workers.embedders import open_embedder
+from minutebook.workers.models.names import check_model, open_model
+
+State: TypeAlias = Literal["ok", "warning", "failed", "skipped"]
+_Result: TypeAlias = tuple[State, str]
+
+_LEAST_FREE_BYTES = 1 << 30
+_CALL_SECONDS = 30
+_MOST_NAMES = 5
+_NEEDS_DATABASE: _Result = "skipped", "It needs the database."
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    state: State
+    detail: str
+    """What was found and, unless all is well, what to do next."""
+
+
+def examine(*, call_model: bool = False) -> Iterator[Check]:
+    try:
+        installation = Installation.load()
+    except MinutebookError as error:
+        yield Check("settings", "failed", redact(str(error)))
+        return
+    try:
+        yield from _Examination(installation, call_model).checks()
+    finally:
+        installation.close()
+
+
+class _Examination:
+    def __init__(self, installation: Installation, call_model: bool) -> None:
+        self._installation, self._settings = installation, installation.settings
+        self._call_model = call_model
+        self._vitals: vitals.Vitals | None = None
+        self._reached = False
+
+    def checks(self) -> Iterator[Check]:
+        checks: dict[str, Callable[[], _Result]] = {
+            "home": self._home,
+            "database": self._database,
+            "schema": partial(self._in_database, self._schema),
+            "durability": partial(self._in_database, _durability),
+            "broker": self._broker,
+            "workers": self._workers,
+            "agents": self._agents,
+            "sandbox": self._sandbox,
+            "model": self._model,
+            "embedder": self._embedder,
+            "signing key": self._signing_key,
+            "telemetry": self._telemetry,
+        }
+        for name, check in checks.items():
+            try:
+                state, detail = check()
+            except (MinutebookError, OSError) as error:
+                state, detail = "failed", str(error)
+            yield Check(name, state, redact(" ".join(detail.split())))
+
+    def _home(self) -> _Result:
+        home = self._settings.home
+        nearest = next(folder for folder in (home, *home.parents) if folder.exists())
+        try:
+            tempfile.TemporaryFile(dir=nearest).close()
+        except OSError as error:
+            return "failed", (
+                f"Cannot write in {nearest}: {error.strerror}. "
+                "Set MINUTEBOOK_HOME to a folder that you can write to."
+            )
+        free = shutil.disk_usage(nearest).free
+        if free < _LEAST_FREE_BYTES:
+            return "warning", f"{home} has only {free >> 20} MiB free. Free some space."
+        return "ok", f"{home}, with {free >> 30} GiB free"
+
+    def _database(self) -> _Result:
+        with self._installation.owner().connect() as connection:
+            versions = self._installation.check_server(connection)
+        self._reached = True
+        return "ok", f"{versions}, {'your own' if self._settings.database_url else 'embedded'}"
+
+    def _in_database(self, check: Callable[[sa.Connection], _Result]) -> _Result:
+        if not self._reached:
+            return _NEEDS_DATABASE
+        with self._installation.owner().connect() as connection:
+            return check(connection)
+
+    def _schema(self, connection: sa.Connection) -> _Result:
+        if not connection.scalar(sa.select(sa.func.to_regclass("minutebook.alembic_version"))):
+            return "ok", "Empty. The first command creates it."
+        if not self._installation.is_current(connection):
+            return "warning", (
+                "It is an older release's. Stop that release and run `minutebook backup`: "
+                "any other command will migrate it."
+            )
+        engine = self._installation.store.engine
+        self._vitals = vitals.read(engine)
+        with engine.connect() as working:
+            if working.scalar(sa.select(sa.func.current_user())) != ROLE:
+                return "warning", (
+                    f"Only triggers guard the log, since this user cannot act as {ROLE}. "
+                    "See 'The database' in docs/operations.md."
+                )
+        return "ok", f"Current, and {self._vitals.database_bytes >> 20} MiB"
+
+    def _broker(self) -> _Result:
+        broker.check_url(self._installation.broker_url())
+        return "ok", f"It answers, {'your own' if self._settings.broker_url else 'embedded'}"
+
+    def _workers(self) -> _Result:
+        now, wanted = self._vitals, self._settings.workers
+        if now and now.has_worker:
+            return "ok", f"At work. Unfinished jobs: {sum(now.jobs.values())}"
+        if now and (waiting := sum(now.jobs.values())):
+            start = "minutebook up" if wanted else "minutebook worker"
+            state: State = "warning" if wanted else "failed"
+            return state, f"None is running. Jobs that wait: {waiting}. Run `{start}`."
+        if wanted:
+            return "ok", f"{wanted} embedded, started when there is something to learn"
+        if not self._reached:
+            return _NEEDS_DATABASE
+        return "warning", "None is running, so nothing will be learned. Run `minutebook worker`."
+
+    def _agents(self) -> _Result:
+        if self._vitals is None:
+            return "skipped", "It needs a current schema."
+        if names := self._vitals.damaged:
+            return "failed", (
+                f"The last verification failed for {_some(names)}. "
+                f"`minutebook verify {names[0]}` says where."
+            )
+        if names := self._vitals.failing:
+            return "warning", (
+                f"Learning has lately failed for {_some(names)}. "
+                f"`minutebook log {names[0]} --type job.failed` says why."
+            )
+        return "ok", "No failed verification, and no recent failed job"
+
+    def _sandbox(self) -> _Result:
+        if self._settings.sandbox == "unsafe-none":
+            return "warning", "Generated code runs unconfined. On Linux, unset MINUTEBOOK_SANDBOX."
+        modules = {"probe": "def probe():\n    return 1\n"}
+        try:
+            with self._installation.sandbox.start(modules, "probe", Limits()) as process:
+                process.call("probe")
+        except SandboxError as error:
+            return "failed", f"A trial failed: {error}. See docs/sandbox.md."
+        return "ok", "bubblewrap ran a trial"
+
+    def _model(self) -> _Result:
+        if self._settings.model == NO_MODEL:
+            return "ok", "None: only the inducer learns. MINUTEBOOK_MODEL names one."
+        name = check_model(self._settings.model)
+        if not self._call_model or name.startswith("relay:"):
+            return "ok", f"{name}, not called"
+        try:
+            request = Request("doctor", (Message("user", "Reply with one word."),))
+            open_model(name, timeout=_CALL_SECONDS).complete(request)
+        except ModelError as error:
+            return "failed", f"{str(error).rstrip('.')}. Check its name, key and address."
+        return "ok", f"{name} answered"
+
+    def _embedder(self) -> _Result:
+        if not (embedder := open_embedder(self._settings.embedder, timeout=_CALL_SECONDS)):
+            return "ok", "None: recall goes by words alone"
+        try:
+            (vector,) = embedder.embed(["doctor"])
+        except MinutebookError as error:
+            return "warning", f"{error} Until then, recall goes by words alone."
+        return "ok", f"{embedder.name}, with {len(vector)} dimensions"
+
+    def _signing_key(self) -> _Result:
+        path = proofs.key_file(self._settings)
+        if not (self._settings.signing_key or os.path.lexists(path)):
+            return "ok", "None yet. The first checkpoint makes one."
+        public = SigningKey.load(path).public
+        if path.stat().st_mode & stat.S_IROTH:
+            return "warning", f"Every user can read {path}. Run `chmod 600` on it."
+        return "ok", str(public)
+
+    def _telemetry(self) -> _Result:
+        match self._installation.reaches_collector():
+            case None:
+                return "ok", "Off. OTEL_EXPORTER_OTLP_ENDPOINT turns it on."
+            case True:
+                return "ok", "The collector answers"
+        return "warning", (
+            "The collector does not answer, so spans and metrics are dropped. "
+            "Check the OTEL_EXPORTER_OTLP_* variables: the protocol is OTLP over HTTP."
+        )
+
+
+def _durability(connection: sa.Connection) -> _Result:
+    for setting in ("fsync", "synchronous_commit", "full_page_writes"):
+        if connection.scalar(sa.select(sa.func.current_setting(setting))) == "off":
+            return "warning", f"{setting} is off, so a crash can lose events. Turn it on."
+    return "ok", "A commit is on disk before it is acknowledged"
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,214 @@
+"""Undoing what an agent has learned, and starting again from an earlier version."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from minutebook.daemon import waiting
+from minutebook.daemon.audit import changes
+from minutebook.daemon.audit.changes import ItemChange
+from minutebook.daemon.audit.reach import DerivedItem, Reach, uses
+from minutebook.daemon.service.control.steering import required
+from minutebook.daemon.service.history.timeline import REACH
+from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.session import Session
+from minutebook.events.errors import CheckFailedError, ConflictError, MinutebookError
+from minutebook.events.ranges import Ranges
+from minutebook.events.types import Event
+from minutebook.events.types.control import RevertMade, RevertRequested, RollbackMade
+from minutebook.events.types.housekeeping import JobFailed
+from minutebook.events.types.learning import CompileAttempted, StatisticsUpdated, VerdictGiven
+from minutebook.memory.items import Revision
+from minutebook.memory.rulebook.proposer import EXECUTABLE, is_induced
+from minutebook.projections import derivation, forks, undo
+from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY
+from minutebook.projections.undo import Undo
+from minutebook.workers import jobs
+from minutebook.workers.rulebook import recompile
+
+
+@dataclass(frozen=True, slots=True)
+class UndoOptions:
+    reason: str
+    quarantine: bool = False
+    dry_run: bool = False
+    expect: int | None = None
+    """Do nothing unless content is still as it was at this version, which a preview gave."""
+
+
+@dataclass(frozen=True, slots=True)
+class ConflictView:
+    kind: str
+    name: str
+    versions: tuple[int, ...]
+    """The later ones that changed it."""
+
+
+@dataclass(frozen=True, slots=True)
+class UndoReport:
+    version: int
+    """The new one; or, if nothing was done, the one in force."""
+    done: bool
+    target: int
+    changes: list[ItemChange]
+    paused: int
+    """How many items learning must leave alone until it is resumed."""
+    quarantined: Ranges
+    conflicts: list[ConflictView]
+    recompiled: bool
+    dependents: list[DerivedItem]
+    """Items that stay in memory, though derived from what goes. Review them."""
+
+
+@dataclass(frozen=True, slots=True)
+class ForkReport:
+    agent: str
+    parent: str
+    version: int
+
+
+@dataclass(frozen=True, slots=True)
+class RecentReach:
+    found: Reach
+    whole: bool
+    """False if only the latest events were looked through."""
+
+
+def rollback(session: Session, agent: str, to: int | datetime, options: UndoOptions) -> UndoReport:
+    with session.writing(agent) as tx:
+        plan = undo.plan_rollback(tx, tx.resolve(to))
+        doubtful = undo.evidence_since(tx, plan.target) if options.quarantine else ()
+        preview = _preview(tx, plan, doubtful, options)
+        if options.dry_run:
+            return preview
+        version = undo.commit(tx, RollbackMade, plan, required(options.reason), doubtful)
+    return replace(preview, version=version, done=True)
+
+
+def revert(
+    session: Session,
+    agent: str,
+    at: int | datetime,
+    options: UndoOptions,
+    *,
+    force: bool = False,
+    model: str | None = None,
+) -> UndoReport:
+    """Undo one version's change. With conflicts, and without `force`, nothing is done."""
+    with session.writing(agent) as tx:
+        if (target := tx.resolve(at)) == 0:
+            raise MinutebookError("Version 0 is empty memory, and no change. Choose a later one.")
+        if isinstance(tx.making_of(target).event, StatisticsUpdated):
+            raise MinutebookError(
+                f"Version {target} changed only statistics, which only a rollback undoes. "
+                f"`minutebook versions {agent}` lists those that changed content."
+            )
+        plan = undo.plan_revert(tx, target, force=force)
+        doubtful = undo.evidence_for(tx, target) if options.quarantine else ()
+        preview = replace(_preview(tx, plan, doubtful, options), dependents=_dependents(tx, plan))
+        if options.dry_run or (plan.conflicts and not force):
+            return preview
+        if not plan.replaced:
+            raise CheckFailedError(f"Nothing of version {target}'s change is left to revert.")
+        reason = required(options.reason)
+        if not plan.recompile:
+            version = undo.commit(tx, RevertMade, plan, reason, doubtful)
+            return replace(preview, version=version, done=True)
+        by_inducer = all(is_induced(rule.item) for rule in _compiled(tx, plan))
+    request = RevertRequested(
+        target=target, force=force, quarantine=options.quarantine, reason=reason
+    )
+    version = _recompile(
+        session, agent, request, Learning(NO_MODEL if by_inducer else model), by_inducer
+    )
+    return replace(preview, version=version, done=True)
+
+
+def fork(session: Session, agent: str, name: str, at: int | datetime | None = None) -> ForkReport:
+    _, version = forks.fork(session.store, session.store.find(agent), name, at, session.actor)
+    return ForkReport(name, agent, version)
+
+
+def undo_reach(session: Session, agent: str, target: int, *, revert: bool) -> RecentReach:
+    """The recent decisions that used what an undo would take out."""
+    with session.reading(agent) as memory:
+        plan = undo.plan_revert if revert else undo.plan_rollback
+        going = {r for r in plan(memory, memory.resolve(target)).replaced.values() if r}
+        oldest, floor = min(going, default=memory.log.size()), memory.log.size() - REACH
+        return RecentReach(
+            uses(memory.log, memory.written(going), max(oldest, floor)), oldest >= floor
+        )
+
+
+def _preview(memory: Memory, plan: Undo, doubtful: Ranges, options: UndoOptions) -> UndoReport:
+    if options.expect is not None and changes.between(
+        memory, memory.resolve(options.expect), plan.base
+    ):
+        raise ConflictError(
+            f"Memory has changed since version {options.expect}, so nothing was done. Look again."
+        )
+    named = {
+        r.key: r.item for r in memory.written(c.revision for c in plan.conflicts if c.revision)
+    }
+    conflicts = [
+        ConflictView(
+            *((item.kind, item.name) if (item := named.get(c.key)) else ("item", "[erased]")),
+            c.versions,
+        )
+        for c in plan.conflicts
+    ]
+    changed = changes.proposed(memory, plan.base, plan.changes)
+    return UndoReport(
+        version=plan.base,
+        done=False,
+        target=plan.target,
+        changes=[c for c in changed if not (plan.recompile and c.kind == EXECUTABLE)],
+        paused=len(plan.replaced),
+        quarantined=doubtful,
+        conflicts=conflicts,
+        recompiled=bool(plan.recompile),
+        dependents=[],
+    )
+
+
+def _dependents(memory: Memory, plan: Undo) -> list[DerivedItem]:
+    going = {revision for revision in plan.replaced.values() if revision}
+    later = memory.held_after(plan.base, min(going)) if going else set()
+    return [
+        DerivedItem(r.item.kind, r.item.name, memory.admission(r.position) or plan.base)
+        for r in memory.written(derivation.descendants_among(memory.log, later - going, going))
+        if r.item.kind != EXECUTABLE
+    ]
+
+
+def _compiled(memory: Memory, plan: Undo) -> list[Revision]:
+    """The rules that would be left, but for any that an operator added in words alone."""
+    executable = memory.revision(plan.base, EXECUTABLE_KEY)
+    restored = {change.revision for change in plan.changes}
+    wanted = restored.union(executable.derived_from if executable else ())
+    return memory.written(position for position in plan.recompile if position in wanted)
+
+
+def _recompile(
+    session: Session, name: str, request: RevertRequested, learning: Learning, by_inducer: bool
+) -> int:
+    agent, settings = session.store.find(name), session.facilities.settings
+    if not by_inducer and learning.model_name(settings) == NO_MODEL:
+        raise MinutebookError(
+            "The rules that would be left need a model to compile them. Give --model, or roll back."
+        )
+    publisher = session.facilities.summon_workers(agent)
+    with session.writing(name) as tx:
+        cause = tx.append(request).position
+        payload = recompile.Recompilation(terms=learning.terms(settings, cause))
+        jobs.follow(tx, publisher, recompile.LANE, recompile.RECOMPILE, cause, payload)
+    waiting.until_idle(session, agent, recompile.LANE)
+    with session.reading(name) as memory:
+        ending = [record.event for record in memory.log.effects([cause], Event)][-1]
+    match ending:
+        case RevertMade():
+            return ending.version
+        case VerdictGiven(reason=error) | CompileAttempted(error=error):
+            raise CheckFailedError(f"Nothing was reverted: the new executable was refused. {error}")
+    assert isinstance(ending, JobFailed)
+    raise MinutebookError(f"Nothing was reverted. {ending.error}")

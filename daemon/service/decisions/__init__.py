@@ -1,0 +1,1 @@
+"""Decisions: recording them, reading them, and running them again."""

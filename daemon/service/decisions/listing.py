@@ -1,0 +1,93 @@
+"""Listing decisions, and telling their stories."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from minutebook.daemon.audit import story
+from minutebook.daemon.session import Session
+from minutebook.events.encoding import Json
+from minutebook.events.log import Log
+from minutebook.events.records import Record
+from minutebook.events.types.acting import Decision, DecisionMade, ObservationMade
+from minutebook.events.types.handling import DecisionOpened
+from minutebook.memory.rulebook.observations import brief
+from minutebook.projections.decisions import decision_id, find
+
+
+@dataclass(frozen=True, slots=True)
+class DecisionView:
+    id: str
+    version: int
+    time: datetime
+    summary: str
+    erased: bool
+    action: Json = None
+    """The built-in policy's."""
+    handler: str | None = None
+    key: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Decisions:
+    decisions: list[DecisionView]
+
+
+def decisions(
+    session: Session,
+    agent: str,
+    *,
+    last: int | None = None,
+    after: str | None = None,
+    limit: int | None = None,
+) -> Decisions:
+    """Oldest first: all of them, the `last` few, or a page that follows the id `after`."""
+    with session.reading(agent) as memory:
+        first = 1 if after is None else find(memory.log, after).position + 1
+        records = memory.log.scan(Decision, first=first, backwards=last is not None)
+        views = [_view(record) for record in islice(records, limit if last is None else last)]
+    return Decisions(views if last is None else views[::-1])
+
+
+def why(session: Session, agent: str, identifier: str) -> story.Story:
+    with session.reading(agent) as memory:
+        return story.tell(memory, find(memory.log, identifier))
+
+
+def neighbours(session: Session, agent: str, identifier: str) -> tuple[str | None, str | None]:
+    """The decisions before and after one: in its episode, or for a handler's, in the log."""
+    with session.reading(agent) as memory:
+        log, decision = memory.log, find(memory.log, identifier, facts_only=True)
+        kind, position = type(decision.event), decision.position
+        before = log.latest(kind, last=position - 1)
+        after = next(log.scan(kind, first=position + 1, facts_only=True), None)
+        if isinstance(decision.event, DecisionMade):
+            before = before if _continues(log, decision.cause) else None
+            after = after if after and _continues(log, after.cause) else None
+    return (
+        decision_id(before.position) if before else None,
+        decision_id(after.position) if after else None,
+    )
+
+
+def _arguments(recorded: Json) -> str:
+    match recorded:
+        case {"args": [first, *others], "kwargs": dict(keywords)}:
+            return brief(first) + (", …" if others or keywords else "")
+    return brief(recorded)
+
+
+def _view(record: Record[Decision]) -> DecisionView:
+    event = record.event
+    common = decision_id(record.position), event.version, record.time
+    if isinstance(event, DecisionMade) and not record.erased:
+        summary = f"action {brief(event.action)}. {event.reason}"
+        return DecisionView(*common, summary, False, action=event.action)
+    if isinstance(event, DecisionOpened) and not record.erased:
+        summary = f"{event.handler.rpartition(':')[2]}({_arguments(event.input)})"
+        return DecisionView(*common, summary, False, handler=event.handler, key=event.key)
+    return DecisionView(*common, "[erased]", True)
+
+
+def _continues(log: Log, cause: int | None) -> bool:
+    return bool(log.many([cause] if cause else [], ObservationMade, facts_only=True))

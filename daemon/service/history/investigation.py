@@ -1,0 +1,81 @@
+"""Diff, blame and impact: from a change to its lines, its author and its reach."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from minutebook.daemon.audit import changes
+from minutebook.daemon.audit.changes import ItemChange, Line
+from minutebook.daemon.audit.provenance import Admission, admission
+from minutebook.daemon.audit.reach import DerivedItem, Effect, reach
+from minutebook.daemon.service.control import items
+from minutebook.daemon.session import Session
+from minutebook.events.errors import NotFoundError
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    old: int
+    new: int
+    changes: list[ItemChange]
+
+
+@dataclass(frozen=True, slots=True)
+class Blame:
+    version: int
+    kind: str
+    name: str
+    lines: list[Line]
+    origins: list[Admission]
+    """One for each version that the lines name."""
+    file: str | None
+    """The one that the lines are from, if not the item's own text."""
+    files: list[str]
+    """A skill's other files."""
+
+
+@dataclass(frozen=True, slots=True)
+class Impact:
+    version: int
+    changes: list[ItemChange]
+    decisions: list[str]
+    decisive: list[str]
+    derived: list[DerivedItem]
+    effects: list[Effect]
+
+
+def diff(session: Session, agent: str, old: int | datetime, new: int | datetime) -> Diff:
+    with session.reading(agent) as memory:
+        versions = memory.resolve(old), memory.resolve(new)
+        return Diff(*versions, changes.between(memory, *versions))
+
+
+def blame(
+    session: Session,
+    agent: str,
+    name: str,
+    *,
+    kind: str | None = None,
+    subject: str | None = None,
+    at: int | datetime | None = None,
+    file: str | None = None,
+) -> Blame:
+    with session.reading(agent) as memory:
+        version = memory.resolve(at)
+        revision = items.find(memory, version, name, kind, subject)
+        files = sorted(changes.files_of(revision.item))
+        if file is not None and file not in files:
+            offered = f"Choose one of {', '.join(files)}." if files else "Leave out --file."
+            raise NotFoundError(f"The {revision.item.kind} has no file {file!r}. {offered}")
+        lines = changes.blame(memory, revision, file)
+        origins = [admission(memory, one) for one in sorted({line.version for line in lines})]
+    return Blame(version, revision.item.kind, name, lines, origins, file, files)
+
+
+def impact(session: Session, agent: str, at: int | datetime) -> Impact:
+    with session.reading(agent) as memory:
+        version = memory.resolve(at)
+        if version == 0:
+            return Impact(0, [], [], [], [], [])
+        found = reach(memory, version)
+        changed = changes.between(memory, version - 1, version)
+    return Impact(version, changed, found.decisions, found.decisive, found.derived, found.effects)

@@ -1,0 +1,170 @@
+"""The agents, and how each is doing. An overview costs the same however long the log is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from statistics import fmean
+from typing import Literal
+
+import sqlalchemy as sa
+
+from minutebook.daemon.session import Session
+from minutebook.events import agents as registry
+from minutebook.events.encoding import Json, decode
+from minutebook.events.log import Log
+from minutebook.events.storage.locks import Lock, is_held
+from minutebook.events.storage.tables import events
+from minutebook.events.types import Event, acting, control, handling, learning, schemas, skills
+from minutebook.events.types.control import LearningPolicy
+from minutebook.projections import proposals, totals
+from minutebook.projections.memory import Memory
+from minutebook.projections.totals import Spending, Verified
+from minutebook.workers import jobs
+
+POINTS = 40
+SAMPLE = 50
+"""A point of a curve stands for a stretch of the log, and is the mean of its first so many."""
+
+_FEWEST = 5
+"""Stretches with fewer outcomes are pooled, or a curve would only jump between 0 and 1."""
+_MOST_MILESTONES = 60
+_MEASURES: dict[str, tuple[type[Event], Callable[[Json], float]]] = {
+    "Mispredictions": (acting.ObservationMade, lambda facts: facts["match"] != "right"),
+    "Episodes won": (acting.EpisodeEnded, lambda facts: facts["won"]),
+    "Feedback": (handling.FeedbackGiven, lambda facts: facts["score"]),
+    "Problems solved": (schemas.EpisodeGraded, lambda facts: facts["outcome"] == "right"),
+    "Skills that worked": (skills.OutcomeReported, lambda facts: facts["success"]),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    position: int
+    value: float
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Milestone:
+    position: int
+    version: int
+    sort: Literal["adoption", "undo"]
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    name: str
+    version: int
+    events: int
+    last_event: datetime
+    running: bool
+    """Whether a process is driving it in an environment."""
+    policy: LearningPolicy
+    paused: bool
+    waiting: int
+    jobs: int
+    spending: Spending
+    verified: Verified | None
+    curves: dict[str, list[Point]]
+    milestones: list[Milestone]
+
+
+@dataclass(frozen=True, slots=True)
+class AgentView:
+    name: str
+    version: int
+    events: int
+    paused: bool
+    """Whether learning is paused, for all of memory or some of it."""
+    jobs: int
+    spending: Spending
+
+
+@dataclass(frozen=True, slots=True)
+class Agents:
+    agents: list[AgentView]
+
+
+def names(session: Session) -> list[str]:
+    with session.store.engine.connect() as connection:
+        return registry.names(connection)
+
+
+def overview(session: Session, agent: str) -> Overview:
+    with session.reading(agent) as memory:
+        log, restraints = memory.log, memory.restraints()
+        last = next(log.scan(Event, backwards=True, facts_only=True))
+        curves = {title: _curve(log, last.position, *how) for title, how in _MEASURES.items()}
+        return Overview(
+            name=agent,
+            version=memory.version(),
+            events=last.position,
+            last_event=last.time,
+            running=is_held(log.connection, Lock.DRIVING, log.agent.id),
+            policy=restraints.policy,
+            paused=restraints.paused or bool(restraints.paused_keys),
+            waiting=len(proposals.waiting(memory)),
+            jobs=jobs.states(log.connection, log.agent.id).total(),
+            spending=totals.spent(log),
+            verified=totals.last_verified(log),
+            curves={title: points for title, points in curves.items() if points},
+            milestones=[
+                *_milestones(log, learning.AdoptionMade, "adoption"),
+                *_milestones(log, control.RollbackMade, "undo"),
+                *_milestones(log, control.RevertMade, "undo"),
+            ],
+        )
+
+
+def agents(session: Session) -> Agents:
+    with session.store.engine.connect() as connection:
+        memories = [Memory(Log(connection, agent)) for agent in registry.listed(connection)]
+        return Agents([_agent_view(memory) for memory in memories])
+
+
+def _curve(log: Log, size: int, of: type[Event], measure: Callable[[Json], float]) -> list[Point]:
+    width = -(-size // POINTS)
+    stretches: dict[int, list[tuple[int, float]]] = {}
+    for holder, first, last in log.agent.segments:
+        starts = sa.func.generate_series(1, size, width).table_valued("start").render_derived()
+        low, high = starts.c.start, starts.c.start + width - 1
+        sample = (
+            sa.select(events.c.position, events.c.facts)
+            .where(events.c.agent == holder, events.c.type == of.type_name)
+            .where(
+                events.c.position.between(sa.func.greatest(low, first), sa.func.least(high, last))
+            )
+            .order_by(events.c.position)
+            .limit(SAMPLE)
+            .lateral()
+        )
+        query = sa.select(starts.c.start, sample).select_from(starts.join(sample, sa.true()))
+        for start, position, facts in log.connection.execute(query):
+            stretches.setdefault(start, []).append((position, measure(decode(facts))))
+    pools: list[list[tuple[int, float]]] = []
+    for _, found in sorted(stretches.items(), reverse=True):
+        if pools and len(pools[0]) < _FEWEST:
+            pools[0][:0] = found
+        else:
+            pools.insert(0, found)
+    return [Point(pool[-1][0], fmean(value for _, value in pool), len(pool)) for pool in pools]
+
+
+def _milestones(
+    log: Log, of: type[learning.VersionMade], sort: Literal["adoption", "undo"]
+) -> list[Milestone]:
+    latest = islice(log.scan(of, backwards=True, facts_only=True), _MOST_MILESTONES)
+    return [Milestone(record.position, record.event.version, sort) for record in latest]
+
+
+def _agent_view(memory: Memory) -> AgentView:
+    restraints = memory.restraints()
+    return AgentView(
+        name=memory.agent.name,
+        version=memory.version(),
+        events=memory.log.size(),
+        paused=restraints.paused or bool(restraints.paused_keys),
+        jobs=jobs.states(memory.connection, memory.agent.id).total(),
+        spending=totals.spent(memory.log),
+    )

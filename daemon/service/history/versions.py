@@ -1,0 +1,127 @@
+"""The versions of memory: what each one changed, who made it, and how it fared."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from minutebook.daemon.audit.provenance import Admission, admission
+from minutebook.daemon.session import Session
+from minutebook.events.records import Record
+from minutebook.events.types import TYPES, Event
+from minutebook.events.types.control import RevertMade, RollbackMade
+from minutebook.events.types.learning import ItemsErased, StatisticsUpdated, VersionMade
+from minutebook.memory.rulebook.proposer import EXECUTABLE
+from minutebook.projections.folding.fold import WHOLE
+from minutebook.projections.memory import Memory, Score
+
+_MOST_NAMED = 4
+
+
+_CONTENT = [
+    cls for cls in TYPES.values() if issubclass(cls, VersionMade) and cls is not StatisticsUpdated
+]
+
+
+@dataclass(frozen=True, slots=True)
+class VersionView:
+    version: int
+    time: datetime
+    summary: str
+    actor: str
+    predictions: int
+    mispredictions: int
+    """While it was in force."""
+
+
+@dataclass(frozen=True, slots=True)
+class Versions:
+    versions: list[VersionView]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    version: int
+    time: datetime
+    actor: str
+    summary: str
+
+
+@dataclass(frozen=True, slots=True)
+class VersionAt:
+    version: int
+
+
+def versions(session: Session, name: str) -> Versions:
+    """Every version but those that change only statistics."""
+    with session.reading(name) as memory:
+        created = memory.log.get(1, Event)
+        views = [_version_view(memory, 0, created, "Empty memory")]
+        for made in memory.log.scan(VersionMade):
+            if summary := summarise(memory, made.event):
+                views.append(_version_view(memory, made.event.version, made, summary))
+    return Versions(views)
+
+
+def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[Step]:
+    """The latest versions up to one that changed content."""
+    with session.reading(agent) as memory:
+        last = memory.making_of(up_to).position if up_to else 0
+        newest = (
+            record
+            for kind in _CONTENT
+            for record in islice(memory.log.scan(kind, last=last, backwards=True), limit)
+        )
+        return [
+            Step(r.event.version, r.time, r.actor, summarise(memory, r.event))
+            for r in sorted(newest, key=lambda record: -record.position)[:limit]
+        ]
+
+
+def origin(session: Session, agent: str, version: int) -> Admission:
+    """Who made a version above 0, and on what grounds."""
+    with session.reading(agent) as memory:
+        return admission(memory, memory.resolve(version))
+
+
+def version_at(session: Session, agent: str, at: int | datetime | None = None) -> VersionAt:
+    """The version that a number or a time names; with neither, the one in force."""
+    with session.reading(agent) as memory:
+        return VersionAt(memory.resolve(at))
+
+
+def _version_view(memory: Memory, version: int, made: Record[Event], summary: str) -> VersionView:
+    score = memory.scores(version).get(WHOLE, Score())
+    return VersionView(version, made.time, summary, made.actor, score.tried, score.missed)
+
+
+def summarise(memory: Memory, made: VersionMade) -> str:
+    """One line on what a version changed. Empty if it changed only statistics."""
+    before = memory.states(made.version - 1, [change.key for change in made.changes])
+    names: dict[str, list[int]] = {"added": [], "changed": [], "removed": []}
+    recompiled = False
+    for change in made.changes:
+        old = before[change.key].revision if change.key in before else None
+        if change.kind == EXECUTABLE:
+            recompiled = old != change.revision
+        elif old != change.revision:
+            verb = "changed" if old and change.revision else "removed" if old else "added"
+            names[verb].append(change.revision or old or 0)
+    parts = [
+        f"{verb} {_named(memory, positions)}" for verb, positions in names.items() if positions
+    ]
+    summary = "; ".join(parts) or ("changed the executable" if recompiled else "")
+    if isinstance(made, RollbackMade):
+        summary = f"rolled back to version {made.target}"
+    elif isinstance(made, RevertMade):
+        summary = f"reverted version {made.target}"
+    elif isinstance(made, ItemsErased):
+        summary = f"erased {len(made.changes)} of its items"
+    if summary and made.reason:
+        summary += f": {made.reason}"
+    return summary[:1].upper() + summary[1:]
+
+
+def _named(memory: Memory, positions: list[int]) -> str:
+    found = {r.position: r.item.name for r in memory.written(positions[:_MOST_NAMED])}
+    names = ", ".join(found.get(position, "[erased]") for position in positions[:_MOST_NAMED])
+    return names + (f" and {more} more" if (more := len(positions) - _MOST_NAMED) > 0 else "")

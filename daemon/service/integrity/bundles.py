@@ -1,0 +1,204 @@
+"""Exporting decisions or a whole agent, checking such a bundle, and importing an agent."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from minutebook.daemon.audit.meetings import minutes
+from minutebook.daemon.audit.provenance import admission
+from minutebook.daemon.service.integrity.proofs import signing_key
+from minutebook.daemon.session import Session
+from minutebook.events import ranges
+from minutebook.events.bundles.checking import Check
+from minutebook.events.bundles.reading import open_bundle
+from minutebook.events.bundles.restoring import restore
+from minutebook.events.bundles.writing import Selection, write_bundle
+from minutebook.events.errors import CheckFailedError, DamagedError, MinutebookError
+from minutebook.events.log import Log
+from minutebook.events.proofs.checkpoints import Checkpoint
+from minutebook.events.proofs.integrity import require_intact
+from minutebook.events.proofs.signing import PublicKey
+from minutebook.events.records import Record
+from minutebook.events.types import TYPES, Event
+from minutebook.events.types.acting import Decision, DecisionMade, RunStarted
+from minutebook.events.types.handling import CallMade
+from minutebook.events.types.learning import RevisionWritten
+from minutebook.memory.skills.skill import SKILL
+from minutebook.projections import skills
+from minutebook.projections.decisions import decision_id, find
+from minutebook.projections.erasure import erasing
+from minutebook.projections.folding.rebuild import rebuild
+from minutebook.projections.memory import Memory
+from minutebook.projections.store import Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class ExportReport:
+    file: str
+    whole: bool
+    events: int
+    public_key: str
+
+
+@dataclass(frozen=True, slots=True)
+class BundleVerification:
+    ok: bool
+    problem: str | None = None
+    agent: str | None = None
+    whole: bool = False
+    events: int = 0
+    decisions: list[str] = field(default_factory=list)
+    erased: int = 0
+    withheld: int = 0
+    """With `erased`, counts the events that come without their bodies."""
+    extends: int | None = None
+    """The size of the earlier checkpoint that its log was found to extend."""
+
+
+@dataclass(frozen=True, slots=True)
+class ImportReport:
+    agent: str
+    events: int
+    version: int
+    left_out: int
+    """Bodies that this database had erased."""
+    public_key: str
+    """The signer's."""
+    granted: list[str]
+    """The skills whose scripts it lets out of the sandbox."""
+
+
+def export(
+    session: Session, name: str, path: Path, ids: Sequence[str] = (), since: Path | None = None
+) -> ExportReport:
+    with session.store.snapshot(session.store.find(name)) as memory:
+        log, key = memory.log, signing_key(session.facilities.settings, output=path)
+        earlier = Checkpoint.read(since, key.public) if since else None
+        decisions = [find(log, identifier) for identifier in ids]
+        require_intact(log)
+        selection = _select(memory, decisions) if decisions else None
+        write_bundle(log, key, path, selection, earlier)
+        events = len(selection.positions) if selection else log.size()
+    return ExportReport(str(path), selection is None, events, str(key.public))
+
+
+def verify_bundle(path: Path, key: PublicKey, checkpoint: Path | None = None) -> BundleVerification:
+    """Needs no session: it reads these files, and nothing else."""
+    events = absent = 0
+    decisions = []
+    try:
+        earlier = Checkpoint.read(checkpoint, key) if checkpoint else None
+        with open_bundle(path, key) as bundle:
+            check = Check(bundle, earlier)
+            for envelope, _, body in check.events():
+                events += 1
+                absent += envelope.body_hash is not None and body is None
+                if issubclass(TYPES.get(envelope.type, Event), Decision):
+                    decisions.append(decision_id(envelope.position))
+    except CheckFailedError as error:
+        return BundleVerification(ok=False, problem=str(error))
+    return BundleVerification(
+        ok=True,
+        agent=bundle.manifest.agent,
+        whole=bundle.manifest.whole,
+        events=events,
+        decisions=decisions,
+        erased=absent - check.withheld,
+        withheld=check.withheld,
+        extends=earlier.size if earlier else None,
+    )
+
+
+def import_agent(
+    session: Session, path: Path, name: str | None = None, key: PublicKey | None = None
+) -> ImportReport:
+    """Without `key`, the bundle is shown to be undamaged, but not to come from anyone known."""
+    key = _importable(path, key)
+    with open_bundle(path, key) as bundle, session.store.engine.begin() as connection:
+        agent, left_out = restore(
+            connection, bundle, bundle.manifest.agent if name is None else name
+        )
+        tx = Transaction(connection, agent, session.actor)
+        rebuild(tx.log)
+        erasing.inherit(tx, left_out)
+        dropped = sum(1 for _ in ranges.positions(left_out))
+        version, grants = tx.version(), skills.grants(tx)
+        granted = [r.item.name for r in tx.revisions(version, SKILL) if r.position in grants]
+        return ImportReport(agent.name, tx.log.size(), version, dropped, str(bundle.key), granted)
+
+
+def _importable(path: Path, key: PublicKey | None) -> PublicKey:
+    """Read a bundle through before any agent is locked for it. Return its signer's key."""
+    with open_bundle(path, key) as bundle:
+        if not bundle.manifest.whole:
+            raise MinutebookError(
+                f"{path} holds some decisions, and not a whole agent. "
+                "Ask for a bundle exported without decision ids."
+            )
+        for stored in Check(bundle).events():
+            try:
+                stored.decoded()
+            except DamagedError:
+                position = stored.envelope.position
+                raise bundle.damaged(f"position {position}: the event cannot be read") from None
+        return bundle.key
+
+
+def _select(memory: Memory, decisions: Collection[Record[Decision]]) -> Selection:
+    log = memory.log
+    positions = {decision.position for decision in decisions}
+    told = [*decisions, *_effects(log, positions)]
+    readers = (r.event for r in told if isinstance(r.event, Decision | CallMade))
+    revisions = _revisions(log, {used for event in readers for used in event.used})
+    return Selection(
+        positions={
+            *(record.position for record in told),
+            *(position for decision in decisions for position in _setting(log, decision)),
+            *revisions,
+            *_admissions(memory, revisions),
+        },
+        subjects=frozenset(
+            token
+            for first, last in ranges.of(positions)
+            for stored in log.stored(None, first, last)
+            for token in (stored.body.subjects if stored.body else ())
+        ),
+    )
+
+
+def _setting(log: Log, decision: Record[Decision]) -> Iterator[int]:
+    """What a decision answered, its meeting, and its code. The policy's is named by its run."""
+    in_run = isinstance(decision.event, DecisionMade)
+    maker = (log.latest(RunStarted, last=decision.position) if in_run else None) or decision
+    yield from filter(None, (decision.cause, maker.position, getattr(maker.event, "code", None)))
+    if isinstance(decision.event, DecisionMade) and decision.event.meeting:
+        yield from (one.position for one in minutes(log, decision.event.meeting) if one)
+
+
+def _effects(log: Log, causes: set[int]) -> Iterator[Record[Event]]:
+    """All that followed, short of further decisions."""
+    while causes:
+        caused = log.effects(causes, Event, facts_only=True)
+        effects = [record for record in caused if not isinstance(record.event, Decision)]
+        yield from effects
+        causes = {record.position for record in effects}
+
+
+def _revisions(log: Log, used: set[int]) -> set[int]:
+    """Some revisions, and all that they were derived from."""
+    found: set[int] = set()
+    while used:
+        found |= used
+        written = log.many(used, RevisionWritten, facts_only=True)
+        used = {source for record in written for source in record.event.derived_from} - found
+    return found
+
+
+def _admissions(memory: Memory, revisions: set[int]) -> set[int]:
+    """The events that first put these revisions in memory, with their proposals and verdicts."""
+    found: set[int] = set()
+    for version in filter(None, set(map(memory.admission, revisions))):
+        made, admitted = memory.making_of(version), admission(memory, version)
+        found.update(filter(None, (made.position, made.cause)))
+        found.update(verdict.position for verdict in admitted.verdicts)
+    return found

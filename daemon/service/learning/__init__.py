@@ -1,0 +1,1 @@
+"""What all kinds of learning share: feedback, counterexamples, and proposals under review."""

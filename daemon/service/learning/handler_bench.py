@@ -1,0 +1,62 @@
+"""Sets up a worker that has users' handlers, for the gate that reruns their decisions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from minutebook.daemon.service.search import dispatch, recall
+from minutebook.daemon.service.terms import Learning
+from minutebook.daemon.session import Session
+from minutebook.events.errors import MinutebookError
+from minutebook.events.types.handling import HandlersRegistered
+from minutebook.events.types.learning import Change
+from minutebook.memory.decisions import handlers as loading
+from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.recorder import Hit, Query
+from minutebook.workers.metering import ModelTerms
+
+
+@dataclass(frozen=True)
+class HandlerBench:
+    session: Session
+    handlers: Mapping[str, Handler]
+
+    @classmethod
+    def load(cls, session: Session, modules: Sequence[str]) -> "HandlerBench":
+        """Import modules that the operator has named, from the current folder."""
+        scored: dict[str, Handler] = {}
+        for module in modules:
+            found = loading.load(module.removesuffix(".py").replace("/", "."))
+            if not any(handler.scorer for handler in found.values()):
+                raise MinutebookError(
+                    f"Module {module!r} defines no handler with a scorer. "
+                    "Mark one with @agent.decides, and its scorer with @handler.scorer."
+                )
+            scored |= {path: handler for path, handler in found.items() if handler.scorer}
+        return cls(session, scored)
+
+    def register(self) -> list[int]:
+        """Put the handlers on their agents' records. Return the agents' ids."""
+        ids = []
+        for name in sorted({handler.agent for handler in self.handlers.values()}):
+            paths = tuple(path for path, one in self.handlers.items() if one.agent == name)
+            with self.session.writing(name, create=True) as tx:
+                tx.append(HandlersRegistered(handlers=paths))
+                ids.append(tx.agent.id)
+        return ids
+
+    def search(
+        self, agent: str, query: Query, subject: str | None, at: int, supposing: Sequence[Change]
+    ) -> Sequence[Hit]:
+        if query.by != "text":  # This gate checks notes, which no other method returns.
+            return dispatch.search(self.session, agent, query, subject, at).hits
+        return recall.recall(
+            *(self.session, agent, query.text),
+            k=query.k,
+            kind=query.kind,
+            subject=subject,
+            at=at,
+            supposing=supposing,
+        ).hits
+
+    def terms(self, model: str | None, since: int) -> ModelTerms | None:
+        return Learning(model).terms(self.session.facilities.settings, since).model

@@ -1,0 +1,1 @@
+"""Learning a rulebook: by acting in an environment, from logged transitions, or from edits."""

@@ -1,0 +1,173 @@
+"""Runs that outlive their terminal: putting one on record, reading how far it is, and stopping it.
+
+The record holds what was asked. What has been done is read from the log, so a run that was cut off
+at any point takes up exactly what remains. `daemon/acting/detached_run.py` plays it.
+"""
+
+import os
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+from sqlalchemy.dialects.postgresql import insert
+
+from minutebook.daemon import tables
+from minutebook.daemon.service.rulebooks import running
+from minutebook.daemon.service.rulebooks.running import RunRequest
+from minutebook.daemon.session import Session
+from minutebook.events import agents, subjects
+from minutebook.events.encoding import decode, encode
+from minutebook.events.errors import MinutebookError, NotFoundError
+from minutebook.events.log import Log
+from minutebook.events.storage.tables import events
+from minutebook.events.types.acting import DecisionMade, EpisodeEnded
+
+State: TypeAlias = Literal["running", "waiting", "finished", "stopped", "failed"]
+"""A run is "waiting" while no process drives it. `serve` and `up` take it up."""
+
+LOCKS = 0x72756E73  # "runs"
+"""The namespace of the advisory lock that a run's driver holds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    request: RunRequest
+    """Without its subject, which is kept as a token so that erasure reaches it."""
+    folder: str
+    imports: list[str]
+    """Where the command would have found the environment's module."""
+
+
+_PLAN = TypeAdapter(Plan)
+
+
+@dataclass(frozen=True, slots=True)
+class RunView:
+    id: int
+    agent: str
+    state: State
+    environment: str
+    started: datetime
+    episodes: int
+    actions: int
+    """So far."""
+    error: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Runs:
+    runs: list[RunView]
+
+
+def detach(session: Session, agent: str, request: RunRequest) -> RunView:
+    """Start a run in a process of its own. Whatever is wrong with the request shows here."""
+    if not request.frozen:
+        model = request.learning.model_name(session.facilities.settings)
+        request = replace(request, learning=replace(request.learning, model=model))
+    running.run(session, agent, replace(request, episodes=0))
+    found = session.store.find(agent)
+    imports = [str(Path(one).resolve()) for one in os.getenv("PYTHONPATH", "").split(os.pathsep)]
+    plan = Plan(replace(request, subject=None), str(Path.cwd()), imports)
+    with session.store.writing(found, session.actor) as tx:
+        subject = request.subject and subjects.token(tx.connection, found.family, request.subject)
+        add = insert(tables.runs).values(
+            agent=found.id,
+            actor=session.actor,
+            time=sa.func.now(),
+            since=tx.log.size() + 1,
+            plan=encode(_PLAN.dump_python(plan)).decode(),
+            subject=subject,
+            state="active",
+            false_starts=0,
+        )
+        row = tx.connection.execute(add.on_conflict_do_nothing().returning(tables.runs)).first()
+        if row is None:
+            raise MinutebookError(
+                f"Agent {agent!r} has a detached run. Wait for it, or `minutebook stop` it."
+            )
+        view = _view(tx.connection, row)
+    session.facilities.drive(view.id)
+    return replace(view, state="running")
+
+
+def runs(session: Session, agent: str) -> Runs:
+    """An agent's detached runs, oldest first."""
+    return _listed(session, tables.runs.c.agent == session.store.find(agent).id)
+
+
+def every(session: Session) -> Runs:
+    return _listed(session, sa.true())
+
+
+def stop(session: Session, agent: str) -> RunView:
+    """End an agent's detached run for good. A driver on another host stops at its next action."""
+    active = (tables.runs.c.agent == session.store.find(agent).id) & is_active()
+    with session.store.transaction() as connection:
+        stopped = tables.runs.update().where(active).values(state="stopped")
+        row = connection.execute(stopped.returning(tables.runs)).first()
+    if row is None:
+        raise NotFoundError(f"Agent {agent!r} has no detached run. `minutebook runs` lists them.")
+    session.facilities.halt(row.id)
+    with session.store.engine.connect() as connection:
+        return _view(connection, row)
+
+
+def resume_all(session: Session) -> None:
+    """Start a driver for each run that has none."""
+    with session.store.engine.connect() as connection:
+        active = set(connection.scalars(sa.select(tables.runs.c.id).where(is_active())))
+        undriven = active and active - _driven(connection)
+    for run in sorted(undriven):
+        session.facilities.drive(run)
+
+
+def is_active() -> sa.ColumnElement[bool]:
+    return tables.runs.c.state == "active"
+
+
+def plan_of(row: sa.Row[Any]) -> Plan:
+    return _PLAN.validate_python(decode(row.plan))
+
+
+def actor_of(row: sa.Row[Any]) -> str:
+    """It tells the run's events from those of any run in between."""
+    return f"{row.actor} (run {row.id})"
+
+
+def progress(log: Log, row: sa.Row[Any]) -> tuple[int, int]:
+    """The episodes that a run has finished, and the actions that it has taken."""
+    kinds = EpisodeEnded.type_name, DecisionMade.type_name
+    query = (
+        sa.select(events.c.type, sa.func.count())
+        .where(log.holds(events), events.c.position >= row.since)
+        .where(events.c.type.in_(kinds), events.c.actor == actor_of(row))
+        .group_by(events.c.type)
+    )
+    counts = dict(log.connection.execute(query).all())
+    return counts.get(kinds[0], 0), counts.get(kinds[1], 0)
+
+
+def _listed(session: Session, condition: sa.ColumnElement[bool]) -> Runs:
+    query = tables.runs.select().where(condition).order_by(tables.runs.c.id)
+    with session.store.engine.connect() as connection:
+        return Runs([_view(connection, row) for row in connection.execute(query).all()])
+
+
+def _view(connection: sa.Connection, row: sa.Row[Any]) -> RunView:
+    agent, state = agents.by_id(connection, row.agent), row.state
+    if state == "active":
+        state = "running" if row.id in _driven(connection) else "waiting"
+    episodes, actions = progress(Log(connection, agent), row)
+    environment = plan_of(row).request.environment
+    return RunView(row.id, agent.name, state, environment, row.time, episodes, actions, row.error)
+
+
+def _driven(connection: sa.Connection) -> set[int]:
+    held = sa.text(
+        "SELECT objid::int FROM pg_locks JOIN pg_database ON oid = database "
+        "WHERE locktype = 'advisory' AND classid = :namespace AND datname = current_database()"
+    )
+    return set(connection.scalars(held, {"namespace": LOCKS}))

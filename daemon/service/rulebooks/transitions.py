@@ -1,0 +1,185 @@
+"""Learning a rulebook from existing logs, and scoring it on others."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from minutebook.daemon import waiting
+from minutebook.daemon.service.learning import feedback, review
+from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.session import Session
+from minutebook.events import bulk, subjects
+from minutebook.events.encoding import Json, encode
+from minutebook.events.errors import CheckFailedError, MinutebookError
+from minutebook.events.log import Log
+from minutebook.events.redaction import redact
+from minutebook.events.types.acting import IngestionMade, LessonRequested, TransitionLogged
+from minutebook.events.types.control import EpochOpened
+from minutebook.events.types.housekeeping import JobFailed
+from minutebook.events.types.learning import ProposalMade, ReflectionFailed, ReflectionMade
+from minutebook.memory.rulebook.checking import scoring
+from minutebook.memory.rulebook.checking.scoring import Score
+from minutebook.memory.rulebook.evidence import Evidence
+from minutebook.memory.rulebook.leniency import Leniency, covers, field_name
+from minutebook.memory.rulebook.observations import leaves
+from minutebook.projections.rulebook import declarations, evidence, rulebooks
+from minutebook.workers.rulebook import lesson
+
+_SAMPLE = 1000
+_OPAQUE = {
+    re.compile(r"-?\d+\.\d+"): "numbers in quotes",
+    re.compile(
+        r"\d\d?[./-]\d\d?[./-]\d{4}|\d{4}/\d\d/\d\d|\d\d? \w{3} \d{4}"
+    ): "dates that are not written as 2026-01-31",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Ingested:
+    transitions: int
+    """How many were added."""
+    duplicates: int
+    ignored: tuple[str, ...]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Learned:
+    version: int
+    reasoning: str = ""
+    proposals: list[review.ProposalView] = field(default_factory=list)
+    score: Score | None = None
+    """Of the rulebook now in force, on the evidence."""
+
+
+def ingest(
+    session: Session,
+    agent: str,
+    transitions: Sequence[dict[str, Json]],
+    *,
+    ignore: Sequence[str] = (),
+    subject: str | None = None,
+    source: str = "",
+) -> Ingested:
+    """Add transitions that `files.transitions` has checked, all in one commit.
+
+    A row that occurs n times is held n times, however many files it comes in.
+    """
+    declared = declarations.checked(ignore)
+    if subject is not None:
+        subjects.check(subject)
+    episodes = defaultdict(list)
+    for row in transitions:
+        event = TransitionLogged(**row | {"outcome": row.get("outcome") or "playing"})
+        episodes[encode(event.episode)].append(event)
+    with session.writing(agent, create=True) as tx:
+        ignored = declarations.extend(tx, declared).ignored
+        new = _unheld(tx.log, (event for events in episodes.values() for event in events))
+        if new:
+            made = tx.append(IngestionMade(transitions=len(new), file=source), subject=subject)
+            bulk.append_after(tx.log, made, new, subject)
+    warnings = list(_doubts(transitions[:_SAMPLE], declared.ignored, ignored))
+    return Ingested(len(new), len(transitions) - len(new), ignored, warnings)
+
+
+def learn(session: Session, agent: str, learning: Learning | None = None) -> Learned:
+    """Learn from the transitions and the bad feedback on record, and wait for the verdicts."""
+    learning = learning or Learning()
+    found = session.store.find(agent)
+    with session.store.reading(found) as memory:
+        within = evidence.admitted(memory.log, memory.log.size())
+    # Feedback needs a model, and can wait for one. That must not keep the inducer from its work.
+    inducing = within and learning.model_name(session.facilities.settings) == NO_MODEL
+    others = [] if inducing else feedback.learn_with(session, agent, learning).proposals
+    if not within:
+        with session.store.reading(found) as memory:
+            return Learned(memory.version(), "There are no transitions to learn from.", others)
+
+    publisher = session.facilities.summon_workers(found)
+    with session.store.writing(found, session.actor) as tx:
+        if tx.restraints().stop([rulebooks.EXECUTABLE_KEY]):
+            raise CheckFailedError("Learning is paused, frozen or pinned. Lift that, then learn.")
+        start = tx.append(LessonRequested()).position
+        lesson.request(tx, publisher, start, learning.terms(session.facilities.settings, start))
+    waiting.until_idle(session, found, lesson.LANE)
+
+    with session.store.reading(found) as memory:
+        log, version = memory.log, memory.version()
+        reasoning = _conclusion(log, start)
+        made = [r for r in log.scan(ProposalMade, first=start) if rulebooks.is_rulebook(r.event)]
+        views = [review.outcome(memory, r.position) for r in made or rulebooks.waiting(memory)]
+        source, history = rulebooks.at(memory, version).source, evidence.read(log, within)
+    score = scoring.score(session.facilities.sandbox, source, history, version) if source else None
+    return Learned(version, reasoning, [*others, *views], score)
+
+
+def predict(
+    session: Session,
+    agent: str,
+    transitions: Sequence[dict[str, Json]],
+    *,
+    ignore: Sequence[str] = (),
+) -> Score:
+    """Score the rulebook in force, one step at a time. Nothing is recorded."""
+    with session.reading(agent) as memory:
+        version, leniency = memory.version(), declarations.leniency(memory.log)
+        source = rulebooks.at(memory, version).source
+    leniency = replace(leniency, ignored=(*leniency.ignored, *declarations.checked(ignore).ignored))
+    rows = [redact(row) for row in transitions]
+    logged = (
+        TransitionLogged(**row | {"outcome": row.get("outcome") or "playing"}) for row in rows
+    )
+    history = Evidence((), tuple(evidence.chained(enumerate(logged))), leniency)
+    outcomes = any(row.get("outcome") for row in rows)
+    return scoring.score(session.facilities.sandbox, source, history, version, outcomes=outcomes)
+
+
+def _doubts(
+    transitions: Sequence[dict[str, Json]], newly: Sequence[str], ignored: tuple[str, ...]
+) -> Iterator[str]:
+    fields = defaultdict(list)
+    for row in transitions:
+        for path, value in leaves(row["after"]):
+            fields[field_name(path)].append(value)
+    for pattern in newly:
+        if not any(covers(pattern, name) for name in fields):
+            yield f"No field is called {pattern!r}. Name an inner one as outer.inner."
+    for name, values in fields.items():
+        texts = [value for value in values if isinstance(value, str)]
+        for form, what in _OPAQUE.items():
+            if texts and all(map(form.fullmatch, texts)) and not Leniency(ignored).ignores(name):
+                yield f"{name} holds {what}. The inducer cannot compute with those."
+
+
+def _unheld(log: Log, events: Iterable[TransitionLogged]) -> list[TransitionLogged]:
+    epoch = log.latest(EpochOpened)
+    records = log.scan(TransitionLogged, first=epoch.position if epoch else 1)
+    held = Counter(_identity(record.event) for record in records if not record.erased)
+    new = []
+    for event in events:
+        if held and held[identity := _identity(event)]:
+            held[identity] -= 1
+        else:
+            new.append(event)
+    return new
+
+
+def _identity(event: TransitionLogged) -> str:
+    """The same for 5 and 5.0, which a spreadsheet does not keep apart."""
+    text = encode(redact([event.episode, event.before, event.action, event.after, event.outcome]))
+    plain = json.loads(text, parse_float=lambda x: int(n) if (n := float(x)).is_integer() else n)
+    return json.dumps(plain, sort_keys=True)
+
+
+def _conclusion(log: Log, start: int) -> str:
+    """What the last reflection said. Raises if the lesson could not be had."""
+    for failure in log.scan(JobFailed, first=start):
+        if failure.event.stage in (lesson.REFLECT, lesson.COMPILE, lesson.VERIFY):
+            raise MinutebookError(f"Learning failed: {failure.event.error.rstrip('.')}. Try again.")
+    made, failed = log.latest(ReflectionMade), log.latest(ReflectionFailed)
+    if made and made.position > start:
+        return made.event.reasoning
+    cause = failed.event.error if failed else "it gave none"
+    raise CheckFailedError(f"The model's reply could not be used: {cause}. Try again.")

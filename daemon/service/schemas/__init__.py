@@ -1,0 +1,1 @@
+"""The schema bank, and solving streams of problems with it."""

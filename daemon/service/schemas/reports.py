@@ -1,0 +1,196 @@
+"""What a stream came to, and how arms compare on the same problems."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import TypeAlias
+
+from minutebook.daemon.service.schemas.stream import Step
+from minutebook.daemon.session import Session
+from minutebook.events.errors import MinutebookError
+from minutebook.events.records import Record
+from minutebook.events.types import Event
+from minutebook.events.types.learning import AdoptionMade, ModelCalled, ProposalRejected
+from minutebook.events.types.schemas import Arm, EpisodeGraded, MechanismRan, Outcome
+from minutebook.memory.schemas import metrics
+from minutebook.memory.schemas.metrics import Difference, Interval
+from minutebook.projections.decisions import decision_id
+from minutebook.projections.memory import Memory
+from minutebook.projections.schemas import banks, laps
+from minutebook.workers.work import ACTOR
+
+Solved: TypeAlias = Sequence[tuple[Step, Record[EpisodeGraded]]]
+
+
+@dataclass(frozen=True, slots=True)
+class EpisodeView:
+    line: int
+    decision: str
+    task: str
+    outcome: Outcome
+    bank_size: int
+    solving_tokens: int
+    upkeep_tokens: int
+    """Spent by the workers after it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    problems: int
+    correct: int
+    accuracy: float
+    interval: Interval
+
+    @classmethod
+    def of(cls, results: Sequence[bool]) -> "Tally":
+        total, right = len(results), sum(results)
+        return cls(total, right, right / total if total else 0.0, metrics.wilson(right, total))
+
+
+@dataclass(frozen=True, slots=True)
+class SolveReport:
+    memory: Arm
+    version: int
+    problems: int
+    correct: int
+    undecided: int
+    """Answers that the verifier could not judge. They count as not correct."""
+    accuracy: float
+    interval: Interval
+    backward_transfer: float | None
+    forgetting: float | None
+    """Both are None where no task was measured twice."""
+    bank_size: int
+    tokens: int
+    """In and out, for solving and upkeep. Probes are left out."""
+    cost: float
+    tasks: dict[str, Tally]
+    mechanisms: dict[str, dict[str, int]]
+    """How often each one ran, and how many of its updates were adopted and rejected."""
+    episodes: list[EpisodeView]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class ArmView:
+    agent: str
+    memory: Arm
+    tally: Tally
+    against_first: Difference | None
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    arms: list[ArmView]
+    warnings: list[str]
+
+
+def report(
+    memory: Memory, arm: Arm, solved: Solved, probed: Solved, warnings: list[str]
+) -> SolveReport:
+    upkeep = _Upkeep(memory, {record.position for _, record in solved})
+    episodes = [
+        EpisodeView(
+            *(step.problem.line, decision_id(r.cause or 0), step.task, r.event.outcome),
+            *(
+                r.event.size,
+                r.event.input_tokens + r.event.output_tokens,
+                upkeep.tokens[r.position],
+            ),
+        )
+        for step, r in solved
+    ]
+    stream = [(episode.task, episode.outcome == "right") for episode in episodes]
+    whole, version = Tally.of([right for _, right in stream]), memory.version()
+    transfer = metrics.transfer(_probed(solved, probed) if probed else metrics.revisits(stream))
+    return SolveReport(
+        *(arm, version, whole.problems, whole.correct),
+        undecided=sum(episode.outcome == "undecided" for episode in episodes),
+        accuracy=whole.accuracy,
+        interval=whole.interval,
+        backward_transfer=transfer.backward if transfer else None,
+        forgetting=transfer.forgetting if transfer else None,
+        bank_size=banks.size(memory, version, arm),
+        tokens=sum(episode.solving_tokens + episode.upkeep_tokens for episode in episodes),
+        cost=upkeep.cost + sum(record.event.cost for _, record in solved),
+        tasks={t: Tally.of([r for task, r in stream if task == t]) for t in dict(stream)},
+        mechanisms={name: dict(counts) for name, counts in upkeep.mechanisms.items()},
+        episodes=episodes,
+        warnings=warnings,
+    )
+
+
+def compare(session: Session, agents: Sequence[str]) -> Comparison:
+    """Each arm that these agents have run, against the first, on the problems that all solved."""
+    results: dict[tuple[str, Arm], dict[tuple[str, int], bool]] = {}
+    terms = set()
+    for agent in agents:
+        with session.reading(agent) as memory:
+            for arm, lap in laps.latest(memory.log).items():
+                results[agent, arm] = _results(memory, lap)
+                terms |= {(r.event.model, r.event.tuning["budget"]) for r in lap}
+    if len(results) < 2:
+        raise MinutebookError("There are not two arms to compare. Run `minutebook solve` for each.")
+    first, *others = results.values()
+    shared = [problem for problem in first if all(problem in other for other in others)]
+    if not shared:
+        raise MinutebookError("The arms have no problem in common. Solve the same file with each.")
+    arms = [
+        ArmView(
+            *(agent, arm, Tally.of([own[problem] for problem in shared])),
+            None if own is first else metrics.paired([(first[p], own[p]) for p in shared]),
+        )
+        for (agent, arm), own in results.items()
+    ]
+    return Comparison(arms, ["The arms had different models or token budgets."] * (len(terms) > 1))
+
+
+def _results(memory: Memory, lap: laps.Lap) -> dict[tuple[str, int], bool]:
+    """By the problem, and by how often the arm had met it."""
+    seen: Counter[str] = Counter()
+    results = {}
+    for record in laps.episodes(memory.log, lap):
+        if not (record.erased or (graded := record.event).probe):
+            seen[graded.problem] += 1
+            results[graded.problem, seen[graded.problem]] = graded.outcome == "right"
+    return results
+
+
+def _probed(solved: Solved, probed: Solved) -> list[list[float]]:
+    """For each task, the accuracy on its probes when they were first met, and at the end."""
+    first = {(step.problem.text, step.occurrence): r.event.outcome for step, r in solved}
+    pairs = defaultdict(list)
+    for step, record in probed:
+        pairs[step.task].append((first[step.problem.text, step.occurrence], record.event.outcome))
+    return [
+        [fmean(outcome == "right" for outcome in time) for time in zip(*own, strict=True)]
+        for own in pairs.values()
+    ]
+
+
+class _Upkeep:
+    """What the workers did after each of some episodes, until the next."""
+
+    def __init__(self, memory: Memory, episodes: set[int]) -> None:
+        self.tokens: Counter[int] = Counter()
+        self.mechanisms: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.cost = 0.0
+        types = EpisodeGraded, MechanismRan, ModelCalled, AdoptionMade, ProposalRejected
+        after: int | None = None
+        counts: Counter[str] = Counter()
+        record: Record[Event]
+        for record in memory.log.scan(*types, first=min(episodes, default=1), facts_only=True):
+            match record.event:
+                case EpisodeGraded():
+                    after = record.position if record.position in episodes else None
+                case ModelCalled() as call if after:
+                    self.tokens[after] += call.input_tokens + call.output_tokens
+                    self.cost += call.cost or 0
+                case MechanismRan(mechanism=mechanism) if after:
+                    counts = self.mechanisms[mechanism]
+                    counts["ran"] += 1
+                case AdoptionMade() if after and record.actor == ACTOR:
+                    counts["adopted"] += 1
+                case ProposalRejected() if after and record.actor == ACTOR:
+                    counts["rejected"] += 1

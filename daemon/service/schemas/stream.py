@@ -1,0 +1,195 @@
+"""One problem after another: solve it, grade it, and let the workers learn."""
+
+import logging
+from dataclasses import asdict, dataclass, replace
+
+from minutebook.daemon import waiting
+from minutebook.daemon.client.agent import Agent as Client
+from minutebook.daemon.client.deciding import Decision
+from minutebook.daemon.files.problems import Problem
+from minutebook.daemon.service.schemas import grading
+from minutebook.daemon.service.schemas.features import Extracted, extracted
+from minutebook.daemon.session import Session
+from minutebook.events.agents import Agent
+from minutebook.events.errors import MinutebookError
+from minutebook.events.records import Record
+from minutebook.events.redaction import redact
+from minutebook.events.types import Event
+from minutebook.events.types.housekeeping import JobFailed
+from minutebook.events.types.learning import ModelCalled
+from minutebook.events.types.schemas import EpisodeGraded, StreamStarted
+from minutebook.memory.model import ModelError
+from minutebook.memory.schemas import solver
+from minutebook.memory.schemas.arms import KINDS
+from minutebook.memory.schemas.episodes import BANK_ARMS, Episode, similar_failures
+from minutebook.memory.schemas.features import extract
+from minutebook.memory.schemas.tools import Toolbox
+from minutebook.memory.schemas.tuning import Tuning
+from minutebook.memory.schemas.verifiers import Verifier
+from minutebook.projections import decisions
+from minutebook.projections.schemas import banks, laps
+from minutebook.workers.metering import BudgetError, ModelTerms
+from minutebook.workers.schemas import rounds
+
+_MOST_REFUSALS = 3
+_RESUME = "Then run the same command to go on from here."
+
+_logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    problem: Problem
+    task: str
+    occurrence: int
+    """A file may hold a problem more than once."""
+    probe: bool = False
+
+
+class Stream:
+    def __init__(
+        self,
+        session: Session,
+        agent: Agent,
+        started: Record[StreamStarted],
+        verifier: Verifier,
+        tuning: Tuning,
+        model: ModelTerms,
+        *,
+        frozen: bool,
+        waits: bool,
+    ) -> None:
+        self.domain, self._arm = verifier.domain, started.event.arm
+        self.warnings: list[str] = []
+        self._session, self._agent, self._started = session, agent, started
+        self._verifier, self._frozen, self._waits = verifier, frozen, waits
+        self._terms = solver.Terms.of(self._arm, model.name, self.domain, tuning)
+        self._decide = Client.of(session, agent.name).decides(solver.solve)
+        self._toolbox = Toolbox(verifier, lambda text: self._read(text).features, self._failures)
+        self._caps = _Caps(model)
+        self._watched, self._refusals = started.position, 0
+        self._learner = None
+        if self._arm in KINDS and not frozen:
+            self._learner = grading.Learner.summon(session, agent, tuning, model)
+            self.settle()  # What an interrupted stream left to the workers comes first.
+        with session.store.reading(agent) as memory:
+            restraints = memory.restraints()
+            lap = laps.latest(memory.log)[self._arm]
+            self._done = {
+                r.event.ticket: r for r in laps.episodes(memory.log, lap, facts_only=True)
+            }
+        if self._learner and (restraints.stop(()) or restraints.paused_keys):
+            self._warn("Learning is paused or frozen, in whole or part. See `minutebook resume`.")
+
+    def has_solved(self, step: Step) -> bool:
+        return self._ticket(step) in self._done
+
+    def solve(self, step: Step) -> Record[EpisodeGraded] | None:
+        """Return None if the model will not take the problem."""
+        ticket = self._ticket(step)
+        if ticket in self._done:
+            return self._done[ticket]
+        self._watch()
+        self._caps.check()
+        if (decision := self._decision(step.problem, ticket)) is None:
+            return None
+        problem, solution = step.problem, decision.result
+        attempt = grading.Attempt(
+            *(decision.id, self._arm, problem.text, self._read(problem.text)),
+            *(solution.work, solution.answer, problem.answer),
+            outcome=self._verifier.grade(problem.answer, solution.answer),
+            task=step.task,
+            stream=self._started.position,
+            ticket=ticket,
+            probe=step.probe,
+        )
+        learner = None if step.probe else self._learner
+        if learner:
+            left = self._caps.left.model_copy(update={"since": self._watched + 1})
+            learner = replace(learner, terms=learner.terms.model_copy(update={"model": left}))
+        with self._session.store.writing(self._agent, self._session.actor) as tx:
+            episode = grading.record(tx, attempt, learner)
+        self._caps.spend(episode.event)
+        if learner and self._waits:
+            waiting.until_idle(self._session, self._agent, rounds.LANE)
+        return episode
+
+    def settle(self) -> None:
+        """Wait for the workers."""
+        if self._learner:
+            waiting.until_idle(self._session, self._agent, rounds.LANE)
+            self._watch()
+
+    def _ticket(self, step: Step) -> str:
+        """A measurement that learns nothing holds for one version of memory."""
+        with self._session.store.reading(self._agent) as memory:
+            version = memory.version() if step.probe or self._frozen else None
+            place = self._arm, self._started.event.lap, step.occurrence, step.probe, version
+            return decisions.key_hash(memory.log, f"{place} {step.problem.text}")
+
+    def _decision(self, problem: Problem, ticket: str) -> Decision[solver.Solution] | None:
+        """One that was cut off is taken up again, if its terms are the same."""
+        with self._session.store.reading(self._agent) as memory:
+            key = decisions.key_hash(memory.log, f"{ticket} {asdict(self._terms)}")
+        try:
+            with self._toolbox.in_hand():
+                decision = self._decide(problem.text, self._terms, key=key)
+        except ModelError as error:
+            self._refusals += 1
+            if not error.bad_request or self._refusals >= _MOST_REFUSALS:
+                raise MinutebookError(
+                    f"Line {problem.line} was not solved: {error}. Check the model. {_RESUME}"
+                ) from error
+            self._warn(f"Line {problem.line} is left out: {error}.")
+            return None
+        self._refusals = 0
+        return decision
+
+    def _read(self, problem: str) -> Extracted:
+        if self._arm not in BANK_ARMS:
+            return Extracted(extract(self.domain, problem))
+        found = extracted(self._session.facilities.settings, self.domain, problem)
+        if found.fault:
+            self._warn(f"The bank goes on without embeddings. {found.fault}")
+        return found
+
+    def _failures(self, topic: str) -> list[Episode]:
+        with self._session.store.reading(self._agent) as memory:
+            past = banks.general(memory.log, banks.evidence(memory.log))
+        found = self._read(topic)
+        return similar_failures(past, found.features, found.embedder, found.vector)
+
+    def _watch(self) -> None:
+        """Take note of what the workers have spent, and of jobs that failed."""
+        record: Record[Event]
+        with self._session.store.reading(self._agent) as memory:
+            for record in memory.log.scan(ModelCalled, JobFailed, first=self._watched + 1):
+                self._watched = record.position
+                match record.event:
+                    case ModelCalled() as call:
+                        self._caps.spend(call)
+                    case JobFailed(stage=stage, error=error) if stage.startswith(rounds.LANE):
+                        self._warn(f"The job {stage} failed: {error}")
+
+    def _warn(self, warning: str) -> None:
+        if (warning := redact(warning)) not in self.warnings:
+            self.warnings.append(warning)
+            _logger.warning("%s", warning)
+
+
+@dataclass
+class _Caps:
+    """The run's caps on spending, which the solver and the workers share."""
+
+    left: ModelTerms
+
+    def spend(self, spent: EpisodeGraded | ModelCalled) -> None:
+        tokens = self.left.max_tokens - spent.input_tokens - spent.output_tokens
+        cost = self.left.max_cost - (spent.cost or 0)
+        self.left = self.left.model_copy(update={"max_tokens": tokens, "max_cost": cost})
+
+    def check(self) -> None:
+        if self.left.max_cost <= 0:
+            raise BudgetError(f"The spending cap is reached. Raise --max-cost. {_RESUME}")
+        if self.left.max_tokens <= 0:
+            raise BudgetError(f"The cap on tokens is reached. Raise --max-tokens. {_RESUME}")

@@ -1,0 +1,1 @@
+"""Searching memory. The skill router and the schema bank search in their own packages."""
