@@ -25,9 +25,9 @@ from minutebook.events.storage import compaction, database
 from minutebook.memory.sandbox import Sandbox
 from minutebook.migrations.restoring import vacated
 from minutebook.migrations.upgrade import check_server, is_current, upgrade
-from minutebook.ops import collectors, handover, telemetry
-from minutebook.ops.dumps import Archiver
-from minutebook.ops.embedded import Embedded, ServiceStatus, background, servers
+from minutebook.ops import collectors, telemetry
+from minutebook.ops.backups import Archiver
+from minutebook.ops.embedded import Embedded, ServiceStatus, api_servers, background, handover
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.programs import program
 from minutebook.ops.errors import SetupError
@@ -164,7 +164,7 @@ class Installation:
 
     def api_url(self) -> str | None:
         """Where this home's newest server listens, if one is running."""
-        return servers.newest(Home(self.settings.home))
+        return api_servers.newest(Home(self.settings.home))
 
     def ensure_api(self) -> str:
         """Start a server in the background, on a free port of loopback, unless one is running."""
@@ -180,17 +180,17 @@ class Installation:
     @contextmanager
     def serving(self, url: str) -> Iterator[None]:
         """Let `status` and `down` find this process, as a server."""
-        with _plain_errors(), servers.announced(Home(self.settings.home), url):
+        with _plain_errors(), api_servers.announced(Home(self.settings.home), url):
             yield
 
     def down(self) -> None:
         home = Home(self.settings.home)
         with _plain_errors():
             # In this order, since each would restart what comes after it.
-            servers.stop_all(home)
+            api_servers.stop_all(home)
             background.stop_all(home)
             self._embedded.stop()
-        handover.recall_loans(self.settings.home)
+        handover.revoke_loans(self.settings.home)
 
     def compact(self) -> None:
         """Rewrite the tables that erasure deletes from, so that their files keep no dead rows."""

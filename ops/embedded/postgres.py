@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING
 
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.locks import claimed
+from minutebook.ops.embedded.processes import live_process, script, server_environment
 from minutebook.ops.embedded.programs import program
-from minutebook.ops.embedded.service import Service, live_process, script, server_environment
+from minutebook.ops.embedded.service import Service
 from minutebook.ops.errors import SetupError
 
 if TYPE_CHECKING:

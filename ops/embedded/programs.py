@@ -12,6 +12,7 @@ from pathlib import Path
 import platformdirs
 
 from minutebook.ops.embedded.locks import locked
+from minutebook.ops.embedded.processes import SCRIPTS
 from minutebook.ops.errors import SetupError, cause_in, writing_to
 
 POSTGRES = ("postgresql=18.6", "pgvector=0.8.1")
@@ -136,7 +137,7 @@ def _install(prefix: Path, specs: tuple[str, ...], lock: int) -> None:
     shutil.rmtree(prefix, ignore_errors=True)
     prefix.mkdir()
     done = subprocess.run(
-        [sys.executable, "-P", Path(__file__).with_name("conda.py"), prefix, *specs],
+        [sys.executable, "-P", SCRIPTS / "conda.py", prefix, *specs],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         pass_fds=[lock],  # If this process is killed, the next waits for the child.

@@ -9,22 +9,25 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
-import sys
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.locks import locked
+from minutebook.ops.embedded.processes import (
+    KILL_SECONDS,
+    is_alive,
+    live_process,
+    script,
+    wait_until,
+)
 from minutebook.ops.errors import SetupError, cause_in
 
 if TYPE_CHECKING:
     from psutil import Process
 
-KILL_SECONDS = 10
 START_SECONDS = 120
 
 
@@ -139,47 +142,3 @@ class Service(ABC):
                 if self._owns(process := psutil.Process(pid)):
                     found |= {process, *process.children(recursive=True)}
         return found
-
-
-def script(name: str, *arguments: str) -> list[str]:
-    """The command that runs one of this package's scripts on the standard library alone."""
-    return [sys.executable, "-I", "-S", str(Path(__file__).with_name(name)), *arguments]
-
-
-def server_environment() -> dict[str, str]:
-    """All that a server inherits: none of the caller's secrets, locale or PG* variables."""
-    kept = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
-    return kept | {"LC_ALL": "C"}
-
-
-def live_process(pid_file: Path) -> Process | None:
-    """Whichever process now has the pid on the file's first line."""
-    import psutil
-
-    try:
-        process = psutil.Process(int(pid_file.read_bytes().partition(b"\n")[0]))
-    except (OSError, ValueError, OverflowError, psutil.Error):
-        return None
-    return process if is_alive(process) else None
-
-
-def is_alive(process: Process) -> bool:
-    """Zombies count as dead: in a container, nothing may ever reap them."""
-    import psutil
-
-    try:
-        # A process shows as a zombie once its first thread is done, while others hold its files.
-        return process.is_running() and (
-            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
-        )
-    except psutil.NoSuchProcess:
-        return False
-
-
-def wait_until(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)
-    return True

@@ -6,8 +6,9 @@ import socket
 from typing import TYPE_CHECKING
 
 from minutebook.ops.embedded.home import Home
+from minutebook.ops.embedded.processes import server_environment
 from minutebook.ops.embedded.programs import program
-from minutebook.ops.embedded.service import Service, server_environment
+from minutebook.ops.embedded.service import Service
 
 if TYPE_CHECKING:
     from psutil import Process

@@ -11,8 +11,8 @@ import psycopg
 import redis
 
 from minutebook.daemon.bootstrap import Installation
+from minutebook.ops.embedded.processes import script, server_environment, wait_until
 from minutebook.ops.embedded.programs import program
-from minutebook.ops.embedded.service import script, server_environment, wait_until
 from minutebook.ops.settings import Settings
 from tests.chaos.disk import Disk
 from tests.chaos.journal import Journal

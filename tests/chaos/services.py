@@ -6,7 +6,7 @@ from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
 
 import psutil
 
-from minutebook.ops.embedded.service import is_alive, wait_until
+from minutebook.ops.embedded.processes import is_alive, wait_until
 
 _WATCH_SECONDS = 0.4
 

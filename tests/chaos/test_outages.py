@@ -12,7 +12,7 @@ from minutebook.daemon.service.learning import feedback
 from minutebook.daemon.service.rulebooks import detached
 from minutebook.daemon.service.rulebooks.running import RunRequest
 from minutebook.events.errors import BrokerError
-from minutebook.ops.embedded.service import wait_until
+from minutebook.ops.embedded.processes import wait_until
 from minutebook.workers import jobs
 from tests.support.corridor import CORRIDOR
 

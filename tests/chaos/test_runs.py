@@ -3,7 +3,7 @@
 import pytest
 
 from minutebook.events.types.control import LearningPaused
-from minutebook.ops.embedded.service import wait_until
+from minutebook.ops.embedded.processes import wait_until
 from minutebook.workers import jobs
 from minutebook.workers.broker import Broker
 from minutebook.workers.rulebook.lesson import REFLECT, Lesson, Terms

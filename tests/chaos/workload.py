@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from minutebook.daemon.service import keys
 from minutebook.daemon.service.rulebooks import detached
-from minutebook.ops.embedded.service import wait_until
+from minutebook.ops.embedded.processes import wait_until
 from tests.chaos import world
 from tests.chaos.cluster import API_PORT, CLI, IMPATIENT, POSTGRES_PORT
 from tests.chaos.desk import DESK

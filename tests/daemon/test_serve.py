@@ -12,7 +12,7 @@ import pytest
 from minutebook.daemon.acting import detached_run
 from minutebook.daemon.service.rulebooks import detached
 from minutebook.daemon.service.rulebooks.running import RunRequest
-from minutebook.ops.embedded.service import is_alive, wait_until
+from minutebook.ops.embedded.processes import is_alive, wait_until
 from tests.support.cli import Cli
 from tests.support.corridor import CORRIDOR, corridor
 from tests.support.doc_examples import ROOT, blocks, run

@@ -1,7 +1,7 @@
 import pytest
 
 from minutebook.ops import telemetry
-from minutebook.ops.embedded.service import wait_until
+from minutebook.ops.embedded.processes import wait_until
 from tests.support.collector import collecting
 from tests.support.corridor import CORRIDOR, corridor
 

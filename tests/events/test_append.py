@@ -15,7 +15,7 @@ from minutebook.events.types import TYPES, Event
 from minutebook.events.types.acting import EpisodeEnded, EpisodeStarted
 from minutebook.events.types.control import LearningPaused
 from minutebook.events.types.learning import ModelCalled, ReflectionFailed
-from minutebook.ops.embedded.service import wait_until
+from minutebook.ops.embedded.processes import wait_until
 from tests.support.odd_values import ODD, ODD_TEXT
 
 CHANGES = [

@@ -11,7 +11,7 @@ import psutil
 import psycopg
 import pytest
 
-from minutebook.ops.embedded.service import is_alive, wait_until
+from minutebook.ops.embedded.processes import is_alive, wait_until
 
 PRELUDE = """
 import os, pathlib, sys

@@ -20,7 +20,7 @@ import yaml
 
 from minutebook.events.storage import database
 from minutebook.ops.embedded import Embedded
-from minutebook.ops.embedded.service import wait_until
+from minutebook.ops.embedded.processes import wait_until
 from minutebook.workers.genai import CONTENT
 from tests.ops.processes import query
 from tests.support.cli import Cli

@@ -11,7 +11,7 @@ from minutebook.events.types import Event
 from minutebook.events.types.control import LearningPaused
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import AdoptionMade, ProposalMade, ReflectionMade
-from minutebook.ops.embedded.service import wait_until
+from minutebook.ops.embedded.processes import wait_until
 from minutebook.workers import handlers, jobs
 from minutebook.workers.app import STAGES, sweep
 from minutebook.workers.execution import MAX_ATTEMPTS, execute

@@ -8,7 +8,7 @@ import redis
 
 from minutebook.daemon.bootstrap import Installation
 from minutebook.events.types.learning import AdoptionMade
-from minutebook.ops.embedded.service import wait_until
+from minutebook.ops.embedded.processes import wait_until
 from tests.ops.processes import kill
 from tests.support.cli import Cli
 from tests.support.corridor import CORRIDOR, SOURCE, corridor

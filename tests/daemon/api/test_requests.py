@@ -16,7 +16,7 @@ from minutebook.daemon.api.operations import OPERATIONS
 from minutebook.daemon.service.decisions import recording
 from minutebook.daemon.service.decisions.recording import Opening
 from minutebook.events.errors import BrokerError, DatabaseError
-from minutebook.ops.embedded.service import wait_until
+from minutebook.ops.embedded.processes import wait_until
 from tests.support.api import serving
 
 ODD = ["\ud83d", "a\0b", float("nan"), 10**30, 2**53 - 1, -1, "", "0001-01-01T00:00:00+23:59"]

@@ -9,7 +9,7 @@ import pytest
 from minutebook.events.types import Event
 from minutebook.events.types.acting import DecisionMade, ObservationMade, PredictionMade
 from minutebook.events.types.learning import AdoptionMade, ReflectionMade
-from minutebook.ops.embedded.service import wait_until
+from minutebook.ops.embedded.processes import wait_until
 from tests.support.corridor import CORRIDOR, SOURCE, corridor
 from tests.support.lessons import RULES, compiled, knows_the_corridor, reflection
 from tests.support.odd_values import ODD

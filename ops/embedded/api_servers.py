@@ -1,4 +1,4 @@
-"""The servers that run on a home. Each leaves a note of its process and its URL.
+"""The API servers that run on a home. Each leaves a note of its process and its URL.
 
 A note outlives a server that is killed, and pids are reused. So it counts only while it is locked,
 and the lock goes with the process.
@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from minutebook.ops.embedded.home import Home
-from minutebook.ops.embedded.service import KILL_SECONDS, wait_until
+from minutebook.ops.embedded.processes import KILL_SECONDS, wait_until
 from minutebook.ops.errors import writing_to
 
 

@@ -12,8 +12,8 @@ import pytest
 
 from minutebook.ops.embedded import Embedded
 from minutebook.ops.embedded.home import Home
+from minutebook.ops.embedded.processes import wait_until
 from minutebook.ops.embedded.programs import program
-from minutebook.ops.embedded.service import wait_until
 from minutebook.ops.errors import SetupError
 from tests.ops.processes import command, family, kill, output_of, query, survivors
 from tests.support.services import scratch_database

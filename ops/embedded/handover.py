@@ -42,7 +42,7 @@ def borrowed(home: Path, name: str) -> Iterator[None]:
         _become(own)
 
 
-def recall_loans(home: Path) -> None:
+def revoke_loans(home: Path) -> None:
     shutil.rmtree(_folder(home), ignore_errors=True)
 
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from minutebook.ops.embedded.service import wait_until
+from minutebook.ops.embedded.processes import wait_until
 from minutebook.ops.embedded.workers import Workers
 from minutebook.ops.errors import SetupError
 from tests.ops.processes import command, family, kill, output_of, survivors

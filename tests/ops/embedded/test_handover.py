@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from minutebook.ops import handover
+from minutebook.ops.embedded import handover
 from minutebook.ops.embedded.home import Home
 
 
@@ -16,7 +16,7 @@ def home(tmp_path, monkeypatch):
         handover.lend(tmp_path, "a")
     monkeypatch.setenv("OWN_KEY", "the worker's")
     yield tmp_path
-    handover.recall_loans(tmp_path)
+    handover.revoke_loans(tmp_path)
 
 
 def keys():
@@ -49,10 +49,10 @@ def test_a_later_loan_replaces_an_earlier_one(home, monkeypatch):
         assert os.environ["LENT_KEY"] == "rotated"
 
 
-def test_a_loan_is_private_and_outside_the_home_until_recalled(home):
+def test_a_loan_is_private_and_outside_the_home_until_revoked(home):
     places = [Path(parent, Home(home).mark) for parent in ("/dev/shm", "/tmp")]
     (loan,) = [file for place in places for file in place.glob("*")]
     assert [stat.S_IMODE(path.stat().st_mode) for path in (loan.parent, loan)] == [0o700, 0o600]
     assert list(home.iterdir()) == []
-    handover.recall_loans(home)
+    handover.revoke_loans(home)
     assert not loan.parent.exists()
