@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 
 from minutebook.ops.embedded import Embedded
 from tests.benchmarks import peers
-from tests.benchmarks.figures import HEADER
-from tests.benchmarks.harness import Lab
+from tests.benchmarks.support.figures import HEADER
+from tests.benchmarks.support.lab import Lab
 from tests.support.services import Services
 
 NAMES = (
@@ -48,7 +48,7 @@ def report(lab, name):
     """Return how many targets were missed."""
     print(f"\n## {name}\n\n{HEADER}", flush=True)
     missed = 0
-    for figure in import_module(f"tests.benchmarks.{name}").run(lab):
+    for figure in import_module(f"tests.benchmarks.production.{name}").run(lab):
         print(figure, flush=True)
         missed += figure.missed
     print(f"\nLoad average: {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores.")

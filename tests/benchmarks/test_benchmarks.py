@@ -4,10 +4,10 @@ from importlib import import_module
 
 import pytest
 
-from tests.benchmarks import storage
 from tests.benchmarks.__main__ import NAMES
-from tests.benchmarks.figures import Figure, at_least, at_most
-from tests.benchmarks.harness import Lab
+from tests.benchmarks.production import storage
+from tests.benchmarks.support.figures import Figure, at_least, at_most
+from tests.benchmarks.support.lab import Lab
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,7 @@ def lab(services, tmp_path_factory):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_it_runs_and_measures_something(lab, name):
-    figures = list(import_module(f"tests.benchmarks.{name}").run(lab))
+    figures = list(import_module(f"tests.benchmarks.production.{name}").run(lab))
     assert figures
     assert all(str(figure).count("|") == 8 for figure in figures)
 

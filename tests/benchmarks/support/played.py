@@ -7,11 +7,12 @@ from minutebook.events.types import acting
 from minutebook.memory.rulebook import observations, programs
 from minutebook.projections import code
 from minutebook.projections.rulebook import rulebooks
-from tests.benchmarks import harness
-from tests.benchmarks.samples import EXECUTABLE, Field, walk
+from tests.benchmarks.support.bulk_log import bulk_log
+from tests.benchmarks.support.lab import ACTOR
+from tests.benchmarks.support.samples import EXECUTABLE, Field, walk
 from tests.support.lessons import Pupil
 
-AGENT, WORLD = "walker", "py:tests.benchmarks.samples:Field"
+AGENT, WORLD = "walker", "py:tests.benchmarks.support.samples:Field"
 RULES = {"moving": "The walker, 9, moves one cell the way that the action says, if that holds 0."}
 _EVENTS_PER_EPISODE, _EPISODES_PER_RUN = 3 * Field.horizon + 2, 100
 
@@ -29,11 +30,11 @@ def log_of(lab, size):
 
 def _fill(lab, size, url):
     with lab.session(url) as session:
-        pupil = Pupil(session, session.store.find_or_create(AGENT, harness.ACTOR))
+        pupil = Pupil(session, session.store.find_or_create(AGENT, ACTOR))
         pupil.believes(EXECUTABLE, RULES)
         with pupil.writing() as tx:
             policy, edition = code.store(tx, programs.policy()), rulebooks.at(tx, 1)
-        with harness.bulk_log(session.store, AGENT) as log:
+        with bulk_log(session.store, AGENT) as log:
             # The seeds count down, so that logs of any length end with the same episodes.
             for number, seed in enumerate(range(size // _EVENTS_PER_EPISODE, 0, -1)):
                 if number % _EPISODES_PER_RUN == 0:

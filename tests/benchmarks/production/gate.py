@@ -11,9 +11,9 @@ from functools import partial
 
 from minutebook.memory.rulebook.checking import replay_gate, trial
 from minutebook.memory.rulebook.evidence import Evidence
-from tests.benchmarks import harness
-from tests.benchmarks.figures import Figure, at_most
-from tests.benchmarks.samples import EXECUTABLE, Field, walk
+from tests.benchmarks.support.figures import Figure, at_most
+from tests.benchmarks.support.measuring import in_turns
+from tests.benchmarks.support.samples import EXECUTABLE, Field, walk
 
 SYNC = "\ndef sync(grid, observation):\n    return observation\n"
 CASES = {
@@ -42,7 +42,7 @@ def run(lab):
         evidence = Evidence(Field.actions, tuple(walk(n, length) for n in range(size // length)))
         gate = partial(_gate, sandbox, source, evidence, trial.hold(sandbox, None, evidence))
         bare = partial(_bare, source, evidence)
-        ours, theirs = harness.in_turns(gate, bare, rounds=lab.sized(7), warm_up=0)
+        ours, theirs = in_turns(gate, bare, rounds=lab.sized(7), warm_up=0)
         what = f"{size:,} transitions, {case}"
         yield Figure(what, ours, "ms", "a bare subprocess", theirs, at_most(2))
 

@@ -9,9 +9,10 @@ from functools import partial
 
 from minutebook.daemon.service.learning import review
 from minutebook.events.types.handling import FeedbackGiven
-from tests.benchmarks import harness
-from tests.benchmarks.figures import Figure, at_most
-from tests.benchmarks.history import AGENT, NOTES, TARGET, History
+from tests.benchmarks.production.history import AGENT, NOTES, TARGET, History
+from tests.benchmarks.support.figures import Figure, at_most
+from tests.benchmarks.support.lab import analyse
+from tests.benchmarks.support.measuring import in_turns
 from tests.support.api import serving
 
 PAGES = {
@@ -64,7 +65,7 @@ def served(stack, lab, size):
     url = stack.enter_context(lab.database())
     session = stack.enter_context(lab.session(url, embedder="none"))
     history = ScoredHistory(session.store, size)
-    harness.analyse(url)
+    analyse(url)
     review.propose_item(session, AGENT, "returns", "Returns take 30 days.")
     api = stack.enter_context(serving(session))
     return partial(history.visit, api.client(api.key().key))
@@ -76,6 +77,6 @@ def run(lab):
         visits = [served(stack, lab, size) for size in sizes]
         for label, page in PAGES.items():
             rivals = (partial(visit, page) for visit in visits)
-            short, long = harness.in_turns(*rivals, rounds=lab.sized(30), warm_up=lab.sized(5, 0))
+            short, long = in_turns(*rivals, rounds=lab.sized(30), warm_up=lab.sized(5, 0))
             what = f"{label}, {sizes[1]:,} events"
             yield Figure(what, long, "ms", f"at {sizes[0]:,}", short, at_most(TARGET))

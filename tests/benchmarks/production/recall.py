@@ -28,9 +28,12 @@ from minutebook.projections.search.ranking import FEWEST_CANDIDATES
 from minutebook.projections.search.scope import Scope
 from minutebook.projections.search.spaces import spaces_of
 from minutebook.workers.embedders.minilm import MiniLM
-from tests.benchmarks import harness, peers
-from tests.benchmarks.corpus import DIMENSIONS, corpus
-from tests.benchmarks.figures import Figure, at_least, at_most
+from tests.benchmarks import peers
+from tests.benchmarks.support.bulk_log import bulk_log
+from tests.benchmarks.support.corpus import DIMENSIONS, corpus
+from tests.benchmarks.support.figures import Figure, at_least, at_most
+from tests.benchmarks.support.lab import ACTOR
+from tests.benchmarks.support.measuring import in_turns
 
 AGENT, VERSIONS, K = "support", 100, 10
 FILTERS = {
@@ -70,7 +73,7 @@ def run(lab):
             searches.append(partial(whole, k=K))
         yield from _accuracies(session, items, vectors, np.stack([*asked.values()]), by_mem0)
         turns = (_asking(search, queries) for search in searches)
-        fused, by_vector, exact, *mem0s = harness.in_turns(*turns, rounds=2 * len(queries))
+        fused, by_vector, exact, *mem0s = in_turns(*turns, rounds=2 * len(queries))
     yield Figure("Search by vector", by_vector, "ms", "exact search", exact, at_most(1 / 5))
     what = "`recall`, by vector and by words"
     yield Figure(what, fused, "ms", "exact search, by vector alone", exact, at_most(1 / 5))
@@ -130,7 +133,7 @@ def _items(texts):
 
 def _fill(lab, items, vectors, url):
     with lab.session(url) as session:
-        store, agent = session.store, session.store.find_or_create(AGENT, harness.ACTOR)
+        store, agent = session.store, session.store.find_or_create(AGENT, ACTOR)
         for version, numbers in enumerate(np.array_split(range(len(items)), VERSIONS), 1):
             _adopt(store, agent, version, [items[number] for number in numbers])
         space = Indexer(store, agent).catch_up(MiniLM.name, VERSIONS)
@@ -152,9 +155,9 @@ def _fill(lab, items, vectors, url):
 
 
 def _adopt(store, agent, version, items):
-    with store.writing(agent, harness.ACTOR) as tx:
+    with store.writing(agent, ACTOR) as tx:
         changes = [proposals.write(tx, item, cause=None).added() for item in items if item.subject]
-    with harness.bulk_log(store, agent.name) as log:
+    with bulk_log(store, agent.name) as log:
         for item in (item for item in items if not item.subject):
             labels = {"key": item_key(item.kind, item.name), "kind": item.kind}
             position = log.append(RevisionWritten(**labels, name=item.name, text=item.text))

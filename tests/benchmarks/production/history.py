@@ -23,8 +23,10 @@ from minutebook.events.types.learning import (
 )
 from minutebook.memory.items import NOTE, item_key
 from minutebook.projections.decisions import decision_id
-from tests.benchmarks import harness
-from tests.benchmarks.figures import Figure, at_most
+from tests.benchmarks.support.bulk_log import bulk_log
+from tests.benchmarks.support.figures import Figure, at_most
+from tests.benchmarks.support.lab import ACTOR, analyse
+from tests.benchmarks.support.measuring import in_turns
 
 AGENT = "support"
 NOTES, DECISIONS_PER_VERSION, RECALLED = 100, 24, 3
@@ -33,10 +35,10 @@ TARGET = 1.5
 
 class History:
     def __init__(self, store, size):
-        self.session = Session(store, harness.ACTOR, facilities=None)
+        self.session = Session(store, ACTOR, facilities=None)
         self.random, self.version = Random(0), 0
         self.revisions, self.times, self.decisions = {}, [], []
-        with harness.bulk_log(store, AGENT) as log:
+        with bulk_log(store, AGENT) as log:
             self._write(log, range(NOTES))
             while log.size < size:
                 self._write(log, [self.random.randrange(NOTES)])
@@ -104,9 +106,9 @@ def run(lab):
         for size in sizes:
             url = stack.enter_context(lab.database())
             histories.append(History(stack.enter_context(lab.session(url)).store, size))
-            harness.analyse(url)
+            analyse(url)
         for label, command in COMMANDS.items():
             rivals = (partial(command, one) for one in histories)
-            short, long = harness.in_turns(*rivals, rounds=lab.sized(200))
+            short, long = in_turns(*rivals, rounds=lab.sized(200))
             what = f"{label}, {sizes[1]:,} events"
             yield Figure(what, long, "ms", f"at {sizes[0]:,}", short, at_most(TARGET))

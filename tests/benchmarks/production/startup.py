@@ -10,8 +10,8 @@ import subprocess
 import sys
 from functools import partial
 
-from tests.benchmarks import harness
-from tests.benchmarks.figures import Figure, at_most
+from tests.benchmarks.support.figures import Figure, at_most
+from tests.benchmarks.support.measuring import in_turns
 
 HELP = "from minutebook.daemon.cli import main; main(['--help'])"
 EMPTY_APP = """
@@ -30,7 +30,7 @@ CASES = (
 def run(lab):
     for what, ours, rival, theirs in CASES:
         rivals = partial(_python, lab, ours), partial(_python, lab, theirs)
-        own, other = harness.in_turns(*rivals, rounds=lab.sized(21), warm_up=1)
+        own, other = in_turns(*rivals, rounds=lab.sized(21), warm_up=1)
         yield Figure(what, own, "ms", rival, other, at_most(1.5))
 
 

@@ -14,8 +14,9 @@ import minutebook
 from minutebook.memory.model import Message, Request
 from minutebook.workers.embedders.minilm import MiniLM
 from minutebook.workers.models import open_model
-from tests.benchmarks import harness, peers
-from tests.benchmarks.figures import Figure, at_most
+from tests.benchmarks import peers
+from tests.benchmarks.support.figures import Figure, at_most
+from tests.benchmarks.support.measuring import in_turns
 from tests.support.scripted_model import ScriptedModel
 
 GOODS = ("lamp", "chair", "kettle", "rug", "mirror", "clock", "vase", "desk", "radio", "shelf")
@@ -66,7 +67,7 @@ def run(lab):
         deciders = [bare, _decider(agent, notes, desk)]
         if langgraph := peers.load("langgraph"):
             deciders.append(stack.enter_context(langgraph.decider(url, notes, desk)))
-        shared, ours, *theirs = harness.in_turns(*map(_in_turn, deciders), rounds=lab.sized(300))
+        shared, ours, *theirs = in_turns(*map(_in_turn, deciders), rounds=lab.sized(300))
     yield Figure("The work that is the same for all", shared, "ms")
     beside = ("LangGraph", theirs[0] - shared, at_most(1)) if theirs else ()
     yield Figure("Overhead of a decision", ours - shared, "ms", *beside)

@@ -12,9 +12,11 @@ import psycopg
 
 from minutebook.events.encoding import encode
 from minutebook.events.types.acting import TransitionLogged
-from tests.benchmarks import harness, peers
-from tests.benchmarks.figures import Figure, at_least
-from tests.benchmarks.samples import BARE_TABLE, orders
+from tests.benchmarks import peers
+from tests.benchmarks.support.figures import Figure, at_least
+from tests.benchmarks.support.lab import ACTOR
+from tests.benchmarks.support.measuring import in_turns
+from tests.benchmarks.support.samples import BARE_TABLE, orders
 
 TURN = 20
 BARE, LONE = "a bare insert and commit", "a bare insert in autocommit"
@@ -26,17 +28,17 @@ def run(lab):
     with ExitStack() as stack:
         url = stack.enter_context(lab.database())
         store = stack.enter_context(lab.session(url)).store
-        agent = store.find_or_create("writer", harness.ACTOR)
+        agent = store.find_or_create("writer", ACTOR)
 
         def append(tx):
             tx.append(TransitionLogged(**fields))
 
         def in_transaction():
-            with store.writing(agent, harness.ACTOR) as tx:
+            with store.writing(agent, ACTOR) as tx:
                 append(tx)
 
         writers = {
-            "`Store.attempt`": partial(store.attempt, agent, harness.ACTOR, append),
+            "`Store.attempt`": partial(store.attempt, agent, ACTOR, append),
             "`Store.writing`": in_transaction,
             **_bare(stack, url, encode(fields)),
         }
@@ -47,7 +49,7 @@ def run(lab):
             if peer := peers.load(name):
                 writers[label] = partial(stack.enter_context(peer.appender(url)), fields)
         turns = (partial(_turn, write) for write in writers.values())
-        times = harness.in_turns(*turns, rounds=lab.sized(200))
+        times = in_turns(*turns, rounds=lab.sized(200))
     rates = {label: 1000 * TURN / time for label, time in zip(writers, times, strict=True)}
     alone, within, *rivals = rates
     for rival in rivals:

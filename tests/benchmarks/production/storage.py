@@ -13,9 +13,9 @@ from minutebook.daemon.service.decisions import recording
 from minutebook.daemon.service.rulebooks import running
 from minutebook.daemon.service.rulebooks.running import RunRequest
 from minutebook.memory.decisions.decision import Call, Ending
-from tests.benchmarks.figures import Figure, at_most
+from tests.benchmarks.support.figures import Figure, at_most
 
-GRID = "py:tests.benchmarks.samples:large_field"
+GRID = "py:tests.benchmarks.support.samples:large_field"
 MOST_PER_ACTION = 3000
 SIZE = """
     SELECT sum(pg_total_relation_size(oid)) FROM pg_class

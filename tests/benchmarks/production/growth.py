@@ -13,9 +13,10 @@ import psutil
 
 from minutebook.daemon.service.rulebooks import running
 from minutebook.daemon.service.rulebooks.running import RunRequest
-from tests.benchmarks import harness, played
-from tests.benchmarks.figures import Figure, at_most
-from tests.benchmarks.reading import FLAT
+from tests.benchmarks.production.reading import FLAT
+from tests.benchmarks.support import played
+from tests.benchmarks.support.figures import Figure, at_most
+from tests.benchmarks.support.measuring import high_water, in_turns, peak_megabytes
 from tests.support.lessons import Pupil
 
 WARM_UP = 5
@@ -28,7 +29,7 @@ def run(lab):
         with ExitStack() as runs:
             sessions = [runs.enter_context(lab.session(url)) for url in urls]
             turns = [runs.enter_context(_stepping(one, WARM_UP + steps)) for one in sessions]
-            times = harness.in_turns(*turns, rounds=steps, warm_up=WARM_UP)
+            times = in_turns(*turns, rounds=steps, warm_up=WARM_UP)
         daemon, worker = zip(*(_peaks(lab, url, steps) for url in urls), strict=True)
     for what, (short, long), unit, target in (
         ("A step", times, "ms", at_most(1.2)),
@@ -68,8 +69,8 @@ def _stepping(session, steps):
 def _peaks(lab, url, steps):
     with lab.session(url, workers="1") as session:
         command = "run", played.AGENT, "--env", played.WORLD, "--max-actions", str(steps)
-        daemon = harness.peak_megabytes(*command, "--frozen")
+        daemon = peak_megabytes(*command, "--frozen")
         Pupil(session, session.store.find(played.AGENT)).learns()
         workers = psutil.Process(session.facilities.services()["workers"].pid)
         statuses = (Path(f"/proc/{child.pid}/status").read_text() for child in workers.children())
-        return daemon, max(map(harness.high_water, statuses))
+        return daemon, max(map(high_water, statuses))

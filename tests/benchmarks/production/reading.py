@@ -12,8 +12,11 @@ import psycopg
 
 from minutebook.daemon.service.integrity import proofs, rebuilding
 from minutebook.events.storage.packing import unpack
-from tests.benchmarks import harness, history, played
-from tests.benchmarks.figures import Figure, at_most
+from tests.benchmarks.production import history
+from tests.benchmarks.support import played
+from tests.benchmarks.support.figures import Figure, at_most
+from tests.benchmarks.support.lab import analyse
+from tests.benchmarks.support.measuring import in_turns, peak_megabytes
 
 FLAT = at_most(1.1)
 # The policy's source is the one body here that is stored in parts.
@@ -30,7 +33,7 @@ def run(lab):
         before = _peaks()
     with lab.database() as url, lab.session(url) as session:
         history.History(session.store, short)
-        harness.analyse(url)
+        analyse(url)
         yield from _times(lab, session, url, history.AGENT, f"{short:,} events of a handler")
     with played.log_of(lab, long) as url, lab.session(url):
         for command, peak in _peaks().items():
@@ -41,7 +44,7 @@ def run(lab):
 def _times(lab, session, url, agent, log):
     commands = {"verify": proofs.verify, "rebuild": rebuilding.rebuild}
     rivals = [partial(_passes, command, session, agent) for command in commands.values()]
-    *times, bare = harness.in_turns(*rivals, partial(_read, url), rounds=lab.sized(5), warm_up=0)
+    *times, bare = in_turns(*rivals, partial(_read, url), rounds=lab.sized(5), warm_up=0)
     for command, time in zip(commands, times, strict=True):
         yield Figure(f"`{command}`, {log}", time, "ms", "the bare reader", bare, at_most(3))
 
@@ -60,4 +63,4 @@ def _read(url):
 
 
 def _peaks():
-    return {name: harness.peak_megabytes(name, played.AGENT) for name in ("verify", "rebuild")}
+    return {name: peak_megabytes(name, played.AGENT) for name in ("verify", "rebuild")}

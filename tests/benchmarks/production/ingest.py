@@ -10,9 +10,9 @@ import psycopg
 
 from minutebook.daemon.service.rulebooks import transitions
 from minutebook.events.encoding import encode
-from tests.benchmarks import harness
-from tests.benchmarks.figures import Figure, at_least
-from tests.benchmarks.samples import BARE_TABLE, orders
+from tests.benchmarks.support.figures import Figure, at_least
+from tests.benchmarks.support.measuring import in_turns
+from tests.benchmarks.support.samples import BARE_TABLE, orders
 
 
 def run(lab):
@@ -40,7 +40,7 @@ def run(lab):
         owner.execute(BARE_TABLE)
         tables = "minutebook.events", "minutebook.bodies"
         stored = {table: owner.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
-        times = harness.in_turns(ingest, copy_lines, copy_stored, rounds=lab.sized(9), warm_up=1)
+        times = in_turns(ingest, copy_lines, copy_stored, rounds=lab.sized(9), warm_up=1)
     ours, *bare = (1000 * len(rows) / time for time in times)
     rivals = "COPY of their JSON to a bare table", "COPY of the stored rows to the log's tables"
     for rival, theirs in zip(rivals, bare, strict=True):
