@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 
 from tests.chaos import checker, faults, safeguards
-from tests.chaos.cluster import Cluster
-from tests.chaos.launcher import Launcher
-from tests.chaos.network import Loopback, Namespaces, UnavailableError
+from tests.chaos.infrastructure.cluster import Cluster
+from tests.chaos.infrastructure.launcher import Launcher
+from tests.chaos.infrastructure.network import Loopback, Namespaces, UnavailableError
 from tests.chaos.run import run
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.chaos.cluster import Cluster
-from tests.chaos.launcher import Launcher
-from tests.chaos.network import Loopback, UnavailableError
+from tests.chaos.infrastructure.cluster import Cluster
+from tests.chaos.infrastructure.launcher import Launcher
+from tests.chaos.infrastructure.network import Loopback, UnavailableError
 
 
 @pytest.fixture(scope="session")

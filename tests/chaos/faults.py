@@ -3,11 +3,11 @@
 import signal
 import time
 
-from tests.chaos.cluster import LEASE_SECONDS, SILENCE_SECONDS
-from tests.chaos.model import PURPOSES
-from tests.chaos.services import send
-from tests.chaos.workload import WORKERS
-from tests.chaos.world import PLAYERS
+from tests.chaos.infrastructure.cluster import LEASE_SECONDS, SILENCE_SECONDS
+from tests.chaos.infrastructure.supervised import send
+from tests.chaos.traffic.model import PURPOSES
+from tests.chaos.traffic.workload import WORKERS
+from tests.chaos.traffic.world import PLAYERS
 
 _SESSIONS = "SELECT pid FROM pg_stat_activity WHERE client_addr IS NOT NULL ORDER BY backend_start"
 

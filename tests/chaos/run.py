@@ -13,8 +13,9 @@ from itertools import islice
 
 from minutebook.daemon.client.agent import Agent
 from minutebook.events.types import Event
-from tests.chaos import checker, desk
-from tests.chaos.workload import AGENTS, Workload
+from tests.chaos import checker
+from tests.chaos.traffic import desk
+from tests.chaos.traffic.workload import AGENTS, Workload
 
 _LARGEST_VOLLEY, _VOLLEY_SECONDS = 5, 2.0
 _TRACEBACK = re.compile(r"^Traceback .*\n(?:  .*\n)+.*", re.MULTILINE)

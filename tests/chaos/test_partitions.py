@@ -16,9 +16,9 @@ from minutebook.events.storage import database
 from minutebook.events.types.control import LearningPaused
 from minutebook.projections.store import Store
 from minutebook.workers.broker import Broker
-from tests.chaos.cluster import API_PORT, IMPATIENT
-from tests.chaos.launcher import Launcher
-from tests.chaos.network import Namespaces
+from tests.chaos.infrastructure.cluster import API_PORT, IMPATIENT
+from tests.chaos.infrastructure.launcher import Launcher
+from tests.chaos.infrastructure.network import Namespaces
 
 HOST = "worker-1"
 

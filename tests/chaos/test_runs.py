@@ -8,9 +8,9 @@ from minutebook.workers import jobs
 from minutebook.workers.broker import Broker
 from minutebook.workers.rulebook.lesson import REFLECT, Lesson, Terms
 from tests.chaos import faults
-from tests.chaos.cluster import CLI
-from tests.chaos.launcher import Launcher
-from tests.chaos.network import Loopback, Namespaces
+from tests.chaos.infrastructure.cluster import CLI
+from tests.chaos.infrastructure.launcher import Launcher
+from tests.chaos.infrastructure.network import Loopback, Namespaces
 from tests.chaos.run import run, volleys
 
 SERVED = """

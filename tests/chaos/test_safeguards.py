@@ -23,8 +23,8 @@ from minutebook.workers.execution import execute
 from minutebook.workers.rulebook import compile as compiling
 from minutebook.workers.work import Workshop
 from tests.chaos import checker, safeguards
-from tests.chaos.cluster import Cluster
-from tests.chaos.services import send
+from tests.chaos.infrastructure.cluster import Cluster
+from tests.chaos.infrastructure.supervised import send
 from tests.support.corridor import RIGHT, corridor, source_with
 from tests.support.lessons import Pupil
 

@@ -27,8 +27,8 @@ from tests.support.cli import Cli
 from tests.support.collector import collecting
 from tests.support.corridor import CORRIDOR
 from tests.support.doc_examples import ROOT
+from tests.support.remnants import tables_holding
 from tests.support.scripted_model import Answer, ScriptedModel
-from tests.support.traces import tables_holding
 
 # None has a form that redaction knows. They are in lower case because the search of tables is.
 DATABASE, BROKER, PROVIDER = "otter/7-database", "heron@7-broker", "stoat-7-provider"

@@ -11,7 +11,7 @@ from minutebook.events.errors import ErasedError
 from minutebook.events.storage import compaction
 from tests.support import lessons, pets
 from tests.support.corridor import CORRIDOR, corridor, source_with
-from tests.support.traces import files_holding, tables_holding
+from tests.support.remnants import files_holding, tables_holding
 
 WHY = "--reason", "As asked."
 

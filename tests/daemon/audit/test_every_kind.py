@@ -10,7 +10,7 @@ from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.service.learning import review
 from tests.support import school, skills
 from tests.support.api import serving
-from tests.support.traces import tables_holding
+from tests.support.remnants import tables_holding
 
 WHY = "--reason", "As asked."
 TRICKY = [school.problem(n, twist="Use trick one." if n else "") for n in range(5)]

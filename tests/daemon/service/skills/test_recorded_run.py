@@ -6,7 +6,7 @@ seen none of the learning, did the unseen tasks. The harmful rewrite at the end 
 
 from pathlib import Path
 
-from tests.support import gym_tasks
+from tests.support import reasoning_tasks
 from tests.support.skills import read_folder, write_folder, write_rows
 
 RECORDINGS = Path(__file__).parents[3] / "recordings"
@@ -18,13 +18,13 @@ def test_it_discovers_repairs_generalises_and_refuses_harm(cli, name, model, tmp
         file = write_rows(tmp_path / f"{recording}.jsonl", tasks)
         return cli("skills", "run", name, file, "--model", model.name, *options)
 
-    cli("skills", "import", name, write_folder(tmp_path / "first", gym_tasks.FLAWED_SKILL))
-    learned = run("skills-learning", gym_tasks.seen())
+    cli("skills", "import", name, write_folder(tmp_path / "first", reasoning_tasks.FLAWED_SKILL))
+    learned = run("skills-learning", reasoning_tasks.seen())
     assert [task["correct"] for task in learned["tasks"]] == [True, False, False]
     assert learned["repaired"] == ["count-primes"]
     (discovered,) = learned["discovered"]
 
-    tested = run("skills-unseen", gym_tasks.unseen(), "--frozen")
+    tested = run("skills-unseen", reasoning_tasks.unseen(), "--frozen")
     assert [task["skill"] for task in tested["tasks"]] == ["count-primes"] * 2 + [discovered] * 2
     assert tested["correct"] == 4
     # A recorded reply would be the same whatever the script printed, so look at that too.
@@ -37,7 +37,7 @@ def test_it_discovers_repairs_generalises_and_refuses_harm(cli, name, model, tmp
     folder, digest = tmp_path / "out/count-primes", cli("show", name)["digest"]
     emptied = {path: "def test(): pass" for path in read_folder(folder) if "tests/" in path}
     write_folder(
-        folder, emptied | {"scripts/primes.py": gym_tasks.FLAWED_SKILL["scripts/primes.py"]}
+        folder, emptied | {"scripts/primes.py": reasoning_tasks.FLAWED_SKILL["scripts/primes.py"]}
     )
     (verdict,) = cli("propose", name, folder, status=1)["verdicts"]
     assert "the earlier test" in verdict["reason"]

@@ -22,9 +22,9 @@ from pathlib import Path
 
 import psutil
 
-from tests.chaos import network
+from tests.chaos.infrastructure import network
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 _PR_SET_CHILD_SUBREAPER = 36
 _INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH", "XDG_CACHE_HOME", "PYTHONPATH")
 _PRELOADED = (
@@ -40,7 +40,7 @@ _PRELOADED = (
     "celery.concurrency.prefork",
     "kombu.transport.redis",
     "rich.progress",
-    "tests.chaos.world",
+    "tests.chaos.traffic.world",
     "litellm",
     "openai.resources",
 )

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from dataclasses import replace
 
-from tests.chaos.desk import LIMIT
+from tests.chaos.traffic.desk import LIMIT
 from tests.support.corridor import source_with
 from tests.support.lessons import RULES, compiled, judged, reflection
 from tests.support.scripted_model import Answer, ScriptedModel

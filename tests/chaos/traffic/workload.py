@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from minutebook.daemon.service import keys
 from minutebook.daemon.service.rulebooks import detached
 from minutebook.ops.embedded.processes import wait_until
-from tests.chaos import world
-from tests.chaos.cluster import API_PORT, CLI, IMPATIENT, POSTGRES_PORT
-from tests.chaos.desk import DESK
-from tests.chaos.model import TIMEOUT_SECONDS, FickleModel
-from tests.chaos.relay import Relay
-from tests.chaos.world import PLAYERS, PUPIL, SCOUT
+from tests.chaos.infrastructure.cluster import API_PORT, CLI, IMPATIENT, POSTGRES_PORT
+from tests.chaos.infrastructure.relay import Relay
+from tests.chaos.traffic import world
+from tests.chaos.traffic.desk import DESK
+from tests.chaos.traffic.model import TIMEOUT_SECONDS, FickleModel
+from tests.chaos.traffic.world import PLAYERS, PUPIL, SCOUT
 
 AGENTS = (*PLAYERS, DESK)
 WORKERS = ("worker-1", "worker-2")
@@ -56,7 +56,9 @@ class Workload:
             }
             self._start_product()
             urls = [f"http://{network.address(daemon)}:{port}" for daemon in self.daemons]
-            cluster.supervise("users", "clients", "tests.chaos.users:main", [self._seed, *urls])
+            cluster.supervise(
+                "users", "clients", "tests.chaos.traffic.users:main", [self._seed, *urls]
+            )
             self._stack = stack.pop_all()
         return self
 
@@ -125,7 +127,7 @@ class Workload:
             cluster.supervise(host, host, CLI, serve)
         for host in WORKERS:
             cluster.supervise(host, host, CLI, ["worker", "--processes", 1])
-        gate = ["worker", "--processes", 1, "--handlers", "tests.chaos.handlers"]
+        gate = ["worker", "--processes", 1, "--handlers", "tests.chaos.traffic.handlers"]
         cluster.supervise("handlers", WORKERS[0], CLI, gate)
 
         def run(agent, starts):

@@ -1,6 +1,6 @@
 """The module for `worker --handlers`."""
 
 import minutebook
-from tests.chaos.desk import DESK, staffed
+from tests.chaos.traffic.desk import DESK, staffed
 
 staffed(minutebook.connect().agent(DESK))

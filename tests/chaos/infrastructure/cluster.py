@@ -14,10 +14,10 @@ from minutebook.daemon.bootstrap import Installation
 from minutebook.ops.embedded.processes import script, server_environment, wait_until
 from minutebook.ops.embedded.programs import program
 from minutebook.ops.settings import Settings
-from tests.chaos.disk import Disk
+from tests.chaos.infrastructure.disk import Disk
+from tests.chaos.infrastructure.launcher import ROOT
+from tests.chaos.infrastructure.supervised import Service
 from tests.chaos.journal import Journal
-from tests.chaos.launcher import ROOT
-from tests.chaos.services import Service
 
 CLI = "minutebook.daemon.cli:main"
 POSTGRES_PORT, BROKER_PORT, API_PORT = 25432, 26379, 28420
@@ -133,7 +133,7 @@ class Cluster:
         self._serve("broker", [program("valkey-server"), *flags, "--dir", self.folder])
 
     def _serve(self, host, command):
-        self.supervise(host, host, "tests.chaos.launcher:execute", command)
+        self.supervise(host, host, "tests.chaos.infrastructure.launcher:execute", command)
 
     def _stop(self):
         for name, service in reversed(self.services.items()):

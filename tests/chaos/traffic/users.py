@@ -16,10 +16,10 @@ from itertools import count, cycle
 import httpx
 
 import minutebook
-from tests.chaos import desk
-from tests.chaos.desk import DESK
 from tests.chaos.journal import Journal
-from tests.chaos.world import PLAYERS
+from tests.chaos.traffic import desk
+from tests.chaos.traffic.desk import DESK
+from tests.chaos.traffic.world import PLAYERS
 
 _CUSTOMERS = 2
 _TICKET_SECONDS, _OPERATOR_SECONDS, _RETRY_SECONDS = 1.2, 2.0, 0.4
