@@ -1,7 +1,7 @@
 """The grid family: one avatar on a grid of tiles, and rules about the cells near it.
 
 The evidence is read in stages, each choosing among its own hypotheses: where the grid is
-(`views`), what the avatar is (`avatars`), which way each action works (`compasses`), which
+(`views`), what the avatar is (`avatars`), which way each action works (`directions`), which
 tiles carry the avatar on (`drifts`), what is counted unseen (`tallies`), and what changes
 (`dynamics`). After a new epoch, the old reading and its laws are tried first (`heritage`).
 """
@@ -10,18 +10,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from minutebook.memory.rulebook.inducer.family import Case, Theory
-from minutebook.memory.rulebook.inducer.grid.avatars import find_avatars
-from minutebook.memory.rulebook.inducer.grid.code import write
-from minutebook.memory.rulebook.inducer.grid.dynamics import learn
-from minutebook.memory.rulebook.inducer.grid.examples import Reading
-from minutebook.memory.rulebook.inducer.grid.heritage import Heritage, find_heritage
-from minutebook.memory.rulebook.inducer.grid.lessons import lessons
+from minutebook.memory.rulebook.inducer.grid.induction.dynamics import learn
+from minutebook.memory.rulebook.inducer.grid.induction.terms import root
+from minutebook.memory.rulebook.inducer.grid.reading.avatars import find_avatars
+from minutebook.memory.rulebook.inducer.grid.reading.examples import Reading
+from minutebook.memory.rulebook.inducer.grid.reading.heritage import Heritage, find_heritage
+from minutebook.memory.rulebook.inducer.grid.reading.tallies import find_tally, tally_cost
+from minutebook.memory.rulebook.inducer.grid.reading.views import find_views, read_frames
 from minutebook.memory.rulebook.inducer.grid.rules import NAME, Rules
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import LOOK, View
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import Compass
-from minutebook.memory.rulebook.inducer.grid.tallies import find_tally, tally_cost
-from minutebook.memory.rulebook.inducer.grid.terms import root
-from minutebook.memory.rulebook.inducer.grid.views import find_views, read_frames
+from minutebook.memory.rulebook.inducer.grid.writing.code import write
+from minutebook.memory.rulebook.inducer.grid.writing.lessons import lessons
 
 __all__ = ["NAME", "theories", "turns", "write"]
 

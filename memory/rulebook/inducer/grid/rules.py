@@ -6,6 +6,7 @@ from dataclasses import fields
 from typing import Any, NamedTuple
 
 from minutebook.events.encoding import Json
+from minutebook.memory.rulebook.inducer.grid.induction.terms import Term, root
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     LAST_MOVE,
     LOOK,
@@ -14,7 +15,6 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     frozen,
 )
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import TALLY, Compass, Tally
-from minutebook.memory.rulebook.inducer.grid.terms import Term, root
 
 NAME = "grid"
 

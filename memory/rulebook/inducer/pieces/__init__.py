@@ -9,15 +9,15 @@ from typing import Any
 
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.inducer.family import Case, Theory, agrees
-from minutebook.memory.rulebook.inducer.grid.dynamics import MAX_ODDITIES
-from minutebook.memory.rulebook.inducer.grid.lessons import oddity_lessons, view_lesson
+from minutebook.memory.rulebook.inducer.grid.induction.dynamics import MAX_ODDITIES
+from minutebook.memory.rulebook.inducer.grid.reading.views import find_views
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     UNREADABLE,
     View,
     fingerprint,
     frozen,
 )
-from minutebook.memory.rulebook.inducer.grid.views import find_views
+from minutebook.memory.rulebook.inducer.grid.writing.lessons import oddity_lessons, view_lesson
 from minutebook.memory.rulebook.inducer.pieces.code import write
 from minutebook.memory.rulebook.inducer.pieces.endings import Endings
 from minutebook.memory.rulebook.inducer.pieces.examples import Examples

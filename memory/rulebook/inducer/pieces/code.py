@@ -7,8 +7,8 @@ from typing import Any
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.bundling import bundle
-from minutebook.memory.rulebook.inducer.grid.code import oddities_code
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import View, frozen
+from minutebook.memory.rulebook.inducer.grid.writing.code import oddities_code
 from minutebook.memory.rulebook.inducer.pieces.traits import words
 
 RUNTIME = ("board", "motion", "clicks", "turn", "goals", "world", "hints")

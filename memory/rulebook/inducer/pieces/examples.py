@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from minutebook.memory.rulebook.inducer.family import Case
+from minutebook.memory.rulebook.inducer.grid.reading.sweeps import changed_cells
+from minutebook.memory.rulebook.inducer.grid.reading.views import read_frames
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile, View, frozen
-from minutebook.memory.rulebook.inducer.grid.sweeps import changed_cells
-from minutebook.memory.rulebook.inducer.grid.views import read_frames
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     STILL,
     Ask,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.family import Case
+from minutebook.memory.rulebook.inducer.grid.reading.views import Frame, read_frames
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import View
-from minutebook.memory.rulebook.inducer.grid.views import Frame, read_frames
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key, gauge
 
 SAMPLE = 200

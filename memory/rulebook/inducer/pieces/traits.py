@@ -7,7 +7,7 @@ The costs are the prior over rules.
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.english import listed, sentence, show
-from minutebook.memory.rulebook.inducer.grid.wording import direction_words
+from minutebook.memory.rulebook.inducer.grid.writing.wording import direction_words
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import EVERY_ACTION, WAYS
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import WAYS, Ask, region, steps
-from minutebook.memory.rulebook.inducer.pieces.runtime.motion import Table
+from minutebook.memory.rulebook.inducer.pieces.runtime.motion import LiveBoard
 
 _CORNERS = ((-1, -1), (-1, 1), (1, -1), (1, 1))
 STENCILS = {
@@ -32,60 +32,60 @@ def command(action: Any, ask: Ask) -> Any:
     return "click", top + row, left + column
 
 
-def covered(table: Table, cell: int, shape: Any) -> list[int]:
+def covered(live: LiveBoard, cell: int, shape: Any) -> list[int]:
     """The cells that a click of this shape reaches. A shape is a name, or offsets."""
-    width, cells = table.width, range(table.width * table.height)
+    width, cells = live.width, range(live.width * live.height)
     if shape not in SPANS:
-        reached = (table.steps(offset)[cell] for offset in STENCILS.get(shape, shape))
+        reached = (live.steps(offset)[cell] for offset in STENCILS.get(shape, shape))
         return [other for other in reached if other >= 0]
     if shape in ("row", "column", "lines"):
         row = [c for c in cells if c // width == cell // width and shape != "column"]
         return row + [c for c in cells if c % width == cell % width and shape != "row"]
-    tiles = table.board().drawn(table.ask)
+    tiles = live.board().drawn(live.ask)
     alike = [c for c in cells if tiles[c] == tiles[cell]]
     if shape == "kind":
         return alike
-    patch = region(cell, set(alike), width, table.height)
+    patch = region(cell, set(alike), width, live.height)
     return patch if shape == "patch" or len(patch) > 1 else []
 
 
-def click(table: Table, row: int, column: int) -> None:
-    if row >= table.height or column >= table.width:
+def click(live: LiveBoard, row: int, column: int) -> None:
+    if row >= live.height or column >= live.width:
         return
-    ask, cell = table.ask, row * table.width + column
-    tile = table.top(cell)
-    table.contacts[None, tile] = True
+    ask, cell = live.ask, row * live.width + column
+    tile = live.top(cell)
+    live.contacts[None, tile] = True
     shape = ask(("click", tile)) or ask(("click", None)) or "nothing"
     if shape in ERRANDS:
-        _errand(table, cell, shape)
+        _errand(live, cell, shape)
     elif shape in WAYS:
-        for body in table.bodies([mover for mover in table.movers if mover.cell == cell]):
-            table.travel(body, shape)
+        for body in live.bodies([mover for mover in live.movers if mover.cell == cell]):
+            live.travel(body, shape)
     else:
-        others = [] if (also := ask(("also", tile))) is None else table.board().cells(also)
+        others = [] if (also := ask(("also", tile))) is None else live.board().cells(also)
         if others or not ask(("wants-other", tile)):
-            flip(table, [*covered(table, cell, shape), *others], tile)
+            flip(live, [*covered(live, cell, shape), *others], tile)
 
 
-def flip(table: Table, cells: list[int], clicked: Any = None) -> None:
-    changes, tiles = {}, table.board().drawn(table.ask)
+def flip(live: LiveBoard, cells: list[int], clicked: Any = None) -> None:
+    changes, tiles = {}, live.board().drawn(live.ask)
     for cell in cells:
-        new = table.ask(("flips", clicked, tiles[cell]))
-        new = table.ask(("flips", None, tiles[cell])) if new is None else new
+        new = live.ask(("flips", clicked, tiles[cell]))
+        new = live.ask(("flips", None, tiles[cell])) if new is None else new
         if new is not None:
             changes[cell] = new
-    table.put(changes)
+    live.put(changes)
 
 
-def _errand(table: Table, cell: int, errand: str) -> None:
+def _errand(live: LiveBoard, cell: int, errand: str) -> None:
     if errand == "gap":
-        ground = table.ask(("ground",))
-        near = (steps(way, table.width, table.height)[cell] for way in WAYS)
-        if gaps := [other for other in near if other >= 0 and table.top(other) == ground]:
-            table.put({gaps[0]: table.top(cell), cell: ground})
+        ground = live.ask(("ground",))
+        near = (steps(way, live.width, live.height)[cell] for way in WAYS)
+        if gaps := [other for other in near if other >= 0 and live.top(other) == ground]:
+            live.put({gaps[0]: live.top(cell), cell: ground})
     elif errand != "nothing":
-        for body in table.bodies([m for m in table.movers if table.ask(("steered", m.kind))]):
-            (y, x), (row, column) = divmod(body[0].cell, table.width), divmod(cell, table.width)
+        for body in live.bodies([m for m in live.movers if live.ask(("steered", m.kind))]):
+            (y, x), (row, column) = divmod(body[0].cell, live.width), divmod(cell, live.width)
             way = row - y, column - x
             if way in WAYS or (errand == "summon" and any(way)):
-                table.travel(body, way)
+                live.travel(body, way)

@@ -27,7 +27,7 @@ class Mover:
 Body = list[Mover]
 
 
-class Table:
+class LiveBoard:
     """A board while one action plays out on it."""
 
     def __init__(self, board: Board, ask: Ask) -> None:

@@ -14,7 +14,7 @@ from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     rotated,
 )
 from minutebook.memory.rulebook.inducer.pieces.runtime.clicks import click, command, flip
-from minutebook.memory.rulebook.inducer.pieces.runtime.motion import Body, Mover, Table
+from minutebook.memory.rulebook.inducer.pieces.runtime.motion import Body, LiveBoard, Mover
 
 STEERINGS = {
     "with": (1, 0, 0, 1),
@@ -35,151 +35,151 @@ class Moment(NamedTuple):
 
 def play(board: Board, action: Any, ask: Ask) -> tuple[Moment, Moment]:
     """Return how things stand after the first part of the turn, and after both."""
-    table = Table(board, ask)
+    live = LiveBoard(board, ask)
     if ask(("switch",)) in (action, EVERY_ACTION):
-        table.phase = 1 - table.phase
+        live.phase = 1 - live.phase
     if ask(("world-first",)):
-        _world(table, [])
-        halfway = Moment(table.board(), dict(table.contacts))
-        _player(table, action)
+        _world(live, [])
+        halfway = Moment(live.board(), dict(live.contacts))
+        _player(live, action)
     else:
-        moved = _player(table, action)
-        halfway = Moment(table.board(), dict(table.contacts))
+        moved = _player(live, action)
+        halfway = Moment(live.board(), dict(live.contacts))
         if moved or not ask(("waits",)):
-            _world(table, moved if moved and ask(("lifts", action)) else [])
-    return halfway, Moment(table.board(), table.contacts)
+            _world(live, moved if moved and ask(("lifts", action)) else [])
+    return halfway, Moment(live.board(), live.contacts)
 
 
-def _player(table: Table, action: Any) -> Body:
+def _player(live: LiveBoard, action: Any) -> Body:
     """Return the pieces that the action steered somewhere."""
-    match command(action, table.ask):
+    match command(action, live.ask):
         case ("move", *path):
-            moved = _steer(table, action, path[0], table.ask(("needs", action)))
-            for way in path[1:] if moved or not table.ask(("needs", action)) else ():
-                moved += _steer(table, action, way, None)
+            moved = _steer(live, action, path[0], live.ask(("needs", action)))
+            for way in path[1:] if moved or not live.ask(("needs", action)) else ():
+                moved += _steer(live, action, way, None)
             return moved
         case ("click", row, column):
-            click(table, row, column)
+            click(live, row, column)
         case ("flip", *places):
-            inside = [(y, x) for y, x in places if y < table.height and x < table.width]
-            flip(table, [y * table.width + x for y, x in inside])
+            inside = [(y, x) for y, x in places if y < live.height and x < live.width]
+            flip(live, [y * live.width + x for y, x in inside])
         case ("convert", *pairs):
-            table.convert(pairs)
+            live.convert(pairs)
     return []
 
 
-def _steer(table: Table, action: Any, way: Way, need: Any) -> Body:
-    ask, ways = table.ask, {}
-    for mover in table.movers:
+def _steer(live: LiveBoard, action: Any, way: Way, need: Any) -> Body:
+    ask, ways = live.ask, {}
+    for mover in live.movers:
         steering = ask(("steered", mover.kind))
-        if steering and _awake(table, mover) and ask(("for", action)) in (None, mover.kind):
+        if steering and _awake(live, mover) and ask(("for", action)) in (None, mover.kind):
             a, b, c, d = STEERINGS[steering]
-            if steering == "halved" and 2 * (mover.cell % table.width) >= table.width:
+            if steering == "halved" and 2 * (mover.cell % live.width) >= live.width:
                 d = -d
             ways[mover] = a * way[0] + b * way[1], c * way[0] + d * way[1]
     order = list(ways)
     if len(order) > 1:
-        order.sort(key=lambda m: (not ask(("leads", m.kind)), table.rear(m, ways[m])))
+        order.sort(key=lambda m: (not ask(("leads", m.kind)), live.rear(m, ways[m])))
     moved = []
-    for body in table.bodies(order):
+    for body in live.bodies(order):
         own = next(ways[mover] for mover in body if mover in ways)
-        if need and not _may_set_off(table, body, own, need):
+        if need and not _may_set_off(live, body, own, need):
             continue
-        if table.travel(body, own) or _climb(table, body, own):
+        if live.travel(body, own) or _climb(live, body, own):
             moved += body
     return moved
 
 
-def _awake(table: Table, mover: Mover) -> bool:
-    return mover not in table.halted and table.ask(("phase", mover.kind)) in (None, table.phase)
+def _awake(live: LiveBoard, mover: Mover) -> bool:
+    return mover not in live.halted and live.ask(("phase", mover.kind)) in (None, live.phase)
 
 
-def _may_set_off(table: Table, body: Body, way: Way, need: Any) -> bool:
-    tiles, cells = table.terrain.padded, [mover.cell for mover in body]
+def _may_set_off(live: LiveBoard, body: Body, way: Way, need: Any) -> bool:
+    tiles, cells = live.terrain.padded, [mover.cell for mover in body]
     if need[0] == "footing":
-        below = [table.steps(_gravity(table))[cell] for cell in cells]
-        ground = table.ask(("ground",))
-        return any(cell < 0 or (cell not in cells and table.top(cell) != ground) for cell in below)
+        below = [live.steps(_gravity(live))[cell] for cell in cells]
+        ground = live.ask(("ground",))
+        return any(cell < 0 or (cell not in cells and live.top(cell) != ground) for cell in below)
     if need[0] == "near":
-        cells += [table.steps(way)[cell] for cell in cells]
+        cells += [live.steps(way)[cell] for cell in cells]
     return any(tiles[cell] == need[1] for cell in cells)
 
 
-def _climb(table: Table, body: Body, way: Way) -> bool:
+def _climb(live: LiveBoard, body: Body, way: Way) -> bool:
     """Step up onto what is in the way, if there is room above both."""
-    if way[0] or not table.ask(("climbs", body[0].kind)) or not table.shift(body, (-1, 0)):
+    if way[0] or not live.ask(("climbs", body[0].kind)) or not live.shift(body, (-1, 0)):
         return False
-    return table.shift(body, way) or not table.shift(body, DOWN)
+    return live.shift(body, way) or not live.shift(body, DOWN)
 
 
-def _world(table: Table, aloft: Body) -> None:
-    ask = table.ask
-    roamers = [m for m in table.movers if ask(("roams", m.kind)) and _awake(table, m)]
-    for body in table.bodies(roamers):
-        if body[0] in table.movers:
-            _roam(table, body)
-    falling = [m for m in table.movers if ask(("falls", m.kind)) and m not in aloft]
-    down = _gravity(table) if falling else DOWN
-    for _ in range(table.width + table.height) if falling else ():
-        falling.sort(key=lambda mover: table.rear(mover, down))
-        fell = [_fall(table, body, down) for body in table.bodies(falling)]
-        falling = [m for m in falling if ask(("falls", m.kind)) == "fully" and m in table.movers]
+def _world(live: LiveBoard, aloft: Body) -> None:
+    ask = live.ask
+    roamers = [m for m in live.movers if ask(("roams", m.kind)) and _awake(live, m)]
+    for body in live.bodies(roamers):
+        if body[0] in live.movers:
+            _roam(live, body)
+    falling = [m for m in live.movers if ask(("falls", m.kind)) and m not in aloft]
+    down = _gravity(live) if falling else DOWN
+    for _ in range(live.width + live.height) if falling else ():
+        falling.sort(key=lambda mover: live.rear(mover, down))
+        fell = [_fall(live, body, down) for body in live.bodies(falling)]
+        falling = [m for m in falling if ask(("falls", m.kind)) == "fully" and m in live.movers]
         if not (falling and any(fell)):
             break
 
 
-def _gravity(table: Table) -> Way:
-    way: Way = table.ask(("gravity",)) or DOWN
-    return rotated(way, 2) if table.phase and table.ask(("overturns",)) else way
+def _gravity(live: LiveBoard) -> Way:
+    way: Way = live.ask(("gravity",)) or DOWN
+    return rotated(way, 2) if live.phase and live.ask(("overturns",)) else way
 
 
-def _fall(table: Table, body: Body, down: Way) -> bool:
-    tiles, below, ask = table.terrain.padded, table.steps(down), table.ask
+def _fall(live: LiveBoard, body: Body, down: Way) -> bool:
+    tiles, below, ask = live.terrain.padded, live.steps(down), live.ask
     held = any(
         ask(("holds", tiles[mover.cell])) in ("within", "both")
         or ask(("holds", tiles[below[mover.cell]])) in ("above", "both")
         for mover in body
     )
-    fell = not (held or body[0] in table.halted) and table.shift(body, down, falling=True)
+    fell = not (held or body[0] in live.halted) and live.shift(body, down, falling=True)
     if fell:
-        table.halts(body)
+        live.halts(body)
     for mover in body if not ask(("roams", body[0].kind)) else ():
         mover.way = DOWN if fell else STILL
     return fell
 
 
-def _roam(table: Table, body: Body) -> None:
+def _roam(live: LiveBoard, body: Body) -> None:
     head = body[0]
-    match table.ask(("roams", head.kind)):
+    match live.ask(("roams", head.kind)):
         case ("patrols", quarters, pauses) if head.way != STILL:
-            _patrol(table, body, quarters, tries=1 if pauses else 4)
+            _patrol(live, body, quarters, tries=1 if pauses else 4)
         case ("heads", way):
-            if not table.shift(body, way) and (bounce := table.ask(("bounces", head.kind))):
+            if not live.shift(body, way) and (bounce := live.ask(("bounces", head.kind))):
                 for mover in body:
                     mover.kind = bounce[0]
                 if not bounce[1]:
-                    table.shift(body, rotated(way, 2))
+                    live.shift(body, rotated(way, 2))
         case ("chases", axis, persists):
-            for way in _pursuit(table, head, axis)[: 1 + persists]:
-                if table.shift(body, way):
+            for way in _pursuit(live, head, axis)[: 1 + persists]:
+                if live.shift(body, way):
                     break
 
 
-def _patrol(table: Table, body: Body, quarters: int, tries: int) -> None:
+def _patrol(live: LiveBoard, body: Body, quarters: int, tries: int) -> None:
     way = body[0].way
     for _ in range(tries):
-        if table.shift(body, way):
+        if live.shift(body, way):
             break
         way = rotated(way, quarters)
     for mover in body:
         mover.way = way
 
 
-def _pursuit(table: Table, chaser: Mover, axis: str) -> list[Way]:
+def _pursuit(live: LiveBoard, chaser: Mover, axis: str) -> list[Way]:
     """The ways that lead towards the nearest steered piece, the preferred one first."""
-    prey = [mover.cell for mover in table.movers if table.ask(("steered", mover.kind))]
-    cell = min(prey, key=lambda cell: apart(cell, chaser.cell, table.width), default=chaser.cell)
-    (y, x), (row, column) = divmod(chaser.cell, table.width), divmod(cell, table.width)
+    prey = [mover.cell for mover in live.movers if live.ask(("steered", mover.kind))]
+    cell = min(prey, key=lambda cell: apart(cell, chaser.cell, live.width), default=chaser.cell)
+    (y, x), (row, column) = divmod(chaser.cell, live.width), divmod(cell, live.width)
     ways = [((row > y) - (row < y), 0), (0, (column > x) - (column < x))]
     longer = abs(column - x) - abs(row - y) if axis.startswith("longer") else 0
     if longer > 0 or (longer == 0 and axis.endswith("across")):

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from minutebook.memory.rulebook.inducer.grid.conditions import Conditions
-from minutebook.memory.rulebook.inducer.grid.contents import UNCERTAIN
-from minutebook.memory.rulebook.inducer.grid.examples import Example, Reading
+from minutebook.memory.rulebook.inducer.grid.induction.conditions import Conditions
+from minutebook.memory.rulebook.inducer.grid.induction.contents import UNCERTAIN
+from minutebook.memory.rulebook.inducer.grid.induction.terms import Term, reader
+from minutebook.memory.rulebook.inducer.grid.reading.examples import Example, Reading
+from minutebook.memory.rulebook.inducer.grid.reading.sweeps import swept_cells
 from minutebook.memory.rulebook.inducer.grid.rules import Law
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import Scene
-from minutebook.memory.rulebook.inducer.grid.sweeps import swept_cells
-from minutebook.memory.rulebook.inducer.grid.terms import Term, reader
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "is": operator.eq,

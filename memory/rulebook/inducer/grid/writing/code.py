@@ -6,16 +6,16 @@ from typing import Any
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.bundling import bundle
+from minutebook.memory.rulebook.inducer.grid.induction.terms import code, root
 from minutebook.memory.rulebook.inducer.grid.rules import Law, Rules
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     LAST_MOVE,
     LOOK,
 )
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import Compass
-from minutebook.memory.rulebook.inducer.grid.terms import code, root
-from minutebook.memory.rulebook.inducer.grid.wording import Wording
+from minutebook.memory.rulebook.inducer.grid.writing.wording import Wording
 
-RUNTIME = [f"grid/runtime/{name}" for name in ("perception", "scene", "world", "curiosity")]
+RUNTIME = [f"grid/runtime/{name}" for name in ("perception", "scene", "world", "hints")]
 STAGES = {
     "held": "motion",
     "place": "motion",
@@ -64,9 +64,9 @@ def write(rules: Mapping[str, Json]) -> str | None:
         "    COMPASS, starts_on, motion, changes, ending, credits, ODDITIES,\n)\n"
         "init, sync, step = WORLD.init, WORLD.sync, WORLD.step\n"
         "render, outcome, explain = WORLD.render, WORLD.outcome, WORLD.explain\n\n"
-        f"CURIOSITY = Curiosity(COMPASS, ground={body['ground']!r}, {_habits(laws, compass)})\n"
-        "search_outline, search_risk = CURIOSITY.outline, CURIOSITY.risk\n"
-        "search_experiments = CURIOSITY.experiments",
+        f"HINTS = Hints(COMPASS, ground={body['ground']!r}, {_habits(laws, compass)})\n"
+        "search_outline, search_risk = HINTS.outline, HINTS.risk\n"
+        "search_experiments = HINTS.experiments",
         f"def search_peril(state):\n    return state.is_near({perils!r})" if perils else "",
     ]
     return "\n\n\n".join(filter(None, sections)) + "\n"
@@ -175,7 +175,7 @@ def _credits(kinds: dict[str, Named]) -> str:
 
 
 def _habits(laws: dict[str, Law], compass: Compass) -> str:
-    """Work out the arguments of `Curiosity`: which values tick, and what each verb is good for."""
+    """Work out the arguments of `Hints`: which values tick, and what each verb is good for."""
     moving = [verb for verb, _ in compass.moves.values()]
     clocks, turns, useful = [], [], list(moving)
     for law in laws.values():

@@ -16,14 +16,14 @@ from minutebook.memory.rulebook.inducer.covering import (
     cover,
     leaning,
 )
-from minutebook.memory.rulebook.inducer.grid.conditions import Conditions
-from minutebook.memory.rulebook.inducer.grid.contents import UNCERTAIN
-from minutebook.memory.rulebook.inducer.grid.effects import Effects, Target
-from minutebook.memory.rulebook.inducer.grid.examples import Reading
-from minutebook.memory.rulebook.inducer.grid.retrial import retry
+from minutebook.memory.rulebook.inducer.grid.induction.conditions import Conditions
+from minutebook.memory.rulebook.inducer.grid.induction.contents import UNCERTAIN
+from minutebook.memory.rulebook.inducer.grid.induction.effects import Effects, Target
+from minutebook.memory.rulebook.inducer.grid.induction.retrial import retry
+from minutebook.memory.rulebook.inducer.grid.induction.terms import Term
+from minutebook.memory.rulebook.inducer.grid.reading.examples import Reading
 from minutebook.memory.rulebook.inducer.grid.rules import Law
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import LOOK, fingerprint
-from minutebook.memory.rulebook.inducer.grid.terms import Term
 
 VERB = ("verb",)
 MAX_VETO_COST = 4.0

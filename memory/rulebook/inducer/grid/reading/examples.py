@@ -9,10 +9,19 @@ from typing import Any
 
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.inducer.family import Case, Standing
-from minutebook.memory.rulebook.inducer.grid.compasses import find_compass
-from minutebook.memory.rulebook.inducer.grid.drifts import find_drifts, legs, stages
-from minutebook.memory.rulebook.inducer.grid.heritage import Heritage
-from minutebook.memory.rulebook.inducer.grid.restless import find_restless, hold_still
+from minutebook.memory.rulebook.inducer.grid.reading.directions import find_compass
+from minutebook.memory.rulebook.inducer.grid.reading.drifts import find_drifts, legs, stages
+from minutebook.memory.rulebook.inducer.grid.reading.heritage import Heritage
+from minutebook.memory.rulebook.inducer.grid.reading.restless import find_restless, hold_still
+from minutebook.memory.rulebook.inducer.grid.reading.sweeps import (
+    LINE,
+    Sweep,
+    changed_cells,
+    find_sweeps,
+    swept_cells,
+)
+from minutebook.memory.rulebook.inducer.grid.reading.underfoot import Underfoot, commonest_tile
+from minutebook.memory.rulebook.inducer.grid.reading.views import Footage, Frame
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     LAST_MOVE,
     LOOK,
@@ -23,15 +32,6 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     frozen,
 )
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import TALLY, Scene, State, Tally
-from minutebook.memory.rulebook.inducer.grid.sweeps import (
-    LINE,
-    Sweep,
-    changed_cells,
-    find_sweeps,
-    swept_cells,
-)
-from minutebook.memory.rulebook.inducer.grid.underfoot import Underfoot, commonest_tile
-from minutebook.memory.rulebook.inducer.grid.views import Footage, Frame
 
 
 @dataclass

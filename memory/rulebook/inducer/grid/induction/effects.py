@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from minutebook.memory.rulebook.inducer.covering import Effect
-from minutebook.memory.rulebook.inducer.grid.conditions import Conditions
-from minutebook.memory.rulebook.inducer.grid.contents import Contents, maybes
-from minutebook.memory.rulebook.inducer.grid.examples import Example, Reading
+from minutebook.memory.rulebook.inducer.grid.induction.conditions import Conditions
+from minutebook.memory.rulebook.inducer.grid.induction.contents import Contents, maybes
+from minutebook.memory.rulebook.inducer.grid.induction.terms import Term, reader
+from minutebook.memory.rulebook.inducer.grid.reading.examples import Example, Reading
+from minutebook.memory.rulebook.inducer.grid.reading.sweeps import LINE, Sweep, swept_cells
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import LOOK, Tile
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import CLOCKWISE, TALLY, Scene
-from minutebook.memory.rulebook.inducer.grid.sweeps import LINE, Sweep, swept_cells
-from minutebook.memory.rulebook.inducer.grid.terms import Term, reader
 
 MAX_CONSTANTS = 24
 AHEAD, BEYOND, HERE = ("cell", "ahead"), ("cell", "beyond"), ("cell", "here")

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.covering import Test
-from minutebook.memory.rulebook.inducer.grid.examples import Example, Reading
+from minutebook.memory.rulebook.inducer.grid.induction.terms import Term, reader, root
+from minutebook.memory.rulebook.inducer.grid.reading.examples import Example, Reading
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import LOOK, Tile, part
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import TALLY
-from minutebook.memory.rulebook.inducer.grid.terms import Term, reader, root
 
 CELL_COSTS = {
     "ahead": 1.0,

@@ -6,9 +6,9 @@ Where they go is left unknown. Setting their changes aside lets every other chan
 from collections import Counter
 from collections.abc import Collection
 
+from minutebook.memory.rulebook.inducer.grid.reading.sweeps import changed_cells
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import Scene
-from minutebook.memory.rulebook.inducer.grid.sweeps import changed_cells
 
 LEAST_MOVES = 3
 LEAST_SHARE = 0.25

@@ -3,9 +3,9 @@
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.english import listed, sentence, show, slug
+from minutebook.memory.rulebook.inducer.grid.induction.terms import FORMS, Term, root
 from minutebook.memory.rulebook.inducer.grid.rules import Law
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import EDGE, LOOK, Tile
-from minutebook.memory.rulebook.inducer.grid.terms import FORMS, Term, root
 
 CELLS = {
     "here": "the tile under the avatar",

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from minutebook.memory.rulebook.inducer.grid.examples import Example, Reading
+from minutebook.memory.rulebook.inducer.grid.reading.examples import Example, Reading
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import LOOK
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import Scene, Tally
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from minutebook.memory.rulebook.inducer.grid.reading.views import Footage, Frame
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     LOOK,
     Avatar,
@@ -13,7 +14,6 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     frozen,
     part,
 )
-from minutebook.memory.rulebook.inducer.grid.views import Footage, Frame
 
 SAMPLE = 120
 MAX_COVERS = 8

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
+from minutebook.memory.rulebook.inducer.grid.reading.sweeps import changed_cells, conversions
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import LOOK, Sighting, Tile
-from minutebook.memory.rulebook.inducer.grid.sweeps import changed_cells, conversions
 
 Deed = tuple[tuple[str, Any], ...]
 """The values that changed: by how much, or from what to what."""

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.evidence import Transition
-from minutebook.memory.rulebook.inducer import table_runtime
 from minutebook.memory.rulebook.inducer.english import listed, show, slug
 from minutebook.memory.rulebook.inducer.family import Case, Lesson, Theory
-from minutebook.memory.rulebook.inducer.table_runtime import added, key, numbers
+from minutebook.memory.rulebook.inducer.table import runtime
+from minutebook.memory.rulebook.inducer.table.runtime import added, key, numbers
 
 NAME = "table"
 MAX_OBSERVATION_LENGTH = 80
@@ -57,7 +57,7 @@ def write(rules: Mapping[str, Json]) -> str:
     lines = [f"    {name!r}: {json.loads(show(data))!r}," for name, data in rules.items()]
     return "\n".join(
         [
-            Path(table_runtime.__file__).read_text(encoding="utf-8"),
+            Path(runtime.__file__).read_text(encoding="utf-8"),
             "\nRULES = {",
             *lines,
             "}",

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.inducer.family import Case
+from minutebook.memory.rulebook.inducer.grid.reading.sweeps import changed_cells
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     UNREADABLE,
     Grid,
@@ -19,7 +20,6 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     fetch,
     frozen,
 )
-from minutebook.memory.rulebook.inducer.grid.sweeps import changed_cells
 
 MIN_CELLS = 5
 MAX_CELLS = 4096

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from minutebook.memory.rulebook.inducer.english import listed, show
-from minutebook.memory.rulebook.inducer.grid.dynamics import Dynamics
-from minutebook.memory.rulebook.inducer.grid.examples import Example, Reading
+from minutebook.memory.rulebook.inducer.grid.induction.dynamics import Dynamics
+from minutebook.memory.rulebook.inducer.grid.reading.examples import Example, Reading
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import EDGE, LOOK, Tile, frozen
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import TALLY
 

@@ -6,9 +6,8 @@ from typing import Any
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.inducer.english import listed, show, slug
 from minutebook.memory.rulebook.inducer.family import Lesson
-from minutebook.memory.rulebook.inducer.grid import survey
-from minutebook.memory.rulebook.inducer.grid.dynamics import Dynamics
-from minutebook.memory.rulebook.inducer.grid.examples import Reading
+from minutebook.memory.rulebook.inducer.grid.induction.dynamics import Dynamics
+from minutebook.memory.rulebook.inducer.grid.reading.examples import Reading
 from minutebook.memory.rulebook.inducer.grid.rules import NAME
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     LAST_MOVE,
@@ -18,7 +17,8 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     thawed,
 )
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import ONWARD, TALLY, Compass, Tally
-from minutebook.memory.rulebook.inducer.grid.wording import (
+from minutebook.memory.rulebook.inducer.grid.writing import remarks
+from minutebook.memory.rulebook.inducer.grid.writing.wording import (
     Wording,
     direction_words,
     value_words,
@@ -53,8 +53,8 @@ def lessons(reading: Reading, dynamics: Dynamics) -> list[Lesson]:
         *_restless(reading),
         *oddity_lessons(dynamics.oddities),
         *_guesses(reading),
-        Lesson("tiles", survey.describe_tiles(reading)),
-        Lesson("unknowns", survey.describe_unknowns(reading, dynamics)),
+        Lesson("tiles", remarks.describe_tiles(reading)),
+        Lesson("unknowns", remarks.describe_unknowns(reading, dynamics)),
     ]
 
 
@@ -195,9 +195,9 @@ def _guesses(reading: Reading) -> Iterator[Lesson]:
             f"A guess, as nothing has been won yet: the goal is at row `{row}`, column `{column}`."
         )
         yield _lesson(slug("guess-go-to", row), text, "guess", aim="go-to", tile=(row, column))
-    for tile in survey.unreached(reading):
+    for tile in remarks.unreached(reading):
         text = f"A guess, as nothing has been won yet: the goal is to move onto tile {show(tile)}."
         yield _lesson(slug("guess-reach", tile), text, "guess", aim="reach", tile=tile)
-    for tile in survey.uncleared(reading):
+    for tile in remarks.uncleared(reading):
         text = f"A guess, as nothing has been won yet: the goal is to leave no tile {show(tile)}."
         yield _lesson(slug("guess-clear", tile), text, "guess", aim="clear", tile=tile)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.family import Case
-from minutebook.memory.rulebook.inducer.grid.compasses import Step
+from minutebook.memory.rulebook.inducer.grid.reading.directions import Step
 from minutebook.memory.rulebook.inducer.grid.rules import NAME, Law, Rules
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     LAST_MOVE,

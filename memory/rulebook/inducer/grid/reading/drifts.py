@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from minutebook.memory.rulebook.inducer.grid.compasses import Step
+from minutebook.memory.rulebook.inducer.grid.reading.directions import Step
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Sighting, Tile
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import (
     CLOCKWISE,

@@ -38,7 +38,7 @@ def work_left(state: State, tile: Tile, sinks: tuple[Tile, ...]) -> int:
 
 
 @dataclass(frozen=True)
-class Curiosity:
+class Hints:
     compass: Compass
     ground: Tile
     clocks: tuple[str, ...]

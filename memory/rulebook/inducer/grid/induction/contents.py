@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from minutebook.memory.rulebook.inducer.covering import Effect
-from minutebook.memory.rulebook.inducer.grid.conditions import Conditions
-from minutebook.memory.rulebook.inducer.grid.examples import Example
+from minutebook.memory.rulebook.inducer.grid.induction.conditions import Conditions
+from minutebook.memory.rulebook.inducer.grid.induction.terms import Term
+from minutebook.memory.rulebook.inducer.grid.reading.examples import Example
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile
-from minutebook.memory.rulebook.inducer.grid.terms import Term
 
 CLUE_COST = 0.3
 HOPE_COST = 1.6

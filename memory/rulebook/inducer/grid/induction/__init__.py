@@ -1,0 +1,1 @@
+"""Finds the laws that account for the steps of a reading."""

@@ -1,0 +1,1 @@
+"""Writes laws out twice: as the rulebook that a person reads, and as the executable."""
