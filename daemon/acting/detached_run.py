@@ -21,6 +21,7 @@ from minutebook.events.errors import BrokerError, DatabaseError, ErasedError, Mi
 from minutebook.events.log import Log
 from minutebook.events.redaction import redact
 from minutebook.events.storage import tables
+from minutebook.events.storage.locks import Lock
 from minutebook.workers.metering import spending
 
 MOST_FALSE_STARTS = 5
@@ -40,7 +41,7 @@ def drive(session: Session, run: int) -> None:
     engine = session.store.engine.execution_options(isolation_level="AUTOCOMMIT")
     with engine.connect() as connection:
         try:
-            if connection.scalar(sa.select(sa.func.pg_try_advisory_lock(detached.LOCKS, run))):
+            if connection.scalar(sa.select(sa.func.pg_try_advisory_lock(Lock.RUN.value, run))):
                 _Driver(session, connection, run).drive()
         finally:
             connection.invalidate()

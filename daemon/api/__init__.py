@@ -1,1 +1,1 @@
-"""The HTTP API. `operations` lists what it offers; the server and the client both read that."""
+"""The HTTP API. `catalog` lists what it offers; the server and the client both read that."""

@@ -11,10 +11,10 @@ from fastapi import APIRouter, FastAPI, Query, Request, Response
 import minutebook
 from minutebook.daemon.api import errors, paging, responses, wire
 from minutebook.daemon.api.access import Door
+from minutebook.daemon.api.catalog import AUDIT, OPERATIONS, READ
 from minutebook.daemon.api.guard import DECLARES_BEARER, Asking, GuardedRoute, allowing
 from minutebook.daemon.api.models import LARGEST
 from minutebook.daemon.api.operation import LONGEST_PAGE, PAGE, ROOT, Paging
-from minutebook.daemon.api.operations import AUDIT, OPERATIONS, READ
 from minutebook.daemon.api.routes import add_route
 from minutebook.daemon.api.stream import EventStream, Streams
 from minutebook.daemon.console import add_console

@@ -12,7 +12,7 @@ from minutebook.daemon.audit.handler_reruns import Code, HandlerRerunner
 from minutebook.daemon.audit.story import Story
 from minutebook.daemon.client.backend import Backend, Local
 from minutebook.daemon.client.deciding import AsyncDecider, Decider, sources_at
-from minutebook.daemon.service.control import remembering
+from minutebook.daemon.service.control import items
 from minutebook.daemon.service.decisions import listing, recording
 from minutebook.daemon.service.history import versions
 from minutebook.daemon.service.learning import feedback, review
@@ -81,7 +81,7 @@ class Agent:
         if handlers.is_loading():
             return 0
         report = self._backend.call(
-            remembering.remember, self.name, name, text, kind=kind, subject=subject, initial=initial
+            items.remember, self.name, name, text, kind=kind, subject=subject, initial=initial
         )
         if report.state == "waiting":
             _logger.warning("The item is not in memory yet: it waits for approval.")

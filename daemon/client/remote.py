@@ -15,8 +15,8 @@ from opentelemetry import propagate
 from pydantic import TypeAdapter
 
 from minutebook.daemon.api import errors, wire
+from minutebook.daemon.api.catalog import OPERATIONS
 from minutebook.daemon.api.operation import LONGEST_PAGE, Operation, Paging
-from minutebook.daemon.api.operations import OPERATIONS
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError, NotFoundError, TooLargeError

@@ -12,8 +12,8 @@ from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 
 from minutebook.daemon.api.access import Caller
+from minutebook.daemon.api.catalog import AUDIT, OPERATE
 from minutebook.daemon.api.errors import ForbiddenError, InvalidError, UnauthorizedError, form_of
-from minutebook.daemon.api.operations import AUDIT, OPERATE
 from minutebook.daemon.console.rendering import HEADERS, go_to, page
 from minutebook.events.errors import MinutebookError, TooLargeError
 

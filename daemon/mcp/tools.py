@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from minutebook.daemon.service.control import remembering
-from minutebook.daemon.service.decisions import listing, reported
+from minutebook.daemon.service.control import items
+from minutebook.daemon.service.decisions import after_the_fact, listing
 from minutebook.daemon.service.learning import counterexamples, feedback, review
 from minutebook.daemon.service.rulebooks import editing
 from minutebook.daemon.service.search import recall
-from minutebook.daemon.service.skills import learning, library, outcomes, routing
+from minutebook.daemon.service.skills import improving, library, outcomes, routing
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError, NotFoundError
 
@@ -37,7 +37,7 @@ class Tools:
 
         If the state is "waiting", an operator must approve it before it can be recalled.
         """
-        return remembering.remember(self.session, self.agent, name, text, subject=subject)
+        return items.remember(self.session, self.agent, name, text, subject=subject)
 
     def record_decision(
         self,
@@ -50,7 +50,7 @@ class Tools:
         subject: Subject = None,
     ) -> object:
         """Put a decision on record, and get the id that `feedback` and `why` take."""
-        return reported.report(
+        return after_the_fact.report(
             self.session, self.agent, input, result, used=used, key=key, subject=subject
         )
 
@@ -133,7 +133,7 @@ class Tools:
         reasoning: str = "",
     ) -> object:
         """Propose a new or rewritten skill, and get the gates' verdict."""
-        return learning.propose_skill(self.session, self.agent, files, reasoning=reasoning)
+        return improving.propose_skill(self.session, self.agent, files, reasoning=reasoning)
 
     def _exists(self) -> bool:
         """The first write creates the agent, and a model may well read before that."""

@@ -7,7 +7,7 @@ import pytest
 
 from minutebook.daemon.acting import detached_run
 from minutebook.daemon.bootstrap import Installation
-from minutebook.daemon.service.decisions import reported
+from minutebook.daemon.service.decisions import after_the_fact
 from minutebook.daemon.service.learning import feedback
 from minutebook.daemon.service.rulebooks import detached
 from minutebook.daemon.service.rulebooks.running import RunRequest
@@ -34,7 +34,7 @@ def restarted(cluster):
 
 def test_feedback_that_is_sent_again_after_a_crash_starts_its_lesson(restarted, name, tmp_path):
     session = restarted(model=f"relay:{tmp_path}")
-    decision = reported.report(session, name, "Refund 80?", "Refunded.").id
+    decision = after_the_fact.report(session, name, "Refund 80?", "Refunded.").id
     with mock.patch.object(jobs, "request", side_effect=SystemExit), pytest.raises(SystemExit):
         feedback.give(session, name, decision, 0)
     assert feedback.give(session, name, decision, 0).learning

@@ -10,7 +10,7 @@ from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, open_se
 from minutebook.daemon.cli.output import report, say, table, when
 
 if TYPE_CHECKING:
-    from minutebook.daemon.service.decisions.recording import OpenEffects
+    from minutebook.daemon.service.decisions.effects import OpenEffects
 
 app = typer.Typer()
 
@@ -18,9 +18,9 @@ app = typer.Typer()
 @app.command()
 def effects(agent: AgentName, as_json: AsJson = False) -> None:
     """List the effects that were begun and have no outcome on record."""
-    from minutebook.daemon.service.decisions import recording
+    from minutebook.daemon.service.decisions import effects
 
-    report(recording.open_effects(open_session(), agent), as_json, _render)
+    report(effects.open_effects(open_session(), agent), as_json, _render)
 
 
 @app.command()
@@ -33,13 +33,13 @@ def settle(
     as_json: AsJson = False,
 ) -> None:
     """Say what became of an effect that was cut off, so that its decision can be retried."""
-    from minutebook.daemon.service.decisions import recording
+    from minutebook.daemon.service.decisions import effects
 
     try:
         value = json.loads(result)
     except (ValueError, RecursionError) as error:
         raise typer.BadParameter(f"--result is not JSON ({error}).") from error
-    settled = recording.settle(
+    settled = effects.settle(
         open_session(), agent, decision, happened=happened, result=value, step=step
     )
     sequel = "goes on from that result" if happened else "makes the effect"

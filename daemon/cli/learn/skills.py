@@ -112,18 +112,18 @@ def outcomes(
 @skills.command()
 def train(agent: AgentName, as_json: AsJson = False) -> None:
     """Train the router. Its weights are adopted if they are better on held-out outcomes."""
-    from minutebook.daemon.service.skills import learning
+    from minutebook.daemon.service.skills import improving
 
-    result = learning.train(open_session(), agent)
+    result = improving.train(open_session(), agent)
     report(result, as_json, proposals.render, ok=result.state != "rejected")
 
 
 @skills.command()
 def tidy(agent: AgentName, as_json: AsJson = False) -> None:
     """Retire the skills that keep failing, and merge duplicates, through the gates."""
-    from minutebook.daemon.service.skills import learning
+    from minutebook.daemon.service.skills import improving
 
-    report(learning.tidy(open_session(), agent), as_json, proposals.render_all)
+    report(improving.tidy(open_session(), agent), as_json, proposals.render_all)
 
 
 @skills.command()

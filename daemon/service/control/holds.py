@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from minutebook.daemon.service.control.steering import required
+from minutebook.daemon.service.validation import require_reason
 from minutebook.daemon.session import Session
 from minutebook.events import agents, subjects
 from minutebook.events.errors import NotFoundError
@@ -40,7 +40,7 @@ def listed(session: Session, agent: str) -> Holds:
 
 def hold(session: Session, agent: str, reason: str, subject: str | None = None) -> Holds:
     with session.writing(agent) as tx:
-        tx.append(HoldPlaced(whole=subject is None, reason=required(reason)), subject=subject)
+        tx.append(HoldPlaced(whole=subject is None, reason=require_reason(reason)), subject=subject)
     return listed(session, agent)
 
 
@@ -58,5 +58,7 @@ def release(session: Session, agent: str, reason: str, subject: str | None = Non
                 f"Agent {agent!r} has no such hold. `minutebook holds {agent}` lists them."
             )
         for one in found:
-            tx.append(HoldReleased(reason=required(reason)), cause=one.position, subject=subject)
+            tx.append(
+                HoldReleased(reason=require_reason(reason)), cause=one.position, subject=subject
+            )
     return listed(session, agent)

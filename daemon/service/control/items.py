@@ -1,22 +1,24 @@
-"""An operator's own changes to memory. They are adopted at once."""
+"""Remembering, retiring and pinning single items."""
 
-import re
 from dataclasses import dataclass
+from typing import Literal
 
-from minutebook.daemon.service.control.steering import required
+from minutebook.daemon.audit.provenance import admission
+from minutebook.daemon.service import lookup, validation
 from minutebook.daemon.session import Session
-from minutebook.events import subjects
-from minutebook.events.errors import MinutebookError, NotFoundError
+from minutebook.events.errors import CheckFailedError
 from minutebook.events.redaction import redact
 from minutebook.events.types.control import ItemPinned, ItemUnpinned
-from minutebook.memory.items import MACHINERY, NOTE, Item, Revision, item_key
+from minutebook.events.types.learning import (
+    Change,
+    ProposalDeferred,
+    ProposalMade,
+    ProposalRejected,
+    VerdictGiven,
+)
+from minutebook.memory.items import NOTE, Item, Revision
 from minutebook.projections import proposals
-from minutebook.projections.memory import Memory
-
-LONGEST_NAME = 256
-LONGEST_TEXT = 1_000_000
-_GATED = ("rule", "skill", "schema", "strategy")
-_KIND = re.compile(r"[a-z][a-z0-9_-]{0,31}")
+from minutebook.projections.store import Transaction
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,13 @@ class ItemReport:
     """False if memory already stood so."""
 
 
+@dataclass(frozen=True, slots=True)
+class Remembered(ItemReport):
+    state: Literal["adopted", "waiting"] = "adopted"
+    reason: str = ""
+    """Why it waits for an operator."""
+
+
 def remember(
     session: Session,
     agent: str,
@@ -37,15 +46,33 @@ def remember(
     kind: str = NOTE,
     subject: str | None = None,
     reason: str = "",
-) -> ItemReport:
-    item = checked(Item(kind, redact(name), redact(text), subject=subject))
+    initial: bool = False,
+) -> Remembered:
+    """Put an item in memory. An agent's goes by the policy, and yields to pins and rollbacks.
+
+    With `initial`, do nothing if memory has ever held an item of that name.
+    """
+    if session.role != "operator":
+        validation.require_ungated(kind)
+    item = validation.checked(Item(kind, redact(name), redact(text), subject=subject))
     with session.writing(agent, create=True) as tx:
+        replaced = lookup.named(tx, tx.version(), item.name, kind, subject)
+        unchanged = any(revision.item == item for revision in replaced)
+        if unchanged or (initial and _was_ever_held(tx, item)):
+            return Remembered(tx.version(), kind, item.name, changed=False)
+        change = proposals.write(tx, item, cause=None).added()
+        if session.role == "operator":
+            adoption = proposals.decree(tx, [change], reason, subject=subject)
+            return Remembered(adoption.event.version, kind, item.name, changed=True)
+        overrules = any(_is_an_operators(tx, revision) for revision in replaced)
+        settled = _propose(tx, change, subject, reason, overrules=overrules).event
         version = tx.version()
-        if any(revision.item == item for revision in named(tx, version, item.name, kind, subject)):
-            return ItemReport(version, kind, item.name, changed=False)
-        revision = proposals.write(tx, item, cause=None)
-        adoption = proposals.decree(tx, [revision.added()], reason, subject=subject)
-    return ItemReport(adoption.event.version, kind, item.name, changed=True)
+    # Only now, so that the rejection stays on record.
+    if isinstance(settled, ProposalRejected):
+        raise CheckFailedError(f"It was not remembered. {settled.reason} Ask an operator.")
+    if isinstance(settled, ProposalDeferred):
+        return Remembered(version, kind, item.name, False, "waiting", settled.reason)
+    return Remembered(version, kind, item.name, changed=True)
 
 
 def retire(
@@ -59,8 +86,9 @@ def retire(
 ) -> ItemReport:
     """Take an item out of memory. Earlier versions keep it."""
     with session.writing(agent) as tx:
-        revision = find(tx, tx.version(), name, kind, subject)
-        adoption = proposals.decree(tx, [revision.removed()], required(reason), subject=subject)
+        revision = lookup.find(tx, tx.version(), name, kind, subject)
+        reason = validation.require_reason(reason)
+        adoption = proposals.decree(tx, [revision.removed()], reason, subject=subject)
     return ItemReport(adoption.event.version, revision.item.kind, name, changed=True)
 
 
@@ -76,7 +104,7 @@ def pin(
 ) -> ItemReport:
     """Put an item out of learning's reach, or back within it."""
     with session.writing(agent) as tx:
-        revision = find(tx, tx.version(), name, kind, subject)
+        revision = lookup.find(tx, tx.version(), name, kind, subject)
         changed = (revision.key in tx.restraints().pinned_keys) != pinned
         if changed:
             event = (ItemPinned if pinned else ItemUnpinned)(key=revision.key, reason=reason)
@@ -84,57 +112,25 @@ def pin(
         return ItemReport(tx.version(), revision.item.kind, name, changed)
 
 
-def checked(item: Item) -> Item:
-    if not _KIND.fullmatch(item.kind):
-        raise MinutebookError(
-            f"{item.kind!r} cannot be a kind. Use one lower-case word, like note."
-        )
-    if item.kind in MACHINERY:
-        raise MinutebookError(f"The {item.kind} must pass its gates. Use `minutebook propose`.")
-    if not item.name.strip() or len(item.name) > LONGEST_NAME:
-        raise MinutebookError(f"An item's name must have from 1 to {LONGEST_NAME} characters.")
-    if not item.text.strip():
-        raise MinutebookError("The text is empty. To take an item out, use `minutebook retire`.")
-    if len(item.text) > LONGEST_TEXT:
-        raise MinutebookError(f"The text has over {LONGEST_TEXT:,} characters. Split it up.")
-    if item.subject is not None:
-        subjects.check(item.subject)
-    return item
+def _was_ever_held(tx: Transaction, item: Item) -> bool:
+    return any(map(tx.history, lookup.keys(tx, item.name, item.kind, item.subject)))
 
 
-def require_ungated(kind: str) -> None:
-    """Only an operator may put in bare text what has gates of its own."""
-    if kind in _GATED:
-        raise MinutebookError(
-            f"A {kind} must pass gates of its own. Propose a rulebook or a skill, or use a note."
-        )
+def _propose(
+    tx: Transaction, change: Change, subject: str | None, reason: str, *, overrules: bool
+) -> proposals.Settled:
+    made = ProposalMade(proposer="outsider", base=tx.version(), changes=(change,), reasoning=reason)
+    proposal = tx.append(made, subject=subject)
+    verdict = VerdictGiven(gate="key", passed=True, reason="Its author may write this memory.")
+    return proposals.settle(
+        tx,
+        proposal,
+        [tx.append(verdict, cause=proposal.position)],
+        doubt="It would replace what an operator wrote or approved." if overrules else "",
+    )
 
 
-def named(
-    memory: Memory, version: int, name: str, kind: str | None, subject: str | None
-) -> list[Revision]:
-    """The items of a version with this name and subject, of one kind or of any."""
-    return memory.contents(memory.states(version, keys(memory, name, kind, subject)).values())
-
-
-def keys(memory: Memory, name: str, kind: str | None, subject: str | None) -> list[str]:
-    """Every key that an item with this name and subject may have."""
-    family = memory.agent.family
-    tokens = [b""] if subject is None else subjects.tokens(memory.connection, family, subject)
-    kinds = memory.kinds() if kind is None else [kind]
-    return [item_key(one, name, token) for one in kinds for token in tokens]
-
-
-def find(
-    memory: Memory, version: int, name: str, kind: str | None, subject: str | None
-) -> Revision:
-    found = named(memory, version, name, kind, subject)
-    if not found:
-        hint = "" if subject else " An item with a subject needs --subject."
-        raise NotFoundError(
-            f"Version {version} has no item named {name!r}. "
-            f"`minutebook show {memory.agent.name}` lists them.{hint}"
-        )
-    if len(kinds := sorted({revision.item.kind for revision in found})) > 1:
-        raise MinutebookError(f"{name!r} names a {' and a '.join(kinds)}. Choose with --kind.")
-    return found[0]
+def _is_an_operators(tx: Transaction, revision: Revision) -> bool:
+    version = tx.admission(revision.position)
+    verdicts = admission(tx, version).verdicts if version else []
+    return any(verdict.gate == proposals.OPERATOR for verdict in verdicts)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from minutebook.daemon.service.validation import require_reason
 from minutebook.daemon.session import Session
 from minutebook.events import ranges
 from minutebook.events.errors import MinutebookError
@@ -51,22 +52,14 @@ def quarantine(
                     f"The log has no positions {first} to {last}. Choose some from 1 to {size}."
                 )
         kind = control.EvidenceReleased if release else control.EvidenceQuarantined
-        tx.append(kind(positions=ranges.merge(positions), reason=required(reason)))
+        tx.append(kind(positions=ranges.merge(positions), reason=require_reason(reason)))
         return _state(tx)
 
 
 def open_epoch(session: Session, name: str, reason: str) -> Steering:
     with session.writing(name) as tx:
-        tx.append(control.EpochOpened(reason=required(reason)))
+        tx.append(control.EpochOpened(reason=require_reason(reason)))
         return _state(tx)
-
-
-def required(reason: str) -> str:
-    if not reason.strip():
-        raise MinutebookError(
-            "A reason is required. Give --reason, for whoever reads the log later."
-        )
-    return reason
 
 
 def _state(tx: Transaction) -> Steering:

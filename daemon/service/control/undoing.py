@@ -7,9 +7,9 @@ from minutebook.daemon import waiting
 from minutebook.daemon.audit import changes
 from minutebook.daemon.audit.changes import ItemChange
 from minutebook.daemon.audit.reach import DerivedItem, Reach, uses
-from minutebook.daemon.service.control.steering import required
 from minutebook.daemon.service.history.timeline import REACH
 from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.service.validation import require_reason
 from minutebook.daemon.session import Session
 from minutebook.events.errors import CheckFailedError, ConflictError, MinutebookError
 from minutebook.events.ranges import Ranges
@@ -81,7 +81,7 @@ def rollback(session: Session, agent: str, to: int | datetime, options: UndoOpti
         preview = _preview(tx, plan, doubtful, options)
         if options.dry_run:
             return preview
-        version = undo.commit(tx, RollbackMade, plan, required(options.reason), doubtful)
+        version = undo.commit(tx, RollbackMade, plan, require_reason(options.reason), doubtful)
     return replace(preview, version=version, done=True)
 
 
@@ -110,7 +110,7 @@ def revert(
             return preview
         if not plan.replaced:
             raise CheckFailedError(f"Nothing of version {target}'s change is left to revert.")
-        reason = required(options.reason)
+        reason = require_reason(options.reason)
         if not plan.recompile:
             version = undo.commit(tx, RevertMade, plan, reason, doubtful)
             return replace(preview, version=version, done=True)

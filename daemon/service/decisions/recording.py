@@ -1,9 +1,8 @@
-"""Recording a decision that a user's own code makes, and settling effects that were cut off."""
+"""Recording a decision, call by call, while a user's own code makes it."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
-from datetime import datetime
 
 from pydantic import ValidationError
 
@@ -39,20 +38,6 @@ class Opening:
     """As `store_code` gave it. Without it, the decision is a record that cannot be replayed."""
     key: str | None = None
     subject: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class OpenEffect:
-    decision: str
-    step: int
-    name: str
-    request: Json
-    time: datetime
-
-
-@dataclass(frozen=True, slots=True)
-class OpenEffects:
-    effects: list[OpenEffect]
 
 
 def store_code(session: Session, agent: str, modules: Mapping[str, str]) -> int:
@@ -119,7 +104,7 @@ def record_call(session: Session, agent: str, identifier: str, call: Call) -> Ca
             raise ConflictError(f"Decision {identifier} has ended, and takes no more calls.")
         if len(tx.log.many(call.used, RevisionWritten, facts_only=True)) != len(set(call.used)):
             raise NotFoundError("The call names a revision that does not exist.")
-        _append_call(tx, decision, so_far, call)
+        append_call(tx, decision, so_far, call)
         return None
 
     return session.attempt(agent, record)
@@ -147,50 +132,14 @@ def decision_record(session: Session, agent: str, identifier: str) -> DecisionRe
         return decisions.record_of(memory.log, decisions.find_handled(memory.log, identifier))
 
 
-def open_effects(session: Session, agent: str) -> OpenEffects:
-    """Effects that were begun and have no result: still under way, or cut off."""
-    with session.reading(agent) as memory:
-        unfinished = decisions.with_open_effects(memory)
-        return OpenEffects(
-            [
-                OpenEffect(decisions.decision_id(d), n, r.event.name, r.event.request, r.time)
-                for d in unfinished
-                for n, r in sorted(decisions.course(memory.log, d).calls.items())
-                if r.event.status == "intended" and not r.erased
-            ]
-        )
-
-
-def settle(
-    session: Session,
-    agent: str,
-    identifier: str,
-    *,
-    happened: bool,
-    result: Json = None,
-    step: int | None = None,
-) -> OpenEffect:
-    """Say what became of an effect. A retry then goes on from `result`, or makes the effect."""
-    check_value(result, "The result")
-    with session.writing(agent) as tx:
-        decision = decisions.find_handled(tx.log, identifier, facts_only=True).position
-        so_far = decisions.course(tx.log, decision)
-        doubtful = [
-            record
-            for ordinal, record in so_far.calls.items()
-            if record.event.status == "intended" and step in (None, ordinal)
-        ]
-        if len(doubtful) != 1:
-            raise NotFoundError(
-                f"Decision {identifier} has {len(doubtful)} such effects with no outcome. "
-                f"`minutebook effects {agent}` lists them; choose one with --step."
-            )
-        intent = call_of(doubtful[0].event)
-        outcome = replace(intent, reply=result) if happened else intent
-        _append_call(
-            tx, decision, so_far, replace(outcome, status="returned" if happened else "voided")
-        )
-    return OpenEffect(identifier, intent.ordinal, intent.name, intent.request, doubtful[0].time)
+def append_call(tx: Writer, decision: int, so_far: Course, call: Call) -> None:
+    made = CallMade(
+        **{field.name: getattr(call, field.name) for field in fields(call)},
+        decision=decision,
+        usage=_usage(call),
+        sources=(*_sources(decision, so_far), *call.used),
+    )
+    tx.append(made, cause=decision)
 
 
 def _take_up(tx: Transaction, earlier: Record[DecisionOpened], opening: Opening) -> DecisionRecord:
@@ -198,10 +147,9 @@ def _take_up(tx: Transaction, earlier: Record[DecisionOpened], opening: Opening)
     if record.erased:
         raise ErasedError(f"This key's decision, {record.id}, has been erased. Use a new key.")
     # The module is left out, since a handler that has moved is still the same.
-    names = [path.rpartition(":")[2] for path in (record.handler, opening.handler)]
-    if departure(
-        "", [names[0], record.subject, record.input], [names[1], opening.subject, opening.input]
-    ):
+    recorded = [record.handler.rpartition(":")[2], record.subject, record.input]
+    asked = [opening.handler.rpartition(":")[2], opening.subject, opening.input]
+    if departure("", recorded, asked):
         raise ConflictError(
             f"This key names decision {record.id}, which had another handler, subject or input. "
             "Use a new key for a new decision."
@@ -212,19 +160,9 @@ def _take_up(tx: Transaction, earlier: Record[DecisionOpened], opening: Opening)
         last = call_of(so_far.calls[max(so_far.calls)].event) if so_far.calls else None
         if last and last.status == "raised":
             # An effect may have taken hold before it raised, as a payment that timed out may have.
-            _append_call(tx, earlier.position, so_far, replace(last, status="intended", reply=None))
+            append_call(tx, earlier.position, so_far, replace(last, status="intended", reply=None))
         return decisions.record_of(tx.log, earlier)
     return record
-
-
-def _append_call(tx: Writer, decision: int, so_far: Course, call: Call) -> None:
-    made = CallMade(
-        **{field.name: getattr(call, field.name) for field in fields(call)},
-        decision=decision,
-        usage=_usage(call),
-        sources=(*_sources(decision, so_far), *call.used),
-    )
-    tx.append(made, cause=decision)
 
 
 def _usage(call: Call) -> Usage | None:

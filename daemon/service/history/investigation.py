@@ -7,7 +7,7 @@ from minutebook.daemon.audit import changes
 from minutebook.daemon.audit.changes import ItemChange, Line
 from minutebook.daemon.audit.provenance import Admission, admission
 from minutebook.daemon.audit.reach import DerivedItem, Effect, reach
-from minutebook.daemon.service.control import items
+from minutebook.daemon.service import lookup
 from minutebook.daemon.session import Session
 from minutebook.events.errors import NotFoundError
 
@@ -61,7 +61,7 @@ def blame(
 ) -> Blame:
     with session.reading(agent) as memory:
         version = memory.resolve(at)
-        revision = items.find(memory, version, name, kind, subject)
+        revision = lookup.find(memory, version, name, kind, subject)
         files = sorted(changes.files_of(revision.item))
         if file is not None and file not in files:
             offered = f"Choose one of {', '.join(files)}." if files else "Leave out --file."

@@ -6,7 +6,7 @@ from minutebook.daemon.files.skills import read_skill
 from minutebook.daemon.files.text import read_text
 from minutebook.daemon.service.learning.review import ProposalView
 from minutebook.daemon.service.rulebooks.editing import propose_rulebook
-from minutebook.daemon.service.skills.learning import propose_skill
+from minutebook.daemon.service.skills.improving import propose_skill
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
 

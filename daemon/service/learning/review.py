@@ -10,7 +10,7 @@ from minutebook.daemon import waiting
 from minutebook.daemon.audit import changes
 from minutebook.daemon.audit.changes import ItemChange
 from minutebook.daemon.audit.provenance import VerdictView, reasoning_behind, verdict_view
-from minutebook.daemon.service.control import items
+from minutebook.daemon.service import validation
 from minutebook.daemon.session import Session
 from minutebook.events.errors import CheckFailedError, ConflictError, NotFoundError
 from minutebook.events.records import Record
@@ -116,8 +116,8 @@ def propose_item(
     reasoning: str = "",
 ) -> ProposalView:
     """Propose an item's text, and wait for the verdict. If no gate can check it, a person must."""
-    items.require_ungated(kind)
-    item = items.checked(Item(kind, redact(name), redact(text), subject=subject))
+    validation.require_ungated(kind)
+    item = validation.checked(Item(kind, redact(name), redact(text), subject=subject))
     found = session.store.find_or_create(agent, session.actor)
     with session.store.reading(found) as memory:
         gated = handlers.at_work(memory.connection, found.id)

@@ -22,14 +22,12 @@ from minutebook.events import agents, subjects
 from minutebook.events.encoding import decode, encode
 from minutebook.events.errors import MinutebookError, NotFoundError
 from minutebook.events.log import Log
+from minutebook.events.storage.locks import Lock, is_held
 from minutebook.events.storage.tables import events
 from minutebook.events.types.acting import DecisionMade, EpisodeEnded
 
 State: TypeAlias = Literal["running", "waiting", "finished", "stopped", "failed"]
 """A run is "waiting" while no process drives it. `serve` and `up` take it up."""
-
-LOCKS = 0x72756E73  # "runs"
-"""The namespace of the advisory lock that a run's driver holds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,8 +116,8 @@ def stop(session: Session, agent: str) -> RunView:
 def resume_all(session: Session) -> None:
     """Start a driver for each run that has none."""
     with session.store.engine.connect() as connection:
-        active = set(connection.scalars(sa.select(tables.runs.c.id).where(is_active())))
-        undriven = active and active - _driven(connection)
+        active = connection.scalars(sa.select(tables.runs.c.id).where(is_active())).all()
+        undriven = [run for run in active if not is_held(connection, Lock.RUN, run)]
     for run in sorted(undriven):
         session.facilities.drive(run)
 
@@ -139,15 +137,15 @@ def actor_of(row: sa.Row[Any]) -> str:
 
 def progress(log: Log, row: sa.Row[Any]) -> tuple[int, int]:
     """The episodes that a run has finished, and the actions that it has taken."""
-    kinds = EpisodeEnded.type_name, DecisionMade.type_name
+    episode, action = EpisodeEnded.type_name, DecisionMade.type_name
     query = (
         sa.select(events.c.type, sa.func.count())
         .where(log.holds(events), events.c.position >= row.since)
-        .where(events.c.type.in_(kinds), events.c.actor == actor_of(row))
+        .where(events.c.type.in_([episode, action]), events.c.actor == actor_of(row))
         .group_by(events.c.type)
     )
     counts = dict(log.connection.execute(query).all())
-    return counts.get(kinds[0], 0), counts.get(kinds[1], 0)
+    return counts.get(episode, 0), counts.get(action, 0)
 
 
 def _listed(session: Session, condition: sa.ColumnElement[bool]) -> Runs:
@@ -159,15 +157,7 @@ def _listed(session: Session, condition: sa.ColumnElement[bool]) -> Runs:
 def _view(connection: sa.Connection, row: sa.Row[Any]) -> RunView:
     agent, state = agents.by_id(connection, row.agent), row.state
     if state == "active":
-        state = "running" if row.id in _driven(connection) else "waiting"
+        state = "running" if is_held(connection, Lock.RUN, row.id) else "waiting"
     episodes, actions = progress(Log(connection, agent), row)
     environment = plan_of(row).request.environment
     return RunView(row.id, agent.name, state, environment, row.time, episodes, actions, row.error)
-
-
-def _driven(connection: sa.Connection) -> set[int]:
-    held = sa.text(
-        "SELECT objid::int FROM pg_locks JOIN pg_database ON oid = database "
-        "WHERE locktype = 'advisory' AND classid = :namespace AND datname = current_database()"
-    )
-    return set(connection.scalars(held, {"namespace": LOCKS}))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from minutebook.daemon import waiting
-from minutebook.daemon.service.control import items
+from minutebook.daemon.service import validation
 from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
@@ -55,7 +55,7 @@ def propose_rulebook(
     rulebook, executable = redact(rulebook), redact(executable)
     limits.check_value([rulebook, executable], "The rulebook")
     for rule in markdown.parsed(rulebook):
-        items.checked(rule)
+        validation.checked(rule)
     learning, settings = Learning(model), session.facilities.settings
     learning.model_name(settings)
     found = session.store.find_or_create(agent, session.actor)

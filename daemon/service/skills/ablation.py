@@ -13,7 +13,7 @@ from typing import get_args
 
 from minutebook.daemon.service.control import undoing
 from minutebook.daemon.service.skills import library, running
-from minutebook.daemon.service.skills.learning import train as train_router
+from minutebook.daemon.service.skills.improving import train as train_router
 from minutebook.daemon.service.skills.running import Arm, RunRequest, TaskReport
 from minutebook.daemon.service.skills.tasks import Assignment
 from minutebook.daemon.service.terms import NO_MODEL, Learning

@@ -7,7 +7,7 @@ from importlib import resources
 from pathlib import Path
 
 from minutebook.daemon.files.skills import find_skills, read_skill, write_skill
-from minutebook.daemon.service.control import items
+from minutebook.daemon.service import lookup, validation
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError, NotFoundError
 from minutebook.events.redaction import REDACTED, redact
@@ -134,7 +134,7 @@ def read_file(
     session: Session, agent: str, name: str, path: str, at: int | datetime | None = None
 ) -> SkillFile:
     with session.reading(agent) as memory:
-        folder = Skill.of(items.find(memory, memory.resolve(at), name, SKILL, None).item).folder()
+        folder = Skill.of(lookup.find(memory, memory.resolve(at), name, SKILL, None).item).folder()
     if path not in folder:
         raise NotFoundError(f"The skill {name!r} has no {path!r}. It has {', '.join(folder)}.")
     return SkillFile(name, path, folder[path].text, len(folder[path].content))
@@ -153,7 +153,7 @@ def grant(
     """Set all that a skill's scripts may reach, until it is rewritten. Nothing revokes."""
     access = Access(network, _folders(readable), _folders(writable))
     with session.writing(agent) as tx:
-        revision = items.find(tx, tx.version(), name, SKILL, None)
+        revision = lookup.find(tx, tx.version(), name, SKILL, None)
         tx.append(
             AccessGranted(
                 key=revision.key,
@@ -183,7 +183,7 @@ def _gather(root: Path) -> tuple[list[Skill], list[Remark]]:
             if folder.is_symlink() and not folder.resolve().is_relative_to(root.resolve()):
                 raise SkillError(f"It is a link that leaves {root}. Import its target.")
             skill = read_skill(folder)
-            items.checked(skill.item())
+            validation.checked(skill.item())
             first, its_place = found.setdefault(skill.name, (skill, place))
             if first != skill:
                 raise SkillError(f"{its_place} is named {skill.name!r} too. Rename one.")

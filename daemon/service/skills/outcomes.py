@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from minutebook.daemon.files.rows import Row, RowError, read_rows
-from minutebook.daemon.service.skills import learning
+from minutebook.daemon.service.skills import improving
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
@@ -92,9 +92,9 @@ def report(
     ):
         return OutcomeReport(version, False, [])
     try:
-        lesson = learning.lesson(session, Learning(), since=record.position)
+        lesson = improving.lesson(session, Learning(), since=record.position)
         failed = lesson.model_copy(update={"failure": record.position})
-        learning.request(session, agent, f"skill:{key}", WRITE, failed, record.position)
+        improving.request(session, agent, f"skill:{key}", WRITE, failed, record.position)
     except MinutebookError as error:
         warning = f"The outcome is recorded, but learning did not start. {error}"
         _logger.warning("%s", warning)

@@ -13,7 +13,7 @@ from typing import Literal, TypeAlias
 from minutebook.daemon import waiting
 from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.client.deciding import Decision
-from minutebook.daemon.service.skills import grades, learning
+from minutebook.daemon.service.skills import grading, improving
 from minutebook.daemon.service.skills.tasks import Assignment
 from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
@@ -114,7 +114,7 @@ class _Runner:
         with session.reading(name) as memory:
             self._base, self._start = memory.version(), memory.log.size() + 1
             paused = self._learns and memory.restraints().stop(())
-        self._lesson = learning.lesson(session, request.learning, since=self._start)
+        self._lesson = improving.lesson(session, request.learning, since=self._start)
         assert self._lesson.model is not None
         self._terms = self._lesson.model
         self._reviewed, self._tokens, self._cost = self._start, 0, 0.0
@@ -130,7 +130,7 @@ class _Runner:
         terms = [request.arm, request.label, self._terms.name, request.frozen and self._base]
         key = f"task-{task.identity}-{sha256(encode(terms)).hexdigest()[:12]}"
         with self._session.reading(self._name) as memory:
-            graded = grades.earlier(memory, key)
+            graded = grading.earlier(memory, key)
         if graded:
             decision, correct = graded
         elif attempted := self._attempt(task, key):
@@ -146,9 +146,9 @@ class _Runner:
     def keep_up(self) -> None:
         try:
             if self._writes:
-                learning.tidy(self._session, self._name, self._lesson)
+                improving.tidy(self._session, self._name, self._lesson)
             if self._learns:
-                learning.train(self._session, self._name)
+                improving.train(self._session, self._name)
         except MinutebookError as error:
             self._warn(str(error))
 
@@ -215,7 +215,7 @@ class _Runner:
         wanted = self._writes and not correct
         publisher = self._session.facilities.summon_workers(self._agent) if wanted else None
         with self._session.writing(self._name) as tx:
-            outcome = grades.give(tx, decision, task, correct, counts=self._learns)
+            outcome = grading.give(tx, decision, task, correct, counts=self._learns)
             if outcome and publisher and not tx.restraints().stop(()):
                 lesson = self._lesson.model_copy(update={"failure": outcome})
                 jobs.follow(tx, publisher, LANE, WRITE, outcome, lesson)

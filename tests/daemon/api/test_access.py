@@ -4,7 +4,7 @@ import pytest
 from fastapi.routing import APIRoute
 
 from minutebook.daemon.service import keys
-from minutebook.daemon.service.control import remembering
+from minutebook.daemon.service.control import items
 from minutebook.daemon.service.history import snapshots, timeline
 
 OPEN = {"/health", "/health/ready"}
@@ -137,7 +137,7 @@ class TestAnAgentsRemember:
     def test_is_refused_when_frozen_while_an_operators_is_not(self, api, name, operator, bot):
         operator.post("/policy", json={"policy": "frozen"})
         assert bot.post("/remember", json=self.NOTE).status_code == 409
-        assert remembering.remember(api.session, name, "tone", "Be brief.").changed
+        assert items.remember(api.session, name, "tone", "Be brief.").changed
 
     def test_cannot_bring_back_what_a_rollback_took_out(self, operator, bot):
         bot.post("/remember", json=self.NOTE)

@@ -10,7 +10,7 @@ import minutebook
 from minutebook.daemon.api.errors import ForbiddenError
 from minutebook.daemon.client import remote
 from minutebook.daemon.client.remote import Remote
-from minutebook.daemon.service.control import erasure, remembering, undoing
+from minutebook.daemon.service.control import erasure, items, undoing
 from minutebook.daemon.service.decisions import listing, recording
 from minutebook.daemon.service.decisions.recording import Opening
 from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
@@ -48,7 +48,7 @@ def test_a_handler_decides_once_and_replays_with_an_agents_key(api, name, operat
 def test_reports_come_back_equal_to_local_ones(api, backend, name, operator, monkeypatch):
     monkeypatch.setattr(remote, "LONGEST_PAGE", 2)
     for n in range(5):
-        backend.call(remembering.remember, name, f"note/{n}", f"Text {n} \ud83d.")
+        backend.call(items.remember, name, f"note/{n}", f"Text {n} \ud83d.")
         backend.call(recording.open_decision, name, Opening(ODD, key=str(n)))
     first = listing.decisions(api.session, name).decisions[0].id
     for function, arguments in [
@@ -86,7 +86,7 @@ def test_errors_come_back_as_their_own_classes(api, backend, name, operator):
     with pytest.raises(minutebook.MinutebookError, match="does not take `model`"):
         backend.call(undoing.revert, name, 1, undoing.UndoOptions("Wrong."), model="relay:here")
     with closing(Remote(api.url, api.key("auditor").key)) as auditor, pytest.raises(ForbiddenError):
-        auditor.call(remembering.remember, name, "a", "b")
+        auditor.call(items.remember, name, "a", "b")
 
 
 def test_a_write_whose_answer_is_lost_is_sent_again_and_made_once(api, backend, name, monkeypatch):

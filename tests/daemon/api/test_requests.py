@@ -10,9 +10,9 @@ import pytest
 
 from minutebook.daemon.api import access, idempotency, wire
 from minutebook.daemon.api.app import MOST_SLOW
+from minutebook.daemon.api.catalog import OPERATIONS
 from minutebook.daemon.api.errors import UnderWayError
 from minutebook.daemon.api.operation import REQUIRED
-from minutebook.daemon.api.operations import OPERATIONS
 from minutebook.daemon.service.decisions import recording
 from minutebook.daemon.service.decisions.recording import Opening
 from minutebook.events.errors import BrokerError, DatabaseError

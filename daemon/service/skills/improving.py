@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 
 from minutebook.daemon import waiting
-from minutebook.daemon.service.control import items
+from minutebook.daemon.service import lookup, validation
 from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.learning.review import Proposals, ProposalView
 from minutebook.daemon.service.skills.library import redacted
@@ -39,13 +39,13 @@ def propose_skill(
 ) -> ProposalView:
     """Propose a skill, given as its files by path, and wait for the verdict."""
     given = {path: _file(value) for path, value in files.items()}
-    item = items.checked(redacted(Skill.from_files(given, default_name)).item())
+    item = validation.checked(redacted(Skill.from_files(given, default_name)).item())
     found = session.store.find_or_create(agent, session.actor)
     with session.store.reading(found) as memory:
         terms = lesson(session, Learning(model), since=memory.log.size() + 1)
     publisher = session.facilities.summon_workers(found)
     with session.store.writing(found, session.actor) as tx:
-        standing = items.named(tx, tx.version(), item.name, SKILL, None)
+        standing = lookup.named(tx, tx.version(), item.name, SKILL, None)
         if any(revision.item == item for revision in standing):
             raise CheckFailedError(f"The library already holds {item.name!r} just so.")
         revision = proposals.write(

@@ -9,15 +9,15 @@ from typing import Any
 
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.operation import Operation, Paging
-from minutebook.daemon.service.control import erasure, holds, items, remembering, steering, undoing
-from minutebook.daemon.service.decisions import listing, recording, reported, reruns
+from minutebook.daemon.service.control import erasure, holds, items, steering, undoing
+from minutebook.daemon.service.decisions import after_the_fact, effects, listing, recording, reruns
 from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
 from minutebook.daemon.service.integrity import checkpoint_text, rebuilding
 from minutebook.daemon.service.learning import counterexamples, feedback, review
 from minutebook.daemon.service.rulebooks import detached, editing
 from minutebook.daemon.service.schemas import bank
 from minutebook.daemon.service.search import dispatch
-from minutebook.daemon.service.skills import learning, library, outcomes, routing
+from minutebook.daemon.service.skills import improving, library, outcomes, routing
 from minutebook.daemon.session import Role
 
 READ: tuple[Role, ...] = ("agent", "auditor", "operator")
@@ -46,7 +46,7 @@ OPERATIONS = (
     get("/versions", versions.versions, READ, paging=Paging("versions")),
     get("/items", snapshots.show, READ, paging=Paging("items")),
     post("/recall", dispatch.search, READ, renamed={"text": "query"}),
-    post("/remember", remembering.remember, ACT),
+    post("/remember", items.remember, ACT),
     post("/retire", items.retire, OPERATE),
     post("/pin", items.pin, OPERATE),
     # Decisions.
@@ -54,18 +54,18 @@ OPERATIONS = (
     get("/decisions/{decision}", recording.decision_record, READ),
     get("/decisions/{decision}/why", listing.why, READ),
     get("/decisions/{decision}/code", recording.stored_code, READ, under="modules"),
-    post("/report", reported.report, ACT),
+    post("/report", after_the_fact.report, ACT),
     post("/code", recording.store_code, ACT, under="code"),
     post("/decisions", recording.open_decision, ACT),
     post("/decisions/{decision}/calls", recording.record_call, ACT, under="standing"),
     post("/decisions/{decision}/close", recording.close_decision, ACT),
     post("/decisions/{decision}/feedback", feedback.give, ACT),
-    post("/decisions/{decision}/settle", recording.settle, OPERATE),
-    get("/effects", recording.open_effects, READ),
+    post("/decisions/{decision}/settle", effects.settle, OPERATE),
+    get("/effects", effects.open_effects, READ),
     # Learning.
     get("/counterexamples", counterexamples.counterexamples, READ),
     get("/alerts", feedback.alerts, READ),
-    slow("/learn", feedback.learn, ACT, fixed={"learning": None}),
+    slow("/learn", feedback.learn, ACT),
     get("/proposals", review.proposals, READ),
     get("/proposals/{proposal}", review.proposal, READ),
     slow("/proposals", review.propose_item, ACT),
@@ -79,9 +79,9 @@ OPERATIONS = (
     post("/skills/route", routing.route, READ),
     post("/skills/outcomes", outcomes.report, ACT),
     slow(
-        "/skills/proposals", learning.propose_skill, ACT, fixed={"model": None, "default_name": ""}
+        "/skills/proposals", improving.propose_skill, ACT, fixed={"model": None, "default_name": ""}
     ),
-    slow("/skills/train", learning.train, OPERATE),
+    slow("/skills/train", improving.train, OPERATE),
     # Schemas.
     get("/bank", bank.view, READ),
     post("/bank", bank.configure, OPERATE),

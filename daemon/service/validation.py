@@ -1,0 +1,53 @@
+"""Checks on what users write, which several services share."""
+
+import re
+
+from minutebook.events import subjects
+from minutebook.events.errors import MinutebookError
+from minutebook.memory.items import MACHINERY, Item
+
+LONGEST_NAME = 256
+
+
+LONGEST_TEXT = 1_000_000
+
+
+_GATED_KINDS = ("rule", "skill", "schema", "strategy")
+
+
+_KIND = re.compile(r"[a-z][a-z0-9_-]{0,31}")
+
+
+def checked(item: Item) -> Item:
+    """The same item, if memory can hold it."""
+    if not _KIND.fullmatch(item.kind):
+        raise MinutebookError(
+            f"{item.kind!r} cannot be a kind. Use one lower-case word, like note."
+        )
+    if item.kind in MACHINERY:
+        raise MinutebookError(f"The {item.kind} must pass its gates. Use `minutebook propose`.")
+    if not item.name.strip() or len(item.name) > LONGEST_NAME:
+        raise MinutebookError(f"An item's name must have from 1 to {LONGEST_NAME} characters.")
+    if not item.text.strip():
+        raise MinutebookError("The text is empty. To take an item out, use `minutebook retire`.")
+    if len(item.text) > LONGEST_TEXT:
+        raise MinutebookError(f"The text has over {LONGEST_TEXT:,} characters. Split it up.")
+    if item.subject is not None:
+        subjects.check(item.subject)
+    return item
+
+
+def require_ungated(kind: str) -> None:
+    """Only an operator may put in bare text what has gates of its own."""
+    if kind in _GATED_KINDS:
+        raise MinutebookError(
+            f"A {kind} must pass gates of its own. Propose a rulebook or a skill, or use a note."
+        )
+
+
+def require_reason(reason: str) -> str:
+    if not reason.strip():
+        raise MinutebookError(
+            "A reason is required. Give --reason, for whoever reads the log later."
+        )
+    return reason
