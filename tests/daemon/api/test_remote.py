@@ -105,15 +105,15 @@ def test_a_write_whose_answer_is_lost_is_sent_again_and_made_once(api, backend, 
 
 
 def test_an_effects_result_is_recorded_across_a_lost_database_connection(api, name, monkeypatch):
-    append, paid = recording._append_call, []
+    append, paid = recording.append_call, []
 
     def cut_off(*_):
-        monkeypatch.setattr(recording, "_append_call", append)
+        monkeypatch.setattr(recording, "append_call", append)
         raise DatabaseError("The connection was lost.")
 
     def pay():
         paid.append(5)
-        monkeypatch.setattr(recording, "_append_call", cut_off)
+        monkeypatch.setattr(recording, "append_call", cut_off)
         return "paid"
 
     with minutebook.connect(api.url, api.key().key) as client:
