@@ -16,7 +16,10 @@ from minutebook.events.errors import MinutebookError
 _WORDS = {"": None, "null": None, "true": True, "false": False}
 _PADDED = re.compile(r"0\d+")
 _DATES = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y")
-_FEWEST_IDS, _FEWEST_NUMBERS = 10, 10
+_FEWEST_IDS = 10
+"""A column is one of ids if more than this many cells, and most of them, are not numbers."""
+_FEWEST_NUMBERS = 10
+"""Among more cells than this, a single one that is not a number is taken for a mistake."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +36,7 @@ class Column:
         if text.casefold() in _WORDS:
             return _WORDS[text.casefold()]
         if text[0] in "[{":
-            for parse in (json.loads, lambda text: json.loads(json.dumps(ast.literal_eval(text)))):
+            for parse in (json.loads, _python_literal):
                 with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                     return parse(text)
         if self.dates:
@@ -78,6 +81,10 @@ def _column(counts: Counter[str], likely: set[Mark]) -> Column:
         return Column(())
     lone = len(words) == 1 and counts[words[0]] == 1 and counts.total() > _FEWEST_NUMBERS
     return Column(marks, words[0] if lone else None)
+
+
+def _python_literal(text: str) -> Json:
+    return json.loads(json.dumps(ast.literal_eval(text)))
 
 
 def _date(text: str, form: str) -> str | None:

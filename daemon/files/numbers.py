@@ -10,7 +10,8 @@ Mark: TypeAlias = Literal[".", ","]
 
 MARKS: tuple[Mark, ...] = (".", ",")
 
-_DRESSED = re.compile(r"(?P<sign>[-+]?)[$€£¥₹]? ?(?P<digits>.*?) ?[$€£¥₹]?(?P<minus>-?)", re.S)
+# A sign and a currency may each stand before or after the digits.
+_SIGNED = re.compile(r"(?P<sign>[-+]?)[$€£¥₹]? ?(?P<digits>.*?) ?[$€£¥₹]?(?P<minus>-?)", re.S)
 _DIGITS = {
     mark: re.compile(
         rf"-?(0|[1-9]\d{{0,300}}|[1-9]\d{{0,2}}(?P<gap>[{gaps}' ])\d{{3}}((?P=gap)\d{{3}})*)?"
@@ -26,11 +27,11 @@ def number(text: str, mark: Mark) -> int | float | None:
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"
-    parts = _DRESSED.fullmatch(text)
+    parts = _SIGNED.fullmatch(text)
     assert parts is not None
     digits, found = parts["digits"], _DIGITS[mark].fullmatch(parts["digits"])
-    signs = parts["sign"] + parts["minus"] + "-" * digits.startswith("-")
-    if not (found and re.match(r"-?[.,]?\d", digits)) or signs[1:] or digits.count(".") > 2:
+    signs = parts["sign"] + parts["minus"] + ("-" if digits.startswith("-") else "")
+    if not (found and re.match(r"-?[.,]?\d", digits)) or len(signs) > 1 or digits.count(".") > 2:
         return None
     plain = digits.lstrip("-").replace(found["gap"] or " ", "").replace(mark, ".")
     value = int(plain) if plain.isdigit() else float(plain)

@@ -2,26 +2,34 @@
 
 import ast
 import json
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from string import ascii_uppercase
 
-from minutebook.daemon.files.numbers import likeliest, number
-from minutebook.daemon.files.rows import Row, RowError, read_rows
+from minutebook.daemon.files.numbers import Mark, likeliest, number
+from minutebook.daemon.files.rows import Row, RowError, read_rows, refuse
 from minutebook.events.encoding import Json
 from minutebook.memory.schemas.answers import final_answer
 
 # In order of preference.
 _TEXTS = ("problem", "question", "prompt", "query", "input", "instruction", "task")
 _ANSWERS = (
-    *("final_answer", "answer", "answers", "gold", "gold_answer", "ground_truth"),
-    *("expected_answer", "correct_answer", "expected", "target", "answerkey", "correct"),
-)
+    "final_answer", "answer", "answers", "gold", "gold_answer", "ground_truth", "expected_answer",
+    "correct_answer", "expected", "target", "answerkey", "correct",
+)  # fmt: skip
 _SOLUTIONS = ("solution", "output")
 _OTHERS = ("context", "choices", "options", "subject", "type", "level")
-_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+_SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!)")
+_ACCOUNTING_NEGATIVE = re.compile(r"\(.*\)|.*-")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_LIST = re.compile(rf"\[(?:(?:{_QUOTED.pattern})[,\s]*)+\]")
+_MOST_WORDS = 5
+"""Of a solution that is nothing but the answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +45,9 @@ def read_problems(
     path: Path, on_error: Callable[[RowError], object] | None = None
 ) -> Iterator[Problem]:
     """Yield each problem. A bad line raises, or else goes to `on_error`."""
-    report = on_error or _refuse
+    report = on_error or refuse
     rows = read_rows(path, (*_TEXTS, *_ANSWERS, *_SOLUTIONS, *_OTHERS), on_error=report)
-    for row in _with_decimal_points(row for row in rows if not (row.delimiter and _is_total(row))):
+    for row in _from_spreadsheet(rows, report):
         try:
             problem = _problem(row)
         except RowError as error:
@@ -48,27 +56,36 @@ def read_problems(
             yield problem
 
 
-def _refuse(error: RowError) -> None:
-    raise error
-
-
-def _with_decimal_points(rows: Iterator[Row]) -> Iterator[Row]:
-    """A spreadsheet that parts cells with semicolons writes 3.5 as 3,5.
-
-    Among answers that are not all numbers, that may be a list, and stays as it is.
-    """
-    for first in rows:
-        if first.delimiter != ";":
-            yield first
-            continue
-        table = [first, *rows]
-        for name in first.fields.keys() & _ANSWERS:
-            cells = {row.fields[name].strip() for row in table} - {""}
-            numbers = {cell: number(cell, ",") for cell in cells}
-            if None not in numbers.values() and likeliest(cells) == {","}:
-                for row in table:
-                    row.fields[name] = str(numbers.get(row.fields[name].strip(), ""))
+def _from_spreadsheet(rows: Iterator[Row], report: Callable[[RowError], object]) -> Iterator[Row]:
+    """Undo what a spreadsheet does to answers, or report it. Rows of JSON pass as they are."""
+    table = []
+    for row in rows:
+        if row.delimiter is None:
+            yield row
+        elif not _is_total(row):
+            table.append(replace(row, fields={k: cell.strip() for k, cell in row.fields.items()}))
+    column = next((name for name in _ANSWERS if any(row.fields.get(name) for row in table)), None)
+    if column is None:
         yield from table
+        return
+    answers = {row.fields[column] for row in table} - {""}
+    answers -= set(filter(_SPREADSHEET_ERROR.fullmatch, answers))
+    # With semicolons, 3.5 is written 3,5. Among answers that are not all numbers, that is a list.
+    mark: Mark = "," if table[0].delimiter == ";" and likeliest(answers) == {","} else "."
+    numbers = {answer: number(answer, mark) for answer in answers}
+    all_numbers = None not in numbers.values()
+    some_bare = not all(map(_ACCOUNTING_NEGATIVE.fullmatch, answers))
+    for row in table:
+        answer = row.fields[column]
+        if _SPREADSHEET_ERROR.fullmatch(answer):
+            report(row.error(f"the answer is {answer}, a spreadsheet's error. Correct it."))
+        elif all_numbers and some_bare and _ACCOUNTING_NEGATIVE.fullmatch(answer):
+            cause = f"the answer {answer!r} may mean {numbers[answer]}"
+            report(row.error(f"{cause}. Write that, or put it between dollar signs."))
+        elif all_numbers and mark == "," and answer:
+            yield replace(row, fields=row.fields | {column: str(numbers[answer])})
+        else:
+            yield row
 
 
 def _is_total(row: Row) -> bool:
@@ -82,35 +99,52 @@ def _problem(row: Row) -> Problem:
     text = _take(extra, _TEXTS)
     if not isinstance(text, str):
         raise row.error('there is no problem. Give its text as "problem" or "question".')
-    if isinstance(context := _take(extra, ["context"]), str):
-        text = f"{context.strip()}\n\n{text.strip()}"
-    stated = _take(extra, _ANSWERS)
+    instruction, context = _take(extra, ["instruction"]), _take(extra, ["context"])
+    if isinstance(instruction, str) and instruction.strip() in text:
+        instruction = None
+    stated, offered = _take(extra, _ANSWERS), _take(extra, ["choices", "options"])
     if row.delimiter:
-        stated = _as_list(stated)
-    if choices := _choices(_take(extra, ["choices", "options"])):
-        text = "\n".join([text.strip(), "", *(f"({k}) {v}" for k, v in choices.items())])
-        if type(stated) is int and 0 <= stated < len(choices):
-            stated = list(choices)[stated]
+        stated, offered = _as_list(stated), _as_list(offered)
+    if choices := _choices(offered):
+        offered = "\n".join(f"({label}) {choice}" for label, choice in choices.items())
+        stated = _labelled(row, stated, choices)
     answer = _worked_answer(extra) if stated is None else _answer(stated)
     if not answer:
         raise row.error('there is no answer. Give it as "answer", or box it in "solution".')
-    return Problem(row.line, text.strip(), answer, extra)
+    parts = [
+        part.strip() for part in (instruction, context, text, offered) if isinstance(part, str)
+    ]
+    return Problem(row.line, "\n\n".join(parts), answer, extra)
+
+
+def _labelled(row: Row, stated: Json, choices: dict[str, str]) -> Json:
+    """An index from 0 becomes its choice's label. In CSV, it could also be a choice's own text."""
+    labels = list(choices)
+    if not row.delimiter:
+        return labels[stated] if type(stated) is int and 0 <= stated < len(labels) else stated
+    if stated not in [str(index) for index in range(len(labels))]:
+        return stated
+    label = labels[int(stated)]
+    if stated in choices.values() and choices[label] != stated:
+        raise row.error(f"the answer {stated} is both a choice and an index. Write its letter.")
+    return label
 
 
 def _take(fields: dict[str, Json], names: Sequence[str]) -> Json:
     """Remove and return the first of these fields that is not blank."""
     for name in names:
         value = fields.get(name)
-        if value not in (None, []) and str(value).strip():
+        missing = isinstance(value, float) and math.isnan(value)  # As pandas writes it.
+        if not missing and value not in (None, []) and str(value).strip():
             return fields.pop(name)
     return None
 
 
 def _as_list(cell: Json) -> Json:
-    """OlympiadBench's answers are a list, which a CSV export spells as Python does."""
+    """A CSV export spells a list of texts as Python does; or as NumPy does, without commas."""
     with suppress(ValueError, SyntaxError, TypeError):
-        if str(cell).startswith(("['", '["')):
-            return [str(each) for each in ast.literal_eval(str(cell))]
+        if _LIST.fullmatch(str(cell)):
+            return [str(ast.literal_eval(quoted)) for quoted in _QUOTED.findall(str(cell))]
     return cell
 
 
@@ -121,7 +155,7 @@ def _choices(value: Json) -> dict[str, str]:
         case dict():
             return {label: str(text) for label, text in value.items()}
         case list():
-            labelled = zip(_LETTERS, value, strict=False)
+            labelled = zip(ascii_uppercase, value, strict=False)
             return {label: str(text).removeprefix(f"{label})") for label, text in labelled}
     return {}
 
@@ -144,4 +178,4 @@ def _worked_answer(fields: dict[str, Json]) -> str:
     text = _answer(solution)
     if re.search(r"\\boxed|\\fbox|answer is", text):
         return final_answer(text)
-    return text if len(text.split()) <= 5 else ""
+    return text if len(text.split()) <= _MOST_WORDS else ""

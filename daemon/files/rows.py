@@ -15,12 +15,15 @@ from minutebook.events import limits
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError, TooLargeError
 
-HEADER_WITHIN = 30
+_HEADER_WITHIN = 30
 """How many rows of titles and notes may come before a header."""
 
+_HEADER_CHARACTERS = 1 << 17
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _OBJECT_LINE = re.compile(r'^\s*\{"', re.MULTILINE)
+_OPENING_FENCE = re.compile(r"\A(\s*)```[^\r\n]*")
+_CLOSING_FENCE = re.compile(r"[\r\n]```+\Z")
 _GAP = re.compile(r"[\s\ufeff]*")
 _GAP_OR_COMMA = re.compile(r"[\s\ufeff]*,?[\s\ufeff]*")
 _JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"\d]|$))')
@@ -47,19 +50,21 @@ class Row:
 _Found: TypeAlias = Iterator[Row | RowError]
 
 
-def _refuse(error: RowError) -> NoReturn:
+def refuse(error: RowError) -> NoReturn:
+    """The default `on_error`."""
     raise error
 
 
 def read_rows(
-    path: Path, expected: Collection[str], *, on_error: Callable[[RowError], object] = _refuse
+    path: Path, expected: Collection[str], *, on_error: Callable[[RowError], object] = refuse
 ) -> Iterator[Row]:
     """Yield the rows that are not empty. A bad one raises, or else goes to `on_error`.
 
     A CSV header is the row that holds most of the `expected` names, alone or before a dot. These
     names are matched in any letter case, and come back as given. None of them is required.
     """
-    text, names = read_text(path), {_folded(name): name for name in expected}
+    text = _unfenced(read_text(path))
+    names = {_folded(name): name for name in expected}
     if not _JSON_START.match(text):
         found = _csv_rows(path, text, names)
     else:
@@ -72,11 +77,19 @@ def read_rows(
             yield row
 
 
+def _unfenced(text: str) -> str:
+    """Without the code fence of a table that was copied from a chat. Lines keep their numbers."""
+    if closing := _CLOSING_FENCE.search(text.rstrip()):
+        text = text[: closing.start()]
+    return _OPENING_FENCE.sub(r"\1", text)
+
+
 def _folded(name: str) -> str:
     return "_".join(name.casefold().replace("-", " ").split())
 
 
 def _canonical(name: str, names: dict[str, str]) -> str:
+    """A column's name, in the expected spelling if it has one."""
     head, dot, rest = name.strip().partition(".")
     if _folded(head) not in names:
         return name.strip()
@@ -89,7 +102,7 @@ def _canonical(name: str, names: dict[str, str]) -> str:
 def _json_rows(path: Path, text: str, names: dict[str, str]) -> _Found:
     start = _skip(_GAP, text, 0)
     in_array = text[start] == "["
-    start = _skip(_GAP, text, start + in_array)
+    start = _skip(_GAP, text, start + 1) if in_array else start
     line = text.count("\n", 0, start) + 1
     while start < len(text) and not (in_array and text[start] == "]"):
         row, end = _json_row(path, line, text, start, names, one_line=not in_array)
@@ -111,8 +124,9 @@ def _json_row(
     """Return the row at `start`, and where it ends, if that can be told."""
     end, offset = None, 0
     if one_line and not text.startswith("{\n", start):  # That would be an indented object.
-        end = text.find("\n", start) % (len(text) + 1)
-        text, start, offset = text[start:end], 0, start
+        line_end = text.find("\n", start)
+        end = len(text) if line_end < 0 else line_end
+        text, offset, start = text[start:end], start, 0
     try:
         value, stop = _DECODER.raw_decode(text, start)
         end = offset + stop
@@ -171,16 +185,18 @@ def _csv_rows(path: Path, text: str, names: dict[str, str]) -> _Found:
 
 
 def _header(path: Path, text: str, names: dict[str, str]) -> tuple[str, int, list[str]]:
+    """The delimiter, and the header's line and cells."""
+
     def merit(candidate: tuple[str, int, list[str]]) -> tuple[int, int, int]:
         _, line, cells = candidate
         heads = {_folded(cell.partition(".")[0]) for cell in cells}
         return len(heads & names.keys()), -line, len(cells)
 
-    top = text[: 1 << 17]
+    top = text[:_HEADER_CHARACTERS]
     candidates = [
         (delimiter, line, cells)
         for delimiter in _DELIMITERS
-        for line, cells in islice(_records(path, top, delimiter, strict=False), HEADER_WITHIN)
+        for line, cells in islice(_records(path, top, delimiter, strict=False), _HEADER_WITHIN)
     ]
     best = max(candidates, key=merit, default=None)
     if best is None or not merit(best)[0]:

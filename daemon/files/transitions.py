@@ -1,5 +1,6 @@
 """Transitions from a file. A CSV file gives the same ones as the JSON that it was made from."""
 
+import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,14 +14,22 @@ from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.rulebook.evidence import is_action
 
-COLUMNS = ("before", "action", "after", "episode", "outcome")
+_REQUIRED = ("before", "action", "after")
+_FIELDS = (*_REQUIRED, "episode", "outcome")
+_MOST_NAMED = 10
+
+_logger = logging.getLogger(__name__)
 
 
 def read_transitions(path: Path) -> list[dict[str, Json]]:
     """All of them, or an error that names the first bad line."""
-    rows = list(read_rows(path, COLUMNS))
+    rows = list(read_rows(path, _FIELDS))
     if recordings.is_recording(rows):
         rows = list(recordings.transitions(rows))
+    elif unread := _unread(rows):
+        _logger.warning(
+            "%s: left out %s. A transition has only %s.", path, unread, ", ".join(_FIELDS)
+        )
     if not rows:
         raise MinutebookError(f"{path} holds no transitions. Check the file.")
     if rows[0].delimiter:
@@ -36,7 +45,7 @@ def read_transitions(path: Path) -> list[dict[str, Json]]:
 
 def checked(fields: dict[str, Json]) -> dict[str, Json]:
     """A transition's own fields. Its outcome is None if it states none."""
-    if missing := [name for name in COLUMNS[:3] if fields.get(name) is None]:
+    if missing := [name for name in _REQUIRED if fields.get(name) is None]:
         raise MinutebookError(f"`{missing[0]}` is missing. Give before, action and after.")
     if not is_action(fields["action"]):
         raise MinutebookError("an action is a name, a number, or an object with `name`. Use one.")
@@ -46,16 +55,26 @@ def checked(fields: dict[str, Json]) -> dict[str, Json]:
     outcome = None if outcome is None else str(outcome).strip().casefold() or None
     if outcome not in (None, "playing", "won", "lost"):
         raise MinutebookError(f"{outcome[:40]!r} is no outcome. Write playing, won or lost.")
-    transition = {name: fields.get(name) for name in COLUMNS} | {"outcome": outcome}
+    transition = {name: fields.get(name) for name in _FIELDS} | {"outcome": outcome}
     limits.check_value(transition, "the transition")
     return transition
 
 
+def _unread(rows: list[Row]) -> str:
+    """Names the other fields, since one may be an outcome or an episode under another name."""
+    names = {
+        name.partition(".")[0] if row.delimiter else name for row in rows for name in row.fields
+    }
+    others = sorted(names.difference(_FIELDS))
+    return ", ".join(repr(name[:40]) for name in others[:_MOST_NAMED])
+
+
 def _typed(rows: list[Row]) -> Iterator[Row]:
     """Give cells their types, and nest the dotted columns."""
-    names = [name for name in rows[0].fields if name.partition(".")[0] in COLUMNS]
-    sides = [{n.partition(".")[2] for n in names if n.startswith(f"{s}.")} for s in COLUMNS[:3:2]]
-    if all(sides) and (lone := sorted(sides[0] ^ sides[1])):
+    names = [name for name in rows[0].fields if name.partition(".")[0] in _FIELDS]
+    before = {name.removeprefix("before.") for name in names if name.startswith("before.")}
+    after = {name.removeprefix("after.") for name in names if name.startswith("after.")}
+    if before and after and (lone := sorted(before ^ after)):
         raise MinutebookError(
             f"{rows[0].path}: the header lacks before.{lone[0]} or after.{lone[0]}. Give both."
         )
@@ -74,6 +93,7 @@ def _typed(rows: list[Row]) -> Iterator[Row]:
 
 
 def _field(column: str) -> str:
+    """A field's cells before and after are typed together."""
     return re.sub(r"^after\b", "before", column)
 
 

@@ -1,12 +1,12 @@
 """Learning a rulebook from existing logs, and scoring it on others."""
 
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from minutebook.daemon import waiting
+from minutebook.daemon.files.doubts import doubts
 from minutebook.daemon.service.learning import feedback, review
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
@@ -28,12 +28,6 @@ from minutebook.projections.rulebook import declarations, evidence, rulebooks
 from minutebook.workers.rulebook import lesson
 
 _SAMPLE = 1000
-_OPAQUE = {
-    re.compile(r"-?\d+\.\d+"): "numbers in quotes",
-    re.compile(
-        r"\d\d?[./-]\d\d?[./-]\d{4}|\d{4}/\d\d/\d\d|\d\d? \w{3} \d{4}"
-    ): "dates that are not written as 2026-01-31",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,18 +133,11 @@ def predict(
 def _doubts(
     transitions: Sequence[dict[str, Json]], newly: Sequence[str], ignored: tuple[str, ...]
 ) -> Iterator[str]:
-    fields = defaultdict(list)
-    for row in transitions:
-        for path, value in leaves(row["after"]):
-            fields[field_name(path)].append(value)
+    fields = {field_name(path) for row in transitions for path, _ in leaves(row["after"])}
     for pattern in newly:
         if not any(covers(pattern, name) for name in fields):
             yield f"No field is called {pattern!r}. Name an inner one as outer.inner."
-    for name, values in fields.items():
-        texts = [value for value in values if isinstance(value, str)]
-        for form, what in _OPAQUE.items():
-            if texts and all(map(form.fullmatch, texts)) and not Leniency(ignored).ignores(name):
-                yield f"{name} holds {what}. The inducer cannot compute with those."
+    yield from doubts(transitions, Leniency(ignored).ignores)
 
 
 def _unheld(log: Log, events: Iterable[TransitionLogged]) -> list[TransitionLogged]:

@@ -25,6 +25,7 @@ def saved(tmp_path, text):
         ({"question": "Q", "choices": ["x", "y"], "answer": 1}, "Q\n\n(A) x\n(B) y", "B"),
         ({"question": "Q", "options": ["A)x", "B)y"], "correct": "B"}, "Q\n\n(A) x\n(B) y", "B"),
         ({"input": "Q", "target": "(A)"}, "Q", "(A)"),
+        ({"instruction": "Add.", "input": "1, 2", "output": "3"}, "Add.\n\n1, 2", "3"),
     ],
 )
 def test_published_forms(tmp_path, row, text, answer):
@@ -66,8 +67,39 @@ def test_a_spreadsheets_total_is_no_problem(tmp_path):
         (["3,5", "1.200,25", "7"], ["3.5", "1200.25", "7"]),
         (["1,2", "x"], ["1,2", "x"]),
         (["3.5", "1,200"], ["3.5", "1,200"]),
+        (["(1)", "(4)"], ["(1)", "(4)"]),
+        (["3", "$(4)$"], ["3", "$(4)$"]),
     ],
 )
 def test_decimal_commas_are_read_where_every_answer_is_such_a_number(tmp_path, cells, answers):
     (path := tmp_path / "set.csv").write_text("problem;answer" + "".join(f"\nQ;{c}" for c in cells))
     assert [problem.answer for problem in read_problems(path)] == answers
+
+
+@pytest.mark.parametrize(
+    ("choices", "stated", "shown", "answer"),
+    [
+        ("['x', 'y']", "1", "(A) x\n(B) y", "B"),
+        ("['x' 'y']", "A", "(A) x\n(B) y", "A"),
+        ("['7', '9']", "9", "(A) 7\n(B) 9", "9"),
+        ("A) x B) y", "B", "A) x B) y", "B"),
+    ],
+)
+def test_choices_in_csv_reach_the_solver(tmp_path, choices, stated, shown, answer):
+    (problem,) = read_problems(saved(tmp_path, f'question,choices,answer\nQ,"{choices}",{stated}'))
+    assert (problem.text, problem.answer) == (f"Q\n\n{shown}", answer)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("problem,answer\nQ,3\nR,(4)", r"line 3: the answer '\(4\)' may mean -4"),
+        ("problem;answer\nQ;3,5\nR;4-", "line 3: the answer '4-' may mean -4"),
+        ("problem,answer\nQ,Paris\nR,#N/A", "line 3: the answer is #N/A"),
+        ("problem,choices,answer\nQ,['1' '2'],1", "line 2: .* both a choice and an index"),
+        ('{"problem": "Q", "answer": NaN}', "line 1: there is no answer"),
+    ],
+)
+def test_an_answer_that_would_grade_wrongly_is_refused(tmp_path, text, cause):
+    with pytest.raises(MinutebookError, match=cause):
+        list(read_problems(saved(tmp_path, text)))

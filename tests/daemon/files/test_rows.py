@@ -29,6 +29,8 @@ def read(tmp_path):
         CSV,
         LINES,
         json.dumps(ROWS),
+        f"```csv\n{CSV}```\n",
+        f"\n```json\n{LINES}\n```",
         json.dumps(ROWS, indent=2),
         "\n".join(json.dumps(row, indent=2) for row in ROWS),
         gzip.compress(CSV.encode(), mtime=0),
@@ -85,7 +87,9 @@ def test_the_limit_on_size_applies_once_unpacked(read, monkeypatch):
 
 
 def test_a_lone_column_needs_no_quotes_around_commas(tmp_path):
-    (path := tmp_path / "queries.csv").write_text('query\nRefund it, please\n"Now; or, never"\n')
+    (path := tmp_path / "queries.csv").write_text(
+        '```\nquery\nRefund it, please\n"Now; or, never"\n```'
+    )
     found = [row.fields["query"] for row in read_rows(path, ["query"])]
     assert found == ["Refund it, please", "Now; or, never"]
 

@@ -1,5 +1,6 @@
 import pytest
 
+from minutebook.daemon.files.doubts import doubts
 from minutebook.daemon.files.transitions import read_transitions
 from minutebook.events.errors import MinutebookError
 
@@ -84,3 +85,30 @@ def test_a_column_says_what_its_cells_mean(read, cells, values):
 def test_what_is_refused(read, text, cause):
     with pytest.raises(MinutebookError, match=cause):
         read(text)
+
+
+def test_a_column_that_is_left_out_is_named(read, caplog):
+    read(CLEAN)
+    assert not caplog.text
+    read("before.n,action,after.n,result\n1,add,2,won")
+    assert "left out 'result'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        (amounts("2026-01-31", "46053"), "action.n holds both numbers and text, such as 46053"),
+        (amounts("5", "n/a"), "such as 5 and 'n/a'"),
+        (amounts("open", "OPEN."), "both 'open' and 'OPEN.'"),
+        (amounts("caf\xe9", "cafe\u0301"), r"both 'caf\xe9' and 'cafe\u0301'"),
+        (amounts("5", ""), "Only 1 of 2 'pay' actions have 'n'"),
+    ],
+)
+def test_what_looks_mistyped_is_told(read, text, doubt):
+    (told,) = doubts(read(text), ignores=lambda name: False)
+    assert doubt in told
+
+
+def test_clean_and_ignored_fields_raise_no_doubt(read):
+    assert not list(doubts(read(CLEAN) + read(amounts("k", "K")), ignores=lambda name: False))
+    assert not list(doubts(read(amounts("5", "n/a")), ignores=lambda name: name == "action.n"))
