@@ -4,6 +4,7 @@ The first is the agent's own rulebook. The others are its rivals, whose items ha
 name, so that one version of memory holds them all.
 """
 
+import zlib
 from dataclasses import replace
 
 from minutebook.memory.items import Item, item_key
@@ -11,6 +12,8 @@ from minutebook.memory.rulebook.proposer import EXECUTABLE, RULE
 
 RIVAL = "rival"
 LARGEST = 16
+_MOST_BIAS = 0.4
+"""By what share of its price a rival may favour or shun a part of a rule."""
 
 
 def executable(member: int, source: str) -> Item:
@@ -35,3 +38,12 @@ def plain(rule: Item) -> Item:
 
 def owner(rule: Item) -> int:
     return int(rule.name.partition("/")[0]) if rule.kind == RIVAL else 1
+
+
+def bias(member: int, part: object) -> float:
+    """A fixed factor on what a part of a rule costs a member. Where several rules fit the
+    evidence, members then choose different ones."""
+    if member == 1:
+        return 1.0
+    draw = zlib.crc32(repr((part, member * 7919)).encode()) % 1009 / 1008
+    return 1 + _MOST_BIAS * (2 * draw - 1)

@@ -10,6 +10,7 @@ from .search import Trail, novelty, unwind
 from .tracking import Tracker, claim
 
 STEPS = 1_500
+"""Of one search. Each may be put to every rulebook."""
 
 
 class Dispute(NamedTuple):

@@ -15,6 +15,8 @@ from .tracking import Tracker, claim
 
 DETOUR = 2
 """How many actions more than the drawn rulebook's own plan a dispute may be away."""
+REACH = 12
+"""With no goal in sight, a dispute this many actions away comes before any other experiment."""
 
 
 class Population:
@@ -38,6 +40,7 @@ class Population:
         self._tried: set[Hashable] = set()
         """The disputes set out for. One that learning does not end is not raised again."""
         self._settled: set[Hashable] = set()
+        """Those, and the contexts in which the present rulebooks are known to agree."""
         for policy in self._policies:
             policy.begin(observation, actions, seed, learning)
 
@@ -57,6 +60,11 @@ class Population:
             self._trackers = {s: t for s, t in self._trackers.items() if s in sources}
             self._sources, self._plan, self._settled = sources, [], set(self._tried)
 
+    @property
+    def seen(self) -> Any:
+        """The latest observation."""
+        return self.steps[-1][1] if self.steps else self.start
+
     def tracker(self, member: int) -> Tracker:
         source = self._sources[member - 1]
         if source not in self._trackers:
@@ -64,15 +72,14 @@ class Population:
         return self._trackers[source]
 
     def decide(self, budget: int) -> dict[str, Any]:
-        if fresh := not 0 < len(self._plan) <= budget:
-            able = [n for n, source in enumerate(self._sources, 1) if source] or [1]
-            self._member = random.Random(f"member:{self._seed}:{len(self.steps)}").choice(able)
-            self._disputing = False
+        needs_plan = not 0 < len(self._plan) <= budget
+        if needs_plan:
+            self._member, self._disputing = self._draw(), False
         if not self._disputing:
             decision = self._policies[self._member - 1].decide(budget)
             self._plan = [decision["action"], *decision["plan"]]
-            if fresh and self._learning and (plan := self._dispute(decision["mode"], budget)):
-                self._plan, self._disputing = plan, True
+            if needs_plan and self._learning:
+                self._seek_dispute(self._reach(decision["mode"], budget))
         if self._disputing:
             action, *rest = self._plan
             reason = f"The rulebooks disagree about action {self._plan[-1]} where this plan ends."
@@ -98,23 +105,29 @@ class Population:
         on_course = self._plan[:1] == [action] and foreseen.get(self._sources[self._member - 1])
         self._plan = self._plan[1:] if on_course else []
 
-    def _dispute(self, mode: str, budget: int) -> list[Any] | None:
+    def _draw(self) -> int:
+        able = [member for member, source in enumerate(self._sources, 1) if source] or [1]
+        return random.Random(f"member:{self._seed}:{len(self.steps)}").choice(able)
+
+    def _reach(self, mode: str, budget: int) -> int:
+        """How many actions away a dispute may be, to come before the plan in hand."""
+        if mode in ("plan", "guess"):  # There must be time to come back, and still finish it.
+            return min(DETOUR, (budget - len(self._plan)) // 2)
+        return min(max(len(self._plan) + DETOUR, REACH), budget)
+
+    def _seek_dispute(self, reach: int) -> None:
+        """Put the way to the nearest dispute in place of the plan, if there is one in reach."""
         drawn = self.tracker(self._member)
-        others = {t.source: t for t in map(self.tracker, range(1, len(self._sources) + 1))}
-        rivals = [t for t in others.values() if t is not drawn and t.state is not LOST]
-        if not rivals or drawn.state is LOST:
-            return None
+        distinct = {t.source: t for t in map(self.tracker, range(1, len(self._sources) + 1))}
+        rivals = [t for t in distinct.values() if t is not drawn and t.state is not LOST]
+        if reach < 1 or not rivals or drawn.state is LOST:
+            return
         named = [a for a in drawn.model.actions(drawn.state) if is_offered(a, self.actions)]
-        actions = named or concrete(self.actions, self.steps[-1][1] if self.steps else self.start)
-        # A win in hand is put off only for a dispute that is close by, and leaves time for it.
-        spare = budget - len(self._plan)
-        depth = min(DETOUR, spare // 2) if mode == "plan" else min(len(self._plan) + DETOUR, budget)
-        found = depth > 0 and find_dispute([drawn, *rivals], actions, depth, self._settled)
-        if not found:
-            return None
-        self._tried.add(found.context)
-        self._settled.add(found.context)
-        return found.plan
+        actions = named or concrete(self.actions, self.seen)
+        if found := find_dispute([drawn, *rivals], actions, reach, self._settled):
+            self._tried.add(found.context)
+            self._settled.add(found.context)
+            self._plan, self._disputing = found.plan, True
 
 
 _POPULATION = Population()

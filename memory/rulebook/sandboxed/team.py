@@ -86,12 +86,11 @@ class Team:
             reason = "The executable's last miss stands unanswered, so the search's choice stands."
         elif mode == "guess" and streak >= SETTLED:
             closed, reason = True, "The executable has settled, and this tests a guess at the goal."
-        seen = population.steps[-1][1] if population.steps else population.start
         agenda = {
             "phase": "planning" if streak >= SETTLED or closed else "probing",
             "open": not closed,
             "offered": population.actions,
-            "scene": rehearsal.scene(self._source, seen),
+            "scene": rehearsal.scene(self._source, population.seen),
             "motions": motions,
             "chosen": chosen,
             "reason": reason,

@@ -64,7 +64,7 @@ def _study(
     case: Case, transitions: Sequence[Transition], words: Counter[Json], noise: set[Term]
 ) -> Study:
     rows = _spread(transitions, MOST_ROWS)
-    study = Study(Sheet(rows, case.leniency), words, noise)
+    study = Study(Sheet(rows, case.leniency, case.member), words, noise)
     for _ in range(2):
         studied = {row.position for row in rows}
         others = [t for t in transitions if t.position not in studied]
@@ -72,7 +72,7 @@ def _study(
         if not wrong:
             break
         rows += _spread(wrong, MOST_ROWS // 10)
-        study = Study(Sheet(rows, case.leniency), words, noise)
+        study = Study(Sheet(rows, case.leniency, case.member), words, noise)
     return study
 
 

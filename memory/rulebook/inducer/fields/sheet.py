@@ -19,6 +19,7 @@ from minutebook.memory.rulebook.inducer.fields import terms
 from minutebook.memory.rulebook.inducer.fields.runtime import FAILURES
 from minutebook.memory.rulebook.inducer.fields.terms import ABSENT, ARGS, OLD, Term, at, constant
 from minutebook.memory.rulebook.leniency import Leniency, field_name
+from minutebook.memory.rulebook.population import bias
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -77,8 +78,8 @@ class Column:
 
 
 class Sheet:
-    def __init__(self, transitions: Sequence[Transition], leniency: Leniency) -> None:
-        self.transitions, self.leniency = transitions, leniency
+    def __init__(self, transitions: Sequence[Transition], leniency: Leniency, member: int) -> None:
+        self.transitions, self.leniency, self._member = transitions, leniency, member
         self.scopes = [{"old": t.before, "args": t.action, "new": t.after} for t in transitions]
         self.columns: dict[Term, Column] = {}
         self._values: dict[Term, list[Json]] = {}
@@ -110,7 +111,7 @@ class Sheet:
         return known
 
     def column(self, term: Term, bits: float) -> Column:
-        return Column(term, self.values(term), bits)
+        return Column(term, self.values(term), bits * bias(self._member, term))
 
     def cheapest(self) -> list[Column]:
         found = (column for column in self.columns.values() if column.term not in (OLD, ARGS))

@@ -13,6 +13,7 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     LOOK,
 )
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import Compass
+from minutebook.memory.rulebook.inducer.grid.writing import conjectures
 from minutebook.memory.rulebook.inducer.grid.writing.wording import Wording
 
 RUNTIME = [f"grid/runtime/{name}" for name in ("perception", "scene", "world", "hints")]
@@ -59,6 +60,7 @@ def write(rules: Mapping[str, Json]) -> str | None:
         f"    return {dict(body['starts_on_by_look'])!r}.get(look, {body['starts_on']!r})",
         oddities_code(rules),
         runtime,
+        conjectures.code(kinds["conjecture"]),
         f"COMPASS = {compass!r}\n"
         f"WORLD = World(\n    {view!r},\n    {avatar!r},\n"
         "    COMPASS, starts_on, motion, changes, ending, credits, ODDITIES,\n)\n"

@@ -17,7 +17,7 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     thawed,
 )
 from minutebook.memory.rulebook.inducer.grid.runtime.scene import ONWARD, TALLY, Compass, Tally
-from minutebook.memory.rulebook.inducer.grid.writing import remarks
+from minutebook.memory.rulebook.inducer.grid.writing import conjectures, remarks
 from minutebook.memory.rulebook.inducer.grid.writing.wording import (
     Wording,
     direction_words,
@@ -53,6 +53,7 @@ def lessons(reading: Reading, dynamics: Dynamics) -> list[Lesson]:
         *_restless(reading),
         *oddity_lessons(dynamics.oddities),
         *_guesses(reading),
+        *conjectures.lessons(reading),
         Lesson("tiles", remarks.describe_tiles(reading)),
         Lesson("unknowns", remarks.describe_unknowns(reading, dynamics)),
     ]
