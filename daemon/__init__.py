@@ -1,1 +1,1 @@
-"""The agent loop, audit, and the service layer with the command line over it."""
+"""The agent loop, audit and the service layer; over those, the CLI, API, client and console."""

@@ -8,7 +8,10 @@ from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.workers import jobs
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
+_FIRST_PAUSE = 0.01
+_LONGEST_PAUSE = 0.25
+_PAUSE_SHARE = 0.05
+"""Of the time waited so far. So polling adds little to a job's time, however long it is."""
 _SUPERVISE_SECONDS = 3.0
 _PATIENCE_SECONDS = 30.0
 
@@ -33,4 +36,4 @@ def until_idle(session: Session, agent: Agent, lane: str) -> None:
         elif now - last_leased > _PATIENCE_SECONDS and not warned:
             _logger.warning("No worker has taken the job yet. Is `minutebook worker` running?")
             warned = True
-        time.sleep(min(_LONGEST_PAUSE, _FIRST_PAUSE + (now - started) / 20))
+        time.sleep(min(_LONGEST_PAUSE, _FIRST_PAUSE + (now - started) * _PAUSE_SHARE))

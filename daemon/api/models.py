@@ -5,7 +5,7 @@ from dataclasses import fields
 from datetime import datetime
 from functools import reduce
 from operator import or_
-from types import NoneType, UnionType
+from types import GenericAlias, NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, create_model
@@ -41,7 +41,7 @@ def response_model(operation: Operation) -> Any:
     returns = operation.returns
     declared: dict[str, Any]
     if operation.paging and operation.streams:
-        declared = {operation.paging.field: list.__class_getitem__(get_args(returns))}
+        declared = {operation.paging.field: GenericAlias(list, get_args(returns))}
     elif operation.paging:
         declared = {field.name: get_type_hints(returns)[field.name] for field in fields(returns)}
     elif operation.under:

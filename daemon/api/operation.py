@@ -16,7 +16,8 @@ from minutebook.daemon.session import Role, Session
 from minutebook.events.errors import MinutebookError
 
 ROOT = "/v1/agents"
-PAGE, LONGEST_PAGE = 100, 10_000
+PAGE = 100
+LONGEST_PAGE = 10_000
 REQUIRED = inspect.Parameter.empty
 
 

@@ -34,7 +34,7 @@ def refuse_plainly(app: FastAPI) -> None:
         app.add_exception_handler(kind, _refuse)
     app.add_exception_handler(ClientDisconnect, _refuse)
     app.add_exception_handler(HTTPException, _no_such_route)
-    app.add_exception_handler(Exception, _apologise)
+    app.add_exception_handler(Exception, _internal_error)
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
@@ -66,7 +66,7 @@ async def _no_such_route(request: Request, error: Exception) -> Response:
     return _response(error.status_code, wire.dumps(refusal), error.headers)
 
 
-async def _apologise(request: Request, error: Exception) -> Response:
+async def _internal_error(request: Request, error: Exception) -> Response:
     refusal = Refusal("internal", "The server failed. Its log has the cause.")
     return _response(500, wire.dumps(refusal), None)
 

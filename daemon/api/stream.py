@@ -24,7 +24,8 @@ MOST_STREAMS = 64
 """Open at once, for one key."""
 
 _BATCH = 200
-_POLL_SECONDS, _HEARTBEAT_SECONDS = 0.25, 15.0
+_POLL_SECONDS = 0.25
+_HEARTBEAT_SECONDS = 15.0
 
 
 class EventStream(StreamingResponse):

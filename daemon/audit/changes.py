@@ -45,7 +45,7 @@ def files_of(item: Item) -> dict[str, File]:
 
 
 def blame(memory: Memory, revision: Revision, path: str | None = None) -> list[Line]:
-    """A line that a rollback brought back is put down to the version that first wrote it."""
+    """A line that a rollback restored is credited to the version that first wrote it."""
     lines = _lines(revision.item, path)
     versions: dict[int, int] = {}
     places = {number: number for number in range(len(lines))}  # In the revision under study.
@@ -55,7 +55,7 @@ def blame(memory: Memory, revision: Revision, path: str | None = None) -> list[L
         assert version is not None
         parent = memory.revision(version - 1, current.key)
         old = _lines(parent.item, path) if parent else []
-        blocks = SequenceMatcher(None, old, _lines(current.item, path), False)
+        blocks = SequenceMatcher(None, old, _lines(current.item, path), autojunk=False)
         moved = {b + i: a + i for a, b, size in blocks.get_matching_blocks() for i in range(size)}
         versions |= {number: version for number, place in places.items() if place not in moved}
         places = {number: moved[place] for number, place in places.items() if place in moved}
@@ -73,8 +73,8 @@ def _compare(memory: Memory, old: Iterable[Change], new: Iterable[Change]) -> li
     for key, item in (before | after).items():
         if before.get(key) == after.get(key):
             continue
-        texts = (side[key].text.splitlines() if key in side else [] for side in (before, after))
-        diff = list(unified_diff(next(texts), next(texts), lineterm=""))[2:]
+        was, now = (side[key].text.splitlines() if key in side else [] for side in (before, after))
+        diff = list(unified_diff(was, now, lineterm=""))[2:]  # Less the two lines that name files.
         if item.kind == SKILL:
             diff += file_differences(before.get(key), after.get(key))
         verb: Literal["added", "changed", "removed"] = (

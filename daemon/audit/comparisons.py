@@ -50,16 +50,29 @@ class Bisection:
 
 
 def replay_report(reruns: Iterable[Rerun]) -> ReplayReport:
-    n, details = _tally(reruns)
+    counts, details = _tally(reruns)
     return ReplayReport(
-        n["identical"], n["diverged"], n["erased"], n["unreplayable"], n["code_changed"], details
+        identical=counts["identical"],
+        diverged=counts["diverged"],
+        erased=counts["erased"],
+        unreplayable=counts["unreplayable"],
+        code_changed=counts["code_changed"],
+        details=details,
     )
 
 
 def what_if(version: int, reruns: Iterable[Rerun]) -> WhatIf:
-    n, details = _tally(reruns)
-    counts = n["diverged"], n["identical"], n["unknown"], n["erased"], n["unreplayable"]
-    return WhatIf(version, sum(counts), *counts, details)
+    counts, details = _tally(reruns)
+    return WhatIf(
+        version=version,
+        decisions=counts.total() - counts["code_changed"],
+        changed=counts["diverged"],
+        unchanged=counts["identical"],
+        unknown=counts["unknown"],
+        erased=counts["erased"],
+        unreplayable=counts["unreplayable"],
+        details=details,
+    )
 
 
 def bisect(rerun_at: Callable[[int], Rerun], good: int, bad: int) -> Bisection:
@@ -90,6 +103,7 @@ def bisect(rerun_at: Callable[[int], Rerun], good: int, bad: int) -> Bisection:
 
 
 def _tally(reruns: Iterable[Rerun]) -> tuple[Counter[str], list[Rerun]]:
+    """Count each status, and also "code_changed". Keep the first reruns that are not identical."""
     counts: Counter[str] = Counter()
     details = []
     for rerun in reruns:

@@ -81,8 +81,12 @@ def uses(log: Log, revisions: Collection[Revision], first: int) -> Reach:
     """The decisions from position `first` on that used some revisions, and their effects."""
     used = _decisions(log, {r.position for r in revisions}, {r.key for r in revisions}, first)
     decisive = sorted(position for position in used if used[position])
-    every, telling = (list(map(decision_id, some)) for some in (sorted(used), decisive))
-    return Reach(every, telling, [], list(_effects(log, decisive)))
+    return Reach(
+        decisions=[decision_id(position) for position in sorted(used)],
+        decisive=[decision_id(position) for position in decisive],
+        derived=[],
+        effects=list(_effects(log, decisive)),
+    )
 
 
 def _keys(changes: Iterable[Change], revisions: Set[int] | None = None) -> set[str]:

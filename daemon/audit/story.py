@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
+from itertools import islice
 
 from minutebook.daemon.audit import meetings
 from minutebook.daemon.audit.provenance import Admission, admission
@@ -16,12 +17,15 @@ from minutebook.events.types.schemas import EpisodeGraded, Outcome
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.decisions.decision import Call, Ending, Feedback
 from minutebook.memory.decisions.handlers import simplified
-from minutebook.memory.items import Item
+from minutebook.memory.items import Item, Revision
 from minutebook.memory.rulebook import observations, population
 from minutebook.memory.rulebook.proposer import RULE
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 from minutebook.projections.decisions import course, decision_id, record_of
 from minutebook.projections.memory import Memory
+
+_MOST_ADOPTIONS = 10
+"""How many of the adoptions after a miss are searched for the one that answers it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,8 +113,16 @@ class Story:
 def tell(memory: Memory, decision: Record[acting.Decision]) -> Story:
     event = decision.event
     trace_id = decision.trace_id.hex() if decision.trace_id else None
-    heading = decision_id(decision.position), event.version, decision.time, decision.actor, trace_id
-    story = Story(*heading, decision.erased, None, [])
+    story = Story(
+        id=decision_id(decision.position),
+        version=event.version,
+        time=decision.time,
+        actor=decision.actor,
+        trace_id=trace_id,
+        erased=decision.erased,
+        saw=None,
+        items=[],
+    )
     if isinstance(event, DecisionOpened):
         return _handler_story(memory, story, decision.holding(event))
     assert isinstance(event, acting.DecisionMade)
@@ -193,17 +205,20 @@ def _items_used(
     parents = {position for one in direct for position in one.derived_from}
     underlying = memory.written(parents.difference(used))
     admitted = cache(partial(admission, memory))
-    return [
-        ItemUsed(
-            *(revision.item.kind, revision.item.name, revision.item.text, revision.position),
-            decisive=revision in direct if decisive is None else revision.item.name in decisive,
-            admitted=admitted(version)
-            if (version := memory.admission(revision.position))
-            else None,
-            subject=revision.item.subject,
+
+    def view(revision: Revision) -> ItemUsed:
+        item, version = revision.item, memory.admission(revision.position)
+        return ItemUsed(
+            kind=item.kind,
+            name=item.name,
+            text=item.text,
+            revision=revision.position,
+            decisive=revision in direct if decisive is None else item.name in decisive,
+            admitted=admitted(version) if version else None,
+            subject=item.subject,
         )
-        for revision in (*sorted(underlying, key=lambda r: r.item.name), *direct)
-    ]
+
+    return [view(r) for r in (*sorted(underlying, key=lambda r: r.item.name), *direct)]
 
 
 def _prediction(saw: Json, event: acting.PredictionMade) -> Prediction:
@@ -215,14 +230,13 @@ def _prediction(saw: Json, event: acting.PredictionMade) -> Prediction:
 def _sequel(memory: Memory, saw: Json, observed: Record[acting.ObservationMade]) -> Sequel:
     event = observed.event
     found = memory.log.effects([observed.position], acting.CounterexampleFound)
+    change = "erased" if observed.erased else observations.describe_change(saw, event.observation)
     return Sequel(
         position=observed.position,
         observation=event.observation,
         outcome=event.outcome,
         reward=event.reward,
-        change="erased"
-        if observed.erased
-        else observations.describe_change(saw, event.observation),
+        change=change,
         match=event.match,
         counterexample=found[0].event.summary if found else None,
         action=event.action,
@@ -232,7 +246,7 @@ def _sequel(memory: Memory, saw: Json, observed: Record[acting.ObservationMade])
 def _answered_by(memory: Memory, *evidence: int) -> int | None:
     """The first of the next few adoptions that cites some evidence."""
     adoptions = memory.log.scan(AdoptionMade, first=min(evidence), facts_only=True)
-    for _, adoption in zip(range(10), adoptions, strict=False):
+    for adoption in islice(adoptions, _MOST_ADOPTIONS):
         proposals = memory.log.many([adoption.cause] if adoption.cause else [], ProposalMade)
         if any(set(evidence).intersection(proposal.event.evidence) for proposal in proposals):
             return adoption.event.version

@@ -6,13 +6,15 @@ Commands import what they need as they run, so that `--help` stays quick.
 import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
+from minutebook import __version__
 from minutebook.daemon.cli import options
 from minutebook.daemon.cli.act import demo, detached, effects, run
 from minutebook.daemon.cli.investigate import changes, decisions, reruns
-from minutebook.daemon.cli.learn import answers, feedback, proposals, rulebooks, skills, solve
+from minutebook.daemon.cli.learn import answers, bank, feedback, proposals, rulebooks, skills, solve
 from minutebook.daemon.cli.memory import history, items, search
 from minutebook.daemon.cli.output import Printable, log_crash, printable
 from minutebook.daemon.cli.prove import bundles, erasure, proofs
@@ -22,7 +24,7 @@ from minutebook.events.errors import CheckFailedError, MinutebookError
 
 _PANELS = {
     "Act": (demo, run, detached, effects),
-    "Learn": (rulebooks, feedback, proposals, skills, solve, answers),
+    "Learn": (rulebooks, feedback, proposals, skills, solve, bank, answers),
     "Memory": (history, search, items),
     "Investigate": (decisions, reruns, changes),
     "Undo and steer": (undoing, steering),
@@ -43,6 +45,21 @@ for panel, modules in _PANELS.items():
         app.add_typer(module.app)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"minutebook {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Return 0 when done, 1 when a check said no, and 2 for bad input or a service out of reach."""
     to_stderr = logging.StreamHandler()
@@ -56,11 +73,8 @@ def main(arguments: list[str] | None = None) -> int:
         _complain(str(error))
         return 1 if isinstance(error, CheckFailedError) else 2
     except typer.TyperException as error:
-        context = getattr(error, "ctx", None)
         if message := error.format_message():
-            _complain(
-                f"{message} See `{context.command_path if context else 'minutebook'} --help`."
-            )
+            _complain(_usage_error(message, getattr(error, "ctx", None)))
         return 2
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -72,6 +86,12 @@ def main(arguments: list[str] | None = None) -> int:
     finally:
         sys.excepthook = log_crash  # Not sooner: Typer sets one of its own.
     return status if isinstance(status, int) else 0
+
+
+def _usage_error(message: str, context: typer.Context | None) -> str:
+    """Typer passes on pydantic's messages, which are not written as sentences."""
+    sentence = message.replace("Value error, ", "") + ("" if message[-1] in ".?" else ".")
+    return f"{sentence} See `{context.command_path if context else 'minutebook'} --help`."
 
 
 def _complain(message: str) -> None:

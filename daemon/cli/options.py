@@ -1,9 +1,11 @@
-"""Arguments and options that several commands share."""
+"""The arguments and options that several commands share, and the session that they open."""
 
+import json
 import re
 from contextlib import ExitStack
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -13,18 +15,34 @@ if TYPE_CHECKING:
     from minutebook.daemon.bootstrap import Installation
     from minutebook.daemon.session import Session
 
+MOMENT_HELP = "A version, or an ISO 8601 time."
+_LARGEST = 2**62
+"""Postgres and `islice` take no number much above it."""
+
 AgentName = Annotated[str, typer.Argument(metavar="AGENT", help="The agent's name.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen; do nothing.")]
-Model = Annotated[str | None, typer.Option(help="A litellm name, relay:DIR or none.")]
-Version = Annotated[str, typer.Argument(metavar="V", help="A version, or an ISO 8601 time.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a program.")]
-At = Annotated[str | None, typer.Option(metavar="V", help="A version, or an ISO 8601 time.")]
-DecisionId = Annotated[str, typer.Argument(metavar="ID", help="A decision's id.")]
+DecisionId = Annotated[str, typer.Argument(metavar="ID", help="A decision's id, such as d812.")]
 ItemName = Annotated[str, typer.Argument(metavar="NAME", help="The item's name.")]
-Kind = Annotated[str | None, typer.Option(help="Only items of this kind.")]
+Version = Annotated[str, typer.Argument(metavar="V", help=MOMENT_HELP)]
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a program.")]
+At = Annotated[str | None, typer.Option(metavar="V", help=MOMENT_HELP)]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen; do nothing.")]
+Gate = Annotated[
+    Literal["exact", "regression"],
+    typer.Option(help="A model's rulebook must predict all the evidence, or break nothing."),
+]
+Kind = Annotated[str | None, typer.Option(help="Only items of this kind, such as note or rule.")]
 Mark = Annotated[str, typer.Option(hidden=True, help="Lets `down` know the process as ours.")]
+MaxCost = Annotated[float | None, typer.Option(min=0, help="Cap a run's spending, in US dollars.")]
+MaxTokens = Annotated[int | None, typer.Option(min=0, help="Cap a run's tokens, in and out.")]
+Model = Annotated[
+    str | None, typer.Option(help="A litellm name, relay:DIR or none. Default: MINUTEBOOK_MODEL.")
+]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write it.")]
 Reason = Annotated[str, typer.Option(help="Why. It is recorded, with your name.")]
-SkipBadLines = Annotated[bool, typer.Option("--skip-bad-lines", help="Report them, and go on.")]
+SkipBadLines = Annotated[
+    bool, typer.Option("--skip-bad-lines", help="Report a file's bad lines, and go on.")
+]
 Subject = Annotated[str | None, typer.Option(help="The person or account that this is about.")]
 
 
@@ -58,3 +76,17 @@ def moment(text: str) -> int | datetime:
 
 def optional_moment(text: str | None) -> int | datetime | None:
     return None if text is None else moment(text)
+
+
+def clamped(number: int | None) -> int | None:
+    """A callback for a count or a position, which may be given as any size."""
+    return None if number is None else min(number, _LARGEST)
+
+
+def parsed_json(option: str, text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise MinutebookError(
+            f"{option} is not JSON ({error}). Quote text as '\"text\"'."
+        ) from error

@@ -19,6 +19,8 @@ R = TypeVar("R")
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPED_WIDTH = 100
+_LONGEST_VALUE = 240
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
 def report(value: R, as_json: bool, render: Callable[[R], None], *, ok: bool = True) -> None:
@@ -67,6 +69,11 @@ def note(text: str) -> None:
     console(stderr=True).print(printable(text), style="dim", soft_wrap=True)
 
 
+def note_skipped(error: Exception) -> None:
+    """What --skip-bad-lines does with each."""
+    note(f"Skipped: {error}")
+
+
 def warn(text: str) -> None:
     """A line on stderr that the user should not miss."""
     console(stderr=True).print(printable(text), soft_wrap=True)
@@ -89,12 +96,30 @@ def table(headings: Iterable[str] | None, rows: Iterable[Iterable[object]]) -> N
     console().print(grid)
 
 
+def diff_lines(lines: Iterable[str], indent: int) -> None:
+    for line in lines:
+        say(f"{' ' * indent}{line}", _DIFF_STYLES.get(line[:1]))
+
+
 def when(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def titled(kind: str, name: str) -> str:
+    return kind if name == kind else f"{kind} {name}"
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+def clipped(value: object) -> str:
+    text = to_json(value)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}… (--json has it all)"
 
 
 def spans(ranges: Iterable[tuple[int, int]]) -> str:

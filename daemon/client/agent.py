@@ -14,6 +14,7 @@ from minutebook.daemon.client.backend import Backend, Local
 from minutebook.daemon.client.deciding import AsyncDecider, Decider, sources_at
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.decisions import listing, recording
+from minutebook.daemon.service.decisions.listing import DecisionView
 from minutebook.daemon.service.history import versions
 from minutebook.daemon.service.learning import feedback, review
 from minutebook.daemon.service.learning.feedback import FeedbackReport
@@ -26,6 +27,7 @@ from minutebook.daemon.service.skills.outcomes import OutcomeReport
 from minutebook.daemon.service.skills.routing import Routed
 from minutebook.daemon.session import Session, Settings
 from minutebook.events.encoding import Json
+from minutebook.events.errors import NotFoundError
 from minutebook.memory.decisions import handlers
 from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.recorder import Hit, Method, Query, awaitable
@@ -188,10 +190,12 @@ class Agent:
         return self._backend.call(review.proposals, self.name).proposals
 
     def approve(self, /, proposal: str, reason: str = "") -> ProposalView:
+        """Adopt a proposal that waits, unless memory or the evidence has overtaken it."""
         handlers.stop_loading()
         return self._backend.call(review.approve, self.name, proposal, reason)
 
     def reject(self, /, proposal: str, reason: str = "") -> ProposalView:
+        """Refuse a proposal that waits."""
         handlers.stop_loading()
         return self._backend.call(review.reject, self.name, proposal, reason)
 
@@ -225,12 +229,22 @@ class Agent:
         return self._backend.call(versions.version_at, self.name, at).version
 
     def _handled(self) -> Iterator[str]:
+        """The ids of the handlers' decisions, oldest first."""
         after = None
         while page := self._backend.call(
             listing.decisions, self.name, after=after, limit=_PAGE
         ).decisions:
-            yield from (view.id for view in page if view.handler is not None)
+            yield from (view.id for view in page if self._is_handled(view))
             after = page[-1].id
+
+    def _is_handled(self, view: DecisionView) -> bool:
+        if not view.erased:
+            return view.handler is not None
+        try:  # Erasure takes the handler's name, but only a handler's decision has a record.
+            self._backend.call(recording.decision_record, self.name, view.id)
+        except NotFoundError:
+            return False
+        return True
 
     def _rerunner(self, code: Code, *, may_call_model: bool) -> Callable[[str, int | None], Rerun]:
         handlers.stop_loading()

@@ -1,4 +1,4 @@
-"""Connecting."""
+"""`connect`: a client on the database in this process, or on a server over HTTP."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -28,7 +28,7 @@ _BY_FUNCTION = {operation.function: operation for operation in OPERATIONS}
 _PAUSES = (0.1, 0.5, 1.0, 2.0)
 """Between tries. Every write has an idempotency key, so any request may be sent again."""
 _AWAY = (502, 503, 504)
-"""The database is, or the daemon behind a load balancer."""
+"""Statuses that say that the database is away, or the daemon behind a load balancer."""
 _TIMEOUT = httpx.Timeout(600, connect=5)  # A proposal waits for its verdict.
 _SILENCE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 25_000}
 """A server whose host has gone closes no socket. These end the wait for it after 25 seconds."""
@@ -116,8 +116,8 @@ class Remote:
                         f"{error or type(error).__name__}. Is `minutebook serve` running there?"
                     ) from error
             else:
-                passing = response.status_code in _AWAY or "Retry-After" in response.headers
-                if pause is None or not passing:
+                temporary = response.status_code in _AWAY or "Retry-After" in response.headers
+                if pause is None or not temporary:
                     break
             time.sleep(pause)
         return _answer(response)

@@ -15,6 +15,7 @@ LONGEST_TEXT = 1_000_000
 _GATED_KINDS = ("rule", "skill", "schema", "strategy")
 
 
+_WRITTEN_BY = {"domain": "bank --domain", "router": "skills train"}
 _KIND = re.compile(r"[a-z][a-z0-9_-]{0,31}")
 
 
@@ -25,7 +26,10 @@ def checked(item: Item) -> Item:
             f"{item.kind!r} cannot be a kind. Use one lower-case word, like note."
         )
     if item.kind in MACHINERY:
-        raise MinutebookError(f"The {item.kind} must pass its gates. Use `minutebook propose`.")
+        command = _WRITTEN_BY.get(item.kind, "propose")
+        raise MinutebookError(
+            f"The {item.kind} cannot be written as text. Use `minutebook {command}`."
+        )
     if not item.name.strip() or len(item.name) > LONGEST_NAME:
         raise MinutebookError(f"An item's name must have from 1 to {LONGEST_NAME} characters.")
     if not item.text.strip():

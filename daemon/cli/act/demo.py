@@ -14,7 +14,7 @@ from minutebook.daemon.cli.memory.history import render_snapshot
 from minutebook.daemon.cli.options import AsJson, open_installation
 from minutebook.daemon.cli.output import console, say, to_json
 from minutebook.daemon.cli.prove.proofs import render_verification
-from minutebook.daemon.cli.services import console as web
+from minutebook.daemon.cli.services.console import invite, render_invitation
 from minutebook.daemon.cli.steer.undoing import render_outcome
 
 if TYPE_CHECKING:
@@ -118,8 +118,8 @@ def _perform() -> DemoReport:
         say(f"  {_launcher()} {command}")
 
     _heading("Or see it in the web console")
-    invitation = web.invite(installation, "operator", [agent])
-    web.render(invitation)
+    invitation = invite(installation, "operator", [agent])
+    render_invitation(invitation)
     return DemoReport(
         agent, learning, unseen, decision, replay, without_memory, restored.version, invitation.url
     )

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def detach(agent: str, request: "RunRequest", as_json: bool) -> None:
+def start_detached(agent: str, request: "RunRequest", as_json: bool) -> None:
     """What `run --detach` does."""
     from minutebook.daemon.service.rulebooks import detached
 
@@ -29,7 +29,7 @@ def detach(agent: str, request: "RunRequest", as_json: bool) -> None:
 
 @app.command()
 def runs(
-    agent: Annotated[str | None, typer.Argument(metavar="[AGENT]", help="Only its runs.")] = None,
+    agent: Annotated[str | None, typer.Argument(metavar="AGENT", help="Only its runs.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List detached runs."""

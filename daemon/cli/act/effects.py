@@ -1,13 +1,11 @@
 """Commands for effects whose outcome is unknown."""
 
-import json
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.investigate.stories import clipped
-from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, open_session
-from minutebook.daemon.cli.output import report, say, table, when
+from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, open_session, parsed_json
+from minutebook.daemon.cli.output import clipped, report, say, table, when
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.decisions.effects import OpenEffects
@@ -27,18 +25,19 @@ def effects(agent: AgentName, as_json: AsJson = False) -> None:
 def settle(
     agent: AgentName,
     decision: DecisionId,
-    happened: Annotated[bool, typer.Option("--happened/--did-not-happen", help="What you found.")],
+    happened: Annotated[
+        bool, typer.Option("--happened/--did-not-happen", help="Whether the effect took hold.")
+    ],
     result: Annotated[str, typer.Option(metavar="JSON", help="What the effect returned.")] = "null",
-    step: Annotated[int | None, typer.Option(help="Which, if the decision has several.")] = None,
+    step: Annotated[
+        int | None, typer.Option(help="Which effect, if the decision has several open.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say what became of an effect that was cut off, so that its decision can be retried."""
     from minutebook.daemon.service.decisions import effects
 
-    try:
-        value = json.loads(result)
-    except (ValueError, RecursionError) as error:
-        raise typer.BadParameter(f"--result is not JSON ({error}).") from error
+    value = parsed_json("--result", result)
     settled = effects.settle(
         open_session(), agent, decision, happened=happened, result=value, step=step
     )

@@ -3,12 +3,21 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.act.detached import detach as start_detached
-from minutebook.daemon.cli.options import AgentName, AsJson, Model, Subject, open_session
+from minutebook.daemon.cli.act.detached import start_detached
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    Gate,
+    MaxCost,
+    MaxTokens,
+    Model,
+    Subject,
+    open_session,
+)
 from minutebook.daemon.cli.output import console, count, printable, report, say, table, to_json
 from minutebook.events.errors import MinutebookError
 
@@ -29,30 +38,36 @@ def run(
         str,
         typer.Option(metavar="SPEC", help="gym:ID, arc:GAME, atari:GAME, or py:module:factory."),
     ],
-    episodes: Annotated[int | None, typer.Option(min=0, help="Episodes to play.")] = None,
-    max_actions: Annotated[int | None, typer.Option(min=0, help="For the whole run.")] = None,
+    episodes: Annotated[
+        int | None,
+        typer.Option(min=0, help="Episodes to play. Default: 1, or until --max-actions."),
+    ] = None,
+    max_actions: Annotated[
+        int | None, typer.Option(min=0, help="Stop after so many, over all episodes.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Episode i is reset with seed+i.")] = 0,
     model: Model = None,
     frozen: Annotated[bool, typer.Option("--frozen", help="Act without learning.")] = False,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Act while workers learn.")] = False,
     shadow: Annotated[bool, typer.Option("--shadow", help="Predict, and never act.")] = False,
     allow: Annotated[
-        list[str] | None, typer.Option(metavar="ACTION", help="Approve it for this run.")
+        list[str] | None,
+        typer.Option(metavar="ACTION", help="Approve an action that needs it. Repeatable."),
     ] = None,
-    gate: Annotated[
-        Literal["exact", "regression"], typer.Option(help="The replay gate's policy for a model.")
-    ] = "exact",
-    candidates: Annotated[int, typer.Option(min=1, help="Executables to compile each time.")] = 1,
-    rounds: Annotated[int, typer.Option(min=1, help="Tries at each counterexample.")] = 3,
+    gate: Gate = "exact",
+    candidates: Annotated[
+        int, typer.Option(min=1, help="Executables that a model writes in each try.")
+    ] = 1,
+    rounds: Annotated[int, typer.Option(min=1, help="A model's tries at each counterexample.")] = 3,
     patience: Annotated[
-        int, typer.Option(min=0, help="Actions between a miss and its lesson.")
+        int, typer.Option(min=0, help="Actions to take after a miss, before learning from it.")
     ] = 0,
     population: Annotated[int, typer.Option(metavar="N", help="Keep N rival rulebooks.")] = 1,
     team: Annotated[bool, typer.Option("--team", help="Learn and act as six roles.")] = False,
-    max_cost: Annotated[float | None, typer.Option(min=0, help="US dollars, this run.")] = None,
-    max_tokens: Annotated[int | None, typer.Option(min=0, help="Tokens, this run.")] = None,
+    max_cost: MaxCost = None,
+    max_tokens: MaxTokens = None,
     subject: Subject = None,
-    detach: Annotated[bool, typer.Option("--detach", help="Go on after this command.")] = False,
+    detach: Annotated[bool, typer.Option("--detach", help="Run in the background.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Play in an environment, and learn from each misprediction."""
@@ -62,8 +77,17 @@ def run(
 
     learning = Learning(model, gate, candidates, rounds, max_cost, max_tokens, population, team)
     request = running.RunRequest(
-        *(env, episodes, max_actions, seed, frozen, not no_wait, subject, learning),
-        *(shadow, tuple(allow or ()), patience),
+        environment=env,
+        episodes=episodes,
+        max_actions=max_actions,
+        seed=seed,
+        frozen=frozen,
+        wait=not no_wait,
+        subject=subject,
+        learning=learning,
+        shadow=shadow,
+        allow=tuple(allow or ()),
+        patience=patience,
     )
     if detach:
         start_detached(agent, request, as_json)
@@ -139,7 +163,7 @@ def _render(result: "RunReport") -> None:
         for e in result.episodes[-_MOST_ROWS:]
     )
     table(("Seed", "Result", "Reward", "Actions", "Mispredictions"), rows)
-    say(f"{'Stopped on request. ' * result.stopped}{summary(result)}")
+    say(f"Stopped on request. {summary(result)}" if result.stopped else summary(result))
     if isinstance(result, ScoredReport):
         say(f"The scorecard gives {count(result.levels, 'level')} and RHAE {result.rhae:.2f}.")
     _render_withheld(result.episodes)

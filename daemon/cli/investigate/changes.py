@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.investigate.stories import clipped, render_admission, titled
+from minutebook.daemon.cli.investigate.stories import render_admission
 from minutebook.daemon.cli.options import (
+    MOMENT_HELP,
     AgentName,
     AsJson,
     At,
@@ -18,7 +19,16 @@ from minutebook.daemon.cli.options import (
     open_session,
     optional_moment,
 )
-from minutebook.daemon.cli.output import count, report, say, some, table
+from minutebook.daemon.cli.output import (
+    clipped,
+    count,
+    diff_lines,
+    report,
+    say,
+    some,
+    table,
+    titled,
+)
 
 if TYPE_CHECKING:
     from minutebook.daemon.audit.changes import ItemChange
@@ -27,14 +37,12 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_STYLES = {"+": "green", "-": "red", "@": "dim"}
-
 
 @app.command()
 def diff(
     agent: AgentName,
-    old: Annotated[str, typer.Argument(metavar="V1", help="A version, or an ISO 8601 time.")],
-    new: Annotated[str, typer.Argument(metavar="V2", help="Another.")],
+    old: Annotated[str, typer.Argument(metavar="V1", help=MOMENT_HELP)],
+    new: Annotated[str, typer.Argument(metavar="V2", help="The one to compare it with.")],
     as_json: AsJson = False,
 ) -> None:
     """Show what differs between two versions, line by line."""
@@ -73,15 +81,15 @@ def impact(agent: AgentName, version: Version, as_json: AsJson = False) -> None:
     report(investigation.impact(open_session(), agent, moment(version)), as_json, _render_impact)
 
 
-def render_changes(changes: "Iterable[ItemChange]", *, code: bool = False) -> None:
+def render_changes(changes: "list[ItemChange]", *, code: bool = False) -> None:
     """The executable's lines are left out, unless `code` asks for them."""
     if not changes:
         say("No content differs.")
     for change in sorted(changes, key=lambda change: change.kind == "executable"):
         about = f", about {change.subject}" if change.subject else ""
         say(f"{titled(change.kind, change.name)}{about}: {change.change}", "cyan")
-        for line in change.diff if code or change.kind != "executable" else ():
-            say(f"  {line}", _STYLES.get(line[:1]))
+        if code or change.kind != "executable":
+            diff_lines(change.diff, indent=2)
 
 
 def _render_blame(result: "Blame") -> None:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from minutebook.daemon.cli.investigate.stories import render_story
-from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, open_session
-from minutebook.daemon.cli.output import report, table, when
+from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, clamped, open_session
+from minutebook.daemon.cli.output import report, say, table, when
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.decisions.listing import Decisions
@@ -17,7 +17,9 @@ app = typer.Typer()
 @app.command()
 def decisions(
     agent: AgentName,
-    last: Annotated[int | None, typer.Option(min=0, max=2**62, help="Only the last few.")] = None,
+    last: Annotated[
+        int | None, typer.Option(min=0, callback=clamped, help="Only the last few.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List decisions, oldest first."""
@@ -35,5 +37,8 @@ def why(agent: AgentName, decision: DecisionId, as_json: AsJson = False) -> None
 
 
 def _render_decisions(listing: "Decisions") -> None:
+    if not listing.decisions:
+        say("There are no decisions.")
+        return
     rows = ((d.id, d.version, when(d.time), d.summary) for d in listing.decisions)
     table(("Decision", "Version", "Time", "Summary"), rows)

@@ -4,9 +4,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from minutebook.daemon.cli.investigate.stories import clipped
-from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, moment, open_session
-from minutebook.daemon.cli.output import count, report, say
+from minutebook.daemon.cli.options import (
+    MOMENT_HELP,
+    AgentName,
+    AsJson,
+    DecisionId,
+    moment,
+    open_session,
+)
+from minutebook.daemon.cli.output import clipped, count, report, say
+from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
     from minutebook.daemon.audit.comparisons import Bisection, ReplayReport, WhatIf
@@ -14,10 +21,12 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-OneDecision = Annotated[str | None, typer.Argument(metavar="[ID]", help="A decision's id.")]
+OneDecision = Annotated[str | None, typer.Argument(metavar="ID", help="A decision's id.")]
 Code = Annotated[
     Literal["recorded", "current"] | None,
-    typer.Option(help="Default: recorded for the built-in policy, current for a handler."),
+    typer.Option(
+        help="Which code to run. Default: the built-in policy's as recorded, a handler's as it is."
+    ),
 ]
 CallModel = Annotated[
     bool, typer.Option("--call-model", help="Pay for the model calls that are not on record.")
@@ -36,15 +45,17 @@ def replay(
     from minutebook.daemon.service.decisions import reruns
 
     if every == (decision is not None):
-        raise typer.BadParameter("give either a decision's id or --all.")
-    result = reruns.replay(open_session(), agent, decision, reruns.RerunOptions(code, True))
+        raise MinutebookError("Give either a decision's id or --all.")
+    result = reruns.replay(
+        open_session(), agent, decision, reruns.RerunOptions(code, load_handlers=True)
+    )
     report(result, as_json, render_replay, ok=result.ok)
 
 
 @app.command()
 def whatif(
     agent: AgentName,
-    at: Annotated[str, typer.Option(metavar="V", help="A version, or an ISO 8601 time.")],
+    at: Annotated[str, typer.Option(metavar="V", help=MOMENT_HELP)],
     decision: OneDecision = None,
     code: Code = None,
     call_model: CallModel = False,
@@ -53,7 +64,7 @@ def whatif(
     """Count and show the past decisions that another version would have changed."""
     from minutebook.daemon.service.decisions import reruns
 
-    options = reruns.RerunOptions(code, True, call_model)
+    options = reruns.RerunOptions(code, load_handlers=True, may_call_model=call_model)
     report(
         reruns.whatif(open_session(), agent, moment(at), decision, options), as_json, _render_whatif
     )
@@ -71,7 +82,7 @@ def bisect(
     """Find the version at which a decision's result changed."""
     from minutebook.daemon.service.decisions import reruns
 
-    options = reruns.RerunOptions(code, True, call_model)
+    options = reruns.RerunOptions(code, load_handlers=True, may_call_model=call_model)
     result = reruns.bisect(open_session(), agent, decision, moment(good), options)
     report(result, as_json, lambda _: _render_bisection(result, agent))
 

@@ -3,7 +3,16 @@
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from minutebook.daemon.cli.output import count, paragraph, say, table, to_json, when
+from minutebook.daemon.cli.output import (
+    clipped,
+    count,
+    paragraph,
+    say,
+    table,
+    titled,
+    to_json,
+    when,
+)
 
 if TYPE_CHECKING:
     from minutebook.daemon.audit.meetings import MeetingView
@@ -11,7 +20,6 @@ if TYPE_CHECKING:
     from minutebook.daemon.audit.story import ItemUsed, Story
     from minutebook.memory.decisions.decision import Call
 
-_LONGEST_VALUE = 240
 _MOST_EVIDENCE = 5
 _FARED = {"right": "as predicted", "unknown": "not predicted", "wrong": "against the prediction"}
 _CONSENT = {
@@ -41,10 +49,6 @@ def render_story(story: "Story") -> None:
         paragraph(f"Also in force: {', '.join(map(_label, others))}.", indent=0, style="dim")
     if not (story.items or story.erased):
         say("It used nothing from memory.")
-
-
-def titled(kind: str, name: str) -> str:
-    return kind if name == kind else f"{kind} {name}"
 
 
 def _render_meeting(meeting: "MeetingView") -> None:
@@ -85,11 +89,6 @@ def render_admission(admitted: "Admission") -> None:
     paragraph(f"{line}. {admitted.reasoning}".strip(), style="dim")
     for verdict in (verdict for verdict in admitted.verdicts if verdict.reason):
         paragraph(f"{verdict.gate} gate: {verdict.reason}", indent=4, style="dim")
-
-
-def clipped(value: object) -> str:
-    text = to_json(value)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}… (--json has it all)"
 
 
 def _handler_course(story: "Story") -> list[tuple[str, str]]:

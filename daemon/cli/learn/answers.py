@@ -1,4 +1,4 @@
-"""Checking one answer."""
+"""The command that checks one answer."""
 
 from typing import Annotated
 

@@ -13,15 +13,18 @@ if TYPE_CHECKING:
     from minutebook.daemon.service.schemas.bank import BankView
     from minutebook.daemon.service.search.recall import Recalled
 
+app = typer.Typer()
+
 DomainFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Configure the bank from TOML first.")
 ]
 
 
+@app.command("bank")
 def show(
     agent: AgentName,
     problem: Annotated[
-        str | None, typer.Argument(metavar="[PROBLEM]", help="Rank the schemas for this.")
+        str | None, typer.Argument(metavar="PROBLEM", help="Rank the schemas for this.")
     ] = None,
     domain: DomainFile = None,
     at: At = None,

@@ -1,11 +1,17 @@
 """Commands that score decisions, and list what went badly."""
 
-import json
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, open_session
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    DecisionId,
+    clamped,
+    open_session,
+    parsed_json,
+)
 from minutebook.daemon.cli.output import report, say, table, when
 
 if TYPE_CHECKING:
@@ -27,26 +33,27 @@ def feedback(
     """Score a decision. Under 0.5 it is a counterexample, which the agent learns from."""
     from minutebook.daemon.service.learning import feedback
 
-    try:
-        right = json.loads(expected)
-    except (ValueError, RecursionError) as error:
-        raise typer.BadParameter(f"--expected is not JSON ({error}).") from error
-    report(feedback.give(open_session(), agent, decision, score, note, right), as_json, _given)
+    right = parsed_json("--expected", expected)
+    report(
+        feedback.give(open_session(), agent, decision, score, note, right),
+        as_json,
+        _render_feedback,
+    )
 
 
 @app.command()
 def counterexamples(
     agent: AgentName,
-    limit: Annotated[int, typer.Option(min=1, help="How many.")] = 20,
+    limit: Annotated[int, typer.Option(min=1, callback=clamped, help="How many to list.")] = 20,
     as_json: AsJson = False,
 ) -> None:
-    """List the latest mispredictions and bad feedback."""
+    """List the latest mispredictions, bad feedback, wrong answers and failed tasks."""
     from minutebook.daemon.service.learning import counterexamples
 
     report(
         counterexamples.counterexamples(open_session(), agent, limit=limit),
         as_json,
-        _counterexamples,
+        _render_counterexamples,
     )
 
 
@@ -55,22 +62,22 @@ def alerts(agent: AgentName, as_json: AsJson = False) -> None:
     """List the adoptions after which outcomes worsened."""
     from minutebook.daemon.service.learning import feedback
 
-    report(feedback.alerts(open_session(), agent), as_json, _alerts)
+    report(feedback.alerts(open_session(), agent), as_json, _render_alerts)
 
 
-def _given(result: "FeedbackReport") -> None:
+def _render_feedback(result: "FeedbackReport") -> None:
     sequel = " The workers will reflect on it." if result.learning else ""
     say(f"Recorded{' as a counterexample' if result.counterexample else ''}.{sequel}")
 
 
-def _counterexamples(listing: "Counterexamples") -> None:
+def _render_counterexamples(listing: "Counterexamples") -> None:
     rows = [(c.decision or "", when(c.time), c.version, c.summary) for c in listing.counterexamples]
     if not rows:
         return say("There are no counterexamples.")
     return table(("Decision", "Time", "Version", "Summary"), rows)
 
 
-def _alerts(listing: "Alerts") -> None:
+def _render_alerts(listing: "Alerts") -> None:
     for alert in listing.alerts:
         say(f"{when(alert.time)}  {alert.reason}{' It was reverted.' if alert.reverted else ''}")
     if not listing.alerts:

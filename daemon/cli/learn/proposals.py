@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from minutebook.daemon.cli.options import AgentName, AsJson, Model, Reason, open_session
-from minutebook.daemon.cli.output import paragraph, report, say, when
+from minutebook.daemon.cli.output import diff_lines, paragraph, report, say, when
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.learning.review import Proposals, ProposalView
 
 app = typer.Typer()
 
-ProposalId = Annotated[str, typer.Argument(metavar="PROPOSAL", help="A proposal's id.")]
-
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+ProposalId = Annotated[
+    str, typer.Argument(metavar="PROPOSAL", help="A proposal's id, such as p12.")
+]
 
 
 @app.command()
@@ -33,7 +33,12 @@ def proposals(
 @app.command()
 def propose(
     agent: AgentName,
-    path: Annotated[Path, typer.Argument(help="A skill, or rulebook.md with executable.py.")],
+    path: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PATH", help="A folder with SKILL.md, or rulebook.md and executable.py."
+        ),
+    ],
     reason: Reason = "",
     model: Model = None,
     as_json: AsJson = False,
@@ -81,8 +86,7 @@ def render(view: "ProposalView") -> None:
         paragraph(f"{verdict.gate}: {'passed' if verdict.passed else 'FAILED'}; {verdict.reason}")
     for change in view.changes:
         say(f"  {change.kind} {change.name}, {change.change}", "bold")
-        for line in change.diff:
-            say(f"    {line}", _DIFF_STYLES.get(line[:1]))
+        diff_lines(change.diff, indent=4)
 
 
 def render_fate(view: "ProposalView") -> None:

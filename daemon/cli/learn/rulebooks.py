@@ -2,12 +2,12 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from minutebook.daemon.cli.learn.proposals import render_fate
-from minutebook.daemon.cli.options import AgentName, AsJson, Model, Subject, open_session
+from minutebook.daemon.cli.options import AgentName, AsJson, Gate, Model, Subject, open_session
 from minutebook.daemon.cli.output import count, paragraph, report, say, some, table
 from minutebook.events.errors import MinutebookError
 
@@ -18,8 +18,13 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-File = Annotated[Path, typer.Argument(help="Transitions: JSON Lines, JSON or CSV, maybe gzipped.")]
-Ignore = Annotated[list[str] | None, typer.Option(metavar="FIELD", help="Do not predict it.")]
+File = Annotated[
+    Path,
+    typer.Argument(metavar="FILE", help="Transitions: JSON Lines, JSON or CSV, maybe gzipped."),
+]
+Ignore = Annotated[
+    list[str] | None, typer.Option(metavar="FIELD", help="A field not to predict. Repeatable.")
+]
 
 
 @app.command()
@@ -41,22 +46,17 @@ def ingest(
             say(warning, "yellow")
 
     rows = read_transitions(file)
-    report(
-        transitions.ingest(
-            open_session(), agent, rows, ignore=ignore or (), subject=subject, source=file.name
-        ),
-        as_json,
-        render,
+    result = transitions.ingest(
+        open_session(), agent, rows, ignore=ignore or (), subject=subject, source=file.name
     )
+    report(result, as_json, render)
 
 
 @app.command()
 def learn(
     agent: AgentName,
     model: Model = None,
-    gate: Annotated[
-        Literal["exact", "regression"], typer.Option(help="The replay gate's policy for a model.")
-    ] = "exact",
+    gate: Gate = "exact",
     as_json: AsJson = False,
 ) -> None:
     """Learn from the evidence and the feedback on record, and wait for the verdict."""
@@ -94,9 +94,17 @@ def predict(agent: AgentName, file: File, ignore: Ignore = None, as_json: AsJson
 def declare(
     agent: AgentName,
     ignore: Ignore = None,
-    tolerance: Annotated[list[str] | None, typer.Option(metavar="FIELD=AMOUNT")] = None,
-    needs_approval: Annotated[list[str] | None, typer.Option(metavar="ACTION")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Drop what was declared.")] = False,
+    tolerance: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=AMOUNT", help="How far a prediction may be off. Repeatable."),
+    ] = None,
+    needs_approval: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ACTION", help="An action to ask a person about. Repeatable."),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Drop what was declared before.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Declare fields to ignore, tolerances, and actions that need approval."""
@@ -111,14 +119,16 @@ def declare(
         amounts = {name: float(amount) for name, amount in (t.split("=") for t in tolerance or ())}
     except ValueError:
         raise MinutebookError("A tolerance is FIELD=AMOUNT. Write it as total=0.01.") from None
-    given = ignore or (), amounts, needs_approval or ()
-    report(declaring.declare(open_session(), agent, *given, replace=replace), as_json, render)
+    declared = declaring.declare(
+        open_session(), agent, ignore or (), amounts, needs_approval or (), replace=replace
+    )
+    report(declared, as_json, render)
 
 
 @app.command()
 def checkout(
     agent: AgentName,
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
     force: Annotated[bool, typer.Option("--force", help="Overwrite edited files.")] = False,
     as_json: AsJson = False,
 ) -> None:

@@ -5,8 +5,25 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from minutebook.daemon.cli.options import AgentName, AsJson, Model, SkipBadLines, open_session
-from minutebook.daemon.cli.output import console, count, note, printable, report, say, some, table
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    MaxCost,
+    MaxTokens,
+    Model,
+    SkipBadLines,
+    open_session,
+)
+from minutebook.daemon.cli.output import (
+    count,
+    note,
+    note_skipped,
+    report,
+    say,
+    some,
+    table,
+    warn,
+)
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.skills.ablation import Ablation, ArmReport
@@ -15,11 +32,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Tasks = Annotated[Path, typer.Argument(help="Rows with a question and an answer.")]
+Tasks = Annotated[Path, typer.Argument(metavar="FILE", help="Rows with a question and an answer.")]
 Tries = Annotated[int, typer.Option(min=1, help="Tries at a skill for each failure.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Only the first so many of FILE.")]
-MaxCost = Annotated[float | None, typer.Option(min=0, help="US dollars, for each run.")]
-MaxTokens = Annotated[int | None, typer.Option(min=0, help="Tokens, for each run.")]
 
 _ARMS = {"none": "no skills", "static": "skills, not rewritten", "full": "full"}
 
@@ -30,7 +45,8 @@ def run(
     file: Tasks,
     model: Model = None,
     arm: Annotated[
-        Literal["none", "static", "full"], typer.Option(help="No skills, no writing, or all.")
+        Literal["none", "static", "full"],
+        typer.Option(help="No skills, skills that are not rewritten, or the full loop."),
     ] = "full",
     frozen: Annotated[bool, typer.Option("--frozen", help="Act without learning.")] = False,
     label: Annotated[str, typer.Option(help="A new label does finished tasks again.")] = "",
@@ -64,8 +80,10 @@ def bench(
     agent: AgentName,
     file: Tasks,
     test: Annotated[Path | None, typer.Option(help="Test on these, and learn on FILE.")] = None,
-    held_out: Annotated[float, typer.Option(min=0, max=1, help="The share to test on.")] = 0.3,
-    seed: Annotated[int, typer.Option(help="For the split.")] = 0,
+    held_out: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of FILE to test on.")
+    ] = 0.3,
+    seed: Annotated[int, typer.Option(help="Seeds the split into learning and test.")] = 0,
     limit: Limit = None,
     skip: SkipBadLines = False,
     model: Model = None,
@@ -88,21 +106,27 @@ def bench(
 def _tasks(file: Path, skip: bool) -> list["Assignment"]:
     from minutebook.daemon.service.skills.tasks import read_tasks
 
-    return read_tasks(file, (lambda error: note(f"Skipped: {error}")) if skip else None)
+    return read_tasks(file, note_skipped if skip else None)
 
 
 def _progress(stage: str, task: "TaskReport") -> None:
     grade = "right" if task.correct else "wrong"
     line = f"{stage}: line {task.line} is {grade} with {task.skill or 'no skill'} ({task.decision})"
-    style = "dim" if task.resumed else None
-    console(stderr=True).print(printable(line + ", from before" * task.resumed), style=style)
+    if task.resumed:
+        note(f"{line}, from before")
+    else:
+        warn(line)
 
 
 def _render(result: "RunReport") -> None:
     earlier = f", {result.resumed:,} of them done earlier" if result.resumed else ""
     say(f"Solved {result.correct:,} of {count(result.total, 'task')}{earlier}.")
-    changes = {"Discovered": result.discovered, "Repaired": result.repaired}
-    for verb, names in (changes | {"Retired": result.retired}).items():
+    changes = {
+        "Discovered": result.discovered,
+        "Repaired": result.repaired,
+        "Retired": result.retired,
+    }
+    for verb, names in changes.items():
         if names:
             say(f"{verb} {some(names)}.")
     say(f"Spent {count(result.tokens, 'token')}, ${result.cost:.4f} at known prices.")

@@ -17,7 +17,16 @@ from minutebook.daemon.cli.options import (
     open_session,
     optional_moment,
 )
-from minutebook.daemon.cli.output import console, count, printable, report, say, some, table
+from minutebook.daemon.cli.output import (
+    count,
+    report,
+    say,
+    shortened,
+    some,
+    table,
+    warn,
+)
+from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.skills.library import Exported, Imported, Remark, Skills
@@ -30,8 +39,7 @@ skills = typer.Typer(no_args_is_help=True, help="Keep, route to and improve a li
 app.add_typer(skills, name="skills")
 skills.add_typer(skill_runs.app)
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR")]
-Folders = Annotated[list[Path] | None, typer.Option(metavar="DIR", help="May be repeated.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="It holds a folder for each skill.")]
 
 _DESCRIPTION_WIDTH = 60
 
@@ -43,7 +51,7 @@ def import_(agent: AgentName, folder: Folder, reason: Reason = "", as_json: AsJs
 
     result = library.import_skills(open_session(), agent, folder, reason)
     _remark(result.refused, result.warnings)
-    report(result, as_json, _imported)
+    report(result, as_json, _render_imported)
 
 
 @skills.command()
@@ -61,7 +69,7 @@ def export(agent: AgentName, folder: Folder, at: At = None, as_json: AsJson = Fa
 
     result = library.export_skills(open_session(), agent, folder, optional_moment(at))
     _remark(result.refused, result.warnings)
-    report(result, as_json, _exported)
+    report(result, as_json, _render_exported)
     if result.refused:
         raise typer.Exit(2)
 
@@ -71,7 +79,7 @@ def list_(agent: AgentName, at: At = None, as_json: AsJson = False) -> None:
     """List the skills, with their success rates and grants."""
     from minutebook.daemon.service.skills import library
 
-    report(library.listing(open_session(), agent, optional_moment(at)), as_json, _listing)
+    report(library.listing(open_session(), agent, optional_moment(at)), as_json, _render_listing)
 
 
 @skills.command()
@@ -79,8 +87,12 @@ def grant(
     agent: AgentName,
     name: ItemName,
     network: Annotated[bool, typer.Option("--network", help="All of the host's network.")] = False,
-    read: Folders = None,
-    write: Folders = None,
+    read: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="A folder to read. Repeatable.")
+    ] = None,
+    write: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="A folder to write in. Repeatable.")
+    ] = None,
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
@@ -98,7 +110,9 @@ def grant(
 @skills.command()
 def outcomes(
     agent: AgentName,
-    file: Annotated[Path, typer.Argument(help="Rows with query, skill and success.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Rows with query, skill and success.")
+    ],
     skip: SkipBadLines = False,
     as_json: AsJson = False,
 ) -> None:
@@ -106,7 +120,7 @@ def outcomes(
     from minutebook.daemon.service.skills import outcomes
 
     result = outcomes.import_outcomes(open_session(), agent, file, skip_bad=skip)
-    report(result, as_json, _outcomes)
+    report(result, as_json, _render_outcomes)
 
 
 @skills.command()
@@ -129,7 +143,7 @@ def tidy(agent: AgentName, as_json: AsJson = False) -> None:
 @skills.command()
 def route(
     agent: AgentName,
-    query: Annotated[str | None, typer.Argument(help="One task.")] = None,
+    query: Annotated[str | None, typer.Argument(metavar="QUERY", help="One task.")] = None,
     file: Annotated[Path | None, typer.Option(help="Rows with a query.")] = None,
     at: At = None,
     as_json: AsJson = False,
@@ -139,30 +153,29 @@ def route(
     from minutebook.daemon.service.skills.outcomes import read_queries
 
     if (query is None) == (file is None):
-        raise typer.BadParameter("Give either QUERY or --file.")
+        raise MinutebookError("Give either QUERY or --file.")
     queries = read_queries(file) if file else [query or ""]
     result = routing.route_all(open_session(), agent, queries, optional_moment(at))
-    report(result, as_json, lambda _: _routes(queries, result))
+    report(result, as_json, lambda _: _render_routes(queries, result))
 
 
 def _remark(refused: Iterable["Remark"], warnings: Iterable["Remark"]) -> None:
     for verb, remarks in (("Refused", refused), ("Note on", warnings)):
         for remark in remarks:
-            line = printable(f"{verb} {remark.name}: {remark.message}")
-            console(stderr=True).print(line, soft_wrap=True)
+            warn(f"{verb} {remark.name}: {remark.message}")
 
 
-def _imported(result: "Imported") -> None:
+def _render_imported(result: "Imported") -> None:
     same = f" ({len(result.unchanged):,} unchanged)" if result.unchanged else ""
     say(f"Imported {count(result.imported, 'skill')}{same}: {some(result.skills)}.")
     say(f"Memory is at version {result.version}.")
 
 
-def _exported(result: "Exported") -> None:
+def _render_exported(result: "Exported") -> None:
     say(f"Exported {count(result.exported, 'skill')} from version {result.version}.")
 
 
-def _listing(result: "Skills") -> None:
+def _render_listing(result: "Skills") -> None:
     rows = (
         (
             skill.name,
@@ -178,17 +191,17 @@ def _listing(result: "Skills") -> None:
 
 def _access(access: "Access") -> str:
     folders = [*(f"{path} (read)" for path in access.readable), *access.writable]
-    return ", ".join(["the network"] * access.network + folders)
+    return ", ".join(["the network", *folders] if access.network else folders)
 
 
-def _outcomes(result: "OutcomesReport") -> None:
+def _render_outcomes(result: "OutcomesReport") -> None:
     for cause in result.skipped:
         say(f"Skipped {cause}")
     known = f" {result.repeated:,} more were already on record." if result.repeated else ""
     say(f"Recorded {count(result.outcomes, 'outcome')}.{known}")
 
 
-def _routes(queries: list[str], result: "Routes") -> None:
+def _render_routes(queries: list[str], result: "Routes") -> None:
     chosen = zip(queries, result.routes, result.probabilities, strict=True)
     rows = (
         (_short(query), name or "(none fits)", f"{chance:.0%}" if chance else "")
@@ -198,5 +211,4 @@ def _routes(queries: list[str], result: "Routes") -> None:
 
 
 def _short(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _DESCRIPTION_WIDTH else f"{line[: _DESCRIPTION_WIDTH - 1]}…"
+    return shortened(" ".join(text.split()), _DESCRIPTION_WIDTH)

@@ -8,8 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from minutebook.daemon.cli.learn import bank
-from minutebook.daemon.cli.options import AgentName, AsJson, Model, SkipBadLines, open_session
-from minutebook.daemon.cli.output import console, count, note, report, say, table
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    MaxCost,
+    MaxTokens,
+    Model,
+    SkipBadLines,
+    open_session,
+)
+from minutebook.daemon.cli.output import console, count, note, note_skipped, report, say, table
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
@@ -34,12 +42,16 @@ def solve(
     ] = "ism",
     model: Model = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many.")] = None,
-    budget: Annotated[int | None, typer.Option(min=1, help="Output tokens a problem.")] = None,
+    budget: Annotated[
+        int | None, typer.Option(min=1, help="Output tokens for each problem.")
+    ] = None,
     without: Annotated[
-        list[str] | None, typer.Option(metavar="MECHANISM", help="Switch it off. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="MECHANISM", help="A part of the bank to switch off. Repeatable."),
     ] = None,
     constants: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=NUMBER", help="Change a constant.")
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=NUMBER", help="Change one of the bank's constants."),
     ] = None,
     domain: bank.DomainFile = None,
     probes: Annotated[
@@ -50,8 +62,8 @@ def solve(
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Go on while workers learn.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Start afresh; do not resume.")] = False,
     skip: SkipBadLines = False,
-    max_cost: Annotated[float | None, typer.Option(min=0, help="US dollars, this run.")] = None,
-    max_tokens: Annotated[int | None, typer.Option(min=0, help="Tokens, this run.")] = None,
+    max_cost: MaxCost = None,
+    max_tokens: MaxTokens = None,
     as_json: AsJson = False,
 ) -> None:
     """Solve each problem in an empty context, and learn schemas. Run it again to resume."""
@@ -85,23 +97,22 @@ def solve(
 
 @app.command()
 def compare_arms(
-    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help="The baseline first.")],
+    agents: Annotated[
+        list[str], typer.Argument(metavar="AGENT", help="The agents, with the baseline first.")
+    ],
     as_json: AsJson = False,
 ) -> None:
-    """Compare the arms that agents have solved the same problems with, pair by pair."""
+    """Compare each `solve --memory` with a baseline, on the problems that all have solved."""
     from minutebook.daemon.service.schemas import reports
 
     report(reports.compare(open_session(), agents), as_json, _render_comparison)
-
-
-app.command("bank")(bank.show)
 
 
 def _problems(file: Path, skip: bool) -> list["Problem"]:
     """The whole file is read first, so that a bad line costs no model call."""
     from minutebook.daemon.files.problems import read_problems
 
-    return list(read_problems(file, (lambda error: note(f"Skipped: {error}")) if skip else None))
+    return list(read_problems(file, note_skipped if skip else None))
 
 
 def _constants(assignments: list[str]) -> dict[str, object]:
@@ -122,7 +133,8 @@ def _progress(total: int) -> Iterator[Callable[["Progress"], None]]:
         resumed += now.resumed
         line = f"problem {now.done} of {total}: {now.right} correct, {count(now.size, 'item')}"
         bar.update(task, completed=now.done, description=line)
-        if not (errors.is_terminal or now.resumed or (now.done % _LINE_EVERY and now.done < total)):
+        due = now.done % _LINE_EVERY == 0 or now.done == total
+        if due and not (errors.is_terminal or now.resumed):
             note(line)
 
     with progress.Progress(

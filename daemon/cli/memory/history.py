@@ -4,8 +4,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.options import AgentName, AsJson, At, open_session, optional_moment
-from minutebook.daemon.cli.output import count, paragraph, report, say, table, to_json, when
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    At,
+    clamped,
+    open_session,
+    optional_moment,
+)
+from minutebook.daemon.cli.output import (
+    count,
+    paragraph,
+    report,
+    say,
+    shortened,
+    table,
+    to_json,
+    when,
+)
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.history.overview import Agents
@@ -51,8 +67,12 @@ def versions(agent: AgentName, as_json: AsJson = False) -> None:
 @app.command()
 def log(
     agent: AgentName,
-    of: Annotated[str | None, typer.Option("--type", help="A type, or its first word.")] = None,
-    after: Annotated[int, typer.Option(min=0, max=2**62, help="Start after this position.")] = 0,
+    of: Annotated[
+        str | None, typer.Option("--type", help="A type, such as verdict.given, or its first word.")
+    ] = None,
+    after: Annotated[
+        int, typer.Option(min=0, callback=clamped, help="Start after this position.")
+    ] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Print events, oldest first."""
@@ -116,8 +136,7 @@ def _render_versions(listing: "Versions") -> None:
 
 
 def _event_line(event: "EventView") -> str:
-    body = to_json(event.body)
-    body = body if len(body) <= _LONGEST_BODY else f"{body[:_LONGEST_BODY]}…"
+    body = shortened(to_json(event.body), _LONGEST_BODY)
     cause = f"←{event.cause}" if event.cause else ""
     erased = "[erased] " if event.erased else ""
     return f"{event.position:>7} {cause:<8} {when(event.time)} {event.type:<21} {erased}{body}"

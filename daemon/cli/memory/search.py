@@ -15,7 +15,15 @@ from minutebook.daemon.cli.options import (
     open_session,
     optional_moment,
 )
-from minutebook.daemon.cli.output import console, count, paragraph, printable, report, say
+from minutebook.daemon.cli.output import (
+    console,
+    count,
+    paragraph,
+    report,
+    say,
+    shortened,
+    warn,
+)
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.search.recall import Recalled
@@ -42,7 +50,7 @@ def recall(
     moment = optional_moment(at)
     result = recall(open_session(), agent, query, k=k, kind=kind, subject=subject, at=moment)
     for warning in result.warnings:
-        console(stderr=True).print(f"Warning: {printable(warning)}", soft_wrap=True)
+        warn(f"Warning: {warning}")
     report(result, as_json, _render_hits)
 
 
@@ -85,7 +93,7 @@ def _render_hits(result: "Recalled") -> None:
     for hit in result.hits:
         about = "" if hit.subject is None else f", about {hit.subject}"
         say(f"{hit.name} ({hit.kind}{about}, score {hit.score:.2f})", style="bold")
-        paragraph(hit.text[:_SHOWN_CHARACTERS] + "…" * (len(hit.text) > _SHOWN_CHARACTERS))
+        paragraph(shortened(hit.text, _SHOWN_CHARACTERS))
 
 
 def _render_index(result: "ReindexReport") -> None:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.options import AgentName, AsJson, open_session
+from minutebook.daemon.cli.options import AgentName, AsJson, Output, open_session
 from minutebook.daemon.cli.output import count, paragraph, report, say, some
-from minutebook.daemon.cli.prove.proofs import KEY, Earlier, Output, optional_key
+from minutebook.daemon.cli.prove.proofs import KEY, Earlier, optional_key
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.integrity.bundles import (
@@ -29,7 +29,7 @@ def export(
     agent: AgentName,
     output: Output,
     ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="Only these decisions.")
+        list[str] | None, typer.Argument(metavar="ID", help="Only these decisions.")
     ] = None,
     since: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Prove that the log extends a checkpoint.")

@@ -17,6 +17,7 @@ from minutebook.daemon.cli.options import (
     open_session,
 )
 from minutebook.daemon.cli.output import count, report, say, table, when
+from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.control.erasure import ItemRef, Receipt
@@ -34,7 +35,10 @@ def erase(
     item: Annotated[str | None, typer.Option(help="Every revision of this item.")] = None,
     kind: Kind = None,
     older_than: Annotated[
-        str | None, typer.Option(metavar="AGE", help="All older than, say, 90d. Spares memory.")
+        str | None,
+        typer.Option(
+            metavar="AGE", help="All older than this, such as 90d, but the items in force."
+        ),
     ] = None,
     derived: Annotated[
         bool, typer.Option("--derived", help="Also the general items learned from it.")
@@ -50,11 +54,11 @@ def erase(
     from minutebook.daemon.service.control import erasure
 
     if (subject is None and item is None) == (older_than is None):
-        raise typer.BadParameter("give --subject, --item or both; or else --older-than.")
+        raise MinutebookError("Give --subject, --item or both; or else --older-than.")
     if kind is not None and item is None:
-        raise typer.BadParameter("--kind says which item you mean, so give --item too.")
+        raise MinutebookError("--kind says which item you mean, so give --item too.")
     if derived and older_than is not None:
-        raise typer.BadParameter("erasure by age spares what was learned, so drop --derived.")
+        raise MinutebookError("Erasure by age spares what was learned, so drop --derived.")
     installation, options = open_installation(), erasure.EraseOptions(reason, derived, dry_run)
     session = installation.session()
     if item is not None:
@@ -85,7 +89,7 @@ def hold(
 
 @app.command()
 def holds(agent: AgentName, as_json: AsJson = False) -> None:
-    """List the legal holds on an agent and on its relatives."""
+    """List the legal holds on an agent and on its parent and forks."""
     from minutebook.daemon.service.control import holds as service
 
     report(service.listed(open_session(), agent), as_json, _render_holds)
@@ -93,7 +97,7 @@ def holds(agent: AgentName, as_json: AsJson = False) -> None:
 
 def _age(text: str) -> timedelta:
     if not (found := re.fullmatch(r"([0-9]{1,5})([smhdw])", text.strip().lower())):
-        raise typer.BadParameter(f"{text!r} is not an age, such as 90d, 12h or 6w.")
+        raise MinutebookError(f"{text!r} is not an age. Write 90d, 12h or 6w.")
     return timedelta(**{_UNITS[found[2]]: int(found[1])})
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.options import AgentName, AsJson, open_session
+from minutebook.daemon.cli.options import AgentName, AsJson, Output, open_session
 from minutebook.daemon.cli.output import count, report, say
 from minutebook.events.errors import MinutebookError
 
@@ -21,7 +21,6 @@ KEY = typer.Option(metavar="PUBLIC_KEY", help="The signer's public key, or a fil
 Earlier = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A checkpoint that the log must extend.")
 ]
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write it.")]
 
 
 @app.command()
@@ -72,7 +71,7 @@ def rebuild(
     check: Annotated[bool, typer.Option("--check", help="Compare, and change nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Fold memory again from the log."""
+    """Compute memory's tables again from the log, or check them against it."""
     from minutebook.daemon.service.integrity import rebuilding
 
     result = rebuilding.rebuild(open_session(), agent, check=check)

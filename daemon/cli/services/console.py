@@ -24,12 +24,14 @@ class Invitation:
 
 @app.command()
 def console(
-    role: Annotated[Literal["auditor", "operator"], typer.Option(help="Its rights.")] = "operator",
+    role: Annotated[
+        Literal["auditor", "operator"], typer.Option(help="What the link may do.")
+    ] = "operator",
     agent: Annotated[list[str] | None, typer.Option(help="Only this agent. Repeatable.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print a link that signs in to the web console. Starts a server, if none is running."""
-    report(invite(open_installation(), role, agent or None), as_json, render)
+    report(invite(open_installation(), role, agent or None), as_json, render_invitation)
 
 
 def invite(
@@ -42,6 +44,6 @@ def invite(
     return Invitation(f"{url}/sign-in?key={made.key}", made.name)
 
 
-def render(invitation: Invitation) -> None:
+def render_invitation(invitation: Invitation) -> None:
     say(invitation.url, "bold")
     say(f"The link holds a key. `minutebook keys revoke {invitation.key}` ends it.")

@@ -6,6 +6,7 @@ import typer
 
 from minutebook.daemon.cli.options import AsJson, open_session
 from minutebook.daemon.cli.output import report, say, table, warn, when
+from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.keys import Keys, NewKey
@@ -24,16 +25,18 @@ def create_key(
         Literal["agent", "auditor", "operator"], typer.Option(help="What the key may do.")
     ] = "agent",
     agent: Annotated[
-        list[str] | None, typer.Option(help="An agent that it reaches. Repeat for more.")
+        list[str] | None, typer.Option(help="An agent that it reaches. Repeatable.")
     ] = None,
-    all_agents: Annotated[bool, typer.Option("--all-agents", help="Present and future.")] = False,
+    all_agents: Annotated[
+        bool, typer.Option("--all-agents", help="Reach every agent, present and future.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and print it once. Only its hash is kept."""
     from minutebook.daemon.service import keys
 
     if bool(agent) == all_agents:
-        raise typer.BadParameter("Give either --agent or --all-agents.")
+        raise MinutebookError("Give either --agent or --all-agents.")
     report(keys.create(open_session(), name, role, agent or None), as_json, _render_new_key)
 
 

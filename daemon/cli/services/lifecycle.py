@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_PROCESSES = 4
+"""For `worker`, where the settings ask for no embedded ones."""
+
 
 @dataclass(frozen=True, slots=True)
 class Service:
@@ -70,18 +73,21 @@ def worker(
     processes: Annotated[int | None, typer.Option(min=1, help="How many jobs at once.")] = None,
     handlers: Annotated[
         list[str] | None,
-        typer.Option(metavar="MODULE", help="Run only the gates that rerun its handlers."),
+        typer.Option(
+            metavar="MODULE",
+            help="Run only the gates that rerun this module's handlers. Repeatable.",
+        ),
     ] = None,
     embedded: Annotated[bool, typer.Option("--embedded", hidden=True)] = False,
 ) -> None:
     """Run Celery workers in the foreground, for your own database and broker."""
     installation = open_installation()
-    processes = processes or installation.settings.workers or 4
-    _tame_celery()
+    processes = processes or installation.settings.workers or _PROCESSES
+    _set_up_celery_logging()
     installation.work(processes, embedded=embedded, modules=handlers or ())
 
 
-def _tame_celery() -> None:
+def _set_up_celery_logging() -> None:
     from celery.exceptions import SecurityWarning
     from celery.signals import after_setup_logger, after_setup_task_logger
 

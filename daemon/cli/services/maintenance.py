@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.options import AsJson, open_installation
+from minutebook.daemon.cli.options import AsJson, Output, open_installation
 from minutebook.daemon.cli.output import count, report, say, some
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def doctor(
 
 @app.command()
 def backup(
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write.")],
+    output: Output,
     as_json: AsJson = False,
 ) -> None:
     """Write every agent, key and job to one file, while work goes on."""

@@ -7,6 +7,7 @@ import typer
 
 from minutebook.daemon.cli.options import AgentName, AsJson, Reason, open_session
 from minutebook.daemon.cli.output import count, report, say, spans
+from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.control.steering import Steering
@@ -42,7 +43,10 @@ def resume(
 @app.command()
 def policy(
     agent: AgentName,
-    policy: Annotated[Literal["automatic", "approve", "frozen"], typer.Argument(metavar="POLICY")],
+    policy: Annotated[
+        Literal["automatic", "approve", "frozen"],
+        typer.Argument(metavar="POLICY", help="How changes are adopted."),
+    ],
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
@@ -55,7 +59,9 @@ def policy(
 @app.command()
 def quarantine(
     agent: AgentName,
-    positions: Annotated[list[str], typer.Argument(help="Such as 120, or 300-450.")],
+    positions: Annotated[
+        list[str], typer.Argument(metavar="POSITIONS", help="In the log, such as 120 or 300-450.")
+    ],
     reason: Reason,
     release: Annotated[bool, typer.Option("--release", help="Admit them again.")] = False,
     as_json: AsJson = False,
@@ -88,5 +94,5 @@ def _render(state: "Steering") -> None:
 
 def _span(text: str) -> tuple[int, int]:
     if not (found := re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", text)):
-        raise typer.BadParameter(f"{text!r} is not a position, or a range such as 300-450.")
+        raise MinutebookError(f"{text!r} is not a position. Write 120, or a range: 300-450.")
     return int(found[1]), int(found[2] or found[1])

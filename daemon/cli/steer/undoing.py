@@ -5,26 +5,26 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from minutebook.daemon.cli.investigate.changes import render_changes
-from minutebook.daemon.cli.investigate.stories import titled
 from minutebook.daemon.cli.options import (
+    MOMENT_HELP,
     AgentName,
     AsJson,
     At,
     DryRun,
     Model,
-    Reason,
     Version,
     moment,
     open_session,
     optional_moment,
 )
-from minutebook.daemon.cli.output import count, report, say, some, spans
+from minutebook.daemon.cli.output import count, report, say, some, spans, titled
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.control.undoing import UndoReport
 
 app = typer.Typer()
 
+UndoReason = Annotated[str, typer.Option(help="Why. Required, except with --dry-run.")]
 Quarantine = Annotated[
     bool, typer.Option("--quarantine", help="Also set aside the evidence that taught it.")
 ]
@@ -33,8 +33,8 @@ Quarantine = Annotated[
 @app.command()
 def rollback(
     agent: AgentName,
-    to: Annotated[str, typer.Option(metavar="V", help="A version, or an ISO 8601 time.")],
-    reason: Reason = "",
+    to: Annotated[str, typer.Option(metavar="V", help=MOMENT_HELP)],
+    reason: UndoReason = "",
     quarantine: Quarantine = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
@@ -51,7 +51,7 @@ def rollback(
 def revert(
     agent: AgentName,
     version: Version,
-    reason: Reason = "",
+    reason: UndoReason = "",
     quarantine: Quarantine = False,
     force: Annotated[
         bool, typer.Option("--force", help="In a conflict, give up the later changes.")

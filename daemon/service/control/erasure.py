@@ -1,7 +1,7 @@
 """Erasure on request and by age. It covers an agent's whole family."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -130,7 +130,7 @@ def _erase_found(
         for tx in family:
             found = find(tx)
             derived = quotation.shaped_by(tx.log, found)
-            found |= quotation.routers(tx.log, derived)  # Nobody could review them.
+            found |= quotation.routers(tx.log, derived)  # Weights: nobody could review them.
             derived -= found
             if options.derived:
                 derived = quotation.with_quotations(tx.log, derived) - found
@@ -151,9 +151,9 @@ def _carry_out(
         holder: ranges.subtract(within, learned.get(holder, ())) for holder, within in scope.items()
     }
     items, derived = _items(family, asked), _items(family, learned)
-    made = (
-        {} if options.dry_run or not bodies else erasing.erase(family, scope, basis, options.reason)
-    )
+    made = {}
+    if bodies and not options.dry_run:
+        made = erasing.erase(family, scope, basis, options.reason)
     entries = [
         Entry(tx.agent.name, position, next(tx.log.stored(None, position)).leaf_hash.hex())
         for tx in family
@@ -173,16 +173,17 @@ def _carry_out(
 
 def _respect_holds(family: Sequence[Transaction], scope: Scope) -> None:
     for held in (one for tx in family for one in holds.in_force(tx.log)):
-        if not held.tokens or any(
-            ranges.contains(doomed, position)
-            for tx in family
-            for doomed in [erasing.seen_by(tx.agent, scope)]
-            for position in erasure.about(tx.log, held.tokens)
-        ):
+        if not held.tokens or any(_covers(tx, scope, held.tokens) for tx in family):
             raise CheckFailedError(
                 f"A legal hold on agent {held.agent!r} blocks this ({held.reason}). "
                 "Nothing was erased. `minutebook holds` lists them, and `hold --release` lifts one."
             )
+
+
+def _covers(tx: Transaction, scope: Scope, tokens: Collection[bytes]) -> bool:
+    """Whether an erasure would reach any of this agent's events about some subjects."""
+    doomed = erasing.seen_by(tx.agent, scope)
+    return any(ranges.contains(doomed, position) for position in erasure.about(tx.log, tokens))
 
 
 def _items(family: Sequence[Transaction], scope: Scope) -> list[ItemRef]:

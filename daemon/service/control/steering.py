@@ -9,6 +9,7 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.ranges import Ranges
 from minutebook.events.types import control
 from minutebook.events.types.control import LearningPolicy
+from minutebook.memory.adoption import Restraints
 from minutebook.projections.quarantine import quarantined
 from minutebook.projections.store import Transaction
 
@@ -62,13 +63,17 @@ def open_epoch(session: Session, name: str, reason: str) -> Steering:
         return _state(tx)
 
 
+def is_paused(restraints: Restraints) -> bool:
+    """Whether learning is paused, for all of memory or for the items of an undo."""
+    return restraints.paused or bool(restraints.paused_keys)
+
+
 def _state(tx: Transaction) -> Steering:
     restraints = tx.restraints()
-    paused = restraints.paused or bool(restraints.paused_keys)
     return Steering(
         tx.version(),
         restraints.policy,
-        paused,
+        is_paused(restraints),
         len(restraints.barred),
         quarantined(tx.log),
     )

@@ -7,7 +7,7 @@ from minutebook.daemon import waiting
 from minutebook.daemon.audit import changes
 from minutebook.daemon.audit.changes import ItemChange
 from minutebook.daemon.audit.reach import DerivedItem, Reach, uses
-from minutebook.daemon.service.history.timeline import REACH
+from minutebook.daemon.service.history.timeline import MOST_SCANNED
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.service.validation import require_reason
 from minutebook.daemon.session import Session
@@ -118,9 +118,12 @@ def revert(
     request = RevertRequested(
         target=target, force=force, quarantine=options.quarantine, reason=reason
     )
-    version = _recompile(
-        session, agent, request, Learning(NO_MODEL if by_inducer else model), by_inducer
-    )
+    learning = Learning(NO_MODEL if by_inducer else model)
+    if not by_inducer and learning.model_name(session.facilities.settings) == NO_MODEL:
+        raise MinutebookError(
+            "The rules that would be left need a model to compile them. Give --model, or roll back."
+        )
+    version = _recompile(session, agent, request, learning)
     return replace(preview, version=version, done=True)
 
 
@@ -133,30 +136,18 @@ def undo_reach(session: Session, agent: str, target: int, *, revert: bool) -> Re
     """The recent decisions that used what an undo would take out."""
     with session.reading(agent) as memory:
         plan = undo.plan_revert if revert else undo.plan_rollback
-        going = {r for r in plan(memory, memory.resolve(target)).replaced.values() if r}
-        oldest, floor = min(going, default=memory.log.size()), memory.log.size() - REACH
-        return RecentReach(
-            uses(memory.log, memory.written(going), max(oldest, floor)), oldest >= floor
-        )
+        going = _going(plan(memory, memory.resolve(target)))
+        oldest = min(going, default=memory.log.size())
+        first = max(oldest, memory.log.size() - MOST_SCANNED)
+        return RecentReach(uses(memory.log, memory.written(going), first), whole=first == oldest)
 
 
 def _preview(memory: Memory, plan: Undo, doubtful: Ranges, options: UndoOptions) -> UndoReport:
-    if options.expect is not None and changes.between(
-        memory, memory.resolve(options.expect), plan.base
-    ):
+    expected = plan.base if options.expect is None else memory.resolve(options.expect)
+    if expected != plan.base and changes.between(memory, expected, plan.base):
         raise ConflictError(
             f"Memory has changed since version {options.expect}, so nothing was done. Look again."
         )
-    named = {
-        r.key: r.item for r in memory.written(c.revision for c in plan.conflicts if c.revision)
-    }
-    conflicts = [
-        ConflictView(
-            *((item.kind, item.name) if (item := named.get(c.key)) else ("item", "[erased]")),
-            c.versions,
-        )
-        for c in plan.conflicts
-    ]
     changed = changes.proposed(memory, plan.base, plan.changes)
     return UndoReport(
         version=plan.base,
@@ -165,14 +156,28 @@ def _preview(memory: Memory, plan: Undo, doubtful: Ranges, options: UndoOptions)
         changes=[c for c in changed if not (plan.recompile and c.kind == EXECUTABLE)],
         paused=len(plan.replaced),
         quarantined=doubtful,
-        conflicts=conflicts,
+        conflicts=_conflicts(memory, plan),
         recompiled=bool(plan.recompile),
         dependents=[],
     )
 
 
+def _conflicts(memory: Memory, plan: Undo) -> list[ConflictView]:
+    written = memory.written(one.revision for one in plan.conflicts if one.revision)
+    titles = {revision.key: (revision.item.kind, revision.item.name) for revision in written}
+    return [
+        ConflictView(*titles.get(conflict.key, ("item", "[erased]")), conflict.versions)
+        for conflict in plan.conflicts
+    ]
+
+
+def _going(plan: Undo) -> set[int]:
+    """The revisions that an undo takes out."""
+    return {revision for revision in plan.replaced.values() if revision}
+
+
 def _dependents(memory: Memory, plan: Undo) -> list[DerivedItem]:
-    going = {revision for revision in plan.replaced.values() if revision}
+    going = _going(plan)
     later = memory.held_after(plan.base, min(going)) if going else set()
     return [
         DerivedItem(r.item.kind, r.item.name, memory.admission(r.position) or plan.base)
@@ -189,14 +194,9 @@ def _compiled(memory: Memory, plan: Undo) -> list[Revision]:
     return memory.written(position for position in plan.recompile if position in wanted)
 
 
-def _recompile(
-    session: Session, name: str, request: RevertRequested, learning: Learning, by_inducer: bool
-) -> int:
+def _recompile(session: Session, name: str, request: RevertRequested, learning: Learning) -> int:
+    """Have a worker compile the rules that are left, and revert. Return the new version."""
     agent, settings = session.store.find(name), session.facilities.settings
-    if not by_inducer and learning.model_name(settings) == NO_MODEL:
-        raise MinutebookError(
-            "The rules that would be left need a model to compile them. Give --model, or roll back."
-        )
     publisher = session.facilities.summon_workers(agent)
     with session.writing(name) as tx:
         cause = tx.append(request).position

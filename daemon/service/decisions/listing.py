@@ -71,6 +71,7 @@ def neighbours(session: Session, agent: str, identifier: str) -> tuple[str | Non
 
 
 def _arguments(recorded: Json) -> str:
+    """A handler's input, in brief."""
     match recorded:
         case {"args": [first, *others], "kwargs": dict(keywords)}:
             return brief(first) + (", …" if others or keywords else "")
@@ -90,4 +91,5 @@ def _view(record: Record[Decision]) -> DecisionView:
 
 
 def _continues(log: Log, cause: int | None) -> bool:
+    """Whether a decision with this cause goes on with an episode, and does not begin one."""
     return bool(log.many([cause] if cause else [], ObservationMade, facts_only=True))

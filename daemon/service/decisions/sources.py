@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from minutebook.daemon.service.terms import NO_MODEL
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.recorder import Hit, Query
@@ -21,7 +22,7 @@ class LiveSources:
 
     def complete(self, model: str | None, request: Request) -> Reply:
         settings = self.settings
-        if (name := model or settings.model) == "none":
+        if (name := model or settings.model) == NO_MODEL:
             raise MinutebookError("No model is configured. Set MINUTEBOOK_MODEL, or pass `model=`.")
         once = genai.Observed(open_model(name, timeout=settings.model_timeout), name)
         return replace(Retrying(once, settings.model_attempts).complete(request), model=name)

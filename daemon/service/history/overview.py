@@ -1,5 +1,6 @@
 """The agents, and how each is doing. An overview costs the same however long the log is."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +10,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from minutebook.daemon.service.control.steering import is_paused
 from minutebook.daemon.session import Session
 from minutebook.events import agents as registry
 from minutebook.events.encoding import Json, decode
@@ -103,7 +105,7 @@ def overview(session: Session, agent: str) -> Overview:
             last_event=last.time,
             running=is_held(log.connection, Lock.DRIVING, log.agent.id),
             policy=restraints.policy,
-            paused=restraints.paused or bool(restraints.paused_keys),
+            paused=is_paused(restraints),
             waiting=len(proposals.waiting(memory)),
             jobs=jobs.states(log.connection, log.agent.id).total(),
             spending=totals.spent(log),
@@ -124,7 +126,8 @@ def agents(session: Session) -> Agents:
 
 
 def _curve(log: Log, size: int, of: type[Event], measure: Callable[[Json], float]) -> list[Point]:
-    width = -(-size // POINTS)
+    """Sample each stretch of the log, and pool the stretches that hold too few events."""
+    width = math.ceil(size / POINTS)
     stretches: dict[int, list[tuple[int, float]]] = {}
     for holder, first, last in log.agent.segments:
         starts = sa.func.generate_series(1, size, width).table_valued("start").render_derived()
@@ -159,12 +162,11 @@ def _milestones(
 
 
 def _agent_view(memory: Memory) -> AgentView:
-    restraints = memory.restraints()
     return AgentView(
         name=memory.agent.name,
         version=memory.version(),
         events=memory.log.size(),
-        paused=restraints.paused or bool(restraints.paused_keys),
+        paused=is_paused(memory.restraints()),
         jobs=jobs.states(memory.connection, memory.agent.id).total(),
         spending=totals.spent(memory.log),
     )

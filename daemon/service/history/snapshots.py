@@ -33,6 +33,8 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class Shelf:
+    """A page of the items of one kind."""
+
     version: int
     latest: int
     counts: dict[str, int]
@@ -49,7 +51,11 @@ def show(session: Session, name: str, at: int | datetime | None = None) -> Snaps
         scores, pinned = memory.scores(version), memory.restraints().pinned_keys
     items = [
         ItemView(
-            *(r.item.kind, r.item.name, r.item.text, r.item.subject, r.position),
+            kind=r.item.kind,
+            name=r.item.name,
+            text=r.item.text,
+            subject=r.item.subject,
+            revision=r.position,
             stats=_stats(r, scores.get(r.key)),
             pinned=r.key in pinned,
         )

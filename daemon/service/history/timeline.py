@@ -14,8 +14,10 @@ from minutebook.events.records import Record
 from minutebook.events.types import TYPES, Event
 
 PAGE = 50
-REACH = 5000
+MOST_SCANNED = 5000
 """How many events one search, or one preview of an undo, looks through."""
+
+_MOST_CAUSES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,19 +55,19 @@ def timeline(
     with session.reading(agent) as memory:
         last = memory.log.size() if before is None else before - 1
         types = types_named(of) if of else [Event]
-        found, looked, wanted = [], 0, _escaped(text)
-        for record in memory.log.scan(*types, last=last, backwards=True):
-            view, looked = event_view(record), looked + 1
+        found, wanted = [], _escaped(text)
+        for scanned, record in enumerate(memory.log.scan(*types, last=last, backwards=True), 1):
+            view = event_view(record)
             if not wanted or wanted in _searchable(view):
                 found.append(view)
-            if len(found) == PAGE or looked == REACH:
+            if len(found) == PAGE or scanned == MOST_SCANNED:
                 return Timeline(found, record.position)
     return Timeline(found, None)
 
 
 def linked(session: Session, agent: str, position: int) -> Linked:
     with session.reading(agent) as memory:
-        event, *causes = islice(_chain(memory.log, position), 6)
+        event, *causes = islice(_chain(memory.log, position), 1 + _MOST_CAUSES)
         effects = memory.log.some_effects(position, PAGE)
         return Linked(event, causes, list(map(event_view, effects)))
 
@@ -88,7 +90,11 @@ def types_named(name: str) -> list[type[Event]]:
 def event_view(record: Record[Event]) -> EventView:
     facts, body = record.event.split()
     return EventView(
-        *(record.position, record.event.type_name, record.time, record.cause, record.actor),
+        position=record.position,
+        type=record.event.type_name,
+        time=record.time,
+        cause=record.cause,
+        actor=record.actor,
         trace_id=record.trace_id.hex() if record.trace_id else None,
         erased=record.erased,
         body=facts if record.erased else facts | body,

@@ -63,7 +63,7 @@ def versions(session: Session, name: str) -> Versions:
 
 
 def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[Step]:
-    """The latest versions up to one that changed content."""
+    """The latest versions that changed content, no later than `up_to`. Newest first."""
     with session.reading(agent) as memory:
         last = memory.making_of(up_to).position if up_to else 0
         newest = (
@@ -96,29 +96,34 @@ def _version_view(memory: Memory, version: int, made: Record[Event], summary: st
 
 def summarise(memory: Memory, made: VersionMade) -> str:
     """One line on what a version changed. Empty if it changed only statistics."""
-    before = memory.states(made.version - 1, [change.key for change in made.changes])
-    names: dict[str, list[int]] = {"added": [], "changed": [], "removed": []}
-    recompiled = False
-    for change in made.changes:
-        old = before[change.key].revision if change.key in before else None
-        if change.kind == EXECUTABLE:
-            recompiled = old != change.revision
-        elif old != change.revision:
-            verb = "changed" if old and change.revision else "removed" if old else "added"
-            names[verb].append(change.revision or old or 0)
-    parts = [
-        f"{verb} {_named(memory, positions)}" for verb, positions in names.items() if positions
-    ]
-    summary = "; ".join(parts) or ("changed the executable" if recompiled else "")
-    if isinstance(made, RollbackMade):
-        summary = f"rolled back to version {made.target}"
-    elif isinstance(made, RevertMade):
-        summary = f"reverted version {made.target}"
-    elif isinstance(made, ItemsErased):
-        summary = f"erased {len(made.changes)} of its items"
+    match made:
+        case RollbackMade():
+            summary = f"rolled back to version {made.target}"
+        case RevertMade():
+            summary = f"reverted version {made.target}"
+        case ItemsErased():
+            summary = f"erased {len(made.changes)} of its items"
+        case _:
+            summary = _items_changed(memory, made)
     if summary and made.reason:
         summary += f": {made.reason}"
     return summary[:1].upper() + summary[1:]
+
+
+def _items_changed(memory: Memory, made: VersionMade) -> str:
+    before = memory.states(made.version - 1, [change.key for change in made.changes])
+    revisions: dict[str, list[int]] = {"added": [], "changed": [], "removed": []}
+    recompiled = False
+    for change in made.changes:
+        old, new = before[change.key].revision if change.key in before else None, change.revision
+        if change.kind == EXECUTABLE:
+            recompiled = old != new
+        elif new and new != old:
+            revisions["changed" if old else "added"].append(new)
+        elif old and not new:
+            revisions["removed"].append(old)
+    parts = [f"{verb} {_named(memory, some)}" for verb, some in revisions.items() if some]
+    return "; ".join(parts) or ("changed the executable" if recompiled else "")
 
 
 def _named(memory: Memory, positions: list[int]) -> str:

@@ -50,7 +50,9 @@ class HandlerBench:
         if query.by != "text":  # This gate checks notes, which no other method returns.
             return dispatch.search(self.session, agent, query, subject, at).hits
         return recall.recall(
-            *(self.session, agent, query.text),
+            self.session,
+            agent,
+            query.text,
             k=query.k,
             kind=query.kind,
             subject=subject,

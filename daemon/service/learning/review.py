@@ -209,8 +209,6 @@ def _late_verdict(
     source = rulebooks.proposed(memory, made.event).source
     if not (rulebooks.is_rulebook(made.event) and source):
         return None
-    sandbox, incumbent = (
-        session.facilities.sandbox,
-        rulebooks.at(memory, made.event.base, made.event.member).source,
-    )
+    incumbent = rulebooks.at(memory, made.event.base, made.event.member).source
+    sandbox = session.facilities.sandbox
     return verify.late_verdict(sandbox, memory.log, deferral.position, incumbent, source)

@@ -1,6 +1,6 @@
 """Running an agent in an environment."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -12,6 +12,7 @@ from minutebook.daemon.acting.lock import driving
 from minutebook.daemon.acting.loop import EpisodeReport, Loop
 from minutebook.daemon.environments import open_environment
 from minutebook.daemon.environments.base import Environment
+from minutebook.daemon.service.rulebooks.world_change import is_another_world
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
@@ -21,7 +22,6 @@ from minutebook.events.redaction import redact
 from minutebook.events.types.acting import EpisodeStarted, RunStarted
 from minutebook.events.types.control import EpochOpened
 from minutebook.memory.rulebook import programs
-from minutebook.memory.rulebook.evidence import action_name
 from minutebook.memory.rulebook.policy_client import PolicyClient
 from minutebook.projections import code
 from minutebook.projections.rulebook import declarations, evidence
@@ -88,10 +88,9 @@ def run(
                 declarations.extend(tx, environment.declared)
                 since = tx.log.size() + 1
             terms = request.learning.terms(settings, since)
-            learner = (
-                None
-                if request.frozen
-                else Learner(
+            learner = None
+            if not request.frozen:
+                learner = Learner(
                     session,
                     agent,
                     terms,
@@ -99,7 +98,6 @@ def run(
                     patience=request.patience,
                     bulky=environment.bulky,
                 )
-            )
             model = terms.model.name if terms.model else NO_MODEL
             consent = Consent(request.shadow, request.allow, ask)
             player = _Player(
@@ -112,8 +110,8 @@ def run(
     with session.store.reading(agent) as memory:
         warnings = learner.warnings if learner else []
         spent = spending(memory.log, since)
-        told = memory.version(), episodes, spent, warnings, stopping.requested()
-    return ScoredReport(*told, score.levels, score.rhae) if score else RunReport(*told)
+        common = memory.version(), episodes, spent, warnings, stopping.requested()
+    return ScoredReport(*common, score.levels, score.rhae) if score else RunReport(*common)
 
 
 def _check(session: Session, request: RunRequest) -> None:
@@ -169,7 +167,9 @@ class _Player:
             admitted = evidence.admitted(memory.log, memory.log.size())
             last = memory.log.latest(EpisodeStarted, last=admitted[-1][1]) if admitted else None
             changed = (
-                last is not None and not last.erased and self._differs(last.event, observation)
+                last is not None
+                and not last.erased
+                and is_another_world(last.event, self.environment.actions, observation)
             )
             history = () if changed else evidence.latest(memory.log, admitted, WINDOW)
             episodes = evidence.read(memory.log, history).episodes
@@ -194,34 +194,19 @@ class _Player:
             entry=programs.entry(started),
         )
         return position, Loop(
-            *(session.store, self.agent, session.actor, self.environment, started, policy),
-            *(self.learner, request.subject, self.on_action, self.consent),
+            session.store,
+            self.agent,
+            session.actor,
+            self.environment,
+            started,
+            policy,
+            self.learner,
+            request.subject,
+            self.on_action,
+            self.consent,
         )
-
-    def _differs(self, last: EpisodeStarted, observation: Json) -> bool:
-        """Whether this is plainly not the world that the evidence came from."""
-        then, now = last.actions, self.environment.actions
-        if not all(type(action) is int for action in (*then, *now)):
-            # Named actions, their arguments and a state's fields may all come and go.
-            return _share_nothing(map(action_name, then), map(action_name, now)) or (
-                isinstance(observation, dict)
-                and isinstance(last.observation, dict)
-                and _share_nothing(observation, last.observation)
-            )
-        return (then, _outline(last.observation)) != (now, _outline(observation))
 
     def _open_epoch(self, tx: Transaction, learner: Learner) -> None:
         reason = "This world's actions or observations differ from the last one's."
         tx.append(EpochOpened(reason=reason))
         learner.warn(f"{reason} A new epoch is open: older evidence is set aside.")
-
-
-def _share_nothing(some: Iterable[Json], others: Iterable[Json]) -> bool:
-    return set(some).isdisjoint(others)
-
-
-def _outline(observation: Json) -> object:
-    """An observation's field names, or else how deeply it nests. Sizes may vary in one world."""
-    if isinstance(observation, dict):
-        return sorted(observation)
-    return [_outline(first) for first in observation[:1]] if isinstance(observation, list) else None

@@ -1,4 +1,4 @@
-"""Learning a rulebook from existing logs, and scoring it on others."""
+"""Ingesting logged transitions, learning a rulebook from them, and scoring it on others."""
 
 import json
 from collections import Counter, defaultdict
@@ -28,6 +28,7 @@ from minutebook.projections.rulebook import declarations, evidence, rulebooks
 from minutebook.workers.rulebook import lesson
 
 _SAMPLE = 1000
+"""How many of a file's transitions are looked at for warnings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,15 +67,15 @@ def ingest(
         subjects.check(subject)
     episodes = defaultdict(list)
     for row in transitions:
-        event = TransitionLogged(**row | {"outcome": row.get("outcome") or "playing"})
+        event = _event(row)
         episodes[encode(event.episode)].append(event)
     with session.writing(agent, create=True) as tx:
         ignored = declarations.extend(tx, declared).ignored
-        new = _unheld(tx.log, (event for events in episodes.values() for event in events))
+        new = _not_yet_held(tx.log, (event for events in episodes.values() for event in events))
         if new:
             made = tx.append(IngestionMade(transitions=len(new), file=source), subject=subject)
             bulk.append_after(tx.log, made, new, subject)
-    warnings = list(_doubts(transitions[:_SAMPLE], declared.ignored, ignored))
+    warnings = list(_warnings(transitions[:_SAMPLE], declared.ignored, ignored))
     return Ingested(len(new), len(transitions) - len(new), ignored, warnings)
 
 
@@ -122,15 +123,16 @@ def predict(
         source = rulebooks.at(memory, version).source
     leniency = replace(leniency, ignored=(*leniency.ignored, *declarations.checked(ignore).ignored))
     rows = [redact(row) for row in transitions]
-    logged = (
-        TransitionLogged(**row | {"outcome": row.get("outcome") or "playing"}) for row in rows
-    )
-    history = Evidence((), tuple(evidence.chained(enumerate(logged))), leniency)
+    history = Evidence((), tuple(evidence.chained(enumerate(map(_event, rows)))), leniency)
     outcomes = any(row.get("outcome") for row in rows)
     return scoring.score(session.facilities.sandbox, source, history, version, outcomes=outcomes)
 
 
-def _doubts(
+def _event(row: dict[str, Json]) -> TransitionLogged:
+    return TransitionLogged(**row | {"outcome": row.get("outcome") or "playing"})
+
+
+def _warnings(
     transitions: Sequence[dict[str, Json]], newly: Sequence[str], ignored: tuple[str, ...]
 ) -> Iterator[str]:
     fields = {field_name(path) for row in transitions for path, _ in leaves(row["after"])}
@@ -140,7 +142,7 @@ def _doubts(
     yield from doubts(transitions, Leniency(ignored).ignores)
 
 
-def _unheld(log: Log, events: Iterable[TransitionLogged]) -> list[TransitionLogged]:
+def _not_yet_held(log: Log, events: Iterable[TransitionLogged]) -> list[TransitionLogged]:
     epoch = log.latest(EpochOpened)
     records = log.scan(TransitionLogged, first=epoch.position if epoch else 1)
     held = Counter(_identity(record.event) for record in records if not record.erased)
@@ -156,8 +158,12 @@ def _unheld(log: Log, events: Iterable[TransitionLogged]) -> list[TransitionLogg
 def _identity(event: TransitionLogged) -> str:
     """The same for 5 and 5.0, which a spreadsheet does not keep apart."""
     text = encode(redact([event.episode, event.before, event.action, event.after, event.outcome]))
-    plain = json.loads(text, parse_float=lambda x: int(n) if (n := float(x)).is_integer() else n)
-    return json.dumps(plain, sort_keys=True)
+    return json.dumps(json.loads(text, parse_float=_whole_if_possible), sort_keys=True)
+
+
+def _whole_if_possible(text: str) -> int | float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _conclusion(log: Log, start: int) -> str:

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+from minutebook.daemon.service.search.recall import LONGEST_WAIT
 from minutebook.daemon.session import Settings
 from minutebook.events.redaction import redact
 from minutebook.memory.embedder import Embedder, EmbedderError, Vectors
 from minutebook.memory.schemas.features import Domain, Features, extract
 from minutebook.projections.search.texts import PASSAGE_CHARACTERS, sendable
 from minutebook.workers.embedders import open_embedder
-
-_LONGEST_WAIT = 15.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +22,7 @@ class Extracted:
 
 
 def extracted(settings: Settings, domain: Domain, problem: str) -> Extracted:
-    problem, timeout = redact(problem), min(settings.model_timeout, _LONGEST_WAIT)
+    problem, timeout = redact(problem), min(settings.model_timeout, LONGEST_WAIT)
     try:
         embedder, vector = _embedded(settings.embedder, timeout, problem)
         return Extracted(extract(domain, problem, vector, embedder), embedder, vector)

@@ -92,20 +92,27 @@ def report(
     upkeep = _Upkeep(memory, {record.position for _, record in solved})
     episodes = [
         EpisodeView(
-            *(step.problem.line, decision_id(r.cause or 0), step.task, r.event.outcome),
-            *(
-                r.event.size,
-                r.event.input_tokens + r.event.output_tokens,
-                upkeep.tokens[r.position],
-            ),
+            line=step.problem.line,
+            decision=decision_id(record.cause or 0),
+            task=step.task,
+            outcome=record.event.outcome,
+            bank_size=record.event.size,
+            solving_tokens=record.event.input_tokens + record.event.output_tokens,
+            upkeep_tokens=upkeep.tokens[record.position],
         )
-        for step, r in solved
+        for step, record in solved
     ]
     stream = [(episode.task, episode.outcome == "right") for episode in episodes]
+    by_task = defaultdict(list)
+    for task, right in stream:
+        by_task[task].append(right)
     whole, version = Tally.of([right for _, right in stream]), memory.version()
     transfer = metrics.transfer(_probed(solved, probed) if probed else metrics.revisits(stream))
     return SolveReport(
-        *(arm, version, whole.problems, whole.correct),
+        memory=arm,
+        version=version,
+        problems=whole.problems,
+        correct=whole.correct,
         undecided=sum(episode.outcome == "undecided" for episode in episodes),
         accuracy=whole.accuracy,
         interval=whole.interval,
@@ -114,7 +121,7 @@ def report(
         bank_size=banks.size(memory, version, arm),
         tokens=sum(episode.solving_tokens + episode.upkeep_tokens for episode in episodes),
         cost=upkeep.cost + sum(record.event.cost for _, record in solved),
-        tasks={t: Tally.of([r for task, r in stream if task == t]) for t in dict(stream)},
+        tasks={task: Tally.of(results) for task, results in by_task.items()},
         mechanisms={name: dict(counts) for name, counts in upkeep.mechanisms.items()},
         episodes=episodes,
         warnings=warnings,
@@ -136,14 +143,13 @@ def compare(session: Session, agents: Sequence[str]) -> Comparison:
     shared = [problem for problem in first if all(problem in other for other in others)]
     if not shared:
         raise MinutebookError("The arms have no problem in common. Solve the same file with each.")
-    arms = [
-        ArmView(
-            *(agent, arm, Tally.of([own[problem] for problem in shared])),
-            None if own is first else metrics.paired([(first[p], own[p]) for p in shared]),
-        )
-        for (agent, arm), own in results.items()
-    ]
-    return Comparison(arms, ["The arms had different models or token budgets."] * (len(terms) > 1))
+    arms = []
+    for (agent, arm), own in results.items():
+        tally = Tally.of([own[problem] for problem in shared])
+        pairs = [(first[problem], own[problem]) for problem in shared]
+        arms.append(ArmView(agent, arm, tally, None if own is first else metrics.paired(pairs)))
+    warnings = ["The arms had different models or token budgets."] if len(terms) > 1 else []
+    return Comparison(arms, warnings)
 
 
 def _results(memory: Memory, lap: laps.Lap) -> dict[tuple[str, int], bool]:

@@ -104,7 +104,7 @@ def _open(session: Session, agent: Agent, request: SolveRequest, checker: Checke
         latest = laps.latest(tx.log).get(request.arm)
         started = StreamStarted(
             arm=request.arm,
-            lap=latest[-1].event.lap + request.again if latest else 1,
+            lap=latest[-1].event.lap + int(request.again) if latest else 1,
             tuning=tuning.model_dump(exclude={"without"}),
             without=tuning.without,
             model=model.name,
@@ -128,13 +128,15 @@ def _require_verifier(domain: Domain) -> None:
 
 
 def _tuning(own: Tuning, request: SolveRequest) -> Tuning:
-    without = {*own.without, *request.without, *(MAINTENANCE if request.arm == "passive" else ())}
+    without = {*own.without, *request.without}
+    if request.arm == "passive":
+        without.update(MAINTENANCE)
     chosen = {"without": sorted(without), **request.constants}
     return configuration.validated(Tuning, own.model_dump() | chosen)
 
 
 def _steps(problems: Sequence[Problem], domain: Domain) -> Iterator[Step]:
-    """Where the file names no task, the cues do: they say the same in every arm."""
+    """Where the file names no task, it is the problem's operator, which all arms read alike."""
     seen: Counter[str] = Counter()
     for problem in problems:
         seen[problem.text] += 1

@@ -95,8 +95,13 @@ class Stream:
             return None
         problem, solution = step.problem, decision.result
         attempt = grading.Attempt(
-            *(decision.id, self._arm, problem.text, self._read(problem.text)),
-            *(solution.work, solution.answer, problem.answer),
+            decision=decision.id,
+            arm=self._arm,
+            problem=problem.text,
+            extracted=self._read(problem.text),
+            solution=solution.work,
+            answer=solution.answer,
+            gold=problem.answer,
             outcome=self._verifier.grade(problem.answer, solution.answer),
             task=step.task,
             stream=self._started.position,
@@ -121,7 +126,10 @@ class Stream:
             self._watch()
 
     def _ticket(self, step: Step) -> str:
-        """A measurement that learns nothing holds for one version of memory."""
+        """A key for a step, by which a stream that was cut off knows what it has done.
+
+        A step that learns nothing measures one version of memory, so its key names that version.
+        """
         with self._session.store.reading(self._agent) as memory:
             version = memory.version() if step.probe or self._frozen else None
             place = self._arm, self._started.event.lap, step.occurrence, step.probe, version

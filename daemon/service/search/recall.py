@@ -26,8 +26,10 @@ from minutebook.workers.embedders import open_embedder
 INLINE = 256
 """How many passages a recall embeds before it leaves the rest to the workers."""
 
+LONGEST_WAIT = 15.0
+"""Seconds for which a search waits for the embedder. After them it goes on without."""
+
 _INLINE_BESIDE_WORKERS = 16
-_LONGEST_WAIT = 15.0
 _MOST_HITS = 2**30
 
 
@@ -60,6 +62,7 @@ def recall(
     with session.reading(agent) as memory:
         space = spaces.spaces_of(memory).get(settings.embedder)
         indexed = range(space.version + 1 if space else 0)
+        # A version that is indexed exists, which saves the query that would check it.
         version = at if isinstance(at, int) and at in indexed else memory.resolve(at)
     if version == 0 and not supposing:
         return Recalled(version, [], [])
@@ -68,10 +71,10 @@ def recall(
         space = indexer.catch_up(settings.embedder, version)
     if supposed := [change.revision for change in supposing if change.revision]:
         space = indexer.include(space, supposed)
-    embedder = open_embedder(settings.embedder, timeout=min(settings.model_timeout, _LONGEST_WAIT))
-    meaning, warnings = (
-        _meaning(session, indexer, embedder, space, query) if embedder else (None, [])
-    )
+    embedder = open_embedder(settings.embedder, timeout=min(settings.model_timeout, LONGEST_WAIT))
+    meaning, warnings = None, list[str]()
+    if embedder:
+        meaning, warnings = _meaning(session, indexer, embedder, space, query)
     with session.store.snapshot(memory.agent) as memory:
         scope = Scope.of(memory, version, kind, subject, supposing)
         scores = rank(scope, query, meaning, min(k, _MOST_HITS))
@@ -125,7 +128,9 @@ def _meaning(
         raise
     except MinutebookError as error:
         advice = str(error)
-    warnings = [f"Some items were searched by full text only. {advice}"] * space.has_backlog
+    warnings = (
+        [f"Some items were searched by full text only. {advice}"] if space.has_backlog else []
+    )
     return Meaning(space, vector) if space.dimensions else None, warnings
 
 

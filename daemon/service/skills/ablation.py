@@ -1,4 +1,4 @@
-"""The paper's ablation: no skills, skills without writing, and the full loop.
+"""A comparison of three arms: no skills, skills without writing, and the full loop.
 
 Each arm is a fork of the agent. It learns on some tasks and is then tested, frozen, on the rest.
 """
@@ -55,7 +55,8 @@ def split(
         raise MinutebookError("One task cannot be split. Give more, or a second file with --test.")
     size = min(max(round(held_out * len(questions)), 1), len(questions) - 1)
     unseen = set(random.Random(seed).sample(questions, size))
-    train, test = ([t for t in tasks if (t.question in unseen) == side] for side in (False, True))
+    train = [task for task in tasks if task.question not in unseen]
+    test = [task for task in tasks if task.question in unseen]
     return train, test
 
 

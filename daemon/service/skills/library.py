@@ -17,6 +17,7 @@ from minutebook.memory.sandbox import Access
 from minutebook.memory.skills.skill import SKILL, File, Skill, SkillError
 from minutebook.memory.skills.specification import strict
 from minutebook.projections import proposals, skills
+from minutebook.projections.memory import Memory
 
 STARTERS = Path(str(resources.files("minutebook.memory.skills") / "starters"))
 
@@ -134,7 +135,7 @@ def read_file(
     session: Session, agent: str, name: str, path: str, at: int | datetime | None = None
 ) -> SkillFile:
     with session.reading(agent) as memory:
-        folder = Skill.of(lookup.find(memory, memory.resolve(at), name, SKILL, None).item).folder()
+        folder = Skill.of(_find(memory, memory.resolve(at), name).item).folder()
     if path not in folder:
         raise NotFoundError(f"The skill {name!r} has no {path!r}. It has {', '.join(folder)}.")
     return SkillFile(name, path, folder[path].text, len(folder[path].content))
@@ -150,10 +151,10 @@ def grant(
     writable: Sequence[Path] = (),
     reason: str = "",
 ) -> SkillView:
-    """Set all that a skill's scripts may reach, until it is rewritten. Nothing revokes."""
+    """Set all that a skill's scripts may reach, until it is rewritten. Empty to revoke."""
     access = Access(network, _folders(readable), _folders(writable))
     with session.writing(agent) as tx:
-        revision = lookup.find(tx, tx.version(), name, SKILL, None)
+        revision = _find(tx, tx.version(), name)
         tx.append(
             AccessGranted(
                 key=revision.key,
@@ -172,6 +173,16 @@ def redacted(skill: Skill) -> Skill:
     item = skill.item()
     hidden = replace(item, name=redact(item.name), text=redact(item.text), data=redact(item.data))
     return Skill.of(hidden)
+
+
+def no_such_skill(agent: str, name: str) -> str:
+    return f"No skill is named {name!r}. `minutebook skills list {agent}` lists them."
+
+
+def _find(memory: Memory, version: int, name: str) -> Revision:
+    if not (found := lookup.named(memory, version, name, SKILL, None)):
+        raise NotFoundError(no_such_skill(memory.agent.name, name))
+    return found[0]
 
 
 def _gather(root: Path) -> tuple[list[Skill], list[Remark]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from minutebook.daemon.files.rows import Row, RowError, read_rows
 from minutebook.daemon.service.skills import improving
+from minutebook.daemon.service.skills.library import no_such_skill
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
@@ -72,7 +73,7 @@ def report(
         key = None if skill is None else item_key(SKILL, skill)
         state = tx.states(version, [key]).get(key) if key else None
         if key and not state:
-            raise NotFoundError(_unknown(agent, str(skill)))
+            raise NotFoundError(no_such_skill(agent, str(skill)))
         outcome = OutcomeReported(
             key=key,
             revision=state.revision if state else None,
@@ -84,12 +85,8 @@ def report(
         )
         record = tx.append(outcome, cause=opened.position if opened else None, subject=subject)
         version, stopped = skills.tally(tx, [record]), tx.restraints().stop(())
-    if (
-        success
-        or stopped
-        or not (note or expected)
-        or session.facilities.settings.model == NO_MODEL
-    ):
+    instructive = not success and bool(note or expected)
+    if stopped or not instructive or session.facilities.settings.model == NO_MODEL:
         return OutcomeReport(version, False, [])
     try:
         lesson = improving.lesson(session, Learning(), since=record.position)
@@ -144,7 +141,7 @@ def _outcome(agent: str, row: Row, names: dict[str, Revision]) -> OutcomeReporte
     if name in (None, ""):
         raise row.error('there is no "skill". Name the one that was used.')
     if not (revision := names.get(str(name).strip()) or names.get(slug(str(name)))):
-        raise row.error(_unknown(agent, str(name)))
+        raise row.error(no_such_skill(agent, str(name)))
     if (success := str(row.fields.get("success")).strip().lower()) not in _YES | _NO:
         raise row.error(f'"success" is {row.fields.get("success")!r}. Write true or false.')
     return OutcomeReported(
@@ -164,7 +161,3 @@ def _query(row: Row) -> str:
 
 def _identity(outcome: OutcomeReported) -> tuple[str, str | None, bool]:
     return outcome.query, outcome.key, outcome.success
-
-
-def _unknown(agent: str, name: str) -> str:
-    return f"No skill is named {name!r}. `minutebook skills list {agent}` lists them."

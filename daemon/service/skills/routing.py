@@ -60,13 +60,14 @@ def route_all(
 ) -> Routes:
     """Choose a skill for each query, in order. None fits an empty one."""
     ranker = _ranker(session, agent, None, at)
-    best = [next(iter(ranking.items()), None) for ranking in _rankings(ranker, queries)]
+    rankings = list(_rankings(ranker, queries))
     with session.reading(agent) as memory:
-        names = {r.position: r.item.name for r in memory.written({b[0] for b in best if b})}
-    routes = [names.get(choice[0]) if choice else None for choice in best]
+        names = {r.position: r.item.name for r in memory.written(set().union(*rankings))}
+    routes = [names.get(next(iter(ranking))) if ranking else None for ranking in rankings]
+    probabilities = [next(iter(ranking.values()), None) for ranking in rankings]
     for warning in ranker.warnings:
         _logger.warning("%s", warning)
-    return Routes(ranker.version, routes, [b[1] if b else None for b in best], ranker.warnings)
+    return Routes(ranker.version, routes, probabilities, ranker.warnings)
 
 
 def search(
@@ -112,5 +113,6 @@ def _ranker(
 
 
 def _rankings(ranker: "Ranker", queries: Sequence[str]) -> Iterator[dict[int, float]]:
+    """For each query, its likeliest revision with that probability, or nothing."""
     for start in range(0, len(queries), _BATCH):
         yield from ranker.rank(queries[start : start + _BATCH], 1)

@@ -15,7 +15,7 @@ from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.client.deciding import Decision
 from minutebook.daemon.service.skills import grading, improving
 from minutebook.daemon.service.skills.tasks import Assignment
-from minutebook.daemon.service.terms import Learning
+from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import encode
 from minutebook.events.errors import ErasedError, MinutebookError
@@ -87,7 +87,7 @@ def run(
     request: RunRequest,
     on_task: Callable[[TaskReport], None] = lambda _: None,
 ) -> RunReport:
-    if request.learning.model_name(session.facilities.settings) == "none":
+    if request.learning.model_name(session.facilities.settings) == NO_MODEL:
         raise MinutebookError("Doing tasks needs a model. Pass --model, or set MINUTEBOOK_MODEL.")
     runner = _Runner(session, agent, request)
     done = []

@@ -52,6 +52,9 @@ def test_an_unknown_agent(cli, name, command):
         (f"replay d{10**30}", "no decision"),
         ("replay", "either a decision's id or --all"),
         ("log --type nonsense", "no event type 'nonsense'"),
+        ("policy never", "'POLICY': 'never' is not one of"),
+        ("decisions --last -1", "0. See `minutebook decisions --help`."),
+        ("remember a b --kind domain", "Use `minutebook bank --domain`"),
         ("quarantine 5-9 --reason r", "no positions 5 to 9"),
     ],
 )
@@ -59,6 +62,12 @@ def test_something_that_an_agent_does_not_have(cli, agent, name, command, cause)
     verb, *rest = command.split()
     assert cause in cli.error(verb, name, *rest)
     assert len(cli.log(name)) == 1
+
+
+@pytest.mark.parametrize("command", ["decisions --last", "counterexamples --limit", "log --after"])
+def test_a_count_may_be_of_any_size(cli, agent, name, command):
+    verb, option = command.split()
+    assert cli.run(verb, name, option, 10**30).status == 0
 
 
 @pytest.mark.parametrize(

@@ -162,6 +162,16 @@ def test_whatif_and_bisect_rerun_the_handler_without_effects(bot):
     assert paid == [10, 300]
 
 
+def test_whatif_counts_erased_decisions_as_the_command_does(bot, cli, name):
+    handle = bot.decides(lambda d, amount: amount)
+    handle(1, subject="ann")
+    handle(2, subject="bob")
+    cli("erase", name, "--subject", "ann")
+    supposed = bot.whatif(0)
+    assert (supposed.decisions, supposed.erased) == (2, 1)
+    assert cli("whatif", name, "--at", 0)["erased"] == 1
+
+
 def test_recall_is_never_new_evidence(bot, cli):
     bot.remember("hours", "The shop opens at 9.")
     handle = bot.decides(lambda d, text: d.recall(text)[0].name)

@@ -1,0 +1,21 @@
+import typer
+
+import minutebook
+from minutebook.daemon.cli import app
+from tests.support.cli import Cli
+
+
+def unexplained(command):
+    for parameter in command.params:
+        if not (parameter.help or parameter.hidden or command.hidden):
+            yield f"{command.name} {parameter.name}"
+    for subcommand in getattr(command, "commands", {}).values():
+        yield from unexplained(subcommand)
+
+
+def test_every_argument_and_option_has_help():
+    assert list(unexplained(typer.main.get_command(app))) == []
+
+
+def test_the_version_is_printed():
+    assert Cli().text("--version") == f"minutebook {minutebook.__version__}\n"
