@@ -12,6 +12,8 @@ from tests.support import school, skills
 from tests.support.api import serving
 from tests.support.remnants import tables_holding
 
+pytestmark = pytest.mark.usefixtures("full_text_only")
+
 WHY = "--reason", "As asked."
 TRICKY = [school.problem(n, twist="Use trick one." if n else "") for n in range(5)]
 SUM = {

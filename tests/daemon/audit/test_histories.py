@@ -21,6 +21,8 @@ from minutebook.daemon.service.integrity import proofs, rebuilding
 from minutebook.daemon.service.search.recall import recall
 from minutebook.events.errors import CheckFailedError
 
+pytestmark = pytest.mark.usefixtures("full_text_only")
+
 UNDO = undoing.UndoOptions("To see.")
 NAMES, SUBJECTS = st.sampled_from(["a", "b"]), st.sampled_from([None, "ann", "bob"])
 ANY = st.integers(0, 99)

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.support.doc_examples import blocks, run
+
+pytestmark = pytest.mark.usefixtures("full_text_only")
 
 PAGE = "docs/tutorial.md"
 

@@ -13,6 +13,8 @@ from tests.support import lessons, pets
 from tests.support.corridor import CORRIDOR, corridor, source_with
 from tests.support.remnants import files_holding, tables_holding
 
+pytestmark = pytest.mark.usefixtures("full_text_only")
+
 WHY = "--reason", "As asked."
 
 

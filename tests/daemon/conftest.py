@@ -6,8 +6,9 @@ from minutebook.daemon.bootstrap import Installation
 from tests.support.desk import Desk
 
 
-@pytest.fixture(autouse=True)
-def _full_text_only(monkeypatch):
+@pytest.fixture
+def full_text_only(monkeypatch):
+    """No embedder is loaded."""
     monkeypatch.setenv("MINUTEBOOK_EMBEDDER", "none")
 
 

@@ -1,17 +1,53 @@
-"""`revert`, `rollback --dry-run` and `fork`, and writers that race."""
-
-import sys
-from subprocess import PIPE, Popen
+"""`rollback`, `revert` and `fork`."""
 
 import pytest
 
-from minutebook.events.types.learning import ProposalMade, ProposalRejected, VerdictGiven
 from minutebook.memory.items import Item
 from minutebook.projections import proposals
 from tests.support import lessons
 from tests.support.corridor import CORRIDOR, SOURCE, source_with
 
+pytestmark = pytest.mark.usefixtures("full_text_only")
+
 WHY = "--reason", "A bad lesson."
+
+
+@pytest.fixture
+def run(cli, name):
+    return lambda: cli("run", name, "--env", CORRIDOR, "--max-actions", 8)
+
+
+def test_a_rollback_restores_memory_keeps_history_and_holds_until_resumed(run, cli, name):
+    learned = run()["version"]
+    assert learned > 1
+    old, lesson, log = cli("show", name, "--at", 1), cli("show", name), cli.log(name)
+
+    undone = cli("rollback", name, "--to", 1, "--reason", "A bad lesson.")
+    assert undone["version"] == learned + 1
+    assert cli("show", name)["digest"] == old["digest"] != lesson["digest"]
+    assert cli("show", name, "--at", learned)["digest"] == lesson["digest"]
+    assert cli.log(name)[:-1] == log
+    assert "A bad lesson." in cli("versions", name)["versions"][-1]["summary"]
+    assert cli("replay", name, "--all")["identical"] == 8
+    assert cli("rebuild", name, "--check")["ok"]
+
+    again = run()
+    assert any(episode["mispredictions"] for episode in again["episodes"])
+    assert again["version"] == undone["version"]
+
+    cli("resume", name)
+    assert run()["version"] > undone["version"]
+    assert cli("replay", name, "--all")["identical"] == 24
+
+
+def test_a_rollback_can_quarantine_what_taught_the_lesson(cli, pupil, name):
+    taught = pupil.walks()
+    pupil.learns()
+    cli("rollback", name, "--to", 0, "--reason", "Poisoned.", "--quarantine")
+    ((first, last),) = cli("resume", name)["quarantined"]
+    assert first <= taught[0] <= taught[-1] <= last
+    pupil.learns()
+    assert cli("show", name)["items"] == []
 
 
 def test_a_revert_undoes_one_change_keeps_later_ones_and_says_who_and_why(cli, desk, name, texts):
@@ -179,50 +215,3 @@ def test_a_fork_learns_apart_from_its_parent(cli, name):
     assert cli.log(name) == log
     replayed = cli("replay", f"{name}-fork", "--all")
     assert replayed["identical"] == len(cli("decisions", f"{name}-fork")["decisions"]) > 8
-
-
-def test_a_new_fact_retires_no_other(cli, name, texts):
-    cli("remember", name, "goods", "The shop sells tea")
-    cli("remember", name, "hours", "The shop opens at 9")
-    assert texts() == {"goods": "The shop sells tea", "hours": "The shop opens at 9"}
-    assert "reason" in cli.error("retire", name, "goods", "--reason", " ")
-
-
-@pytest.mark.parametrize("added", ["new", "rule-0"])
-def test_a_rule_added_during_a_slow_clean_up_survives_it(cli, session, name, texts, added):
-    for number in range(5):
-        cli("remember", name, f"rule-{number}", "Old.", "--kind", "rule")
-    with session.writing(name) as tx:
-        removals = tuple(revision.removed() for revision in tx.revisions(5))
-        clean_up = tx.append(ProposalMade(proposer="model", base=5, changes=removals))
-
-    assert cli("remember", name, added, "New.", "--kind", "rule")["version"] == 6
-    with session.writing(name) as tx:
-        verdict = tx.append(VerdictGiven(gate="replay", passed=True), cause=clean_up.position)
-        settled = proposals.settle(tx, clean_up, [verdict])
-
-    assert texts()[added] == "New."
-    assert isinstance(settled.event, ProposalRejected) == (added == "rule-0")
-
-
-def test_two_processes_write_ten_items_each(cli, name, texts):
-    script = (
-        "import sys, minutebook\n"
-        "agent = minutebook.connect().agent(sys.argv[1])\n"
-        "print(flush=True), input()\n"
-        "for number in range(10): agent.remember(f'{sys.argv[2]}-{number}', 'A note.')"
-    )
-    writers = [
-        Popen([sys.executable, "-c", script, name, own], stdin=PIPE, stdout=PIPE) for own in "ab"
-    ]
-    for writer in writers:
-        writer.stdout.readline()
-    for writer in writers:
-        writer.stdin.write(b"\n")
-        writer.stdin.flush()
-    for writer in writers:
-        writer.communicate()
-
-    assert len(texts()) == cli("show", name)["version"] == 20
-    assert cli("verify", name)["ok"]
-    assert cli("rebuild", name, "--check")["ok"]

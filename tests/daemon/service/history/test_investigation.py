@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.corridor import CORRIDOR
 
+pytestmark = pytest.mark.usefixtures("full_text_only")
+
 
 def test_why_tells_what_a_handler_saw_recalled_and_did_and_who_admitted_it(cli, desk, name):
     cli("remember", name, "limit", "Refund up to 500.", "--reason", "The sale.")
