@@ -38,7 +38,7 @@ class HandlerRerunner:
             rerun = reruns.replay(handler, record)
         else:
             sources = self.sources(record, version)
-            rerun = reruns.whatif(handler, record, sources, may_call_model=self.may_call_model)
+            rerun, _ = reruns.whatif(handler, record, sources, may_call_model=self.may_call_model)
         return replace(rerun, code_changed=code.digest(handler.modules) != record.code)
 
     def _handler(self, record: DecisionRecord) -> Handler | str:

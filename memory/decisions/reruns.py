@@ -47,7 +47,7 @@ def erased(identifier: str) -> Rerun:
 
 def replay(handler: Handler, record: DecisionRecord) -> Rerun:
     tape = ReplayTape(record.calls, ordered=not handler.is_async, finished=bool(record.ending))
-    ending = _run(handler, record, tape, _Nothing())
+    ending = _run(handler, record, tape, _NoSources())
     if isinstance(tape.halted, EndOfRecordHalt) or (
         ending and not record.ending and not tape.unplayed
     ):
@@ -56,7 +56,7 @@ def replay(handler: Handler, record: DecisionRecord) -> Rerun:
         return Rerun(record.id, "diverged", str(tape.halted))
     if tape.unplayed:
         skipped = tape.unplayed[0]
-        how = f"raises {describe_error(ending.result)}" if ending.failed else "returns"
+        how = _how(ending)
         detail = f"Step {skipped.ordinal}, {skipped.label}, is not reached: the handler {how}."
         return Rerun(record.id, "diverged", detail, ending.result)
     detail = _other_ending(record.ending, ending)
@@ -65,21 +65,24 @@ def replay(handler: Handler, record: DecisionRecord) -> Rerun:
 
 def whatif(
     handler: Handler, record: DecisionRecord, sources: Sources, *, may_call_model: bool
-) -> Rerun:
-    """What the decision would have been on the memory behind `sources`. No effect is made."""
+) -> tuple[Rerun, Ending | None]:
+    """What the decision would have been on the memory behind `sources`. No effect is made.
+
+    The ending is None where that is unknown.
+    """
     tape = WhatIfTape(record.calls, may_call_model=may_call_model)
     ending = _run(handler, record, tape, sources)
     if isinstance(tape.halted, UnknownHalt):
-        return Rerun(record.id, "unknown", str(tape.halted))
+        return Rerun(record.id, "unknown", str(tape.halted)), None
     if tape.halted:
         raise tape.halted
     assert ending is not None
-    made = [{"name": c.name, "request": c.request} for c in record.calls if c.sort == "effect"]
-    detail = departure("The effects differ: ", *(sorted(e, key=str) for e in (made, tape.effects)))
-    recorded = record.ending and _upshot(handler, record.ending)
-    detail = f"{detail}." if detail else _other_ending(recorded, _upshot(handler, ending))
+    recorded = record.ending and _answer_alone(handler, record.ending)
+    detail = _other_effects(record, tape.effects) or _other_ending(
+        recorded, _answer_alone(handler, ending)
+    )
     status: Status = "diverged" if detail else "identical"
-    return Rerun(record.id, status, detail, ending.result, tape.effects)
+    return Rerun(record.id, status, detail, ending.result, tape.effects), ending
 
 
 def _run(handler: Handler, record: DecisionRecord, tape: Tape, sources: Sources) -> Ending | None:
@@ -103,28 +106,36 @@ def _run(handler: Handler, record: DecisionRecord, tape: Tape, sources: Sources)
     return None if tape.halted else ending
 
 
-def _upshot(handler: Handler, ending: Ending) -> Ending:
+def _answer_alone(handler: Handler, ending: Ending) -> Ending:
     """Another memory may well lead to the same answer in other words, or at another cost."""
     if handler.path in BUILT_IN and isinstance(ending.result, dict) and not ending.failed:
         return Ending({"answer": ending.result.get("answer")})
     return ending
 
 
-def _other_ending(recorded: Ending | None, now: Ending) -> str:
-    if recorded is None:
-        return ""
-    then, again = (
-        f"raises {describe_error(e.result)}" if e.failed else "returns" for e in (recorded, now)
-    )
-    if then != again:
-        return f"The handler now {again}; on record it {then}."
-    difference = (
-        None if now.failed else departure("The result differs: ", recorded.result, now.result)
-    )
+def _other_effects(record: DecisionRecord, now: list[dict[str, Json]]) -> str:
+    """Their order does not count, since concurrent effects have none."""
+    made = [{"name": c.name, "request": c.request} for c in record.calls if c.sort == "effect"]
+    difference = departure("The effects differ: ", sorted(made, key=str), sorted(now, key=str))
     return f"{difference}." if difference else ""
 
 
-class _Nothing:
+def _other_ending(recorded: Ending | None, now: Ending) -> str:
+    if recorded is None:
+        return ""
+    if _how(now) != _how(recorded):
+        return f"The handler now {_how(now)}; on record it {_how(recorded)}."
+    if now.failed:
+        return ""
+    difference = departure("The result differs: ", recorded.result, now.result)
+    return f"{difference}." if difference else ""
+
+
+def _how(ending: Ending) -> str:
+    return f"raises {describe_error(ending.result)}" if ending.failed else "returns"
+
+
+class _NoSources:
     """A replay has no live source."""
 
     def recall(self, *_: object) -> NoReturn:

@@ -1,6 +1,7 @@
 """The gate's job: rerun past decisions on the user's handler, with and without a proposal."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -24,6 +25,7 @@ from minutebook.workers.work import Work
 
 _MOST_OF_EACH = 20
 """Besides those that the proposer saw: the latest that went well, and that went badly."""
+_FEEDBACK_SEARCHED = 1000
 
 _logger = logging.getLogger(__name__)
 
@@ -34,7 +36,7 @@ def verify(work: Work) -> None:
         proposal, version = memory.log.get(work.job.cause, ProposalMade), memory.version()
         cases = _cases(memory, lesson) if bench else []
     changes = proposal.event.changes
-    trials = [_try(work, bench, lesson, case, version, changes) for case in cases if bench]
+    trials = [_trial(work, bench, lesson, case, version, changes) for case in cases if bench]
     finding = gates.judge(trials) if bench else Finding(None, NO_GATE)
 
     with work.finishing() as tx:
@@ -55,7 +57,7 @@ def verify(work: Work) -> None:
 
 
 def _cases(memory: Memory, lesson: Lesson) -> list[Case]:
-    standing = list(islice(feedback.standing(memory.log), 50 * _MOST_OF_EACH))
+    standing = list(islice(feedback.standing(memory.log), _FEEDBACK_SEARCHED))
     others = [given for given in standing if given.position not in lesson.shown]
     chosen = [
         *(given for given in standing if given.position in lesson.shown),
@@ -66,43 +68,52 @@ def _cases(memory: Memory, lesson: Lesson) -> list[Case]:
     return [case for case in cases if case]
 
 
-def _try(
+def _trial(
     work: Work, bench: Bench, lesson: Lesson, case: Case, version: int, changes: Sequence[Change]
 ) -> Trial:
     handler = bench.handlers.get(case.record.handler)
     trial = Trial(case.record.id, case.feedback, case.feedback in lesson.shown, None, None)
     if handler is None:
         return trial
-    without = _Supposition(work, bench, lesson, case, version, ())
+    without = _WhatIfSources(work, bench, lesson, case, version, ())
     before = _score(handler, without)
     after = None if before is None else _score(handler, replace(without, changes=changes))
     return replace(trial, before=before, after=after)
 
 
-def _score(handler: handlers.Handler, supposition: "_Supposition") -> float | None:
-    record = supposition.case.record
+def _score(handler: handlers.Handler, sources: "_WhatIfSources") -> float | None:
+    """None if it cannot be told."""
+    record = sources.case.record
     if record.feedback is None or handler.scorer is None:
         return None
-    outcome = reruns.whatif(handler, record, supposition, may_call_model=True)
-    if outcome.status != "diverged":
-        return record.feedback.score if outcome.identical else None
+    rerun, ending = reruns.whatif(handler, record, sources, may_call_model=True)
+    if ending is None:
+        return None
+    if rerun.identical:
+        return record.feedback.score
     case = handlers.Case(
         input=handlers.simplified(record.input),
-        result=outcome.result,
-        effects=list(outcome.effects),
+        result=rerun.result,
+        effects=list(rerun.effects),
         feedback=record.feedback,
         original=record.ending.result if record.ending else None,
     )
+    score = _ask_scorer(handler.scorer, case, record.id)
+    # Few scorers expect an exception for a result. A change that causes one must not get by.
+    return 0.0 if score is None and ending.failed else score
+
+
+def _ask_scorer(scorer: handlers.Scorer, case: handlers.Case, decision: str) -> float | None:
     try:
-        score = handler.scorer(case)
-        return None if score is None else float(score)
+        score = scorer(case)
+        return None if score is None or math.isnan(float(score)) else float(score)
     except Exception as error:  # noqa: BLE001 - the user's code may raise anything.
-        _logger.warning("The scorer raised %s on decision %s.", type(error).__name__, record.id)
+        _logger.warning("The scorer raised %s on decision %s.", type(error).__name__, decision)
         return None
 
 
 @dataclass(frozen=True)
-class _Supposition:
+class _WhatIfSources:
     """The sources of one rerun: memory as if some changes were adopted, and a metered model."""
 
     work: Work

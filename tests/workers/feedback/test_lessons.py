@@ -18,13 +18,15 @@ agent = minutebook.connect().agent(os.environ["AGENT"])
 @agent.decides
 def handle(d, amount):
     limits = [int(hit.text.split()[-1]) for hit in d.recall("refund limit")]
+    if amount == 1 and limits:
+        raise KeyError("limit")
     if amount < 0:
         d.tool("audit", lambda limits: None, limits)
     return "escalate" if amount > min(limits, default=10**9) else "refund"
 
 @handle.scorer
 def score(case):
-    return case.result == case.feedback.expected
+    return case.result.lower() == case.feedback.expected
 """
 
 
@@ -83,6 +85,15 @@ def test_the_gate_refuses_a_harmful_change_and_adopts_its_correction(bot, cli, m
     assert bot.handle(60).result == "escalate"
     assert bot.agent.why(decisions[4].id).learned == adopted.version
     cli("rebuild", bot.agent.name, "--check")
+
+
+def test_a_change_that_makes_the_handler_raise_breaks_that_decision(bot, cli, model, session):
+    model.script("consider", says("The refund limit is 50"))
+    serve(bot, cli, [1, 71, 82, 93])
+    with handlers_worker(session, bot.agent.name, "limits"):
+        (proposal,) = bot.agent.learn()
+    assert proposal.state == "waiting"
+    assert proposal.verdicts[0].reason.startswith("fixes 3, breaks 1, 0 unknown")
 
 
 def test_without_the_handlers_a_proposal_waits_for_a_person(bot, cli, model):
