@@ -21,6 +21,7 @@ class Restraints:
     """Revisions that a rollback or revert took out."""
 
     def stop(self, keys: Collection[str]) -> bool:
+        """Whether learning is stopped for any of these items; given none, for the whole agent."""
         everything = self.paused or self.policy == "frozen"
         return everything or any(k in self.paused_keys or k in self.pinned_keys for k in keys)
 

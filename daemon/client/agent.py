@@ -30,8 +30,9 @@ from minutebook.events.encoding import Json
 from minutebook.events.errors import NotFoundError
 from minutebook.memory.decisions import handlers
 from minutebook.memory.decisions.handlers import Handler
-from minutebook.memory.decisions.recorder import Hit, Method, Query, awaitable
+from minutebook.memory.decisions.recorder import Hit, Method, Query
 from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.threads import awaitable
 from minutebook.memory.decisions.values import plain
 from minutebook.memory.items import NOTE
 

@@ -15,8 +15,9 @@ from minutebook.events.redaction import redact
 from minutebook.memory.decisions import handlers
 from minutebook.memory.decisions.decision import Call, DecisionRecord, Ending
 from minutebook.memory.decisions.handlers import Handler, Scorer
-from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder, in_thread
+from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder
 from minutebook.memory.decisions.tapes.live import LiveTape
+from minutebook.memory.decisions.threads import in_thread
 from minutebook.memory.decisions.values import plain, plain_error, revived, revived_error
 from minutebook.workers import genai
 

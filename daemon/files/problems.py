@@ -68,8 +68,8 @@ def _from_spreadsheet(rows: Iterator[Row], report: Callable[[RowError], object])
     if column is None:
         yield from table
         return
-    answers = {row.fields[column] for row in table} - {""}
-    answers -= set(filter(_SPREADSHEET_ERROR.fullmatch, answers))
+    cells = {row.fields[column] for row in table}
+    answers = {cell for cell in cells if cell and not _SPREADSHEET_ERROR.fullmatch(cell)}
     # With semicolons, 3.5 is written 3,5. Among answers that are not all numbers, that is a list.
     mark: Mark = "," if table[0].delimiter == ";" and likeliest(answers) == {","} else "."
     numbers = {answer: number(answer, mark) for answer in answers}

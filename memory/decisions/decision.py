@@ -75,7 +75,10 @@ class DecisionRecord:
 
 @dataclass(slots=True)
 class Course:
-    """The events that count, out of all that a decision caused. It reads facts alone."""
+    """How a decision went: the events that still count, out of all that it caused.
+
+    It reads no event's body, so it works after an erasure.
+    """
 
     calls: dict[int, Record[CallMade]] = field(default_factory=dict)
     closed: Record[DecisionClosed] | None = None
@@ -100,6 +103,7 @@ class Course:
         return course
 
     def _forget_last_failures(self) -> None:
+        """A retry makes again the calls that raised last, unless one is an effect."""
         for ordinal, record in sorted(self.calls.items(), reverse=True):
             if record.event.status != "raised" or record.event.sort == "effect":
                 return

@@ -68,10 +68,8 @@ class Handler:
     def call(self, recorder: object, recorded: Json) -> Any:
         """Call it on a copy of a recorded input."""
         copy, function = plain(recorded, "The handler's input"), self.function
-        names = list(inspect.signature(function).parameters)[1:] + [""] * len(copy["args"])
-        args = [
-            revived(value, function, name) for value, name in zip(copy["args"], names, strict=False)
-        ]
+        names = iter(list(inspect.signature(function).parameters)[1:])
+        args = [revived(value, function, next(names, "")) for value in copy["args"]]
         kwargs = {name: revived(value, function, name) for name, value in copy["kwargs"].items()}
         return function(recorder, *args, **kwargs)
 
@@ -90,16 +88,21 @@ defined: dict[str, Handler] = {}
 BUILT_IN = frozenset(
     {"minutebook.memory.schemas.solver:solve", "minutebook.memory.skills.acting:perform"}
 )
-"""Our own handlers. The result of each has an `answer`, beside an account of how it came by it."""
+"""Our own handlers. The result of each has an `answer`, beside an account of how it came by it.
+
+Old decisions name these paths, and their stored source imports our modules by name. So neither
+these two modules nor the names that they import may move.
+"""
 
 _loading: ContextVar[dict[str, Handler] | None] = ContextVar("loading", default=None)
 
 
 class _LoadedHalt(BaseException):
-    pass
+    """Stops a script that was run only for its handlers."""
 
 
 def define(handler: Handler) -> None:
+    """Register it with this process, or with the `load` that is running its module."""
     found = _loading.get()
     (defined if found is None else found)[handler.path] = handler
 

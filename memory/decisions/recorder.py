@@ -1,25 +1,21 @@
 """The recorder: what a handler calls for everything that can differ from one run to the next."""
 
 import asyncio
-import contextvars
 import inspect
-import os
 import random
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from functools import cache, partial, wraps
-from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypeAlias, TypeVar
+from functools import wraps
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.tapes.base import Step, Tape
+from minutebook.memory.decisions.threads import awaitable, wait_for
 from minutebook.memory.decisions.values import plain, revived
 from minutebook.memory.model import Message, Reply, Request
 
-P = ParamSpec("P")
-R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 _IDEMPOTENT, _PURE = "__minutebook_idempotent__", "__minutebook_pure__"
@@ -99,7 +95,6 @@ class Recorder:
         hints: Json = None,
     ) -> list[Hit]:
         """Search the decision's version of memory: general items, and its own subject's."""
-
         asked = Query(query, k, kind, by, hints)
 
         def perform(_: str) -> Json:
@@ -165,42 +160,7 @@ class Recorder:
         return float(self._tape.play(Step("random", "", None, lambda _: random.random())))
 
     def _awaited(self, result: object) -> object:
-        if not inspect.isawaitable(result):
-            return result
-        if self._loop is None:
-            return _threads().submit(asyncio.run, _wait_for(result)).result()
-        return asyncio.run_coroutine_threadsafe(_wait_for(result), self._loop).result()
-
-
-@cache
-def _threads() -> ThreadPoolExecutor:
-    """Not the loop's own pool: a thread here waits on async tools, which may need that one."""
-    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="minutebook")
-
-
-os.register_at_fork(after_in_child=_threads.cache_clear)  # A child has none of the threads.
-
-
-async def in_thread(function: Callable[[], R]) -> R:
-    context = contextvars.copy_context()
-    return await asyncio.get_running_loop().run_in_executor(_threads(), context.run, function)
-
-
-class Blocking(Protocol):
-    @property
-    def blocking(self) -> Any: ...
-
-
-def awaitable(
-    method: Callable[Concatenate[Any, P], R],
-) -> Callable[Concatenate[Blocking, P], Awaitable[R]]:
-    """A blocking method's async form, for a class that wraps the blocking object."""
-
-    @wraps(method)
-    async def wrapper(self: Blocking, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await in_thread(partial(method, self.blocking, *args, **kwargs))
-
-    return wrapper
+        return wait_for(result, self._loop) if inspect.isawaitable(result) else result
 
 
 class AsyncRecorder:
@@ -216,10 +176,6 @@ class AsyncRecorder:
     effect = awaitable(Recorder.effect)
     now = awaitable(Recorder.now)
     random = awaitable(Recorder.random)
-
-
-async def _wait_for(result: Awaitable[R]) -> R:
-    return await result
 
 
 def _arguments(name: str, args: Sequence[object], kwargs: Mapping[str, object]) -> Json:

@@ -8,9 +8,10 @@ WINDOW = 100
 """How many outcomes count on each side."""
 
 _FEWEST = 5
-# Strict, because the test is repeated at each piece of bad feedback.
 _CHANCE = 0.002
+"""The significance level. It is strict, because each piece of bad feedback repeats the test."""
 _LEAST_RISE = 0.15
+"""In the share of outcomes that are bad."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ class Trial:
 
     decision: str
     feedback: int
+    """The position of the feedback on it."""
     seen: bool
     """Whether the proposer was shown it."""
     before: float | None
@@ -26,11 +27,11 @@ class Trial:
 
     @property
     def fixed(self) -> bool:
-        return self.known and (self.before or 0) < GOOD <= (self.after or 0)
+        return _is_bad(self.before) and _is_good(self.after)
 
     @property
     def broken(self) -> bool:
-        return self.known and (self.after or 0) < GOOD <= (self.before or 0)
+        return _is_good(self.before) and _is_bad(self.after)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,7 @@ def judge(trials: Sequence[Trial]) -> Finding:
         f"fixes {fixes}, breaks {breaks}, {unknown} unknown, of {len(trials)} past decisions; "
         f"{unseen} that were scored were unseen by the proposer."
     )
-    could_have_fixed = any(t.known and (t.before or 0) < GOOD for t in trials)
+    could_have_fixed = any(t.known and _is_bad(t.before) for t in trials)
     if not (breaks or could_have_fixed):
         return Finding(None, f"No rerun could show that it helps: {summary}")
     if broken := [t.decision for t in trials if t.broken]:
@@ -63,3 +64,11 @@ def judge(trials: Sequence[Trial]) -> Finding:
     if not unseen:
         return Finding(verdict, "It was checked only on decisions that its proposer had seen.")
     return Finding(verdict)
+
+
+def _is_good(score: float | None) -> bool:
+    return score is not None and score >= GOOD
+
+
+def _is_bad(score: float | None) -> bool:
+    return score is not None and score < GOOD

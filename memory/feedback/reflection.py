@@ -16,14 +16,14 @@ from minutebook.memory.model import Model
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
 
-PURPOSE = "consider"
-
 _PROMPTS = Prompts(__package__)
 _LONGEST_VALUE, _MOST_CALLS = 2000, 12
 
 
 @dataclass(frozen=True, slots=True)
 class Brief:
+    """What the proposer is shown."""
+
     bad: Sequence[DecisionRecord]
     good: Sequence[DecisionRecord]
     items: Sequence[Revision]
@@ -31,8 +31,11 @@ class Brief:
     fixed: Sequence[Item] = ()
     """Those that it must leave alone."""
     waiting: Sequence[Item] = ()
+    """Those of proposals that await review."""
     undone: Sequence[Item] = ()
+    """Those that an operator took out."""
     setbacks: Sequence[str] = ()
+    """Why its earlier tries failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,7 @@ class _Answer(BaseModel):
 def draft(model: Model, brief: Brief) -> Reflection:
     """Raises `ReplyError` if the model's answer cannot be used."""
     request = _PROMPTS.request(
-        PURPOSE,
+        "consider",
         brief=brief,
         bad=[_case(record) for record in brief.bad],
         good=[_case(record) for record in brief.good],
@@ -102,11 +105,13 @@ def _named(revisions: Iterable[Revision], name: str, subject: str | None) -> Rev
 
 
 def _owners(brief: Brief) -> dict[str | None, str]:
+    """For each subject, the id of a decision that stands for it in the prompt."""
     return {record.subject: record.id for record in (*brief.good, *brief.bad) if record.subject}
 
 
 def _case(record: DecisionRecord) -> dict[str, object]:
-    assert record.feedback is not None
+    feedback = record.feedback
+    assert feedback is not None
     calls = [call for call in transient.worth_showing(record) if call.sort != "random"]
     return {
         "id": record.id,
@@ -114,11 +119,9 @@ def _case(record: DecisionRecord) -> dict[str, object]:
         "input": _clipped(simplified(record.input)),
         "steps": [_step(call) for call in calls[-_MOST_CALLS:]],
         "result": _clipped(record.ending.result) if record.ending else "(it was cut off)",
-        "score": record.feedback.score,
-        "note": _clipped(record.feedback.note) if record.feedback.note else None,
-        "expected": None
-        if record.feedback.expected is None
-        else _clipped(record.feedback.expected),
+        "score": feedback.score,
+        "note": _clipped(feedback.note) if feedback.note else None,
+        "expected": None if feedback.expected is None else _clipped(feedback.expected),
     }
 
 

@@ -13,6 +13,7 @@ from minutebook.memory.embedder import Embedder, Vectors
 from minutebook.memory.schemas.features import Features
 
 BANK_ARMS: tuple[Arm, ...] = ("passive", "ism")
+"""The arms that use the bank."""
 
 _FEATURES = TypeAdapter(Features)
 _HALF_FLOATS = "<f2"
@@ -21,10 +22,13 @@ _MOST_SIMILAR = 3
 
 @dataclass(frozen=True, slots=True)
 class Episode:
+    """One graded answer to one problem."""
+
     position: int
     number: int
     outcome: Outcome
     used: str | None
+    """The key of the schema that the solver was given."""
     problem: str
     solution: str
     answer: str
@@ -38,9 +42,18 @@ class Episode:
     @classmethod
     def of(cls, position: int, graded: EpisodeGraded) -> "Episode":
         return cls(
-            *(position, graded.number, graded.outcome, graded.used, graded.problem),
-            *(graded.solution, graded.answer, graded.gold, graded.note),
-            *(features_of(graded.features), graded.embedder, graded.vector),
+            position=position,
+            number=graded.number,
+            outcome=graded.outcome,
+            used=graded.used,
+            problem=graded.problem,
+            solution=graded.solution,
+            answer=graded.answer,
+            gold=graded.gold,
+            note=graded.note,
+            features=features_of(graded.features),
+            embedder=graded.embedder,
+            packed_vector=graded.vector,
         )
 
     def vector(self, embedder: str) -> "Vectors | None":

@@ -8,8 +8,8 @@ from itertools import groupby
 from statistics import NormalDist, fmean
 
 _Z = NormalDist().inv_cdf(0.975)
-_STAGES = 5
-_LEAST_STAGE = 10
+_STAGES, _LEAST_STAGE = 5, 10
+"""A stream is cut into at most so many stages, of at least so many problems."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +39,7 @@ class Difference:
 
 
 def wilson(right: int, total: int) -> Interval:
+    """Wilson's score interval for an accuracy."""
     centre = (right + _Z**2 / 2) / (total + _Z**2)
     spread = right * (total - right) / total if total else 0.0
     half = _Z * math.sqrt(spread + _Z**2 / 4) / (total + _Z**2)
@@ -53,8 +54,11 @@ def paired(pairs: Sequence[tuple[bool, bool]]) -> Difference:
     half = _Z * math.sqrt((up + down - (up - down) ** 2) / (len(pairs) + 2))
     tail = sum(math.comb(gained + lost, k) for k in range(min(gained, lost) + 1))
     return Difference(
-        *(len(pairs), gained, lost, (gained - lost) / len(pairs)),
-        Interval(max(-1.0, up - down - half), min(1.0, up - down + half)),
+        pairs=len(pairs),
+        gained=gained,
+        lost=lost,
+        difference=(gained - lost) / len(pairs),
+        interval=Interval(max(-1.0, up - down - half), min(1.0, up - down + half)),
         p_value=min(1.0, 2 * tail / 2 ** (gained + lost)),
     )
 

@@ -15,7 +15,7 @@ from minutebook.memory.schemas.features import Domain
 from minutebook.memory.schemas.tuning import Tuning
 
 _FIRST_SHARE = 0.75
-"""Of the budget. The rest is kept for agent mode, which a reply that is cut off will need."""
+"""Of the budget. The rest is kept for going on with tools, as after a reply that is cut off."""
 
 _TURNS = 4
 _CLASSIFYING_TOKENS = 1024
@@ -24,6 +24,8 @@ _LONGEST_RESULT = 4000
 
 @dataclass(frozen=True, slots=True)
 class Terms:
+    """How to solve. It is recorded with each decision."""
+
     arm: Arm
     model: str | None
     budget: int
@@ -59,11 +61,11 @@ def work_out(d: Recorder, problem: str, guidance: list[str], terms: Terms) -> So
     values = {"domain": terms.domain, "budget": first, "guided": bool(guidance)}
     system, user = d.tool("prompt", tools.prompt, "solve", problem=problem, **values)
     system = {**system, "content": "\n\n".join([system["content"], *guidance])}
-    talk = _Conversation(d, terms, [system, user], terms.budget)
-    answer, _ = talk.hear("solve", first)
-    if terms.tools and talk.left > 0 and not _is_sane(d, answer):
-        answer = _use_tools(d, talk) or answer
-    return Solution(answer, "\n\n".join(talk.said), talk.tools)
+    conversation = _Conversation(d, terms, [system, user], terms.budget)
+    answer, _ = conversation.ask("solve", first)
+    if terms.tools and conversation.left > 0 and not _is_sane(d, answer):
+        answer = _use_tools(d, conversation) or answer
+    return Solution(answer, "\n\n".join(conversation.replies), conversation.tools)
 
 
 def _guidance(d: Recorder, problem: str, terms: Terms) -> list[str]:
@@ -87,14 +89,14 @@ class _Conversation:
     terms: Terms
     messages: list[Json]
     left: int
-    said: list[str] = field(default_factory=list)
+    replies: list[str] = field(default_factory=list)
     tools: list[str] = field(default_factory=list)
 
-    def hear(self, purpose: str, tokens: int) -> tuple[str, Json]:
+    def ask(self, purpose: str, tokens: int) -> tuple[str, Json]:
         """Return the next reply's final answer and its tool call. One cut off has neither."""
         reply = _ask(self.d, self.terms, purpose, self.messages, tokens)
         self.left -= min(reply.output_tokens, tokens)
-        self.said.append(reply.text)
+        self.replies.append(reply.text)
         self.messages.append({"role": "assistant", "content": reply.text.strip() or "(nothing)"})
         if reply.finish != "stop":
             return "", None
@@ -105,17 +107,17 @@ class _Conversation:
         self.messages.append({"role": "user", "content": text})
 
 
-def _use_tools(d: Recorder, talk: _Conversation) -> str:
-    values = {"domain": talk.terms.domain, "budget": talk.left, "turns": _TURNS}
-    talk.tell(d.tool("prompt", tools.prompt, "tools", **values)[-1]["content"])
+def _use_tools(d: Recorder, conversation: _Conversation) -> str:
+    values = {"domain": conversation.terms.domain, "budget": conversation.left, "turns": _TURNS}
+    conversation.tell(d.tool("prompt", tools.prompt, "tools", **values)[-1]["content"])
     for turns in reversed(range(_TURNS)):
-        answer, call = talk.hear("tools", talk.left)
-        if call is None or not turns or talk.left <= 0:
+        answer, call = conversation.ask("tools", conversation.left)
+        if call is None or not turns or conversation.left <= 0:
             return "" if call else answer
-        talk.tools.append(call["tool"])
-        result = _call(d, call, talk.terms)[:_LONGEST_RESULT]
-        values = {"result": result, "budget": talk.left, "turns": turns}
-        talk.tell(d.tool("prompt", tools.prompt, "result", **values)[-1]["content"])
+        conversation.tools.append(call["tool"])
+        result = _call(d, call, conversation.terms)[:_LONGEST_RESULT]
+        values = {"result": result, "budget": conversation.left, "turns": turns}
+        conversation.tell(d.tool("prompt", tools.prompt, "result", **values)[-1]["content"])
     return ""
 
 

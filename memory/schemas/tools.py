@@ -26,13 +26,16 @@ _LONGEST_QUOTE = 600
 
 @dataclass(frozen=True, slots=True)
 class Toolbox:
+    """What the tools need when they are really called."""
+
     verifier: Verifier
     features: Callable[[str], Features]
     """By rules and embedding."""
     failures: Callable[[str], Sequence[Episode]]
+    """Past wrong answers, by topic."""
 
     @contextmanager
-    def in_hand(self) -> Iterator[None]:
+    def in_use(self) -> Iterator[None]:
         token = _toolbox.set(self)
         try:
             yield

@@ -1,7 +1,7 @@
 """Doing one task with the library: route, then let the model read, run scripts and answer.
 
 `perform` is a handler, so each task is a decision that replays. What it needs only when live, it
-finds on the `Desk`.
+finds in the `Toolbox`.
 """
 
 import json
@@ -23,11 +23,11 @@ from minutebook.memory.schemas.answers import final_answer
 from minutebook.memory.skills import scripts
 from minutebook.memory.skills.skill import File, Skill
 
-PROMPTS = Prompts("minutebook.memory.skills")
-MOST_STEPS = 8
-OFFERED = 3
-ATTACHMENTS = "task/"
-
+_PROMPTS = Prompts("minutebook.memory.skills")
+_MOST_STEPS = 8
+_OFFERED = 3
+"""The best skill, which is opened, and its runners-up."""
+_ATTACHMENTS = "task/"
 _LONGEST_READ = 30_000
 
 
@@ -62,7 +62,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Desk:
+class Toolbox:
     sandbox: Sandbox
     skill: Callable[[int], Skill]
     """By revision."""
@@ -71,15 +71,15 @@ class Desk:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        token = _desk.set(self)
+        token = _toolbox.set(self)
         try:
             yield
         finally:
-            _desk.reset(token)
+            _toolbox.reset(token)
 
     def files(self, revision: int | None) -> dict[str, File]:
         own = self.skill(revision).resources if revision else {}
-        return own | {ATTACHMENTS + name: file for name, file in self.attachments.items()}
+        return own | {_ATTACHMENTS + name: file for name, file in self.attachments.items()}
 
 
 class _Move(BaseModel):
@@ -91,12 +91,12 @@ class _Move(BaseModel):
     open: str | None = None
 
 
-_desk: ContextVar[Desk] = ContextVar("desk")
+_toolbox: ContextVar[Toolbox] = ContextVar("toolbox")
 
 
 @handlers.built_in
 def perform(d: Recorder, task: Task) -> Attempt:
-    offered = d.recall(task.question, OFFERED, by="router") if task.with_skills else []
+    offered = d.recall(task.question, _OFFERED, by="router") if task.with_skills else []
     opened = offered[:1]
     shown = [{"name": hit.name, **hit.data} for hit in offered]
     text = opened[0].text if opened else None
@@ -107,7 +107,7 @@ def perform(d: Recorder, task: Task) -> Attempt:
     steps: list[Step] = []
     replies: list[Reply] = []
     answer = ""
-    for _ in range(MOST_STEPS):
+    for _ in range(_MOST_STEPS):
         replies.append(d.llm(messages, model=task.model, purpose="act"))
         move = _move(replies[-1])
         if not (move.run or move.read or move.open):
@@ -128,7 +128,7 @@ def command(request: Mapping[str, Json]) -> tuple[list[str], str]:
     return [request["run"], *map(_text, request.get("args", ()))], _text(request.get("stdin", ""))
 
 
-def told(output: Output) -> str:
+def describe_output(output: Output) -> str:
     """What the model is told of a script's run."""
     result = {"status": output.status, "stdout": output.stdout, "stderr": output.stderr}
     return json.dumps(result, ensure_ascii=False)
@@ -143,6 +143,7 @@ def _move(reply: Reply) -> _Move:
 
 
 def _make(d: Recorder, move: _Move, offered: Sequence[Hit], opened: list[Hit]) -> str:
+    """Make a move, and return what the model is told of it."""
     if move.open:
         wanted = next((hit for hit in offered if hit.name == move.open), None)
         if wanted is None:
@@ -161,30 +162,34 @@ def _make(d: Recorder, move: _Move, offered: Sequence[Hit], opened: list[Hit]) -
 def _prompt(
     question: str, attachment: str | None, skills: list[Json], instructions: str | None
 ) -> list[dict[str, Json]]:
-    request = PROMPTS.request(
+    request = _PROMPTS.request(
         "act",
         question=question,
-        attachment=attachment and ATTACHMENTS + attachment,
+        attachment=attachment and _ATTACHMENTS + attachment,
         skills=skills,
         instructions=instructions,
-        steps=MOST_STEPS,
+        steps=_MOST_STEPS,
     )
     return [message.as_json() for message in request.messages]
 
 
 def _read(revision: int | None, path: str) -> str:
-    files = _desk.get().files(revision)
+    files = _toolbox.get().files(revision)
     if path not in files:
         return json.dumps({"error": "no such file", "files": list(files)})
     if (text := files[path].text) is None:
         return json.dumps({"error": "the file is binary"})
-    return text[:_LONGEST_READ] + "\n[cut off]" * (len(text) > _LONGEST_READ) or "[empty]"
+    if len(text) > _LONGEST_READ:
+        return f"{text[:_LONGEST_READ]}\n[cut off]"
+    return text or "[empty]"
 
 
 def _run(revision: int | None, line: list[str], stdin: str) -> str:
-    desk = _desk.get()
-    access = desk.grants.get(revision or 0, Access())
-    return told(scripts.run(desk.sandbox, desk.files(revision), line, stdin, access))
+    toolbox = _toolbox.get()
+    access = toolbox.grants.get(revision or 0, Access())
+    return describe_output(
+        scripts.run(toolbox.sandbox, toolbox.files(revision), line, stdin, access)
+    )
 
 
 def _text(value: Json) -> str:

@@ -39,10 +39,9 @@ def parse(text: str) -> tuple[dict[str, Json], str]:
             fields |= mapping(found[0]) or {found["key"]: line(written)}
     for found in _FIELD.finditer(header):
         # As in `description: [beta] Refunds` or `{this}`, which YAML may read as a collection.
-        if found["key"] in ("name", "description") and not isinstance(
-            fields.get(found["key"]), str
-        ):
-            fields[found["key"]] = line(found["value"])
+        key = found["key"]
+        if key in ("name", "description") and not isinstance(fields.get(key), str):
+            fields[key] = line(found["value"])
     return fields, body
 
 
@@ -58,4 +57,5 @@ def mapping(source: str) -> dict[str, Json] | None:
 
 
 def line(value: Json) -> str:
+    """A text on one line. Any other value is empty."""
     return " ".join(value.split()) if isinstance(value, str) else ""

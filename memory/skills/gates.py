@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from minutebook.memory.gates import Verdict
 from minutebook.memory.sandbox import Access, Sandbox
 from minutebook.memory.skills import scripts
-from minutebook.memory.skills.acting import Step, Task, command, told
+from minutebook.memory.skills.acting import Step, Task, command, describe_output
 from minutebook.memory.skills.grading import memorises
 from minutebook.memory.skills.skill import Skill
 
 UNIT_TESTS, RERUN = "unit-tests", "rerun"
 
-_MOST_TOLD = 5
+_MOST_FAULTS_NAMED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ def unit_tests(sandbox: Sandbox, candidate: Skill, replaced: Sequence[Lineage]) 
     faults += [f"the earlier test {name} now fails ({fault})" for name, fault in earlier if fault]
     figures = {"new_tests": len(own), "earlier_tests": len(earlier), "failed": len(faults)}
     if faults:
-        return Verdict(UNIT_TESTS, False, f"{'; '.join(faults[:_MOST_TOLD])}.", figures)
+        return Verdict(UNIT_TESTS, False, f"{'; '.join(faults[:_MOST_FAULTS_NAMED])}.", figures)
     return Verdict(UNIT_TESTS, True, f"{len(own)} new and {len(earlier)} earlier pass.", figures)
 
 
@@ -73,14 +73,14 @@ def _earlier(
                 yield name, after.get(name, unloaded)
 
 
-def disturbed(sandbox: Sandbox, candidate: Skill, success: Precedent) -> bool:
+def prints_otherwise(sandbox: Sandbox, candidate: Skill, success: Precedent) -> bool:
     """Whether a script call that led to a success now prints something else."""
-    return any(
-        told(scripts.run(sandbox, candidate.resources, *command(step.request), Access()))
-        != step.result
-        for step in success.steps
-        if "run" in step.request
-    )
+    for step in success.steps:
+        if "run" in step.request:
+            output = scripts.run(sandbox, candidate.resources, *command(step.request), Access())
+            if describe_output(output) != step.result:
+                return True
+    return False
 
 
 def rerun(
@@ -108,8 +108,9 @@ def rerun(
             )
             return Verdict(RERUN, False, reason, figures)
         figures["mended" if precedent is failure else "kept"] += 1
-    solved = [f"{len(successes)} past success{'es' * (len(successes) > 1)}"] * bool(successes)
-    solved = ["the task that failed"] * bool(failure) + solved
+    solved = ["the task that failed"] if failure else []
+    if successes:
+        solved.append(f"{len(successes)} past success{'es' if len(successes) > 1 else ''}")
     return Verdict(RERUN, True, f"With it the agent solves {' and '.join(solved)}.", figures)
 
 

@@ -11,7 +11,8 @@ _UNITS = re.compile(r"[$%]|(?<=\d),(?=\d{3}\b)")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 _SPACING = re.compile(r"(?<!\d) | (?!\d)")
 """Not that between two digits: "1 23" is not "12 3"."""
-_SENTENCE = 40
+_SHORTEST_QUESTION, _SHORTEST_NUMBER, _SHORTEST_PHRASE = 40, 4, 20
+"""In characters. A shorter question or answer may well stand in a skill by chance."""
 
 
 def is_right(checker: Checker, expected: str, answer: str) -> bool:
@@ -32,9 +33,10 @@ def is_right(checker: Checker, expected: str, answer: str) -> bool:
 def memorises(candidate: Skill, before: Skill | None, question: str, expected: str) -> bool:
     """Whether what the agent can read has come to hold the task, or its telltale answer."""
     question, expected = _folded(question), _folded(expected)
-    telltale = len(expected) >= (4 if re.search(r"\d", expected) else 20)
-    quotes = [expected] * (telltale and expected not in question)
-    quotes += [question] * (len(question) >= _SENTENCE)
+    quotes = [question] if len(question) >= _SHORTEST_QUESTION else []
+    shortest = _SHORTEST_NUMBER if re.search(r"\d", expected) else _SHORTEST_PHRASE
+    if len(expected) >= shortest and expected not in question:
+        quotes.append(expected)
     patterns = [re.compile(rf"(?<!\w){re.escape(quote)}(?!\w)") for quote in quotes]
     new, old = _readable(candidate), _readable(before) if before else ""
     return any(pattern.search(new) and not pattern.search(old) for pattern in patterns)
@@ -42,13 +44,12 @@ def memorises(candidate: Skill, before: Skill | None, question: str, expected: s
 
 def _items(answer: str) -> list[str]:
     items = re.split("[,;]", _UNITS.sub("", answer.strip().rstrip(".")))
-    return [
-        _item(_SPACING.sub("", " ".join(item.casefold().split())).strip("\"'")) for item in items
-    ]
+    return [_item(item) for item in items]
 
 
 def _item(text: str) -> str:
-    """3.50 is 3.5."""
+    """Without case, spacing or quotes. 3.50 is 3.5."""
+    text = _SPACING.sub("", _folded(text)).strip("\"'")
     return text.rstrip("0").rstrip(".") if _NUMBER.fullmatch(text) and "." in text else text
 
 

@@ -20,7 +20,12 @@ from minutebook.memory.skills.skill import Skill
 _LONGEST_NAME = 64
 _LONGEST = {"description": 1024, "compatibility": 500}
 _FIELDS = ("name", "description", "license", "compatibility", "allowed-tools")
-_FANCY = (yaml.FlowMappingStartToken, yaml.FlowSequenceStartToken, yaml.AnchorToken, yaml.TagToken)
+_ADVANCED_YAML = (
+    yaml.FlowMappingStartToken,
+    yaml.FlowSequenceStartToken,
+    yaml.AnchorToken,
+    yaml.TagToken,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +38,9 @@ class Strict:
 
 
 @dataclass
-class _Mending:
+class _Header:
+    """The frontmatter, as it is being corrected."""
+
     fields: dict[str, Json]
     metadata: dict[str, Json] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
@@ -54,7 +61,8 @@ class _Mending:
             self.fields["description"] = description
             self.faults.append("it has no description; its first words stand in")
 
-    def make_room(self) -> None:
+    def move_extras(self) -> None:
+        """Move unknown fields, and the whole of overlong ones, into the metadata."""
         if isinstance(given := self.fields.pop("metadata", {}), dict):
             self.metadata |= given
         elif given:
@@ -70,13 +78,13 @@ class _Mending:
 def strict(skill: Skill, taken: Collection[str] = ()) -> Strict:
     """A skill that breaks no rule comes back byte for byte."""
     fields, body = frontmatter.parse(skill.text)
-    mending, name = _Mending(fields), _free(slug(skill.name), taken)
-    mending.make_room()
-    mending.identify(name, skill.description)
-    if not mending.faults and _is_plain(skill.text, [*fields.values(), *mending.metadata.values()]):
+    header, name = _Header(fields), _unused(slug(skill.name), taken)
+    header.move_extras()
+    header.identify(name, skill.description)
+    if not header.faults and _is_plain(skill.text, [*fields.values(), *header.metadata.values()]):
         return Strict(name, skill.text, [])
-    faults = mending.faults or ["its frontmatter is not strict YAML; it is quoted anew"]
-    return Strict(name, _header(fields, mending.metadata) + body, faults)
+    faults = header.faults or ["its frontmatter is not strict YAML; it is quoted anew"]
+    return Strict(name, _written(fields, header.metadata) + body, faults)
 
 
 def slug(name: str) -> str:
@@ -84,7 +92,7 @@ def slug(name: str) -> str:
     return "-".join(words)[:_LONGEST_NAME].strip("-") or "skill"
 
 
-def _free(name: str, taken: Collection[str]) -> str:
+def _unused(name: str, taken: Collection[str]) -> str:
     numbered = (f"{name[: _LONGEST_NAME - 6].strip('-')}-{number}" for number in count(2))
     return name if name not in taken else next(one for one in numbered if one not in taken)
 
@@ -99,10 +107,10 @@ def _is_plain(text: str, values: list[Json]) -> bool:
     tokens = list(yaml.scan(header))
     keys = sum(isinstance(token, yaml.KeyToken) for token in tokens)
     none_repeated = keys == len(values) + bool(re.search("^metadata:", header, re.M))
-    return none_repeated and not any(isinstance(token, _FANCY) for token in tokens)
+    return none_repeated and not any(isinstance(token, _ADVANCED_YAML) for token in tokens)
 
 
-def _header(fields: dict[str, Json], metadata: dict[str, Json]) -> str:
+def _written(fields: dict[str, Json], metadata: dict[str, Json]) -> str:
     if isinstance(tools := fields.get("allowed-tools"), list):
         fields = fields | {"allowed-tools": " ".join(map(_text, tools))}
     lines = [f"{key}: {_quoted(fields[key])}" for key in _FIELDS if key in fields]

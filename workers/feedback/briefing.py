@@ -16,13 +16,22 @@ from minutebook.projections import decisions, feedback, proposals
 from minutebook.projections.memory import Memory
 from minutebook.workers.feedback.lesson import Lesson
 
-_MOST_BAD, _MOST_GOOD, _MOST_ASIDE = 8, 4, 10
+_MOST_BAD, _MOST_GOOD = 8, 4
+"""How many decisions the proposer is shown."""
+_MOST_ASIDE = 10
+"""How many waiting proposals it is shown, and how many items that were undone."""
+_MOST_NEW_ITEMS = 40
 _RECENT = 20
+"""How many decisions, or versions, count as recent."""
+_FEEDBACK_SEARCHED = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """A decision with feedback."""
+
     feedback: int
+    """The feedback's position."""
     record: DecisionRecord
     sources: frozenset[int]
     """The events whose text the record holds."""
@@ -33,6 +42,7 @@ class Briefing:
     brief: Brief
     bad: tuple[int, ...]
     good: tuple[int, ...]
+    """Both are the positions of feedback that the brief holds."""
     sources: frozenset[int]
 
 
@@ -44,10 +54,11 @@ class Triage:
     void: list[int]
     """Erased, quarantined, or followed by later feedback."""
     excused: dict[int, str]
-    """Put down to a tool's passing failure."""
+    """Put down to a tool's transient failure."""
 
 
 def case_of(memory: Memory, given: Record[FeedbackGiven]) -> Case | None:
+    """None if the decision or its feedback is erased."""
     assert given.cause is not None
     opened = memory.log.get(given.cause, DecisionOpened)
     course = decisions.course(memory.log, opened.position)
@@ -75,17 +86,13 @@ def triage(memory: Memory) -> Triage:
 
 
 def gather(
-    memory: Memory, version: int, lesson: Lesson, cases: list[Case], gated: bool
+    memory: Memory, version: int, lesson: Lesson, cases: list[Case], *, gated: bool
 ) -> Briefing:
-    """With a gate to come, a third of the bad cases and half of the good ones are kept back."""
-    bad = [case for n, case in enumerate(cases) if not (gated and n % 3 == 2)][:_MOST_BAD]
-    bad = [case for case in cases if case.feedback in lesson.shown] or bad
-    standing = islice(feedback.standing(memory.log), 10 * _RECENT)
-    well = [given for given in standing if given.event.score >= GOOD]
-    chosen = [given for given in well if given.position in lesson.shown]
-    chosen = chosen if lesson.shown else (well[1::2] if gated else well)[:_MOST_GOOD]
-    good = [case for given in chosen if (case := case_of(memory, given))]
+    """With a gate to come, a third of the bad cases and half of the good ones are kept back.
 
+    A second try is shown what the first was.
+    """
+    bad, good = _bad_shown(lesson, cases, gated), _good_shown(memory, lesson, gated)
     restraints, shown = memory.restraints(), [*bad, *good]
     subjects = {None, *(case.record.subject for case in shown)}
     items = _bearing_on(memory, version, shown, subjects)
@@ -105,8 +112,28 @@ def gather(
     sources = {position for case in shown for position in case.sources}.union(
         lesson.setbacks, (revision.position for revision in (*items, *waiting, *undone))
     )
-    bad_ones, good_ones = (tuple(case.feedback for case in side) for side in (bad, good))
-    return Briefing(brief, bad_ones, good_ones, frozenset(sources))
+    return Briefing(
+        brief,
+        bad=tuple(case.feedback for case in bad),
+        good=tuple(case.feedback for case in good),
+        sources=frozenset(sources),
+    )
+
+
+def _bad_shown(lesson: Lesson, cases: list[Case], gated: bool) -> list[Case]:
+    if again := [case for case in cases if case.feedback in lesson.shown]:
+        return again
+    return [case for n, case in enumerate(cases, 1) if n % 3 or not gated][:_MOST_BAD]
+
+
+def _good_shown(memory: Memory, lesson: Lesson, gated: bool) -> list[Case]:
+    latest = islice(feedback.standing(memory.log), _FEEDBACK_SEARCHED)
+    good = [given for given in latest if given.event.score >= GOOD]
+    if lesson.shown:
+        chosen = [given for given in good if given.position in lesson.shown]
+    else:
+        chosen = (good[1::2] if gated else good)[:_MOST_GOOD]
+    return [case for given in chosen if (case := case_of(memory, given))]
 
 
 def _bearing_on(
@@ -115,7 +142,7 @@ def _bearing_on(
     """What the decisions recalled, as it now reads, and what memory has gained since."""
     used = {revision for case in cases for call in case.record.calls for revision in call.used}
     oldest = min(case.record.version for case in cases)
-    newer = list(memory.touched(max(oldest, version - _RECENT), version))[: 2 * _RECENT]
+    newer = list(memory.touched(max(oldest, version - _RECENT), version))[:_MOST_NEW_ITEMS]
     keys = {*(revision.key for revision in memory.written(used)), *newer}
     found = _text_items(memory.contents(memory.states(version, keys).values()), subjects)
     return sorted(found, key=lambda revision: revision.item.name)

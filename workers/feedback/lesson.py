@@ -14,7 +14,7 @@ from minutebook.workers.work import Work
 
 LANE = "feedback"
 CONSIDER, RERUN = STAGE_NAMES = "consider", "rerun"
-ROUNDS = 3
+_TRIES = 3
 NO_GATE = "No gate can check it: no worker has the handler and a scorer (`worker --handlers`)."
 
 
@@ -22,11 +22,11 @@ class Lesson(BaseModel, frozen=True):
     """Every number is a position."""
 
     model: ModelTerms | None = None
-    """None for a proposal from outside, which gets one verdict and no second round."""
+    """None for a proposal from outside, which gets one verdict and no second try."""
     shown: tuple[int, ...] = ()
     """The feedback that the proposer has seen."""
     setbacks: tuple[int, ...] = ()
-    """The verdicts and failures of earlier rounds."""
+    """The verdicts and failures of earlier tries."""
 
 
 def request(tx: Transaction, publisher: Publisher, cause: int, lesson: Lesson) -> None:
@@ -42,7 +42,7 @@ def check_alone(tx: Transaction, publisher: Publisher, proposal: int) -> str:
 
 def try_again(work: Work, tx: Transaction, lesson: Lesson, setback: int) -> None:
     setbacks = (*lesson.setbacks, setback)
-    if len(setbacks) < ROUNDS:
+    if len(setbacks) < _TRIES:
         work.then(tx, CONSIDER, setback, lesson.model_copy(update={"setbacks": setbacks}))
     else:
         conclude(work, tx, lesson)

@@ -17,12 +17,13 @@ from minutebook.workers.work import Work
 
 def reflect(work: Work) -> None:
     lesson, cause = Lesson.model_validate(work.job.payload), work.job.cause
-    assert lesson.model is not None
     with work.reading() as memory:
         base, paused = memory.version(), memory.restraints().stop(())
         gated = handlers.at_work(memory.connection, work.agent.id)
         triage = Triage([], [], {}) if paused else briefing.triage(memory)
-        told = briefing.gather(memory, base, lesson, triage.cases, gated) if triage.cases else None
+        told = None
+        if triage.cases:
+            told = briefing.gather(memory, base, lesson, triage.cases, gated=gated)
     if told is None:
         with work.finishing() as tx:
             _set_aside(tx, triage, base, cause)
@@ -55,6 +56,7 @@ def reflect(work: Work) -> None:
 
 
 def _set_aside(tx: Transaction, triage: Triage, base: int, cause: int) -> None:
+    """Record that the feedback which teaches nothing has been dealt with."""
     for feedback, step in triage.excused.items():
         reasoning = f"A call failed in a way that passes ({step}), so there is nothing to learn."
         kept = ReflectionMade(

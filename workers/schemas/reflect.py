@@ -33,8 +33,8 @@ def reflect(work: Work) -> None:
     with work.reading() as memory:
         base = memory.version()
         domain = banks.configured(memory, base).domain
-        surveyed = briefing.survey(memory, base, round_)
-        briefs = [] if memory.restraints().stop(()) else [*_briefs(work, memory, round_, surveyed)]
+        survey = briefing.survey(memory, base, round_)
+        briefs = [] if memory.restraints().stop(()) else [*_briefs(work, memory, round_, survey)]
     if not briefs:
         with work.finishing() as tx:
             return go_on(work, tx, round_.onward())
@@ -42,7 +42,7 @@ def reflect(work: Work) -> None:
     brief, *others = briefs
     assert round_.terms.model is not None
     meter = Meter(work, round_.terms.model, [episode.position for episode in brief.shown])
-    outcome = _ask(Proposer(meter, domain), brief, surveyed)
+    outcome = _ask(Proposer(meter, domain), brief, survey)
     handled = (*round_.handled, *(schema.key for schema in brief.schemas))
     following = round_.model_copy(update={"handled": handled}) if others else round_.onward()
     shown = tuple(episode.position for episode in brief.shown)
@@ -52,25 +52,25 @@ def reflect(work: Work) -> None:
         cause = tx.append(ran, cause=round_.episode).position
         if isinstance(outcome, str):
             tx.append(ReflectionFailed(error=outcome, sources=sources), cause=cause)
-        elif proposal := _propose(tx, brief, outcome, surveyed, base, sources, cause):
+        elif proposal := _propose(tx, brief, outcome, survey, base, sources, cause):
             trial = Trial(mechanism=brief.mechanism, proposal=proposal, shown=shown)
             following = following.model_copy(update={"trial": trial})
         return go_on(work, tx, following)
 
 
-def _briefs(work: Work, memory: Memory, round_: Round, surveyed: Survey) -> Iterator[Brief]:
+def _briefs(work: Work, memory: Memory, round_: Round, survey: Survey) -> Iterator[Brief]:
     match mechanism := round_.pending[0]:
         case "correct":
-            return surveyed.corrections()
+            return survey.corrections()
         case "reinforce" | "antipattern":
             # Back to its last turn, also where several turns have joined one round.
-            period = surveyed.tuning.period(mechanism)
-            advise = surveyed.reinforcements if mechanism == "reinforce" else surveyed.antipatterns
+            period = survey.tuning.period(mechanism)
+            advise = survey.reinforcements if mechanism == "reinforce" else survey.antipatterns
             return advise(round_.after - round_.after % period)
         case "merge":
-            return surveyed.merges(_cosines(work, memory, round_, surveyed.free))
+            return survey.merges(_cosines(work, memory, round_, survey.free))
         case "evolve":
-            return surveyed.evolutions(briefing.answered(memory, surveyed))
+            return survey.evolutions(briefing.answered(memory, survey))
     own = banks.episodes(memory.log, [round_.episode])
     return (Brief(mechanism, [episode]) for episode in own.values())
 
@@ -90,12 +90,12 @@ def _cosines(
         return {}
 
 
-def _ask(proposer: Proposer, brief: Brief, surveyed: Survey) -> Draft | str:
+def _ask(proposer: Proposer, brief: Brief, survey: Survey) -> Draft | str:
     """Return a draft, or why there is none."""
     if brief.mechanism == "exemplify":
         return example(brief.shown[0])
     try:
-        return proposer.draft(brief, surveyed.past)
+        return proposer.draft(brief, survey.past)
     except ReplyError as error:
         return str(error)
     except ModelError as error:
@@ -108,7 +108,7 @@ def _propose(
     tx: Transaction,
     brief: Brief,
     made: Draft,
-    surveyed: Survey,
+    survey: Survey,
     base: int,
     sources: tuple[int, ...],
     cause: int,
@@ -128,7 +128,7 @@ def _propose(
         return None
     derived_from = [schema.revision.position for schema in parents]
     revision = proposals.write(tx, made.item, cause=cause, derived_from=derived_from)
-    leaving = (surveyed.evicted() or []) if evolving else parents[1:]
+    leaving = (survey.evicted() or []) if evolving else parents[1:]
     proposal = ProposalMade(
         proposer="model",
         base=base,

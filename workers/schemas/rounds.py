@@ -40,6 +40,7 @@ class Round(BaseModel, frozen=True):
     episode: int
     """The position of the last episode that it sees."""
     number: int
+    """That episode's number."""
     after: int = 0
     """The number that the round before it had reached."""
     pending: tuple[Mechanism, ...] = ()
@@ -48,6 +49,7 @@ class Round(BaseModel, frozen=True):
     trial: Trial | None = None
 
     def onward(self) -> Self:
+        """With the first pending mechanism done."""
         return self.model_copy(update={"pending": self.pending[1:], "handled": ()})
 
 
@@ -74,6 +76,7 @@ def request(
 
 
 def go_on(work: Work, tx: Transaction, round_: Round) -> None:
+    """Start the round's next job, if it has one."""
     if round_.trial:
         work.then(tx, VERIFY, round_.trial.proposal, round_)
     elif round_.pending:

@@ -51,7 +51,7 @@ def prune(work: Work) -> None:
         for schema, ground in doomed:
             made = ReflectionMade(choice="revise", base=base, reasoning=f"Prune: {ground}")
             event = ProposalMade(
-                proposer="inducer", base=base, changes=(schema.revision.removed(),)
+                proposer="librarian", base=base, changes=(schema.revision.removed(),)
             )
             proposal = tx.append(event, cause=tx.append(made, cause=cause).position)
             verdict = gates.coverage(banks.schemas(tx, tx.version()), schema).event()
@@ -60,6 +60,7 @@ def prune(work: Work) -> None:
 
 
 def _moves(tx: Transaction, move: Callable[[Stats], Stats]) -> list[tuple[Schema, Stats]]:
+    """Each schema whose statistics may change, with its new ones."""
     bank = banks.counting(tx, banks.schemas(tx, tx.version()))
     return [(schema, move(schema.stats)) for schema in bank]
 
@@ -70,5 +71,6 @@ def _restate(tx: Transaction, moves: Sequence[tuple[Schema, Stats]], cause: int)
 
 
 def _ran(tx: Transaction, round_: Round, figures: Figures) -> int:
+    """Record that the round's first pending mechanism ran. Return that event's position."""
     ran = MechanismRan(mechanism=round_.pending[0], number=round_.number, figures=figures)
     return tx.append(ran, cause=round_.episode).position

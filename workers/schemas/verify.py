@@ -56,7 +56,7 @@ def _verdicts(
         return
 
     with work.reading() as memory:
-        written = memory.written([made.changes[0].revision or 0])
+        written = memory.written(change.revision for change in made.changes if change.revision)
         seen = banks.episodes(memory.log, [*trial.shown, *made.evidence]).values()
         surveyed = briefing.survey(memory, made.base, round_)
     if not written:

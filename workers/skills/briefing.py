@@ -17,8 +17,7 @@ from minutebook.memory.skills.skill import MOST_BYTES, File
 from minutebook.projections import decisions, skills
 from minutebook.projections.memory import Memory
 
-MOST_SUCCESSES = 30
-
+_MOST_SUCCESSES = 30
 _HANDLER = f"{perform.__module__}:{perform.__qualname__}"
 
 
@@ -52,7 +51,7 @@ def successes(memory: Memory, replaced: Collection[Revision]) -> list[Precedent]
         wanted = event.success and event.key in keys and event.query not in found
         if wanted and (known := precedent(memory, outcome)):
             found[event.query] = known
-        if len(found) == MOST_SUCCESSES:
+        if len(found) == _MOST_SUCCESSES:
             break
     return list(found.values())
 

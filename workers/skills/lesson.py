@@ -1,4 +1,4 @@
-"""What the library's jobs are asked to do. Every number that is not a count is a position."""
+"""The payloads of the library's jobs. Every number that is not a count is a position."""
 
 from pydantic import BaseModel
 
@@ -9,6 +9,8 @@ WRITE, CHECK, TIDY, TRAIN = "skill.write", "skill.check", "skill.tidy", "router.
 
 
 class Embedding(BaseModel, frozen=True):
+    """Which embedder a job is to use."""
+
     embedder: str
     timeout: float
 

@@ -19,9 +19,9 @@ from minutebook.projections.search.scope import Scope
 from minutebook.projections.search.spaces import Space
 from minutebook.projections.store import Store
 
-SHORTLIST = 32
+_SHORTLIST = 32
 """How many skills come from each side: the nearest by description, and the weights' favourites."""
-
+_MOST_HITS = 1 << 20
 _CACHED_ROUTERS = 4
 
 
@@ -60,7 +60,7 @@ class Ranker:
         with self._store.snapshot(self._agent) as memory:
             scope = Scope.of(memory, self.version, SKILL, self._subject)
             for query, vector, extra in zip(queries, asked.vectors, learned, strict=True):
-                best = np.argsort(-extra)[:SHORTLIST]
+                best = np.argsort(-extra)[:_SHORTLIST]
                 favourites = revisions[best[extra[best] > 0]].tolist()
                 dots = _shortlist(scope, space, vector, favourites, k) if query.strip() else {}
                 columns = np.searchsorted(revisions, list(dots))
@@ -82,6 +82,7 @@ class Ranker:
             return descriptions.store(tx, self._name, dimensions, made)
 
     def _fitting(self, queries: Embedded) -> Router | None:
+        """The weights, unless they were trained on another embedder."""
         router = self._router
         if router and not router.fits(self._name, queries):
             self._router, self.relied_on = None, []
@@ -103,7 +104,7 @@ def _shortlist(
 ) -> dict[int, float]:
     """Dot products with descriptions, by revision."""
     literal = nearest.literal(vector)
-    found = nearest.exactly(scope, space, literal, max(SHORTLIST, min(k, 1 << 20)))
+    found = nearest.exactly(scope, space, literal, max(_SHORTLIST, min(k, _MOST_HITS)))
     others = set(favourites).difference(found)
     return found | (nearest.cosines(scope, space, literal, others) if others else {})
 

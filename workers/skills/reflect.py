@@ -1,6 +1,7 @@
 """The job that answers a failure: put it down to one skill and rewrite that, or discover one."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from minutebook.events.errors import ErasedError
 from minutebook.events.types import Event
@@ -28,12 +29,15 @@ from minutebook.workers.work import Work
 @dataclass(frozen=True)
 class _Brief:
     base: int
+    outcome: int
+    """The position of the failure."""
     failure: Failure
     used: list[Revision]
     """The skills that the attempt used, if they are still in force. Or the one already blamed."""
     outdated: bool
     """One of them has been rewritten or retired since."""
     names: list[str]
+    """Of the whole library, which a new skill must not take."""
     setbacks: list[Setback]
     sources: set[int]
 
@@ -46,42 +50,31 @@ def reflect(work: Work) -> None:
         brief, restraints = _brief(memory, lesson, lesson.failure), memory.restraints()
     if brief.outdated or restraints.stop(()):
         reason = "The skill has changed since." if brief.outdated else "Learning is paused."
-        return _keep(work, ReflectionMade(choice="keep", base=brief.base, reasoning=reason))
+        _keep(work, ReflectionMade(choice="keep", base=brief.base, reasoning=reason))
+        return
+
     meter = Meter(work, lesson.model, brief.sources)
     writer = Writer(meter)
     try:
         found = _attribute(writer, brief, lesson)
-        blamed = next((r for r in brief.used if r.item.name == found.skill), None)
-        blamed = blamed if found.attribution == "item" else None
+        blamed = _blamed(brief, found)
         stopped = blamed is not None and restraints.stop([blamed.key])
         if found.attribution == "transient" or stopped:
-            why = (
-                f"{found.reasoning} The skill is pinned or paused." if stopped else found.reasoning
-            )
-            return _keep(work, _reflection(brief, found, blamed, why, meter, keep=True))
-        lesson = lesson.model_copy(
-            update={"attributed": True, "blamed": blamed and blamed.position}
-        )
+            remark = "The skill is pinned or paused." if stopped else ""
+            _keep(work, _reflection("keep", brief, found, remark, meter))
+            return
+        attributed = {"attributed": True, "blamed": blamed and blamed.position}
+        lesson = lesson.model_copy(update=attributed)
         draft = _draft(writer, brief, blamed)
     except ReplyError as error:
         with work.finishing() as tx:
             failed = ReflectionFailed(error=str(error), sources=tuple(meter.calls))
-            try_again(work, tx, lesson, tx.append(failed, cause=lesson.failure).position)
-        return None
-    reasoning = f"{found.reasoning} {draft.reasoning}".strip()
+            try_again(work, tx, lesson, tx.append(failed, cause=brief.outcome).position)
+        return
+
+    made = _reflection("repair" if blamed else "revise", brief, found, draft.reasoning, meter)
     with work.finishing() as tx:
-        made = _reflection(brief, found, blamed, reasoning, meter)
-        cause = tx.append(made, cause=lesson.failure).position
-        parents = [blamed.position] if blamed else []
-        revision = proposals.write(tx, draft.skill.item(), cause=cause, derived_from=parents)
-        proposal = ProposalMade(
-            proposer="model",
-            base=brief.base,
-            changes=(revision.added(),),
-            evidence=(lesson.failure,) if lesson.failure else (),
-        )
-        work.then(tx, CHECK, tx.append(proposal, cause=cause).position, lesson)
-    return None
+        work.then(tx, CHECK, _propose(tx, brief, made, draft.skill), lesson)
 
 
 def try_again(work: Work, tx: Transaction, lesson: Lesson, setback: int) -> None:
@@ -104,6 +97,12 @@ def _attribute(writer: Writer, brief: _Brief, lesson: Lesson) -> Attribution:
     return found
 
 
+def _blamed(brief: _Brief, found: Attribution) -> Revision | None:
+    if found.attribution != "item":
+        return None
+    return next((revision for revision in brief.used if revision.item.name == found.skill), None)
+
+
 def _draft(writer: Writer, brief: _Brief, blamed: Revision | None) -> Draft:
     if blamed:
         return writer.rewrite(brief.failure, Skill.of(blamed.item), brief.setbacks)
@@ -123,6 +122,7 @@ def _brief(memory: Memory, lesson: Lesson, position: int) -> _Brief:
     setbacks = [_setback(memory, setback) for setback in lesson.setbacks]
     return _Brief(
         base=base,
+        outcome=position,
         failure=Failure(event.query, event.expected, event.note, answer, steps),
         used=[library[p] for p in dict.fromkeys(wanted) if p in library],
         outdated=not library.keys() >= set(wanted),
@@ -145,22 +145,31 @@ def _setback(memory: Memory, position: int) -> tuple[Setback, list[int]]:
 
 
 def _reflection(
+    choice: Literal["keep", "repair", "revise"],
     brief: _Brief,
     found: Attribution,
-    blamed: Revision | None,
-    reasoning: str,
+    remark: str,
     meter: Meter,
-    *,
-    keep: bool = False,
 ) -> ReflectionMade:
+    blamed = _blamed(brief, found)
     return ReflectionMade(
-        choice="keep" if keep else "repair" if blamed else "revise",
+        choice=choice,
         base=brief.base,
         attribution=found.attribution,
         blamed=(blamed.position,) if blamed else (),
-        reasoning=reasoning,
+        reasoning=f"{found.reasoning} {remark}".strip(),
         sources=tuple(meter.calls),
     )
+
+
+def _propose(tx: Transaction, brief: _Brief, reflection: ReflectionMade, skill: Skill) -> int:
+    """Return the proposal's position."""
+    cause = tx.append(reflection, cause=brief.outcome).position
+    revision = proposals.write(tx, skill.item(), cause=cause, derived_from=reflection.blamed)
+    proposal = ProposalMade(
+        proposer="model", base=brief.base, changes=(revision.added(),), evidence=(brief.outcome,)
+    )
+    return tx.append(proposal, cause=cause).position
 
 
 def _keep(work: Work, reflection: ReflectionMade) -> None:

@@ -30,13 +30,13 @@ class _Merge:
 
 
 def tidy(work: Work) -> None:
-    order = Tidying.model_validate(work.job.payload)
+    tidying = Tidying.model_validate(work.job.payload)
     with work.reading() as memory:
         base = memory.version()
         library = _open_to_change(memory, base)
     dead = [revision for revision in library if upkeep.retirement(revision.stats).passed]
-    pairs = _duplicates(order, [revision for revision in library if revision not in dead])
-    merges = [merge for pair in pairs[:_MOST_MERGES] if (merge := _merge(work, order, *pair))]
+    pairs = _duplicates(tidying, [revision for revision in library if revision not in dead])
+    merges = [merge for pair in pairs[:_MOST_MERGES] if (merge := _merge(work, tidying, *pair))]
     with work.finishing() as tx:
         for revision in dead:
             made = ProposalMade(proposer="librarian", base=base, changes=(revision.removed(),))
@@ -44,7 +44,7 @@ def tidy(work: Work) -> None:
             verdict = tx.append(upkeep.retirement(revision.stats).event(), cause=proposal.position)
             proposals.settle(tx, proposal, [verdict])
         for merge in merges:
-            work.then(tx, CHECK, _propose(tx, base, merge), order.lesson)
+            work.then(tx, CHECK, _propose(tx, base, merge), tidying.lesson)
 
 
 def _open_to_change(memory: Memory, version: int) -> list[Revision]:
@@ -63,21 +63,21 @@ def _open_to_change(memory: Memory, version: int) -> list[Revision]:
     ]
 
 
-def _duplicates(order: Tidying, library: Sequence[Revision]) -> list[tuple[Revision, Revision]]:
+def _duplicates(tidying: Tidying, library: Sequence[Revision]) -> list[tuple[Revision, Revision]]:
     if len(library) < 2:
         return []
-    embedder = open_embedder(order.embedding.embedder, timeout=order.embedding.timeout)
+    embedder = open_embedder(tidying.embedding.embedder, timeout=tidying.embedding.timeout)
     vectors = embed(embedder, [Skill.of(revision.item).description for revision in library])
     merits = [revision.stats.get("successes", 0) for revision in library]
     return [(library[kept], library[gone]) for kept, gone in upkeep.duplicates(vectors, merits)]
 
 
-def _merge(work: Work, order: Tidying, kept: Revision, gone: Revision) -> _Merge | None:
+def _merge(work: Work, tidying: Tidying, kept: Revision, gone: Revision) -> _Merge | None:
     """With no model, the skill that stays must stand in for both as it is."""
     skill = Skill.of(kept.item)
-    if order.lesson.model is None:
+    if tidying.lesson.model is None:
         return _Merge(kept, gone, Draft(skill, f"{gone.item.name} duplicates {skill.name}."))
-    meter = Meter(work, order.lesson.model, (kept.position, gone.position))
+    meter = Meter(work, tidying.lesson.model, (kept.position, gone.position))
     try:
         draft = Writer(meter).merge(skill, Skill.of(gone.item))
     except ReplyError as error:

@@ -19,25 +19,25 @@ from minutebook.workers.embedders import open_embedder
 from minutebook.workers.skills.lesson import Embedding
 from minutebook.workers.work import Work
 
-MOST_OUTCOMES = 4000
+_MOST_OUTCOMES = 4000
 """Training takes memory by the square of their number."""
 
 
 def train(work: Work) -> None:
-    order = Embedding.model_validate(work.job.payload)
+    embedding = Embedding.model_validate(work.job.payload)
     with work.reading() as memory:
         base = memory.version()
         revisions = skills.library(memory, base)
-        standing = memory.revision(base, skills.ROUTER_KEY)
+        in_force = memory.revision(base, skills.ROUTER_KEY)
         chosen = _evidence(memory, {r.key: r.position for r in revisions})
     if not chosen:
         raise MinutebookError(
             "No skill in the library has an outcome. Record some with `minutebook skills outcomes`."
         )
-    embedder = open_embedder(order.embedder, timeout=order.timeout)
+    embedder = open_embedder(embedding.embedder, timeout=embedding.timeout)
     labels = [Skill.of(revision.item).label for revision in revisions]
     keys = [revision.key for revision in revisions]
-    library = training.Library(order.embedder, keys, Embedded.of(embedder, labels))
+    library = training.Library(embedding.embedder, keys, Embedded.of(embedder, labels))
     columns: dict[str | None, int] = {key: index for index, key in enumerate(keys)}
     examples = training.Examples(
         positions=np.array([record.position for record in chosen]),
@@ -45,8 +45,8 @@ def train(work: Work) -> None:
         skills=np.array([columns[record.event.key] for record in chosen]),
         successes=np.array([record.event.success for record in chosen]),
     )
-    incumbent = Router.of(standing.item) if standing else None
-    if incumbent and not incumbent.fits(order.embedder, examples.queries):
+    incumbent = Router.of(in_force.item) if in_force else None
+    if incumbent and not incumbent.fits(embedding.embedder, examples.queries):
         incumbent = None
     verdict = training.judge(library, examples, incumbent)
     item = training.train(library, examples).item()
@@ -72,7 +72,7 @@ def _evidence(memory: Memory, in_force: Mapping[str, int]) -> list[Record[Outcom
         # A failure says nothing of a skill that has been rewritten since.
         if current and (outcome.success or outcome.revision == current):
             seen[outcome.key] += 1
-            if seen[outcome.key] <= MOST_OUTCOMES:
+            if seen[outcome.key] <= _MOST_OUTCOMES:
                 ranked.append((seen[outcome.key], record))
     ranked.sort(key=lambda pair: pair[0])
-    return sorted((record for _, record in ranked[:MOST_OUTCOMES]), key=lambda r: r.position)
+    return sorted((record for _, record in ranked[:_MOST_OUTCOMES]), key=lambda r: r.position)

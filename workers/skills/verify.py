@@ -13,7 +13,7 @@ from minutebook.memory.items import Revision
 from minutebook.memory.model import Reply, Request
 from minutebook.memory.schemas.answers import Checker
 from minutebook.memory.skills import gates
-from minutebook.memory.skills.acting import Desk, perform
+from minutebook.memory.skills.acting import Toolbox, perform
 from minutebook.memory.skills.gates import Lineage, Precedent
 from minutebook.memory.skills.grading import is_right
 from minutebook.memory.skills.skill import Skill
@@ -27,7 +27,9 @@ from minutebook.workers.work import Work
 
 _MOST_EARLIER = 20
 _UNCHECKED = "No gate can check it: no test covers the change, and no task can be rerun."
-_UNRERUN = "The task that it answers has no known answer, so no gate can show that it helps."
+_NO_KNOWN_ANSWER = (
+    "The task that it answers has no known answer, so no gate can show that it helps."
+)
 _GRANTED = "It replaces a skill that has been granted access. Review it, and grant that again."
 
 
@@ -39,7 +41,9 @@ class _Case:
     failure: Precedent | None
     successes: list[Precedent]
     granted: bool
+    """Whether a skill that it replaces has been granted access."""
     sources: tuple[int, ...]
+    """The events that the verdicts may quote."""
 
 
 def verify(work: Work) -> None:
@@ -63,25 +67,35 @@ def _judge(work: Work, lesson: Lesson, case: _Case) -> tuple[list[Verdict], str]
     sandbox = work.workshop.sandbox
     tested = gates.unit_tests(sandbox, case.candidate, case.replaced)
     verdicts = [tested] if tested else []
-    if case.granted or (tested and not tested.passed):
+    if tested and not tested.passed:
+        return verdicts, ""
+    if case.granted:
         return verdicts, _GRANTED  # Its tasks need the access, which no candidate gets.
-    changed = [s for s in case.successes if gates.disturbed(sandbox, case.candidate, s)]
-    if lesson.model is None:
-        verdicts += filter(None, [gates.same_outputs(case.successes, changed)])
-    elif case.failure or case.successes:
+    changed = [s for s in case.successes if gates.prints_otherwise(sandbox, case.candidate, s)]
+    if lesson.model and (case.failure or case.successes):
         others = [s for s in case.successes if s not in changed][: lesson.reruns]
-        before = case.replaced[0].current if case.replaced else None
-        with Checker(sandbox) as checker:
-            trial = _Trial(work, case, Meter(work, lesson.model, case.sources), checker)
-            tasks = [*changed, *others]
-            verdicts.append(gates.rerun(case.candidate, before, case.failure, tasks, trial.solve))
-        return verdicts, _UNRERUN if lesson.failure and not case.failure else ""
+        meter = Meter(work, lesson.model, case.sources)
+        verdicts.append(_rerun(work, case, meter, [*changed, *others]))
+        return verdicts, _NO_KNOWN_ANSWER if lesson.failure and not case.failure else ""
+    if compared := gates.same_outputs(case.successes, changed):
+        verdicts.append(compared)
     if lesson.failure:
-        return verdicts, _UNRERUN
-    # Tests speak for scripts. Where only the instructions change, or there are none, they are idle.
+        return verdicts, _NO_KNOWN_ANSWER
+    return verdicts, "" if verdicts and _tests_can_tell(case) else _UNCHECKED
+
+
+def _rerun(work: Work, case: _Case, meter: Meter, successes: Sequence[Precedent]) -> Verdict:
+    before = case.replaced[0].current if case.replaced else None
+    with Checker(work.workshop.sandbox) as checker:
+        trial = _Trial(work, case, meter, checker)
+        return gates.rerun(case.candidate, before, case.failure, successes, trial.solve)
+
+
+def _tests_can_tell(case: _Case) -> bool:
+    """Tests speak for scripts, so not where there are none, or only the instructions change."""
     same_code = [one.current.resources for one in case.replaced] == [case.candidate.resources]
     reworded = same_code and case.replaced[0].current.text != case.candidate.text
-    return verdicts, "" if verdicts and case.candidate.scripts and not reworded else _UNCHECKED
+    return bool(case.candidate.scripts) and not reworded
 
 
 def _case(memory: Memory, proposal: ProposalMade, lesson: Lesson) -> _Case:
@@ -126,8 +140,10 @@ class _Trial:
 
     def solve(self, precedent: Precedent) -> tuple[bool, str]:
         files = briefing.attachments(precedent.attachment)
-        desk = Desk(self.work.workshop.sandbox, lambda _: self.case.candidate, attachments=files)
-        with desk.in_use():
+        toolbox = Toolbox(
+            self.work.workshop.sandbox, lambda _: self.case.candidate, attachments=files
+        )
+        with toolbox.in_use():
             recorder = Recorder(UnrecordedTape(), self)
             answer = perform(recorder, replace(precedent.task, with_skills=True)).answer
         return is_right(self.checker, precedent.expected, answer), answer

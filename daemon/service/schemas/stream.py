@@ -140,7 +140,7 @@ class Stream:
         with self._session.store.reading(self._agent) as memory:
             key = decisions.key_hash(memory.log, f"{ticket} {asdict(self._terms)}")
         try:
-            with self._toolbox.in_hand():
+            with self._toolbox.in_use():
                 decision = self._decide(problem.text, self._terms, key=key)
         except ModelError as error:
             self._refusals += 1

@@ -22,7 +22,7 @@ from minutebook.events.errors import ErasedError, MinutebookError
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.memory.model import ModelError
 from minutebook.memory.schemas.answers import Checker
-from minutebook.memory.skills.acting import Attempt, Desk, Task, perform
+from minutebook.memory.skills.acting import Attempt, Task, Toolbox, perform
 from minutebook.memory.skills.grading import is_right
 from minutebook.memory.skills.skill import Skill
 from minutebook.projections import skills
@@ -184,7 +184,9 @@ class _Runner:
             )
         files = briefing.attachments(str(task.attachment) if task.attachment else None)
         with self._session.reading(self._name) as memory:
-            desk = Desk(self._session.facilities.sandbox, self._skill, skills.grants(memory), files)
+            toolbox = Toolbox(
+                self._session.facilities.sandbox, self._skill, skills.grants(memory), files
+            )
         asked = Task(
             question=task.question,
             attachment=next(iter(files), None),
@@ -193,7 +195,7 @@ class _Runner:
             model=self._terms.name,
         )
         try:
-            with desk.in_use():
+            with toolbox.in_use():
                 decision: Decision[Attempt] = self._perform(asked, key=key)
         except ErasedError:
             self._warn("Tasks whose records are erased are left out. A new --label does them anew.")

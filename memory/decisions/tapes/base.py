@@ -4,6 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import NoReturn
 
 from minutebook.events.encoding import Json
@@ -12,6 +13,9 @@ from minutebook.events.types.handling import Sort
 from minutebook.memory.decisions.decision import Call
 from minutebook.memory.decisions.values import revived_error
 from minutebook.memory.rulebook.observations import brief, differences
+
+_CONTEXT, _LEAST_SKIPPED = 20, 10
+"""In characters, before the first change in a text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,7 @@ class Step:
 
 
 def departure(prefix: str, recorded: Json, now: Json) -> str | None:
+    """Describe the first difference between two values, if there is one."""
     for difference in differences(recorded, redact(now)):
         old, new = _from_first_change(difference.old, difference.new)
         place = difference.where if difference.path else "it"
@@ -49,11 +54,8 @@ def _from_first_change(old: Json, new: Json) -> tuple[Json, Json]:
     """Long texts mostly start alike, so skip to where they part."""
     if not (isinstance(old, str) and isinstance(new, str)):
         return old, new
-    same = next(
-        (i for i, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]),
-        min(len(old), len(new)),
-    )
-    return (old, new) if same < 30 else (f"…{old[same - 20 :]}", f"…{new[same - 20 :]}")
+    start = len(commonprefix([old, new])) - _CONTEXT  # noqa: RUF071 - they are no paths.
+    return (old, new) if start < _LEAST_SKIPPED else (f"…{old[start:]}", f"…{new[start:]}")
 
 
 class Halt(BaseException):
@@ -90,6 +92,7 @@ class Tape(ABC):
 
 
 def answer(call: Call) -> Json:
+    """Return the recorded reply, or raise the recorded exception."""
     if call.status == "raised":
         raise revived_error(call.reply)
     return call.reply

@@ -21,7 +21,9 @@ from minutebook.memory.decisions.decision import Call, DecisionRecord
 from minutebook.memory.decisions.tapes.base import Step, Tape, answer
 from minutebook.memory.decisions.values import plain_error
 
-_PATIENCE_SECONDS, _POLL_SECONDS = 3.0, 0.05
+_PATIENCE_SECONDS = 3.0
+"""How long to wait for a rival that may still be at work."""
+_POLL_SECONDS = 0.05
 _UNNUMBERED = 0
 
 
@@ -41,16 +43,16 @@ class LiveTape(Tape):
 
     def play(self, step: Step) -> Json:
         key = self._idempotency_key(step)
-        standing = self.take(step)
-        if standing is None and self._ordered and self.unplayed:
+        recorded = self.take(step)
+        if recorded is None and self._ordered and self.unplayed:
             self._refuse(step, self.unplayed[0])
-        ordinal = standing.ordinal if standing else _UNNUMBERED
+        ordinal = recorded.ordinal if recorded else _UNNUMBERED
         call = Call(ordinal, step.sort, redact(step.name), redact(step.request), "intended")
-        if standing is None and step.sort == "effect":
-            call, standing = self._enter(step, call)
-        if standing and standing.status == "intended":
-            standing = None if step.repeatable else self._await_rival(step, call)
-        return answer(standing) if standing else self._perform(step, call, key)
+        if recorded is None and step.sort == "effect":
+            call, recorded = self._enter(step, call)
+        if recorded and recorded.status == "intended":
+            recorded = None if step.repeatable else self._await_rival(step, call)
+        return answer(recorded) if recorded else self._perform(step, call, key)
 
     def conclude(self) -> None:
         """Raise unless the handler's result accounts for the whole record."""
@@ -67,8 +69,7 @@ class LiveTape(Tape):
             if rival := self._enter(step, raised)[1]:
                 return answer(rival)
             raise
-        hits = reply if step.sort == "recall" else ()
-        used = tuple(dict.fromkeys(r for hit in hits for r in (hit["revision"], *hit["relied_on"])))
+        used = _revisions(reply) if step.sort == "recall" else ()
         returned = replace(call, status="returned", reply=redact(reply), used=used)
         rival = self._enter(step, returned)[1]
         return answer(rival) if rival else reply
@@ -103,7 +104,7 @@ class LiveTape(Tape):
     def _await_rival(self, step: Step, intent: Call) -> Call | None:
         """Whoever intended this effect may still be making it. Return None if it is now ours."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        while (standing := self._put(step, intent)) and standing.status == "intended":
+        while (recorded := self._put(step, intent)) and recorded.status == "intended":
             if time.monotonic() > deadline:
                 self.halt(
                     OutcomeUnknownError(
@@ -113,7 +114,7 @@ class LiveTape(Tape):
                     )
                 )
             time.sleep(_POLL_SECONDS)
-        return standing
+        return recorded
 
     def _put(self, step: Step, call: Call, *, new: bool = False) -> Call | None:
         """Among concurrent calls, a `new` ordinal may prove to hold some other call."""
@@ -150,3 +151,9 @@ class LiveTape(Tape):
         with self._lock:
             self._occurrences[asked] += 1
             return sha256(asked + b"%d" % self._occurrences[asked]).hexdigest()[:32]
+
+
+def _revisions(hits: Json) -> tuple[int, ...]:
+    """Those that a recall returned or relied on, each once."""
+    found = [revision for hit in hits for revision in (hit["revision"], *hit["relied_on"])]
+    return tuple(dict.fromkeys(found))

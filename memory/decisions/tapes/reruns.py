@@ -7,7 +7,7 @@ from minutebook.memory.decisions.tapes.base import Halt, Step, Tape, answer
 
 
 class DivergedHalt(Halt):
-    pass
+    """The handler asks for something other than it did."""
 
 
 class UnknownHalt(Halt):

@@ -11,7 +11,7 @@ from minutebook.memory.schemas.answers.sandboxed.replies import final_answer
 
 Comparison = Literal["equal", "unequal", "undecided"]
 
-SECONDS = 5.0
+_CALL_SECONDS = 5.0
 _LOAD_SECONDS = 120.0
 _MOST_CHARACTERS = 2000
 
@@ -19,7 +19,7 @@ _MOST_CHARACTERS = 2000
 class Checker:
     """Keeps SymPy loaded for many calls. It starts when first needed; use it from one thread."""
 
-    def __init__(self, sandbox: Sandbox, seconds: float = SECONDS) -> None:
+    def __init__(self, sandbox: Sandbox, seconds: float = _CALL_SECONDS) -> None:
         limits = Limits(seconds=seconds, load_seconds=_LOAD_SECONDS)
         self._judge = _Program(sandbox, "judge", limits)
         # The calculator runs a solver's Python, which could tamper with a judge in its process.

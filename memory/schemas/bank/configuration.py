@@ -32,10 +32,11 @@ class Configuration:
     def seeds(self) -> list[Item]:
         """A first schema for each operator."""
         written = _mathematical_seeds() if self.domain == MATHEMATICS else {}
-        return [
-            Item(SCHEMA, o.name, Content(o.description, o.name, **written.get(o.name, {})).text)
-            for o in self.domain.operators
-        ]
+        seeds = []
+        for operator in self.domain.operators:
+            content = Content(operator.description, operator.name, **written.get(operator.name, {}))
+            seeds.append(Item(SCHEMA, operator.name, content.text))
+        return seeds
 
 
 @lru_cache(maxsize=32)
@@ -47,7 +48,7 @@ def parse(text: str) -> Configuration:
         raise MinutebookError(f"The domain is not valid TOML: {error}. Correct it.") from None
     tuning = validated(Tuning, table.pop("tuning", {}))
     weights = validated(Weights, table.pop("weights", {}))
-    domain = Domain.from_json(table) if table else MATHEMATICS
+    domain = validated(Domain, table) if table else MATHEMATICS
     if domain.verifier not in VERIFIERS:
         raise MinutebookError(
             f"There is no verifier {domain.verifier!r}. Use one of {', '.join(VERIFIERS)}."
@@ -56,12 +57,15 @@ def parse(text: str) -> Configuration:
 
 
 def validated(model: type[M], values: Mapping[str, object]) -> M:
+    """Raises `MinutebookError`, which names the first key that is wrong."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"])) or model.__name__.lower()
-        problem = "there is no such key" if fault["type"] == "extra_forbidden" else fault["msg"]
+        problem = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "extra_forbidden":
+            problem = "there is no such key"
         raise MinutebookError(
             f"{place!r} is wrong: {problem}. docs/schemas.md lists what the bank takes."
         ) from None

@@ -18,8 +18,10 @@ from minutebook.memory.schemas.features import Features
 _MOST_EPISODES = 64
 _WARM_START = 0.5
 _LEAST_ANCHOR = 0.01
+"""Keeps an offset finite."""
 
 FACETS = ("structure", "heuristics", "quantities")
+"""The features that a hook is matched on, besides the embedding."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,7 @@ class Hook:
         return cls({episode: _WARM_START / len(episodes) for episode in episodes})
 
     def towards(self, other: "Hook", step: float) -> "Hook":
+        """One step of the moving average. Only the heaviest episodes are kept."""
         weights = {episode: (1 - step) * weight for episode, weight in self.weights.items()}
         for episode, weight in other.weights.items():
             weights[episode] = weights.get(episode, 0) + step * weight

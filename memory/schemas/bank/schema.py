@@ -34,6 +34,7 @@ class Stats:
         return {name: round(value, 6) for name, value in asdict(self).items() if value is not None}
 
     def after(self, right: bool, tuning: Tuning) -> "Stats":
+        """After one more use."""
         step = tuning.rate_on_success if right else tuning.rate_on_failure
         rate = self.rate + step * (right - self.rate)
         return replace(self, rate=rate, uses=self.uses + 1, wins=self.wins + right)
@@ -42,6 +43,7 @@ class Stats:
         return Stats(corrections=self.corrections + 1, born=self.born, hook=self.hook)
 
     def joined(self, other: "Stats") -> "Stats":
+        """Of two schemas, once merged."""
         share = self.share(other)
         return Stats(
             rate=share * self.rate + (1 - share) * other.rate,
@@ -87,6 +89,7 @@ class Schema:
         return self.revision.item.name
 
     def restated(self, stats: Stats) -> Change:
+        """The same content, with other statistics."""
         return self.revision.added().model_copy(update={"stats": stats.figures()})
 
     def rewritten(self, content: Content) -> Item:

@@ -10,6 +10,7 @@ from minutebook.memory.replies import ReplyError, json_answer
 from minutebook.memory.schemas.features import Domain, Features
 
 _OPERATOR, _STRUCTURE, _HEURISTICS, _QUANTITIES = 0.5, 0.2, 0.2, 0.1
+"""What each feature counts for in the agreement."""
 
 
 class _Reading(BaseModel):
@@ -27,7 +28,7 @@ def reconcile(domain: Domain, rules: Features, reply: Reply, threshold: float) -
     model = _read(domain, rules, reply)
     if model is None:
         return rules
-    agreed = agreement(rules, model)
+    agreed = _agreement(rules, model)
     if agreed < threshold:
         return replace(model, confidence=agreed)
     return replace(
@@ -38,7 +39,7 @@ def reconcile(domain: Domain, rules: Features, reply: Reply, threshold: float) -
     )
 
 
-def agreement(one: Features, other: Features) -> float:
+def _agreement(one: Features, other: Features) -> float:
     return round(
         _OPERATOR * (one.operator == other.operator)
         + _STRUCTURE * (one.structure == other.structure)
@@ -55,16 +56,18 @@ def _read(domain: Domain, rules: Features, reply: Reply) -> Features | None:
         return None
     if not (operators := _known([reading.operator], (each.name for each in domain.operators))):
         return None
+    structures = _known([reading.structure or ""], domain.structures)
     return replace(
         rules,
         operator=operators[0],
-        structure=(*_known([reading.structure or ""], domain.structures), rules.structure)[0],
+        structure=structures[0] if structures else rules.structure,
         heuristics=_known(reading.heuristics, domain.heuristics),
         quantities=_known(reading.quantities, domain.quantities),
     )
 
 
 def _known(words: Iterable[str], vocabulary: Iterable[str]) -> tuple[str, ...]:
+    """The vocabulary's own spelling of those words that it has."""
     said = set(map(_letters, words))
     return tuple(sorted(word for word in vocabulary if _letters(word) in said))
 

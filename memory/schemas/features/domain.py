@@ -3,12 +3,9 @@
 import re
 import tomllib
 from importlib.resources import files
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
-
-from minutebook.events.encoding import Json
-from minutebook.events.errors import MinutebookError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
 
 
 def _valid(pattern: str) -> str:
@@ -62,25 +59,7 @@ class Domain(_Settings):
     quantities: dict[Name, Cue] = {}
     """The kinds of thing that it mentions."""
 
-    @classmethod
-    def from_toml(cls, text: str) -> Self:
-        try:
-            return cls.from_json(tomllib.loads(text.removeprefix("\ufeff")))
-        except tomllib.TOMLDecodeError as error:
-            raise MinutebookError(f"The domain is not TOML ({error}). Correct it.") from None
 
-    @classmethod
-    def from_json(cls, value: Json) -> Self:
-        try:
-            return cls.model_validate(value)
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"])) or "its top"
-            cause = first["msg"].removeprefix("Value error, ")
-            raise MinutebookError(f"The domain is wrong at {place}: {cause}. Correct it.") from None
-
-    def to_json(self) -> dict[str, Json]:
-        return self.model_dump(mode="json")
-
-
-MATHEMATICS = Domain.from_toml(files(__package__).joinpath("mathematics.toml").read_text("utf-8"))
+MATHEMATICS = Domain.model_validate(
+    tomllib.loads(files(__package__).joinpath("mathematics.toml").read_text("utf-8"))
+)

@@ -14,6 +14,7 @@ GENERAL = "general"
 
 _MOST_CHARACTERS = 4000
 _CUE, _HINT, _COSINE = 2.0, 0.8, 14.0
+"""The evidence that a cue, a hint and a cosine of 1 each give."""
 _NEAREST_TOPICS = 2
 
 _embedded: dict[tuple[str, Operator], Vectors] = {}

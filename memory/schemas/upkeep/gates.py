@@ -96,4 +96,4 @@ def held_out(
 
 def _named(episodes: Sequence[Episode]) -> str:
     numbers = ", ".join(str(episode.number) for episode in episodes)
-    return f"episode{'s' * (len(episodes) > 1)} {numbers}"
+    return f"episode{'s' if len(episodes) > 1 else ''} {numbers}"

@@ -21,13 +21,15 @@ def solve_again(
     """Return the answer. The tools find no other schema, and no past attempt at the problem."""
     sources = _Proposed(model, proposed, (proposed.position, episode.position))
     toolbox = Toolbox(verifier, partial(extract, verifier.domain), lambda _: [])
-    with toolbox.in_hand():
+    with toolbox.in_use():
         recorder = Recorder(UnrecordedTape(), sources)
         return work_out(recorder, episode.problem, [proposed.item.text], terms).answer
 
 
 @dataclass(frozen=True, slots=True)
 class _Proposed:
+    """A recorder's sources, in which every recall finds the proposed schema."""
+
     model: Model
     revision: Revision
     sources: tuple[int, ...]

@@ -49,7 +49,7 @@ def dispensable(bank: Sequence[Schema], doomed: Collection[Schema]) -> list[Sche
     return chosen
 
 
-def twins(
+def duplicates(
     bank: Sequence[Schema], cosines: Mapping[tuple[int, int], float], tuning: Tuning
 ) -> list[tuple[Schema, Schema]]:
     """Disjoint pairs to merge, the closest first. In each, the more used schema leads."""

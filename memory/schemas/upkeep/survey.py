@@ -36,7 +36,7 @@ class Survey:
         return self._advice("antipattern", self.free, after)
 
     def merges(self, cosines: Mapping[tuple[int, int], float]) -> Iterator[Brief]:
-        for pair in rules.twins(self.free, cosines, self.tuning):
+        for pair in rules.duplicates(self.free, cosines, self.tuning):
             solved = [self._own(schema, "right") for schema in pair]
             # The newer half of each one's successes is kept from the proposer, for the gate.
             shown = [episode for own in solved for episode in own[: (len(own) + 1) // 2]]
@@ -71,15 +71,12 @@ class Survey:
         left = [schema for schema in self.bank if schema not in doomed]
         spare = rules.dispensable(left, [s for s in self.free if s not in doomed])
         bound = self.tuning.most_schemas
-        return [
-            *((schema, grounds[schema.key]) for schema in doomed),
-            *(
-                (s, f"The bank holds over {bound} schemas.")
-                for s in spare[: max(0, len(left) - bound)]
-            ),
-        ]
+        excess = spare[: max(0, len(left) - bound)]
+        grounds |= {schema.key: f"The bank holds over {bound} schemas." for schema in excess}
+        return [(schema, grounds[schema.key]) for schema in (*doomed, *excess)]
 
     def _advice(self, mechanism: Mechanism, of: Sequence[Schema], after: int) -> Iterator[Brief]:
+        """One brief for each schema that has fitting episodes numbered above `after`."""
         for schema in of:
             own = self._own(schema, gates.RESTS_ON[mechanism])
             if fresh := [episode for episode in own if episode.number > after]:

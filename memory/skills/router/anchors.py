@@ -16,7 +16,9 @@ from minutebook.memory.embedder import Vectors
 from minutebook.memory.skills.router.embedding import WORD_SHARE, Embedded, Phrases
 
 _LOCALITY = 2.0
+"""How fast likeness falls away from an anchor."""
 _BYTE = 127
+"""The largest signed byte."""
 
 
 @dataclass(frozen=True, eq=False)

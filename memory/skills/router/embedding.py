@@ -22,6 +22,8 @@ WORD_SHARE = 0.35
 
 _LONGEST_TEXT = 2000
 _STEM = 5
+"""So many letters of a word stand for its stem."""
+# Thai, Japanese and Chinese have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_\u0e00-\u0e7f\u3040-\u9fff]+")
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 _STOP_WORDS = frozenset(
@@ -75,6 +77,7 @@ def _clean(text: str) -> str:
 
 
 def _terms(text: str) -> set[str]:
+    """Stems, and whole words marked with "$"."""
     words = set(_WORD.findall(text.casefold())) - _STOP_WORDS
     return {word[:_STEM] for word in words} | {f"{word}$" for word in words}
 

@@ -19,15 +19,17 @@ from minutebook.memory.skills.router.weights import Router, described, softmax
 
 GATE = "held-out"
 
-_STEPS = 20
-_STEP_SIZE = 3.0
-_MOMENTUM = 0.7
-_DECAY = 0.01
-_RIDGE = 0.2
-_MARGIN = 15.0
+_STEPS, _STEP_SIZE, _MOMENTUM, _WEIGHT_DECAY = 20, 3.0, 0.7, 0.01
+"""Of the gradient descent on InfoNCE."""
+_CERTAIN = 1e4
+"""A logit that gives a probability of 1, or if negated, of 0."""
+_RIDGE, _MARGIN = 0.2, 15.0
+"""Of the ridge regression: its penalty, and its target for a success."""
 _WEIGHTS_PER_ANCHOR = 256
+"""Only the largest are kept, so that a large library's weights compress."""
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 300
+"""No further fold is trained once so many outcomes are scored."""
 _SIGNIFICANT = 1.65
 """Standard errors: one-sided, at 95%."""
 
@@ -90,12 +92,13 @@ def judge(library: Library, examples: Examples, incumbent: Router | None) -> Ver
     for fold in range(_FOLDS):
         held, rest = examples.where(folds == fold), examples.where(folds != fold)
         if len(held.skills) and len(rest.skills) and sum(map(len, new)) < _ENOUGH_HELD_OUT:
-            old.append(_marks(incumbent, library, held))
-            new.append(_marks(train(library, rest), library, held))
+            old.append(_agreement(incumbent, library, held))
+            new.append(_agreement(train(library, rest), library, held))
     if (size := sum(map(len, new))) < 2:
         return Verdict(GATE, False, "There are too few new outcomes to hold some out.")
     before, after = np.vstack(old), np.vstack(new)
-    (right_before, chance_before), (right, chance) = before.mean(axis=0), after.mean(axis=0)
+    right_before, chance_before = before.mean(axis=0)
+    right, chance = after.mean(axis=0)
     gains = after[:, 1] - before[:, 1]
     beyond_chance = gains.mean() > _SIGNIFICANT * gains.std(ddof=1) / math.sqrt(size)
     passed = bool(right >= right_before and beyond_chance)
@@ -127,9 +130,9 @@ def _contrast(
         scores = prior.copy()
         scores[:, trained] += kernel @ weights
         chosen = softmax(scores)
-        scores[rows, skills] = np.where(successes, 1e4, -1e4)
+        scores[rows, skills] = np.where(successes, _CERTAIN, -_CERTAIN)
         # The gradient: what is chosen, less what would be if the outcome were known.
-        gradient = (chosen - softmax(scores))[:, trained] + _DECAY * weights
+        gradient = (chosen - softmax(scores))[:, trained] + _WEIGHT_DECAY * weights
         velocity = _MOMENTUM * velocity - steps * gradient
         weights += velocity
     return weights
@@ -163,7 +166,7 @@ def _folds(examples: Examples, seen: int) -> NDArray[np.int64]:
     return folds
 
 
-def _marks(router: Router | None, library: Library, held: Examples) -> NDArray[np.float64]:
+def _agreement(router: Router | None, library: Library, held: Examples) -> NDArray[np.float64]:
     """For each outcome: whether the first choice agrees with it, and how likely a draw is to."""
     chances = library.chances(router, held.queries)
     own = chances[np.arange(len(chances)), held.skills]

@@ -23,9 +23,11 @@ from minutebook.memory.skills.router.embedding import Embedded
 from minutebook.memory.skills.skill import ROUTER
 
 _SHARPNESS = 12.0
+"""Turns a dot product with a description into a logit."""
 _LEAST_FIT = 0.13
 """The dot product that a description must beat, unless weights speak for it."""
 _HEAD_START = 1.6
+"""The share by which an untrained skill's sharpness rises, where all its rivals are trained."""
 
 
 @dataclass(frozen=True, eq=False)

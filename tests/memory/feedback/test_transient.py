@@ -1,4 +1,4 @@
-"""A hiccup excuses bad feedback, so an ordinary result must never pass for one."""
+"""A transient failure excuses bad feedback, so an ordinary result must never pass for one."""
 
 import pytest
 
@@ -27,5 +27,5 @@ RESULTS = [
 
 
 @pytest.mark.parametrize("reply", FAILURES + RESULTS, ids=str)
-def test_a_tools_reply_is_a_hiccup_only_if_it_reports_one(reply):
+def test_a_tools_reply_is_transient_only_if_it_reports_one(reply):
     assert is_transient(Call(1, "tool", "look_up", {}, reply=reply)) == (reply in FAILURES)

@@ -1,9 +1,8 @@
-import json
-
 import pytest
 
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.schemas.features import MATHEMATICS, Domain, Features, extract
+from minutebook.memory.schemas.bank.configuration import parse
+from minutebook.memory.schemas.features import MATHEMATICS, Features, extract
 from minutebook.workers.embedders.minilm import MiniLM
 
 SUPPORT = """
@@ -41,31 +40,27 @@ def test_cues_alone_tell_the_operator(text, operator):
 
 
 def test_another_domain_has_its_own_vocabulary():
-    features = extract(Domain.from_toml(SUPPORT), "Can I get a REFUND of $5?")
+    features = extract(parse(SUPPORT).domain, "Can I get a REFUND of $5?")
     assert features == Features(
         "billing", "question", (), ("money",), pytest.approx(0.88, abs=0.01)
     )
 
 
 def test_embeddings_decide_where_no_cue_matches():
-    domain, text = Domain.from_toml(SUPPORT), "My package never arrived."
+    domain, text = parse(SUPPORT).domain, "My package never arrived."
     assert extract(domain, text) == Features("billing", "general", (), (), 0.5)
     assert extract(domain, text, embedder=MiniLM()).operator == "delivery"
-
-
-def test_a_domain_survives_json():
-    assert Domain.from_json(json.loads(json.dumps(MATHEMATICS.to_json()))) == MATHEMATICS
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('["refund"]', '["(refund"]', "operators.0.cues.0: .* not a regular expression"),
+        ('["refund"]', '["(refund"]', "operators.0.cues.0' is wrong: .* not a regular expression"),
         ('"delivery"', '"billing"', "two operators have one name"),
         ("hints", "hnits", "operators.1.hnits"),
-        ('"support"', "support", "not TOML"),
+        ('"support"', "support", "not valid TOML"),
     ],
 )
 def test_a_bad_domain_is_refused_with_its_cause(old, new, cause):
     with pytest.raises(MinutebookError, match=cause):
-        Domain.from_toml(SUPPORT.replace(old, new))
+        parse(SUPPORT.replace(old, new))

@@ -106,7 +106,7 @@ def test_a_full_bank_makes_room_or_takes_no_more():
 def test_only_close_schemas_of_one_operator_merge_and_each_once():
     bank = [schema(1), schema(2, uses=3), schema(3), schema(4, "Geometry"), schema(5)]
     cosines = {(1, 2): 0.95, (2, 3): 0.9, (3, 4): 0.99, (3, 5): 0.87}
-    assert rules.twins(bank, cosines, PAPER) == [(bank[1], bank[0])]
+    assert rules.duplicates(bank, cosines, PAPER) == [(bank[1], bank[0])]
 
 
 def test_evolution_needs_three_fresh_failures_in_the_last_twenty():

@@ -12,11 +12,13 @@ _MATRIX = re.compile(r"[(\[]? ?\\begin\{([pb]?matrix|array)\}(?:\{[lcr]+\})?(.*)
 
 
 def listed(text: str) -> list[str]:
+    """The values of a bare list, such as "1, 2 and 3"."""
     parts = [part for part in split(ungroup(text), _LIST) if part]
     return [signed for part in parts for signed in signs(part)]
 
 
 def signs(text: str) -> list[str]:
+    """The two values that a plus-or-minus stands for, or else the text alone."""
     if r"\pm" not in text or (bracketed(text) or "(")[0] == "{}":
         return [text]
     return [text.replace(r"\pm", a).replace(r"\mp", b).lstrip("+ ") for a, b in ("+-", "-+")]
@@ -59,6 +61,7 @@ def collection(text: str) -> tuple[str, list[str]] | None:
 
 
 def cells(text: str) -> list[str]:
+    """The parts of any compound answer: a matrix, a list, a relation or a union."""
     if rows := _matrix(text):
         return [cell for row in rows for cell in row]
     inside = found[1] if (found := bracketed(text)) else ungroup(text)

@@ -54,6 +54,7 @@ def _equal(gold: str, answer: str) -> bool:
 
 
 def _equal_regions(gold: str, answer: str) -> bool | None:
+    """As intervals or inequalities. None if they are not such."""
     if len(variables(gold) | variables(answer)) <= 1:
         expected, given = region(gold), region(answer)
         if expected is not None and given is not None:
@@ -116,6 +117,7 @@ def _in_any_order(expected: list[str], given: list[str]) -> bool:
 
 
 def _equal_statements(gold: str, answer: str) -> bool:
+    """As equations, or as values that either side names."""
     (gold_name, expected), (name, given) = labelled(gold), labelled(answer)
     if len(split(gold, "=")) == len(split(answer, "=")) == 2:
         functions = {gold_name, name} == {"y", "f(x)"}
@@ -136,12 +138,14 @@ def _is_worked_out(steps: list[str]) -> bool:
 
 
 def _equal_collections(gold: str, answer: str) -> bool | None:
+    """As tuples, sets or matrices. None if they are not such."""
     expected, given = collection(gold), collection(answer)
     if not expected and not given:
         return None
     if "matrix" in gold + answer and not (expected and given):
         return None  # One may be a multiple or a product of matrices.
-    (kind, parts), (other, others) = expected or ("{}", [gold]), given or ("{}", [answer])
+    kind, parts = expected or ("{}", [gold])
+    other, others = given or ("{}", [answer])
     if kind == other == "{}":
         return _in_any_order(parts, others)
     is_vector = {kind, other} in ({"()", f"{len(parts)}x1"}, {"()", f"1x{len(parts)}"})

@@ -72,6 +72,7 @@ _REWRITES = [
     ]
 ]
 GROUPED = re.compile(r"(?<![\d,.])[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
+"""A number with commas between its thousands."""
 _TOKEN = re.compile(r"\\begin|\\end|\\[{}]|\\[a-zA-Z]+|\\.|.", re.S)
 _OPENING = {"(", "[", "{", r"\{", r"\begin"}
 _CLOSING = {")", "]", "}", r"\}", r"\end"}

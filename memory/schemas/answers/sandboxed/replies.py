@@ -33,7 +33,7 @@ def final_answer(reply: str) -> str:
     return lines[-1].strip()
 
 
-def closing_brace(text: str, start: int) -> int | None:
+def _closing_brace(text: str, start: int) -> int | None:
     """Where the group ends whose opening brace comes just before `start`."""
     depth = 1
     for brace in _BRACE.finditer(text, start):
@@ -47,7 +47,7 @@ def _boxed(reply: str) -> str:
     listed: list[str] = []
     position = 0
     while box := _BOX.search(reply, position):
-        end = closing_brace(reply, box.end()) if box[1] else box.end()
+        end = _closing_brace(reply, box.end()) if box[1] else box.end()
         if end is None:
             return ""  # The reply was cut short.
         content = (box[2] or reply[box.end() : end]).strip()
@@ -65,6 +65,7 @@ def _is_choice(reply: str, listed: list[str]) -> bool:
 
 
 def _joins(between: str) -> bool:
+    """Whether the text between two boxes makes them one list."""
     if len(between) < 60 and re.search(r"\bor\b", between):
         return True
     return bool(re.fullmatch(r"[,;]?(and)?([a-z](_\w)?=)?", _MARKUP.sub("", between)))

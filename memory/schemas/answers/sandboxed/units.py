@@ -6,8 +6,15 @@ from .words import VARIABLES
 
 DEGREES, PERCENT = "degree", "percent"
 
-_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-_SCALES |= {"trillion": 10**12}
+_SCALES = {
+    "dozen": 12,
+    "hundred": 100,
+    "thousand": 10**3,
+    "million": 10**6,
+    "billion": 10**9,
+    "trillion": 10**12,
+}
+# Abbreviations, and short words that would otherwise pass for variables.
 _SHORT = {
     "mm": "millimeter",
     "cm": "centimeter",

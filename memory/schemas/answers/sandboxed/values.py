@@ -17,13 +17,14 @@ from .notation import ungroup
 Value = Any
 """A SymPy object. SymPy has no type annotations."""
 
-ROUNDED_DIGITS = 10
+_ROUNDED_DIGITS = 10
 """A decimal with this many significant digits stands for a value that it cannot spell out."""
 
 _MOST_DIGITS = 100_000
 _MOST_FACTORIAL = 25_000
 _AGREED_DIGITS = 300
 _SIGNS = (1, 1, -1, 0, 0, 0)
+"""Of the variables, at each point that is tried. With 0, each variable draws its own."""
 _NORMALIZATION = NormalizationConfig(malformed_operators=True, boxed="none")
 _DEGREES = re.compile(r"(\d+|\(\\frac\{\d+\}\{\d+\}\)) ?\^\\circ")
 _DECIMAL = re.compile(r"(\d+)\.(\d*)(?:\\(?:overline|bar|dot) ?\{?(\d+)\}?|\((\d+)\))?")
@@ -58,18 +59,18 @@ def read(text: str) -> Value:
     text = _DECIMAL.sub(_exact, _MIXED.sub(_mixed, ungroup(text)))
     text = _DEGREES.sub(r"(\1\\cdot\\frac{\\pi}{180})", text)
     parser = _Parser(config=ConversionConfig(lowercase_symbols=False))
-    return evaluate(parser.parse(normalize_latex(text, _NORMALIZATION)))
+    return _evaluate(parser.parse(normalize_latex(text, _NORMALIZATION)))
 
 
-def evaluate(value: Value) -> Value:
+def _evaluate(value: Value) -> Value:
     """Work a value out from its leaves up, refusing any step that would never end."""
     if isinstance(value, sympy.Symbol):
         return {"i": sympy.I, "e": sympy.E}.get(value.name) or sympy.Symbol(value.name)
     if isinstance(value, sympy.MatrixBase):
-        return value.applyfunc(evaluate)
+        return value.applyfunc(_evaluate)
     if not isinstance(value, sympy.Basic) or not value.args:
         return value
-    arguments = [evaluate(argument) for argument in value.args]
+    arguments = [_evaluate(argument) for argument in value.args]
     if _is_endless(value.func, arguments):
         raise EndlessError("the value is too large to work out")
     if value.func is sympy.Pow and _is_odd_root(*arguments):
@@ -96,12 +97,12 @@ def same(gold: Value, answer: Value) -> bool:
 def rounds_to(value: Value, decimal: str) -> bool:
     """Whether `decimal` is a calculator's display of a value whose digits never end."""
     found = re.fullmatch(r"-?(\d*)\.(\d+)", decimal)
-    if not found or len((found[1] + found[2]).strip("0")) < ROUNDED_DIGITS:
+    if not found or len((found[1] + found[2]).strip("0")) < _ROUNDED_DIGITS:
         return False
     if not (value.is_number and value.is_real):
         return False
     if value.is_Rational and pow(10, value.q.bit_length(), value.q) == 0:
-        return False
+        return False  # Its decimal ends.
     return bool(abs(value - sympy.Rational(decimal)) * 10 ** len(found[2]) < 1)
 
 
@@ -148,11 +149,13 @@ def _vanishes(number: Value) -> bool:
 
 
 def _mixed(number: re.Match[str]) -> str:
+    """A whole number before a proper fraction is added to it."""
     is_proper = int(number[3] or number[4]) < int(number[5] or number[6])
     return f"({number[1]}+{number[2]})" if is_proper else number[0]
 
 
 def _exact(decimal: re.Match[str]) -> str:
+    """A decimal, perhaps repeating, as a fraction."""
     whole, fixed, repeating = decimal[1], decimal[2], decimal[3] or decimal[4]
     value = Fraction(f"{whole}.{fixed}0")
     if repeating:
