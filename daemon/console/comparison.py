@@ -26,7 +26,7 @@ def compare(views: Sequence[Json], action: Json = None) -> Comparison:
     """The first view says what can be drawn. A part that a later one lacks is unknown there."""
     drawn: dict[str, list[Picture | None]] = {}
     fields: dict[str, list[str]] = {}
-    paths = dict.fromkeys(path for view in views if view != UNKNOWN for path in _parts(view))
+    paths = dict.fromkeys(path for view in views for path in _parts(view))
     for path in paths:
         name, parts = Difference(path, None, None).where, [_at(view, path) for view in views]
         if grids := pictures.of_grids(parts):
@@ -43,7 +43,7 @@ def _parts(value: Json, path: Path = ()) -> Iterator[Path]:
     if isinstance(value, dict) and value:
         for name, part in value.items():
             yield from _parts(part, (*path, name))
-    else:
+    elif value != UNKNOWN:
         yield path
 
 

@@ -34,6 +34,7 @@ def one(request: Request, caller: Asking, agent: str) -> Response:
         request,
         "overview",
         view=view,
+        episodes=overview.episodes(session, agent, 8),
         steps=versions.steps(session, agent, view.version, 8),
         decisions=listing.decisions(session, agent, last=8).decisions[::-1],
         bad=counterexamples.counterexamples(session, agent, limit=8).counterexamples,

@@ -15,11 +15,13 @@ from minutebook.daemon.session import Session
 from minutebook.events import agents as registry
 from minutebook.events.encoding import Json, decode
 from minutebook.events.log import Log
+from minutebook.events.records import Record
 from minutebook.events.storage.locks import Lock, is_held
 from minutebook.events.storage.tables import events
 from minutebook.events.types import Event, acting, control, handling, learning, schemas, skills
 from minutebook.events.types.control import LearningPolicy
 from minutebook.projections import proposals, totals
+from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
 from minutebook.projections.totals import Spending, Verified
 from minutebook.workers import jobs
@@ -52,6 +54,12 @@ class Milestone:
     position: int
     version: int
     sort: Literal["adoption", "undo"]
+
+
+@dataclass(frozen=True, slots=True)
+class EpisodeView:
+    result: acting.EpisodeEnded
+    last_decision: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +131,18 @@ def agents(session: Session) -> Agents:
     with session.store.engine.connect() as connection:
         memories = [Memory(Log(connection, agent)) for agent in registry.listed(connection)]
         return Agents([_agent_view(memory) for memory in memories])
+
+
+def episodes(session: Session, agent: str, limit: int) -> list[EpisodeView]:
+    """The latest that have ended, newest first."""
+    with session.reading(agent) as memory:
+        ended = list(islice(memory.log.scan(acting.EpisodeEnded, backwards=True), limit))
+        return [EpisodeView(end.event, _last_decision(memory.log, end)) for end in ended]
+
+
+def _last_decision(log: Log, end: Record[acting.EpisodeEnded]) -> str | None:
+    last = log.latest(acting.DecisionMade, last=end.position)
+    return decision_id(last.position) if last and end.event.actions else None
 
 
 def _curve(log: Log, size: int, of: type[Event], measure: Callable[[Json], float]) -> list[Point]:

@@ -46,7 +46,7 @@ def test_every_link_of_a_handlers_agent_leads_somewhere_also_after_erasure(api, 
 def test_an_episode_is_drawn_replayed_and_stepped_through(api, cli, name):
     cli("run", name, "--env", "gym:MiniGrid-Empty-5x5-v0", "--max-actions", 12)
     client = signed_in(api, "auditor")
-    first, second, *_ = (decision["id"] for decision in cli("decisions", name)["decisions"])
+    first, second, *_, last = (decision["id"] for decision in cli("decisions", name)["decisions"])
     page = client.get(f"/agents/{name}/decisions/{first}?replay=true&whatif=0").text
     assert page.count('<svg class="grid"') == 2  # Nothing was predicted yet.
     assert "Identical." in page
@@ -56,6 +56,7 @@ def test_an_episode_is_drawn_replayed_and_stepped_through(api, cli, name):
     overview = crawl(client, f"/agents/{name}")[f"/agents/{name}"].text
     assert "Mispredictions, last" in overview
     assert ">verified<" in overview
+    assert re.search(r"Latest episodes.*?>(d\d+)<", overview, re.DOTALL)[1] == last
 
 
 def test_only_a_key_that_may_read_gets_in(api, misled, name):
