@@ -1,4 +1,4 @@
-"""The official client against the server. `test_docs` runs it over stdio."""
+"""The official client against the server. `test_serve` runs it over stdio."""
 
 import asyncio
 
