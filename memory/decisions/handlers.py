@@ -126,6 +126,8 @@ def stop_loading() -> None:
 
 def load(name: str, source: str | None = None) -> dict[str, Handler]:
     """Run a module for its handlers: from `source`, or else as found from the current folder."""
+    if any(path.startswith(f"{name}:") for path in BUILT_IN):
+        importlib.import_module(name)  # Or else the stored copy would keep its name for good.
     with _collecting(name) as found:
         if source is None:
             importlib.invalidate_caches()
