@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import os
 import sys
 import warnings
@@ -20,28 +21,24 @@ from minutebook.memory.rulebook.evidence import Outcome
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
+_MOST_ACTIONS = 4096
+
 
 class GymEnvironment(Environment):
     def __init__(self, name: str, env: gymnasium.Env[Any, Any]) -> None:
         self._name = name
         self._env = env
         self._minigrid = _is_minigrid(env.unwrapped)
-        space = env.action_space
-        if not isinstance(space, spaces.Discrete):
-            raise MinutebookError(
-                f"{name} has {type(space).__name__} actions. "
-                "Choose an environment with Discrete actions, or wrap this one."
-            )
+        self._choices = _choices(name, env.action_space)
         if not self._minigrid and not _is_exact(env.observation_space):
             raise MinutebookError(
                 f"{name} has observations that are not whole numbers or text. "
                 "Choose an environment with integer observations, or wrap this one to round them."
             )
-        self._actions = tuple(range(int(space.start), int(space.start + space.n)))
 
     @property
     def actions(self) -> tuple[Json, ...]:
-        return self._actions
+        return tuple(self._choices)
 
     @property
     def horizon(self) -> int | None:
@@ -57,7 +54,7 @@ class GymEnvironment(Environment):
 
     def step(self, action: Json) -> Step:
         with _guarded(f"{self._name} failed on action {action}"):
-            observation, reward, terminated, truncated, info = self._env.step(action)
+            observation, reward, terminated, truncated, info = self._env.step(self._choices[action])
             return Step(
                 observation=self._view(observation),
                 reward=float(reward),
@@ -101,6 +98,21 @@ def _guarded(what: str, *advice: str) -> Iterator[None]:
         blaming(what, *advice),
     ):
         yield
+
+
+def _choices(name: str, space: spaces.Space[Any]) -> dict[int, Any]:
+    """Number the actions. Those of several parts go in order, with the last part fastest."""
+    if isinstance(space, spaces.Discrete):
+        return {n: n for n in range(int(space.start), int(space.start + space.n))}
+    if isinstance(space, spaces.MultiDiscrete):
+        sizes = space.nvec.ravel().tolist()
+        if math.prod(sizes) <= _MOST_ACTIONS:
+            offsets = (np.reshape(parts, space.shape) for parts in np.ndindex(*sizes))
+            return dict(enumerate(space.start + offset for offset in offsets))
+    raise MinutebookError(
+        f"{name} has {type(space).__name__} actions. Choose an environment with Discrete actions, "
+        f"or at most {_MOST_ACTIONS:,} MultiDiscrete ones, or wrap this one."
+    )
 
 
 def _is_minigrid(world: object) -> bool:

@@ -38,12 +38,23 @@ class Nested(gymnasium.Env):
         return self.observation_space.sample(), *endings[action]
 
 
+class Echo(gymnasium.Env):
+    action_space = observation_space = spaces.MultiDiscrete([2, 3], start=[0, 5])
+
+    def reset(self, *, seed=None, options=None):
+        return self.observation_space.start, {}
+
+    def step(self, action):
+        return action, 0, False, False, {}
+
+
 def reversed_minigrid():
     env = gymnasium.make("minigrid:MiniGrid-Empty-5x5-v0")
     return gymnasium.wrappers.TransformAction(env, lambda action: 6 - action, env.action_space)
 
 
 gymnasium.register("Nested-v0", Nested, max_episode_steps=9)
+gymnasium.register("Echo-v0", Echo)
 gymnasium.register("Reversed-v0", reversed_minigrid)
 
 
@@ -64,6 +75,13 @@ def test_outcomes(action, outcome):
     env.reset(0)
     step = env.step(action)
     assert (step.outcome, step.over) == (outcome, True)
+
+
+def test_actions_of_several_parts_are_numbered_with_the_last_part_fastest():
+    env = open_environment("gym:Echo-v0")
+    env.reset(0)
+    taken = [env.step(action).observation for action in env.actions]
+    assert taken == [[0, 5], [0, 6], [0, 7], [1, 5], [1, 6], [1, 7]]
 
 
 def test_an_environment_that_raises_fails_in_one_line():
