@@ -30,6 +30,7 @@ __all__ = ["NAME", "theories", "write"]
 
 PLAYS = 16_000
 """For one search, besides playing each example a few times."""
+SAMPLE = 80
 MAX_CELLS = 1024
 MAX_KINDS = 40
 MOST_UNEXPLAINED = 0.3
@@ -50,7 +51,7 @@ def theories(case: Case) -> Iterator[Theory]:
     if examples.ground is None or len(examples.most) > MAX_KINDS:
         return
     fit = _search(case, examples)
-    if len(fit.errors) > MOST_UNEXPLAINED * len(examples.all):
+    if fit is None or len(fit.errors) > MOST_UNEXPLAINED * len(examples.all):
         return
     inherited = case.data(NAME, "ending", inherited=True)
     endings = Endings(
@@ -79,7 +80,7 @@ def _is_small(case: Case, view: View) -> bool:
         return False
 
 
-def _search(case: Case, examples: Examples) -> Fit:
+def _search(case: Case, examples: Examples) -> Fit | None:
     """Amend the traits in force. If that leaves errors, they may be a dead end: start afresh."""
 
     def traits(*, inherited: bool) -> dict[Key, Any]:
@@ -91,8 +92,18 @@ def _search(case: Case, examples: Examples) -> Fit:
     if current.get(("ground",)) in examples.most:
         fits.append(Fitter(examples, plays).fit(current, traits(inherited=True), warm=True))
     if not fits or _is_stuck(fits[0], examples):
-        fits.append(Fitter(examples, plays).fit({("ground",): examples.ground}, (), warm=False))
-    return min(fits, key=lambda fit: (len(fit.errors), fit.score))
+        fits += _afresh(examples, plays)
+    return min(fits, key=lambda fit: (len(fit.errors), fit.score), default=None)
+
+
+def _afresh(examples: Examples, plays: int) -> Iterator[Fit]:
+    """Fit a sample first, so that a search from nothing costs the same however long the history."""
+    sample = examples.sample(SAMPLE)
+    fit = Fitter(examples, PLAYS, sample).fit({("ground",): examples.ground}, (), warm=False)
+    if len(sample) == len(examples.all):
+        yield fit
+    elif len(fit.errors) <= MOST_UNEXPLAINED * len(sample):
+        yield Fitter(examples, plays // 2).fit(fit.traits, (), warm=False)
 
 
 def _is_stuck(fit: Fit, examples: Examples) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile
-from minutebook.memory.rulebook.inducer.pieces.examples import Example, Examples
+from minutebook.memory.rulebook.inducer.pieces.examples import Asked, Example, Examples
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     DOWN,
     EVERY_ACTION,
@@ -30,8 +30,6 @@ UP = WAYS[0]
 SIDES = WAYS[1], WAYS[3]
 LEAST_KEYS = 6
 """With fewer actions than this, none names a cell. Twice as many, if there is steering too."""
-TWO_SETS = 8
-"""The fewest actions that are taken to steer different pieces."""
 MAX_CENTRES = 9
 PATROLS = [("patrols", quarters, pauses) for quarters in (2, 1, 3) for pauses in (False, True)]
 CHASES = [
@@ -65,8 +63,9 @@ class Suspicion:
 
     def __init__(self, examples: Examples, example: Example, traits: Traits) -> None:
         self._examples, self._example, self._traits = examples, example, traits
-        self._ask, self._asked = look_up(dict(traits)).get, dict[Key, None]()
-        self._attempt = example.attempt(self._spy)
+        known = look_up(dict(traits))
+        self._ask, self._asked = known.get, Asked(known)
+        self._attempt = example.attempt(self._asked.__getitem__)
         self._before, self._after = example.before.grid.tiles, example.after.grid.tiles
         self._wrong = [c for c, tile in enumerate(self._attempt.tiles) if tile != self._after[c]]
         self._ground = traits["ground",]
@@ -95,17 +94,13 @@ class Suspicion:
         if len(self._examples.actions) >= 2 * LEAST_KEYS or not self._steered:
             yield from self._clicks()
 
-    def _spy(self, key: Key) -> Any:
-        self._asked[key] = None
-        return self._ask(key)
-
     def _values(self, key: Key) -> Iterator[Any]:
         yield from CHOICES.get(key[0], ())
         if key[0] in ("leaves", "starts-on", "flips"):
             yield from (t for t in self._due if key[0] == "flips" or not is_piece(self._ask, t))
         elif key[0] == "bounces":
             yield from itertools.product(self._due, (True, False))
-        elif key[0] == "for" and len(self._examples.actions) >= TWO_SETS:
+        elif key[0] == "for" and len(self._steered) > 1:
             yield from self._steered
         elif key[0] == "needs":
             yield ("footing",)
@@ -147,16 +142,30 @@ class Suspicion:
             if path[0] == UP:
                 yield {key: ("move", *path), ("lifts", key[1]): True}
         for kind in self._left:
-            steered: Edit = {("steered", kind): "with", ("roams", kind): None}
-            if kind not in self._steered:
-                yield from (steered | {key: ("move", *path)} for path in paths)
-            if len(self._examples.actions) >= TWO_SETS:
-                yield from (steered | {key: ("move", way), ("for", key[1]): kind} for way in WAYS)
+            yield from self._steerings(kind, list(paths))
         if pairs := self._conversions(self._before):
             loose = any(is_piece(self._ask, old) for old, _ in pairs) and self._ground not in dict(
                 pairs
             )
             yield {key: ("convert", *pairs)} | {("loose", old): loose or None for old, _ in pairs}
+
+    def _steerings(self, kind: Tile, paths: list[tuple[Way, ...]]) -> Iterator[Edit]:
+        """The action may steer this kind of piece, as cells or as a body, and perhaps no other."""
+        action = self._example.action
+        steered: Edit = {("steered", kind): "with", ("roams", kind): None}
+        natures = [steered]
+        if self._example.before.grid.counts[kind] > 1 and ("body", kind) not in self._traits:
+            natures.append(steered | {("body", kind): kind})
+        others = [other for other in self._steered if other != kind]
+        own: Edit = {("for", action): kind}
+        if len(self._steered) == len(others) == 1:
+            known = [key[1] for key in self._traits if key[0] == "action"]
+            own = {("for", old): others[0] for old in known} | own
+        for nature in natures:
+            if kind not in self._steered:
+                yield from (nature | {("action", action): ("move", *path)} for path in paths)
+            if others:
+                yield from (nature | own | {("action", action): ("move", way)} for way in WAYS)
 
     def _contacts(self) -> Iterator[Edit]:
         sight = self._example.before
@@ -184,7 +193,8 @@ class Suspicion:
             yield {("steered", kind): steering, ("roams", kind): None}
         for how in ("fully", "stepwise"):
             yield {("falls", kind): how, ("roams", kind): None, ("loose", kind): True}
-        if kind not in self._steered or len(self._steered) > 1:
+        is_avatar = self._steered == [kind]
+        if kind in self._examples.restless and not is_avatar:
             roams = [*PATROLS, *(("heads", way) for way in WAYS), *CHASES]
             for roam in roams:
                 yield {("roams", kind): roam, ("steered", kind): None, ("falls", kind): None}

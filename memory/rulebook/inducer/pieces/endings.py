@@ -62,7 +62,7 @@ class Endings:
                 self.traits["blurs", outcome] = True
         usable = [(a, o) for a, o in attempts if o != "playing" or not a.distance]
         rows = [Row(attempt.moment, outcome) for attempt, outcome in usable]
-        if any(a.moment is a.halfway for a, _ in usable):
+        if any(attempt.is_cut_short for attempt, _ in usable):
             self.traits["halts",] = True
             rows += [Row(a.halfway, o) for a, o in usable if o == "playing"]
         return rows

@@ -1,7 +1,9 @@
 """Turns footage into examples, and plays them under trial traits."""
 
 import itertools
+import operator
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -19,10 +21,23 @@ from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     read_board,
 )
 from minutebook.memory.rulebook.inducer.pieces.runtime.turn import Moment, play
+from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key
 
 PLENTY = 12
 """Of a tile, for it to be the ground."""
 DISPLACEMENT_WEIGHT = 0.4
+RESTLESS_SHARE = 0.25
+
+
+class Asked(dict[Key, Any]):
+    """The traits that have been looked up, in order. `__getitem__` is an `Ask` that notes them."""
+
+    def __init__(self, traits: Mapping[Key, Any]) -> None:
+        self._traits = traits
+
+    def __missing__(self, key: Key) -> Any:
+        value = self[key] = self._traits.get(key)
+        return value
 
 
 class Attempt(NamedTuple):
@@ -31,6 +46,8 @@ class Attempt(NamedTuple):
     tiles: tuple[Tile, ...]
     moment: Moment
     halfway: Moment
+    is_cut_short: bool = False
+    """The episode ended halfway through the step."""
 
 
 @dataclass
@@ -54,7 +71,7 @@ class Example:
         if whole.distance and self.outcome != "playing":
             tiles = halfway.board.drawn(ask)
             if (distance := self._distance(tiles)) < whole.distance:
-                return Attempt(distance, tiles, halfway, halfway)
+                return Attempt(distance, tiles, halfway, halfway, is_cut_short=True)
         return whole
 
     def is_muddled(self, ask: Ask) -> bool:
@@ -71,6 +88,8 @@ class Example:
     def _board(self, ask: Ask) -> Board:
         """A patrol that has yet to move is given, in hindsight, the way that it took."""
         board, pieces = read_board(self.before, ask), []
+        if not any(ask(("roams", kind)) for _, kind, _ in board.pieces):
+            return board
         for cell, kind, way in board.pieces:
             if way == STILL and _patrols(ask, kind):
                 trails, width = self.after.trails(kind).items(), board.terrain.width
@@ -85,15 +104,13 @@ class Example:
         if tiles == grid.tiles:
             return 0.0
         surplus: dict[Tile, complex] = {}
-        balance: Counter[Tile] = Counter()
-        wrong = [
-            (c, a, b) for c, (a, b) in enumerate(zip(tiles, grid.tiles, strict=True)) if a != b
-        ]
-        for cell, predicted, seen in wrong:
+        balance: dict[Tile, int] = {}
+        wrong = list(itertools.compress(itertools.count(), map(operator.ne, tiles, grid.tiles)))
+        for cell in wrong:
             place = complex(*divmod(cell, grid.width))
-            for tile, sign in ((predicted, 1), (seen, -1)):
+            for tile, sign in ((tiles[cell], 1), (grid.tiles[cell], -1)):
                 surplus[tile] = surplus.get(tile, 0) + sign * place
-                balance[tile] += sign
+                balance[tile] = balance.get(tile, 0) + sign
         astray = sum(2 * abs(balance[tile]) or abs(offset) for tile, offset in surplus.items())
         return len(wrong) + DISPLACEMENT_WEIGHT * astray
 
@@ -121,6 +138,21 @@ class Examples:
                 else:
                     sight = Sight(frame.grid) if frame else None
         self.all = list(distinct.values())
+
+    def sample(self, size: int) -> list[Example]:
+        """About this many, evenly spread, and the latest of those that the rules get wrong."""
+        wrong = [n for n, example in enumerate(self.all) if not example.settled]
+        spread = range(0, len(self.all), 1 + len(self.all) // size)
+        return [self.all[n] for n in sorted({*spread, *wrong[-size // 4 :]})]
+
+    @cached_property
+    def restless(self) -> set[Tile]:
+        """The tiles that leave their cells often enough to be moving by themselves."""
+        seen = Counter(tile for e in self.all for tile in e.before.grid.kinds)
+        left = Counter(
+            tile for e in self.all for tile in {e.before.grid.tiles[c] for c in e.changed}
+        )
+        return {tile for tile in left if left[tile] >= RESTLESS_SHARE * seen[tile]}
 
     @cached_property
     def most(self) -> dict[Tile, int]:

@@ -5,12 +5,12 @@ a count of plays, so the result is the same on any machine.
 """
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from minutebook.memory.rulebook.inducer.pieces.edits import Edit, Suspicion, Traits, simplifications
-from minutebook.memory.rulebook.inducer.pieces.examples import Examples
+from minutebook.memory.rulebook.inducer.pieces.examples import Asked, Example, Examples
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key, look_up
 from minutebook.memory.rulebook.inducer.pieces.traits import cost
 
@@ -35,7 +35,7 @@ class Fit:
     traits: Traits
     errors: dict[int, float]
     """By number, the examples that are wrong."""
-    asked: list[set[Key]]
+    asked: list[Asked]
     """The traits that each example consulted."""
 
     @property
@@ -56,12 +56,14 @@ def _error(distance: float) -> float:
 
 
 class Fitter:
-    def __init__(self, examples: Examples, plays: int) -> None:
-        self._examples, self._all, self._plays = examples, examples.all, plays
+    def __init__(self, examples: Examples, plays: int, only: Sequence[Example] = ()) -> None:
+        self._examples = examples
+        self._all = only or examples.all
+        self._plays = plays
 
     def fit(self, start: Traits, kept: Collection[Key], *, warm: bool) -> Fit:
         """Improve on `start`. Traits that no example needs are dropped, unless they are `kept`."""
-        fit = self._replayed(Fit(start, {}, [set()] * len(self._all)), range(len(self._all)))
+        fit = self._replayed(Fit(start, {}, [Asked({})] * len(self._all)), range(len(self._all)))
         hopeless = {n for n in fit.errors if warm and self._all[n].settled}
         allowed = len(hopeless) + MAX_FAILURES - warm
         while self._plays > 0 and len(hopeless) < allowed and fit.errors.keys() - hopeless:
@@ -157,21 +159,15 @@ class Fitter:
     def _affected(self, fit: Fit, edit: Edit) -> list[int]:
         looks = [(new, fit.traits.get(key)) for key, new in edit.items() if key[0] == "look"]
         keys = {*edit, *(("stands-for", tile) for pair in looks for tile in pair)}
-        return [number for number, asked in enumerate(fit.asked) if not keys.isdisjoint(asked)]
+        return [number for number, asked in enumerate(fit.asked) if asked.keys() & keys]
 
     def _replayed(self, fit: Fit, numbers: Iterable[int]) -> Fit:
         traits = look_up(dict(fit.traits))
-        asked: set[Key]
-
-        def spy(key: Key) -> Any:
-            asked.add(key)
-            return traits.get(key)
-
         for number in numbers:
             self._plays -= 1
-            asked = fit.asked[number] = set()
+            asked = fit.asked[number] = Asked(traits)
             fit.errors.pop(number, None)
-            if distance := self._all[number].attempt(spy).distance:
+            if distance := self._all[number].attempt(asked.__getitem__).distance:
                 fit.errors[number] = _error(distance)
         return fit
 

@@ -45,8 +45,9 @@ def play(board: Board, action: Any, ask: Ask) -> tuple[Moment, Moment]:
     else:
         moved = _player(live, action)
         halfway = Moment(live.board(), dict(live.contacts))
-        if moved or not ask(("waits",)):
-            _world(live, moved if moved and ask(("lifts", action)) else [])
+        if not _is_lively(live) or (not moved and ask(("waits",))):
+            return halfway, halfway
+        _world(live, moved if moved and ask(("lifts", action)) else [])
     return halfway, Moment(live.board(), live.contacts)
 
 
@@ -110,6 +111,11 @@ def _climb(live: LiveBoard, body: Body, way: Way) -> bool:
     if way[0] or not live.ask(("climbs", body[0].kind)) or not live.shift(body, (-1, 0)):
         return False
     return live.shift(body, way) or not live.shift(body, DOWN)
+
+
+def _is_lively(live: LiveBoard) -> bool:
+    """Is there a piece that can move by itself?"""
+    return any(live.ask(("roams", m.kind)) or live.ask(("falls", m.kind)) for m in live.movers)
 
 
 def _world(live: LiveBoard, aloft: Body) -> None:
