@@ -81,10 +81,12 @@ def worker(
     embedded: Annotated[bool, typer.Option("--embedded", hidden=True)] = False,
 ) -> None:
     """Run Celery workers in the foreground, for your own database and broker."""
+    from minutebook.daemon.bootstrap.worker import work
+
     installation = open_installation()
     processes = processes or installation.settings.workers or _PROCESSES
     _set_up_celery_logging()
-    installation.work(processes, embedded=embedded, modules=handlers or ())
+    work(installation, processes, embedded=embedded, modules=handlers or ())
 
 
 def _set_up_celery_logging() -> None:

@@ -65,7 +65,9 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Write every agent, key and job to one file, while work goes on."""
-    open_installation().back_up(output)
+    from minutebook.daemon.bootstrap import backups
+
+    backups.back_up(open_installation(), output)
     report(Backup(str(output), output.stat().st_size), as_json, _render_backup)
 
 
@@ -75,12 +77,13 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Fill a new home or an empty database from a backup, and verify every agent."""
+    from minutebook.daemon.bootstrap import backups
     from minutebook.daemon.service.history import overview
     from minutebook.daemon.service.integrity import proofs
     from minutebook.daemon.service.rulebooks import detached
 
     installation = open_installation()
-    installation.restore(file)
+    backups.restore(installation, file)
     session = installation.session()
     found = {name: proofs.verify(session, name) for name in overview.names(session)}
     damaged = [name for name, verification in found.items() if not verification.ok]

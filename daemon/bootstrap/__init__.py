@@ -1,12 +1,11 @@
-"""The composition root: turns settings into running services. Nothing else imports `ops`."""
+"""The composition root: turns settings into running services. Only this package imports `ops`."""
 
 import getpass
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from datetime import timedelta
+from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -20,13 +19,13 @@ from minutebook.daemon.tables import requests
 from minutebook.events import redaction
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
-from minutebook.events.proofs import files
+from minutebook.events.proofs import files as files
 from minutebook.events.storage import compaction, database
 from minutebook.memory.sandbox import Sandbox
-from minutebook.migrations.restoring import vacated
+from minutebook.migrations.restoring import vacated as vacated
 from minutebook.migrations.upgrade import check_server, is_current, upgrade
 from minutebook.ops import collectors, telemetry
-from minutebook.ops.backups import Archiver
+from minutebook.ops.backups import Archiver as Archiver
 from minutebook.ops.embedded import Embedded, ServiceStatus, api_servers, background, handover
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.programs import program
@@ -35,14 +34,12 @@ from minutebook.ops.settings import Settings, load_settings
 from minutebook.projections.erasure import erasing
 from minutebook.projections.store import Store
 from minutebook.workers.sandbox import Bubblewrap, Unconfined
-from minutebook.workers.work import Workshop
+from minutebook.workers.work import Workshop as Workshop
 
 if TYPE_CHECKING:
     from minutebook.workers.broker import Broker
 
 _COMMAND = (sys.executable, "-m", "minutebook.daemon.cli")
-_STALL_LEASES = 20
-"""For so many leases, a worker that has frozen in a transaction keeps its agent's lock."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,7 @@ class Installation:
 
     @classmethod
     def load(cls, *, guest: bool = False) -> "Installation":
-        with _plain_errors():
+        with plain_errors():
             settings = load_settings()
         redaction.know(settings.as_variables())
         return cls(settings, guest)
@@ -83,7 +80,7 @@ class Installation:
     def sandbox(self) -> Sandbox:
         if self.settings.sandbox == "unsafe-none":
             return Unconfined()
-        with _plain_errors():
+        with plain_errors():
             return Bubblewrap(program("bwrap"))
 
     @cached_property
@@ -98,22 +95,22 @@ class Installation:
         """The database with all of its user's rights, and its schema as it is."""
         return database.connect(self.database_url(), owner=True, pooled=False)
 
-    # What `doctor` asks of the folders that only this module imports.
+    # What `doctor` asks of the folders that only this package imports.
     check_server = staticmethod(check_server)
     is_current = staticmethod(is_current)
     reaches_collector = staticmethod(collectors.answers)
 
     def database_url(self) -> str:
-        with _plain_errors():
+        with plain_errors():
             return self.settings.database_url or self._embedded.database()
 
     def broker_url(self) -> str:
-        with _plain_errors():
+        with plain_errors():
             return self.settings.broker_url or self._embedded.broker()
 
     def summon_workers(self, agent: Agent) -> "Broker":
         if self.settings.workers:
-            with _plain_errors():
+            with plain_errors():
                 handover.lend(self.settings.home, agent.uuid.hex)
         self.up()
         return self.broker
@@ -135,7 +132,7 @@ class Installation:
             identity = sha256(repr((variables, _code_stamp())).encode()).hexdigest()
             command = [*_COMMAND, "worker", "--embedded"]
             environment = {**os.environ, **variables, "MINUTEBOOK_CONFIG": os.devnull}
-            with _plain_errors():
+            with plain_errors():
                 self._embedded.workers(command, environment, identity)
 
     def revive(self) -> None:
@@ -150,13 +147,13 @@ class Installation:
             self.up()
 
     def drive(self, run: int) -> None:
-        with _plain_errors():
+        with plain_errors():
             self._background(f"run-{run}").ensure(
                 [*_COMMAND, "drive", str(run)], self._environment()
             )
 
     def halt(self, run: int) -> None:
-        with _plain_errors():
+        with plain_errors():
             self._background(f"run-{run}").stop()
 
     def run_log(self, run: int) -> Path:
@@ -168,7 +165,7 @@ class Installation:
 
     def ensure_api(self) -> str:
         """Start a server in the background, on a free port of loopback, unless one is running."""
-        with _plain_errors():
+        with plain_errors():
             if not self.api_url():
                 server = self._background("api")
                 server.ensure([*_COMMAND, "serve", "--port", "0"], self._environment())
@@ -180,12 +177,12 @@ class Installation:
     @contextmanager
     def serving(self, url: str) -> Iterator[None]:
         """Let `status` and `down` find this process, as a server."""
-        with _plain_errors(), api_servers.announced(Home(self.settings.home), url):
+        with plain_errors(), api_servers.announced(Home(self.settings.home), url):
             yield
 
     def down(self) -> None:
         home = Home(self.settings.home)
-        with _plain_errors():
+        with plain_errors():
             # In this order, since each would restart what comes after it.
             api_servers.stop_all(home)
             background.stop_all(home)
@@ -196,29 +193,6 @@ class Installation:
         """Rewrite the tables that erasure deletes from, so that their files keep no dead rows."""
         compaction.compact(self.owner(), (*erasing.TABLES, requests))
 
-    def back_up(self, path: Path) -> None:
-        """It migrates nothing, so a new release can back up what an old one has written."""
-        with self.owner().connect() as connection:
-            if not connection.scalar(sa.select(sa.func.to_regclass("minutebook.agents"))):
-                raise MinutebookError(
-                    "The database is empty, so there is nothing to back up. "
-                    "Check MINUTEBOOK_HOME and MINUTEBOOK_DATABASE_URL."
-                )
-        with _plain_errors(), files.created(path) as file:
-            self._archiver().dump(file)
-
-    def restore(self, path: Path) -> None:
-        with _plain_errors():
-            archiver = self._archiver()
-            archiver.check(path)
-            with vacated(self.owner()) as has_role:
-                archiver.load(path, grants=has_role)
-
-    def _archiver(self) -> Archiver:
-        with self.owner().connect() as connection:
-            version = connection.execute(sa.text("SHOW server_version_num")).scalar_one()
-        return Archiver(self.database_url(), int(version) // 10_000)
-
     def close(self) -> None:
         """Drop this process's connections. The services go on."""
         if "broker" in vars(self):
@@ -228,38 +202,6 @@ class Installation:
 
     def services(self) -> dict[str, ServiceStatus]:
         return self._embedded.status()
-
-    def work(self, processes: int, *, embedded: bool, modules: Sequence[str] = ()) -> None:
-        """Be a worker, until told to stop. Given modules, only rerun the handlers in them."""
-        from minutebook.daemon.service.learning.handler_bench import HandlerBench
-        from minutebook.workers.app import serve
-
-        self.observe("minutebook-worker")
-        url, broker, sandbox = self.database_url(), self.broker, self.sandbox
-        bench = HandlerBench.load(self.session(), modules) if modules else None
-        handled = bench.register() if bench else []
-        if bench:
-            self.up()  # The other stages go to ordinary workers.
-            print(f"Gating changes with {', '.join(bench.handlers)}.", file=sys.stderr)
-        self.store.engine.dispose()
-
-        @contextmanager
-        def surroundings(agent: Agent) -> Iterator[None]:
-            with handover.borrowed(self.settings.home, agent.uuid.hex if embedded else "none"):
-                redaction.redactor.cache_clear()
-                try:
-                    yield
-                finally:
-                    telemetry.flush()
-
-        def open_workshop() -> Workshop:
-            lease = timedelta(seconds=self.settings.lease_seconds)
-            store = Store(database.connect(url, longest_stall=_STALL_LEASES * lease))
-            plain = Workshop(store, broker, sandbox, lease, bench=bench)
-            # A bench's jobs run in threads, which share one environment.
-            return plain if bench else replace(plain, surroundings=surroundings)
-
-        serve(broker, database.connect(url, pooled=False), open_workshop, processes, handled)
 
     def _background(self, name: str) -> background.Background:
         return background.Background(Home(self.settings.home), name)
@@ -276,7 +218,8 @@ class Installation:
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
+def plain_errors() -> Iterator[None]:
+    """`ops` imports nothing of ours, so its errors become ours here."""
     try:
         yield
     except SetupError as error:

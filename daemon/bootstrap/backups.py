@@ -1,0 +1,37 @@
+"""Backing up the whole database, and restoring it."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from minutebook.daemon.bootstrap import Installation, plain_errors
+from minutebook.events.errors import MinutebookError
+from minutebook.events.proofs import files
+from minutebook.migrations.restoring import vacated
+from minutebook.ops.backups import Archiver
+
+
+def back_up(installation: Installation, path: Path) -> None:
+    """It migrates nothing, so a new release can back up what an old one has written."""
+    with installation.owner().connect() as connection:
+        if not connection.scalar(sa.select(sa.func.to_regclass("minutebook.agents"))):
+            raise MinutebookError(
+                "The database is empty, so there is nothing to back up. "
+                "Check MINUTEBOOK_HOME and MINUTEBOOK_DATABASE_URL."
+            )
+    with plain_errors(), files.created(path) as file:
+        _archiver(installation).dump(file)
+
+
+def restore(installation: Installation, path: Path) -> None:
+    with plain_errors():
+        archiver = _archiver(installation)
+        archiver.check(path)
+        with vacated(installation.owner()) as has_role:
+            archiver.load(path, grants=has_role)
+
+
+def _archiver(installation: Installation) -> Archiver:
+    with installation.owner().connect() as connection:
+        version = connection.execute(sa.text("SHOW server_version_num")).scalar_one()
+    return Archiver(installation.database_url(), int(version) // 10_000)

@@ -1,0 +1,53 @@
+"""Setting up a worker process: its database, broker, sandbox and handlers."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+
+from minutebook.daemon.bootstrap import Installation
+from minutebook.daemon.service.learning.handler_bench import HandlerBench
+from minutebook.events import redaction
+from minutebook.events.agents import Agent
+from minutebook.events.storage import database
+from minutebook.ops import telemetry
+from minutebook.ops.embedded import handover
+from minutebook.projections.store import Store
+from minutebook.workers.app import serve
+from minutebook.workers.work import Workshop
+
+_STALL_LEASES = 20
+"""For so many leases, a worker that has frozen in a transaction keeps its agent's lock."""
+
+
+def work(
+    installation: Installation, processes: int, *, embedded: bool, modules: Sequence[str] = ()
+) -> None:
+    """Be a worker, until told to stop. Given modules, only rerun the handlers in them."""
+    installation.observe("minutebook-worker")
+    url, broker, sandbox = installation.database_url(), installation.broker, installation.sandbox
+    bench = HandlerBench.load(installation.session(), modules) if modules else None
+    handled = bench.register() if bench else []
+    if bench:
+        installation.up()  # The other stages go to ordinary workers.
+        print(f"Gating changes with {', '.join(bench.handlers)}.", file=sys.stderr)
+    installation.store.engine.dispose()
+
+    @contextmanager
+    def surroundings(agent: Agent) -> Iterator[None]:
+        with handover.borrowed(installation.settings.home, agent.uuid.hex if embedded else "none"):
+            redaction.redactor.cache_clear()
+            try:
+                yield
+            finally:
+                telemetry.flush()
+
+    def open_workshop() -> Workshop:
+        lease = timedelta(seconds=installation.settings.lease_seconds)
+        store = Store(database.connect(url, longest_stall=_STALL_LEASES * lease))
+        plain = Workshop(store, broker, sandbox, lease, bench=bench)
+        # A bench's jobs run in threads, which share one environment.
+        return plain if bench else replace(plain, surroundings=surroundings)
+
+    serve(broker, database.connect(url, pooled=False), open_workshop, processes, handled)
