@@ -80,14 +80,18 @@ def proposal(session: Session, agent: str, identifier: str) -> ProposalView:
 
 def approve(session: Session, agent: str, identifier: str, reason: str = "") -> ProposalView:
     """Adopt a waiting proposal, unless memory has moved on from what it was based on."""
+    # Catch up with the agent outside its lock, so that little is left to check under it.
     with session.reading(agent) as memory:
-        against = _late_verdict(session, memory, *_find_waiting(memory, identifier))
+        checked = memory.log.size()
+        made, deferral = _find_waiting(memory, identifier)
+        against = _late_verdict(session, memory, made.event, deferral.position)
     with session.writing(agent) as tx:
         made, deferral = _find_waiting(tx, identifier)
         if tx.restraints().stop([change.key for change in made.event.changes]):
             raise CheckFailedError(
                 "Learning is frozen, paused or pinned for what it changes. Lift that, then approve."
             )
+        against = against or _late_verdict(session, tx, made.event, checked)
         about = _revisions(tx, made.event)
         approval = VerdictGiven(gate=settling.OPERATOR, passed=True, reason=reason, sources=about)
         tx.append(against.event() if against else approval, cause=made.position)
@@ -203,12 +207,11 @@ def _find_waiting(
 
 
 def _late_verdict(
-    session: Session, memory: Memory, made: Record[ProposalMade], deferral: Record[ProposalDeferred]
+    session: Session, memory: Memory, made: ProposalMade, checked: int
 ) -> Verdict | None:
-    """A rulebook must also hold for the evidence that arrived while it waited."""
-    source = rulebooks.proposed(memory, made.event).source
-    if not (rulebooks.is_rulebook(made.event) and source):
+    """A rulebook must also hold for the evidence that has arrived since position `checked`."""
+    source = rulebooks.proposed(memory, made).source
+    if not (rulebooks.is_rulebook(made) and source):
         return None
-    incumbent = rulebooks.at(memory, made.event.base, made.event.member).source
-    sandbox = session.facilities.sandbox
-    return verify.late_verdict(sandbox, memory.log, deferral.position, incumbent, source)
+    incumbent = rulebooks.at(memory, made.base, made.member).source
+    return verify.late_verdict(session.facilities.sandbox, memory.log, checked, incumbent, source)
