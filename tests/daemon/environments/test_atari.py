@@ -69,8 +69,13 @@ def test_a_missing_extra_is_named(monkeypatch):
         open_environment("atari:Pong")
 
 
-def test_a_run_learns_seldom_and_every_decision_replays(cli, name):
+def test_a_run_learns_seldom_and_every_decision_replays_after_a_rollback(cli, name):
     cli("run", name, "--env", "atari:Pong", "--max-actions", 200)
     assert len(cli.log(name, "reflection.made")) <= 10
     assert "drive-1" in [item["name"] for item in cli("show", name)["items"]]
-    assert cli("replay", name, "--all")["identical"] == 200
+
+    cli("rollback", name, "--to", 0, "--reason", "A test.")
+    cli("run", name, "--env", "atari:Pong", "--frozen", "--max-actions", 5)
+    latest = cli("decisions", name)["decisions"][-1]["id"]
+    assert "says nothing" in cli.text("why", name, latest)
+    assert cli("replay", name, "--all")["identical"] == 205

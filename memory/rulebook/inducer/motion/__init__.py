@@ -1,18 +1,19 @@
 """The family of worlds whose objects move in pixels, and one of which obeys the actions.
 
-An observation is `{"objects": [[colour, x, y, width, height], ...], "reward": number}`.
+An observation is `{"objects": [[colour, x, y, width, height], ...], "reward": number}`. The
+moving objects are found first (`tracks`), then the one that obeys (`driving`), the one that flies
+and those that chase it (`flying`), and what happens when they meet (`rebounding`).
 """
 
 from collections.abc import Iterator, Mapping
 from pprint import pformat
 
 from minutebook.events.encoding import Json
-from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.inducer.bundling import bundle
 from minutebook.memory.rulebook.inducer.family import Case, Theory
 from minutebook.memory.rulebook.inducer.motion import driving, flying, lessons, rebounding
+from minutebook.memory.rulebook.inducer.motion.exceptions import shortfall
 from minutebook.memory.rulebook.inducer.motion.lessons import NAME, Law
-from minutebook.memory.rulebook.inducer.motion.runtime.world import UNKNOWN, World
 from minutebook.memory.rulebook.inducer.motion.tracks import Tracks
 
 __all__ = ["NAME", "applies", "theories", "write"]
@@ -33,7 +34,7 @@ def applies(case: Case) -> bool:
 def theories(case: Case) -> Iterator[Theory]:
     tracks = Tracks.of(case.episodes)
     learned = list(lessons.lessons(tracks.bodies, _laws(tracks)))
-    listed, unexplained = _shortfall(World({one.name: one.data for one in learned}), case)
+    listed, unexplained = shortfall({one.name: one.data for one in learned}, case)
     if listed:
         learned.append(lessons.exceptions(listed))
     yield Theory(learned, broken=0, unexplained=unexplained, cost=len(learned))
@@ -67,25 +68,3 @@ def _laws(tracks: Tracks) -> list[Law]:
     walls = [None if s in guarded else w for s, w in zip((-1, 1), flight.walls_across, strict=True)]
     exits = flying.exits(tracks, drive, flight)
     return [drive, flight._replace(walls_across=walls), *chases, *rebounds, *exits]
-
-
-def _shortfall(world: World, case: Case) -> tuple[dict[str, Json], int]:
-    """The predictions to list so that no step gets worse, and how many steps stay unexplained.
-
-    Laws fitted afresh are better on the whole, but never at every step, and the gate asks that.
-    """
-    listed, unexplained = {}, 0
-    for episode in case.episodes:
-        state = world.init(episode.start)
-        for step in episode.transitions:
-            state = world.step(state, step.action)
-            predicted = case.leniency.forgiven(world.render(state), step.after)
-            match = observations.match(predicted, "playing", step.after, step.outcome)
-            standing = case.standing(step)
-            if standing == "right" != match:
-                listed[world.situation(state)] = step.after
-            elif (standing, match) == ("unknown", "wrong"):
-                listed[world.situation(state)] = UNKNOWN
-            unexplained += "right" not in (standing, match)
-            state = world.sync(state, step.after)
-    return listed, unexplained

@@ -19,6 +19,7 @@ _ALIKE = 0.3
 _RESTING = 0.05
 """The share of its time that a body spends at a place which is plainly its limit."""
 _TUNED_ON = 1200
+"""How many of the latest moments the law's numbers are fitted to."""
 _ROUNDS = 9
 
 
@@ -47,11 +48,10 @@ def drive(tracks: Tracks) -> Drive | None:
 
     moments = list(zip(tracks.actions, track.tolist(), strict=True))[-_TUNED_ON:]
     largest = max(map(abs, levels))
-    numbers, error = _descend(
-        lambda numbers: _error(law(numbers), moments),
-        [0.6, 0.7, *stops, 0.6, 0.4, *levels],
-        [0.15, 0.1, largest / 3, largest / 3, 0.2, 0.2, *(abs(size) / 30 for size in levels)],
-    )
+    # Where the search for each of `law`'s numbers starts, and its first stride.
+    starts = [0.6, 0.7, *stops, 0.6, 0.4, *levels]
+    strides = [0.15, 0.1, largest / 3, largest / 3, 0.2, 0.2, *(abs(size) / 30 for size in levels)]
+    numbers, error = _descend(lambda numbers: _error(law(numbers), moments), starts, strides)
     return law(numbers)._replace(error=round(max(error, 0.5), 2))
 
 

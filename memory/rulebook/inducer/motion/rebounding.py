@@ -12,11 +12,11 @@ from minutebook.memory.rulebook.inducer.motion.runtime.laws import Drive, Flier,
 from minutebook.memory.rulebook.inducer.motion.tracks import Tracks
 
 _BEFORE, _AFTER = 3, 6
-"""The steps on either side of a meeting over which speeds are measured."""
+"""The steps on either side of a contact over which speeds are measured."""
 _DELAYS = (0.0, 0.125, 0.25, 0.375, 0.5)
 
 
-class Meeting(NamedTuple):
+class Contact(NamedTuple):
     offset: float
     action: Json
     reward: float
@@ -28,11 +28,11 @@ class Meeting(NamedTuple):
 def rebounds(tracks: Tracks, drive: Drive, flown: Flight, bodies: Sequence[int]) -> list[Rebound]:
     """Bodies of one size are taken to turn the flier alike, which pools what little is seen."""
     guessed = [_touching(tracks, drive, flown, body) for body in bodies]
-    met = {law.body: list(meetings(tracks, drive, flown, law)) for law in guessed}
+    met = {law.body: list(_contacts(tracks, drive, flown, law)) for law in guessed}
     laws = []
     for law in guessed:
         alike = [b for b in bodies if tracks.bodies[b].size == tracks.bodies[law.body].size]
-        pooled = [meeting for body in alike for meeting in met[body]]
+        pooled = [contact for body in alike for contact in met[body]]
         fits = (_fitted(law._replace(delay=delay), met[law.body], pooled) for delay in _DELAYS)
         _, fitted = min(fits, key=lambda fit: fit[0])
         own = [(m, m.went) for m in met[law.body] if m.went]
@@ -45,7 +45,7 @@ def rebounds(tracks: Tracks, drive: Drive, flown: Flight, bodies: Sequence[int])
     return laws
 
 
-def _fitted(law: Rebound, own: list[Meeting], pooled: list[Meeting]) -> tuple[float, Rebound]:
+def _fitted(law: Rebound, own: list[Contact], pooled: list[Contact]) -> tuple[float, Rebound]:
     """The law with its ends and zones, and the error of the turns that they predict."""
     own, pooled = (
         [m._replace(offset=m.offset + law.delay * m.came.speed_along) for m in some]
@@ -66,10 +66,11 @@ def _touching(tracks: Tracks, drive: Drive, flown: Flight, body: int) -> Rebound
     at = float(np.nanmedian(tracks.places[body][:, across]))
     side = 1 if 2 * at > sum(tracks.bodies[body].stage[across]) else -1
     plane = at - flier[across] if side > 0 else at + size[across]
-    return Rebound(body, side, plane, [-flier[along], size[along]], [0.0], True, [], 0.0, 0.0)
+    bounds = [-flier[along], size[along]]
+    return Rebound(body, side, plane, bounds, [0.0], keeps=True, boosts=[], fastest=0.0, reward=0.0)
 
 
-def meetings(tracks: Tracks, drive: Drive, flown: Flight, law: Rebound) -> Iterator[Meeting]:
+def _contacts(tracks: Tracks, drive: Drive, flown: Flight, law: Rebound) -> Iterator[Contact]:
     x, y = (tracks.places[flown.body][:, axis] for axis in (1 - drive.axis, drive.axis))
     body = tracks.places[law.body][:, drive.axis]
     speeds, gaps = law.side * np.diff(x, prepend=np.nan), law.side * (law.plane - x)
@@ -91,11 +92,11 @@ def meetings(tracks: Tracks, drive: Drive, flown: Flight, law: Rebound) -> Itera
             went = None
         elif _bounced(flown, came, went, time):
             went = went._replace(speed_along=-went.speed_along)
-        yield Meeting(offset, tracks.actions[now + 1], float(tracks.rewards[now + 1]), came, went)
+        yield Contact(offset, tracks.actions[now + 1], float(tracks.rewards[now + 1]), came, went)
 
 
 def _bounced(flown: Flight, came: Flier, went: Flier, time: float) -> bool:
-    """Whether a wall turned it between the meeting and the next sight of it."""
+    """Whether a wall turned it between the contact and the next sight of it."""
     mirrored = flown.moved(came._replace(speed_along=-went.speed_along), 1 - time)
     direct = flown.moved(came._replace(speed_along=went.speed_along), 1 - time)
     turned = mirrored.speed_along == went.speed_along != 0
@@ -119,7 +120,7 @@ def _course(flown: Flight, xs: list[float], ys: list[float]) -> Flier | None:
     return min((Flier(xs[0], ys[0], across, v, 0) for v in (speed, 0.0 - speed)), key=error)
 
 
-def _end(guess: float, side: int, met: Sequence[Meeting]) -> float:
+def _end(guess: float, side: int, met: Sequence[Contact]) -> float:
     """The offset that best parts the hits from the passes on one side; the guess if it will do."""
 
     def errors(end: float) -> int:
@@ -131,7 +132,7 @@ def _end(guess: float, side: int, met: Sequence[Meeting]) -> float:
 
 
 def _zones(
-    hits: Sequence[tuple[Meeting, Flier]], low: float, high: float, *, keeps: bool
+    hits: Sequence[tuple[Contact, Flier]], low: float, high: float, *, keeps: bool
 ) -> tuple[float, bool, list[float], list[float]]:
     """Fit a staircase that rises with the offset, by pooling neighbours that are out of order."""
     points = sorted((m.offset, went.speed_along - keeps * m.came.speed_along) for m, went in hits)
@@ -152,8 +153,8 @@ def _zones(
     return error, keeps, cuts, [level(pool) for pool in pools]
 
 
-def _boosts(hits: Sequence[tuple[Meeting, Flier]]) -> list[list[Json]]:
-    """Meetings at the top speed say nothing of what would have been added."""
+def _boosts(hits: Sequence[tuple[Contact, Flier]]) -> list[list[Json]]:
+    """Contacts at the top speed say nothing of what would have been added."""
     fastest = max((abs(went.speed_across) for _, went in hits), default=0)
     gains: dict[Json, list[float]] = {}
     for met, went in hits:

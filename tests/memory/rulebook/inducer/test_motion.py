@@ -3,6 +3,7 @@
 import pytest
 
 from minutebook.memory.rulebook.inducer import motion
+from minutebook.memory.rulebook.inducer.motion import driving
 from minutebook.memory.rulebook.inducer.motion.runtime.bodies import Body
 from minutebook.memory.rulebook.sandboxed import executable
 from tests.worlds.court import PUSHES, Court
@@ -44,9 +45,22 @@ def test_without_reward_it_has_no_preference():
     assert drops(idle) >= 15
 
 
-def test_no_refit_breaks_a_prediction(catcher):
-    assert len(catcher.verdicts) > 2
-    assert {verdict.figures["breaks"] for verdict in catcher.verdicts} == {0}
+def test_refits_keep_passing_the_gate(catcher):
+    assert sum(verdict.passed for verdict in catcher.verdicts) > 2
+
+
+def test_the_gate_refuses_a_refit_that_is_worse_on_the_whole(catcher, monkeypatch):
+    fitted = driving.drive
+
+    def backwards(tracks):
+        law = fitted(tracks)
+        return law._replace(pushes=[[action, -push] for action, push in law.pushes])
+
+    monkeypatch.setattr(driving, "drive", backwards)
+    pilot = Pilot(catcher.rulebook)
+    pilot.revise(Court(dropped=-1), tuple(catcher.episodes))
+    assert pilot.verdicts[-1].reason.startswith("It breaks")
+    assert pilot.rulebook == catcher.rulebook
 
 
 def test_the_executable_runs_without_any_one_rule(catcher):

@@ -1,4 +1,4 @@
-"""Sight: finds a body among the objects of an observation, and draws it again."""
+"""Finds a body among the objects of an observation, and draws it again."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -14,7 +14,10 @@ def clamp(value: float, low: float, high: float) -> float:
 
 
 def below(bound: float, value: float, doubt: float) -> float:
-    """The chance that a value, known to within about `doubt`, lies below a bound."""
+    """The chance that a value, known to within about `doubt`, lies below a bound.
+
+    The logistic curve, scaled to lie within 1% of the normal distribution's.
+    """
     return 0.5 + 0.5 * tanh(0.85 * (bound - value) / doubt)
 
 

@@ -1,4 +1,4 @@
-"""Prospects: the reward to be expected of a meeting with the flier, by the laws alone."""
+"""The reward to be expected of a contact with the flier, worked out from the laws alone."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -16,7 +16,7 @@ from minutebook.memory.rulebook.inducer.motion.runtime.laws import (
 )
 
 DISCOUNT = 0.6
-"""Another meeting is worth this share of the best reward."""
+"""Another contact is worth this share of the best reward."""
 _LONGEST_FLIGHT = 200
 _CHASE_DOUBT = 2.5
 """How many times a chase's error over one step is its error over a flight."""
@@ -24,7 +24,7 @@ _CHASE_DOUBT = 2.5
 Places = tuple[float | None, ...]
 
 
-class Prospects:
+class Rewards:
     def __init__(
         self,
         drive: Drive,
@@ -43,10 +43,14 @@ class Prospects:
         ]
         known = {way.side: way.reward for way in exits}
         self.stake = max(map(abs, [own.reward, *known.values()]))
-        # A side that the flier has never left by is guessed to be as good as anything seen.
-        self.passed, self.beyond = (known.get(s, self.stake) for s in (own.side, -own.side))
+        """The largest reward or penalty. A side never left by is guessed to pay this much."""
+        self.passed = known.get(own.side, self.stake)
+        """The reward if the flier gets past the driven body."""
+        self.beyond = known.get(-own.side, self.stake)
+        """The reward if it leaves on the far side."""
         self.walled = flight.walls_across[own.side < 0] is not None
         self.again = DISCOUNT * max(self.passed, own.reward, 0 if self.walled else self.beyond)
+        """The worth of a rally that goes on."""
         push = max(abs(push) for _, push in drive.pushes)
         self.sweep = (drive.stops[1] - drive.stops[0]) / push if push else 0.0
         """The steps that the driven body takes from end to end."""
@@ -56,7 +60,7 @@ class Prospects:
         self.approach = lru_cache(maxsize=256)(self._approach)
 
     def worth(self, zones: Sequence[float], offset: float, doubt: float) -> float:
-        """Of a meeting at about this offset, given what each zone is worth."""
+        """Of a contact at about this offset, given what each zone is worth."""
         chances = [below(bound, offset, doubt) for bound in self.own.bounds]
         return self.passed + sum(
             (upper - lower) * (value - self.passed)
@@ -82,11 +86,11 @@ class Prospects:
         if (arrival := self.fly(flier, chasers, self.own)) is None:
             return None
         low, high = self.own.bounds[0], self.own.bounds[-1]
-        meeting = self.own.offset(arrival[0], (low + high) / 2)
+        contact = self.own.offset(arrival[0], (low + high) / 2)
         if max(self.zones(*arrival, 0.0)) >= self.passed:
-            return meeting
+            return contact
         middle = sum(wall or 0 for wall in self.flight.walls_along) / 2
-        return meeting + 2 * (high - low) * (1 if meeting < middle else -1)
+        return contact + 2 * (high - low) * (1 if contact < middle else -1)
 
     def _zones(self, flier: Flier, chasers: Places, boost: float) -> list[float]:
         return [
@@ -95,6 +99,7 @@ class Prospects:
         ]
 
     def _outlook(self, flier: Flier, chasers: Places) -> float:
+        """The worth of a flier that has just been returned."""
         through = 0.0 if self.walled else 1.0
         for index, guard in self.guards:
             arrival = self.fly(flier, chasers, guard)

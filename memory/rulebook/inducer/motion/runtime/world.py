@@ -15,15 +15,15 @@ from minutebook.memory.rulebook.inducer.motion.runtime.laws import (
     Flight,
     Rebound,
 )
-from minutebook.memory.rulebook.inducer.motion.runtime.rewards import Places, Prospects
+from minutebook.memory.rulebook.inducer.motion.runtime.rewards import Places, Rewards
 
 UNKNOWN = "<unknown>"
 LOOKAHEAD = 5
-"""A meeting that is no more steps away is planned action by action."""
+"""A contact that is no more steps away is planned action by action."""
 _TIMING = 0.15
-"""Steps by which the moment of a meeting is in doubt."""
+"""Steps by which the moment of a contact is in doubt."""
 _NEARNESS = 1e-3
-"""What a pixel of distance from the best place costs, before a meeting."""
+"""What a pixel of distance from the best place costs, before a contact."""
 
 
 class Seen(NamedTuple):
@@ -40,42 +40,41 @@ class State(NamedTuple):
     flier: Flier | None
     chasers: Places
     worth: float | None
-    """That of the driven body's meeting with the flier, if there was one since `seen`."""
+    """That of the driven body's contact with the flier, if there was one since `seen`."""
     reward: float
     seen: Seen
     action: Any = None
 
 
+def _built(kind: type[Any], rule: Mapping[str, Any]) -> Any:
+    return kind(**{field: rule[field] for field in kind._fields})
+
+
 class World:
     def __init__(self, rules: Mapping[str, Mapping[str, Any]]) -> None:
-        def laws(kind: type[Any]) -> list[Any]:
-            return [
-                kind(**{field: rule[field] for field in kind._fields})
-                for rule in rules.values()
-                if rule["law"] == kind.__name__.lower()
-            ]
-
+        """Any of the rules may have been reverted. A law about a missing body is left out."""
         self.rules = rules
-        self.bodies: dict[int, Body] = dict(
-            zip((r["body"] for r in rules.values() if r["law"] == "body"), laws(Body), strict=True)
-        )
-        known = {
-            kind: [law for law in laws(kind) if law.body in self.bodies]
-            for kind in (Drive, Flight, Chase, Rebound)
+        self.bodies: dict[int, Body] = {
+            rule["body"]: _built(Body, rule) for rule in rules.values() if rule["law"] == "body"
         }
-        self.drive: Drive | None = next(iter(known[Drive]), None)
-        self.flight: Flight | None = next(iter(known[Flight]), None) if self.drive else None
-        self.chases: list[Chase] = known[Chase] if self.flight else []
-        self.rebounds: list[Rebound] = known[Rebound]
+
+        def laws(kind: type[Any]) -> list[Any]:
+            named = [rule for rule in rules.values() if rule["law"] == kind.__name__.lower()]
+            return [_built(kind, r) for r in named if "body" not in r or r["body"] in self.bodies]
+
+        self.drive: Drive | None = next(iter(laws(Drive)), None)
+        self.flight: Flight | None = next(iter(laws(Flight)), None) if self.drive else None
+        self.chases: list[Chase] = laws(Chase) if self.flight else []
+        self.rebounds: list[Rebound] = laws(Rebound)
         self.exits: list[Exit] = laws(Exit)
         self.listed = {k: v for r in rules.values() for k, v in r.get("listed", {}).items()}
         self.axis = self.drive.axis if self.drive else 0
         self.pushes = dict(map(tuple, self.drive.pushes)) if self.drive else {}
         own = next((r for r in self.rebounds if self.drive and r.body == self.drive.body), None)
         self.boosts = dict(map(tuple, own.boosts)) if own else {}
-        self.prospects = None
+        self.rewards = None
         if own and self.drive and self.flight:
-            self.prospects = Prospects(
+            self.rewards = Rewards(
                 self.drive, self.flight, own, self.chases, self.rebounds, self.exits
             )
 
@@ -159,27 +158,27 @@ class World:
         return state[:4], frozenset()
 
     def actions(self, state: State) -> list[Any]:
-        """One that adds speed is kept for the step of a meeting, lest it do so unplanned."""
-        time = self.prospects.own.time(state.flier) if self.prospects and state.flier else None
+        """One that adds speed is kept for the step of a contact, lest it do so unplanned."""
+        time = self.rewards.own.time(state.flier) if self.rewards and state.flier else None
         plain = [action for action in self.pushes if action not in self.boosts]
         suffice = {self.pushes[action] for action in plain} == set(self.pushes.values())
         return plain if suffice and (time is None or time >= 1) else []
 
     def horizon(self, state: State) -> int:
-        if not (self.prospects and self.prospects.stake and state.driven):
+        if not (self.rewards and self.rewards.stake and state.driven):
             return 0
-        time = self.prospects.own.time(state.flier) if state.flier else None
+        time = self.rewards.own.time(state.flier) if state.flier else None
         return int(time) + 1 if time is not None and time < LOOKAHEAD else 1
 
     def worth(self, state: State) -> float:
-        """With no meeting in sight, the middle is nearest to wherever the next one will be."""
+        """With no contact in sight, the middle is nearest to wherever the next one will be."""
         if state.worth is not None:
             return state.worth
-        if not (self.prospects and self.drive and state.driven):
+        if not (self.rewards and self.drive and state.driven):
             return 0.0
-        best = self.prospects.approach(state.flier, state.chasers) if state.flier else None
+        best = self.rewards.approach(state.flier, state.chasers) if state.flier else None
         best = sum(self.drive.stops) / 2 if best is None else self.drive.shown(best)
-        return self.prospects.again - _NEARNESS * abs(state.driven[1] - best)
+        return self.rewards.again - _NEARNESS * abs(state.driven[1] - best)
 
     def _meet(self, before: State, after: State, rebound: Rebound, time: float) -> State:
         start, end = (self._places(state).get(rebound.body) for state in (before, after))
@@ -187,11 +186,11 @@ class World:
             return after
         flier = self.flight.moved(before.flier, time)
         offset, boost = rebound.offset(flier, start + time * (end - start)), 0.0
-        if self.prospects and rebound is self.prospects.own:
+        if self.rewards and rebound is self.rewards.own:
             boost = self.boosts.get(after.action, 0.0)
             doubt = hypot(self.drive.error, _TIMING * (end - start - flier.speed_along))
-            zones = self.prospects.zones(flier, after.chasers, boost)
-            after = after._replace(worth=self.prospects.worth(zones, offset, doubt))
+            zones = self.rewards.zones(flier, after.chasers, boost)
+            after = after._replace(worth=self.rewards.worth(zones, offset, doubt))
         if not 0 <= (zone := bisect(rebound.bounds, offset) - 1) < len(rebound.turns):
             return after
         returned = self.flight.moved(rebound.returned(flier, zone, boost), 1 - time)
