@@ -1,5 +1,6 @@
 """Comparing observations, which are any JSON: predicted with actual, and before with after."""
 
+from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
 from itertools import islice
@@ -63,7 +64,7 @@ def describe_miss(predicted: Json, predicted_outcome: Json, actual: Json, outcom
     if predicted == UNKNOWN:
         return "there was no prediction"
     found = sorted(differences(predicted, actual), key=lambda d: d.old == UNKNOWN)
-    parts = [f"{d.where} was {brief(d.new)}, not {brief(d.old)}" for d in found[:_SHOWN]]
+    parts = [_missed(difference) for difference in found[:_SHOWN]]
     if predicted_outcome != outcome:
         parts.insert(0, f"the outcome was {brief(outcome)}, not {brief(predicted_outcome)}")
     return _joined(parts, len(found) - _SHOWN)
@@ -71,7 +72,7 @@ def describe_miss(predicted: Json, predicted_outcome: Json, actual: Json, outcom
 
 def describe_change(before: Json, after: Json) -> str:
     found = differences(before, after)
-    parts = [f"{d.where} {brief(d.old)} → {brief(d.new)}" for d in islice(found, 2 * _SHOWN)]
+    parts = [_changed(difference) for difference in islice(found, 2 * _SHOWN)]
     return _joined(parts, sum(1 for _ in found)) or "no change"
 
 
@@ -91,7 +92,42 @@ def patched(before: Json, changes: list[Json]) -> Json:
 
 
 def brief(value: Json) -> str:
-    text = encode(value).decode()
+    return _clipped(_text(value))
+
+
+def _missed(difference: Difference) -> str:
+    if told := _by_members(difference, "had", "lacked"):
+        return told
+    return f"{difference.where} was {brief(difference.new)}, not {brief(difference.old)}"
+
+
+def _changed(difference: Difference) -> str:
+    if told := _by_members(difference, "gained", "lost"):
+        return told
+    return f"{difference.where} {brief(difference.old)} → {brief(difference.new)}"
+
+
+def _by_members(difference: Difference, came: str, went: str) -> str | None:
+    """What came into a list or an object and what went, if it is too long to quote whole."""
+    _, old, new = difference
+    if type(old) is not type(new) or not isinstance(old, list | dict):
+        return None
+    if max(len(encode(old)), len(encode(new))) <= _LONGEST_VALUE:
+        return None
+    before, after = (Counter(map(_text, members)) for members in (old, new))
+    parts = [
+        f"{verb} {_clipped(', '.join(members.elements()))}"
+        for verb, members in ((came, after - before), (went, before - after))
+        if members
+    ]
+    return f"{difference.where} {' and '.join(parts)}"
+
+
+def _text(value: Json) -> str:
+    return encode(value).decode()
+
+
+def _clipped(text: str) -> str:
     return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"
 
 

@@ -2,7 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minutebook.memory.rulebook.observations import describe_miss, match, patch, patched
+from minutebook.memory.rulebook.observations import (
+    describe_change,
+    describe_miss,
+    match,
+    patch,
+    patched,
+)
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
 NAN = float("nan")
@@ -38,3 +44,11 @@ def test_a_miss_is_described_in_a_line_however_large():
     line = describe_miss({"grid": [0] * 99}, "playing", {"grid": [1] * 99}, "lost")
     assert line.startswith('the outcome was "lost", not "playing"; grid[0] was 1, not 0;')
     assert line.endswith("; and 95 more")
+
+
+def test_long_collections_are_told_apart_by_the_members_that_came_and_went():
+    boxes = [["wall", n, 0, 4, 16] for n in range(9)]
+    without, within = {"objects": boxes}, {"objects": [*boxes, ["ball", 7, 7, 2, 4]]}
+    assert describe_miss(without, "won", within, "won") == 'objects had ["ball",7,7,2,4]'
+    assert describe_change(within, without) == 'objects lost ["ball",7,7,2,4]'
+    assert describe_change(without, within | {"lives": 1}) == 'the observation gained "lives"'
