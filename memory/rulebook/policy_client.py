@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from minutebook.events.encoding import Json
 from minutebook.events.types.meetings import MeetingHeld
@@ -35,6 +35,15 @@ class Choice:
     """If it opens a team's meeting: the fields of `MeetingCalled` that the policy knows."""
 
 
+class _Opening(NamedTuple):
+    """The arguments of the policy's `begin`."""
+
+    observation: Json
+    actions: list[Json]
+    seed: int
+    learning: bool
+
+
 class PolicyClient:
     """Its working state is a fold of what it is told: the same calls give the same choices."""
 
@@ -54,13 +63,14 @@ class PolicyClient:
             for e in history
         ]
         self._episode: Json = None
-        self._opening: Json = None
+        self._opening = _Opening(None, [], 0, learning)
         self._executable: Json = None
         self._benched: Json = None
         self._stack = ExitStack()
         self._process: Process | None = None
-        self._told = 0, 0
-        """How many past episodes the process has had, and how many calls of the present one."""
+        self._episodes_told = 0
+        self._steps_told: int | None = None
+        """Of the present episode. None if the process has not heard of its start."""
 
     def __enter__(self) -> Self:
         return self
@@ -72,9 +82,8 @@ class PolicyClient:
         if self._learning and self._episode and self._episode["steps"]:
             self._history.append(self._episode)
         self._episode = {"start": observation, "steps": []}
-        self._opening = observation, list(actions), seed, self._learning
-        self._told, self._benched = (self._told[0], 0), None
-        self._streak = 0
+        self._opening = _Opening(observation, list(actions), seed, self._learning)
+        self._steps_told, self._benched, self._streak = None, None, 0
 
     def observe(self, action: Json, observation: Json, outcome: str, *, right: bool) -> None:
         self._streak = self._streak + 1 if right else 0
@@ -87,9 +96,9 @@ class PolicyClient:
 
     def withdraw(self, action: Json) -> bool:
         """Go without actions of this name until the episode ends. Return whether any are left."""
-        observation, actions, *rest = self._opening
-        left = [other for other in actions if action_name(other) != action_name(action)]
-        self._opening, self._told = (observation, left, *rest), (self._told[0], 0)
+        name = action_name(action)
+        left = [other for other in self._opening.actions if action_name(other) != name]
+        self._opening, self._steps_told = self._opening._replace(actions=left), None
         return bool(left)
 
     def instead(self, choice: Choice, action: Json) -> Choice:
@@ -141,11 +150,19 @@ class PolicyClient:
                     "outcome": outcome,
                     "rules": list(rules),
                 },
-            } if is_offered(action, self._opening[1]):
+            } if is_offered(action, self._opening.actions):
                 return Choice(
-                    *(action, mode, reason, tuple(plan), observation, outcome, _names(rules)),
-                    *(answer.get("member", 1), tuple(answer.get("dissent", ()))),
-                    *(answer.get("persists", False), answer.get("agenda")),
+                    action=action,
+                    mode=mode,
+                    reason=reason,
+                    plan=tuple(plan),
+                    observation=observation,
+                    outcome=outcome,
+                    rules=_names(rules),
+                    member=answer.get("member", 1),
+                    dissent=tuple(answer.get("dissent", ())),
+                    persists=answer.get("persists", False),
+                    agenda=answer.get("agenda"),
                 )
         raise SandboxError("error", "the policy chose no valid action")
 
@@ -153,16 +170,16 @@ class PolicyClient:
         """Tell the process what it has not heard. Episodes with no decision cost one message."""
         if self._process is None:
             started = self._sandbox.start(self._modules, self._entry, _LIMITS)
-            self._process, self._told = self._stack.enter_context(started), (0, 0)
-            self._executable = None
-        process, (episodes, calls) = self._process, self._told
-        if unheard := self._history[episodes:]:
+            self._process = self._stack.enter_context(started)
+            self._executable, self._episodes_told, self._steps_told = None, 0, None
+        process = self._process
+        if unheard := self._history[self._episodes_told :]:
             process.call("remember", unheard)
-        if not calls:
+        if self._steps_told is None:
             process.call("begin", *self._opening)
-        for step in self._episode["steps"][max(calls - 1, 0) :]:
+        for step in self._episode["steps"][self._steps_told :]:
             process.call("observe", *step)
-        self._told = len(self._history), len(self._episode["steps"]) + 1
+        self._episodes_told, self._steps_told = len(self._history), len(self._episode["steps"])
         return process
 
 
