@@ -9,6 +9,7 @@ from minutebook.memory.rulebook import population
 from minutebook.memory.rulebook.team import workspace
 from minutebook.memory.rulebook.team.workspace import STRATEGY, Library
 from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook import evidence
 
 MOST_NOTES = 40
 MOST_STRATEGIES = 12
@@ -22,12 +23,6 @@ class Repertoire:
     """As the policy takes them."""
     used: tuple[int, ...] = ()
     erased: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Shelves:
-    library: Library
-    positions: tuple[int, ...]
 
 
 def repertoire(memory: Memory, version: int, run: RunStarted) -> Repertoire:
@@ -45,11 +40,16 @@ def repertoire(memory: Memory, version: int, run: RunStarted) -> Repertoire:
     )
 
 
-def shelves(memory: Memory, version: int) -> Shelves:
+def library(memory: Memory, version: int) -> Library:
     notes = _latest(memory, version, NOTE, MOST_NOTES)
     strategies = _latest(memory, version, STRATEGY, MOST_STRATEGIES)
-    library = Library(tuple(r.item for r in notes), tuple(r.item for r in strategies))
-    return Shelves(library, tuple(revision.position for revision in (*notes, *strategies)))
+    epoch = evidence.epoch_start(memory.log, memory.log.size())
+    return Library(
+        notes=tuple(note.item for note in notes),
+        strategies=tuple(strategy.item for strategy in strategies),
+        positions=tuple(revision.position for revision in (*notes, *strategies)),
+        inherited=frozenset(note.item.name for note in notes if note.position < epoch),
+    )
 
 
 def _latest(memory: Memory, version: int, kind: str, most: int) -> list[Revision]:

@@ -6,10 +6,12 @@ from minutebook.events.errors import ErasedError
 from minutebook.events.log import Log
 from minutebook.events.types.acting import EpisodeStarted
 from minutebook.events.types.meetings import MeetingCalled, MeetingHeld
-from minutebook.memory.rulebook.evidence import Episode
+from minutebook.memory.gates import Verdict
+from minutebook.memory.rulebook.evidence import Episode, Evidence
 from minutebook.memory.rulebook.team import gates
-from minutebook.memory.rulebook.team.meeting import Meeting
+from minutebook.memory.rulebook.team.meeting import Meeting, Minutes
 from minutebook.memory.rulebook.team.stage import Stage
+from minutebook.memory.rulebook.team.workspace import Library
 from minutebook.projections.rulebook import evidence, workspaces
 from minutebook.workers.metering import Meter
 from minutebook.workers.rulebook import briefing, team_proposals
@@ -23,7 +25,7 @@ def confer(work: Work) -> None:
     with work.reading() as memory:
         record = memory.log.get(cause, MeetingCalled)
         called = record.event
-        shelves = workspaces.shelves(memory, called.version)
+        library = workspaces.library(memory, called.version)
         episode = _so_far(memory.log, called.episode, cause)
     if record.erased:
         raise ErasedError("The meeting was erased before it was held.")
@@ -31,17 +33,14 @@ def confer(work: Work) -> None:
     earlier = (e for e in told.brief.evidence.episodes if e.position < called.episode)
     history = replace(told.brief.evidence, actions=called.offered, episodes=(*earlier, episode))
 
-    meter = Meter(work, lesson.terms.model, {cause, *told.sources, *shelves.positions})
+    meter = Meter(work, lesson.terms.model, {cause, *told.sources, *library.positions})
     stage = Stage(work.workshop.sandbox, told.edition.source, called.offered)
     brief = replace(told.brief, evidence=history)
-    minutes = Meeting(meter, stage, brief, shelves.library, called).hold()
-    if written := minutes.strategy:
-        motion = next(motion for motion in minutes.motions if motion.strategy)
-        old = next((s for s in shelves.library.strategies if s.name == written.name), None)
-        verdict = gates.rehearsal(stage, motion, written, old, history)
+    minutes = Meeting(meter, stage, brief, library, called).hold()
+    verdict = _rehearsed(minutes, library, stage, history)
 
     held = MeetingHeld(
-        used=shelves.positions,
+        used=library.positions,
         chosen=minutes.chosen,
         persists=minutes.persists,
         motions=tuple(minutes.motions),
@@ -51,17 +50,25 @@ def confer(work: Work) -> None:
     )
     with work.finishing() as tx:
         position = tx.append(held, cause=cause).position
-        if written:
+        if minutes.strategy and verdict:
             verdict = replace(verdict, sources=(position,))
-            team_proposals.strategy(tx, called.version, written, verdict, position)
+            team_proposals.strategy(tx, called.version, minutes.strategy, verdict, position)
         team_proposals.notes(tx, called.version, minutes.notes, minutes.retired, history, position)
 
 
+def _rehearsed(
+    minutes: Minutes, library: Library, stage: Stage, history: Evidence
+) -> Verdict | None:
+    """The verdict on the strategy that the meeting wrote, if it wrote one."""
+    if (written := minutes.strategy) is None:
+        return None
+    motion = next(motion for motion in minutes.motions if motion.strategy)
+    old = next((item for item in library.strategies if item.name == written.name), None)
+    return gates.rehearsal(stage, motion, written, old, history)
+
+
 def _so_far(log: Log, start: int, end: int) -> Episode:
-    """Unlike evidence, this may have no transition yet."""
-    played = evidence.read(log, ((start, end),)).episodes
-    return (
-        played[-1]
-        if played
-        else Episode(start, log.get(start, EpisodeStarted).event.observation, ())
-    )
+    """The episode under way. Unlike evidence, it may have no transition yet."""
+    if played := evidence.read(log, ((start, end),)).episodes:
+        return played[-1]
+    return Episode(start, log.get(start, EpisodeStarted).event.observation, ())

@@ -88,9 +88,9 @@ def _thinker(
         proposer, calls = briefing.proposer(work, lesson, told.sources)
         return proposer.reflect, calls
     with work.reading() as memory:
-        shelves = workspaces.shelves(memory, base)
-    meter = Meter(work, lesson.terms.model, {*told.sources, *shelves.positions})
-    return partial(patch, meter, work.workshop.sandbox, shelves.library), meter.calls
+        library = workspaces.library(memory, base)
+    meter = Meter(work, lesson.terms.model, {*told.sources, *library.positions})
+    return partial(patch, meter, work.workshop.sandbox, library), meter.calls
 
 
 def _answered(work: Work, told: briefing.Briefing, member: int) -> int | None:

@@ -20,14 +20,14 @@ def notes(
     cause: int,
 ) -> None:
     keys = [item_key(NOTE, name) for name in retired]
-    _file(tx, base, written, keys, gates.citation(written, evidence), cause)
+    _propose(tx, base, written, keys, gates.citation(written, evidence), cause)
 
 
 def strategy(tx: Transaction, base: int, written: Item, verdict: Verdict, cause: int) -> None:
-    _file(tx, base, [written], [], verdict, cause)
+    _propose(tx, base, [written], [], verdict, cause)
 
 
-def _file(
+def _propose(
     tx: Transaction,
     base: int,
     written: Sequence[Item],
@@ -39,14 +39,9 @@ def _file(
     items = {item_key(item.kind, item.name): item for item in written}
     old = tx.contents(tx.states(base, {*items, *retired}).values())
     unchanged = {r.key for r in old if r.item == items.get(r.key)}
-    changes = [
-        *(
-            proposals.write(tx, i, cause=cause).added()
-            for k, i in items.items()
-            if k not in unchanged
-        ),
-        *(revision.removed() for revision in old if revision.key not in items),
-    ]
+    new = [item for key, item in items.items() if key not in unchanged]
+    changes = [proposals.write(tx, item, cause=cause).added() for item in new]
+    changes += [revision.removed() for revision in old if revision.key not in items]
     if changes:
         made = ProposalMade(proposer="model", base=base, changes=tuple(changes))
         proposal = tx.append(made, cause=cause)

@@ -63,6 +63,7 @@ class ModelProposer:
             rules=rules,
             member=brief.member,
             others=brief.others,
+            inherited=brief.inherited,
             is_draft=rules != brief.rulebook.rules,
             executable=executables[-1] if executables else None,
             unknown=UNKNOWN,

@@ -42,7 +42,8 @@ class Team:
     def decide(self, budget: int, streak: int) -> dict[str, Any]:
         """`streak` is how many of the episode's last predictions were right."""
         missed = bool(self._population.steps) and not streak
-        refuted, self._acted_on = missed and self._source == self._acted_on, self._source
+        refuted = missed and self._source == self._acted_on  # No patch has answered the miss.
+        self._acted_on = self._source
         if self._batch and (self._ruling["persists"] or not missed):
             return self._next()
         agenda, ruling = self._convene(budget, streak, refuted=refuted)
@@ -102,7 +103,8 @@ class Team:
     def _searched(self, planned: dict[str, Any]) -> dict[str, Any]:
         tracker, offered = self._population.tracker(1), self._population.actions
         role = INDUCTIVE if planned["mode"] in ("plan", "guess") else TRANSDUCTIVE
-        motion = {"role": role, "origin": "search", "reason": planned["reason"]}
+        whose = f"From rulebook {planned['member']}: " if planned["member"] > 1 else ""
+        motion = {"role": role, "origin": "search", "reason": whose + planned["reason"]}
         return motion | rehearsal.forecast(tracker, offered, [planned["action"], *planned["plan"]])
 
     def _followed(self) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from minutebook.events.encoding import Json
+from minutebook.events.encoding import Json, encode
 from minutebook.events.types.meetings import MeetingCalled, Motion
 from minutebook.memory.items import Item
 from minutebook.memory.model import Model
@@ -18,10 +18,10 @@ from minutebook.memory.rulebook.sandboxed.team import BATCH, INDUCTIVE, TRANSDUC
 from minutebook.memory.rulebook.team import workspace
 from minutebook.memory.rulebook.team.roles import Roles, code
 from minutebook.memory.rulebook.team.stage import Stage
-from minutebook.memory.rulebook.team.workspace import Jottings, Library
+from minutebook.memory.rulebook.team.workspace import Library, NoteEdits
 
 
-class _Probe(Jottings):
+class _Probe(NoteEdits):
     reason: str
     actions: list[Json] = []
 
@@ -30,7 +30,7 @@ class _Plan(_Probe):
     strategy: Named | None = None
 
 
-class _Ruling(Jottings):
+class _Ruling(NoteEdits):
     reason: str
     motion: int = Field(ge=1)
     take: int = Field(default=BATCH, ge=1)
@@ -49,7 +49,7 @@ class Minutes:
     notes: list[Item] = field(default_factory=list)
     retired: list[str] = field(default_factory=list)
 
-    def take(self, other: "Minutes") -> None:
+    def add(self, other: "Minutes") -> None:
         self.motions += other.motions
         self.notes += other.notes
         self.retired += other.retired
@@ -76,9 +76,13 @@ class Meeting:
         minutes = Minutes()
         with ThreadPoolExecutor() as pool:
             for said in [pool.submit(copy_context().run, explorer) for explorer in explorers]:
-                minutes.take(said.result())
+                minutes.add(said.result())
+        motions = (*self._called.motions, *minutes.motions)
+        if len({encode(motion.actions[:BATCH]) for motion in motions if motion.actions}) == 1:
+            self._carry(minutes)
+            return minutes
         try:
-            self._lead(minutes)
+            self._lead(minutes, motions)
         except ProposerError as error:
             minutes.reason = f"The leader's reply could not be used: {error}."
         return minutes
@@ -112,12 +116,22 @@ class Meeting:
         rehearsed = self._stage.rehearse(motion, self._episode, idea)
         return Minutes([rehearsed], notes=answer.items(motion.role), retired=answer.retire)
 
-    def _lead(self, minutes: Minutes) -> None:
-        motions = (*self._called.motions, *minutes.motions)
+    def _carry(self, minutes: Minutes) -> None:
+        """With only one batch proposed, the leader has nothing to choose. A probe persists."""
+        moved = [index for index, motion in enumerate(minutes.motions) if motion.actions]
+        if not moved:
+            minutes.reason = "The explorers added no usable motion."
+            return
+        motion = minutes.motions[moved[-1]]
+        minutes.chosen = len(self._called.motions) + moved[-1]
+        minutes.actions, minutes.persists = motion.actions[:BATCH], motion.role == TRANSDUCTIVE
+        minutes.reason = "Every motion proposes the same batch, so the leader was not asked."
+
+    def _lead(self, minutes: Minutes, motions: tuple[Motion, ...]) -> None:
         ruling, _ = self._roles.ask("lead", _Ruling, **self._agenda(motions))
         if ruling.motion > len(motions) or not motions[ruling.motion - 1].actions:
             raise ProposerError(f"there is no motion {ruling.motion} with actions")
-        minutes.take(Minutes(notes=ruling.items("leader"), retired=ruling.retire))
+        minutes.add(Minutes(notes=ruling.items("leader"), retired=ruling.retire))
         minutes.chosen, minutes.persists = ruling.motion - 1, ruling.persist
         minutes.actions = motions[minutes.chosen].actions[: min(ruling.take, BATCH)]
         minutes.reason = ruling.reason

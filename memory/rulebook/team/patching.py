@@ -11,14 +11,14 @@ from minutebook.memory.rulebook.proposer import Brief, Owner, ProposerError, Ref
 from minutebook.memory.rulebook.team import workspace
 from minutebook.memory.rulebook.team.roles import Roles, code
 from minutebook.memory.rulebook.team.stage import Stage
-from minutebook.memory.rulebook.team.workspace import DEFINES, Jottings, Library
+from minutebook.memory.rulebook.team.workspace import DEFINES, Library, NoteEdits
 from minutebook.memory.sandbox import Sandbox
 
 _PURPOSES = {"observer": "observe", "simulator": "simulate"}
 _MISSES_TESTED = 20
 
 
-class _Routing(Jottings):
+class _Routing(NoteEdits):
     reasoning: str
     owners: list[Owner] = Field(min_length=1)
 
@@ -32,6 +32,7 @@ def patch(model: Model, sandbox: Sandbox, library: Library, brief: Brief) -> Ref
     if drafts:
         shown = {"rules": draft.rules, "executable": draft.executable}
         routing, _ = roles.ask("criticise", _Routing, finding=routing.reasoning, **shown)
+    notes = routing.items("critic")
 
     rules, parts = draft.rules, workspace.parts(draft.executable)
     owners = tuple(owner for owner in DEFINES if owner in routing.owners or owner not in parts)
@@ -55,7 +56,7 @@ def patch(model: Model, sandbox: Sandbox, library: Library, brief: Brief) -> Ref
         rules,
         executable=workspace.joined(parts),
         owners=owners,
-        notes=tuple(routing.items("critic")),
+        notes=tuple(notes),
         retired=tuple(routing.retire),
     )
 

@@ -24,6 +24,7 @@ class Roles:
         self._shared = {
             "dossier": self._dossier,
             "library": library,
+            "inherited": brief.inherited | library.inherited,
             "rules": brief.rulebook.rules,
             "executable": brief.rulebook.executable,
             "author": author,

@@ -31,6 +31,10 @@ class Library:
 
     notes: tuple[Item, ...] = ()
     strategies: tuple[Item, ...] = ()
+    positions: tuple[int, ...] = ()
+    """Of their revisions."""
+    inherited: frozenset[str] = frozenset()
+    """The names of the notes that date from before this epoch."""
 
 
 class Note(BaseModel):
@@ -40,7 +44,7 @@ class Note(BaseModel):
     evidence: list[int] = []
 
 
-class Jottings(BaseModel):
+class NoteEdits(BaseModel):
     """The part of a role's answer that edits the notes."""
 
     notes: list[Note] = []

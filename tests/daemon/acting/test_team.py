@@ -11,7 +11,7 @@ from minutebook.events.types.meetings import MeetingCalled, MeetingHeld
 from minutebook.memory.rulebook.team import workspace
 from tests.support.api import serving
 from tests.support.corridor import CORRIDOR, LEFT, RIGHT
-from tests.support.lessons import RULES, judged
+from tests.support.lessons import RULES, judged, knows_the_corridor
 
 RECORDING = Path(__file__).parents[2] / "recordings" / "team"
 OBSERVER = 'def parse(obs):\n    return obs["at"]\n\ndef draw(at):\n    return {"at": at}\n'
@@ -28,6 +28,7 @@ def render(at):
 def outcome(at):
     return "won" if at == GOAL else "playing"
 """
+SIMULATOR_UNTIL_A_WIN = SIMULATOR.replace("GOAL", "None")
 STRATEGY = "def plan(at):\n    return [1] * (4 - at)\n"
 
 
@@ -143,7 +144,7 @@ def test_a_refused_patch_goes_to_the_critic_and_back_to_its_owner(run, cli, pupi
 
 def test_bad_replies_change_nothing_and_the_agent_acts_on(run, cli, pupil, name, model):
     cli("remember", name, "orders", "Mind the step.")
-    model.default("probe", says(reason="Mine now.", notes=[note("orders")]))
+    model.default("probe", says(reason="Mine now.", actions=[LEFT, LEFT], notes=[note("orders")]))
     model.default("lead", says(reason="That one.", motion=9))
     model.default("observe", patched(OBSERVER + "def step(at, action): return at\n"))
     report = run("--max-actions", 2, "--rounds", 1)
@@ -154,6 +155,45 @@ def test_bad_replies_change_nothing_and_the_agent_acts_on(run, cli, pupil, name,
     assert "The team did not write orders." in [v.reason for v in pupil.events(VerdictGiven)]
     assert "which is the simulator's" in cli.log(name, "reflection.failed")[0]["body"]["error"]
     assert cli("replay", name, "--all")["identical"] == 2
+
+
+def test_the_leader_is_not_asked_to_choose_between_identical_motions(run, cli, pupil, name, model):
+    pupil.believes(workspace.joined({"observer": OBSERVER, "simulator": SIMULATOR_UNTIL_A_WIN}))
+
+    def seconded(_):
+        return says(reason="So do I.", actions=pupil.events(MeetingCalled)[-1].motions[0].actions)
+
+    model.default("probe", seconded)
+    model.default("plan", seconded)
+    assert run("--max-actions", 1)["spending"]["calls"] == 2
+    (decision,) = cli("decisions", name)["decisions"]
+    assert "the leader was not asked" in cli("why", name, decision["id"])["meeting"]["reason"]
+    assert cli("replay", name, "--all")["identical"] == 1
+
+
+def test_a_team_keeps_the_first_rulebook_of_a_population(run, cli, pupil, name, model):
+    model.default("probe", says(reason="Go on.", actions=[RIGHT] * 4))
+    model.default("lead", says(reason="It goes furthest.", motion=2, persist=True))
+    model.default("observe", patched(OBSERVER, place="`at` is a cell."))
+    model.default("simulate", simulates(4, **RULES))
+    knows_the_corridor(model)
+    report = run("--population", 2, "--episodes", 2)
+
+    assert [(e["won"], e["actions"]) for e in report["episodes"]] == [(True, 4), (True, 3)]
+    assert workspace.parts(pupil.edition.source).keys() == {"observer", "simulator"}
+    assert items(cli, name, "rival") == ["2/moving", "2/winning"]
+    assert cli("replay", name, "--all")["identical"] == 7
+
+
+def test_after_an_epoch_the_roles_are_told_what_is_untested_there(run, cli, pupil, name, model):
+    pupil.believes(workspace.joined({"observer": OBSERVER, "simulator": SIMULATOR_UNTIL_A_WIN}))
+    cli("remember", name, "old-idea", "The far end wins.")
+    cli("epoch", name, "--reason", "Another corridor.")
+    cli("remember", name, "new-idea", "The near end wins.")
+    for purpose in ("probe", "plan"):
+        model.default(purpose, says(reason="I have nothing to add."))
+    run("--max-actions", 1)
+    assert "set aside: moving, old-idea, winning." in model.requests[0].text
 
 
 def test_with_no_model_the_inducer_and_the_searches_play_the_roles(run, cli, name):
