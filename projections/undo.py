@@ -8,10 +8,10 @@ from minutebook.events import ranges
 from minutebook.events.ranges import Ranges
 from minutebook.events.types.control import EvidenceQuarantined, UndoMade
 from minutebook.events.types.learning import AdoptionMade, Change, ProposalMade
-from minutebook.memory.rulebook.proposer import EXECUTABLE, RULE
+from minutebook.memory.rulebook import population
+from minutebook.memory.rulebook.proposer import EXECUTABLE
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook import rulebooks
-from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY
 from minutebook.projections.store import Transaction
 
 
@@ -37,10 +37,12 @@ class Undo:
     conflicts: tuple[Conflict, ...] = ()
     recompile: tuple[int, ...] = ()
     """The rules that would be left, if no executable on record was compiled from just those."""
+    member: int = 1
+    """Whose rulebook a revert concerns, in a population."""
 
     def with_executable(self, executable: Change, replacing: int | None) -> "Undo":
-        others = (change for change in self.changes if change.key != EXECUTABLE_KEY)
-        replaced = {**self.replaced, EXECUTABLE_KEY: replacing}
+        others = (change for change in self.changes if change.key != executable.key)
+        replaced = {**self.replaced, executable.key: replacing}
         return replace(self, changes=(*others, executable), replaced=replaced, recompile=())
 
 
@@ -55,9 +57,11 @@ def plan_revert(memory: Memory, target: int, *, force: bool = False) -> Undo:
     before, after, now = (_revisions(memory, v, kinds) for v in (target - 1, target, base))
     made = {key for key in kinds if before.get(key) != after.get(key)}
     changed = sorted(key for key in made if before.get(key) != now.get(key))
+    member = population.author(made)
+    rule, executable = population.rule_kind(member), population.executable_key(member)
     # An executable that came with rules follows from them, and is no change of its own.
-    follows = {EXECUTABLE_KEY} if any(kinds[key] == RULE for key in made) else set()
-    if not any(kinds[key] == RULE for key in changed):
+    follows = {executable} if any(kinds[key] == rule for key in made) else set()
+    if not any(kinds[key] == rule for key in changed):
         changed = [key for key in changed if key not in follows]
     conflicts = tuple(
         Conflict(
@@ -68,7 +72,7 @@ def plan_revert(memory: Memory, target: int, *, force: bool = False) -> Undo:
     )
     left_alone = () if force else {conflict.key for conflict in conflicts}
     restored = {key: kinds[key] for key in changed if key not in left_alone}
-    plan = _restoring(memory, base, target, target - 1, restored)
+    plan = replace(_restoring(memory, base, target, target - 1, restored), member=member)
     return replace(_with_fitting_executable(memory, plan), conflicts=conflicts)
 
 
@@ -138,18 +142,19 @@ def _restoring(memory: Memory, base: int, target: int, source: int, kinds: dict[
 
 def _with_fitting_executable(memory: Memory, plan: Undo) -> Undo:
     """See that the executable goes on saying what the rules say."""
-    if not any(change.kind in (RULE, EXECUTABLE) for change in plan.changes):
+    kind, key = population.rule_kind(plan.member), population.executable_key(plan.member)
+    if not any(change.kind in (kind, EXECUTABLE) for change in plan.changes):
         return plan
-    edition = rulebooks.at(memory, plan.base)
+    edition = rulebooks.at(memory, plan.base, plan.member)
     compiled = set(edition.executable.derived_from if edition.executable else ())
     if edition.executable is None or (
-        EXECUTABLE_KEY not in plan.replaced and compiled.isdisjoint(plan.replaced.values())
+        key not in plan.replaced and compiled.isdisjoint(plan.replaced.values())
     ):
         return plan
     rules = {rule.key: rule.position for rule in edition.rules}
-    rules |= {c.key: c.revision or 0 for c in plan.changes if c.kind == RULE}
+    rules |= {c.key: c.revision or 0 for c in plan.changes if c.kind == kind}
     left = set(rules.values()) - {0}
-    earlier = rulebooks.at(memory, plan.target - 1)
+    earlier = rulebooks.at(memory, plan.target - 1, plan.member)
     if left and left != {rule.position for rule in earlier.rules}:
         return replace(plan, recompile=tuple(sorted(left)))
     fitting = earlier.executable.added() if left and earlier.executable else None

@@ -5,6 +5,7 @@ name, so that one version of memory holds them all.
 """
 
 import zlib
+from collections.abc import Collection
 from dataclasses import replace
 
 from minutebook.memory.items import Item, item_key
@@ -22,6 +23,16 @@ def executable(member: int, source: str) -> Item:
 
 def executable_key(member: int) -> str:
     return item_key(EXECUTABLE, executable(member, "").name)
+
+
+def rule_kind(member: int) -> str:
+    return RULE if member == 1 else RIVAL
+
+
+def author(changed: Collection[str]) -> int:
+    """The rival whose executable alone is among some changed keys. Failing that, the first."""
+    members = [n for n in range(1, LARGEST + 1) if executable_key(n) in changed]
+    return members[0] if len(members) == 1 else 1
 
 
 def stored(member: int, rule: Item) -> Item:

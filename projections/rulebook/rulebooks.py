@@ -42,7 +42,7 @@ class Edition:
 
 
 def at(memory: Memory, version: int, member: int = 1) -> Edition:
-    held = memory.revisions(version, RULE if member == 1 else RIVAL)
+    held = memory.revisions(version, population.rule_kind(member))
     rules = (r for r in held if r.item.subject is None and population.owner(r.item) == member)
     return Edition(tuple(rules), memory.revision(version, population.executable_key(member)))
 

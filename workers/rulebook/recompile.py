@@ -10,10 +10,10 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.types.control import RevertMade, RevertRequested
 from minutebook.events.types.learning import CompileAttempted
 from minutebook.memory.gates import Verdict
-from minutebook.memory.items import Item
+from minutebook.memory.rulebook import population
 from minutebook.memory.rulebook.checking import trial
 from minutebook.memory.rulebook.evidence import Evidence
-from minutebook.memory.rulebook.proposer import EXECUTABLE, Brief, ProposerError
+from minutebook.memory.rulebook.proposer import Brief, ProposerError
 from minutebook.projections import proposals, undo
 from minutebook.projections.rulebook import rulebooks
 from minutebook.workers.rulebook import briefing
@@ -35,7 +35,8 @@ def recompile_rules(work: Work) -> None:
         request = memory.log.get(cause, RevertRequested)
         asked = request.event
         plan = undo.plan_revert(memory, asked.target, force=asked.force)
-        old, new = rulebooks.at(memory, plan.base), rulebooks.drafted(memory, plan.recompile)
+        old = rulebooks.at(memory, plan.base, plan.member)
+        new = rulebooks.drafted(memory, plan.recompile)
     if not plan.recompile or old.executable is None:
         raise MinutebookError("Memory changed before the revert could start. Try again.")
 
@@ -58,7 +59,7 @@ def recompile_rules(work: Work) -> None:
         if undo.plan_revert(tx, asked.target, force=asked.force) != plan:
             raise MinutebookError("Memory changed while the rules were compiled. Try again.")
         attempt = tx.append(CompileAttempted(compiled=True, sources=tuple(calls)), cause=cause)
-        item, rules = Item(EXECUTABLE, EXECUTABLE, source), compiled_from(new, terms)
+        item, rules = population.executable(plan.member, source), compiled_from(new, terms)
         executable = proposals.write(tx, item, cause=attempt.position, derived_from=rules)
         for verdict in verdicts:
             tx.append(verdict.event(), cause=cause)

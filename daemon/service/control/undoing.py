@@ -18,10 +18,10 @@ from minutebook.events.types.control import RevertMade, RevertRequested, Rollbac
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import CompileAttempted, StatisticsUpdated, VerdictGiven
 from minutebook.memory.items import Revision
+from minutebook.memory.rulebook import population
 from minutebook.memory.rulebook.proposer import EXECUTABLE, is_induced
 from minutebook.projections import derivation, forks, undo
 from minutebook.projections.memory import Memory
-from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY
 from minutebook.projections.undo import Undo
 from minutebook.workers import jobs
 from minutebook.workers.rulebook import recompile
@@ -188,7 +188,7 @@ def _dependents(memory: Memory, plan: Undo) -> list[DerivedItem]:
 
 def _compiled(memory: Memory, plan: Undo) -> list[Revision]:
     """The rules that would be left, but for any that an operator added in words alone."""
-    executable = memory.revision(plan.base, EXECUTABLE_KEY)
+    executable = memory.revision(plan.base, population.executable_key(plan.member))
     restored = {change.revision for change in plan.changes}
     wanted = restored.union(executable.derived_from if executable else ())
     return memory.written(position for position in plan.recompile if position in wanted)

@@ -103,7 +103,8 @@ class Team:
     def _searched(self, planned: dict[str, Any]) -> dict[str, Any]:
         tracker, offered = self._population.tracker(1), self._population.actions
         role = INDUCTIVE if planned["mode"] in ("plan", "guess") else TRANSDUCTIVE
-        whose = f"From rulebook {planned['member']}: " if planned["member"] > 1 else ""
+        is_rivals = planned["member"] > 1 and planned["mode"] != "dispute"
+        whose = f"From rulebook {planned['member']}: " if is_rivals else ""
         motion = {"role": role, "origin": "search", "reason": whose + planned["reason"]}
         return motion | rehearsal.forecast(tracker, offered, [planned["action"], *planned["plan"]])
 

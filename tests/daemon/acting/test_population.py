@@ -4,6 +4,7 @@ import threading
 
 from minutebook.events.types.acting import CounterexampleFound, DecisionMade
 from minutebook.events.types.learning import ProposalMade
+from minutebook.projections.rulebook import rulebooks
 from tests.support.corridor import CORRIDOR, SOURCE, source_with
 from tests.support.lessons import RULES, compiled, judged, reflection
 
@@ -56,6 +57,20 @@ def test_the_inducers_members_learn_different_rulebooks_and_replay(cli, name):
     assert len(executables) == 3
     assert len(set(executables)) > 1
     assert cli("replay", name, "--all")["identical"] == 40
+
+
+def test_a_revert_recompiles_the_rival_that_it_changes(cli, pupil, name):
+    world = "gym:MiniGrid-Empty-5x5-v0"
+    cli("run", name, "--env", world, "--population", 2, "--max-actions", 16, "--patience", 3)
+    first = pupil.edition
+    versions = cli("versions", name)["versions"]
+    *_, earlier, _ = sorted(v["version"] for v in versions if "2/" in v["summary"])
+    cli("revert", name, earlier, "--force", "--reason", "A test.")
+
+    with pupil.reading() as memory:
+        rival = rulebooks.at(memory, memory.version(), member=2)
+    assert set(rival.executable.derived_from) == {rule.position for rule in rival.rules}
+    assert pupil.edition == first
 
 
 def test_a_population_of_no_size_is_refused(cli, name):
