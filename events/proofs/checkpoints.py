@@ -36,15 +36,20 @@ class Checkpoint:
 
     @classmethod
     def read(cls, path: Path, key: PublicKey) -> "Checkpoint":
-        note = files.short_text(path)
+        return cls.parse(files.short_text(path), key, source=str(path))
+
+    @classmethod
+    def parse(cls, note: str, key: PublicKey, source: str = "The checkpoint") -> "Checkpoint":
+        """Raise, naming the note as `source`, unless it is a checkpoint that `key` signed."""
+        note = files.tidied(note)
         if not _NOTE.fullmatch(note):
             raise MinutebookError(
-                f"{path} is not a checkpoint, or not all of one. "
+                f"{source} is not a checkpoint, or not all of one. "
                 "Give a file as `minutebook checkpoint` wrote it."
             )
         if (checkpoint := cls.opened(note, key)) is None:
             raise CheckFailedError(
-                f"{path} has been altered, or was not signed by the key {key}. "
+                f"{source} has been altered, or was not signed by the key {key}. "
                 "Check that --key is the signer's public key."
             )
         return checkpoint

@@ -36,7 +36,7 @@ def created(path: Path, *, replace: bool = True) -> Iterator[IO[bytes]]:
 
 
 def short_text(path: Path) -> str:
-    """The start of a file, less what mail and editors add: a BOM, CRs, space around lines."""
+    """The start of a file, `tidied`."""
     with path.open("rb") as file:
         data = file.read(_LONGEST_TEXT)
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -44,4 +44,9 @@ def short_text(path: Path) -> str:
         text = data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
-    return "\n".join(line.strip() for line in text.strip().splitlines())
+    return tidied(text)
+
+
+def tidied(text: str) -> str:
+    """The text less what mail and editors add: a BOM, CRs, and space around lines."""
+    return "\n".join(line.strip() for line in text.removeprefix("\ufeff").strip().splitlines())

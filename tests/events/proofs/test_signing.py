@@ -53,6 +53,13 @@ def test_checkpoints_and_keys_read_however_they_were_saved(key, tmp_path, save):
     assert Checkpoint.read(tmp_path / "note", public) == CHECKPOINT
 
 
+def test_a_checkpoint_that_is_sent_as_text_is_read_like_a_file(key):
+    pasted = "\ufeff" + CHECKPOINT.signed(key).replace("\n", "\r\n")
+    assert Checkpoint.parse(pasted, key.public) == CHECKPOINT
+    with pytest.raises(MinutebookError, match=r"^The checkpoint has been altered"):
+        Checkpoint.parse(pasted.replace("\n41\r", "\n42\r"), key.public)
+
+
 def test_no_changed_byte_of_a_checkpoint_passes(key, tmp_path):
     note, path = CHECKPOINT.signed(key).rstrip().encode(), tmp_path / "note"
     for at in range(len(note)):
