@@ -14,17 +14,18 @@ from minutebook.events.errors import ErasedError, NotFoundError
 from minutebook.events.records import Body, Record, Stored
 from minutebook.events.storage import parts
 from minutebook.events.storage.statements import Row, Statement, array
-from minutebook.events.storage.tables import events
+from minutebook.events.storage.tables import bodies, events
 from minutebook.events.types import TYPES, Event
 
 E = TypeVar("E", bound=Event)
 
 _FIRST_PAGE, _LARGEST_PAGE = 16, 2048
-_ENVELOPE = len(Envelope._fields)
+_ENVELOPE_WIDTH = len(Envelope._fields)
 _COLUMNS = f"{', '.join(Envelope._fields)}, leaf_hash"
 # Behind a subquery, the array's length is hidden from the planner, which then keeps one plan.
 _VALUES = "CAST((SELECT CAST(:values AS bigint[])) AS bigint[])"
-_HEAD = Statement("SELECT size, CAST(xmin AS text) FROM minutebook.heads WHERE agent = :agent")
+_HEAD_ROW = "SELECT size, CAST(xmin AS text) AS stamp FROM minutebook.heads WHERE agent = :agent"
+_HEAD = Statement(_HEAD_ROW)
 # An update and not a mere lock, so that the head's stamp changes.
 _LOCK = Statement("UPDATE minutebook.heads SET size = size WHERE agent = :agent")
 # NULL for a body that has been erased.
@@ -36,11 +37,13 @@ _SOURCES = Statement(f"""
     SELECT position, {_SUBJECTS} FROM minutebook.events
     WHERE agent = :holder AND position = ANY({_VALUES})
 """)
+# The outer join gives the head even where there is no such event.
 _THREAD = Statement(f"""
-    SELECT {_COLUMNS}, {_SUBJECTS} FROM (
+    SELECT size, stamp, {_SUBJECTS}, {_COLUMNS}
+    FROM ({_HEAD_ROW}) AS head LEFT JOIN (
         SELECT * FROM minutebook.events WHERE agent = :holder AND position = :position
         UNION ALL SELECT * FROM minutebook.events WHERE agent = :holder AND cause = :position
-    ) AS events
+    ) AS events ON true
     ORDER BY position
 """)
 
@@ -51,16 +54,27 @@ class Head(NamedTuple):
     """Changes whenever a transaction that held the log's lock commits."""
 
 
+_NO_HEAD = Head(0, "0")
+"""Stands for a head row that is missing, which `verify` reports."""
+
+
+class Thread(NamedTuple):
+    head: Head
+    """As it was when the reading began."""
+    records: list[Record[Event]]
+
+
 class Log:
+    """One agent's log, on one connection. A fork's begins with rows that its ancestors hold."""
+
     def __init__(self, connection: sa.Connection, agent: Agent) -> None:
         self.connection = connection
         self.agent = agent
         self._subjects: dict[int, Sequence[bytes] | None] = {}
 
     def head(self) -> Head:
-        """Of size 0 where its row is missing, which `verify` reports."""
         rows = _HEAD(self.connection, agent=self.agent.id)
-        return Head._make(rows[0]) if rows else Head(0, "0")
+        return Head._make(rows[0]) if rows else _NO_HEAD
 
     def size(self) -> int:
         return self.head().size
@@ -89,25 +103,41 @@ class Log:
         """The events of a type among `positions`, in order."""
         return self._select("position", positions, of, facts_only)
 
-    def effects(
+    def caused_by(
         self, causes: Collection[int], of: type[E], *, facts_only: bool = False
     ) -> list[Record[E]]:
         """The events of a type that any of `causes` caused, in order."""
         return self._select("cause", causes, of, facts_only)
 
-    def thread(self, position: int) -> list[Record[Event]]:
+    def some_caused_by(self, cause: int, limit: int) -> list[Record[Event]]:
+        """Up to `limit` of the events that one caused. An ingestion may have caused millions."""
+        caused = sa.select(events.c.position).where(self.holds(events), events.c.cause == cause)
+        return self.many(self.connection.scalars(caused.limit(limit)).all(), Event)
+
+    def thread(self, position: int) -> Thread:
         """An event and all that it caused, in order, without their bodies.
 
         It notes their subjects for `subjects_of`, so erase nothing before appending to them.
         """
-        records = []
+        head, records = None, []
         for holder, _, last in self.agent.segments:
-            for row in _THREAD(self.connection, holder=holder, position=position):
-                envelope = Envelope._make(row[:_ENVELOPE])
-                if envelope.position <= last and envelope.type in TYPES:
-                    leaf_hash, self._subjects[envelope.position] = row[_ENVELOPE:]
+            rows = _THREAD(self.connection, agent=self.agent.id, holder=holder, position=position)
+            for size, stamp, subjects, *columns, leaf_hash in rows:
+                head = head or Head(size, stamp)
+                envelope = Envelope._make(columns)
+                if envelope.type in TYPES and envelope.position <= last:
+                    self._subjects[envelope.position] = subjects
                     records.append(Stored(envelope, leaf_hash, None).decoded())
-        return records
+        return Thread(head or _NO_HEAD, records)
+
+    def unerased(self, positions: Collection[int], *, general: bool = False) -> list[int]:
+        """Those that still have a body, in order; if `general`, one about no subject."""
+        query = sa.select(bodies.c.position).where(
+            self.holds(bodies), bodies.c.position == any_of(positions)
+        )
+        if general:
+            query = query.where(bodies.c.subjects.is_(None))
+        return sorted(self.connection.scalars(query))
 
     def subjects_of(self, positions: Collection[int]) -> set[bytes]:
         """The subjects' tokens on some events, none of which may be erased."""
@@ -122,12 +152,8 @@ class Log:
             tokens.update(subjects)
         return tokens
 
-    def some_effects(self, cause: int, limit: int) -> list[Record[Event]]:
-        """An ingestion, for one, may have caused millions."""
-        caused = sa.select(events.c.position).where(self.holds(events), events.c.cause == cause)
-        return self.many(self.connection.scalars(caused.limit(limit)).all(), Event)
-
     def latest(self, of: type[E], *, last: int = END) -> Record[E] | None:
+        """The newest event of a type, up to `last`. Each subtype takes one probe of an index."""
         found = (
             next(self.scan(TYPES[name], last=last, backwards=True), None) for name in _names([of])
         )
@@ -168,7 +194,7 @@ class Log:
                     yield self._stored(holder, row)
                 if len(page) < size:
                     break
-                reached = Envelope._make(page[-1][:_ENVELOPE]).position
+                reached = Envelope._make(page[-1][:_ENVELOPE_WIDTH]).position
                 low, high = (low, reached - 1) if backwards else (reached + 1, high)
                 size = min(size * 8, _LARGEST_PAGE)
 
@@ -190,14 +216,14 @@ class Log:
         for holder, _, last in self.agent.segments:
             for row in read(self.connection, holder=holder, values=asked):
                 # Filtered here, so that the planner cannot prefer another index to the one asked.
-                envelope = Envelope._make(row[:_ENVELOPE])
+                envelope = Envelope._make(row[:_ENVELOPE_WIDTH])
                 if envelope.position <= last and issubclass(TYPES.get(envelope.type, object), of):
                     records.append(cast("Record[E]", self._stored(holder, row).decoded()))
         return sorted(records, key=lambda record: record.position)
 
     def _stored(self, holder: int, row: Row) -> Stored:
-        envelope = Envelope._make(row[:_ENVELOPE])
-        leaf_hash, salt, subjects, data = row[_ENVELOPE:]
+        envelope = Envelope._make(row[:_ENVELOPE_WIDTH])
+        leaf_hash, salt, subjects, data = row[_ENVELOPE_WIDTH:]
         if data is not None:
             data = parts.whole(self.connection, holder, envelope.position, data)
         body = None if data is None else Body(salt, subjects or (), data)
@@ -205,6 +231,7 @@ class Log:
 
 
 def any_of(positions: Collection[int]) -> sa.ColumnElement[Any]:
+    """For `column == any_of(...)`. Unlike `IN`, it is one parameter however many there are."""
     return sa.any_(sa.literal(list(positions), ARRAY(sa.BigInteger)))
 
 

@@ -39,12 +39,12 @@ def find_handled(log: Log, identifier: str, *, facts_only: bool = False) -> Reco
     return record.holding(record.event)
 
 
-def progress(log: Log, identifier: str) -> tuple[int, Course]:
+def progress(memory: Memory, identifier: str) -> tuple[int, Course]:
     """The position of a handler's decision, and the facts of its course so far, in one read."""
     position = next(iter(_positions(identifier)), 0)
-    thread = log.thread(position)
+    thread = memory.thread(position)
     if not (thread and isinstance(thread[0].event, DecisionOpened)):
-        find_handled(log, identifier, facts_only=True)  # Raises, and says what is wrong.
+        find_handled(memory.log, identifier, facts_only=True)  # Raises, and says what is wrong.
     return position, Course.of(thread[1:])
 
 
@@ -67,7 +67,7 @@ def with_open_effects(memory: Memory) -> list[int]:
 
 
 def course(log: Log, decision: int, *, facts_only: bool = False) -> Course:
-    return Course.of(log.effects([decision], Event, facts_only=facts_only))
+    return Course.of(log.caused_by([decision], Event, facts_only=facts_only))
 
 
 def record_of(

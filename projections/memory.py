@@ -12,6 +12,7 @@ from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Log
 from minutebook.events.records import Record
 from minutebook.events.storage.statements import Statement
+from minutebook.events.types import Event
 from minutebook.events.types.control import LearningPolicy
 from minutebook.events.types.learning import Change, Figures, RevisionWritten, VersionMade
 from minutebook.memory.adoption import Restraints
@@ -34,6 +35,8 @@ class Score(NamedTuple):
 
 
 class Memory:
+    """One agent's projections, and its log, on one connection."""
+
     def __init__(self, log: Log) -> None:
         self.log = log
         self.agent = log.agent
@@ -42,6 +45,10 @@ class Memory:
     def version(self) -> int:
         """The version in force."""
         return int(_LATEST(self.connection, agent=self.agent.id)[0][0])
+
+    def thread(self, position: int) -> list[Record[Event]]:
+        """An event and all that it caused, in order, without their bodies."""
+        return self.log.thread(position).records
 
     def resolve(self, at: int | datetime | None) -> int:
         """The version that `at` names: itself, the one in force at a time, or the latest."""
@@ -144,6 +151,7 @@ class Memory:
         return self._revisions({position: {} for position in positions})
 
     def marked(self, mark: Mark, prefix: str = "") -> list[str]:
+        """The targets that bear a mark and begin with `prefix`."""
         rows = _MARKED(self.connection, agent=self.agent.id, mark=mark.value, prefix=prefix)
         return [target for (target,) in rows]
 

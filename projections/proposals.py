@@ -106,7 +106,7 @@ def waiting(memory: Memory) -> list[int]:
     """The proposals that wait for a person, oldest first."""
     deferred = {r.cause for r in memory.log.scan(ProposalDeferred, facts_only=True) if r.cause}
     for ending in (AdoptionMade, ProposalRejected):
-        deferred -= {r.cause for r in memory.log.effects(deferred, ending, facts_only=True)}
+        deferred -= {r.cause for r in memory.log.caused_by(deferred, ending, facts_only=True)}
     return sorted(deferred)
 
 

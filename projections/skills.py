@@ -1,13 +1,11 @@
 """Reads and writes of the skill library: skills in force, their outcomes and their grants."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
 from minutebook.events import ranges
-from minutebook.events.log import any_of
 from minutebook.events.records import Record
-from minutebook.events.storage.tables import bodies
 from minutebook.events.types.learning import Change, Figures
 from minutebook.events.types.skills import AccessGranted, OutcomeReported
 from minutebook.memory.items import Revision, item_key
@@ -36,13 +34,6 @@ def keys(memory: Memory, version: int) -> dict[int, str]:
         .order_by(spans.c.revision)
     )
     return {row.revision: row.key for row in rows}
-
-
-def unerased(memory: Memory, revisions: Collection[int | None]) -> list[int]:
-    """Those that still have their content, which is not read."""
-    wanted = bodies.c.position == any_of([revision for revision in revisions if revision])
-    query = sa.select(bodies.c.position).where(memory.log.holds(bodies), wanted)
-    return list(memory.connection.scalars(query))
 
 
 def outcomes(memory: Memory) -> Iterator[Record[OutcomeReported]]:

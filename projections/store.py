@@ -43,7 +43,7 @@ class Transaction(Memory):
 
 
 class _NeedsLockError(Exception):
-    pass
+    """An attempt has written nothing, and must be made again as a transaction."""
 
 
 class Attempt(Memory):
@@ -53,6 +53,7 @@ class Attempt(Memory):
         self.agent, self._log, self._actor = log.agent, log, actor
         self._seen: Head | None = None
 
+    # Every read goes through one of the next three, so the head is noted before it.
     @cached_property
     def log(self) -> Log:  # type: ignore[override]
         self._head()
@@ -61,6 +62,12 @@ class Attempt(Memory):
     @cached_property
     def connection(self) -> sa.Connection:  # type: ignore[override]
         return self.log.connection
+
+    def thread(self, position: int) -> list[Record[Event]]:
+        """As a first read, it brings the head along, and so saves a round trip."""
+        head, records = self._log.thread(position)
+        self._seen = self._seen or head
+        return records
 
     def append(
         self, event: E, *, cause: int | None = None, subject: str | None = None

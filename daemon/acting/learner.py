@@ -136,7 +136,7 @@ class Learner:
         waiting.until_idle(self._session, self._agent, lesson.MEETINGS)
         with self._session.store.reading(self._agent) as memory:
             self._review_failures(memory)
-            held = next(iter(memory.log.effects([called], MeetingHeld)), None)
+            held = next(iter(memory.log.caused_by([called], MeetingHeld)), None)
         self._backoff.note(_MEETING, fruitful=held is not None and held.event.chosen is not None)
         return held
 

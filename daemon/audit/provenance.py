@@ -52,7 +52,7 @@ def admission(memory: Memory, version: int) -> Admission:
         return Admission(version, made.time, made.actor, proposer="statistics")
     if not isinstance(made.event, AdoptionMade) or made.cause is None:
         # A revert that needed a new executable shares its cause with that executable's verdicts.
-        verdicts = log.effects([made.cause] if made.cause else [], VerdictGiven)
+        verdicts = log.caused_by([made.cause] if made.cause else [], VerdictGiven)
         views, reason = list(map(verdict_view, verdicts)), made.event.reason
         return Admission(version, made.time, made.actor, reasoning=reason, verdicts=views)
     proposal = log.get(made.cause, ProposalMade)

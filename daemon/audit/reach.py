@@ -62,7 +62,7 @@ def reach(memory: Memory, version: int) -> Reach:
     derived = rewrites | derivation.derived_from(log, brought | rewrites)
     used = _decisions(log, brought | derived, _keys(made.event.changes, brought), made.position)
     decisive = sorted(position for position in used if used[position])
-    followed = log.effects(decisive, Event, facts_only=True)
+    followed = log.caused_by(decisive, Event, facts_only=True)
     feedback = {record.position for record in followed if isinstance(record.event, _FEEDBACK)}
     derived |= derivation.learned_from(log, feedback)
     return Reach(
@@ -124,7 +124,7 @@ def _decisions(log: Log, revisions: Set[int], keys: Set[str], first: int) -> dic
 
 
 def _effects(log: Log, decisions: Collection[int]) -> Iterator[Effect]:
-    calls = log.effects(decisions, CallMade, facts_only=True)
+    calls = log.caused_by(decisions, CallMade, facts_only=True)
     latest = {(r.cause, r.event.ordinal): r.position for r in calls if r.event.sort == "effect"}
     for record in log.many(latest.values(), CallMade):
         if (call := record.event).status != "voided":

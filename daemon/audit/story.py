@@ -136,10 +136,10 @@ def _policy_story(memory: Memory, story: Story, decision: Record[acting.Decision
     saw = getattr(before.event, "observation", None)
     prediction = log.get(decision.position + 1, acting.PredictionMade)
     erased = decision.erased or before.erased or prediction.erased
-    observed = next(iter(log.effects([decision.position], acting.ObservationMade)), None)
+    observed = next(iter(log.caused_by([decision.position], acting.ObservationMade)), None)
     missed = observed.position if observed and observed.event.match != "right" else None
-    approvals = log.effects([decision.position], acting.ActionApproved)
-    holds = log.effects([decision.position], acting.ActionWithheld)
+    approvals = log.caused_by([decision.position], acting.ActionApproved)
+    holds = log.caused_by([decision.position], acting.ActionWithheld)
     run = log.latest(acting.RunStarted, last=decision.position)
     meeting = meetings.view(log, made.meeting) if made.meeting and not erased else None
     rules = (Item(RULE, name, "") for name in prediction.event.rules)
@@ -169,8 +169,8 @@ def _policy_story(memory: Memory, story: Story, decision: Record[acting.Decision
 def _handler_story(memory: Memory, story: Story, opened: Record[DecisionOpened]) -> Story:
     so_far = course(memory.log, opened.position)
     record = record_of(memory.log, opened, so_far)
-    graded = memory.log.effects([opened.position], EpisodeGraded)
-    outcomes = memory.log.effects([opened.position], OutcomeReported, facts_only=True)
+    graded = memory.log.caused_by([opened.position], EpisodeGraded)
+    outcomes = memory.log.caused_by([opened.position], OutcomeReported, facts_only=True)
     scored = [so_far.feedback] if so_far.feedback else []
     bad = [
         *(one.position for one in scored if one.event.score < GOOD),
@@ -229,7 +229,7 @@ def _prediction(saw: Json, event: acting.PredictionMade) -> Prediction:
 
 def _sequel(memory: Memory, saw: Json, observed: Record[acting.ObservationMade]) -> Sequel:
     event = observed.event
-    found = memory.log.effects([observed.position], acting.CounterexampleFound)
+    found = memory.log.caused_by([observed.position], acting.CounterexampleFound)
     change = "erased" if observed.erased else observations.describe_change(saw, event.observation)
     return Sequel(
         position=observed.position,

@@ -8,8 +8,7 @@ import sqlalchemy as sa
 
 from minutebook.events import ranges
 from minutebook.events.agents import END
-from minutebook.events.log import Log, any_of
-from minutebook.events.storage.tables import bodies
+from minutebook.events.log import Log
 from minutebook.events.types.control import EpochOpened
 from minutebook.events.types.schemas import Arm, EpisodeGraded, HookMoved
 from minutebook.memory.items import item_key
@@ -82,9 +81,7 @@ def evidence(log: Log, last: int = END) -> list[Episode]:
 
 def general(log: Log, found: Collection[Episode]) -> list[Episode]:
     """Those that concern no subject. Only they may be quoted to another decision."""
-    wanted = bodies.c.position == any_of([episode.position for episode in found])
-    query = sa.select(bodies.c.position, bodies.c.subjects).where(log.holds(bodies), wanted)
-    open_to_all = {row.position for row in log.connection.execute(query) if not row.subjects}
+    open_to_all = set(log.unerased([episode.position for episode in found], general=True))
     return [episode for episode in found if episode.position in open_to_all]
 
 

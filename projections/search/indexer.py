@@ -1,6 +1,6 @@
 """Brings an agent's index up to date, in steps that each hold its lock for a moment."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -10,7 +10,6 @@ from sqlalchemy.dialects.postgresql import insert
 from minutebook.events import subjects
 from minutebook.events.agents import Agent
 from minutebook.events.log import any_of
-from minutebook.events.storage.tables import bodies
 from minutebook.memory.embedder import NO_EMBEDDER, Embedder
 from minutebook.projections.memory import Memory
 from minutebook.projections.search import fulltext, nearest
@@ -146,7 +145,7 @@ class Indexer:
             ).all()
             rows = [
                 (revision, part, digests[text], vectors[digests[text]])
-                for revision in _unerased(tx, taken)
+                for revision in tx.log.unerased(taken)
                 for part, text in enumerate(batch[revision])
             ]
             if rows:
@@ -207,13 +206,6 @@ def _next_batch(memory: Memory, space: Space, limit: int, *, newest: bool) -> di
         if limit <= 0:
             break
     return batch
-
-
-def _unerased(tx: Transaction, positions: Collection[int]) -> list[int]:
-    query = sa.select(bodies.c.position).where(
-        tx.log.holds(bodies), bodies.c.position == any_of(positions)
-    )
-    return sorted(tx.connection.scalars(query))
 
 
 def _store(

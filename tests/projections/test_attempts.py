@@ -10,16 +10,24 @@ from minutebook.projections.folding.fold import Mark
 from minutebook.projections.store import Attempt, Transaction
 
 KEYED = DecisionOpened(version=0, code=None, key_hash="k", input="A refund?")
+FIRST_READS = {
+    "a thread": lambda tx: tx.thread(1),
+    "a thread that is not there": lambda tx: tx.thread(2),
+    "the log": lambda tx: tx.log.size(),
+    "a projection": lambda tx: tx.version(),
+}
 
 
-def attempted(session, name, event, meanwhile=lambda: None, **options):
+def attempted(
+    session, name, event, meanwhile=lambda: None, read=lambda tx: tx.thread(2), **options
+):
     """Return the record, and the sorts of writer that were tried."""
     tried = []
 
     def work(tx):
         tried.append(type(tx))
         if isinstance(tx, Attempt):
-            tx.log.thread(2)
+            read(tx)
             meanwhile()
         return tx.append(event, **options)
 
@@ -35,13 +43,16 @@ def test_it_appends_and_folds_in_one_statement(session, pupil, name, cli):
 
 
 @pytest.mark.parametrize("appends", [0, 1])
-def test_it_gives_way_to_whoever_held_the_lock_and_leaves_no_trace(session, pupil, name, appends):
+@pytest.mark.parametrize("read", FIRST_READS.values(), ids=FIRST_READS)
+def test_it_gives_way_to_whoever_held_the_lock_and_leaves_no_trace(
+    session, pupil, name, appends, read
+):
     def rival():
         with pupil.writing() as tx:
             for _ in range(appends):
                 tx.append(LearningPaused())
 
-    record, tried = attempted(session, name, KEYED, rival)
+    record, tried = attempted(session, name, KEYED, rival, read)
     assert (record.position, tried) == (2 + appends, [Attempt, Transaction])
     with pupil.reading() as memory:
         assert memory.marked(Mark.KEYED) == [f"k:{record.position}"]

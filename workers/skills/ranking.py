@@ -43,7 +43,9 @@ class Ranker:
             self._keys = skills.keys(memory, self.version)
             state = memory.states(self.version, [skills.ROUTER_KEY]).get(skills.ROUTER_KEY)
             # The cache of weights must not outlive their erasure.
-            self.relied_on = skills.unerased(memory, [state.revision] if state else [])
+            self.relied_on = memory.log.unerased(
+                [state.revision] if state and state.revision else []
+            )
         self._router = _load(store, agent, self.relied_on[0]) if self.relied_on else None
         self.warnings: list[str] = []
 

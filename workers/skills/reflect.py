@@ -138,7 +138,7 @@ def _setback(memory: Memory, position: int) -> tuple[Setback, list[int]]:
     if isinstance(event, ReflectionFailed):
         return Setback(f"Your reply was of no use: {event.error}"), [position]
     assert isinstance(event, ProposalMade)
-    verdict = memory.log.effects([position], VerdictGiven)[-1]
+    verdict = memory.log.caused_by([position], VerdictGiven)[-1]
     tried = memory.written(change.revision for change in event.changes if change.revision)
     setback = Setback(verdict.event.reason, Skill.of(tried[0].item) if tried else None)
     return setback, [verdict.position, *(revision.position for revision in tried)]

@@ -204,7 +204,7 @@ def _recompile(session: Session, name: str, request: RevertRequested, learning: 
         jobs.follow(tx, publisher, recompile.LANE, recompile.RECOMPILE, cause, payload)
     waiting.until_idle(session, agent, recompile.LANE)
     with session.reading(name) as memory:
-        ending = [record.event for record in memory.log.effects([cause], Event)][-1]
+        ending = [record.event for record in memory.log.caused_by([cause], Event)][-1]
     match ending:
         case RevertMade():
             return ending.version

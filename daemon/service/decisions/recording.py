@@ -96,7 +96,7 @@ def record_call(session: Session, agent: str, identifier: str, call: Call) -> Ca
         raise MinutebookError(f"A {call.sort} call cannot be recorded as {call.status}.")
 
     def record(tx: Writer) -> Call | None:
-        decision, so_far = decisions.progress(tx.log, identifier)
+        decision, so_far = decisions.progress(tx, identifier)
         standing = so_far.calls.get(call.ordinal)
         if standing and (standing.event.status != "intended" or call.status == "intended"):
             return call_of(tx.log.get(standing.position, CallMade).event)
@@ -115,7 +115,7 @@ def close_decision(session: Session, agent: str, identifier: str, ending: Ending
     check_value(ending.result, "The result")
 
     def close(tx: Writer) -> Ending:
-        decision, so_far = decisions.progress(tx.log, identifier)
+        decision, so_far = decisions.progress(tx, identifier)
         if so_far.closed:
             first = tx.log.get(so_far.closed.position, DecisionClosed).event
             return Ending(first.result, first.failed)

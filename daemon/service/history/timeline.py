@@ -68,7 +68,7 @@ def timeline(
 def linked(session: Session, agent: str, position: int) -> Linked:
     with session.reading(agent) as memory:
         event, *causes = islice(_chain(memory.log, position), 1 + _MOST_CAUSES)
-        effects = memory.log.some_effects(position, PAGE)
+        effects = memory.log.some_caused_by(position, PAGE)
         return Linked(event, causes, list(map(event_view, effects)))
 
 

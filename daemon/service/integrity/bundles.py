@@ -178,7 +178,7 @@ def _setting(log: Log, decision: Record[Decision]) -> Iterator[int]:
 def _effects(log: Log, causes: set[int]) -> Iterator[Record[Event]]:
     """All that followed, short of further decisions."""
     while causes:
-        caused = log.effects(causes, Event, facts_only=True)
+        caused = log.caused_by(causes, Event, facts_only=True)
         effects = [record for record in caused if not isinstance(record.event, Decision)]
         yield from effects
         causes = {record.position for record in effects}

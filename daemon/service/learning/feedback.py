@@ -153,5 +153,5 @@ def _ask(session: Session, agent: Agent, learning: Learning) -> bool:
 
 
 def _alert(memory: Memory, record: Record[AlertRaised]) -> Alert:
-    reverted = bool(memory.log.effects([record.position], RevertMade, facts_only=True))
+    reverted = bool(memory.log.caused_by([record.position], RevertMade, facts_only=True))
     return Alert(record.event.version, record.time, record.event.reason, reverted)

@@ -95,7 +95,7 @@ def approve(session: Session, agent: str, identifier: str, reason: str = "") -> 
         about = _revisions(tx, made.event)
         approval = VerdictGiven(gate=settling.OPERATOR, passed=True, reason=reason, sources=about)
         tx.append(against.event() if against else approval, cause=made.position)
-        verdicts = tx.log.effects([made.position], VerdictGiven, facts_only=True)
+        verdicts = tx.log.caused_by([made.position], VerdictGiven, facts_only=True)
         settling.settle(tx, made, verdicts, deferral.event.stats)
         return outcome(tx, made.position)
 
@@ -145,7 +145,7 @@ def propose_item(
 def outcome(memory: Memory, position: int) -> ProposalView:
     """The proposal at a position, and what has become of it."""
     made = memory.log.get(position, ProposalMade)
-    effects = memory.log.effects([position], Event)
+    effects = memory.log.caused_by([position], Event)
     state, reason, version = _fate([record.event for record in effects])
     return ProposalView(
         id=f"p{position}",
@@ -200,10 +200,10 @@ def _find_waiting(
     memory: Memory, identifier: str
 ) -> tuple[Record[ProposalMade], Record[ProposalDeferred]]:
     made = _find(memory, identifier)
-    effects = [record.event for record in memory.log.effects([made.position], Event)]
+    effects = [record.event for record in memory.log.caused_by([made.position], Event)]
     if (state := _fate(effects)[0]) != "waiting":
         raise ConflictError(f"Proposal {identifier} does not wait for review: it is {state}.")
-    return made, memory.log.effects([made.position], ProposalDeferred)[-1]
+    return made, memory.log.caused_by([made.position], ProposalDeferred)[-1]
 
 
 def _late_verdict(

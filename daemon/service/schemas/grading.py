@@ -64,7 +64,7 @@ class Learner:
 def record(tx: Transaction, attempt: Attempt, learner: Learner | None) -> Record[EpisodeGraded]:
     """With no learner, the episode is not evidence. A decision is graded once: the first stands."""
     opened = decisions.find_handled(tx.log, attempt.decision)
-    for earlier in tx.log.effects([opened.position], EpisodeGraded):
+    for earlier in tx.log.caused_by([opened.position], EpisodeGraded):
         return earlier
     course = decisions.course(tx.log, opened.position)
     decided = decisions.record_of(tx.log, opened, course)
