@@ -38,13 +38,19 @@ def build(venv: Path, stamp: str) -> None:
             run(uv, "venv", "--quiet", "--python", wanted_python(), venv)
             if not is_usable(venv):
                 fail("Minutebook needs Python 3.11 or later. Change UV_PYTHON, or unset it.")
-        into = ("--python", venv, "--compile-bytecode")
-        run(uv, "pip", "sync", *into, "--require-hashes", "requirements.lock")
-        # Without isolation, the build uses the setuptools that the lock pins.
-        run(uv, "pip", "install", "--python", venv, "--no-deps", "--no-build-isolation", "-e", ".")
-        # Where Python may not write bytecode, every command would otherwise compile the package.
-        run(venv / "bin/python", "-m", "compileall", "-q", *ROOT.glob("src/minutebook/*/"), "src")
+        install(uv, venv)
         stamp_file.write_bytes(os.fsencode(stamp))
+
+
+def install(uv: Path, venv: Path) -> None:
+    # Where Python may not write bytecode, every command would otherwise compile what it imports.
+    compiling = os.environ.get("UV_COMPILE_BYTECODE", "").lower() not in ("0", "false")
+    options = ["--require-hashes", *(["--compile-bytecode"] if compiling else [])]
+    run(uv, "pip", "sync", "--python", venv, *options, "requirements.lock")
+    # Without isolation, the build uses the setuptools that the lock pins.
+    run(uv, "pip", "install", "--python", venv, "--no-deps", "--no-build-isolation", "-e", ".")
+    if compiling:
+        run(venv / "bin/python", "-m", "compileall", "-q", *ROOT.glob("src/minutebook/*/"), "src")
 
 
 @contextmanager

@@ -123,10 +123,13 @@ def test_a_wrong_hash_stops_the_build_until_it_is_put_right(checkout):
     assert run(checkout, "echo", "ran").stdout == "ran\n"
 
 
-def test_uv_python_gets_an_environment_of_its_own(checkout):
+def test_uvs_variables_choose_another_environment_and_skip_the_bytecode(checkout):
     code = "import sys; print(sys.version); print(sys.prefix)"
-    done = run(checkout, "python", "-c", code, UV_PYTHON=str(Path(sys.executable).resolve()))
+    python = str(Path(sys.executable).resolve())
+    done = run(checkout, "python", "-c", code, UV_PYTHON=python, UV_COMPILE_BYTECODE="0")
     version, prefix = done.stdout.splitlines()
     assert version == sys.version
     assert prefix.startswith(f"{checkout}/.venv-")
     assert not (checkout / ".venv").exists()
+    (package,) = Path(prefix).glob("lib/*/site-packages/iniconfig")
+    assert not list(package.glob("__pycache__/_version.*"))
