@@ -18,7 +18,11 @@ _OTHERS = sa.text("""
 _ROLE_HAS_ACCESS = sa.text(
     "SELECT has_schema_privilege(oid, 'minutebook', 'USAGE') FROM pg_roles WHERE rolname = :role"
 ).bindparams(role=ROLE)
-_TRIES, _PAUSE = 20, 0.1
+_TABLES = sa.text("""
+    SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
+    WHERE relnamespace = 'minutebook'::regnamespace AND relkind = 'r'
+""")
+_TRIES, _PAUSE_SECONDS = 20, 0.1
 
 
 @contextmanager
@@ -37,12 +41,13 @@ def vacated(owner: sa.Engine) -> Iterator[bool]:
         # A copy that shares a broker with its original must not be handed the original's jobs.
         connection.exec_driver_sql("UPDATE minutebook.installation SET id = gen_random_uuid()")
         if has_role and not connection.scalar(_ROLE_HAS_ACCESS):  # Its own server had no role.
-            connection.exec_driver_sql(sql("application_role"))
-        tables = sa.text(
-            "SELECT string_agg(oid::regclass::text, ', ') FROM pg_class "
-            "WHERE relnamespace = 'minutebook'::regnamespace AND relkind = 'r'"
-        )
-        connection.exec_driver_sql(f"ANALYZE {connection.scalar(tables)}")
+            _grant_role(connection)
+        connection.exec_driver_sql(f"ANALYZE {connection.scalar(_TABLES)}")
+
+
+def _grant_role(connection: sa.Connection) -> None:
+    # As one string, they are one transaction.
+    connection.exec_driver_sql(sql("application_role") + sql("restored_role"))
 
 
 def _require_unused(connection: sa.Connection) -> None:
@@ -59,7 +64,7 @@ def _require_alone(connection: sa.Connection) -> None:
     for _ in range(_TRIES):  # Postgres takes a moment to notice that a client has gone.
         if not connection.scalar(_OTHERS):
             return
-        time.sleep(_PAUSE)
+        time.sleep(_PAUSE_SECONDS)
     raise MinutebookError(
         "A server or worker is using this database. Stop them, as with `minutebook down`, "
         "and restore again."

@@ -25,6 +25,14 @@ from tests.support.services import scratch_database, variables
 cli = Cli()
 QUEUE = "SELECT id FROM minutebook.installation"
 SCHEMA = "SELECT version_num FROM minutebook.alembic_version"
+RIGHTS = f"""
+    SELECT array_agg(DISTINCT table_name || ' ' || privilege_type || ' ' || part) FROM (
+        SELECT table_name, privilege_type, grantee, '' AS part
+        FROM information_schema.table_privileges
+        UNION SELECT table_name, privilege_type, grantee, column_name
+        FROM information_schema.column_privileges
+    ) AS rights WHERE grantee = '{ROLE}'
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -132,11 +140,21 @@ def test_a_plain_owner_can_restore_and_damage_that_was_backed_up_shows(
     walker = "(SELECT id FROM minutebook.agents WHERE name = 'walker')"
     damage = f"UPDATE minutebook.events SET actor = 'x' WHERE agent = {walker}"
     query(url, f"SET session_replication_role = replica; {damage}")
-    # As on a server that never had the role.
-    query(url, f"REVOKE ALL ON SCHEMA minutebook FROM {ROLE}")
     cli("backup", "-o", tmp_path / "damaged")
     elsewhere()
     assert cli("restore", tmp_path / "damaged", status=1)["damaged"] == ["walker"]
+
+
+def test_a_backup_from_a_server_without_the_role_gives_it_the_usual_rights(elsewhere, tmp_path):
+    url = elsewhere().database_url()
+    cli("remember", "shop", "stock", "Tea.")
+    usual = query(url, RIGHTS)
+    for objects in ("ALL TABLES IN SCHEMA", "ALL FUNCTIONS IN SCHEMA", "SCHEMA"):
+        query(url, f"REVOKE ALL ON {objects} minutebook FROM {ROLE}")
+    cli("backup", "-o", tmp_path / "backup")
+    url = elsewhere().database_url()
+    assert cli("restore", tmp_path / "backup")["ok"]
+    assert set(query(url, RIGHTS)) == set(usual)
 
 
 def test_an_upgrade_is_announced_backed_up_first_and_keeps_every_proof(elsewhere, tmp_path):
