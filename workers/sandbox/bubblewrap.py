@@ -10,9 +10,10 @@ from pathlib import Path
 
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.sandbox import Access, Limits, Output, Process
-from minutebook.workers.sandbox.execution import execute
+from minutebook.workers.sandbox.interpreter import PYTHON, StartError
+from minutebook.workers.sandbox.oneshot import execute
 from minutebook.workers.sandbox.packages import locate
-from minutebook.workers.sandbox.process import PYTHON, StartError, run
+from minutebook.workers.sandbox.process import run
 from minutebook.workers.sandbox.seccomp import MACHINES, syscall_filter
 
 _ISOLATION = (

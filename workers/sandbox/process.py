@@ -4,7 +4,6 @@ import os
 import select
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,13 +13,15 @@ from typing import get_args
 
 from minutebook.events.encoding import Json, decode, encode
 from minutebook.memory.sandbox import Fault, Limits, SandboxError
-
-# Resolved, so that the child knows of no virtual environment.
-PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+from minutebook.workers.sandbox.interpreter import (
+    ENVIRONMENT,
+    FLAGS,
+    PYTHON,
+    StartError,
+    fatal_signal,
+)
 
 _RUNNER = Path(__file__).with_name("runner.py").read_text(encoding="utf-8")
-# No site-packages, no working folder on the path, no bytecode written.
-_FLAGS = ("-S", "-P", "-B", "-X", "utf8")
 _FAULTS = get_args(Fault)
 _START_SECONDS = 60.0
 _EXIT_SECONDS = 1.0
@@ -28,12 +29,8 @@ _CHUNK_BYTES = 1 << 16
 _MESSAGE_CHARACTERS = 600
 
 
-class StartError(Exception):
-    """Python did not come up. That is the machine's fault: no generated code had been sent."""
-
-
 class Child:
-    """A running runner. One thread at a time may call it."""
+    """A process that runs `runner.py`. One thread at a time may call it."""
 
     def __init__(
         self, process: subprocess.Popen[bytes], requests: int, replies: int, limits: Limits
@@ -101,7 +98,7 @@ class Child:
             if len(reply) > limits.reply_bytes:
                 raise SandboxError("output", f"the result is over {limits.reply_bytes:,} bytes")
             if closed:
-                raise self._autopsy()
+                raise self._cause_of_exit()
         return bytes(reply)
 
     def _send(self, data: memoryview) -> memoryview:
@@ -124,19 +121,19 @@ class Child:
             self._poll.unregister(self._prints)
         return len(chunk)
 
-    def _autopsy(self) -> SandboxError:
+    def _cause_of_exit(self) -> SandboxError:
         try:
             status = self._process.wait(_EXIT_SECONDS)
         except subprocess.TimeoutExpired:
             return SandboxError("crash", "the code closed the pipe that carries its results")
-        number = status - 128 if status > 128 else -status  # bubblewrap reports as a shell does.
+        number = fatal_signal(status)
         if number == signal.SIGSYS:
             return SandboxError("forbidden", "the code made a forbidden system call")
         if number == signal.SIGALRM:
             return SandboxError(
                 "timeout", f"the code ran for over {self._limits.seconds:g} seconds"
             )
-        if number in signal.valid_signals():
+        if number:
             return SandboxError("crash", f"the code crashed: {signal.strsignal(number)}")
         return SandboxError("crash", f"the code exited with status {status}")
 
@@ -171,7 +168,7 @@ def run(
                 ours.callback(os.close, pipe)
             bounds = [limits.memory_bytes, limits.seconds, _load_seconds(limits)]
             settings = encode([their_requests, their_replies, *bounds, list(folders)])
-            command = [*wrapper, str(PYTHON), *_FLAGS, "-c", _RUNNER, settings.decode()]
+            command = [*wrapper, str(PYTHON), *FLAGS, "-c", _RUNNER, settings.decode()]
             fds = [their_requests, their_replies, *wrapper_fds]
             process = keeper.submit(_spawn, command, fds).result()
             stack.callback(_reap, process)
@@ -194,7 +191,7 @@ def _spawn(command: Sequence[str], fds: Sequence[int]) -> subprocess.Popen[bytes
             stderr=subprocess.STDOUT,
             pass_fds=fds,
             cwd="/",
-            env={"PYTHONHASHSEED": "0"},
+            env=ENVIRONMENT,
             start_new_session=True,
         )
     except OSError as error:

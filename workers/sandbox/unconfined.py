@@ -6,9 +6,10 @@ from pathlib import Path
 
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.sandbox import Access, Limits, Output, Process
-from minutebook.workers.sandbox.execution import execute
+from minutebook.workers.sandbox.interpreter import StartError
+from minutebook.workers.sandbox.oneshot import execute
 from minutebook.workers.sandbox.packages import locate
-from minutebook.workers.sandbox.process import StartError, run
+from minutebook.workers.sandbox.process import run
 
 
 class Unconfined:
@@ -19,16 +20,22 @@ class Unconfined:
         self, modules: Mapping[str, str], entry: str, limits: Limits, packages: Sequence[str] = ()
     ) -> Iterator[Process]:
         folders = sorted({str(path.parent) for path in locate(tuple(packages))})
-        try:
-            with run(modules, entry, limits, folders) as process:
-                yield process
-        except StartError as error:
-            raise MinutebookError(
-                f"Python cannot start a child ({error}). Check the machine's process limits."
-            ) from error
+        with _start_explained(), run(modules, entry, limits, folders) as process:
+            yield process
 
     def execute(
         self, folder: Path, arguments: Sequence[str], stdin: str, access: Access, limits: Limits
     ) -> Output:
         """The program has all the access that the user has."""
-        return execute(folder, arguments, stdin, limits)
+        with _start_explained():
+            return execute(folder, arguments, stdin, limits)
+
+
+@contextmanager
+def _start_explained() -> Iterator[None]:
+    try:
+        yield
+    except StartError as error:
+        raise MinutebookError(
+            f"Python cannot start a child ({error}). Check the machine's process limits."
+        ) from error

@@ -12,7 +12,7 @@ import pytest
 
 from minutebook.events.encoding import encode
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.sandbox import Limits, SandboxError
+from minutebook.memory.sandbox import Access, Limits, SandboxError
 from minutebook.ops.embedded.programs import program
 from minutebook.workers.sandbox import Bubblewrap, Unconfined
 
@@ -274,3 +274,11 @@ def test_a_bubblewrap_that_cannot_work_names_the_cause_and_the_way_out(tmp_path,
     expected = f"{cause}.*MINUTEBOOK_SANDBOX=unsafe-none"
     with pytest.raises(MinutebookError, match=expected), ExitStack() as stack:
         stack.enter_context(Bubblewrap(path).start(MODULES, "main", LIMITS))
+    with pytest.raises(MinutebookError, match=expected):  # It is no failure of the program's.
+        Bubblewrap(path).execute(tmp_path, ["-c", "pass"], "", Access(), LIMITS)
+
+
+@pytest.mark.parametrize("argument", ["a\0b", "x" * (4 << 20)], ids=["NUL", "too long"])
+def test_an_argument_that_cannot_be_passed_is_the_programs_failure(sandbox, tmp_path, argument):
+    output = sandbox.execute(tmp_path, ["-c", "pass", argument], "", Access(), LIMITS)
+    assert (output.status, "could not be started" in output.stderr) == (2, True)

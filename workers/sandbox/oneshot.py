@@ -1,5 +1,6 @@
 """Runs a Python program to its end, with arguments and standard streams, under limits."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -10,9 +11,14 @@ from pathlib import Path
 from typing import IO
 
 from minutebook.memory.sandbox import Limits, Output
-from minutebook.workers.sandbox.process import PYTHON, StartError
+from minutebook.workers.sandbox.interpreter import (
+    ENVIRONMENT,
+    FLAGS,
+    PYTHON,
+    StartError,
+    fatal_signal,
+)
 
-_FLAGS = ("-S", "-P", "-B", "-X", "utf8")
 _STARTED = b"\x02"
 _LARGEST_FILE = 64 << 20
 # Its first byte tells a program that failed from a sandbox that never came up.
@@ -38,7 +44,7 @@ def execute(
 ) -> Output:
     """The streams are files, so that the limit on a file's size bounds them too."""
     caps = str(limits.memory_bytes), str(int(limits.seconds) + 1)
-    command = [*wrapper, str(PYTHON), *_FLAGS, "-c", _CONFINE, *caps, *_FLAGS, *arguments]
+    command = [*wrapper, str(PYTHON), *FLAGS, "-c", _CONFINE, *caps, *FLAGS, *arguments]
     with ExitStack() as stack:
         given, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         given.write(stdin.encode(errors="replace"))
@@ -50,28 +56,31 @@ def execute(
                 stdout=out,
                 stderr=err,
                 cwd=folder,
-                env={"PYTHONHASHSEED": "0"},
+                env=ENVIRONMENT,
                 pass_fds=wrapper_fds,
                 timeout=limits.seconds,
                 start_new_session=True,
             ).returncode
         except subprocess.TimeoutExpired:
             status, cause = -signal.SIGKILL, f"The program ran for over {limits.seconds:g} seconds."
-        except (OSError, ValueError) as error:  # Arguments that are too long, or hold a NUL.
+        except (OSError, ValueError) as error:
+            if isinstance(error, OSError) and error.errno != errno.E2BIG:
+                raise StartError(f"{command[0]}: {error.strerror}") from error
+            # Its own arguments are too long, or hold a NUL.
             return Output(2, "", f"The program could not be started: {error}.")
         else:
             cause = _cause(status)
-            if os.pread(out.fileno(), 1, 0) != _STARTED and os.fstat(out.fileno()).st_size == 0:
+            if os.fstat(out.fileno()).st_size == 0:
                 raise StartError(" ".join(_text(err, 0, limits).split()))
         errors = f"{_text(err, 0, limits)}{cause}"
         return Output(status, _text(out, len(_STARTED), limits), errors)
 
 
 def _cause(status: int) -> str:
-    number = status - 128 if status > 128 else -status  # bubblewrap reports as a shell does.
+    number = fatal_signal(status)
     if number == signal.SIGSYS:
         return "The program made a forbidden system call. It may start no process or thread."
-    if number in signal.valid_signals():
+    if number:
         return f"The program was stopped: {signal.strsignal(number)}."
     return ""
 
