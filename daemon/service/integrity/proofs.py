@@ -28,6 +28,15 @@ class Verification:
 
 
 @dataclass(frozen=True, slots=True)
+class SignedCheckpoint:
+    checkpoint: str
+    """What `minutebook checkpoint` writes to its file."""
+    events: int
+    root: str
+    public_key: str
+
+
+@dataclass(frozen=True, slots=True)
 class CheckpointReport:
     file: str
     events: int
@@ -36,15 +45,15 @@ class CheckpointReport:
 
 
 def verify(
-    session: Session, name: str, checkpoint: Path | None = None, key: PublicKey | None = None
+    session: Session, name: str, checkpoint: Path | str | None = None, key: PublicKey | None = None
 ) -> Verification:
-    """Without `key`, the checkpoint must be this installation's own."""
+    """`checkpoint` is a file, or its text. Without `key`, it must be this installation's own."""
     problems: list[Problem] = []
     signed = None
     with session.store.snapshot(session.store.find(name)) as memory:
-        if checkpoint:
+        if checkpoint is not None:
             try:
-                trusted = Checkpoint.read(checkpoint, key or _own_key(session.facilities.settings))
+                trusted = _opened(checkpoint, key or _own_key(session.facilities.settings))
                 trusted.require_prefix_of(memory.log)
                 signed = trusted.size
             except CheckFailedError as error:
@@ -56,23 +65,44 @@ def verify(
     return result
 
 
-def checkpoint(session: Session, name: str, path: Path) -> CheckpointReport:
+def sign(session: Session, name: str) -> SignedCheckpoint:
+    """Sign the log's size and root, unless the log is damaged."""
     with session.store.snapshot(session.store.find(name)) as memory:
-        key = signing_key(session.facilities.settings, output=path)
+        key = signing_key(session.facilities.settings)
         require_intact(memory.log)
         tree = Tree(leaves(memory.log, memory.log.size()))
         made = Checkpoint(memory.agent.uuid, tree.size, tree.root())
+    return SignedCheckpoint(made.signed(key), made.size, made.root.hex(), str(key.public))
+
+
+def checkpoint(session: Session, name: str, path: Path) -> CheckpointReport:
+    spare_signing_key(session.facilities.settings, path)
+    signed = sign(session, name)
     with files.created(path) as file:
-        file.write(made.signed(key).encode())
-    return CheckpointReport(str(path), made.size, made.root.hex(), str(key.public))
+        file.write(signed.checkpoint.encode())
+    return CheckpointReport(str(path), signed.events, signed.root, signed.public_key)
 
 
-def signing_key(settings: Settings, output: Path) -> SigningKey:
-    """The key with which to sign `output`. One that the settings name is never made for them."""
+def signing_key(settings: Settings) -> SigningKey:
+    """The home's own is made on first use. One that the settings name must exist."""
     path = key_file(settings)
-    if output.resolve() == path.resolve():
-        raise MinutebookError(f"{output} is the signing key. Write to another file.")
     return SigningKey.load(path) if settings.signing_key else SigningKey.load_or_create(path)
+
+
+def spare_signing_key(settings: Settings, output: Path) -> None:
+    """Refuse to write a file over the key."""
+    if output.resolve() == key_file(settings).resolve():
+        raise MinutebookError(f"{output} is the signing key. Write to another file.")
+
+
+def key_file(settings: Settings) -> Path:
+    return settings.signing_key or settings.home / _KEY_FILE
+
+
+def _opened(checkpoint: Path | str, key: PublicKey) -> Checkpoint:
+    if isinstance(checkpoint, Path):
+        return Checkpoint.read(checkpoint, key)
+    return Checkpoint.parse(checkpoint, key, "The text given")
 
 
 def _own_key(settings: Settings) -> PublicKey:
@@ -82,7 +112,3 @@ def _own_key(settings: Settings) -> PublicKey:
             "Give the public key of the checkpoint's signer with --key."
         )
     return SigningKey.load(path).public
-
-
-def key_file(settings: Settings) -> Path:
-    return settings.signing_key or settings.home / _KEY_FILE

@@ -169,7 +169,8 @@ def test_a_checkpoint_taken_over_http_verifies_and_an_altered_one_does_not(opera
     given = {name: signed[name] for name in ("checkpoint", "public_key")}
     assert post(operator, "/verify", given).json()["signed"] == signed["events"]
     altered = given["checkpoint"].replace(f"\n{signed['events']}\n", "\n1\n")
-    assert not post(operator, "/verify", given | {"checkpoint": altered}).json()["ok"]
+    (problem,) = post(operator, "/verify", given | {"checkpoint": altered}).json()["problems"]
+    assert problem["cause"].startswith("The text given has been altered")  # It names no file.
 
 
 class TestIdempotencyKeys:
