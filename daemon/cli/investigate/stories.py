@@ -46,7 +46,7 @@ def render_story(story: "Story") -> None:
         _render_items(list(admitted_together))
     if others := [item for item in story.items if item not in decisive]:
         say()
-        paragraph(f"Also in force: {', '.join(map(_label, others))}.", indent=0, style="dim")
+        paragraph(f"Also in force: {_listed(others)}.", indent=0, style="dim")
     if not (story.items or story.erased):
         say("It used nothing from memory.")
 
@@ -165,6 +165,14 @@ def _policy_course(story: "Story") -> list[tuple[str, str]]:
 
 def _with_outcome(change: str, outcome: object) -> str:
     return change if outcome == "playing" else f"{change}; {outcome}"
+
+
+def _listed(items: "list[ItemUsed]") -> str:
+    """A population's other rulebooks are only counted."""
+    labels = [_label(item) for item in items if item.kind != "rival"]
+    if rivals := len(items) - len(labels):
+        labels.append(f"{count(rivals, 'item')} of rival rulebooks")
+    return ", ".join(labels)
 
 
 def _label(item: "ItemUsed") -> str:

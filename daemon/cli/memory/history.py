@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _LONGEST_BODY = 160
+_LAST_KINDS = {"executable": 1, "rival": 2}
+"""Code, and then a population's other rulebooks, come after what the agent itself holds."""
 
 
 @app.command()
@@ -86,7 +88,7 @@ def render_snapshot(snapshot: "Snapshot", *, code: bool = False) -> None:
     say(f"Version {snapshot.version}, digest {snapshot.digest[:16]}", "bold")
     if not snapshot.items:
         say("Memory is empty.")
-    for item in sorted(snapshot.items, key=lambda item: item.kind == "executable"):
+    for item in sorted(snapshot.items, key=lambda item: _LAST_KINDS.get(item.kind, 0)):
         say()
         say(" · ".join(filter(None, [f"{item.kind} {item.name}", *_remarks(item)])), "cyan")
         if item.kind != "executable":

@@ -1,16 +1,21 @@
 """The demo, and what an auditor can then do with the agent that it leaves behind."""
 
 import shlex
+from pathlib import Path
 
 import httpx
 import pytest
 
 from minutebook.daemon.environments import DEMO
+from minutebook.ops.embedded import api_servers
+from minutebook.ops.embedded.home import Home
 
 
 @pytest.fixture(scope="module")
 def output(module_cli):
-    return module_cli.text("demo")
+    yield module_cli.text("demo")
+    # The server that it starts would take up the detached runs of other tests.
+    api_servers.stop_all(Home(Path(module_cli("status")["home"])))
 
 
 @pytest.fixture(scope="module")

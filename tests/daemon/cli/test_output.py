@@ -1,4 +1,4 @@
-"""Stored text is printed as text."""
+"""What a person is shown. Stored text is printed as text."""
 
 from tests.support.corridor import CORRIDOR, SOURCE
 
@@ -24,3 +24,11 @@ def test_an_error_quotes_its_input_as_text(cli):
     line = cli.error("run", "shop", "--env", f"gym:{MARKUP}{ESCAPES}")
     assert MARKUP in line
     assert line.isprintable()
+
+
+def test_a_populations_other_rulebooks_are_shown_last_and_only_counted_by_why(cli, name):
+    cli("run", name, "--env", CORRIDOR, "--population", 2, "--max-actions", 4)
+    kinds = [line.split()[0] for line in cli.text("show", name).splitlines() if line[:1].islower()]
+    assert list(dict.fromkeys(kinds)) == ["rule", "executable", "rival"]
+    last = cli("decisions", name)["decisions"][-1]["id"]
+    assert "of rival rulebooks." in " ".join(cli.text("why", name, last).split())

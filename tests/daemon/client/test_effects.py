@@ -71,7 +71,6 @@ def test_an_async_retry_may_reach_a_new_effect_before_a_recorded_one(bot, monkey
 
 
 def test_rivals_whose_concurrent_calls_come_in_another_order_make_one_effect(bot, session):
-
     record = service.open_decision(session, bot.name, service.Opening())
     paid, begun, released = [], threading.Event(), threading.Event()
 

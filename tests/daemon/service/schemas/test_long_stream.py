@@ -65,6 +65,6 @@ def test_a_long_stream(cli, solve, model, name, tmp_path):
     assert retrieved("--at", halfway) == then
     cli("rollback", name, "--to", halfway, "--reason", "to compare")
     assert retrieved() == then
-    assert cli("rebuild", name, "--check")
+    assert cli("rebuild", name, "--check")["ok"]
     for mechanism in mechanisms.keys() - {"audit", "promote"}:
         assert mechanisms[mechanism].get("adopted"), str(mechanisms)
