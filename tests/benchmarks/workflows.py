@@ -17,10 +17,11 @@ from minutebook.projections.rulebook.evidence import chained
 from tests.support.workflows import NOISE, WORKFLOWS
 
 
-def learn(rows, leniency=None):
+def learn(rows, leniency=None, member=1):
     logged = (TransitionLogged(**{"outcome": "playing"} | row) for row in rows)
     episodes = tuple(chained(enumerate(logged)))
-    brief = Brief(Rulebook(), Evidence((), episodes, leniency or Leniency(), logged=True), ())
+    evidence = Evidence((), episodes, leniency or Leniency(), logged=True)
+    brief = Brief(Rulebook(), evidence, (), member=member)
     rules = Inducer().reflect(brief).rules
     return Rulebook(rules, Inducer().compile(rules, brief))
 

@@ -1,6 +1,6 @@
 """How well an executable predicts some transitions, in all and field by field."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from minutebook.memory.rulebook import observations
@@ -12,6 +12,9 @@ from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 from minutebook.memory.sandbox import Sandbox
 
 OUTCOME = "(outcome)"
+
+_Faults = dict[str, str]
+"""The fields that one prediction missed, each "unknown" or "wrong"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +35,7 @@ class Score:
     fields: list[FieldScore]
     ignored: tuple[str, ...]
     consider_ignoring: list[str]
-    """Fields that are unknown in a tenth or more of the transitions otherwise predicted."""
+    """Fields that are unknown in a tenth or more of the transitions."""
     failure: str | None
     """The first thing that went wrong with the code itself."""
 
@@ -40,39 +43,49 @@ class Score:
 def score(
     sandbox: Sandbox, source: str | None, evidence: Evidence, version: int, *, outcomes: bool = True
 ) -> Score:
+    """With `outcomes` false, only the observations are scored."""
     held = trial.hold(sandbox, source, evidence)
-    total, leniency = len(held.matches), evidence.leniency
+    total = len(held.matches)
+    missed = [faults for miss in held.misses if (faults := _faults(miss, outcomes=outcomes))]
+    wrong = sum("wrong" in faults.values() for faults in missed)
+    return Score(
+        version=version,
+        transitions=total,
+        exact=total - len(missed),
+        unknown=len(missed) - wrong,
+        wrong=wrong,
+        fields=_by_field(evidence, missed, total),
+        ignored=evidence.leniency.ignored,
+        consider_ignoring=_often_unknown(missed, total),
+        failure=held.failure,
+    )
+
+
+def _by_field(evidence: Evidence, missed: list[_Faults], total: int) -> list[FieldScore]:
+    """A fault in a field is one in every field inside it."""
     names = {
         field_name(path)
         for transition in evidence.transitions()
-        for path, _ in observations.leaves(leniency.stripped(transition.after))
+        for path, _ in observations.leaves(evidence.leniency.stripped(transition.after))
     }
-    tally: Counter[tuple[str, str]] = Counter()
-    matches: Counter[str] = Counter()
-    noise: Counter[str] = Counter()
-    for miss in held.misses:
-        faults = _faults(miss, outcomes=outcomes)
-        if faults:
-            matches["wrong" if "wrong" in faults.values() else "unknown"] += 1
-        noise.update(name for name, fault in faults.items() if fault == "unknown")
+    tallies: defaultdict[str, Counter[str]] = defaultdict(Counter, {n: Counter() for n in names})
+    for faults in missed:
         for outer, fault in faults.items():
             inside = [name for name in names if not outer or f"{name}.".startswith(f"{outer}.")]
-            tally.update((name, fault) for name in inside or [outer])
-    fields = [
-        FieldScore(name, total - unknown - wrong, unknown, wrong)
-        for name in sorted(names | {name for name, _ in tally})
-        for unknown, wrong in [(tally[name, "unknown"], tally[name, "wrong"])]
+            for name in inside or [outer]:
+                tallies[name][fault] += 1
+    return [
+        FieldScore(name, total - tally.total(), tally["unknown"], tally["wrong"])
+        for name, tally in sorted(tallies.items())
     ]
-    often = sorted(
-        n for n, times in noise.items() if n not in ("", OUTCOME) and times >= total / 10
-    )
-    return Score(
-        *(version, total, total - matches.total(), matches["unknown"], matches["wrong"]),
-        *(fields, leniency.ignored, often, held.failure),
-    )
 
 
-def _faults(miss: Miss, *, outcomes: bool) -> dict[str, str]:
+def _often_unknown(missed: list[_Faults], total: int) -> list[str]:
+    times = Counter(name for faults in missed for name in faults if faults[name] == "unknown")
+    return sorted(name for name in times.keys() - {"", OUTCOME} if times[name] >= total / 10)
+
+
+def _faults(miss: Miss, *, outcomes: bool) -> _Faults:
     pairs = [
         (field_name(difference.path), difference.old)
         for difference in observations.differences(miss.observation, miss.transition.after)

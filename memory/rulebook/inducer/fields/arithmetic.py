@@ -15,6 +15,8 @@ from minutebook.memory.rulebook.inducer.fields.terms import OPERATORS, Term, con
 
 MOST_OPERANDS = 18
 _SCREENED_ROWS = 20
+_MOST_FACTORS = 8
+"""Of the operands whose products may be scaled by a rate from a table."""
 _KEPT = 5
 _EXACT = 1e-6
 _ARRAY: dict[str, Callable[[Floats, Floats], Floats]] = {
@@ -94,8 +96,14 @@ class Frame(NamedTuple):
             yield Frame((*self.steps, ("-", bank.terms[i])), values - self.rest, bits)
 
 
+Guess = tuple[float, Frame, Term]
+"""The bits that it saves, and the term that fills a frame."""
+
+
 @dataclass(frozen=True)
 class Search:
+    """A search for the formula of one field. A `deep` one tries the costlier shapes."""
+
     operands: Sequence[Column]
     own: Sequence[Term]
     """The terms for the field's own old value."""
@@ -143,7 +151,7 @@ class Search:
             if gains[index] > 0:
                 yield gains[index], index
 
-    def _plain(self, frames: list[Frame], bank: Bank) -> list["Guess"]:
+    def _plain(self, frames: list[Frame], bank: Bank) -> list[Guess]:
         return [
             (gain, frame, bank.terms[i])
             for frame in frames
@@ -151,13 +159,13 @@ class Search:
             for gain, i in self._best(hits, bank.bits + frame.bits)
         ]
 
-    def _products(self, frames: list[Frame], ones: Bank, bank: Bank) -> Iterator["Guess"]:
+    def _products(self, frames: list[Frame], ones: Bank, bank: Bank) -> Iterator[Guess]:
         for frame, (term, values, bits) in itertools.product(frames, zip(*ones, strict=True)):
             hits = self._hits(values * bank.values, frame.rest)
             for gain, i in self._best(hits, bank.bits + frame.bits + bits + 2):
                 yield gain, frame, ("*", term, bank.terms[i])
 
-    def _shifted(self, frames: list[Frame], bank: Bank) -> list["Guess"]:
+    def _shifted(self, frames: list[Frame], bank: Bank) -> list[Guess]:
         found: list[Guess] = []
         bank = _with_constant(bank, 0)
         for frame in frames:
@@ -166,7 +174,7 @@ class Search:
                 found.append((gain, frame, _plus(bank.terms[i], number(shifts[i]))))
         return found
 
-    def _scaled(self, frames: list[Frame], bank: Bank) -> list["Guess"]:
+    def _scaled(self, frames: list[Frame], bank: Bank) -> list[Guess]:
         found: list[Guess] = []
         for frame in frames:
             scales, hits = self._scales(bank.values, frame.rest)
@@ -174,7 +182,7 @@ class Search:
                 found.append((gain, frame, _times(bank.terms[i], scales[i])))
         return found
 
-    def _lines(self, frames: list[Frame], bank: Bank) -> list["Guess"]:
+    def _lines(self, frames: list[Frame], bank: Bank) -> list[Guess]:
         """A multiple of one operand, plus a constant."""
         found: list[Guess] = []
         for frame, digits in itertools.product(frames, (2, 4)):
@@ -192,10 +200,12 @@ class Search:
                 )
         return found
 
-    def _tables(self, everywhere: Bank, rows: Sequence[int]) -> Iterator["Guess"]:
+    def _tables(self, everywhere: Bank, rows: Sequence[int]) -> Iterator[Guess]:
         """An amount, or a rate, that depends on a category."""
         ones, share = everywhere.at(rows), min(1.0, _SCREENED_ROWS / len(rows))
-        few = Bank(*(part[:8] for part in ones))  # type: ignore[arg-type]
+        few = Bank(
+            ones.terms[:_MOST_FACTORS], ones.values[:_MOST_FACTORS], ones.bits[:_MOST_FACTORS]
+        )
         fits = {
             "+": (self._shifts, _with_constant(ones, 0)),
             "*": (self._scales, joined(ones, pairs(few, ["*"]))),
@@ -253,9 +263,6 @@ class Search:
     @cached_property
     def _fractional(self) -> set[Term]:
         return {column.term for column in self.operands if column.holding(float)}
-
-
-Guess = tuple[float, Frame, Term]
 
 
 def _likeliest(tried: Floats, hits: Floats) -> tuple[Floats, Floats]:

@@ -38,6 +38,8 @@ class Chain(NamedTuple):
 
 
 class _Found(NamedTuple):
+    """A guard, with the rows in which it holds."""
+
     merit: float
     bits: float
     guard: Guard
@@ -46,6 +48,8 @@ class _Found(NamedTuple):
 
 @dataclass
 class Chooser:
+    """The search for one slot's chain. `size` counts rows, and the first effect is to keep."""
+
     size: int
     effects: list[Effect]
     conditions: Sequence[Conditions]
@@ -127,10 +131,7 @@ class Chooser:
                 for found, finished in self._narrowed(start, wanted, wrong, budget):
                     if finished:
                         done.append(found)
-                    elif (
-                        found.merit
-                        > narrower.get(found.rows, found._replace(merit=-math.inf)).merit
-                    ):
+                    elif found.rows not in narrower or found.merit > narrower[found.rows].merit:
                         narrower[found.rows] = found
             whole = [found.bits for found in done if found.rows & wanted == wanted]
             budget = min([budget, *whole])
@@ -153,6 +154,7 @@ class Chooser:
             closed = bits + strays * _EXCEPTION_BITS
             allowed = (strays <= self._strays) & (closed < budget)
             gained = taken * (surprise - np.log2(1 + strays / taken)) - bits
+            # The best finished guard, the widest without a stray, and a few to narrow further.
             rankings = (
                 (np.where(allowed, taken * surprise - closed, -np.inf), closed, 1),
                 (np.where(allowed & (strays == 0), taken - closed / 1000, -np.inf), closed, 1),

@@ -18,12 +18,11 @@ search_outline, search_experiments = world.outline, world.experiments
 
 
 def write(data: Mapping[str, Json]) -> str | None:
-    # One item may speak for the like rules of several actions.
     rules = [
-        (n, Rule.of(r))
-        for n, one in data.items()
-        for r in one.get("rules", [one])
-        if "branches" in r
+        (name, Rule.of(rule))
+        for name, one in data.items()
+        for rule in one.get("rules", [one])  # One item may hold the like rules of several actions.
+        if "branches" in rule
     ]
     if not rules:
         return None

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.fields import arithmetic, terms
 from minutebook.memory.rulebook.inducer.fields.arithmetic import Bank, number, significant
 from minutebook.memory.rulebook.inducer.fields.sheet import (
@@ -33,6 +34,8 @@ _MOST_THRESHOLDS, _MOST_THRESHOLDS_OF_SUMS = 200, 40
 
 
 class Block(NamedTuple):
+    """Tests of one shape: for each, the rows in which it holds and what it costs."""
+
     truth: NDArray[np.bool_]
     bits: Floats
     guard: Callable[[int], Guard]
@@ -77,6 +80,7 @@ class Conditions:
 
 
 def basic(sheet: Sheet, columns: Sequence[Column]) -> Iterator[Block]:
+    """Tests of the columns, and of sums and products of the cheapest."""
     numeric = [column for column in columns if column.is_numeric]
     ones = arithmetic.singles(numeric, len(sheet))
     few = arithmetic.singles(numeric[:_MOST_IN_SUMS], len(sheet))
@@ -117,6 +121,7 @@ def listed(sheet: Sheet, tests: Iterable[tuple[Term, float]]) -> Block:
 
 
 def whole(sheet: Sheet, guards: Sequence[Guard], bits: float) -> Block:
+    """Guards that are already known, each at one price."""
     truth = [
         [all(value is True for value in row) for row in zip(*map(sheet.values, guard), strict=True)]
         for guard in guards
@@ -166,16 +171,7 @@ def _about_contents(column: Column) -> Iterator[tuple[Term, float]]:
 
 def _between(some: Sequence[Column], others: Sequence[Column]) -> Iterator[tuple[Term, float]]:
     """Equalities, orderings of text such as dates, and membership."""
-    contents = {
-        column: {
-            x
-            for value in column.values
-            if isinstance(value, list | dict)
-            for x in value
-            if is_label(x)
-        }
-        for column in (*some, *others)
-    }
+    contents = {column: _contents(column) for column in others}
     for one, other in itertools.product(some, others):
         bits = one.bits + other.bits + 1
         if one.term == other.term or not one.labels:
@@ -188,6 +184,12 @@ def _between(some: Sequence[Column], others: Sequence[Column]) -> Iterator[tuple
             yield ("in", one.term, other.term), bits - 1
         elif one.is_numeric and set(map(str, one.labels)) & contents[other]:
             yield ("in", ("str", one.term), other.term), bits - 1
+
+
+def _contents(column: Column) -> set[Json]:
+    """The labels that are items of its lists, or keys of its objects."""
+    collections = *column.holding(list), *column.holding(dict)
+    return {item for collection in collections for item in collection if is_label(item)}
 
 
 def _is_dated(column: Column) -> bool:

@@ -34,9 +34,11 @@ from minutebook.memory.rulebook.inducer.fields.terms import (
 
 _MOST_EFFECTS = 8
 _MOST_KEYS = 6
-_LABEL_BITS = 10.0
+_LABEL_BITS, _COMPOSITE_BITS = 10.0, 30.0
+"""What an unexplained word costs, and an unexplained list or object."""
 _MOST_PLACES = 9
 _LONG_BITS = 20.0
+"""A term longer than this may be several short ones in disguise."""
 _NOISE = 0.75
 """If more than this share of a slot's changes is unexplained, all of them are."""
 
@@ -48,11 +50,8 @@ class Effect(NamedTuple):
     bits: float
 
 
-def members(rows: int) -> list[int]:
-    return [row for row in range(rows.bit_length()) if rows >> row & 1]
-
-
 def unexplained(effects: Iterable[Effect], rows: int) -> int:
+    """Those of the rows in which none of the effects is right."""
     for effect in effects:
         rows &= ~effect.rows
     return rows
@@ -60,6 +59,8 @@ def unexplained(effects: Iterable[Effect], rows: int) -> int:
 
 @dataclass(frozen=True)
 class Finder:
+    """Proposes terms for one slot, and keeps those that explain more than they cost."""
+
     sheet: Sheet
     columns: Sequence[Column]
     slot: Slot
@@ -86,7 +87,9 @@ class Finder:
         for _ in range(2):
             found += self._clamps(found, changed)
         # A shorter term may fit the changes, where constants fit the rows that stay the same too.
-        values = Counter(constant(v) for v in self._written(members(changed)) if self._is_word(v))
+        values = Counter(
+            constant(v) for v in self._written(_numbers_of(changed)) if self._is_word(v)
+        )
         if len(values) <= _MOST_EFFECTS:
             found += map(self._effect, values)
         return list({effect.term: effect for effect in [keep, *found]}.values())
@@ -103,7 +106,7 @@ class Finder:
             explained = (effect.rows & left).bit_count()
             return round(explained * self._value_bits - effect.bits, 6), effect.rows.bit_count()
 
-        rows = members(left)
+        rows = _numbers_of(left)
         tried = self._tried([*self._simple(rows), *self._numeric(rows, deep=False)])
         if deep and not any(effect.rows & left == left for effect in tried):
             tried += self._tried([*self._composite(rows), *self._numeric(rows, deep=True)])
@@ -125,9 +128,8 @@ class Finder:
         """About how surprising one value is, if nothing explains it."""
         numbers = [value for value in self.slot.new if is_number(value)]
         if not numbers:
-            return _LABEL_BITS * (
-                3 if any(isinstance(v, list | dict) for v in self.slot.new) else 1
-            )
+            is_composite = any(isinstance(value, list | dict) for value in self.slot.new)
+            return _COMPOSITE_BITS if is_composite else _LABEL_BITS
         spread = (max(numbers) - min(numbers)) * 10 ** min(_places(numbers), 2)
         return min(16.0, max(7.5, math.log2(1 + spread)))
 
@@ -165,10 +167,16 @@ class Finder:
         numeric = sorted((c for c in self.columns if c.is_numeric), key=lambda c: c.term not in own)
         target = Column(place, self.slot.new, 0.0).numbers
         places = _places([self.slot.new[row] for row in rows])
-        yield from Search(
-            *(numeric[:MOST_OPERANDS], own, self._keys, target),
-            *(places, self.slot.tolerance, self._value_bits),
-        ).guesses(rows, deep=deep)
+        search = Search(
+            operands=numeric[:MOST_OPERANDS],
+            own=own,
+            keys=self._keys,
+            target=target,
+            places=places,
+            tolerance=self.slot.tolerance,
+            value_bits=self._value_bits,
+        )
+        yield from search.guesses(rows, deep=deep)
 
     @cached_property
     def _keys(self) -> list[Column]:
@@ -260,12 +268,9 @@ class Finder:
         for key in self.slot.new[rows[0]]:
             values = {row: self.slot.new[row].get(key, ABSENT) for row in rows}
             finder, wanted = self._part(values, (*self.slot.path, key))
-            best = finder._best(wanted)
-            sure = best is not None and best.term != DROP
-            sure = (
-                sure and best is not None and (wanted & ~best.rows).bit_count() <= len(rows) // 20
-            )
-            fields.append(("field", constant(key), best.term if best and sure else UNSURE))
+            best = finder._best(wanted) or Effect(UNSURE, wanted, 0.0)
+            is_sure = best.term != DROP and (wanted & ~best.rows).bit_count() <= len(rows) // 20
+            fields.append(("field", constant(key), best.term if is_sure else UNSURE))
         yield "record", *fields
 
     def _lists(self, rows: list[int]) -> Iterator[Term]:
@@ -315,6 +320,10 @@ class Finder:
                 tried = self._tried((name, one.term, other.term) for name in ("min", "max"))
                 clamps += [effect for effect in tried if effect.rows & both == both]
         return [clamp for clamp in clamps if clamp not in found][:3]
+
+
+def _numbers_of(rows: int) -> list[int]:
+    return [row for row in range(rows.bit_length()) if rows >> row & 1]
 
 
 def _follows(old: list[Json], new: list[Json]) -> bool:

@@ -68,24 +68,29 @@ class Rule:
 
 
 def grouped(action: Json, chains: Iterable[tuple[Term, tuple[Branch, ...]]]) -> list[Rule]:
+    """One action's rules, in the order in which they run, from a chain for each place."""
     rules: list[Rule] = []
     for place, branches in chains:
-        guards = [branch.guard for branch in branches]
-        read = {
-            part for branch in branches for part in terms.parts(("", *branch.guard, branch.effect))
-        }
-        needed = [
-            r.order for r in rules if NEW in read and read & set(map(terms.renewed, r.places))
-        ]
-        unsure = any(branch.effect == UNSURE for branch in branches)
-        for rule in rules[max(needed, default=0) :] if place != OUTCOME else ():
-            if guards == [guard for guard, _ in rule.branches] and (
-                guards[1:] or unsure == bool(rule.unsure)
-            ):
-                rule.places.append(place)
-                for (_, effects), branch in zip(rule.branches, branches, strict=True):
-                    effects.append(branch.effect)
-                break
+        if place != OUTCOME and (rule := _to_join(rules, branches)):
+            rule.places.append(place)
+            for (_, effects), branch in zip(rule.branches, branches, strict=True):
+                effects.append(branch.effect)
         else:
             rules.append(Rule(action, len(rules), [place], [(g, [e]) for g, e in branches]))
     return rules or [Rule(action, 0, [], [((), [])])]
+
+
+def _to_join(rules: list[Rule], branches: tuple[Branch, ...]) -> Rule | None:
+    """The first rule with the same guards that runs no sooner than those whose results it reads.
+
+    Where there is no guard, what is unknown is kept apart from what is known.
+    """
+    guards = [branch.guard for branch in branches]
+    read = {part for b in branches for part in terms.within((*b.guard, b.effect))}
+    needed = [r.order for r in rules if NEW in read and read & set(map(terms.renewed, r.places))]
+    is_unsure = any(branch.effect == UNSURE for branch in branches)
+    for rule in rules[max(needed, default=0) :]:
+        is_alike = len(guards) > 1 or is_unsure == bool(rule.unsure)
+        if is_alike and guards == [guard for guard, _ in rule.branches]:
+            return rule
+    return None

@@ -55,9 +55,11 @@ class Study:
             self.findings.append(self._find(slot, effects))
 
     def noise(self) -> list[Term]:
+        """The places of which nothing can be said."""
         return [f.slot.place for f in self.findings if f.chain.branches == (Branch((), UNSURE),)]
 
     def tests(self) -> Iterator[Term]:
+        """Those that its guards make, and that another action could make too."""
         for guard in _guards(self.findings):
             yield from (test for test in guard if terms.NEW not in terms.parts(test))
 
@@ -68,7 +70,7 @@ class Study:
         for index, finding in enumerate(self.findings):
             if finding.chain.branches[1:]:
                 earlier, later = self.findings[:index], self.findings[index + 1 :]
-                free = [g for g in _guards(later) if terms.NEW not in terms.parts(("", *g))]
+                free = [g for g in _guards(later) if terms.NEW not in terms.within(g)]
                 shared = self._shared([*_guards(earlier), *free], known)
                 finding.chain = self._chooser(finding.effects, finding.own, shared).shortest(
                     finding.chain
@@ -84,11 +86,13 @@ class Study:
             fails = any(terms.attempt(test, scope) is ABSENT for scope in reached)
             return ("maybe", test) if fails else test
 
-        return tuple(
-            Branch(tuple(marked(guard[:i], test) for i, test in enumerate(guard)), effect)
-            for unordered, effect in finding.chain.branches
-            for guard in [sorted_guard(unordered)]
-        )
+        branches = []
+        for unordered, effect in finding.chain.branches:
+            guard = _sorted_guard(unordered)
+            branches.append(
+                Branch(tuple(marked(guard[:i], t) for i, t in enumerate(guard)), effect)
+            )
+        return tuple(branches)
 
     def _difficulty(self, slot: Slot, effects: list[Effect]) -> tuple[object, ...]:
         """Flags and labels tend to follow from numbers, and long formulas from short ones."""
@@ -102,7 +106,7 @@ class Study:
         sure = [
             f.slot
             for f in self.findings
-            if UNSURE not in terms.parts(("", *(b.effect for b in f.chain.branches)))
+            if UNSURE not in terms.within(branch.effect for branch in f.chain.branches)
         ]
         new = [sheet.column(terms.renewed(s.place), _NEW_VALUE_BITS) for s in sure]
         if new and (sum(e.bits for e in effects) > _PLAIN_BITS or _unexplained(sheet, effects)):
@@ -134,7 +138,7 @@ class Study:
         return Chooser(len(self._sheet), effects, (*more, self._basic))
 
 
-def sorted_guard(guard: Guard) -> Guard:
+def _sorted_guard(guard: Guard) -> Guard:
     """Memberships and equalities first: they read best so, and shield the tests after them."""
     rank = {"in": 0, "not in": 0, "==": 1, "!=": 1}
     return tuple(sorted(dict.fromkeys(guard), key=lambda test: (rank.get(test[0], 2), str(test))))

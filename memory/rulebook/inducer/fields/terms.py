@@ -8,7 +8,7 @@ A term is a tuple of an operator's name and further terms. Its leaves are consta
 import json
 import math
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -159,6 +159,12 @@ def parts(term: Term) -> Iterator[Term]:
     if term[0] != "const":
         for part in term[1:]:
             yield from parts(part)
+
+
+def within(several: Iterable[Term]) -> Iterator[Term]:
+    """The parts of each."""
+    for term in several:
+        yield from parts(term)
 
 
 def renewed(place: Term) -> Term:
