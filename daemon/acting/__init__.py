@@ -1,1 +1,1 @@
-"""An agent acting in an environment."""
+"""An agent acting in an environment. Start with `loop`."""

@@ -1,4 +1,4 @@
-"""The loop's side of learning: when to ask the workers, and whether to wait for them."""
+"""The loop's dealings with the workers: when to ask for lessons and meetings, and waiting."""
 
 import logging
 from collections import Counter
@@ -60,12 +60,15 @@ class Learner:
         self._publisher = session.facilities.summon_workers(agent)
         self._members = range(1, terms.population + 1)
         self._patience = patience
-        self._sparing = bulky and terms.model is None
+        self._asks_seldom = bulky and terms.model is None
         self._due_in: int | None = None
         """How many more actions the counterexamples in hand may wait."""
         self._asked: tuple[Hashable, set[int | None]] | None = None
+        """The sort of miss last asked about, and the executables that were then in force."""
         self._unasked: Record[CounterexampleFound] | None = None
+        """The latest counterexample, if no lesson has been asked for since."""
         self._at_fault: set[int] = set()
+        """The members that have missed since the last lesson."""
         self._backoff = _Backoff()
         self._out_of_budget = False
         with session.store.reading(agent) as memory:
@@ -92,7 +95,7 @@ class Learner:
             self._due_in = self._patience if self._due_in is None else self._due_in
         if self._unasked is None or self._due_in is None:
             return
-        if self._sparing:
+        if self._asks_seldom:
             if won or self._unasked.position >= 2 * self._last_asked:
                 self._ask(tx, self._unasked)
             return

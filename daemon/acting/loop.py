@@ -1,5 +1,6 @@
 """The agent loop: decide and predict, commit, act, observe, and learn from a miss."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -25,6 +26,12 @@ from minutebook.workers.spans import traced
 
 _LONGEST_EPISODE = 10_000
 """For worlds that set no limit of their own."""
+_MISSHAPEN = (
+    "The strategy %r is taken as advice, and is not run. To have it run, end its text with a "
+    "```python block, and use Unix line ends."
+)
+
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,7 +168,11 @@ class Loop:
         self._declared = declarations.in_force(memory.log)
         if (version := memory.version()) != self._version:
             self._version = version
+            known = self._repertoire.misshapen
             self._repertoire = workspaces.repertoire(memory, version, self.run)
+            for name in self._repertoire.misshapen:
+                if name not in known:
+                    _logger.warning(_MISSHAPEN, name)
             members = range(1, self.run.population + 1)
             self._rule_keys = [rulebooks.at(memory, version, member).keys for member in members]
 

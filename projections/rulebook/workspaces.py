@@ -23,6 +23,8 @@ class Repertoire:
     """As the policy takes them."""
     used: tuple[int, ...] = ()
     erased: bool = False
+    misshapen: tuple[str, ...] = ()
+    """The names of the strategies whose code cannot be found."""
 
 
 def repertoire(memory: Memory, version: int, run: RunStarted) -> Repertoire:
@@ -37,6 +39,7 @@ def repertoire(memory: Memory, version: int, run: RunStarted) -> Repertoire:
         sources[0] if alone else {"executables": sources, "strategies": programs},
         tuple(revision.position for revision in (*found.values(), *strategies)),
         erased=len(found) < len(held),
+        misshapen=tuple(s.item.name for s in strategies if workspace.is_misshapen(s.item)),
     )
 
 

@@ -71,6 +71,7 @@ class Team:
     def _convene(
         self, budget: int, streak: int, *, refuted: bool
     ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return the meeting's agenda, and the ruling that the leader's rule makes on it."""
         population = self._population
         motions, mode = self._followed(), "plan"
         # A search is dear, and strategies are written for where it would fail.
@@ -83,6 +84,8 @@ class Team:
             mode, closed = "plan", True
             chosen = min(wins, key=lambda n: len(motions[n]["actions"]))
             reason = "It is the shortest motion that the executable in force predicts to win."
+        elif mode == "control":
+            closed, reason = True, "The executable has a controller, which acts on what it sees."
         elif refuted:
             reason = "The executable's last miss stands unanswered, so the search's choice stands."
         elif mode == "guess" and streak >= SETTLED:
@@ -102,11 +105,12 @@ class Team:
 
     def _searched(self, planned: dict[str, Any]) -> dict[str, Any]:
         tracker, offered = self._population.tracker(1), self._population.actions
-        role = INDUCTIVE if planned["mode"] in ("plan", "guess") else TRANSDUCTIVE
+        role = INDUCTIVE if planned["mode"] in ("plan", "guess", "control") else TRANSDUCTIVE
         is_rivals = planned["member"] > 1 and planned["mode"] != "dispute"
         whose = f"From rulebook {planned['member']}: " if is_rivals else ""
         motion = {"role": role, "origin": "search", "reason": whose + planned["reason"]}
-        return motion | rehearsal.forecast(tracker, offered, [planned["action"], *planned["plan"]])
+        rest = [] if planned["mode"] == "control" else planned["plan"]  # It looks again each step.
+        return motion | rehearsal.forecast(tracker, offered, [planned["action"], *rest])
 
     def _followed(self) -> list[dict[str, Any]]:
         tracker, offered = self._population.tracker(1), self._population.actions

@@ -95,6 +95,11 @@ def strategy(named: Named, code: str, role: str) -> Item:
     return Item(STRATEGY, named.name, text, {"role": role})
 
 
+def is_misshapen(item: Item) -> bool:
+    """Whether a strategy seems meant to have code, and has none that `programs` can find."""
+    return "def plan(" in item.text and not _CODE.search(item.text)
+
+
 def programs(strategies: Iterable[Item]) -> dict[str, str]:
     """The code of each strategy, by name. One with none is only advice."""
     return {item.name: found[1] for item in strategies if (found := _CODE.search(item.text))}

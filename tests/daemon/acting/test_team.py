@@ -10,7 +10,7 @@ from minutebook.events.types.learning import ModelCalled, ReflectionMade, Verdic
 from minutebook.events.types.meetings import MeetingCalled, MeetingHeld
 from minutebook.memory.rulebook.team import workspace
 from tests.support.api import serving
-from tests.support.corridor import CORRIDOR, LEFT, RIGHT
+from tests.support.corridor import CORRIDOR, LEFT, RIGHT, SOURCE
 from tests.support.lessons import RULES, judged, knows_the_corridor
 
 RECORDING = Path(__file__).parents[2] / "recordings" / "team"
@@ -194,6 +194,22 @@ def test_after_an_epoch_the_roles_are_told_what_is_untested_there(run, cli, pupi
         model.default(purpose, says(reason="I have nothing to add."))
     run("--max-actions", 1)
     assert "set aside: moving, old-idea, winning." in model.requests[0].text
+
+
+def test_a_person_s_strategy_is_run_or_else_warned_of(run, cli, pupil, name, caplog):
+    pupil.believes(SOURCE)
+    text = f"Go on.\n\n```python\n{STRATEGY}```"
+    cli("remember", name, "onwards", text, "--kind", "strategy")
+    cli("remember", name, "untidy", f"{text}\nThat is all.", "--kind", "strategy")
+    run("--frozen", model="none")
+    assert [motion.strategy for motion in pupil.events(MeetingCalled)[0].motions] == ["onwards"]
+    assert caplog.text.count("'untidy' is taken as advice") == 1
+
+
+def test_a_controller_is_not_held_to_a_batch(run, pupil):
+    pupil.believes(SOURCE + "\ncontrol_worth, control_horizon = float, lambda at: 3\n")
+    run("--frozen", model="none")
+    assert [called.motions[0].actions for called in pupil.events(MeetingCalled)] == [(RIGHT,)] * 4
 
 
 def test_with_no_model_the_inducer_and_the_searches_play_the_roles(run, cli, name):
