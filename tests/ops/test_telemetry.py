@@ -5,12 +5,10 @@ import socket
 import subprocess
 import sys
 import textwrap
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from tests.support.collector import collecting
 
 ENDPOINT = "OTEL_EXPORTER_OTLP_ENDPOINT"
 PRELUDE = """
@@ -26,36 +24,8 @@ configure("tested")
 """
 
 
-class Collect(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.paths.append(self.path)
-        if self.server.stalls:
-            self.server.closing.wait()
-            return
-        for batch in ExportTraceServiceRequest.FromString(body).resource_spans:
-            resource = {item.key: item.value.string_value for item in batch.resource.attributes}
-            self.server.services.add(resource["service.name"])
-            self.server.spans += [span.name for scope in batch.scope_spans for span in scope.spans]
-        self.send_response(200)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def collecting(*, stalls=False):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Collect) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        server.paths, server.spans, server.services = [], [], set()
-        server.stalls, server.closing = stalls, threading.Event()
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield server
-        finally:
-            server.closing.set()
-            server.shutdown()
+def names(collector):
+    return [span.name for span in collector.spans]
 
 
 def stderr_of(code, **variables):
@@ -74,7 +44,7 @@ def stderr_of(code, **variables):
 def test_spans_are_exported_once_and_at_exit():
     with collecting() as collector:
         assert stderr_of("configure('again'); span('a')", **{ENDPOINT: collector.url}) == ""
-    assert (collector.spans, collector.services) == (["a"], {"tested"})
+    assert (names(collector), collector.services) == (["a"], {"tested"})
     assert collector.paths == ["/v1/traces"]
 
 
@@ -96,7 +66,7 @@ def test_each_job_goes_where_its_environment_says():
             job("c", {ENDPOINT}="{first.url}")
         """
         assert stderr_of(code) == ""
-    assert (first.spans, second.spans, second.paths) == (["a", "c"], ["b"], ["/spans"])
+    assert (names(first), names(second), second.paths) == (["a", "c"], ["b"], ["/spans"])
 
 
 def test_a_disabled_sdk_exports_nothing_but_still_makes_trace_ids():
@@ -114,7 +84,7 @@ def test_a_forked_child_exports_its_own_spans_only():
     """
     with collecting() as collector:
         stderr_of(code, **{ENDPOINT: collector.url})
-    assert sorted(collector.spans) == ["child", "pending", "sent"]
+    assert sorted(names(collector)) == ["child", "pending", "sent"]
 
 
 def test_a_stalled_collector_is_tried_once_and_warned_of_once():

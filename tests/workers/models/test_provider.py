@@ -14,19 +14,19 @@ from tests.support.scripted_model import Answer, ScriptedModel
 REQUEST = Request("reflect", (Message("system", "Be brief."), Message("user", "Half: \ud83d")))
 
 
-def ask(server, *replies, name=None, timeout=30):
-    server.script("reflect", *replies)
-    return open_model(name or server.name, timeout=timeout).complete(REQUEST)
+def ask(model, *replies, name=None, timeout=30):
+    model.script("reflect", *replies)
+    return open_model(name or model.name, timeout=timeout).complete(REQUEST)
 
 
-def test_a_call_carries_its_purpose_and_counts_tokens(server):
-    assert ask(server, Answer("Yes.", tokens=(7, 2))) == Reply("Yes.", "stop", 7, 2, cost=None)
-    [call] = server.requests
+def test_a_call_carries_its_purpose_and_counts_tokens(model):
+    assert ask(model, Answer("Yes.", tokens=(7, 2))) == Reply("Yes.", "stop", 7, 2, cost=None)
+    [call] = model.requests
     assert (call.purpose, call.text) == ("reflect", "Be brief.\n\nHalf: \\ud83d")
 
 
-def test_a_priced_model_costs_by_the_token(server):
-    costs = [ask(server, Answer("Yes.", tokens=(n, n)), name="openai/gpt-4o").cost for n in (9, 18)]
+def test_a_priced_model_costs_by_the_token(model):
+    costs = [ask(model, Answer("Yes.", tokens=(n, n)), name="openai/gpt-4o").cost for n in (9, 18)]
     assert costs[0] > 0
     assert costs[1] == pytest.approx(2 * costs[0])
 
@@ -42,8 +42,8 @@ def test_a_priced_model_costs_by_the_token(server):
         (Answer('{"a":"<think>b</think>"}'), '{"a":"<think>b</think>"}', "stop"),
     ],
 )
-def test_the_reply_is_kept_as_it_came(server, answer, text, finish):
-    reply = ask(server, answer)
+def test_the_reply_is_kept_as_it_came(model, answer, text, finish):
+    reply = ask(model, answer)
     assert (reply.text, reply.finish) == (text, finish)
 
 
@@ -51,37 +51,37 @@ def test_the_reply_is_kept_as_it_came(server, answer, text, finish):
     ("status", "transient"),
     [(400, False), (401, False), (404, False), (429, True), (500, True), (503, True)],
 )
-def test_an_http_error_is_one_try_and_one_line(server, capfd, status, transient):
+def test_an_http_error_is_one_try_and_one_line(model, capfd, status, transient):
     with pytest.raises(ModelError, match="no can do") as caught:
-        ask(server, Answer("no\ncan do", status=status))
+        ask(model, Answer("no\ncan do", status=status))
     assert caught.value.transient == transient
-    assert len(server.requests) == 1
+    assert len(model.requests) == 1
     assert capfd.readouterr().out == ""
 
 
-def test_a_slow_server_times_out(server):
+def test_a_slow_server_times_out(model):
     with pytest.raises(ModelError, match=r"within 0\.3 seconds") as caught:
-        ask(server, Answer("Late.", delay=60), timeout=0.3)
+        ask(model, Answer("Late.", delay=60), timeout=0.3)
     assert caught.value.transient
 
 
-def test_keys_and_addresses_are_read_at_each_call(server, monkeypatch):
-    model = open_model(server.name, timeout=30)
-    server.default("reflect", "First.")
-    assert model.complete(REQUEST).text == "First."
+def test_keys_and_addresses_are_read_at_each_call(model, monkeypatch):
+    opened = open_model(model.name, timeout=30)
+    model.default("reflect", "First.")
+    assert opened.complete(REQUEST).text == "First."
     with ScriptedModel() as other:
         other.default("reflect", lambda call: call.headers["authorization"])
         for name, value in (other.environment | {"OPENAI_API_KEY": "sk-second"}).items():
             monkeypatch.setenv(name, value)
-        assert model.complete(REQUEST).text == "Bearer sk-second"
+        assert opened.complete(REQUEST).text == "Bearer sk-second"
 
 
-def test_retries_back_off_and_wait_as_long_as_asked(server):
+def test_retries_back_off_and_wait_as_long_as_asked(model):
     busy = Answer(status=503)
-    server.script("reflect", busy, Answer(status=429, headers={"Retry-After": 40}), busy, "Yes.")
+    model.script("reflect", busy, Answer(status=429, headers={"Retry-After": 40}), busy, "Yes.")
     waits = []
-    model = Retrying(open_model(server.name, timeout=30), 4, sleep=waits.append)
-    assert model.complete(REQUEST).text == "Yes."
+    opened = Retrying(open_model(model.name, timeout=30), 4, sleep=waits.append)
+    assert opened.complete(REQUEST).text == "Yes."
     assert [int(wait) for wait in waits] == [1, 40, 4]
 
 
@@ -93,11 +93,11 @@ def test_retries_back_off_and_wait_as_long_as_asked(server):
         (Answer(status=429, headers={"Retry-After": formatdate(time.time() + 86400)}), 1),
     ],
 )
-def test_retries_end(server, answer, tries):
-    server.default("reflect", answer)
+def test_retries_end(model, answer, tries):
+    model.default("reflect", answer)
     with pytest.raises(ModelError):
-        Retrying(open_model(server.name, timeout=30), 3, sleep=lambda _: None).complete(REQUEST)
-    assert len(server.requests) == tries
+        Retrying(open_model(model.name, timeout=30), 3, sleep=lambda _: None).complete(REQUEST)
+    assert len(model.requests) == tries
 
 
 @pytest.mark.parametrize("name", ["nonsense", "nobody/model", "", "openai/"])
@@ -107,16 +107,16 @@ def test_an_unknown_model_is_refused(name, capfd):
     assert capfd.readouterr().out == ""
 
 
-def test_a_missing_key_is_named(server, monkeypatch):
-    assert check_model(server.name) == server.name
+def test_a_missing_key_is_named(model, monkeypatch):
+    assert check_model(model.name) == model.name
     monkeypatch.delenv("OPENAI_API_KEY")
     with pytest.raises(MinutebookError, match="Set OPENAI_API_KEY"):
-        check_model(server.name)
+        check_model(model.name)
 
 
-def test_litellm_loads_late_and_talks_only_to_the_model(server, tmp_path):
+def test_litellm_loads_late_and_talks_only_to_the_model(model, tmp_path):
     (tmp_path / ".env").write_text("FROM_DOTENV=1")
-    server.default("reflect", "Yes.")
+    model.default("reflect", "Yes.")
     script = """
 import os, sys
 strays = []

@@ -50,11 +50,11 @@ def test_an_empty_reply_is_a_reply(tmp_path):
     assert ask(tmp_path).text == ""
 
 
-def test_a_folder_of_replies_plays_by_purpose_and_order(tmp_path, server):
+def test_a_folder_of_replies_plays_by_purpose_and_order(tmp_path, model):
     for name in ("reflect-001", "reflect-002", "judge-001"):
         record(tmp_path / f"{name}.reply.md", name.encode())
-    server.play(tmp_path)
-    for name in (f"relay:{tmp_path}", server.name):
+    model.play(tmp_path)
+    for name in (f"relay:{tmp_path}", model.name):
         requests = [Request(p, (Message("user", "?"),)) for p in ("reflect", "judge", "reflect")]
         texts = [open_model(name, timeout=20).complete(request).text for request in requests]
         assert texts == ["reflect-001", "judge-001", "reflect-002"]
