@@ -76,8 +76,8 @@ def append_unlocked(
 ) -> Record[E] | None:
     """Append and commit in one statement, unless anyone has held the lock since `seen` was read.
 
-    Only an event with no subject or sources can do without `seen`. The `rider` runs if the append
-    does. Return None, having written nothing, if the event needs the lock after all.
+    Only an event with no subject or sources can do without `seen`. The `rider` is a further write
+    in the same statement. Return None, having written nothing, if the event needs the lock.
     """
     tokens = log.subjects_of(event.sources) if event.sources else set()
     if subject is not None and event.body_fields:
@@ -88,13 +88,17 @@ def append_unlocked(
     if shared:
         return None
     statement = _statement(seen is not None, rider and rider.text)
-    row.update(rider.parameters if rider else (), stamp=seen and seen.stamp)
+    if rider:
+        row.update(rider.parameters)
+    if seen:
+        row["stamp"] = seen.stamp
     for position, time in statement(log.connection, agent=log.agent.id, **row):
         return Record(position, time, cause, actor, row["trace_id"], event)
     return None
 
 
 def serialise(body: dict[str, Json], *, verbatim: bool) -> bytes:
+    """The bytes to store and hash, with secrets redacted unless `verbatim`."""
     text = encode(body)
     if verbatim or not redactor().suspects(text):
         return text
@@ -115,19 +119,20 @@ def _row(
     event: Event, actor: str, cause: int | None, tokens: Collection[bytes]
 ) -> tuple[dict[str, Json], list[bytes] | None]:
     """The statement's parameters; and the parts of the body that are stored apart, if any."""
-    fields, body = event.split()
+    facts, body = event.split()
     salt = digest = data = shared = None
     if body:
         salt, text = os.urandom(SALT_BYTES), serialise(body, verbatim=event.verbatim)
-        digest, (shared, data) = body_hash(salt, tokens, text), parts.divide(text)
+        digest = body_hash(salt, tokens, text)
+        shared, data = parts.divide(text)
     span = trace.get_current_span().get_span_context()
-    envelope: dict[str, Json] = {
+    envelope: dict[str, Json] = {  # In the order of `leaf_tail`'s parameters.
         "cause": cause,
         "type": event.type_name,
         "type_version": event.type_version,
         "actor": actor,
         "trace_id": span.trace_id.to_bytes(16) if span.is_valid else None,
-        "facts": encode(fields),
+        "facts": encode(facts),
         "body_hash": digest,
     }
     stored = {"salt": salt, "subjects": sorted(tokens) or None, "data": data}

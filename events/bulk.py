@@ -58,9 +58,16 @@ def append_after(
         facts, body = event.split()
         salt, text = os.urandom(SALT_BYTES), serialise(body, verbatim=event.verbatim)
         envelope = Envelope(
-            *(agent.uuid, position, opening.time, opening.position),
-            *(event.type_name, event.type_version, opening.actor, opening.trace_id),
-            *(encode(facts), body_hash(salt, tokens, text)),
+            agent.uuid,
+            position,
+            opening.time,
+            opening.position,
+            event.type_name,
+            event.type_version,
+            opening.actor,
+            opening.trace_id,
+            encode(facts),
+            body_hash(salt, tokens, text),
         )
         return Stored(envelope, envelope.leaf_hash(), Body(salt, tokens, text))
 

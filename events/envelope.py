@@ -1,4 +1,4 @@
-"""The hashes that fix an event. No I/O; `docs/log.md` gives the same layout to auditors.
+"""The hashes that fix an event. No I/O; `docs/format.md` gives the same layout to auditors.
 
     body hash = SHA-256(salt ‖ count of subjects ‖ subject tokens, sorted ‖ body)
     leaf hash = SHA-256(0x00 ‖ origin ‖ position ‖ time ‖ cause ‖ type version

@@ -35,6 +35,11 @@ def subtract(ranges: Ranges, holes: Ranges) -> Ranges:
     return merge(kept)
 
 
+def clip(ranges: Ranges, first: int, last: int) -> Ranges:
+    """The part from `first` to `last`."""
+    return merge((max(low, first), min(high, last)) for low, high in ranges)
+
+
 def positions(ranges: Ranges) -> Iterator[int]:
     for first, last in ranges:
         yield from range(first, last + 1)

@@ -11,7 +11,7 @@ from minutebook.events.encoding import decode
 from minutebook.events.envelope import Envelope
 from minutebook.events.errors import DamagedError
 from minutebook.events.storage.packing import unpack
-from minutebook.events.types import Event, restore
+from minutebook.events.types import Event, from_fields
 
 E = TypeVar("E", bound=Event)
 E_co = TypeVar("E_co", bound=Event, covariant=True)
@@ -33,7 +33,7 @@ class Stored(NamedTuple):
         envelope = self.envelope
         try:
             fields = decode(envelope.facts) | (decode(unpack(self.body.data)) if self.body else {})
-            event = restore(envelope.type, envelope.type_version, fields)
+            event = from_fields(envelope.type, envelope.type_version, fields)
         except (DamagedError, TypeError, ValueError, ValidationError) as error:
             raise DamagedError(
                 f"The event at position {envelope.position} is damaged. "

@@ -61,7 +61,7 @@ class Settings(BaseModel):
     model: str = "none"
     """A litellm name, `relay:DIR`, or `none`."""
     embedder: str = "minilm"
-    """`minilm`, or a litellm name."""
+    """`minilm`, a litellm name, or `none`."""
     model_timeout: Seconds = 300
     """How long one model call may take."""
     model_attempts: Count = 5

@@ -85,7 +85,9 @@ def code_digest(log: Log, position: int | None) -> str | None:
 def recorded(
     log: Log, opened: Record[DecisionOpened], code: str | None, so_far: Course
 ) -> DecisionRecord:
-    event, closed, feedback = opened.event, so_far.closed, so_far.feedback
+    """Like `record_of`, for a caller that has read all the parts."""
+    event, closed = opened.event, so_far.closed
+    given = so_far.feedback.event if so_far.feedback else None
     unique = encode([log.agent.family.hex, opened.position, opened.time.isoformat()])
     return DecisionRecord(
         id=decision_id(opened.position),
@@ -98,8 +100,6 @@ def recorded(
         subject=event.subject,
         calls=[call_of(record.event) for _, record in sorted(so_far.calls.items())],
         ending=Ending(closed.event.result, closed.event.failed) if closed else None,
-        feedback=Feedback(feedback.event.score, feedback.event.note, feedback.event.expected)
-        if feedback
-        else None,
+        feedback=Feedback(given.score, given.note, given.expected) if given else None,
         erased=any(r.erased for r in (opened, *so_far.calls.values(), closed) if r),
     )

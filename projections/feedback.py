@@ -1,24 +1,14 @@
-"""Reads feedback, and watches it for adoptions that made things worse."""
+"""Reads the feedback that counts, and that which still waits for reflection."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
-from itertools import islice
 
 from minutebook.events import ranges
 from minutebook.events.log import Log
 from minutebook.events.records import Record
-from minutebook.events.types.control import RevertMade
-from minutebook.events.types.handling import GOOD, AlertRaised, FeedbackGiven
-from minutebook.events.types.learning import AdoptionMade, ProposalMade
-from minutebook.memory.feedback.alerts import WINDOW, Worsening, worsening
-from minutebook.projections import undo
+from minutebook.events.types.handling import FeedbackGiven
 from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
 from minutebook.projections.quarantine import quarantined
-from minutebook.projections.store import Transaction
-
-WATCHER = "watcher"
-_LOOK_BACK = 4 * WINDOW
 
 
 def standing(log: Log, first: int = 1) -> Iterator[Record[FeedbackGiven]]:
@@ -33,59 +23,3 @@ def standing(log: Log, first: int = 1) -> Iterator[Record[FeedbackGiven]]:
 def unconsidered(memory: Memory) -> list[int]:
     """The bad feedback that reflection has yet to look at, oldest first."""
     return sorted(map(int, memory.marked(Mark.UNCONSIDERED)))
-
-
-def watch(tx: Transaction, latest: FeedbackGiven) -> Record[AlertRaised] | None:
-    """Raise an alert if outcomes have worsened, and revert a learned change if policy allows."""
-    suspects = _suspects(tx, latest)
-    recent = [r.event for r in islice(standing(tx.log), _LOOK_BACK)] if suspects else []
-    findings = [(found, s) for s in suspects if (found := _since(s.event, recent))]
-    if not findings:
-        return None
-    found, adoption = min(findings, key=lambda finding: finding[0].chance)
-    version, giver = adoption.event.version, tx.actor
-    reason = f"Outcomes are worse since version {version}: {found}"
-    tx.actor = WATCHER
-    raised = AlertRaised(version=version, figures=asdict(found), reason=reason)
-    alert = tx.append(raised, cause=adoption.position)
-    if _may_revert(tx, adoption):
-        plan = undo.plan_revert(tx, version)
-        if plan.replaced and not (plan.conflicts or plan.recompile):
-            undo.commit(tx, RevertMade, plan, reason, (), cause=alert.position)
-    tx.actor = giver
-    return alert
-
-
-def _suspects(memory: Memory, latest: FeedbackGiven) -> list[Record[AdoptionMade]]:
-    """What the decision used, and the last change before it. One worsening raises one alert."""
-    versions = {memory.admission(revision) for revision in latest.used} | {latest.version}
-    last_alert = memory.log.latest(AlertRaised)
-    return [
-        made.holding(made.event)
-        for made in (memory.making_of(version) for version in versions if version)
-        if isinstance(made.event, AdoptionMade)
-        and (last_alert is None or made.position > last_alert.position)
-    ]
-
-
-def _since(adoption: AdoptionMade, recent: list[FeedbackGiven]) -> Worsening | None:
-    added = {change.revision for change in adoption.changes}
-    only_adds = None not in added
-    before = [given for given in recent if given.version < adoption.version]
-    after = [
-        given
-        for given in recent
-        if given.version >= adoption.version and not (only_adds and added.isdisjoint(given.used))
-    ]
-    return worsening(*([given.score < GOOD for given in side[:WINDOW]] for side in (before, after)))
-
-
-def _may_revert(memory: Memory, adoption: Record[AdoptionMade]) -> bool:
-    """An operator's own change, or an item that one has pinned, is theirs to undo."""
-    assert adoption.cause is not None
-    restraints = memory.restraints()
-    return (
-        restraints.policy == "automatic"
-        and memory.log.get(adoption.cause, ProposalMade).event.proposer != "operator"
-        and not restraints.stop([change.key for change in adoption.event.changes])
-    )

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from minutebook.events import agents, erasure, ranges
-from minutebook.events.agents import END, Agent
+from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.types import Event, learning
@@ -42,7 +42,7 @@ def fork(
         tx = Transaction(connection, agent, actor)
         rebuild(tx.log)
         position = tx.append(AgentForked(version=version, parent=parent.name)).position
-        erased = ranges.subtract(erasure.erased(source.log), ((cut + 1, END),))
+        erased = ranges.clip(erasure.erased(source.log), 1, cut)
         erasing.inherit(tx, erased, cause=position)
     return agent, version
 

@@ -61,7 +61,10 @@ def tally(tx: Transaction, reported: Sequence[Record[OutcomeReported]]) -> int:
 def grants(memory: Memory) -> dict[int, Access]:
     """By revision. A grant is for the content that the operator saw, so a rewrite has none."""
     latest = {record.event.key: record.event for record in memory.log.scan(AccessGranted)}
-    found = {g.revision: Access(g.network, g.readable, g.writable) for g in latest.values()}
+    found = {
+        grant.revision: Access(grant.network, grant.readable, grant.writable)
+        for grant in latest.values()
+    }
     return {revision: access for revision, access in found.items() if access}
 
 

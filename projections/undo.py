@@ -54,7 +54,9 @@ def plan_rollback(memory: Memory, target: int) -> Undo:
 def plan_revert(memory: Memory, target: int, *, force: bool = False) -> Undo:
     """With `force`, items in conflict are restored too, and their later changes lost."""
     base, kinds = memory.version(), memory.touched(target - 1, target)
-    before, after, now = (_revisions(memory, v, kinds) for v in (target - 1, target, base))
+    before = _revisions(memory, target - 1, kinds)
+    after = _revisions(memory, target, kinds)
+    now = _revisions(memory, base, kinds)
     made = {key for key in kinds if before.get(key) != after.get(key)}
     changed = sorted(key for key in made if before.get(key) != now.get(key))
     member = population.author(made)
@@ -151,9 +153,9 @@ def _with_fitting_executable(memory: Memory, plan: Undo) -> Undo:
         key not in plan.replaced and compiled.isdisjoint(plan.replaced.values())
     ):
         return plan
-    rules = {rule.key: rule.position for rule in edition.rules}
-    rules |= {c.key: c.revision or 0 for c in plan.changes if c.kind == kind}
-    left = set(rules.values()) - {0}
+    rules: dict[str, int | None] = {rule.key: rule.position for rule in edition.rules}
+    rules |= {change.key: change.revision for change in plan.changes if change.kind == kind}
+    left = {revision for revision in rules.values() if revision}
     earlier = rulebooks.at(memory, plan.target - 1, plan.member)
     if left and left != {rule.position for rule in earlier.rules}:
         return replace(plan, recompile=tuple(sorted(left)))
@@ -169,4 +171,8 @@ def _revisions(memory: Memory, version: int, keys: Collection[str]) -> dict[str,
 
 def _changed_by(memory: Memory, key: str, after: int) -> tuple[int, ...]:
     steps = pairwise(memory.history(key))
-    return tuple(v for (_, old), (v, new) in steps if v > after and old.revision != new.revision)
+    return tuple(
+        version
+        for (_, old), (version, new) in steps
+        if version > after and old.revision != new.revision
+    )

@@ -49,7 +49,7 @@ class Broker:
         return f"minutebook.{self._name}" + ("" if agent is None else f".{agent}")
 
     def publish(self, stage: str, job_id: int) -> None:
-        name, agent = handlers.unstage(stage)
+        name, agent = handlers.split_stage(stage)
         try:
             queue = self.queue(agent if agent and self._is_served(agent) else None)
             with self._producer() as producer:

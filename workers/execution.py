@@ -16,7 +16,7 @@ from minutebook.events.types import Event
 from minutebook.events.types.housekeeping import Fault, JobFailed
 from minutebook.memory.model import ModelError
 from minutebook.workers import jobs
-from minutebook.workers.handlers import unstage
+from minutebook.workers.handlers import split_stage
 from minutebook.workers.jobs import Job, LeaseLostError
 from minutebook.workers.metering import BudgetError
 from minutebook.workers.spans import traced
@@ -35,7 +35,7 @@ def execute(workshop: Workshop, stage: Stage, job_id: int) -> None:
             return
         work = Work(workshop, agents.by_id(connection, job.agent), job)
         behind = jobs.first_in_line(connection, job)
-    name, _ = unstage(job.stage)
+    name, _ = split_stage(job.stage)
     attributes = {"minutebook.agent": work.agent.name, "minutebook.job": str(job.id)}
     with (
         _kept_alive(workshop, job),
@@ -90,7 +90,7 @@ def _fail(work: Work, fault: Fault, error: str) -> None:
     with work.finishing() as tx:
         erased = tx.log.get(job.cause, Event).erased
         failure = JobFailed(
-            stage=unstage(job.stage)[0],
+            stage=split_stage(job.stage)[0],
             attempts=min(job.attempts, MAX_ATTEMPTS),
             fault=fault,
             error=error,

@@ -24,7 +24,7 @@ ORDINARY = 0
 
 
 class Bench(Protocol):
-    """What such a worker has, and an ordinary one lacks."""
+    """What such a worker needs to rerun a decision: the handlers, recall and a model."""
 
     @property
     def handlers(self) -> Mapping[str, "Handler"]:
@@ -45,12 +45,14 @@ def stage(name: str, agent: int) -> str:
     return f"{name}@{agent}"
 
 
-def unstage(staged: str) -> tuple[str, int | None]:
+def split_stage(staged: str) -> tuple[str, int | None]:
+    """A stage's own name, and the agent whose handlers it needs, if any."""
     name, _, agent = staged.partition("@")
     return name, int(agent) if agent else None
 
 
 def at_work(connection: sa.Connection, agent: int) -> bool:
+    """Whether a live worker has the agent's handlers."""
     return is_held(connection, Lock.HANDLERS, agent)
 
 

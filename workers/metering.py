@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, field_validator
 
 from minutebook.events.errors import ErasedError, MinutebookError
-from minutebook.events.log import Log
 from minutebook.events.types.learning import ModelCalled
 from minutebook.memory.model import Model, ModelError, Reply, Request
-from minutebook.projections.totals import Spending as Spending
+from minutebook.projections.spending import spent_since
 from minutebook.workers import genai
 from minutebook.workers.models import Retrying, open_model
 from minutebook.workers.work import Work
@@ -38,19 +37,6 @@ class ModelTerms(BaseModel, frozen=True):
         if math.isnan(dollars):
             raise MinutebookError("The spending cap is not a number. Give --max-cost in dollars.")
         return min(dollars, sys.float_info.max)
-
-
-def spending(log: Log, since: int = 1) -> Spending:
-    total = Spending()
-    for record in log.scan(ModelCalled, first=since, facts_only=True):
-        call = record.event
-        total = Spending(
-            total.calls + 1,
-            total.input_tokens + call.input_tokens,
-            total.output_tokens + call.output_tokens,
-            total.cost + (call.cost or 0),
-        )
-    return total
 
 
 @dataclass
@@ -88,7 +74,7 @@ class _Once(Model):
     def _check_budget(self) -> None:
         terms = self.meter.terms
         with self.meter.work.reading() as memory:
-            spent = spending(memory.log, terms.since)
+            spent = spent_since(memory.log, terms.since)
         if spent.cost >= terms.max_cost:
             raise BudgetError(
                 f"The spending cap of ${terms.max_cost:g} is reached. Raise it with --max-cost."

@@ -34,6 +34,8 @@ class Workshop:
 
 @dataclass(frozen=True)
 class Work:
+    """One leased job, in one worker."""
+
     workshop: Workshop
     agent: Agent
     job: Job
@@ -54,6 +56,7 @@ class Work:
             jobs.release_held(tx, self.workshop.publisher, self.job.lane)
 
     def then(self, tx: Transaction, stage: str, cause: int, payload: BaseModel) -> None:
+        """Add the next job of this chain. `tx` is the one that `finishing` yields."""
         jobs.follow(tx, self.workshop.publisher, self.job.lane, stage, cause, payload)
 
 

@@ -22,7 +22,7 @@ from minutebook.events.log import Log
 from minutebook.events.redaction import redact
 from minutebook.events.storage import tables
 from minutebook.events.storage.locks import Lock
-from minutebook.workers.metering import spending
+from minutebook.projections.spending import spent_since
 
 MOST_FALSE_STARTS = 5
 """Starts in a row that end before any action. After them, the run has failed."""
@@ -106,7 +106,7 @@ class _Driver:
         episodes, actions = detached.progress(log, row)
         wanted = 1 if asked.episodes is None and asked.max_actions is None else asked.episodes
         settings, caps = self._session.facilities.settings, asked.learning
-        spent = spending(log, row.since)
+        spent = spent_since(log, row.since)
         max_cost = settings.max_cost if caps.max_cost is None else caps.max_cost
         max_tokens = settings.max_tokens if caps.max_tokens is None else caps.max_tokens
         return replace(

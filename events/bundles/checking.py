@@ -8,7 +8,7 @@ from minutebook.events.bundles.reading import Bundle
 from minutebook.events.errors import MinutebookError
 from minutebook.events.proofs import merkle
 from minutebook.events.proofs.checkpoints import Checkpoint
-from minutebook.events.proofs.integrity import Lineage, erased_by, fault, token_of
+from minutebook.events.proofs.integrity import Succession, erased_by, fault, token_of
 from minutebook.events.ranges import Ranges
 from minutebook.events.records import Stored
 from minutebook.events.types.housekeeping import ErasureMade
@@ -27,7 +27,7 @@ class Check:
         self._erased: Ranges = ()
         self._tree = merkle.Tree()
         self._earlier_root: bytes | None = None
-        self._lineage: Lineage | None = None
+        self._succession: Succession | None = None
         self._last = 0
 
     def events(self) -> Iterator[Stored]:
@@ -65,8 +65,8 @@ class Check:
         self._tree.add(stored.leaf_hash)
         if self._earlier and self._tree.size == self._earlier.size:
             self._earlier_root = self._tree.root()
-        self._lineage = self._lineage or Lineage(entry.origin)
-        return None if self._lineage.admits(stored.envelope) else "it is another agent's event"
+        self._succession = self._succession or Succession(entry.origin)
+        return None if self._succession.admits(stored.envelope) else "it is another agent's event"
 
     def _unproven(self, entry: lines.EventEntry | lines.ErasureEntry, stored: Stored) -> str | None:
         size, root = self._checkpoint.size, self._checkpoint.root
@@ -88,7 +88,7 @@ class Check:
         signed = self._checkpoint
         if (self._tree.size, self._tree.root()) != (signed.size, signed.root):
             raise self._bundle.damaged("its events are not those that its checkpoint signs")
-        if self._lineage is None or self._lineage.origin != signed.agent:
+        if self._succession is None or self._succession.origin != signed.agent:
             raise self._bundle.damaged("its events are another agent's")
 
     def _require_extends(self, earlier: Checkpoint) -> None:

@@ -98,7 +98,7 @@ def _attribute(log: Log, erasures: Iterable[ErasureMade], by_origin: dict[UUID, 
     starts = [stored.envelope for stored in log.stored(beginnings, facts_only=True)]
     ends = [*(start.position for start in starts[1:]), END]
     for start, end in zip(starts, ends, strict=False):
-        own = ranges.subtract(erased, ((0, start.position - 1), (end, END)))
+        own = ranges.clip(erased, start.position, end - 1)
         by_origin[start.origin] = ranges.merge((*by_origin[start.origin], *own))
 
 

@@ -49,6 +49,10 @@ def write_bundle(
     tree = merkle.Tree(leaves(log, size), wanted)
     hashes = tree.hashes()
     proofs = {position: merkle.prove_inclusion(position - 1, size, hashes) for position in proven}
+    consistency = None
+    if since:
+        proof = merkle.prove_consistency(since.size, size, hashes)
+        consistency = lines.Consistency(size=since.size, proof=proof)
 
     def entries() -> Iterator[lines.Entry]:
         for envelope, _, _ in erasures:
@@ -63,11 +67,7 @@ def write_bundle(
             whole=selection is None,
             public_key=str(key.public),
             checkpoint=Checkpoint(log.agent.uuid, size, tree.root()).signed(key),
-            since=lines.Consistency(
-                size=since.size, proof=merkle.prove_consistency(since.size, size, hashes)
-            )
-            if since
-            else None,
+            since=consistency,
             length=length,
             sha256=digest,
         ).encoded()

@@ -38,7 +38,7 @@ class Problem:
 
 
 @dataclass(slots=True)
-class Lineage:
+class Succession:
     """Follows whose events a log holds: its family's founder's, and then each fork's in turn."""
 
     origin: UUID
@@ -62,7 +62,7 @@ def check_log(log: Log) -> Iterator[Problem]:
     rows = log.connection.execute(sa.select(subjects).where(subjects.c.family == log.agent.family))
     tokens = {row.token for row in rows if row.token == token_of(row.salt, row.name)}
     erased = erased_by(_around(log, unreadable, [ErasureMade.type_name]))
-    lineage: Lineage | None = Lineage(log.agent.family)
+    succession: Succession | None = Succession(log.agent.family)
     last = 0
     for stored in _around(log, unreadable):
         envelope = stored.envelope
@@ -71,14 +71,14 @@ def check_log(log: Log) -> Iterator[Problem]:
             yield from (Problem(first, "the event is missing") for first, _ in gaps)
         if cause := fault(stored, erased, tokens):
             yield Problem(envelope.position, cause)
-            lineage = None
-        elif lineage is None or envelope.position != last + 1:
+            succession = None
+        elif succession is None or envelope.position != last + 1:
             # What was lost may have been a fork's first event.
-            lineage = Lineage(envelope.origin)
-        elif not lineage.admits(envelope):
+            succession = Succession(envelope.origin)
+        elif not succession.admits(envelope):
             yield Problem(envelope.position, "it was written for another agent")
         last = envelope.position
-    if lineage and last and lineage.origin != log.agent.uuid:
+    if succession and last and succession.origin != log.agent.uuid:
         yield Problem(last, "the log ends with another agent's event")
     yield from _check_head(log, max(last, unreadable[-1][1] if unreadable else 0))
 

@@ -26,6 +26,7 @@ _TAKE_ROLE = (
 )
 _DEFAULTS = {"connect_timeout": "10", "application_name": "minutebook", "client_encoding": "UTF8"}
 _TRUSTED_SECONDS = 1.0
+"""A connection that was last taken from the pool longer ago is tried before it is used."""
 # A partition closes no socket. Left to the system's defaults, a client would wait two hours for its
 # answer, and the server would keep that client's locks as long. With these, both wait 25 seconds.
 _SILENCE = {

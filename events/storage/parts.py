@@ -17,9 +17,11 @@ from minutebook.events.storage.packing import pack, unpack
 from minutebook.events.storage.statements import Statement, array
 
 _IN_PARTS = b"p"
-_WORTH_SHARING, _WORTH_SHARING_PACKED = 4096, 700
-"""Bytes. A body's list of parts, and the parts that change, come to about the second."""
+_WORTH_SHARING = 4096
+_WORTH_SHARING_PACKED = 700
+"""About what a body's list of parts, and the parts that change, would take anyway."""
 _SHORTEST, _USUAL = 256, 1024
+"""Bytes in a part."""
 _CUTS = re.compile(rb"[}\]],|\\n|[.?!] ")
 # A cut depends on what lies just before it, and little on where the last cut fell.
 _CONTEXT = 48
@@ -46,9 +48,10 @@ _READ = Statement("""
 def divide(body: bytes) -> tuple[list[bytes], bytes]:
     """Return the parts to share, if any, and what the body's own row is to hold."""
     packed = pack(body)
-    worth_it = len(body) >= _WORTH_SHARING and len(packed) >= _WORTH_SHARING_PACKED
-    *shared, last = _cut(body) if worth_it else [body]
-    return shared, _IN_PARTS + _pack(last) if shared else packed
+    if len(body) < _WORTH_SHARING or len(packed) < _WORTH_SHARING_PACKED:
+        return [], packed
+    *shared, last = _cut(body)
+    return shared, (_IN_PARTS + _pack(last) if shared else packed)
 
 
 def store(
@@ -85,6 +88,7 @@ def _pack(part: bytes) -> bytes:
 
 
 def _cut(body: bytes) -> list[bytes]:
+    """A hash picks among the `_CUTS`, so that parts come to about `_USUAL` bytes."""
     parts, start, previous = [], 0, 0
     for candidate in _CUTS.finditer(body):
         end = candidate.end()

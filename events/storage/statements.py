@@ -21,7 +21,7 @@ _FEW_ROWS = 64
 
 
 class Clause(NamedTuple):
-    """A change to the tables that can ride on an append. It takes its agent from `head`."""
+    """A write that can run inside an append's statement. It reads its agent from `head`."""
 
     text: str
     parameters: Mapping[str, object]

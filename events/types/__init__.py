@@ -10,18 +10,18 @@ from minutebook.events.types import (
     schemas,
     skills,
 )
-from minutebook.events.types.base import TYPES, Event, restore
+from minutebook.events.types.base import TYPES, Event, from_fields
 
 __all__ = [
     "TYPES",
     "Event",
     "acting",
     "control",
+    "from_fields",
     "handling",
     "housekeeping",
     "learning",
     "meetings",
-    "restore",
     "schemas",
     "skills",
 ]

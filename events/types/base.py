@@ -56,7 +56,7 @@ class Event(Value):
         return facts, {name: facts.pop(name) for name in self.body_fields}
 
 
-def restore(name: str, version: int, fields: dict[str, Json]) -> Event:
+def from_fields(name: str, version: int, fields: dict[str, Json]) -> Event:
     """Rebuild an event from its stored fields."""
     cls = TYPES.get(name)
     if cls is None or version > cls.type_version:

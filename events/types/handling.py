@@ -10,10 +10,11 @@ from minutebook.events.types.base import Erasable, Event, Value
 from minutebook.events.types.learning import Figures
 
 Sort: TypeAlias = Literal["recall", "llm", "tool", "effect", "clock", "random"]
-GOOD = 0.5
-"""The lowest score that is not bad."""
 Status: TypeAlias = Literal["intended", "returned", "raised", "voided"]
 """An effect is "intended" before it runs, and "voided" once an operator finds that it never did."""
+
+GOOD = 0.5
+"""The lowest score that is not bad."""
 
 
 class DecisionOpened(Decision, name="decision.opened"):

@@ -54,15 +54,16 @@ def scope_of(found: Iterable[tuple[Agent, Ranges]]) -> Scope:
     held: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
     for agent, within in found:
         for segment in agent.segments:
-            held[segment.holder] += _clipped(within, segment.first, segment.last)
+            held[segment.holder] += ranges.clip(within, segment.first, segment.last)
     return {holder: ranges.merge(within) for holder, within in held.items()}
 
 
 def seen_by(agent: Agent, scope: Scope) -> Ranges:
+    """The part of a scope that lies in one agent's log, inherited or its own."""
     return ranges.merge(
         bounds
         for holder, first, last in agent.segments
-        for bounds in _clipped(scope.get(holder, ()), first, last)
+        for bounds in ranges.clip(scope.get(holder, ()), first, last)
     )
 
 
@@ -131,7 +132,3 @@ def _drop_from_memory(tx: Transaction, erased: Ranges, cause: int | None) -> Non
 def _needed(tx: Transaction) -> set[int]:
     lasting = tx.log.scan(*_SETTINGS, facts_only=True)
     return {*in_memory(tx), *(record.position for record in lasting)}
-
-
-def _clipped(within: Ranges, first: int, last: int) -> Ranges:
-    return ranges.merge((max(low, first), min(high, last)) for low, high in within)

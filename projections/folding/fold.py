@@ -15,6 +15,8 @@ WHOLE = ""
 
 
 class Mark(StrEnum):
+    """Names a set of strings, its targets, that is kept for each agent."""
+
     PAUSED = "paused"
     BARRED = "barred"
     PINNED = "pinned"

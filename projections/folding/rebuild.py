@@ -46,6 +46,7 @@ def rebuild(log: Log) -> None:
 
 
 def _fold_into(log: Log, agent: int) -> None:
-    writes = (w for r in log.scan(*FOLDED, facts_only=True) for w in fold(r.position, r.event))
+    records = log.scan(*FOLDED, facts_only=True)
+    writes = (write for record in records for write in fold(record.position, record.event))
     while batch := list(islice(writes, _BATCH)):
         apply(log.connection, agent, batch)

@@ -1,6 +1,7 @@
 """Applies the fold's writes to the projected tables.
 
-They are summed up first, so that any number of them takes a few statements.
+They are summed up first, so that any number of them takes a few statements. Each reads its agent
+from a row called `head`, so that it can also run as part of an append's own statement.
 """
 
 from collections import Counter, defaultdict
@@ -88,10 +89,14 @@ def clauses(writes: Iterable[Write]) -> list[Clause]:
             case _:
                 assert_never(write)
     found: list[Clause] = []
-    found += _add_versions(added) if added else ()
-    found += _mark(marked) if marked else ()
-    found += [_tally(tallied)] if tallied else ()
-    found += [_spend(spent)] if spent else ()
+    if added:
+        found += _add_versions(added)
+    if marked:
+        found += _mark(marked)
+    if tallied:
+        found.append(_tally(tallied))
+    if spent:
+        found.append(_spend(spent))
     return found
 
 

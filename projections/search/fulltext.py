@@ -26,6 +26,7 @@ COMMON = 100
 _PART_WORDS = 20_000  # A tsvector holds at most a megabyte.
 _QUERY_WORDS = 256
 _RARE_MATCHES = 2_000
+"""Every item with a rare word is a candidate, rarest word first, up to so many in all."""
 
 _TERM = """encode(substr(sha256(
     convert_to(CAST(:agent AS integer) || ' ' || lexeme, 'UTF8')
@@ -74,6 +75,8 @@ _NEWEST = f"""
     ) AS entry
     WHERE {IN_FORCE} LIMIT greatest(:limit, {COMMON})
 """
+# The candidates: items with any rare word; the newest with every common word, and with some; and
+# those that the caller names. Each comes with the places of the query's terms that it holds.
 _MATCH = f"""
     SELECT revision, length(terms), ARRAY(
         SELECT place - 1
@@ -137,7 +140,11 @@ def matches(
     if not held:
         return {}
     totals = accumulate(term.items for term in held)
-    rare = [t for t, n in zip(held, totals, strict=True) if t.items < COMMON and n <= _RARE_MATCHES]
+    rare = [
+        term
+        for term, total in zip(held, totals, strict=True)
+        if term.items < COMMON and total <= _RARE_MATCHES
+    ]
     common = held[len(rare) :]
     too_few = not enough and (not rare or rare[-1].items < limit)
     rows = scope.execute(

@@ -22,6 +22,7 @@ ACTOR = "indexer"
 
 _WORDS_BATCH = 200
 
+# The revisions that entered memory for the first time in versions (after, up_to].
 _FIRST_HELD = """
     SELECT DISTINCT revision FROM minutebook.spans AS span
     WHERE agent = :agent AND since > :after AND since <= :up_to AND (
@@ -32,7 +33,9 @@ _HAS_WORDS = """(
     SELECT part FROM minutebook.search_terms
     WHERE agent = :agent AND revision = held.revision LIMIT 1
 ) IS NOT NULL"""
-_NEW = sa.text(f"SELECT * FROM ({_FIRST_HELD}) AS held WHERE NOT {_HAS_WORDS} ORDER BY revision")
+_NEW_WITHOUT_WORDS = sa.text(
+    f"SELECT * FROM ({_FIRST_HELD}) AS held WHERE NOT {_HAS_WORDS} ORDER BY revision"
+)
 _LACKS_VECTORS = """(
     SELECT part FROM minutebook.search_vectors
     WHERE space = :space AND revision = held.revision LIMIT 1
@@ -56,6 +59,7 @@ _CACHED = sa.text("""
         ) = :dimensions LIMIT 1
     ) AS cached
 """)
+# Only general items join the graph. A vector takes its kind and subject from its words' row.
 _STORE = sa.text("""
     INSERT INTO minutebook.search_vectors
     SELECT :space, new.revision, new.part, CASE subject WHEN '' THEN CAST(:graph AS integer) END,
@@ -95,7 +99,7 @@ class Indexer:
         if embedder in known and known[embedder].version >= version:
             return known[embedder]
         after = known[NO_EMBEDDER].version if NO_EMBEDDER in known else 0
-        self._index_words(self._find(_NEW, after=after, up_to=version))
+        self._index_words(self._find(_NEW_WITHOUT_WORDS, after=after, up_to=version))
         with self.store.writing(self.agent, ACTOR) as tx:
             _advance(tx, NO_EMBEDDER, version)
             if embedder != NO_EMBEDDER:
@@ -133,9 +137,8 @@ class Indexer:
         if missing := [text for text, digest in digests.items() if digest not in vectors]:
             made = embedder.embed(missing)
             space._replace(dimensions=dimensions).check(made.shape[1])
-            vectors.update(
-                zip(map(digests.__getitem__, missing), map(nearest.literal, made), strict=True)
-            )
+            for text, vector in zip(missing, made, strict=True):
+                vectors[digests[text]] = nearest.literal(vector)
         with self.store.writing(self.agent, ACTOR) as tx:
             # What was erased meanwhile, or indexed by another, has left the backlog.
             taken = tx.connection.scalars(
@@ -211,9 +214,10 @@ def _next_batch(memory: Memory, space: Space, limit: int, *, newest: bool) -> di
 def _store(
     tx: Transaction, space: Space, dimensions: int, rows: list[tuple[int, int, bytes, str]]
 ) -> None:
+    """Add vectors, and give the space a graph once it has outgrown exact search."""
     space.check(dimensions)
-    names = ("revisions", "parts", "digests", "vectors")
-    columns = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+    revisions, parts, digests, vectors = map(list, zip(*rows, strict=True))
+    columns = {"revisions": revisions, "parts": parts, "digests": digests, "vectors": vectors}
     place = {"agent": tx.agent.id, "space": space.id, "graph": space.graph}
     tx.connection.execute(_STORE, place | columns)
     if space.graph is None:

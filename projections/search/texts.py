@@ -17,7 +17,15 @@ _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")
 _WORD = re.compile(r"[^\W_]+")
 _COMPOUND = re.compile(r"[^\W_]+(?:[-_./@:+#]{1,3}[^\W_]+)*")
 _IDENTIFIER = re.compile(
-    r"[_@]|\d{4}|[^\W\d]\W?\d|\d\W?[^\W\d]{1,2}\d|\d\.\d+\.\d|\w[^\W\d][./:]+\w\w"
+    r"""
+      [_@]                      # user_id, a@b.c
+    | \d{4}                     # 40417
+    | [^\W\d]\W?\d              # v2, err-4
+    | \d\W?[^\W\d]{1,2}\d       # 3f2
+    | \d\.\d+\.\d               # 1.2.3
+    | \w[^\W\d][./:]+\w\w       # src/app.py
+    """,
+    re.VERBOSE,
 )
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 _PASSAGE = re.compile(rf".{{1,{PASSAGE_CHARACTERS}}}(?= |$)|.{{{PASSAGE_CHARACTERS}}}")

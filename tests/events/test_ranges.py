@@ -23,6 +23,12 @@ def test_subtraction(some, holes):
     assert ranges.subtract(ranges.of(some), ranges.of(holes)) == ranges.of(some - holes)
 
 
+@given(SETS, st.integers(0, 31), st.integers(0, 31))
+def test_clipping(some, first, last):
+    inside = some.intersection(range(first, last + 1))
+    assert ranges.clip(ranges.of(some), first, last) == ranges.of(inside)
+
+
 @given(SETS)
 def test_membership(some):
     assert {n for n in range(32) if ranges.contains(ranges.of(some), n)} == some

@@ -20,10 +20,11 @@ from minutebook.events.storage.locks import Lock, is_held
 from minutebook.events.storage.tables import events
 from minutebook.events.types import Event, acting, control, handling, learning, schemas, skills
 from minutebook.events.types.control import LearningPolicy
-from minutebook.projections import proposals, totals
+from minutebook.projections import proposals
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
-from minutebook.projections.totals import Spending, Verified
+from minutebook.projections.spending import Spending, spent
+from minutebook.projections.verifications import Verified, last_verified
 from minutebook.workers import jobs
 
 POINTS = 40
@@ -116,8 +117,8 @@ def overview(session: Session, agent: str) -> Overview:
             paused=is_paused(restraints),
             waiting=len(proposals.waiting(memory)),
             jobs=jobs.states(log.connection, log.agent.id).total(),
-            spending=totals.spent(log),
-            verified=totals.last_verified(log),
+            spending=spent(log),
+            verified=last_verified(log),
             curves={title: points for title, points in curves.items() if points},
             milestones=[
                 *_milestones(log, learning.AdoptionMade, "adoption"),
@@ -188,5 +189,5 @@ def _agent_view(memory: Memory) -> AgentView:
         events=memory.log.size(),
         paused=is_paused(memory.restraints()),
         jobs=jobs.states(memory.connection, memory.agent.id).total(),
-        spending=totals.spent(memory.log),
+        spending=spent(memory.log),
     )

@@ -12,7 +12,7 @@ from minutebook.events.proofs.checkpoints import Checkpoint, leaves
 from minutebook.events.proofs.integrity import Problem, check_log, require_intact
 from minutebook.events.proofs.merkle import Tree
 from minutebook.events.proofs.signing import PublicKey, SigningKey
-from minutebook.projections import totals
+from minutebook.projections.verifications import note_verification
 
 _MOST_PROBLEMS = 100
 _KEY_FILE = "signing-key.pem"
@@ -61,7 +61,7 @@ def verify(
         problems.extend(islice(check_log(memory.log), _MOST_PROBLEMS))
         result = Verification(not problems, memory.log.size() or 0, problems, signed)
     with suppress(DatabaseError), session.reading(name) as memory:  # A replica takes no note.
-        totals.note_verification(memory.log, result.events, ok=result.ok)
+        note_verification(memory.log, result.events, ok=result.ok)
     return result
 
 

@@ -22,6 +22,7 @@ from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import ProposalMade
 from minutebook.memory.decisions.decision import Feedback
 from minutebook.projections import decisions, feedback
+from minutebook.projections.alerts import watch
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 from minutebook.workers.feedback import lesson
@@ -133,7 +134,7 @@ def _record(tx: Transaction, identifier: str, given: Feedback) -> Record[AlertRa
         version=record.version, match="wrong", summary=summary, sources=(position,)
     )
     tx.append(found, cause=position)
-    return feedback.watch(tx, event)
+    return watch(tx, event)
 
 
 def _ask(session: Session, agent: Agent, learning: Learning) -> bool:

@@ -25,8 +25,8 @@ from minutebook.memory.rulebook import programs
 from minutebook.memory.rulebook.policy_client import PolicyClient
 from minutebook.projections import code
 from minutebook.projections.rulebook import declarations, evidence
+from minutebook.projections.spending import Spending, spent_since
 from minutebook.projections.store import Transaction
-from minutebook.workers.metering import Spending, spending
 
 WINDOW = 10_000
 """The policy starts from at most so many past transitions, and starts afresh after as many more.
@@ -109,7 +109,7 @@ def run(
         score = environment.score()
     with session.store.reading(agent) as memory:
         warnings = learner.warnings if learner else []
-        spent = spending(memory.log, since)
+        spent = spent_since(memory.log, since)
         common = memory.version(), episodes, spent, warnings, stopping.requested()
     return ScoredReport(*common, score.levels, score.rhae) if score else RunReport(*common)
 

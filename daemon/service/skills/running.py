@@ -26,8 +26,9 @@ from minutebook.memory.skills.acting import Attempt, Task, Toolbox, perform
 from minutebook.memory.skills.grading import is_right
 from minutebook.memory.skills.skill import Skill
 from minutebook.projections import skills
+from minutebook.projections.spending import spent_since
 from minutebook.workers import jobs
-from minutebook.workers.metering import BudgetError, spending
+from minutebook.workers.metering import BudgetError
 from minutebook.workers.skills import briefing
 from minutebook.workers.skills.lesson import LANE, WRITE
 
@@ -231,7 +232,7 @@ class _Runner:
     def _spent(self) -> tuple[int, float]:
         """By this run's attempts, and by the workers that learn from them."""
         with self._session.reading(self._name) as memory:
-            spent = spending(memory.log, self._start)
+            spent = spent_since(memory.log, self._start)
         return self._tokens + spent.input_tokens + spent.output_tokens, self._cost + spent.cost
 
     def _read_skill(self, revision: int) -> Skill:

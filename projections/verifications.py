@@ -1,4 +1,4 @@
-"""What is known of a whole log without reading it: its spending, and its last verification."""
+"""When each log was last verified, and with what result."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,17 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from minutebook.events.log import Log
-from minutebook.projections import tables
 from minutebook.projections.tables import verifications
-
-
-@dataclass(frozen=True, slots=True)
-class Spending:
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float = 0.0
-    """US dollars, for the calls whose model has a known price."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,14 +15,6 @@ class Verified:
     time: datetime
     events: int
     ok: bool
-
-
-def spent(log: Log) -> Spending:
-    """On learning, and on handlers' own model calls."""
-    query = sa.select(tables.spending).where(tables.spending.c.agent == log.agent.id)
-    if (row := log.connection.execute(query).first()) is None:
-        return Spending()
-    return Spending(row.calls, row.input_tokens, row.output_tokens, float(row.nanodollars) / 1e9)
 
 
 def last_verified(log: Log) -> Verified | None:
