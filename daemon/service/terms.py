@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.rulebook.checking.replay_gate import Policy
+from minutebook.memory.rulebook.checking.contest import Policy
 from minutebook.memory.rulebook.population import LARGEST
 from minutebook.workers.metering import ModelTerms
 from minutebook.workers.models import check_model

@@ -9,6 +9,9 @@ from minutebook.memory.rulebook.leniency import Leniency
 
 Outcome = Literal["playing", "won", "lost"]
 
+BATCH = 10_000
+"""About how many transitions a lesson reads at a time."""
+
 
 def is_action(value: Json) -> bool:
     """An action is a name, a number, or an object with a `name` and arguments."""

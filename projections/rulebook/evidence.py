@@ -1,6 +1,8 @@
 """Reads evidence out of the log: the episodes that proposers and gates may use."""
 
+import heapq
 import marshal
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 
@@ -19,7 +21,7 @@ from minutebook.events.types.acting import (
 )
 from minutebook.events.types.control import EpochOpened
 from minutebook.events.types.housekeeping import ErasureMade
-from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition, action_name
+from minutebook.memory.rulebook.evidence import BATCH, Episode, Evidence, Transition, action_name
 from minutebook.projections.quarantine import quarantined
 from minutebook.projections.rulebook import declarations
 
@@ -64,13 +66,12 @@ def latest(log: Log, within: Ranges, transitions: int) -> Ranges:
     return since(within, _episode_start(oldest)) if oldest else within
 
 
-def arrived(log: Log, after: int) -> Evidence | None:
-    """The episodes that have gained a transition after a position, if any have."""
+def arrived(log: Log, after: int) -> Ranges:
+    """Where the episodes lie that have gained a transition after a position."""
     first = next(log.scan(*_STEPS, first=after + 1, facts_only=True), None)
     if first is None:
-        return None
-    start = min(_episode_start(first), after + 1)
-    return read(log, since(admitted(log, log.size()), start))
+        return ()
+    return since(admitted(log, log.size()), min(_episode_start(first), after + 1))
 
 
 def _episode_start(step: Record[Event]) -> int:
@@ -90,25 +91,48 @@ def any_erased(log: Log, within: Ranges, *, since: int) -> bool:
 
 
 def read(log: Log, within: Ranges) -> Evidence:
-    """Where a transition is left out or erased, its episode breaks, and restarts after it."""
-    played = [episode for first, last in within for episode in _episodes(log, first, last)]
-    logged = list(
-        chained(
-            (record.position, record.event)
-            for first, last in within
-            for record in log.scan(TransitionLogged, first=first, last=last)
-            if not record.erased
-        )
-    )
+    """All of it at once."""
+    (whole,) = batches(log, within, size=sys.maxsize)
+    return whole
+
+
+def batches(log: Log, within: Ranges, size: int = BATCH) -> Iterator[Evidence]:
+    """Whole episodes, oldest first, from `size` transitions to twice as many at a time.
+
+    There is always one batch, however little evidence there is. Where a transition is left out or
+    erased, its episode breaks, and restarts after it.
+    """
     newest = log.latest(EpisodeStarted, last=within[-1][1]) if within else None
-    # A log does not say what the world offers, so one example of each action has to do.
-    examples = {encode(action_name(t.action)): t.action for e in logged for t in e.transitions}
-    return Evidence(
-        newest.event.actions if newest else tuple(examples.values()),
-        tuple(sorted(played + logged, key=lambda episode: episode.position)),
-        declarations.leniency(log),
-        logged=bool(logged),
-    )
+    leniency, examples = declarations.leniency(log), dict[bytes, Json]()
+
+    def logged() -> Iterator[tuple[int, TransitionLogged]]:
+        for first, last in within:
+            for record in log.scan(TransitionLogged, first=first, last=last):
+                if not record.erased:
+                    examples[encode(action_name(record.event.action))] = record.event.action
+                    yield record.position, record.event
+
+    played = (episode for first, last in within for episode in _episodes(log, first, last))
+    episodes = heapq.merge(played, chained(logged()), key=lambda episode: episode.position)
+    for batch in _grouped(episodes, size):
+        # A log does not say what the world offers, so one example of each action has to do.
+        actions = newest.event.actions if newest else tuple(examples.values())
+        yield Evidence(actions, tuple(batch), leniency, logged=bool(examples))
+
+
+def _grouped(episodes: Iterable[Episode], size: int) -> Iterator[list[Episode]]:
+    """A full group waits for the next to fill, so that a short remainder can join it."""
+    full: list[Episode] = []
+    filling: list[Episode] = []
+    count = 0
+    for episode in episodes:
+        filling.append(episode)
+        count += len(episode.transitions)
+        if count >= size:
+            if full:
+                yield full
+            full, filling, count = filling, [], 0
+    yield full + filling
 
 
 def chained(logged: Iterable[tuple[int, TransitionLogged]]) -> Iterator[Episode]:

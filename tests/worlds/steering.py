@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from minutebook.memory.rulebook.checking import replay_gate
+from minutebook.memory.rulebook.checking.contest import Contest
 from minutebook.memory.rulebook.checking.trial import Trial
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.inducer import Inducer
@@ -48,9 +49,9 @@ class Pilot:
         if reflection.choice == "keep":
             return
         source = Inducer().compile(reflection.rules, brief)
-        contest = replay_gate.Contest(evidence, incumbent, hold(source, evidence), seen=2**62)
+        contest = Contest(seen=2**62).add(evidence, incumbent, hold(source, evidence))
         sizes = {"candidate_size": len(source), "incumbent_size": len(old or "")}
-        self.verdicts.append(replay_gate.judge(contest, "regression", **sizes))
+        self.verdicts.append(replay_gate.judge(contest, **sizes))
         if self.verdicts[-1].passed:
             self.rulebook = Rulebook(reflection.rules, source)
 

@@ -1,11 +1,13 @@
 """Gathers what a proposer is told, and chooses the proposer."""
 
+import sys
 from dataclasses import dataclass
 
 from minutebook.events.log import Log
 from minutebook.events.types import Event
 from minutebook.events.types.learning import CompileAttempted, ReflectionFailed, VerdictGiven
-from minutebook.memory.rulebook.checking import trial
+from minutebook.memory.rulebook.checking import selection
+from minutebook.memory.rulebook.evidence import BATCH
 from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.llm import ModelProposer
 from minutebook.memory.rulebook.proposer import Attempt, Brief, Proposer
@@ -23,6 +25,8 @@ class Briefing:
     seen: int
     sources: frozenset[int]
     """The events whose text the brief holds, evidence aside."""
+    partial: bool
+    """Whether the brief holds only some of the evidence."""
 
 
 def gather(work: Work, lesson: Lesson, version: int) -> Briefing:
@@ -30,33 +34,40 @@ def gather(work: Work, lesson: Lesson, version: int) -> Briefing:
         seen = memory.log.size()
         edition = rulebooks.at(memory, version, lesson.member)
         first = rulebooks.at(memory, version) if lesson.member > 1 else Edition()
-        history = evidence.read(memory.log, evidence.admitted(memory.log, seen))
         epoch = evidence.epoch_start(memory.log, seen)
         drafts = [rulebooks.drafted(memory, s.rules, s.executable) for s in lesson.setbacks]
         feedback = [_feedback(memory.log, setback.feedback) for setback in lesson.setbacks]
-    sandbox = work.workshop.sandbox
+        executables = [edition.source, *(draft.source for draft in drafts if draft.source)]
+        batches = evidence.batches(memory.log, evidence.admitted(memory.log, seen))
+        shown = selection.select(work.workshop.sandbox, executables, batches, _share(lesson))
+    misses = dict(zip(executables, shown.misses, strict=True))
     attempts = tuple(
         Attempt(
             text,
             draft.rulebook if draft.rules else None,
-            tuple(trial.hold(sandbox, draft.source, history).misses) if draft.source else (),
+            misses[draft.source] if draft.source else (),
         )
         for text, draft in zip(feedback, drafts, strict=True)
     )
-    misses = tuple(trial.hold(sandbox, edition.source, history).misses)
     sources = {revision.position for one in (edition, first, *drafts) for revision in one.revisions}
     sources.update(setback.feedback for setback in lesson.setbacks)
     named = zip(edition.rulebook.rules, edition.rules, strict=True)
     brief = Brief(
         edition.rulebook,
-        history,
-        misses,
+        shown.evidence,
+        misses[edition.source],
         attempts,
         member=lesson.member,
         others=first.rulebook.rules,
         inherited=frozenset(rule.name for rule, revision in named if revision.position < epoch),
     )
-    return Briefing(brief, edition, seen, frozenset(sources))
+    return Briefing(brief, edition, seen, frozenset(sources), shown.partial)
+
+
+def _share(lesson: Lesson) -> int:
+    """The inducer's last round gets all the evidence, so that a selection never stops it."""
+    last = lesson.setbacks and len(lesson.setbacks) + 1 == lesson.terms.rounds
+    return sys.maxsize if last and not lesson.terms.model else BATCH
 
 
 def proposer(work: Work, lesson: Lesson, sources: frozenset[int]) -> tuple[Proposer, list[int]]:

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from minutebook.memory.rulebook.checking.replay_gate import Policy
+from minutebook.memory.rulebook.checking.contest import Policy
 from minutebook.projections.store import Transaction
 from minutebook.workers import jobs
 from minutebook.workers.jobs import Publisher
@@ -23,7 +23,7 @@ class Terms(BaseModel, frozen=True):
     candidates: int = 1
     """How many executables to compile. The smallest that passes is adopted."""
     rounds: int = 3
-    """How often a model may try, with each verdict as feedback for the next round."""
+    """How often a proposer may try, with each verdict as feedback for the next round."""
     population: int = 1
     team: bool = False
     """Whether the six roles keep the first member's rulebook."""
@@ -39,6 +39,8 @@ class Draft(BaseModel, frozen=True):
     evidence: tuple[int, ...]
     rules: tuple[int, ...]
     proposals: tuple[int, ...] = ()
+    partial: bool = False
+    """Whether its proposer was given only some of the evidence."""
 
 
 class Setback(BaseModel, frozen=True):
@@ -69,8 +71,9 @@ def request(
 
 
 def try_again(work: Work, tx: Transaction, lesson: Lesson, setback: Setback) -> None:
-    """Start another round, if there is one left. The inducer would only say the same again."""
+    """Start another round, if one is left. On the same evidence, the inducer would repeat."""
     setbacks = (*lesson.setbacks, setback)
-    if lesson.terms.model and len(setbacks) < lesson.terms.rounds:
+    may_differ = lesson.terms.model or (lesson.draft and lesson.draft.partial)
+    if may_differ and len(setbacks) < lesson.terms.rounds:
         again = Lesson(terms=lesson.terms, member=lesson.member, setbacks=setbacks)
         work.then(tx, REFLECT, setback.feedback, again)

@@ -65,7 +65,12 @@ def reflect(work: Work) -> None:
             revisions = rulebooks.write_rules(tx, rules, told.edition, position)
             written = tuple(revision.position for revision in revisions)
             draft = Draft(
-                base=base, seen=told.seen, reflection=position, evidence=cited, rules=written
+                base=base,
+                seen=told.seen,
+                reflection=position,
+                evidence=cited,
+                rules=written,
+                partial=told.partial,
             )
             lesson = lesson.model_copy(update={"draft": draft})
             if reflection.executable is None:

@@ -7,8 +7,8 @@ from minutebook.events.log import Log
 from minutebook.events.records import Record
 from minutebook.events.types.learning import Figures, ProposalMade, ProposalRejected, VerdictGiven
 from minutebook.memory.gates import Verdict
-from minutebook.memory.rulebook.checking import replay_gate, trial
-from minutebook.memory.rulebook.checking.replay_gate import Contest
+from minutebook.memory.rulebook.checking import replay_gate
+from minutebook.memory.rulebook.checking.contest import Contest
 from minutebook.memory.rulebook.llm import ModelJudge
 from minutebook.memory.rulebook.proposer import EXECUTABLE, ProposerError
 from minutebook.memory.sandbox import Sandbox
@@ -17,7 +17,7 @@ from minutebook.projections.rulebook import evidence, rulebooks
 from minutebook.projections.rulebook.rulebooks import Edition
 from minutebook.projections.store import Transaction
 from minutebook.workers.metering import Meter
-from minutebook.workers.rulebook.lesson import Lesson, Setback, Terms, try_again
+from minutebook.workers.rulebook.lesson import REFLECT, Lesson, Setback, Terms, try_again
 from minutebook.workers.work import Work
 
 FIDELITY = "fidelity"
@@ -44,7 +44,6 @@ def verify(work: Work) -> None:
     assert draft is not None
     with work.reading() as memory:
         end, incumbent = memory.log.size(), rulebooks.at(memory, draft.base, lesson.member).source
-        history = evidence.read(memory.log, evidence.admitted(memory.log, end))
         waiting = []
         for proposal in memory.log.many(draft.proposals, ProposalMade):
             position = next(c.revision for c in proposal.event.changes if c.kind == EXECUTABLE)
@@ -54,12 +53,15 @@ def verify(work: Work) -> None:
             waiting.append(Candidate(proposal, edition, edition.source, checked=end))
     waiting.sort(key=lambda candidate: replay_gate.size(candidate.source))
 
-    baseline = trial.hold(work.workshop.sandbox, incumbent, history)
+    # The inducer marks what it cannot explain as unknown, which only "regression" admits.
+    policy = lesson.terms.gate if lesson.terms.model else "regression"
     judged: list[Candidate] = []
     while waiting and not (judged and judged[-1].passing):
         candidate = waiting.pop(0)
-        held = trial.hold(work.workshop.sandbox, candidate.source, history)
-        contest = Contest(history, baseline, held, draft.seen)
+        with work.reading() as memory:
+            history = evidence.batches(memory.log, evidence.admitted(memory.log, end))
+            contest = Contest(draft.seen, policy)
+            contest.run(work.workshop.sandbox, incumbent, candidate.source, history)
         judged.append(_through_gates(work, lesson, candidate, contest, incumbent))
 
     # Catch up with the agent outside its lock, so that little is left to check under it.
@@ -74,6 +76,15 @@ def verify(work: Work) -> None:
         if not judged[-1].passing and (code := judged[-1].edition.executable):
             setback = Setback(feedback=feedback, rules=draft.rules, executable=code.position)
             try_again(work, tx, lesson, setback)
+        elif _has_more_to_learn(lesson, contest) and tx.version() > draft.base:
+            work.then(tx, REFLECT, feedback, Lesson(terms=lesson.terms, member=lesson.member))
+
+
+def _has_more_to_learn(lesson: Lesson, contest: Contest) -> bool:
+    """The inducer costs nothing, so while it gains, it goes on to the misses it was not given."""
+    partial = lesson.draft is not None and lesson.draft.partial
+    misses = contest.matches["right"] < contest.matches.total()
+    return partial and misses and contest.fixes > 0 and not lesson.terms.model
 
 
 def _through_gates(
@@ -82,8 +93,6 @@ def _through_gates(
     """Replay goes first, because it costs nothing."""
     replay = replay_gate.judge(
         contest,
-        # The inducer marks what it cannot explain as unknown, which only this policy admits.
-        lesson.terms.gate if lesson.terms.model else "regression",
         candidate_size=replay_gate.size(candidate.source),
         incumbent_size=replay_gate.size(incumbent) if incumbent else 0,
     )
@@ -91,7 +100,7 @@ def _through_gates(
     if replay.passed:
         sources = {revision.position for revision in candidate.edition.revisions}
         verdicts.append(fidelity(work, lesson.terms, candidate.edition, candidate.source, sources))
-    return replace(candidate, verdicts=tuple(verdicts), support=contest.candidate.support)
+    return replace(candidate, verdicts=tuple(verdicts), support=contest.support)
 
 
 def fidelity(work: Work, terms: Terms, rules: Edition, source: str, sources: set[int]) -> Verdict:
@@ -120,11 +129,10 @@ def late_verdict(
     sandbox: Sandbox, log: Log, checked: int, incumbent: str | None, source: str
 ) -> Verdict | None:
     """The verdict against an executable, if evidence after position `checked` gives one."""
-    late = evidence.arrived(log, checked)
-    if late is None:
+    if not (late := evidence.arrived(log, checked)):
         return None
-    baseline, held = (trial.hold(sandbox, code, late) for code in (incumbent, source))
-    return replay_gate.judge_late(Contest(late, baseline, held, checked))
+    contest = Contest(checked).run(sandbox, incumbent, source, evidence.batches(log, late))
+    return replay_gate.judge_late(contest)
 
 
 def settle(tx: Transaction, candidate: Candidate, doubt: str = "") -> int:

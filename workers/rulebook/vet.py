@@ -2,8 +2,8 @@
 
 from minutebook.events.errors import ErasedError
 from minutebook.events.types.learning import ProposalMade
-from minutebook.memory.rulebook.checking import replay_gate, trial
-from minutebook.memory.rulebook.checking.replay_gate import Contest
+from minutebook.memory.rulebook.checking import replay_gate
+from minutebook.memory.rulebook.checking.contest import Contest
 from minutebook.projections.rulebook import evidence, rulebooks
 from minutebook.workers.rulebook import verify
 from minutebook.workers.rulebook.lesson import Lesson
@@ -18,25 +18,25 @@ def vet(work: Work) -> None:
         end, proposal = memory.log.size(), memory.log.get(work.job.cause, ProposalMade)
         incumbent = rulebooks.at(memory, proposal.event.base).source
         edition = rulebooks.proposed(memory, proposal.event)
-        history = evidence.read(memory.log, evidence.admitted(memory.log, end))
     if edition.source is None:
         raise ErasedError("The executable was erased before its gates ran.")
 
     sandbox = work.workshop.sandbox
-    held = trial.hold(sandbox, edition.source, history)
-    contest = Contest(history, trial.hold(sandbox, incumbent, history), held, end)
+    with work.reading() as memory:
+        history = evidence.batches(memory.log, evidence.admitted(memory.log, end))
+        contest = Contest(end).run(sandbox, incumbent, edition.source, history)
     verdicts = [replay_gate.judge_edit(contest, replay_gate.size(edition.source))]
     if verdicts[0].passed and terms.model:
         sources = {revision.position for revision in edition.revisions}
         verdicts.append(verify.fidelity(work, terms, edition, edition.source, sources))
 
     doubt = ""
-    if not history.episodes:
+    if not contest.matches:
         doubt = "There is no evidence to replay it on."
     elif not terms.model:
         doubt = "It passes replay, but no model is set to judge that the code does what rules say."
     candidate = verify.Candidate(
-        proposal, edition, edition.source, tuple(verdicts), held.support, end
+        proposal, edition, edition.source, tuple(verdicts), contest.support, end
     )
     with work.reading() as memory:
         candidate = verify.caught_up(sandbox, memory.log, candidate, incumbent)

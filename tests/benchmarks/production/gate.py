@@ -10,6 +10,7 @@ import sys
 from functools import partial
 
 from minutebook.memory.rulebook.checking import replay_gate, trial
+from minutebook.memory.rulebook.checking.contest import Contest
 from minutebook.memory.rulebook.evidence import Evidence
 from tests.benchmarks.support.figures import Figure, at_most
 from tests.benchmarks.support.measuring import in_turns
@@ -49,9 +50,9 @@ def run(lab):
 
 def _gate(sandbox, source, evidence, incumbent):
     held = trial.hold(sandbox, source, evidence)
-    contest = replay_gate.Contest(evidence, incumbent, held, seen=len(held.matches))
+    contest = Contest(len(held.matches), "exact").add(evidence, incumbent, held)
     size = replay_gate.size(source)
-    verdict = replay_gate.judge(contest, "exact", candidate_size=size, incumbent_size=0)
+    verdict = replay_gate.judge(contest, candidate_size=size, incumbent_size=0)
     assert verdict.passed, verdict.reason
 
 

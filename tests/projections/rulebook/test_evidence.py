@@ -49,3 +49,16 @@ def test_frames_share_their_unchanged_rows_but_not_rows_that_are_merely_equal(pu
     [read] = cells(pupil)
     assert repr(read) == repr(frames)
     assert read[0][0] is read[1][0]
+
+
+def test_batches_hold_whole_episodes_and_leave_no_short_remainder(pupil):
+    for steps in (1, 2, 3, 2, 1):
+        pupil.walks(0, [RIGHT] * steps)
+    with pupil.reading() as memory:
+        within = evidence.admitted(memory.log, memory.log.size())
+        batches = list(evidence.batches(memory.log, within, size=2))
+    assert [[len(e.transitions) for e in batch.episodes] for batch in batches] == [
+        [1, 2],
+        [3],
+        [2, 1],
+    ]

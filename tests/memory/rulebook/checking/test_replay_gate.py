@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 
 from minutebook.memory.rulebook.checking import contradictions, replay_gate, trial
-from minutebook.memory.rulebook.checking.replay_gate import Contest
+from minutebook.memory.rulebook.checking.contest import Contest
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from tests.support.corridor import GOAL, LEFT, RIGHT, SOURCE, source_with
 
@@ -32,11 +32,9 @@ def walked(*paths):
 @pytest.fixture
 def gate(installation):
     def judge(candidate, policy="exact", *, incumbent=None, paths=(TOUR,), seen=999):
-        evidence = walked(*paths)
-        trials = (trial.hold(installation.sandbox, s, evidence) for s in (incumbent, candidate))
+        contest = Contest(seen, policy)
         return replay_gate.judge(
-            Contest(evidence, *trials, seen),
-            policy,
+            contest.run(installation.sandbox, incumbent, candidate, [walked(*paths)]),
             candidate_size=replay_gate.size(candidate),
             incumbent_size=replay_gate.size(incumbent or ""),
         )
@@ -140,3 +138,11 @@ def test_an_observation_enters_the_sandbox_only_after_its_prediction_has_left(in
         assert not [n for n in range(1002 + predicted, 1007) if str(n) in repr(arguments)]
         predicted += len(predictions) if source == SOURCE else 1  # A miss voids the batch's rest.
     assert predicted == len(held.matches) == 5
+
+
+def test_a_verdict_covers_every_batch(installation):
+    batches = [walked((0, 0)), walked((1, 2, 3)), walked((3, 4))]
+    contest = Contest(seen=999).run(installation.sandbox, NO_GOAL, NO_WALL, batches)
+    verdict = replay_gate.judge_edit(contest, candidate_size=1)
+    assert not verdict.passed
+    assert [verdict.figures[name] for name in ("transitions", "fixes", "breaks")] == [4, 1, 1]

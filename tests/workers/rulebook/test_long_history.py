@@ -1,0 +1,23 @@
+"""A lesson on more evidence than a proposer is given."""
+
+from minutebook.daemon.service.rulebooks import transitions
+from minutebook.events.types.learning import VerdictGiven
+from minutebook.memory.rulebook.evidence import BATCH
+
+
+def flips(action, count, episode):
+    """`flip` turns a switch over, and `wait` leaves it alone."""
+    for number in range(count):
+        was = number % 2 if action == "flip" else 0
+        now = 1 - was if action == "flip" else was
+        yield {"episode": episode, "before": {"on": was}, "action": action, "after": {"on": now}}
+
+
+def test_the_inducer_goes_on_to_evidence_that_it_was_not_given_at_first(pupil, session, name):
+    rows = [*flips("flip", BATCH, 0), *flips("wait", 5, 1)]
+    rows += [*flips("flip", BATCH, 2), *flips("flip", BATCH, 3)]
+    transitions.ingest(session, name, rows)
+    pupil.learns()
+    replays = [v.figures for v in pupil.events(VerdictGiven) if v.gate == "replay"]
+    assert [figures["transitions"] for figures in replays] == [len(rows)] * 2
+    assert [figures["right"] for figures in replays] == [len(rows) - 5, len(rows)]
