@@ -4,7 +4,7 @@ import itertools
 
 from minutebook.memory.items import Item
 from minutebook.memory.rulebook.inducer import fields, grid, motion, pieces, screens, table
-from minutebook.memory.rulebook.inducer.family import Case, Family, Lesson, Theory
+from minutebook.memory.rulebook.inducer.family import STUCK, Case, Family, Lesson, Theory
 from minutebook.memory.rulebook.observations import leaves
 from minutebook.memory.rulebook.proposer import RULE, Brief, Reflection
 
@@ -18,7 +18,7 @@ class Inducer:
         if not case.transitions:
             return Reflection("keep", "There is no evidence yet.", old)
         family, theory = _best_theory(case)
-        rules = _items(theory.lessons, old)
+        rules = _items([*theory.lessons, *_stuck(case, family, theory)], old)
         total = len(case.transitions)
         if theory.broken:
             reasoning = "Every explanation found would break a prediction that holds today."
@@ -48,36 +48,44 @@ class Inducer:
 
 def _best_theory(case: Case) -> tuple[Family, Theory]:
     found: list[tuple[Family, Theory]] = []
-    for family in _families(case):
-        if _is_worth_trying(family, [theory for _, theory in found]):
-            found += [(family, theory) for theory in family.theories(case)]
+
+    def consult(family: Family) -> None:
+        found.extend((family, theory) for theory in family.theories(case))
+
+    if screens.applies(case):
+        consult(screens)
+    elif motion.applies(case):
+        consult(motion)
+    else:
+        # Rules about pieces are amended for as long as they serve.
+        for family in (pieces, grid) if case.data(pieces.NAME, "view") else (grid, pieces):
+            if all(_leaves_room(theory, family) for _, theory in found):
+                consult(family)
+        if all(theory.unexplained for _, theory in found):
+            consult(fields if fields.applies(case) and not _is_finite(case) else table)
     return min(found, key=lambda pair: pair[1].rank)
 
 
-def _is_worth_trying(family: Family, found: list[Theory]) -> bool:
-    exact = [theory for theory in found if not theory.unexplained]
-    if family is not pieces:
-        return not exact
-    # No piece turns on the spot, and finding that out by search is slow.
-    return all(theory.strained for theory in exact) and not any(map(grid.turns, found))
+def _stuck(case: Case, family: Family, theory: Theory) -> list[Lesson]:
+    """Note a failed search for pieces in the rulebook, which is all that a proposer remembers."""
+    if family not in (grid, pieces, table) or not (theory.unexplained or theory.strained):
+        return []
+    count = case.stuck_since or len(case.transitions)
+    text = f"A search from nothing found no better explanation of the first {count} transitions."
+    return [Lesson(STUCK, text, {"remark": STUCK, "transitions": count})]
 
 
-def _families(case: Case) -> tuple[Family, ...]:
+def _leaves_room(theory: Theory, rival: Family) -> bool:
+    """Might the rival do better? Where the avatar turns, many rules are no sign of pieces."""
+    is_doubtful = rival is pieces and theory.strained and not grid.turns(theory)
+    return bool(theory.unexplained) or is_doubtful
+
+
+def _is_finite(case: Case) -> bool:
     """A table can list any evidence, and foresees nothing, so it is only for finite worlds."""
-    if screens.applies(case):
-        return (screens,)
-    if motion.applies(case):
-        return (motion,)
     actions = [*case.actions, *(t.action for t in case.transitions)]
     values = (value for t in case.transitions for _, value in leaves(t.after))
-    if case.played and all(type(value) is int for value in itertools.chain(actions, values)):
-        return *_spatial(case), table
-    return *_spatial(case), fields if fields.applies(case) else table
-
-
-def _spatial(case: Case) -> tuple[Family, ...]:
-    """Rules about pieces are amended for as long as they serve."""
-    return (pieces, grid) if case.data(pieces.NAME, "view") else (grid, pieces)
+    return case.played and all(type(value) is int for value in itertools.chain(actions, values))
 
 
 def _items(lessons: list[Lesson], old: tuple[Item, ...]) -> tuple[Item, ...]:

@@ -19,8 +19,8 @@ def bundle(*modules: str) -> tuple[str, str]:
         for module, names in _IMPORT.findall(source):
             if module.partition(".")[0] in sys.stdlib_module_names:
                 imported[module].update(re.findall(r"\w+", names))
-        title, _, body = _IMPORT.sub("", source).partition("\n")
-        bodies.append(f"# {title.strip(chr(34))}\n\n{body.strip()}")
+        _, docstring, body = _IMPORT.sub("", source).split('"""', 2)
+        bodies.append(f"# {docstring.splitlines()[0]}\n\n{body.strip()}")
     imports = [
         f"from {m} import {', '.join(sorted(names))}" for m, names in sorted(imported.items())
     ]

@@ -10,12 +10,13 @@ replaced by one wherever that is shorter, which is how they generalise.
 
 import itertools
 import math
-import zlib
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import and_
 from typing import Any, NamedTuple
+
+from minutebook.memory.rulebook.population import bias
 
 RULE_COST = 1.0
 COVERAGE_WEIGHT = 0.35
@@ -28,8 +29,6 @@ MAX_DOUBTFUL_COST = 2.6
 MAX_RULES = 60
 MAX_FAILURES = 6
 BEAM = 8
-LEANING = 0.4
-"""By what share of its cost a rival in a population may favour or shun a test."""
 
 
 class Test(NamedTuple):
@@ -84,12 +83,7 @@ class Problem:
 
 def leaning(tests: list[Test], member: int) -> list[Test]:
     """The tests at a member's own prices. Where several rules fit, members then choose apart."""
-
-    def factor(test: Test) -> float:
-        draw = zlib.crc32(repr((test.key[0], member * 7919)).encode()) % 1009 / 1008
-        return 1 + LEANING * (2 * draw - 1)
-
-    return tests if member == 1 else [t._replace(cost=t.cost * factor(t)) for t in tests]
+    return [test._replace(cost=test.cost * bias(member, test.key[0])) for test in tests]
 
 
 def cover(problem: Problem) -> list[Rule]:

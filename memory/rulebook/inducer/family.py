@@ -13,6 +13,10 @@ from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
 Standing = Literal["right", "unknown", "wrong"]
 
+STUCK = "last-search"
+"""The name of the remark that says when a search from nothing last failed."""
+LEAST_GROWTH = 6
+
 
 class Lesson(NamedTuple):
     """A rule item in the making. Its name is a suggestion, and need not be unique."""
@@ -72,6 +76,19 @@ class Case:
             and (rule.data.get("family"), rule.data.get("kind")) == (family, kind)
             and (rule.name in self.inherited or not inherited)
         ]
+
+    @cached_property
+    def stuck_since(self) -> int | None:
+        """How many transitions there were when a search from nothing last failed, if lately.
+
+        Such a search is slow, so it is not made again until the evidence has grown by half.
+        """
+        for rule in self.rules:
+            if rule.name == STUCK and isinstance(rule.data, dict):
+                then: int = rule.data.get("transitions", 0)
+                if 0 < then <= len(self.transitions) < 1.5 * then + LEAST_GROWTH:
+                    return None if rule.name in self.inherited else then
+        return None
 
     def standing(self, transition: Transition) -> Standing:
         """A new rulebook must keep what is right right, and not turn the unknown wrong.

@@ -42,7 +42,7 @@ MOST_EFFORT = 300_000
 """Of one search, in steps of the usual cost. Any more may outlast the sandbox's patience."""
 SHORTENING_STEPS = 40_000
 GLANCE_STEPS = 1_500
-"""Before a guided search: a short plan that is this easily found is the better one."""
+"""Before a long guided search: a short plan that is this easily found is the better one."""
 THRIFT = 4
 """Most guesses are wrong or out of reach, so a blind search for one gets this much less."""
 GREED = 3
@@ -73,7 +73,7 @@ def find_goal(
         return found
     guides = [aim for aim in aims if model.can_guide(state, aim)][:MAX_GUIDED_AIMS]
     search = _Search(experience, state, actions, may_win="won" in aims)
-    for grain, limit, aim in _schedule(STEPS if thorough else QUICK_STEPS, effort, guides):
+    for grain, limit, aim in _schedule(effort, guides, thorough=thorough):
         found = search.run(budget, grain, limit if aim or search.may_win else limit // THRIFT, aim)
         spent += found.steps * effort
         if found.plan or found.complete:
@@ -90,9 +90,12 @@ def find_goal(
 
 
 def _schedule(
-    steps: dict[Grain, int], effort: int, guides: list[str]
+    effort: int, guides: list[str], *, thorough: bool
 ) -> Iterator[tuple[Grain, int, str | None]]:
     """Yield each search to make, its limit, and the aim that guides it."""
+    steps = STEPS if thorough else QUICK_STEPS
+    if "won" in guides and not thorough:
+        yield "guided", GLANCE_STEPS // effort, "won"
     if guides:
         yield "sketch", GLANCE_STEPS // effort, None
     for aim in guides:

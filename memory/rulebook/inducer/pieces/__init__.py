@@ -25,6 +25,7 @@ from minutebook.memory.rulebook.inducer.pieces.fitting import Fit, Fitter, total
 from minutebook.memory.rulebook.inducer.pieces.gauges import find_gauges
 from minutebook.memory.rulebook.inducer.pieces.lessons import NAME, lessons
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Ending, Key, World, look_up
+from minutebook.memory.rulebook.inducer.pieces.steering import guess_steering
 
 __all__ = ["NAME", "theories", "write"]
 
@@ -37,15 +38,17 @@ MOST_UNEXPLAINED = 0.3
 """A theory that misses more of the examples than this is about some other kind of world."""
 TOLERATED = 40
 """One error in this many examples is not worth a search from nothing."""
-DERIVED = ("halts", "blurs", "gauge")
-"""Traits that are worked out afresh, after the search."""
+DERIVED = ("halts", "blurs", "hopes", "gauge", "markers", "sprites", "dial", "turns")
+"""Traits that are worked out afresh each time, and not by the search."""
 
 
 def theories(case: Case) -> Iterator[Theory]:
     if any(isinstance(action, dict) for action in case.actions):
         return
-    view = next((view for view in find_views(case) if view.form != "blank"), None)
-    if view is None or len(view.readouts) or not _is_small(case, view):
+    if case.stuck_since and not case.data(NAME, "view"):
+        return
+    view = next(find_views(case), None)
+    if view is None or not _is_small(case, view):
         return
     examples = Examples(case, view)
     if examples.ground is None or len(examples.most) > MAX_KINDS:
@@ -57,7 +60,7 @@ def theories(case: Case) -> Iterator[Theory]:
     endings = Endings(
         examples, fit.traits, [Ending(data["outcome"], frozen(data["facts"])) for data in inherited]
     )
-    traits = {**fit.traits, **endings.traits, **find_gauges(case, view)}
+    traits = {**fit.traits, **endings.traits, **examples.lens_traits, **find_gauges(examples)}
     world = World(view, traits, {str(n): rule for n, rule in enumerate(endings.rules)}, {}, {})
     broken, unexplained = _examine(case, world)
     oddities = broken if len(broken) <= MAX_ODDITIES else []
@@ -90,8 +93,13 @@ def _search(case: Case, examples: Examples) -> Fit | None:
     plays, fits = PLAYS + 4 * len(examples.all), []
     current = traits(inherited=False)
     if current.get(("ground",)) in examples.most:
-        fits.append(Fitter(examples, plays).fit(current, traits(inherited=True), warm=True))
-    if not fits or _is_stuck(fits[0], examples):
+        fitter = Fitter(examples, plays)
+        # The ground was first chosen on a step or two, and no single error would correct it.
+        regrounded = current | {("ground",): examples.ground}
+        if regrounded != current:
+            current = min(regrounded, current, key=fitter.count_errors)
+        fits.append(fitter.fit(current, traits(inherited=True), warm=True))
+    if not fits or (not case.stuck_since and _is_stuck(fits[0], examples)):
         fits += _afresh(examples, plays)
     return min(fits, key=lambda fit: (len(fit.errors), fit.score), default=None)
 
@@ -99,7 +107,8 @@ def _search(case: Case, examples: Examples) -> Fit | None:
 def _afresh(examples: Examples, plays: int) -> Iterator[Fit]:
     """Fit a sample first, so that a search from nothing costs the same however long the history."""
     sample = examples.sample(SAMPLE)
-    fit = Fitter(examples, PLAYS, sample).fit({("ground",): examples.ground}, (), warm=False)
+    start = {("ground",): examples.ground} | guess_steering(examples.all, examples.ground)
+    fit = Fitter(examples, PLAYS, sample).fit(start, (), warm=False)
     if len(sample) == len(examples.all):
         yield fit
     elif len(fit.errors) <= MOST_UNEXPLAINED * len(sample):

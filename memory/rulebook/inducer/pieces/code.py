@@ -11,7 +11,7 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import View, fro
 from minutebook.memory.rulebook.inducer.grid.writing.code import oddities_code
 from minutebook.memory.rulebook.inducer.pieces.traits import words
 
-RUNTIME = ("board", "motion", "clicks", "turn", "goals", "world", "hints")
+RUNTIME = ("board", "lens", "motion", "clicks", "turn", "goals", "toggles", "world", "hints")
 EXPORTS = """\
 init, sync, step = WORLD.init, WORLD.sync, WORLD.step
 render, outcome, explain = WORLD.render, WORLD.outcome, WORLD.explain

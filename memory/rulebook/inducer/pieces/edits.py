@@ -9,6 +9,7 @@ from minutebook.memory.rulebook.inducer.pieces.examples import Asked, Example, E
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     DOWN,
     EVERY_ACTION,
+    STILL,
     WAYS,
     Way,
     is_piece,
@@ -31,6 +32,7 @@ SIDES = WAYS[1], WAYS[3]
 LEAST_KEYS = 6
 """With fewer actions than this, none names a cell. Twice as many, if there is steering too."""
 MAX_CENTRES = 9
+SHARED_BY_LIKENESS = ("steered", "loose", "roams", "falls", "slides", "body", "meets", "click")
 PATROLS = [("patrols", quarters, pauses) for quarters in (2, 1, 3) for pauses in (False, True)]
 CHASES = [
     ("chases", axis, persists)
@@ -43,6 +45,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "gravity": (UP, *SIDES),
     **dict.fromkeys(("wraps", "world-first", "waits", "lifts", "traps", "overturns"), (True,)),
     **dict.fromkeys(("slides", "climbs", "leads", "on-top", "sideways", "wants-other"), (True,)),
+    "feeds": (True,),
 }
 """The values of the traits that need nothing from the example."""
 
@@ -73,8 +76,7 @@ class Suspicion:
         grids = self._before, self._after, self._attempt.tiles
         involved = {grid[cell]: None for cell in self._wrong for grid in grids}
         self._suspects = [tile for tile in involved if tile != self._ground]
-        left = {self._before[cell] for cell in example.changed}
-        self._left = [tile for tile in self._suspects if tile in left]
+        self._left = [tile for tile in self._suspects if tile in example.left]
         self._steered = [key[1] for key in traits if key[0] == "steered"]
 
     def edits(self) -> Iterator[Edit]:
@@ -87,10 +89,13 @@ class Suspicion:
         yield from self._moves()
         yield from self._contacts()
         for kind in self._suspects:
-            if kind in self._left or is_piece(self._ask, kind):
+            has_moved = kind in self._left and kind in self._examples.arriving
+            if has_moved or is_piece(self._ask, kind):
                 yield from self._natures(kind)
+                yield from self._likenesses(kind)
         yield from self._looks()
         yield from self._phases()
+        yield from self._touches()
         if len(self._examples.actions) >= 2 * LEAST_KEYS or not self._steered:
             yield from self._clicks()
 
@@ -98,6 +103,12 @@ class Suspicion:
         yield from CHOICES.get(key[0], ())
         if key[0] in ("leaves", "starts-on", "flips"):
             yield from (t for t in self._due if key[0] == "flips" or not is_piece(self._ask, t))
+        elif key[0] == "hides" and key[1] not in self._examples.arriving:
+            yield True
+        elif key[0] == "drags":
+            yield from (t for t in self._left if t in self._due and not is_piece(self._ask, t))
+        elif key[0] == "locked":
+            yield from (tile for tile in self._examples.changing if tile in self._before)
         elif key[0] == "bounces":
             yield from itertools.product(self._due, (True, False))
         elif key[0] == "for" and len(self._steered) > 1:
@@ -141,6 +152,8 @@ class Suspicion:
             yield {key: ("move", *path)}
             if path[0] == UP:
                 yield {key: ("move", *path), ("lifts", key[1]): True}
+        if self._example.before.heading != STILL:
+            yield from ({key: ("go", way)} for way in WAYS)
         for kind in self._left:
             yield from self._steerings(kind, list(paths))
         if pairs := self._conversions(self._before):
@@ -170,11 +183,13 @@ class Suspicion:
     def _contacts(self) -> Iterator[Edit]:
         sight = self._example.before
         absent = [tile for tile in self._examples.changing if tile not in sight.grid.cells]
+        spent = [t for t in sight.start.counts if 0 < sight.grid.counts[t] < sight.start.counts[t]]
         for mover, target in self._attempt.moment.contacts:
             if mover is None or not {mover, target} & set(self._suspects):
                 continue
             hows: list[Any] = [("yields",), ("blocks",), ("swallows",), ("is-crushed",)]
-            hows += [("opens", tile) for tile in absent if target != self._ground]
+            if target != self._ground:
+                hows += [("opens", tile) for tile in absent] + [("costs", tile) for tile in spent]
             if target in self._left:
                 hows += [(how, tile) for how in ("merges", "becomes") for tile in self._due]
                 hows += [("is-taken",), ("merges", self._ground)]
@@ -193,6 +208,8 @@ class Suspicion:
             yield {("steered", kind): steering, ("roams", kind): None}
         for how in ("fully", "stepwise"):
             yield {("falls", kind): how, ("roams", kind): None, ("loose", kind): True}
+        if self._steered and kind not in self._steered:
+            yield {("steered", kind): "with", ("slides", kind): True, ("roams", kind): None}
         is_avatar = self._steered == [kind]
         if kind in self._examples.restless and not is_avatar:
             roams = [*PATROLS, *(("heads", way) for way in WAYS), *CHASES]
@@ -206,6 +223,29 @@ class Suspicion:
             if other != kind:
                 label = self._traits.get(("body", other), other)
                 yield {("body", kind): label, ("body", other): label} | self._loosened(kind)
+
+    def _likenesses(self, kind: Tile) -> Iterator[Edit]:
+        """A tile may be a piece with all the traits of another: a crate of a second colour, say."""
+        if is_piece(self._ask, kind):
+            return
+        for model in (tile for tile in self._examples.changing if is_piece(self._ask, tile)):
+            yield {
+                (form, *(kind if subject == model else subject for subject in subjects)): (
+                    kind if form == "body" else value
+                )
+                for (form, *subjects), value in self._traits.items()
+                if form in SHARED_BY_LIKENESS and model in subjects
+            }
+
+    def _touches(self) -> Iterator[Edit]:
+        """An action that moves nothing may work on the tiles next to the avatar."""
+        action, pairs = self._example.action, self._conversions(self._before)
+        if not self._steered or any(old in self._steered for old, _ in pairs):
+            return
+        flips: Edit = {("flips", None, old): new for old, new in pairs if old != self._ground}
+        faces = self._example.before.heading != STILL
+        for reach in ("ahead", "around")[not faces :] if flips else ():
+            yield flips | {("action", action): ("touch", reach)}
 
     def _looks(self) -> Iterator[Edit]:
         """A tile may be a piece of another kind, drawn differently for what it stands on."""

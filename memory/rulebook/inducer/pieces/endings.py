@@ -36,11 +36,12 @@ class Endings:
         self._examples, self._traits = examples, traits
         self._ask = look_up(dict(traits)).get
         self.traits: dict[Key, Any] = {}
-        """Those about how an episode ends."""
+        """Those about how an episode ends, and about the contents that may help to win it."""
         self._rows = self._read()
         self.rules = [e for e in inherited if self._outcomes(e.facts) <= {e.outcome}]
         for outcome in COSTS:
             self.rules += self._learn(outcome)
+        self.traits |= self._hopes()
 
     def guesses(self) -> list[tuple[Fact, ...]]:
         """Goals that fit the evidence. After a win they stand in for a rule that is too narrow."""
@@ -66,6 +67,17 @@ class Endings:
             self.traits["halts",] = True
             rows += [Row(a.halfway, o) for a, o in usable if o == "playing"]
         return rows
+
+    def _hopes(self) -> dict[Key, Any]:
+        """For each container, what it has held, other than ground and what a loss turns on."""
+        losses = [fact for rule in self.rules if rule.outcome == "lost" for fact in rule.facts]
+        unwanted = {self._ask(("ground",)), *(tile for fact in losses for tile in _tiles(fact))}
+        held: dict[Key, dict[Tile, None]] = {}
+        for moment, _ in self._rows:
+            for cell, container in moment.opened.items():
+                if (tile := moment.board.drawn(self._ask)[cell]) not in unwanted:
+                    held.setdefault(("hopes", container), {})[tile] = None
+        return {key: tuple(tiles) for key, tiles in held.items()}
 
     def _outcomes(self, facts: tuple[Fact, ...]) -> set[str]:
         return {row.outcome for row in self._rows if _meets(facts, row)}
@@ -164,6 +176,11 @@ class Endings:
 
 def _meets(facts: tuple[Fact, ...], row: Row) -> bool:
     return all(holds(fact, row.moment) for fact in facts)
+
+
+def _tiles(fact: Fact) -> tuple[Tile, ...]:
+    """Those that a fact is about."""
+    return fact[1:2] if fact[0] == "shows" else fact[1:3]
 
 
 def _cost(fact: Fact, outcome: str) -> float:

@@ -10,16 +10,24 @@ from typing import Any, NamedTuple
 
 from minutebook.memory.rulebook.inducer.family import Case
 from minutebook.memory.rulebook.inducer.grid.reading.sweeps import changed_cells
-from minutebook.memory.rulebook.inducer.grid.reading.views import read_frames
-from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile, View, frozen
+from minutebook.memory.rulebook.inducer.grid.reading.views import Frame, read_frames
+from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
+    UNREADABLE,
+    Tile,
+    View,
+    frozen,
+)
+from minutebook.memory.rulebook.inducer.pieces.lenses import find_lens
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     STILL,
     Ask,
     Board,
+    Picture,
     Sight,
     apart,
     read_board,
 )
+from minutebook.memory.rulebook.inducer.pieces.runtime.lens import Lens
 from minutebook.memory.rulebook.inducer.pieces.runtime.turn import Moment, play
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key
 
@@ -63,9 +71,14 @@ class Example:
     def changed(self) -> list[int]:
         return changed_cells(self.before.grid, self.after.grid)
 
+    @cached_property
+    def left(self) -> set[Tile]:
+        """The tiles that left a cell."""
+        return {self.before.grid.tiles[cell] for cell in self.changed}
+
     def attempt(self, ask: Ask) -> Attempt:
         """A step that ends the episode may stop halfway."""
-        halfway, moment = play(self._board(ask), self.action, ask)
+        halfway, moment = play(self._board(ask), self.action, ask, self.after.grid.tiles)
         tiles = moment.board.drawn(ask)
         whole = Attempt(self._distance(tiles), tiles, moment, halfway)
         if whole.distance and self.outcome != "playing":
@@ -119,24 +132,35 @@ def _patrols(ask: Ask, kind: Tile) -> bool:
     return bool((how := ask(("roams", kind))) and how[0] == "patrols")
 
 
+def _picture(lens: Lens, frame: Frame | None) -> Picture | None:
+    try:
+        return lens.read(*frame) if frame else None
+    except UNREADABLE:
+        return None
+
+
 class Examples:
     """The distinct steps of the evidence under one view, and what they show as a whole."""
 
     def __init__(self, case: Case, view: View) -> None:
         self.actions = [frozen(action) for action in case.actions]
+        footage = read_frames(case, view)
+        self.lens_traits = find_lens(footage)
+        lens = Lens.of(self.lens_traits.get)
         distinct: dict[Any, Example] = {}
-        for episode in read_frames(case, view):
-            sight = Sight(first.grid) if (first := episode.frames[0]) else None
-            for step, frame in zip(episode.transitions, episode.frames[1:], strict=True):
-                action = frozen(step.action)
-                if sight and frame and len(sight.grid.tiles) == len(frame.grid.tiles):
-                    after = Sight(frame.grid, sight, action)
-                    settled = case.standing(step) != "wrong"
-                    key = sight.grid.tiles, action, frame.grid.tiles, step.outcome, settled
-                    distinct.setdefault(key, Example(sight, action, after, step.outcome, settled))
-                    sight = after
-                else:
-                    sight = Sight(frame.grid) if frame else None
+        for episode in footage:
+            first, *pictures = [_picture(lens, frame) for frame in episode.frames]
+            sight = Sight(first) if first else None
+            for step, picture in zip(episode.transitions, pictures, strict=True):
+                if not (sight and picture and len(sight.grid.tiles) == len(picture.grid.tiles)):
+                    sight = Sight(picture) if picture else None
+                    continue
+                action, settled = frozen(step.action), case.standing(step) != "wrong"
+                after = Sight(picture, sight, action)
+                ends = sight.grid.tiles, sight.heading, after.grid.tiles
+                key = ends, action, step.outcome, settled
+                distinct.setdefault(key, Example(sight, action, after, step.outcome, settled))
+                sight = after
         self.all = list(distinct.values())
 
     def sample(self, size: int) -> list[Example]:
@@ -146,12 +170,15 @@ class Examples:
         return [self.all[n] for n in sorted({*spread, *wrong[-size // 4 :]})]
 
     @cached_property
+    def arriving(self) -> set[Tile]:
+        """The tiles that have turned up in a cell. One that only ever goes is no piece."""
+        return {e.after.grid.tiles[cell] for e in self.all for cell in e.changed}
+
+    @cached_property
     def restless(self) -> set[Tile]:
         """The tiles that leave their cells often enough to be moving by themselves."""
         seen = Counter(tile for e in self.all for tile in e.before.grid.kinds)
-        left = Counter(
-            tile for e in self.all for tile in {e.before.grid.tiles[c] for c in e.changed}
-        )
+        left = Counter(tile for example in self.all for tile in example.left)
         return {tile for tile in left if left[tile] >= RESTLESS_SHARE * seen[tile]}
 
     @cached_property

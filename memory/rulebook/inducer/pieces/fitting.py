@@ -61,6 +61,10 @@ class Fitter:
         self._all = only or examples.all
         self._plays = plays
 
+    def count_errors(self, traits: Traits) -> int:
+        ask = look_up(dict(traits)).get
+        return sum(bool(example.attempt(ask).distance) for example in self._all)
+
     def fit(self, start: Traits, kept: Collection[Key], *, warm: bool) -> Fit:
         """Improve on `start`. Traits that no example needs are dropped, unless they are `kept`."""
         fit = self._replayed(Fit(start, {}, [Asked({})] * len(self._all)), range(len(self._all)))

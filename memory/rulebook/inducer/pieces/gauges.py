@@ -4,37 +4,54 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from minutebook.memory.rulebook.inducer.family import Case
-from minutebook.memory.rulebook.inducer.grid.reading.views import Frame, read_frames
-from minutebook.memory.rulebook.inducer.grid.runtime.perception import View
+from minutebook.memory.rulebook.inducer.pieces.examples import Example, Examples
+from minutebook.memory.rulebook.inducer.pieces.runtime.lens import Lens
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key, gauge
 
 SAMPLE = 200
+CLUES = 6
+"""How many of the latest changes to a value suggest its hypotheses."""
 
 
-def find_gauges(case: Case, view: View) -> dict[Key, Any]:
-    footage = read_frames(case, view) if view.fields else []
-    steps = [(a, b) for e in footage for a, b in itertools.pairwise(e.frames) if a and b]
+def find_gauges(examples: Examples) -> dict[Key, Any]:
+    lens = Lens.of(examples.lens_traits.get)
+    shown = {*lens.dial[:1], *(path[0] for _, *paths in lens.markers for path in paths)}
     found: dict[Key, Any] = {}
-    for name in view.names:
-        changes = [(a, b) for a, b in steps if a.values[name] != b.values[name]]
-        sample = changes[-SAMPLE:] + steps[-SAMPLE:]
-        errors = {
-            how: sum(
-                gauge(how, a.values[name], a.grid, b.grid, 1) != b.values[name] for a, b in sample
-            )
-            for how in (None, *(_options(name, *changes[-1]) if changes else ()))
-        }
-        if best := min(errors, key=errors.__getitem__):
-            found["gauge", name] = best
+    for name in examples.all[0].before.values:
+        changes = [e for e in examples.all if e.before.values[name] != e.after.values[name]]
+        if changes and name not in shown:
+            sample = changes[-SAMPLE:] + examples.all[-SAMPLE:]
+            errors = {how: _errors(how, name, sample) for how in _options(name, changes[-CLUES:])}
+            if best := min(errors, key=errors.__getitem__):
+                found["gauge", name] = best
     return found
 
 
-def _options(name: str, before: Frame, after: Frame) -> Iterator[tuple[Any, ...]]:
-    old, new = before.values[name], after.values[name]
-    if type(old) is type(new) is int:
-        yield "ticks", new - old
-        for tile in sorted(before.grid.kinds | after.grid.kinds, key=repr):
-            if gained := after.grid.counts[tile] - before.grid.counts[tile]:
-                yield "counts", tile, (new - old) // gained
-            yield from (("locates", tile, axis) for axis in (0, 1))
+def _errors(how: Any, name: str, sample: list[Example]) -> int:
+    return sum(
+        gauge(how, e.before.values[name], e.before.grid, e.after.grid, 1) != e.after.values[name]
+        for e in sample
+    )
+
+
+def _options(name: str, changes: list[Example]) -> Iterator[Any]:
+    """Yield hypotheses, the simplest first."""
+    yield None
+    rates, holds = {}, []
+    for example in changes:
+        before, after = example.before.grid, example.after.grid
+        old, new = example.before.values[name], example.after.values[name]
+        is_number = type(old) is type(new) is int
+        if is_number:
+            yield "ticks", new - old
+        for tile in sorted(before.kinds | after.kinds, key=repr):
+            gained = after.counts[tile] - before.counts[tile]
+            if is_number:
+                yield from (("locates", tile, axis) for axis in (0, 1) if after.counts[tile] == 1)
+            if is_number and gained:
+                rates[tile, (new - old) // gained] = None
+            if gained < 0:
+                holds.append(("holds", tile, new, old))
+    yield from (("counts", *rate) for rate in rates)
+    yield from holds
+    yield from (("counts", *one, *other) for one, other in itertools.combinations(rates, 2))

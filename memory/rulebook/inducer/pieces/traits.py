@@ -7,6 +7,7 @@ The costs are the prior over rules.
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.english import listed, sentence, show
+from minutebook.memory.rulebook.inducer.grid.runtime.perception import label
 from minutebook.memory.rulebook.inducer.grid.writing.wording import direction_words
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import EVERY_ACTION, WAYS
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key
@@ -54,6 +55,15 @@ FORMS: dict[str, tuple[float, str]] = {
         "a click on tile {0} does nothing unless the other tile it reaches exists",
     ),
     "flips": (0.5, "when reached by a click on {0}, tile {1} becomes {value}"),
+    "locked": (1.0, "tile {0} does not answer to a click or a touch while any tile {value} shows"),
+    "hides": (2.0, "tile {0} is a container: what it turns into cannot be foreseen"),
+    "hopes": (0, "plans open tiles {0} in the hope of one of {value}"),
+    "drags": (1.2, "piece {0} drags a tail of tiles {value} along its path"),
+    "feeds": (1.0, "a tail grows by a cell when its head moves onto tile {0}"),
+    "markers": (0, "some things are given by their row and column, and are called {value}"),
+    "sprites": (0, "the avatar is one piece, drawn for the way that it faces: {value}"),
+    "dial": (0, "the way that the avatar faces shows in {value}"),
+    "turns": (0, "action {0} turns the avatar {value}"),
     "halts": (0, "a step that ends the episode stops there, before anything else moves"),
     "blurs": (0, "the last frame of an episode that is {0} is unknown"),
     "gauge": (0, "the value {0} {value}"),
@@ -86,6 +96,7 @@ VALUES: dict[str, dict[Any, tuple[float, str]]] = {
         "merges": (0.8, "both are gone, and leave tile {0}"),
         "becomes": (0.6, "it stays where it is, and that tile becomes {0}"),
         "opens": (1.0, "it enters only if no tile {0} shows"),
+        "costs": (1.1, "it enters only if more tiles {0} have gone than tiles like this one"),
     },
     "needs": {
         "footing": (0, "with something underfoot"),
@@ -112,11 +123,13 @@ VALUES: dict[str, dict[Any, tuple[float, str]]] = {
     },
     "gauge": {
         "ticks": (0, "changes by {0} with every action"),
-        "counts": (0, "changes by {1} for each tile {0} more that shows"),
+        "holds": (0, "becomes {1} when a tile {0} goes, and {2} when one comes back"),
         "locates": (0, "is coordinate {1} of tile {0}"),
     },
 }
 """For the forms whose values are named: the extra cost of each, and its words."""
+REACHES = {"ahead": "the cell ahead of the avatar", "around": "the four cells beside the avatar"}
+RELATIVE_WAYS = ("the way that the avatar faces", "to its right", "backwards", "to its left")
 TURNS = {1: "turns right", 2: "turns back", 3: "turns left"}
 
 
@@ -126,7 +139,7 @@ def cost(key: Key, value: Any) -> float:
     if form in ("meets", "click", "flips") and key[1] is not None:
         total += 0.25
     if form == "action":
-        plain = value[0] == "click" or (len(value) == 2 and value[1] in WAYS)
+        plain = value[0] == "click" or (len(value) == 2 and value[1] in (*WAYS, *REACHES))
         total += 0.1 * (value[0] != "move") if plain else 1.2 + 0.3 * len(value)
     elif form == "roams":
         total += {"heads": 0.2, "chases": 0.6}.get(value[0], 0.4 * (value[1] != 2))
@@ -172,13 +185,46 @@ def _value_words(form: str, value: Any) -> str:
             )
         case "switch", action:
             return EVERY_ACTION if action == EVERY_ACTION else f"action {show(action)}"
-    render = {"triggers": _conversion_words, "gravity": _way_words}.get(form, show)
+    render = {
+        "triggers": _conversion_words,
+        "gravity": _way_words,
+        "gauge": _count_words,
+        "markers": _marker_words,
+        "sprites": _heading_words,
+        "dial": lambda dial: f"`{dial[0]}`: {_heading_words(dial[1:])}",
+        "turns": _turn_words,
+    }.get(form, show)
     return render(value)
+
+
+def _count_words(gauge: Any) -> str:
+    rates = zip(gauge[1::2], gauge[2::2], strict=True)
+    return "changes " + listed(f"by {n} for each tile {show(t)} more that shows" for t, n in rates)
+
+
+def _marker_words(markers: Any) -> str:
+    return listed(
+        f"tile {show(tile)} (at `{label(row)}`, `{label(column)}`)" for tile, row, column in markers
+    )
+
+
+def _heading_words(codes: Any) -> str:
+    return listed(f"{show(code)} is {direction_words(way)}" for way, code in codes)
+
+
+def _turn_words(turn: Any) -> str:
+    if turn[0] == "by":
+        return TURNS[turn[1]].removeprefix("turns ")
+    return f"to face {direction_words(turn[1])}" + (", if it moves" if turn[0] == "along" else "")
 
 
 def _action_words(verb: str, parts: list[Any]) -> str:
     if verb == "move":
         return f"steers {', then '.join(map(_way_words, parts))}"
+    if verb == "go":
+        return f"steers {RELATIVE_WAYS[WAYS.index(parts[0])]}"
+    if verb == "touch":
+        return f"is a touch, which works like a click on {REACHES[parts[0]]}"
     if verb == "click":
         return "is a click on row {}, column {}".format(*parts)
     if verb == "flip":

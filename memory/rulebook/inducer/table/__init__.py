@@ -50,7 +50,10 @@ def theories(case: Case) -> Iterator[Theory]:
     lessons.append(_unknowns(case, set(by_action), won="won" in endings.values()))
     broken = sum(case.standing(t) != "wrong" for t in wrong)
     broken += sum(case.standing(t) == "right" for t in unknown)
-    yield Theory(lessons, broken, len(wrong) + len(unknown), cost)
+    # Where episodes seldom start alike, what is only listed will not be met again.
+    starts = {key(episode.start) for episode in case.episodes}
+    only_listed = cost - len(by_action) if len(starts) > max(2, len(case.episodes) / 2) else 0
+    yield Theory(lessons, broken, len(wrong) + len(unknown) + only_listed, cost)
 
 
 def write(rules: Mapping[str, Json]) -> str:

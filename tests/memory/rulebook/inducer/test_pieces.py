@@ -54,6 +54,23 @@ STORIES = {
         ".c./@.. w c../@.. w ..c/@..",
     ),
     "patrol": ({("roams", "g"): ("patrols", 2, True)}, "@#g. ? @#.g w @#.g w @#g."),
+    "merge once": (
+        {("steered", "b"): "with", ("slides", "b"): True, ("steered", "c"): "with"}
+        | {("meets", "c", "c"): ("merges", "d"), ("meets", "b", "b"): ("merges", "c")},
+        "cbb > .cc",
+    ),
+    "tail": ({("drags", "@"): "s"}, "ss@./.... > .ss@/...."),
+    "growth": ({("drags", "@"): "s", ("feeds", "t"): True}, "s@t > ss@"),
+    "toll": (
+        {("meets", None, "t"): ("yields",), ("leaves", "@", "t"): ".", ("leaves", "@", "D"): "."}
+        | {("meets", None, "D"): ("costs", "t")},
+        "@tDDt > .@DDt > ..@Dt > ..@Dt",
+    ),
+    "touch": ({("flips", None, "D"): ".", ("action", WAIT): ("touch", "around")}, "D@.D w .@.D"),
+    "lock": (
+        {("flips", None, "D"): ".", ("action", WAIT): ("touch", "around"), ("locked", "D"): "t"},
+        "D@.t w D@.t",
+    ),
     "sliding puzzle": ({("click", None): "gap"}, "ab. c a.b"),
     "beckon": ({("click", None): "beckon"}, "@.. c .@."),
     "button": (

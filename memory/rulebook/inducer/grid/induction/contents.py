@@ -6,6 +6,7 @@ that the result is unknown, so that a plan opens containers until it finds what 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from minutebook.memory.rulebook.inducer.covering import Effect
 from minutebook.memory.rulebook.inducer.grid.induction.conditions import Conditions
@@ -64,10 +65,28 @@ class Contents:
 
 def maybes(conditions: Conditions, changed: int, effects: list[Effect]) -> Iterator[Effect]:
     """A value may change only sometimes when a container is used up, as if it held something."""
-    ahead = ("cell", "ahead")
-    used = conditions.where(lambda e: e.changes and e.scene.cell("ahead") in e.changes)
-    for examples in conditions.column(ahead).values():
-        opened = examples & used
+    for subject, opened in _openings(conditions):
         for effect in effects if opened & changed and opened & ~changed else ():
             if effect.key[0] in ("const", "plus") and not opened & changed & ~effect.fits:
-                yield Effect(("maybe", effect.key), opened, MAYBE_COST + effect.cost, (ahead,))
+                yield Effect(("maybe", effect.key), opened, MAYBE_COST + effect.cost, (subject,))
+
+
+def _openings(conditions: Conditions) -> Iterator[tuple[Term, int]]:
+    """For each place near the avatar and each tile, the examples in which it was used up there."""
+    for name in ("ahead", "here"):
+        used = conditions.where(partial(_changes, name))
+        yield from (
+            (("cell", name), at & used) for at in conditions.column(("cell", name)).values()
+        )
+    for sweep in dict.fromkeys(
+        s for e in conditions.examples for s in e.sweeps if s[0] == "beside"
+    ):
+        yield sweep, conditions.where(partial(_sweeps, sweep))
+
+
+def _changes(name: str, example: Example) -> bool:
+    return bool(example.changes) and example.scene.cell(name) in example.changes
+
+
+def _sweeps(sweep: Term, example: Example) -> bool:
+    return sweep in example.sweeps

@@ -105,7 +105,9 @@ class Reading:
             self.compass = replace(self.compass, drifts=drifts)
         self.starts_on: dict[Tile, Tile] = {}
         if avatar.opaque:
-            underfoot = Underfoot(sightings, self.clocks | {self.compass.value or LOOK})
+            taken = [[frozen(step.action) for step in run.transitions] for run in runs]
+            deeds = [[None if a in self.compass.moves else a for a in run] for run in taken]
+            underfoot = Underfoot(sightings, deeds, self.clocks | {self.compass.value or LOOK})
             self.starts_on = underfoot.starts_on
             sightings = underfoot.fill(self.usual_start)
         if tally:

@@ -22,14 +22,20 @@ class Stay(NamedTuple):
     """None if the run ended here, or something followed the avatar in."""
     deeds: dict[int, Deed]
     """By frame, the steps after arrival that changed some value and nothing in sight."""
+    actions: dict[Any, int]
+    """Those taken after arrival that are not moves, each with the first frame that it led to."""
 
 
 class Underfoot:
     """A tile that comes out changed did so by the last deed done on it, or else on entry."""
 
-    def __init__(self, runs: list[list[Sighting]], ignored: Collection[str | None]) -> None:
+    def __init__(
+        self, runs: list[list[Sighting]], actions: list[list[Any]], ignored: Collection[str | None]
+    ) -> None:
+        """`actions` has those of each run, with None for each move."""
         self._runs = runs
-        self._stays = [_stays(run, ignored) for run in runs]
+        self._stays = [_stays(*run, ignored) for run in zip(runs, actions, strict=True)]
+        _add_unseen_deeds([stay for stays in self._stays for stay in stays])
         self._becomes: dict[Tile, Tile] = {}
         self._by_deed: dict[tuple[Tile, Deed], Tile] = {}
         for run, stays in zip(runs, self._stays, strict=True):
@@ -96,7 +102,7 @@ def commonest_tile(runs: list[list[Sighting]]) -> Tile:
     return (tiles or Counter(inside) or grid.counts).most_common(1)[0][0]
 
 
-def _stays(run: list[Sighting], ignored: Collection[str | None]) -> list[Stay]:
+def _stays(run: list[Sighting], actions: list[Any], ignored: Collection[str | None]) -> list[Stay]:
     stays = []
     for at, group in itertools.groupby(range(len(run)), key=lambda frame: run[frame].at):
         first, *rest = group
@@ -105,8 +111,25 @@ def _stays(run: list[Sighting], ignored: Collection[str | None]) -> list[Stay]:
         entered = run[first - 1].grid.tiles[at] if first else None
         shows = end < len(run) and not _drags(run[end - 1], run[end])
         revealed = run[end].grid.tiles[at] if shows else None
-        stays.append(Stay(range(first, end), entered, revealed, deeds))
+        taken = {actions[n - 1]: n for n in reversed(rest) if actions[n - 1] is not None}
+        stays.append(Stay(range(first, end), entered, revealed, deeds, taken))
     return stays
+
+
+def _add_unseen_deeds(stays: list[Stay]) -> None:
+    """If a tile comes out changed just when some action was taken on it, that action is a deed."""
+    causes: dict[Tile, set[Any]] = {}
+    harmless: dict[Tile, set[Any]] = {}
+    for stay in stays:
+        if stay.entered == stay.revealed:
+            harmless.setdefault(stay.entered, set()).update(stay.actions)
+        elif None not in (stay.entered, stay.revealed):
+            causes.setdefault(stay.entered, set(stay.actions)).intersection_update(stay.actions)
+    for stay in stays:
+        if stay.entered in causes and stay.entered in harmless and not stay.deeds:
+            suspects = causes[stay.entered] - harmless[stay.entered]
+            for action in [action for action in stay.actions if action in suspects][-1:]:
+                stay.deeds[stay.actions[action]] = (("action", (None, action)),)
 
 
 def _drags(before: Sighting, after: Sighting) -> bool:

@@ -25,6 +25,8 @@ MIN_CELLS = 5
 MAX_CELLS = 4096
 MAX_FIELDS = 32
 MAX_VIEWS = 3
+MOST_STATUS_SHARE = 0.25
+"""Of a grid's cells, how many may be a status bar."""
 SAMPLE = 24
 
 
@@ -88,7 +90,9 @@ def _readouts(case: Case, view: View) -> list[Path]:
                         joined = len(cells) < 3 or {(row - 1, column), (row + 1, column)} & cells
                         lone[row, column] += -1 if joined else 1
     rows = {row for row, _ in lone if sum(n for (r, _), n in lone.items() if r == row) > 0}
-    return [(*view.arrays[0], *cell) for cell in sorted(lone) if cell[0] in rows]
+    cells = {cell for cell in lone if cell[0] in rows}
+    is_small = cells and len(cells) < MOST_STATUS_SHARE * width * height
+    return [(*view.arrays[0], *cell) for cell in sorted(cells)] if is_small else []
 
 
 def _read(view: View, observation: Json) -> Frame | None:

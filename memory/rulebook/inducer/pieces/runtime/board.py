@@ -53,6 +53,14 @@ class Board(NamedTuple):
     pieces: tuple[Piece, ...]
     phase: int = 0
     """A hidden switch."""
+    heading: Way = STILL
+    """The way that the avatar faces, if anything shows it."""
+    start: Grid | None = None
+    """The first frame of the episode."""
+
+    def gone(self, tile: Tile) -> int:
+        """How many fewer show than at the start."""
+        return self.start.counts[tile] - self.showing(tile) if self.start else 0
 
     def showing(self, tile: Tile) -> int:
         """How many pieces of this kind there are, or else how many such tiles are uncovered."""
@@ -89,13 +97,29 @@ class Trail(NamedTuple):
     """Steps since then."""
 
 
-class Sight:
-    """A frame, and what the earlier frames of its episode add to it under any rules."""
+class Picture(NamedTuple):
+    """An observation, with every piece drawn as one tile."""
 
-    def __init__(self, grid: Grid, earlier: "Sight | None" = None, action: Any = None) -> None:
-        self.grid, self.earlier = grid, earlier
+    grid: Grid
+    values: dict[str, Any]
+    heading: Way
+    beneath: dict[int, Tile]
+    """What the observation has in the cells where a piece was drawn from its coordinates."""
+
+
+class Sight:
+    """A picture, and what the earlier ones of its episode add to it under any rules."""
+
+    def __init__(
+        self, picture: Picture, earlier: "Sight | None" = None, action: Any = None
+    ) -> None:
+        self.grid, self.values, self.heading, beneath = picture
+        self.earlier = earlier
         self.age: int = earlier.age + 1 if earlier else 0
-        self.past: dict[int, tuple[Tile, ...]] = earlier.past if earlier else {}
+        self.start: Grid = earlier.start if earlier else self.grid
+        self.past: dict[int, tuple[Tile, ...]] = (
+            earlier.past if earlier else {cell: (tile,) for cell, tile in beneath.items()}
+        )
         """What each cell showed before, latest first."""
         self.taken: dict[Any, int] = {}
         """Whether each action has been taken an odd number of times."""
@@ -103,7 +127,7 @@ class Sight:
         if earlier:
             flipped = {key: 1 - earlier.taken.get(key, 0) for key in (action, EVERY_ACTION)}
             self.taken = earlier.taken | flipped
-            if earlier.grid.tiles != grid.tiles:
+            if earlier.grid.tiles != self.grid.tiles:
                 self.past = self.past | dict(self._replaced(earlier))
 
     def trails(self, kind: Tile) -> dict[int, Trail]:
@@ -158,7 +182,8 @@ def read_board(sight: Sight, ask: Ask) -> Board:
                 terrain[cell] = _beneath(sight, cell, kind, ask) if below is None else below
     switch = ask(("switch",))
     phase = 0 if switch is None else sight.taken.get(switch, 0)
-    return Board(sight.grid.changed(terrain), tuple(sorted(pieces)), phase)
+    grid = sight.grid.changed(terrain)
+    return Board(grid, tuple(sorted(pieces)), phase, sight.heading, sight.start)
 
 
 def _beneath(sight: Sight, cell: int, kind: Tile, ask: Ask) -> Tile:

@@ -67,12 +67,24 @@ def click(live: LiveBoard, row: int, column: int) -> None:
             flip(live, [*covered(live, cell, shape), *others], tile)
 
 
+def touch(live: LiveBoard, reach: str) -> None:
+    """Work on the cell "ahead" of each steered piece, or on those "around" it, as a click would."""
+    ways = WAYS if reach == "around" else (live.heading,)
+    hands = [mover.cell for mover in live.movers if live.ask(("steered", mover.kind))]
+    cells = [near for cell in hands for way in ways if (near := live.steps(way)[cell]) >= 0]
+    live.contacts |= {(None, live.top(cell)): True for cell in cells}
+    flip(live, cells)
+
+
 def flip(live: LiveBoard, cells: list[int], clicked: Any = None) -> None:
     changes, tiles = {}, live.board().drawn(live.ask)
     for cell in cells:
         new = live.ask(("flips", clicked, tiles[cell]))
         new = live.ask(("flips", None, tiles[cell])) if new is None else new
-        if new is not None:
+        if new is None:
+            continue
+        key = live.ask(("locked", tiles[cell]))
+        if key is None or key not in tiles:
             changes[cell] = new
     live.put(changes)
 

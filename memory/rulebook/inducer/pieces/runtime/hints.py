@@ -1,13 +1,15 @@
 """Hints for the policy: which states are alike, how near a goal is, and what is worth trying."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import frozen
-from minutebook.memory.rulebook.inducer.pieces.runtime.board import WAYS, Board, apart, steps
+from minutebook.memory.rulebook.inducer.pieces.runtime.board import STILL, WAYS, Board, apart, steps
 from minutebook.memory.rulebook.inducer.pieces.runtime.clicks import command
 from minutebook.memory.rulebook.inducer.pieces.runtime.goals import Fact, gap, holds
+from minutebook.memory.rulebook.inducer.pieces.runtime.toggles import Toggles, find_cycle
 from minutebook.memory.rulebook.inducer.pieces.runtime.turn import play
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import State, World
 
@@ -25,6 +27,8 @@ class Hints:
     world: World
     guessed: dict[str, tuple[Fact, ...]]
     actions: int
+    _puzzles: dict[Any, tuple[Toggles, list[int]]] = field(default_factory=dict)
+    """The one last solved, by its goals and fixed tiles."""
 
     def guesses(self, state: State | None) -> list[str]:
         if state is None:
@@ -40,16 +44,22 @@ class Hints:
         board = state.moment.board
         wins = [facts for outcome, facts in self.world.endings.values() if outcome == "won"]
         steered = self._steered(board)
-        return min(
-            sum(gap(fact, board, steered) for fact in facts)
-            for facts in (wins if aim == "won" else [self.guessed[aim]])
-        )
+        goals = wins if aim == "won" else [self.guessed[aim]]
+        if clicks := self._clicks(board, goals):
+            return min(clicks)
+        if keys := [key for door, key in self._locks if board.showing(door) and board.showing(key)]:
+            across = board.terrain.width + board.terrain.height
+            return across + sum(gap(("shows", key, 0), board, steered) for key in keys)
+        return min(sum(gap(fact, board, steered) for fact in facts) for facts in goals)
 
     def outline(self, state: State | None) -> tuple[Hashable, frozenset[Any]]:
         if state is None:
             return None, frozenset()
-        terrain, pieces, phase = board = state.moment.board
-        sketch = (*self._steered(board), terrain.census, len(pieces), phase)
+        board = state.moment.board
+        terrain, pieces = board.terrain, board.pieces
+        # With nothing to steer, where the tiles are is all that there is to a state.
+        places = self._steered(board) or (terrain.tiles, pieces)
+        sketch = (*places, terrain.census, len(pieces), board.phase, board.heading)
         return sketch, frozenset((*pieces, terrain.tiles))
 
     def peril(self, state: State) -> bool:
@@ -70,15 +80,12 @@ class Hints:
         kinds = board.terrain.kinds
         found: list[Experiment] = [
             (("action", action), -(self.actions > FEW_KEYS), "for the first time"),
-            (
-                ("sketch", action, self.outline(state)[0]),
-                25,
-                "here",
-            ),
+            (("sketch", action, self.outline(state)[0]), 25, "here"),
             (("board", action, board.terrain.tiles, board.pieces), 50, "on this board"),
         ]
         if command(action, self.world.ask) is None:
-            return found + self._aimless(board, action)
+            turns = self.world.ask(("turns", action))
+            return found if turns else found + self._aimless(board, action)
         for pair, forceful in play(board, action, self.world.ask)[1].contacts.items():
             found.append((("meet", pair, forceful), 0, "so that these two meet"))
             found.append((("meet", pair, kinds, board.phase), 6, "with these tiles left"))
@@ -94,13 +101,36 @@ class Hints:
         pieces = {cell: kind for cell, kind, _ in board.pieces}
         found: list[Experiment] = []
         for cell in self._steered(board):
-            for way in WAYS:
+            for way in WAYS if board.heading == STILL else (board.heading,):
                 near = steps(way, terrain.width, terrain.height)[cell]
                 tile = pieces.get(near, terrain.padded[near])
                 late = 0 if tile == self.world.ask(("ground",)) else 8
                 context = "idle", action, terrain.tiles[cell], way, tile
                 found.append((context, late, "with this tile on this side"))
         return found
+
+    def _clicks(self, board: Board, goals: list[tuple[Fact, ...]]) -> list[int]:
+        """In a puzzle of toggles, the length of a way to each goal that has one."""
+        if not self._cycle:
+            return []
+        key = (*goals, *(None if tile in self._cycle else tile for tile in board.terrain.tiles))
+        if key not in self._puzzles:
+            self._puzzles.clear()
+            toggles = Toggles(board, self._cycle, self.actions, self.world.ask)
+            self._puzzles[key] = toggles, toggles.targets(goals)
+        toggles, targets = self._puzzles[key]
+        return [n for target in targets if (n := toggles.clicks(board, target)) is not None]
+
+    @cached_property
+    def _cycle(self) -> tuple[Any, ...]:
+        return find_cycle(self.world.traits)
+
+    @cached_property
+    def _locks(self) -> list[tuple[Any, Any]]:
+        """Each tile that is shut for as long as another shows, with that other."""
+        traits = self.world.traits.items()
+        doors = [(key[2], how[1]) for key, how in traits if key[0] == "meets" and how[0] == "opens"]
+        return doors + [(key[1], tile) for key, tile in traits if key[0] == "locked"]
 
     def _steered(self, board: Board) -> list[int]:
         ask = self.world.ask

@@ -1,6 +1,6 @@
 """Moves pieces: what joins them into bodies, and what happens when one meets something."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile
@@ -30,20 +30,25 @@ Body = list[Mover]
 class LiveBoard:
     """A board while one action plays out on it."""
 
-    def __init__(self, board: Board, ask: Ask) -> None:
+    def __init__(self, board: Board, ask: Ask, hindsight: Sequence[Tile] = ()) -> None:
+        """`hindsight` is the frame that followed, if known. It tells what containers held."""
         self.ask, self.terrain, self.phase = ask, board.terrain, board.phase
+        self.heading, self._start, self._hindsight = board.heading, board.start, hindsight
+        self.opened: dict[int, Tile] = {}
+        """The containers opened in this turn, by cell."""
         self.width, self.height = board.terrain.width, board.terrain.height
         self.movers = [Mover(*piece) for piece in board.pieces]
         self.contacts: dict[tuple[Tile, Tile], bool] = {}
         """What tried to enter what, and whether it ran into it rather than rested on it."""
         self.halted: set[Mover] = set()
         """These have met a tile that stops them for the rest of the turn."""
+        self._merged: Body = []
         self._wraps = bool(ask(("wraps",)))
         self._at: dict[int, Body] | None = None
 
     def board(self) -> Board:
         pieces = sorted([(mover.cell, mover.kind, mover.way) for mover in self.movers])
-        return Board(self.terrain, tuple(pieces), self.phase)
+        return Board(self.terrain, tuple(pieces), self.phase, self.heading, self._start)
 
     def steps(self, way: Way) -> tuple[int, ...]:
         return steps(way, self.width, self.height, self._wraps)
@@ -60,6 +65,7 @@ class LiveBoard:
 
     def put(self, tiles: dict[int, Tile]) -> None:
         """Replace whatever is on top in these cells."""
+        tiles = {cell: self._content(cell, self.top(cell), new) for cell, new in tiles.items()}
         pieces = {cell: tile for cell, tile in tiles.items() if is_piece(self.ask, tile)}
         self.movers = [mover for mover in self.movers if mover.cell not in tiles]
         self.movers += [Mover(cell, kind, STILL) for cell, kind in pieces.items()]
@@ -166,6 +172,11 @@ class LiveBoard:
             return BLOCKS if falling or (way[0] and ask(("sideways", target))) else how
         if how[0] == "opens":
             return BLOCKS if self.board().showing(how[1]) else YIELDS
+        if how[0] == "costs":
+            board = self.board()
+            return YIELDS if board.gone(how[1]) > board.gone(target) else BLOCKS
+        if how[0] == "merges" and other in self._merged:
+            return BLOCKS
         if how[0] == "is-crushed":
             return YIELDS if falling and forceful else BLOCKS
         return how
@@ -176,12 +187,31 @@ class LiveBoard:
         elif other and how[0] == "is-kicked":
             self.travel(self.body(other), way)
 
+    def _content(self, cell: int, old: Tile, usual: Tile) -> Tile:
+        """What a tile turns into. For a container, plans count on each hope in turn."""
+        if not self.ask(("hides", old)):
+            return usual
+        self.opened[cell] = old
+        if self._hindsight:
+            return usual if self._hindsight[cell] == old else self._hindsight[cell]
+        hopes = self.ask(("hopes", old)) or (usual,)
+        return hopes[self.board().showing(old) % len(hopes)]
+
+    def _tail(self, head: Mover, to: int, segment: Tile) -> dict[int, Tile]:
+        """Lay a segment where the head was, and unless it feeds, take the farthest one away."""
+        if self.ask(("feeds", self.top(to))):
+            return {head.cell: segment}
+        chain = region(head.cell, self.terrain.cells.get(segment, ()), self.width, self.height)
+        return {head.cell: segment} | {chain[-1]: self.ask(("ground",))}
+
     def _advance(self, moving: Body, ahead: tuple[int, ...]) -> None:
         left = {}
         for mover in moving:
-            tile = self.ask(("leaves", mover.kind, self.terrain.tiles[mover.cell]))
-            if tile is not None:
-                left[mover.cell] = tile
+            below = self.terrain.tiles[mover.cell]
+            if (tile := self.ask(("leaves", mover.kind, below))) is not None:
+                left[mover.cell] = self._content(mover.cell, below, tile)
+            if (segment := self.ask(("drags", mover.kind))) is not None:
+                left |= self._tail(mover, ahead[mover.cell], segment)
             mover.cell = ahead[mover.cell]
         self._at = None
         if left:
@@ -193,5 +223,6 @@ class LiveBoard:
             self.movers, self._at = [m for m in self.movers if m not in lost], None
         if how[0] == "merges":
             self.put({mover.cell: how[1]})
+            self._merged += self.at(mover.cell)
         elif other is None and (pairs := self.ask(("triggers", self.terrain.tiles[mover.cell]))):
             self.convert(pairs)

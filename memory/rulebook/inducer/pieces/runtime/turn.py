@@ -1,5 +1,6 @@
 """One action: the player's part, and then the world's, in which pieces roam and fall."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile
@@ -7,13 +8,15 @@ from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     DOWN,
     EVERY_ACTION,
     STILL,
+    WAYS,
     Ask,
     Board,
     Way,
     apart,
     rotated,
 )
-from minutebook.memory.rulebook.inducer.pieces.runtime.clicks import click, command, flip
+from minutebook.memory.rulebook.inducer.pieces.runtime.clicks import click, command, flip, touch
+from minutebook.memory.rulebook.inducer.pieces.runtime.lens import next_heading
 from minutebook.memory.rulebook.inducer.pieces.runtime.motion import Body, LiveBoard, Mover
 
 STEERINGS = {
@@ -31,34 +34,54 @@ STEERINGS = {
 class Moment(NamedTuple):
     board: Board
     contacts: dict[tuple[Tile, Tile], bool]
+    opened: dict[int, Tile]
+    """The containers opened in this turn, by cell."""
 
 
-def play(board: Board, action: Any, ask: Ask) -> tuple[Moment, Moment]:
+def play(
+    board: Board, action: Any, ask: Ask, hindsight: Sequence[Tile] = ()
+) -> tuple[Moment, Moment]:
     """Return how things stand after the first part of the turn, and after both."""
-    live = LiveBoard(board, ask)
+    live = LiveBoard(board, ask, hindsight)
     if ask(("switch",)) in (action, EVERY_ACTION):
         live.phase = 1 - live.phase
     if ask(("world-first",)):
         _world(live, [])
-        halfway = Moment(live.board(), dict(live.contacts))
+        halfway = _moment(live)
         _player(live, action)
     else:
         moved = _player(live, action)
-        halfway = Moment(live.board(), dict(live.contacts))
+        halfway = _moment(live)
         if not _is_lively(live) or (not moved and ask(("waits",))):
             return halfway, halfway
         _world(live, moved if moved and ask(("lifts", action)) else [])
-    return halfway, Moment(live.board(), live.contacts)
+    return halfway, _moment(live)
+
+
+def _moment(live: LiveBoard) -> Moment:
+    return Moment(live.board(), dict(live.contacts), dict(live.opened))
 
 
 def _player(live: LiveBoard, action: Any) -> Body:
     """Return the pieces that the action steered somewhere."""
+    moved = _obey(live, action)
+    if live.heading != STILL:
+        live.heading = next_heading(live.ask(("turns", action)), live.heading, moved=bool(moved))
+    return moved
+
+
+def _obey(live: LiveBoard, action: Any) -> Body:
     match command(action, live.ask):
         case ("move", *path):
-            moved = _steer(live, action, path[0], live.ask(("needs", action)))
-            for way in path[1:] if moved or not live.ask(("needs", action)) else ():
+            need = live.ask(("needs", action))
+            moved = _steer(live, action, path[0], need)
+            for way in path[1:] if moved or not need else ():
                 moved += _steer(live, action, way, None)
             return moved
+        case ("go", way) if live.heading != STILL:
+            return _steer(live, action, rotated(way, WAYS.index(live.heading)), None)
+        case ("touch", reach):
+            touch(live, reach)
         case ("click", row, column):
             click(live, row, column)
         case ("flip", *places):

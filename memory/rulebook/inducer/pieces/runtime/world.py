@@ -20,10 +20,12 @@ from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     read_board,
 )
 from minutebook.memory.rulebook.inducer.pieces.runtime.goals import Fact, holds
+from minutebook.memory.rulebook.inducer.pieces.runtime.lens import Lens
 from minutebook.memory.rulebook.inducer.pieces.runtime.turn import Moment, play
 
 Key = tuple[Any, ...]
 
+ALWAYS_USED = ("ground", "gauge", "markers", "sprites", "dial")
 PATIENCE = 3
 """A patrol that has not moved in this many steps is taken to be stuck."""
 
@@ -43,7 +45,7 @@ class State(NamedTuple):
     action: Any = None
     outcome: str = "playing"
     blind: bool = False
-    """It rests on the way that some piece is going, which has not been seen yet."""
+    """It rests on something not yet seen: the way that a piece is going, or a tile's content."""
     recalled: Any = None
     """The observation, if this step is remembered whole."""
 
@@ -59,10 +61,13 @@ def gauge(how: Any, old: Any, before: Grid, after: Grid, actions: int) -> Any:
     match how:
         case ("ticks", amount) if type(old) is int:
             return old + amount * actions
-        case ("counts", tile, amount) if type(old) is int:
-            return old + amount * (after.counts[tile] - before.counts[tile])
+        case ("counts", *terms) if type(old) is int:
+            pairs = zip(terms[::2], terms[1::2], strict=True)
+            return old + sum(n * (after.counts[tile] - before.counts[tile]) for tile, n in pairs)
         case ("locates", tile, axis) if tile in after.counts:
             return divmod(after.tiles.index(tile), after.width)[axis]
+        case ("holds", tile, full, empty) if after.counts[tile] != before.counts[tile]:
+            return full if after.counts[tile] < before.counts[tile] else empty
     return old
 
 
@@ -82,24 +87,29 @@ class World:
     def ask(self) -> Any:
         return look_up(self.traits).get
 
+    @cached_property
+    def lens(self) -> Lens:
+        return Lens.of(self.ask)
+
     def init(self, observation: Any) -> State | None:
         return self.sync(None, observation)
 
     def sync(self, state: State | None, observation: Any) -> State | None:
         try:
-            grid = self.view.grid(observation)
-            hash((grid.kinds, *self.view.values(observation).values()))
+            picture = self.lens.read(self.view.grid(observation), self.view.values(observation))
+            grid = picture.grid
+            hash((grid.kinds, *picture.values.values()))
             sorted([*grid.kinds, self.ask(("ground",))])
         except UNREADABLE:
             return None
         if state is None or len(grid.tiles) != len(state.sight.grid.tiles):
-            sight = Sight(grid)
-            return State(Moment(read_board(sight, self.ask), {}), sight, observation)
-        sight, board = Sight(grid, state.sight, state.action), state.moment.board
+            sight = Sight(picture)
+            return State(Moment(read_board(sight, self.ask), {}, {}), sight, observation)
+        sight, board = Sight(picture, state.sight, state.action), state.moment.board
         # A prediction that held knows more than the frame: one piece may be hiding another.
-        if state.blind or board.drawn(self.ask) != grid.tiles:
+        if state.blind or board.drawn(self.ask) != grid.tiles or board.heading != sight.heading:
             board = read_board(sight, self.ask)
-        return State(Moment(board, state.moment.contacts), sight, observation)
+        return State(Moment(board, state.moment.contacts, {}), sight, observation)
 
     def step(self, state: State | None, action: Any) -> State | None:
         if state is None:
@@ -109,7 +119,9 @@ class World:
         ending = self._ending(halfway) if self.ask(("halts",)) else None
         moment, ending = (halfway, ending) if ending else (moment, self._ending(moment))
         outcome = self.endings[ending][0] if ending else "playing"
-        blind = bool(self.unseen(state))
+        if any(map(moment.board.showing, moment.opened.values())):
+            outcome = "playing"  # The content was only hoped for, unless no container is left.
+        blind = bool(self.unseen(state) or moment.opened)
         seen = state.sight, state.observation
         after = State(moment, *seen, state.actions + 1, action, outcome, blind)
         if oddity := self._oddity(state, action):
@@ -129,7 +141,7 @@ class World:
             return []
         if oddity := self._oddity(state, action):
             return [oddity[0]]
-        asked: set[Key] = {("view",), ("ground",), *(k for k in self.traits if k[0] == "gauge")}
+        asked: set[Key] = {("view",), *(key for key in self.traits if key[0] in ALWAYS_USED)}
 
         def ask(key: Key) -> Any:
             asked.add(key)
@@ -153,12 +165,17 @@ class World:
             return state.recalled if state.actions else state.observation
         if state.blind or self.ask(("blurs", state.outcome)):
             return UNKNOWN
-        before, observation = state.sight.grid, state.observation
-        grid = Grid(state.moment.board.drawn(self.ask), before.width)
-        arrays = self.view.arrays_of(grid, observation)
-        for name, old in self.view.values(observation).items():
-            new = gauge(self.ask(("gauge", name)), old, before, grid, state.actions)
+        board, sight, observation = state.moment.board, state.sight, state.observation
+        drawn = Grid(board.drawn(self.ask), sight.grid.width)
+        values = {
+            name: thawed(gauge(self.ask(("gauge", name)), old, sight.grid, drawn, state.actions))
+            for name, old in sight.values.items()
+        }
+        for name, new in self.lens.values(board, values).items():
             observation = replaced(observation, self.view.names[name], thawed(new))
+        if self.lens.markers or self.lens.sprites:
+            drawn = self.lens.grid(board, self.view.grid(state.observation), self.ask)
+        arrays = self.view.arrays_of(drawn, observation)
         for path, array in zip(self.view.arrays, arrays, strict=True):
             observation = replaced(observation, path, array)
         return observation
