@@ -2,19 +2,9 @@
 
 import gymnasium
 
-from tests.worlds import (  # noqa: F401
-    boxes,
-    clicks,
-    controls,
-    items,
-    machines,
-    motions,
-    oddments,
-    puzzles,
-    secrets,
-    terrain,
-)
-from tests.worlds.base import WORLDS
+from tests.worlds.built import boxes, controls, items, machines, terrain  # noqa: F401
+from tests.worlds.built.kit import WORLDS
+from tests.worlds.strewn import clicks, mixtures, motions, oddments, puzzles, secrets  # noqa: F401
 
 __all__ = ["WORLDS"]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile
 from minutebook.memory.rulebook.inducer.pieces.examples import Asked, Example, Examples
+from minutebook.memory.rulebook.inducer.pieces.lanes import find_lanes
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     DOWN,
     EVERY_ACTION,
@@ -15,7 +16,6 @@ from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     is_piece,
 )
 from minutebook.memory.rulebook.inducer.pieces.runtime.clicks import (
-    ERRANDS,
     SPANS,
     STENCILS,
     command,
@@ -59,6 +59,19 @@ def simplifications(key: Key, value: Any) -> Iterator[Edit]:
         yield {key: None, ("loose", key[1]): True, ("falls", key[1]): "stepwise"}
     elif key[0] in ("meets", "click", "flips") and key[1] is not None:
         yield {key: None, (key[0], None, *key[2:]): value}
+
+
+def _pick_and_place(lit: Tile, plain: Tile) -> Edit:
+    """A click on a piece selects it, and a click elsewhere moves it there and lets go of it."""
+    return {
+        ("loose", plain): True,
+        ("click", plain): "cell",
+        ("flips", None, plain): lit,
+        ("also", plain): lit,
+        ("steered", lit): "with",
+        ("click", None): "place",
+        ("flips", None, lit): plain,
+    }
 
 
 class Suspicion:
@@ -108,7 +121,7 @@ class Suspicion:
         elif key[0] == "drags":
             yield from (t for t in self._left if t in self._due and not is_piece(self._ask, t))
         elif key[0] == "locked":
-            yield from (tile for tile in self._examples.changing if tile in self._before)
+            yield from (tile for tile in self._examples.changing if tile != key[1])
         elif key[0] == "bounces":
             yield from itertools.product(self._due, (True, False))
         elif key[0] == "for" and len(self._steered) > 1:
@@ -183,13 +196,17 @@ class Suspicion:
     def _contacts(self) -> Iterator[Edit]:
         sight = self._example.before
         absent = [tile for tile in self._examples.changing if tile not in sight.grid.cells]
-        spent = [t for t in sight.start.counts if 0 < sight.grid.counts[t] < sight.start.counts[t]]
+        spent = [
+            t for t in self._examples.changing if t != self._ground and not is_piece(self._ask, t)
+        ]
         for mover, target in self._attempt.moment.contacts:
             if mover is None or not {mover, target} & set(self._suspects):
                 continue
             hows: list[Any] = [("yields",), ("blocks",), ("swallows",), ("is-crushed",)]
             if target != self._ground:
-                hows += [("opens", tile) for tile in absent] + [("costs", tile) for tile in spent]
+                hows += [("opens", tile) for tile in absent] + [
+                    ("costs", tile) for tile in spent if tile != target
+                ]
             if target in self._left:
                 hows += [(how, tile) for how in ("merges", "becomes") for tile in self._due]
                 hows += [("is-taken",), ("merges", self._ground)]
@@ -207,13 +224,17 @@ class Suspicion:
         for steering in STEERINGS if set(self._steered) - {kind} else ("with", "halved"):
             yield {("steered", kind): steering, ("roams", kind): None}
         for how in ("fully", "stepwise"):
-            yield {("falls", kind): how, ("roams", kind): None, ("loose", kind): True}
+            falls: Edit = {("falls", kind): how, ("roams", kind): None, ("loose", kind): True}
+            yield falls
+            # A fall shows no effect while the tile below is taken to block it.
+            yield from (falls | {("meets", kind, t): ("yields",)} for t in self._left if t != kind)
         if self._steered and kind not in self._steered:
             yield {("steered", kind): "with", ("slides", kind): True, ("roams", kind): None}
         is_avatar = self._steered == [kind]
         if kind in self._examples.restless and not is_avatar:
             roams = [*PATROLS, *(("heads", way) for way in WAYS), *CHASES]
-            for roam in roams:
+            lanes = find_lanes(self._examples.all, kind)
+            for roam in [*roams, lanes] if lanes else roams:
                 yield {("roams", kind): roam, ("steered", kind): None, ("falls", kind): None}
             for way, new, pauses in itertools.product(WAYS, self._due, (True, False)):
                 if new not in (kind, self._ground) and kind in self._left:
@@ -320,9 +341,12 @@ class Suspicion:
         for key in (("click", None), ("click", tile)):
             for shape in (*STENCILS, *SPANS, *([offsets] if offsets else [])):
                 yield flips | {key: shape}
-            yield from ({key: errand} for errand in ERRANDS[:2])
-            for errand, kind in itertools.product(ERRANDS[2:], self._left):
+            yield from ({key: errand} for errand in ("nothing", "gap"))
+            for errand, kind in itertools.product(("beckon", "summon"), self._left):
                 yield {key: errand, ("steered", kind): "with"}
+        for lit, plain in itertools.product(self._left, self._due):
+            if tile != plain != self._ground and lit not in (tile, plain):
+                yield _pick_and_place(lit, plain)
         for way in WAYS if tile in self._left else ():
             yield {("click", tile): way} | self._loosened(tile)
         for *_, other in flips:

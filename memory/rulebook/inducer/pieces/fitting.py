@@ -17,15 +17,23 @@ from minutebook.memory.rulebook.inducer.pieces.traits import cost
 COST_WEIGHT = 0.05
 """Of a unit of cost, against about 1 for an example that is wrong."""
 DEPTH, BEAM = 4, 3
-EXACT_SHORTLIST, NEAR_SHORTLIST, FINALISTS = 24, 8, 3
+"""How many edits one repair may chain, and how many partial repairs it extends."""
+EXACT_SHORTLIST, NEAR_SHORTLIST = 24, 8
+"""Of the edits that mend an example, and that only help, how many are tried on a sample."""
 SAMPLE = 8
+FINALISTS = 3
+"""How many of those are then tried on every example that they affect."""
 MAX_FAILURES = 3
+REPAIR_PLAYS = 4_000
+"""About the most to spend on one example."""
+TIE = 1e-6
 
 
 class Trial(NamedTuple):
     """An edit, judged on one example."""
 
     merit: float
+    """Lower is better."""
     distance: float
     edit: Edit
 
@@ -60,33 +68,40 @@ class Fitter:
         self._examples = examples
         self._all = only or examples.all
         self._plays = plays
+        self._reserve = 0
+        """The plays that the repair under way must leave to others."""
 
     def count_errors(self, traits: Traits) -> int:
         ask = look_up(dict(traits)).get
         return sum(bool(example.attempt(ask).distance) for example in self._all)
 
     def fit(self, start: Traits, kept: Collection[Key], *, warm: bool) -> Fit:
-        """Improve on `start`. Traits that no example needs are dropped, unless they are `kept`."""
+        """Improve on `start`. Traits that no example needs are dropped, unless they are `kept`.
+
+        A `warm` start is the table in force: its latest errors come first, and those that it has
+        had all along are left. Otherwise the errors in which least changed come first.
+        """
         fit = self._replayed(Fit(start, {}, [Asked({})] * len(self._all)), range(len(self._all)))
-        hopeless = {n for n in fit.errors if warm and self._all[n].settled}
-        allowed = len(hopeless) + MAX_FAILURES - warm
-        while self._plays > 0 and len(hopeless) < allowed and fit.errors.keys() - hopeless:
-            number = min(
-                fit.errors.keys() - hopeless,
-                key=lambda n: -n if warm else len(self._all[n].changed) * len(self._all) + n,
-            )
+        skipped = {n for n in fit.errors if warm and self._all[n].settled}
+        failures_left = MAX_FAILURES - 1 if warm else MAX_FAILURES
+        while self._plays > 0 and failures_left and (due := fit.errors.keys() - skipped):
+            number = max(due) if warm else min(due, key=lambda n: (len(self._all[n].changed), n))
             if self._all[number].is_muddled(look_up(dict(fit.traits)).get):
-                hopeless.add(number)
-                allowed += 1
+                skipped.add(number)
                 continue
+            self._reserve = max(self._plays - REPAIR_PLAYS, 0)
             better = self._repaired(fit, number)
             if better is fit:
-                hopeless.add(number)
+                skipped.add(number)
+                failures_left -= 1
             fit = better
+        return self._simplified(fit, kept)
+
+    def _simplified(self, fit: Fit, kept: Collection[Key]) -> Fit:
         for key in sorted(fit.traits, key=lambda key: -cost(key, fit.traits[key])):
-            is_free = key in fit.traits and key != ("ground",) and key not in kept
-            for edit in simplifications(key, fit.traits[key]) if is_free else ():
-                fit = self._amended(fit, edit, fit.score) or fit
+            if key in fit.traits and key != ("ground",) and key not in kept:
+                for edit in simplifications(key, fit.traits[key]):
+                    fit = self._amended(fit, edit, fit.score) or fit
         return fit
 
     def _repaired(self, fit: Fit, number: int, fixed: Collection[Key] = ()) -> Fit:
@@ -95,9 +110,8 @@ class Fitter:
         frontier, seen = [Edit()], set[Any]()
         for _ in range(DEPTH):
             trials = [t for edit in frontier for t in self._trials(fit, number, edit, seen)]
-            trials = sorted(
-                (t for t in trials if t.edit.keys().isdisjoint(fixed)), key=lambda t: t[0]
-            )
+            trials = [trial for trial in trials if trial.edit.keys().isdisjoint(fixed)]
+            trials.sort(key=lambda trial: trial.merit)
             shortlist = [t for t in trials if not t.distance][:EXACT_SHORTLIST]
             shortlist += [t for t in trials if t.distance][:NEAR_SHORTLIST]
             shortlist.sort(key=lambda trial: self._estimate(fit, trial))
@@ -107,16 +121,22 @@ class Fitter:
                 return best
             costly += [trial.edit for trial in shortlist if not trial.distance][:2]
             frontier = [trial.edit for trial in shortlist if trial.distance][:BEAM]
-            if self._plays <= 0:
+            if self._plays <= self._reserve:
                 break
-        # A right edit can expose an earlier wrong one, which has to be repaired along with it.
-        for edit in costly[:3] if number in best.errors and not fixed and self._plays > 0 else ():
-            risky = self._amended(fit, edit, math.inf) or fit
-            for _ in range(2):
-                if broken := risky.errors.keys() - fit.errors.keys():
-                    risky = self._repaired(risky, min(broken), edit)
-            best = min(best, risky, key=lambda fit: fit.score + 1e-6 * (fit is not best))
+        if number in best.errors and not fixed:
+            for edit in costly[:BEAM]:
+                if self._plays > self._reserve:
+                    forced = self._forced(fit, edit)
+                    best = forced if forced.score < best.score - TIE else best
         return best
+
+    def _forced(self, fit: Fit, edit: Edit) -> Fit:
+        """A right edit can expose an earlier wrong one, which has to be repaired along with it."""
+        forced = self._amended(fit, edit, math.inf) or fit
+        for _ in range(2):
+            if broken := forced.errors.keys() - fit.errors.keys():
+                forced = self._repaired(forced, min(broken), edit)
+        return forced
 
     def _trials(self, fit: Fit, number: int, base: Edit, seen: set[Any]) -> Iterable[Trial]:
         """Yield the extensions of `base` that make a difference to the example."""
@@ -155,10 +175,10 @@ class Fitter:
         self._replayed(amended, [n for n in affected if n in fit.errors])
         score = amended.score
         for number in reversed([n for n in affected if n not in fit.errors]):
-            if score >= bar - 1e-9:
+            if score >= bar - TIE:
                 break
             score += self._replayed(amended, [number]).errors.get(number, 0)
-        return amended if score < bar - 1e-9 else None
+        return amended if score < bar - TIE else None
 
     def _affected(self, fit: Fit, edit: Edit) -> list[int]:
         looks = [(new, fit.traits.get(key)) for key, new in edit.items() if key[0] == "look"]

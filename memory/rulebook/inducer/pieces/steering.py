@@ -54,5 +54,5 @@ def _obedience(tally: Tally, verb: str) -> int:
     obeyed = sum(count for _, count in usual)
     is_decided = obeyed >= LEAST_OBEDIENCE * sum(ways.total() for ways in tally.values())
     # Whatever falls goes one way under every action, and a click moves things any way at all.
-    is_apart = len({way for way, _ in usual}) > (len(usual) / 2 if verb == "move" else 0)
+    is_apart = verb == "go" or len({way for way, _ in usual}) >= max(2, len(usual) / 2)
     return obeyed - len(usual) if is_decided and is_apart else 0

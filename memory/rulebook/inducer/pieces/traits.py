@@ -20,7 +20,7 @@ FORMS: dict[str, tuple[float, str]] = {
     "lifts": (1.2, "a piece that action {0} has just moved does not fall in that step"),
     "steered": (0.6, "tile {0} is a piece that the actions steer, {value}"),
     "loose": (0.2, "tile {0} is a piece: it can move, and has terrain beneath it"),
-    "roams": (1.8, "tile {0} is a piece that moves by itself, a cell each step: it {value}"),
+    "roams": (1.8, "tile {0} is a piece that moves by itself at each step: it {value}"),
     "bounces": (0.8, "when blocked, piece {0} {value}"),
     "falls": (1.2, "piece {0} falls, {value}"),
     "slides": (1.0, "once it moves, piece {0} slides on until it is blocked"),
@@ -55,7 +55,7 @@ FORMS: dict[str, tuple[float, str]] = {
         "a click on tile {0} does nothing unless the other tile it reaches exists",
     ),
     "flips": (0.5, "when reached by a click on {0}, tile {1} becomes {value}"),
-    "locked": (1.0, "tile {0} does not answer to a click or a touch while any tile {value} shows"),
+    "locked": (1.0, "tile {0} does not answer to a click or a touch until tile {value} is gone"),
     "hides": (2.0, "tile {0} is a container: what it turns into cannot be foreseen"),
     "hopes": (0, "plans open tiles {0} in the hope of one of {value}"),
     "drags": (1.2, "piece {0} drags a tail of tiles {value} along its path"),
@@ -96,7 +96,7 @@ VALUES: dict[str, dict[Any, tuple[float, str]]] = {
         "merges": (0.8, "both are gone, and leave tile {0}"),
         "becomes": (0.6, "it stays where it is, and that tile becomes {0}"),
         "opens": (1.0, "it enters only if no tile {0} shows"),
-        "costs": (1.1, "it enters only if more tiles {0} have gone than tiles like this one"),
+        "costs": (1.4, "it enters only if more tiles {0} have gone than tiles like this one"),
     },
     "needs": {
         "footing": (0, "with something underfoot"),
@@ -119,6 +119,7 @@ VALUES: dict[str, dict[Any, tuple[float, str]]] = {
         "nothing": (0.2, "does nothing"),
         "gap": (0.8, "moves it into open ground beside it"),
         "beckon": (0.5, "draws the steered piece there, if it is next to it"),
+        "place": (1.0, "draws the steered piece there, and then reaches it"),
         "summon": (0.9, "draws the steered piece there"),
     },
     "gauge": {
@@ -142,7 +143,7 @@ def cost(key: Key, value: Any) -> float:
         plain = value[0] == "click" or (len(value) == 2 and value[1] in (*WAYS, *REACHES))
         total += 0.1 * (value[0] != "move") if plain else 1.2 + 0.3 * len(value)
     elif form == "roams":
-        total += {"heads": 0.2, "chases": 0.6}.get(value[0], 0.4 * (value[1] != 2))
+        total += {"heads": 0.2, "chases": 0.6, "lanes": 0.8}.get(value[0], 0.4 * (value[1] != 2))
     elif form in ("carries", "click") and not named:
         total += 0.4 if value in WAYS else 1.0 + 0.1 * len(value)
     return total
@@ -235,6 +236,10 @@ def _action_words(verb: str, parts: list[Any]) -> str:
 def _roaming_words(how: str, terms: list[Any]) -> str:
     if how == "heads":
         return f"goes {_way_words(terms[0])}"
+    if how == "lanes":
+        first, length, shifts = terms
+        lanes = listed(f"{abs(n)} {'right' if n > 0 else 'left'} in row {row}" for row, n in shifts)
+        return f"goes round columns {first} to {first + length - 1}, through anything: {lanes}"
     if how == "patrols":
         rest = "which takes the step" if terms[1] else "and moves in the same step"
         return f"keeps going until it is blocked, and then {TURNS[terms[0]]}, {rest}"

@@ -53,6 +53,10 @@ STORIES = {
         {("roams", "c"): ("heads", (0, -1)), ("wraps",): True},
         ".c./@.. w c../@.. w ..c/@..",
     ),
+    "lanes": (
+        {("roams", "c"): ("lanes", 0, 3, ((0, 1), (1, -1)))},
+        ".c./c../@.. w ..c/..c/@.. w c../.c./@..",
+    ),
     "patrol": ({("roams", "g"): ("patrols", 2, True)}, "@#g. ? @#.g w @#.g w @#g."),
     "merge once": (
         {("steered", "b"): "with", ("slides", "b"): True, ("steered", "c"): "with"}
@@ -69,10 +73,14 @@ STORIES = {
     "touch": ({("flips", None, "D"): ".", ("action", WAIT): ("touch", "around")}, "D@.D w .@.D"),
     "lock": (
         {("flips", None, "D"): ".", ("action", WAIT): ("touch", "around"), ("locked", "D"): "t"},
-        "D@.t w D@.t",
+        "D@t w D@t > D.@ > D.@",
     ),
     "sliding puzzle": ({("click", None): "gap"}, "ab. c a.b"),
     "beckon": ({("click", None): "beckon"}, "@.. c .@."),
+    "place": (
+        {("loose", "p"): True, ("flips", None, "@"): "p", ("click", None): "place"},
+        "../.@ c .p/..",
+    ),
     "button": (
         {("click", "p"): "cell", ("also", "p"): "D", ("flips", "p", "D"): "."},
         "@p#D c @p#.",
@@ -110,3 +118,10 @@ def test_the_search_mends_a_table_that_lacks_its_last_trait(traits, story):
     examples = Examples(Case(Brief(Rulebook(), evidence, ())), VIEW)
     start = BASICS | dict(list(traits.items())[:-1])
     assert not Fitter(examples, 2_000).fit(start, (), warm=False).errors
+
+
+def test_pieces_that_set_one_another_off_round_joined_edges_come_to_rest():
+    kicks = {("meets", mover, "b"): ("is-kicked",) for mover in (None, "b")}
+    kicks |= {("meets", "b", "@"): ("is-kicked",), ("loose", "b"): True, ("wraps",): True}
+    world = World(VIEW, BASICS | kicks, {}, {}, {})
+    assert world.render(world.step(world.init("@bb\n"), RIGHT)) == "@bb\n"

@@ -85,7 +85,8 @@ def _openings(conditions: Conditions) -> Iterator[tuple[Term, int]]:
 
 
 def _changes(name: str, example: Example) -> bool:
-    return bool(example.changes) and example.scene.cell(name) in example.changes
+    scene, cell = example.scene, example.scene.cell(name)
+    return bool(scene.state.grid.padded[cell] != scene.after.grid.padded[cell])
 
 
 def _sweeps(sweep: Term, example: Example) -> bool:

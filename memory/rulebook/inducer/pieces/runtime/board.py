@@ -1,6 +1,6 @@
 """A board is terrain with pieces on it. Frames show only the top, so it is read from their past."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -48,6 +48,14 @@ def region(start: int, cells: Collection[int], width: int, height: int) -> list[
     return found
 
 
+def counted(counts: Mapping[Tile, int], tiles: list[Tile]) -> dict[Tile, int]:
+    """A copy of the counts, with these tiles added."""
+    counts = dict(counts)
+    for tile in tiles:
+        counts[tile] = counts.get(tile, 0) + 1
+    return counts
+
+
 class Board(NamedTuple):
     terrain: Grid
     pieces: tuple[Piece, ...]
@@ -55,12 +63,8 @@ class Board(NamedTuple):
     """A hidden switch."""
     heading: Way = STILL
     """The way that the avatar faces, if anything shows it."""
-    start: Grid | None = None
-    """The first frame of the episode."""
-
-    def gone(self, tile: Tile) -> int:
-        """How many fewer show than at the start."""
-        return self.start.counts[tile] - self.showing(tile) if self.start else 0
+    gone: Mapping[Tile, int] = {}
+    """How many of each tile have been stepped on or changed in this episode."""
 
     def showing(self, tile: Tile) -> int:
         """How many pieces of this kind there are, or else how many such tiles are uncovered."""
@@ -116,7 +120,7 @@ class Sight:
         self.grid, self.values, self.heading, beneath = picture
         self.earlier = earlier
         self.age: int = earlier.age + 1 if earlier else 0
-        self.start: Grid = earlier.start if earlier else self.grid
+        self.gone: Mapping[Tile, int] = earlier.gone if earlier else {}
         self.past: dict[int, tuple[Tile, ...]] = (
             earlier.past if earlier else {cell: (tile,) for cell, tile in beneath.items()}
         )
@@ -128,7 +132,9 @@ class Sight:
             flipped = {key: 1 - earlier.taken.get(key, 0) for key in (action, EVERY_ACTION)}
             self.taken = earlier.taken | flipped
             if earlier.grid.tiles != self.grid.tiles:
-                self.past = self.past | dict(self._replaced(earlier))
+                replaced = dict(self._replaced(earlier))
+                self.past = self.past | replaced
+                self.gone = counted(self.gone, [past[0] for past in replaced.values()])
 
     def trails(self, kind: Tile) -> dict[int, Trail]:
         """By cell, how each piece of this kind last moved."""
@@ -183,7 +189,7 @@ def read_board(sight: Sight, ask: Ask) -> Board:
     switch = ask(("switch",))
     phase = 0 if switch is None else sight.taken.get(switch, 0)
     grid = sight.grid.changed(terrain)
-    return Board(grid, tuple(sorted(pieces)), phase, sight.heading, sight.start)
+    return Board(grid, tuple(sorted(pieces)), phase, sight.heading, sight.gone)
 
 
 def _beneath(sight: Sight, cell: int, kind: Tile, ask: Ask) -> Tile:

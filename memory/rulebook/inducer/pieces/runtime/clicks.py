@@ -16,7 +16,7 @@ STENCILS = {
 }
 SPANS = ("row", "column", "lines", "patch", "group", "kind")
 """Shapes that depend on the board."""
-ERRANDS = ("nothing", "gap", "beckon", "summon")
+ERRANDS = ("nothing", "gap", "beckon", "summon", "place")
 """Clicks that change no tile, and may move a piece."""
 
 
@@ -84,7 +84,7 @@ def flip(live: LiveBoard, cells: list[int], clicked: Any = None) -> None:
         if new is None:
             continue
         key = live.ask(("locked", tiles[cell]))
-        if key is None or key not in tiles:
+        if key is None or (key in live.gone and key not in tiles):
             changes[cell] = new
     live.put(changes)
 
@@ -99,5 +99,6 @@ def _errand(live: LiveBoard, cell: int, errand: str) -> None:
         for body in live.bodies([m for m in live.movers if live.ask(("steered", m.kind))]):
             (y, x), (row, column) = divmod(body[0].cell, live.width), divmod(cell, live.width)
             way = row - y, column - x
-            if way in WAYS or (errand == "summon" and any(way)):
-                live.travel(body, way)
+            is_in_reach = way in WAYS or (errand != "beckon" and any(way))
+            if is_in_reach and live.travel(body, way) and errand == "place":
+                flip(live, [mover.cell for mover in body])

@@ -9,12 +9,15 @@ from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     Ask,
     Board,
     Way,
+    counted,
     is_piece,
     region,
     steps,
 )
 
 BLOCKS, YIELDS = ("blocks",), ("yields",)
+MAX_KNOCK_ONS = 60
+"""In one turn. Where edges are joined, pieces can set one another off for ever."""
 
 
 class Mover:
@@ -33,7 +36,7 @@ class LiveBoard:
     def __init__(self, board: Board, ask: Ask, hindsight: Sequence[Tile] = ()) -> None:
         """`hindsight` is the frame that followed, if known. It tells what containers held."""
         self.ask, self.terrain, self.phase = ask, board.terrain, board.phase
-        self.heading, self._start, self._hindsight = board.heading, board.start, hindsight
+        self.heading, self.gone, self._hindsight = board.heading, board.gone, hindsight
         self.opened: dict[int, Tile] = {}
         """The containers opened in this turn, by cell."""
         self.width, self.height = board.terrain.width, board.terrain.height
@@ -43,12 +46,14 @@ class LiveBoard:
         self.halted: set[Mover] = set()
         """These have met a tile that stops them for the rest of the turn."""
         self._merged: Body = []
+        self._knock_ons = 0
+        self._ground = ask(("ground",))
         self._wraps = bool(ask(("wraps",)))
         self._at: dict[int, Body] | None = None
 
     def board(self) -> Board:
         pieces = sorted([(mover.cell, mover.kind, mover.way) for mover in self.movers])
-        return Board(self.terrain, tuple(pieces), self.phase, self.heading, self._start)
+        return Board(self.terrain, tuple(pieces), self.phase, self.heading, self.gone)
 
     def steps(self, way: Way) -> tuple[int, ...]:
         return steps(way, self.width, self.height, self._wraps)
@@ -65,12 +70,17 @@ class LiveBoard:
 
     def put(self, tiles: dict[int, Tile]) -> None:
         """Replace whatever is on top in these cells."""
+        self.gone = counted(self.gone, [self.top(cell) for cell in tiles])
         tiles = {cell: self._content(cell, self.top(cell), new) for cell, new in tiles.items()}
         pieces = {cell: tile for cell, tile in tiles.items() if is_piece(self.ask, tile)}
         self.movers = [mover for mover in self.movers if mover.cell not in tiles]
         self.movers += [Mover(cell, kind, STILL) for cell, kind in pieces.items()]
         self._at = None
         self.terrain = self.terrain.changed({c: t for c, t in tiles.items() if c not in pieces})
+
+    def place(self, mover: Mover, cell: int) -> None:
+        """Set a piece down somewhere, whatever is there."""
+        mover.cell, self._at = cell, None
 
     def convert(self, pairs: Iterable[tuple[Tile, Tile]]) -> None:
         """Turn every tile and piece of some kinds into others."""
@@ -115,7 +125,7 @@ class LiveBoard:
             if carry == "across":
                 twins = [c for c, other in enumerate(self.terrain.tiles) if other == tile]
                 if len(twins) == 2 and len(body) == 1:
-                    head.cell, self._at = sum(twins) - head.cell, None
+                    self.place(head, sum(twins) - head.cell)
                 return
             if self.halts(body) or not (carry or self.ask(("slides", head.kind))):
                 return
@@ -153,8 +163,13 @@ class LiveBoard:
         for arrival in arrivals:
             self._arrive(*arrival)
         for other_body in pushed:
-            self.run_on(other_body, way)
+            if self._may_knock_on():
+                self.run_on(other_body, way)
         return True
+
+    def _may_knock_on(self) -> bool:
+        self._knock_ons += 1
+        return self._knock_ons <= MAX_KNOCK_ONS
 
     def _contact(self, mover: Mover, other: Mover | None, to: int, way: Way, falling: bool) -> Any:
         ask, target = self.ask, other.kind if other else self.terrain.tiles[to]
@@ -167,14 +182,13 @@ class LiveBoard:
             if is_steered or not (falling or ask(("roams", mover.kind))):
                 how = ask(("meets", None, target))
             if how is None or (how[0] in ("is-pushed", "is-kicked") and not is_steered):
-                return YIELDS if target == ask(("ground",)) else BLOCKS
+                return YIELDS if target == self._ground else BLOCKS
         if how[0] in ("is-pushed", "is-kicked"):
             return BLOCKS if falling or (way[0] and ask(("sideways", target))) else how
         if how[0] == "opens":
             return BLOCKS if self.board().showing(how[1]) else YIELDS
         if how[0] == "costs":
-            board = self.board()
-            return YIELDS if board.gone(how[1]) > board.gone(target) else BLOCKS
+            return YIELDS if self.gone.get(how[1], 0) > self.gone.get(target, 0) else BLOCKS
         if how[0] == "merges" and other in self._merged:
             return BLOCKS
         if how[0] == "is-crushed":
@@ -184,12 +198,12 @@ class LiveBoard:
     def _strike(self, other: Mover | None, cell: int, way: Way, how: Any) -> None:
         if how[0] == "becomes":
             self.put({cell: how[1]})
-        elif other and how[0] == "is-kicked":
+        elif other and how[0] == "is-kicked" and self._may_knock_on():
             self.travel(self.body(other), way)
 
     def _content(self, cell: int, old: Tile, usual: Tile) -> Tile:
         """What a tile turns into. For a container, plans count on each hope in turn."""
-        if not self.ask(("hides", old)):
+        if usual == old or not self.ask(("hides", old)):
             return usual
         self.opened[cell] = old
         if self._hindsight:
@@ -202,7 +216,7 @@ class LiveBoard:
         if self.ask(("feeds", self.top(to))):
             return {head.cell: segment}
         chain = region(head.cell, self.terrain.cells.get(segment, ()), self.width, self.height)
-        return {head.cell: segment} | {chain[-1]: self.ask(("ground",))}
+        return {head.cell: segment} | {chain[-1]: self._ground}
 
     def _advance(self, moving: Body, ahead: tuple[int, ...]) -> None:
         left = {}
@@ -218,6 +232,8 @@ class LiveBoard:
             self.terrain = self.terrain.changed(left)
 
     def _arrive(self, mover: Mover, other: Mover | None, how: Any) -> None:
+        if (tile := other.kind if other else self.terrain.tiles[mover.cell]) != self._ground:
+            self.gone = counted(self.gone, [tile])
         lost = {"is-taken": (other,), "swallows": (mover,), "merges": (mover, other)}.get(how[0])
         if lost:
             self.movers, self._at = [m for m in self.movers if m not in lost], None

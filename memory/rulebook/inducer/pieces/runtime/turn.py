@@ -188,10 +188,19 @@ def _roam(live: LiveBoard, body: Body) -> None:
                     mover.kind = bounce[0]
                 if not bounce[1]:
                     live.shift(body, rotated(way, 2))
+        case ("lanes", first, length, shifts):
+            _circulate(live, body, range(first, first + length), dict(shifts))
         case ("chases", axis, persists):
             for way in _pursuit(live, head, axis)[: 1 + persists]:
                 if live.shift(body, way):
                     break
+
+
+def _circulate(live: LiveBoard, body: Body, lane: range, shifts: dict[int, int]) -> None:
+    for mover in body:
+        row, column = divmod(mover.cell, live.width)
+        column = lane[(column - lane.start + shifts.get(row, 0)) % len(lane)]
+        live.place(mover, row * live.width + column)
 
 
 def _patrol(live: LiveBoard, body: Body, quarters: int, tries: int) -> None:

@@ -1,6 +1,6 @@
 """Worlds about pushing things."""
 
-from tests.worlds.base import WAYS, GridWorld, add
+from tests.worlds.built.kit import WAYS, GridWorld, add
 
 
 class Sokoban(GridWorld):

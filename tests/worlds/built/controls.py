@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tests.worlds.base import WAYS, GridWorld, add
-from tests.worlds.items import Coins, Keys
-from tests.worlds.terrain import Hazards
+from tests.worlds.built.items import Coins, Keys
+from tests.worlds.built.kit import WAYS, GridWorld, add
+from tests.worlds.built.terrain import Hazards
 
 
 class Tank(Keys):

@@ -1,9 +1,9 @@
 """Worlds with hidden contents or hidden state."""
 
-from tests.worlds.scattered import STEPS, ScatteredWorld
+from tests.worlds.strewn.kit import STEPS, StrewnWorld
 
 
-class Chests(ScatteredWorld):
+class Chests(StrewnWorld):
     """Chests look alike, and open when bumped. One holds the key; nothing shows that it is held."""
 
     things, barrier, extra, size, horizon = "G#", "D", "ck", 8, 60
@@ -39,7 +39,7 @@ class Urns(Chests):
         self.held[0] += is_lucky
 
 
-class SecretLatch(ScatteredWorld):
+class SecretLatch(StrewnWorld):
     """Each step onto the plate locks or unlocks the door, which looks the same either way."""
 
     things, barrier, size = "Gp#!", "D", 8
@@ -50,7 +50,7 @@ class SecretLatch(ScatteredWorld):
             super().move(way)
 
 
-class Pulse(ScatteredWorld):
+class Pulse(StrewnWorld):
     """The beam looks the same all the time, and kills on every other step."""
 
     things, barrier, actions = "G##", "b", (*STEPS, "wait")

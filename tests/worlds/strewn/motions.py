@@ -1,12 +1,12 @@
 """Worlds in which things slide, fall, span several cells, or move several at a time."""
 
-from tests.worlds.base import WAYS, add
-from tests.worlds.scattered import STEPS, ScatteredWorld
+from tests.worlds.built.kit import WAYS, add
+from tests.worlds.strewn.kit import STEPS, StrewnWorld
 
 UP, DOWN = (-1, 0), (1, 0)
 
 
-class Layered(ScatteredWorld, abstract=True):
+class Layered(StrewnWorld, abstract=True):
     """Things other than the avatar stand on the tiles too. `held` lists them: (cell, kind, way)."""
 
     movers = ""
@@ -57,7 +57,7 @@ class Tilt(Layered):
         return next((kind for cell, kind, _ in self.held if cell == self.at), self.tiles[self.at])
 
 
-class Quarry(ScatteredWorld):
+class Quarry(StrewnWorld):
     """Digging leaves space, and rocks fall into it a cell at a time. The exit wants the gem."""
 
     things, size, actions = "G*OOOO" + ":" * 15, 7, (*STEPS, "wait")
@@ -79,7 +79,7 @@ class Quarry(ScatteredWorld):
         return None
 
 
-class Platforms(ScatteredWorld):
+class Platforms(StrewnWorld):
     """A jump from solid footing rises two cells. Otherwise the avatar sinks a cell each step."""
 
     things, size, actions = "G!" + "#" * 10, 9, ("west", "east", "jump", "wait")

@@ -1,12 +1,12 @@
 """Worlds that mix several mechanisms."""
 
-from tests.worlds.base import WAYS, add
-from tests.worlds.scattered import STEPS, ScatteredWorld
+from tests.worlds.built.kit import WAYS, add
+from tests.worlds.strewn.kit import STEPS, StrewnWorld
 
 ARROWS = dict(zip("^>v<", WAYS, strict=True))
 
 
-class IceCave(ScatteredWorld):
+class IceCave(StrewnWorld):
     """The avatar slides over ice until it leaves it or is stopped."""
 
     things, size = "G####!!" + "~" * 16, 8
@@ -17,7 +17,7 @@ class IceCave(ScatteredWorld):
             super().move(way)
 
 
-class Rink(ScatteredWorld):
+class Rink(StrewnWorld):
     """Every move runs on to a wall, or to the goal."""
 
     things, size, least_path = "G#######", 8, 3
@@ -35,7 +35,7 @@ class Overshoot(Rink):
             self.at = add(self.at, way)
 
 
-class Dungeon(ScatteredWorld):
+class Dungeon(StrewnWorld):
     """A key is spent on the door, and the exit wants every gem."""
 
     things, barrier, size, pockets, actions = "Gk**!!#", "D", 8, 2, (*STEPS, "wait")
@@ -63,7 +63,7 @@ class Catacombs(Dungeon):
         return None if self.tile() == "!" else super().ending()
 
 
-class Crates(ScatteredWorld):
+class Crates(StrewnWorld):
     """The avatar has another look on a target."""
 
     things, extra = "bbtt#", "B+"
@@ -82,7 +82,7 @@ class Crates(ScatteredWorld):
         return "+" if self.tile() == "t" else "@"
 
 
-class Factory(ScatteredWorld):
+class Factory(StrewnWorld):
     """A bumped switch swaps two kinds of gate. Pads teleport, and arrows are one-way."""
 
     things, barrier, extra, size = "GsTT<>-#!", "=", "", 9
@@ -97,7 +97,7 @@ class Factory(ScatteredWorld):
                 self.at = next(c for c, t in self.tiles.items() if t == "T" and c != self.at)
 
 
-class Conveyors(ScatteredWorld):
+class Conveyors(StrewnWorld):
     """Belts carry the avatar on, from one to the next."""
 
     things, size = "G###!!>>>vvv", 8
@@ -108,7 +108,7 @@ class Conveyors(ScatteredWorld):
             super().move(ARROWS[self.tile()])
 
 
-class Ledges(ScatteredWorld):
+class Ledges(StrewnWorld):
     """An arrow can be entered from any side, and left only its own way."""
 
     things, size = "G####!^^>>vv<<", 8
@@ -118,7 +118,7 @@ class Ledges(ScatteredWorld):
             super().move(way)
 
 
-class Lumberjack(ScatteredWorld):
+class Lumberjack(StrewnWorld):
     """Turn, walk and use. An axe fells trees, and each log bridges one cell of water."""
 
     things, barrier, extra, size, pockets = "GaYY#", "w", "_nse", 8, 2
@@ -142,7 +142,7 @@ class Lumberjack(ScatteredWorld):
         return "nes@"[WAYS.index(self.way)]
 
 
-class Curling(ScatteredWorld):
+class Curling(StrewnWorld):
     """A kicked stone slides until something stops it. It must stop in the house."""
 
     things, extra = "oH###", "O"
@@ -159,7 +159,7 @@ class Curling(ScatteredWorld):
         return "O" in self.tiles.values()
 
 
-class Sentries(ScatteredWorld):
+class Sentries(StrewnWorld):
     """Guards march to and fro, and show which way they are going."""
 
     things, extra, size, actions, least_path = "G###>v", "<^", 8, (*STEPS, "wait"), 6
@@ -177,7 +177,7 @@ class Sentries(ScatteredWorld):
         return -1 if self.tile() in ARROWS else None
 
 
-class Caverns(ScatteredWorld):
+class Caverns(StrewnWorld):
     """After each move the avatar falls, unless it is on a ladder."""
 
     things, size = "G#######" + "H" * 10, 8
@@ -188,7 +188,7 @@ class Caverns(ScatteredWorld):
             super().move((1, 0))
 
 
-class Pilgrim(ScatteredWorld):
+class Pilgrim(StrewnWorld):
     """Three tokens can be taken only in order, and then the exit opens. Nothing is counted."""
 
     things = "G123##!"
@@ -201,7 +201,7 @@ class Pilgrim(ScatteredWorld):
                 self.put(".")
 
 
-class TwoLocks(ScatteredWorld):
+class TwoLocks(StrewnWorld):
     """One pocket holds the last key walked over. Only one of the keys fits the door."""
 
     things, barrier, size, pockets = "Gkj#b", "D", 8, 1

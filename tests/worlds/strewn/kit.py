@@ -10,13 +10,13 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from tests.worlds.base import WORLDS, add
+from tests.worlds.built.kit import WORLDS, add
 
 STEPS = {"north": (-1, 0), "south": (1, 0), "west": (0, -1), "east": (0, 1)}
 MOST_STATES = 1500
 
 
-class ScatteredWorld(gymnasium.Env):
+class StrewnWorld(gymnasium.Env):
     """Tiles are characters: "." is floor, "#" wall, "G" the goal and "@" the avatar."""
 
     things = "G"

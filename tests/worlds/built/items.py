@@ -1,6 +1,6 @@
 """Worlds about picking things up."""
 
-from tests.worlds.base import WAYS, GridWorld, add
+from tests.worlds.built.kit import WAYS, GridWorld, add
 
 
 class Coins(GridWorld):

@@ -2,15 +2,15 @@
 
 import itertools
 
-from tests.worlds.base import WAYS, add
-from tests.worlds.scattered import STEPS, ScatteredWorld
+from tests.worlds.built.kit import WAYS, add
+from tests.worlds.strewn.kit import STEPS, StrewnWorld
 
 
 def cells(size):
     return tuple(itertools.product(range(1, size - 1), repeat=2))
 
 
-class Clicked(ScatteredWorld, abstract=True):
+class Clicked(StrewnWorld, abstract=True):
     """No avatar. A layout is a few clicks away from a solved one."""
 
     scrambles, horizon, in_order = 3, 40, True
@@ -91,7 +91,7 @@ class Bubbles(Clicked):
             self.tiles |= {(y, x): tile for y, tile in zip(span, column, strict=True)}
 
 
-class Remote(ScatteredWorld):
+class Remote(StrewnWorld):
     """Four actions walk, and the rest click, column by column. A click opens the door."""
 
     things, barrier = "G#!", "D"

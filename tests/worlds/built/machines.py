@@ -1,8 +1,8 @@
 """Worlds with moving parts, meters and errands."""
 
-from tests.worlds.base import WAYS, GridWorld, add
-from tests.worlds.boxes import Pits
-from tests.worlds.items import Coins
+from tests.worlds.built.boxes import Pits
+from tests.worlds.built.items import Coins
+from tests.worlds.built.kit import WAYS, GridWorld, add
 
 
 class Fuel(GridWorld):

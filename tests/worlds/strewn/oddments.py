@@ -1,10 +1,10 @@
 """Worlds that each break one more assumption."""
 
-from tests.worlds.base import WAYS, add
-from tests.worlds.scattered import STEPS, ScatteredWorld
+from tests.worlds.built.kit import WAYS, add
+from tests.worlds.strewn.kit import STEPS, StrewnWorld
 
 
-class StatusBar(ScatteredWorld):
+class StatusBar(StrewnWorld):
     """The top row of the grid shows the key that is held, and how many coins."""
 
     things, barrier, size = "Gk**#", "D", 8
@@ -26,7 +26,7 @@ class StatusBar(ScatteredWorld):
         return grid
 
 
-class Blinking(ScatteredWorld):
+class Blinking(StrewnWorld):
     """Spikes rise and fall with every action."""
 
     things, barrier, actions = "G_!#", "_", (*STEPS, "wait")
@@ -36,7 +36,7 @@ class Blinking(ScatteredWorld):
         return super().act(action)
 
 
-class Chameleon(ScatteredWorld):
+class Chameleon(StrewnWorld):
     """A pot dyes the avatar, and a curtain admits only its own colour."""
 
     things, barrier, extra, size = "GrbB#", "R", "12", 8
@@ -51,7 +51,7 @@ class Chameleon(ScatteredWorld):
         return "@12"[self.held[0]]
 
 
-class Pivot(ScatteredWorld):
+class Pivot(StrewnWorld):
     """A move in a new direction only turns the avatar."""
 
     things, extra = "G###!!", "nes"
@@ -65,7 +65,7 @@ class Pivot(ScatteredWorld):
         return "nes@"[WAYS.index(self.way)]
 
 
-class Hauler(ScatteredWorld):
+class Hauler(StrewnWorld):
     """A cart follows whoever walks straight away from it. It must reach the bay."""
 
     things, extra = "ct#", "C"
@@ -81,7 +81,7 @@ class Hauler(ScatteredWorld):
         return "C" in self.tiles.values()
 
 
-class King(ScatteredWorld):
+class King(StrewnWorld):
     things, size, actions = "G" + "#!" * 7, 9, (*STEPS, (1, 1), (1, -1), (-1, 1), (-1, -1))
 
     def act(self, action):
@@ -89,7 +89,7 @@ class King(ScatteredWorld):
         return self.ending()
 
 
-class Hoard(ScatteredWorld):
+class Hoard(StrewnWorld):
     """Too many coins to search every order of them."""
 
     things, size, horizon = "G" + "*" * 8 + "#" * 10 + "!!!", 12, 250
@@ -110,7 +110,7 @@ class Hoard(ScatteredWorld):
         return len(room) * (sum(self.tiles[cell] in "G*" for cell in room) == 9)
 
 
-class Mains(ScatteredWorld):
+class Mains(StrewnWorld):
     """Pressing a plate flips the power. The fence looks the same, but kills while it is on."""
 
     things, barrier, pockets, actions = "Gp#", "f", 1, (*STEPS, "press")

@@ -1,0 +1,1 @@
+"""Worlds of one avatar, laid out on purpose and shown in many encodings."""

@@ -1,0 +1,1 @@
+"""Worlds whose things are strewn at random, and kept if a search can win them."""
