@@ -1,6 +1,6 @@
 """How fast and how well the inducer learns, with no database.
 
-    python -m tests.benchmarks.learning [--seeds N] [--actions N] [--limit SECONDS] [WORLD ...]
+    python -m tests.benchmarks.learning [--seeds N] [--first-seed S] [--actions N] [WORLD ...]
 
 Each run learns, and then plays 20 unseen layouts frozen. A WORLD is the name of one in
 tests/worlds, a MiniGrid name such as DoorKey-8x8, or any `gym:` spec.
@@ -121,13 +121,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("worlds", nargs="*", default=[*MINIGRID, *WORLDS])
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--actions", type=int, default=2_000)
     parser.add_argument("--limit", type=float, default=120, help="CPU seconds per world and seed")
     arguments = parser.parse_args()
     row(*COLUMNS)
     row(*["---"] * len(COLUMNS))
     for name in arguments.worlds:
-        seeds = range(0, arguments.seeds * 1000, 1000)
+        seeds = [arguments.first_seed + 1000 * n for n in range(arguments.seeds)]
         with limited(name, arguments.limit * arguments.seeds):
             since = time.process_time()
             learners = [Learner(spec_of(name)).learn(seed, arguments.actions) for seed in seeds]

@@ -68,7 +68,8 @@ def _best_theory(case: Case) -> tuple[Family, Theory]:
 
 def _stuck(case: Case, family: Family, theory: Theory) -> list[Lesson]:
     """Note a failed search for pieces in the rulebook, which is all that a proposer remembers."""
-    if family not in (grid, pieces, table) or not (theory.unexplained or theory.strained):
+    is_settled = family in (screens, motion) or not (theory.unexplained or theory.strained)
+    if is_settled or not pieces.applies(case):
         return []
     count = case.stuck_since or len(case.transitions)
     text = f"A search from nothing found no better explanation of the first {count} transitions."

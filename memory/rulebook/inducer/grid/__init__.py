@@ -1,9 +1,9 @@
 """The grid family: one avatar on a grid of tiles, and rules about the cells near it.
 
-The evidence is read in stages, each choosing among its own hypotheses: where the grid is
-(`views`), what the avatar is (`avatars`), which way each action works (`directions`), which
-tiles carry the avatar on (`drifts`), what is counted unseen (`tallies`), and what changes
-(`dynamics`). After a new epoch, the old reading and its laws are tried first (`heritage`).
+The evidence is read in stages, each choosing among its own hypotheses: where the grid is, what the
+avatar is, which way each action works, which tiles carry the avatar on, and what is counted unseen
+(`reading`). Laws are then found for all that changes (`induction`), and written out (`writing`).
+After a new epoch, the old reading and its laws are tried first.
 """
 
 from collections.abc import Callable, Iterator

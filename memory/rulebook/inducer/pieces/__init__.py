@@ -1,7 +1,8 @@
 """The pieces family: things that slide, fall, span cells, move together or answer to clicks.
 
-One simulator (`runtime`) plays any such world from a table of traits. The table is found by local
-search (`fitting`), starting from the one in force, and then the endings are learned (`endings`).
+One simulator (`runtime`) plays any such world from a table of `traits`. The evidence is turned into
+examples (`reading`). A local search fits the table to them, starting from the one in force, and
+then the endings are learned (`induction`). Each trait becomes a rule (`writing`).
 """
 
 from collections.abc import Iterator
@@ -18,20 +19,21 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     frozen,
 )
 from minutebook.memory.rulebook.inducer.grid.writing.lessons import oddity_lessons, view_lesson
-from minutebook.memory.rulebook.inducer.pieces.code import write
-from minutebook.memory.rulebook.inducer.pieces.endings import Endings
-from minutebook.memory.rulebook.inducer.pieces.examples import Examples
-from minutebook.memory.rulebook.inducer.pieces.fitting import Fit, Fitter, total_cost
-from minutebook.memory.rulebook.inducer.pieces.gauges import find_gauges
-from minutebook.memory.rulebook.inducer.pieces.lessons import NAME, lessons
+from minutebook.memory.rulebook.inducer.pieces.induction.endings import Endings
+from minutebook.memory.rulebook.inducer.pieces.induction.fitting import Fit, Fitter, total_cost
+from minutebook.memory.rulebook.inducer.pieces.induction.gauges import find_gauges
+from minutebook.memory.rulebook.inducer.pieces.induction.steering import guess_steering
+from minutebook.memory.rulebook.inducer.pieces.reading.examples import Examples
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Ending, Key, World, look_up
-from minutebook.memory.rulebook.inducer.pieces.steering import guess_steering
+from minutebook.memory.rulebook.inducer.pieces.writing.code import write
+from minutebook.memory.rulebook.inducer.pieces.writing.lessons import NAME, lessons
 
-__all__ = ["NAME", "theories", "write"]
+__all__ = ["NAME", "applies", "theories", "write"]
 
 PLAYS = 16_000
 """For one search, besides playing each example a few times."""
 SAMPLE = 80
+"""About how many examples a search from nothing starts on."""
 MAX_CELLS = 1024
 MAX_KINDS = 40
 MOST_UNEXPLAINED = 0.3
@@ -42,13 +44,13 @@ DERIVED = ("halts", "blurs", "hopes", "gauge", "markers", "sprites", "dial", "tu
 """Traits that are worked out afresh each time, and not by the search."""
 
 
+def applies(case: Case) -> bool:
+    return _view(case) is not None
+
+
 def theories(case: Case) -> Iterator[Theory]:
-    if any(isinstance(action, dict) for action in case.actions):
-        return
-    if case.stuck_since and not case.data(NAME, "view"):
-        return
-    view = next(find_views(case), None)
-    if view is None or not _is_small(case, view):
+    is_resting = case.stuck_since and not case.data(NAME, "view")
+    if is_resting or (view := _view(case)) is None:
         return
     examples = Examples(case, view)
     if examples.ground is None or len(examples.most) > MAX_KINDS:
@@ -76,11 +78,14 @@ def theories(case: Case) -> Iterator[Theory]:
     )
 
 
-def _is_small(case: Case, view: View) -> bool:
+def _view(case: Case) -> View | None:
+    if any(isinstance(action, dict) for action in case.actions):
+        return None
+    view = next(find_views(case), None)
     try:
-        return len(view.grid(case.episodes[0].start).tiles) <= MAX_CELLS
+        return view if view and len(view.grid(case.episodes[0].start).tiles) <= MAX_CELLS else None
     except UNREADABLE:
-        return False
+        return None
 
 
 def _search(case: Case, examples: Examples) -> Fit | None:

@@ -4,13 +4,15 @@ A trait is a key and a value. The key is its form and then its subjects, as in `
 The costs are the prior over rules.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
-from minutebook.memory.rulebook.inducer.english import listed, sentence, show
-from minutebook.memory.rulebook.inducer.grid.runtime.perception import label
-from minutebook.memory.rulebook.inducer.grid.writing.wording import direction_words
-from minutebook.memory.rulebook.inducer.pieces.runtime.board import EVERY_ACTION, WAYS
+from minutebook.memory.rulebook.inducer.pieces.runtime.board import WAYS
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key
+
+Traits = Mapping[Key, Any]
+Edit = dict[Key, Any]
+"""New values for some traits. None removes one."""
 
 FORMS: dict[str, tuple[float, str]] = {
     "ground": (0, "tile {value} is open ground, which any piece can move onto"),
@@ -68,6 +70,7 @@ FORMS: dict[str, tuple[float, str]] = {
     "blurs": (0, "the last frame of an episode that is {0} is unknown"),
     "gauge": (0, "the value {0} {value}"),
 }
+"""For each form: its cost, and its words, in which `{0}` and `{1}` are the key's subjects."""
 VALUES: dict[str, dict[Any, tuple[float, str]]] = {
     "steered": {
         "with": (0, "the way that they point"),
@@ -130,18 +133,16 @@ VALUES: dict[str, dict[Any, tuple[float, str]]] = {
 }
 """For the forms whose values are named: the extra cost of each, and its words."""
 REACHES = {"ahead": "the cell ahead of the avatar", "around": "the four cells beside the avatar"}
-RELATIVE_WAYS = ("the way that the avatar faces", "to its right", "backwards", "to its left")
-TURNS = {1: "turns right", 2: "turns back", 3: "turns left"}
 
 
 def cost(key: Key, value: Any) -> float:
     form = key[0]
-    total = FORMS[form][0] + (named[0] if (named := _named(form, value)) else 0)
+    total = FORMS[form][0] + (named[0] if (named := named_value(form, value)) else 0)
     if form in ("meets", "click", "flips") and key[1] is not None:
         total += 0.25
     if form == "action":
-        plain = value[0] == "click" or (len(value) == 2 and value[1] in (*WAYS, *REACHES))
-        total += 0.1 * (value[0] != "move") if plain else 1.2 + 0.3 * len(value)
+        is_plain = value[0] == "click" or (len(value) == 2 and value[1] in (*WAYS, *REACHES))
+        total += 0.1 * (value[0] != "move") if is_plain else 1.2 + 0.3 * len(value)
     elif form == "roams":
         total += {"heads": 0.2, "chases": 0.6, "lanes": 0.8}.get(value[0], 0.4 * (value[1] != 2))
     elif form in ("carries", "click") and not named:
@@ -149,110 +150,6 @@ def cost(key: Key, value: Any) -> float:
     return total
 
 
-def words(key: Key, value: Any) -> str:
-    form, subjects = key[0], [show(subject) for subject in key[1:]]
-    if form in ("meets", "click", "flips"):
-        noun, anything = (
-            ("piece", "a steered or pushed piece") if form == "meets" else ("tile", "any tile")
-        )
-        subjects[0] = anything if key[1] is None else f"{noun} {subjects[0]}"
-    elif form in ("blurs", "gauge"):
-        subjects[0] = key[1] if form == "blurs" else f"`{key[1]}`"
-    return sentence(FORMS[form][1].format(*subjects, value=_value_words(form, value)))
-
-
-def _named(form: str, value: Any) -> tuple[float, str] | None:
+def named_value(form: str, value: Any) -> tuple[float, str] | None:
+    """The extra cost and the words of a value, if its form lists it."""
     return VALUES.get(form, {}).get(value[0] if isinstance(value, tuple) and value else value)
-
-
-def _value_words(form: str, value: Any) -> str:
-    if named := _named(form, value):
-        return named[1].format(*map(show, value[1:] if isinstance(value, tuple) else ()))
-    match form, value:
-        case "action", (verb, *parts):
-            return _action_words(verb, parts)
-        case "roams", (how, *terms):
-            return _roaming_words(how, terms)
-        case "bounces", (kind, pauses):
-            return f"becomes {show(kind)}" + ("" if pauses else ", and moves the opposite way")
-        case (("carries" | "click"), way) if way in WAYS:
-            return f"{'moves on' if form == 'carries' else 'moves it'} {_way_words(way)}"
-        case "click", offsets:
-            return f"reaches the cells at these offsets, down and right: {show(offsets)}"
-        case "keypad", (first, top, left, height, width, by_columns):
-            return (
-                f"{first} on are clicks on the {height} by {width} cells from row {top}, column "
-                f"{left}, {'column by column' if by_columns else 'row by row'}"
-            )
-        case "switch", action:
-            return EVERY_ACTION if action == EVERY_ACTION else f"action {show(action)}"
-    render = {
-        "triggers": _conversion_words,
-        "gravity": _way_words,
-        "gauge": _count_words,
-        "markers": _marker_words,
-        "sprites": _heading_words,
-        "dial": lambda dial: f"`{dial[0]}`: {_heading_words(dial[1:])}",
-        "turns": _turn_words,
-    }.get(form, show)
-    return render(value)
-
-
-def _count_words(gauge: Any) -> str:
-    rates = zip(gauge[1::2], gauge[2::2], strict=True)
-    return "changes " + listed(f"by {n} for each tile {show(t)} more that shows" for t, n in rates)
-
-
-def _marker_words(markers: Any) -> str:
-    return listed(
-        f"tile {show(tile)} (at `{label(row)}`, `{label(column)}`)" for tile, row, column in markers
-    )
-
-
-def _heading_words(codes: Any) -> str:
-    return listed(f"{show(code)} is {direction_words(way)}" for way, code in codes)
-
-
-def _turn_words(turn: Any) -> str:
-    if turn[0] == "by":
-        return TURNS[turn[1]].removeprefix("turns ")
-    return f"to face {direction_words(turn[1])}" + (", if it moves" if turn[0] == "along" else "")
-
-
-def _action_words(verb: str, parts: list[Any]) -> str:
-    if verb == "move":
-        return f"steers {', then '.join(map(_way_words, parts))}"
-    if verb == "go":
-        return f"steers {RELATIVE_WAYS[WAYS.index(parts[0])]}"
-    if verb == "touch":
-        return f"is a touch, which works like a click on {REACHES[parts[0]]}"
-    if verb == "click":
-        return "is a click on row {}, column {}".format(*parts)
-    if verb == "flip":
-        return f"is a click that reaches these rows and columns: {show(parts)}"
-    return f"changes tiles: {_conversion_words(parts)}"
-
-
-def _roaming_words(how: str, terms: list[Any]) -> str:
-    if how == "heads":
-        return f"goes {_way_words(terms[0])}"
-    if how == "lanes":
-        first, length, shifts = terms
-        lanes = listed(f"{abs(n)} {'right' if n > 0 else 'left'} in row {row}" for row, n in shifts)
-        return f"goes round columns {first} to {first + length - 1}, through anything: {lanes}"
-    if how == "patrols":
-        rest = "which takes the step" if terms[1] else "and moves in the same step"
-        return f"keeps going until it is blocked, and then {TURNS[terms[0]]}, {rest}"
-    axis = terms[0].replace("down", "vertical").replace("across", "horizontal")
-    rest = ", or along the other if that is blocked" if terms[1] else ""
-    return f"heads for the nearest steered piece along one axis (the {axis}){rest}"
-
-
-def _way_words(way: Any) -> str:
-    if max(map(abs, way)) == 1:
-        return direction_words(way)
-    return f"{way[0]} down and {way[1]} right in one leap"
-
-
-def _conversion_words(pairs: Any) -> str:
-    return listed(f"every {show(old)} becomes {show(new)}" for old, new in pairs)

@@ -63,6 +63,14 @@ def test_a_slide_of_any_length_is_one_rule():
         ("Remote", 140, "column by column"),
         ("Chests", 200, "whatever it held"),
         ("Urns", 150, "plans hope so"),
+        ("Mounds", 80, "under the avatar is 2: `inventory[0]` becomes perhaps"),
+        ("LuckyDip", 70, "is a container"),
+        ("Tugboat", 240, "steers the way that the avatar faces"),
+        ("Radar", 60, "given by their row and column"),
+        ("CarPark", 50, "steers only piece"),
+        ("Highway", 50, "goes round columns 1 to 6"),
+        ("Draughts", 70, "draws the steered piece there, and then reaches it"),
+        ("Dials", 70, "reaches its row and its column"),
         ("Pulse", 500, "Nothing shows `hidden count`"),
     ],
 )
@@ -105,6 +113,15 @@ def test_a_wandering_guard_is_not_taken_for_the_avatar(monkeypatch):
     rules = Learner("gym:tests.worlds:Patrolled-v0").learn(1000, 60).rulebook.rules
     assert "moves by itself" in {rule.name: rule.text for rule in rules}["restless"]
     assert any(rule.name.startswith("unknown-grid") for rule in rules)
+
+
+def test_a_failed_search_for_pieces_waits_for_the_evidence_to_grow(monkeypatch):
+    sizes = []
+    monkeypatch.setattr(
+        pieces, "_afresh", lambda examples, _: sizes.append(len(examples.all)) or []
+    )
+    learner = Learner("gym:tests.worlds:Slippery-v0").learn(0, 150)
+    assert len(learner.books) > 2 * len(sizes) > 0
 
 
 def test_a_table_world_is_learned():

@@ -1,14 +1,19 @@
 """Each trait of the pieces family: what it does, that it reads, and that the search finds it."""
 
+import itertools
+import random
+from functools import partial
+
 import pytest
 
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.inducer.family import Case
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import View
-from minutebook.memory.rulebook.inducer.pieces.examples import Examples
-from minutebook.memory.rulebook.inducer.pieces.fitting import Fitter
+from minutebook.memory.rulebook.inducer.pieces.induction.fitting import Fitter
+from minutebook.memory.rulebook.inducer.pieces.reading.examples import Examples
+from minutebook.memory.rulebook.inducer.pieces.runtime.hints import Hints
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import World
-from minutebook.memory.rulebook.inducer.pieces.traits import words
+from minutebook.memory.rulebook.inducer.pieces.writing.wording import words
 from minutebook.memory.rulebook.proposer import Brief, Rulebook
 
 VIEW = View("text", ((),), ())
@@ -125,3 +130,19 @@ def test_pieces_that_set_one_another_off_round_joined_edges_come_to_rest():
     kicks |= {("meets", "b", "@"): ("is-kicked",), ("loose", "b"): True, ("wraps",): True}
     world = World(VIEW, BASICS | kicks, {}, {}, {})
     assert world.render(world.step(world.init("@bb\n"), RIGHT)) == "@bb\n"
+
+
+@pytest.mark.parametrize("cycle", ["ab", "abc"])
+def test_the_clicks_left_in_a_toggle_puzzle_lead_straight_to_its_goal(cycle):
+    traits = {("ground",): "a", ("keypad",): (0, 0, 0, 5, 5, 0), ("click", None): "plus"}
+    traits |= {("flips", None, old): new for old, new in itertools.pairwise(cycle + "a")}
+    world = World(VIEW, traits, {"win": ("won", (("shows", "a", 25),))}, {}, {})
+    state = world.init("aaaaa\n" * 5)
+    for action in random.Random(0).sample(range(25), 12):
+        state = world.step(state, action)
+    distance = partial(Hints(world, {}, 25).distance, aim="won")
+    for _ in range(distance(state)):
+        state = min((world.step(state, action) for action in range(25)), key=distance)
+        if state.outcome == "won":
+            break
+    assert state.outcome == "won"

@@ -1,4 +1,4 @@
-"""Turns footage into examples: scenes whose results are known."""
+"""Turns the evidence, under one view and avatar, into scenes whose results are known."""
 
 import itertools
 from collections import Counter

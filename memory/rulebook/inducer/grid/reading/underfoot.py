@@ -9,7 +9,7 @@ from minutebook.memory.rulebook.inducer.grid.reading.sweeps import changed_cells
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import LOOK, Sighting, Tile
 
 Deed = tuple[tuple[str, Any], ...]
-"""The values that changed: by how much, or from what to what."""
+"""The values that changed: by how much, or from what to what. If none did, the action taken."""
 
 
 class Stay(NamedTuple):

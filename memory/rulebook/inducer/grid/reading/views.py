@@ -80,6 +80,7 @@ def _readouts(case: Case, view: View) -> list[Path]:
     Something that walks into a cell also changes the one that it came from.
     """
     lone: Counter[tuple[int, int]] = Counter()
+    width = height = 0
     for episode in read_frames(case, view):
         for before, after in itertools.pairwise(episode.frames):
             if before and after and len(before.grid.tiles) == len(after.grid.tiles):
@@ -90,9 +91,9 @@ def _readouts(case: Case, view: View) -> list[Path]:
                         joined = len(cells) < 3 or {(row - 1, column), (row + 1, column)} & cells
                         lone[row, column] += -1 if joined else 1
     rows = {row for row, _ in lone if sum(n for (r, _), n in lone.items() if r == row) > 0}
-    cells = {cell for cell in lone if cell[0] in rows}
-    is_small = cells and len(cells) < MOST_STATUS_SHARE * width * height
-    return [(*view.arrays[0], *cell) for cell in sorted(cells)] if is_small else []
+    bar = sorted(cell for cell in lone if cell[0] in rows)
+    is_small = len(bar) < MOST_STATUS_SHARE * width * height
+    return [(*view.arrays[0], *cell) for cell in bar] if is_small else []
 
 
 def _read(view: View, observation: Json) -> Frame | None:

@@ -1,4 +1,4 @@
-"""Surveys the examples: how each kind of tile behaves, what the goal may be, what is untried."""
+"""Remarks on the examples: how each tile behaves, what the goal may be, and what is untried."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from minutebook.memory.rulebook.inducer.pieces.examples import Example, Examples
+from minutebook.memory.rulebook.inducer.pieces.reading.examples import Example, Examples
 from minutebook.memory.rulebook.inducer.pieces.runtime.lens import Lens
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key, gauge
 
@@ -37,7 +37,8 @@ def _errors(how: Any, name: str, sample: list[Example]) -> int:
 def _options(name: str, changes: list[Example]) -> Iterator[Any]:
     """Yield hypotheses, the simplest first."""
     yield None
-    rates, holds = {}, []
+    rates: dict[tuple[Any, int], None] = {}
+    holds = []
     for example in changes:
         before, after = example.before.grid, example.after.grid
         old, new = example.before.values[name], example.after.values[name]

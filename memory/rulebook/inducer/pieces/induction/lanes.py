@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Grid, Tile
-from minutebook.memory.rulebook.inducer.pieces.examples import Example
+from minutebook.memory.rulebook.inducer.pieces.reading.examples import Example
 
 SHIFTS = (1, -1, 2, -2)
 SAMPLE = 60

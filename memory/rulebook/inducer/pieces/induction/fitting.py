@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from minutebook.memory.rulebook.inducer.pieces.edits import Edit, Suspicion, Traits, simplifications
-from minutebook.memory.rulebook.inducer.pieces.examples import Asked, Example, Examples
+from minutebook.memory.rulebook.inducer.pieces.induction.edits import Diagnosis, simplifications
+from minutebook.memory.rulebook.inducer.pieces.reading.examples import Asked, Example, Examples
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key, look_up
-from minutebook.memory.rulebook.inducer.pieces.traits import cost
+from minutebook.memory.rulebook.inducer.pieces.traits import Edit, Traits, cost
 
 COST_WEIGHT = 0.05
 """Of a unit of cost, against about 1 for an example that is wrong."""
@@ -142,7 +142,7 @@ class Fitter:
         """Yield the extensions of `base` that make a difference to the example."""
         example, traits = self._all[number], _edited(fit.traits, base)
         now, found = example.attempt(look_up(traits).get), look_up(traits)
-        for more in Suspicion(self._examples, example, traits).edits():
+        for more in Diagnosis(self._examples, example, traits).edits():
             edit = {k: v for k, v in (base | more).items() if fit.traits.get(k) != v}
             if (identity := frozenset(edit.items())) in seen:
                 continue

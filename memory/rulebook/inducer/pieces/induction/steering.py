@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile
-from minutebook.memory.rulebook.inducer.pieces.examples import Example
+from minutebook.memory.rulebook.inducer.pieces.reading.examples import Example
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import STILL, WAYS, Way, rotated
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key
 

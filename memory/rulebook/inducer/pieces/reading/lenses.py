@@ -12,6 +12,7 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     LAST_MOVE,
     LOOK,
     UNREADABLE,
+    Avatar,
     Path,
     Tile,
     fetch,
@@ -115,13 +116,8 @@ def _marker(number: int, like: Tile) -> Tile:
 
 def _headings(footage: list[Footage]) -> dict[Key, Any]:
     """Borrow the one-avatar family's reading of which way the avatar faces."""
-    steps: list[Step] = []
-    for avatar in find_avatars(footage)[:1]:
-        for frames, transitions in footage:
-            seen = [frame and avatar.find(*frame) for frame in frames]
-            triples = zip(seen, transitions, seen[1:], strict=False)
-            steps += [(a, frozen(t.action), b) for a, t, b in triples if a and b]
-    steps = [step for step in steps if len(step[0].grid.tiles) == len(step[2].grid.tiles)]
+    avatars = find_avatars(footage)
+    steps = list(_steps(footage, avatars[0])) if avatars else []
     compass = find_compass(steps)
     if compass.value in (None, LAST_MOVE) or not set(compass.headings.values()) <= set(WAYS):
         return {}
@@ -134,12 +130,20 @@ def _headings(footage: list[Footage]) -> dict[Key, Any]:
             poses += [(old, before.values), (new, after.values)]
     names = steps[0][0].values
     codes = {name: _codes((way, values[name]) for way, values in poses) for name in names}
-    sprites = codes.pop(LOOK, ()) if avatar.opaque else ()
+    sprites = codes.pop(LOOK, ()) if avatars[0].opaque else ()
     dial = next(((name, *pairs) for name, pairs in codes.items() if pairs and name != LOOK), ())
     if not (sprites or dial):
         return {}
     traits: dict[Key, Any] = {("turns", action): _turn(seen) for action, seen in turns.items()}
     return traits | {("sprites",): sprites, ("dial",): dial}
+
+
+def _steps(footage: list[Footage], avatar: Avatar) -> Iterator[Step]:
+    for frames, transitions in footage:
+        seen = [frame and avatar.find(*frame) for frame in frames]
+        for (before, after), transition in zip(itertools.pairwise(seen), transitions, strict=True):
+            if before and after and len(before.grid.tiles) == len(after.grid.tiles):
+                yield before, frozen(transition.action), after
 
 
 def _codes(pairs: Iterable[tuple[Way, Any]]) -> tuple[tuple[Way, Any], ...]:

@@ -6,10 +6,10 @@ from typing import Any
 from minutebook.memory.rulebook.inducer.english import listed, show, slug
 from minutebook.memory.rulebook.inducer.family import Lesson
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import thawed
-from minutebook.memory.rulebook.inducer.pieces.edits import Traits
 from minutebook.memory.rulebook.inducer.pieces.runtime.goals import Fact
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Ending
-from minutebook.memory.rulebook.inducer.pieces.traits import words
+from minutebook.memory.rulebook.inducer.pieces.traits import Traits
+from minutebook.memory.rulebook.inducer.pieces.writing.wording import words
 
 NAME = "pieces"
 FACTS = {

@@ -17,7 +17,7 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     View,
     frozen,
 )
-from minutebook.memory.rulebook.inducer.pieces.lenses import find_lens
+from minutebook.memory.rulebook.inducer.pieces.reading.lenses import find_lens
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     STILL,
     Ask,
@@ -75,6 +75,11 @@ class Example:
     def left(self) -> set[Tile]:
         """The tiles that left a cell."""
         return {self.before.grid.tiles[cell] for cell in self.changed}
+
+    def conversions(self, tiles: tuple[Tile, ...]) -> tuple[tuple[Tile, Tile], ...]:
+        """The change of kinds that turns these tiles into those seen, as far as there is one."""
+        pairs = zip(tiles, self.after.grid.tiles, strict=True)
+        return tuple({old: new for old, new in pairs if old != new}.items())
 
     def attempt(self, ask: Ask) -> Attempt:
         """A step that ends the episode may stop halfway."""

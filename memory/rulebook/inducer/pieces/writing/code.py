@@ -9,7 +9,7 @@ from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.bundling import bundle
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import View, frozen
 from minutebook.memory.rulebook.inducer.grid.writing.code import oddities_code
-from minutebook.memory.rulebook.inducer.pieces.traits import words
+from minutebook.memory.rulebook.inducer.pieces.writing.wording import words
 
 RUNTIME = ("board", "lens", "motion", "clicks", "turn", "goals", "toggles", "world", "hints")
 EXPORTS = """\

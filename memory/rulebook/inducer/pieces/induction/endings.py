@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from minutebook.memory.rulebook.inducer.covering import Effect, Problem, Test, cover
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile
-from minutebook.memory.rulebook.inducer.pieces.edits import Traits
-from minutebook.memory.rulebook.inducer.pieces.examples import Examples
+from minutebook.memory.rulebook.inducer.pieces.reading.examples import Examples
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import is_piece
 from minutebook.memory.rulebook.inducer.pieces.runtime.goals import Fact, holds
 from minutebook.memory.rulebook.inducer.pieces.runtime.turn import Moment
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Ending, Key, look_up
+from minutebook.memory.rulebook.inducer.pieces.traits import Traits
 
 COSTS = {
     "won": {"all-on": 1.0, "filled": 1.05, "shows": 1.1, "some-on": 1.15, "met": 1.3},

@@ -1,12 +1,16 @@
 """Proposes changes to the traits, from the way that one example went wrong."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile
-from minutebook.memory.rulebook.inducer.pieces.examples import Asked, Example, Examples
-from minutebook.memory.rulebook.inducer.pieces.lanes import find_lanes
+from minutebook.memory.rulebook.inducer.pieces.induction.click_edits import (
+    LEAST_KEYS,
+    ClickDiagnosis,
+)
+from minutebook.memory.rulebook.inducer.pieces.induction.lanes import find_lanes
+from minutebook.memory.rulebook.inducer.pieces.reading.examples import Asked, Example, Examples
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     DOWN,
     EVERY_ACTION,
@@ -16,22 +20,14 @@ from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     is_piece,
 )
 from minutebook.memory.rulebook.inducer.pieces.runtime.clicks import (
-    SPANS,
-    STENCILS,
     command,
 )
 from minutebook.memory.rulebook.inducer.pieces.runtime.turn import STEERINGS
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key, look_up
-
-Traits = Mapping[Key, Any]
-Edit = dict[Key, Any]
-"""New values for some traits. None removes one."""
+from minutebook.memory.rulebook.inducer.pieces.traits import Edit, Traits
 
 UP = WAYS[0]
 SIDES = WAYS[1], WAYS[3]
-LEAST_KEYS = 6
-"""With fewer actions than this, none names a cell. Twice as many, if there is steering too."""
-MAX_CENTRES = 9
 SHARED_BY_LIKENESS = ("steered", "loose", "roams", "falls", "slides", "body", "meets", "click")
 PATROLS = [("patrols", quarters, pauses) for quarters in (2, 1, 3) for pauses in (False, True)]
 CHASES = [
@@ -61,20 +57,7 @@ def simplifications(key: Key, value: Any) -> Iterator[Edit]:
         yield {key: None, (key[0], None, *key[2:]): value}
 
 
-def _pick_and_place(lit: Tile, plain: Tile) -> Edit:
-    """A click on a piece selects it, and a click elsewhere moves it there and lets go of it."""
-    return {
-        ("loose", plain): True,
-        ("click", plain): "cell",
-        ("flips", None, plain): lit,
-        ("also", plain): lit,
-        ("steered", lit): "with",
-        ("click", None): "place",
-        ("flips", None, lit): plain,
-    }
-
-
-class Suspicion:
+class Diagnosis:
     """An example, what some traits make of it, and which of them that depended on."""
 
     def __init__(self, examples: Examples, example: Example, traits: Traits) -> None:
@@ -86,10 +69,13 @@ class Suspicion:
         self._wrong = [c for c, tile in enumerate(self._attempt.tiles) if tile != self._after[c]]
         self._ground = traits["ground",]
         self._due = list(dict.fromkeys(self._after[cell] for cell in self._wrong))
+        """The tiles that should have been in the wrong cells."""
         grids = self._before, self._after, self._attempt.tiles
         involved = {grid[cell]: None for cell in self._wrong for grid in grids}
         self._suspects = [tile for tile in involved if tile != self._ground]
+        """The tiles that the wrong cells held, hold or were predicted to hold."""
         self._left = [tile for tile in self._suspects if tile in example.left]
+        """The suspects that really left a cell."""
         self._steered = [key[1] for key in traits if key[0] == "steered"]
 
     def edits(self) -> Iterator[Edit]:
@@ -110,7 +96,10 @@ class Suspicion:
         yield from self._phases()
         yield from self._touches()
         if len(self._examples.actions) >= 2 * LEAST_KEYS or not self._steered:
-            yield from self._clicks()
+            clicks = ClickDiagnosis(
+                self._examples, self._example, self._traits, self._left, self._due
+            )
+            yield from clicks.edits()
 
     def _values(self, key: Key) -> Iterator[Any]:
         yield from CHOICES.get(key[0], ())
@@ -135,13 +124,9 @@ class Suspicion:
             yield tuple(dict(pairs + tuple(pair[::-1] for pair in pairs)).items())
             yield tuple(dict([*(self._traits.get(key) or ()), *pairs]).items())
 
-    def _conversions(self, tiles: tuple[Tile, ...]) -> tuple[tuple[Tile, Tile], ...]:
-        """The change of kinds that turns these tiles into those seen, as far as there is one."""
-        return tuple({a: b for a, b in zip(tiles, self._after, strict=True) if a != b}.items())
-
     def _swaps(self, tiles: tuple[Tile, ...]) -> tuple[tuple[Tile, Tile], ...]:
-        """The same, without turning terrain into a piece or back."""
-        pairs, ask = self._conversions(tiles), self._ask
+        """The conversions that turn no terrain into a piece, or back."""
+        pairs, ask = self._example.conversions(tiles), self._ask
         return tuple((a, b) for a, b in pairs if is_piece(ask, a) == is_piece(ask, b))
 
     def _displacement(self, kind: Tile) -> Way:
@@ -169,10 +154,9 @@ class Suspicion:
             yield from ({key: ("go", way)} for way in WAYS)
         for kind in self._left:
             yield from self._steerings(kind, list(paths))
-        if pairs := self._conversions(self._before):
-            loose = any(is_piece(self._ask, old) for old, _ in pairs) and self._ground not in dict(
-                pairs
-            )
+        if pairs := self._example.conversions(self._before):
+            has_piece = any(is_piece(self._ask, old) for old, _ in pairs)
+            loose = has_piece and self._ground not in dict(pairs)
             yield {key: ("convert", *pairs)} | {("loose", old): loose or None for old, _ in pairs}
 
     def _steerings(self, kind: Tile, paths: list[tuple[Way, ...]]) -> Iterator[Edit]:
@@ -260,7 +244,7 @@ class Suspicion:
 
     def _touches(self) -> Iterator[Edit]:
         """An action that moves nothing may work on the tiles next to the avatar."""
-        action, pairs = self._example.action, self._conversions(self._before)
+        action, pairs = self._example.action, self._example.conversions(self._before)
         if not self._steered or any(old in self._steered for old, _ in pairs):
             return
         flips: Edit = {("flips", None, old): new for old, new in pairs if old != self._ground}
@@ -299,55 +283,3 @@ class Suspicion:
         for kind, phase in itertools.product(self._suspects, (0, 1)):
             if ("roams", kind) in self._traits:
                 yield {("switch",): EVERY_ACTION, ("phase", kind): phase}
-
-    def _clicks(self) -> Iterator[Edit]:
-        example, width = self._example, self._example.before.grid.width
-        pairs = self._conversions(self._before)
-        flips: Edit = {("flips", None, old): new for old, new in pairs}
-        places = tuple(divmod(cell, width) for cell in example.changed)
-        if places:
-            yield flips | {("action", example.action): ("flip", *places)}
-        for address in self._addresses(places) if len(self._examples.actions) >= LEAST_KEYS else ():
-            traits = {**self._traits, **address}
-            match command(example.action, traits.get):
-                case ("click", row, column) if row * width + column < len(self._before):
-                    yield address
-                    tile = self._before[row * width + column]
-                    offsets = tuple((y - row, x - column) for y, x in places)
-                    yield from (address | e for e in self._responses(tile, offsets, flips))
-
-    def _addresses(self, places: tuple[tuple[int, int], ...]) -> Iterator[Edit]:
-        """Which cell the action may name: as now, one that changed, or by a numbering of all."""
-        action, actions = self._example.action, self._examples.actions
-        grid = self._example.before.grid
-        yield {}
-        yield from ({("action", action): ("click", *place)} for place in places[:MAX_CENTRES])
-        if not all(type(number) is int for number in actions):
-            return
-        listed = [k for k, v in self._traits.items() if k[0] == "action" and v[0] != "move"]
-        whole, inner = (0, 0, grid.height, grid.width), (1, 1, grid.height - 2, grid.width - 2)
-        for box in dict.fromkeys([whole, inner, self._examples.field]):
-            spare = len(actions) - box[2] * box[3]
-            for first, by_columns in itertools.product(dict.fromkeys([0, spare]), (0, 1)):
-                if 0 <= spare < len(actions) / 2:
-                    keypad = min(actions) + first, *box, by_columns
-                    yield dict.fromkeys([*listed, ("action", action)]) | {("keypad",): keypad}
-
-    def _responses(self, tile: Tile, offsets: tuple[Way, ...], flips: Edit) -> Iterator[Edit]:
-        """What a click on this tile may do."""
-        yield flips
-        own: Edit = {("flips", tile, key[2]): new for key, new in flips.items()}
-        yield own
-        for key in (("click", None), ("click", tile)):
-            for shape in (*STENCILS, *SPANS, *([offsets] if offsets else [])):
-                yield flips | {key: shape}
-            yield from ({key: errand} for errand in ("nothing", "gap"))
-            for errand, kind in itertools.product(("beckon", "summon"), self._left):
-                yield {key: errand, ("steered", kind): "with"}
-        for lit, plain in itertools.product(self._left, self._due):
-            if tile != plain != self._ground and lit not in (tile, plain):
-                yield _pick_and_place(lit, plain)
-        for way in WAYS if tile in self._left else ():
-            yield {("click", tile): way} | self._loosened(tile)
-        for *_, other in flips:
-            yield own | {("click", tile): "cell", ("also", tile): other}

@@ -1,0 +1,1 @@
+"""Finds the traits and the endings that account for the examples."""
