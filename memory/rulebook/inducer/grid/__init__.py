@@ -15,7 +15,7 @@ from minutebook.memory.rulebook.inducer.grid.induction.terms import root
 from minutebook.memory.rulebook.inducer.grid.reading.avatars import find_avatars
 from minutebook.memory.rulebook.inducer.grid.reading.examples import Reading
 from minutebook.memory.rulebook.inducer.grid.reading.heritage import Heritage, find_heritage
-from minutebook.memory.rulebook.inducer.grid.reading.tallies import find_tally, tally_cost
+from minutebook.memory.rulebook.inducer.grid.reading.tallies import find_tallies, tally_cost
 from minutebook.memory.rulebook.inducer.grid.reading.views import find_views, read_frames
 from minutebook.memory.rulebook.inducer.grid.rules import NAME, Rules
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import LOOK, View
@@ -75,8 +75,11 @@ def _readings(read: Callable[..., Reading]) -> Iterator[Theory]:
     for drifting in (True, False):
         reading = read(drifting=drifting)
         old = reading.heritage.compass.tally if reading.heritage else None
-        for tally in dict.fromkeys([old, None, find_tally(reading)]):
-            yield _theory(read(drifting=drifting, tally=tally) if tally else reading)
+        for tally in dict.fromkeys([old, None, *find_tallies(reading)]):
+            theory = _theory(read(drifting=drifting, tally=tally) if tally else reading)
+            yield theory
+            if tally not in (None, old) and not theory.unexplained:
+                break
         if not reading.compass.drifts:
             return
 

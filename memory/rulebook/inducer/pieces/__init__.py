@@ -73,7 +73,7 @@ def theories(case: Case) -> Iterator[Theory]:
             *lessons(traits, endings.rules, endings.guesses(), len(case.actions)),
         ],
         len(broken) - len(oddities),
-        unexplained,
+        unexplained + endings.flukes(),
         total_cost(traits),
     )
 

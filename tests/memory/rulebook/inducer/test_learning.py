@@ -71,7 +71,6 @@ def test_a_slide_of_any_length_is_one_rule():
         ("Highway", 50, "goes round columns 1 to 6"),
         ("Draughts", 70, "draws the steered piece there, and then reaches it"),
         ("Dials", 70, "reaches its row and its column"),
-        ("Pulse", 500, "Nothing shows `hidden count`"),
     ],
 )
 def test_it_learns_other_kinds_of_motion_and_what_is_hidden(name, actions, lesson):
@@ -122,6 +121,13 @@ def test_a_failed_search_for_pieces_waits_for_the_evidence_to_grow(monkeypatch):
     )
     learner = Learner("gym:tests.worlds:Slippery-v0").learn(0, 150)
     assert len(learner.books) > 2 * len(sizes) > 0
+
+
+def test_losses_are_put_down_to_a_hidden_count_and_not_listed_by_layout():
+    learner = Learner("gym:tests.worlds:Pulse-v0").learn(5000, 400)
+    (loss,) = (rule for rule in learner.rulebook.rules if rule.name.startswith("lose"))
+    assert "`hidden count`" in loss.text
+    assert all(learner.play(UNSEEN[:3]))
 
 
 def test_a_table_world_is_learned():

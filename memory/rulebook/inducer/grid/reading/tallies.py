@@ -13,6 +13,7 @@ SCALES = {(1, False): 0.8, (1, True): 0.9, (2, True): 1.8, (4, False): 2.0, (3, 
 UNPLACED_COST = 0.2
 """For counting steps wherever they are taken."""
 LEAST_STEPS = 4
+MAX_TALLIES = 3
 
 Event = tuple[Any, str | None, Any]
 Step = tuple[Counter[Event], Any]
@@ -23,8 +24,11 @@ def tally_cost(tally: Tally | None) -> float:
     return SCALES[tally.top, tally.wraps] + UNPLACED_COST * (not tally.cell) if tally else 0
 
 
-def find_tally(reading: Reading) -> Tally | None:
-    """Return the cheapest tally that tells apart the most steps that look alike and end unalike."""
+def find_tallies(reading: Reading) -> list[Tally]:
+    """Return tallies that tell apart steps that look alike and end unalike, the most steps first.
+
+    Of those that tell apart the same steps, only the cheapest is kept.
+    """
     results: dict[Any, set[Any]] = defaultdict(set)
     for step in {id(step): step for run in reading.runs for step in run}.values():
         results[_context(step[0].scene, reading)].add(_result(step, reading))
@@ -41,12 +45,13 @@ def find_tally(reading: Reading) -> Tally | None:
                 events |= dict.fromkeys(past)
             past.update(_events(step[0].scene, reading))
     tallies = [Tally(*event, *scale) for event in events for scale in SCALES]
-    gains = {
-        tally: sum(len(steps) for steps in puzzles.values() if _separates(tally, steps))
-        for tally in sorted(tallies, key=tally_cost)
-    }
-    best = max(gains, key=gains.__getitem__, default=None)
-    return best if best and gains[best] >= LEAST_STEPS else None
+    solvers: dict[tuple[Any, ...], Tally] = {}
+    for tally in sorted(tallies, key=tally_cost):
+        solved = tuple(key for key, steps in puzzles.items() if _separates(tally, steps))
+        solvers.setdefault(solved, tally)
+    gains = {tally: sum(len(puzzles[key]) for key in solved) for solved, tally in solvers.items()}
+    ranked = sorted(gains, key=lambda tally: -gains[tally])
+    return [tally for tally in ranked[:MAX_TALLIES] if gains[tally] >= LEAST_STEPS]
 
 
 def _shown(values: dict[str, Any], reading: Reading) -> tuple[Any, ...]:

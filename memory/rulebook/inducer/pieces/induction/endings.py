@@ -21,6 +21,8 @@ PATTERN_COSTS = {"channels": 0.9, "none": 1.2, "uniform": 1.3, "copy": 0.9, "lay
 OTHER_COST = 1.6
 COINCIDENCE_COST = 2.2
 """For a fact that often holds by chance, and so may not be what joins two rules into one."""
+MAX_LAYOUTS = 2
+"""If wins show more layouts than this, the goal is not to reach one of them."""
 MAX_GUESSES = 12
 MAX_BLURRED = 12
 """The most last frames that are predicted well, and may be given up for one that is not."""
@@ -42,6 +44,11 @@ class Endings:
         for outcome in COSTS:
             self.rules += self._learn(outcome)
         self.traits |= self._hopes()
+
+    def flukes(self) -> int:
+        """Count the rules that rest on one step, beyond one an outcome. They explain nothing."""
+        supports = (sum(_meets(rule.facts, row) for row in self._rows) for rule in self.rules)
+        return max(sum(support == 1 for support in supports) - len(COSTS), 0)
 
     def guesses(self) -> list[tuple[Fact, ...]]:
         """Goals that fit the evidence. After a win they stand in for a rule that is too narrow."""
@@ -90,6 +97,8 @@ class Endings:
         due = [r for r in rows if r.outcome == outcome]
         due = [r for r in due if not any(_meets(rule.facts, r) for rule in self.rules)]
         facts = {fact: None for row in due[:12] + due[-12:] for fact in self._facts(row.moment)}
+        layouts = dict.fromkeys(_layout(row.moment) for row in due)
+        facts |= layouts if outcome == "won" and len(layouts) <= MAX_LAYOUTS else {}
         tests = []
         for fact in facts:
             mask, cost = where(holds(fact, row.moment) for row in rows), _cost(fact, outcome)
@@ -111,7 +120,6 @@ class Endings:
         facts += [("shows", tile, board.showing(tile)) for tile in self._examples.changing]
         facts += [("within", *p, n) for p in itertools.combinations(kinds, 2) for n in (0, 1)]
         facts += self._patterns()
-        facts.append(("layout", *board.terrain.changed({c: k for c, k, _ in board.pieces}).tiles))
         return (fact for fact in facts if holds(fact, moment))
 
     def _patterns(self) -> Iterator[Fact]:
@@ -172,6 +180,11 @@ class Endings:
             case ("look", kind, tile), _:
                 return [kind, tile]
         return []
+
+
+def _layout(moment: Moment) -> Fact:
+    pieces = {cell: kind for cell, kind, _ in moment.board.pieces}
+    return "layout", *moment.board.terrain.changed(pieces).tiles
 
 
 def _meets(facts: tuple[Fact, ...], row: Row) -> bool:
