@@ -218,3 +218,18 @@ class Mounds(StrewnWorld):
 
     def ending(self):
         return self.tile() == "G" and self.held[0] > 0
+
+
+class Paddle(Layered):
+    """A ball drops a cell each step. The avatar keeps to the bottom row, and must be under it."""
+
+    things, extra, size, actions = "", "o", 8, ("west", "east", "wait")
+
+    def lay_out(self, chance):
+        super().lay_out(chance)
+        self.at, self.held = (6, chance.randrange(1, 7)), [((1, chance.randrange(1, 7)), "o", UP)]
+
+    def act(self, action):
+        super().act(action)
+        self.place(0, ball := add(self.cells()[0], (1, 0)))
+        return None if ball[0] < 6 else 1 if ball == self.at else -1

@@ -26,6 +26,7 @@ from minutebook.memory.rulebook.inducer.grid.writing.lessons import lessons
 __all__ = ["NAME", "theories", "turns", "write"]
 
 DRIFT_COST = 1.5
+MANY_LAWS = 20
 SCANT = 60
 """With fewer transitions than this, a reading can fit by luck, so several are compared."""
 
@@ -89,5 +90,6 @@ def _theory(reading: Reading) -> Theory:
     old = reading.heritage.compass if reading.heritage else Compass()
     cost = dynamics.cost + DRIFT_COST * len(new.drifts.keys() - old.drifts.keys())
     cost += tally_cost(new.tally) if new.tally != old.tally else 0
-    strained = sum(len(law.when) > 2 for law in dynamics.laws) > max(2, len(dynamics.laws) / 3)
+    laws, intricate = len(dynamics.laws), sum(len(law.when) > 2 for law in dynamics.laws)
+    strained = laws > MANY_LAWS or intricate > max(2, laws / 3)
     return Theory(lessons(reading, dynamics), dynamics.broken, dynamics.unexplained, cost, strained)

@@ -70,6 +70,7 @@ def test_a_slide_of_any_length_is_one_rule():
         ("CarPark", 50, "steers only piece"),
         ("Highway", 50, "goes round columns 1 to 6"),
         ("Draughts", 70, "draws the steered piece there, and then reaches it"),
+        ("Paddle", 100, "is in row 6"),
         ("Dials", 70, "reaches its row and its column"),
     ],
 )
@@ -124,7 +125,7 @@ def test_a_failed_search_for_pieces_waits_for_the_evidence_to_grow(monkeypatch):
 
 
 def test_losses_are_put_down_to_a_hidden_count_and_not_listed_by_layout():
-    learner = Learner("gym:tests.worlds:Pulse-v0").learn(5000, 400)
+    learner = Learner("gym:tests.worlds:Pulse-v0").learn(5000, 600)
     (loss,) = (rule for rule in learner.rulebook.rules if rule.name.startswith("lose"))
     assert "`hidden count`" in loss.text
     assert all(learner.play(UNSEEN[:3]))

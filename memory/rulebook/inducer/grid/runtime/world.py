@@ -110,12 +110,14 @@ class World:
         observation, lost = state.observation, "grid" in state.unknown
         arrays = self.view.arrays_of(grid, observation)
         for path, array in zip(self.view.arrays, arrays, strict=True):
-            observation = replaced(observation, path, UNKNOWN if lost else array)
+            observation = replaced(observation, path, array)
         place = zip(self.avatar.coordinates, divmod(state.at, grid.width), strict=False)
         values = state.values | {name: UNKNOWN if lost else number for name, number in place}
         for name, path in self.view.names.items():
             value = UNKNOWN if name in state.unknown else thawed(values[name])
             observation = replaced(observation, path, value)
+        for path in self.view.arrays if lost else ():  # Last, as a status bar is part of the grid.
+            observation = replaced(observation, path, UNKNOWN)
         return observation
 
     def _oddity(self, state: State, action: Any) -> tuple[str, Any, str] | None:

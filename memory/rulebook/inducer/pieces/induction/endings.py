@@ -119,6 +119,8 @@ class Endings:
         facts += [("shows", tile, 0) for tile in self._examples.most]
         facts += [("shows", tile, board.showing(tile)) for tile in self._examples.changing]
         facts += [("within", *p, n) for p in itertools.combinations(kinds, 2) for n in (0, 1)]
+        for form, size in (("in-row", board.terrain.height), ("in-column", board.terrain.width)):
+            facts += [(form, kind, line) for kind in kinds for line in (0, 1, size - 2, size - 1)]
         facts += self._patterns()
         return (fact for fact in facts if holds(fact, moment))
 
@@ -193,7 +195,7 @@ def _meets(facts: tuple[Fact, ...], row: Row) -> bool:
 
 def _tiles(fact: Fact) -> tuple[Tile, ...]:
     """Those that a fact is about."""
-    return fact[1:2] if fact[0] == "shows" else fact[1:3]
+    return fact[1:2] if fact[0] in ("shows", "in-row", "in-column") else fact[1:3]
 
 
 def _cost(fact: Fact, outcome: str) -> float:

@@ -29,6 +29,8 @@ def holds(fact: Fact, moment: Moment) -> bool:
         case ("within", kind, other, reach):
             pairs = ((a, b) for a in board.cells(kind) for b in board.cells(other))
             return any(apart(a, b, board.terrain.width) <= reach for a, b in pairs)
+        case ("in-row" | "in-column", *_):
+            return not _lines_away(fact, board)
     return not _mismatches(fact, board)
 
 
@@ -55,7 +57,16 @@ def gap(fact: Fact, board: Board, steered: list[int]) -> int:
             vacant = [cell for cell in places if cell not in pieces]
             walks = nearest(astray, vacant) if form == "all-on" else nearest(vacant, astray)
             return sum(walks) + len(walks) + min(nearest(astray, steered), default=0) // 2
+        case ("in-row" | "in-column", *_):
+            return _lines_away(fact, board)
     return _mismatches(fact, board)
+
+
+def _lines_away(fact: Fact, board: Board) -> int:
+    """How far the nearest piece of a kind is from a row or a column; 1 if there is none."""
+    form, kind, line = fact
+    places = (divmod(cell, board.terrain.width) for cell in board.cells(kind))
+    return int(min((abs(place[form == "in-column"] - line) for place in places), default=1))
 
 
 def _mismatches(fact: Fact, board: Board) -> int:

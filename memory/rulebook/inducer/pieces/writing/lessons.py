@@ -19,6 +19,8 @@ FACTS = {
     "shows": "the number of tiles {0} showing is {1}",
     "met": "piece {0} has run into tile {1}",
     "within": "pieces {0} and {1} are at most {2} cells apart",
+    "in-row": "some piece {0} is in row {1}",
+    "in-column": "some piece {0} is in column {1}",
     "channels": "channels {0} and {1} agree in every tile",
     "uniform": "only one of the tiles {all} is left",
     "none": "none of the tiles {all} is left",
