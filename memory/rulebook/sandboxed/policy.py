@@ -17,7 +17,7 @@ from .experience import Experience
 from .exploration import find_experiment, find_urgent
 from .model import LOST, Model
 from .outlines import freeze
-from .screens.explorer import Scout, Scouts
+from .screens.explorer import Explorer, Explorers
 from .search import find_goal
 
 STEPS_PER_PAUSE = 2_000
@@ -185,8 +185,8 @@ class Policy:
         self._memory = Memory(None)
         self._history: list[Any] = []
         self._episode = Episode(None, [], 0, learning=False)
-        self._player: Player | Scout | Controller | None = None
-        self._scouts = Scouts()
+        self._player: Player | Explorer | Controller | None = None
+        self._explorers = Explorers()
 
     def load(self, source: str | None) -> None:
         """Use this executable from now on. None is an empty memory."""
@@ -196,7 +196,7 @@ class Policy:
     def remember(self, episodes: list[Any]) -> None:
         """Add finished episodes, each `{"start": ..., "steps": [[action, seen, outcome], ...]}`."""
         self._history.extend(episodes)
-        self._scouts.remember(episodes)
+        self._explorers.remember(episodes)
 
     def begin(self, observation: Any, actions: list[Any], seed: int, learning: bool) -> None:
         """Start an episode, and discard the current one."""
@@ -204,7 +204,7 @@ class Policy:
 
     def decide(self, budget: int) -> dict[str, Any]:
         """Choose an action, with `budget` actions left in the episode."""
-        self._player = self._player or self._scouts.scout(self._memory.source, self._episode)
+        self._player = self._player or self._explorers.explorer(self._memory.source, self._episode)
         if self._player is None and (model := Model(self._memory.source)).controls:
             self._player = Controller(model, self._episode)
         if self._player is None:
@@ -223,7 +223,7 @@ class Policy:
     def observe(self, action: Any, observation: Any, outcome: str) -> None:
         """Take in what really happened."""
         self._episode.steps.append((action, observation, outcome))
-        if isinstance(self._player, Scout) and not self._player.can_follow(action, observation):
+        if isinstance(self._player, Explorer) and not self._player.can_follow(action, observation):
             self._player = None
         if self._player:
             self._player.observe(action, observation, outcome)

@@ -12,7 +12,7 @@ from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.proposer import Brief, Miss, Rulebook
 from minutebook.memory.rulebook.sandboxed.arguments import concrete, is_offered
 from minutebook.memory.rulebook.sandboxed.policy import Policy
-from minutebook.memory.rulebook.sandboxed.screens.gauges import Watch
+from minutebook.memory.rulebook.sandboxed.screens.gauges import GaugeFinder
 from minutebook.memory.rulebook.sandboxed.screens.pixels import Box, Screen, changes, things
 from tests.benchmarks.arc import play
 from tests.worlds.learner import replay
@@ -85,7 +85,7 @@ def test_a_gauge_is_told_from_play(drawn, gauge):
     ground = Screen(bytes(32 * 32), 32)
     ground = ground.pasted([(gauge, b"\1" * gauge.area)] if gauge else [])
     screens = [ground.pasted([(drawn(n), b"\2" * drawn(n).area)] if n else []) for n in range(8)]
-    watch = Watch()
+    watch = GaugeFinder()
     for n in range(7):
         watch.see(screens[n], n % 2, screens[n + 1], screens[0])
     assert [found.box for found in watch.gauges] == ([gauge] if gauge else [])

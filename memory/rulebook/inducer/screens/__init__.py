@@ -1,6 +1,6 @@
 """The screens family: levels drawn in a few colours, played by keys and by pointing.
 
-The evidence is folded into an atlas, as the explorer folds it, and rules are read off that:
+The evidence is folded as the explorer folds it, and rules are read off the result:
 gauges, rewrites, routes and a guess at the goal. Steps on which they would err are listed as
 cases, so that a new rulebook never does worse than the last.
 """
@@ -17,7 +17,7 @@ from minutebook.memory.rulebook.inducer.english import show
 from minutebook.memory.rulebook.inducer.family import Case, Lesson, Theory
 from minutebook.memory.rulebook.inducer.screens.lessons import NAME, hexed, lesson, lessons
 from minutebook.memory.rulebook.inducer.screens.runtime import World, occasion
-from minutebook.memory.rulebook.sandboxed.screens.knowledge import Atlas, can_chart
+from minutebook.memory.rulebook.sandboxed.screens.knowledge import Knowledge, is_learnable
 from minutebook.memory.rulebook.sandboxed.screens.pixels import Screen, changes
 from minutebook.memory.rulebook.sandboxed.screens.scenes import Move
 
@@ -28,11 +28,11 @@ _Marked = tuple[Transition, str]
 
 
 def applies(case: Case) -> bool:
-    return all(can_chart(start, steps) for start, steps in _episodes(case))
+    return all(is_learnable(start, steps) for start, steps in _episodes(case))
 
 
 def theories(case: Case) -> Iterator[Theory]:
-    found = list(lessons(Atlas().extended(_episodes(case))))
+    found = list(lessons(Knowledge().extended(_episodes(case))))
     world = World({f"{n}": one.data for n, one in enumerate(found) if one.data})
     cases, unexplained = {}, 0
     for key, alike in _marked(case, world).items():

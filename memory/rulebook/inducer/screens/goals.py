@@ -6,9 +6,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from minutebook.memory.rulebook.sandboxed.screens.gauges import masked
-from minutebook.memory.rulebook.sandboxed.screens.graph import Chart, Place
+from minutebook.memory.rulebook.sandboxed.screens.graph import Graph, Place, Way
 from minutebook.memory.rulebook.sandboxed.screens.knowledge import Level
-from minutebook.memory.rulebook.sandboxed.screens.measures import Measure, candidates, measured
+from minutebook.memory.rulebook.sandboxed.screens.measures import (
+    Measure,
+    candidates,
+    grounded,
+    measured,
+)
 from minutebook.memory.rulebook.sandboxed.screens.scenes import Move
 
 MOST_MEASURES = 3
@@ -19,49 +24,41 @@ FRAGILE = 0.95
 LOOSE = 0.7
 """Things are often in line by accident."""
 
-Way = list[tuple[Move, Place]]
-"""Moves from a level's start, each with the place that it leads to."""
 
-
-def shortest_way(chart: Chart) -> Way | None:
-    ways: dict[Place, Way] = {chart.start: []}
-    queue = [chart.start]
-    for place in queue:
+def shortest_way(graph: Graph) -> Way | None:
+    """From the level's start to a win, pieced together from any edges."""
+    for place, way in graph.ways(graph.start).items():
         for move, edge in place.edges.items():
-            way = [*ways[place], (move, edge.target)]
             if edge.outcome == "won":
-                return way
-            if edge.outcome == "playing" and edge.target not in ways:
-                ways[edge.target] = way
-                queue.append(edge.target)
+                return [*way, (move, edge.target)]
     return None
 
 
-def proven_way(level: Level, home: Move | None) -> Way:
+def proven_way(level: Level, restart: Move | None) -> Way:
     """The shortest stretch of real steps that has won from the latest opening. Empty if none."""
     ways = []
-    for opening, steps in level.attempts:
-        if steps[-1][2] == "won" and opening == level.attempts[-1][0]:
-            restart = max(
-                (n + 1 for n, step in enumerate(steps[:-1]) if step[0] == home), default=0
-            )
-            ways.append(steps[restart:])
-    chart = level.chart
-    return [
-        (m, chart.place(masked(seen, chart.gauges)))
-        for m, seen, _ in min(ways, key=len, default=[])
-    ]
+    for attempt in level.attempts:
+        if attempt.outcome == "won" and attempt.opening == level.attempts[-1].opening:
+            restarts = (n + 1 for n, move in enumerate(attempt.moves[:-1]) if move == restart)
+            ways.append(attempt.steps[max(restarts, default=0) :])
+    graph, steps = level.graph, min(ways, key=len, default=[])
+    return [(step.move, graph.place(masked(step.screen, graph.gauges))) for step in steps]
 
 
-def guess(won: Sequence[tuple[Chart, Way]]) -> list[Measure]:
+def guess(won: Sequence[tuple[Graph, Way]]) -> list[Measure]:
     """Later levels count for more, since the next is likelier to resemble them."""
     merits: defaultdict[Measure, float] = defaultdict(float)
     total = len(won) * (len(won) + 1) / 2
-    for weight, (chart, way) in enumerate(won, 1):
-        places = [chart.start, *(place for _, place in way)]
-        for measure in candidates(chart.start, places[-1]):
+    for weight, (graph, way) in enumerate(won, 1):
+        places = [graph.start, *(place for _, place in way)]
+        for measure in candidates(graph.start, places[-1]):
             prior = LOOSE if measure[-1] == "in line" else FRAGILE if measure[0] == "gap" else 1
-            merits[measure] += prior * _merit(measure, places, chart.visited) * weight / total
+            merits[measure] += (
+                prior
+                * _merit(grounded(measure, graph.start), places, graph.visited)
+                * weight
+                / total
+            )
     enough = max(LEAST_MERIT, 0.75 * max(merits.values(), default=0))
     chosen: dict[object, Measure] = {}
     for measure, merit in sorted(merits.items(), key=lambda pair: -pair[1]):
@@ -77,7 +74,7 @@ def _merit(measure: Measure, way: list[Place], visited: list[Place]) -> float:
     end = min(measured(way[-2], measure), measured(last, measure))
     if end >= start:
         return 0.0
-    if measure[0] == "unlike" and end == 0:
+    if measure[0] in ("unlike", "panels") and end == 0:
         return 1.0  # A copy is not made by accident, even if it takes a single step.
     values = [measured(place, measure) for place in _sampled(way[:-1])]
     if len(set(values)) < 2:

@@ -1,4 +1,4 @@
-"""Reads rules off an atlas, each as words and as data."""
+"""Reads rules off what the explorer knows, each as words and as data."""
 
 import itertools
 from collections import defaultdict
@@ -9,9 +9,10 @@ from minutebook.memory.rulebook.inducer.english import listed, show, slug
 from minutebook.memory.rulebook.inducer.family import Lesson
 from minutebook.memory.rulebook.inducer.screens import goals, wording
 from minutebook.memory.rulebook.inducer.screens.runtime import ROUNDINGS, occasion, spent
+from minutebook.memory.rulebook.sandboxed.screens.forecasts.rewrites import REPEATS, STAYS, Window
 from minutebook.memory.rulebook.sandboxed.screens.gauges import Gauge, left, notches
-from minutebook.memory.rulebook.sandboxed.screens.knowledge import Atlas, Level
-from minutebook.memory.rulebook.sandboxed.screens.rewrites import REPEATS, STAYS, Window
+from minutebook.memory.rulebook.sandboxed.screens.graph import Way
+from minutebook.memory.rulebook.sandboxed.screens.knowledge import Knowledge, Level
 from minutebook.memory.rulebook.sandboxed.screens.scenes import Move
 
 NAME = "screens"
@@ -29,20 +30,20 @@ def hexed(cells: bytes) -> str:
     return "".join("0123456789abcdefg"[cell] for cell in cells)
 
 
-def lessons(atlas: Atlas) -> Iterator[Lesson]:
-    home = atlas.habits.home
-    if home:
-        text = f"Action {show(home.name)} restores the screen with which the level opened."
-        yield lesson("restart", text, "home", action=home.action)
-    yield from _rewrites(atlas)
-    yield from _inert(atlas)
+def lessons(knowledge: Knowledge) -> Iterator[Lesson]:
+    restart = knowledge.returns.restart
+    if restart:
+        text = f"Action {show(restart.name)} restores the screen with which the level opened."
+        yield lesson("restart", text, "home", action=restart.action)
+    yield from _rewrites(knowledge)
+    yield from _inert(knowledge)
     won, unwon = [], []
-    for level in atlas.levels.values():
-        yield from (_gauge(level, gauge, home) for gauge in level.chart.gauges)
-        if proven := goals.proven_way(level, home):
-            shortest = goals.shortest_way(level.chart) or proven
-            won.append((level.chart, shortest))
-            yield _route(level, proven, shortest, home)
+    for level in knowledge.levels.values():
+        yield from (_gauge(level, gauge, restart) for gauge in level.graph.gauges)
+        if proven := goals.proven_way(level, restart):
+            shortest = goals.shortest_way(level.graph) or proven
+            won.append((level.graph, shortest))
+            yield _route(level, proven, shortest, restart)
         else:
             unwon.append(str(level.number))
     if measures := goals.guess(won):
@@ -52,11 +53,11 @@ def lessons(atlas: Atlas) -> Iterator[Lesson]:
     yield Lesson("unknowns", f"Still unknown: {wins}what follows any step that no rule covers.")
 
 
-def _rewrites(atlas: Atlas) -> Iterator[Lesson]:
+def _rewrites(knowledge: Knowledge) -> Iterator[Lesson]:
     """The best tested, of those that have predicted a change."""
     tested = [
         (hits, action, key, anchor)
-        for action, anchors in atlas.rewrites.anchors.items()
+        for action, anchors in knowledge.rewrites.anchors.items()
         for key, anchor in anchors.items()
         if anchor.is_restless and (hits := sum(window.hits for window in anchor.windows)) > 1
     ]
@@ -83,9 +84,9 @@ def _window(window: Window) -> dict[str, Json]:
     }
 
 
-def _inert(atlas: Atlas) -> Iterator[Lesson]:
+def _inert(knowledge: Knowledge) -> Iterator[Lesson]:
     idle: defaultdict[Json, dict[int, bool]] = defaultdict(dict)
-    for place in (place for level in atlas.levels.values() for place in level.chart.visited):
+    for place in (place for level in knowledge.levels.values() for place in level.graph.visited):
         for move, edge in place.edges.items():
             if thing := place.pointed_at(move):
                 stayed = edge.target is place and edge.outcome == "playing"
@@ -98,13 +99,13 @@ def _inert(atlas: Atlas) -> Iterator[Lesson]:
             )
 
 
-def _gauge(level: Level, gauge: Gauge, home: Move | None) -> Lesson:
+def _gauge(level: Level, gauge: Gauge, restart: Move | None) -> Lesson:
     """Fit the pace at which it runs down, if it keeps to one."""
     readings, colours = set(), bytearray()
     for opening, steps in level.attempts:
         age, length = 0, len(notches(opening, gauge))
         for move, screen, outcome in steps:
-            age = 0 if move == home else age + 1
+            age = 0 if move == restart else age + 1
             if outcome == "playing" and (rest := left(screen, opening, gauge)):
                 readings.add((age, round(length * (1 - rest))))
                 colours += notches(screen, gauge)[: rest < 1]
@@ -118,17 +119,21 @@ def _gauge(level: Level, gauge: Gauge, home: Move | None) -> Lesson:
     return lesson(f"level-{level.number}-gauge", wording.gauge(data), "gauge", **data)
 
 
-def _route(level: Level, proven: goals.Way, shortest: goals.Way, home: Move | None) -> Lesson:
+def _route(level: Level, proven: Way, shortest: Way, restart: Move | None) -> Lesson:
     """A way that was pieced together is tried first, unless the level seems to hide some state."""
-    chart = level.chart
-    best = proven if chart.surprises else min(proven, shortest, key=len)
+    graph = level.graph
+    best = proven if graph.surprises else min(proven, shortest, key=len)
     moves, fallback = [move for move, _ in best], [move for move, _ in proven]
-    routes = [moves] if best is proven else [[*moves, home, *fallback] if home else moves, fallback]
+    routes = (
+        [moves]
+        if best is proven
+        else [[*moves, restart, *fallback] if restart else moves, fallback]
+    )
     text = f"Level {level.number} is won from its opening by: {wording.moves(moves)}."
     return lesson(
         *(f"level-{level.number}-route", text, "route"),
         level=level.number,
-        opening=level.attempts[-1][0].digest,
+        opening=level.attempts[-1].opening.digest,
         routes=[[move.action for move in route] for route in routes],
-        last=occasion((best[-2][1] if best[1:] else chart.start).screen, moves[-1]),
+        last=occasion((best[-2][1] if best[1:] else graph.start).screen, moves[-1]),
     )

@@ -28,7 +28,7 @@ def unhex(digits: str) -> bytes:
 
 
 def occasion(screen: Screen, move: Move) -> str:
-    return f"{screen.digest:08x} {move.name}" + f" {move.x} {move.y}" * (move.x >= 0)
+    return f"{screen.digest:08x} {move.name}" + f" {move.x} {move.y}" * (move.is_click)
 
 
 def spent(gauge: dict[str, Any], age: int) -> int:
@@ -123,12 +123,12 @@ class World:
     def _rewritten(self, scene: Scene, move: Move) -> tuple[list[str], list[tuple[Box, bytes]]]:
         """The rules that apply and their patches. No rules, if the result is unknown."""
         anchored = [(k, t) for k, t in scene.anchors(move) if (move.name, k) in self._anchors]
-        if move.x >= 0 and (under := scene.pointed_at(move)):
+        if move.is_click and (under := scene.pointed_at(move)):
             for name, rule in self._about("inert"):
                 if rule["action"] == move.name and under.shape in rule["shapes"]:
                     return [name], []
         names, patches = [], []
-        for key, thing in anchored[:1] if move.x >= 0 else anchored:
+        for key, thing in anchored[:1] if move.is_click else anchored:
             name, windows = self._anchors[move.name, key]
             if (patch := self._patch(scene.screen, thing, windows)) is None:
                 return [], []

@@ -22,6 +22,10 @@ def measure(found: Measure) -> str:
             return f"bringing things of colour {colour} {_way(way)} things of colour {other}"
         case ("offset", colour, other):
             return f"bringing colours {colour} and {other} together"
+        case ("pairs", way):
+            return f"bringing each thing {_way(way)} the one other of its colour"
+        case ("panels",):
+            return "making framed pictures of one size alike"
         case ("apart", way):
             return f"bringing things {_way(way)} others of their colour"
         case ("unlike", one, other):
@@ -51,7 +55,7 @@ def moves(route: Sequence[Move]) -> str:
     phrases = []
     for move, alike in groupby(route):
         times = len(list(alike))
-        where = f" at ({move.x}, {move.y})" * (move.x >= 0)
+        where = f" at ({move.x}, {move.y})" * move.is_click
         phrases.append(f"{move.name}{where}" + f" {times} times" * (times > 1))
     return ", ".join(phrases)
 

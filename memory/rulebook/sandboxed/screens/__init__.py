@@ -1,1 +1,6 @@
-"""The explorer for worlds that are shown as grids of colours. See docs/arc.md."""
+"""The explorer for worlds that are shown as grids of colours. See docs/arc.md.
+
+`pixels`, `scenes` and `gauges` turn a screen into a state. `knowledge` folds real steps into a
+`graph` of states, `forecasts` and `tendencies`. `planning` picks the next step to try from those,
+and `explorer` plays an episode.
+"""

@@ -6,69 +6,69 @@ states, drawn by the rulebook's guess at the goal.
 
 import json
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ..arguments import is_pointer
 from ..model import Model
-from .graph import Chart
-from .heuristics import Lead, leads
-from .knowledge import Atlas, can_chart
-from .options import Controls
-from .pixels import Screen
+from .knowledge import Knowledge, is_learnable
+from .planning.options import Options
+from .planning.probes import probe
+from .planning.search import Leg
+from .planning.turns import Turns
 from .scenes import Move, is_move
-from .search import Leg, Search
 
-THOROUGH_EVERY = 10
-"""Searches. In between, one stops at a prospect that is nearly as good as the last."""
-NEARLY = 0.7
-HAUNTED = 5
-"""After so many surprises, state is hidden. Then every other prospect that is MEAGRE is skipped."""
-MEAGRE = 0.001
-STROLL = 12
+HIDDEN_STATE = 5
+"""After so many edges have led elsewhere, some state is taken to be hidden."""
+MEAGRE = 0.004
+"""Then every other prospect with a lower rate gives way to a probe."""
+FOLLOW_UP = 60
+"""For so many actions after a probe has found a new scene, what it set up is not wiped."""
 
 
-class Scouts:
-    """Keeps the atlas from one episode to the next, so that it need not be folded again."""
+class Explorers:
+    """Keeps the knowledge from one episode to the next, so that it need not be folded again."""
 
     def __init__(self) -> None:
-        self._atlas = Atlas()
+        self._knowledge = Knowledge()
         self._history: list[tuple[Any, Any]] = []
-        self._scout: Scout | None = None
+        self._explorer: Explorer | None = None
 
     def remember(self, episodes: list[Any]) -> None:
         pairs = ((episode["start"], episode["steps"]) for episode in episodes)
-        self._history += [pair for pair in pairs if can_chart(*pair)]
+        self._history += [pair for pair in pairs if is_learnable(*pair)]
 
-    def scout(self, source: str | None, episode: Any) -> "Scout | None":
+    def explorer(self, source: str | None, episode: Any) -> "Explorer | None":
         """None in other worlds, for an executable to plan in, and for a frozen, empty memory."""
         usable = all(is_move(a) or (is_pointer(a) and len(a) == 3) for a in episode.actions)
-        if not (usable and can_chart(episode.start, episode.steps)):
+        if not (usable and is_learnable(episode.start, episode.steps)):
             return None
         model = Model(source)
         if not (model.lore(model.start(episode.start)) if source else episode.learning):
             return None
-        if self._scout and self._scout.has_followed(episode):
-            self._scout.consult(model)
-            return self._scout
+        if self._explorer and self._explorer.has_followed(episode):
+            self._explorer.consult(model)
+            return self._explorer
         history = self._history if episode.learning else []
-        self._atlas = self._atlas.extended([*history, (episode.start, episode.steps)])
-        self._scout = Scout(model, self._atlas, episode)
-        return self._scout
+        self._knowledge = self._knowledge.extended([*history, (episode.start, episode.steps)])
+        self._explorer = Explorer(model, self._knowledge, episode)
+        return self._explorer
 
 
-class Scout:
-    """Decides for the rest of one episode, with an atlas that is up to date with it."""
+class Explorer:
+    """Decides for the rest of one episode, with knowledge that is up to date with it."""
 
-    def __init__(self, model: Model, atlas: Atlas, episode: Any) -> None:
-        self._atlas, self._episode, self._followed = atlas, episode, len(episode.steps)
+    def __init__(self, model: Model, knowledge: Knowledge, episode: Any) -> None:
+        self._knowledge, self._episode, self._followed = knowledge, episode, len(episode.steps)
         keys = [Move(action) for action in episode.actions if type(action) is not dict]
         random.Random(episode.seed).shuffle(keys)
         pointers = (action["name"] for action in episode.actions if type(action) is dict)
-        self._controls = Controls(tuple(keys), tuple(pointers))
-        self._searches, self._enough = 0, 1.0
+        self._options = Options(tuple(keys), tuple(pointers))
+        self._turns: Turns | None = None
         self._legs: list[Leg] = []
         self._mode = self._reason = ""
+        self._wipers: frozenset[Move] = frozenset()
+        self._follow_up_until = 0
         self.consult(model)
 
     def consult(self, model: Model) -> None:
@@ -78,7 +78,6 @@ class Scout:
             self._track(action, observation)
         lore = model.lore(self._state) or {}
         self._goal = [_frozen(measure) for measure in lore.get("goal", ())]
-        self._leads: tuple[Chart, list[Lead]] | None = None
         if (route := self._route(lore.get("routes", ()))) or self._mode == "plan":
             self._legs, self._mode = route, "plan"
             self._reason = "The rulebook has a route through this level."
@@ -102,19 +101,21 @@ class Scout:
         return self._model.predict(self._state, action)[1]
 
     def can_follow(self, action: Any, observation: Any) -> bool:
-        return can_chart(self._episode.start, [(action, observation)])
+        return is_learnable(self._episode.start, [(action, observation)])
 
     def observe(self, action: Any, observation: Any, outcome: str) -> None:
         self._track(action, observation)
         self._followed += 1
-        known = len(self._atlas.chart.visited)
-        self._atlas.record(action, observation, outcome)
-        found = self._mode == "random" and len(self._atlas.chart.visited) > known
-        if found or (self._atlas.chart.overdue and self._mode != "plan"):
+        self._knowledge.record(action, observation, outcome)
+        graph = self._knowledge.graph
+        probe_has_found = self._mode == "random" and graph.here.found_at == graph.steps
+        if probe_has_found:
+            self._follow_up_until = self._followed + FOLLOW_UP
+        if probe_has_found or (graph.overdue and self._mode != "plan"):
             self._legs = []
         if self._legs:
             (move, expected), *rest = self._legs
-            arrived = expected is None or expected.screen == self._atlas.chart.here.screen
+            arrived = expected is None or expected.screen == graph.here.screen
             self._legs = rest if arrived and move.action == action else []
 
     def _track(self, action: Any, observation: Any) -> None:
@@ -123,48 +124,37 @@ class Scout:
 
     def _route(self, routes: Sequence[Sequence[Any]]) -> list[Leg]:
         """What remains of the first route that this attempt has kept to, and that has not lost."""
-        *earlier, (_, steps) = self._atlas.level.attempts
-        taken = [move for move, _, _ in steps]
-        lost = [[move for move, _, _ in s] for _, s in earlier if s and s[-1][2] == "lost"]
-        names = {key.name for key in self._controls.keys} | set(self._controls.pointers)
-        for route in ([Move.of(action) for action in route] for route in routes):
-            begun = [moves == route[: len(moves)] for moves in (taken, *lost)]
-            if begun[0] and not any(begun[1:]) and all(move.name in names for move in route):
+        *earlier, current = self._knowledge.level.attempts
+        lost = [attempt.moves for attempt in earlier if attempt.outcome == "lost"]
+        taken = current.moves
+        for actions in routes:
+            route = [Move.of(action) for action in actions]
+            failed = any(moves == route[: len(moves)] for moves in lost)
+            if (
+                taken == route[: len(taken)]
+                and not failed
+                and all(map(self._options.offers, route))
+            ):
                 return [(move, None) for move in route[len(taken) :]]
         return []
 
     def _explore(self) -> tuple[str, str, list[Leg]]:
-        chart, home = self._atlas.chart, self._atlas.habits.home
-        home = home if home in self._controls.keys else None
-        if chart.overdue and home:
-            return "explore", "The gauge ran out, so start the level afresh.", [(home, None)]
-        if self._leads is None or self._leads[0] is not chart:
-            self._leads = chart, leads(self._goal, chart)
-        thorough = self._searches % THOROUGH_EVERY == 0
-        self._searches += 1
-        search = Search(self._atlas, self._controls, self._leads[1])
-        rate, legs, why = search.best(1.0 if thorough else self._enough)
-        if thorough or rate < self._enough:
-            self._enough = NEARLY * rate
-        if legs and not (chart.surprises >= HAUNTED and rate < MEAGRE and self._searches % 2):
-            return "explore", f"Try {json.dumps(legs[-1][0].action)}, {why}.", legs
-        again = search.again()
-        stroll = [(move, None) for move in self._stroll(avoid={home, *(m for m, _ in again[-1:])})]
-        return (
-            "random",
-            "Little is left to try, so look for hidden state.",
-            [*again, *stroll],
-        )
-
-    def _stroll(self, avoid: set[Move | None]) -> Iterator[Move]:
-        """Moves at random, to show what is hidden or was overlooked. Some would only wipe it."""
-        episode, screen = self._episode, Screen.of(self._episode.start)
-        chance = random.Random(f"{episode.seed}:{len(episode.steps)}")
-        keys = [key for key in self._controls.keys if key not in avoid]
-        for _ in range(STROLL):
-            x, y = chance.randrange(screen.width), chance.randrange(screen.height)
-            aimed = [Move(name, x, y) for name in self._controls.pointers]
-            yield chance.choice([*keys, *aimed] or self._controls.keys)
+        """Return a mode, a reason and a journey."""
+        knowledge, now = self._knowledge, len(self._episode.steps)
+        graph, restart = knowledge.graph, knowledge.returns.restart
+        if graph.overdue and restart and self._options.offers(restart):
+            return "explore", "The gauge ran out, so start the level afresh.", [(restart, None)]
+        if not (self._turns and self._turns.graph is graph and self._turns.goal == self._goal):
+            self._turns = Turns(knowledge, self._options, self._goal)
+        chance = random.Random(f"{self._episode.seed}:{now}")
+        following_up = now < self._follow_up_until
+        rate, legs = self._turns.prospect(chance, self._wipers if following_up else ())
+        doubtful = graph.surprises >= HIDDEN_STATE and rate < MEAGRE and not following_up
+        if legs and not (doubtful and chance.randrange(2)):
+            action = json.dumps(legs[-1][0].action)
+            return "explore", f"Try {action} {self._turns.aim.purpose}.", legs
+        legs, self._wipers = probe(knowledge, self._options, chance)
+        return "random", "Little is left to try, so look for hidden state.", legs
 
 
 def _frozen(value: Any) -> Any:

@@ -53,7 +53,7 @@ def left(screen: Screen, opening: Screen, gauge: Gauge) -> float:
     return next((n / len(now) for n in range(len(now)) if now[n] != then[n]), 1.0)
 
 
-class Watch:
+class GaugeFinder:
     """Finds the gauges of one level, and drops any that turns out to be part of the game."""
 
     def __init__(self, gauges: Iterable[Gauge] = ()) -> None:

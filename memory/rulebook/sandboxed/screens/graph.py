@@ -1,7 +1,7 @@
-"""A chart: the graph of one level's scenes, as real steps have shown it."""
+"""The graph of one level's scenes, as real steps have shown it."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,10 +9,10 @@ from typing import NamedTuple
 from . import gauges
 from .gauges import Gauge
 from .pixels import Screen
-from .precedents import Echoes
 from .scenes import LARGE, Move, Scene
 
 MOST_IMAGINED = 6000
+"""Places that are kept though only forecast."""
 REFILL, RENEWAL = 0.2, 0.5
 """By how much of it a gauge rises when it is refilled, and after it has run out."""
 NEARLY_SPENT = 0.07
@@ -20,16 +20,24 @@ NEARLY_SPENT = 0.07
 
 
 class Place(Scene):
-    """A scene on a chart. Until it is visited, it is only a forecast."""
+    """A scene in a graph. Until it is visited, it is only a forecast."""
 
     def __init__(self, screen: Screen, origin: "Place | None") -> None:
         super().__init__(screen)
         self._origin = origin
         self.visited = False
+        self.found_at = 0
+        """After how many of the level's steps it was first visited."""
         self.depth = 0
         """The fewest steps from the start in which it has been reached."""
         self.edges: dict[Move, Edge] = {}
         self.tries: Counter[Move] = Counter()
+
+    def exits(self) -> Iterator[tuple[Move, "Edge"]]:
+        """The edges that lead elsewhere, with play going on."""
+        for move, edge in self.edges.items():
+            if edge.outcome == "playing" and edge.target is not self:
+                yield move, edge
 
     @cached_property
     def novelties(self) -> tuple[Hashable, ...]:
@@ -51,8 +59,12 @@ class Edge:
     """How often it led elsewhere than the time before. Some state is hidden, then."""
 
 
+Way = list[tuple[Move, Place]]
+"""Moves, each with the place that it leads to."""
+
+
 class Passage(NamedTuple):
-    """A step, as the chart understood it."""
+    """A step, as the graph understood it."""
 
     origin: Place
     target: Place
@@ -60,15 +72,16 @@ class Passage(NamedTuple):
     timed_out: bool
 
 
-class Chart:
+class Graph:
     def __init__(self, opening: Screen, known: Iterable[Gauge]) -> None:
         self.gauges = tuple(known)
         self._places: dict[Screen, Place] = {}
         self._first: Place | None = None
         self.visited: list[Place] = []
         self._holders: Counter[Hashable] = Counter()
+        self.steps = 0
         self.surprises = 0
-        self.echoes = Echoes()
+        """How often an edge has led elsewhere than the time before."""
         self._supplies: set[int] = set()
         """The shapes that have vanished as the gauge filled, and not since without its filling."""
         self.life: int | None = None
@@ -101,13 +114,24 @@ class Chart:
         for place in real:
             place.notes.clear()
 
+    def ways(self, origin: Place) -> dict[Place, Way]:
+        """The shortest to each place that the edges reach, from the nearest to the furthest."""
+        ways: dict[Place, Way] = {origin: []}
+        queue = [origin]
+        for place in queue:
+            for move, edge in place.exits():
+                if edge.target not in ways:
+                    ways[edge.target] = [*ways[place], (move, edge.target)]
+                    queue.append(edge.target)
+        return ways
+
     def commonness(self, place: Place) -> int:
         """In how many visited places its rarest fact holds, counting this one."""
         others = min(map(self._holders.__getitem__, place.novelties), default=0)
         return max(1, others + (not place.visited))
 
-    def record(self, move: Move, screen: Screen, outcome: str, *, lasting: bool) -> Passage:
-        """`lasting` is false for an action whose result depends on how the place was reached."""
+    def record(self, move: Move, screen: Screen, outcome: str, *, is_edge: bool) -> Passage:
+        """`is_edge` is false for an action whose result depends on how the place was reached."""
         if len(self._places) > 2 * len(self.visited) + MOST_IMAGINED:
             self.forget()
         origin, target = self.here, self.place(gauges.masked(screen, self.gauges))
@@ -117,10 +141,11 @@ class Chart:
         timed_out = (
             had <= NEARLY_SPENT and not restarted and (outcome == "lost" or has > had + RENEWAL)
         )
+        self.steps += 1
         origin.tries[move] += 1
         if timed_out:
             self.life, self.overdue = self.age, True
-        elif lasting:
+        elif is_edge:
             old, new = origin.edges.get(move), Edge(target, outcome, refilled)
             if old:
                 surprised = old.target is not target or old.outcome != outcome
@@ -133,8 +158,7 @@ class Chart:
         self.here, self._now = target, screen
         target.depth = min(target.depth, origin.depth + 1) if target.visited else origin.depth + 1
         fresh = outcome == "playing" and self._visit(target)
-        if lasting and outcome == "playing" and not timed_out and origin.tries[move] == 1:
-            self.echoes.learn(origin, move, target, fresh=fresh)
+        if is_edge and outcome == "playing" and not timed_out and origin.tries[move] == 1:
             if refilled and not restarted:
                 self._supplies |= _used_up(origin, target)
             elif self._supplies:
@@ -148,7 +172,7 @@ class Chart:
     def _visit(self, place: Place) -> bool:
         if place.visited:
             return False
-        place.visited = True
+        place.visited, place.found_at = True, self.steps
         self.visited.append(place)
         self._holders.update(place.novelties)
         return True

@@ -1,23 +1,24 @@
-"""The atlas: all that real steps have shown of a world of screens. It is a fold of those steps."""
+"""All that real steps have shown of a world of screens. It is a fold of those steps."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
 
-from .gauges import Gauge, Watch
-from .graph import Chart
+from .forecasts.obstacles import Obstacles
+from .forecasts.precedents import Precedents
+from .forecasts.rewrites import Rewrites
+from .forecasts.stamps import Stamps
+from .gauges import Gauge, GaugeFinder
+from .graph import Graph, Passage, Place
 from .pixels import Screen, is_screen
-from .rewrites import Rewrites
+from .returns import Returns
 from .scenes import Move, is_move
-from .tendencies import Habits
-
-Step = tuple[Move, Screen, str]
-Attempt = tuple[Screen, list[Step]]
-"""An episode's opening, and its steps."""
+from .sorts import Sort
+from .tendencies import Tendencies
 
 
-def can_chart(start: Any, steps: Sequence[Sequence[Any]]) -> bool:
-    """Whether an episode shows screens of one size, and each action is a key or a pointer."""
+def is_learnable(start: Any, steps: Sequence[Sequence[Any]]) -> bool:
+    """Whether an episode shows screens of one size, and each action is a key or a click."""
 
     def size(observation: Any) -> tuple[int, int] | None:
         rows = observation["frame"] if is_screen(observation) else None
@@ -27,35 +28,73 @@ def can_chart(start: Any, steps: Sequence[Sequence[Any]]) -> bool:
     return bool(opening) and all(is_move(s[0]) and size(s[1]) == opening for s in steps)
 
 
-@dataclass
+class Step(NamedTuple):
+    move: Move
+    screen: Screen
+    outcome: str
+
+
+class Attempt(NamedTuple):
+    opening: Screen
+    steps: list[Step]
+
+    @property
+    def moves(self) -> list[Move]:
+        return [step.move for step in self.steps]
+
+    @property
+    def outcome(self) -> str:
+        return self.steps[-1].outcome if self.steps else "playing"
+
+
 class Level:
-    number: int
-    watch: Watch
-    chart: Chart
-    attempts: list[Attempt] = field(default_factory=list)
+    """The attempts at one level, and what has been learned that holds only there."""
+
+    def __init__(self, number: int, opening: Screen, gauges: Iterable[Gauge]) -> None:
+        self.number, self.opening, self.finder = number, opening, GaugeFinder(gauges)
+        self.attempts: list[Attempt] = []
+        self.unlearn()
+
+    def unlearn(self) -> None:
+        self.graph = Graph(self.opening, self.finder.gauges)
+        self.precedents = Precedents()
+        self.stamps: defaultdict[Move, Stamps] = defaultdict(Stamps)
+        self.obstacles: defaultdict[Move, Obstacles] = defaultdict(Obstacles)
+
+    def learn(self, move: Move, passage: Passage) -> None:
+        origin, target = passage.origin, passage.target
+        self.precedents.learn(origin, move, target, fresh=passage.fresh)
+        self.stamps[move].learn(origin, target, fresh=passage.fresh)
+        self.obstacles[move].learn(origin, target)
+
+    def is_obstructed(self, place: Place, move: Move, sort: Sort) -> bool:
+        """What stops a moving thing is left to the rewrites, which look around it."""
+        return not sort.is_contact and move in self.obstacles and self.obstacles[move].stop(place)
 
 
-class Atlas:
+class Knowledge:
     level: Level
     """The one being played."""
 
     def __init__(self) -> None:
         self.levels: dict[Hashable, Level] = {}
-        self.rewrites, self.habits = Rewrites(), Habits()
-        self._folded: list[tuple[Any, list[Sequence[Any]]]] = []
+        self.rewrites, self.tendencies, self.returns = Rewrites(), Tendencies(), Returns()
+        self._attempts: list[tuple[Level, Attempt]] = []
+        self._last: tuple[Any, list[Sequence[Any]]] = None, []
+        """The latest episode's start and steps, as they were given."""
 
     @property
-    def chart(self) -> Chart:
-        return self.level.chart
+    def graph(self) -> Graph:
+        return self.level.graph
 
-    def extended(self, episodes: Sequence[tuple[Any, Sequence[Sequence[Any]]]]) -> "Atlas":
-        """An atlas of these episodes' starts and steps: this one, if it holds their beginning."""
-        count = len(self._folded)
+    def extended(self, episodes: Sequence[tuple[Any, Sequence[Sequence[Any]]]]) -> "Knowledge":
+        """The fold of these episodes' starts and steps: this one, if it holds their beginning."""
+        count = len(self._attempts)
         if count:
-            start, steps = self._folded[-1]
+            start, steps = self._last
             same, given = episodes[count - 1] if count <= len(episodes) else (None, ())
             if start != same or steps != [tuple(step) for step in given[: len(steps)]]:
-                return Atlas().extended(episodes)
+                return Knowledge().extended(episodes)
             for step in given[len(steps) :]:
                 self.record(*step)
         for start, given in episodes[count:]:
@@ -68,51 +107,70 @@ class Atlas:
         opening, number = Screen.of(observation), observation["level"]
         key = number, opening.width, opening.height
         if key not in self.levels:
-            known = self._inherited(opening)
-            self.levels[key] = Level(number, Watch(known), Chart(opening, known))
-        moved_on = bool(self._folded) and self.level is not self.levels[key]
-        if moved_on:
-            self.chart.forget()
-        self.habits.begin(new_level=moved_on)
-        self.level = self.levels[key]
-        self.level.attempts.append((opening, []))
-        self.chart.begin(opening)
-        self._folded.append((observation, []))
+            self.levels[key] = Level(number, opening, self._inherited_gauges(opening))
+        self._enter(self.levels[key], opening, first=not self._attempts)
+        self.level.attempts.append(Attempt(opening, []))
+        self._attempts.append((self.level, self.level.attempts[-1]))
+        self._last = observation, []
 
     def record(self, action: Any, observation: Any, outcome: str) -> None:
-        self._folded[-1][1].append((action, observation, outcome))
-        level, move, screen = self.level, Move.of(action), Screen.of(observation)
-        opening, steps = level.attempts[-1]
-        before = steps[-1][1] if steps else opening
-        if outcome == "playing" and level.watch.see(before, move, screen, opening):
-            level.chart = self._redrawn(level)
-        steps.append((move, screen, outcome))
-        lasting = self.habits.is_lasting(move)
-        passage = level.chart.record(move, screen, outcome, lasting=lasting)
+        self._last[1].append((action, observation, outcome))
+        step = Step(Move.of(action), Screen.of(observation), outcome)
+        opening, steps = self.level.attempts[-1]
+        before = steps[-1].screen if steps else opening
+        if outcome == "playing" and self.level.finder.see(before, step.move, step.screen, opening):
+            self._relearn()
+        steps.append(step)
+        self._learn(step)
+
+    def sort(self, place: Place, move: Move) -> Sort:
+        if thing := place.pointed_at(move):
+            return Sort.of_click(place, move, thing)
+        return Sort.of_key(place, move, self.rewrites.contact(place, move))
+
+    def _enter(self, level: Level, opening: Screen, *, first: bool) -> None:
+        moved_on = not first and level is not self.level
+        if moved_on:
+            self.graph.forget()
+            self.tendencies.next_level()
+        self.returns.begin(new_level=moved_on)
+        self.level = level
+        self.graph.begin(opening)
+
+    def _learn(self, step: Step) -> None:
+        move, screen, outcome = step
+        graph, origin, returns = self.graph, self.graph.here, self.returns
+        sort, is_edge = self.sort(origin, move), returns.is_edge(move)
+        obstructed = self.level.is_obstructed(origin, move, sort)
+        passage = graph.record(move, screen, outcome, is_edge=is_edge)
         if passage.timed_out:
             return
-        self.habits.record(move, passage, outcome, level.chart.start)
-        if (
-            move == self.habits.home
-            and outcome == "playing"
-            and passage.target is not level.chart.start
-        ):
-            level.chart.begin(screen)  # A level need not restart quite as it first appeared.
-        if lasting and passage.origin.tries[move] == 1 and not self.habits.may_be_home(move):
-            after = passage.target if outcome == "playing" else None
-            self.rewrites.learn(passage.origin, move, after, fresh=passage.fresh)
+        returns.record(move, passage, outcome, graph.start)
+        playing = outcome == "playing"
+        if move == returns.restart and playing and passage.target is not graph.start:
+            graph.begin(screen)  # A level need not restart quite as it first appeared.
+        if origin.tries[move] > 1:
+            return
+        self.tendencies.record(sort, passage, outcome, obstructed=obstructed)
+        if is_edge and playing:
+            self.level.learn(move, passage)
+        if is_edge and not returns.may_restart(move):
+            after = passage.target if playing else None
+            self.rewrites.learn(origin, move, after, fresh=passage.fresh)
 
-    def _inherited(self, opening: Screen) -> list[Gauge]:
-        """The last level's gauges, where this one opens looking the same."""
-        if not self._folded:
+    def _relearn(self) -> None:
+        """With other gauges, the same screens are other scenes."""
+        self.rewrites, self.tendencies, self.returns = Rewrites(), Tendencies(), Returns()
+        for level in self.levels.values():
+            level.unlearn()
+        for index, (level, attempt) in enumerate(self._attempts):
+            self._enter(level, attempt.opening, first=index == 0)
+            for step in attempt.steps:
+                self._learn(step)
+
+    def _inherited_gauges(self, opening: Screen) -> list[Gauge]:
+        """The last level's, where this one opens looking the same."""
+        if not self._attempts:
             return []
-        last = self.level.attempts[0][0]
-        return [g for g in self.chart.gauges if last.cut(g.box) == opening.cut(g.box)]
-
-    def _redrawn(self, level: Level) -> Chart:
-        chart = Chart(level.attempts[0][0], level.watch.gauges)
-        for opening, steps in level.attempts:
-            chart.begin(opening)
-            for move, screen, outcome in steps:
-                chart.record(move, screen, outcome, lasting=self.habits.is_lasting(move))
-        return chart
+        last = self.level.opening
+        return [g for g in self.graph.gauges if last.cut(g.box) == opening.cut(g.box)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import groupby
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -12,8 +13,10 @@ HIDDEN = 16
 
 _RUN = re.compile(rb"(?s)(.)\1*")
 _NONZERO = re.compile(rb"[^\0]+")
+_FULL = bytes([0, *[255] * 255])
 
-Run = tuple[int, int, int]
+Block = tuple[int, int, int, int]
+"""Top, bottom, left and right."""
 
 
 class Box(NamedTuple):
@@ -113,11 +116,13 @@ def is_screen(observation: Any) -> bool:
 
 def things(screen: Screen) -> list[Thing]:
     """In reading order."""
-    groups: list[list[Run]] = []
+    groups: list[list[Block]] = []
     parents: list[int] = []
     row_above = b""
     owners_above: list[int] = []
-    for y, row in enumerate(screen.rows()):
+    bottom = 0
+    for row, repeats in groupby(screen.rows()):
+        top, bottom = bottom, bottom + len(list(repeats))
         owners = []
         for start, end, touched in _links(row_above, row):
             mine = -1
@@ -135,14 +140,14 @@ def things(screen: Screen) -> list[Thing]:
                 mine = len(groups)
                 groups.append([])
                 parents.append(mine)
-            groups[mine].append((y, start, end))
+            groups[mine].append((top, bottom, start, end))
             owners.append(mine)
         row_above, owners_above = row, owners
     cells, stride = screen
     return [
-        _thing(tuple(runs), colour, stride)
-        for runs in groups
-        if runs and (colour := cells[runs[0][0] * stride + runs[0][1]]) != HIDDEN
+        _thing(tuple(blocks), colour, stride)
+        for blocks in groups
+        if blocks and (colour := cells[blocks[0][0] * stride + blocks[0][2]]) != HIDDEN
     ]
 
 
@@ -161,6 +166,11 @@ def changes(before: Screen, after: Screen) -> list[Box]:
         for y in range(start // stride, (end - 1) // stride + 1):
             boxes.append(Box(max(start - y * stride, 0), y, min(end - y * stride, stride), y + 1))
     return merged(boxes)
+
+
+def bitmask(cells: int, length: int) -> int:
+    """For cells as one large number: all the bits of each cell that is not zero."""
+    return int.from_bytes(cells.to_bytes(length).translate(_FULL))
 
 
 def merged(boxes: Iterable[Box], reach: int = 0) -> list[Box]:
@@ -191,9 +201,9 @@ def _links(above: bytes, row: bytes) -> list[tuple[int, int, list[int]]]:
 
 
 @lru_cache(maxsize=1 << 13)
-def _thing(unordered: tuple[Run, ...], colour: int, stride: int) -> Thing:
+def _thing(blocks: tuple[Block, ...], colour: int, stride: int) -> Thing:
     """Most things stay where they are from one screen to the next."""
-    runs = sorted(unordered)
+    runs = sorted((y, start, end) for top, bottom, start, end in blocks for y in range(top, bottom))
     rows, starts, ends = zip(*runs, strict=True)
     left, top = min(starts), rows[0]
     outline = [(y - top, start - left, end - left) for y, start, end in runs]

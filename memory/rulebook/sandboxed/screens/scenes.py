@@ -28,8 +28,12 @@ class Move(NamedTuple):
         )
 
     @property
+    def is_click(self) -> bool:
+        return self.x >= 0
+
+    @property
     def action(self) -> Any:
-        return {"name": self.name, "x": self.x, "y": self.y} if self.x >= 0 else self.name
+        return {"name": self.name, "x": self.x, "y": self.y} if self.is_click else self.name
 
 
 def is_move(action: Any) -> bool:
@@ -68,15 +72,29 @@ class Scene:
     def anchors(self, move: Move) -> list[tuple[int, Thing]]:
         """The things that a rule about this move may refer to, each by a key.
 
-        For a pointer, that is the thing under it: this very one, or else any of its shape. For
+        For a click, that is the thing under it: this very one, or else any of its shape. For
         other actions, each thing of a rare shape. Twins are told apart by which is further left.
         """
-        if move.x < 0:
+        if not move.is_click:
             return self._rarities
         thing = self.pointed_at(move)
         return (
             [(thing.shape + (thing.spot + 1 << 32), thing), (thing.shape, thing)] if thing else []
         )
+
+    @cached_property
+    def number(self) -> int:
+        """Its cells as one large number, which compares quickly."""
+        return int.from_bytes(self.screen.cells)
+
+    @cached_property
+    def small_shapes(self) -> frozenset[int]:
+        return frozenset(thing.shape for thing in self.things if thing.size <= LARGE)
+
+    @cached_property
+    def mode(self) -> int:
+        """A checksum of the small shapes in sight, wherever they are. It shows a selection, say."""
+        return sum(thing.shape for thing in self.things if thing.size <= LARGE)
 
     def facts(self) -> set[Hashable]:
         """Where each thing is, and how much there is of each colour."""
@@ -87,9 +105,9 @@ class Scene:
         return {*map(hash, placed), *amounts.items(), (-1, len(self.by_shape))}
 
     def pointed_at(self, move: Move) -> Thing | None:
-        """The smallest thing of the colour under the pointer whose box holds it."""
+        """The smallest thing of the colour under the click whose box holds it."""
         place = move.y * self.screen.width + move.x
-        if move.x < 0 or place >= len(self.screen.cells):
+        if not move.is_click or place >= len(self.screen.cells):
             return None
         colour = self.screen.cells[place]
         found = [

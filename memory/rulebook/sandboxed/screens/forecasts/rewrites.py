@@ -1,7 +1,7 @@
 """What actions do, as local rewrites: a window around some shape held this, and then held that.
 
 A window is cut from a change that was seen, and is anchored on the rarest thing that took part, or
-for a pointer on the thing under it. From then on it is read wherever that shape stands. Contents
+for a click on the thing under it. From then on it is read wherever that shape stands. Contents
 that are new are judged by which colours stand in place of which in that first change. So one step
 along a corridor predicts all others, one bump predicts the walls, and a new colour in the way is
 an experiment.
@@ -12,9 +12,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .pixels import Box, Thing, changes, merged
-from .precedents import Record
-from .scenes import MOST_ALIKE, Likeness, Move, Scene, likeness, repeated
+from ..pixels import Box, Thing, changes, merged
+from ..scenes import MOST_ALIKE, Likeness, Move, Scene, likeness, repeated
+from .record import Record
 
 MOST_WINDOWS = 6
 """For one action and shape."""
@@ -66,12 +66,14 @@ class Anchor:
 
 
 class Forecast(NamedTuple):
-    patches: tuple[Patch, ...] | None
-    """None if the result is unknown."""
-    doubt: float
-    """For an unknown result: how unfamiliar the surroundings are."""
-    wonder: float
-    """The chance of a new scene other than the one forecast."""
+    patches: tuple[Patch, ...]
+    complete: bool
+    """Otherwise something else may change too, and the chances below mean nothing."""
+    doubt: float = 1.0
+    discovery: float = 1.0
+
+
+_UNKNOWN = Forecast((), complete=False)
 
 
 class _View(NamedTuple):
@@ -98,20 +100,34 @@ class Rewrites:
         self._editions: Counter[Hashable] = Counter()
 
     def forecast(self, scene: Scene, move: Move) -> Forecast:
-        readings = self._readings(scene, move)[: 1 if move.x >= 0 else None]
+        readings = self._readings(scene, move)[: 1 if move.is_click else None]
         restless = [reading.views for reading in readings if reading.anchor.is_restless]
         for view in (view for views in restless for view in views):
             record, stills = self._pooled.get(view.likeness), self._stills.get(view.likeness, 0)
-            if move.x < 0 and record and stills == record.uses >= HALTING:
+            if not move.is_click and record and stills == record.uses >= HALTING:
                 halt = Record(stills)
-                return Forecast((), halt.doubt, halt.wonder)
+                return Forecast((), True, halt.doubt, halt.discovery)
         parts = [self._part(views) for views in restless]
         if len(parts) < 2:
-            return parts[0] if parts else Forecast(None, 0.0, 1.0)
-        if unknown := [part for part in parts if part.patches is None]:
-            return Forecast(None, max(p.doubt for p in unknown), min(p.wonder for p in unknown))
-        patches = tuple(patch for part in parts for patch in part.patches or ())
-        return Forecast(patches, max(p.doubt for p in parts), max(p.wonder for p in parts))
+            return parts[0] if parts else _UNKNOWN
+        return Forecast(
+            tuple(patch for part in parts for patch in part.patches),
+            all(part.complete for part in parts),
+            max(part.doubt for part in parts),
+            max(part.discovery for part in parts),
+        )
+
+    def contact(self, scene: Scene, move: Move) -> Likeness | None:
+        """What is in the way of the things that a key has most often been seen to move."""
+        views = [
+            max(reading.views, key=lambda view: view.window.hits)
+            for reading in self._readings(scene, move)
+            if reading.anchor.is_restless
+        ]
+        most = max((view.window.hits for view in views), default=0)
+        if most < 2:
+            return None
+        return frozenset().union(*(v.likeness for v in views if 2 * v.window.hits > most))
 
     def learn(self, before: Scene, move: Move, after: Scene | None, *, fresh: bool) -> None:
         """`after` is None if the step ended the episode, and `fresh` if it was never seen."""
@@ -131,38 +147,32 @@ class Rewrites:
                 for key, result in ((held, broadly or now), (like, broadly)):
                     used.append(window.rewrites.setdefault(key, Rewrite()))
                     used[-1].add(result)
-        patches = self.forecast(before, move).patches
-        foreseen = after and patches is not None and before.screen.pasted(patches) == after.screen
+        patches, complete, *_ = self.forecast(before, move)
+        foreseen = after and complete and before.screen.pasted(patches) == after.screen
         for rewrite in used:
             rewrite.record.add(right=bool(foreseen), fresh=fresh)
-        for like in {v.likeness for r in readings for v in r.views if move.x < 0}:
+        for like in {v.likeness for r in readings for v in r.views if not move.is_click}:
             self._pooled.setdefault(like, Record()).add(right=bool(foreseen), fresh=fresh)
             self._stills[like] += after is before
 
     def _part(self, views: list[_View]) -> Forecast:
         """By the surest of one anchor's windows."""
         best: tuple[_View, Rewrite] | None = None
-        familiar = Record()
         for view in views:
             if broad := view.window.rewrites.get(view.likeness):
-                familiar = broad.record if broad.record.uses > familiar.uses else familiar
                 rewrite = view.window.rewrites.get(view.held, broad)
                 surer = best is None or rewrite.record.doubt < best[1].record.doubt
                 if surer and rewrite.usual is not None:
                     best = view, rewrite
         if best is None:
-            pooled = (self._pooled.get(view.likeness) for view in views if view.likeness)
-            familiar = max((familiar, *filter(None, pooled)), key=lambda record: record.uses)
-            return Forecast(
-                None, 1 / (1 + familiar.uses), (familiar.finds + 1) / (familiar.uses + 1)
-            )
+            return _UNKNOWN
         (window, box, held, like), rewrite = best
         result = rewrite.usual
         cells = result if isinstance(result, bytes) else repeated(window.old, window.new, held)
         patches = () if result == STAYS else ((box, cells),)
         own = rewrite.record
         wider = own if own.finds else self._pooled.get(like, own)
-        return Forecast(patches, own.doubt, min(own.wonder, wider.wonder))
+        return Forecast(patches, True, own.doubt, min(own.discovery, wider.discovery))
 
     def _readings(self, scene: Scene, move: Move) -> list[_Reading]:
         edition = self._editions[move.name]
@@ -188,7 +198,7 @@ class Rewrites:
             (key, thing)
             for key, thing in before.anchors(move)
             if box.holds(thing.box)
-            if move.x >= 0 or thing not in after.by_shape.get(thing.shape, ())
+            if move.is_click or thing not in after.by_shape.get(thing.shape, ())
         ]
         if not found or box.area > LARGEST_WINDOW:
             return
@@ -203,11 +213,17 @@ class Rewrites:
         _, thing = max(found, key=lambda pair: merit(*pair))
         relative = box.moved(-thing.box.left, -thing.box.top)
         for key in (key for key, other in found if other is thing):
-            windows = anchors.setdefault(key, Anchor(thing, move.x >= 0)).windows
-            if all(window.box != relative for window in windows):
+            anchor = anchors.setdefault(key, Anchor(thing, move.is_click))
+            windows, old, new = anchor.windows, before.screen.cut(box), after.screen.cut(box)
+            # The first change that a window shows may be an odd one.
+            if not any(
+                2 * w.hits > anchor.stirred or repeated(w.old, w.new, old) == new
+                for w in windows
+                if w.box == relative
+            ):
                 if len(windows) == MOST_WINDOWS:
                     windows.remove(min(windows, key=lambda window: window.hits))
-                windows.append(Window(relative, before.screen.cut(box), after.screen.cut(box)))
+                windows.append(Window(relative, old, new))
                 self._editions[move.name] += 1
 
 

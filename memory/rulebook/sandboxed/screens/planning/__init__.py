@@ -1,0 +1,1 @@
+"""Chooses the next untried step, and the way to it."""

@@ -1,0 +1,53 @@
+"""The moves worth considering in a place: each key, and a click on each thing."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..graph import Place
+from ..pixels import Thing
+from ..scenes import LARGE, Move
+from ..sorts import Sort
+
+SCATTERED = 6
+"""Further spots to click on large things, which differ from scene to scene."""
+SPECK = 2
+"""Cells. More than MOST_SPECKS such things of one shape are a texture, and only sampled."""
+MOST_SPECKS, SAMPLED_SPECKS = 4, 3
+
+
+@dataclass(frozen=True)
+class Options:
+    keys: tuple[Move, ...]
+    pointers: tuple[Any, ...]
+    """The names of the actions that click."""
+
+    def offers(self, move: Move) -> bool:
+        return move.name in self.pointers if move.is_click else move in self.keys
+
+    def clicks(self, place: Place) -> list[tuple[Move, Sort]]:
+        key = self, place.visited
+        if key not in place.notes:
+            place.notes[key] = list(self._clicks(place))
+        clicks: list[tuple[Move, Sort]] = place.notes[key]
+        return clicks
+
+    def _clicks(self, place: Place) -> Iterator[tuple[Move, Sort]]:
+        cells, width = place.screen
+        for name in self.pointers:
+            for thing in sorted(_targets(place), key=lambda thing: thing.size):
+                move = Move(name, thing.spot % width, thing.spot // width)
+                yield move, Sort.of_click(place, move, thing)
+            chance = random.Random(place.screen.digest)
+            for spot in chance.choices(range(len(cells)), k=SCATTERED if place.visited else 0):
+                move = Move(name, spot % width, spot // width)
+                if (under := place.pointed_at(move)) and under.size > LARGE:
+                    yield move, Sort.of_click(place, move, under)
+
+
+def _targets(place: Place) -> Iterator[Thing]:
+    chance = random.Random(place.screen.digest)
+    for alike in place.by_shape.values():
+        texture = alike[0].size <= SPECK and len(alike) > MOST_SPECKS
+        yield from chance.sample(alike, SAMPLED_SPECKS) if texture else alike

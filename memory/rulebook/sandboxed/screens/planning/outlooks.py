@@ -1,0 +1,105 @@
+"""What an untried step is expected to do, by all the forecasts and tendencies together."""
+
+import functools
+from typing import NamedTuple
+
+from ..forecasts.record import Record
+from ..forecasts.rewrites import Patch
+from ..graph import Place
+from ..knowledge import Knowledge
+from ..pixels import Screen
+from ..scenes import Move
+from ..sorts import Sort
+
+TRUSTED = 0.3
+"""The most doubt with which a forecast is planned through."""
+UNLIKELY = 0.2
+"""A step with less chance of doing anything is not believed to follow its forecast."""
+PLAUSIBLE = 0.5
+"""The most doubt with which a stamp is even a guess."""
+
+
+class Outlook(NamedTuple):
+    place: Place
+    move: Move
+    sort: Sort
+    target: Place | None
+    """The best guess at where it leads, if there is one."""
+    trusted: bool
+    doubt: float
+    discovery: float
+    """The chance of a scene never visited, other than a trusted target."""
+
+
+class _Guess(NamedTuple):
+    target: Place | None
+    doubt: float = 1.0
+    discovery: float = 1.0
+
+
+class Forecaster:
+    """Serves one search, during which nothing is learned."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge, self._level = knowledge, knowledge.level
+        self.effect = functools.cache(knowledge.tendencies.effect.chance)
+        self._discovery = functools.cache(knowledge.tendencies.discovery.chance)
+
+    def outlook(self, place: Place, move: Move, sort: Sort) -> Outlook:
+        if move.name in self._knowledge.returns.undos:
+            return Outlook(place, move, Sort.of_key(place, move, None), place, True, 0.0, 0.0)
+        clear = self._clearance(place, move, sort)
+        target, doubt, discovery = self._guess(place, move)
+        believed = target is place or self.effect(sort) * clear >= UNLIKELY
+        if target and doubt <= TRUSTED and believed:
+            return Outlook(place, move, sort, target, True, doubt, discovery)
+        discovery = self._discovery(sort) * clear
+        if target and target.visited and target is not place:
+            discovery *= doubt
+        if move.is_click:
+            second_chance = self._knowledge.tendencies.second_chance(sort, place)
+            discovery = max(discovery, second_chance * clear**0.5)
+        return Outlook(place, move, sort, target, False, doubt, discovery)
+
+    def _clearance(self, place: Place, move: Move, sort: Sort) -> float:
+        """The chance that no obstacle stops it."""
+        if not self._level.is_obstructed(place, move, sort):
+            return 1.0
+        chance = self._knowledge.tendencies.despite_obstacle(sort)
+        return max(chance, UNLIKELY) if self._level.obstacles[move].refuted else chance
+
+    def _guess(self, place: Place, move: Move) -> _Guess:
+        """By the first source that is trusted, from the most specific, or else by a surer one."""
+        precedents, stamps = self._level.precedents, self._level.stamps.get(move)
+        precedent = precedents.exact(place, move)
+        if precedent and precedent[1].doubt <= TRUSTED:
+            return self._drawn(*precedent)
+        rewritten = self._rewritten(place, move)
+        if rewritten.doubt <= TRUSTED:
+            return rewritten
+        if stamps and stamps.record.doubt < min(rewritten.doubt, PLAUSIBLE):  # noqa: SIM102
+            if screen := stamps.forecast(place):
+                return self._drawn(screen, stamps.record)
+        precedent = precedent or precedents.shifted(place, move)
+        if precedent and precedent[1].doubt < rewritten.doubt:
+            return self._drawn(*precedent)
+        return rewritten
+
+    def _drawn(self, screen: Screen, record: Record) -> _Guess:
+        return _Guess(self._level.graph.place(screen), record.doubt, record.discovery)
+
+    def _rewritten(self, place: Place, move: Move) -> _Guess:
+        forecast = self._knowledge.rewrites.forecast(place, move)
+        if move.is_click and not forecast.patches:
+            return _Guess(None)  # A click may do nothing nearby, and yet something elsewhere.
+        if not forecast.complete:
+            return _Guess(self._patched(place, forecast.patches) if forecast.patches else None)
+        return _Guess(self._patched(place, forecast.patches), forecast.doubt, forecast.discovery)
+
+    def _patched(self, place: Place, patches: tuple[Patch, ...]) -> Place:
+        if not patches:
+            return place
+        if patches not in place.notes:
+            place.notes[patches] = self._level.graph.place(place.screen.pasted(patches))
+        after: Place = place.notes[patches]
+        return after
