@@ -18,7 +18,7 @@ from minutebook.memory.rulebook.sandboxed.policy import Policy
 
 
 def play(environment, actions, seed=0, rulebook=None, attempts=None):
-    """Play frozen if given a rulebook. Return the rulebook, the episodes, and whenthe wins."""
+    """Play, frozen if given a rulebook. Return the rulebook, the episodes, and when it won."""
     policy, learning, rulebook = Policy(), rulebook is None, rulebook or Rulebook()
     episodes, wins, taken = [], [], 0
     for number in islice(count(seed), attempts):
