@@ -70,7 +70,8 @@ class GaugeFinder:
         if before == opening:
             self._last.clear()
         self.gauges = tuple(g for g in known if self._holds_up(g, before, after, opening))
-        for tick in _ticks(masked(before, known), masked(after, known)):
+        restarted = after == opening
+        for tick in () if restarted else _ticks(masked(before, known), masked(after, known)):
             last, self._last[tick.line] = self._last.get(tick.line), tick
             if last is None or not (heading := _heading(last, tick)):
                 self._first[tick.line] = tick
@@ -99,7 +100,8 @@ class GaugeFinder:
         if old != new and new != opening.cut(gauge.box):
             turned = {now for then, now in zip(old, new, strict=True) if now != then}
             spent = left(after, opening, gauge) <= left(before, opening, gauge)
-            self._credit[gauge] += 1 if spent and len(turned) == 1 else -1
+            from_its_end = notches(after, gauge)[0] != notches(opening, gauge)[0]
+            self._credit[gauge] += 1 if spent and from_its_end and len(turned) == 1 else -1
             if self._credit[gauge] < -1:
                 self._dropped.add(gauge)
         return gauge not in self._dropped

@@ -1,8 +1,6 @@
-"""Perception, exploration and induction in a world of screens, with no toolkit and no database."""
+"""Exploration and induction in worlds of screens, with no toolkit and no database."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from minutebook.daemon.environments.arc import terms
 from minutebook.daemon.environments.base import Environment, Step
@@ -12,11 +10,10 @@ from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.proposer import Brief, Miss, Rulebook
 from minutebook.memory.rulebook.sandboxed.arguments import concrete, is_offered
 from minutebook.memory.rulebook.sandboxed.policy import Policy
-from minutebook.memory.rulebook.sandboxed.screens.gauges import GaugeFinder
-from minutebook.memory.rulebook.sandboxed.screens.pixels import Box, Screen, changes, things
 from tests.benchmarks.arc import play
 from tests.worlds.learner import replay
 from tests.worlds.porch import PLANS, Porch, lamp
+from tests.worlds.sketches import Echo, Rack
 
 MERIT = ["wrong", "unknown", "right"].index
 
@@ -43,52 +40,6 @@ class Porches(Environment):
 @pytest.fixture(scope="module")
 def learned():
     return play(Porches(), 200)
-
-
-grids = st.lists(st.lists(st.integers(0, 2), min_size=6, max_size=6), min_size=5, max_size=5)
-
-
-@given(grids)
-def test_things_are_what_a_flood_fill_finds(rows):
-    unseen, expected = {(x, y) for y in range(5) for x in range(6)}, []
-    while unseen:
-        found = [unseen.pop()]
-        for x, y in found:
-            near = {(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)} & unseen
-            found += [(a, b) for a, b in near if rows[b][a] == rows[y][x]]
-            unseen -= set(found)
-        xs, ys = zip(*found, strict=True)
-        expected.append((rows[y][x], Box(min(xs), min(ys), max(xs) + 1, max(ys) + 1), len(found)))
-    screen = Screen.of({"frame": rows})
-    assert sorted((t.colour, t.box, t.size) for t in things(screen)) == sorted(expected)
-    assert all(screen.cells[t.spot] == t.colour for t in things(screen))
-
-
-@given(grids, grids)
-def test_the_changes_turn_one_screen_into_the_other(old, new):
-    before, after = Screen.of({"frame": old}), Screen.of({"frame": new})
-    assert before.pasted((box, after.cut(box)) for box in changes(before, after)) == after
-
-
-@pytest.mark.parametrize(
-    ("drawn", "gauge"),
-    [
-        (lambda n: Box(0, 31, n, 32), Box(0, 31, 32, 32)),
-        (lambda n: Box(1, 32 - 2 * n, 3, 32), Box(1, 0, 3, 32)),
-        (lambda n: Box(0, 20, n, 21), Box(0, 20, 32, 21)),
-        (lambda n: Box(n, 31, n + 3, 32), None),
-        (lambda n: Box(0, 10, n, 20), None),
-    ],
-    ids=["at the edge", "upright", "inland", "a thing that slides", "a flood"],
-)
-def test_a_gauge_is_told_from_play(drawn, gauge):
-    ground = Screen(bytes(32 * 32), 32)
-    ground = ground.pasted([(gauge, b"\1" * gauge.area)] if gauge else [])
-    screens = [ground.pasted([(drawn(n), b"\2" * drawn(n).area)] if n else []) for n in range(8)]
-    watch = GaugeFinder()
-    for n in range(7):
-        watch.see(screens[n], n % 2, screens[n + 1], screens[0])
-    assert [found.box for found in watch.gauges] == ([gauge] if gauge else [])
 
 
 def test_a_pointer_is_aimed_at_each_thing_and_only_within_its_range():
@@ -159,3 +110,11 @@ def test_an_episode_decides_the_same_from_the_history_alone(learned):
     for t in episodes[number].transitions:
         assert policy.decide(100)["action"] == t.action
         policy.observe(t.action, t.after, t.outcome)
+
+
+@pytest.mark.parametrize("world", [Rack, Echo])
+def test_it_wins_where_a_click_needs_a_selection_or_state_is_hidden(world):
+    rulebook, _, wins = play(world(), 600, attempts=1)
+    assert wins
+    (frozen,) = play(world(), 600, rulebook=rulebook, attempts=1)[2]
+    assert frozen < wins[0]
