@@ -41,6 +41,14 @@ def test_every_link_leads_somewhere():
     assert broken == []
 
 
+def test_every_source_file_that_a_page_names_exists():
+    folders = "daemon|events|memory|migrations|ops|projections|tests|workers"
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    named = set(re.findall(rf"`((?:{folders})/[\w./-]+)`", text))
+    assert named
+    assert [path for path in named if not (ROOT / path).exists()] == []
+
+
 def test_the_agent_and_the_commands_that_follow_it_run(elsewhere, model, tmp_path):
     elsewhere()
     model.default("decide", "Escalate.")
