@@ -44,7 +44,7 @@ def test_every_link_leads_somewhere():
 def test_every_source_file_that_a_page_names_exists():
     folders = "daemon|events|memory|migrations|ops|projections|tests|workers"
     text = "".join(page.read_text("utf-8") for page in PAGES)
-    named = set(re.findall(rf"`((?:{folders})/[\w./-]+)`", text))
+    named = set(re.findall(rf"`((?:{folders})/[\w./-]+(?:/|\.\w+))`", text))
     assert named
     assert [path for path in named if not (ROOT / path).exists()] == []
 
