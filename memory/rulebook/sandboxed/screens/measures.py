@@ -82,10 +82,10 @@ def measured(scene: Scene, measure: Measure) -> float:
                 return scene.screen.width
             return _gaps(centres[colour], centres[other], way) / len(centres[colour])
         case ("offset", colour, other, start, other_start):
-            masses = _masses(scene)
             if not (start and other_start):
                 return 0
-            return _gaps([masses.get(colour, start)], [masses.get(other, other_start)], "near")
+            places = {colour: start, other: other_start} | _masses(scene)
+            return _gaps([places[colour]], [places[other]], "near")
         case ("pairs", way, *colours):
             return sum(_gaps(centres[c], centres[c], way) for c in colours if c in centres)
         case ("apart", way):
