@@ -43,6 +43,10 @@ class Episode:
     start: Json
     transitions: tuple[Transition, ...]
 
+    @property
+    def won(self) -> bool:
+        return bool(self.transitions) and self.transitions[-1].outcome == "won"
+
 
 @dataclass(frozen=True, slots=True)
 class Evidence:

@@ -66,6 +66,8 @@ class Brief:
     """For a rival: the first member's rules, which it is to differ from."""
     inherited: frozenset[str] = frozenset()
     """The names of the rules in force that date from before this epoch, and so from no evidence."""
+    partial: bool = False
+    """Whether `evidence` is only a selection from a long history."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
--- The parts that large bodies share. events/parts.py has the layout.
+-- The parts that large bodies share. events/storage/parts.py has the layout.
 CREATE TABLE minutebook.parts (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     agent integer NOT NULL,

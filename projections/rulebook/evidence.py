@@ -3,7 +3,7 @@
 import heapq
 import marshal
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, pairwise
 
 from minutebook.events import ranges
@@ -49,6 +49,14 @@ def admitted(log: Log, end: int) -> Ranges:
         for made in log.scan(IngestionMade, first=first, last=end, facts_only=True)
     )
     return ranges.subtract(ranges.merge([*learning, *ingested]), quarantined(log))
+
+
+def among(log: Log, positions: Collection[int]) -> set[int]:
+    """Those of the positions that hold evidence: a transition, or the start of an episode."""
+    within = admitted(log, log.size()) if positions else ()
+    held = log.unerased([p for p in positions if ranges.contains(within, p)])
+    records = log.many(held, Event, facts_only=True)
+    return {r.position for r in records if isinstance(r.event, (EpisodeStarted, *_STEPS))}
 
 
 def since(within: Ranges, first: int) -> Ranges:

@@ -25,8 +25,6 @@ class Briefing:
     seen: int
     sources: frozenset[int]
     """The events whose text the brief holds, evidence aside."""
-    partial: bool
-    """Whether the brief holds only some of the evidence."""
 
 
 def gather(work: Work, lesson: Lesson, version: int) -> Briefing:
@@ -60,14 +58,14 @@ def gather(work: Work, lesson: Lesson, version: int) -> Briefing:
         member=lesson.member,
         others=first.rulebook.rules,
         inherited=frozenset(rule.name for rule, revision in named if revision.position < epoch),
+        partial=shown.partial,
     )
-    return Briefing(brief, edition, seen, frozenset(sources), shown.partial)
+    return Briefing(brief, edition, seen, frozenset(sources))
 
 
 def _share(lesson: Lesson) -> int:
     """The inducer's last round gets all the evidence, so that a selection never stops it."""
-    last = lesson.setbacks and len(lesson.setbacks) + 1 == lesson.terms.rounds
-    return sys.maxsize if last and not lesson.terms.model else BATCH
+    return BATCH if lesson.terms.model or lesson.retries_left > 0 else sys.maxsize
 
 
 def proposer(work: Work, lesson: Lesson, sources: frozenset[int]) -> tuple[Proposer, list[int]]:

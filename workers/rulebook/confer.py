@@ -53,7 +53,7 @@ def confer(work: Work) -> None:
         if minutes.strategy and verdict:
             verdict = replace(verdict, sources=(position,))
             team_proposals.strategy(tx, called.version, minutes.strategy, verdict, position)
-        team_proposals.notes(tx, called.version, minutes.notes, minutes.retired, history, position)
+        team_proposals.notes(tx, called.version, minutes.notes, minutes.retired, position)
 
 
 def _rehearsed(

@@ -12,6 +12,7 @@ from minutebook.workers.work import Work
 LANE = "rulebook"
 REFLECT, COMPILE, VERIFY = "reflect", "compile", "verify"
 MEETINGS, CONFER = "meeting", "confer"
+_INDUCER_ROUNDS = 3
 
 
 class Terms(BaseModel, frozen=True):
@@ -23,7 +24,7 @@ class Terms(BaseModel, frozen=True):
     candidates: int = 1
     """How many executables to compile. The smallest that passes is adopted."""
     rounds: int = 3
-    """How often a proposer may try, with each verdict as feedback for the next round."""
+    """How often a model may try, with each verdict as feedback for the next round."""
     population: int = 1
     team: bool = False
     """Whether the six roles keep the first member's rulebook."""
@@ -57,6 +58,11 @@ class Lesson(BaseModel, frozen=True):
     setbacks: tuple[Setback, ...] = ()
     draft: Draft | None = None
 
+    @property
+    def retries_left(self) -> int:
+        rounds = self.terms.rounds if self.terms.model else _INDUCER_ROUNDS
+        return rounds - len(self.setbacks) - 1
+
 
 def lane(member: int) -> str:
     """Each member has its own, so that they learn at the same time."""
@@ -74,6 +80,6 @@ def try_again(work: Work, tx: Transaction, lesson: Lesson, setback: Setback) -> 
     """Start another round, if one is left. On the same evidence, the inducer would repeat."""
     setbacks = (*lesson.setbacks, setback)
     may_differ = lesson.terms.model or (lesson.draft and lesson.draft.partial)
-    if may_differ and len(setbacks) < lesson.terms.rounds:
+    if may_differ and lesson.retries_left > 0:
         again = Lesson(terms=lesson.terms, member=lesson.member, setbacks=setbacks)
         work.then(tx, REFLECT, setback.feedback, again)

@@ -70,7 +70,7 @@ def reflect(work: Work) -> None:
                 reflection=position,
                 evidence=cited,
                 rules=written,
-                partial=told.partial,
+                partial=told.brief.partial,
             )
             lesson = lesson.model_copy(update={"draft": draft})
             if reflection.executable is None:
@@ -79,9 +79,7 @@ def reflect(work: Work) -> None:
                 editions = told.edition, Edition(tuple(revisions))
                 submit(work, tx, lesson, editions, [reflection.executable], calls)
         if reflection.notes or reflection.retired:
-            team_proposals.notes(
-                tx, base, reflection.notes, reflection.retired, told.brief.evidence, position
-            )
+            team_proposals.notes(tx, base, reflection.notes, reflection.retired, position)
     return None
 
 

@@ -5,22 +5,18 @@ from collections.abc import Sequence
 from minutebook.events.types.learning import ProposalMade
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import NOTE, Item, item_key
-from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.team import gates
 from minutebook.projections import proposals
+from minutebook.projections.rulebook import evidence
 from minutebook.projections.store import Transaction
 
 
 def notes(
-    tx: Transaction,
-    base: int,
-    written: Sequence[Item],
-    retired: Sequence[str],
-    evidence: Evidence,
-    cause: int,
+    tx: Transaction, base: int, written: Sequence[Item], retired: Sequence[str], cause: int
 ) -> None:
     keys = [item_key(NOTE, name) for name in retired]
-    _propose(tx, base, written, keys, gates.citation(written, evidence), cause)
+    cited = {position for note in written for position in note.data["evidence"]}
+    _propose(tx, base, written, keys, gates.citation(cited, evidence.among(tx.log, cited)), cause)
 
 
 def strategy(tx: Transaction, base: int, written: Item, verdict: Verdict, cause: int) -> None:

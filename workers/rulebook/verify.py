@@ -1,6 +1,7 @@
 """The third job: run both gates on each candidate, smallest first, and adopt the first to pass."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from minutebook.events.errors import ErasedError
 from minutebook.events.log import Log
@@ -59,7 +60,7 @@ def verify(work: Work) -> None:
     while waiting and not (judged and judged[-1].passing):
         candidate = waiting.pop(0)
         with work.reading() as memory:
-            history = evidence.batches(memory.log, evidence.admitted(memory.log, end))
+            history = partial(evidence.batches, memory.log, evidence.admitted(memory.log, end))
             contest = Contest(draft.seen, policy)
             contest.run(work.workshop.sandbox, incumbent, candidate.source, history)
         judged.append(_through_gates(work, lesson, candidate, contest, incumbent))
@@ -82,9 +83,10 @@ def verify(work: Work) -> None:
 
 def _has_more_to_learn(lesson: Lesson, contest: Contest) -> bool:
     """The inducer costs nothing, so while it gains, it goes on to the misses it was not given."""
-    partial = lesson.draft is not None and lesson.draft.partial
+    selected = lesson.draft is not None and lesson.draft.partial
     misses = contest.matches["right"] < contest.matches.total()
-    return partial and misses and contest.fixes > 0 and not lesson.terms.model
+    # A fix is not enough: two records that contradict each other could be fixed in turn for ever.
+    return selected and misses and contest.net_gain > 0 and not lesson.terms.model
 
 
 def _through_gates(
@@ -131,7 +133,7 @@ def late_verdict(
     """The verdict against an executable, if evidence after position `checked` gives one."""
     if not (late := evidence.arrived(log, checked)):
         return None
-    contest = Contest(checked).run(sandbox, incumbent, source, evidence.batches(log, late))
+    contest = Contest(checked).run(sandbox, incumbent, source, partial(evidence.batches, log, late))
     return replay_gate.judge_late(contest)
 
 

@@ -1,5 +1,7 @@
 """The job that gates a rulebook which a person, or an outside agent, wrote."""
 
+from functools import partial
+
 from minutebook.events.errors import ErasedError
 from minutebook.events.types.learning import ProposalMade
 from minutebook.memory.rulebook.checking import replay_gate
@@ -23,7 +25,7 @@ def vet(work: Work) -> None:
 
     sandbox = work.workshop.sandbox
     with work.reading() as memory:
-        history = evidence.batches(memory.log, evidence.admitted(memory.log, end))
+        history = partial(evidence.batches, memory.log, evidence.admitted(memory.log, end))
         contest = Contest(end).run(sandbox, incumbent, edition.source, history)
     verdicts = [replay_gate.judge_edit(contest, replay_gate.size(edition.source))]
     if verdicts[0].passed and terms.model:

@@ -105,8 +105,9 @@ def learn(session: Session, agent: str, learning: Learning | None = None) -> Lea
         reasoning = _conclusion(log, start)
         made = [r for r in log.scan(ProposalMade, first=start) if rulebooks.is_rulebook(r.event)]
         views = [review.outcome(memory, r.position) for r in made or rulebooks.waiting(memory)]
-        source, history = rulebooks.at(memory, version).source, evidence.read(log, within)
-    score = scoring.score(session.facilities.sandbox, source, history, version) if source else None
+        source, history = rulebooks.at(memory, version).source, evidence.batches(log, within)
+        sandbox = session.facilities.sandbox
+        score = scoring.score(sandbox, source, history, version) if source else None
     return Learned(version, reasoning, [*others, *views], score)
 
 
@@ -125,7 +126,7 @@ def predict(
     rows = [redact(row) for row in transitions]
     history = Evidence((), tuple(evidence.chained(enumerate(map(_event, rows)))), leniency)
     outcomes = any(row.get("outcome") for row in rows)
-    return scoring.score(session.facilities.sandbox, source, history, version, outcomes=outcomes)
+    return scoring.score(session.facilities.sandbox, source, [history], version, outcomes=outcomes)
 
 
 def _event(row: dict[str, Json]) -> TransitionLogged:

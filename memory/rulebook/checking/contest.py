@@ -1,17 +1,17 @@
 """A contest: a candidate and the executable in force are held to the same evidence, and compared.
 
-The evidence comes in batches, of which only counts and a few examples are kept.
+The evidence comes in batches, of which only counts and a bounded number of faults are kept.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, Self, TypeAlias
 
 from minutebook.events.types.acting import Match
 from minutebook.memory.rulebook.checking import contradictions
 from minutebook.memory.rulebook.checking.trial import Trial, hold
-from minutebook.memory.rulebook.evidence import Evidence
+from minutebook.memory.rulebook.evidence import BATCH, Evidence, Transition
 from minutebook.memory.rulebook.proposer import Miss
 from minutebook.memory.sandbox import Sandbox
 
@@ -21,14 +21,46 @@ _MERIT = {"wrong": 0, "unknown": 1, "right": 2}
 _EXAMPLES = 3
 
 
-@dataclass(slots=True)
 class Faults:
-    count: int = 0
-    examples: list[Miss] = field(default_factory=list)
+    """Misses that count against a candidate. Evidence that contradicts itself excuses one."""
 
-    def add(self, misses: list[Miss]) -> None:
-        self.count += len(misses)
-        self.examples = [*self.examples, *misses][:_EXAMPLES]
+    def __init__(self, situations: contradictions.Situations) -> None:
+        self._situations = situations
+        self._kept: list[tuple[bytes, Miss]] = []
+        self._surplus = 0
+        """How many there was no room for."""
+
+    @property
+    def count(self) -> int:
+        return len(self._kept) + self._surplus
+
+    @property
+    def examples(self) -> list[Miss]:
+        return [miss for _, miss in self._kept[:_EXAMPLES]]
+
+    def add(self, batch: Evidence, misses: list[Miss]) -> None:
+        if not misses:
+            return
+        situated = list(self._situations(batch))
+        where = {transition.position: situation for situation, transition in situated}
+        new = _unexcused([(where[miss.transition.position], miss) for miss in misses], situated)
+        room = BATCH - len(self._kept)
+        self._kept += new[:room]
+        self._surplus += len(new[room:])
+
+    def reconsider(self, batches: Iterable[Evidence]) -> None:
+        """Excuse those that a transition in another batch contradicts."""
+        # With a surplus the candidate is refused anyway.
+        if self._kept and not self._surplus:
+            situated = (pair for batch in batches for pair in self._situations(batch))
+            self._kept = _unexcused(self._kept, situated)
+
+
+def _unexcused(
+    faults: list[tuple[bytes, Miss]], situated: Iterable[tuple[bytes, Transition]]
+) -> list[tuple[bytes, Miss]]:
+    excused = contradictions.among({situation for situation, _ in faults}, situated)
+    return [fault for fault in faults if fault[0] not in excused]
 
 
 @dataclass(slots=True)
@@ -40,24 +72,37 @@ class Contest:
     support: Counter[str] = field(default_factory=Counter)
     """For each of the candidate's rules, how many right predictions rested on it."""
     fixes: int = 0
+    net_gain: int = 0
+    """How many more transitions it predicts than the executable in force does."""
     values_gained: int = 0
     """Counted only until something is fixed. Where one field is always unknown, nothing ever is."""
-    broken: Faults = field(default_factory=Faults)
-    broken_late: Faults = field(default_factory=Faults)
+    broken: Faults = field(default_factory=lambda: Faults(contradictions.by_observation))
+    """Where one action had several results, the incumbent was right by luck, and none is broken."""
+    broken_late: Faults = field(default_factory=lambda: Faults(contradictions.by_observation))
     """Those of `broken` that the proposer could not see."""
-    unexplained: Faults = field(default_factory=Faults)
+    unexplained: Faults = field(default_factory=lambda: Faults(contradictions.by_history))
     """Counted only under the exact policy."""
     failure: str | None = None
     shown: tuple[int, ...] = ()
     """The episodes that the code was given when it failed, and so that `failure` may quote."""
 
     def run(
-        self, sandbox: Sandbox, incumbent: str | None, candidate: str, batches: Iterable[Evidence]
+        self,
+        sandbox: Sandbox,
+        incumbent: str | None,
+        candidate: str,
+        history: Callable[[], Iterable[Evidence]],
     ) -> Self:
-        for batch in batches:
+        """`history` gives the batches. It is read again if there are faults to excuse."""
+        batches = 0
+        for batch in history():
+            batches += 1
             self.add(batch, hold(sandbox, incumbent, batch), hold(sandbox, candidate, batch))
             if self.failure:
-                break
+                return self
+        if batches > 1:
+            for faults in (self.broken, self.broken_late, self.unexplained):
+                faults.reconsider(history())
         return self
 
     def add(self, batch: Evidence, incumbent: Trial, candidate: Trial) -> Self:
@@ -67,29 +112,23 @@ class Contest:
         self.fixes += sum(_MERIT[now] > _MERIT[was[p]] for p, now in candidate.matches.items())
         if not self.fixes:
             self.values_gained += incumbent.gaps() - candidate.gaps()
-        broken = self._broken(batch, incumbent, candidate)
-        self.broken.add(broken)
-        self.broken_late.add([miss for miss in broken if miss.transition.position > self.seen])
+        self.net_gain += len(incumbent.misses) - len(candidate.misses)
+        worse = self._worse(incumbent, candidate)
+        self.broken.add(batch, worse)
+        self.broken_late.add(batch, [m for m in worse if m.transition.position > self.seen])
         if self.policy == "exact":
-            self.unexplained.add(self._unexplained(batch, candidate))
+            seen = [miss for miss in candidate.misses if miss.transition.position <= self.seen]
+            self.unexplained.add(batch, seen)
         if candidate.failure and not self.failure:
             self.failure = candidate.failure
             self.shown = tuple(episode.position for episode in batch.episodes)
         return self
 
-    def _broken(self, batch: Evidence, incumbent: Trial, candidate: Trial) -> list[Miss]:
+    def _worse(self, incumbent: Trial, candidate: Trial) -> list[Miss]:
         """Retreating to "unknown" breaks a transition too, or saying nothing would always pass."""
 
         def is_worse(position: int) -> bool:
             was, now = incumbent.matches[position], candidate.matches[position]
             return _MERIT[now] < _MERIT[was] and (position <= self.seen or was == "right")
 
-        worse = [miss for miss in candidate.misses if is_worse(miss.transition.position)]
-        # Where one action had several results, the incumbent was right by luck.
-        lucky = contradictions.positions(contradictions.ambiguous(batch)) if worse else set()
-        return [miss for miss in worse if miss.transition.position not in lucky]
-
-    def _unexplained(self, batch: Evidence, candidate: Trial) -> list[Miss]:
-        missed = [miss for miss in candidate.misses if miss.transition.position <= self.seen]
-        excused = contradictions.positions(contradictions.impossible(batch)) if missed else set()
-        return [miss for miss in missed if miss.transition.position not in excused]
+        return [miss for miss in candidate.misses if is_worse(miss.transition.position)]

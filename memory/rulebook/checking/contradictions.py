@@ -1,43 +1,52 @@
 """Finds evidence that contradicts itself."""
 
+import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from typing import TypeAlias
 
 from minutebook.events.encoding import Json
 from minutebook.memory.gates import Verdict
 from minutebook.memory.rulebook.evidence import Evidence, Transition
 
+Situations: TypeAlias = Callable[[Evidence], Iterator[tuple[bytes, Transition]]]
+"""Pairs each transition with a digest of what should decide its result."""
+
+
+def by_observation(evidence: Evidence) -> Iterator[tuple[bytes, Transition]]:
+    """Several results here may come of chance, a corrupt record or hidden state."""
+    return ((_digest([t.before, t.action]), t) for t in _heeded(evidence).transitions())
+
+
+def by_history(evidence: Evidence) -> Iterator[tuple[bytes, Transition]]:
+    """Several results after one whole history are more than any executable can reproduce."""
+    for episode in _heeded(evidence).episodes:
+        history = b""
+        for step in episode.transitions:
+            history = _digest([history.hex(), step.before, step.action])
+            yield history, step
+
 
 def ambiguous(evidence: Evidence) -> list[list[Transition]]:
-    """Groups in which one action, on one observation, had different results.
-
-    Chance or a corrupt record would explain such a group. So would hidden state.
-    """
-    return _disagreeing((_text([t.before, t.action]), t) for t in _heeded(evidence).transitions())
-
-
-def impossible(evidence: Evidence) -> list[list[Transition]]:
-    """Groups in which one action, after one whole history, had different results.
-
-    No executable can reproduce such a group.
-    """
-
-    def by_history() -> Iterator[tuple[int, Transition]]:
-        histories: dict[tuple[int, str], int] = {}
-        for episode in _heeded(evidence).episodes:
-            history = -1
-            for step in episode.transitions:
-                link = history, _text([step.before, step.action])
-                history = histories.setdefault(link, len(histories))
-                yield history, step
-
-    return _disagreeing(by_history())
+    """Groups in which one action, on one observation, had different results."""
+    groups: defaultdict[bytes, list[Transition]] = defaultdict(list)
+    for situation, transition in by_observation(evidence):
+        groups[situation].append(transition)
+    return [g for g in groups.values() if len(g) > 1 and len(set(map(_result, g))) > 1]
 
 
-def positions(groups: list[list[Transition]]) -> set[int]:
-    return {transition.position for group in groups for transition in group}
+def among(wanted: Collection[bytes], situated: Iterable[tuple[bytes, Transition]]) -> set[bytes]:
+    """Those of the wanted situations that have had different results."""
+    first: dict[bytes, bytes] = {}
+    found = set()
+    for situation, transition in situated:
+        if situation in wanted and situation not in found:
+            result = _result(transition)
+            if first.setdefault(situation, result) != result:
+                found.add(situation)
+    return found
 
 
 def verdict(groups: list[list[Transition]]) -> Verdict:
@@ -51,7 +60,7 @@ def verdict(groups: list[list[Transition]]) -> Verdict:
             "one action on one observation had two results. The world has hidden state or chance, "
             "or has changed (`minutebook epoch`), or a record is corrupt (`minutebook quarantine`)."
         ),
-        figures={"contradictions": len(groups), "transitions": len(positions(groups))},
+        figures={"contradictions": len(groups), "transitions": sum(map(len, groups))},
     )
 
 
@@ -70,16 +79,9 @@ def _heeded(evidence: Evidence) -> Evidence:
     return replace(evidence, episodes=tuple(episodes))
 
 
-def _disagreeing(keyed: Iterable[tuple[Hashable, Transition]]) -> list[list[Transition]]:
-    groups: defaultdict[Hashable, list[Transition]] = defaultdict(list)
-    for key, transition in keyed:
-        groups[key].append(transition)
-    return [g for g in groups.values() if len(g) > 1 and len(set(map(_result, g))) > 1]
+def _result(transition: Transition) -> bytes:
+    return _digest([transition.after, transition.outcome])
 
 
-def _result(transition: Transition) -> str:
-    return _text([transition.after, transition.outcome])
-
-
-def _text(value: Json) -> str:
-    return json.dumps(value, sort_keys=True)
+def _digest(value: Json) -> bytes:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()

@@ -1,6 +1,7 @@
 """How well an executable predicts some transitions, in all and field by field."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from minutebook.memory.rulebook import observations
@@ -41,48 +42,60 @@ class Score:
 
 
 def score(
-    sandbox: Sandbox, source: str | None, evidence: Evidence, version: int, *, outcomes: bool = True
+    sandbox: Sandbox,
+    source: str | None,
+    batches: Iterable[Evidence],
+    version: int,
+    *,
+    outcomes: bool = True,
 ) -> Score:
     """With `outcomes` false, only the observations are scored."""
-    held = trial.hold(sandbox, source, evidence)
-    total = len(held.matches)
-    missed = [faults for miss in held.misses if (faults := _faults(miss, outcomes=outcomes))]
-    wrong = sum("wrong" in faults.values() for faults in missed)
+    matches, faults, names = Counter[str](), Counter[tuple[str, str]](), set[str]()
+    total, ignored, failure = 0, tuple[str, ...](), None
+    for batch in batches:
+        held = trial.hold(sandbox, source, batch)
+        total += len(held.matches)
+        ignored, failure = batch.leniency.ignored, failure or held.failure
+        names.update(_field_names(batch))
+        for miss in held.misses:
+            if found := _faults(miss, outcomes=outcomes):
+                matches["wrong" if "wrong" in found.values() else "unknown"] += 1
+                faults.update(found.items())
     return Score(
         version=version,
         transitions=total,
-        exact=total - len(missed),
-        unknown=len(missed) - wrong,
-        wrong=wrong,
-        fields=_by_field(evidence, missed, total),
-        ignored=evidence.leniency.ignored,
-        consider_ignoring=_often_unknown(missed, total),
-        failure=held.failure,
+        exact=total - matches.total(),
+        unknown=matches["unknown"],
+        wrong=matches["wrong"],
+        fields=_by_field(names, faults, total),
+        ignored=ignored,
+        consider_ignoring=_often_unknown(faults, total),
+        failure=failure,
     )
 
 
-def _by_field(evidence: Evidence, missed: list[_Faults], total: int) -> list[FieldScore]:
+def _field_names(evidence: Evidence) -> Iterator[str]:
+    for transition in evidence.transitions():
+        for path, _ in observations.leaves(evidence.leniency.stripped(transition.after)):
+            yield field_name(path)
+
+
+def _by_field(names: set[str], faults: Counter[tuple[str, str]], total: int) -> list[FieldScore]:
     """A fault in a field is one in every field inside it."""
-    names = {
-        field_name(path)
-        for transition in evidence.transitions()
-        for path, _ in observations.leaves(evidence.leniency.stripped(transition.after))
-    }
     tallies: defaultdict[str, Counter[str]] = defaultdict(Counter, {n: Counter() for n in names})
-    for faults in missed:
-        for outer, fault in faults.items():
-            inside = [name for name in names if not outer or f"{name}.".startswith(f"{outer}.")]
-            for name in inside or [outer]:
-                tallies[name][fault] += 1
+    for (outer, fault), times in faults.items():
+        inside = [name for name in names if not outer or f"{name}.".startswith(f"{outer}.")]
+        for name in inside or [outer]:
+            tallies[name][fault] += times
     return [
         FieldScore(name, total - tally.total(), tally["unknown"], tally["wrong"])
         for name, tally in sorted(tallies.items())
     ]
 
 
-def _often_unknown(missed: list[_Faults], total: int) -> list[str]:
-    times = Counter(name for faults in missed for name in faults if faults[name] == "unknown")
-    return sorted(name for name in times.keys() - {"", OUTCOME} if times[name] >= total / 10)
+def _often_unknown(faults: Counter[tuple[str, str]], total: int) -> list[str]:
+    often = {name for (name, fault), n in faults.items() if fault == "unknown" and n >= total / 10}
+    return sorted(often - {"", OUTCOME})
 
 
 def _faults(miss: Miss, *, outcomes: bool) -> _Faults:

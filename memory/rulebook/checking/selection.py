@@ -1,8 +1,8 @@
 """Chooses the episodes that a proposer is given, so that a long history need not fit in memory.
 
 It gets the earliest, where most rules were learned, and the latest. Of those between, it gets the
-latest that an executable misses. The gate still holds its answer to all the evidence, and what a
-refused attempt broke is in the next selection.
+latest that an executable misses, and the last few wins. The gate still holds its answer to all the
+evidence, and what a refused attempt broke is in the next selection.
 """
 
 from collections import deque
@@ -13,6 +13,9 @@ from minutebook.memory.rulebook.checking.trial import hold
 from minutebook.memory.rulebook.evidence import BATCH, Episode, Evidence
 from minutebook.memory.rulebook.proposer import Miss
 from minutebook.memory.sandbox import Sandbox
+
+WINS = 5
+"""How many of the latest won episodes are always kept."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +65,13 @@ def select(
     """The first executable is the one in force. Each kind of episode gets `share` transitions."""
     earliest: list[_Marked] = []
     latest, broken, missed = _Latest(share), _Latest(share), _Latest(share)
+    won: deque[_Marked] = deque(maxlen=WINS)
     evidence, episodes, room = Evidence((), ()), 0, share
     for evidence in batches:
         episodes += len(evidence.episodes)
         for marked in _marked(sandbox, executables, evidence):
+            if marked.episode.won:
+                won.append(marked)
             if room > 0:
                 earliest.append(marked)
                 room -= len(marked.episode.transitions)
@@ -73,8 +79,9 @@ def select(
             for between in latest.add(marked):
                 if any(between.misses):
                     (broken if between.broken else missed).add(between)
-    kept = [*earliest, *broken.kept, *missed.kept, *latest.kept]
-    kept.sort(key=lambda one: one.episode.position)
+    chosen = (*earliest, *broken.kept, *missed.kept, *won, *latest.kept)
+    by_position = {one.episode.position: one for one in chosen}
+    kept = [by_position[position] for position in sorted(by_position)]
     return Selection(
         replace(evidence, episodes=tuple(one.episode for one in kept)),
         [tuple(miss for one in kept for miss in one.misses[n]) for n in range(len(executables))],

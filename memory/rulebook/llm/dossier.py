@@ -47,6 +47,7 @@ class Dossier:
         self.sample = self._fit(diverse(others), {}, _SAMPLE)
 
         transitions = [step.transition for step in self._steps.values()]
+        self.partial = brief.partial
         self.episodes = len(brief.evidence.episodes)
         self.transitions = len(transitions)
         self.outcomes = Counter(transition.outcome for transition in transitions)

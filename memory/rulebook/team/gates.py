@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from minutebook.events.types.meetings import Motion
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import Item
+from minutebook.memory.rulebook.checking.selection import WINS
 from minutebook.memory.rulebook.evidence import Episode, Evidence
 from minutebook.memory.rulebook.team import workspace
 from minutebook.memory.rulebook.team.stage import Stage
-
-_WINS_KEPT = 5
 
 
 def ownership(replaced: Iterable[Item]) -> Verdict:
@@ -19,11 +18,9 @@ def ownership(replaced: Iterable[Item]) -> Verdict:
     return Verdict("ownership", True, "It changes only what is the team's.")
 
 
-def citation(notes: Iterable[Item], evidence: Evidence) -> Verdict:
+def citation(cited: set[int], evidence: set[int]) -> Verdict:
     """A note need not be true, but the evidence that it cites must exist."""
-    known = {e.position for e in evidence.episodes} | {t.position for t in evidence.transitions()}
-    cited = {position for note in notes for position in note.data["evidence"]}
-    if invented := sorted(cited - known):
+    if invented := sorted(cited - evidence):
         return Verdict("citation", False, f"Position {invented[0]} is no evidence.")
     return Verdict("citation", True, "All that it cites is evidence.", {"cited": len(cited)})
 
@@ -41,8 +38,8 @@ def rehearsal(
         codes = workspace.programs([strategy]).values()
         return any(stage.rehearse(fresh, start, code).wins for code in codes)
 
-    won = [e for e in evidence.episodes if e.transitions and e.transitions[-1].outcome == "won"]
-    held = [episode for episode in won[-_WINS_KEPT:] if old and wins(old, episode)]
+    won = [episode for episode in evidence.episodes if episode.won]
+    held = [episode for episode in won[-WINS:] if old and wins(old, episode)]
     if broken := [episode.position for episode in held if not wins(new, episode)]:
         reason = f"Unlike its last revision, it does not win the episode at position {broken[0]}."
         return Verdict("rehearsal", False, reason)

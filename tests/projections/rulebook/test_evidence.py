@@ -62,3 +62,11 @@ def test_batches_hold_whole_episodes_and_leave_no_short_remainder(pupil):
         [3],
         [2, 1],
     ]
+
+
+def test_only_admitted_steps_can_be_cited(cli, pupil, name):
+    kept, hidden = pupil.walks(0, [RIGHT, RIGHT])
+    (frozen,) = pupil.walks(1, [RIGHT], learning=False)
+    cli("quarantine", name, hidden, "--reason", "A bad sensor.")
+    with pupil.reading() as memory:
+        assert evidence.among(memory.log, [-1, 1, kept, hidden, frozen, 10**30]) == {kept}

@@ -21,3 +21,12 @@ def test_the_inducer_goes_on_to_evidence_that_it_was_not_given_at_first(pupil, s
     replays = [v.figures for v in pupil.events(VerdictGiven) if v.gate == "replay"]
     assert [figures["transitions"] for figures in replays] == [len(rows)] * 2
     assert [figures["right"] for figures in replays] == [len(rows) - 5, len(rows)]
+
+
+def test_two_distant_records_that_contradict_each_other_do_not_keep_it_going(pupil, session, name):
+    transitions.ingest(session, name, [*flips("flip", BATCH, 0), *flips("wait", 1, 1)])
+    pupil.learns()
+    stray = {"episode": 2, "before": {"on": 0}, "action": "wait", "after": {"on": 1}}
+    transitions.ingest(session, name, [stray, *flips("flip", BATCH, 3)])
+    pupil.learns()
+    assert len([v for v in pupil.events(VerdictGiven) if v.gate == "replay"]) == 2

@@ -34,7 +34,7 @@ def gate(installation):
     def judge(candidate, policy="exact", *, incumbent=None, paths=(TOUR,), seen=999):
         contest = Contest(seen, policy)
         return replay_gate.judge(
-            contest.run(installation.sandbox, incumbent, candidate, [walked(*paths)]),
+            contest.run(installation.sandbox, incumbent, candidate, lambda: [walked(*paths)]),
             candidate_size=replay_gate.size(candidate),
             incumbent_size=replay_gate.size(incumbent or ""),
         )
@@ -86,9 +86,10 @@ def test_exact_excuses_what_no_executable_could_reproduce(gate):
     assert gate(SOURCE, paths=[(1, 2), (1, 3)]).passed
 
 
-def test_two_results_after_different_histories_may_be_hidden_state():
-    evidence = walked((1, 2), (0, 1, 3))
-    assert contradictions.impossible(evidence) == []
+def test_two_results_after_different_histories_may_be_hidden_state(gate):
+    paths = (1, 2), (0, 1, 3)
+    assert "does not reproduce 1 of 3" in gate(SOURCE, paths=paths).reason
+    evidence = walked(*paths)
     assert "positions 2 and 5" in contradictions.verdict(contradictions.ambiguous(evidence)).reason
 
 
@@ -142,7 +143,18 @@ def test_an_observation_enters_the_sandbox_only_after_its_prediction_has_left(in
 
 def test_a_verdict_covers_every_batch(installation):
     batches = [walked((0, 0)), walked((1, 2, 3)), walked((3, 4))]
-    contest = Contest(seen=999).run(installation.sandbox, NO_GOAL, NO_WALL, batches)
+    contest = Contest(seen=999).run(installation.sandbox, NO_GOAL, NO_WALL, lambda: batches)
     verdict = replay_gate.judge_edit(contest, candidate_size=1)
     assert not verdict.passed
     assert [verdict.figures[name] for name in ("transitions", "fixes", "breaks")] == [4, 1, 1]
+
+
+JUMPS = source_with("return 3")
+
+
+@pytest.mark.parametrize("policy", ["exact", "regression"])
+@pytest.mark.parametrize(("other", "passed"), [((1, 3), True), ((2, 3), False)])
+def test_a_contradiction_in_another_batch_excuses_a_fault(installation, policy, other, passed):
+    batches = [walked((1, 2)), walked(other)]
+    contest = Contest(999, policy).run(installation.sandbox, SOURCE, JUMPS, lambda: batches)
+    assert replay_gate.judge_edit(contest, candidate_size=1).passed == passed

@@ -29,3 +29,8 @@ def test_older_misses_do_not_crowd_out_what_an_attempt_broke(installation):
     numbers, found = chosen(installation, [NO_WALL, NO_GOAL], PLAIN, WIN, BUMP, BUMP, PLAIN)
     assert numbers == [0, 1, 3, 4]
     assert [miss.transition.outcome for miss in found.misses[1]] == ["won"]
+
+
+def test_the_last_wins_are_given_though_nothing_misses_them(installation):
+    numbers, _ = chosen(installation, [SOURCE], PLAIN, *[WIN] * 6, PLAIN, PLAIN)
+    assert numbers == [0, 2, 3, 4, 5, 6, 8]

@@ -58,5 +58,4 @@ def test_a_rewrite_must_win_what_its_predecessor_wins(judge):
 
 @pytest.mark.parametrize(("cited", "passed"), [([1, 2], True), ([2, 9], False)])
 def test_a_note_may_cite_only_evidence(cited, passed):
-    note = workspace.Note(name="idea", sort="hypothesis", text="Right wins.", evidence=cited)
-    assert gates.citation(workspace.NoteEdits(notes=[note]).items(ROLE), EVIDENCE).passed == passed
+    assert gates.citation(set(cited), {1, 2}).passed == passed
