@@ -26,6 +26,7 @@ FORMS: dict[str, tuple[float, str]] = {
     "bounces": (0.8, "when blocked, piece {0} {value}"),
     "falls": (1.2, "piece {0} falls, {value}"),
     "slides": (1.0, "once it moves, piece {0} slides on until it is blocked"),
+    "exits": (1.4, "piece {0} can move off the edge of the grid, and is then gone"),
     "climbs": (1.8, "piece {0} steps up onto an obstacle one cell high"),
     "body": (
         0.7,
@@ -66,7 +67,7 @@ FORMS: dict[str, tuple[float, str]] = {
     "sprites": (0, "the avatar is one piece, drawn for the way that it faces: {value}"),
     "dial": (0, "the way that the avatar faces shows in {value}"),
     "turns": (0, "action {0} turns the avatar {value}"),
-    "halts": (0, "a step that ends the episode stops there, before anything else moves"),
+    "halts": (0, "a step that {value} the episode stops there, before anything else moves"),
     "blurs": (0, "the last frame of an episode that is {0} is unknown"),
     "gauge": (0, "the value {0} {value}"),
 }
@@ -81,6 +82,7 @@ VALUES: dict[str, dict[Any, tuple[float, str]]] = {
         "clockwise": (1.2, "a quarter turn clockwise from the way that they point"),
         "anticlockwise": (1.2, "a quarter turn anticlockwise from the way that they point"),
     },
+    "halts": {True: (0, "ends"), "won": (0, "wins"), "lost": (0, "loses")},
     "falls": {"fully": (0, "all the way at once"), "stepwise": (0.1, "a cell each step")},
     "holds": {"both": (0, "on or just above"), "within": (0.1, "on"), "above": (0.1, "just above")},
     "carries": {

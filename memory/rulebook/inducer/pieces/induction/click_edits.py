@@ -54,11 +54,14 @@ class ClickDiagnosis:
                     yield from (address | e for e in self._responses(tile, offsets, flips))
 
     def _addresses(self, places: tuple[tuple[int, int], ...]) -> Iterator[Edit]:
-        """Which cell the action may name: as now, one that changed, or by a numbering of all."""
+        """Which cell the action may name: as now, one that may be the cause, or by a numbering."""
         action, actions = self._example.action, self._examples.actions
         grid = self._example.before.grid
         yield {}
         yield from ({("action", action): ("click", *place)} for place in places[:MAX_CENTRES])
+        remote = [key[1] for key in self._traits if key[0] == "also"]
+        cells = [cell for tile in remote for cell in grid.cells.get(tile, ())][:MAX_CENTRES]
+        yield from ({("action", action): ("click", *divmod(cell, grid.width))} for cell in cells)
         if not all(type(number) is int for number in actions):
             return
         listed = [k for k, v in self._traits.items() if k[0] == "action" and v[0] != "move"]

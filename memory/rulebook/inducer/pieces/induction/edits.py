@@ -41,7 +41,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "gravity": (UP, *SIDES),
     **dict.fromkeys(("wraps", "world-first", "waits", "lifts", "traps", "overturns"), (True,)),
     **dict.fromkeys(("slides", "climbs", "leads", "on-top", "sideways", "wants-other"), (True,)),
-    "feeds": (True,),
+    **dict.fromkeys(("feeds", "exits"), (True,)),
 }
 """The values of the traits that need nothing from the example."""
 
@@ -55,6 +55,8 @@ def simplifications(key: Key, value: Any) -> Iterator[Edit]:
         yield {key: None, ("loose", key[1]): True, ("falls", key[1]): "stepwise"}
     elif key[0] in ("meets", "click", "flips") and key[1] is not None:
         yield {key: None, (key[0], None, *key[2:]): value}
+    if key[0] == "meets" and value in (("swallows",), ("is-taken",)):
+        yield {key: ("yields",)}
 
 
 class Diagnosis:
@@ -72,6 +74,7 @@ class Diagnosis:
         """The tiles that should have been in the wrong cells."""
         grids = self._before, self._after, self._attempt.tiles
         involved = {grid[cell]: None for cell in self._wrong for grid in grids}
+        involved = involved or dict.fromkeys(sorted(example.vanished, key=repr))
         self._suspects = [tile for tile in involved if tile != self._ground]
         """The tiles that the wrong cells held, hold or were predicted to hold."""
         self._left = [tile for tile in self._suspects if tile in example.left]
@@ -102,7 +105,9 @@ class Diagnosis:
             yield from clicks.edits()
 
     def _values(self, key: Key) -> Iterator[Any]:
-        yield from CHOICES.get(key[0], ())
+        # A last frame may be drawn from halfway through the step, so it tells nothing of order.
+        if key != ("world-first",) or self._example.outcome == "playing":
+            yield from CHOICES.get(key[0], ())
         if key[0] in ("leaves", "starts-on", "flips"):
             yield from (t for t in self._due if key[0] == "flips" or not is_piece(self._ask, t))
         elif key[0] == "hides" and key[1] not in self._examples.arriving:

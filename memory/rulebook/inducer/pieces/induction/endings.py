@@ -71,7 +71,9 @@ class Endings:
         usable = [(a, o) for a, o in attempts if o != "playing" or not a.distance]
         rows = [Row(attempt.moment, outcome) for attempt, outcome in usable]
         if any(attempt.is_cut_short for attempt, _ in usable):
-            self.traits["halts",] = True
+            whole = {o for a, o in usable if not a.distance and a.halfway.board != a.moment.board}
+            cut = {o for a, o in usable if a.is_cut_short}
+            self.traits["halts",] = cut.pop() if len(cut) == 1 and whole - cut - {"playing"} else True
             rows += [Row(a.halfway, o) for a, o in usable if o == "playing"]
         return rows
 

@@ -27,6 +27,7 @@ MAX_FAILURES = 3
 REPAIR_PLAYS = 4_000
 """About the most to spend on one example."""
 TIE = 1e-6
+WORLD_FIRST = ("world-first",)
 
 
 class Trial(NamedTuple):
@@ -98,6 +99,10 @@ class Fitter:
         return self._simplified(fit, kept)
 
     def _simplified(self, fit: Fit, kept: Collection[Key]) -> Fit:
+        if WORLD_FIRST in fit.traits and WORLD_FIRST not in kept:
+            # Other traits grow up around a wrong order, so that it cannot simply be dropped.
+            reordered = self._forced(fit, {WORLD_FIRST: None})
+            fit = reordered if reordered.score < fit.score - TIE else fit
         for key in sorted(fit.traits, key=lambda key: -cost(key, fit.traits[key])):
             if key in fit.traits and key != ("ground",) and key not in kept:
                 for edit in simplifications(key, fit.traits[key]):
@@ -152,7 +157,7 @@ class Fitter:
             attempt = example.attempt(
                 (look_up(_edited(traits, more)) if looks else found | more).get
             )
-            if attempt.tiles != now.tiles:
+            if (attempt.tiles, attempt.distance) != (now.tiles, now.distance):
                 yield Trial(attempt.distance + 0.3 * _price(fit, edit), attempt.distance, edit)
 
     def _estimate(self, fit: Fit, trial: Trial) -> float:

@@ -66,6 +66,8 @@ class Example:
     outcome: str
     settled: bool
     """The rules in force do not get it wrong."""
+    vanished: frozenset[Tile] = frozenset()
+    """Kinds of which fewer show after this step, and more never do: gone, and not just covered."""
 
     @cached_property
     def changed(self) -> list[int]:
@@ -86,6 +88,8 @@ class Example:
         halfway, moment = play(self._board(ask), self.action, ask, self.after.grid.tiles)
         tiles = moment.board.drawn(ask)
         whole = Attempt(self._distance(tiles), tiles, moment, halfway)
+        if self.vanished and not whole.distance and self._covers(moment.board):
+            return whole._replace(distance=1.0)
         if whole.distance and self.outcome != "playing":
             tiles = halfway.board.drawn(ask)
             if (distance := self._distance(tiles)) < whole.distance:
@@ -102,6 +106,11 @@ class Example:
             for kind in kinds
             for one, other in itertools.combinations(sight.grid.cells.get(kind, ()), 2)
         )
+
+    def _covers(self, board: Board) -> bool:
+        """Is a piece that is gone for good still there, under another?"""
+        crowds = Counter(cell for cell, _, _ in board.pieces)
+        return any(kind in self.vanished and crowds[cell] > 1 for cell, kind, _ in board.pieces)
 
     def _board(self, ask: Ask) -> Board:
         """A patrol that has yet to move is given, in hindsight, the way that it took."""
@@ -144,6 +153,14 @@ def _picture(lens: Lens, frame: Frame | None) -> Picture | None:
         return None
 
 
+def _note_vanished(examples: list[Example]) -> None:
+    counts = [(e, e.before.grid.counts, e.after.grid.counts) for e in examples]
+    returning = {tile for _, old, new in counts for tile in new if new[tile] > old[tile]}
+    for example, old, new in counts:
+        if example.outcome == "playing":
+            example.vanished = frozenset(t for t in old if new[t] < old[t] and t not in returning)
+
+
 class Examples:
     """The distinct steps of the evidence under one view, and what they show as a whole."""
 
@@ -167,6 +184,7 @@ class Examples:
                 distinct.setdefault(key, Example(sight, action, after, step.outcome, settled))
                 sight = after
         self.all = list(distinct.values())
+        _note_vanished(self.all)
 
     def sample(self, size: int) -> list[Example]:
         """About this many, evenly spread, and the latest of those that the rules get wrong."""

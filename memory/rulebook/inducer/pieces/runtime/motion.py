@@ -141,10 +141,13 @@ class LiveBoard:
 
     def shift(self, body: Body, way: Way, *, falling: bool = False) -> bool:
         """Move a body one cell, with all that it pushes, unless any of that is blocked."""
-        ahead, moving, pushed = self.steps(way), list(body), []
+        ahead, moving, pushed, leaving = self.steps(way), list(body), [], []
         arrivals: list[tuple[Mover, Mover | None, Any]] = []
         for mover in moving:
             to = ahead[mover.cell]
+            if to < 0 and self.ask(("exits", mover.kind)):
+                leaving.append(mover)
+                continue
             if to < 0 or self.ask(("traps", mover.kind, self.terrain.tiles[mover.cell])):
                 return False
             for other in (*self.at(to), None):
@@ -159,6 +162,9 @@ class LiveBoard:
                     return False
                 else:
                     arrivals.append((mover, other, how))
+        if leaving:
+            self.movers = [mover for mover in self.movers if mover not in leaving]
+            moving = [mover for mover in moving if mover not in leaving]
         self._advance(moving, ahead)
         for arrival in arrivals:
             self._arrive(*arrival)

@@ -116,7 +116,7 @@ class World:
             return None
         action = frozen(action) if type(action) is list else action
         halfway, moment = play(state.moment.board, action, self.ask)
-        ending = self._ending(halfway) if self.ask(("halts",)) else None
+        ending = self._halt(halfway)
         moment, ending = (halfway, ending) if ending else (moment, self._ending(moment))
         outcome = self.endings[ending][0] if ending else "playing"
         if any(map(moment.board.showing, moment.opened.values())):
@@ -184,6 +184,12 @@ class World:
     def _patrols(self) -> set[Any]:
         traits = self.traits.items()
         return {key[1] for key, how in traits if key[0] == "roams" and how[0] == "patrols"}
+
+    def _halt(self, halfway: Moment) -> str | None:
+        """The ending that stops a step halfway. The trait may hold for one outcome alone."""
+        halts = self.ask(("halts",))
+        ending = self._ending(halfway) if halts else None
+        return ending if ending and halts in (True, self.endings[ending][0]) else None
 
     def _ending(self, moment: Moment) -> str | None:
         for name, (_, facts) in self.endings.items():
