@@ -62,7 +62,8 @@ def theories(case: Case) -> Iterator[Theory]:
     endings = Endings(
         examples, fit.traits, [Ending(data["outcome"], frozen(data["facts"])) for data in inherited]
     )
-    traits = {**fit.traits, **endings.traits, **examples.lens_traits, **find_gauges(examples)}
+    gauges = find_gauges(examples, fit.traits.get(("switch",)))
+    traits = {**fit.traits, **endings.traits, **examples.lens_traits, **gauges}
     world = World(view, traits, {str(n): rule for n, rule in enumerate(endings.rules)}, {}, {})
     broken, unexplained = _examine(case, world)
     oddities = broken if len(broken) <= MAX_ODDITIES else []

@@ -38,6 +38,7 @@ FORMS: dict[str, tuple[float, str]] = {
     "sideways": (1.3, "piece {0} can be pushed only sideways"),
     "leaves": (1.1, "when piece {0} moves off tile {1}, that tile becomes {value}"),
     "carries": (1.3, "a piece that moves onto tile {0} {value}"),
+    "stops": (1.6, "once no tile {value} shows, a piece that moves onto tile {0} stops there"),
     "traps": (1.4, "once on tile {1}, piece {0} cannot leave it"),
     "holds": (1.2, "a piece does not fall while it is {value} tile {0}"),
     "triggers": (1.6, "when a piece moves onto tile {0}, {value}"),
@@ -130,6 +131,7 @@ VALUES: dict[str, dict[Any, tuple[float, str]]] = {
     "gauge": {
         "ticks": (0, "changes by {0} with every action"),
         "holds": (0, "becomes {1} when a tile {0} goes, and {2} when one comes back"),
+        "switched": (0, "is {0} while the hidden switch is 0, and otherwise {1}"),
         "locates": (0, "is coordinate {1} of tile {0}"),
     },
 }

@@ -116,6 +116,8 @@ class Diagnosis:
             yield from (t for t in self._left if t in self._due and not is_piece(self._ask, t))
         elif key[0] == "locked":
             yield from (tile for tile in self._examples.changing if tile != key[1])
+        elif key[0] == "stops":
+            yield from (t for t in self._examples.changing if t not in self._after and t != key[1])
         elif key[0] == "bounces":
             yield from itertools.product(self._due, (True, False))
         elif key[0] == "for" and len(self._steered) > 1:
@@ -279,7 +281,12 @@ class Diagnosis:
         taken = self._example.before.taken
         idle = [a for a in taken if a != EVERY_ACTION and command(a, self._ask) is None]
         for action in dict.fromkeys([*idle, self._example.action]):
-            yield {("switch",): action, ("overturns",): True}
+            overturns: Edit = {("switch",): action, ("overturns",): True, ("gravity",): None}
+            yield overturns
+            # The action may have been taken for a move, and the fall for a slide.
+            for kind in self._steered:
+                falls: Edit = {("falls", kind): "fully", ("slides", kind): None}
+                yield overturns | falls | {("action", action): None}
             for one, other, phase in itertools.product(self._steered, self._left, (0, 1)):
                 edit: Edit = {("phase", one): phase, ("phase", other): 1 - phase}
                 edit |= {("switch",): action, ("steered", other): "with", ("roams", other): None}

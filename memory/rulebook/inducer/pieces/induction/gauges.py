@@ -13,7 +13,7 @@ CLUES = 6
 """How many of the latest changes to a value suggest its hypotheses."""
 
 
-def find_gauges(examples: Examples) -> dict[Key, Any]:
+def find_gauges(examples: Examples, switch: Any) -> dict[Key, Any]:
     lens = Lens.of(examples.lens_traits.get)
     shown = {*lens.dial[:1], *(path[0] for _, *paths in lens.markers for path in paths)}
     found: dict[Key, Any] = {}
@@ -21,17 +21,27 @@ def find_gauges(examples: Examples) -> dict[Key, Any]:
         changes = [e for e in examples.all if e.before.values[name] != e.after.values[name]]
         if changes and name not in shown:
             sample = changes[-SAMPLE:] + examples.all[-SAMPLE:]
-            errors = {how: _errors(how, name, sample) for how in _options(name, changes[-CLUES:])}
+            options = [*_options(name, changes[-CLUES:])]
+            if switch is not None:
+                options.insert(1, _switched(name, changes[-1], switch))
+            errors = {how: _errors(how, name, sample, switch) for how in options}
             if best := min(errors, key=errors.__getitem__):
                 found["gauge", name] = best
     return found
 
 
-def _errors(how: Any, name: str, sample: list[Example]) -> int:
-    return sum(
-        gauge(how, e.before.values[name], e.before.grid, e.after.grid, 1) != e.after.values[name]
-        for e in sample
-    )
+def _errors(how: Any, name: str, sample: list[Example], switch: Any) -> int:
+    def reading(example: Example) -> Any:
+        before, after = example.before, example.after
+        phase = after.taken.get(switch, 0)
+        return gauge(how, before.values[name], before.grid, after.grid, 1, phase)
+
+    return sum(reading(example) != example.after.values[name] for example in sample)
+
+
+def _switched(name: str, change: Example, switch: Any) -> Any:
+    old, new = change.before.values[name], change.after.values[name]
+    return ("switched", old, new) if change.after.taken.get(switch) else ("switched", new, old)
 
 
 def _options(name: str, changes: list[Example]) -> Iterator[Any]:

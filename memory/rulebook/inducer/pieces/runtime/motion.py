@@ -135,7 +135,10 @@ class LiveBoard:
 
     def halts(self, body: Body) -> bool:
         """On arrival, stop the body if its tile says so."""
-        if self.ask(("carries", self.terrain.tiles[body[0].cell])) == "nowhere":
+        tile = self.terrain.tiles[body[0].cell]
+        awaited = None if tile == self._ground else self.ask(("stops", tile))
+        is_armed = awaited is not None and not self.board().showing(awaited)
+        if is_armed or self.ask(("carries", tile)) == "nowhere":
             self.halted.update(body)
         return body[0] in self.halted
 

@@ -56,9 +56,11 @@ def look_up(traits: dict[Key, Any]) -> dict[Key, Any]:
     return traits | looks
 
 
-def gauge(how: Any, old: Any, before: Grid, after: Grid, actions: int) -> Any:
+def gauge(how: Any, old: Any, before: Grid, after: Grid, actions: int, phase: int) -> Any:
     """The next reading of a value beside the grid."""
     match how:
+        case ("switched", *readings):
+            return readings[phase]
         case ("ticks", amount) if type(old) is int:
             return old + amount * actions
         case ("counts", *terms) if type(old) is int:
@@ -167,8 +169,9 @@ class World:
             return UNKNOWN
         board, sight, observation = state.moment.board, state.sight, state.observation
         drawn = Grid(board.drawn(self.ask), sight.grid.width)
+        since = sight.grid, drawn, state.actions, board.phase
         values = {
-            name: thawed(gauge(self.ask(("gauge", name)), old, sight.grid, drawn, state.actions))
+            name: thawed(gauge(self.ask(("gauge", name)), old, *since))
             for name, old in sight.values.items()
         }
         for name, new in self.lens.values(board, values).items():
