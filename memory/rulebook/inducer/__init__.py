@@ -10,6 +10,8 @@ from minutebook.memory.rulebook.proposer import RULE, Brief, Reflection
 
 FAMILIES: tuple[Family, ...] = (screens, motion, grid, pieces, fields, table)
 """Most particular first. The last one applies to any evidence, and can write from no rules."""
+_LONG_TABLE = 20
+"""A table fits any evidence. If nothing else fits this many transitions, the search has failed."""
 
 
 class Inducer:
@@ -69,7 +71,8 @@ def _best_theory(case: Case) -> tuple[Family, Theory]:
 def _stuck(case: Case, family: Family, theory: Theory) -> list[Lesson]:
     """Note a failed search for pieces in the rulebook, which is all that a proposer remembers."""
     is_settled = family in (screens, motion) or not (theory.unexplained or theory.strained)
-    if is_settled or not pieces.applies(case):
+    is_listed = family is table and len(case.transitions) >= _LONG_TABLE
+    if (is_settled and not is_listed) or not pieces.applies(case):
         return []
     count = case.stuck_since or len(case.transitions)
     text = f"A search from nothing found no better explanation of the first {count} transitions."

@@ -19,6 +19,7 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
     frozen,
 )
 from minutebook.memory.rulebook.inducer.grid.writing.lessons import oddity_lessons, view_lesson
+from minutebook.memory.rulebook.inducer.pieces.induction.addresses import guess_addresses
 from minutebook.memory.rulebook.inducer.pieces.induction.endings import Endings
 from minutebook.memory.rulebook.inducer.pieces.induction.fitting import Fit, Fitter, total_cost
 from minutebook.memory.rulebook.inducer.pieces.induction.gauges import find_gauges
@@ -113,8 +114,12 @@ def _search(case: Case, examples: Examples) -> Fit | None:
 def _afresh(examples: Examples, plays: int) -> Iterator[Fit]:
     """Fit a sample first, so that a search from nothing costs the same however long the history."""
     sample = examples.sample(SAMPLE)
-    start = {("ground",): examples.ground} | guess_steering(examples.all, examples.ground)
-    fit = Fitter(examples, PLAYS, sample).fit(start, (), warm=False)
+    ground = {("ground",): examples.ground}
+    steering = guess_steering(examples.all, examples.ground)
+    fit = Fitter(examples, PLAYS, sample).fit(ground | steering, (), warm=False)
+    if fit.errors and not steering and (addresses := guess_addresses(examples.all)):
+        other = Fitter(examples, PLAYS, sample).fit(ground | addresses, addresses, warm=False)
+        fit = min(fit, other, key=lambda fit: (len(fit.errors), fit.score))
     if len(sample) == len(examples.all):
         yield fit
     elif len(fit.errors) <= MOST_UNEXPLAINED * len(sample):
