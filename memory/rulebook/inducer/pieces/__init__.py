@@ -22,7 +22,7 @@ from minutebook.memory.rulebook.inducer.grid.writing.lessons import oddity_lesso
 from minutebook.memory.rulebook.inducer.pieces.induction.addresses import guess_addresses
 from minutebook.memory.rulebook.inducer.pieces.induction.endings import Endings
 from minutebook.memory.rulebook.inducer.pieces.induction.fitting import Fit, Fitter, total_cost
-from minutebook.memory.rulebook.inducer.pieces.induction.gauges import find_gauges
+from minutebook.memory.rulebook.inducer.pieces.induction.gauges import find_gauges, find_limit
 from minutebook.memory.rulebook.inducer.pieces.induction.steering import guess_steering
 from minutebook.memory.rulebook.inducer.pieces.reading.examples import Examples
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import Ending, Key, World, look_up
@@ -41,7 +41,7 @@ MOST_UNEXPLAINED = 0.3
 """A theory that misses more of the examples than this is about some other kind of world."""
 TOLERATED = 40
 """One error in this many examples is not worth a search from nothing."""
-DERIVED = ("halts", "blurs", "hopes", "gauge", "markers", "sprites", "dial", "turns")
+DERIVED = ("halts", "blurs", "hopes", "gauge", "runs-out", "markers", "sprites", "dial", "turns")
 """Traits that are worked out afresh each time, and not by the search."""
 
 
@@ -60,10 +60,13 @@ def theories(case: Case) -> Iterator[Theory]:
     if fit is None or len(fit.errors) > MOST_UNEXPLAINED * len(examples.all):
         return
     inherited = case.data(NAME, "ending", inherited=True)
-    endings = Endings(
-        examples, fit.traits, [Ending(data["outcome"], frozen(data["facts"])) for data in inherited]
-    )
     gauges = find_gauges(examples, fit.traits.get(("switch",)))
+    endings = Endings(
+        examples,
+        fit.traits,
+        [Ending(data["outcome"], frozen(data["facts"])) for data in inherited],
+        find_limit(examples, gauges),
+    )
     traits = {**fit.traits, **endings.traits, **examples.lens_traits, **gauges}
     world = World(view, traits, {str(n): rule for n, rule in enumerate(endings.rules)}, {}, {})
     broken, unexplained = _examine(case, world)

@@ -42,6 +42,7 @@ FORMS: dict[str, tuple[float, str]] = {
     "traps": (1.4, "once on tile {1}, piece {0} cannot leave it"),
     "holds": (1.2, "a piece does not fall while it is {value} tile {0}"),
     "triggers": (1.6, "when a piece moves onto tile {0}, {value}"),
+    "ripens": (1.8, "{value}"),
     "look": (1.0, "piece {0} on tile {1} is drawn as {value}"),
     "on-top": (1.0, "piece {0} is drawn over any piece that shares its cell"),
     "starts-on": (1.2, "at the start, piece {0} stands on tile {value}"),
@@ -70,6 +71,7 @@ FORMS: dict[str, tuple[float, str]] = {
     "turns": (0, "action {0} turns the avatar {value}"),
     "halts": (0, "a step that {value} the episode stops there, before anything else moves"),
     "blurs": (0, "the last frame of an episode that is {0} is unknown"),
+    "runs-out": (1.0, "unless it is won, the episode is lost when {value}"),
     "gauge": (0, "the value {0} {value}"),
 }
 """For each form: its cost, and its words, in which `{0}` and `{1}` are the key's subjects."""
@@ -131,6 +133,7 @@ VALUES: dict[str, dict[Any, tuple[float, str]]] = {
     "gauge": {
         "ticks": (0, "changes by {0} with every action"),
         "holds": (0, "becomes {1} when a tile {0} goes, and {2} when one comes back"),
+        "spends": (0, "changes by {0} with every action that changes the grid"),
         "switched": (0, "is {0} while the hidden switch is 0, and otherwise {1}"),
         "locates": (0, "is coordinate {1} of tile {0}"),
     },

@@ -43,6 +43,15 @@ STORIES = {
     "portal": ({("carries", "t"): "across"}, "@t#t > .t#@"),
     "trap": ({("traps", "@", "t"): True}, "@t. > .@. > .@."),
     "switch": ({("triggers", "t"): (("D", "."),)}, "@t#D > .@#."),
+    "exit": ({("exits", "@"): True}, ".@ > .."),
+    "pushed off": (BOX | {("exits", "b"): True}, "@b > .@"),
+    "late exit": ({("ripens",): ("t", False, ("D", "d"))}, "@t.#D > .@.#d > .t@#d"),
+    "plate": ({("ripens",): ("t", True, ("D", "d"))}, "@t.#D > .@.#d > .t@#D"),
+    "late stop": (
+        {("slides", "@"): True, ("meets", None, "D"): ("yields",), ("leaves", "@", "t"): "."}
+        | {("stops", "D"): "t"},
+        "@tD. > ..@.",
+    ),
     "wrap": ({("wraps",): True}, "..@ > @.."),
     "ladder": (FALLS | {("holds", "t"): "both"}, "@t./#t. > .@./#t. > .t./#t@"),
     "climb": ({("climbs", "@"): True}, "../@# > .@/.#"),

@@ -108,20 +108,13 @@ class Diagnosis:
         # A last frame may be drawn from halfway through the step, so it tells nothing of order.
         if key != ("world-first",) or self._example.outcome == "playing":
             yield from CHOICES.get(key[0], ())
-        if key[0] in ("leaves", "starts-on", "flips"):
-            yield from (t for t in self._due if key[0] == "flips" or not is_piece(self._ask, t))
-        elif key[0] == "hides" and key[1] not in self._examples.arriving:
+        yield from self._tiles(key)
+        if key[0] == "hides" and key[1] not in self._examples.arriving:
             yield True
-        elif key[0] == "drags":
-            yield from (t for t in self._left if t in self._due and not is_piece(self._ask, t))
-        elif key[0] == "locked":
-            yield from (tile for tile in self._examples.changing if tile != key[1])
-        elif key[0] == "stops":
-            yield from (t for t in self._examples.changing if t not in self._after and t != key[1])
+        elif key[0] == "ripens":
+            yield from self._ripenings()
         elif key[0] == "bounces":
             yield from itertools.product(self._due, (True, False))
-        elif key[0] == "for" and len(self._steered) > 1:
-            yield from self._steered
         elif key[0] == "needs":
             yield ("footing",)
             tiles = [k[2] for k in self._traits if k[0] == "meets"]
@@ -130,6 +123,29 @@ class Diagnosis:
             yield pairs
             yield tuple(dict(pairs + tuple(pair[::-1] for pair in pairs)).items())
             yield tuple(dict([*(self._traits.get(key) or ()), *pairs]).items())
+
+    def _tiles(self, key: Key) -> Iterator[Tile]:
+        """The values to try for a trait whose value is a tile."""
+        if key[0] in ("leaves", "starts-on", "flips"):
+            yield from (t for t in self._due if key[0] == "flips" or not is_piece(self._ask, t))
+        elif key[0] == "drags":
+            yield from (t for t in self._left if t in self._due and not is_piece(self._ask, t))
+        elif key[0] == "locked":
+            yield from (tile for tile in self._examples.changing if tile != key[1])
+        elif key[0] == "stops":
+            yield from (t for t in self._examples.changing if t not in self._after and t != key[1])
+        elif key[0] == "for" and len(self._steered) > 1:
+            yield from self._steered
+
+    def _ripenings(self) -> Iterator[Any]:
+        """Tiles may change because the last of some other kind has gone, or been covered."""
+        if known := self._traits.get(("ripens",)):
+            yield known[0], not known[1], *known[2:]
+        gone = sorted(set(self._before) - set(self._after), key=repr)
+        pairs = self._swaps(self._attempt.tiles)
+        for tile in gone if pairs else ():
+            if tile not in dict(pairs):
+                yield tile, False, *pairs
 
     def _swaps(self, tiles: tuple[Tile, ...]) -> tuple[tuple[Tile, Tile], ...]:
         """The conversions that turn no terrain into a piece, or back."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from minutebook.memory.rulebook.inducer.covering import Effect, Problem, Test, cover
 from minutebook.memory.rulebook.inducer.grid.runtime.perception import Tile
-from minutebook.memory.rulebook.inducer.pieces.reading.examples import Examples
+from minutebook.memory.rulebook.inducer.pieces.reading.examples import Example, Examples
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import is_piece
 from minutebook.memory.rulebook.inducer.pieces.runtime.goals import Fact, holds
 from minutebook.memory.rulebook.inducer.pieces.runtime.turn import Moment
@@ -15,7 +15,7 @@ from minutebook.memory.rulebook.inducer.pieces.traits import Traits
 
 COSTS = {
     "won": {"all-on": 1.0, "filled": 1.05, "shows": 1.1, "some-on": 1.15, "met": 1.3},
-    "lost": {"some-on": 1.0, "within": 1.05, "met": 1.1, "shows": 1.3},
+    "lost": {"some-on": 1.0, "within": 1.05, "met": 1.1, "fell": 1.2, "shows": 1.3},
 }
 PATTERN_COSTS = {"channels": 0.9, "none": 1.2, "uniform": 1.3, "copy": 0.9, "layout": 2.5}
 OTHER_COST = 1.6
@@ -34,10 +34,17 @@ class Row(NamedTuple):
 
 
 class Endings:
-    def __init__(self, examples: Examples, traits: Traits, inherited: list[Ending]) -> None:
-        self._examples, self._traits = examples, traits
+    def __init__(
+        self,
+        examples: Examples,
+        traits: Traits,
+        inherited: list[Ending],
+        limit: tuple[str, Any] | None,
+    ) -> None:
+        """`limit` is a value and the reading at which it runs out, which explains those losses."""
+        self._examples, self._traits, self._limit = examples, traits, limit
         self._ask = look_up(dict(traits)).get
-        self.traits: dict[Key, Any] = {}
+        self.traits: dict[Key, Any] = {("runs-out",): limit} if limit else {}
         """Those about how an episode ends, and about the contents that may help to win it."""
         self._rows = self._read()
         self.rules = [e for e in inherited if self._outcomes(e.facts) <= {e.outcome}]
@@ -63,7 +70,8 @@ class Endings:
         return list(itertools.islice(fitting, MAX_GUESSES if len(wins) < 3 else 0))
 
     def _read(self) -> list[Row]:
-        attempts = [(example.attempt(self._ask), example.outcome) for example in self._examples.all]
+        examples = itertools.filterfalse(self._ran_out, self._examples.all)
+        attempts = [(example.attempt(self._ask), example.outcome) for example in examples]
         for outcome in COSTS:
             exact = [not attempt.distance for attempt, o in attempts if o == outcome]
             if not all(exact) and sum(exact) <= MAX_BLURRED:
@@ -73,9 +81,17 @@ class Endings:
         if any(attempt.is_cut_short for attempt, _ in usable):
             whole = {o for a, o in usable if not a.distance and a.halfway.board != a.moment.board}
             cut = {o for a, o in usable if a.is_cut_short}
-            self.traits["halts",] = cut.pop() if len(cut) == 1 and whole - cut - {"playing"} else True
+            self.traits["halts",] = (
+                cut.pop() if len(cut) == 1 and whole - cut - {"playing"} else True
+            )
             rows += [Row(a.halfway, o) for a, o in usable if o == "playing"]
         return rows
+
+    def _ran_out(self, example: Example) -> bool:
+        if self._limit is None or example.outcome != "lost":
+            return False
+        name, last = self._limit
+        return bool(example.after.values[name] == last)
 
     def _hopes(self) -> dict[Key, Any]:
         """For each container, what it has held, other than ground and what a loss turns on."""
@@ -118,6 +134,7 @@ class Endings:
         kinds = dict.fromkeys(kind for kind, _ in pairs)
         facts: list[Fact] = [(f, *p) for p in pairs for f in ("some-on", "all-on", "filled")]
         facts += [("met", *pair) for pair in moment.contacts]
+        facts += [("fell", moment.drop)] * (moment.drop > 1)
         facts += [("shows", tile, 0) for tile in self._examples.most]
         facts += [("shows", tile, board.showing(tile)) for tile in self._examples.changing]
         facts += [("within", *p, n) for p in itertools.combinations(kinds, 2) for n in (0, 1)]
@@ -197,6 +214,8 @@ def _meets(facts: tuple[Fact, ...], row: Row) -> bool:
 
 def _tiles(fact: Fact) -> tuple[Tile, ...]:
     """Those that a fact is about."""
+    if fact[0] == "fell":
+        return ()
     return fact[1:2] if fact[0] in ("shows", "in-row", "in-column") else fact[1:3]
 
 

@@ -1,4 +1,4 @@
-"""Hypotheses about the values beside the grid. They follow the board, and decide nothing."""
+"""Hypotheses about the values beside the grid. They follow the board, and one may run out."""
 
 import itertools
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Any
 
 from minutebook.memory.rulebook.inducer.pieces.reading.examples import Example, Examples
 from minutebook.memory.rulebook.inducer.pieces.runtime.lens import Lens
-from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key, gauge
+from minutebook.memory.rulebook.inducer.pieces.runtime.world import Key, Span, gauge
 
 SAMPLE = 200
 CLUES = 6
@@ -30,11 +30,24 @@ def find_gauges(examples: Examples, switch: Any) -> dict[Key, Any]:
     return found
 
 
+def find_limit(examples: Examples, gauges: dict[Key, Any]) -> tuple[str, Any] | None:
+    """A value that actions use up, and its farthest reading, if that has been fatal."""
+    for (_, name), how in gauges.items():
+        if how[0] in ("ticks", "spends"):
+            readings = [(e.after.values[name], e.outcome) for e in examples.all]
+            numbers = [reading for reading, _ in readings if type(reading) is int]
+            last = (max if how[1] > 0 else min)(numbers, default=0)
+            outcomes = [outcome for reading, outcome in readings if reading == last]
+            if "playing" not in outcomes and outcomes.count("lost") >= (2 if last else 1):
+                return name, last
+    return None
+
+
 def _errors(how: Any, name: str, sample: list[Example], switch: Any) -> int:
     def reading(example: Example) -> Any:
         before, after = example.before, example.after
-        phase = after.taken.get(switch, 0)
-        return gauge(how, before.values[name], before.grid, after.grid, 1, phase)
+        span = Span(before.grid, after.grid, 1, bool(example.changed), after.taken.get(switch, 0))
+        return gauge(how, before.values[name], span)
 
     return sum(reading(example) != example.after.values[name] for example in sample)
 
@@ -48,13 +61,14 @@ def _options(name: str, changes: list[Example]) -> Iterator[Any]:
     """Yield hypotheses, the simplest first."""
     yield None
     rates: dict[tuple[Any, int], None] = {}
-    holds = []
+    holds, amounts = [], dict[int, None]()
     for example in changes:
         before, after = example.before.grid, example.after.grid
         old, new = example.before.values[name], example.after.values[name]
         is_number = type(old) is type(new) is int
         if is_number:
             yield "ticks", new - old
+            amounts[new - old] = None
         for tile in sorted(before.kinds | after.kinds, key=repr):
             gained = after.counts[tile] - before.counts[tile]
             if is_number:
@@ -65,4 +79,5 @@ def _options(name: str, changes: list[Example]) -> Iterator[Any]:
                 holds.append(("holds", tile, new, old))
     yield from (("counts", *rate) for rate in rates)
     yield from holds
+    yield from (("spends", amount) for amount in amounts)
     yield from (("counts", *one, *other) for one, other in itertools.combinations(rates, 2))

@@ -26,6 +26,8 @@ def holds(fact: Fact, moment: Moment) -> bool:
             return bool(board.showing(tile) == number)
         case ("met", kind, tile):
             return moment.contacts.get((kind, tile), False)
+        case ("fell", cells):
+            return bool(moment.drop >= cells)
         case ("within", kind, other, reach):
             pairs = ((a, b) for a in board.cells(kind) for b in board.cells(other))
             return any(apart(a, b, board.terrain.width) <= reach for a, b in pairs)

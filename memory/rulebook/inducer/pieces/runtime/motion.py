@@ -45,6 +45,8 @@ class LiveBoard:
         """What tried to enter what, and whether it ran into it rather than rested on it."""
         self.halted: set[Mover] = set()
         """These have met a tile that stops them for the rest of the turn."""
+        self.drops: dict[Mover, int] = {}
+        """How many cells each steered piece has fallen."""
         self._merged: Body = []
         self._knock_ons = 0
         self._ground = ask(("ground",))
@@ -144,16 +146,14 @@ class LiveBoard:
 
     def shift(self, body: Body, way: Way, *, falling: bool = False) -> bool:
         """Move a body one cell, with all that it pushes, unless any of that is blocked."""
-        ahead, moving, pushed, leaving = self.steps(way), list(body), [], []
+        ahead, moving, pushed = self.steps(way), list(body), []
         arrivals: list[tuple[Mover, Mover | None, Any]] = []
         for mover in moving:
             to = ahead[mover.cell]
-            if to < 0 and self.ask(("exits", mover.kind)):
-                leaving.append(mover)
-                continue
-            if to < 0 or self.ask(("traps", mover.kind, self.terrain.tiles[mover.cell])):
+            is_hemmed = to < 0 and not self.ask(("exits", mover.kind))
+            if is_hemmed or self.ask(("traps", mover.kind, self.terrain.tiles[mover.cell])):
                 return False
-            for other in (*self.at(to), None):
+            for other in (*self.at(to), None) if to >= 0 else ():
                 if other in moving:
                     continue
                 how = self._contact(mover, other, to, way, falling)
@@ -165,9 +165,6 @@ class LiveBoard:
                     return False
                 else:
                     arrivals.append((mover, other, how))
-        if leaving:
-            self.movers = [mover for mover in self.movers if mover not in leaving]
-            moving = [mover for mover in moving if mover not in leaving]
         self._advance(moving, ahead)
         for arrival in arrivals:
             self._arrive(*arrival)
@@ -230,6 +227,9 @@ class LiveBoard:
     def _advance(self, moving: Body, ahead: tuple[int, ...]) -> None:
         left = {}
         for mover in moving:
+            if ahead[mover.cell] < 0:
+                self.movers = [other for other in self.movers if other is not mover]
+                continue
             below = self.terrain.tiles[mover.cell]
             if (tile := self.ask(("leaves", mover.kind, below))) is not None:
                 left[mover.cell] = self._content(mover.cell, below, tile)

@@ -36,6 +36,8 @@ class Moment(NamedTuple):
     contacts: dict[tuple[Tile, Tile], bool]
     opened: dict[int, Tile]
     """The containers opened in this turn, by cell."""
+    drop: int = 0
+    """The most cells that a steered piece has fallen in this turn."""
 
 
 def play(
@@ -59,7 +61,14 @@ def play(
 
 
 def _moment(live: LiveBoard) -> Moment:
-    return Moment(live.board(), dict(live.contacts), dict(live.opened))
+    if ripens := live.ask(("ripens",)):
+        awaited, reverts, *pairs = ripens
+        if not live.board().showing(awaited):
+            live.convert(pairs)
+        elif reverts:
+            live.convert((new, old) for old, new in pairs)
+    drop = max(live.drops.values(), default=0)
+    return Moment(live.board(), dict(live.contacts), dict(live.opened), drop)
 
 
 def _player(live: LiveBoard, action: Any) -> Body:
@@ -172,6 +181,8 @@ def _fall(live: LiveBoard, body: Body, down: Way) -> bool:
     fell = not (held or body[0] in live.halted) and live.shift(body, down, falling=True)
     if fell:
         live.halts(body)
+        if ask(("steered", body[0].kind)):
+            live.drops[body[0]] = live.drops.get(body[0], 0) + 1
     for mover in body if not ask(("roams", body[0].kind)) else ():
         mover.way = DOWN if fell else STILL
     return fell

@@ -48,6 +48,18 @@ class State(NamedTuple):
     """It rests on something not yet seen: the way that a piece is going, or a tile's content."""
     recalled: Any = None
     """The observation, if this step is remembered whole."""
+    changes: int = 0
+    """How many of those actions have changed the board."""
+
+
+class Span(NamedTuple):
+    """What has happened since the last real observation, as far as a gauge can tell."""
+
+    before: Grid
+    after: Grid
+    actions: int
+    changes: int
+    phase: int
 
 
 def look_up(traits: dict[Key, Any]) -> dict[Key, Any]:
@@ -56,9 +68,12 @@ def look_up(traits: dict[Key, Any]) -> dict[Key, Any]:
     return traits | looks
 
 
-def gauge(how: Any, old: Any, before: Grid, after: Grid, actions: int, phase: int) -> Any:
+def gauge(how: Any, old: Any, span: Span) -> Any:
     """The next reading of a value beside the grid."""
+    before, after, actions, changes, phase = span
     match how:
+        case ("spends", amount) if type(old) is int:
+            return old + amount * changes
         case ("switched", *readings):
             return readings[phase]
         case ("ticks", amount) if type(old) is int:
@@ -125,7 +140,10 @@ class World:
             outcome = "playing"  # The content was only hoped for, unless no container is left.
         blind = bool(self.unseen(state) or moment.opened)
         seen = state.sight, state.observation
-        after = State(moment, *seen, state.actions + 1, action, outcome, blind)
+        changes = state.changes + (moment.board[:2] != state.moment.board[:2])
+        after = State(moment, *seen, state.actions + 1, action, outcome, blind, changes=changes)
+        if outcome == "playing" and self._has_run_out(after):
+            after = after._replace(outcome="lost")
         if oddity := self._oddity(state, action):
             shown = self.sync(after, oddity[1]) or after
             return after._replace(moment=shown.moment, outcome=oddity[2], recalled=oddity[1])
@@ -168,10 +186,10 @@ class World:
         if state.blind or self.ask(("blurs", state.outcome)):
             return UNKNOWN
         board, sight, observation = state.moment.board, state.sight, state.observation
-        drawn = Grid(board.drawn(self.ask), sight.grid.width)
-        since = sight.grid, drawn, state.actions, board.phase
+        span = self._span(state)
+        drawn = span.after
         values = {
-            name: thawed(gauge(self.ask(("gauge", name)), old, *since))
+            name: thawed(gauge(self.ask(("gauge", name)), old, span))
             for name, old in sight.values.items()
         }
         for name, new in self.lens.values(board, values).items():
@@ -187,6 +205,18 @@ class World:
     def _patrols(self) -> set[Any]:
         traits = self.traits.items()
         return {key[1] for key, how in traits if key[0] == "roams" and how[0] == "patrols"}
+
+    def _span(self, state: State) -> Span:
+        board, seen = state.moment.board, state.sight.grid
+        drawn = Grid(board.drawn(self.ask), seen.width)
+        return Span(seen, drawn, state.actions, state.changes, board.phase)
+
+    def _has_run_out(self, state: State) -> bool:
+        if not (limit := self.ask(("runs-out",))):
+            return False
+        name, last = limit
+        old = state.sight.values.get(name)
+        return bool(gauge(self.ask(("gauge", name)), old, self._span(state)) == last)
 
     def _halt(self, halfway: Moment) -> str | None:
         """The ending that stops a step halfway. The trait may hold for one outcome alone."""

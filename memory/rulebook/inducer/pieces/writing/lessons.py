@@ -18,6 +18,7 @@ FACTS = {
     "filled": "every tile {1} has a piece {0} on it",
     "shows": "the number of tiles {0} showing is {1}",
     "met": "piece {0} has run into tile {1}",
+    "fell": "a steered piece has fallen {0} cells or more",
     "within": "pieces {0} and {1} are at most {2} cells apart",
     "in-row": "some piece {0} is in row {1}",
     "in-column": "some piece {0} is in column {1}",

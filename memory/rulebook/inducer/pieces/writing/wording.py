@@ -44,10 +44,13 @@ def _value_words(form: str, value: Any) -> str:
                 f"{first} on are clicks on the {height} by {width} cells from row {top}, column "
                 f"{left}, {'column by column' if by_columns else 'row by row'}"
             )
+        case "runs-out", (name, last):
+            return f"`{name}` reaches {show(last)}"
         case "switch", action:
             return EVERY_ACTION if action == EVERY_ACTION else f"action {show(action)}"
     render = {
         "triggers": _conversion_words,
+        "ripens": _ripening_words,
         "gravity": _way_words,
         "gauge": _count_words,
         "markers": _marker_words,
@@ -56,6 +59,12 @@ def _value_words(form: str, value: Any) -> str:
         "turns": _turn_words,
     }.get(form, show)
     return render(value)
+
+
+def _ripening_words(ripens: Any) -> str:
+    awaited, reverts, *pairs = ripens
+    back = ", and changes back when one does" if reverts else ""
+    return f"when no tile {show(awaited)} shows, {_conversion_words(pairs)}{back}"
 
 
 def _count_words(gauge: Any) -> str:
