@@ -7,6 +7,12 @@ import pytest
 from minutebook.daemon.environments import open_environment
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.inducer import pieces
+from minutebook.memory.rulebook.inducer.family import Case
+from minutebook.memory.rulebook.inducer.grid.reading.views import find_views
+from minutebook.memory.rulebook.inducer.pieces.induction.addresses import guess_addresses
+from minutebook.memory.rulebook.inducer.pieces.reading.examples import Examples
+from minutebook.memory.rulebook.proposer import Brief, Rulebook
+from tests.worlds import WORLDS
 from tests.worlds.learner import Learner
 
 UNSEEN = range(900_000, 900_004)
@@ -72,12 +78,52 @@ def test_a_slide_of_any_length_is_one_rule():
         ("Draughts", 70, "draws the steered piece there, and then reaches it"),
         ("Paddle", 100, "is in row 6"),
         ("Dials", 70, "reaches its row and its column"),
+        ("Catcher", 60, "it is gone"),
+        ("Ceilings", 60, "is 0 while the hidden switch is 0"),
+        ("Errand", 500, "shows, a piece that moves onto tile"),
     ],
 )
 def test_it_learns_other_kinds_of_motion_and_what_is_hidden(name, actions, lesson):
     learner = Learner(f"gym:tests.worlds:{name}-v0").learn(0, actions)
     assert any(lesson in rule.text for rule in learner.rulebook.rules)
     assert all(learner.play(UNSEEN[:3]))
+
+
+def random_episode(env, seed, actions):
+    start = before = env.reset(seed)
+    steps = []
+    for number, action in enumerate(random.Random(seed).choices(env.actions, k=actions)):
+        step = env.step(action)
+        position = seed * actions + number
+        steps.append(Transition(position, before, action, step.observation, step.outcome))
+        before = step.observation
+        if step.over:
+            break
+    return Episode(0, start, tuple(steps))
+
+
+@pytest.mark.parametrize(
+    ("name", "lesson"),
+    [("Cliffs", "has fallen 3 cells or more"), ("Rationed", "`inventory[0]` reaches 0")],
+)
+def test_losses_that_no_tile_explains_are_one_rule(name, lesson):
+    learner = Learner(f"gym:tests.worlds:{name}-v0")
+    env = open_environment(learner.spec)
+    episodes = tuple(random_episode(env, seed, 12) for seed in range(40))
+    learner.revise(Evidence(env.actions, episodes))
+    (loss,) = (rule for rule in learner.rulebook.rules if "is lost" in rule.text)
+    assert lesson in loss.text
+    assert all(learner.play(UNSEEN))
+
+
+def test_the_cells_that_shuffled_actions_click_are_told_from_what_they_change():
+    env = open_environment("gym:tests.worlds:Pigeonholes-v0")
+    episodes = tuple(random_episode(env, seed, 30) for seed in range(30))
+    case = Case(Brief(Rulebook(), Evidence(env.actions, episodes), ()))
+    assert guess_addresses(Examples(case, next(find_views(case))).all) == {
+        ("action", action): ("click", row - 1, column - 1)
+        for action, (row, column) in enumerate(WORLDS["Pigeonholes"]().order)
+    }
 
 
 @pytest.mark.parametrize(

@@ -134,6 +134,16 @@ def test_the_search_mends_a_table_that_lacks_its_last_trait(traits, story):
     assert not Fitter(examples, 2_000).fit(start, (), warm=False).errors
 
 
+@pytest.mark.parametrize(
+    ("halts", "frame"), [(True, ".@#c.\n"), ("won", ".@#c.\n"), ("lost", ".@#.c\n")]
+)
+def test_a_step_may_stop_halfway_for_one_outcome_alone(halts, frame):
+    traits = BASICS | {("roams", "c"): ("heads", (0, 1)), ("halts",): halts}
+    world = World(VIEW, traits, {"win": ("won", (("some-on", "@", "t"),))}, {}, {})
+    state = world.step(world.init("@t#c.\n"), RIGHT)
+    assert (world.render(state), world.outcome(state)) == (frame, "won")
+
+
 def test_pieces_that_set_one_another_off_round_joined_edges_come_to_rest():
     kicks = {("meets", mover, "b"): ("is-kicked",) for mover in (None, "b")}
     kicks |= {("meets", "b", "@"): ("is-kicked",), ("loose", "b"): True, ("wraps",): True}
