@@ -107,13 +107,12 @@ def random_episode(env, seed, actions):
     [("Cliffs", "has fallen 3 cells or more"), ("Rationed", "`inventory[0]` reaches 0")],
 )
 def test_losses_that_no_tile_explains_are_one_rule(name, lesson):
-    learner = Learner(f"gym:tests.worlds:{name}-v0")
-    env = open_environment(learner.spec)
-    episodes = tuple(random_episode(env, seed, 12) for seed in range(40))
-    learner.revise(Evidence(env.actions, episodes))
-    (loss,) = (rule for rule in learner.rulebook.rules if "is lost" in rule.text)
+    env = open_environment(f"gym:tests.worlds:{name}-v0")
+    episodes = tuple(random_episode(env, seed, 12) for seed in range(100))
+    (theory,) = pieces.theories(Case(Brief(Rulebook(), Evidence(env.actions, episodes), ())))
+    (loss,) = (rule for rule in theory.lessons if "is lost" in rule.text)
     assert lesson in loss.text
-    assert all(learner.play(UNSEEN))
+    assert not theory.unexplained
 
 
 def test_the_cells_that_shuffled_actions_click_are_told_from_what_they_change():

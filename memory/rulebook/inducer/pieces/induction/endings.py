@@ -48,7 +48,7 @@ class Endings:
         """Those about how an episode ends, and about the contents that may help to win it."""
         self._rows = self._read()
         self.rules = [e for e in inherited if self._outcomes(e.facts) <= {e.outcome}]
-        for outcome in COSTS:
+        for outcome in ("lost", "won"):
             self.rules += self._learn(outcome)
         self.traits |= self._hopes()
 
@@ -111,7 +111,9 @@ class Endings:
         def where(flags: Iterator[bool]) -> int:
             return sum(1 << number for number, flag in enumerate(flags) if flag)
 
-        rows = self._rows
+        # A loss comes before a win, so a rule for winning need not exclude it.
+        losses = [rule for rule in self.rules if rule.outcome == "lost" and outcome == "won"]
+        rows = [r for r in self._rows if not any(_meets(rule.facts, r) for rule in losses)]
         due = [r for r in rows if r.outcome == outcome]
         due = [r for r in due if not any(_meets(rule.facts, r) for rule in self.rules)]
         facts = {fact: None for row in due[:12] + due[-12:] for fact in self._facts(row.moment)}

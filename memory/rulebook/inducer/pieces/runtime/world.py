@@ -206,6 +206,10 @@ class World:
         traits = self.traits.items()
         return {key[1] for key, how in traits if key[0] == "roams" and how[0] == "patrols"}
 
+    @cached_property
+    def _losses_first(self) -> list[tuple[str, tuple[str, tuple[Fact, ...]]]]:
+        return sorted(self.endings.items(), key=lambda item: item[1][0] != "lost")
+
     def _span(self, state: State) -> Span:
         board, seen = state.moment.board, state.sight.grid
         drawn = Grid(board.drawn(self.ask), seen.width)
@@ -225,7 +229,7 @@ class World:
         return ending if ending and halts in (True, self.endings[ending][0]) else None
 
     def _ending(self, moment: Moment) -> str | None:
-        for name, (_, facts) in self.endings.items():
+        for name, (_, facts) in self._losses_first:
             for fact in facts:
                 if not holds(fact, moment):
                     break
