@@ -8,10 +8,12 @@ import pytest
 
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.inducer.family import Case
-from minutebook.memory.rulebook.inducer.grid.runtime.perception import View
+from minutebook.memory.rulebook.inducer.grid.runtime.perception import Grid, View
 from minutebook.memory.rulebook.inducer.pieces.induction.fitting import Fitter
 from minutebook.memory.rulebook.inducer.pieces.reading.examples import Examples
+from minutebook.memory.rulebook.inducer.pieces.runtime.board import STILL, Board
 from minutebook.memory.rulebook.inducer.pieces.runtime.hints import Hints
+from minutebook.memory.rulebook.inducer.pieces.runtime.turn import play
 from minutebook.memory.rulebook.inducer.pieces.runtime.world import World
 from minutebook.memory.rulebook.inducer.pieces.writing.wording import words
 from minutebook.memory.rulebook.proposer import Brief, Rulebook
@@ -149,6 +151,32 @@ def test_pieces_that_set_one_another_off_round_joined_edges_come_to_rest():
     kicks |= {("meets", "b", "@"): ("is-kicked",), ("loose", "b"): True, ("wraps",): True}
     world = World(VIEW, BASICS | kicks, {}, {}, {})
     assert world.render(world.step(world.init("@bb\n"), RIGHT)) == "@bb\n"
+
+
+def test_a_push_round_joined_edges_ends_though_two_parts_of_a_body_share_a_cell():
+    traits = BASICS | BOX | {("body", "b"): "b", ("wraps",): True}
+    traits |= {("meets", "b", tile): ("is-pushed",) for tile in "b@"}
+    pieces = (0, "@", STILL), (1, "b", STILL), (1, "b", STILL)
+    _, moment = play(Board(Grid((".", "."), 2), pieces), RIGHT, traits.get)
+    assert moment.board.drawn(traits.get) == ("b", "@")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_mixture_of_traits_plays_on_and_keeps_its_pieces_on_the_grid(seed):
+    """The search tries mixtures that no world has."""
+    chance, tiles = random.Random(seed), "@bcgstpoDT"
+    for _ in range(150):
+        traits = BASICS.copy()
+        for more, _ in chance.sample(list(STORIES.values()), 8):
+            traits |= more
+        for pair in itertools.product("@bc", repeat=2):
+            traits["meets", *pair] = (chance.choice(["is-pushed", "is-kicked", "yields"]),)
+        rows = ("".join(chance.choices(tiles + "@bb....", k=4)) + "\n" for _ in range(3))
+        world = World(VIEW, traits, {}, {}, {})
+        state = world.init("".join(rows))
+        for action in chance.choices(range(4), k=6):
+            state = world.step(state, action)
+            assert all(0 <= cell < 12 for cell, _, _ in state.moment.board.pieces)
 
 
 @pytest.mark.parametrize("cycle", ["ab", "abc"])

@@ -130,6 +130,8 @@ class Hints:
         """Each tile that is shut for as long as another shows, with that other."""
         traits = self.world.traits.items()
         doors = [(key[2], how[1]) for key, how in traits if key[0] == "meets" and how[0] == "opens"]
+        awaited, reverts, *pairs = self.world.ask(("ripens",)) or (None, False)
+        doors += [(shut, awaited) for shut, _ in pairs if not reverts]
         return doors + [(key[1], tile) for key, tile in traits if key[0] == "locked"]
 
     def _steered(self, board: Board) -> list[int]:

@@ -97,6 +97,7 @@ class LiveBoard:
         if label is None:
             return [mover]
         alike = {m.cell: m for m in self.movers if self.ask(("body", m.kind)) == label}
+        alike[mover.cell] = mover  # It may share its cell.
         return [alike[cell] for cell in region(mover.cell, alike, self.width, self.height)]
 
     def bodies(self, movers: Iterable[Mover]) -> list[Body]:
@@ -159,7 +160,7 @@ class LiveBoard:
                 how = self._contact(mover, other, to, way, falling)
                 if other and how[0] == "is-pushed":
                     pushed.append(self.body(other))
-                    moving += pushed[-1]
+                    moving += [part for part in pushed[-1] if part not in moving]
                 elif how[0] in ("blocks", "is-kicked", "is-pushed", "becomes"):
                     self._strike(other, to, way, how)
                     return False
