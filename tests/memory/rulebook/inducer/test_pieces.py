@@ -46,6 +46,10 @@ STORIES = {
     "trap": ({("traps", "@", "t"): True}, "@t. > .@. > .@."),
     "switch": ({("triggers", "t"): (("D", "."),)}, "@t#D > .@#."),
     "exit": ({("exits", "@"): True}, ".@ > .."),
+    "slide off": (
+        {("body", "@"): "@", ("slides", "@"): True, ("exits", "@"): True},
+        ".@@. > ....",
+    ),
     "pushed off": (BOX | {("exits", "b"): True}, "@b > .@"),
     "late exit": ({("ripens",): ("t", False, ("D", "d"))}, "@t.#D > .@.#d > .t@#d"),
     "plate": ({("ripens",): ("t", True, ("D", "d"))}, "@t.#D > .@.#d > .t@#D"),

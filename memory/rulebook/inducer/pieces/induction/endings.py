@@ -31,6 +31,7 @@ MAX_BLURRED = 12
 class Row(NamedTuple):
     moment: Moment
     outcome: str
+    is_halfway: bool = False
 
 
 class Endings:
@@ -47,8 +48,9 @@ class Endings:
         self.traits: dict[Key, Any] = {("runs-out",): limit} if limit else {}
         """Those about how an episode ends, and about the contents that may help to win it."""
         self._rows = self._read()
-        self.rules = [e for e in inherited if self._outcomes(e.facts) <= {e.outcome}]
+        self.rules: list[Ending] = []
         for outcome in ("lost", "won"):
+            self.rules += [e for e in inherited if e.outcome == outcome and self._stands(e)]
             self.rules += self._learn(outcome)
         self.traits |= self._hopes()
 
@@ -60,12 +62,13 @@ class Endings:
     def guesses(self) -> list[tuple[Fact, ...]]:
         """Goals that fit the evidence. After a win they stand in for a rule that is too narrow."""
         wins = [row.moment for row in self._rows if row.outcome == "won"]
+        others = [row for row in self._judged("won") if row.outcome != "won"]
         fitting = (
             facts
             for facts in self._goals()
             if Ending("won", facts) not in self.rules
             and all(holds(fact, moment) for fact in facts for moment in wins)
-            and not any(_meets(facts, row) for row in self._rows if row.outcome != "won")
+            and not any(_meets(facts, row) for row in others)
         )
         return list(itertools.islice(fitting, MAX_GUESSES if len(wins) < 3 else 0))
 
@@ -84,7 +87,7 @@ class Endings:
             self.traits["halts",] = (
                 cut.pop() if len(cut) == 1 and whole - cut - {"playing"} else True
             )
-            rows += [Row(a.halfway, o) for a, o in usable if o == "playing"]
+            rows += [Row(a.halfway, o, is_halfway=True) for a, o in usable if o == "playing"]
         return rows
 
     def _ran_out(self, example: Example) -> bool:
@@ -98,22 +101,28 @@ class Endings:
         losses = [fact for rule in self.rules if rule.outcome == "lost" for fact in rule.facts]
         unwanted = {self._ask(("ground",)), *(tile for fact in losses for tile in _tiles(fact))}
         held: dict[Key, dict[Tile, None]] = {}
-        for moment, _ in self._rows:
+        for moment, *_ in self._rows:
             for cell, container in moment.opened.items():
                 if (tile := moment.board.drawn(self._ask)[cell]) not in unwanted:
                     held.setdefault(("hopes", container), {})[tile] = None
         return {key: tuple(tiles) for key, tiles in held.items()}
 
-    def _outcomes(self, facts: tuple[Fact, ...]) -> set[str]:
-        return {row.outcome for row in self._rows if _meets(facts, row)}
+    def _stands(self, rule: Ending) -> bool:
+        rows = self._judged(rule.outcome)
+        return all(row.outcome == rule.outcome for row in rows if _meets(rule.facts, row))
+
+    def _judged(self, outcome: str) -> list[Row]:
+        """The rows that a rule for this outcome is asked about. A loss comes before a win."""
+        halts = self.traits.get(("halts",)) in (True, outcome)
+        losses = [rule for rule in self.rules if rule.outcome == "lost" and outcome == "won"]
+        rows = (row for row in self._rows if halts or not row.is_halfway)
+        return [row for row in rows if not any(_meets(rule.facts, row) for rule in losses)]
 
     def _learn(self, outcome: str) -> list[Ending]:
         def where(flags: Iterator[bool]) -> int:
             return sum(1 << number for number, flag in enumerate(flags) if flag)
 
-        # A loss comes before a win, so a rule for winning need not exclude it.
-        losses = [rule for rule in self.rules if rule.outcome == "lost" and outcome == "won"]
-        rows = [r for r in self._rows if not any(_meets(rule.facts, r) for rule in losses)]
+        rows = self._judged(outcome)
         due = [r for r in rows if r.outcome == outcome]
         due = [r for r in due if not any(_meets(rule.facts, r) for rule in self.rules)]
         facts = {fact: None for row in due[:12] + due[-12:] for fact in self._facts(row.moment)}

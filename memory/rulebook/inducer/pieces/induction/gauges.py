@@ -34,7 +34,7 @@ def find_limit(examples: Examples, gauges: dict[Key, Any]) -> tuple[str, Any] | 
     """A value that actions use up, and its farthest reading, if that has been fatal."""
     for (_, name), how in gauges.items():
         if how[0] in ("ticks", "spends"):
-            readings = [(e.after.values[name], e.outcome) for e in examples.all]
+            readings = [(values[name], outcome) for values, outcome in examples.readings]
             numbers = [reading for reading, _ in readings if type(reading) is int]
             last = (max if how[1] > 0 else min)(numbers, default=0)
             outcomes = [outcome for reading, outcome in readings if reading == last]

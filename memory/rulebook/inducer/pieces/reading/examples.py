@@ -169,6 +169,8 @@ class Examples:
         footage = read_frames(case, view)
         self.lens_traits = find_lens(footage)
         lens = Lens.of(self.lens_traits.get)
+        self.readings: list[tuple[dict[str, Any], str]] = []
+        """The values after every step, and its outcome. Steps that differ only in these are one."""
         distinct: dict[Any, Example] = {}
         for episode in footage:
             first, *pictures = [_picture(lens, frame) for frame in episode.frames]
@@ -182,6 +184,7 @@ class Examples:
                 ends = sight.grid.tiles, sight.heading, after.grid.tiles
                 key = ends, action, step.outcome, settled
                 distinct.setdefault(key, Example(sight, action, after, step.outcome, settled))
+                self.readings.append((after.values, step.outcome))
                 sight = after
         self.all = list(distinct.values())
         _note_vanished(self.all)

@@ -122,6 +122,8 @@ class LiveBoard:
 
     def run_on(self, body: Body, way: Way) -> None:
         for _ in range(2 * (self.width + self.height)):
+            if len(body) > 1 and self.ask(("exits", body[0].kind)):
+                body = [mover for mover in body if mover in self.movers] or body
             head = body[0]
             tile = self.terrain.tiles[head.cell]
             carry = self.ask(("carries", tile))

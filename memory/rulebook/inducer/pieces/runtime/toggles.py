@@ -21,7 +21,8 @@ def find_cycle(traits: dict[Any, Any]) -> tuple[Tile, ...]:
     """The tiles that clicks step through in turn, if that is all that happens in this world."""
     flips = {key[2]: new for key, new in traits.items() if key[:2] == ("flips", None)}
     is_plain = traits.get(("click", None)) not in ("patch", "group", "kind") and not any(
-        key[0] in ("steered", "loose", "roams") or (key[0] == "flips" and key[1] is not None)
+        key[0] in ("steered", "loose", "roams", "ripens")
+        or (key[0] == "flips" and key[1] is not None)
         for key in traits
     )
     cycle = list(flips)[:1]

@@ -16,6 +16,7 @@ from minutebook.memory.rulebook.inducer.grid.runtime.perception import (
 )
 from minutebook.memory.rulebook.inducer.pieces.runtime.board import (
     STILL,
+    Board,
     Sight,
     read_board,
 )
@@ -49,7 +50,7 @@ class State(NamedTuple):
     recalled: Any = None
     """The observation, if this step is remembered whole."""
     changes: int = 0
-    """How many of those actions have changed the board."""
+    """How many of those actions have changed the grid, if a gauge counts that."""
 
 
 class Span(NamedTuple):
@@ -140,7 +141,7 @@ class World:
             outcome = "playing"  # The content was only hoped for, unless no container is left.
         blind = bool(self.unseen(state) or moment.opened)
         seen = state.sight, state.observation
-        changes = state.changes + (moment.board[:2] != state.moment.board[:2])
+        changes = state.changes + self._is_spent(state.moment.board, moment.board)
         after = State(moment, *seen, state.actions + 1, action, outcome, blind, changes=changes)
         if outcome == "playing" and self._has_run_out(after):
             after = after._replace(outcome="lost")
@@ -209,6 +210,13 @@ class World:
     @cached_property
     def _losses_first(self) -> list[tuple[str, tuple[str, tuple[Fact, ...]]]]:
         return sorted(self.endings.items(), key=lambda item: item[1][0] != "lost")
+
+    @cached_property
+    def _spends(self) -> bool:
+        return any(key[0] == "gauge" and how[0] == "spends" for key, how in self.traits.items())
+
+    def _is_spent(self, before: Board, after: Board) -> bool:
+        return self._spends and before.drawn(self.ask) != after.drawn(self.ask)
 
     def _span(self, state: State) -> Span:
         board, seen = state.moment.board, state.sight.grid

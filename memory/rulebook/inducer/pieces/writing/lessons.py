@@ -46,7 +46,7 @@ def lessons(
     otherwise = (
         "Tiles that are not pieces are terrain, and stay as they are. Unless a rule says "
         f"otherwise, a piece is blocked by all but open ground, and each of the {actions} actions "
-        "does nothing. A step that both loses and wins is a loss."
+        "does nothing. Where the board shows both a loss and a win, it is a loss."
     )
     yield _lesson("otherwise", otherwise, "default", actions=actions)
 
