@@ -1,18 +1,23 @@
 """What the service layer works with. An entry point builds it, in `bootstrap`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, Protocol, TypeAlias, TypeVar
 
+from minutebook.events import sealing
 from minutebook.events.agents import Agent
+from minutebook.events.keyring import Keyring
+from minutebook.events.types.base import Sealable
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Store, Transaction, Writer
 from minutebook.workers.jobs import Publisher
 
 R = TypeVar("R")
+S = TypeVar("S", bound=Sealable)
 
 Role: TypeAlias = Literal["agent", "auditor", "operator"]
 
@@ -22,6 +27,8 @@ class Settings(Protocol):
     def home(self) -> Path: ...
     @property
     def signing_key(self) -> Path | None: ...
+    @property
+    def sealing_key_file(self) -> Path: ...
     @property
     def arc_games(self) -> Path | None: ...
     @property
@@ -77,6 +84,10 @@ class Session:
     role: Role = "operator"
     """Whoever holds the database is an operator. A key, or a model over MCP, may be less."""
 
+    @cached_property
+    def keyring(self) -> Keyring:
+        return Keyring(self.store.engine, self.facilities.settings.sealing_key_file)
+
     def reading(self, name: str) -> AbstractContextManager[Memory]:
         return self.store.reading(self.store.find(name))
 
@@ -87,6 +98,17 @@ class Session:
 
     def attempt(self, name: str, work: Callable[[Writer], R], *, create: bool = False) -> R:
         return self.store.attempt(self._agent(name, create), self.actor, work)
+
+    def seal(self, event: S, known: Collection[str] = ()) -> S:
+        """Redact an event, keeping what was hidden in its `sealed`. `known` are further secrets.
+
+        It needs no key file, and may be called under an agent's lock.
+        """
+        return sealing.seal(event, self.keyring, known)
+
+    def unseal(self, event: S) -> S:
+        """Return an event with its secrets. Raise `SealedError` if this host lacks the key."""
+        return sealing.unseal(event, self.keyring)
 
     def _agent(self, name: str, create: bool) -> Agent:
         return self.store.find_or_create(name, self.actor) if create else self.store.find(name)

@@ -16,7 +16,7 @@ from minutebook.events.encoding import Json, encode
 from minutebook.events.envelope import SALT_BYTES, body_hash, leaf_tail
 from minutebook.events.log import Head, Log
 from minutebook.events.records import Record
-from minutebook.events.redaction import redactor
+from minutebook.events.redaction import redact_body, redactor
 from minutebook.events.storage import parts
 from minutebook.events.storage.statements import Clause, Statement
 from minutebook.events.types import Event
@@ -98,11 +98,11 @@ def append_unlocked(
 
 
 def serialise(body: dict[str, Json], *, verbatim: bool) -> bytes:
-    """The bytes to store and hash, with secrets redacted unless `verbatim`."""
+    """The bytes to store and hash, with secrets redacted unless `verbatim` or sealed."""
     text = encode(body)
-    if verbatim or not redactor().suspects(text):
+    if verbatim or "sealed" in body or not redactor().suspects(text):
         return text
-    return encode({name: redactor().redact(value) for name, value in body.items()})
+    return encode(redact_body(body))
 
 
 @cache

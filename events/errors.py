@@ -39,3 +39,7 @@ class TooLargeError(MinutebookError):
 
 class OutcomeUnknownError(MinutebookError):
     """An effect was begun and has no result on record. An operator must settle it."""
+
+
+class SealedError(MinutebookError):
+    """The work needs a sealed secret, and this host lacks the key that opens it."""

@@ -6,7 +6,7 @@ well-known credential formats, and strings stored under keys such as "password".
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from urllib.parse import unquote
 
@@ -15,7 +15,7 @@ from minutebook.events.encoding import Json, encode
 REDACTED = "[redacted]"
 
 _SECRET_VARIABLE = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PGPASSWORD)$")
-_KEY_FILE_VARIABLE = "MINUTEBOOK_SIGNING_KEY"  # A path, which errors must be able to name.
+_KEY_FILES = ("MINUTEBOOK_SIGNING_KEY", "MINUTEBOOK_SEALING_KEY")  # Errors must name these paths.
 _SHORTEST_SECRET = 8
 _SECRET_KEY = re.compile(
     r"(?:^|[-_])(?:api[-_]?key|(?:access|auth|refresh|session)[-_]?token|authorization|password"
@@ -49,9 +49,11 @@ _HINTS = (
 
 
 class Redactor:
-    def __init__(self, environment: Mapping[str, str]) -> None:
+    def __init__(self, environment: Mapping[str, str], known: Collection[str] = ()) -> None:
+        self.environment = environment
         found = (secret for variable in environment.items() for secret in _secrets_in(*variable))
         secrets = {secret for secret in found if len(secret) >= _SHORTEST_SECRET}
+        self.secrets = secrets = secrets | set(known)
         longest_first = sorted(secrets, key=len, reverse=True)
         self._pattern = re.compile("|".join([*map(re.escape, longest_first), *_FORMATS]))
         self._hints = (*_HINTS, *(encode(secret).decode()[1:-1].lower() for secret in secrets))
@@ -61,13 +63,19 @@ class Redactor:
         return any(map(encoded.decode().lower().__contains__, self._hints))
 
     def redact(self, value: Json) -> Json:
+        hidden: Json = value
         if isinstance(value, str):
-            return _URL_PASSWORD.sub(rf"\1{REDACTED}", self._pattern.sub(REDACTED, value))
-        if isinstance(value, list | tuple):
-            return [self.redact(element) for element in value]
-        if isinstance(value, dict):
-            return {self.redact(key): self._field(key, field) for key, field in value.items()}
-        return value
+            hidden = _URL_PASSWORD.sub(rf"\1{REDACTED}", self._pattern.sub(REDACTED, value))
+        elif isinstance(value, list | tuple):
+            hidden = type(value)(self.redact(element) for element in value)
+        elif isinstance(value, dict):
+            hidden = {}
+            for key, field in value.items():
+                name = self.redact(key)
+                if name is not key and (name in hidden or name in value):
+                    name = f"{name}#{len(hidden)}"
+                hidden[name] = self._field(key, field)
+        return value if hidden == value else hidden
 
     def _field(self, key: object, value: Json) -> Json:
         if value and isinstance(value, str) and _SECRET_KEY.search(str(key)):
@@ -92,8 +100,34 @@ def redactor() -> Redactor:
     return Redactor(_settings | {name: value for name, value in os.environ.items() if value})
 
 
-def redact(value: Json) -> Json:
-    return redactor().redact(value) if redactor().suspects(encode(value)) else value
+def redact(value: Json, known: Collection[str] = ()) -> Json:
+    """Replace the secrets in a value with `REDACTED`. `known` are further literal secrets."""
+    chosen = Redactor(redactor().environment, known) if known else redactor()
+    return chosen.redact(value) if chosen.suspects(encode(value)) else value
+
+
+def redact_body(body: dict[str, Json], known: Collection[str] = ()) -> dict[str, Json]:
+    """Redact an event's body, except for its subject."""
+    return {name: v if name == "subject" else redact(v, known) for name, v in body.items()}
+
+
+def environment_secrets(value: Json) -> list[str]:
+    """The secrets of this process's environment and settings that occur in a value."""
+    text = encode(value)
+    return sorted(secret for secret in redactor().secrets if encode(secret)[1:-1] in text)
+
+
+def secrets_in(value: Json) -> set[str]:
+    """The secrets in a value that are distinctive enough to be hidden wherever they recur."""
+    if isinstance(value, str):
+        return set(redactor()._pattern.findall(value))
+    if isinstance(value, dict):
+        texts = {k: v for k, v in value.items() if isinstance(v, str) and v != REDACTED}
+        keyed = {
+            v for k, v in texts.items() if len(v) >= _SHORTEST_SECRET and _SECRET_KEY.search(k)
+        }
+        return keyed | secrets_in([*value, *value.values()])
+    return set().union(*map(secrets_in, value)) if isinstance(value, list | tuple) else set()
 
 
 def without_password(url: str) -> str:
@@ -107,7 +141,7 @@ def _blanked(found: re.Match[str]) -> str:
 
 
 def _secrets_in(name: str, value: str) -> Iterator[str]:
-    if _SECRET_VARIABLE.search(name) and name != _KEY_FILE_VARIABLE:
+    if _SECRET_VARIABLE.search(name) and name not in _KEY_FILES:
         yield value
     elif name.endswith("_URL"):
         for found in _SETTING_PASSWORD.finditer(value):

@@ -78,10 +78,16 @@ class Settings(BaseModel):
     """How long a silent worker keeps its job."""
     signing_key: AbsolutePath | None = None
     """The file that holds the key for checkpoints."""
+    sealing_key: AbsolutePath | None = None
+    """The file that holds the key for sealed secrets."""
     arc_games: AbsolutePath | None = None
     """The folder of ARC-AGI-3 games, for playing offline."""
     api_rate: Count = 1000
     """How many requests a second one API key may make of one server."""
+
+    @property
+    def sealing_key_file(self) -> Path:
+        return self.sealing_key or self.home / "sealing-key.pem"
 
     def as_variables(self) -> dict[str, str]:
         """The variables under which a process, in any folder, has exactly these settings."""
@@ -119,7 +125,7 @@ def _read(file: Path) -> dict[str, object]:
     except ValueError as error:
         raise SetupError(f"{file} is not valid TOML: {error}. Correct the file.") from error
     # A path in the file means the same from any working folder.
-    for key in ("home", "signing_key", "arc_games"):
+    for key in ("home", "signing_key", "sealing_key", "arc_games"):
         if isinstance(path := values.get(key), str) and not path.startswith("~"):
             values[key] = file.parent / path
     return values

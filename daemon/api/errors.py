@@ -45,6 +45,7 @@ _FORMS: dict[type[MinutebookError], tuple[int, str]] = {
     errors.ConflictError: (409, "conflict"),
     errors.DamagedError: (409, "damaged"),
     errors.OutcomeUnknownError: (409, "outcome_unknown"),
+    errors.SealedError: (409, "sealed"),
     UnderWayError: (409, "under_way"),
     errors.ErasedError: (410, "erased"),
     errors.TooLargeError: (413, "too_large"),

@@ -122,6 +122,7 @@ class Installation:
             "MINUTEBOOK_HOME": str(settings.home),
             "MINUTEBOOK_DATABASE_URL": self.database_url(),
             "MINUTEBOOK_BROKER_URL": self.broker_url(),
+            "MINUTEBOOK_SEALING_KEY": str(settings.sealing_key_file),
             "MINUTEBOOK_SANDBOX": settings.sandbox,
             "MINUTEBOOK_WORKERS": str(settings.workers),
             "MINUTEBOOK_LEASE_SECONDS": str(settings.lease_seconds),

@@ -90,3 +90,11 @@ assemblies = sa.Table(
     sa.Column("position", sa.BigInteger, primary_key=True),
     sa.Column("parts", ARRAY(sa.BigInteger), nullable=False),
 )
+
+sealing_keys = sa.Table(
+    "sealing_keys",
+    metadata,
+    sa.Column("generation", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("public_key", sa.LargeBinary, nullable=False),
+)
+"""The latest generation seals new secrets. The private halves are in a file."""

@@ -56,6 +56,19 @@ class Event(Value):
         return facts, {name: facts.pop(name) for name in self.body_fields}
 
 
+class Sealable(Event):
+    """An event whose secrets running code may need again. See `events.sealing`."""
+
+    sealed: Erasable[str | None] = None
+    """What redaction took out of the other fields, encrypted."""
+
+    def split(self) -> tuple[dict[str, Json], dict[str, Json]]:
+        facts, body = super().split()
+        if sealed := body.pop("sealed"):
+            body["sealed"] = sealed  # Last, since it would spoil a part that others could share.
+        return facts, body
+
+
 def from_fields(name: str, version: int, fields: dict[str, Json]) -> Event:
     """Rebuild an event from its stored fields."""
     cls = TYPES.get(name)

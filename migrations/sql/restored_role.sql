@@ -9,5 +9,8 @@ BEGIN
     IF to_regclass('minutebook.parts') IS NOT NULL THEN
         REVOKE UPDATE, DELETE ON minutebook.parts, minutebook.assemblies FROM minutebook_app;
     END IF;
+    IF to_regclass('minutebook.sealing_keys') IS NOT NULL THEN
+        REVOKE UPDATE, DELETE ON minutebook.sealing_keys FROM minutebook_app;
+    END IF;
 END
 $$;

@@ -30,7 +30,7 @@ class EventView:
     trace_id: str | None
     erased: bool
     body: dict[str, Json]
-    """Every field of the event. Once it is erased, only the facts."""
+    """Every field of the event but its seal. Once it is erased, only the facts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +89,7 @@ def types_named(name: str) -> list[type[Event]]:
 
 def event_view(record: Record[Event]) -> EventView:
     facts, body = record.event.split()
+    body.pop("sealed", None)
     return EventView(
         position=record.position,
         type=record.event.type_name,

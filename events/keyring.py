@@ -1,0 +1,127 @@
+"""The installation's sealing keys: public halves in the database, private halves in a file.
+
+Any host can therefore encrypt, and only one that has the file can decrypt. The file holds X25519
+keys in PEM, oldest first. Encryption is HPKE (RFC 9180).
+"""
+
+import re
+from base64 import b64decode, b64encode
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import sqlalchemy as sa
+from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hpke, serialization
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
+from sqlalchemy.dialects.postgresql import insert
+
+from minutebook.events.errors import DamagedError, SealedError
+from minutebook.events.proofs import files
+from minutebook.events.storage.statements import autocommitting
+from minutebook.events.storage.tables import sealing_keys
+
+_SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.CHACHA20_POLY1305)
+_PURPOSE = b"minutebook seal"
+_PEM = re.compile(r"-----BEGIN [^-]+-----[^-]+-----END [^-]+-----")
+_REGISTERED = sa.select(sealing_keys.c.public_key).order_by(sealing_keys.c.generation)
+_REMEDY = "Copy the installation's key file there, or set MINUTEBOOK_SEALING_KEY to it."
+
+
+@dataclass(frozen=True, slots=True)
+class Keyring:
+    engine: sa.Engine
+    path: Path
+
+    def encrypt(self, data: bytes) -> str:
+        """Return the current key's fingerprint and the ciphertext. The first use makes a key."""
+        public = (self._registered() or self._register_first())[-1]
+        ciphertext = _SUITE.encrypt(data, X25519PublicKey.from_public_bytes(public), _PURPOSE)
+        return f"{_fingerprint(public)}:{b64encode(ciphertext).decode()}"
+
+    def decrypt(self, text: str) -> bytes:
+        fingerprint, _, ciphertext = text.partition(":")
+        private = self.private_key(fingerprint)
+        try:
+            return _SUITE.decrypt(b64decode(ciphertext), private, _PURPOSE)
+        except (InvalidTag, ValueError):
+            raise DamagedError("A sealed secret is damaged. Run `minutebook verify`.") from None
+
+    def fingerprints(self) -> list[str]:
+        """Of every key that the installation has had. The last is the current one."""
+        return [_fingerprint(public) for public in self._registered()]
+
+    def private_key(self, fingerprint: str) -> X25519PrivateKey:
+        """Raise `SealedError` unless this host's file has that key."""
+        held = self._held()
+        for private in held:
+            if _fingerprint(_public(private)) == fingerprint:
+                return private
+        found = "holds another key" if held else "is missing"
+        raise SealedError(
+            f"Secrets were sealed with the sealing key {fingerprint}, and {self.path} {found}. "
+            + _REMEDY
+        )
+
+    def rotate(self) -> str:
+        """Add a new key to the file, seal with it from now on, and return its fingerprint."""
+        private = X25519PrivateKey.generate()
+        with self.engine.begin() as connection:
+            # Another rotation waits at this row, so neither writes the file over the other's key.
+            latest = sa.func.coalesce(sa.func.max(sealing_keys.c.generation), 0)
+            row = sa.select(latest + 1, sa.literal(_public(private)))
+            connection.execute(insert(sealing_keys).from_select(list(sealing_keys.c), row))
+            self._write([*self._held(), private], replace=True)
+        return _fingerprint(_public(private))
+
+    def _registered(self) -> list[bytes]:
+        with autocommitting(self.engine) as connection:
+            return list(connection.scalars(_REGISTERED))
+
+    def _register_first(self) -> list[bytes]:
+        """Of two first users, one makes the file and one makes the row. The other adopts them."""
+        if not self.path.exists():
+            with suppress(FileExistsError):
+                self._write([X25519PrivateKey.generate()], replace=False)
+        first = insert(sealing_keys).values(generation=1, public_key=_public(self._held()[-1]))
+        with self.engine.begin() as connection:
+            connection.execute(first.on_conflict_do_nothing())
+        return self._registered()
+
+    def _held(self) -> list[X25519PrivateKey]:
+        try:
+            blocks = _PEM.findall(files.short_text(self.path))
+            keys = [serialization.load_pem_private_key(block.encode(), None) for block in blocks]
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise SealedError(
+                f"Cannot read the sealing key {self.path}: {error.strerror}. {_REMEDY}"
+            ) from error
+        except (TypeError, ValueError, UnsupportedAlgorithm):
+            keys = []
+        held = [key for key in keys if isinstance(key, X25519PrivateKey)]
+        if not held or held != keys:
+            raise SealedError(f"{self.path} is not an unencrypted X25519 key in PEM. {_REMEDY}")
+        return held
+
+    def _write(self, keys: list[X25519PrivateKey], *, replace: bool) -> None:
+        with suppress(OSError):  # Creating the file then says what is wrong.
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with files.created(self.path, replace=replace) as file:
+            file.writelines(map(_pem, keys))
+
+
+def _public(private: X25519PrivateKey) -> bytes:
+    return private.public_key().public_bytes_raw()
+
+
+def _fingerprint(public: bytes) -> str:
+    return sha256(public).hexdigest()[:16]
+
+
+def _pem(private: X25519PrivateKey) -> bytes:
+    return private.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
