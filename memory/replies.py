@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from minutebook.memory.model import Reply
+from minutebook.memory.model import Reply, faults
 
 T = TypeVar("T")
 Answer = TypeVar("Answer", bound=BaseModel)
@@ -52,9 +52,7 @@ def json_answer(reply: Reply, schema: type[Answer]) -> Answer:
     try:
         return schema.model_validate(answers[-1])
     except ValidationError as error:
-        faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3]]
-        summary = " ".join("; ".join(faults).split())
-        raise ReplyError(f"the reply's JSON does not fit: {summary}") from error
+        raise ReplyError(f"the reply's JSON does not fit: {faults(error)}") from error
 
 
 def python_answer(reply: Reply, *, defines: str) -> str:
@@ -111,7 +109,7 @@ def _whole_text(reply: Reply) -> str:
     if reply.finish == "length":
         raise ReplyError("the reply was cut off at the token limit")
     if not reply.text.strip():
-        raise ReplyError("the reply is empty")
+        raise ReplyError(f"the reply is empty{' after its reasoning' if reply.reasoning else ''}")
     return reply.text
 
 

@@ -7,7 +7,7 @@ from minutebook.daemon.service.terms import NO_MODEL
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.recorder import Hit, Query
-from minutebook.memory.model import Reply, Request
+from minutebook.memory.model import Reply, Request, Stream
 from minutebook.workers import genai
 from minutebook.workers.models import Retrying, open_model
 
@@ -26,3 +26,9 @@ class LiveSources:
             raise MinutebookError("No model is configured. Set MINUTEBOOK_MODEL, or pass `model=`.")
         once = genai.Observed(open_model(name, timeout=settings.model_timeout), name)
         return replace(Retrying(once, settings.model_attempts).complete(request), model=name)
+
+    def stream(self, model: str | None, request: Request) -> Stream:
+        reply = self.complete(model, request)
+        if reply.text:
+            yield reply.text
+        yield reply
