@@ -1,4 +1,4 @@
-"""What the daemon keeps beside the log: API keys, answered requests and detached runs."""
+"""What the daemon keeps beside the log: API keys, answered requests, heartbeats and runs."""
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -30,6 +30,15 @@ requests = sa.Table(
     sa.Index("requests_by_time", "time"),
 )
 """Writes that came with an idempotency key. A trigger drops the answers when bodies are erased."""
+
+heartbeats = sa.Table(
+    "heartbeats",
+    metadata,
+    sa.Column("agent", sa.Integer, primary_key=True),
+    sa.Column("decision", sa.BigInteger, primary_key=True),
+    sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+)
+"""When a process last said that it is still making one of a decision's effects."""
 
 runs = sa.Table(
     "runs",

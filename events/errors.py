@@ -33,6 +33,10 @@ class ConflictError(CheckFailedError):
     """The request rests on a state of things that no longer holds."""
 
 
+class LostWriteError(ConflictError):
+    """The database lacks a write that it acknowledged, as after a failover. Send it again."""
+
+
 class TooLargeError(MinutebookError):
     """The input is over a stated limit."""
 

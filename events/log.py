@@ -42,7 +42,11 @@ _THREAD = Statement(f"""
     SELECT size, stamp, {_SUBJECTS}, {_COLUMNS}
     FROM ({_HEAD_ROW}) AS head LEFT JOIN (
         SELECT * FROM minutebook.events WHERE agent = :holder AND position = :position
-        UNION ALL SELECT * FROM minutebook.events WHERE agent = :holder AND cause = :position
+        UNION ALL (
+            SELECT * FROM minutebook.events
+            WHERE agent = :holder AND cause = :position AND position BETWEEN :position AND :last
+            ORDER BY position DESC LIMIT :newest
+        )
     ) AS events ON true
     ORDER BY position
 """)
@@ -114,14 +118,17 @@ class Log:
         caused = sa.select(events.c.position).where(self.holds(events), events.c.cause == cause)
         return self.many(self.connection.scalars(caused.limit(limit)).all(), Event)
 
-    def thread(self, position: int) -> Thread:
-        """An event and all that it caused, in order, without their bodies.
+    def thread(self, position: int, newest: int = END) -> Thread:
+        """An event and those that it caused, in order, without their bodies.
+
+        With `newest`, each stretch of a fork's log gives only so many of those that it caused.
 
         It notes their subjects for `subjects_of`, so erase nothing before appending to them.
         """
         head, records = None, []
         for holder, _, last in self.agent.segments:
-            rows = _THREAD(self.connection, agent=self.agent.id, holder=holder, position=position)
+            within = {"holder": holder, "last": last, "newest": newest}
+            rows = _THREAD(self.connection, agent=self.agent.id, position=position, **within)
             for size, stamp, subjects, *columns, leaf_hash in rows:
                 head = head or Head(size, stamp)
                 envelope = Envelope._make(columns)

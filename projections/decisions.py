@@ -3,6 +3,7 @@
 import re
 from hashlib import sha256
 
+from minutebook.events.agents import END
 from minutebook.events.encoding import encode
 from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Log
@@ -11,7 +12,7 @@ from minutebook.events.types import Event
 from minutebook.events.types.acting import Decision
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.events.types.housekeeping import CodeStored
-from minutebook.memory.decisions.decision import Course, DecisionRecord, Ending, Feedback, call_of
+from minutebook.memory.decisions.decision import Course, DecisionRecord, Feedback, ending_of
 from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
 
@@ -39,13 +40,22 @@ def find_handled(log: Log, identifier: str, *, facts_only: bool = False) -> Reco
     return record.holding(record.event)
 
 
-def progress(memory: Memory, identifier: str) -> tuple[int, Course]:
-    """The position of a handler's decision, and the facts of its course so far, in one read."""
-    position = next(iter(_positions(identifier)), 0)
-    thread = memory.thread(position)
-    if not (thread and isinstance(thread[0].event, DecisionOpened)):
-        find_handled(memory.log, identifier, facts_only=True)  # Raises, and says what is wrong.
-    return position, Course.of(thread[1:])
+def thread(
+    memory: Memory, identifier: str, newest: int = END
+) -> tuple[Record[DecisionOpened], list[Record[Event]]]:
+    """The facts of a handler's decision, and of all that it caused or the `newest` few."""
+    found = memory.thread(next(iter(_positions(identifier)), 0), newest)
+    if found and isinstance(found[0].event, DecisionOpened):
+        return found[0].holding(found[0].event), found[1:]
+    return find_handled(memory.log, identifier, facts_only=True), []  # Raises, with the cause.
+
+
+def nonce(log: Log, opened: Record[DecisionOpened]) -> str:
+    """What tells a decision from one that takes its position, as after a failover."""
+    unique = [log.agent.family.hex, opened.position, opened.time.isoformat()]
+    if opened.event.attempt:
+        unique.append(opened.event.attempt)
+    return sha256(encode(unique)).hexdigest()[:32]
 
 
 def _positions(identifier: str) -> list[int]:
@@ -88,18 +98,20 @@ def recorded(
     """Like `record_of`, for a caller that has read all the parts."""
     event, closed = opened.event, so_far.closed
     given = so_far.feedback.event if so_far.feedback else None
-    unique = encode([log.agent.family.hex, opened.position, opened.time.isoformat()])
+    parts = [record for record in (opened, *so_far.calls.values(), closed) if record]
     return DecisionRecord(
         id=decision_id(opened.position),
         version=event.version,
         time=opened.time,
-        nonce=sha256(unique).hexdigest()[:32],
+        nonce=nonce(log, opened),
         handler=event.handler,
         code=code,
         input=event.input,
         subject=event.subject,
-        calls=[call_of(record.event) for _, record in sorted(so_far.calls.items())],
-        ending=Ending(closed.event.result, closed.event.failed) if closed else None,
+        calls=so_far.as_calls(),
+        ending=ending_of(closed.event) if closed else None,
         feedback=Feedback(given.score, given.note, given.expected) if given else None,
-        erased=any(r.erased for r in (opened, *so_far.calls.values(), closed) if r),
+        erased=any(record.erased for record in parts),
+        input_types=event.types,
+        sealed=any(record.event.sealed for record in parts),
     )

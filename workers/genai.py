@@ -6,19 +6,23 @@ erasure cannot reach a collector. Secrets are redacted either way.
 
 import json
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import copy_context
+from dataclasses import dataclass
 from functools import partial
 
 from opentelemetry import metrics
-from opentelemetry.trace import Span, SpanKind
+from opentelemetry.trace import Span, SpanKind, use_span
 
 from minutebook.events.encoding import Json
 from minutebook.events.redaction import redact
-from minutebook.memory.decisions.tapes.base import Step
+from minutebook.memory.decisions.tapes.base import performing
 from minutebook.memory.decisions.tapes.live import LiveTape
+from minutebook.memory.decisions.tapes.step import Outcome, Pending
+from minutebook.memory.decisions.waiters import Waiter
 from minutebook.memory.model import Message, Model, Reply, Request
 from minutebook.workers.spans import traced
 
@@ -79,16 +83,41 @@ class Observed:
 class ObservedTape(LiveTape):
     """Each tool or effect that really runs is an `execute_tool` span."""
 
-    def play(self, step: Step) -> Json:
-        if step.sort in ("tool", "effect"):
-            step = replace(step, perform=partial(_execute, step))
-        return super().play(step)
+    async def perform(self, pending: Pending, waiter: Waiter) -> Outcome:
+        step = pending.step
+        if step.sort not in ("tool", "effect"):
+            return await super().perform(pending, waiter)
+        name = redact(step.name)
+        with suppress(Exception), _operation("execute_tool", name, {"gen_ai.tool.name": name}) as span:
+            effect = step.sort == "effect"
+            span.set_attributes({"gen_ai.tool.type": "function", "minutebook.effect": effect})
+            capture(span, "gen_ai.tool.call.arguments", lambda: self._hidden(step.request))
+            outcome = await super().perform(pending, waiter)
+            if isinstance(outcome.error, Exception):  # The span notes its type.
+                raise outcome.error
+            if reply := pending.reply:
+                capture(span, "gen_ai.tool.call.result", lambda: self._hidden(reply.json))
+        return outcome
+
+    def _hidden(self, value: Json) -> Json:
+        return redact(value, self.secrets)
 
 
 @contextmanager
 def deciding(agent: str) -> Iterator[Span]:
     with _operation("invoke_agent", agent, {"gen_ai.agent.name": agent}) as span:
         yield span
+
+
+@contextmanager
+def deciding_in_parts(agent: str) -> Iterator[Callable[[], AbstractContextManager[Span]]]:
+    """For a generator: the span is current only within each part, and not in its consumer."""
+    context, operation = copy_context(), deciding(agent)
+    span = context.run(operation.__enter__)
+    try:
+        yield partial(use_span, span, record_exception=False, set_status_on_exception=False)
+    finally:
+        context.run(operation.__exit__, *sys.exc_info())
 
 
 @contextmanager
@@ -102,7 +131,8 @@ def recalling(agent: str, query: str, k: int) -> Iterator[Span]:
 def capture(span: Span, attribute: str, content: Callable[[], Json]) -> None:
     """Put users' text on a span, if the operator has asked for that."""
     if span.is_recording() and os.getenv(CONTENT, "").lower() in ("true", "span_only"):
-        value = redact(content())
+        known = {secret for tape in performing.get() for secret in tape.secrets}
+        value = redact(content(), known)
         span.set_attribute(attribute, _text(value) if isinstance(value, str) else json.dumps(value))
 
 
@@ -121,17 +151,6 @@ def _operation(
         raise
     finally:
         _durations.record(time.monotonic() - started, labels)
-
-
-def _execute(step: Step, idempotency_key: str) -> Json:
-    name = redact(step.name)
-    with _operation("execute_tool", name, {"gen_ai.tool.name": name}) as span:
-        effect = step.sort == "effect"
-        span.set_attributes({"gen_ai.tool.type": "function", "minutebook.effect": effect})
-        capture(span, "gen_ai.tool.call.arguments", lambda: step.request)
-        result = step.perform(idempotency_key)
-        capture(span, "gen_ai.tool.call.result", lambda: result)
-    return result
 
 
 def _message(message: Message) -> dict[str, Json]:

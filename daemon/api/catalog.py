@@ -10,7 +10,7 @@ from typing import Any
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.operation import Operation, Paging
 from minutebook.daemon.service.control import erasure, holds, items, steering, undoing
-from minutebook.daemon.service.decisions import after_the_fact, effects, listing, recording, reruns
+from minutebook.daemon.service.decisions import after_the_fact, calls, effects, heartbeats, listing, recording, reruns
 from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
 from minutebook.daemon.service.integrity import checkpoint_text, rebuilding
 from minutebook.daemon.service.learning import counterexamples, feedback, review
@@ -57,7 +57,9 @@ OPERATIONS = (
     post("/report", after_the_fact.report, ACT),
     post("/code", recording.store_code, ACT, under="code"),
     post("/decisions", recording.open_decision, ACT),
-    post("/decisions/{decision}/calls", recording.record_call, ACT, under="standing"),
+    post("/decisions/{decision}/calls", calls.record_call, ACT),
+    post("/decisions/{decision}/heartbeat", heartbeats.beat, ACT, under="time", repeatable=True),
+    post("/decisions/{decision}/reveal", recording.revealed, ACT, repeatable=True),
     post("/decisions/{decision}/close", recording.close_decision, ACT),
     post("/decisions/{decision}/feedback", feedback.give, ACT),
     post("/decisions/{decision}/settle", effects.settle, OPERATE),

@@ -22,6 +22,10 @@ class UnderWayError(errors.ConflictError):
     """An earlier request with the same idempotency key has no answer yet."""
 
 
+class UnreachableError(MinutebookError):
+    """A client cannot reach the server."""
+
+
 class InvalidError(MinutebookError):
     """A parameter is missing, unknown or of the wrong type."""
 
@@ -43,6 +47,7 @@ _FORMS: dict[type[MinutebookError], tuple[int, str]] = {
     errors.NotFoundError: (404, "not_found"),
     errors.CheckFailedError: (409, "check_failed"),
     errors.ConflictError: (409, "conflict"),
+    errors.LostWriteError: (409, "lost_write"),
     errors.DamagedError: (409, "damaged"),
     errors.OutcomeUnknownError: (409, "outcome_unknown"),
     errors.SealedError: (409, "sealed"),

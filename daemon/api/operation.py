@@ -63,6 +63,8 @@ class Operation:
     """It waits for workers, or reads a whole log. These queue apart from the rest."""
     guard: Callable[[Caller, str, Mapping[str, Any]], None] | None = None
     """Checks the key's scope, where the operation reaches other agents than the path's."""
+    repeatable: bool = False
+    """It is safe to send again, so it takes no idempotency key and its answer is never stored."""
 
     @property
     def template(self) -> str:
@@ -70,7 +72,7 @@ class Operation:
 
     @property
     def writes(self) -> bool:
-        return "auditor" not in self.roles
+        return "auditor" not in self.roles and not self.repeatable
 
     @cached_property
     def in_path(self) -> list[str]:

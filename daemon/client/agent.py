@@ -1,17 +1,17 @@
 """An agent, as a program sees it."""
 
-import logging
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from datetime import datetime
 from functools import partial
-from typing import Any, Self, TypeVar, overload
+from typing import Any, ParamSpec, Self, TypeVar, overload
 
 from minutebook.daemon.audit import comparisons
 from minutebook.daemon.audit.comparisons import Bisection, WhatIf
 from minutebook.daemon.audit.handler_reruns import Code, HandlerRerunner
 from minutebook.daemon.audit.story import Story
-from minutebook.daemon.client.backend import Backend, Local
-from minutebook.daemon.client.deciding import AsyncDecider, Decider, sources_at
+from minutebook.daemon.client.backend import Backend, Local, Operation
+from minutebook.daemon.client.attempt import Binding, warn_if_waiting
+from minutebook.daemon.client.deciding import AsyncDecider, AsyncStreamingDecider, Decider, StreamingDecider, decider
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.decisions import listing, recording
 from minutebook.daemon.service.decisions.listing import DecisionView
@@ -28,18 +28,19 @@ from minutebook.daemon.service.skills.routing import Routed
 from minutebook.daemon.session import Session, Settings
 from minutebook.events.encoding import Json
 from minutebook.events.errors import NotFoundError
-from minutebook.memory.decisions import handlers
-from minutebook.memory.decisions.handlers import Handler
-from minutebook.memory.decisions.recorder import Hit, Method, Query
+from minutebook.memory.decisions import handlers, recorder
+from minutebook.memory.decisions.handlers import Files, Handler
+from minutebook.memory.decisions.sources import Hit, Method, Query
+from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.memory.decisions.threads import awaitable
 from minutebook.memory.decisions.values import plain
 from minutebook.memory.items import NOTE
 
+P = ParamSpec("P")
 R = TypeVar("R")
 
 _PAGE = 500
-_logger = logging.getLogger(__name__)
 
 
 class Agent:
@@ -56,15 +57,25 @@ class Agent:
         return cls(Local(session), name, session.facilities.settings)
 
     @overload
-    def decides(self, function: Callable[..., Coroutine[Any, Any, R]]) -> AsyncDecider[R]: ...  # type: ignore[overload-overlap]
+    def decides(self, function: Callable[..., Coroutine[Any, Any, R]], *, files: Files = ()) -> AsyncDecider[R]: ...  # type: ignore[overload-overlap]
     @overload
-    def decides(self, function: Callable[..., R]) -> Decider[R]: ...
-    def decides(self, function: Callable[..., Any]) -> AsyncDecider[Any] | Decider[Any]:
-        """Record each call of a handler as a decision. Its first argument is a `Recorder`."""
-        handler = Handler(self.name, function)
+    def decides(self, function: Callable[..., AsyncIterator[R]], *, files: Files = ()) -> AsyncStreamingDecider[R]: ...  # type: ignore[overload-overlap]
+    @overload
+    def decides(self, function: Callable[..., Iterator[R]], *, files: Files = ()) -> StreamingDecider[R]: ...  # type: ignore[overload-overlap]
+    @overload
+    def decides(self, function: Callable[..., R], *, files: Files = ()) -> Decider[R]: ...
+    @overload
+    def decides(self, *, files: Files = ()) -> Callable[[Callable[..., Any]], Any]: ...
+    def decides(self, function: Callable[..., Any] | None = None, *, files: Files = ()) -> Any:
+        """Record each call of a handler as a decision. Its first argument is a `Recorder`.
+
+        `files` are prompts and the like that it reads. They are stored with its code.
+        """
+        if function is None:
+            return partial(self.decides, files=files)
+        handler = Handler(self.name, function, files)
         handlers.define(handler)
-        wrapper = AsyncDecider if handler.is_async else Decider
-        return wrapper(self._backend, self._settings, handler)
+        return decider(Binding(self._backend, self._settings, handler))
 
     def remember(
         self,
@@ -83,12 +94,11 @@ class Agent:
         """
         if handlers.is_loading():
             return 0
-        report = self._backend.call(
-            items.remember, self.name, name, text, kind=kind, subject=subject, initial=initial
-        )
-        if report.state == "waiting":
-            _logger.warning("The item is not in memory yet: it waits for approval.")
-        return report.version
+        if d := self._own_recorder():
+            step = d.steps.write(name, text, kind, subject, initial=initial)
+            return int(d.play_unless_untyped(step))
+        report = self._call(items.remember, name, text, kind=kind, subject=subject, initial=initial)
+        return warn_if_waiting(report).version
 
     def recall(
         self,
@@ -101,9 +111,11 @@ class Agent:
         at: int | datetime | None = None,
         by: Method = "text",
     ) -> list[Hit]:
-        """Search memory, outside any decision. Nothing is recorded."""
+        """Search memory. Only inside a handler is this recorded."""
         asked = Query(query, k, kind, by)
-        return self._backend.call(dispatch.search, self.name, asked, subject, at).hits
+        if d := self._own_recorder():
+            return d.play_unless_untyped(d.steps.search(asked, subject, at))
+        return self._call(dispatch.search, asked, subject, at).hits
 
     def feedback(
         self, /, decision: str, score: float, note: str = "", *, expected: object = None
@@ -111,11 +123,11 @@ class Agent:
         """Score a decision from 0 to 1, however much later. Under 0.5, the agent learns from it."""
         handlers.stop_loading()
         right: Json = plain(expected, "The expected result")
-        return self._backend.call(feedback.give, self.name, decision, score, note, right)
+        return self._call(feedback.give, decision, score, note, right)
 
     def route(self, /, query: str, *, k: int = 3, subject: str | None = None) -> Routed:
         """The skill that the router chooses for a task, or None where none fits."""
-        return self._backend.call(routing.route, self.name, query, k=k, subject=subject)
+        return self._call(routing.route, query, k=k, subject=subject)
 
     def report_outcome(
         self,
@@ -131,10 +143,7 @@ class Agent:
     ) -> OutcomeReport:
         """Say how a skill did on a task. The router and the library learn from it."""
         handlers.stop_loading()
-        return self._backend.call(
-            outcomes.report,
-            self.name,
-            query,
+        return self._call(outcomes.report, query,
             skill,
             success,
             note=note,
@@ -146,7 +155,7 @@ class Agent:
     def configure_bank(self, /, domain: str) -> None:
         """Set the schema bank's domain, from TOML."""
         if not handlers.is_loading():
-            self._backend.call(bank.configure, self.name, domain)
+            self._call(bank.configure, domain)
 
     def report_answer(
         self,
@@ -161,10 +170,7 @@ class Agent:
     ) -> Graded:
         """Say how a decision that searched the schema bank came out."""
         handlers.stop_loading()
-        return self._backend.call(
-            bank.report,
-            self.name,
-            decision,
+        return self._call(bank.report, decision,
             answer,
             expected=expected,
             success=success,
@@ -175,34 +181,33 @@ class Agent:
     def learn(self, /) -> list[ProposalView]:
         """Wait until all bad feedback has been reflected on. Return the proposals that came."""
         handlers.stop_loading()
-        return self._backend.call(feedback.learn, self.name).proposals
+        return self._call(feedback.learn).proposals
 
     def propose(
         self, /, name: str, text: str, *, subject: str | None = None, reasoning: str = ""
     ) -> ProposalView:
         """Send a note through the gate, and wait for the verdict."""
         handlers.stop_loading()
-        return self._backend.call(
-            review.propose_item, self.name, name, text, subject=subject, reasoning=reasoning
+        return self._call(review.propose_item, name, text, subject=subject, reasoning=reasoning
         )
 
     def proposals(self, /) -> list[ProposalView]:
         """The proposals that wait for a person."""
-        return self._backend.call(review.proposals, self.name).proposals
+        return self._call(review.proposals).proposals
 
     def approve(self, /, proposal: str, reason: str = "") -> ProposalView:
         """Adopt a proposal that waits, unless memory or the evidence has overtaken it."""
         handlers.stop_loading()
-        return self._backend.call(review.approve, self.name, proposal, reason)
+        return self._call(review.approve, proposal, reason)
 
     def reject(self, /, proposal: str, reason: str = "") -> ProposalView:
         """Refuse a proposal that waits."""
         handlers.stop_loading()
-        return self._backend.call(review.reject, self.name, proposal, reason)
+        return self._call(review.reject, proposal, reason)
 
     def why(self, /, decision: str) -> Story:
         """What a decision saw, recalled and did, and how each item came to be in memory."""
-        return self._backend.call(listing.why, self.name, decision)
+        return self._call(listing.why, decision)
 
     def replay(self, /, decision: str, *, code: Code = "current") -> Rerun:
         """Run the handler again on the record alone. No model, tool or effect is called."""
@@ -225,6 +230,20 @@ class Agent:
         own = self._backend.call(recording.decision_record, self.name, decision).version
         rerun = partial(self._rerunner("current", may_call_model=call_model), decision)
         return comparisons.bisect(rerun, known, self._version(None) if known == own else own)
+
+    def _own_recorder(self) -> Recorder | None:
+        """That of the handler which is calling, if it decides for this agent."""
+        d = recorder.current()
+        return d if d and d.agent == self.name else None
+
+    def _call(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Call the backend. To a handler that is calling, this is a tool."""
+        call = partial(self._backend.call, operation, self.name)
+        if (d := recorder.current()) is None or d.tape.untyped:
+            return call(*args, **kwargs)
+        name = f"{self.name}: {operation.__name__}"
+        result: R = d.tool(name, call, *args, **kwargs)
+        return result
 
     def _version(self, at: int | datetime | None) -> int:
         return self._backend.call(versions.version_at, self.name, at).version

@@ -1,16 +1,32 @@
-"""Where a client's calls go."""
+"""Where a client's calls go, and how it waits out a short outage."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar
 
+import sqlalchemy as sa
+
 from minutebook.daemon.session import Session
+from minutebook.events.agents import Agent
+from minutebook.events.errors import DatabaseError
+from minutebook.projections.store import Store, Writer
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 Operation: TypeAlias = Callable[Concatenate[Session, str, P], R]
 """A function of the service layer. Its second argument is an agent's name."""
+
+PAUSES = (0.1, 0.5, 1.0, 2.0)
+"""Seconds between the tries of a call that finds the database or the server away."""
+_MOST_AT_ONCE = 16
+"""Calls of one local client. Each takes a connection, and the rest queue."""
 
 
 class Backend(Protocol):
@@ -27,11 +43,42 @@ class Local:
 
     session: Session
     on_close: Callable[[], None] = lambda: None
+    _slots: dict[int, threading.Semaphore] = field(
+        default_factory=partial(defaultdict, partial(threading.Semaphore, _MOST_AT_ONCE))
+    )
+    """By process, since a forked child has none of the threads that held its parent's."""
 
     def call(
         self, operation: Operation[P, R], agent: str, /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
-        return operation(self.session, agent, *args, **kwargs)
+        """Try again if the database is away, unless a write may have taken hold."""
+        store, pauses = _WatchedStore(self.session.store), iter(PAUSES)
+        session = replace(self.session, store=store)
+        while True:
+            try:
+                with self._slots[os.getpid()]:
+                    return operation(session, agent, *args, **kwargs)
+            except DatabaseError:
+                if store.may_have_written or (pause := next(pauses, None)) is None:
+                    raise
+            time.sleep(pause)
 
     def close(self) -> None:
         self.on_close()
+
+
+class _WatchedStore(Store):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store.engine)
+        self._store = store
+        self.may_have_written = False
+
+    def attempt(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
+        self.may_have_written = True
+        return self._store.attempt(agent, actor, work)
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        with self._store.transaction() as connection:
+            yield connection
+            self.may_have_written = True

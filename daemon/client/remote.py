@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 from minutebook.daemon.api import errors, wire
 from minutebook.daemon.api.catalog import OPERATIONS
 from minutebook.daemon.api.operation import LONGEST_PAGE, Operation, Paging
+from minutebook.daemon.client.backend import PAUSES
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError, NotFoundError, TooLargeError
@@ -25,8 +26,6 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _BY_FUNCTION = {operation.function: operation for operation in OPERATIONS}
-_PAUSES = (0.1, 0.5, 1.0, 2.0)
-"""Between tries. Every write has an idempotency key, so any request may be sent again."""
 _AWAY = (502, 503, 504)
 """Statuses that say that the database is away, or the daemon behind a load balancer."""
 _TIMEOUT = httpx.Timeout(600, connect=5)  # A proposal waits for its verdict.
@@ -104,14 +103,15 @@ class Remote:
                 given["at"] = page["version"]
 
     def _send(self, offered: Operation, path: str, given: Mapping[str, Any]) -> Json:
+        """Every write has an idempotency key, so any request may be sent again."""
         request = self._request(offered, path, given)
         request.extensions["trace"] = _keep_alive
-        for pause in (*_PAUSES, None):
+        for pause in (*PAUSES, None):
             try:
                 response = self._http.send(request)
             except httpx.HTTPError as error:
                 if pause is None or isinstance(error, httpx.ReadTimeout):
-                    raise MinutebookError(
+                    raise errors.UnreachableError(
                         f"The server at {request.url.netloc.decode()} is out of reach: "
                         f"{error or type(error).__name__}. Is `minutebook serve` running there?"
                     ) from error

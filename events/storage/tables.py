@@ -43,7 +43,13 @@ events = sa.Table(
     sa.Column("body_hash", sa.LargeBinary),
     sa.Column("leaf_hash", sa.LargeBinary, nullable=False),
     sa.Index("events_by_type", "agent", "type", "position"),
-    sa.Index("events_by_cause", "agent", "cause", postgresql_where=sa.text("cause IS NOT NULL")),
+    sa.Index(
+        "events_by_cause",
+        "agent",
+        "cause",
+        "position",
+        postgresql_where=sa.text("cause IS NOT NULL"),
+    ),
 )
 
 bodies = sa.Table(

@@ -1,23 +1,57 @@
 """Events of a user's own agent: a handler's decision, the calls that it makes, and feedback."""
 
-from typing import Literal, TypeAlias
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
 from minutebook.events.encoding import Json
 from minutebook.events.types.acting import Decision
-from minutebook.events.types.base import Erasable, Event, Value
+from minutebook.events.types.base import Erasable, Event, Sealable, Value
 from minutebook.events.types.learning import Figures
 
-Sort: TypeAlias = Literal["recall", "llm", "tool", "effect", "clock", "random"]
-Status: TypeAlias = Literal["intended", "returned", "raised", "voided"]
-"""An effect is "intended" before it runs, and "voided" once an operator finds that it never did."""
+Sort: TypeAlias = Literal["recall", "remember", "llm", "tool", "effect", "clock", "random"]
+Status: TypeAlias = Literal["intended", "returned", "raised", "cancelled", "voided"]
+"""An effect is "intended" before it runs, and "voided" once an operator finds that it never did.
+A call is "cancelled" if it has no outcome and the handler has stopped waiting for one, unless it is
+an effect that had started."""
+AttemptId: TypeAlias = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+"""A random name for one process's attempt at a decision."""
+Moment: TypeAlias = Annotated[int, Field(ge=0, lt=2**53)]
+"""Microseconds into a decision, not counting the time between attempts. No two are equal."""
 
 GOOD = 0.5
 """The lowest score that is not bad."""
 
 
-class DecisionOpened(Decision, name="decision.opened"):
+@dataclass(frozen=True, slots=True)
+class Timing:
+    """When a call began and ended as the handler saw it, so that a rerun can keep the order."""
+
+    began: Moment
+    ended: Moment | None = None
+    after: Moment = 0
+    """When the previous call of the same thread or task began. It tells equal calls apart."""
+    concurrent: bool = False
+    """Made by a task, a further thread or a stream, so not in a fixed order."""
+    cancelled: bool = False
+    """The handler stopped waiting for it, and never saw its outcome."""
+    aside: bool = False
+    """A rerun does not come to it: it was made inside a tool, or only by an earlier attempt."""
+
+
+class _Handled(Sealable):
+    """Each value is plain JSON, and its `types` say how to restore it. Version 1 had none."""
+
+    attempt: AttemptId | None = None
+    """The attempt that wrote it."""
+
+    @classmethod
+    def upcast(cls, fields: dict[str, Json], version: int) -> dict[str, Json]:
+        return fields
+
+
+class DecisionOpened(_Handled, Decision, name="decision.opened", version=2):
     """The events that it causes are the rest of the decision."""
 
     code: int | None
@@ -27,6 +61,7 @@ class DecisionOpened(Decision, name="decision.opened"):
     key: Erasable[str | None] = None
     subject: Erasable[str | None] = None
     input: Erasable[Json] = None
+    types: Erasable[Json] = None
 
 
 class Usage(Value):
@@ -35,7 +70,7 @@ class Usage(Value):
     cost: float | None = Field(ge=0, lt=2**32)
 
 
-class CallMade(Event, name="call.made"):
+class CallMade(_Handled, name="call.made", version=2):
     """A later event with the same ordinal supersedes an earlier one."""
 
     decision: int
@@ -45,16 +80,30 @@ class CallMade(Event, name="call.made"):
     used: tuple[int, ...] = ()
     usage: Usage | None = None
     """Of a model call that returned."""
+    timing: Timing | None = None
+    highest: int | None = None
+    """The highest ordinal so far, while the decision is open. The next call need read no more."""
     name: Erasable[str] = ""
     request: Erasable[Json] = None
+    request_types: Erasable[Json] = None
     reply: Erasable[Json] = None
     """For a call that raised, the exception."""
+    reply_types: Erasable[Json] = None
+    yielded: Erasable[Json] = None
+    """The pieces of a streamed reply that reached the handler."""
 
 
-class DecisionClosed(Event, name="decision.closed"):
+class DecisionClosed(_Handled, name="decision.closed", version=2):
     failed: bool
     """The handler raised. The decision can be taken up again under its key."""
+    code: int | None = None
+    """Position of the stored source, if it is no longer the one that the opening names."""
+    timings: tuple[tuple[int, Timing], ...] | None = None
+    """After several attempts: the ordinals of the calls that the last one made, and its timings."""
     result: Erasable[Json] = None
+    types: Erasable[Json] = None
+    yielded: Erasable[Json] = None
+    """What a handler that is a generator yielded."""
 
 
 class DecisionResumed(Event, name="decision.resumed"):

@@ -1,7 +1,7 @@
 """A handler's decision as it stands on record: a fold of the events that it caused."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 
 from minutebook.events.encoding import Json
@@ -9,12 +9,14 @@ from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.handling import (
     GOOD,
+    AttemptId,
     CallMade,
     DecisionClosed,
     DecisionResumed,
     FeedbackGiven,
     Sort,
     Status,
+    Timing,
 )
 
 
@@ -28,10 +30,30 @@ class Call:
     reply: Json = None
     used: tuple[int, ...] = ()
     """The revisions that a recall returned."""
+    request_types: Json = None
+    reply_types: Json = None
+    """How to restore each value from its JSON. Without them, annotations decide."""
+    yielded: Json = None
+    """The pieces of a streamed reply that reached the handler."""
+    timing: Timing | None = None
+    attempt: AttemptId | None = None
 
     @property
     def label(self) -> str:
-        return f"{self.sort} {self.name!r}" if self.name else self.sort
+        return label(self.sort, self.name)
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether the handler stopped waiting for it. It may still have an outcome."""
+        return self.status == "cancelled" or bool(self.timing and self.timing.cancelled)
+
+    @property
+    def concurrent(self) -> bool:
+        return bool(self.timing and self.timing.concurrent)
+
+    @property
+    def aside(self) -> bool:
+        return bool(self.timing and self.timing.aside)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +61,10 @@ class Ending:
     result: Json
     failed: bool = False
     """The handler raised, and `result` describes the exception."""
+    types: Json = None
+    yielded: Json = None
+    """What a handler that is a generator yielded."""
+    attempt: AttemptId | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +97,14 @@ class DecisionRecord:
     ending: Ending | None
     feedback: Feedback | None
     erased: bool
+    input_types: Json = None
+    sealed: bool = False
+    """Whether secrets in it stand as "[redacted]", and can be revealed."""
+
+    @property
+    def untyped(self) -> bool:
+        """Whether it was opened without types, as by version 0.1, which kept no secrets either."""
+        return self.input_types is None
 
 
 @dataclass(slots=True)
@@ -83,34 +117,63 @@ class Course:
     calls: dict[int, Record[CallMade]] = field(default_factory=dict)
     closed: Record[DecisionClosed] | None = None
     feedback: Record[FeedbackGiven] | None = None
+    last_call: int | None = None
+    """The position of the latest event about a call."""
 
     @classmethod
     def of(cls, effects: Iterable[Record[Event]]) -> "Course":
         course = cls()
         for record in effects:
             match record.event:
-                case CallMade(status="voided", ordinal=ordinal):
-                    course.calls.pop(ordinal, None)
                 case CallMade() as event:
                     course.calls[event.ordinal] = record.holding(event)
+                    course.last_call = record.position
+                    if event.status == "voided":
+                        del course.calls[event.ordinal]
                 case DecisionClosed() as event:
                     course.closed = record.holding(event)
                 case DecisionResumed():
                     course.closed = None
-                    course._forget_last_failures()
+                    for failure in course.last_failures():
+                        if failure.sort != "effect":  # The retry makes it again.
+                            del course.calls[failure.ordinal]
                 case FeedbackGiven() as event:
                     course.feedback = record.holding(event)
         return course
 
-    def _forget_last_failures(self) -> None:
-        """A retry makes again the calls that raised last, unless one is an effect."""
-        for ordinal, record in sorted(self.calls.items(), reverse=True):
-            if record.event.status != "raised" or record.event.sort == "effect":
-                return
-            del self.calls[ordinal]
+    def last_failures(self) -> list[CallMade]:
+        """The calls that raised, with no effect or successful call begun since."""
+        calls = [record.event for record in self.calls.values()]
+        timed = all(call.timing for call in calls)
+
+        def period(call: CallMade) -> tuple[int, int]:
+            if timed and call.timing:
+                return call.timing.began, call.timing.ended or call.timing.began
+            return call.ordinal, call.ordinal
+
+        lasting = (c for c in calls if c.sort == "effect" or c.status == "returned")
+        latest = max((period(call)[0] for call in lasting), default=0)
+        return [call for call in calls if call.status == "raised" and period(call)[1] >= latest]
+
+    def as_calls(self) -> list[Call]:
+        """The calls in order, timed as the attempt that ended the decision saw them."""
+        calls = [call_of(record.event) for _, record in sorted(self.calls.items())]
+        if self.closed is None or self.closed.event.timings is None:
+            return calls
+        timings, aside = dict(self.closed.event.timings), Timing(0, aside=True)
+        return [replace(call, timing=timings.get(call.ordinal, aside)) for call in calls]
+
+
+_CALL_FIELDS = [each.name for each in fields(Call)]
 
 
 def call_of(event: CallMade) -> Call:
-    return Call(
-        event.ordinal, event.sort, event.name, event.request, event.status, event.reply, event.used
-    )
+    return Call(*(getattr(event, name) for name in _CALL_FIELDS))
+
+
+def ending_of(event: DecisionClosed) -> Ending:
+    return Ending(event.result, event.failed, event.types, event.yielded, event.attempt)
+
+
+def label(sort: Sort, name: str) -> str:
+    return f"{sort} {name!r}" if name else sort

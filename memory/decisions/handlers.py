@@ -15,7 +15,9 @@ from typing import Any, TypeAlias, TypeVar
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
-from minutebook.memory.decisions.decision import Feedback
+from minutebook.memory.decisions import codec
+from minutebook.memory.decisions.decision import DecisionRecord, Feedback
+from minutebook.memory.decisions.tapes.base import Trust
 from minutebook.memory.decisions.values import plain, revived
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -59,19 +61,39 @@ class Handler:
 
     @cached_property
     def is_async(self) -> bool:
-        return inspect.iscoroutinefunction(self.function)
+        function = self.function
+        return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
 
-    def input_of(self, args: Sequence[object], kwargs: Mapping[str, object]) -> Json:
-        inspect.signature(self.function).bind(None, *args, **kwargs)
-        return plain({"args": list(args), "kwargs": dict(kwargs)}, "The handler's input")
+    @cached_property
+    def is_generator(self) -> bool:
+        function = self.function
+        return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
 
-    def call(self, recorder: object, recorded: Json) -> Any:
-        """Call it on a copy of a recorded input."""
-        copy, function = plain(recorded, "The handler's input"), self.function
-        names = iter(list(inspect.signature(function).parameters)[1:])
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.function)
+
+    def input_of(self, args: Sequence[object], kwargs: Mapping[str, object]) -> codec.Encoded:
+        """Refuse an input that could be neither replayed nor matched to its key."""
+        self.signature.bind(None, *args, **kwargs)
+        given = codec.encode({"args": list(args), "kwargs": dict(kwargs)})
+        if cause := codec.unrestorable(given.types):
+            raise MinutebookError(
+                f"The handler's input cannot be recorded: it holds {cause}. "
+                "Pass data, and reach connections and clients from inside a tool."
+            )
+        return given
+
+    def arguments(self, record: DecisionRecord, trust: Trust) -> tuple[list[Any], dict[str, Any]]:
+        """A copy of a recorded input. Without its types, annotations decide."""
+        if record.input_types is not None:
+            given = codec.decode(codec.Encoded(record.input, record.input_types), trust=trust)
+            return given["args"], given["kwargs"]
+        copy, function = plain(record.input, "The handler's input"), self.function
+        names = iter(list(self.signature.parameters)[1:])
         args = [revived(value, function, next(names, "")) for value in copy["args"]]
         kwargs = {name: revived(value, function, name) for name, value in copy["kwargs"].items()}
-        return function(recorder, *args, **kwargs)
+        return args, kwargs
 
 
 def simplified(recorded: Json) -> Json:

@@ -1,24 +1,38 @@
-"""Runs a handler again: against its record, or against another memory."""
+"""Runs a handler again: against its record, or against another memory.
+
+Call these only where the handler can change nothing, unless it is one of our own.
+"""
 
 import asyncio
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import Literal, NoReturn, TypeAlias
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias, TypeVar
 
-from minutebook.events.encoding import Json
-from minutebook.events.redaction import redact
+from minutebook.events.encoding import Json, encode
+from minutebook.events.redaction import REDACTED, redact
+from minutebook.memory.decisions import codec, endings
+from minutebook.memory.decisions.comparing import departure
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
+from minutebook.memory.decisions.endings import Yields
+from minutebook.memory.decisions.event_loop import SkippingLoop
 from minutebook.memory.decisions.handlers import BUILT_IN, Handler
-from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder, Sources
-from minutebook.memory.decisions.tapes.base import Halt, Tape, departure
+from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder
+from minutebook.memory.decisions.sources import Sources
+from minutebook.memory.decisions.tapes.base import SLACK_SECONDS, Halt
+from minutebook.memory.decisions.tapes.matching import same_types
 from minutebook.memory.decisions.tapes.reruns import (
+    DivergedHalt,
     EndOfRecordHalt,
     ReplayTape,
+    RerunTape,
     UnknownHalt,
+    UnrestorableHalt,
     WhatIfTape,
+    effect_of,
 )
-from minutebook.memory.decisions.values import describe_error, plain, plain_error
+from minutebook.memory.decisions.values import describe_error
+
+T = TypeVar("T", bound=RerunTape)
 
 Status: TypeAlias = Literal["identical", "diverged", "erased", "unreplayable", "unknown"]
 """Only a what-if can be "unknown": it needs a call that it may not make."""
@@ -45,22 +59,26 @@ def erased(identifier: str) -> Rerun:
     return Rerun(identifier, "erased", "What it rested on has been erased.")
 
 
-def replay(handler: Handler, record: DecisionRecord) -> Rerun:
-    tape = ReplayTape(record.calls, ordered=not handler.is_async, finished=bool(record.ending))
-    ending = _run(handler, record, tape, _NoSources())
-    if isinstance(tape.halted, EndOfRecordHalt) or (
-        ending and not record.ending and not tape.unplayed
-    ):
-        return Rerun(record.id, "identical", "It was cut off, and agrees as far as it went.")
-    if ending is None:
-        return Rerun(record.id, "diverged", str(tape.halted))
-    if tape.unplayed:
-        skipped = tape.unplayed[0]
-        how = _how(ending)
-        detail = f"Step {skipped.ordinal}, {skipped.label}, is not reached: the handler {how}."
-        return Rerun(record.id, "diverged", detail, ending.result)
-    detail = _other_ending(record.ending, ending)
-    return Rerun(record.id, "diverged" if detail else "identical", detail, ending.result)
+def replay(handler: Handler, record: DecisionRecord, sources: Sources | None = None) -> Rerun:
+    """Run a decision on its record alone.
+
+    Only `agent.recall` in a decision of version 0.1, which did not record it, uses `sources`.
+    """
+
+    def judge(tape: ReplayTape, ending: Ending | None) -> Rerun:
+        skipped = tape.skipped()
+        if isinstance(tape.halted, EndOfRecordHalt) or not (tape.halted or tape.finished or skipped):
+            return Rerun(record.id, "identical", "It was cut off, and agrees as far as it went.")
+        if ending is None:
+            return Rerun(record.id, "diverged", str(tape.halted))
+        if skipped:
+            how = _how(ending)
+            detail = f"Step {skipped.ordinal}, {skipped.label}, is not reached: the handler {how}."
+        else:
+            detail = _other_ending(record.ending, ending, tape)
+        return Rerun(record.id, "diverged" if detail else "identical", detail, ending.result)
+
+    return _rerun(handler, record, sources or Sources(), ReplayTape, judge)[0]
 
 
 def whatif(
@@ -70,40 +88,139 @@ def whatif(
 
     The ending is None where that is unknown.
     """
-    tape = WhatIfTape(record.calls, may_call_model=may_call_model)
-    ending = _run(handler, record, tape, sources)
-    if isinstance(tape.halted, UnknownHalt):
-        return Rerun(record.id, "unknown", str(tape.halted)), None
-    if tape.halted:
-        raise tape.halted
-    assert ending is not None
-    recorded = record.ending and _answer_alone(handler, record.ending)
-    detail = _other_effects(record, tape.effects) or _other_ending(
-        recorded, _answer_alone(handler, ending)
-    )
-    status: Status = "diverged" if detail else "identical"
-    return Rerun(record.id, status, detail, ending.result, tape.effects), ending
+
+    def open_tape(record: DecisionRecord, *, paced: bool) -> WhatIfTape:
+        return WhatIfTape(record, may_call_model=may_call_model, paced=paced)
+
+    def judge(tape: WhatIfTape, ending: Ending | None) -> Rerun:
+        if isinstance(tape.halted, UnknownHalt):
+            return Rerun(record.id, "unknown", str(tape.halted))
+        if tape.halted:
+            raise tape.halted
+        assert ending is not None
+        recorded = record.ending and _answer_alone(handler, record.ending)
+        detail = _other_effects(record, tape) or _other_ending(
+            recorded, _answer_alone(handler, ending), tape
+        )
+        status: Status = "diverged" if detail else "identical"
+        return Rerun(record.id, status, detail, ending.result, tape.effects)
+
+    return _rerun(handler, record, sources, open_tape, judge)
 
 
-def _run(handler: Handler, record: DecisionRecord, tape: Tape, sources: Sources) -> Ending | None:
+def _rerun(
+    handler: Handler,
+    record: DecisionRecord,
+    sources: Sources,
+    open_tape: Callable[..., T],
+    judge: Callable[[T, Ending | None], Rerun],
+) -> tuple[Rerun, Ending | None]:
+    """Answer calls at once; and if that departs from a record of concurrent calls, at their pace.
+
+    The order alone does not show a time-out that cancelled nothing, as in `asyncio.wait`.
+    """
+    if cause := _unrestorable(record):
+        return Rerun(record.id, "unreplayable", cause), None
+    if built_in := handler.path in BUILT_IN:  # Any client may have written it: never wait for it.
+        record = replace(record, calls=[replace(call, timing=None) for call in record.calls])
+    for paced in (False, True):
+        tape = open_tape(record, paced=paced)
+        tape.trust = "builtin" if built_in else "import"
+        ending = _run(handler, Recorder(tape, sources, record, handler.agent), record)
+        if isinstance(tape.halted, UnrestorableHalt):
+            return Rerun(record.id, "unreplayable", redact(str(tape.halted), tape.hidden())), None
+        rerun = judge(tape, ending)
+        if rerun.identical or tape.strayed or not tape.turns.concurrent:
+            break
+    if rerun.identical and (cause := _incomparable(record.ending)):
+        return Rerun(record.id, "unreplayable", cause), None
+    return _without_secrets(rerun, tape.hidden()), ending
+
+
+def _run(handler: Handler, recorder: Recorder, record: DecisionRecord) -> Ending | None:
     """Return None if the tape halted it."""
-
-    async def run_async() -> object:
-        return await handler.call(AsyncRecorder(tape, sources), record.input)
-
+    tape, yields = recorder.tape, Yields() if handler.is_generator else None
     try:
-        if handler.is_async:
-            with ThreadPoolExecutor(1) as thread:  # The caller may have a loop running.
-                result = thread.submit(asyncio.run, run_async()).result()
-        else:
-            result = handler.call(Recorder(tape, sources), record.input)
-        ending = Ending(redact(plain(result, "The handler's result")))
+        args, kwargs = handler.arguments(record, tape.trust)
+    except codec.RestoreError as error:
+        tape.halted = UnrestorableHalt(f"Its input: {error}")
+        return None
+    try:
+        with recorder.in_handler():
+            if handler.is_async:
+                with asyncio.Runner(loop_factory=SkippingLoop) as runner:
+                    started = handler.function(AsyncRecorder(recorder), *args, **kwargs)
+                    result = runner.run(_await(started, yields, recorder, record))
+            else:
+                result = _drain(handler.function(recorder, *args, **kwargs), yields)
+        ending = endings.ending(result, yields)
     except Exception as error:  # noqa: BLE001 - raising is one way for a decision to come out.
-        ending = Ending(redact(plain_error(error)), failed=True)
+        ending = endings.ending(error, yields, failed=True)
+    except asyncio.CancelledError:
+        cut_off = record.ending is None
+        tape.halted = tape.halted or (EndOfRecordHalt() if cut_off else DivergedHalt(_CANCELLED))
     except (Halt, BaseExceptionGroup):
         if not tape.halted:
             raise
+    finally:
+        tape.close()
     return None if tape.halted else ending
+
+
+_CANCELLED = "The handler now ends by being cancelled."
+
+
+def _drain(returned: Any, yields: Yields | None) -> object:
+    if yields is None:
+        return returned
+    try:
+        while True:
+            yields.add(next(returned))
+    except StopIteration as stop:
+        return yields.result(stop.value)
+
+
+async def _await(
+    started: Any, yields: Yields | None, recorder: Recorder, record: DecisionRecord
+) -> object:
+    task = asyncio.current_task()
+    if task and record.ending is None and any(call.cancelled for call in record.calls):
+        # Its caller may have cancelled it, and the handler may have made calls to tidy up.
+        task.get_loop().call_later(recorder.tape.patience - SLACK_SECONDS / 2, task.cancel)
+    try:
+        if yields is None:
+            return await started
+        async for value in started:
+            yields.add(value)
+        return yields.result(None)
+    finally:
+        await asyncio.sleep(0)  # As it is live: a task that it has just created still begins.
+        recorder.tape.close()
+
+
+def _unrestorable(record: DecisionRecord) -> str | None:
+    """Why a handler cannot be given what it had. A placeholder must never stand in for a secret."""
+    if not record.sealed:
+        return None
+    given = ([call.reply, call.reply_types] for call in record.calls if call.sort != "recall")
+    if REDACTED.encode() not in encode([record.input, record.input_types, *given]):
+        return None
+    return (
+        "It was given secrets, which are sealed. Replay it as an operator, on a host that has the "
+        "sealing key."
+    )
+
+
+def _incomparable(recorded: Ending | None) -> str | None:
+    cause = codec.unrestorable(recorded.types) if recorded and recorded.types else None
+    if recorded is None or cause is None or recorded.failed:
+        return None
+    return f"Its calls agree, but its result cannot be compared: it holds {cause}."
+
+
+def _without_secrets(rerun: Rerun, secrets: Collection[str]) -> Rerun:
+    detail, result, effects = redact([rerun.detail, rerun.result, list(rerun.effects)], secrets)
+    return replace(rerun, detail=detail, result=result, effects=effects)
 
 
 def _answer_alone(handler: Handler, ending: Ending) -> Ending:
@@ -113,32 +230,34 @@ def _answer_alone(handler: Handler, ending: Ending) -> Ending:
     return ending
 
 
-def _other_effects(record: DecisionRecord, now: list[dict[str, Json]]) -> str:
+def _other_effects(record: DecisionRecord, tape: WhatIfTape) -> str:
     """Their order does not count, since concurrent effects have none."""
-    made = [{"name": c.name, "request": c.request} for c in record.calls if c.sort == "effect"]
-    difference = departure("The effects differ: ", sorted(made, key=str), sorted(now, key=str))
-    return f"{difference}." if difference else ""
+    made = [effect_of(c) for c in record.calls if c.sort in ("effect", "remember") and not c.aside]
+    old, new = (sorted(effects, key=str) for effects in (made, tape.effects))
+    difference = departure(old, new, tape.leniency, tape.hidden)
+    return f"The effects differ: {difference}." if difference else ""
 
 
-def _other_ending(recorded: Ending | None, now: Ending) -> str:
+def _other_ending(recorded: Ending | None, now: Ending, tape: RerunTape) -> str:
     if recorded is None:
         return ""
-    if _how(now) != _how(recorded):
+    if departure(_how(recorded), _how(now), tape.leniency, tape.hidden):
         return f"The handler now {_how(now)}; on record it {_how(recorded)}."
+    if difference := departure(_text(recorded), _text(now), tape.leniency, tape.hidden):
+        return f"What it yields differs: {difference}."
     if now.failed:
         return ""
-    difference = departure("The result differs: ", recorded.result, now.result)
-    return f"{difference}." if difference else ""
+    if difference := departure(recorded.result, now.result, tape.leniency, tape.hidden):
+        return f"The result differs: {difference}."
+    if not same_types(recorded.types, now.types, tape.leniency):
+        return "The result differs: it reads the same, and has other types."
+    return ""
+
+
+def _text(ending: Ending) -> Json:
+    """What was yielded, however it was cut into pieces."""
+    return ending.yielded.get("value") if isinstance(ending.yielded, dict) else None
 
 
 def _how(ending: Ending) -> str:
     return f"raises {describe_error(ending.result)}" if ending.failed else "returns"
-
-
-class _NoSources:
-    """A replay has no live source."""
-
-    def recall(self, *_: object) -> NoReturn:
-        raise AssertionError("a replay made a live call")
-
-    complete = recall

@@ -6,24 +6,32 @@ import os
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial, wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypeAlias, TypeVar
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
+Pool: TypeAlias = Literal["calls", "client", "journal"]
+"""For a handler's tools and model calls, for an agent's methods, and for writing the record.
+
+A thread of one pool may wait for those of the later ones, and never for its own. So however many
+calls are under way, some can finish.
+"""
+
+_THREADS: dict[Pool, int] = {"calls": 256, "client": 64, "journal": 64}
+
 
 @cache
-def _threads() -> ThreadPoolExecutor:
-    """Not the loop's own pool: a thread here waits on async tools, which may need that one."""
-    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="minutebook")
+def executor(pool: Pool) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_THREADS[pool], f"minutebook-{pool}")
 
 
-os.register_at_fork(after_in_child=_threads.cache_clear)  # A child has none of the threads.
+os.register_at_fork(after_in_child=executor.cache_clear)  # A child has none of the threads.
 
 
-async def in_thread(function: Callable[[], R]) -> R:
+async def in_thread(pool: Pool, function: Callable[[], R]) -> R:
     context = contextvars.copy_context()
-    return await asyncio.get_running_loop().run_in_executor(_threads(), context.run, function)
+    return await asyncio.get_running_loop().run_in_executor(executor(pool), context.run, function)
 
 
 class Blocking(Protocol):
@@ -38,17 +46,16 @@ def awaitable(
 
     @wraps(method)
     async def wrapper(self: Blocking, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await in_thread(partial(method, self.blocking, *args, **kwargs))
+        return await in_thread("client", partial(method, self.blocking, *args, **kwargs))
 
     return wrapper
 
 
-def wait_for(result: Awaitable[R], loop: asyncio.AbstractEventLoop | None) -> R:
-    """Block until `result` is ready: on another thread's running loop, or else on a new one."""
+def wait_for(result: Awaitable[R]) -> R:
+    """Block until `result` is ready. It gets a loop and a thread of its own."""
 
     async def awaited() -> R:
         return await result
 
-    if loop is None:
-        return _threads().submit(asyncio.run, awaited()).result()
-    return asyncio.run_coroutine_threadsafe(awaited(), loop).result()
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(contextvars.copy_context().run, asyncio.run, awaited()).result()

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from minutebook.daemon.client.deciding import Decision
     from minutebook.events.errors import (CheckFailedError, ConflictError, ErasedError, MinutebookError, NotFoundError, OutcomeUnknownError,)
     from minutebook.memory.decisions.handlers import Case
-    from minutebook.memory.decisions.recorder import AsyncRecorder, Hit, Recorder, idempotent, pure
+    from minutebook.memory.decisions.recorder import AsyncRecorder, Hit, Recorder
+    from minutebook.memory.decisions.steps import idempotent, pure
     from minutebook.memory.decisions.reruns import Rerun
     from minutebook.memory.model import ModelError, Reply
 
@@ -43,9 +44,10 @@ __all__ = [
 _HOMES = (
     "events.errors",
     "memory.model",
-    "memory.decisions.reruns",
     "memory.decisions.handlers",
     "memory.decisions.recorder",
+    "memory.decisions.steps",
+    "memory.decisions.reruns",
     "daemon.client.deciding",
     "daemon.client.connection",
 )

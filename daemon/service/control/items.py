@@ -35,6 +35,8 @@ class Remembered(ItemReport):
     state: Literal["adopted", "waiting"] = "adopted"
     reason: str = ""
     """Why it waits for an operator."""
+    revision: int | None = None
+    """The one that was written, if any."""
 
 
 def remember(
@@ -63,7 +65,8 @@ def remember(
         change = proposals.write(tx, item, cause=None).added()
         if session.role == "operator":
             adoption = proposals.decree(tx, [change], reason, subject=subject)
-            return Remembered(adoption.event.version, kind, item.name, changed=True)
+            version = adoption.event.version
+            return Remembered(version, kind, item.name, changed=True, revision=change.revision)
         overrules = any(_is_an_operators(tx, revision) for revision in replaced)
         settled = _propose(tx, change, subject, reason, overrules=overrules).event
         version = tx.version()
@@ -71,8 +74,8 @@ def remember(
     if isinstance(settled, ProposalRejected):
         raise CheckFailedError(f"It was not remembered. {settled.reason} Ask an operator.")
     if isinstance(settled, ProposalDeferred):
-        return Remembered(version, kind, item.name, False, "waiting", settled.reason)
-    return Remembered(version, kind, item.name, changed=True)
+        return Remembered(version, kind, item.name, False, "waiting", settled.reason, change.revision)
+    return Remembered(version, kind, item.name, changed=True, revision=change.revision)
 
 
 def retire(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.decisions import calls, recording
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import Json
 from minutebook.events.errors import NotFoundError
@@ -40,7 +40,7 @@ def report(
     if hits and not record.ending:
         revisions = tuple(hit["revision"] for hit in hits)
         call = Call(1, "recall", "", {"query": ""}, reply=hits, used=revisions)
-        recording.record_call(session, agent, record.id, call)
+        calls.record_call(session, agent, record.id, call)
     ending = recording.close_decision(session, agent, record.id, Ending(result))
     return Reported(record.id, record.version, ending.result)
 

@@ -1,14 +1,13 @@
 """Effects that were begun and have no outcome on record: listing and settling them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
-from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.decisions import calls
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import Json
 from minutebook.events.errors import NotFoundError
 from minutebook.events.limits import check_value
-from minutebook.memory.decisions.decision import call_of
 from minutebook.projections import decisions
 
 
@@ -65,10 +64,8 @@ def settle(
                 f"Decision {identifier} has {len(doubtful)} such effects with no outcome. "
                 f"`minutebook effects {agent}` lists them; choose one with --step."
             )
-        intent = call_of(doubtful[0].event)
-        if happened:
-            outcome = replace(intent, status="returned", reply=result)
-        else:
-            outcome = replace(intent, status="voided")
-        recording.append_call(tx, decision, so_far, outcome)
-    return OpenEffect(identifier, intent.ordinal, intent.name, intent.request, doubtful[0].time)
+        [intent] = doubtful
+        outcome = calls.amend(session, intent.event, "returned" if happened else "voided", result)
+        calls.append(tx, so_far, outcome)
+    call = intent.event
+    return OpenEffect(identifier, call.ordinal, call.name, call.request, intent.time)

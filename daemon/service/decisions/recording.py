@@ -1,33 +1,39 @@
-"""Recording a decision, call by call, while a user's own code makes it."""
+"""Opening, closing and reading a decision that a user's own code makes."""
 
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
-from pydantic import ValidationError
-
+from minutebook.daemon.service.decisions import calls
+from minutebook.daemon.service.decisions.calls import Writing
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
 from minutebook.events.encoding import Json
-from minutebook.events.errors import ConflictError, ErasedError, MinutebookError, NotFoundError
+from minutebook.events.errors import (
+    ConflictError,
+    ErasedError,
+    MinutebookError,
+    NotFoundError,
+    SealedError,
+)
 from minutebook.events.limits import check_value
 from minutebook.events.records import Record
 from minutebook.events.types.handling import (
-    CallMade,
+    AttemptId,
     DecisionClosed,
     DecisionOpened,
     DecisionResumed,
-    Usage,
+    Timing,
 )
 from minutebook.events.types.housekeeping import CodeStored
-from minutebook.events.types.learning import RevisionWritten
-from minutebook.memory.decisions.decision import Call, Course, DecisionRecord, Ending, call_of
-from minutebook.memory.decisions.tapes.base import departure
+from minutebook.memory.decisions.comparing import Leniency, same
+from minutebook.memory.decisions.decision import Course, DecisionRecord, Ending, ending_of
 from minutebook.projections import code, decisions
 from minutebook.projections.store import Transaction, Writer
 
-MOST_CALLS = 10_000
 _LONGEST_KEY = 512
+_RECENT = 10_000
+"""Among so many of the latest decisions, an opening that is sent again finds its first try."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +44,18 @@ class Opening:
     """As `store_code` gave it. Without it, the decision is a record that cannot be replayed."""
     key: str | None = None
     subject: str | None = None
+    types: Json = None
+    attempt: AttemptId | None = None
+    secrets: Sequence[str] = ()
+    """Texts to hide that only the client knows for secrets."""
+
+
+@dataclass(frozen=True, slots=True)
+class Closing:
+    """What a decision's opening and calls no longer tell rightly."""
+
+    code: int | None = None
+    timings: Sequence[tuple[int, Timing]] | None = None
 
 
 def store_code(session: Session, agent: str, modules: Mapping[str, str]) -> int:
@@ -54,75 +72,76 @@ def stored_code(session: Session, agent: str, identifier: str) -> dict[str, str]
         return memory.log.get(position, CodeStored).event.modules if position else {}
 
 
-def open_decision(session: Session, agent: str, opening: Opening) -> DecisionRecord:
-    """Start a decision, or take up the one that its key already names."""
+def open_decision(
+    session: Session, agent: str, opening: Opening, *, again: bool = False
+) -> DecisionRecord:
+    """Start a decision, or take up the one that its key already names.
+
+    With `again`, the same attempt has sent this before, and has not learned if it took hold.
+    """
     check_value(opening.input, "The input")
+    check_value(opening.types, "The input")
     if opening.key is not None and not 0 < len(opening.key) <= _LONGEST_KEY:
         raise MinutebookError(f"A decision's key must have from 1 to {_LONGEST_KEY} characters.")
     if opening.subject is not None:
         subjects.check(opening.subject)
 
-    def begin(tx: Writer) -> DecisionRecord | Record[DecisionOpened]:
+    def begin(tx: Writer) -> DecisionRecord | int:
         hashed = None if opening.key is None else decisions.key_hash(tx.log, opening.key)
         if hashed and (earlier := decisions.by_key(tx, hashed)):
-            return earlier
-        digest = decisions.code_digest(tx.log, opening.code)
-        if opening.code is not None and digest is None:
-            raise NotFoundError(f"No code is stored at position {opening.code}. Store it first.")
+            return earlier.position
+        if again and (position := _opened_by(tx, opening.attempt)):
+            return position
+        digest = _stored_digest(tx, opening.code)
         opened = DecisionOpened(
             version=tx.version(),
             code=opening.code,
             key_hash=hashed,
+            attempt=opening.attempt,
             handler=opening.handler,
             key=opening.key,
             subject=opening.subject,
             input=opening.input,
+            types=opening.types,
         )
-        record = tx.append(opened, subject=opening.subject)
+        record = tx.append(session.seal(opened, opening.secrets), subject=opening.subject)
         return decisions.recorded(tx.log, record, digest, Course())
 
     if isinstance(found := session.attempt(agent, begin, create=True), DecisionRecord):
         return found
     with session.writing(agent) as tx:  # Read again, since it may have been erased meanwhile.
-        return _take_up(tx, tx.log.get(found.position, DecisionOpened), opening)
+        return _take_up(session, tx, tx.log.get(found, DecisionOpened), opening)
 
 
-def record_call(session: Session, agent: str, identifier: str, call: Call) -> Call | None:
-    """Put a call on record. If another stands at its ordinal, return that one instead."""
-    check_value([call.name, call.request, call.reply], f"The {call.label} call")
-    if not 0 < call.ordinal <= MOST_CALLS:
-        raise MinutebookError(f"A decision may make {MOST_CALLS:,} calls, numbered from 1.")
-    if call.status == "voided" or (call.status == "intended" and call.sort != "effect"):
-        raise MinutebookError(f"A {call.sort} call cannot be recorded as {call.status}.")
-
-    def record(tx: Writer) -> Call | None:
-        decision, so_far = decisions.progress(tx, identifier)
-        standing = so_far.calls.get(call.ordinal)
-        if standing and (standing.event.status != "intended" or call.status == "intended"):
-            return call_of(tx.log.get(standing.position, CallMade).event)
-        if so_far.closed and not standing:
-            raise ConflictError(f"Decision {identifier} has ended, and takes no more calls.")
-        if len(tx.log.many(call.used, RevisionWritten, facts_only=True)) != len(set(call.used)):
-            raise NotFoundError("The call names a revision that does not exist.")
-        append_call(tx, decision, so_far, call)
-        return None
-
-    return session.attempt(agent, record)
-
-
-def close_decision(session: Session, agent: str, identifier: str, ending: Ending) -> Ending:
+def close_decision(
+    session: Session,
+    agent: str,
+    identifier: str,
+    ending: Ending,
+    closing: Closing = Closing(),  # noqa: B008, RUF100 - it is frozen.
+    writing: Writing = Writing(),
+) -> Ending:
     """Return the ending that stands: this one, unless another came first."""
-    check_value(ending.result, "The result")
+    for value in (ending.result, ending.types, ending.yielded):
+        check_value(value, "The result")
 
     def close(tx: Writer) -> Ending:
-        decision, so_far = decisions.progress(tx, identifier)
+        decision, caused = calls.own_thread(tx, identifier, writing)
+        so_far = Course.of(caused)
         if so_far.closed:
-            first = tx.log.get(so_far.closed.position, DecisionClosed).event
-            return Ending(first.result, first.failed)
-        sources = _sources(decision, so_far)
-        closed = DecisionClosed(failed=ending.failed, result=ending.result, sources=sources)
-        tx.append(closed, cause=decision)
-        return ending
+            return ending_of(tx.log.get(so_far.closed.position, DecisionClosed).event)
+        _stored_digest(tx, closing.code)
+        closed = DecisionClosed(
+            failed=ending.failed,
+            code=closing.code,
+            timings=None if closing.timings is None else tuple(closing.timings),
+            attempt=ending.attempt,
+            result=ending.result,
+            types=ending.types,
+            yielded=ending.yielded,
+            sources=calls.sources(decision, so_far.last_call),
+        )
+        return ending_of(tx.append(session.seal(closed, writing.secrets), cause=decision).event)
 
     return session.attempt(agent, close)
 
@@ -132,47 +151,62 @@ def decision_record(session: Session, agent: str, identifier: str) -> DecisionRe
         return decisions.record_of(memory.log, decisions.find_handled(memory.log, identifier))
 
 
-def append_call(tx: Writer, decision: int, so_far: Course, call: Call) -> None:
-    made = CallMade(
-        **{field.name: getattr(call, field.name) for field in fields(call)},
-        decision=decision,
-        usage=_usage(call),
-        sources=(*_sources(decision, so_far), *call.used),
-    )
-    tx.append(made, cause=decision)
+def revealed(
+    session: Session, agent: str, identifier: str, *, key: str | None = None, input: Json = None
+) -> DecisionRecord:
+    """A decision's record with its secrets: for an operator, or given its own key and input."""
+    with session.reading(agent) as memory:
+        log = memory.log
+        opened = decisions.find_handled(log, identifier)
+        opened = opened.holding(session.unseal(opened.event))
+        own = key is not None and key == opened.event.key and same(opened.event.input, input)
+        if not (own or session.role == "operator"):
+            raise SealedError(
+                f"Decision {identifier} holds secrets. Only an operator gets them, or a retry "
+                "with the decision's own key and input."
+            )
+        so_far = decisions.course(log, opened.position)
+        so_far.calls = {n: r.holding(session.unseal(r.event)) for n, r in so_far.calls.items()}
+        if so_far.closed:
+            so_far.closed = so_far.closed.holding(session.unseal(so_far.closed.event))
+        return decisions.record_of(log, opened, so_far)
 
 
-def _take_up(tx: Transaction, earlier: Record[DecisionOpened], opening: Opening) -> DecisionRecord:
+def _opened_by(tx: Writer, attempt: str | None) -> int | None:
+    recent = islice(tx.log.scan(DecisionOpened, backwards=True, facts_only=True), _RECENT)
+    return next((r.position for r in recent if attempt and r.event.attempt == attempt), None)
+
+
+def _stored_digest(tx: Writer, position: int | None) -> str | None:
+    digest = decisions.code_digest(tx.log, position)
+    if position is not None and digest is None:
+        raise NotFoundError(f"No code is stored at position {position}. Store it first.")
+    return digest
+
+
+def _take_up(
+    session: Session, tx: Transaction, earlier: Record[DecisionOpened], opening: Opening
+) -> DecisionRecord:
     record = decisions.record_of(tx.log, earlier)
     if record.erased:
         raise ErasedError(f"This key's decision, {record.id}, has been erased. Use a new key.")
-    # The module is left out, since a handler that has moved is still the same.
-    recorded = [record.handler.rpartition(":")[2], record.subject, record.input]
-    asked = [opening.handler.rpartition(":")[2], opening.subject, opening.input]
-    if departure("", recorded, asked):
+    if not _asks_the_same(session.unseal(earlier.event), opening):
         raise ConflictError(
             f"This key names decision {record.id}, which had another handler, subject or input. "
             "Use a new key for a new decision."
         )
-    if record.ending and record.ending.failed:
-        tx.append(DecisionResumed(), cause=earlier.position)
-        so_far = decisions.course(tx.log, earlier.position)
-        last = call_of(so_far.calls[max(so_far.calls)].event) if so_far.calls else None
-        if last and last.status == "raised":
-            # An effect may have taken hold before it raised, as a payment that timed out may have.
-            append_call(tx, earlier.position, so_far, replace(last, status="intended", reply=None))
-        return decisions.record_of(tx.log, earlier)
-    return record
+    if not (record.ending and record.ending.failed):
+        return record
+    tx.append(DecisionResumed(), cause=earlier.position)
+    so_far = decisions.course(tx.log, earlier.position)
+    for effect in so_far.last_failures():
+        # An effect may have taken hold before it raised, as a payment that timed out may have.
+        calls.append(tx, so_far, calls.amend(session, effect, "intended"))
+    return decisions.record_of(tx.log, earlier)
 
 
-def _usage(call: Call) -> Usage | None:
-    """A client may have recorded any reply at all."""
-    if call.sort == "llm" and isinstance(call.reply, dict):
-        with suppress(ValidationError):
-            return Usage.model_validate({name: call.reply.get(name) for name in Usage.model_fields})
-    return None
-
-
-def _sources(decision: int, so_far: Course) -> tuple[int, ...]:
-    """Whatever a handler says may hold its input, and anything that it has recalled."""
-    return (decision, *(record.position for record in so_far.calls.values() if record.event.used))
+def _asks_the_same(opened: DecisionOpened, opening: Opening) -> bool:
+    """The handler's module is left out, since a handler that has moved is still the same."""
+    recorded = [opened.handler.rpartition(":")[2], opened.subject, opened.input]
+    asked = [opening.handler.rpartition(":")[2], opening.subject, opening.input]
+    return same(recorded, asked, Leniency(redacted=opened.types is None))

@@ -1,61 +1,36 @@
-"""What all tapes share: matching a handler's call to a recorded one, and halting the handler."""
+"""What all tapes share: timing a handler's calls, answering them from the record, and halting."""
 
+import asyncio
 import threading
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from os.path import commonprefix
-from typing import NoReturn
+from collections.abc import Iterable
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, NoReturn, TypeAlias
 
-from minutebook.events.encoding import Json
-from minutebook.events.redaction import redact
-from minutebook.events.types.handling import Sort
-from minutebook.memory.decisions.decision import Call
+from minutebook.events.types.handling import Timing
+from minutebook.memory.decisions import codec, pieces
+from minutebook.memory.decisions.comparing import Leniency
+from minutebook.memory.decisions.decision import Call, DecisionRecord
+from minutebook.memory.decisions.tapes.matching import Unplayed
+from minutebook.memory.decisions.tapes.step import Outcome, Pending, Step
+from minutebook.memory.decisions.tapes.turns import NEVER, Turns
 from minutebook.memory.decisions.values import revived_error
-from minutebook.memory.rulebook.observations import brief, differences
+from minutebook.memory.decisions.waiters import BlockingWaiter, Waiter
+from minutebook.memory.model import Stream
 
-_CONTEXT, _LEAST_SKIPPED = 20, 10
-"""In characters, before the first change in a text."""
+Trust: TypeAlias = Literal["builtin", "loaded", "import"]
 
+SLACK_SECONDS = 2.0
+"""How much longer than the whole decision took that a call waits for its turn."""
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    """A call that a handler is making."""
-
-    sort: Sort
-    name: str
-    request: Json
-    perform: Callable[[str], Json]
-    """Makes the real call, given an idempotency key."""
-    repeatable: bool = False
-    """An effect that is idempotent, or a tool that is pure."""
-
-    @property
-    def label(self) -> str:
-        return Call(0, self.sort, self.name, None).label
-
-    def departure_from(self, call: Call) -> str | None:
-        """How this differs from a recorded call, if it does."""
-        if (self.sort, redact(self.name)) != (call.sort, call.name):
-            return f"it is {self.label}, and was {call.label}"
-        return departure(f"{self.label}: ", call.request, self.request)
-
-
-def departure(prefix: str, recorded: Json, now: Json) -> str | None:
-    """Describe the first difference between two values, if there is one."""
-    for difference in differences(recorded, redact(now)):
-        old, new = _from_first_change(difference.old, difference.new)
-        place = difference.where if difference.path else "it"
-        return f"{prefix}{place} is {brief(new)}, and was {brief(old)}"
-    return None
-
-
-def _from_first_change(old: Json, new: Json) -> tuple[Json, Json]:
-    """Long texts mostly start alike, so skip to where they part."""
-    if not (isinstance(old, str) and isinstance(new, str)):
-        return old, new
-    start = len(commonprefix([old, new])) - _CONTEXT  # noqa: RUF071 - they are no paths.
-    return (old, new) if start < _LEAST_SKIPPED else (f"…{old[start:]}", f"…{new[start:]}")
+performing: ContextVar[tuple["Tape", ...]] = ContextVar("performing", default=())
+"""The tapes on whose behalf this thread or task is running a tool."""
+_previous: ContextVar[tuple[object, int, int]] = ContextVar("previous", default=(None, 0, 0))
+"""The last call of this thread or task: its tape's token, and when it began now and on record."""
 
 
 class Halt(BaseException):
@@ -63,36 +38,167 @@ class Halt(BaseException):
 
 
 class Tape(ABC):
-    def __init__(self, calls: Iterable[Call], *, ordered: bool) -> None:
-        """Concurrent calls have no order that a rerun could keep, and are matched by request."""
-        self.unplayed = sorted(calls, key=lambda call: call.ordinal)
+    """Answers the calls of one run of a handler, from any number of threads and tasks."""
+
+    trust: Trust = "loaded"
+    """Which classes a recorded value may name."""
+
+    def __init__(
+        self, record: DecisionRecord | None, calls: Iterable[Call], *, in_order: bool = True
+    ) -> None:
+        calls = list(calls)
+        self.untyped = bool(record and record.untyped)
+        self.leniency = Leniency(self.untyped or bool(record and record.sealed), rotated=True)
+        self.unplayed = Unplayed(calls, self.leniency, in_order=in_order)
+        self.turns = Turns(call.timing for call in calls if call.timing)
+        self.patience = self.turns.last / 1e6 + SLACK_SECONDS
+        self.secrets: set[str] = set()
+        """Those met so far, to be hidden wherever they recur."""
         self.halted: BaseException | None = None
         """Stays set even if the handler swallows it."""
-        self._ordered = ordered
-        self._lock = threading.Lock()
+        self.closed = False
+        self.thread = threading.get_ident()
+        """The one that the handler itself runs on."""
+        self.is_async = False
+        self._lock = threading.RLock()
+        self._under_way: set[Pending] = set()
+        self._token = object()
+        self._moment = self.turns.last
+        self._zero = time.monotonic_ns() // 1000 - self._moment
 
-    @abstractmethod
-    def play(self, step: Step) -> Json:
-        """Return the step's reply, or raise its exception."""
+    def begin(self, step: Step[Any]) -> Pending:
+        """Note that the handler asks for something. This never waits."""
+        if self.halted:
+            raise self.halted
+        token, own, recorded = _previous.get()
+        own, recorded = (own, recorded) if token is self._token else (0, 0)
+        concurrent = self.is_async or bool(step.stream) or threading.get_ident() != self.thread
+        with self._lock:
+            timing = Timing(self._now(), None, own, concurrent, aside=self in performing.get())
+            pending = Pending(step, timing, after=recorded)
+            self._admit(pending)
+            self._under_way.add(pending)
+            pending.recorded = self.unplayed.take(pending)
+        began = timing.began
+        if pending.recorded and pending.recorded.timing:
+            began = pending.recorded.timing.began
+            self.turns.passed(began)
+        _previous.set((self._token, timing.began, began))
+        return pending
+
+    async def finish(self, pending: Pending, waiter: Waiter) -> Outcome:
+        """Return the step's outcome."""
+        try:
+            outcome = await self._answer(pending, waiter)
+        except asyncio.CancelledError:
+            self.cancel(pending)
+            raise
+        except BaseException:
+            with self._lock:
+                self._under_way.discard(pending)
+            raise
+        self._end(pending)
+        return outcome
+
+    async def next_piece(self, pending: Pending, waiter: Waiter) -> str | None:
+        """The next piece of a streamed reply. None once it is time to `finish`."""
+        if pending.stream is None:
+            pending.stream = self._open_stream(pending)
+        if pending.recorded:
+            pulled = Outcome(next(pending.stream, None))
+        else:
+            try:
+                pulled = await waiter.call(partial(Outcome.of, next, pending.stream, None))
+            except asyncio.CancelledError:
+                self.cancel(pending)
+                raise
+        if isinstance(pulled.value, str):
+            pending.pieces.append(pulled.value)
+            return pulled.value
+        if pulled != Outcome():
+            pending.outcome = pulled
+        return None
+
+    def cancel(self, pending: Pending) -> None:
+        """Note that the handler has stopped waiting. This never waits."""
+        self._end(pending, cancelled=True)
+        if pending.stream:
+            with suppress(ValueError):  # A thread is in it. It is closed when that lets go of it.
+                pending.stream.close()
+            pending.stream = None
+
+    def close(self) -> None:
+        """The handler has ended. Any call that is still under way has been abandoned."""
+        self.closed = True
 
     def halt(self, reason: BaseException) -> NoReturn:
         self.halted = self.halted or reason
+        self.turns.stop()
         raise self.halted
 
-    def take(self, step: Step) -> Call | None:
-        """The recorded call that this step repeats, if there is one."""
+    @abstractmethod
+    async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome: ...
+
+    @abstractmethod
+    def _admit(self, pending: Pending) -> None:
+        """Raise if the handler may make no further call."""
+
+    def _open_stream(self, pending: Pending) -> Stream:
+        if pending.recorded:
+            yield from (piece.json for piece in pieces.unpack(pending.recorded.yielded))
+
+    def _now(self) -> int:
+        with self._lock:
+            self._moment = max(self._moment + 1, time.monotonic_ns() // 1000 - self._zero)
+            return self._moment
+
+    def _end(self, pending: Pending, *, cancelled: bool = False) -> bool:
+        """Return whether it was still under way."""
+        with self._lock:
+            if pending not in self._under_way:
+                return False
+            self._under_way.remove(pending)
+            if cancelled or pending.timing.ended is None:
+                pending.timing = replace(pending.timing, ended=self._now(), cancelled=cancelled)
+        if pending.recorded and pending.recorded.timing:
+            self.turns.passed(pending.recorded.timing.ended)
+        return True
+
+    async def _await_turn(self, pending: Pending, call: Call, waiter: Waiter) -> bool:
+        """Wait until a recorded call may end. Return False if its turn does not come.
+
+        The turn of a cancelled call never comes: the handler is to cancel it again.
+        """
+        timing = call.timing
+        if timing is None or timing.ended is None or timing.aside or not self.turns.concurrent:
+            return True
+        if self.is_async and isinstance(waiter, BlockingWaiter) and self._on_own_thread():
+            return True  # It blocks the event loop, so no other call can go first.
+        came = await self._await_moment(NEVER if call.cancelled else timing.ended, waiter)
+        if came and pending.timing.concurrent:
+            await waiter.settle()
+        return came
+
+    async def _await_moment(self, moment: int, waiter: Waiter) -> bool:
+        alone = isinstance(waiter, BlockingWaiter) and threading.active_count() == 1
+        came = await waiter.until(self.turns.reached(moment), 0 if alone else self.patience)
         if self.halted:
             raise self.halted
-        with self._lock:
-            for call in self.unplayed[:1] if self._ordered else self.unplayed:
-                if step.departure_from(call) is None:
-                    self.unplayed.remove(call)
-                    return call
-        return None
+        return came
 
+    def _on_own_thread(self) -> bool:
+        return threading.get_ident() == self.thread
 
-def answer(call: Call) -> Json:
-    """Return the recorded reply, or raise the recorded exception."""
-    if call.status == "raised":
-        raise revived_error(call.reply)
-    return call.reply
+    def _restored(self, step: Step[Any], call: Call) -> Outcome:
+        """A recorded call's outcome. Raise `RestoreError` if it cannot be had."""
+        raised = call.status == "raised"
+        if call.reply_types is None:
+            value = revived_error(call.reply) if raised else step.restore(call.reply)
+        else:
+            stored = codec.Encoded(call.reply, call.reply_types)
+            value = codec.decode(stored, trust=self.trust, on_use=self._unrestored)
+        return Outcome(error=value) if raised else Outcome(value)
+
+    def _unrestored(self, error: codec.RestoreError) -> None:
+        """The handler uses a part of an exception that the record lacks."""
+        self.halt(error)

@@ -7,129 +7,319 @@ A call gets its ordinal as it goes on record, one at a time. So whoever records 
 every call before it, and no rival can hold the same effect under another ordinal.
 """
 
+import asyncio
+import inspect
+import itertools
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
-from typing import NoReturn, Protocol
+from typing import Any, NoReturn
 
 from minutebook.events.encoding import Json, encode
-from minutebook.events.errors import ConflictError, MinutebookError, OutcomeUnknownError
-from minutebook.events.redaction import redact
+from minutebook.events.errors import (
+    ConflictError,
+    MinutebookError,
+    OutcomeUnknownError,
+    TooLargeError,
+)
+from minutebook.events.redaction import REDACTED, environment_secrets, redact, secrets_in
+from minutebook.events.types.handling import Timing
+from minutebook.memory.decisions import codec, threads
+from minutebook.memory.decisions.comparing import without_environment
 from minutebook.memory.decisions.decision import Call, DecisionRecord
-from minutebook.memory.decisions.tapes.base import Step, Tape, answer
-from minutebook.memory.decisions.values import plain_error
+from minutebook.memory.decisions.tapes.base import Tape, performing
+from minutebook.memory.decisions.tapes.journal import Journal, Rival, as_call, encoded
+from minutebook.memory.decisions.tapes.step import Outcome, Pending, Step
+from minutebook.memory.decisions.waiters import Waiter
+from minutebook.memory.model import Stream
 
-_PATIENCE_SECONDS = 3.0
-"""How long to wait for a rival that may still be at work."""
-_POLL_SECONDS = 0.05
-_UNNUMBERED = 0
-
-
-class Journal(Protocol):
-    def __call__(self, call: Call, /) -> Call | None:
-        """Put a call on record. If another stands at its ordinal, return that one instead."""
-        ...
+_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.05, 0.5
 
 
 class LiveTape(Tape):
-    def __init__(self, record: DecisionRecord, journal: Journal, *, ordered: bool) -> None:
-        super().__init__(record.calls, ordered=ordered)
+    def __init__(self, record: DecisionRecord, journal: Journal) -> None:
+        super().__init__(record, _to_repeat(record.calls))
         self._record, self._journal = record, journal
-        self._taken = {call.ordinal for call in record.calls}
+        self._ordinals = itertools.count(max((c.ordinal for c in record.calls), default=0) + 1)
         self._occurrences: Counter[bytes] = Counter()
-        self._numbering = threading.Lock()
+        self._begun: list[Pending] = []
+        self._shared = bool(record.calls)
+        """Whether the record holds another attempt's calls."""
+        self._unwritten: deque[Pending] = deque()
+        """Calls that have changed, and that nobody waits for."""
+        self._writing = threading.Lock()
 
-    def play(self, step: Step) -> Json:
-        key = self._idempotency_key(step)
-        recorded = self.take(step)
-        if recorded is None and self._ordered and self.unplayed:
-            self._refuse(step, self.unplayed[0])
-        ordinal = recorded.ordinal if recorded else _UNNUMBERED
-        call = Call(ordinal, step.sort, redact(step.name), redact(step.request), "intended")
-        if recorded is None and step.sort == "effect":
-            call, recorded = self._enter(step, call)
-        if recorded and recorded.status == "intended":
-            recorded = None if step.repeatable else self._await_rival(step, call)
-        return answer(recorded) if recorded else self._perform(step, call, key)
+    def note_secrets(self, value: Json) -> None:
+        if found := secrets_in(value).union(environment_secrets(value)):
+            with self._lock:
+                self.secrets = self.secrets | found
+
+    def begin(self, step: Step[Any]) -> Pending:
+        pending = super().begin(step)
+        self.note_secrets(step.request)
+        if pending.recorded is None:
+            self._keep_order(pending)
+        return pending
+
+    def cancel(self, pending: Pending) -> None:
+        under_way = pending in self._under_way
+        super().cancel(pending)
+        if under_way and pending.recorded is None:
+            self._unwritten.append(pending)
+            if not self.closed:
+                threads.executor("journal").submit(copy_context().run, self.flush)
+
+    def close(self) -> None:
+        with self._lock:
+            super().close()
+            abandoned = sorted(self._under_way, key=lambda pending: pending.timing.began)
+        for pending in abandoned:
+            pending.started = True  # Nobody has cancelled it, so it goes on.
+            self.cancel(pending)
+
+    def flush(self, own: Pending | None = None) -> None:
+        """Write the calls that nobody waits for, and then one's own."""
+        with self._writing:
+            while self._unwritten:
+                self._write(self._unwritten.popleft())
+            if own:
+                self._write(own)
 
     def conclude(self) -> None:
         """Raise unless the handler's result accounts for the whole record."""
         if self.halted:
             raise self.halted
-        if left := self._effect_ahead():
+        if left := self._effect_ahead(aside=False):
             self._conflict(left, f"the handler ends, and had gone on to {left.label}")
 
-    def _perform(self, step: Step, call: Call, key: str) -> Json:
+    def timings(self) -> list[tuple[int, Timing]] | None:
+        """This attempt's own view of its calls, by ordinal. None if the record has just that."""
+        if not self._shared:
+            return None
+        numbered = ((p.recorded.ordinal if p.recorded else p.ordinal, p.timing) for p in self._begun)
+        return [(ordinal, timing) for ordinal, timing in numbered if ordinal]
+
+    async def perform(self, pending: Pending, waiter: Waiter) -> Outcome:
+        """Make the real call."""
+        start = partial(self._start, pending)
+        outcome = start() if pending.step.is_async else await waiter.call(start)
+        if inspect.isawaitable(outcome.value):
+            try:
+                with self._performing(pending):
+                    outcome = Outcome(await waiter.result(outcome.value))
+            except (Exception, asyncio.CancelledError) as error:
+                if isinstance(error, asyncio.CancelledError) and _is_cancelled():
+                    raise
+                outcome = Outcome(error=error)
+            self._keep(pending, outcome)
+        return outcome
+
+    def _admit(self, pending: Pending) -> None:
+        step = pending.step
+        if self.closed:
+            raise ConflictError(f"Decision {self._record.id} has ended, and takes no more calls.")
+        self._begun.append(pending)
+        if step.sort == "effect":
+            # From what is asked and not from its ordinal, which concurrency can shuffle.
+            request = redact(step.request) if self.untyped else without_environment(step.request)
+            asked = encode([self._record.nonce, step.name, request]) + b"+" * pending.timing.aside
+            self._occurrences[asked] += 1
+            pending.key = sha256(asked + b"%d" % self._occurrences[asked]).hexdigest()[:32]
+
+    def _open_stream(self, pending: Pending) -> Stream:
+        if pending.recorded or not pending.step.stream:
+            return super()._open_stream(pending)
+        return pending.step.stream()
+
+    async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome:
+        if pending.recorded:
+            await self._await_turn(pending, pending.recorded, waiter)
+            if repeated := await self._repeat(pending, waiter):
+                return repeated
+        if pending.step.sort == "effect" and not pending.ordinal:
+            await self._intend(pending, waiter)
+            if repeated := await self._repeat(pending, waiter):
+                return repeated
+        if pending.outcome:  # Its stream has ended.
+            self._keep(pending, outcome := pending.outcome)
+        else:
+            outcome = await self.perform(pending, waiter)
+        await waiter.write(partial(self.flush, pending))
+        if pending.recorded and pending.step.stream:
+            self._conflict(pending.recorded, "another process has streamed its reply first")
+        return await self._repeat(pending, waiter) or outcome
+
+    async def _repeat(self, pending: Pending, waiter: Waiter) -> Outcome | None:
+        """The outcome on record. None if there is none to be had, and the call is ours to make."""
+        if pending.recorded and pending.recorded.status == "intended":
+            await self._await_rival(pending, pending.recorded, waiter)
+        if (call := pending.recorded) is None:
+            return None
+        self.note_secrets(call.reply)
         try:
-            reply = step.perform(key)
-        except Exception as error:
-            raised = replace(call, status="raised", reply=redact(plain_error(error)))
-            if rival := self._enter(step, raised)[1]:
-                return answer(rival)
-            raise
-        used = _revisions(reply) if step.sort == "recall" else ()
-        returned = replace(call, status="returned", reply=redact(reply), used=used)
-        rival = self._enter(step, returned)[1]
-        return answer(rival) if rival else reply
+            if call.status != "cancelled":
+                return self._restored(pending.step, call)
+        except codec.RestoreError as error:
+            if call.sort == "effect":
+                self.halt(codec.RestoreError(f"{self._where(call)} was made. {error}"))
+        if pending.step.stream:
+            self._conflict(call, "its stream had been closed at this point")
+        if pending.outcome is None:
+            self._disown(pending)
+        return None
 
-    def _enter(self, step: Step, call: Call) -> tuple[Call, Call | None]:
-        """Put a call on record. Return it with its ordinal, and a rival's if that came first."""
-        if call.ordinal != _UNNUMBERED:
-            return call, self._put(step, call)
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+    def _restored(self, step: Step[Any], call: Call) -> Outcome:
+        if self.untyped and call.attempt is None and call.sort != "recall":
+            refuse_placeholders(call.reply)
+        return super()._restored(step, call)
+
+    def _disown(self, pending: Pending) -> None:
+        """The record has no answer for a call, so it is made anew."""
+        if pending.recorded and pending.recorded.timing:
+            self.turns.passed(pending.recorded.timing.ended)
+        pending.recorded = None
+
+    async def _intend(self, pending: Pending, waiter: Waiter) -> None:
+        """Put an effect's intent on record, once the handler has come to all the effects there."""
+        deadline = time.monotonic() + self.patience
         while True:
-            with self._numbering:
-                if rival := self.take(step):
-                    return replace(call, ordinal=rival.ordinal), rival
-                ahead = self._effect_ahead() if step.sort == "effect" else None
-                if ahead is None:
-                    numbered = replace(call, ordinal=self._next_ordinal())
-                    if (rival := self._put(step, numbered, new=True)) is None:
-                        return numbered, None
-                    with self._lock:
-                        self.unplayed.append(rival)
-                    continue
+            await waiter.write(partial(self.flush, pending))
+            if pending.ordinal or pending.recorded:
+                return
             # Another branch may be about to claim it. If none does, this is its altered repeat.
-            if time.monotonic() > deadline:
-                self._refuse(step, ahead)
-            time.sleep(_POLL_SECONDS)
+            if time.monotonic() > deadline and (ahead := self._effect_ahead(pending.timing.aside)):
+                self._refuse(pending, ahead)
+            await waiter.sleep(_POLL_SECONDS)
 
-    def _effect_ahead(self) -> Call | None:
-        """A recorded effect that the handler has not come to."""
-        with self._lock:
-            return next((call for call in self.unplayed if call.sort == "effect"), None)
-
-    def _await_rival(self, step: Step, intent: Call) -> Call | None:
-        """Whoever intended this effect may still be making it. Return None if it is now ours."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while (recorded := self._put(step, intent)) and recorded.status == "intended":
-            if time.monotonic() > deadline:
+    async def _await_rival(self, pending: Pending, intent: Call, waiter: Waiter) -> None:
+        """Whoever intended this effect may still be making it."""
+        ours = replace(as_call(pending, intent.ordinal), status="intended")
+        for tries in itertools.count(1):
+            rival = await waiter.write(partial(self._put, ours))
+            if rival and rival.call.status != "intended":
+                pending.recorded = replace(rival.call, timing=intent.timing)
+                return
+            if rival is None or (pending.step.idempotent and not rival.running):
+                self._disown(pending)
+                pending.ordinal = intent.ordinal
+                return
+            if not rival.running:
                 self.halt(
                     OutcomeUnknownError(
-                        f"Outcome unknown: decision {self._record.id} began {step.label} (step "
+                        f"Outcome unknown: decision {self._record.id} began {intent.label} (step "
                         f"{intent.ordinal}), and no result is on record. Find out whether it "
                         "happened, and say so with `minutebook settle`."
                     )
                 )
-            time.sleep(_POLL_SECONDS)
-        return recorded
+            await waiter.sleep(min(tries * _POLL_SECONDS, _LONGEST_POLL_SECONDS))
 
-    def _put(self, step: Step, call: Call, *, new: bool = False) -> Call | None:
-        """Among concurrent calls, a `new` ordinal may prove to hold some other call."""
+    def _start(self, pending: Pending) -> Outcome:
+        """Call the step's function. In a thread, this goes on if the handler stops waiting."""
+        with self._lock:
+            if pending.timing.cancelled and not pending.started:
+                return Outcome()
+            pending.started = True
+        with self._performing(pending):
+            outcome = Outcome.of(pending.step.perform, pending.key)
+        if not inspect.isawaitable(outcome.value):
+            self._keep(pending, outcome)
+            if pending.timing.cancelled:
+                self.flush(pending)
+        return outcome
+
+    @contextmanager
+    def _performing(self, pending: Pending) -> Iterator[None]:
+        token = performing.set((*performing.get(), self))
         try:
-            rival = self._journal(call)
+            with self._journal.heartbeat() if pending.step.sort == "effect" else nullcontext():
+                yield
+        finally:
+            performing.reset(token)
+
+    def _keep(self, pending: Pending, outcome: Outcome) -> None:
+        """Encode an outcome at once, before the handler can change it."""
+        reply = encoded(pending.step, outcome)
+        self.note_secrets([reply.json, reply.types])
+        with self._lock:
+            pending.outcome, pending.reply = outcome, reply
+
+    def _write(self, pending: Pending) -> None:
+        """Put a call on record as it now stands, unless that must wait or a rival's comes first."""
+        if pending.ordinal:
+            if rival := self._put_pending(pending, pending.ordinal):
+                pending.recorded = None if pending.timing.cancelled else rival.call
+            return
+        while pending.recorded is None and not self._must_wait(pending):
+            ordinal = next(self._ordinals)
+            if (rival := self._put_pending(pending, ordinal)) is None:
+                pending.ordinal = ordinal
+                return
+            with self._lock:
+                self._shared = True
+                if rival.call.status != "cancelled":
+                    self.unplayed.add(rival.call)
+                pending.recorded = self.unplayed.take(pending)
+            if pending.recorded is None:
+                self._keep_order(pending)
+
+    def _must_wait(self, pending: Pending) -> bool:
+        """Look among the calls of rivals once more. An effect must also let theirs go first."""
+        with self._lock:
+            pending.recorded = self.unplayed.take(pending) if self._shared else None
+        if pending.recorded:
+            return True
+        unmade = pending.step.sort == "effect" and not pending.timing.cancelled
+        return unmade and self._effect_ahead(pending.timing.aside) is not None
+
+    def _put_pending(self, pending: Pending, ordinal: int) -> Rival | None:
+        with self._lock:
+            if pending.reply and pending.timing.ended is None:
+                pending.timing = replace(pending.timing, ended=self._now())
+            call = as_call(pending, ordinal)
+        if call == pending.written:
+            return None
+        try:
+            rival = self._journal.put(call, self.secrets)
+        except TooLargeError as error:
+            if not (pending.outcome and pending.reply) or codec.unrestorable(pending.reply.types):
+                self.halt(error)
+            # The call has been made, so it must go on record somehow.
+            made = pending.outcome.error or pending.outcome.value
+            pending.reply = codec.opaque(made, "it is over the size limit")
+            return self._put_pending(pending, ordinal)
         except MinutebookError as error:
             self.halt(error)  # A decision with a gap in its record must not finish.
-        if rival and (self._ordered or not new) and step.departure_from(rival):
-            self._refuse(step, rival)
+        pending.written = None if rival else call
         return rival
 
-    def _refuse(self, step: Step, recorded: Call) -> NoReturn:
-        self._conflict(recorded, step.departure_from(recorded))
+    def _put(self, call: Call) -> Rival | None:
+        try:
+            return self._journal.put(call, self.secrets)
+        except MinutebookError as error:
+            self.halt(error)
 
-    def _conflict(self, recorded: Call, difference: str | None) -> NoReturn:
+    def _effect_ahead(self, aside: bool) -> Call | None:
+        """A recorded effect that the handler has not come to."""
+        with self._lock:
+            effects = (c for c in self.unplayed if c.sort == "effect" and c.aside == aside)
+            return next((call for call in effects if call.status != "cancelled"), None)
+
+    def _keep_order(self, pending: Pending) -> None:
+        with self._lock:
+            due = self.unplayed.due(pending)
+        if due:
+            self._refuse(pending, due)
+
+    def _refuse(self, pending: Pending, recorded: Call) -> NoReturn:
+        self._conflict(recorded, self.unplayed.difference(pending.step, recorded, self.secrets))
+
+    def _conflict(self, recorded: Call, difference: str) -> NoReturn:
         self.halt(
             ConflictError(
                 f"Decision {self._record.id} was begun otherwise. Step {recorded.ordinal} "
@@ -138,22 +328,32 @@ class LiveTape(Tape):
             )
         )
 
-    def _next_ordinal(self) -> int:
-        ordinal = next(n for n in range(1, len(self._taken) + 2) if n not in self._taken)
-        self._taken.add(ordinal)
-        return ordinal
-
-    def _idempotency_key(self, step: Step) -> str:
-        """From what is asked and not from its ordinal, which concurrency can shuffle."""
-        if step.sort != "effect":
-            return ""
-        asked = encode([self._record.nonce, step.name, redact(step.request)])
-        with self._lock:
-            self._occurrences[asked] += 1
-            return sha256(asked + b"%d" % self._occurrences[asked]).hexdigest()[:32]
+    def _where(self, call: Call) -> str:
+        return f"Step {call.ordinal} of decision {self._record.id}, {call.label},"
 
 
-def _revisions(hits: Json) -> tuple[int, ...]:
-    """Those that a recall returned or relied on, each once."""
-    found = [revision for hit in hits for revision in (hit["revision"], *hit["relied_on"])]
-    return tuple(dict.fromkeys(found))
+def refuse_placeholders(value: Json) -> None:
+    """Version 0.1 stored "[redacted]" for a secret, and kept nothing to restore it from."""
+    if REDACTED.encode() in encode(value):
+        raise codec.RestoreError(
+            "Its result held a secret that was not kept. Finish the work by hand."
+        )
+
+
+def _to_repeat(calls: list[Call]) -> Iterator[Call]:
+    """The calls that a retry goes through again. A time-out that led to no call gets a new try."""
+    latest = max((call.timing.began for call in calls if call.timing), default=0)
+    for call in calls:
+        if not (call.cancelled and call.timing and (call.timing.ended or 0) > latest):
+            yield call
+        elif call.status != "cancelled" and not (call.yielded or call.sort != "effect"):
+            yield replace(call, timing=replace(call.timing, cancelled=False))
+
+
+def _is_cancelled() -> bool:
+    """Whether this task is being cancelled. If not, a `CancelledError` is the tool's own."""
+    try:
+        task = asyncio.current_task()
+    except RuntimeError:
+        return False
+    return bool(task and task.cancelling())

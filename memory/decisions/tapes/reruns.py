@@ -1,9 +1,17 @@
 """The tapes of reruns. None of them writes the record."""
 
+from typing import Any, NoReturn
+
 from minutebook.events.encoding import Json
-from minutebook.events.redaction import redact
-from minutebook.memory.decisions.decision import Call
-from minutebook.memory.decisions.tapes.base import Halt, Step, Tape, answer
+from minutebook.events.redaction import secrets_in
+from minutebook.memory.decisions import codec
+from minutebook.memory.decisions.decision import Call, DecisionRecord
+from minutebook.memory.decisions.tapes.base import Halt, Tape
+from minutebook.memory.decisions.tapes.journal import encoded
+from minutebook.memory.decisions.tapes.step import Outcome, Pending, Step
+from minutebook.memory.decisions.tapes.turns import NEVER
+from minutebook.memory.decisions.waiters import BlockingWaiter, Waiter
+from minutebook.memory.model import Stream
 
 
 class DivergedHalt(Halt):
@@ -14,6 +22,10 @@ class UnknownHalt(Halt):
     """The handler needs an answer that the record lacks."""
 
 
+class UnrestorableHalt(Halt):
+    """The handler needs a value that the record cannot give back."""
+
+
 class EndOfRecordHalt(Halt):
     """The original was cut off here."""
 
@@ -22,54 +34,167 @@ class UnrecordedTape(Tape):
     """Makes each call, and keeps none. A gate's rerun is no decision."""
 
     def __init__(self) -> None:
-        super().__init__((), ordered=True)
+        super().__init__(None, ())
 
-    def play(self, step: Step) -> Json:
-        return step.perform("")
+    def _admit(self, pending: Pending) -> None:
+        pass
+
+    async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome:
+        return Outcome.of(pending.step.perform, "")
 
 
-class ReplayTape(Tape):
+class RerunTape(Tape):
+    """Answers calls from the record, in the order in which they ended."""
+
+    def __init__(self, record: DecisionRecord, *, in_order: bool, paced: bool) -> None:
+        """If `paced`, each concurrent call also takes as long as it took."""
+        calls = [call for call in record.calls if not call.aside]
+        super().__init__(record, calls, in_order=in_order)
+        self.finished = record.ending is not None
+        self.strayed = False
+        """Whether it has given an answer that is not on record."""
+        self._record, self._paced = record, paced
+
+    def hidden(self) -> set[str]:
+        """The decision's secrets, which no report may show."""
+        record = self._record
+        said = ([call.request, call.reply, call.reply_types] for call in record.calls)
+        return secrets_in([record.input, record.input_types, *said])
+
+    def close(self) -> None:
+        super().close()
+        self.turns.stop()
+
+    def _admit(self, pending: Pending) -> None:
+        if self.closed:
+            raise EndOfRecordHalt
+
+    async def _await_turn(self, pending: Pending, call: Call, waiter: Waiter) -> bool:
+        if self._paced and call.timing and call.timing.ended and not call.cancelled:
+            await waiter.sleep((call.timing.ended - call.timing.began) / 1e6)
+        came = await super()._await_turn(pending, call, waiter)
+        self._admit(pending)
+        return came and not call.cancelled
+
+    def _restored(self, step: Step[Any], call: Call) -> Outcome:
+        try:
+            return super()._restored(step, call)
+        except codec.RestoreError as error:
+            self.halt(UnrestorableHalt(f"Step {call.ordinal}, {call.label}: {error}"))
+
+    def _unrestored(self, error: codec.RestoreError) -> None:
+        self.halt(UnrestorableHalt(str(error)))
+
+
+class ReplayTape(RerunTape):
     """Has no way to make a live call. It halts at the first request that differs."""
 
-    def __init__(self, calls: list[Call], *, ordered: bool, finished: bool) -> None:
-        super().__init__(calls, ordered=ordered)
-        self._finished, self._length = finished, len(calls)
+    def __init__(self, record: DecisionRecord, *, paced: bool) -> None:
+        super().__init__(record, in_order=True, paced=paced)
 
-    def play(self, step: Step) -> Json:
-        call = self.take(step)
-        if call and call.status != "intended":
-            return answer(call)
-        if call or not (self.unplayed or self._finished):
+    def skipped(self) -> Call | None:
+        """The first call that the handler had an answer from, and has not come to."""
+        return next((call for call in self.unplayed if not call.cancelled), None)
+
+    async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome:
+        if (call := pending.recorded) is None:
+            return await self._depart(pending, waiter)
+        if call.status == "intended" and not call.cancelled:
+            await self._await_the_others(pending, waiter)
             self.halt(EndOfRecordHalt())
-        if not self.unplayed:
-            self.halt(DivergedHalt(f"Step {self._length + 1} is new: {step.label}."))
-        nearest = next((c for c in self.unplayed if c.label == step.label), self.unplayed[0])
-        expected = self.unplayed[0] if self._ordered else nearest
-        difference = step.departure_from(expected)
-        return self.halt(DivergedHalt(f"Step {expected.ordinal} differs: {difference}."))
+        if await self._await_turn(pending, call, waiter):
+            return self._restored(pending.step, call)
+        if not (self.finished or self.skipped()):
+            self.halt(EndOfRecordHalt())
+        if skipped := self.skipped():
+            self._diverge(f"Step {skipped.ordinal}, {skipped.label}, is not reached in its turn.")
+        how = "was cancelled, and now is not" if call.cancelled else "comes out of turn"
+        self._diverge(f"Step {call.ordinal}, {call.label}, {how}.")
+
+    async def _depart(self, pending: Pending, waiter: Waiter) -> NoReturn:
+        """The step is not on record. It may have been under way when the decision was cut off."""
+        if not self.finished:
+            await self._await_the_others(pending, waiter)
+            if not self.skipped():
+                self.halt(EndOfRecordHalt())
+        with self._lock:
+            expected = self.unplayed.nearest(pending)
+        if expected is None:
+            self._diverge(f"Step {len(self._record.calls) + 1} is new: {pending.step.label}.")
+        difference = self.unplayed.difference(pending.step, expected, self.hidden())
+        self._diverge(f"Step {expected.ordinal} differs: {difference}.")
+
+    async def _await_the_others(self, pending: Pending, waiter: Waiter) -> None:
+        if pending.timing.concurrent and self.skipped():
+            await self._await_moment(NEVER - 1 if self.turns.concurrent else NEVER, waiter)
+
+    def _diverge(self, detail: str) -> NoReturn:
+        self.halt(DivergedHalt(detail))
 
 
-class WhatIfTape(Tape):
+class WhatIfTape(RerunTape):
     """Recalls afresh, stubs effects, and answers what else it can from the record."""
 
-    def __init__(self, calls: list[Call], *, may_call_model: bool) -> None:
-        super().__init__(calls, ordered=False)
+    def __init__(self, record: DecisionRecord, *, may_call_model: bool, paced: bool) -> None:
+        super().__init__(record, in_order=False, paced=paced)
         self._may_call_model = may_call_model
         self.effects: list[dict[str, Json]] = []
+        """Those that would have been made, writes to memory included."""
 
-    def play(self, step: Step) -> Json:
-        call = self.take(step)
+    def begin(self, step: Step[Any]) -> Pending:
+        pending = super().begin(step)
+        if step.sort in ("effect", "remember"):
+            self.effects.append(effect_of(step))
+        if pending.recorded is None:
+            self._stray()
+        return pending
+
+    def _open_stream(self, pending: Pending) -> Stream:
+        yield from super()._open_stream(pending)
+        if pending.recorded is None:
+            reply = self._suppose(pending.step)
+            yield from filter(None, (reply.text, reply))
+
+    async def next_piece(self, pending: Pending, waiter: Waiter) -> str | None:
+        return await super().next_piece(pending, BlockingWaiter())
+
+    async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome:
+        step, call = pending.step, pending.recorded
+        if call and not await self._await_turn(pending, call, waiter):
+            self._stray()
+        if call and call.status in ("returned", "raised"):
+            if step.sort != "recall" or step.suppose is None:
+                return self._restored(step, call)
+        elif step.stream and call:
+            self.halt(UnknownHalt("It reads a stream beyond what is on record."))
         if step.sort == "effect":
-            self.effects.append({"name": step.name, "request": redact(step.request)})
-            if call is None or call.status == "intended":
-                return {"stubbed": step.name, **step.request}
-        if call and step.sort != "recall":
-            return answer(call)
-        if step.sort == "tool" and not step.repeatable:
+            return Outcome(step.restore({"stubbed": step.name, **step.request}))
+        if step.sort == "tool" and step.suppose:
+            return Outcome.of(step.suppose)  # What it raises is the handler's to deal with.
+        outcome = pending.outcome or Outcome(self._suppose(step))
+        if call and _texts(encoded(step, outcome).json) != _texts(call.reply):
+            self._stray()
+        return outcome
+
+    def _suppose(self, step: Step[Any]) -> Any:
+        if step.suppose is None:
             self.halt(UnknownHalt(f"It needs a new call of {step.label}."))
         if step.sort == "llm" and not self._may_call_model:
             self.halt(UnknownHalt("Its prompt changes, so it needs a new model call."))
         try:
-            return step.perform("")
+            return step.suppose()
         except Exception as error:  # noqa: BLE001 - our own fault must not pass for the handler's.
             self.halt(error)
+
+    def _stray(self) -> None:
+        """The recorded order no longer holds."""
+        self.strayed = True
+        self.turns.abandon()
+
+
+def effect_of(asked: Call | Step[Any]) -> dict[str, Json]:
+    return {"name": asked.name or asked.sort, "request": asked.request}
+
+
+def _texts(hits: Json) -> Json:
+    return [hit.get("text") for hit in hits] if isinstance(hits, list) else hits

@@ -1,0 +1,194 @@
+"""One process's try at a decision: from opening its record to closing it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from minutebook.daemon.client.backend import Backend
+from minutebook.daemon.client.journal import Journal
+from minutebook.daemon.service.control import items
+from minutebook.daemon.service.decisions import code
+from minutebook.daemon.service.decisions.recording import Closing, Opening
+from minutebook.daemon.service.decisions.sources import LiveSources
+from minutebook.daemon.service.search import dispatch
+from minutebook.daemon.session import Settings
+from minutebook.events.encoding import Json
+from minutebook.events.errors import MinutebookError, NotFoundError, TooLargeError
+from minutebook.events.redaction import environment_secrets
+from minutebook.memory.decisions import codec, endings
+from minutebook.memory.decisions.decision import Ending
+from minutebook.memory.decisions.endings import Yields
+from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.recorder import Recorder
+from minutebook.memory.decisions.tapes.live import refuse_placeholders
+from minutebook.memory.decisions.code import Snapshot
+from minutebook.memory.decisions.sources import Hit, Query
+from minutebook.memory.decisions.threads import in_thread
+from minutebook.daemon.service.control.items import Remembered
+from minutebook.workers import genai
+
+R = TypeVar("R")
+T = TypeVar("T")
+
+_logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision(Generic[R]):
+    id: str
+    result: R
+    version: int
+    """The version of memory that it was made on."""
+
+
+class Binding:
+    """A handler, and the agent whose decisions it makes."""
+
+    def __init__(self, backend: Backend, settings: Settings, handler: Handler) -> None:
+        self.backend, self.settings, self.handler = backend, settings, handler
+        self._stored: tuple[Snapshot, int] | None = None
+
+    def code(self, *, afresh: bool = False) -> int:
+        """Where the handler's present code is stored."""
+        snapshot, stored = self.handler.tracker.snapshot(), self._stored
+        if afresh or stored is None or stored[0] is not snapshot:
+            known = environment_secrets(asdict(snapshot))
+            position = self.backend.call(code.store_snapshot, self.handler.agent, snapshot, known)
+            self._stored = stored = snapshot, position
+        return stored[1]
+
+
+class Attempt(Generic[R]):
+    """If its tape has halted, or the handler is interrupted, the decision stays open."""
+
+    def __init__(self, binding: Binding, given: codec.Encoded, key: object, subject: object) -> None:
+        self._binding, handler = binding, binding.handler
+        subject = _text(subject)
+        opening = Opening(
+            input=given.json,
+            handler=handler.path,
+            key=_text(key),
+            subject=subject,
+            types=given.types,
+            secrets=environment_secrets([given.json, given.types]),
+        )
+        try:
+            self._open(opening, afresh=False)
+        except NotFoundError:  # The database has lost the stored code, as after a restore.
+            self._open(opening, afresh=True)
+        self.record = record = self._journal.record
+        self.tape = genai.ObservedTape(record, self._journal)
+        self.tape.note_secrets([given.json, given.types])
+        sources = _DecisionSources(binding, subject, record.version)
+        self.recorder = Recorder(self.tape, sources, record, handler.agent)
+        self._yields = Yields() if handler.is_generator else None
+
+    def yielded(self, value: T) -> T:
+        """Note what a generator yields."""
+        if self._yields:
+            self._yields.add(value)
+        return value
+
+    def finish(self, result: object) -> Decision[R]:
+        self._suspend()
+        self.tape.conclude()
+        value: Any = self._yields.result(result) if self._yields else result
+        if rival := self._close(value, failed=False):
+            return self.earlier(rival)
+        return Decision(self.record.id, value, self.record.version)
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Put on record how the handler in this block fails, if it does."""
+        try:
+            yield
+        except BaseException as error:
+            self._fail(error)
+            raise
+
+    @asynccontextmanager
+    async def guarded_async(self) -> AsyncIterator[None]:
+        try:
+            try:
+                yield
+            finally:
+                await asyncio.sleep(0)  # A task that it has just created still begins its call.
+                self.tape.close()
+        except BaseException as error:
+            await in_thread("journal", partial(self._fail, error))
+            raise
+
+    def earlier(self, ending: Ending) -> Decision[R]:
+        """The decision as another attempt has ended it."""
+        if self.record.untyped and ending.attempt is None:
+            refuse_placeholders(ending.result)
+        result = endings.restored(ending, self._binding.handler.function)
+        return Decision(self.record.id, result, self.record.version)
+
+    def _fail(self, error: BaseException) -> None:
+        if not isinstance(error, Exception):  # It was cancelled or interrupted, and did not end.
+            with suppress(MinutebookError):
+                self._suspend()
+        elif not self.tape.halted:
+            self._suspend()
+            self._close(error, failed=True)
+        elif error is not self.tape.halted:
+            raise self.tape.halted from error
+
+    def _suspend(self) -> None:
+        """Put on record the calls that the handler has left under way."""
+        self.tape.close()
+        self.tape.flush()
+
+    def _open(self, opening: Opening, *, afresh: bool) -> None:
+        binding = self._binding
+        self._code = binding.code(afresh=afresh)
+        opening = replace(opening, code=self._code)
+        self._journal = Journal(binding.backend, binding.handler.agent, opening)
+
+    def _close(self, value: object, *, failed: bool) -> Ending | None:
+        ending, code = endings.ending(value, self._yields, failed=failed), self._binding.code()
+        unchanged = code == self._code and not self.record.calls
+        closing = Closing(None if unchanged else code, self.tape.timings())
+        self.tape.note_secrets([ending.result, ending.types, ending.yielded])
+        try:
+            return self._journal.close(ending, closing, self.tape.secrets)
+        except TooLargeError:
+            stub = codec.opaque(value, "it is over the size limit")
+            ending = Ending(stub.json, failed, stub.types)
+            return self._journal.close(ending, closing, self.tape.secrets)
+
+
+class _DecisionSources(LiveSources):
+    """The only sources that write memory."""
+
+    def __init__(self, binding: Binding, subject: str | None, version: int) -> None:
+        self._call, self._agent = binding.backend.call, binding.handler.agent
+        super().__init__(binding.settings, lambda query: self.search(query, subject, version))
+
+    def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
+        return self._call(dispatch.search, self._agent, query, subject, at).hits
+
+    def remember(
+        self, name: str, text: str, kind: str, subject: str | None, *, initial: bool
+    ) -> dict[str, Json]:
+        report = self._call(
+            items.remember, self._agent, name, text, kind=kind, subject=subject, initial=initial
+        )
+        return {"version": warn_if_waiting(report).version, "revision": report.revision}
+
+
+def warn_if_waiting(report: Remembered) -> Remembered:
+    if report.state == "waiting":
+        _logger.warning("The item is not in memory yet: it waits for approval.")
+    return report
+
+
+def _text(value: object) -> str | None:
+    """Keys and subjects often come as numbers or UUIDs."""
+    return None if value is None else str(value)

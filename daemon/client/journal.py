@@ -1,0 +1,148 @@
+"""One attempt's writes to a decision. Each is safe to send again, and reaches no other decision."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import chain, repeat
+from typing import TypeVar
+
+from minutebook.daemon.api.errors import UnderWayError, UnreachableError
+from minutebook.daemon.client.backend import PAUSES, Backend
+from minutebook.daemon.service.decisions import calls, heartbeats, recording
+from minutebook.daemon.service.decisions.calls import Entered, Writing
+from minutebook.daemon.service.decisions.recording import Closing, Opening
+from minutebook.events.encoding import encode
+from minutebook.events.errors import DatabaseError, LostWriteError, MinutebookError
+from minutebook.events.redaction import REDACTED
+from minutebook.memory.decisions.decision import Call, DecisionRecord, Ending
+from minutebook.memory.decisions.tapes.journal import Rival
+
+R = TypeVar("R")
+
+_PATIENCE_SECONDS = sum(PAUSES)
+_OUTCOME_PATIENCE_SECONDS = 300.0
+"""For an effect's outcome, which only this process holds."""
+
+_logger = logging.getLogger(__name__)
+
+
+class Journal:
+    def __init__(self, backend: Backend, agent: str, opening: Opening) -> None:
+        """Open a decision, or take up the one that its key names."""
+        self._backend, self._agent = backend, agent
+        self.attempt = secrets.token_hex(8)
+        self._opening = opening = replace(opening, attempt=self.attempt)
+        tries = chain([False], repeat(True))
+        record = _retried(
+            lambda: backend.call(recording.open_decision, agent, opening, again=next(tries))
+        )
+        self._id = record.id
+        needed = _hides(record.ending) if record.ending else record.calls
+        self.record = replace(self._revealed() if record.sealed and needed else record, sealed=False)
+        self._written: list[Call] = []
+        self._position = 0
+        self._effects = 0
+        """How many are running."""
+        self._beating = False
+        self._lock = threading.Lock()
+
+    def put(self, call: Call, secrets: Collection[str], /) -> Rival | None:
+        call = replace(call, attempt=self.attempt)
+        precious = call.sort == "effect" and call.status in ("returned", "raised")
+        patience = _OUTCOME_PATIENCE_SECONDS if precious else _PATIENCE_SECONDS
+        entered = self._write(lambda writing: self._enter(call, writing), secrets, patience)
+        self._position = entered.position
+        if (rival := entered.standing) is None:
+            self._written.append(call)
+            return None
+        if _has_placeholder([rival.request, rival.reply, rival.reply_types]):
+            rival = next((c for c in self._revealed().calls if c.ordinal == rival.ordinal), rival)
+        return Rival(rival, entered.running)
+
+    def close(self, ending: Ending, closing: Closing, secrets: Collection[str]) -> Ending | None:
+        """End the decision. If another attempt has ended it first, return that one's ending."""
+        own = replace(ending, attempt=self.attempt)
+
+        def close(writing: Writing) -> Ending:
+            return self._backend.call(
+                recording.close_decision, self._agent, self._id, own, closing, writing
+            )
+
+        standing = self._write(close, secrets, _PATIENCE_SECONDS)
+        if standing.attempt == self.attempt:
+            return None
+        return (self._revealed().ending or standing) if _hides(standing) else standing
+
+    @contextmanager
+    def heartbeat(self) -> Iterator[None]:
+        with self._lock:
+            self._effects += 1
+            # Only a key brings a rival, who would want to know.
+            if self._opening.key is not None and not self._beating:
+                self._beating = True
+                threading.Thread(target=self._beat, name="minutebook-beat", daemon=True).start()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._effects -= 1
+
+    def _beat(self) -> None:
+        while True:
+            time.sleep(heartbeats.INTERVAL.total_seconds())
+            with self._lock:
+                if not self._effects:
+                    self._beating = False
+                    return
+            with suppress(MinutebookError):
+                self._backend.call(heartbeats.beat, self._agent, self._id)
+
+    def _enter(self, call: Call, writing: Writing) -> Entered:
+        return self._backend.call(calls.record_call, self._agent, self._id, call, writing)
+
+    def _write(self, send: Callable[[Writing], R], secrets: Collection[str], patience: float) -> R:
+        writing = Writing(self.record.nonce, self._position, sorted(secrets))
+
+        def send_with_any_lost() -> R:
+            try:
+                return send(writing)
+            except LostWriteError:
+                _logger.warning("The database lost calls of %s. They are sent again.", self._id)
+            afresh = replace(writing, after=0)
+            for call in self._written:
+                if self._enter(call, afresh).standing:
+                    raise LostWriteError(
+                        f"The database has lost calls of decision {self._id}, and another process "
+                        "has gone on without them. Check the decision's effects."
+                    )
+            return send(afresh)
+
+        return _retried(send_with_any_lost, patience)
+
+    def _revealed(self) -> DecisionRecord:
+        key, given = self._opening.key, self._opening.input
+        return self._backend.call(recording.revealed, self._agent, self._id, key=key, input=given)
+
+
+def _retried(send: Callable[[], R], patience: float = _PATIENCE_SECONDS) -> R:
+    """A backend gives up on a write that may have taken hold. These can be sent again."""
+    deadline, pauses = time.monotonic() + patience, iter(PAUSES)
+    while True:
+        try:
+            return send()
+        except (DatabaseError, UnreachableError, UnderWayError):
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(next(pauses, PAUSES[-1]))
+
+
+def _hides(ending: Ending) -> bool:
+    return _has_placeholder([ending.result, ending.types, ending.yielded])
+
+
+def _has_placeholder(value: object) -> bool:
+    return REDACTED.encode() in encode(value)

@@ -1,0 +1,206 @@
+"""Recording a decision's calls. A call costs the same however many came before it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields
+
+from pydantic import ValidationError
+
+from minutebook.daemon.service.decisions import heartbeats
+from minutebook.daemon.session import Session
+from minutebook.events.agents import END
+from minutebook.events.encoding import Json
+from minutebook.events.errors import ConflictError, LostWriteError, MinutebookError, NotFoundError
+from minutebook.events.limits import check_value
+from minutebook.events.records import Record
+from minutebook.events.types import Event
+from minutebook.events.types.handling import CallMade, Status, Usage
+from minutebook.events.types.learning import RevisionWritten
+from minutebook.memory.decisions.decision import Call, Course, call_of
+from minutebook.projections import decisions
+from minutebook.projections.folding.fold import Mark
+from minutebook.projections.store import Writer
+
+MOST_CALLS = 10_000
+
+_OUTCOMES = ("returned", "raised")
+
+
+@dataclass(frozen=True, slots=True)
+class Writing:
+    """What a client sends with each write to a decision."""
+
+    nonce: str | None = None
+    """The decision's. The write is refused if its id has come to name another decision."""
+    after: int = 0
+    """The `position` of the client's last write. It is refused if that has been lost."""
+    secrets: Sequence[str] = ()
+    """Texts to hide that only the client knows for secrets."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entered:
+    position: int
+    """Of the decision's latest event."""
+    standing: Call | None = None
+    """Another attempt's call that holds the ordinal. If there is one, nothing was written."""
+    running: bool = False
+    """Whether that call is an effect that its process is still making."""
+
+
+def record_call(
+    session: Session, agent: str, identifier: str, call: Call, writing: Writing = Writing()
+) -> Entered:
+    """Put a call on record, unless another stands at its ordinal. It is safe to send again."""
+    _check(call)
+
+    def record(tx: Writer) -> Entered:
+        decision, caused = own_thread(tx, identifier, writing, newest=1)
+        if (highest := _highest_if_free(tx, decision, caused, call)) is not None:
+            last_call, usage = caused[-1].position if caused else None, _usage(call)
+        else:
+            so_far = decisions.course(tx.log, decision, facts_only=True)
+            standing = so_far.calls.get(call.ordinal)
+            if standing and not _supersedes(call, call_of(standing.event), so_far):
+                return _unwritten(tx, call, standing, caused[-1].position)
+            if so_far.closed and not standing:
+                raise ConflictError(f"Decision {identifier} has ended, and takes no more calls.")
+            highest, last_call = _highest(so_far, call.ordinal), so_far.last_call
+            usage = None if standing and standing.event.usage else _usage(call)
+        made = CallMade(
+            **{field.name: getattr(call, field.name) for field in fields(call)},
+            decision=decision,
+            usage=usage,
+            highest=highest,
+            sources=(*sources(decision, last_call), *_revisions(tx, call)),
+        )
+        sealed = session.seal(made, writing.secrets)
+        return Entered(tx.append(sealed, cause=decision, subject=_subject(call)).position)
+
+    return session.attempt(agent, record)
+
+
+def own_thread(
+    tx: Writer, identifier: str, writing: Writing, newest: int = END
+) -> tuple[int, list[Record[Event]]]:
+    """A decision's position and the events that it caused, if it is as the writer left it."""
+    lost = ConflictError(
+        f"The database no longer holds decision {identifier}: it has failed over to a replica "
+        "that was behind, or has been restored. Any effect of the decision is not on record. "
+        "Check those, and decide again."
+    )
+    try:
+        opened, caused = decisions.thread(tx, identifier, newest)
+    except NotFoundError as error:
+        raise (lost if writing.nonce else error) from None
+    if writing.nonce not in (None, decisions.nonce(tx.log, opened)):
+        raise lost
+    if (caused or [opened])[-1].position < writing.after:
+        raise LostWriteError(
+            f"The database has lost calls of decision {identifier}, as in a failover to a replica "
+            "that was behind. Send them again."
+        )
+    return opened.position, caused
+
+
+def amend(session: Session, effect: CallMade, status: Status, reply: Json = None) -> CallMade:
+    """An effect's event with another outcome, which no attempt has seen."""
+    changes = {"status": status, "reply": reply, "reply_types": None, "attempt": None}
+    return session.seal(session.unseal(effect).model_copy(update=changes))
+
+
+def append(tx: Writer, so_far: Course, event: CallMade) -> None:
+    """Append an event about a call that is already on record."""
+    place = {
+        "highest": _highest(so_far, event.ordinal),
+        "sources": sources(event.decision, so_far.last_call),
+    }
+    tx.append(event.model_copy(update=place), cause=event.decision)
+
+
+def sources(decision: int, last_call: int | None) -> tuple[int, ...]:
+    """Whatever a handler says may hold its input, and the text of its calls so far.
+
+    Each call names only the one before it, which names the one before that.
+    """
+    return (decision, last_call) if last_call else (decision,)
+
+
+def _check(call: Call) -> None:
+    what = f"The {call.label} call"
+    for value in (call.request, call.request_types, call.reply, call.reply_types, call.yielded):
+        check_value(value, what)
+    if not 0 < call.ordinal <= MOST_CALLS:
+        raise MinutebookError(f"A decision may make {MOST_CALLS:,} calls, numbered from 1.")
+    if call.status == "voided" or (call.status == "intended" and call.sort != "effect"):
+        raise MinutebookError(f"A {call.sort} call cannot be recorded as {call.status}.")
+
+
+def _highest_if_free(
+    tx: Writer, decision: int, caused: list[Record[Event]], call: Call
+) -> int | None:
+    """The highest ordinal with this call's, if the latest event shows that it may be written."""
+    if not caused:
+        return call.ordinal
+    last = caused[-1].event
+    if not isinstance(last, CallMade) or last.highest is None:
+        return None
+    if call.ordinal > last.highest:
+        return call.ordinal
+    if call.status in _OUTCOMES:
+        target = f"{decision}:{call.ordinal}"
+        just_intended = (last.ordinal, last.status) == (call.ordinal, "intended")
+        if just_intended or target in tx.marked(Mark.INTENDED, target):
+            return last.highest
+    return None
+
+
+def _highest(so_far: Course, ordinal: int) -> int | None:
+    return None if so_far.closed else max([ordinal, *so_far.calls])
+
+
+def _supersedes(call: Call, standing: Call, so_far: Course) -> bool:
+    """Anyone may give an effect its outcome. An attempt may also say more about its own call."""
+    if standing.status == "intended" and call.status in _OUTCOMES:
+        return True
+    if call.attempt is None or call.attempt != standing.attempt:
+        return False
+    if standing.status not in _OUTCOMES and call.status not in ("intended", standing.status):
+        return True
+    newly_cancelled = call.cancelled and not standing.cancelled
+    return newly_cancelled and call.status == standing.status and not so_far.closed
+
+
+def _unwritten(tx: Writer, call: Call, standing: Record[CallMade], latest: int) -> Entered:
+    if call.attempt and call.attempt == standing.event.attempt:
+        return Entered(latest)
+    rival = call_of(tx.log.get(standing.position, CallMade).event)
+    return Entered(latest, rival, rival.status == "intended" and heartbeats.running(tx, standing))
+
+
+def _revisions(tx: Writer, call: Call) -> tuple[int, ...]:
+    """Those whose text a call holds: the ones that it recalled, or the one that it wrote."""
+    revisions = call.used
+    match call.sort, call.reply:
+        case "remember", {"revision": int(written)}:
+            revisions = (written,)
+    named = [position for position in revisions if 0 < position < END]
+    if len(tx.log.many(named, RevisionWritten, facts_only=True)) != len(set(revisions)):
+        raise NotFoundError("The call names a revision that does not exist.")
+    return revisions
+
+
+def _subject(call: Call) -> str | None:
+    """A handler may read or write the memory of a subject other than its decision's."""
+    match call.sort, call.status, call.request:
+        case "recall" | "remember", "returned", {"subject": str(subject)}:
+            return subject
+    return None
+
+
+def _usage(call: Call) -> Usage | None:
+    """A client may have recorded any reply at all."""
+    if call.sort == "llm" and isinstance(call.reply, dict):
+        with suppress(ValidationError):
+            return Usage.model_validate({name: call.reply.get(name) for name in Usage.model_fields})
+    return None

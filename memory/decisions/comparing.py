@@ -1,0 +1,89 @@
+"""Compares what a handler does now with its record, and words a difference without its secrets."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from os.path import commonprefix
+
+from minutebook.events.encoding import Json
+from minutebook.events.redaction import REDACTED, environment_secrets, redact
+from minutebook.memory.rulebook.observations import Difference, brief, differences
+
+_CONTEXT, _LEAST_SKIPPED = 20, 10
+"""In characters, before the first change in a text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Leniency:
+    """Which differences in secrets do not count."""
+
+    redacted: bool = False
+    """The record's secrets are not at hand, so each placeholder stands for anything."""
+    rotated: bool = False
+    """A secret of this process's environment may have replaced the one on record."""
+
+
+def same(recorded: Json, now: Json, leniency: Leniency = Leniency()) -> bool:
+    if recorded == now or not any(_differences(recorded, now, leniency)):
+        return True
+    # Only this compares a dict that has a secret for a key.
+    return leniency.redacted and not any(differences(recorded, redact(now)))
+
+
+def departure(
+    recorded: Json, now: Json, leniency: Leniency, secrets: Callable[[], Collection[str]]
+) -> str | None:
+    """Describe the first difference between two values, if there is one. Hide `secrets()`."""
+    if same(recorded, now, leniency):
+        return None
+    recorded, now = redact([recorded, now], secrets())
+    for difference in _differences(recorded, now, Leniency(redacted=True)):
+        old, new = _from_first_change(difference.old, difference.new)
+        place = difference.where if difference.path else "it"
+        return f"{place} is {brief(new)}, and was {brief(old)}"
+    return "a secret in it is not the one on record"
+
+
+def without_environment(value: Json) -> Json:
+    """A value that stays the same when a secret of the environment is rotated."""
+    return redact(value) if environment_secrets(value) else value
+
+
+def _differences(recorded: Json, now: Json, leniency: Leniency) -> Iterator[Difference]:
+    for difference in differences(recorded, now):
+        _, old, new = difference
+        if leniency.redacted and _fits(old, new):
+            continue
+        if leniency.rotated and isinstance(new, str) and _fits(_masked(new), old):
+            continue
+        yield difference
+
+
+def _masked(text: str) -> str | None:
+    """The text with placeholders for the environment's secrets. None if it holds none."""
+    secrets = environment_secrets(text)
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, REDACTED)
+    return text if secrets else None
+
+
+def _fits(pattern: Json, value: Json) -> bool:
+    """Whether filling in the placeholders of a text can give a value."""
+    if pattern == REDACTED:
+        return True
+    if not (isinstance(pattern, str) and isinstance(value, str) and REDACTED in pattern):
+        return False
+    first, *middle, last = pattern.split(REDACTED)
+    start, end = len(first), len(value) - len(last)
+    for piece in middle:
+        if (found := value.find(piece, start, end)) < 0:
+            return False
+        start = found + len(piece)
+    return start <= end and value.startswith(first) and value.endswith(last)
+
+
+def _from_first_change(old: Json, new: Json) -> tuple[Json, Json]:
+    """Long texts mostly start alike, so skip to where they part."""
+    if not (isinstance(old, str) and isinstance(new, str)):
+        return old, new
+    start = len(commonprefix([old, new])) - _CONTEXT  # noqa: RUF071 - they are no paths.
+    return (old, new) if start < _LEAST_SKIPPED else (f"…{old[start:]}", f"…{new[start:]}")

@@ -1,0 +1,229 @@
+"""Builds the step for each kind of call that a handler can make."""
+
+import inspect
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial, wraps
+from typing import Any, TypeVar
+
+from minutebook.events.encoding import Json
+from minutebook.memory.decisions import codec
+from minutebook.memory.decisions.sources import Hit, Method, Query, Sources
+from minutebook.memory.decisions.tapes.step import Step
+from minutebook.memory.decisions.values import plain, revived
+from minutebook.memory.items import NOTE
+from minutebook.memory.model import Message, Reply, Request, checked_options, parse
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_IDEMPOTENT, _PURE = "__minutebook_idempotent__", "__minutebook_pure__"
+
+
+def idempotent(function: F) -> F:
+    """Mark an effect that honours its `idempotency_key`: it may be repeated after a crash."""
+    return _marked(function, _IDEMPOTENT)
+
+
+def pure(function: F) -> F:
+    """Mark a tool whose result follows from its arguments alone: a what-if may call it anew."""
+    return _marked(function, _PURE)
+
+
+def is_pure(function: object) -> bool:
+    return getattr(function, _PURE, False) is True
+
+
+def _marked(function: F, mark: str) -> F:
+    async def awaiting(*arguments: Any, **keywords: Any) -> Any:
+        return await function(*arguments, **keywords)
+
+    def calling(*arguments: Any, **keywords: Any) -> Any:
+        return function(*arguments, **keywords)
+
+    marked = wraps(function)(awaiting if inspect.iscoroutinefunction(function) else calling)
+    setattr(marked, mark, True)
+    return marked  # type: ignore[return-value]
+
+
+class Steps:
+    """The calls of one decision. Its methods have the signatures of the recorder's."""
+
+    def __init__(self, sources: Sources, subject: str | None, *, untyped: bool) -> None:
+        self._sources, self._subject, self._untyped = sources, subject, untyped
+
+    def recall(
+        self,
+        query: str,
+        k: int = 5,
+        *,
+        kind: str | None = None,
+        by: Method = "text",
+        hints: Json = None,
+    ) -> Step[list[Hit]]:
+        """Search the decision's version of memory: general items, and its own subject's."""
+        asked = Query(query, k, kind, by, hints)
+        return _recalling(asked, {}, lambda: list(self._sources.recall(asked)))
+
+    def search(self, asked: Query, subject: str | None, at: int | datetime | None) -> Step[list[Hit]]:
+        """Search as `agent.recall` does: for any subject, in the latest version unless told."""
+        scope = {"subject": subject, "at": at}
+        step = _recalling(asked, scope, lambda: list(self._sources.search(asked, subject, at)))
+        return step if at is None else replace(step, suppose=None)
+
+    def remember(self, name: str, text: str) -> Step[Json]:
+        """Write a note, for the decision's subject if it has one. Return the version in force.
+
+        Later decisions recall it. This one goes on with the version that it began on.
+        """
+        return self.write(name, text, NOTE, self._subject, initial=False)
+
+    def write(
+        self, name: str, text: str, kind: str, subject: str | None, *, initial: bool
+    ) -> Step[Json]:
+        """Write an item, as `agent.remember` does."""
+        asked = {"name": name, "text": text, "kind": kind, "subject": subject, "initial": initial}
+
+        def write(_: str = "") -> Json:
+            return self._sources.remember(name, text, kind, subject, initial=initial)
+
+        request = plain(asked, "The item")
+        return Step("remember", "", request, write, _same, _same, _version, suppose=write)
+
+    def llm(
+        self,
+        /,
+        messages: str | Sequence[Mapping[str, Any]],
+        *,
+        model: str | None = None,
+        purpose: str = "decide",
+        **options: Any,
+    ) -> Step[Reply]:
+        """Call the configured model, or `model`. `purpose` is a label; options go to litellm."""
+        return replace(self.stream(messages, model=model, purpose=purpose, **options), stream=None)
+
+    def stream(
+        self,
+        /,
+        messages: str | Sequence[Mapping[str, Any]],
+        *,
+        model: str | None = None,
+        purpose: str = "decide",
+        **options: Any,
+    ) -> Step[Reply]:
+        """Call a model as `llm` does, and yield its answer as it arrives. Then read `.reply`."""
+        shape = options.get("response_format")
+        parsing = partial(parse, cls=shape) if isinstance(shape, type) else None
+        if parsing or not self._untyped:  # Version 0.1 recorded options that are now refused.
+            options = checked_options(options)
+        listed = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+        recorded = plain(
+            {"messages": list(listed), "model": model, **options}, "The model's request"
+        )
+
+        def request() -> Request:
+            return Request(purpose, tuple(map(Message.of, recorded["messages"])), options=options)
+
+        def complete(_: str = "") -> Reply:
+            return self._sources.complete(model, request())
+
+        def stream() -> Any:
+            yield from self._sources.stream(model, request())
+
+        return Step("llm", purpose, recorded, complete, _reply, Reply.as_json, parsing, complete, stream)
+
+    def tool(
+        self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> Step[Any]:
+        """Call a function that only reads. It may be called again after a crash."""
+        step = _calling(name, function, args, kwargs)
+        anew = partial(self._sources.pure, function, args, kwargs)
+        return replace(step, suppose=anew) if is_pure(function) else step
+
+    def effect(
+        self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> Step[Any]:
+        """Call a function that changes the world, once. It may take an `idempotency_key`."""
+
+        def perform(key: str) -> Any:
+            keyed = {"idempotency_key": key} if _lacks_key(function, args, kwargs) else {}
+            return function(*args, **kwargs, **keyed)
+
+        repeatable = getattr(function, _IDEMPOTENT, False) is True
+        step = _calling(name, function, args, kwargs)
+        return replace(step, sort="effect", perform=perform, idempotent=repeatable)
+
+    def now(self) -> Step[datetime]:
+        """The time, in UTC."""
+        return _drawing("clock", partial(datetime.now, UTC), datetime.fromisoformat, datetime.isoformat)
+
+    def random(self) -> Step[float]:
+        """A number in [0, 1)."""
+        return _drawing("random", random.random, float, float)
+
+
+def _recalling(asked: Query, scope: Json, find: Callable[[], list[Hit]]) -> Step[list[Hit]]:
+    request = {"query": asked.text, "k": asked.k, "kind": asked.kind, "hints": asked.hints}
+    return Step(
+        "recall",
+        "" if asked.by == "text" else asked.by,
+        plain(request | scope, "The query"),
+        perform=lambda _: [_hit(hit) for hit in _hits(find())],
+        restore=lambda hits: [_hit(hit) for hit in hits],
+        store=_hits,
+        suppose=find,
+    )
+
+
+def _calling(
+    name: str, function: Callable[..., Any], args: Sequence[object], kwargs: Mapping[str, object]
+) -> Step[Any]:
+    request = codec.encode({**({"*": list(args)} if args else {}), **kwargs})
+    return Step(
+        "tool",
+        name,
+        request.json,
+        perform=lambda _: function(*args, **kwargs),
+        restore=lambda reply: revived(plain(reply, "The result"), function),
+        request_types=request.types,
+        is_async=inspect.iscoroutinefunction(function),
+    )
+
+
+def _drawing(
+    sort: Any, draw: Callable[[], Any], restore: Callable[[Json], Any], store: Callable[[Any], Json]
+) -> Step[Any]:
+    return Step(sort, "", None, lambda _: draw(), restore, store, suppose=draw, is_async=True)
+
+
+def _lacks_key(
+    function: Callable[..., object], args: Sequence[object], kwargs: Mapping[str, object]
+) -> bool:
+    """Whether a function has a parameter `idempotency_key`, which the handler has not filled."""
+    try:
+        signature = inspect.signature(function)
+        given = signature.bind_partial(*args, **kwargs).arguments
+    except (TypeError, ValueError):
+        return False
+    return "idempotency_key" in signature.parameters.keys() - given.keys()
+
+
+def _hits(hits: list[Hit]) -> Json:
+    return plain(hits, "The hits")
+
+
+def _hit(recorded: Json) -> Hit:
+    return Hit(**plain(recorded, "The hit"))
+
+
+def _reply(recorded: Json) -> Reply:
+    return Reply(**plain(recorded, "The reply"))
+
+
+def _version(written: Json) -> Json:
+    return written["version"]
+
+
+def _same(value: Json) -> Json:
+    return value

@@ -1,0 +1,82 @@
+"""What `d.stream` returns: the pieces of a model's answer as they arrive, and then its reply."""
+
+from collections.abc import Generator
+from typing import Any, Self
+
+from minutebook.events.errors import MinutebookError
+from minutebook.memory.decisions.tapes.base import Tape
+from minutebook.memory.decisions.tapes.step import Outcome, Pending, Step
+from minutebook.memory.decisions.waiters import Waiter, run_now
+from minutebook.memory.model import Reply
+
+
+class _Stream:
+    def __init__(self, tape: Tape, step: Step[Reply], waiter: Waiter) -> None:
+        self._tape, self._step, self._waiter = tape, step, waiter
+        self._pending: Pending | None = None
+        self._reply: Reply | None = None
+        self._ended = False
+
+    @property
+    def reply(self) -> Reply:
+        """The whole reply, as `d.llm` gives it."""
+        if self._reply is None:
+            raise MinutebookError("The stream has no reply until it has been read to its end.")
+        return self._reply
+
+    def close(self) -> None:
+        """End the model's call early."""
+        if self._pending and not self._ended:
+            self._tape.cancel(self._pending)
+        self._ended = True
+
+    async def _next(self) -> str | None:
+        if self._ended:
+            return None
+        self._pending = self._pending or self._tape.begin(self._step)
+        self._ended = True  # It stays so if this raises.
+        if (piece := await self._tape.next_piece(self._pending, self._waiter)) is None:
+            outcome: Outcome = await self._tape.finish(self._pending, self._waiter)
+            self._reply = outcome.get(self._step)
+        self._ended = piece is None
+        return piece
+
+
+class TextStream(_Stream):
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        if (piece := run_now(self._next())) is None:
+            raise StopIteration
+        return piece
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncTextStream(_Stream):
+    """It may be awaited first, as the recorder's other calls are."""
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        return self.__aenter__().__await__()
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> str:
+        if (piece := await self._next()) is None:
+            raise StopAsyncIteration
+        return piece
+
+    async def aclose(self) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()

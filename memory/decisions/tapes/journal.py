@@ -1,0 +1,69 @@
+"""Where a live tape writes, and the form in which a call under way goes on record."""
+
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol
+
+from minutebook.events.encoding import Json
+from minutebook.events.types.handling import Status
+from minutebook.memory.decisions import codec, pieces
+from minutebook.memory.decisions.codec import Encoded
+from minutebook.memory.decisions.decision import Call
+from minutebook.memory.decisions.tapes.step import Outcome, Pending, Step
+
+
+class Rival(NamedTuple):
+    """Another attempt's call."""
+
+    call: Call
+    running: bool
+    """Whether it is an effect that its process is still making."""
+
+
+class Journal(Protocol):
+    def put(self, call: Call, secrets: Collection[str], /) -> Rival | None:
+        """Put a call on record. If another stands at its ordinal, return that one instead."""
+        ...
+
+    def heartbeat(self) -> AbstractContextManager[None]:
+        """Let rivals know, for the length of a block, that an effect is still being made."""
+        ...
+
+
+def encoded(step: Step[Any], outcome: Outcome) -> Encoded:
+    if outcome.error is not None:
+        return codec.encode(outcome.error)
+    return Encoded(step.store(outcome.value), None) if step.store else codec.encode(outcome.value)
+
+
+def as_call(pending: Pending, ordinal: int) -> Call:
+    """A call as it stands now."""
+    step, status = pending.step, _status(pending)
+    reply = pending.reply or Encoded(None, None)
+    recalled = (step.sort, status) == ("recall", "returned") and reply.types is None
+    return Call(
+        ordinal=ordinal,
+        sort=step.sort,
+        name=step.name,
+        request=step.request,
+        status=status,
+        reply=reply.json,
+        used=_revisions(reply.json) if recalled else (),
+        request_types=step.request_types,
+        reply_types=reply.types,
+        yielded=pieces.pack_text(pending.pieces) if step.stream else None,
+        timing=pending.timing,
+    )
+
+
+def _status(pending: Pending) -> Status:
+    if pending.reply and pending.outcome:
+        return "returned" if pending.outcome.error is None else "raised"
+    may_happen = pending.step.sort == "effect" and (pending.started or not pending.timing.cancelled)
+    return "intended" if may_happen else "cancelled"
+
+
+def _revisions(hits: Json) -> tuple[int, ...]:
+    """Those that a recall returned or relied on, each once."""
+    found = [revision for hit in hits for revision in (hit["revision"], *hit["relied_on"])]
+    return tuple(dict.fromkeys(found))

@@ -1,0 +1,90 @@
+"""A call that a handler makes: what it asks for, how it is going, and how it came out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from minutebook.events.encoding import Json
+from minutebook.events.types.handling import Sort, Timing
+from minutebook.memory.decisions.codec import Encoded
+from minutebook.memory.decisions.decision import Call, label
+from minutebook.memory.model import Stream
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, slots=True)
+class Step(Generic[R]):
+    """What a handler asks for."""
+
+    sort: Sort
+    name: str
+    request: Json
+    perform: Callable[[str], Any]
+    """Makes the real call, given an idempotency key. It may return an awaitable."""
+    restore: Callable[[Json], R]
+    """Reads a reply that is on record without types."""
+    store: Callable[[R], Json] | None = None
+    """Gives the JSON that `restore` reads. Without it, the reply is recorded with its types."""
+    then: Callable[[R], R] | None = None
+    """Is applied to the reply once that is on record."""
+    suppose: Callable[[], R] | None = None
+    """Makes the call for a what-if, if one may."""
+    stream: Callable[[], Stream] | None = None
+    """Makes the real call piece by piece, in place of `perform`."""
+    request_types: Json = None
+    is_async: bool = False
+    """Whether `perform` returns its awaitable without blocking."""
+    idempotent: bool = False
+
+    @property
+    def label(self) -> str:
+        return label(self.sort, self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A call's result or exception. A coroutine could not raise a tool's `StopIteration`."""
+
+    value: Any = None
+    error: BaseException | None = None
+
+    @classmethod
+    def of(cls, function: Callable[..., object], *arguments: object) -> "Outcome":
+        try:
+            return cls(function(*arguments))
+        except Exception as error:  # noqa: BLE001 - `get` raises it.
+            return cls(error=error)
+
+    def get(self, step: Step[R]) -> R:
+        if self.error is not None:
+            raise self.error
+        value: R = step.then(self.value) if step.then else self.value
+        return value
+
+
+@dataclass(slots=True, eq=False)
+class Pending:
+    """A step, from when the handler asks until it has the answer or stops waiting."""
+
+    step: Step[Any]
+    timing: Timing
+    recorded: Call | None = None
+    """The call on record that it repeats."""
+    after: int = 0
+    """When the previous call of its thread or task began, by the record."""
+    stream: Stream | None = None
+    pieces: list[str] = field(default_factory=list)
+    """Those of a streamed reply that have reached the handler."""
+    outcome: Outcome | None = None
+    """Of the real call."""
+
+    # On a live tape:
+    ordinal: int = 0
+    """0 until it is on record."""
+    key: str = ""
+    """An effect's idempotency key."""
+    started: bool = False
+    reply: Encoded | None = None
+    """The outcome, as it was when the call ended."""
+    written: Call | None = None
