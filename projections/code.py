@@ -1,11 +1,53 @@
-"""Stored source code, kept once under its hash."""
+"""Stored code. A snapshot names its files by position, so each is kept once however many share it.
 
-from collections.abc import Mapping
+Digests are of the redacted text, so that none can confirm a guess at a secret. Two events that
+differ only in a secret have the same digest, and are told apart by unsealing them.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from hashlib import sha256
+from typing import Protocol, TypeVar
 
 from minutebook.events.encoding import encode
-from minutebook.events.types.housekeeping import CodeStored
+from minutebook.events.errors import SealedError
+from minutebook.events.log import Log
+from minutebook.events.records import Record
+from minutebook.events.types.base import Sealable
+from minutebook.events.types.handling import DecisionClosed, DecisionOpened
+from minutebook.events.types.housekeeping import (
+    CodeStored,
+    FileStored,
+    SnapshotEntry,
+    SnapshotStored,
+    StoredCode,
+)
+from minutebook.memory.decisions.code.snapshot import Snapshot
 from minutebook.projections.store import Transaction
+
+S = TypeVar("S", bound=Sealable)
+D = TypeVar("D", FileStored, SnapshotStored)
+
+_DETAILS = ("folders", "import_roots", "root", "cwd", "commit", "dirty", "python", "libraries")
+"""The fields that a snapshot and its event have in common."""
+
+
+class Sealer(Protocol):
+    def seal(self, event: S, known: Collection[str] = ()) -> S: ...
+    def unseal(self, event: S) -> S: ...
+
+
+@dataclass(frozen=True, slots=True)
+class CodeSummary:
+    """What code a decision ran, without its text."""
+
+    files: list[str]
+    commit: str | None
+    dirty: bool | None
+    python: str
+    libraries: dict[str, str]
 
 
 def digest(modules: Mapping[str, str]) -> str:
@@ -19,3 +61,103 @@ def store(tx: Transaction, modules: Mapping[str, str]) -> int:
         if record.event.digest == wanted:
             return record.position
     return tx.append(CodeStored(digest=wanted, modules=dict(modules))).position
+
+
+def sealed_files(
+    snapshot: Snapshot, sealer: Sealer, known: Collection[str]
+) -> dict[str, FileStored]:
+    """An event for each distinct content. Make them before taking the agent's lock."""
+    contents = dict.fromkeys([*snapshot.modules.values(), *snapshot.files.values()])
+    return {text: _digested(sealer.seal(FileStored(content=text), known)) for text in contents}
+
+
+def store_snapshot(
+    tx: Transaction,
+    snapshot: Snapshot,
+    files: Mapping[str, FileStored],
+    sealer: Sealer,
+    known: Collection[str],
+) -> int:
+    """Return the position of a snapshot's event, appending only what is not yet stored."""
+    if snapshot == Snapshot(snapshot.modules) and not any(file.sealed for file in files.values()):
+        return store(tx, snapshot.modules)
+    positions = dict(zip(files, _store_once(tx, list(files.values()), sealer), strict=True))
+    named = [
+        *(
+            (snapshot.paths.get(name), name, text)
+            for name, text in sorted(snapshot.modules.items())
+        ),
+        *((path, None, text) for path, text in sorted(snapshot.files.items())),
+    ]
+    event = SnapshotStored(
+        files=tuple(positions[text] for _, _, text in named),
+        entries=tuple(SnapshotEntry(path=path, module=module) for path, module, _ in named),
+        **{name: getattr(snapshot, name) for name in _DETAILS},
+    )
+    return _store_once(tx, [_digested(sealer.seal(event, known))], sealer)[0]
+
+
+def position_for(log: Log, opened: Record[DecisionOpened]) -> int | None:
+    """Where a decision's code is. Its closing names other code, if it imported further modules."""
+    closings = log.caused_by([opened.position], DecisionClosed, facts_only=True)
+    return (getattr(closings[-1].event, "code", None) if closings else None) or opened.event.code
+
+
+def snapshot_at(log: Log, position: int, sealer: Sealer | None) -> Snapshot:
+    """Read stored code. Without a sealer, its secrets stay redacted."""
+    event = log.get(position, StoredCode).event
+    if isinstance(event, CodeStored):
+        return Snapshot(event.modules)
+    assert isinstance(event, SnapshotStored)
+    files = {record.position: record.event for record in log.many(event.files, FileStored)}
+    if sealer:
+        event, files = sealer.unseal(event), {p: sealer.unseal(file) for p, file in files.items()}
+    named = [(entry, files[p].content) for entry, p in zip(event.entries, event.files, strict=True)]
+    return Snapshot(
+        modules={entry.module: text for entry, text in named if entry.module is not None},
+        paths={e.module: e.path for e in event.entries if e.module is not None and e.path},
+        files={entry.path: text for entry, text in named if entry.module is None and entry.path},
+        redacted=any(one.sealed for one in (event, *files.values())),
+        **{name: getattr(event, name) for name in _DETAILS},
+    )
+
+
+def summary(log: Log, position: int) -> CodeSummary:
+    event = log.get(position, StoredCode).event
+    if isinstance(event, CodeStored):
+        return CodeSummary(sorted(Snapshot(event.modules).contents()), None, None, "", {})
+    assert isinstance(event, SnapshotStored)
+    files = sorted({entry.path or entry.module or "" for entry in event.entries})
+    return CodeSummary(files, event.commit, event.dirty, event.python, event.libraries)
+
+
+def positions_for(log: Log, opened: Record[DecisionOpened]) -> set[int]:
+    """All the events that hold a decision's code."""
+    named = set(filter(None, (opened.event.code, position_for(log, opened))))
+    snapshots = log.many(named, SnapshotStored, facts_only=True)
+    return named.union(*(record.event.files for record in snapshots))
+
+
+def _digested(event: D) -> D:
+    redacted = encode(event.model_dump(exclude={"digest", "sealed"}))
+    return event.model_copy(update={"digest": sha256(redacted).hexdigest()})
+
+
+def _store_once(tx: Transaction, events: Sequence[D], sealer: Sealer) -> list[int]:
+    """The position of each event, or of an equal one that is stored. The log is scanned once."""
+    if not events:
+        return []
+    kind, candidates = type(events[0]), defaultdict(list)
+    for record in tx.log.scan(kind, backwards=True, facts_only=True):
+        candidates[record.event.digest].append(record.position)
+    alike = tx.log.many([p for event in events for p in candidates[event.digest]], kind)
+    stored = {record.position: record.event for record in alike if not record.erased}
+
+    def position(event: D) -> int:
+        for found in candidates[event.digest]:
+            with suppress(SealedError):  # A host without the key cannot compare secrets.
+                if found in stored and sealer.unseal(stored[found]) == sealer.unseal(event):
+                    return found
+        return tx.append(event).position
+
+    return [position(event) for event in events]

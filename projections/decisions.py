@@ -10,7 +10,7 @@ from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.acting import Decision
 from minutebook.events.types.handling import DecisionOpened
-from minutebook.events.types.housekeeping import CodeStored
+from minutebook.events.types.housekeeping import StoredCode
 from minutebook.memory.decisions.decision import Course, DecisionRecord, Ending, Feedback, call_of
 from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
@@ -78,7 +78,7 @@ def record_of(
 
 
 def code_digest(log: Log, position: int | None) -> str | None:
-    stored = log.many([position] if position else [], CodeStored, facts_only=True)
+    stored = log.many([position] if position else [], StoredCode, facts_only=True)
     return stored[0].event.digest if stored else None
 
 

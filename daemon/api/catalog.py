@@ -10,7 +10,14 @@ from typing import Any
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.operation import Operation, Paging
 from minutebook.daemon.service.control import erasure, holds, items, steering, undoing
-from minutebook.daemon.service.decisions import after_the_fact, effects, listing, recording, reruns
+from minutebook.daemon.service.decisions import (
+    after_the_fact,
+    code,
+    effects,
+    listing,
+    recording,
+    reruns,
+)
 from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
 from minutebook.daemon.service.integrity import checkpoint_text, rebuilding
 from minutebook.daemon.service.learning import counterexamples, feedback, review
@@ -53,9 +60,11 @@ OPERATIONS = (
     get("/decisions", listing.decisions, READ, paging=Paging("decisions", "id")),
     get("/decisions/{decision}", recording.decision_record, READ),
     get("/decisions/{decision}/why", listing.why, READ),
-    get("/decisions/{decision}/code", recording.stored_code, READ, under="modules"),
+    get("/decisions/{decision}/code", code.stored_code, READ, under="modules"),
+    get("/decisions/{decision}/snapshot", code.stored_snapshot, READ),
     post("/report", after_the_fact.report, ACT),
-    post("/code", recording.store_code, ACT, under="code"),
+    post("/code", code.store_code, ACT, under="code"),
+    post("/snapshots", code.store_snapshot, ACT, under="code", fixed={"redacted": False}),
     post("/decisions", recording.open_decision, ACT),
     post("/decisions/{decision}/calls", recording.record_call, ACT, under="standing"),
     post("/decisions/{decision}/close", recording.close_decision, ACT),

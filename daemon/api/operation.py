@@ -7,7 +7,7 @@ into its fields, so that requests are flat. Its return annotation is the respons
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, is_dataclass, replace
+from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, get_origin, get_type_hints
 
@@ -111,8 +111,10 @@ class Operation:
         for name, declared in self._signature.parameters.items():
             if group := self._groups.get(name):
                 hints = get_type_hints(group)
-                parts = inspect.signature(group).parameters.values()
-                found += [Parameter(p.name, hints[p.name], p.default, name, p.name) for p in parts]
+                parts = fields(group)
+                found += [
+                    Parameter(p.name, hints[p.name], _default(p), name, p.name) for p in parts
+                ]
             else:
                 found.append(Parameter(name, self._hints[name], declared.default, name))
         names = {"identifier": next(iter(self.in_path), "decision"), **self.renamed}
@@ -133,3 +135,9 @@ class Operation:
     @cached_property
     def _hints(self) -> dict[str, Any]:
         return get_type_hints(self.function)
+
+
+def _default(part: Field[Any]) -> Any:
+    if part.default_factory is not MISSING:
+        return part.default_factory()
+    return REQUIRED if part.default is MISSING else part.default

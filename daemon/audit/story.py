@@ -21,6 +21,8 @@ from minutebook.memory.items import Item, Revision
 from minutebook.memory.rulebook import observations, population
 from minutebook.memory.rulebook.proposer import RULE
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
+from minutebook.projections import code
+from minutebook.projections.code import CodeSummary
 from minutebook.projections.decisions import course, decision_id, record_of
 from minutebook.projections.memory import Memory
 
@@ -101,6 +103,7 @@ class Story:
 
     # Handlers' decisions:
     handler: str | None = None
+    code: CodeSummary | None = None
     key: str | None = None
     subject: str | None = None
     calls: Sequence[Call] = ()
@@ -169,6 +172,7 @@ def _policy_story(memory: Memory, story: Story, decision: Record[acting.Decision
 def _handler_story(memory: Memory, story: Story, opened: Record[DecisionOpened]) -> Story:
     so_far = course(memory.log, opened.position)
     record = record_of(memory.log, opened, so_far)
+    stored = code.position_for(memory.log, opened)
     graded = memory.log.caused_by([opened.position], EpisodeGraded)
     outcomes = memory.log.caused_by([opened.position], OutcomeReported, facts_only=True)
     scored = [so_far.feedback] if so_far.feedback else []
@@ -184,6 +188,7 @@ def _handler_story(memory: Memory, story: Story, opened: Record[DecisionOpened])
         items=_items_used(memory, {position for call in record.calls for position in call.used}),
         learned=_answered_by(memory, *bad) if bad else None,
         handler=record.handler,
+        code=code.summary(memory.log, stored) if stored else None,
         key=opened.event.key,
         subject=record.subject,
         calls=record.calls,

@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias
 
 from minutebook.events.ranges import Ranges
-from minutebook.events.types.base import Erasable, Event
+from minutebook.events.types.base import Erasable, Event, Sealable, Value
 
 Basis: TypeAlias = Literal["subject", "item", "retention", "inherited"]
 Fault: TypeAlias = Literal["model", "busy", "request", "budget", "erased", "other"]
@@ -22,13 +22,47 @@ class AgentForked(Event, name="agent.forked"):
     parent: Erasable[str] = ""
 
 
-class CodeStored(Event, name="code.stored"):
-    """The source of code that makes decisions, kept so that they replay after an upgrade."""
+class StoredCode(Event):
+    """Code that makes decisions, kept so that they replay after it has changed."""
+
+    digest: str = ""
+
+
+class CodeStored(StoredCode, name="code.stored"):
+    """Modules by name alone, such as the built-in policy's."""
 
     verbatim = True
 
-    digest: str
     modules: Erasable[dict[str, str]] = {}
+
+
+class FileStored(Sealable, name="file.stored"):
+    """The content of a module or a declared file, for any number of snapshots."""
+
+    digest: str = ""
+    content: Erasable[str] = ""
+
+
+class SnapshotEntry(Value):
+    path: str | None
+    module: str | None
+    """None for a declared file."""
+
+
+class SnapshotStored(StoredCode, Sealable, name="snapshot.stored"):
+    """A project's code. `memory.decisions.code.Snapshot` describes the fields."""
+
+    files: tuple[int, ...]
+    """The position of each entry's content."""
+    entries: Erasable[tuple[SnapshotEntry, ...]] = ()
+    folders: Erasable[tuple[str, ...]] = ()
+    import_roots: Erasable[tuple[str, ...]] = ()
+    root: Erasable[str] = ""
+    cwd: Erasable[str] = ""
+    commit: Erasable[str | None] = None
+    dirty: Erasable[bool | None] = None
+    python: Erasable[str] = ""
+    libraries: Erasable[dict[str, str]] = {}
 
 
 class ErasureMade(Event, name="erasure.made"):

@@ -16,7 +16,13 @@ from minutebook.events.storage.tables import assemblies, bodies, parts, subjects
 from minutebook.events.types import Event
 from minutebook.events.types.acting import WorldDeclared
 from minutebook.events.types.handling import HandlersRegistered
-from minutebook.events.types.housekeeping import AgentForked, Basis, CodeStored, ErasureMade
+from minutebook.events.types.housekeeping import (
+    AgentForked,
+    Basis,
+    ErasureMade,
+    FileStored,
+    StoredCode,
+)
 from minutebook.events.types.learning import Change, ItemsErased, RevisionWritten
 from minutebook.events.types.skills import AccessGranted
 from minutebook.projections import search
@@ -30,8 +36,9 @@ TABLES = (bodies, parts, assemblies, subjects, *search.TABLES)
 _SETTINGS: tuple[type[Event], ...] = (
     AccessGranted,
     AgentForked,
-    CodeStored,
+    FileStored,
     HandlersRegistered,
+    StoredCode,
     WorldDeclared,
 )
 """These hold however old they are."""

@@ -8,6 +8,7 @@ from minutebook.daemon.cli.output import (
     count,
     paragraph,
     say,
+    some,
     table,
     titled,
     to_json,
@@ -19,8 +20,10 @@ if TYPE_CHECKING:
     from minutebook.daemon.audit.provenance import Admission
     from minutebook.daemon.audit.story import ItemUsed, Story
     from minutebook.memory.decisions.decision import Call
+    from minutebook.projections.code import CodeSummary
 
 _MOST_EVIDENCE = 5
+_MOST_FILES = 40
 _FARED = {"right": "as predicted", "unknown": "not predicted", "wrong": "against the prediction"}
 _CONSENT = {
     "allowed": "on starting the run",
@@ -49,6 +52,20 @@ def render_story(story: "Story") -> None:
         paragraph(f"Also in force: {_listed(others)}.", indent=0, style="dim")
     if not (story.items or story.erased):
         say("It used nothing from memory.")
+    if story.code:
+        _render_code(story.code)
+
+
+def _render_code(code: "CodeSummary") -> None:
+    changes = ", with uncommitted changes" if code.dirty else ""
+    rows = [
+        ("Commit", code.commit and code.commit + changes),
+        ("Files", some(code.files, _MOST_FILES)),
+        ("Python", code.python),
+        ("Libraries", ", ".join(f"{name} {version}" for name, version in code.libraries.items())),
+    ]
+    say()
+    table(None, [row for row in rows if row[1]])
 
 
 def _render_meeting(meeting: "MeetingView") -> None:

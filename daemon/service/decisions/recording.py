@@ -1,11 +1,12 @@
 """Recording a decision, call by call, while a user's own code makes it."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 
 from pydantic import ValidationError
 
+from minutebook.daemon.service.decisions.code import store_code as store_code
+from minutebook.daemon.service.decisions.code import stored_code as stored_code
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
 from minutebook.events.encoding import Json
@@ -19,11 +20,10 @@ from minutebook.events.types.handling import (
     DecisionResumed,
     Usage,
 )
-from minutebook.events.types.housekeeping import CodeStored
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.memory.decisions.decision import Call, Course, DecisionRecord, Ending, call_of
 from minutebook.memory.decisions.tapes.base import departure
-from minutebook.projections import code, decisions
+from minutebook.projections import decisions
 from minutebook.projections.store import Transaction, Writer
 
 MOST_CALLS = 10_000
@@ -38,20 +38,6 @@ class Opening:
     """As `store_code` gave it. Without it, the decision is a record that cannot be replayed."""
     key: str | None = None
     subject: str | None = None
-
-
-def store_code(session: Session, agent: str, modules: Mapping[str, str]) -> int:
-    """Keep a handler's source. It is only stored here, and never run."""
-    check_value(modules, "The source")
-    with session.writing(agent, create=True) as tx:
-        return code.store(tx, modules)
-
-
-def stored_code(session: Session, agent: str, identifier: str) -> dict[str, str]:
-    """The source that a decision was made by, by the name of its module."""
-    with session.reading(agent) as memory:
-        position = decisions.find_handled(memory.log, identifier).event.code
-        return memory.log.get(position, CodeStored).event.modules if position else {}
 
 
 def open_decision(session: Session, agent: str, opening: Opening) -> DecisionRecord:

@@ -21,10 +21,10 @@ from minutebook.events.proofs.signing import PublicKey
 from minutebook.events.records import Record
 from minutebook.events.types import TYPES, Event
 from minutebook.events.types.acting import Decision, DecisionMade, RunStarted
-from minutebook.events.types.handling import CallMade
+from minutebook.events.types.handling import CallMade, DecisionOpened
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.memory.skills.skill import SKILL
-from minutebook.projections import skills
+from minutebook.projections import code, skills
 from minutebook.projections.decisions import decision_id, find
 from minutebook.projections.erasure import erasing
 from minutebook.projections.folding.rebuild import rebuild
@@ -172,6 +172,8 @@ def _setting(log: Log, decision: Record[Decision]) -> Iterator[int]:
     in_run = isinstance(decision.event, DecisionMade)
     maker = (log.latest(RunStarted, last=decision.position) if in_run else None) or decision
     yield from filter(None, (decision.cause, maker.position, getattr(maker.event, "code", None)))
+    if isinstance(decision.event, DecisionOpened):
+        yield from code.positions_for(log, decision.holding(decision.event))
     if isinstance(decision.event, DecisionMade) and decision.event.meeting:
         yield from (one.position for one in minutes(log, decision.event.meeting) if one)
 

@@ -1,0 +1,108 @@
+"""Tells installed libraries from a project's own code, and finds their versions."""
+
+import os
+import platform
+import sys
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from minutebook.memory.decisions.code.snapshot import Snapshot
+
+OURS = "minutebook"
+SITE_FOLDERS = frozenset({"site-packages", "dist-packages"})
+
+_STANDARD = os.path.dirname(os.__file__) + os.sep  # noqa: PTH120
+_STARTUP = ("sitecustomize", "usercustomize")
+
+
+def is_own(module: str, file: str, packages: Collection[str]) -> bool:
+    """Whether a module is a project's own. `packages` are, even where they are installed."""
+    top = module.partition(".")[0]
+    return top != OURS and top not in _STARTUP and (top in packages or not is_installed(top, file))
+
+
+@cache
+def is_installed(top: str, file: str) -> bool:
+    """Whether a file of a top-level package is Python's, or an installer put it there."""
+    path = Path(file)
+    if file.startswith(_STANDARD) or SITE_FOLDERS.intersection(path.parts):
+        return True
+    # `pip install --target` leaves libraries in any folder, even beside the project's modules.
+    entries = (entry for entry in (path, *path.parents) if entry.name.partition(".")[0] == top)
+    return any(top in _distributions(str(entry.parent)) for entry in entries)
+
+
+def versions(packages: Iterable[str]) -> dict[str, str]:
+    """Of Minutebook, the libraries that provide some top-level packages, and all they require."""
+    wanted = set(packages) - sys.stdlib_module_names - {OURS}
+    providers = [_distributions(folder) for folder in sys.path] if wanted else []
+    pending: list[tuple[str, str]] = [
+        (canonicalize_name(library.name), "")
+        for provided in providers
+        for package in wanted
+        for library in provided.get(package, ())
+    ]
+    seen = set()
+    while pending:
+        if (needed := pending.pop()) not in seen and needed[0] != OURS:
+            seen.add(needed)
+            pending += _requirements(*needed)
+    names = sorted({OURS, *(name for name, _ in seen)})
+    return {name: version for name in names if (version := _loaded_version(name))}
+
+
+def library_changes(snapshot: Snapshot) -> list[str]:
+    """How Python and the installed libraries differ from a snapshot's, one line for each."""
+    compared = [(name, then, _version(name)) for name, then in snapshot.libraries.items()]
+    if snapshot.python:
+        compared.insert(0, ("Python", snapshot.python, platform.python_version()))
+    return [
+        f"{name} {then}, now {now or 'not installed'}"
+        for name, then, now in compared
+        if then != now
+    ]
+
+
+def _version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except (metadata.PackageNotFoundError, ValueError):
+        return None
+
+
+_loaded_version = cache(_version)
+"""An upgrade on disk does not change what a running process has imported."""
+
+
+@cache
+def _requirements(name: str, extra: str) -> list[tuple[str, str]]:
+    """What a library needs here, as pairs of a name and an extra."""
+    found: list[tuple[str, str]] = []
+    for line in (metadata.requires(name) if _loaded_version(name) else None) or ():
+        with suppress(InvalidRequirement):
+            needed = Requirement(line)
+            if not needed.marker or needed.marker.evaluate({"extra": extra}):
+                found += [(canonicalize_name(needed.name), one) for one in ("", *needed.extras)]
+    return found
+
+
+@cache
+def _distributions(folder: str) -> dict[str, list[metadata.Distribution]]:
+    """Those installed in a folder, by top-level package.
+
+    `metadata.packages_distributions` takes no folder, and needs seconds in a large environment.
+    """
+    found: dict[str, list[metadata.Distribution]] = {}
+    is_site = Path(folder).name in SITE_FOLDERS  # Elsewhere, an egg-info marks an editable project.
+    for library in metadata.distributions(path=[folder]):
+        listing = library.read_text("RECORD") or (is_site and library.read_text("top_level.txt"))
+        entries = {line.partition("/")[0] for line in (listing or "").splitlines()}
+        for package in {entry.partition(".")[0] for entry in entries}:
+            found.setdefault(package, []).append(library)
+    return found

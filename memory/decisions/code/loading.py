@@ -1,0 +1,119 @@
+"""Watches this process load a project's modules: their sources then, and who asked for each.
+
+Nothing here is stored. A snapshot takes from it only what its handler reaches.
+"""
+
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import FrameType, ModuleType
+from typing import Any, TypeAlias
+
+from minutebook.memory.decisions.code import libraries
+from minutebook.memory.decisions.code.snapshot import read
+
+Namespace: TypeAlias = dict[str, Any]
+"""A module's globals."""
+
+
+class Watcher:
+    """An import finder that leaves the finding to the others, and notes what they find."""
+
+    def __init__(self) -> None:
+        self.imports = 0
+        """How many of the project's modules it has seen imported."""
+        self._packages: set[str] = set()
+        self._sources: dict[int, tuple[object, str | None]] = {}
+        self._found: set[int] = set()
+        self._imported: dict[str, set[str]] = {}
+
+    def watch(self, packages: Collection[str]) -> dict[str, Namespace]:
+        """Start watching, and return the project's modules that are loaded, by name.
+
+        `packages` are the project's own, although they are installed.
+        """
+        self._packages.update(packages)
+        if self not in sys.meta_path:
+            sys.meta_path.insert(0, self)
+        loaded = {name: namespace_of(module) for name, module in sys.modules.copy().items()}
+        return {
+            name: namespace
+            for name, namespace in loaded.items()
+            if self._is_own(name, namespace.get("__file__")) and self.source(namespace) is not None
+        }
+
+    def source(self, namespace: Namespace) -> str | None:
+        """A loaded module's source, as it was when this first saw the module."""
+        return self._source(namespace.get("__spec__") or namespace, namespace.get("__file__"))
+
+    def saw_loading(self, namespace: Namespace) -> bool:
+        """Whether this was watching already when a module began to load."""
+        return id(namespace.get("__spec__")) in self._found
+
+    def imported_by(self, namespace: Namespace) -> set[str]:
+        """The project's modules that were first imported by this module's code."""
+        return self._imported.get(_label(namespace), set()).copy()
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        finders = (finder for finder in later if hasattr(finder, "find_spec"))
+        spec = next(filter(None, (one.find_spec(name, path, target) for one in finders)), None)
+        if spec and spec.has_location and self._is_own(name, spec.origin):
+            self._source(spec, spec.origin)
+            self._found.add(id(spec))
+            if importer := self._importer():
+                self._imported.setdefault(_label(importer), set()).add(name)
+            self.imports += 1
+        return spec
+
+    def _importer(self) -> Namespace | None:
+        """The project's innermost module on the stack, unless it has called on Minutebook."""
+        for frame in stack():
+            name, file = str(frame.f_globals.get("__name__")), frame.f_globals.get("__file__")
+            if name != __name__ and name.partition(".")[0] == libraries.OURS:
+                break
+            if self._is_own(name, file) or (name == "__main__" and not file):
+                return frame.f_globals
+        return None
+
+    def _is_own(self, name: str, file: object) -> bool:
+        return isinstance(file, str) and libraries.is_own(name, file, self._packages)
+
+    def _source(self, load: object, file: str | None) -> str | None:
+        """`load` is an object unique to one loading of a module. It is kept, to reserve its id."""
+        if id(load) not in self._sources:
+            self._sources[id(load)] = load, source_in(file)
+        return self._sources[id(load)][1]
+
+
+watcher = Watcher()
+
+
+def source_in(file: str | None) -> str | None:
+    """None for a compiled module, and for one whose file cannot be read."""
+    if file and not file.endswith((".pyc", ".so", ".pyd")):
+        with suppress(OSError):
+            return read(Path(file))
+    return None
+
+
+def namespace_of(module: object) -> Namespace:
+    """A module's globals. Unlike `vars`, this does not make a lazy module load."""
+    is_module = issubclass(type(module), ModuleType)
+    return object.__getattribute__(module, "__dict__") if is_module else {}
+
+
+def stack() -> Iterator[FrameType]:
+    """This thread's frames, innermost first."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def _label(namespace: Namespace) -> str:
+    return str(namespace.get("__file__") or namespace.get("__name__"))

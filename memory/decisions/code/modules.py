@@ -1,0 +1,205 @@
+"""Finds the project's own modules that a handler reaches. Nothing is imported to find them."""
+
+import inspect
+import pkgutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from importlib.machinery import ModuleSpec
+from itertools import dropwhile, islice
+from pathlib import Path
+from textwrap import dedent
+from types import FunctionType, MethodType
+from typing import Any
+
+from minutebook.memory.decisions.code import libraries
+from minutebook.memory.decisions.code.declared import absolute
+from minutebook.memory.decisions.code.imports import imported_names
+from minutebook.memory.decisions.code.loading import (
+    Namespace,
+    namespace_of,
+    source_in,
+    stack,
+    watcher,
+)
+
+_MOST_ELEMENTS = 1000
+"""How far into a global list or dict to look for modules and functions."""
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    name: str
+    file: Path
+    source: str
+
+    @property
+    def package(self) -> str:
+        return self.name if self.file.stem == "__init__" else self.name.rpartition(".")[0]
+
+    @property
+    def import_root(self) -> Path | None:
+        """None for a module that was loaded from a path which does not spell its name."""
+        path = self.file.parent if self.file.stem == "__init__" else self.file.with_suffix("")
+        parts = tuple(self.name.split("."))
+        return path.parents[len(parts) - 1] if path.parts[-len(parts) :] == parts else None
+
+
+class ModuleGraph:
+    """Made when a handler is defined. It reads sources then, and parses them only when asked."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = inspect.unwrap(function)
+        self._home: Namespace = self._function.__globals__
+        self.name = _name_of(self._home)
+        top, file = self.name.partition(".")[0], self._home.get("__file__")
+        self.installed = bool(file and libraries.is_installed(top, file))
+        """Whether the project is installed. Its own is then the handler's top-level package."""
+        self._packages = [top] if self.installed else []
+        self._loaded = watcher.watch(self._packages)
+        self._callers = {"__main__", *(frame.f_globals.get("__name__") for frame in stack())}
+        named = _homes(_elements(self._home.copy().values()))
+        self._starts = [
+            *(self._loaded[name] for name in _loaded_since(self._home) if name in self._loaded),
+            *(home for home in named if self._may_follow(self._home, home)),
+            *_homes(_elements(_enclosed(function))),
+        ]
+        self.home = self._module(self._home)
+        """The handler's own module. None in a notebook."""
+
+    def reached(self) -> tuple[list[Module], set[str]]:
+        """The project's modules, and the top-level names of the other packages that they use."""
+        found: dict[str, Module] = {}
+        others: set[str] = set()
+        pending: list[str | Namespace] = [*self._starts, *self._unfiled_imports(), self._home]
+        seen: set[str | int] = set()
+        while pending:
+            target = pending.pop()
+            if (key := target if isinstance(target, str) else id(target)) in seen:
+                continue
+            seen.add(key)
+            name = target if isinstance(target, str) else _name_of(target)
+            if "*" in name:
+                pending += [one for one in sys.modules.copy() if fnmatchcase(one, name)]
+                continue
+            namespace = self._namespace(target) if isinstance(target, str) else target
+            module = self._module(namespace) if namespace else self._unloaded(name)
+            pending += filter(None, [name.rpartition(".")[0]])
+            if module:
+                found.setdefault(module.name, module)
+                pending += imported_names(module.source, module.name, module.package)
+            elif "." not in name:
+                others.add(name)
+            if namespace and (module or namespace is self._home):
+                pending += self._at_run_time(namespace)
+        own = {name.partition(".")[0] for name in found}
+        return [found[name] for name in sorted(found)], others - own
+
+    def _at_run_time(self, namespace: Namespace) -> Iterator[str | Namespace]:
+        """What a module has imported, or holds, that its source may not name."""
+        yield from watcher.imported_by(namespace)
+        held = map(namespace_of, _elements(namespace.copy().values()))
+        yield from (other for other in held if other and self._may_follow(namespace, other))
+        for name in namespace.get("__all__", ()) if "__path__" in namespace else ():
+            yield f"{namespace['__name__']}.{name}"  # `from package import *` imports these.
+
+    def _may_follow(self, holder: Namespace, held: Namespace) -> bool:
+        """A package holds its submodules whoever imported them, and a caller may leave a hook."""
+        name = str(held.get("__name__"))
+        return name not in self._callers and name.rpartition(".")[0] != holder.get("__name__")
+
+    def _unfiled_imports(self) -> frozenset[str]:
+        """The imports inside a handler that has no file."""
+        with suppress(OSError):
+            if not self.home:
+                return imported_names(dedent(inspect.getsource(self._function)), self.name, "")
+        return frozenset()
+
+    def _namespace(self, name: str) -> Namespace:
+        """The handler goes on using a module, even if another takes its name later."""
+        if name not in self._loaded and (namespace := namespace_of(sys.modules.get(name))):
+            self._loaded[name] = namespace
+        return self._loaded.get(name, {})
+
+    def _module(self, namespace: Namespace) -> Module | None:
+        name, file = _name_of(namespace), namespace.get("__file__")
+        is_own = namespace is self._home or self._is_own(name, file)
+        source = watcher.source(namespace) if is_own else None
+        return None if source is None else Module(name, absolute(str(file)), source)
+
+    def _unloaded(self, name: str) -> Module | None:
+        spec = self._find(name)
+        file = spec.origin if spec and spec.has_location else None
+        source = source_in(file) if self._is_own(name, file) else None
+        return None if source is None else Module(name, absolute(str(file)), source)
+
+    def _is_own(self, name: str, file: object) -> bool:
+        return isinstance(file, str) and libraries.is_own(name, file, self._packages)
+
+    def _find(self, name: str) -> ModuleSpec | None:
+        """Like `importlib.util.find_spec`, but it imports no parent package."""
+        if not (parent := name.rpartition(".")[0]):
+            finders = (f for f in sys.meta_path if f is not watcher and hasattr(f, "find_spec"))
+            return next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)
+        if namespace := self._namespace(parent):
+            folders = namespace.get("__path__")
+        else:
+            folders = (spec := self._find(parent)) and spec.submodule_search_locations
+        importers = filter(None, map(pkgutil.get_importer, folders or ()))
+        return next(filter(None, (importer.find_spec(name) for importer in importers)), None)
+
+
+def _name_of(namespace: Namespace) -> str:
+    """The name by which a module can be imported, which for a script is not its `__name__`."""
+    name, file = str(namespace.get("__name__", "")), namespace.get("__file__")
+    if name in ("__main__", "__mp_main__") and file:
+        return str(spec.name) if (spec := namespace.get("__spec__")) else Path(file).stem
+    return name
+
+
+def _loaded_since(home: Namespace) -> list[str]:
+    """If a module is still loading, those that it has imported: they follow it in `sys.modules`."""
+    frames = [frame for frame in stack() if frame.f_globals.get("__name__") != "runpy"]
+    name = home.get("__name__")
+    if name == "__main__":  # Whatever runs a script under this name came before it.
+        frames = frames[-1:]
+    loading = any(f.f_globals is home and f.f_code.co_name == "<module>" for f in frames)
+    if not loading or watcher.saw_loading(home):
+        return []
+    return list(dropwhile(lambda other: other != name, sys.modules.copy()))
+
+
+def _enclosed(function: object) -> Iterator[object]:
+    """A handler, its decorators' wrappers, and the values that each is bound to."""
+    while function:
+        yield function
+        if isinstance(function, MethodType):
+            yield function.__self__
+        yield from getattr(function, "__defaults__", None) or ()
+        for cell in getattr(function, "__closure__", None) or ():
+            with suppress(ValueError):  # The cell is still empty.
+                yield cell.cell_contents
+        function = getattr(function, "__wrapped__", None)
+
+
+def _elements(values: Iterable[Any]) -> Iterator[object]:
+    """Some values, and what the lists and dicts among them hold."""
+    for value in values:
+        yield value
+        if type(value) in (dict, list, tuple) and value is not sys.modules:
+            yield from list(
+                islice(value.values() if type(value) is dict else value, _MOST_ELEMENTS)
+            )
+
+
+def _homes(values: Iterable[Any]) -> Iterator[Namespace]:
+    """The modules that define some values. A proxy object is asked for nothing."""
+    for value in values:
+        kind = type(value)
+        if kind is FunctionType:
+            yield value.__globals__
+        else:
+            defining = (value if issubclass(kind, type) else kind).__module__
+            yield namespace_of(value) or namespace_of(sys.modules.get(defining))

@@ -1,0 +1,81 @@
+"""A project's code as it was at a decision."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+
+from minutebook.events import limits
+from minutebook.events.encoding import encode
+from minutebook.events.errors import MinutebookError
+
+MOST_BYTES = limits.MOST_BYTES - (1 << 20)
+"""For a snapshot's modules as JSON, and again for its files. Both fit in one request."""
+
+_logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """Paths are relative to `root`, with forward slashes. Contents are as `read` gives them."""
+
+    modules: dict[str, str]
+    """Each module's source, by the module's name."""
+    paths: dict[str, str] = field(default_factory=dict)
+    """Each module's path, by its name. Empty where modules were stored by name alone."""
+    files: dict[str, str] = field(default_factory=dict)
+    """Each declared file's content, by its path."""
+    folders: tuple[str, ...] = ()
+    """The folders that were declared whole."""
+    import_roots: tuple[str, ...] = ()
+    root: str = ""
+    """The absolute path of the project's folder."""
+    cwd: str = ""
+    """The absolute path of the working folder."""
+    commit: str | None = None
+    dirty: bool | None = None
+    """Whether the code differed from the commit. Both are None outside git."""
+    python: str = ""
+    libraries: dict[str, str] = field(default_factory=dict)
+    """Versions, by the distribution's name."""
+    redacted: bool = False
+    """Whether placeholders stand for secrets in it. It must then not be run."""
+
+    def path_of(self, module: str) -> str:
+        return self.paths.get(module) or f"{module.replace('.', '/')}.py"
+
+    def contents(self) -> dict[str, str]:
+        """The modules and the declared files, by path."""
+        return self.files | {self.path_of(name): text for name, text in self.modules.items()}
+
+    def check_paths(self) -> None:
+        """Refuse paths that lead out of the project's folder. Any client can send a snapshot."""
+        for path in (*self.contents(), *self.files, *self.folders, *self.import_roots):
+            if PurePath(path).anchor or ".." in PurePath(path).parts or "\0" in path:
+                raise MinutebookError(
+                    f"The code's path {path!r} is not inside the project's folder. "
+                    "Give each path relative to that folder."
+                )
+
+
+def read(file: Path) -> str:
+    """Read any file as text. Bytes that are not UTF-8 become lone surrogates, and so survive."""
+    return file.read_bytes().decode(errors="surrogateescape")
+
+
+def write(file: Path, content: str) -> None:
+    file.write_bytes(content.encode(errors="surrogateescape"))
+
+
+def oversized(contents: Mapping[Path, str]) -> list[Path]:
+    """The largest files, without which the rest would fit in `MOST_BYTES`."""
+    sizes = {file: len(encode([str(file), text])) for file, text in contents.items()}
+    room, left_out = MOST_BYTES, []
+    for file in sorted(sizes, key=sizes.__getitem__):
+        if (room := room - sizes[file]) < 0:
+            left_out.append(file)
+    return left_out
+
+
+def warn_unstored(file: Path, cause: str) -> None:
+    _logger.warning("%s is not stored with the code, since %s.", file, cause)
