@@ -68,7 +68,7 @@ def sealed_files(
 ) -> dict[str, FileStored]:
     """An event for each distinct content. Make them before taking the agent's lock."""
     contents = dict.fromkeys([*snapshot.modules.values(), *snapshot.files.values()])
-    return {text: _digested(sealer.seal(FileStored(content=text), known)) for text in contents}
+    return {text: _sealed(FileStored(digest="", content=text), sealer, known) for text in contents}
 
 
 def store_snapshot(
@@ -90,11 +90,12 @@ def store_snapshot(
         *((path, None, text) for path, text in sorted(snapshot.files.items())),
     ]
     event = SnapshotStored(
+        digest="",
         files=tuple(positions[text] for _, _, text in named),
         entries=tuple(SnapshotEntry(path=path, module=module) for path, module, _ in named),
         **{name: getattr(snapshot, name) for name in _DETAILS},
     )
-    return _store_once(tx, [_digested(sealer.seal(event, known))], sealer)[0]
+    return _store_once(tx, [_sealed(event, sealer, known)], sealer)[0]
 
 
 def position_for(log: Log, opened: Record[DecisionOpened]) -> int | None:
@@ -138,7 +139,9 @@ def positions_for(log: Log, opened: Record[DecisionOpened]) -> set[int]:
     return named.union(*(record.event.files for record in snapshots))
 
 
-def _digested(event: D) -> D:
+def _sealed(event: D, sealer: Sealer, known: Collection[str]) -> D:
+    """Seal an event, and then fill in its digest."""
+    event = sealer.seal(event, known)
     redacted = encode(event.model_dump(exclude={"digest", "sealed"}))
     return event.model_copy(update={"digest": sha256(redacted).hexdigest()})
 

@@ -25,7 +25,7 @@ class AgentForked(Event, name="agent.forked"):
 class StoredCode(Event):
     """Code that makes decisions, kept so that they replay after it has changed."""
 
-    digest: str = ""
+    digest: str
 
 
 class CodeStored(StoredCode, name="code.stored"):
@@ -39,7 +39,7 @@ class CodeStored(StoredCode, name="code.stored"):
 class FileStored(Sealable, name="file.stored"):
     """The content of a module or a declared file, for any number of snapshots."""
 
-    digest: str = ""
+    digest: str
     content: Erasable[str] = ""
 
 
