@@ -10,7 +10,7 @@ from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions import handlers, reruns
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.handlers import Handler
-from minutebook.memory.decisions.recorder import Sources
+from minutebook.memory.decisions.sources import Sources
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.projections import code
 

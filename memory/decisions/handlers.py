@@ -3,10 +3,10 @@
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -14,8 +14,9 @@ from typing import Any, TypeAlias, TypeVar
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
-from minutebook.events.redaction import redact
 from minutebook.memory.decisions import codec
+from minutebook.memory.decisions.code import Tracker
+from minutebook.memory.decisions.code.declared import StrPath
 from minutebook.memory.decisions.decision import DecisionRecord, Feedback
 from minutebook.memory.decisions.tapes.base import Trust
 from minutebook.memory.decisions.values import plain, revived
@@ -40,24 +41,16 @@ class Case:
 Scorer: TypeAlias = Callable[[Case], float | None]
 
 
-@dataclass
-class Handler:
-    agent: str
-    function: Callable[..., Any]
-    scorer: Scorer | None = None
-    modules: dict[str, str] = field(init=False)
-    """Its module's source as it was when the handler was defined, by the module's name."""
+Files: TypeAlias = StrPath | Iterable[StrPath]
 
-    def __post_init__(self) -> None:
-        namespace = inspect.unwrap(self.function).__globals__
-        module, source = namespace.get("__name__", ""), namespace.get("__source__", "")
-        if file := namespace.get("__file__"):
-            if module == "__main__":
-                module = spec.name if (spec := namespace.get("__spec__")) else Path(file).stem
-            with suppress(OSError, UnicodeError):
-                source = Path(file).read_text(encoding="utf-8-sig")
-        self.path = f"{module}:{self.function.__qualname__}"
-        self.modules = {module: redact(source)}
+
+class Handler:
+    def __init__(self, agent: str, function: Callable[..., Any], files: Files = ()) -> None:
+        self.agent, self.function = agent, function
+        self.scorer: Scorer | None = None
+        self.path = f"{_module_of(function)}:{function.__qualname__}"
+        # One that is loaded for a rerun makes no decision, so its code is never stored.
+        self.tracker = None if is_loading() else Tracker(function, files)
 
     @cached_property
     def is_async(self) -> bool:
@@ -94,6 +87,15 @@ class Handler:
         args = [revived(value, function, next(names, "")) for value in copy["args"]]
         kwargs = {name: revived(value, function, name) for name, value in copy["kwargs"].items()}
         return args, kwargs
+
+
+def _module_of(function: Callable[..., Any]) -> str:
+    """A script goes by the name under which it can be imported."""
+    namespace = inspect.unwrap(function).__globals__
+    module: str = namespace.get("__name__", "")
+    if module == "__main__" and (file := namespace.get("__file__")):
+        return spec.name if (spec := namespace.get("__spec__")) else Path(file).stem
+    return module
 
 
 def simplified(recorded: Json) -> Json:

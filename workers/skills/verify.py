@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from minutebook.events.errors import ErasedError
 from minutebook.events.types.learning import ProposalMade
 from minutebook.events.types.skills import OutcomeReported
-from minutebook.memory.decisions.recorder import Hit, Query, Recorder
+from minutebook.memory.decisions.recorder import Recorder
+from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.decisions.tapes.reruns import UnrecordedTape
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import Revision
@@ -130,7 +131,7 @@ def _lineage(memory: Memory, revision: Revision) -> Lineage:
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Trial(Sources):
     """Has the agent do tasks with the candidate as its only skill."""
 
     work: Work

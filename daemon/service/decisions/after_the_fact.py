@@ -9,7 +9,7 @@ from minutebook.events.encoding import Json
 from minutebook.events.errors import NotFoundError
 from minutebook.events.limits import check_value
 from minutebook.memory.decisions.decision import Call, Ending
-from minutebook.memory.decisions.recorder import Hit
+from minutebook.memory.decisions.sources import Hit
 
 HANDLER = "reported"
 

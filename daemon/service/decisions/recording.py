@@ -1,6 +1,6 @@
 """Opening, closing and reading a decision that a user's own code makes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -25,10 +25,9 @@ from minutebook.events.types.handling import (
     DecisionResumed,
     Timing,
 )
-from minutebook.events.types.housekeeping import CodeStored
 from minutebook.memory.decisions.comparing import Leniency, same
 from minutebook.memory.decisions.decision import Course, DecisionRecord, Ending, ending_of
-from minutebook.projections import code, decisions
+from minutebook.projections import decisions
 from minutebook.projections.store import Transaction, Writer
 
 _LONGEST_KEY = 512
@@ -41,7 +40,7 @@ class Opening:
     input: Json = None
     handler: str = ""
     code: int | None = None
-    """As `store_code` gave it. Without it, the decision is a record that cannot be replayed."""
+    """As `store_snapshot` gave it. Without it, the decision is a record that cannot be replayed."""
     key: str | None = None
     subject: str | None = None
     types: Json = None
@@ -56,20 +55,6 @@ class Closing:
 
     code: int | None = None
     timings: Sequence[tuple[int, Timing]] | None = None
-
-
-def store_code(session: Session, agent: str, modules: Mapping[str, str]) -> int:
-    """Keep a handler's source. It is only stored here, and never run."""
-    check_value(modules, "The source")
-    with session.writing(agent, create=True) as tx:
-        return code.store(tx, modules)
-
-
-def stored_code(session: Session, agent: str, identifier: str) -> dict[str, str]:
-    """The source that a decision was made by, by the name of its module."""
-    with session.reading(agent) as memory:
-        position = decisions.find_handled(memory.log, identifier).event.code
-        return memory.log.get(position, CodeStored).event.modules if position else {}
 
 
 def open_decision(
@@ -118,7 +103,7 @@ def close_decision(
     agent: str,
     identifier: str,
     ending: Ending,
-    closing: Closing = Closing(),  # noqa: B008, RUF100 - it is frozen.
+    closing: Closing = Closing(),
     writing: Writing = Writing(),
 ) -> Ending:
     """Return the ending that stands: this one, unless another came first."""

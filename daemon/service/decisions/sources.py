@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from minutebook.daemon.service.terms import NO_MODEL
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions.recorder import Hit, Query
+from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.model import Reply, Request, Stream
 from minutebook.workers import genai
 from minutebook.workers.models import Retrying, open_model
 
 
 @dataclass(frozen=True)
-class LiveSources:
+class LiveSources(Sources):
     settings: Settings
-    search: Callable[[Query], Sequence[Hit]]
+    find: Callable[[Query], Sequence[Hit]]
 
     def recall(self, query: Query) -> Sequence[Hit]:
-        return self.search(query)
+        return self.find(query)
 
     def complete(self, model: str | None, request: Request) -> Reply:
         settings = self.settings

@@ -7,7 +7,7 @@ from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.schemas import bank
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions.recorder import Query
+from minutebook.memory.decisions.sources import Query
 from tests.support import doc_examples
 from tests.support.scripted_model import Answer, bag_of_words
 
