@@ -49,8 +49,13 @@ class Handler:
         self.agent, self.function = agent, function
         self.scorer: Scorer | None = None
         self.path = f"{_module_of(function)}:{function.__qualname__}"
-        # One that is loaded for a rerun makes no decision, so its code is never stored.
-        self.tracker = None if is_loading() else Tracker(function, files)
+        self._files = files
+        if not is_loading():  # One that is loaded for a rerun stores no code.
+            _ = self.tracker
+
+    @cached_property
+    def tracker(self) -> Tracker:
+        return Tracker(self.function, self._files)
 
     @cached_property
     def is_async(self) -> bool:
