@@ -1,0 +1,104 @@
+"""Users' own classes: enums, dataclasses, pydantic models and plain objects."""
+
+import dataclasses
+from copy import deepcopy
+from enum import Enum, EnumType
+from typing import Any
+
+from pydantic import BaseModel, RootModel
+from pydantic_core import PydanticUndefined
+
+from minutebook.memory.decisions.codec.classes import attributes, set_attributes
+from minutebook.memory.decisions.codec.kinds.base import Kind
+
+
+def _instance(cls: type, state: dict[str, Any]) -> Any:
+    value: Any = object.__new__(cls)
+    set_attributes(value, state)
+    return value
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    names = (field.name for field in dataclasses.fields(value))
+    held = attributes(value)
+    return {
+        name: held[name] if name in held else getattr(value, name)
+        for name in names
+        if name in held or hasattr(value, name)
+    }
+
+
+def _other_attributes(value: Any) -> dict[str, Any]:
+    names = {field.name for field in dataclasses.fields(value)}
+    others = {name: part for name, part in attributes(value).items() if name not in names}
+    return {"attributes": others or None}
+
+
+def _member(cls: EnumType, value: Any, name: str | None = None) -> Any:
+    return cls(value) if name is None else cls[name]
+
+
+def _member_value(member: Enum) -> Any:
+    """As JSON shows it, which for a subclass of `str` or `int` need not be its `value`."""
+    if isinstance(member, str):
+        return str.__str__(member)
+    return int.__int__(member) if isinstance(member, int) else member.value
+
+
+def _member_name(member: Enum) -> dict[str, Any]:
+    shown = _member_value(member)
+    return {"name": None if type(shown) in (int, str) and shown == member.value else member.name}
+
+
+def _model_fields(model: BaseModel) -> dict[str, Any]:
+    declared = type(model).model_fields
+    held = {name: part for name, part in vars(model).items() if name in declared}
+    return held | {k: part for k, part in (model.__pydantic_extra__ or {}).items() if k not in held}
+
+
+def _model_details(model: BaseModel) -> dict[str, Any]:
+    declared, extra = type(model).model_fields, model.__pydantic_extra__
+    names = _model_fields(model).keys()
+    return {
+        "unset": dict.fromkeys(sorted(names ^ model.model_fields_set), True) or None,
+        # An extra has a field's name if that field is filled by its alias.
+        "extra": extra and {name: part for name, part in extra.items() if name in vars(model)},
+        "private": model.__pydantic_private__,
+        "attributes": {k: part for k, part in vars(model).items() if k not in declared} or None,
+    }
+
+
+def _model(cls: type[BaseModel], state: dict[str, Any], **details: Any) -> BaseModel:
+    model, declared = object.__new__(cls), cls.model_fields
+    extra = {name: part for name, part in state.items() if name not in declared}
+    held = {name: part for name, part in state.items() if name in declared}
+    for name in declared.keys() - held.keys():  # The class has gained a field since.
+        if (default := declared[name].default) is not PydanticUndefined:
+            held[name] = deepcopy(default)
+    parts = {
+        "__dict__": held,
+        "__pydantic_fields_set__": state.keys() ^ details.get("unset", {}).keys(),
+        "__pydantic_extra__": extra | details["extra"] if "extra" in details else None,
+        "__pydantic_private__": details.get("private"),
+    }
+    for name, part in parts.items():
+        vars(BaseModel)[name].__set__(model, part)
+    return model
+
+
+ENUM = Kind(Enum, _member_value, object, _member, _member_name, covers=None)
+OBJECT = Kind(object, attributes, dict, _instance, covers=None)
+DATACLASS = Kind(
+    object, _fields, dict, _instance, _other_attributes, covers=None, alias="dataclass"
+)
+MODELS = (
+    Kind(BaseModel, _model_fields, dict, _model, _model_details, covers=None),
+    Kind(
+        RootModel,
+        lambda model: model.root,
+        object,
+        lambda cls, root, **details: _model(cls, {"root": root}, **details),
+        _model_details,
+        covers=None,
+    ),
+)

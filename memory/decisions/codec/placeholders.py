@@ -1,0 +1,68 @@
+"""Stands in for a part of an exception that cannot be restored, and fails when it is used."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from minutebook.memory.decisions.codec.sidecar import Encoded
+
+_BINARY = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor"
+_OTHERS = (
+    "repr format bytes bool hash eq ne lt le gt ge call len iter next reversed contains getitem "
+    "setitem delitem delattr dir enter exit aenter aexit await aiter anext int float complex "
+    "index round neg pos abs invert fspath"
+)
+
+
+@dataclass(slots=True)
+class Missing:
+    """What is known of the part."""
+
+    encoded: Encoded
+    fail: Callable[[], NoReturn]
+    text: str | None = None
+    """Its `str()`, if that is on record."""
+
+
+class Placeholder:
+    def __init__(self, missing: Missing) -> None:
+        object.__getattribute__(self, "__dict__")["missing"] = missing
+
+    def __getattribute__(self, name: str) -> Any:
+        # Printing a traceback looks at every cause, and decides nothing.
+        if sys._getframe(1).f_globals.get("__name__") == "traceback":
+            return object.__getattribute__(self, name)
+        missing_in(self).fail()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        missing_in(self).fail()
+
+    def __str__(self) -> str:
+        missing = missing_in(self)
+        return missing.fail() if missing.text is None else missing.text
+
+
+class PlaceholderError(Placeholder, Exception):
+    """For `__cause__`, which must be an exception."""
+
+    def __bool__(self) -> bool:
+        return True
+
+
+def is_placeholder(value: object) -> bool:
+    """`isinstance` would count as a use."""
+    return issubclass(type(value), Placeholder)
+
+
+def missing_in(placeholder: object) -> Missing:
+    missing: Missing = object.__getattribute__(placeholder, "__dict__")["missing"]
+    return missing
+
+
+def _use(self: Placeholder, *args: object, **kwargs: object) -> NoReturn:
+    missing_in(self).fail()
+
+
+for _name in (*_OTHERS.split(), *(side + name for name in _BINARY.split() for side in ("", "r"))):
+    setattr(Placeholder, f"__{_name}__", _use)
