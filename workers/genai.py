@@ -88,7 +88,10 @@ class ObservedTape(LiveTape):
         if step.sort not in ("tool", "effect"):
             return await super().perform(pending, waiter)
         name = redact(step.name)
-        with suppress(Exception), _operation("execute_tool", name, {"gen_ai.tool.name": name}) as span:
+        with (
+            suppress(Exception),
+            _operation("execute_tool", name, {"gen_ai.tool.name": name}) as span,
+        ):
             effect = step.sort == "effect"
             span.set_attributes({"gen_ai.tool.type": "function", "minutebook.effect": effect})
             capture(span, "gen_ai.tool.call.arguments", lambda: self._hidden(step.request))

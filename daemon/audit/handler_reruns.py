@@ -1,7 +1,7 @@
 """Reruns handlers' decisions in this process, with their code found as the caller allows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from typing import Literal, TypeAlias
@@ -10,9 +10,8 @@ from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions import handlers, reruns
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.handlers import Handler
-from minutebook.memory.decisions.sources import Sources
 from minutebook.memory.decisions.reruns import Rerun
-from minutebook.projections import code
+from minutebook.memory.decisions.sources import Sources
 
 Code: TypeAlias = Literal["current", "recorded"]
 
@@ -39,7 +38,7 @@ class HandlerRerunner:
         else:
             sources = self.sources(record, version)
             rerun, _ = reruns.whatif(handler, record, sources, may_call_model=self.may_call_model)
-        return replace(rerun, code_changed=code.digest(handler.modules) != record.code)
+        return rerun
 
     def _handler(self, record: DecisionRecord) -> Handler | str:
         """The handler, or why it is not at hand."""

@@ -9,12 +9,20 @@ from minutebook.daemon.audit import comparisons
 from minutebook.daemon.audit.comparisons import Bisection, WhatIf
 from minutebook.daemon.audit.handler_reruns import Code, HandlerRerunner
 from minutebook.daemon.audit.story import Story
-from minutebook.daemon.client.backend import Backend, Local, Operation
 from minutebook.daemon.client.attempt import Binding, warn_if_waiting
-from minutebook.daemon.client.deciding import AsyncDecider, AsyncStreamingDecider, Decider, StreamingDecider, decider
+from minutebook.daemon.client.backend import Backend, Local, Operation
+from minutebook.daemon.client.deciding import (
+    AsyncDecider,
+    AsyncStreamingDecider,
+    Decider,
+    StreamingDecider,
+    decider,
+)
 from minutebook.daemon.service.control import items
+from minutebook.daemon.service.decisions import code as code_service
 from minutebook.daemon.service.decisions import listing, recording
 from minutebook.daemon.service.decisions.listing import DecisionView
+from minutebook.daemon.service.decisions.sources import LiveSources
 from minutebook.daemon.service.history import versions
 from minutebook.daemon.service.learning import feedback, review
 from minutebook.daemon.service.learning.feedback import FeedbackReport
@@ -30,9 +38,9 @@ from minutebook.events.encoding import Json
 from minutebook.events.errors import NotFoundError
 from minutebook.memory.decisions import handlers, recorder
 from minutebook.memory.decisions.handlers import Files, Handler
-from minutebook.memory.decisions.sources import Hit, Method, Query
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.sources import Hit, Method, Query
 from minutebook.memory.decisions.threads import awaitable
 from minutebook.memory.decisions.values import plain
 from minutebook.memory.items import NOTE
@@ -57,11 +65,17 @@ class Agent:
         return cls(Local(session), name, session.facilities.settings)
 
     @overload
-    def decides(self, function: Callable[..., Coroutine[Any, Any, R]], *, files: Files = ()) -> AsyncDecider[R]: ...  # type: ignore[overload-overlap]
+    def decides(  # type: ignore[overload-overlap]
+        self, function: Callable[..., Coroutine[Any, Any, R]], *, files: Files = ()
+    ) -> AsyncDecider[R]: ...
     @overload
-    def decides(self, function: Callable[..., AsyncIterator[R]], *, files: Files = ()) -> AsyncStreamingDecider[R]: ...  # type: ignore[overload-overlap]
+    def decides(  # type: ignore[overload-overlap]
+        self, function: Callable[..., AsyncIterator[R]], *, files: Files = ()
+    ) -> AsyncStreamingDecider[R]: ...
     @overload
-    def decides(self, function: Callable[..., Iterator[R]], *, files: Files = ()) -> StreamingDecider[R]: ...  # type: ignore[overload-overlap]
+    def decides(  # type: ignore[overload-overlap]
+        self, function: Callable[..., Iterator[R]], *, files: Files = ()
+    ) -> StreamingDecider[R]: ...
     @overload
     def decides(self, function: Callable[..., R], *, files: Files = ()) -> Decider[R]: ...
     @overload
@@ -143,7 +157,9 @@ class Agent:
     ) -> OutcomeReport:
         """Say how a skill did on a task. The router and the library learn from it."""
         handlers.stop_loading()
-        return self._call(outcomes.report, query,
+        return self._call(
+            outcomes.report,
+            query,
             skill,
             success,
             note=note,
@@ -170,7 +186,9 @@ class Agent:
     ) -> Graded:
         """Say how a decision that searched the schema bank came out."""
         handlers.stop_loading()
-        return self._call(bank.report, decision,
+        return self._call(
+            bank.report,
+            decision,
             answer,
             expected=expected,
             success=success,
@@ -188,8 +206,7 @@ class Agent:
     ) -> ProposalView:
         """Send a note through the gate, and wait for the verdict."""
         handlers.stop_loading()
-        return self._call(review.propose_item, name, text, subject=subject, reasoning=reasoning
-        )
+        return self._call(review.propose_item, name, text, subject=subject, reasoning=reasoning)
 
     def proposals(self, /) -> list[ProposalView]:
         """The proposals that wait for a person."""
@@ -270,8 +287,13 @@ class Agent:
         handlers.stop_loading()
         backend, name = self._backend, self.name
         rerunner = HandlerRerunner(
-            stored_source=lambda record: backend.call(recording.stored_code, name, record.id),
-            sources=partial(sources_at, backend, name, self._settings),
+            stored_source=lambda record: backend.call(code_service.stored_code, name, record.id),
+            sources=lambda record, version: LiveSources(
+                self._settings,
+                lambda query: (
+                    backend.call(dispatch.search, name, query, record.subject, version).hits
+                ),
+            ),
             code=code,
             may_call_model=may_call_model,
         )

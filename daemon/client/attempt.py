@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar
 from minutebook.daemon.client.backend import Backend
 from minutebook.daemon.client.journal import Journal
 from minutebook.daemon.service.control import items
+from minutebook.daemon.service.control.items import Remembered
 from minutebook.daemon.service.decisions import code
 from minutebook.daemon.service.decisions.recording import Closing, Opening
 from minutebook.daemon.service.decisions.sources import LiveSources
@@ -21,15 +22,14 @@ from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError, NotFoundError, TooLargeError
 from minutebook.events.redaction import environment_secrets
 from minutebook.memory.decisions import codec, endings
+from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import Ending
 from minutebook.memory.decisions.endings import Yields
 from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.recorder import Recorder
-from minutebook.memory.decisions.tapes.live import refuse_placeholders
-from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.sources import Hit, Query
+from minutebook.memory.decisions.tapes.live import refuse_placeholders
 from minutebook.memory.decisions.threads import in_thread
-from minutebook.daemon.service.control.items import Remembered
 from minutebook.workers import genai
 
 R = TypeVar("R")
@@ -66,7 +66,9 @@ class Binding:
 class Attempt(Generic[R]):
     """If its tape has halted, or the handler is interrupted, the decision stays open."""
 
-    def __init__(self, binding: Binding, given: codec.Encoded, key: object, subject: object) -> None:
+    def __init__(
+        self, binding: Binding, given: codec.Encoded, key: object, subject: object
+    ) -> None:
         self._binding, handler = binding, binding.handler
         subject = _text(subject)
         opening = Opening(

@@ -42,7 +42,9 @@ class Journal:
         )
         self._id = record.id
         needed = _hides(record.ending) if record.ending else record.calls
-        self.record = replace(self._revealed() if record.sealed and needed else record, sealed=False)
+        self.record = replace(
+            self._revealed() if record.sealed and needed else record, sealed=False
+        )
         self._written: list[Call] = []
         self._position = 0
         self._effects = 0

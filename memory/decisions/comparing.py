@@ -6,6 +6,7 @@ from os.path import commonprefix
 
 from minutebook.events.encoding import Json
 from minutebook.events.redaction import REDACTED, environment_secrets, redact
+from minutebook.memory.decisions import codec
 from minutebook.memory.rulebook.observations import Difference, brief, differences
 
 _CONTEXT, _LEAST_SKIPPED = 20, 10
@@ -27,6 +28,13 @@ def same(recorded: Json, now: Json, leniency: Leniency = Leniency()) -> bool:
         return True
     # Only this compares a dict that has a secret for a key.
     return leniency.redacted and not any(differences(recorded, redact(now)))
+
+
+def same_types(recorded: Json, now: Json, leniency: Leniency) -> bool:
+    """A value that was recorded without types, or whose types are redacted, may have any."""
+    if None in (recorded, now) or leniency.redacted:
+        return True
+    return same(recorded, now, leniency) or codec.same_types(recorded, now)
 
 
 def departure(

@@ -18,7 +18,6 @@ from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.code import Tracker
 from minutebook.memory.decisions.code.declared import StrPath
 from minutebook.memory.decisions.decision import DecisionRecord, Feedback
-from minutebook.memory.decisions.tapes.base import Trust
 from minutebook.memory.decisions.values import plain, revived
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -82,7 +81,9 @@ class Handler:
             )
         return given
 
-    def arguments(self, record: DecisionRecord, trust: Trust) -> tuple[list[Any], dict[str, Any]]:
+    def arguments(
+        self, record: DecisionRecord, trust: codec.Trust
+    ) -> tuple[list[Any], dict[str, Any]]:
         """A copy of a recorded input. Without its types, annotations decide."""
         if record.input_types is not None:
             given = codec.decode(codec.Encoded(record.input, record.input_types), trust=trust)

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 from minutebook.events.encoding import Json, encode
 from minutebook.events.redaction import REDACTED, redact
 from minutebook.memory.decisions import codec, endings
-from minutebook.memory.decisions.comparing import departure
+from minutebook.memory.decisions.comparing import departure, same_types
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.endings import Yields
 from minutebook.memory.decisions.event_loop import SkippingLoop
@@ -19,7 +19,6 @@ from minutebook.memory.decisions.handlers import BUILT_IN, Handler
 from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder
 from minutebook.memory.decisions.sources import Sources
 from minutebook.memory.decisions.tapes.base import SLACK_SECONDS, Halt
-from minutebook.memory.decisions.tapes.matching import same_types
 from minutebook.memory.decisions.tapes.reruns import (
     DivergedHalt,
     EndOfRecordHalt,
@@ -67,7 +66,9 @@ def replay(handler: Handler, record: DecisionRecord, sources: Sources | None = N
 
     def judge(tape: ReplayTape, ending: Ending | None) -> Rerun:
         skipped = tape.skipped()
-        if isinstance(tape.halted, EndOfRecordHalt) or not (tape.halted or tape.finished or skipped):
+        if isinstance(tape.halted, EndOfRecordHalt) or not (
+            tape.halted or tape.finished or skipped
+        ):
             return Rerun(record.id, "identical", "It was cut off, and agrees as far as it went.")
         if ending is None:
             return Rerun(record.id, "diverged", str(tape.halted))

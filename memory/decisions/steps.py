@@ -66,7 +66,9 @@ class Steps:
         asked = Query(query, k, kind, by, hints)
         return _recalling(asked, {}, lambda: list(self._sources.recall(asked)))
 
-    def search(self, asked: Query, subject: str | None, at: int | datetime | None) -> Step[list[Hit]]:
+    def search(
+        self, asked: Query, subject: str | None, at: int | datetime | None
+    ) -> Step[list[Hit]]:
         """Search as `agent.recall` does: for any subject, in the latest version unless told."""
         scope = {"subject": subject, "at": at}
         step = _recalling(asked, scope, lambda: list(self._sources.search(asked, subject, at)))
@@ -131,7 +133,9 @@ class Steps:
         def stream() -> Any:
             yield from self._sources.stream(model, request())
 
-        return Step("llm", purpose, recorded, complete, _reply, Reply.as_json, parsing, complete, stream)
+        return Step(
+            "llm", purpose, recorded, complete, _reply, Reply.as_json, parsing, complete, stream
+        )
 
     def tool(
         self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
@@ -156,7 +160,9 @@ class Steps:
 
     def now(self) -> Step[datetime]:
         """The time, in UTC."""
-        return _drawing("clock", partial(datetime.now, UTC), datetime.fromisoformat, datetime.isoformat)
+        return _drawing(
+            "clock", partial(datetime.now, UTC), datetime.fromisoformat, datetime.isoformat
+        )
 
     def random(self) -> Step[float]:
         """A number in [0, 1)."""

@@ -6,8 +6,8 @@ from unittest import mock
 
 from minutebook.daemon.acting import lock
 from minutebook.daemon.api import idempotency
+from minutebook.daemon.client.journal import Journal
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions.tapes.live import LiveTape
 from minutebook.projections import proposals, store
 from minutebook.workers import jobs
 from minutebook.workers.tables import jobs as table
@@ -68,13 +68,15 @@ def atomic_fold():
 def halt_on_a_gap():
     """A decision goes on when one of its calls could not be recorded."""
 
-    def lenient(tape, step, call, **_):
+    original = Journal.put
+
+    def lenient(journal, call, secrets):
         try:
-            return tape._journal(call)
+            return original(journal, call, secrets)
         except MinutebookError:
             return None
 
-    return mock.patch.object(LiveTape, "_put", lenient)
+    return mock.patch.object(Journal, "put", lenient)
 
 
 REMOVALS = {

@@ -74,7 +74,9 @@ def remember(
     if isinstance(settled, ProposalRejected):
         raise CheckFailedError(f"It was not remembered. {settled.reason} Ask an operator.")
     if isinstance(settled, ProposalDeferred):
-        return Remembered(version, kind, item.name, False, "waiting", settled.reason, change.revision)
+        return Remembered(
+            version, kind, item.name, False, "waiting", settled.reason, change.revision
+        )
     return Remembered(version, kind, item.name, changed=True, revision=change.revision)
 
 

@@ -25,7 +25,7 @@ from minutebook.events.types.handling import (
     DecisionResumed,
     Timing,
 )
-from minutebook.memory.decisions.comparing import Leniency, same
+from minutebook.memory.decisions.comparing import Leniency, same, same_types
 from minutebook.memory.decisions.decision import Course, DecisionRecord, Ending, ending_of
 from minutebook.projections import decisions
 from minutebook.projections.store import Transaction, Writer
@@ -175,7 +175,7 @@ def _take_up(
     record = decisions.record_of(tx.log, earlier)
     if record.erased:
         raise ErasedError(f"This key's decision, {record.id}, has been erased. Use a new key.")
-    if not _asks_the_same(session.unseal(earlier.event), opening):
+    if not _asks_the_same(session, earlier.event, opening):
         raise ConflictError(
             f"This key names decision {record.id}, which had another handler, subject or input. "
             "Use a new key for a new decision."
@@ -190,8 +190,12 @@ def _take_up(
     return decisions.record_of(tx.log, earlier)
 
 
-def _asks_the_same(opened: DecisionOpened, opening: Opening) -> bool:
+def _asks_the_same(session: Session, stored: DecisionOpened, opening: Opening) -> bool:
     """The handler's module is left out, since a handler that has moved is still the same."""
+    opened = session.unseal(stored)
+    # A `SecretStr`'s text is among the types.
+    if stored.sealed and not same_types(opened.types, opening.types, Leniency()):
+        return False
     recorded = [opened.handler.rpartition(":")[2], opened.subject, opened.input]
     asked = [opening.handler.rpartition(":")[2], opening.subject, opening.input]
     return same(recorded, asked, Leniency(redacted=opened.types is None))

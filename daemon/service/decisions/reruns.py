@@ -8,7 +8,7 @@ from minutebook.daemon.audit import comparisons
 from minutebook.daemon.audit.comparisons import Bisection, ReplayReport, WhatIf
 from minutebook.daemon.audit.handler_reruns import Code, HandlerRerunner
 from minutebook.daemon.audit.policy_reruns import PolicyRerunner
-from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.decisions import code
 from minutebook.daemon.service.decisions.sources import LiveSources
 from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.session import Session
@@ -65,9 +65,7 @@ class _Reruns:
     def __init__(self, session: Session, memory: Memory, options: RerunOptions) -> None:
         self._session, self._memory, self._options = session, memory, options
         self._handlers = HandlerRerunner(
-            stored_source=lambda record: recording.stored_code(
-                session, memory.agent.name, record.id
-            ),
+            stored_source=lambda record: code.stored_code(session, memory.agent.name, record.id),
             sources=self._sources,
             code=(options.code or "current") if options.load_handlers else None,
             may_call_model=options.may_call_model,

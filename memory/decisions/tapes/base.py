@@ -9,7 +9,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 from minutebook.events.types.handling import Timing
 from minutebook.memory.decisions import codec, pieces
@@ -21,8 +21,6 @@ from minutebook.memory.decisions.tapes.turns import NEVER, Turns
 from minutebook.memory.decisions.values import revived_error
 from minutebook.memory.decisions.waiters import BlockingWaiter, Waiter
 from minutebook.memory.model import Stream
-
-Trust: TypeAlias = Literal["builtin", "loaded", "import"]
 
 SLACK_SECONDS = 2.0
 """How much longer than the whole decision took that a call waits for its turn."""
@@ -40,7 +38,7 @@ class Halt(BaseException):
 class Tape(ABC):
     """Answers the calls of one run of a handler, from any number of threads and tasks."""
 
-    trust: Trust = "loaded"
+    trust: codec.Trust = "loaded"
     """Which classes a recorded value may name."""
 
     def __init__(

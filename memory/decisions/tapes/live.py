@@ -102,7 +102,9 @@ class LiveTape(Tape):
         """This attempt's own view of its calls, by ordinal. None if the record has just that."""
         if not self._shared:
             return None
-        numbered = ((p.recorded.ordinal if p.recorded else p.ordinal, p.timing) for p in self._begun)
+        numbered = (
+            (p.recorded.ordinal if p.recorded else p.ordinal, p.timing) for p in self._begun
+        )
         return [(ordinal, timing) for ordinal, timing in numbered if ordinal]
 
     async def perform(self, pending: Pending, waiter: Waiter) -> Outcome:

@@ -5,10 +5,8 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from minutebook.events.encoding import Json
 from minutebook.events.redaction import environment_secrets
-from minutebook.memory.decisions import codec
-from minutebook.memory.decisions.comparing import Leniency, departure, same
+from minutebook.memory.decisions.comparing import Leniency, departure, same, same_types
 from minutebook.memory.decisions.decision import Call
 from minutebook.memory.decisions.tapes.step import Pending, Step
 
@@ -99,11 +97,6 @@ class Unplayed:
         if self._by_request is not None:
             del self._by_request[_key(call)][call.ordinal]
         return call
-
-
-def same_types(recorded: Json, now: Json, leniency: Leniency) -> bool:
-    """A value that was recorded without types, or whose types are redacted, may have any."""
-    return None in (recorded, now) or leniency.redacted or codec.same_types(recorded, now)
 
 
 def _key(asked: Call | Step[Any]) -> str:

@@ -104,6 +104,10 @@ class ReplayTape(RerunTape):
             self.halt(EndOfRecordHalt())
         if await self._await_turn(pending, call, waiter):
             return self._restored(pending.step, call)
+        return self._stall(call)
+
+    def _stall(self, call: Call) -> NoReturn:
+        """A recorded call's turn has not come."""
         if not (self.finished or self.skipped()):
             self.halt(EndOfRecordHalt())
         if skipped := self.skipped():

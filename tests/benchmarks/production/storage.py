@@ -9,7 +9,7 @@ from random import Random
 
 import psycopg
 
-from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.decisions import calls, recording
 from minutebook.daemon.service.rulebooks import running
 from minutebook.daemon.service.rulebooks.running import RunRequest
 from minutebook.memory.decisions.decision import Call, Ending
@@ -51,7 +51,7 @@ def per_turn(session, url, turns):
         messages.append({"role": "user", "content": said})
         decision = recording.open_decision(session, agent, recording.Opening(said, subject="ada"))
         call = Call(1, "llm", "decide", {"messages": messages}, reply={"text": reply})
-        recording.record_call(session, agent, decision.id, call)
+        calls.record_call(session, agent, decision.id, call)
         recording.close_decision(session, agent, decision.id, Ending(reply))
         messages.append({"role": "assistant", "content": reply})
     return (_size(url) - before) / turns

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import minutebook
+from tests.support.scripted_model import Answer
 
 
 async def after(seconds, value):
@@ -105,8 +106,6 @@ def test_a_time_out_that_cancels_nothing(bot):
 
 
 def test_equal_prompts_get_their_own_replies(bot, model):
-    from tests.support.scripted_model import Answer
-
     model.script("decide", *(Answer(str(n), delay=0.2 - n * 0.05) for n in range(4)))
 
     async def handle(d):
@@ -206,9 +205,7 @@ def test_a_decision_that_its_caller_cancels_is_on_record_as_far_as_it_went(bot, 
     assert "cut off" in bot.replay(decision["id"]).detail
 
 
-def test_hundreds_of_tools_that_await_the_agent_all_finish(bot, monkeypatch):
-    bot.remember("hours", "The shop opens at 9.")
-
+def test_hundreds_of_tools_that_await_the_agent_all_finish(bot):
     async def look_up(n):
         return len(await bot.aio.proposals()) + n
 

@@ -2,20 +2,21 @@
 
 import asyncio
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 
 import minutebook
-from minutebook.daemon.service.decisions import recording as service
-from minutebook.memory.decisions.decision import Call
-from minutebook.memory.decisions.tapes import live
-from minutebook.memory.decisions.tapes.base import Step
+from minutebook.daemon.service.decisions import heartbeats
+from minutebook.events.storage.statements import Statement
+from minutebook.memory.decisions.tapes import base
 
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(live, "_PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(base, "SLACK_SECONDS", 0.3)
 
 
 def test_an_async_retry_that_asks_for_another_effect_is_refused(bot):
@@ -50,7 +51,7 @@ def test_a_retry_cannot_end_as_if_an_effect_had_not_been_made(bot):
 
 
 def test_an_async_retry_may_reach_a_new_effect_before_a_recorded_one(bot, monkeypatch):
-    monkeypatch.setattr(live, "_PATIENCE_SECONDS", 30)
+    monkeypatch.setattr(base, "SLACK_SECONDS", 30)
     made = []
 
     @bot.decides
@@ -70,23 +71,76 @@ def test_an_async_retry_may_reach_a_new_effect_before_a_recorded_one(bot, monkey
     assert made == ["refund", "mail"]
 
 
-def test_rivals_whose_concurrent_calls_come_in_another_order_make_one_effect(bot, session):
-    record = service.open_decision(session, bot.name, service.Opening())
-    paid, begun, released = [], threading.Event(), threading.Event()
+def test_rivals_whose_concurrent_calls_come_in_another_order_make_one_effect(bot):
+    paid, opened, first_done = [], threading.Barrier(2), threading.Event()
 
-    def journal(call: Call):
-        return service.record_call(session, bot.name, record.id, call)
+    @bot.decides
+    async def handle(d, _):
+        def look_up():
+            return d.tool("look_up", str)
 
-    def look_up(_):
-        begun.set()
-        released.wait()
+        def refund():
+            return d.effect("refund", paid.append, 40)
 
-    first, second = (live.LiveTape(record, journal, ordered=False) for _ in range(2))
-    refund = Step("effect", "refund", {}, paid.append)
+        if await asyncio.to_thread(opened.wait):
+            await asyncio.to_thread(first_done.wait)
+            await asyncio.gather(look_up(), refund())
+        else:
+            await refund()
+            await look_up()
+            first_done.set()
+
     with ThreadPoolExecutor() as pool:
-        first.play(refund)
-        pool.submit(second.play, Step("tool", "look_up", {}, look_up))
+        first, second = pool.map(lambda _: asyncio.run(handle(None, key="k")), range(2))
+    assert (first, paid) == (second, [40])
+    assert bot.replay(first.id).identical
+
+
+def test_a_rival_waits_for_an_effect_for_as_long_as_its_process_lives(bot, monkeypatch):
+    monkeypatch.setattr(heartbeats, "INTERVAL", timedelta(seconds=0.1))
+    monkeypatch.setattr(heartbeats, "TIMEOUT", timedelta(seconds=1))
+    begun, paid = threading.Event(), []
+
+    def pay():
+        begun.set()
+        time.sleep(2.5)
+        paid.append(40)
+        return "paid"
+
+    handle = bot.decides(lambda d: d.effect("pay", pay))
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(handle, key="k")
         begun.wait()
-        pool.submit(second.play, refund).exception()
-        released.set()
-    assert len(paid) == 1
+        assert (handle(key="k").result, first.result().result, paid) == ("paid", "paid", [40])
+
+
+def test_an_effect_whose_result_is_too_large_is_on_record_as_done(bot, cli):
+    export = "x" * (17 << 20)
+    handle = bot.decides(lambda d: len(d.effect("export", lambda: export)))
+    decision = handle(key="k")
+    assert decision.result == handle(key="k").result == len(export)
+    assert cli("effects", bot.name)["effects"] == []
+    assert "size limit" in bot.replay(decision.id).detail
+
+
+def test_ten_times_the_calls_read_ten_times_the_rows(bot, monkeypatch):
+    rows, run = [], Statement.__call__
+
+    def counted(statement, connection, **parameters):
+        found = run(statement, connection, **parameters)
+        rows.extend(found)
+        return found
+
+    @bot.decides
+    def handle(d, calls):
+        for n in range(calls // 2):
+            d.effect("write", str, d.tool("read", str, n))
+
+    def read(calls):
+        rows.clear()
+        handle(calls)
+        return len(rows)
+
+    handle(2)
+    monkeypatch.setattr(Statement, "__call__", counted)
+    assert read(300) <= 10.5 * read(30)

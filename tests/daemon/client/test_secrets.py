@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from uuid import uuid4
 
 import pytest
@@ -49,7 +50,9 @@ def test_a_retry_hands_the_true_value_to_an_effect(caller, bot, cli, name, owner
     assert bot.replay(decision.id).identical
 
 
-def test_a_repeated_key_gives_the_same_secret_and_another_secret_conflicts(caller, cli, name, owner):
+def test_a_repeated_key_gives_the_same_secret_and_another_secret_conflicts(
+    caller, cli, name, owner
+):
     @caller.decides
     def handle(d, login):
         return {"password": d.effect("reset", lambda: {"password": uuid4().hex})["password"]}
@@ -65,7 +68,9 @@ def test_a_repeated_key_gives_the_same_secret_and_another_secret_conflicts(calle
 
 
 def test_only_an_operator_or_the_decisions_own_retry_gets_its_secrets(bot, session, name):
-    decision = bot.decides(lambda d, login: len(login["password"]))({"password": "hunter2"}, key="k")
+    decision = bot.decides(lambda d, login: len(login["password"]))(
+        {"password": "hunter2"}, key="k"
+    )
     given = {"args": [{"password": "hunter2"}], "kwargs": {}}
     with serving(session) as api:
 
@@ -75,7 +80,10 @@ def test_only_an_operator_or_the_decisions_own_retry_gets_its_secrets(bot, sessi
         assert "hunter2" in reveal("operator").text
         assert "hunter2" in reveal("agent", key="k", input=given).text
         redacted = {"args": [{"password": "[redacted]"}], "kwargs": {}}
-        refused = [reveal("auditor", key="k", input=given), reveal("agent", key="k", input=redacted)]
+        refused = [
+            reveal("auditor", key="k", input=given),
+            reveal("agent", key="k", input=redacted),
+        ]
         assert all(response.is_client_error for response in [*refused, reveal("agent")])
         with minutebook.connect(api.url, api.key("auditor", [name]).key) as client:
             rerun = client.agent(name).replay(decision.id)
@@ -117,8 +125,6 @@ def test_calls_that_differ_only_in_a_secret_are_told_apart(bot):
 
 
 def test_a_rotated_key_of_the_environment_does_not_change_a_replay(bot, monkeypatch):
-    import os
-
     def rotate():
         monkeypatch.setenv("SHOP_API_TOKEN", uuid4().hex)
         redactor.cache_clear()

@@ -1,4 +1,4 @@
-"""A handler behaves as it would unrecorded, and a replay gives it equal values of the same types."""
+"""A handler behaves as it would unrecorded, and a replay gives it equal values of equal types."""
 
 import asyncio
 import errno
