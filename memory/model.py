@@ -10,6 +10,8 @@ from pydantic import BaseModel, ValidationError
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 
+Finish: TypeAlias = Literal["stop", "length", "refusal"]
+
 RETRY_OPTIONS = ("num_retries", "max_retries")
 """litellm's and OpenAI's names for how often a failed call is tried again."""
 
@@ -57,12 +59,16 @@ class Request:
     options: Mapping[str, Json] = field(default_factory=dict)
     """For the provider, such as `temperature`."""
 
+    def lenient(self) -> "Request":
+        """Return the request, such that a model goes without the options that it does not take."""
+        return replace(self, options={**self.options, "drop_params": True})
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
     text: str
     """The answer alone, without the reasoning."""
-    finish: Literal["stop", "length", "refusal"] = "stop"
+    finish: Finish = "stop"
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
@@ -77,6 +83,11 @@ class Reply:
     """The whole assistant message, signed blocks included, to append to the next request's."""
     parsed: Any = None
     """The answer as an instance of `response_format`, where that was a pydantic class."""
+
+    @classmethod
+    def of(cls, text: str, finish: Finish = "stop", **fields: Any) -> "Reply":
+        """Return a reply whose message holds only its text."""
+        return cls(text, finish, message=Message("assistant", text).as_json(), **fields)
 
     def as_json(self) -> dict[str, Json]:
         """Return what goes on record, which `Reply(**record)` reads. It leaves out `parsed`."""

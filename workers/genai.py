@@ -8,7 +8,8 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -19,7 +20,7 @@ from minutebook.events.encoding import Json
 from minutebook.events.redaction import redact
 from minutebook.memory.decisions.tapes.base import Step
 from minutebook.memory.decisions.tapes.live import LiveTape
-from minutebook.memory.model import Message, Model, Reply, Request
+from minutebook.memory.model import Message, Reply, Request, Stream, StreamingModel
 from minutebook.workers.spans import traced
 
 CONTENT = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
@@ -53,26 +54,53 @@ _tokens = _meter.create_histogram(
 class Observed:
     """A model whose every call is a `chat` span."""
 
-    model: Model
+    model: StreamingModel
     name: str
 
     def complete(self, request: Request) -> Reply:
-        labels = {"gen_ai.provider.name": _provider(self.name), "gen_ai.request.model": self.name}
-        with _operation("chat", self.name, labels, SpanKind.CLIENT) as span:
+        with self._chat(request) as span:
+            return self._noted(span, self.model.complete(request))
+
+    def stream(self, request: Request) -> Stream:
+        """The span is current in a context of its own, and so never in the consumer's."""
+        context, stream = copy_context(), self._stream(request)
+        try:
+            while (part := context.run(next, stream, None)) is not None:
+                yield part
+        finally:
+            context.run(stream.close)
+
+    def _stream(self, request: Request) -> Stream:
+        with self._chat(request) as span, closing(self.model.stream(request)) as stream:
+            while isinstance(part := next(stream), str):
+                yield part
+            self._noted(span, part)
+        yield part
+
+    @property
+    def _labels(self) -> dict[str, str]:
+        return {"gen_ai.provider.name": _provider(self.name), "gen_ai.request.model": self.name}
+
+    @contextmanager
+    def _chat(self, request: Request) -> Iterator[Span]:
+        with _operation("chat", self.name, self._labels, SpanKind.CLIENT) as span:
             span.set_attribute("minutebook.purpose", request.purpose)
             for option in _NUMERIC_OPTIONS:
                 if isinstance(value := request.options.get(option), int | float):
                     span.set_attribute(f"gen_ai.request.{option}", value)
             capture(span, "gen_ai.input.messages", lambda: list(map(_message, request.messages)))
-            reply = self.model.complete(request)
-            span.set_attribute("gen_ai.response.finish_reasons", [reply.finish])
-            said = _message(Message("assistant", reply.text)) | {"finish_reason": reply.finish}
-            capture(span, "gen_ai.output.messages", lambda: [said])
-            for kind, used in (("input", reply.input_tokens), ("output", reply.output_tokens)):
-                span.set_attribute(f"gen_ai.usage.{kind}_tokens", used)
-                _tokens.record(
-                    used, labels | {"gen_ai.operation.name": "chat", "gen_ai.token.type": kind}
-                )
+            yield span
+
+    def _noted(self, span: Span, reply: Reply) -> Reply:
+        span.set_attribute("gen_ai.response.finish_reasons", [reply.finish])
+        said: Json = _message(Message("assistant", reply.text)) | {"finish_reason": reply.finish}
+        if reply.reasoning:
+            said["parts"].insert(0, {"type": "reasoning", "content": reply.reasoning})
+        capture(span, "gen_ai.output.messages", lambda: [said])
+        for kind, used in (("input", reply.input_tokens), ("output", reply.output_tokens)):
+            span.set_attribute(f"gen_ai.usage.{kind}_tokens", used)
+            labels = {"gen_ai.operation.name": "chat", "gen_ai.token.type": kind}
+            _tokens.record(used, self._labels | labels)
         return reply
 
 

@@ -96,9 +96,10 @@ class _Once(Model):
             seconds=round(seconds, 3),
             model=meter.terms.name,
         )
+        thought = f"<think>{reply.reasoning}</think>" if reply.reasoning else ""
         texts = {
             "messages": tuple(message.as_json() for message in request.messages),
-            "reply": reply.text,
+            "reply": thought + reply.text,
             "error": "" if result is reply else str(result),
             "sources": tuple(sorted({*request.sources, *meter.sources})),
         }

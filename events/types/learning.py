@@ -30,6 +30,7 @@ class ModelCalled(Event, name="model.called"):
     model: Erasable[str] = ""
     messages: Erasable[tuple[dict[str, Json], ...]] = ()
     reply: Erasable[str] = ""
+    """Any reasoning between `<think>` tags, and then the answer."""
     error: Erasable[str] = ""
 
 

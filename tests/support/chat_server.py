@@ -1,8 +1,12 @@
-"""An OpenAI-compatible chat and embeddings server on loopback, for litellm to call."""
+"""An OpenAI-compatible chat and embeddings server on loopback, for litellm to call.
+
+It also stands in for Anthropic and Gemini, with answers that give their body `raw`.
+"""
 
 import json
+import re
 import threading
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,10 +19,11 @@ class Call:
     model: str
     messages: list
     headers: dict
+    body: dict
 
     @property
     def text(self):
-        contents = (message["content"] for message in self.messages)
+        contents = (message.get("content") for message in self.messages)
         return "\n\n".join(one if isinstance(one, str) else json.dumps(one) for one in contents)
 
 
@@ -29,11 +34,31 @@ class Answer:
     text: str | None = ""
     delay: float = 0.0
     status: int = 200
-    finish: str = "stop"
+    finish: str | None = "stop"
+    """With None, a stream ends before its finish."""
     refusal: str | None = None
     headers: dict = field(default_factory=dict)
     tokens: tuple[int, int] | None = None
     """In and out; by default, one for every four characters."""
+    reasoning: str | None = None
+    """Sent beside the text, as `reasoning_content`."""
+    tool_calls: list | None = None
+    """As the chat API gives them: see `tool_call`."""
+    pieces: Iterable[str] | None = None
+    """A stream's pieces, in place of `text`; by default, its words. A generator sets their pace."""
+    raw: dict | Iterable[str] | None = None
+    """The body in any provider's protocol, in place of the above: JSON, or a stream's events."""
+
+
+def tool_call(name, identifier="call_1", /, **arguments):
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    return {"id": identifier, "type": "function", "function": function}
+
+
+def event(data):
+    """One server-sent event."""
+    name = f"event: {data['type']}\n" if "type" in data else ""
+    return f"{name}data: {json.dumps(data)}\n\n"
 
 
 class ChatServer:
@@ -47,6 +72,8 @@ class ChatServer:
     def __init__(self, model):
         self.name = f"openai/{model}"
         self.requests = []
+        self.hung_up = threading.Event()
+        """Set once a client has closed its connection before the whole answer was written."""
         self._closing = threading.Event()
 
     def __enter__(self):
@@ -59,6 +86,10 @@ class ChatServer:
             "OPENAI_API_KEY": "sk-loopback-0123456789abcdef",
             "OPENAI_API_BASE": url,
             "OPENAI_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "sk-ant-loopback-0123456789",
+            "ANTHROPIC_API_BASE": url.removesuffix("/v1"),
+            "GEMINI_API_KEY": "loopback-0123456789abcdef",
+            "GEMINI_API_BASE": url,
         }
         return self
 
@@ -83,21 +114,31 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(sent)
         route = self._embeddings if self.path.endswith("/embeddings") else self._chat
         answer, reply = route(body)
-        data = json.dumps(reply).encode()
-        with suppress(ConnectionError):  # The client may have timed out.
+        if isinstance(reply, dict):
+            reply = [json.dumps(reply)]
+            standard = {"Content-Type": "application/json", "Content-Length": len(reply[0])}
+        else:
+            standard = {"Content-Type": "text/event-stream"}
+        try:
             self.send_response(answer.status)
-            standard = {"Content-Type": "application/json", "Content-Length": len(data)}
             for name, value in (standard | answer.headers).items():
                 self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(data)
+            for part in reply:
+                self.wfile.write(part.encode())
+        except ConnectionError:
+            self.server.chat.hung_up.set()
 
     def _chat(self, body):
         headers = {name.lower(): value for name, value in self.headers.items()}
         purpose = headers.get("x-minutebook-purpose", "")
-        call = Call(purpose, body["model"], body["messages"], headers)
+        call = Call(purpose, body.get("model", ""), body.get("messages", []), headers, body)
         answer = self.server.chat.serve(call)
-        return answer, _completion(call, answer) if answer.status == 200 else _error(answer)
+        if answer.raw is not None:
+            return answer, answer.raw
+        if answer.status != 200:
+            return answer, _error(answer)
+        return answer, (_chunks if body.get("stream") else _completion)(call, answer)
 
     def _embeddings(self, body):
         vectors = self.server.chat.embed(body["model"], body["input"])
@@ -116,17 +157,47 @@ def _error(answer):
 
 
 def _completion(call, answer):
-    read, written = answer.tokens or (len(call.text) // 4, len(answer.text or "") // 4)
     message = {"role": "assistant", "content": answer.text, "refusal": answer.refusal}
-    return {
-        "id": "chatcmpl-loopback",
-        "object": "chat.completion",
-        "created": 0,
-        "model": call.model,
-        "choices": [{"index": 0, "message": message, "finish_reason": answer.finish}],
-        "usage": {
-            "prompt_tokens": read,
-            "completion_tokens": written,
-            "total_tokens": read + written,
-        },
-    }
+    extras = {"reasoning_content": answer.reasoning, "tool_calls": answer.tool_calls}
+    message |= {key: value for key, value in extras.items() if value}
+    choice = {"index": 0, "message": message, "finish_reason": _finish(answer)}
+    return _envelope(call, "chat.completion", choices=[choice], usage=_usage(call, answer))
+
+
+def _chunks(call, answer):
+    def chunk(finish=None, **delta):
+        choice = {"index": 0, "delta": delta, "finish_reason": finish}
+        return event(_envelope(call, "chat.completion.chunk", choices=[choice]))
+
+    yield chunk(role="assistant", content="")
+    yield from (chunk(reasoning_content=word) for word in _words(answer.reasoning))
+    yield from (chunk(content=piece) for piece in answer.pieces or _words(answer.text))
+    yield from (chunk(refusal=word) for word in _words(answer.refusal))
+    for index, asked in enumerate(answer.tool_calls or ()):
+        named = asked["function"] | {"arguments": ""}
+        yield chunk(tool_calls=[asked | {"index": index, "function": named}])
+        for word in _words(asked["function"]["arguments"]):
+            yield chunk(tool_calls=[{"index": index, "function": {"arguments": word}}])
+    if answer.finish:
+        yield chunk(_finish(answer))
+        if call.body.get("stream_options", {}).get("include_usage"):
+            usage = _usage(call, answer)
+            yield event(_envelope(call, "chat.completion.chunk", choices=[], usage=usage))
+        yield "data: [DONE]\n\n"
+
+
+def _words(text):
+    return re.findall(r"\s*\S+|\s+", text or "")
+
+
+def _finish(answer):
+    return "tool_calls" if answer.tool_calls and answer.finish == "stop" else answer.finish
+
+
+def _envelope(call, kind, **fields):
+    return {"id": "chatcmpl-loopback", "object": kind, "created": 0, "model": call.model, **fields}
+
+
+def _usage(call, answer):
+    read, written = answer.tokens or (len(call.text) // 4, len(answer.text or "") // 4)
+    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}

@@ -9,9 +9,9 @@ import threading
 from collections import defaultdict, deque
 from pathlib import Path
 
-from tests.support.chat_server import Answer, Call, ChatServer
+from tests.support.chat_server import Answer, Call, ChatServer, tool_call
 
-__all__ = ["Answer", "Call", "ScriptedModel", "bag_of_words"]
+__all__ = ["Answer", "Call", "ScriptedModel", "bag_of_words", "tool_call"]
 
 
 def bag_of_words(text, dimensions=64):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.model import Model
+from minutebook.memory.model import StreamingModel
 from minutebook.workers.models.provider import ProviderModel, check_provider
 from minutebook.workers.models.relay import Relay, check_folder
 
@@ -11,7 +11,7 @@ _RELAY = "relay:"
 _RELAY_SECONDS = 3600.0  # A person may be answering.
 
 
-def open_model(name: str, *, timeout: float) -> Model:
+def open_model(name: str, *, timeout: float) -> StreamingModel:
     """Return a model that tries each request once. `timeout` is in seconds."""
     if name.startswith(_RELAY):
         return Relay(_folder(name), timeout=max(timeout, _RELAY_SECONDS))

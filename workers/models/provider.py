@@ -5,15 +5,20 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from copy import deepcopy
 from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.embedder import EmbedderError
-from minutebook.memory.model import ModelError, Reply, Request
+from minutebook.memory.model import RETRY_OPTIONS, ModelError, Reply, Request, Stream
+from minutebook.workers.models import reasoning
+from minutebook.workers.models.chunks import Chunks
+from minutebook.workers.models.options import ignored
+from minutebook.workers.models.responses import reply_of
 
 PURPOSE_HEADER = "X-Minutebook-Purpose"
 
@@ -24,10 +29,6 @@ _OFFLINE = {
 }
 # These sign in by other means than a key, and looking one up can start a sign-in.
 _UNCHECKED_PROVIDERS = ("azure/", "chatgpt/", "github_copilot/")
-_FINISHES: dict[str, Literal["length", "refusal"]] = {
-    "length": "length",
-    "content_filter": "refusal",
-}
 _TRANSIENT_STATUSES = {408, 409, 425, 429}
 _BUSY_STATUSES = {429, 529}
 _MESSAGE_CHARACTERS = 400
@@ -41,28 +42,70 @@ class ProviderModel:
         self._timeout = timeout
 
     def complete(self, request: Request) -> Reply:
-        litellm = _litellm()
-        options: dict[str, Any] = {"timeout": self._timeout, "drop_params": True, **request.options}
-        headers = {**options.pop("extra_headers", {}), PURPOSE_HEADER: request.purpose}
         try:
-            response = litellm.completion(
-                **options | {"num_retries": 0, "max_retries": 0, "stream": False},
-                model=self._name,
-                messages=[_sendable(message.as_json()) for message in request.messages],
-                extra_headers=headers,
-            )
-        except litellm.ContentPolicyViolationError as error:
-            return Reply(_summary(error), "refusal")
-        except litellm.Timeout as error:
-            message = f"{self._name} did not answer within {self._timeout:g} seconds"
-            raise ModelError(message, transient=True) from error
+            return self._reply(self._send(request, stream=False), streamed=False)
+        except _litellm().ContentPolicyViolationError as error:
+            return Reply.of(_summary(error), "refusal")
         except Exception as error:  # litellm's errors share no base class.
-            raise self._failure(error) from error
+            raise self._failure(error, request) from error
+
+    def stream(self, request: Request) -> Stream:
+        said: list[str] = []
+        try:
+            source = self._send(request, stream=True, stream_options={"include_usage": True})
+            with closing(source):
+                chunks = Chunks(source)
+                for piece in reasoning.answer_pieces(chunks.content()):
+                    said.append(piece)
+                    yield piece
+            if not chunks.finished:
+                raise ModelError(f"{self._name}'s stream ended before its reply", transient=True)
+            reply = self._reply(chunks.joined(_litellm()), streamed=True)
+        except _litellm().ContentPolicyViolationError as error:
+            reply = Reply.of("".join(said) or _summary(error), "refusal")
+        except Exception as error:  # litellm's errors share no base class.
+            raise self._failure(error, request) from error
+        if reply.text and not said:  # A refusal's words are not content.
+            yield reply.text
+        yield reply
+
+    def _send(self, request: Request, **how: Json) -> Any:
+        litellm = _litellm()
+        options = deepcopy(dict(request.options))  # litellm edits tools and schemas in place.
+        for name in options.get("additional_drop_params") or ():
+            options.pop(name, None)
+        if not options.get("drop_params") and (
+            fault := next(ignored(litellm, self._name, options), "")
+        ):
+            raise ModelError(f"{self._name} was not called: {fault}", bad_request=True)
+        options["timeout"] = options.get("timeout") or self._timeout
+        headers = {**(options.pop("extra_headers", None) or {}), PURPOSE_HEADER: request.purpose}
+        return litellm.completion(
+            **options | dict.fromkeys(RETRY_OPTIONS, 0) | how,  # `Retrying` honours those.
+            model=self._name,
+            messages=[_sendable(message.as_json()) for message in request.messages],
+            extra_headers=headers,
+        )
+
+    def _reply(self, response: Any, *, streamed: bool) -> Reply:
         if not response.choices:
             raise ModelError(f"{self._name} answered with no message", transient=True)
-        return _reply(response)
+        return reply_of(response, streamed=streamed)
 
-    def _failure(self, error: Exception) -> ModelError:
+    def _failure(self, error: Exception, request: Request) -> ModelError:
+        if isinstance(error, ModelError):
+            return error
+        litellm = _litellm()
+        if isinstance(error, litellm.exceptions.MidStreamFallbackError):
+            error = error.original_exception or error
+        if isinstance(error, litellm.Timeout):
+            seconds = float(request.options.get("timeout") or self._timeout)
+            message = f"{self._name} did not answer within {seconds:g} seconds"
+            return ModelError(message, transient=True)
+        if isinstance(error, litellm.UnsupportedParamsError):
+            cause = re.split(r"\.? To drop ", _summary(error))[0]  # The rest is for its proxy.
+            advice = "Leave that out, or pass `drop_params=True`."
+            return ModelError(f"{self._name} was not called: {cause}. {advice}", bad_request=True)
         status = getattr(error, "status_code", None)
         transient = _is_transient(error)
         message = f"{self._name} failed with {type(error).__name__}: {_summary(error)}"
@@ -137,27 +180,6 @@ def _sendable(value: Json) -> Json:
         case list():
             return [_sendable(part) for part in value]
     return value
-
-
-def _reply(response: Any) -> Reply:
-    choice = response.choices[0]
-    message = choice.message
-    text = message.content or ""
-    # litellm moves reasoning to a field of its own, and the log should have it.
-    if reasoning := getattr(message, "reasoning_content", None):
-        text = f"<think>{reasoning}</think>{text}"
-    fields = getattr(message, "provider_specific_fields", None) or {}
-    refusal = getattr(message, "refusal", None) or fields.get("refusal")
-    usage = getattr(response, "usage", None)
-    return Reply(
-        text=text or refusal or "",
-        finish="refusal" if refusal else _FINISHES.get(choice.finish_reason, "stop"),
-        input_tokens=getattr(usage, "prompt_tokens", 0) or 0,
-        output_tokens=getattr(usage, "completion_tokens", 0) or 0,
-        # An unpriced model comes back as None or as zero.
-        cost=response._hidden_params.get("response_cost") or None,
-        tool_calls=[call.model_dump() for call in message.tool_calls or ()] or None,
-    )
 
 
 def _is_transient(error: Exception) -> bool:

@@ -3,6 +3,7 @@
 import codecs
 import fcntl
 import itertools
+import json
 import math
 import os
 import signal
@@ -13,12 +14,15 @@ import uuid
 from pathlib import Path
 
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.model import ModelError, Reply, Request
+from minutebook.events.redaction import redact
+from minutebook.memory.model import RETRY_OPTIONS, ModelError, Reply, Request, Stream
+from minutebook.workers.models import reasoning
 
 _POLL_SECONDS = 0.05
 _SETTLE_SECONDS = 0.5
 _EMPTY_SETTLE_SECONDS = 5.0
 _CHARACTERS_PER_TOKEN = 4
+_NOT_FOR_THE_READER = {"drop_params", "extra_headers", "timeout", *RETRY_OPTIONS}
 
 
 class Relay:
@@ -29,13 +33,23 @@ class Relay:
         self._timeout = timeout
 
     def complete(self, request: Request) -> Reply:
-        prompt = "\n".join(f"# {m.role.title()}\n\n{m.content}\n" for m in request.messages)
+        prompt = _prompt(request)
+        timeout = request.options.get("timeout") or self._timeout
         try:
             path = self._post(request.purpose, prompt.encode(errors="backslashreplace"))
-            text = _decode(self._await(path))
+            text = _decode(self._await(path, timeout))
         except OSError as error:
             raise ModelError(f"the relay cannot use {self._folder}: {error.strerror}") from error
-        return Reply(text, input_tokens=_tokens(prompt), output_tokens=_tokens(text))
+        thought, answer = reasoning.split_whole(text)
+        return Reply.of(
+            answer, reasoning=thought, input_tokens=_tokens(prompt), output_tokens=_tokens(text)
+        )
+
+    def stream(self, request: Request) -> Stream:
+        reply = self.complete(request)
+        if reply.text:
+            yield reply.text
+        yield reply
 
     def _post(self, purpose: str, prompt: bytes) -> Path:
         """Publish the request under the first free number, and return where its reply belongs."""
@@ -57,11 +71,11 @@ class Relay:
             draft.unlink(missing_ok=True)
         return reply
 
-    def _await(self, path: Path) -> bytes:
-        deadline = time.monotonic() + self._timeout
+    def _await(self, path: Path, timeout: float) -> bytes:
+        deadline = time.monotonic() + timeout
         while (data := _read_finished(path)) is None:
             if time.monotonic() > deadline:
-                raise ModelError(f"nobody wrote {path} within {self._timeout:g} seconds")
+                raise ModelError(f"nobody wrote {path} within {timeout:g} seconds")
             time.sleep(_POLL_SECONDS)
         return data
 
@@ -74,6 +88,21 @@ def check_folder(folder: Path) -> None:
         raise MinutebookError(
             f"The relay cannot write to {folder} ({error.strerror}). Name a writable folder."
         ) from error
+
+
+def _prompt(request: Request) -> str:
+    """Show the messages, and then the options, for whoever answers to follow."""
+    options = {k: v for k, v in request.options.items() if k not in _NOT_FOR_THE_READER}
+    for name in ("tools", "functions"):
+        if options.pop(name, None) and not request.options.get("drop_params"):
+            raise ModelError(
+                f"the relay answers in text, so it cannot take `{name}`. Use a provider's model.",
+                bad_request=True,
+            )
+    sections = [(message.role.title(), message.content) for message in request.messages]
+    if options:
+        sections.append(("Options", json.dumps(redact(options), indent=2, ensure_ascii=False)))
+    return "\n".join(f"# {title}\n\n{content}\n" for title, content in sections)
 
 
 def _read_finished(path: Path) -> bytes | None:

@@ -15,6 +15,7 @@ from minutebook.daemon.session import Session
 from minutebook.events.types.acting import RunStarted
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.memory.decisions.decision import DecisionRecord
+from minutebook.memory.decisions.handlers import BUILT_IN
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.memory.rulebook import programs
 from minutebook.projections import decisions
@@ -98,4 +99,5 @@ class _Reruns:
         return LiveSources(
             session.facilities.settings,
             lambda query: dispatch.search(session, agent, query, record.subject, version).hits,
+            built_in=record.handler in BUILT_IN,
         )

@@ -40,8 +40,9 @@ class _Proposed:
 
     def complete(self, model: str | None, request: Request) -> Reply:
         try:
-            return self.model.complete(replace(request, purpose="resolve", sources=self.sources))
+            asked = replace(request.lenient(), purpose="resolve", sources=self.sources)
+            return self.model.complete(asked)
         except ModelError as error:
             if error.bad_request:
-                return Reply("", "refusal")
+                return Reply.of("", "refusal")
             raise

@@ -20,7 +20,9 @@ def ask(model, *replies, name=None, timeout=30):
 
 
 def test_a_call_carries_its_purpose_and_counts_tokens(model):
-    assert ask(model, Answer("Yes.", tokens=(7, 2))) == Reply("Yes.", "stop", 7, 2, cost=None)
+    assert ask(model, Answer("Yes.", tokens=(7, 2))) == Reply(
+        "Yes.", "stop", 7, 2, cost=None, message={"role": "assistant", "content": "Yes."}
+    )
     [call] = model.requests
     assert (call.purpose, call.text) == ("reflect", "Be brief.\n\nHalf: \\ud83d")
 
@@ -38,11 +40,13 @@ def test_a_priced_model_costs_by_the_token(model):
         (Answer(None, finish="content_filter"), "", "refusal"),
         (Answer(None, refusal="I decline."), "I decline.", "refusal"),
         (Answer(None), "", "stop"),
-        (Answer('<think>{"a":1}?</think>\n{"a":2}'), '<think>{"a":1}?</think>\n{"a":2}', "stop"),
+        (Answer('<think>{"a":1}?</think>\n{"a":2}'), '{"a":2}', "stop"),
+        (Answer("The template opened this.\n</think>\n\nYes."), "Yes.", "stop"),
+        (Answer("It ends with </think>, always."), "It ends with </think>, always.", "stop"),
         (Answer('{"a":"<think>b</think>"}'), '{"a":"<think>b</think>"}', "stop"),
     ],
 )
-def test_the_reply_is_kept_as_it_came(model, answer, text, finish):
+def test_the_text_is_the_answer_alone(model, answer, text, finish):
     reply = ask(model, answer)
     assert (reply.text, reply.finish) == (text, finish)
 

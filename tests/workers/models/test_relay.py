@@ -45,6 +45,26 @@ def test_any_editor_will_do(tmp_path, encoding):
     assert ask(tmp_path).text == "é\nb"
 
 
+def test_a_stream_is_one_piece_and_reasoning_is_kept_apart(tmp_path):
+    record(tmp_path / "decide-001.reply.md", b"<think>Hm.</think>\nYes.")
+    piece, reply = Relay(tmp_path, timeout=20).stream(Request("decide", (Message("user", "?"),)))
+    assert (piece, reply.text, reply.reasoning) == ("Yes.", "Yes.", "Hm.")
+    assert reply.message == {"role": "assistant", "content": "Yes."}
+
+
+def test_options_are_shown_or_refused(tmp_path):
+    def send(**options):
+        Relay(tmp_path, timeout=20).complete(Request("decide", (), options=options))
+
+    with pytest.raises(ModelError, match="cannot take `tools`"):
+        send(tools=[{"type": "function"}])
+    with pytest.raises(ModelError, match=r"within 0\.01 seconds"):
+        send(response_format={"type": "json_object"}, api_key="hunter2-hunter2", timeout=0.01)
+    request = (tmp_path / "decide-001.request.md").read_text()
+    assert '"type": "json_object"' in request
+    assert "hunter2" not in request
+
+
 def test_an_empty_reply_is_a_reply(tmp_path):
     record(tmp_path / "reflect-001.reply.md", b"")
     assert ask(tmp_path).text == ""
