@@ -3,6 +3,7 @@
 import os
 import uuid
 from contextlib import ExitStack
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -25,6 +26,29 @@ settings.load_profile("seeded")
 
 os.environ["TESTCONTAINERS_RYUK_DISABLED"] = "true"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# The tests already keep every core busy.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Named files and `-k` run in this process, since each worker starts services of its own."""
+    targeted = config.args_source == pytest.Config.ArgsSource.ARGS or config.option.keyword
+    return 0 if targeted else None
+
+
+def pytest_itemcollected(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else ()
+    if "data" in item.fixturenames and "data" not in parameters:
+        item.add_marker("data")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets. `pytest -m data` selects the tests that use it."""
+    if not (folder := os.environ.get("MINUTEBOOK_TEST_DATA")):
+        pytest.skip("needs public data sets, in the folder that MINUTEBOOK_TEST_DATA names")
+    return Path(folder).resolve(strict=True)
 
 
 @pytest.fixture(scope="session")

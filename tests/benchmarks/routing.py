@@ -6,10 +6,12 @@ queries in the order of the file.
 """
 
 import math
+import os
 import re
 import sys
 from collections import Counter
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -47,8 +49,8 @@ def bm25(documents, queries, k1=1.5, b=0.75):
     return np.array([np.argmax(sum(weights.get(word, 0) for word in words)) for words in asked])
 
 
-def measure(library, labels, seed):
-    train, test = metatool.split(seed)
+def measure(data, library, labels, seed):
+    train, test = metatool.split(data, seed)
     seen, wanted = (np.array([library.keys.index(t) for _, t in side]) for side in (train, test))
     texts = [query for query, _ in test]
     known = Embedded.of(Remembering(), [query for query, _ in train])
@@ -70,13 +72,14 @@ def measure(library, labels, seed):
 
 
 def main(seeds):
-    tools = metatool.tools()
+    data = Path(os.environ["MINUTEBOOK_TEST_DATA"])
+    tools = metatool.tools(data)
     labels = [Skill(name, manifest("tool", " ".join(t.split()))).label for name, t in tools.items()]
     library = training.Library("minilm", list(tools), Embedded.of(MiniLM(), labels))
     print("seed", *COLUMNS, sep=" | ")
     rows = []
     for seed in seeds:
-        rows.append(measure(library, labels, None if seed == "first" else int(seed)))
+        rows.append(measure(data, library, labels, None if seed == "first" else int(seed)))
         print(seed, *(f"{figure:.3f}" for figure in rows[-1]), sep=" | ", flush=True)
     print("mean", *(f"{figure:.3f}" for figure in np.mean(rows, axis=0)), sep=" | ")
 

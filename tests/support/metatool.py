@@ -3,29 +3,25 @@
 import csv
 import gzip
 import json
-import os
 import random
 from collections import defaultdict
-from pathlib import Path
-
-FOLDER = Path(os.environ.get("MINUTEBOOK_TEST_DATA", "/none"), "routing")
 
 
-def tools():
-    return json.loads((FOLDER / "metatool_tools.json").read_text("utf-8"))
+def tools(data):
+    return json.loads((data / "routing/metatool_tools.json").read_text("utf-8"))
 
 
-def split(seed):
+def split(data, seed):
     """For each tool, 10 queries to train on and 5 others to test, as (query, tool) pairs.
 
     With no seed they are the first in the file.
     """
     queries = defaultdict(dict)
-    with gzip.open(FOLDER / "metatool_queries.csv.gz", "rt", encoding="utf-8") as file:
+    with gzip.open(data / "routing/metatool_queries.csv.gz", "rt", encoding="utf-8") as file:
         for row in csv.DictReader(file):
             queries[row["Tool"]][row["Query"]] = None
     train, test, generator = [], [], random.Random(seed)
-    for tool in tools():
+    for tool in tools(data):
         distinct = list(queries[tool])
         if seed is not None:
             generator.shuffle(distinct)

@@ -1,9 +1,7 @@
 """The toolkit's recordings, which are read without it."""
 
 import json
-import os
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -73,9 +71,8 @@ def test_a_bad_line_is_named(read, fields, cause):
         read(line("RESET", 1), {"data": line("ACTION1", 2)["data"] | fields})
 
 
-@pytest.mark.skipif("MINUTEBOOK_TEST_DATA" not in os.environ, reason="It needs public data.")
-def test_a_public_recording_is_ingested_and_learned_from(cli, name):
-    path = Path(os.environ["MINUTEBOOK_TEST_DATA"], "arc/cd82.recording.jsonl.gz")
+def test_a_public_recording_is_ingested_and_learned_from(data, cli, name):
+    path = data / "arc/cd82.recording.jsonl.gz"
     assert cli("ingest", name, path)["transitions"] == 73
     cli("learn", name)
     assert sum(item["name"].endswith("-route") for item in cli("show", name)["items"]) == 6

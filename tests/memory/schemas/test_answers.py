@@ -1,5 +1,4 @@
 import json
-import os
 import re
 from pathlib import Path
 
@@ -100,12 +99,9 @@ def test_the_calculator_cannot_sway_a_check(checker):
     assert checker.check("1/2", "1/3") == "unequal"
 
 
-def test_no_answer_that_ism_flags_right_is_refused_unless_it_is_empty(checker):
-    runs = sorted(
-        Path(os.environ.get("MINUTEBOOK_TEST_DATA", "/none"), "math/ism_runs").glob("*.json")
-    )
-    if not runs:
-        pytest.skip("needs ISM's runs in MINUTEBOOK_TEST_DATA")
+def test_no_answer_that_ism_flags_right_is_refused_unless_it_is_empty(data, checker):
+    runs = sorted((data / "math/ism_runs").glob("*.json"))
+    assert runs
     rows = [row for run in runs for row in json.loads(run.read_text("utf-8"))]
     for gold, answer in {(row["gold"], row["pred"]) for row in rows if row["correct"]}:
         assert checker.check(gold, answer) == ("equal" if answer else "unequal"), (gold, answer)

@@ -3,11 +3,10 @@
 recordings/schemas is model-written, by a model that saw only the prompts. It gets such problems
 right, and with no tool. So recordings/schemas-scripted holds scripted failures and one scripted
 tool call, to reach the prompts that those call for. The run shows that the prompts work, not that
-the bank helps.
+the bank helps. The replies fit only these problems, whose words decide what is recalled and merged.
 """
 
 import json
-import os
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -17,17 +16,7 @@ from tests.support import school
 from tests.support.scripted_model import ScriptedModel
 
 RECORDINGS = Path(__file__).parents[3] / "recordings"
-ANSWERS = {
-    198: "6",
-    366: "8",
-    215: "110",
-    143: "28800",
-    27: "144",
-    191: r"\frac{13}{18}",
-    416: "9",
-    331: "1940",
-}
-"""By line of MATH-500."""
+LINES = (198, 366, 215, 143, 27, 191, 416, 331)
 CONSTANTS = {
     **{f"{m}_every": 5 for m in ("audit", "correct", "promote", "reinforce", "antipattern")},
     "warm_up": 5,
@@ -40,16 +29,9 @@ CONSTANTS = {
 }
 
 
-def problems():
-    """Replies are matched by purpose and order, so without the data any text will do."""
-    data = Path(os.environ.get("MINUTEBOOK_TEST_DATA", os.devnull)) / "math" / "math500.jsonl"
-    if data.is_file():
-        lines = data.read_text(encoding="utf-8").splitlines()
-        return [json.loads(lines[line - 1]) for line in ANSWERS]
-    return [{"problem": f"How many, in line {n}?", "answer": a} for n, a in ANSWERS.items()]
-
-
-def test_a_recorded_run_exercises_every_prompt(cli, name, tmp_path, monkeypatch):
+def test_a_recorded_run_exercises_every_prompt(data, cli, name, tmp_path, monkeypatch):
+    lines = (data / "math/math500.jsonl").read_text(encoding="utf-8").splitlines()
+    problems = [json.loads(lines[line - 1]) for line in LINES]
     replies = tmp_path / "replies"
     for folder in ("schemas", "schemas-scripted"):
         shutil.copytree(RECORDINGS / folder, replies, dirs_exist_ok=True)
@@ -59,8 +41,8 @@ def test_a_recorded_run_exercises_every_prompt(cli, name, tmp_path, monkeypatch)
         for variable, value in (model.environment | variables).items():
             monkeypatch.setenv(variable, value)
         model.play(replies)
-        report = cli("solve", name, school.write(tmp_path / "a.jsonl", problems()), *flags)
-        failed = school.write(tmp_path / "b.jsonl", problems()[3:4])
+        report = cli("solve", name, school.write(tmp_path / "a.jsonl", problems), *flags)
+        failed = school.write(tmp_path / "b.jsonl", problems[3:4])
         reflecting = cli("solve", name, failed, "--memory=reflexion", *flags)
 
     asked = Counter(call.purpose for call in model.requests)

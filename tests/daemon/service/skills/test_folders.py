@@ -2,9 +2,7 @@
 
 import json
 import os
-from pathlib import Path
 
-import pytest
 import skills_ref
 
 from tests.support.skills import (
@@ -16,15 +14,12 @@ from tests.support.skills import (
     write_rows,
 )
 
-PUBLIC = Path(os.environ.get("MINUTEBOOK_TEST_DATA", "/none"), "skills")
 
-
-@pytest.mark.skipif(not PUBLIC.is_dir(), reason="needs Anthropic's skills in MINUTEBOOK_TEST_DATA")
-def test_nine_public_skills_come_back_byte_for_byte(cli, name, tmp_path):
-    imported = cli("skills", "import", name, PUBLIC)
+def test_nine_public_skills_come_back_byte_for_byte(data, cli, name, tmp_path):
+    imported = cli("skills", "import", name, data / "skills")
     assert (imported["imported"], imported["refused"], imported["warnings"]) == (9, [], [])
     assert cli("skills", "export", name, tmp_path)["warnings"] == []
-    assert read_folder(tmp_path) == read_folder(PUBLIC)
+    assert read_folder(tmp_path) == read_folder(data / "skills")
     assert [error for folder in tmp_path.iterdir() for error in skills_ref.validate(folder)] == []
 
 

@@ -137,12 +137,13 @@ def test_tidying_retires_the_dead_and_merges_duplicates(library, record, cli, na
     assert cli("skills", "tidy", name)["proposals"] == []
 
 
-@pytest.mark.skipif(not metatool.FOLDER.is_dir(), reason="needs MetaTool in MINUTEBOOK_TEST_DATA")
-def test_training_helps_on_a_fifth_of_metatool(route, record, cli, name, tmp_path):
+def test_training_helps_on_a_fifth_of_metatool(data, route, record, cli, name, tmp_path):
     """All of it is measured by tests.benchmarks.routing."""
-    tools = {tool: " ".join(text.split()) for tool, text in list(metatool.tools().items())[::5]}
+    tools = {tool: " ".join(text.split()) for tool, text in list(metatool.tools(data).items())[::5]}
     assert cli("skills", "import", name, write_library(tmp_path / "tools", tools))["imported"] == 40
-    train, test = ([pair for pair in side if pair[1] in tools] for side in metatool.split(seed=0))
+    train, test = (
+        [pair for pair in side if pair[1] in tools] for side in metatool.split(data, seed=0)
+    )
 
     def recall():
         routes = route([query for query, _ in test])
