@@ -33,9 +33,17 @@ class ConflictError(CheckFailedError):
     """The request rests on a state of things that no longer holds."""
 
 
+class LostWriteError(ConflictError):
+    """The database lacks a write that it acknowledged, as after a failover. Send it again."""
+
+
 class TooLargeError(MinutebookError):
     """The input is over a stated limit."""
 
 
 class OutcomeUnknownError(MinutebookError):
     """An effect was begun and has no result on record. An operator must settle it."""
+
+
+class SealedError(MinutebookError):
+    """The work needs a sealed secret, and this host lacks the key that opens it."""

@@ -43,7 +43,13 @@ events = sa.Table(
     sa.Column("body_hash", sa.LargeBinary),
     sa.Column("leaf_hash", sa.LargeBinary, nullable=False),
     sa.Index("events_by_type", "agent", "type", "position"),
-    sa.Index("events_by_cause", "agent", "cause", postgresql_where=sa.text("cause IS NOT NULL")),
+    sa.Index(
+        "events_by_cause",
+        "agent",
+        "cause",
+        "position",
+        postgresql_where=sa.text("cause IS NOT NULL"),
+    ),
 )
 
 bodies = sa.Table(
@@ -90,3 +96,11 @@ assemblies = sa.Table(
     sa.Column("position", sa.BigInteger, primary_key=True),
     sa.Column("parts", ARRAY(sa.BigInteger), nullable=False),
 )
+
+sealing_keys = sa.Table(
+    "sealing_keys",
+    metadata,
+    sa.Column("generation", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("public_key", sa.LargeBinary, nullable=False),
+)
+"""The latest generation seals new secrets. The private halves are in a file."""

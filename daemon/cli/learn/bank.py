@@ -32,7 +32,7 @@ def show(
 ) -> None:
     """List the schemas with their health, or rank them for a problem."""
     from minutebook.daemon.service.schemas import bank
-    from minutebook.memory.decisions.recorder import Query
+    from minutebook.memory.decisions.sources import Query
 
     moment, session = optional_moment(at), open_session()
     if domain:

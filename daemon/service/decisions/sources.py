@@ -2,26 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from minutebook.daemon.service.terms import NO_MODEL
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions.recorder import Hit, Query
+from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.model import Reply, Request, Stream, StreamingModel
 from minutebook.workers import genai
 from minutebook.workers.models import Retrying, open_model
 
 
 @dataclass(frozen=True)
-class LiveSources:
+class LiveSources(Sources):
     settings: Settings
-    search: Callable[[Query], Sequence[Hit]]
-    built_in: bool = False
+    find: Callable[[Query], Sequence[Hit]]
+    built_in: bool = field(default=False, kw_only=True)
     """Whether the handler is ours. Those run on any model, even one that has no `temperature`."""
 
     def recall(self, query: Query) -> Sequence[Hit]:
-        return self.search(query)
+        return self.find(query)
 
     def complete(self, model: str | None, request: Request) -> Reply:
         name, opened, request = self._prepare(model, request)

@@ -10,7 +10,7 @@ from minutebook.daemon.service.search.recall import Recalled
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions.recorder import Hit, Query
+from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.memory.skills.skill import SKILL, Skill
 from minutebook.projections import skills
 

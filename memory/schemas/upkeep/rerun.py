@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from minutebook.memory.decisions.recorder import Hit, Query, Recorder
+from minutebook.memory.decisions.recorder import Recorder
+from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.decisions.tapes.reruns import UnrecordedTape
 from minutebook.memory.items import Revision
 from minutebook.memory.model import Model, ModelError, Reply, Request
@@ -27,7 +28,7 @@ def solve_again(
 
 
 @dataclass(frozen=True, slots=True)
-class _Proposed:
+class _Proposed(Sources):
     """A recorder's sources, in which every recall finds the proposed schema."""
 
     model: Model

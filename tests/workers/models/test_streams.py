@@ -20,7 +20,7 @@ from minutebook.workers.models import reasoning
 from tests.support.chat_server import Answer, event, tool_call
 
 SETTINGS = SimpleNamespace(model="openai/gpt-4o", model_timeout=30, model_attempts=2)
-SOURCES = LiveSources(SETTINGS, search=None)
+SOURCES = LiveSources(SETTINGS, find=None)
 
 
 def request(**options):
