@@ -158,7 +158,7 @@ def _difference(
         "predicted outcome": (prediction.outcome, choice.outcome),
     }
     for name, (recorded, again) in pairs.items():
-        if any(observations.differences(recorded, redact(again))):
+        if any(observations.differences(redact(recorded), redact(again))):
             now, then = observations.brief(again), observations.brief(recorded)
             return f"The {name} is {now}, and was {then}."
     return None

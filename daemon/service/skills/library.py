@@ -171,8 +171,8 @@ def grant(
 def redacted(skill: Skill) -> Skill:
     """The skill as the log will hold it."""
     item = skill.item()
-    hidden = replace(item, name=redact(item.name), text=redact(item.text), data=redact(item.data))
-    return Skill.of(hidden)
+    name, text, data = redact([item.name, item.text, item.data])
+    return Skill.of(replace(item, name=name, text=text, data=data))
 
 
 def no_such_skill(agent: str, name: str) -> str:

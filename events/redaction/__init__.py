@@ -1,0 +1,237 @@
+"""Takes secrets out of values before they are recorded, shown or compared.
+
+A secret is found by its name (`names`), by its format (`text`), or because this process's
+environment holds it (`environment`). Once found, it is hidden wherever else the value has it.
+
+Redaction keeps the size and order of lists and dicts, and returns the very object where it has
+nothing to hide. Sealing relies on both.
+"""
+
+import operator
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
+from itertools import count
+from urllib.parse import quote, quote_plus, unquote_plus
+
+from minutebook.events.encoding import Json, encode
+from minutebook.events.redaction import names, text
+from minutebook.events.redaction.environment import secrets_among
+from minutebook.events.redaction.environment import without_password as without_password
+from minutebook.events.redaction.names import REDACTED as REDACTED
+from minutebook.events.redaction.names import Rule
+from minutebook.events.redaction.text import Span
+
+_MOST_SOUGHT = 200
+"""Secrets beyond this many are sought only as whole words, which keeps the time linear."""
+_WORD = re.compile(r"""[^\s"'\\,;=&()\[\]{}<>]+""")
+_SMALLEST_NUMBER = 1000
+"""A number under a secret's name is a count or a flag if it is below this."""
+
+
+class Redactor:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self.secrets = secrets_among(environment)
+        self._spellings = _spellings(self.secrets)
+        self._hints = (*text.HINTS, *(_escaped(secret).lower() for secret in self._spellings))
+
+    def suspects(self, encoded: bytes) -> bool:
+        """Whether an encoded value might hold a secret."""
+        return any(map(encoded.decode().lower().__contains__, self._hints))
+
+    def redact(self, value: Json, known: Collection[str] = ()) -> Json:
+        first = _Pass(self._spellings, known)
+        hidden = first.hide(value)
+        if first.found.issubset(known):
+            return hidden
+        return _Pass(self._spellings, first.found.union(known), first.spans).hide(value)
+
+
+class _Pass:
+    """One walk over a value. It hides the secrets that it is given, and those that it finds."""
+
+    def __init__(
+        self,
+        always: Iterable[str],
+        known: Iterable[str],
+        spans: dict[str, list[Span]] | None = None,
+    ) -> None:
+        spellings = _spellings(known)
+        self._anywhere = [*always, *spellings[:_MOST_SOUGHT]]
+        self._as_words = set(spellings[_MOST_SOUGHT:])
+        self.spans = spans or {}
+        """What `text.find` gave for each string."""
+        self.found: set[str] = set()
+        """The distinctive secrets among those that were found."""
+
+    def hide(self, value: Json, rule: Rule | None = None) -> Json:
+        """`rule` is that of the name under which the value is stored."""
+        if isinstance(value, str):
+            return (
+                self._whole(value) if rule and names.is_secret(value, rule) else self._text(value)
+            )
+        if isinstance(value, dict):
+            return self._dict(value, rule)
+        if isinstance(value, list | tuple):
+            items = [self.hide(item, rule) for item in value]
+            if len(value) == 2 and _is_secret_pair(*value):
+                items[1] = self._whole(value[1])
+            if _same(items, value):
+                return value
+            return items if isinstance(value, list) else tuple(items)
+        is_long = isinstance(value, int | float) and abs(value) >= _SMALLEST_NUMBER
+        if is_long and (rule is Rule.ANY or str(value) in self._anywhere):
+            return self._whole(str(value))
+        return value
+
+    def _dict(self, value: dict[Json, Json], rule: Rule | None) -> dict[Json, Json]:
+        keys, fields = [], []
+        for key, field in value.items():
+            inner = names.rule_for(key, rule)
+            if key in ("value", "Value"):  # As in {"name": "Authorization", "value": ...}.
+                labels = (value.get(label) for label in ("name", "key", "Name", "Key"))
+                inner = next(filter(None, map(names.rule_for, labels)), inner)
+            if inner and isinstance(field, int) and str(key).lower().endswith("tokens"):
+                inner = None
+            keys.append(self._text(key) if isinstance(key, str) else key)
+            fields.append(self.hide(field, inner))
+        if not _same(keys, value):
+            return dict(zip(_distinct(keys, value), fields, strict=True))
+        return value if _same(fields, value.values()) else dict(zip(keys, fields, strict=True))
+
+    def _whole(self, secret: str) -> str:
+        self._note(secret)
+        return REDACTED
+
+    def _text(self, value: str) -> str:
+        if value not in self.spans:
+            self.spans[value] = text.find(value)
+            for start, end in self.spans[value]:
+                # A plain word that a manual gives as a password is a word elsewhere in it too.
+                if not re.fullmatch(r"[A-Za-z][a-z_]{,11}", secret := value[start:end]):
+                    self._note(secret)
+        if not (spans := [*self.spans[value], *self._occurrences(value)]):
+            return value
+        hidden = _blanked(value, spans)
+        hidden = _blanked(hidden, text.find(hidden))  # A placeholder may have set another apart.
+        return value if hidden == value else hidden
+
+    def _occurrences(self, value: str) -> Iterator[Span]:
+        for secret in filter(value.__contains__, self._anywhere):
+            for start, end in _places(value, secret):
+                edges = value[max(start - 1, 0) : start] + value[end : end + 1]
+                if not (secret.isdigit() and re.search(r"[\da-f]", edges)):  # A longer number.
+                    yield start, end
+        if self._as_words:
+            for found in _WORD.finditer(value):
+                if (word := found[0].rstrip(".:")) in self._as_words:
+                    yield found.start(), found.start() + len(word)
+
+    def _note(self, secret: str) -> None:
+        """Remember a secret, and the parts of it that may turn up alone."""
+        scheme = names.SCHEME.match(secret)
+        cookies = filter(names.looks_random, re.findall(r"=([^;\s]+)", secret))
+        forms = [secret[scheme.end() if scheme else 0 :], *cookies]
+        if "%" in secret:
+            forms.append(unquote_plus(secret))
+        self.found.update(filter(names.is_distinctive, forms))
+
+
+def _is_secret_pair(name: Json, value: Json) -> bool:
+    """Whether two items are a header and its secret. ["password", "email"] are just two names."""
+    if not (isinstance(value, str) and (rule := names.rule_for(name))):
+        return False
+    return names.is_secret(value, Rule.NOT_WORDS if rule is Rule.ANY else rule)
+
+
+def _same(new: Iterable[Json], old: Iterable[Json]) -> bool:
+    return all(map(operator.is_, new, old))
+
+
+def _distinct(keys: list[Json], originals: Collection[Json]) -> Iterator[Json]:
+    """Number the redacted keys that would otherwise merge with another."""
+    taken, numbers = set(originals), count(2)
+    for key, original in zip(keys, originals, strict=True):
+        name = key
+        while key is not original and name in taken:
+            name = f"{key} ({next(numbers)})"
+        taken.add(name)
+        yield name
+
+
+def _spellings(secrets: Iterable[str]) -> list[str]:
+    """Each secret as it is, and as JSON inside a string or a URL would write it."""
+    ordered = sorted(filter(None, secrets))
+    forms = list(ordered)
+    for secret in ordered:
+        raw, escaped = secret.encode(errors="replace"), _escaped(secret)
+        forms += (escaped, _escaped(escaped), repr(secret)[1:-1], quote(raw), quote_plus(raw))
+    return list(dict.fromkeys(forms))
+
+
+def _escaped(secret: str) -> str:
+    return encode(secret).decode()[1:-1]
+
+
+def _places(value: str, part: str) -> Iterator[Span]:
+    end = 0
+    while (start := value.find(part, end)) >= 0:
+        yield start, (end := start + len(part))
+
+
+def _blanked(value: str, spans: list[Span]) -> str:
+    """Put one placeholder for each run of overlapping spans, and never one inside another."""
+    pieces, position = [], 0
+    for start, end in sorted([*spans, *_places(value, REDACTED)]):
+        if start >= position:
+            pieces += [value[position:start], REDACTED]
+        position = max(position, end)
+    return "".join(pieces) + value[position:]
+
+
+_settings: dict[str, str] = {}
+
+
+def know(variables: Mapping[str, str]) -> None:
+    """Treat settings as variables, since a file may have given them."""
+    if variables != _settings:
+        _settings.clear()
+        _settings.update(variables)
+        redactor.cache_clear()
+
+
+@cache
+def redactor() -> Redactor:
+    """The redactor for this process. Call `redactor.cache_clear()` on changing its environment."""
+    return Redactor(_settings | {name: value for name, value in os.environ.items() if value})
+
+
+def redact(value: Json, known: Collection[str] = ()) -> Json:
+    """Replace the secrets in a value with `REDACTED`. `known` are further literal secrets."""
+    return redactor().redact(value, known) if known or redactor().suspects(encode(value)) else value
+
+
+def redact_body(body: dict[str, Json], known: Collection[str] = ()) -> dict[str, Json]:
+    """Redact an event's fields as one value. Its subject stays, since recall and erasure use it."""
+    # By number, so that a field's name is neither redacted nor taken for a secret's.
+    fields = {i: value for i, (name, value) in enumerate(body.items()) if name != "subject"}
+    hidden = redact(fields, known)
+    return {name: hidden.get(i, value) for i, (name, value) in enumerate(body.items())}
+
+
+def environment_secrets(value: Json) -> list[str]:
+    """The secrets of this process's environment and settings that occur in a value."""
+    if not (secrets := redactor().secrets):
+        return []
+    encoded = encode(value).decode()
+    return sorted(s for s in secrets if any(_escaped(form) in encoded for form in _spellings([s])))
+
+
+def secrets_in(value: Json) -> set[str]:
+    """The secrets in a value that are distinctive enough to be hidden wherever they recur."""
+    if not redactor().suspects(encode(value)):
+        return set()
+    search = _Pass((), ())
+    search.hide(value)
+    return search.found.union(environment_secrets(value))
