@@ -4,6 +4,7 @@ Any host can therefore encrypt, and only one that has the file can decrypt. The 
 keys in PEM, oldest first. Encryption is HPKE (RFC 9180).
 """
 
+import os
 import re
 from base64 import b64decode, b64encode
 from contextlib import suppress
@@ -17,7 +18,7 @@ from cryptography.hazmat.primitives import hpke, serialization
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from sqlalchemy.dialects.postgresql import insert
 
-from minutebook.events.errors import DamagedError, SealedError
+from minutebook.events.errors import ConflictError, DamagedError, SealedError
 from minutebook.events.proofs import files
 from minutebook.events.storage.statements import autocommitting
 from minutebook.events.storage.tables import sealing_keys
@@ -26,7 +27,16 @@ _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.CHACHA20_PO
 _PURPOSE = b"minutebook seal"
 _PEM = re.compile(r"-----BEGIN [^-]+-----[^-]+-----END [^-]+-----")
 _REGISTERED = sa.select(sealing_keys.c.public_key).order_by(sealing_keys.c.generation)
+_REGISTER = insert(sealing_keys).on_conflict_do_nothing().returning(sealing_keys.c.generation)
 _REMEDY = "Copy the installation's key file there, or set MINUTEBOOK_SEALING_KEY to it."
+
+
+@dataclass(frozen=True, slots=True)
+class KeyStatus:
+    current: str | None
+    """The fingerprint of the key that seals now. None before the first seal."""
+    missing: list[str]
+    """The fingerprints of earlier keys that this host lacks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,38 +52,45 @@ class Keyring:
 
     def decrypt(self, text: str) -> bytes:
         fingerprint, _, ciphertext = text.partition(":")
-        private = self.private_key(fingerprint)
+        private = self._private_key(fingerprint)
         try:
             return _SUITE.decrypt(b64decode(ciphertext), private, _PURPOSE)
         except (InvalidTag, ValueError):
             raise DamagedError("A sealed secret is damaged. Run `minutebook verify`.") from None
 
-    def fingerprints(self) -> list[str]:
-        """Of every key that the installation has had. The last is the current one."""
-        return [_fingerprint(public) for public in self._registered()]
-
-    def private_key(self, fingerprint: str) -> X25519PrivateKey:
-        """Raise `SealedError` unless this host's file has that key."""
+    def check(self) -> KeyStatus:
+        """Raise `SealedError` unless this host has the key that seals now, if there is one."""
         held = self._held()
-        for private in held:
-            if _fingerprint(_public(private)) == fingerprint:
-                return private
-        found = "holds another key" if held else "is missing"
-        raise SealedError(
-            f"Secrets were sealed with the sealing key {fingerprint}, and {self.path} {found}. "
-            + _REMEDY
-        )
+        if not (registered := self._registered()):
+            return KeyStatus(None, [])
+        *earlier, current = map(_fingerprint, registered)
+        self._private_key(current)
+        return KeyStatus(current, [key for key in earlier if key not in held])
 
-    def rotate(self) -> str:
-        """Add a new key to the file, seal with it from now on, and return its fingerprint."""
+    def rotate(self, *, lost: bool = False) -> str:
+        """Add a new key to the file, seal with it from now on, and return its fingerprint.
+
+        Unless the current key is `lost`, the file must have it, so that one file opens every seal.
+        """
+        if not lost:
+            self.check()
         private = X25519PrivateKey.generate()
+        row = {"generation": len(self._registered()) + 1, "public_key": _public(private)}
         with self.engine.begin() as connection:
             # Another rotation waits at this row, so neither writes the file over the other's key.
-            latest = sa.func.coalesce(sa.func.max(sealing_keys.c.generation), 0)
-            row = sa.select(latest + 1, sa.literal(_public(private)))
-            connection.execute(insert(sealing_keys).from_select(list(sealing_keys.c), row))
-            self._write([*self._held(), private], replace=True)
+            if not connection.scalar(_REGISTER, row):
+                raise ConflictError("The sealing key has just been changed. Try again.")
+            self._write([*self._held().values(), private], replace=True)
         return _fingerprint(_public(private))
+
+    def _private_key(self, fingerprint: str) -> X25519PrivateKey:
+        if fingerprint in (held := self._held()):
+            return held[fingerprint]
+        found = "holds another key" if held else "is missing"
+        raise SealedError(
+            f"Secrets are sealed with the sealing key {fingerprint}, and {self.path} {found}. "
+            f"{_REMEDY} If it is lost, see docs/secrets.md."
+        )
 
     def _registered(self) -> list[bytes]:
         with autocommitting(self.engine) as connection:
@@ -84,17 +101,18 @@ class Keyring:
         if not self.path.exists():
             with suppress(FileExistsError):
                 self._write([X25519PrivateKey.generate()], replace=False)
-        first = insert(sealing_keys).values(generation=1, public_key=_public(self._held()[-1]))
+        *_, newest = self._held().values()
         with self.engine.begin() as connection:
-            connection.execute(first.on_conflict_do_nothing())
+            connection.execute(_REGISTER, {"generation": 1, "public_key": _public(newest)})
         return self._registered()
 
-    def _held(self) -> list[X25519PrivateKey]:
+    def _held(self) -> dict[str, X25519PrivateKey]:
+        """The file's keys, by fingerprint."""
         try:
             blocks = _PEM.findall(files.short_text(self.path))
             keys = [serialization.load_pem_private_key(block.encode(), None) for block in blocks]
         except FileNotFoundError:
-            return []
+            return {}
         except OSError as error:
             raise SealedError(
                 f"Cannot read the sealing key {self.path}: {error.strerror}. {_REMEDY}"
@@ -104,13 +122,18 @@ class Keyring:
         held = [key for key in keys if isinstance(key, X25519PrivateKey)]
         if not held or held != keys:
             raise SealedError(f"{self.path} is not an unencrypted X25519 key in PEM. {_REMEDY}")
-        return held
+        return {_fingerprint(_public(key)): key for key in held}
 
     def _write(self, keys: list[X25519PrivateKey], *, replace: bool) -> None:
         with suppress(OSError):  # Creating the file then says what is wrong.
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with files.created(self.path, replace=replace) as file:
             file.writelines(map(_pem, keys))
+        folder = os.open(self.path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)  # Or a power cut could keep a seal and lose its key.
+        finally:
+            os.close(folder)
 
 
 def _public(private: X25519PrivateKey) -> bytes:

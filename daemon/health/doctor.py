@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 import sqlalchemy as sa
@@ -16,6 +17,7 @@ from minutebook.daemon.health import vitals
 from minutebook.daemon.service.integrity import proofs
 from minutebook.daemon.service.terms import NO_MODEL
 from minutebook.events.errors import MinutebookError
+from minutebook.events.keyring import Keyring
 from minutebook.events.proofs.signing import SigningKey
 from minutebook.events.redaction import redact
 from minutebook.events.storage.database import ROLE
@@ -32,6 +34,7 @@ _LEAST_FREE_BYTES = 1 << 30
 _CALL_SECONDS = 30
 _MOST_NAMES = 5
 _NEEDS_DATABASE: _Result = "skipped", "It needs the database."
+_NEEDS_SCHEMA: _Result = "skipped", "It needs a current schema."
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +77,7 @@ class _Examination:
             "model": self._model,
             "embedder": self._embedder,
             "signing key": self._signing_key,
+            "sealing key": self._sealing_key,
             "telemetry": self._telemetry,
         }
         for name, check in checks.items():
@@ -148,7 +152,7 @@ class _Examination:
 
     def _agents(self) -> _Result:
         if self._vitals is None:
-            return "skipped", "It needs a current schema."
+            return _NEEDS_SCHEMA
         if names := self._vitals.damaged:
             return "failed", (
                 f"The last verification failed for {_some(names)}. "
@@ -199,9 +203,21 @@ class _Examination:
         if not (self._settings.signing_key or os.path.lexists(path)):
             return "ok", "None yet. The first checkpoint makes one."
         public = SigningKey.load(path).public
-        if path.stat().st_mode & stat.S_IROTH:
-            return "warning", f"Every user can read {path}. Run `chmod 600` on it."
-        return "ok", str(public)
+        return _exposure(path) or ("ok", str(public))
+
+    def _sealing_key(self) -> _Result:
+        if self._vitals is None:
+            return _NEEDS_SCHEMA
+        path = self._settings.sealing_key_file
+        status = Keyring(self._installation.store.engine, path).check()
+        if status.current is None:
+            return "ok", f"None yet. The first secret in a decision is sealed with {path}."
+        if status.missing:
+            return "warning", (
+                f"{path} lacks the earlier key {_some(status.missing)}, so its secrets stay "
+                "sealed. If you have a copy, append it to that file."
+            )
+        return _exposure(path) or ("ok", f"{status.current}, in {path}. No backup holds it.")
 
     def _telemetry(self) -> _Result:
         match self._installation.reaches_collector():
@@ -220,6 +236,12 @@ def _durability(connection: sa.Connection) -> _Result:
         if connection.scalar(sa.select(sa.func.current_setting(setting))) == "off":
             return "warning", f"{setting} is off, so a crash can lose events. Turn it on."
     return "ok", "A commit is on disk before it is acknowledged"
+
+
+def _exposure(key: Path) -> _Result | None:
+    if key.stat().st_mode & stat.S_IROTH:
+        return "warning", f"Every user can read {key}. Run `chmod 600` on it."
+    return None
 
 
 def _some(names: list[str]) -> str:

@@ -87,16 +87,21 @@ def _by_format(text: str) -> Iterator[Span]:
     end = 0
     for prefix in _PREFIX.finditer(text):
         if prefix.start() >= end and (found := _FORMAT.match(text, prefix.start())):
-            end, doubtful = found.end(), found["key_or_slug"]
-            if not names.is_placeholder(found[0]) and (
-                not doubtful or names.looks_random(doubtful)
-            ):
+            end = found.end()
+            if not (names.is_placeholder(found[0]) or _is_slug(found["key_or_slug"])):
                 yield found.span()
     yield from (found.span() for found in _PEM.finditer(text))
     for pattern, rule in ((_BEARER, Rule.NOT_WORDS), (_URL_PASSWORD, Rule.ANY)):
         for found in pattern.finditer(text):
             if names.is_secret(found[1], rule) and not _is_example(found[1]):
                 yield found.span(1)
+
+
+def _is_slug(text: str | None) -> bool:
+    """Whether what follows `sk-` is words, as in a branch's name or a product's address."""
+    if text is None or names.looks_random(text):
+        return False
+    return len(re.findall(r"[a-z][A-Z]", text)) < 3
 
 
 def _by_name(text: str, lower: str) -> Iterator[Span]:

@@ -14,6 +14,7 @@ x-minutebook: &minutebook
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     MINUTEBOOK_BROKER_URL: redis://:${VALKEY_PASSWORD:?set it in .env}@valkey:6379/0
     MINUTEBOOK_WORKERS: "0"
+    MINUTEBOOK_SEALING_KEY: /var/lib/minutebook-sealing/sealing-key.pem
   depends_on:
     postgres:
       condition: service_healthy
@@ -38,6 +39,7 @@ services:
     ports: ["127.0.0.1:8420:8420"]
     volumes:
       - home:/var/lib/minutebook # It holds the signing key, which workers have no need of.
+      - sealing:/var/lib/minutebook-sealing
       - cache:/var/cache/minutebook
     healthcheck:
       test:
@@ -52,6 +54,7 @@ services:
     <<: *minutebook
     command: [worker, --processes, "4"]
     volumes:
+      - sealing:/var/lib/minutebook-sealing
       - cache:/var/cache/minutebook
     stop_grace_period: 6m # Longer than one model call. A job that is cut off is done again.
 
@@ -111,3 +114,4 @@ volumes:
   home:
   postgres:
   prometheus:
+  sealing: # The sealing key. Back it up apart from the database.

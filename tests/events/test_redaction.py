@@ -1,7 +1,10 @@
 import base64
+import gzip
 import json
 import logging
+import os
 import sys
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -300,3 +303,14 @@ def test_a_subject_is_never_rewritten(pupil, monkeypatch):
         tx.append(RevisionWritten(key="k", kind="note", text="acme-corp", subject="acme-corp/ann"))
     (stored,) = pupil.events(RevisionWritten)
     assert (stored.text, stored.subject) == (REDACTED, "acme-corp/ann")
+
+
+@pytest.mark.skipif("MINUTEBOOK_TEST_DATA" not in os.environ, reason="It needs public data.")
+def test_real_conversations_and_skills_raise_no_alarm():
+    data = Path(os.environ["MINUTEBOOK_TEST_DATA"])
+    values = [path.read_text(encoding="utf-8") for path in data.glob("skills/*/SKILL.md")]
+    with gzip.open(data / "providers/exchanges.jsonl.gz") as lines:
+        values += map(json.loads, lines)
+    with gzip.open(data / "conversations/airline.json.gz") as file:
+        values.append(json.load(file))
+    assert [value for value in values if cleaned(value) is not value] == []

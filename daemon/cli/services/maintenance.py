@@ -1,4 +1,4 @@
-"""Commands for whoever keeps an installation: checking it, backing it up and restoring it."""
+"""Commands for whoever keeps an installation: checks, backups and the sealing key."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ import typer
 
 from minutebook.daemon.cli.options import AsJson, Output, open_installation
 from minutebook.daemon.cli.output import count, report, say, some
+from minutebook.events.errors import SealedError
 
 if TYPE_CHECKING:
     from minutebook.daemon.health.doctor import Check
@@ -27,6 +28,8 @@ class Diagnosis:
 class Backup:
     file: str
     bytes: int
+    sealing_key: str
+    """The file to back up as well, once it exists."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,14 @@ class Restored:
     """The agents whose log does not verify."""
     runs: list[str]
     """The agents whose detached run was under way."""
+    sealing_key_problem: str | None
+    """Why this host cannot open the restored secrets, and what to do."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rotated:
+    fingerprint: str
+    file: str
 
 
 @app.command()
@@ -66,9 +77,13 @@ def backup(
 ) -> None:
     """Write every agent, key and job to one file, while work goes on."""
     from minutebook.daemon.bootstrap import backups
+    from minutebook.daemon.service.integrity import proofs
 
-    backups.back_up(open_installation(), output)
-    report(Backup(str(output), output.stat().st_size), as_json, _render_backup)
+    installation = open_installation()
+    proofs.spare_keys(installation.settings, output)
+    backups.back_up(installation, output)
+    key = installation.settings.sealing_key_file
+    report(Backup(str(output), output.stat().st_size, str(key)), as_json, _render_backup)
 
 
 @app.command()
@@ -89,8 +104,25 @@ def restore(
     damaged = [name for name, verification in found.items() if not verification.ok]
     runs = [run.agent for run in detached.every(session).runs if run.state == "waiting"]
     events = sum(verification.events for verification in found.values())
-    result = Restored(not damaged, len(found), events, damaged, runs)
+    problem = None
+    try:
+        session.keyring.check()
+    except SealedError as error:
+        problem = str(error)
+    result = Restored(not damaged, len(found), events, damaged, runs, problem)
     report(result, as_json, _render_restored, ok=result.ok)
+
+
+@app.command()
+def rotate_sealing_key(
+    lost: Annotated[
+        bool, typer.Option("--lost", help="Go on although the current key is lost for good.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Seal secrets with a new key from now on. The key file keeps the old ones."""
+    keyring = open_installation().session().keyring
+    report(Rotated(keyring.rotate(lost=lost), str(keyring.path)), as_json, _render_rotated)
 
 
 def _render_diagnosis(result: Diagnosis) -> None:
@@ -107,6 +139,12 @@ def _render_diagnosis(result: Diagnosis) -> None:
 def _render_backup(result: Backup) -> None:
     say(f"Wrote {result.file}: {count(result.bytes, 'byte')}.", "green")
     say("It is not encrypted, and a later erasure does not reach it. The signing key is not in it.")
+    say(f"Nor is the sealing key, which opens its secrets. Back up {result.sealing_key} apart.")
+
+
+def _render_rotated(result: Rotated) -> None:
+    say(f"Secrets are now sealed with the key {result.fingerprint}.", "green")
+    say(f"Back up {result.file}, and copy it to every other host.")
 
 
 def _render_restored(result: Restored) -> None:
@@ -116,6 +154,8 @@ def _render_restored(result: Restored) -> None:
     else:
         say(f"Damaged: {some(result.damaged)}. `minutebook verify` says where.", "red")
     say("Repeat any erasure, and any revocation of a key, made since the backup.")
+    if result.sealing_key_problem:
+        say(result.sealing_key_problem, "yellow")
     if result.runs:
         say(
             f"`up` and `serve` will take up the detached runs of {some(result.runs)}. "

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from minutebook.daemon.audit.meetings import minutes
 from minutebook.daemon.audit.provenance import admission
-from minutebook.daemon.service.integrity.proofs import signing_key, spare_signing_key
+from minutebook.daemon.service.integrity.proofs import signing_key, spare_keys
 from minutebook.daemon.session import Session
 from minutebook.events import ranges
 from minutebook.events.bundles.checking import Check
@@ -71,7 +71,7 @@ class ImportReport:
 def export(
     session: Session, name: str, path: Path, ids: Sequence[str] = (), since: Path | None = None
 ) -> ExportReport:
-    spare_signing_key(session.facilities.settings, path)
+    spare_keys(session.facilities.settings, path)
     with session.store.snapshot(session.store.find(name)) as memory:
         log, key = memory.log, signing_key(session.facilities.settings)
         earlier = Checkpoint.read(since, key.public) if since else None

@@ -76,7 +76,7 @@ def sign(session: Session, name: str) -> SignedCheckpoint:
 
 
 def checkpoint(session: Session, name: str, path: Path) -> CheckpointReport:
-    spare_signing_key(session.facilities.settings, path)
+    spare_keys(session.facilities.settings, path)
     signed = sign(session, name)
     with files.created(path) as file:
         file.write(signed.checkpoint.encode())
@@ -89,10 +89,11 @@ def signing_key(settings: Settings) -> SigningKey:
     return SigningKey.load(path) if settings.signing_key else SigningKey.load_or_create(path)
 
 
-def spare_signing_key(settings: Settings, output: Path) -> None:
-    """Refuse to write a file over the key."""
-    if output.resolve() == key_file(settings).resolve():
-        raise MinutebookError(f"{output} is the signing key. Write to another file.")
+def spare_keys(settings: Settings, output: Path) -> None:
+    """Refuse to write a file over a key."""
+    for kind, path in (("signing", key_file(settings)), ("sealing", settings.sealing_key_file)):
+        if output.resolve() == path.resolve():
+            raise MinutebookError(f"{output} is the {kind} key. Write to another file.")
 
 
 def key_file(settings: Settings) -> Path:
