@@ -14,7 +14,7 @@ from minutebook.events.encoding import Json
 from minutebook.memory.decisions.codec.sidecar import RestoreError, Trust
 
 LOOK_ALIKE = "__look_alike__"
-"""Marks a subclass that was made to stand for its base."""
+"""Marks a subclass that was made to stand for its base. It holds the arguments as recorded."""
 
 _HEAP_TYPE = 1 << 9
 _POINTER = tuple.__itemsize__

@@ -172,7 +172,7 @@ class _Decoder:
     def _placeholder(self, view: Json, node: Json, cause: str) -> Placeholder:
         def fail() -> NoReturn:
             error = RestoreError(
-                f"The handler used a part of a recorded exception that cannot be restored: {cause}. "
+                f"The part of a recorded exception that was used cannot be restored: {cause}. "
                 "Have the tool catch the exception, and return what the handler needs."
             )
             if self.on_use:

@@ -33,7 +33,7 @@ class Placeholder:
         # Printing a traceback looks at every cause, and decides nothing.
         if sys._getframe(1).f_globals.get("__name__") == "traceback":
             return object.__getattribute__(self, name)
-        missing_in(self).fail()
+        return missing_in(self).fail()
 
     def __setattr__(self, name: str, value: object) -> None:
         missing_in(self).fail()

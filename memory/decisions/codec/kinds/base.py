@@ -26,7 +26,7 @@ class Kind:
     view: Callable[[Any, Any], Any] = lambda _, state: state
     """From the value and its state, what to show instead of the state."""
     covers: tuple[str, ...] | None = ()
-    """Attributes that the state and details cover, or None for all. A subclass's others are kept."""
+    """Attributes that the state and details cover, or None for all. Any others are kept too."""
     family: bool = False
     """Whether `build` works out the subclass by itself."""
     builtin: bool = False

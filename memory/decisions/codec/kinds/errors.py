@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic_core import PydanticCustomError, ValidationError
 
+from minutebook.events.encoding import decode, encode
 from minutebook.memory.decisions.codec.classes import (
     LOOK_ALIKE,
     attributes,
@@ -29,9 +30,13 @@ def summary(error: BaseException) -> dict[str, Any]:
     return {
         "type": f"{cls.__module__}:{cls.__qualname__}",
         "message": _text(error),
-        "arguments": [part if _is_scalar(part) else _text(part) for part in error.args],
+        "arguments": vars(cls).get(LOOK_ALIKE) or _shown_arguments(error),
         "fields": {name: part for name, part in vars(error).items() if _is_scalar(part)},
     }
+
+
+def _shown_arguments(error: BaseException) -> list[Any]:
+    return [part if _is_scalar(part) else _text(part) for part in error.args]
 
 
 def _is_scalar(value: object) -> bool:
@@ -109,21 +114,22 @@ def _check_position(cls: type, fields: dict[str, Any]) -> None:
 
 
 def with_message(error: BaseException, state: dict[str, Any], view: Any) -> BaseException:
-    """The exception if its `str()` is as recorded, else one of a subclass whose `str()` is.
+    """The exception if it reads as recorded, else one of a subclass that does.
 
-    They differ where the message holds an address, say, or a part that was not restored.
+    They differ where the text holds an address, say, or a part that was not restored.
     """
     for argument, text in zip(state["arguments"], view["arguments"], strict=True):
         if is_placeholder(argument):
             missing_in(argument).text = str(text)
-    if _text(error) == (message := str(view["message"])):
+    message, shown = str(view["message"]), decode(encode(view["arguments"]))
+    if _text(error) == message and encode(_shown_arguments(error)) == encode(shown):
         return error
     cls = type(error)
     namespace = {
         "__str__": lambda _: message,
         "__module__": cls.__module__,
         "__qualname__": cls.__qualname__,
-        LOOK_ALIKE: True,
+        LOOK_ALIKE: shown,
     }
     return _build(type(cls.__name__, (cls,), namespace), state)
 

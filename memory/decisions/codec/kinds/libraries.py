@@ -6,7 +6,7 @@ from datetime import timedelta
 from http.cookiejar import CookieJar
 from typing import Any
 
-from pydantic_core import MultiHostUrl, TzInfo, Url
+from pydantic_core import MultiHostUrl, TzInfo, Url, to_jsonable_python
 
 from minutebook.memory.decisions.codec.kinds.base import Kind, construct
 
@@ -22,7 +22,7 @@ def _secret(name: str) -> Kind:
     """Its value is kept under a name that redaction hides."""
     return Kind(
         f"pydantic.types:{name}",
-        str,
+        lambda secret: to_jsonable_python(secret._display()),
         str,
         lambda cls, _, password=None: _holding(cls, _secret_value=password),
         lambda secret: {"password": secret.get_secret_value()},
@@ -93,7 +93,7 @@ def _httpx(module: str) -> Iterator[Kind]:
     yield _message(
         f"{module}:Response",
         "status_code headers _content _request next_request history extensions _elapsed "
-        "default_encoding is_stream_consumed _num_bytes_downloaded",
+        "default_encoding is_closed is_stream_consumed _num_bytes_downloaded",
         detach,
     )
 
@@ -164,6 +164,13 @@ KINDS = (
         str,
         _pytz,
         lambda zone: {"period": [zone._utcoffset, zone._dst, zone._tzname]},
+        family=True,
+    ),
+    Kind(
+        "pytz:_FixedOffset",
+        _seconds,
+        int,
+        lambda _, seconds: sys.modules["pytz"].FixedOffset(seconds // 60),
         family=True,
     ),
     Kind("dateutil.tz:tzfile", _zone_name, str, _dateutil, family=True),
