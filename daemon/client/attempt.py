@@ -25,7 +25,7 @@ from minutebook.memory.decisions import codec, endings
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import Ending
 from minutebook.memory.decisions.endings import Yields
-from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.handlers import BUILT_IN, Handler
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.memory.decisions.tapes.live import refuse_placeholders
@@ -171,7 +171,8 @@ class _DecisionSources(LiveSources):
 
     def __init__(self, binding: Binding, subject: str | None, version: int) -> None:
         self._call, self._agent = binding.backend.call, binding.handler.agent
-        super().__init__(binding.settings, lambda query: self.search(query, subject, version))
+        find = partial(self.search, subject=subject, at=version)
+        super().__init__(binding.settings, find, built_in=binding.handler.path in BUILT_IN)
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
         return self._call(dispatch.search, self._agent, query, subject, at).hits

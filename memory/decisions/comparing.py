@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from os.path import commonprefix
 
 from minutebook.events.encoding import Json
-from minutebook.events.redaction import REDACTED, environment_secrets, redact
+from minutebook.events.redaction import REDACTED, environment_secrets, redact, secrets_in
 from minutebook.memory.decisions import codec
 from minutebook.memory.rulebook.observations import Difference, brief, differences
 
@@ -43,7 +43,8 @@ def departure(
     """Describe the first difference between two values, if there is one. Hide `secrets()`."""
     if same(recorded, now, leniency):
         return None
-    recorded, now = redact([recorded, now], secrets())
+    known = secrets_in(recorded).union(secrets_in(now), secrets())
+    recorded, now = redact(recorded, known), redact(now, known)
     for difference in _differences(recorded, now, Leniency(redacted=True)):
         old, new = _from_first_change(difference.old, difference.new)
         place = difference.where if difference.path else "it"

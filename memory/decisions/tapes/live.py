@@ -28,7 +28,7 @@ from minutebook.events.errors import (
     OutcomeUnknownError,
     TooLargeError,
 )
-from minutebook.events.redaction import REDACTED, environment_secrets, redact, secrets_in
+from minutebook.events.redaction import REDACTED, redact, secrets_in
 from minutebook.events.types.handling import Timing
 from minutebook.memory.decisions import codec, threads
 from minutebook.memory.decisions.comparing import without_environment
@@ -56,7 +56,7 @@ class LiveTape(Tape):
         self._writing = threading.Lock()
 
     def note_secrets(self, value: Json) -> None:
-        if found := secrets_in(value).union(environment_secrets(value)):
+        if found := secrets_in(value):
             with self._lock:
                 self.secrets = self.secrets | found
 

@@ -82,7 +82,7 @@ def test_rivals_whose_concurrent_calls_come_in_another_order_make_one_effect(bot
         def refund():
             return d.effect("refund", paid.append, 40)
 
-        if await asyncio.to_thread(opened.wait):
+        if not first_done.is_set() and await asyncio.to_thread(opened.wait):
             await asyncio.to_thread(first_done.wait)
             await asyncio.gather(look_up(), refund())
         else:
