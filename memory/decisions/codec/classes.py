@@ -24,7 +24,7 @@ _UNNAMED: dict[str, Any] = {"None": NoneType, "Union": Union, "...": ...}
 
 def module_of(thing: Any) -> str:
     """Its module's name. A script has the name under which it would be imported."""
-    name = str(thing.__module__)
+    name = str(thing.__module__ or "builtins")
     if name not in ("__main__", "__mp_main__"):
         return name
     script = sys.modules.get(name)
@@ -100,7 +100,8 @@ class Finder:
         by_name = defaultdict(list)
         for base in classes:
             by_name[base.__qualname__].append(base)
-            classes += [cls for cls in type.__subclasses__(base) if cls.__base__ is base]
+            subclasses: list[type] = type.__subclasses__(base)
+            classes += [cls for cls in subclasses if cls.__base__ is base]
         return by_name
 
 

@@ -1,6 +1,7 @@
 """Takes a value apart into its view and its sidecar."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from types import BuiltinFunctionType, FunctionType, MethodType
@@ -154,7 +155,7 @@ class _Encoder:
         outer = self._in_object, self._pydantic_keys
         try:
             kind = SURROGATES if cls is str else kind_of(cls)
-            self._possible_iterators += any("__next__" in vars(base) for base in cls.__mro__)
+            self._possible_iterators += issubclass(cls, Iterator)
             self._pydantic_keys |= not issubclass(cls, dict | list | tuple)
             self._in_object &= kind is not ERROR
             if not is_restorable(cls):
@@ -185,7 +186,7 @@ class _Encoder:
             self._room += reserve
 
     def _node(self, kind: Kind, value: Any, depth: int) -> _Parts:
-        cls = type(value)
+        cls: Any = type(value)
         cls = cls.__base__ if LOOK_ALIKE in vars(cls) else cls
         node: dict[str, Json] = {"kind": kind.name}
         details = {name: part for name, part in kind.details(value).items() if part is not None}

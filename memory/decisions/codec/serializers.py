@@ -68,14 +68,14 @@ def _with_sets_sorted(view: Json, value: Any) -> Json:
     if isinstance(view, dict) and (has_serializer(type(value)) or is_dataclass(value)):
         names = {alias: name for name, alias in aliases(type(value)).items()}
         return {
-            key: _with_sets_sorted(part, getattr(value, names.get(key, key), None))
+            key: _with_sets_sorted(part, getattr(value, names.get(key, str(key)), None))
             if isinstance(part, list | dict)
             else part
             for key, part in view.items()
         }
     if isinstance(view, dict) and isinstance(value, dict) and len(view) == len(value):
         return dict(zip(view, map(_with_sets_sorted, view.values(), value.values()), strict=True))
-    collections = list | tuple | deque | set | frozenset
+    collections = (list, tuple, deque, set, frozenset)
     if isinstance(view, list) and isinstance(value, collections) and len(view) == len(value):
         parts = list(map(_with_sets_sorted, view, value))
         return sorted(parts, key=set_order) if isinstance(value, set | frozenset) else parts

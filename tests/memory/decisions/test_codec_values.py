@@ -5,6 +5,7 @@ import io
 import ipaddress
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -336,6 +337,23 @@ def test_a_response_of_the_openai_sdk_is_restored():
         restored = decode(stored(value), trust="loaded")
     assert (restored, restored._request_id, warned) == (value, "req_1", [])
     assert restored.choices[0].message.reasoning == "hm"
+
+
+def test_a_model_gains_a_new_fields_default_but_not_a_deleted_field():
+    value = account()
+    del value.opened
+    assert decode(stored(value), trust="loaded") == value
+    older = pydantic.create_model("Growing", a=(int, 1))
+    encoded = stored(older())
+    newer = pydantic.create_model("Growing", a=(int, 1), b=(int, 2))
+    assert decode(encoded, trust="loaded") == newer()
+
+
+def test_a_row_of_sqlite_is_restored():
+    connection = sqlite3.connect(":memory:")
+    connection.row_factory = sqlite3.Row
+    row = connection.execute("""SELECT 1 AS id, x'ff' AS 'a"b'""").fetchone()
+    assert decode(stored(row), trust="loaded") == row
 
 
 def test_neither_side_shares_anything_with_the_record():

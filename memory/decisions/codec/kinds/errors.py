@@ -52,7 +52,7 @@ def _text(value: object) -> str:
 
 def _state(error: BaseException) -> dict[str, Any]:
     fields = attributes(error, BaseException)
-    state = {"arguments": list(error.args), "fields": fields}
+    state: dict[str, Any] = {"arguments": list(error.args), "fields": fields}
     if error.__cause__ is not None:
         state["cause"] = error.__cause__
     if isinstance(error, ValidationError):

@@ -61,6 +61,7 @@ def _model_details(model: BaseModel) -> dict[str, Any]:
     names = _model_fields(model).keys()
     return {
         "unset": dict.fromkeys(sorted(names ^ model.model_fields_set), True) or None,
+        "deleted": dict.fromkeys(sorted(declared.keys() - vars(model).keys()), True) or None,
         # An extra has a field's name if that field is filled by its alias.
         "extra": extra and {name: part for name, part in extra.items() if name in vars(model)},
         "private": model.__pydantic_private__,
@@ -70,9 +71,11 @@ def _model_details(model: BaseModel) -> dict[str, Any]:
 
 def _model(cls: type[BaseModel], state: dict[str, Any], **details: Any) -> BaseModel:
     model, declared = object.__new__(cls), cls.model_fields
-    extra = {name: part for name, part in state.items() if name not in declared}
-    held = {name: part for name, part in state.items() if name in declared}
-    for name in declared.keys() - held.keys():  # The class has gained a field since.
+    fields = declared.keys() - details.get("deleted", {}).keys()
+    extra = {name: part for name, part in state.items() if name not in fields}
+    held = {name: part for name, part in state.items() if name in fields}
+    # Fields that the class has gained since take their defaults.
+    for name in sorted(fields - held.keys()):
         if (default := declared[name].default) is not PydanticUndefined:
             held[name] = deepcopy(default)
     parts = {

@@ -4,10 +4,12 @@ import io
 import ipaddress
 import pathlib
 import re
+import sys
 import time as clock
 from array import array
 from collections import ChainMap, Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
@@ -49,7 +51,7 @@ def _as_pydantic(value: object, state: object) -> Any:
         return state
 
 
-def _text(base: type, **options: Any) -> Kind:
+def _text(base: Any, **options: Any) -> Kind:
     return Kind(base, base.__str__, str, **options)
 
 
@@ -144,6 +146,20 @@ def _bytes_io(cls: type, data: bytes, position: int) -> Any:
     stream = construct(io.BytesIO, cls, data)
     io.BytesIO.seek(stream, position)
     return stream
+
+
+def _columns(row: Any) -> dict[str, Any]:
+    if len(columns := dict(row)) != len(row):
+        raise ValueError("two columns have the same name")
+    return columns
+
+
+def _row(cls: Any, columns: dict[str, Any]) -> Any:
+    """A row takes its columns' names from a cursor."""
+    sqlite3 = sys.modules["sqlite3"]
+    query = "SELECT " + ", ".join('0 AS "{}"'.format(name.replace('"', '""')) for name in columns)
+    with closing(sqlite3.connect(":memory:")) as connection:
+        return sqlite3.Row.__new__(cls, connection.execute(query), tuple(columns.values()))
 
 
 def _bounds(value: range | slice) -> list[Any]:
@@ -259,5 +275,6 @@ KINDS = (
         lambda pattern: {"flags": pattern.flags},
         _as_pydantic,
     ),
+    Kind("sqlite3:Row", _columns, dict, _row),
     Kind(tzinfo, lambda zone: zone.tzname(None), object, lambda cls, _: tzinfo.__new__(cls)),
 )
