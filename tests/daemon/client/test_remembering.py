@@ -1,6 +1,7 @@
 """A handler's own reads and writes of memory are on record, so a rerun makes none."""
 
 import asyncio
+from uuid import uuid4
 
 import pytest
 
@@ -42,7 +43,7 @@ def test_a_whatif_counts_a_changed_write_and_makes_none(bot, cli):
 
     @bot.decides
     def handle(d):
-        d.remember("style", d.recall("be")[0].text)
+        d.remember("style", d.recall("tone")[0].text)
 
     handle(subject="ann")
     version = bot.remember("tone", "Be warm.")
@@ -65,7 +66,7 @@ def test_the_agents_other_methods_are_not_repeated_either(bot, cli):
 
 @pytest.mark.parametrize("target", [["--subject", "bob"], ["--item", "home", "--subject", "bob"]])
 def test_erasure_reaches_the_call_that_wrote_an_item(bot, cli, target):
-    text = "Lives at Marmot Yard."
+    text = uuid4().hex
     bot.decides(lambda d: bot.remember("home", text, subject="bob"))(subject="ann")
     cli("erase", bot.name, *target)
-    assert "Marmot" not in cli.text("log", bot.name, "--json")
+    assert text not in cli.text("log", bot.name, "--json")

@@ -88,7 +88,7 @@ def not_found():
     ("tool", "kind", "read", "expected"),
     [
         (not_found, httpx.HTTPStatusError, lambda e: e.response.status_code, 404),
-        (lambda: open("/no/such/file"), OSError, lambda e: e.errno, errno.ENOENT),  # noqa: PTH123, SIM115
+        (lambda: open("/no/such/file"), FileNotFoundError, lambda e: e.errno, errno.ENOENT),  # noqa: PTH123, SIM115
         (lambda: Ticket(order="x"), ValidationError, lambda e: e.errors()[0]["loc"], ("order",)),
         (lambda: next(iter([])), StopIteration, lambda e: e.value, None),
     ],
