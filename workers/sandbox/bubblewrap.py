@@ -52,6 +52,14 @@ class Bubblewrap:
         with self._wrapper(options, network=access.network) as (wrapper, fd):
             return execute(folder, arguments, stdin, limits, wrapper=wrapper, wrapper_fds=[fd])
 
+    def read_only(self, scratch: Path) -> list[str]:
+        """The command that shows what follows it all files, read-only, and an empty `scratch`."""
+        return [
+            *(str(self._program), "--unshare-all", "--cap-drop", "ALL"),
+            *("--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", str(scratch)),
+            *("--chdir", str(Path.cwd()), "--"),
+        ]
+
     @contextmanager
     def _wrapper(
         self, options: Sequence[str], *, network: bool = False

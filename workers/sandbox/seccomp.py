@@ -1,11 +1,13 @@
-"""The system call filter, as the classic BPF program that bubblewrap loads.
+"""System call filters, as the classic BPF programs that seccomp loads.
 
-It is what caps processes, since `RLIMIT_NPROC` does not bind root. It also closes the ways to hold
-memory that `RLIMIT_AS` does not count, and kernel interfaces that plain computation never needs.
+The sandbox's is what caps processes, since `RLIMIT_NPROC` does not bind root. It also closes the
+ways to hold memory that `RLIMIT_AS` does not count, and kernel interfaces that plain computation
+never needs.
 """
 
 import errno
 import struct
+from collections.abc import Mapping
 
 # Each call's number on x86-64 and on AArch64, which has no fork or vfork.
 _FATAL = {
@@ -36,17 +38,38 @@ _REFUSED = {
     "memfd_create": (319, 279),
     "prctl": (157, 167),  # It could cancel the parent-death signal.
 }
+_CONNECT = {"connect": (42, 203)}
+_REFUSED_IN_RERUNS = _CONNECT | {
+    "execve": (59, 221),
+    "execveat": (322, 281),
+    "io_uring_setup": (425, 425),  # It can connect too.
+}
 
 # The column in the tables above, and the kernel's AUDIT_ARCH constant.
 MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 
 _LOAD, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06
-_KILL, _FAIL, _ALLOW = 0x80000000, 0x00050000 | errno.EPERM, 0x7FFF0000
+_KILL, _TRAP, _FAIL, _ALLOW = 0x80000000, 0x00030000, 0x00050000 | errno.EPERM, 0x7FFF0000
 _NUMBER_OFFSET, _ARCHITECTURE_OFFSET = 0, 4
 _FIRST_X32_CALL = 0x40000000
 
 
 def syscall_filter(machine: str, *, network: bool = False) -> bytes:
+    refused = {name: row for name, row in _REFUSED.items() if not (network and name == "socket")}
+    return _program(machine, {_KILL: _FATAL, _FAIL: refused})
+
+
+def rerun_filter(machine: str) -> bytes:
+    """For a user's handler. No namespace keeps it from the Unix sockets among its files."""
+    return _program(machine, {_FAIL: _REFUSED_IN_RERUNS})
+
+
+def connect_trap(machine: str) -> bytes:
+    """Raises SIGSYS in place of each `connect`."""
+    return _program(machine, {_TRAP: _CONNECT})
+
+
+def _program(machine: str, actions: Mapping[int, Mapping[str, tuple[int, int | None]]]) -> bytes:
     column, architecture = MACHINES[machine]
     # An instruction is (operation, how many to skip if true, how many if false, operand).
     program = [
@@ -57,8 +80,7 @@ def syscall_filter(machine: str, *, network: bool = False) -> bytes:
         (_IF_AT_LEAST, 0, 1, _FIRST_X32_CALL),
         (_RETURN, 0, 0, _KILL),
     ]
-    refused = {name: row for name, row in _REFUSED.items() if not (network and name == "socket")}
-    for calls, action in ((_FATAL, _KILL), (refused, _FAIL)):
+    for action, calls in actions.items():
         for numbers in calls.values():
             if (number := numbers[column]) is not None:
                 program += [(_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, action)]

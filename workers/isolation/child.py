@@ -1,0 +1,218 @@
+"""The child's end of the channel: it confines itself, and then reruns decisions as it is asked.
+
+    parent: [module, snapshot, argv], to a new interpreter, which first sends ["started"]
+    child:  ["done", Loaded]
+    parent: [record, what_if, may_call_model], any number of times
+    child:  [source, *arguments], which the parent answers, any number of times
+            ["bypass", detail] at once, if a call is blocked
+            ["done", Finished]
+"""
+
+import inspect
+import os
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, NoReturn, TypeAlias
+
+from minutebook.events.encoding import Json
+from minutebook.events.errors import MinutebookError
+from minutebook.memory.decisions import loading, reruns
+from minutebook.memory.decisions.code import Snapshot
+from minutebook.memory.decisions.decision import DecisionRecord, Ending
+from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.sources import Hit, Query, Sources
+from minutebook.memory.model import Reply, Request
+from minutebook.workers.isolation import pure_tools
+from minutebook.workers.isolation.channel import Channel, validated
+from minutebook.workers.isolation.confinement import bypasses, files, stack
+from minutebook.workers.isolation.confinement.confine import Confinement
+from minutebook.workers.isolation.confinement.recorded_code import RecordedCode
+
+Isolation: TypeAlias = Literal["sandbox", "fork"]
+
+_STRAGGLER_SECONDS = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    handlers: dict[str, str] = field(default_factory=dict)
+    """The file that defines each, by its path."""
+    problem: str = ""
+    stamps: dict[str, str] = field(default_factory=dict)
+    """The state of each of the user's files that it read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    rerun: Rerun | None = None
+    ending: Ending | None = None
+    fault: str = ""
+    """Why there is no rerun."""
+    files_read: Sequence[str] = ()
+    stamps: dict[str, str] = field(default_factory=dict)
+
+
+def main(isolation: Isolation, folder: str, end: int, lifeline: int) -> NoReturn:
+    """Be a new interpreter's main program."""
+    channel = Channel(socket.socket(fileno=end))
+    confinement = Confinement(Path(folder), lifeline, [end])
+    channel.send("started")
+    module, snapshot, sys.argv[:] = channel.receive()
+    code, found, problem = None, {}, ""
+    try:
+        if snapshot:
+            code = RecordedCode(validated(Snapshot, snapshot), Path(folder, "code"))
+        confinement.close_in(private_devices=isolation == "sandbox")
+        if code:
+            code.install()
+        found = loading.load(module)
+    except MinutebookError as error:
+        problem = str(error)
+    defined = {path: file_of(handler) for path, handler in found.items()}
+    server = _Server(channel, confinement, found, code)
+    channel.send("done", Loaded(defined, problem, server.new_stamps()))
+    server.serve()
+
+
+def forked(handler: Handler, folder: Path, end: socket.socket, lifeline: int) -> NoReturn:
+    """Carry on in a fork, which has the handler already."""
+    confinement = Confinement(folder, lifeline, [end.fileno()])
+    confinement.close_in()
+    confinement.adopt_fork()
+    _Server(Channel(end), confinement, {handler.path: handler}, None).serve()
+
+
+def file_of(handler: Handler) -> str:
+    return str(inspect.unwrap(handler.function).__code__.co_filename)
+
+
+class _Server:
+    def __init__(
+        self,
+        channel: Channel,
+        confinement: Confinement,
+        handlers: Mapping[str, Handler],
+        code: RecordedCode | None,
+    ) -> None:
+        self._channel, self._handlers, self._code = channel, handlers, code
+        self._audit = confinement.audit
+        self._read_at_load = set(self._audit.read)
+        self._stamps_sent = 0
+        stack.handler_files.update(map(file_of, handlers.values()))
+        confinement.finish_loading()
+
+    def serve(self) -> NoReturn:
+        with suppress(EOFError):
+            while True:
+                record, what_if, may_call_model = self._channel.receive()
+                finished = self._rerun(validated(DecisionRecord, record), what_if, may_call_model)
+                self._channel.send("done", finished)
+        os._exit(0)
+
+    def new_stamps(self) -> dict[str, str]:
+        new = dict(islice(self._audit.stamps.copy().items(), self._stamps_sent, None))
+        self._stamps_sent += len(new)
+        return new
+
+    def _rerun(self, record: DecisionRecord, what_if: bool, may_call_model: bool) -> Finished:
+        handler, parent = self._handlers[record.handler], _Parent(self._channel)
+        rerun, ending, fault = None, None, ""
+        earlier = threading.enumerate()
+        files.discard_logs()
+        self._audit.read.clear()
+        with bypasses.watching(parent.tell_of_bypass) as watch:
+            try:
+                if what_if:
+                    rerun, ending = reruns.whatif(
+                        handler, record, parent, may_call_model=may_call_model
+                    )
+                else:
+                    rerun = reruns.replay(handler, record)
+            except SystemExit as error:
+                fault = f"The handler exits, with status {error.code}."
+            except BaseException as error:  # noqa: BLE001 - the next decision must still run.
+                fault = f"The handler is stopped by {type(error).__name__}: {error}"
+            _await_stragglers(earlier)
+        parent.hang_up()
+        return Finished(rerun, ending, watch.bypass or fault, self._unstored(), self.new_stamps())
+
+    def _unstored(self) -> list[str]:
+        if self._code is None:
+            return []
+        read = self._read_at_load | self._audit.imported | self._audit.read
+        return sorted(set(filter(None, map(self._code.unstored, read))))
+
+
+class _Parent(Sources):
+    """The sources of one rerun. Any thread may call them."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._asking = threading.Lock()
+        self._open = True
+
+    def recall(self, query: Query) -> Sequence[Hit]:
+        return validated(list[Hit], self._ask("recall", query))
+
+    def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
+        return validated(list[Hit], self._ask("search", query, subject, at))
+
+    def complete(self, model: str | None, request: Request) -> Reply:
+        return validated(Reply, self._ask("complete", model, request))
+
+    def pure(
+        self, function: Callable[..., Any], args: Sequence[object], kwargs: Mapping[str, object]
+    ) -> Any:
+        """The parent calls it if it has it. It imports it only if it cannot run in here."""
+        call = pure_tools.describe(function, args, kwargs)
+        if outcome := self._ask("pure", call, False):
+            return pure_tools.result_of(outcome)
+        with bypasses.watching() as trial:
+            try:
+                result = super().pure(function, args, kwargs)
+            except BaseException:
+                if not trial.bypass:
+                    raise
+        if not trial.bypass:
+            return result
+        if outcome := self._ask("pure", call, True):
+            return pure_tools.result_of(outcome)
+        return bypasses.block("call a pure tool that reaches outside, and cannot be imported")
+
+    def tell_of_bypass(self, detail: str) -> None:
+        """A signal may have interrupted a message, so this does not wait. The last one says it too."""
+        if self._asking.acquire(blocking=False):
+            try:
+                self._channel.send("bypass", detail)
+            finally:
+                self._asking.release()
+
+    def hang_up(self) -> None:
+        """A thread that outlives the rerun must not use the channel."""
+        with self._asking:
+            self._open = False
+
+    def _ask(self, source: str, *arguments: object) -> Json:
+        with self._asking:
+            if not self._open:
+                raise MinutebookError("The rerun has ended.")
+            self._channel.send(source, *arguments)
+            return self._channel.receive()[0]
+
+
+def _await_stragglers(earlier: Sequence[threading.Thread]) -> None:
+    """Give the threads that a handler has left running a moment to show what they are for."""
+    deadline = time.monotonic() + _STRAGGLER_SECONDS
+    for thread in threading.enumerate():
+        if thread not in earlier and not bypasses.is_pooled(thread):
+            with suppress(RuntimeError):  # It is still starting, or is not Python's.
+                thread.join(max(0, deadline - time.monotonic()))

@@ -1,0 +1,68 @@
+"""Applies every part of the confinement, in order."""
+
+import gc
+import sys
+import threading
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from functools import wraps
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from minutebook.workers.isolation.confinement import bypasses, files, kernel
+from minutebook.workers.isolation.confinement.audit import Audit
+from minutebook.workers.isolation.confinement.descriptors import Descriptors
+from minutebook.workers.isolation.confinement.sqlite import Databases
+
+_SWITCH_SECONDS = 1.0
+"""Threads then take turns only where they block, and so in much the same order each time."""
+
+
+class Confinement:
+    def __init__(self, folder: Path, lifeline: int, kept: Collection[int]) -> None:
+        """`folder` is the child's own. Descriptors other than those `kept` are disconnected."""
+        self._scratch, self._copies = folder / "tmp", folder / "copies"
+        self._descriptors = Descriptors(lifeline)
+        self._descriptors.disconnect(kept)
+        self.audit = Audit(writable=(self._scratch, self._copies))
+        self._databases = Databases(self.audit, self._copies)
+
+    def close_in(self, *, private_devices: bool = False) -> None:
+        """Call this before any of the user's code runs."""
+        self._scratch.mkdir()
+        self._copies.mkdir()
+        kernel.restrict([self._scratch, self._copies, *[Path("/dev/shm")] * private_devices])
+        bypasses.install()
+        files.install(self._scratch, self._copies)
+        files.discard_logs()
+        self._databases.install()
+        self.audit.install()
+
+    def adopt_fork(self) -> None:
+        """Make the objects that a fork has inherited safe to use."""
+        self._databases.guard_open_connections()
+        gc.freeze()  # The parent's garbage must not be finalized here.
+        _renew_thread_pools()
+
+    def finish_loading(self) -> None:
+        """From here on, what a module has opened is no longer for it to write."""
+        self._descriptors.disconnect_writers(self._copies)
+        if self._databases.opened:
+            self._databases.guard_open_connections()
+        kernel.report_connections()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+
+
+def _renew_thread_pools() -> None:
+    """An inherited pool counts on idle threads that a fork does not have."""
+    submit = ThreadPoolExecutor.submit
+
+    @wraps(submit)
+    def submit_work(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if pool._threads and not any(thread.is_alive() for thread in tuple(pool._threads)):
+            pool._threads, pool._work_queue = set(), SimpleQueue()
+            pool._idle_semaphore = threading.Semaphore(0)
+        return submit(pool, *args, **kwargs)
+
+    ThreadPoolExecutor.submit = submit_work  # type: ignore[method-assign, assignment]

@@ -1,0 +1,65 @@
+"""Tells the user's code from libraries' and our own, among files and on a stack."""
+
+import linecache
+import os
+import site
+import sysconfig
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from types import FrameType
+
+import minutebook
+
+_OURS = Path(minutebook.__file__).parent
+_LONGEST_QUOTE = 80
+
+handler_files: set[str] = set()
+"""These are the user's, even if they are installed."""
+
+
+def frames(innermost: FrameType | None) -> Iterator[FrameType]:
+    """From the innermost outwards. A fork's stack goes on into its parent's, which is left out."""
+    frame = innermost
+    while frame and module_of(frame) != "minutebook.workers.isolation.child":
+        yield frame
+        frame = frame.f_back
+
+
+def module_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def within(stack: Iterable[FrameType], packages: tuple[str, ...]) -> bool:
+    """Whether any frame is in one of these modules, or in a module under one."""
+    prefixes = tuple(f"{package}." for package in packages)
+    return any(f"{module_of(frame)}.".startswith(prefixes) for frame in stack)
+
+
+def is_users(frame: FrameType) -> bool:
+    file = frame.f_code.co_filename
+    return file in handler_files or not (file.startswith("<") or is_library(file))
+
+
+def users_line(stack: Iterable[FrameType]) -> tuple[str, int] | None:
+    """The file and number of the innermost line of the user's code."""
+    return next(((f.f_code.co_filename, f.f_lineno) for f in stack if is_users(f)), None)
+
+
+def quoted(file: str, number: int) -> str:
+    text = linecache.getline(file, number).strip()
+    cut = text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
+    return f"{Path(file).name}:{number}" + (f" (`{cut}`)" if cut else "")
+
+
+@cache
+def is_library(file: str) -> bool:
+    """Whether a file belongs to the interpreter, an installed library or Minutebook."""
+    return file.startswith(_libraries()) or "/site-packages/" in file
+
+
+@cache
+def _libraries() -> tuple[str, ...]:
+    stdlib = Path(sysconfig.get_path("stdlib"))
+    folders = [stdlib, *map(Path, site.getsitepackages()), _OURS]
+    return (*(f"{folder}{os.sep}" for folder in folders), *map(str, stdlib.parent.glob("py*.zip")))

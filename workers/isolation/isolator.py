@@ -1,0 +1,163 @@
+"""Chooses the child in which each handler reruns, and keeps it for the next decision."""
+
+import inspect
+import os
+import sys
+import threading
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from minutebook.events.errors import MinutebookError
+from minutebook.memory.decisions.code import Snapshot
+from minutebook.memory.decisions.decision import DecisionRecord, Ending
+from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.sources import Sources
+from minutebook.memory.sandbox import Sandbox
+from minutebook.workers.isolation import processes
+from minutebook.workers.isolation.child import file_of
+from minutebook.workers.isolation.parent import Child
+from minutebook.workers.sandbox import Bubblewrap
+
+_MOST_CHILDREN = 4
+
+
+class Children:
+    """Children at rest, by what each has loaded. Those that have rested longest are ended."""
+
+    def __init__(self) -> None:
+        self._resting: dict[Hashable, Child] = {}
+        self._lock = threading.Lock()
+
+    def take(self, key: Hashable) -> Child | None:
+        with self._lock:
+            return self._resting.pop(key, None)
+
+    def put(self, key: Hashable, child: Child) -> None:
+        with self._lock:
+            spare = [self._resting.pop(key, None)]
+            self._resting[key] = child
+            running = [k for k, one in self._resting.items() if one.process.is_open]
+            spare += [self._resting.pop(k) for k in running[:-_MOST_CHILDREN]]
+        for one in filter(None, spare):
+            one.process.close()
+
+    def drain(self) -> dict[Hashable, Child]:
+        with self._lock:
+            resting, self._resting = self._resting, {}
+        return resting
+
+    def close(self) -> None:
+        for child in self.drain().values():
+            child.process.close()
+
+
+class Isolator:
+    """Runs one batch of reruns. Its forks see this process as it is at their first rerun."""
+
+    def __init__(
+        self,
+        sandbox: Callable[[], Sandbox],
+        at_hand: Mapping[str, Handler],
+        kept: Children | None = None,
+    ) -> None:
+        """`at_hand` are this process's handlers. `kept` holds interpreters between batches."""
+        self._sandbox, self._at_hand, self._kept = sandbox, at_hand, kept
+        self._interpreters, self._forks = Children(), Children()
+        self._surroundings = Path.cwd(), tuple(sys.path), frozenset(os.environ.items())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._forks.close()
+        if self._kept:
+            for key, child in self._interpreters.drain().items():
+                self._kept.put(key, child)
+        self._interpreters.close()
+
+    def rerun(
+        self,
+        record: DecisionRecord,
+        sources: Sources | None = None,
+        *,
+        may_call_model: bool = False,
+        snapshot: Snapshot | None = None,
+    ) -> tuple[Rerun, Ending | None]:
+        """Replay a decision, or given `sources` run its what-if; on `snapshot`, or today's code."""
+        handler = None if snapshot else self._at_hand.get(record.handler)
+        child = None
+        if handler is None or _is_importable(handler):
+            child = self._interpreter(record, snapshot, can_fork=handler is not None)
+        file = child.loaded.handlers.get(record.handler) if child else None
+        if handler and not (file and os.path.realpath(file) == os.path.realpath(file_of(handler))):
+            child = self._fork(handler)
+        elif file is None:
+            problem = (child and child.loaded.problem) or _why_missing(record.handler)
+            return Rerun(record.id, "unreplayable", problem), None
+        assert child
+        return child.rerun(record, sources, may_call_model=may_call_model)
+
+    def _fork(self, handler: Handler) -> Child:
+        child = self._forks.take(handler.path)
+        if not (child and child.process.is_open):
+            child = Child(processes.fork(handler), forked=True)
+        self._forks.put(handler.path, child)
+        return child
+
+    def _interpreter(
+        self, record: DecisionRecord, snapshot: Snapshot | None, *, can_fork: bool
+    ) -> Child | None:
+        """One that has tried to load the handler's module. None if a fork is as good."""
+        module = record.handler.partition(":")[0]
+        key = module, snapshot and record.code, can_fork, self._surroundings
+        child = self._interpreters.take(key) or self._still_good(key, can_fork)
+        if child is None or (child.loaded.handlers and not child.process.is_open):
+            if (child := self._start(can_fork, recorded=snapshot is not None)) is None:
+                return None
+            child.load(module, snapshot, sys.argv if can_fork else sys.argv[:1])
+        self._interpreters.put(key, child)
+        return child
+
+    def _still_good(self, key: Hashable, can_fork: bool) -> Child | None:
+        """A module that did not load is tried again, unless a fork can stand in for it."""
+        child = self._kept.take(key) if self._kept else None
+        if child and (child.is_stale() or not (child.loaded.handlers or can_fork)):
+            child.process.close()
+            return None
+        return child
+
+    def _start(self, can_fork: bool, *, recorded: bool) -> Child | None:
+        with suppress(MinutebookError, OSError):  # This machine has no sandbox.
+            if isinstance(sandbox := self._sandbox(), Bubblewrap):
+                child = Child(processes.spawn(sandbox), recorded=recorded)
+                if child.has_started():
+                    return child
+        if can_fork:
+            return None
+        if (child := Child(processes.spawn(None), recorded=recorded)).has_started():
+            return child
+        raise MinutebookError(
+            f"{sys.executable} does not start a child that can import Minutebook. "
+            "Check the installation, and the machine's limits on processes and memory."
+        )
+
+
+def _is_importable(handler: Handler) -> bool:
+    """Whether importing its module may give the same handler."""
+    module = inspect.unwrap(handler.function).__globals__.get("__name__")
+    return "<locals>" not in handler.path and module not in ("__main__", "__mp_main__")
+
+
+def _why_missing(path: str) -> str:
+    module, _, name = path.partition(":")
+    outer, nested, _ = name.partition(".<locals>.")
+    cause = (
+        f"Its handler is defined inside {outer}(), which loading {module} does not call."
+        if nested
+        else f"Loading {module} does not make {name} a handler: it has been renamed since, or "
+        "`decides` is applied to it inside a function or in another module."
+    )
+    return f"{cause} Use agent.replay() where the handler exists, or define it at the top level."

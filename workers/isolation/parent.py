@@ -1,0 +1,158 @@
+"""The parent's end of the channel: it asks for reruns, serves their sources, and keeps the time."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import Any, TypeVar
+
+from minutebook.events.encoding import Json
+from minutebook.events.redaction import redact
+from minutebook.memory.decisions.code import Snapshot
+from minutebook.memory.decisions.decision import DecisionRecord, Ending
+from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.sources import Query, Sources
+from minutebook.memory.model import Request
+from minutebook.workers.isolation.channel import validated
+from minutebook.workers.isolation.child import Finished, Loaded
+from minutebook.workers.isolation.confinement.audit import stamp
+from minutebook.workers.isolation.processes import Process
+from minutebook.workers.isolation.pure_tools import PureCall, PureTools
+
+T = TypeVar("T")
+
+RERUN_SECONDS = 20.0
+"""A rerun gets this, and twice what the decision took. The parent's work does not count."""
+_LONGEST_SECONDS = 3600.0
+_LOAD_SECONDS = 60.0
+_UNWIND_SECONDS = 0.25
+"""For a handler to stop after a blocked call, so that its child can be used again."""
+
+
+class _ChildError(Exception):
+    """The child is of no more use. The message completes "the handler"."""
+
+
+class Child:
+    """One thread at a time may use it."""
+
+    def __init__(self, process: Process, *, forked: bool = False, recorded: bool = False) -> None:
+        self.process = process
+        self.loaded = Loaded()
+        self._stamps: dict[str, str] = {}
+        self._pure_tools = PureTools(forked=forked, recorded=recorded)
+        self._seconds = self._seconds_left = _LOAD_SECONDS
+
+    def has_started(self) -> bool:
+        """Wait for a new interpreter to come up."""
+        with suppress(_ChildError):
+            return bool(self._receive() == ["started"])
+        self.process.close()
+        return False
+
+    def load(self, module: str, snapshot: Snapshot | None, argv: Sequence[str]) -> None:
+        try:
+            self._send(module, snapshot, argv)
+            self.loaded = _checked(Loaded, self._receive()[-1])
+        except _ChildError as error:
+            self.loaded = Loaded(problem=f"Module {module!r} does not load: it {error}.")
+        self._stamps |= self.loaded.stamps
+        if not self.loaded.handlers:
+            self.process.close()
+
+    def is_stale(self) -> bool:
+        """Whether a file that it has read has changed since."""
+        return any(stamp(file) != was for file, was in self._stamps.items())
+
+    def rerun(
+        self, record: DecisionRecord, sources: Sources | None, *, may_call_model: bool
+    ) -> tuple[Rerun, Ending | None]:
+        """Replay a decision; or given sources, run its what-if."""
+        self._allow(min(RERUN_SECONDS + 2 * record.seconds, _LONGEST_SECONDS))
+        try:
+            self._send(record, sources is not None, may_call_model)
+            finished = self._serve(sources, may_call_model)
+        except _ChildError as error:
+            self.process.close()
+            finished = Finished(fault=f"The handler {error}.")
+        except BaseException:  # A source has failed, or the caller was interrupted.
+            self.process.close()
+            raise
+        self._stamps |= finished.stamps
+        rerun, ending = finished.rerun, finished.ending
+        if finished.fault or rerun is None:
+            status: Any = "diverged" if sources is None else "unknown"
+            rerun, ending = Rerun(record.id, status, redact(finished.fault)), None
+        isolation, files = self.process.isolation, finished.files_read
+        return replace(rerun, id=record.id, isolation=isolation, files_read=files), ending
+
+    def _serve(self, sources: Sources | None, may_call_model: bool) -> Finished:
+        while True:
+            match self._receive():
+                case ["done", finished]:
+                    return _checked(Finished, finished)
+                case ["bypass", str(detail)]:
+                    return replace(self._unwound(), fault=detail)
+                case message:
+                    self._send(self._call_for(message, sources, may_call_model)())
+
+    def _call_for(
+        self, message: Json, sources: Sources | None, may_call_model: bool
+    ) -> Callable[[], object]:
+        match message:
+            case ["recall", query] if sources:
+                return partial(sources.recall, _checked(Query, query))
+            case ["search", query, str() | None as subject, at] if sources:
+                moment = at if at is None or isinstance(at, int) else _checked(datetime, at)
+                return partial(sources.search, _checked(Query, query), subject, moment)
+            case ["complete", str() | None as model, request] if sources and may_call_model:
+                asked = replace(_checked(Request, request), sources=())
+                return partial(sources.complete, model, asked)
+            case ["pure", call, bool(may_import)] if sources:
+                answer = self._pure_tools.answer
+                return partial(answer, _checked(PureCall, call), sources, may_import=may_import)
+        raise _ChildError("asks for something that a rerun may not have")
+
+    def _unwound(self) -> Finished:
+        self._allow(_UNWIND_SECONDS)
+        with suppress(_ChildError):
+            match self._receive():
+                case ["done", finished]:
+                    return _checked(Finished, finished)
+        self.process.close()
+        return Finished()
+
+    def _allow(self, seconds: float) -> None:
+        self._seconds = self._seconds_left = seconds
+
+    def _send(self, *message: object) -> None:
+        self._timed(partial(self.process.channel.send, *message))
+
+    def _receive(self) -> list[Json]:
+        message = self._timed(self.process.channel.receive)
+        if not (isinstance(message, list) and message):
+            raise _ChildError("damages its channel")
+        return message
+
+    def _timed(self, transfer: Callable[[], T]) -> T:
+        started = time.monotonic()
+        self.process.channel.socket.settimeout(max(self._seconds_left, 1e-3))
+        try:
+            return transfer()
+        except TimeoutError:
+            raise _ChildError(f"runs for over {self._seconds:.0f} seconds") from None
+        except (EOFError, ConnectionError):
+            raise _ChildError(self.process.cause_of_exit()) from None
+        except (ValueError, RecursionError):
+            raise _ChildError("damages its channel") from None
+        finally:
+            self._seconds_left -= time.monotonic() - started
+
+
+def _checked(kind: type[T], value: Json) -> T:
+    try:
+        return validated(kind, value)
+    except ValueError:
+        raise _ChildError("damages its channel") from None

@@ -1,0 +1,84 @@
+"""Carries a call of a pure tool from a child to its parent, and the outcome back."""
+
+import gc
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any
+
+from minutebook.events.encoding import Json
+from minutebook.events.errors import MinutebookError
+from minutebook.memory.decisions import codec, loading
+from minutebook.memory.decisions.code.loading import namespace_of
+from minutebook.memory.decisions.sources import Sources
+from minutebook.memory.decisions.steps import is_pure
+
+
+@dataclass(frozen=True, slots=True)
+class PureCall:
+    module: str
+    name: str
+    """A global of that module. Both are empty if the function is no module's global."""
+    address: int
+    """Its `id`, which is the same in a fork and its parent."""
+    arguments: Json
+    types: Json
+
+
+def describe(
+    function: Callable[..., Any], args: Sequence[object], kwargs: Mapping[str, object]
+) -> PureCall:
+    names = (
+        (module, name)
+        for module in (function.__module__, *reversed(sys.modules.copy()))
+        for name, value in namespace_of(sys.modules.get(module)).copy().items()
+        if value is function
+    )
+    encoded = codec.encode([list(args), dict(kwargs)])
+    return PureCall(*next(names, ("", "")), id(function), encoded.json, encoded.types)
+
+
+def result_of(outcome: Json) -> Any:
+    """Return what the parent's call returned, or raise what it raised."""
+    raised, value, types = outcome
+    if raised:
+        raise codec.decode(value, types)
+    return codec.decode(value, types)
+
+
+class PureTools:
+    """The parent's side. It calls only what it sees for itself to be marked pure."""
+
+    def __init__(self, *, forked: bool, recorded: bool) -> None:
+        self._forked, self._recorded = forked, recorded
+        self._by_address: dict[int, object] | None = None
+
+    def answer(self, call: PureCall, sources: Sources, *, may_import: bool) -> Json:
+        """None if this process cannot make the call."""
+        if self._recorded and not may_import:  # What it has is today's code.
+            return None
+        if may_import and call.module and call.module not in sys.modules:
+            with suppress(MinutebookError):
+                loading.load(call.module)
+        function: Any = namespace_of(sys.modules.get(call.module)).get(call.name)
+        if self._forked and function is None:
+            function = self._inherited().get(call.address)
+        if not is_pure(function):
+            return None
+        try:
+            args, kwargs = codec.decode(call.arguments, call.types)
+        except codec.RestoreError:
+            return None
+        try:
+            raised, encoded = False, codec.encode(sources.pure(function, args, kwargs))
+        except Exception as error:  # noqa: BLE001 - it is the handler's to deal with.
+            raised, encoded = True, codec.encode(error)
+        return [raised, encoded.json, encoded.types]
+
+    def _inherited(self) -> dict[int, object]:
+        if self._by_address is None:
+            functions = (found for found in gc.get_objects() if type(found) is FunctionType)
+            self._by_address = {id(found): found for found in functions if is_pure(found)}
+        return self._by_address
