@@ -16,7 +16,7 @@ from minutebook.events.types.learning import Change
 
 if TYPE_CHECKING:
     from minutebook.memory.decisions.handlers import Handler
-    from minutebook.memory.decisions.recorder import Hit, Query
+    from minutebook.memory.decisions.sources import Hit, Query
     from minutebook.workers.metering import ModelTerms
 
 ORDINARY = 0

@@ -12,8 +12,10 @@ from minutebook.daemon.api.operation import Operation, Paging
 from minutebook.daemon.service.control import erasure, holds, items, steering, undoing
 from minutebook.daemon.service.decisions import (
     after_the_fact,
+    calls,
     code,
     effects,
+    heartbeats,
     listing,
     recording,
     reruns,
@@ -66,7 +68,9 @@ OPERATIONS = (
     post("/code", code.store_code, ACT, under="code"),
     post("/snapshots", code.store_snapshot, ACT, under="code", fixed={"redacted": False}),
     post("/decisions", recording.open_decision, ACT),
-    post("/decisions/{decision}/calls", recording.record_call, ACT, under="standing"),
+    post("/decisions/{decision}/calls", calls.record_call, ACT),
+    post("/decisions/{decision}/heartbeat", heartbeats.beat, ACT, under="time", repeatable=True),
+    post("/decisions/{decision}/reveal", recording.revealed, ACT, repeatable=True),
     post("/decisions/{decision}/close", recording.close_decision, ACT),
     post("/decisions/{decision}/feedback", feedback.give, ACT),
     post("/decisions/{decision}/settle", effects.settle, OPERATE),

@@ -3,10 +3,10 @@
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -14,8 +14,11 @@ from typing import Any, TypeAlias, TypeVar
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
-from minutebook.events.redaction import redact
-from minutebook.memory.decisions.decision import Feedback
+from minutebook.memory.decisions import codec
+from minutebook.memory.decisions.code import Tracker
+from minutebook.memory.decisions.code.declared import StrPath
+from minutebook.memory.decisions.decision import DecisionRecord, Feedback
+from minutebook.memory.decisions.tapes.base import Trust
 from minutebook.memory.decisions.values import plain, revived
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -38,40 +41,66 @@ class Case:
 Scorer: TypeAlias = Callable[[Case], float | None]
 
 
-@dataclass
-class Handler:
-    agent: str
-    function: Callable[..., Any]
-    scorer: Scorer | None = None
-    modules: dict[str, str] = field(init=False)
-    """Its module's source as it was when the handler was defined, by the module's name."""
+Files: TypeAlias = StrPath | Iterable[StrPath]
 
-    def __post_init__(self) -> None:
-        namespace = inspect.unwrap(self.function).__globals__
-        module, source = namespace.get("__name__", ""), namespace.get("__source__", "")
-        if file := namespace.get("__file__"):
-            if module == "__main__":
-                module = spec.name if (spec := namespace.get("__spec__")) else Path(file).stem
-            with suppress(OSError, UnicodeError):
-                source = Path(file).read_text(encoding="utf-8-sig")
-        self.path = f"{module}:{self.function.__qualname__}"
-        self.modules = {module: redact(source)}
+
+class Handler:
+    def __init__(self, agent: str, function: Callable[..., Any], files: Files = ()) -> None:
+        self.agent, self.function = agent, function
+        self.scorer: Scorer | None = None
+        self.path = f"{_module_of(function)}:{function.__qualname__}"
+        self._files = files
+        if not is_loading():  # One that is loaded for a rerun stores no code.
+            _ = self.tracker
+
+    @cached_property
+    def tracker(self) -> Tracker:
+        return Tracker(self.function, self._files)
 
     @cached_property
     def is_async(self) -> bool:
-        return inspect.iscoroutinefunction(self.function)
+        function = self.function
+        return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
 
-    def input_of(self, args: Sequence[object], kwargs: Mapping[str, object]) -> Json:
-        inspect.signature(self.function).bind(None, *args, **kwargs)
-        return plain({"args": list(args), "kwargs": dict(kwargs)}, "The handler's input")
+    @cached_property
+    def is_generator(self) -> bool:
+        function = self.function
+        return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
 
-    def call(self, recorder: object, recorded: Json) -> Any:
-        """Call it on a copy of a recorded input."""
-        copy, function = plain(recorded, "The handler's input"), self.function
-        names = iter(list(inspect.signature(function).parameters)[1:])
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.function)
+
+    def input_of(self, args: Sequence[object], kwargs: Mapping[str, object]) -> codec.Encoded:
+        """Refuse an input that could be neither replayed nor matched to its key."""
+        self.signature.bind(None, *args, **kwargs)
+        given = codec.encode({"args": list(args), "kwargs": dict(kwargs)})
+        if cause := codec.unrestorable(given.types):
+            raise MinutebookError(
+                f"The handler's input cannot be recorded: it holds {cause}. "
+                "Pass data, and reach connections and clients from inside a tool."
+            )
+        return given
+
+    def arguments(self, record: DecisionRecord, trust: Trust) -> tuple[list[Any], dict[str, Any]]:
+        """A copy of a recorded input. Without its types, annotations decide."""
+        if record.input_types is not None:
+            given = codec.decode(codec.Encoded(record.input, record.input_types), trust=trust)
+            return given["args"], given["kwargs"]
+        copy, function = plain(record.input, "The handler's input"), self.function
+        names = iter(list(self.signature.parameters)[1:])
         args = [revived(value, function, next(names, "")) for value in copy["args"]]
         kwargs = {name: revived(value, function, name) for name, value in copy["kwargs"].items()}
-        return function(recorder, *args, **kwargs)
+        return args, kwargs
+
+
+def _module_of(function: Callable[..., Any]) -> str:
+    """A script goes by the name under which it can be imported."""
+    namespace = inspect.unwrap(function).__globals__
+    module: str = namespace.get("__name__", "")
+    if module == "__main__" and (file := namespace.get("__file__")):
+        return spec.name if (spec := namespace.get("__spec__")) else Path(file).stem
+    return module
 
 
 def simplified(recorded: Json) -> Json:

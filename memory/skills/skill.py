@@ -7,7 +7,7 @@ from functools import cached_property
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions.recorder import Hit
+from minutebook.memory.decisions.sources import Hit
 from minutebook.memory.items import Item
 from minutebook.memory.skills import frontmatter
 

@@ -11,7 +11,7 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.types.handling import GOOD
 from minutebook.events.types.learning import Change, ProposalMade, ProposalRejected
 from minutebook.memory.decisions import handlers, reruns
-from minutebook.memory.decisions.recorder import Hit, Query
+from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.feedback import gates
 from minutebook.memory.feedback.gates import Finding, Trial
 from minutebook.memory.model import Reply, Request
@@ -113,7 +113,7 @@ def _ask_scorer(scorer: handlers.Scorer, case: handlers.Case, decision: str) -> 
 
 
 @dataclass(frozen=True)
-class _WhatIfSources:
+class _WhatIfSources(Sources):
     """The sources of one rerun: memory as if some changes were adopted, and a metered model."""
 
     work: Work

@@ -11,7 +11,7 @@ from minutebook.events.types.handling import HandlersRegistered
 from minutebook.events.types.learning import Change
 from minutebook.memory.decisions import handlers as loading
 from minutebook.memory.decisions.handlers import Handler
-from minutebook.memory.decisions.recorder import Hit, Query
+from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.workers.metering import ModelTerms
 
 

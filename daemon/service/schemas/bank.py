@@ -17,7 +17,7 @@ from minutebook.events.errors import ErasedError, MinutebookError
 from minutebook.events.limits import check_value
 from minutebook.events.redaction import redact
 from minutebook.events.types.schemas import Outcome
-from minutebook.memory.decisions.recorder import Hit, Query
+from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.memory.embedder import EmbedderError
 from minutebook.memory.items import Item, item_key
 from minutebook.memory.schemas.answers import Checker

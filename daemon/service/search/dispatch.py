@@ -6,7 +6,7 @@ from minutebook.daemon.service.schemas import bank
 from minutebook.daemon.service.search.recall import Recalled, recall
 from minutebook.daemon.service.skills import routing
 from minutebook.daemon.session import Session
-from minutebook.memory.decisions.recorder import Query
+from minutebook.memory.decisions.sources import Query
 from minutebook.workers import genai
 
 

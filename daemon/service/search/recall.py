@@ -11,7 +11,7 @@ from minutebook.events.errors import DatabaseError, MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.redaction import redact
 from minutebook.events.types.learning import Change
-from minutebook.memory.decisions.recorder import Hit
+from minutebook.memory.decisions.sources import Hit
 from minutebook.memory.embedder import Embedder, EmbedderError
 from minutebook.projections.memory import Memory
 from minutebook.projections.search import spaces
