@@ -83,8 +83,13 @@ def course(log: Log, decision: int, *, facts_only: bool = False) -> Course:
 def record_of(
     log: Log, opened: Record[DecisionOpened], so_far: Course | None = None
 ) -> DecisionRecord:
-    code = code_digest(log, opened.event.code)
-    return recorded(log, opened, code, so_far or course(log, opened.position))
+    so_far = so_far or course(log, opened.position)
+    return recorded(log, opened, code_digest(log, code_position(opened, so_far)), so_far)
+
+
+def code_position(opened: Record[DecisionOpened], so_far: Course) -> int | None:
+    """A closing names other code, if the decision imported further modules."""
+    return (so_far.closed.event.code if so_far.closed else None) or opened.event.code
 
 
 def code_digest(log: Log, position: int | None) -> str | None:
@@ -114,4 +119,5 @@ def recorded(
         erased=any(record.erased for record in parts),
         input_types=event.types,
         sealed=any(record.event.sealed for record in parts),
+        seconds=(closed.time - opened.time).total_seconds() if closed else 0.0,
     )

@@ -15,6 +15,7 @@ from minutebook.events.storage.locks import Lock, is_held
 from minutebook.events.types.learning import Change
 
 if TYPE_CHECKING:
+    from minutebook.memory.decisions.decision import DecisionRecord
     from minutebook.memory.decisions.handlers import Handler
     from minutebook.memory.decisions.sources import Hit, Query
     from minutebook.workers.metering import ModelTerms
@@ -29,6 +30,10 @@ class Bench(Protocol):
     @property
     def handlers(self) -> Mapping[str, "Handler"]:
         """By path."""
+        ...
+
+    def revealed(self, agent: str, record: "DecisionRecord") -> "DecisionRecord":
+        """The record with its secrets, if this host has the sealing key."""
         ...
 
     def search(

@@ -1,81 +1,99 @@
-"""Reruns handlers' decisions in this process, with their code found as the caller allows."""
+"""Reruns handlers' decisions: our own in this process, and users' where they can change nothing."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from minutebook.events.errors import MinutebookError
+from minutebook.events.errors import SealedError
 from minutebook.memory.decisions import handlers, reruns
+from minutebook.memory.decisions.code import Snapshot, has_changed, library_changes
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.handlers import Handler
-from minutebook.memory.decisions.sources import Sources
 from minutebook.memory.decisions.reruns import Rerun
-from minutebook.projections import code
+from minutebook.memory.decisions.sources import Sources
+
+if TYPE_CHECKING:
+    from minutebook.workers.isolation.isolator import Isolator
 
 Code: TypeAlias = Literal["current", "recorded"]
 
 
+@dataclass(frozen=True, slots=True)
+class _StoredCode:
+    """A decision's code, and how it compares with today's."""
+
+    snapshot: Snapshot | None = None
+    """To run in place of today's code."""
+    changed: bool = False
+    libraries: list[str] = field(default_factory=list)
+
+
 @dataclass
 class HandlerRerunner:
-    stored_source: Callable[[DecisionRecord], dict[str, str]]
+    snapshot: Callable[[DecisionRecord], Snapshot]
+    revealed: Callable[[DecisionRecord], DecisionRecord]
     sources: Callable[[DecisionRecord, int], Sources]
-    """Live recall at a version, and a live model, for what-ifs."""
-    code: Code | None
-    """None refuses to import any code but our own, as a server must."""
+    """Live recall at a version, and a live model."""
+    isolator: "Isolator | None"
+    """None refuses to run any code but our own, as a server must."""
+    code: Code = "current"
     may_call_model: bool = False
-    _loaded: dict[tuple[str, str | None], dict[str, Handler] | str] = field(default_factory=dict)
+    _stored: dict[str | None, _StoredCode] = field(default_factory=dict)
 
     def rerun(self, record: DecisionRecord, version: int | None = None) -> Rerun:
         """Replay a decision; or given a version, work out what it would have been there."""
         if record.erased:
             return reruns.erased(record.id)
-        handler = self._handler(record)
-        if isinstance(handler, str):
-            return Rerun(record.id, "unreplayable", handler)
-        if version is None:
-            rerun = reruns.replay(handler, record)
-        else:
-            sources = self.sources(record, version)
-            rerun, _ = reruns.whatif(handler, record, sources, may_call_model=self.may_call_model)
-        return replace(rerun, code_changed=code.digest(handler.modules) != record.code)
-
-    def _handler(self, record: DecisionRecord) -> Handler | str:
-        """The handler, or why it is not at hand."""
         if record.code is None:
-            return "It is a record alone: no handler's code came with it."
-        module, _, name = record.handler.partition(":")
-        if self.code != "recorded" and record.handler in handlers.BUILT_IN:
-            return _built_in(module, name)
-        if self.code is None:
-            return "The server runs no handler. Replay it where the handler's code is."
-        if self.code == "current" and record.handler in handlers.defined:
-            return handlers.defined[record.handler]
-        key = module, record.code if self.code == "recorded" else None
-        if key not in self._loaded:
+            detail = "It is a record alone: no handler's code came with it."
+            return Rerun(record.id, "unreplayable", detail)
+        if self.isolator is None and record.handler not in handlers.BUILT_IN:
+            detail = "The server runs no handler. Replay it where the handler's code is."
+            return Rerun(record.id, "unreplayable", detail)
+        if record.code not in self._stored:
             try:
-                source = self.stored_source(record).get(module, "") if key[1] else None
-                self._loaded[key] = handlers.load(module, source)
-            except MinutebookError as error:
-                self._loaded[key] = str(error)
-        found = self._loaded[key]
-        if isinstance(found, str):
-            return found
-        return found.get(record.handler) or _why_missing(module, name)
+                self._stored[record.code] = self._stored_code(record)
+            except SealedError as error:
+                return Rerun(record.id, "unreplayable", str(error))
+        stored = self._stored[record.code]
+        if record.sealed:
+            with suppress(SealedError):  # The rerun says so, if it needs a secret.
+                record = self.revealed(record)
+        rerun = self._run(record, version, stored.snapshot)
+        if rerun.status == "unreplayable":
+            return rerun
+        return replace(rerun, code_changed=stored.changed, libraries=stored.libraries)
+
+    def _run(self, record: DecisionRecord, version: int | None, code: Snapshot | None) -> Rerun:
+        sources = self.sources(record, record.version if version is None else version)
+        if self.isolator and (code or record.handler not in handlers.BUILT_IN):
+            what_if, may_call_model = version is not None, self.may_call_model
+            return self.isolator.rerun(
+                record, sources, what_if=what_if, may_call_model=may_call_model, snapshot=code
+            )[0]
+        handler = _built_in(record.handler)
+        if version is None:
+            return reruns.replay(handler, record)
+        return reruns.whatif(handler, record, sources, may_call_model=self.may_call_model)[0]
+
+    def _stored_code(self, record: DecisionRecord) -> _StoredCode:
+        if self.isolator and self.code == "recorded":
+            snapshot = self.snapshot(record)
+            return _StoredCode(snapshot, libraries=library_changes(snapshot))
+        try:
+            snapshot = self.snapshot(record)
+        except SealedError:  # Today's code runs without it.
+            return _StoredCode()
+        if record.handler in handlers.BUILT_IN:  # A server must read no path that a client chose.
+            module = record.handler.partition(":")[0]
+            snapshot = Snapshot({module: snapshot.modules.get(module, "")})
+        return _StoredCode(changed=has_changed(snapshot))
 
 
 @cache
-def _built_in(module: str, name: str) -> Handler:
+def _built_in(path: str) -> Handler:
+    module, _, name = path.partition(":")
     return Handler("", getattr(import_module(module), name))
-
-
-def _why_missing(module: str, name: str) -> str:
-    outer, nested, _ = name.partition(".<locals>.")
-    cause = (
-        f"Its handler is defined inside {outer}(), which loading {module} does not call."
-        if nested
-        else f"Loading {module} does not make {name} a handler: it has been renamed since, or "
-        "`decides` is applied to it inside a function or in another module."
-    )
-    return f"{cause} Use agent.replay() where the handler exists, or define it at the top level."

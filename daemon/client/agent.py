@@ -3,19 +3,23 @@
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from datetime import datetime
 from functools import partial
-from typing import Any, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, overload
 
-from minutebook.daemon.audit import comparisons
-from minutebook.daemon.audit.comparisons import Bisection, WhatIf
-from minutebook.daemon.audit.handler_reruns import Code, HandlerRerunner
+from minutebook.daemon.audit.bisection import Bisection
+from minutebook.daemon.audit.comparisons import WhatIf
+from minutebook.daemon.audit.handler_reruns import Code
 from minutebook.daemon.audit.story import Story
-from minutebook.daemon.client.backend import Backend, Local, Operation
 from minutebook.daemon.client.attempt import Binding, warn_if_waiting
-from minutebook.daemon.client.deciding import AsyncDecider, AsyncStreamingDecider, Decider, StreamingDecider, decider
+from minutebook.daemon.client.backend import Backend, Local, Operation
+from minutebook.daemon.client.deciding import (
+    AsyncDecider,
+    AsyncStreamingDecider,
+    Decider,
+    StreamingDecider,
+    decider,
+)
 from minutebook.daemon.service.control import items
-from minutebook.daemon.service.decisions import listing, recording
-from minutebook.daemon.service.decisions.listing import DecisionView
-from minutebook.daemon.service.history import versions
+from minutebook.daemon.service.decisions import listing
 from minutebook.daemon.service.learning import feedback, review
 from minutebook.daemon.service.learning.feedback import FeedbackReport
 from minutebook.daemon.service.learning.review import ProposalView
@@ -27,20 +31,20 @@ from minutebook.daemon.service.skills.outcomes import OutcomeReport
 from minutebook.daemon.service.skills.routing import Routed
 from minutebook.daemon.session import Session, Settings
 from minutebook.events.encoding import Json
-from minutebook.events.errors import NotFoundError
 from minutebook.memory.decisions import handlers, recorder
 from minutebook.memory.decisions.handlers import Files, Handler
-from minutebook.memory.decisions.sources import Hit, Method, Query
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.sources import Hit, Method, Query
 from minutebook.memory.decisions.threads import awaitable
 from minutebook.memory.decisions.values import plain
 from minutebook.memory.items import NOTE
 
+if TYPE_CHECKING:
+    from minutebook.daemon.client.reruns import Reruns
+
 P = ParamSpec("P")
 R = TypeVar("R")
-
-_PAGE = 500
 
 
 class Agent:
@@ -57,11 +61,17 @@ class Agent:
         return cls(Local(session), name, session.facilities.settings)
 
     @overload
-    def decides(self, function: Callable[..., Coroutine[Any, Any, R]], *, files: Files = ()) -> AsyncDecider[R]: ...  # type: ignore[overload-overlap]
+    def decides(
+        self, function: Callable[..., Coroutine[Any, Any, R]], *, files: Files = ()
+    ) -> AsyncDecider[R]: ...  # type: ignore[overload-overlap]
     @overload
-    def decides(self, function: Callable[..., AsyncIterator[R]], *, files: Files = ()) -> AsyncStreamingDecider[R]: ...  # type: ignore[overload-overlap]
+    def decides(
+        self, function: Callable[..., AsyncIterator[R]], *, files: Files = ()
+    ) -> AsyncStreamingDecider[R]: ...  # type: ignore[overload-overlap]
     @overload
-    def decides(self, function: Callable[..., Iterator[R]], *, files: Files = ()) -> StreamingDecider[R]: ...  # type: ignore[overload-overlap]
+    def decides(
+        self, function: Callable[..., Iterator[R]], *, files: Files = ()
+    ) -> StreamingDecider[R]: ...  # type: ignore[overload-overlap]
     @overload
     def decides(self, function: Callable[..., R], *, files: Files = ()) -> Decider[R]: ...
     @overload
@@ -143,7 +153,9 @@ class Agent:
     ) -> OutcomeReport:
         """Say how a skill did on a task. The router and the library learn from it."""
         handlers.stop_loading()
-        return self._call(outcomes.report, query,
+        return self._call(
+            outcomes.report,
+            query,
             skill,
             success,
             note=note,
@@ -170,7 +182,9 @@ class Agent:
     ) -> Graded:
         """Say how a decision that searched the schema bank came out."""
         handlers.stop_loading()
-        return self._call(bank.report, decision,
+        return self._call(
+            bank.report,
+            decision,
             answer,
             expected=expected,
             success=success,
@@ -188,8 +202,7 @@ class Agent:
     ) -> ProposalView:
         """Send a note through the gate, and wait for the verdict."""
         handlers.stop_loading()
-        return self._call(review.propose_item, name, text, subject=subject, reasoning=reasoning
-        )
+        return self._call(review.propose_item, name, text, subject=subject, reasoning=reasoning)
 
     def proposals(self, /) -> list[ProposalView]:
         """The proposals that wait for a person."""
@@ -211,25 +224,19 @@ class Agent:
 
     def replay(self, /, decision: str, *, code: Code = "current") -> Rerun:
         """Run the handler again on the record alone. No model, tool or effect is called."""
-        return self._rerunner(code, may_call_model=False)(decision, None)
+        return self._reruns().replay(decision, code)
 
     def whatif(
         self, /, at: int | datetime, decision: str | None = None, *, call_model: bool = False
     ) -> WhatIf:
         """Rerun one of the handlers' decisions, or all, on another version. No effect is made."""
-        version = self._version(at)
-        rerun = self._rerunner("current", may_call_model=call_model)
-        chosen = [decision] if decision else self._handled()
-        return comparisons.what_if(version, (rerun(one, version) for one in chosen))
+        return self._reruns().whatif(at, decision, call_model=call_model)
 
     def bisect(
         self, /, decision: str, good: int | datetime, *, call_model: bool = False
     ) -> Bisection:
         """Find the version, after `good`, at which a decision's result changed."""
-        known = self._version(good)
-        own = self._backend.call(recording.decision_record, self.name, decision).version
-        rerun = partial(self._rerunner("current", may_call_model=call_model), decision)
-        return comparisons.bisect(rerun, known, self._version(None) if known == own else own)
+        return self._reruns().bisect(decision, good, call_model=call_model)
 
     def _own_recorder(self) -> Recorder | None:
         """That of the handler which is calling, if it decides for this agent."""
@@ -245,39 +252,11 @@ class Agent:
         result: R = d.tool(name, call, *args, **kwargs)
         return result
 
-    def _version(self, at: int | datetime | None) -> int:
-        return self._backend.call(versions.version_at, self.name, at).version
+    def _reruns(self) -> "Reruns":
+        from minutebook.daemon.client.reruns import Reruns  # A rerun's own child does without it.
 
-    def _handled(self) -> Iterator[str]:
-        """The ids of the handlers' decisions, oldest first."""
-        after = None
-        while page := self._backend.call(
-            listing.decisions, self.name, after=after, limit=_PAGE
-        ).decisions:
-            yield from (view.id for view in page if self._is_handled(view))
-            after = page[-1].id
-
-    def _is_handled(self, view: DecisionView) -> bool:
-        if not view.erased:
-            return view.handler is not None
-        try:  # Erasure takes the handler's name, but only a handler's decision has a record.
-            self._backend.call(recording.decision_record, self.name, view.id)
-        except NotFoundError:
-            return False
-        return True
-
-    def _rerunner(self, code: Code, *, may_call_model: bool) -> Callable[[str, int | None], Rerun]:
         handlers.stop_loading()
-        backend, name = self._backend, self.name
-        rerunner = HandlerRerunner(
-            stored_source=lambda record: backend.call(recording.stored_code, name, record.id),
-            sources=partial(sources_at, backend, name, self._settings),
-            code=code,
-            may_call_model=may_call_model,
-        )
-        return lambda decision, version: rerunner.rerun(
-            backend.call(recording.decision_record, name, decision), version
-        )
+        return Reruns(self._backend, self.name, self._settings)
 
 
 class AsyncAgent:

@@ -16,6 +16,7 @@ from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.errors import DatabaseError
 from minutebook.projections.store import Store, Writer
+from minutebook.workers.isolation.confinement import bypasses
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -37,6 +38,18 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
+class Disconnected:
+    """The backend in a child that reruns handlers."""
+
+    def call(
+        self, operation: Operation[P, R], agent: str, /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        bypasses.block(f"call Minutebook itself ({operation.__name__})")
+
+    def close(self) -> None:
+        pass
+
+
 @dataclass(frozen=True)
 class Local:
     """Calls the service layer in this process, with an operator's rights."""
@@ -52,6 +65,8 @@ class Local:
         self, operation: Operation[P, R], agent: str, /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
         """Try again if the database is away, unless a write may have taken hold."""
+        if bypasses.is_confined():  # A rerun's fork has inherited this client.
+            return Disconnected().call(operation, agent, *args, **kwargs)
         store, pauses = _WatchedStore(self.session.store), iter(PAUSES)
         session = replace(self.session, store=store)
         while True:

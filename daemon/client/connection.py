@@ -5,9 +5,10 @@ from typing import Self
 
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.client.agent import Agent
-from minutebook.daemon.client.backend import Backend, Local
+from minutebook.daemon.client.backend import Backend, Disconnected, Local
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import MinutebookError
+from minutebook.workers.isolation.confinement import bypasses
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ def connect(url: str | None = None, key: str | None = None) -> Client:
     If they name none, the embedded services start.
     """
     installation = Installation.load(guest=True)
+    if bypasses.is_confined():
+        return Client(Disconnected(), installation.settings)
     if url is not None:
         from minutebook.daemon.client.remote import Remote
 

@@ -100,6 +100,8 @@ class DecisionRecord:
     input_types: Json = None
     sealed: bool = False
     """Whether secrets in it stand as "[redacted]", and can be revealed."""
+    seconds: float = 0.0
+    """From its opening to its ending, if it has one."""
 
     @property
     def untyped(self) -> bool:

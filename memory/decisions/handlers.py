@@ -1,15 +1,10 @@
 """Handlers: users' decision functions, found again by the path recorded with each decision."""
 
-import importlib.util
 import inspect
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeAlias, TypeVar
 
 from minutebook.events.encoding import Json
@@ -18,6 +13,9 @@ from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.code import Tracker
 from minutebook.memory.decisions.code.declared import StrPath
 from minutebook.memory.decisions.decision import DecisionRecord, Feedback
+from minutebook.memory.decisions.loading import collected
+from minutebook.memory.decisions.loading import is_loading as is_loading
+from minutebook.memory.decisions.loading import stop_loading as stop_loading
 from minutebook.memory.decisions.tapes.base import Trust
 from minutebook.memory.decisions.values import plain, revived
 
@@ -123,16 +121,10 @@ Old decisions name these paths, and their stored source imports our modules by n
 these two modules nor the names that they import may move.
 """
 
-_loading: ContextVar[dict[str, Handler] | None] = ContextVar("loading", default=None)
-
-
-class _LoadedHalt(BaseException):
-    """Stops a script that was run only for its handlers."""
-
 
 def define(handler: Handler) -> None:
     """Register it with this process, or with the `load` that is running its module."""
-    found = _loading.get()
+    found = collected.get()
     (defined if found is None else found)[handler.path] = handler
 
 
@@ -140,65 +132,3 @@ def built_in(function: F) -> F:
     """Mark a handler of Minutebook's own. Like a user's, it is found again by its module."""
     define(Handler("", function))
     return function
-
-
-def is_loading() -> bool:
-    """Whether a module is running only to give up its handlers. It must then change nothing."""
-    return _loading.get() is not None
-
-
-def stop_loading() -> None:
-    """A script that is being loaded has got past its definitions, and starts to act."""
-    if is_loading():
-        raise _LoadedHalt
-
-
-def load(name: str, source: str | None = None) -> dict[str, Handler]:
-    """Run a module for its handlers: from `source`, or else as found from the current folder."""
-    if any(path.startswith(f"{name}:") for path in BUILT_IN):
-        importlib.import_module(name)  # Or else the stored copy would keep its name for good.
-    with _collecting(name) as found:
-        if source is None:
-            importlib.invalidate_caches()
-            spec = importlib.util.find_spec(name)
-            if spec is None or spec.loader is None:
-                raise ModuleNotFoundError(f"No module named {name!r}")
-            module = importlib.util.module_from_spec(spec)
-            with _standing_in(name, module):
-                spec.loader.exec_module(module)
-        else:
-            module = ModuleType(name)
-            vars(module).update(__source__=source, __package__=name.rpartition(".")[0])
-            with _standing_in(name, module):
-                exec(compile(source, f"<recorded {name}>", "exec"), vars(module))
-    return found
-
-
-@contextmanager
-def _collecting(name: str) -> Iterator[dict[str, Handler]]:
-    if (folder := str(Path.cwd())) not in sys.path:
-        sys.path.insert(0, folder)
-    found: dict[str, Handler] = {}
-    token = _loading.set(found)
-    try:
-        with suppress(_LoadedHalt), redirect_stdout(sys.stderr):
-            yield found
-    except (Exception, SystemExit) as error:
-        raise MinutebookError(
-            f"Module {name!r} does not load ({type(error).__name__}: {error}). "
-            "Run this in the folder that holds it."
-        ) from error
-    finally:
-        _loading.reset(token)
-
-
-@contextmanager
-def _standing_in(name: str, module: ModuleType) -> Iterator[None]:
-    """Dataclasses look their module up by name. One that is already imported gets its name back."""
-    imported = sys.modules.get(name)
-    sys.modules[name] = module
-    try:
-        yield
-    finally:
-        if imported:
-            sys.modules[name] = imported

@@ -37,6 +37,8 @@ T = TypeVar("T", bound=RerunTape)
 Status: TypeAlias = Literal["identical", "diverged", "erased", "unreplayable", "unknown"]
 """Only a what-if can be "unknown": it needs a call that it may not make."""
 
+Isolation: TypeAlias = Literal["sandbox", "fork"]
+
 
 @dataclass(frozen=True, slots=True)
 class Rerun:
@@ -49,6 +51,12 @@ class Rerun:
     effects: Sequence[dict[str, Json]] = field(default_factory=list)
     """In a what-if: the effects that would have been made."""
     code_changed: bool = False
+    isolation: Isolation | None = None
+    """Where a user's handler ran."""
+    files_read: Sequence[str] = field(default_factory=list)
+    """On recorded code: the files that it read or tried to, which were not stored with it."""
+    libraries: Sequence[str] = field(default_factory=list)
+    """On recorded code: the libraries whose version is not the recorded one."""
 
     @property
     def identical(self) -> bool:

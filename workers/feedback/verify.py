@@ -4,13 +4,14 @@ import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from itertools import islice
 
 from minutebook.events.encoding import encode
 from minutebook.events.errors import MinutebookError
 from minutebook.events.types.handling import GOOD
 from minutebook.events.types.learning import Change, ProposalMade, ProposalRejected
-from minutebook.memory.decisions import handlers, reruns
+from minutebook.memory.decisions import handlers
 from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.feedback import gates
 from minutebook.memory.feedback.gates import Finding, Trial
@@ -20,6 +21,7 @@ from minutebook.projections.memory import Memory
 from minutebook.workers.feedback.briefing import Case, case_of
 from minutebook.workers.feedback.lesson import NO_GATE, Lesson, conclude, try_again
 from minutebook.workers.handlers import Bench
+from minutebook.workers.isolation.isolator import Isolator
 from minutebook.workers.metering import Meter
 from minutebook.workers.work import Work
 
@@ -36,8 +38,12 @@ def verify(work: Work) -> None:
         proposal, version = memory.log.get(work.job.cause, ProposalMade), memory.version()
         cases = _cases(memory, lesson) if bench else []
     changes = proposal.event.changes
-    trials = [_trial(work, bench, lesson, case, version, changes) for case in cases if bench]
-    finding = gates.judge(trials) if bench else Finding(None, NO_GATE)
+    trials, finding = [], Finding(None, NO_GATE)
+    if bench:
+        with Isolator(lambda: work.workshop.sandbox, bench.handlers) as isolator:
+            sources = (_WhatIfSources(work, bench, lesson, case, version, ()) for case in cases)
+            trials = [_trial(isolator, without, changes) for without in sources]
+        finding = gates.judge(trials)
 
     with work.finishing() as tx:
         verdicts = []
@@ -68,25 +74,23 @@ def _cases(memory: Memory, lesson: Lesson) -> list[Case]:
     return [case for case in cases if case]
 
 
-def _trial(
-    work: Work, bench: Bench, lesson: Lesson, case: Case, version: int, changes: Sequence[Change]
-) -> Trial:
-    handler = bench.handlers.get(case.record.handler)
-    trial = Trial(case.record.id, case.feedback, case.feedback in lesson.shown, None, None)
-    if handler is None:
-        return trial
-    without = _WhatIfSources(work, bench, lesson, case, version, ())
-    before = _score(handler, without)
-    after = None if before is None else _score(handler, replace(without, changes=changes))
-    return replace(trial, before=before, after=after)
+def _trial(isolator: Isolator, without: "_WhatIfSources", changes: Sequence[Change]) -> Trial:
+    case = without.case
+    before = _score(isolator, without)
+    after = None if before is None else _score(isolator, replace(without, changes=changes))
+    return Trial(
+        case.record.id, case.feedback, case.feedback in without.lesson.shown, before, after
+    )
 
 
-def _score(handler: handlers.Handler, sources: "_WhatIfSources") -> float | None:
+def _score(isolator: Isolator, sources: "_WhatIfSources") -> float | None:
     """None if it cannot be told."""
-    record = sources.case.record
-    if record.feedback is None or handler.scorer is None:
+    record, bench = sources.case.record, sources.bench
+    handler = bench.handlers.get(record.handler)
+    if record.feedback is None or handler is None or handler.scorer is None:
         return None
-    rerun, ending = reruns.whatif(handler, record, sources, may_call_model=True)
+    revealed = bench.revealed(sources.work.agent.name, record)
+    rerun, ending = isolator.rerun(revealed, sources, what_if=True, may_call_model=True)
     if ending is None:
         return None
     if rerun.identical:
@@ -127,7 +131,10 @@ class _WhatIfSources(Sources):
     recalled: set[int] = field(default_factory=set)
 
     def recall(self, query: Query) -> Sequence[Hit]:
-        subject = self.case.record.subject
+        return self.search(query, self.case.record.subject, None)
+
+    def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
+        """A search of a given version is answered from the record, and never comes here."""
         hits = self.bench.search(self.work.agent.name, query, subject, self.version, self.changes)
         self.recalled.update(hit.revision for hit in hits)
         return hits

@@ -1,11 +1,11 @@
 """The child's end of the channel: it confines itself, and then reruns decisions as it is asked.
 
-    parent: [module, snapshot, argv], to a new interpreter, which first sends ["started"]
-    child:  ["done", Loaded]
-    parent: [record, what_if, may_call_model], any number of times
-    child:  [source, *arguments], which the parent answers, any number of times
-            ["bypass", detail] at once, if a call is blocked
-            ["done", Finished]
+parent: [module, snapshot, argv], to a new interpreter, which first sends ["started"]
+child:  ["done", Loaded]
+parent: [record, what_if, may_call_model], any number of times
+child:  [source, *arguments], which the parent answers, any number of times
+        ["bypass", detail] at once, if a call is blocked
+        ["done", Finished]
 """
 
 import inspect
@@ -20,7 +20,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
@@ -28,7 +28,7 @@ from minutebook.memory.decisions import loading, reruns
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.handlers import Handler
-from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.reruns import Isolation, Rerun
 from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.model import Reply, Request
 from minutebook.workers.isolation import pure_tools
@@ -36,8 +36,6 @@ from minutebook.workers.isolation.channel import Channel, validated
 from minutebook.workers.isolation.confinement import bypasses, files, stack
 from minutebook.workers.isolation.confinement.confine import Confinement
 from minutebook.workers.isolation.confinement.recorded_code import RecordedCode
-
-Isolation: TypeAlias = Literal["sandbox", "fork"]
 
 _STRAGGLER_SECONDS = 0.2
 
@@ -136,7 +134,7 @@ class _Server:
                         handler, record, parent, may_call_model=may_call_model
                     )
                 else:
-                    rerun = reruns.replay(handler, record)
+                    rerun = reruns.replay(handler, record, parent)
             except SystemExit as error:
                 fault = f"The handler exits, with status {error.code}."
             except BaseException as error:  # noqa: BLE001 - the next decision must still run.

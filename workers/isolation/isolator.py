@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from minutebook.events.errors import MinutebookError
+from minutebook.events.redaction import redact
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.handlers import Handler
@@ -54,6 +55,10 @@ class Children:
             child.process.close()
 
 
+kept = Children()
+"""A program's interpreters, between its calls."""
+
+
 class Isolator:
     """Runs one batch of reruns. Its forks see this process as it is at their first rerun."""
 
@@ -67,6 +72,7 @@ class Isolator:
         self._sandbox, self._at_hand, self._kept = sandbox, at_hand, kept
         self._interpreters, self._forks = Children(), Children()
         self._surroundings = Path.cwd(), tuple(sys.path), frozenset(os.environ.items())
+        self._chosen: tuple[Hashable, Child] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -81,24 +87,32 @@ class Isolator:
     def rerun(
         self,
         record: DecisionRecord,
-        sources: Sources | None = None,
+        sources: Sources,
         *,
-        may_call_model: bool = False,
+        what_if: bool,
+        may_call_model: bool,
         snapshot: Snapshot | None = None,
     ) -> tuple[Rerun, Ending | None]:
-        """Replay a decision, or given `sources` run its what-if; on `snapshot`, or today's code."""
+        """Replay a decision or run its what-if: on `snapshot`, or else on today's code."""
+        wanted = record.handler, snapshot and record.code
+        if not (self._chosen and self._chosen[0] == wanted and self._chosen[1].process.is_open):
+            if isinstance(child := self._choose(record, snapshot), str):
+                return Rerun(record.id, "unreplayable", child), None
+            self._chosen = wanted, child
+        child = self._chosen[1]
+        return child.rerun(record, sources, what_if=what_if, may_call_model=may_call_model)
+
+    def _choose(self, record: DecisionRecord, snapshot: Snapshot | None) -> Child | str:
+        """A child that has the handler, or why there is none."""
         handler = None if snapshot else self._at_hand.get(record.handler)
         child = None
         if handler is None or _is_importable(handler):
             child = self._interpreter(record, snapshot, can_fork=handler is not None)
         file = child.loaded.handlers.get(record.handler) if child else None
         if handler and not (file and os.path.realpath(file) == os.path.realpath(file_of(handler))):
-            child = self._fork(handler)
-        elif file is None:
-            problem = (child and child.loaded.problem) or _why_missing(record.handler)
-            return Rerun(record.id, "unreplayable", problem), None
+            return self._fork(handler)
         assert child
-        return child.rerun(record, sources, may_call_model=may_call_model)
+        return child if file else redact(child.loaded.problem) or _why_missing(record.handler)
 
     def _fork(self, handler: Handler) -> Child:
         child = self._forks.take(handler.path)

@@ -1,18 +1,18 @@
 """The parent's end of the channel: it asks for reruns, serves their sources, and keeps the time."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from minutebook.events.encoding import Json
 from minutebook.events.redaction import redact
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
-from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.reruns import Rerun, Status
 from minutebook.memory.decisions.sources import Query, Sources
 from minutebook.memory.model import Request
 from minutebook.workers.isolation.channel import validated
@@ -67,13 +67,17 @@ class Child:
         return any(stamp(file) != was for file, was in self._stamps.items())
 
     def rerun(
-        self, record: DecisionRecord, sources: Sources | None, *, may_call_model: bool
+        self, record: DecisionRecord, sources: Sources, *, what_if: bool, may_call_model: bool
     ) -> tuple[Rerun, Ending | None]:
-        """Replay a decision; or given sources, run its what-if."""
+        permitted = {"recall", "search", "pure"} if what_if else set()
+        if what_if and may_call_model:
+            permitted.add("complete")
+        if record.untyped:  # Version 0.1 did not record `agent.recall`.
+            permitted.add("search")
         self._allow(min(RERUN_SECONDS + 2 * record.seconds, _LONGEST_SECONDS))
         try:
-            self._send(record, sources is not None, may_call_model)
-            finished = self._serve(sources, may_call_model)
+            self._send(record, what_if, may_call_model)
+            finished = self._serve(sources, permitted)
         except _ChildError as error:
             self.process.close()
             finished = Finished(fault=f"The handler {error}.")
@@ -83,37 +87,36 @@ class Child:
         self._stamps |= finished.stamps
         rerun, ending = finished.rerun, finished.ending
         if finished.fault or rerun is None:
-            status: Any = "diverged" if sources is None else "unknown"
+            status: Status = "unknown" if what_if else "diverged"
             rerun, ending = Rerun(record.id, status, redact(finished.fault)), None
         isolation, files = self.process.isolation, finished.files_read
         return replace(rerun, id=record.id, isolation=isolation, files_read=files), ending
 
-    def _serve(self, sources: Sources | None, may_call_model: bool) -> Finished:
+    def _serve(self, sources: Sources, permitted: Collection[str]) -> Finished:
         while True:
             match self._receive():
                 case ["done", finished]:
                     return _checked(Finished, finished)
                 case ["bypass", str(detail)]:
                     return replace(self._unwound(), fault=detail)
-                case message:
-                    self._send(self._call_for(message, sources, may_call_model)())
+                case [str(source), *_] as message if source in permitted:
+                    self._send(self._answer(message, sources))
+                case _:
+                    raise _ChildError("asks for something that this rerun may not have")
 
-    def _call_for(
-        self, message: Json, sources: Sources | None, may_call_model: bool
-    ) -> Callable[[], object]:
+    def _answer(self, message: Json, sources: Sources) -> object:
         match message:
-            case ["recall", query] if sources:
-                return partial(sources.recall, _checked(Query, query))
-            case ["search", query, str() | None as subject, at] if sources:
+            case ["recall", query]:
+                return sources.recall(_checked(Query, query))
+            case ["search", query, str() | None as subject, at]:
                 moment = at if at is None or isinstance(at, int) else _checked(datetime, at)
-                return partial(sources.search, _checked(Query, query), subject, moment)
-            case ["complete", str() | None as model, request] if sources and may_call_model:
-                asked = replace(_checked(Request, request), sources=())
-                return partial(sources.complete, model, asked)
-            case ["pure", call, bool(may_import)] if sources:
-                answer = self._pure_tools.answer
-                return partial(answer, _checked(PureCall, call), sources, may_import=may_import)
-        raise _ChildError("asks for something that a rerun may not have")
+                return sources.search(_checked(Query, query), subject, moment)
+            case ["complete", str() | None as model, request]:
+                return sources.complete(model, replace(_checked(Request, request), sources=()))
+            case ["pure", call, bool(may_import)]:
+                asked = _checked(PureCall, call)
+                return self._pure_tools.answer(asked, sources, may_import=may_import)
+        raise _ChildError("damages its channel")
 
     def _unwound(self) -> Finished:
         self._allow(_UNWIND_SECONDS)

@@ -15,9 +15,9 @@ from pathlib import Path
 import psutil
 
 from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.reruns import Isolation
 from minutebook.workers.isolation import child
 from minutebook.workers.isolation.channel import Channel
-from minutebook.workers.isolation.child import Isolation
 from minutebook.workers.sandbox import Bubblewrap
 from minutebook.workers.sandbox.interpreter import fatal_signal
 

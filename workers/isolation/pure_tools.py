@@ -14,6 +14,7 @@ from minutebook.memory.decisions import codec, loading
 from minutebook.memory.decisions.code.loading import namespace_of
 from minutebook.memory.decisions.sources import Sources
 from minutebook.memory.decisions.steps import is_pure
+from minutebook.workers.isolation.confinement import bypasses
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +24,7 @@ class PureCall:
     """A global of that module. Both are empty if the function is no module's global."""
     address: int
     """Its `id`, which is the same in a fork and its parent."""
-    arguments: Json
-    types: Json
+    arguments: codec.Encoded
 
 
 def describe(
@@ -37,15 +37,19 @@ def describe(
         if value is function
     )
     encoded = codec.encode([list(args), dict(kwargs)])
-    return PureCall(*next(names, ("", "")), id(function), encoded.json, encoded.types)
+    return PureCall(*next(names, ("", "")), id(function), encoded)
 
 
 def result_of(outcome: Json) -> Any:
     """Return what the parent's call returned, or raise what it raised."""
-    raised, value, types = outcome
+    raised, encoded = outcome
+    try:
+        value = codec.decode(codec.Encoded(**encoded), trust="import")
+    except codec.RestoreError:
+        bypasses.block("call a pure tool whose result cannot be carried into the rerun")
     if raised:
-        raise codec.decode(value, types)
-    return codec.decode(value, types)
+        raise value
+    return value
 
 
 class PureTools:
@@ -68,14 +72,14 @@ class PureTools:
         if not is_pure(function):
             return None
         try:
-            args, kwargs = codec.decode(call.arguments, call.types)
+            args, kwargs = codec.decode(call.arguments, trust="loaded")
         except codec.RestoreError:
             return None
         try:
             raised, encoded = False, codec.encode(sources.pure(function, args, kwargs))
         except Exception as error:  # noqa: BLE001 - it is the handler's to deal with.
             raised, encoded = True, codec.encode(error)
-        return [raised, encoded.json, encoded.types]
+        return [raised, encoded]
 
     def _inherited(self) -> dict[int, object]:
         if self._by_address is None:

@@ -16,10 +16,13 @@ from minutebook.daemon.cli.output import clipped, count, report, say
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
-    from minutebook.daemon.audit.comparisons import Bisection, ReplayReport, WhatIf
+    from minutebook.daemon.audit.bisection import Bisection
+    from minutebook.daemon.audit.comparisons import ReplayReport, Report, WhatIf
     from minutebook.memory.decisions.reruns import Rerun
 
 app = typer.Typer()
+
+_ISOLATION = {"sandbox": "the sandbox", "fork": "a forked child"}
 
 OneDecision = Annotated[str | None, typer.Argument(metavar="ID", help="A decision's id.")]
 Code = Annotated[
@@ -90,6 +93,7 @@ def bisect(
 def render_replay(result: "ReplayReport") -> None:
     for rerun in result.details:
         say(f"{rerun.id} {rerun.status}: {rerun.detail}")
+    _render_conditions(result)
     say(
         f"{result.identical:,} identical, {result.diverged:,} diverged, {result.erased:,} erased, "
         f"{result.unreplayable:,} unreplayable.",
@@ -105,6 +109,7 @@ def render_replay(result: "ReplayReport") -> None:
 def _render_whatif(result: "WhatIf") -> None:
     for rerun in result.details:
         say(f"{rerun.id} {rerun.status.replace('diverged', 'changes')}: {rerun.detail}")
+    _render_conditions(result)
     decisions = count(result.decisions, "decision")
     say(f"Version {result.version} would have changed {result.changed:,} of {decisions}.", "bold")
     if result.unknown:
@@ -113,13 +118,37 @@ def _render_whatif(result: "WhatIf") -> None:
         say(f"{result.erased:,} are erased, and {result.unreplayable:,} cannot be rerun here.")
 
 
+def _render_conditions(result: "Report") -> None:
+    if places := [f"{n:,} in {_ISOLATION[kind]}" for kind, n in result.isolation.items()]:
+        say(f"Handlers reran apart from this process: {', '.join(places)}.")
+    _render_departures(result)
+
+
+def _render_departures(result: "Report | Rerun") -> None:
+    for file in result.files_read:
+        say(f"Read from today's files, since it was not stored with the code: {file}", "yellow")
+    for library in result.libraries:
+        say(f"Not the recorded version: {library}.", "yellow")
+
+
 def _render_bisection(result: "Bisection", agent: str) -> None:
-    say(f"The result changes at version {result.version}.", "bold")
-    say(f"At version {result.version - 1}: {_outcome(result.before)}")
-    say(f"At version {result.version}: {_outcome(result.after)}")
-    if "unknown" in (result.before.status, result.after.status):
-        say("Its requests change there. Only new calls can tell if its result does: --call-model.")
-    say(f"`minutebook impact {agent} {result.version}` shows that change and its reach.")
+    first, last = result.candidates[0], result.candidates[-1]
+    if result.certain:
+        say(f"The result changes at version {first}.", "bold")
+    elif first == last:
+        say(f"Cannot tell whether the result changes. The candidate is version {first}.", "bold")
+    else:
+        listed = ", ".join(map(str, result.candidates))
+        say(f"Cannot tell where the result changes. The candidates are versions {listed}.", "bold")
+    say(f"At version {first - 1}: {_outcome(result.before)}")
+    say(f"At version {last}: {_outcome(result.after)}")
+    if result.after.isolation:
+        say(f"The handler reran in {_ISOLATION[result.after.isolation]}.")
+    _render_departures(result.after)
+    if not result.certain:
+        say("The reruns need calls that are not on record. --call-model pays for the model's.")
+    version = "V" if result.version is None else result.version
+    say(f"`minutebook impact {agent} {version}` shows a version's change and its reach.")
 
 
 def _outcome(rerun: "Rerun") -> str:

@@ -1,24 +1,33 @@
 """Running decisions again: on their own memory (replay), or on another (what-if and bisect)."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, partial
+from itertools import islice
 
-from minutebook.daemon.audit import comparisons
-from minutebook.daemon.audit.comparisons import Bisection, ReplayReport, WhatIf
-from minutebook.daemon.audit.handler_reruns import Code, HandlerRerunner
+from minutebook.daemon.audit import bisection, comparisons
+from minutebook.daemon.audit.bisection import Bisection
+from minutebook.daemon.audit.comparisons import ReplayReport, WhatIf
+from minutebook.daemon.audit.handler_reruns import Code
 from minutebook.daemon.audit.policy_reruns import PolicyRerunner
-from minutebook.daemon.service.decisions import recording
-from minutebook.daemon.service.decisions.sources import LiveSources
-from minutebook.daemon.service.search import dispatch
+from minutebook.daemon.service.decisions.handler_reruns import HandlerReruns
 from minutebook.daemon.session import Session
+from minutebook.events.log import Log
+from minutebook.events.types import Event
 from minutebook.events.types.acting import RunStarted
 from minutebook.events.types.handling import DecisionOpened
-from minutebook.memory.decisions.decision import DecisionRecord
+from minutebook.memory.decisions import handlers
+from minutebook.memory.decisions.decision import Course, DecisionRecord
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.memory.rulebook import programs
 from minutebook.projections import decisions
 from minutebook.projections.memory import Memory
+from minutebook.workers.isolation.isolator import Isolator
+
+_PAGE = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +35,7 @@ class RerunOptions:
     code: Code | None = None
     """By default the built-in policy runs as recorded, and a handler as it is today."""
     load_handlers: bool = False
-    """Whether this process may import users' code. A server never does."""
+    """Whether users' code may run, in a child of this process. A server's never does."""
     may_call_model: bool = False
 
 
@@ -34,68 +43,82 @@ def replay(
     session: Session, agent: str, identifier: str | None, options: RerunOptions
 ) -> ReplayReport:
     """Replay one decision, or all."""
-    with session.reading(agent) as memory:
-        return comparisons.replay_report(_Reruns(session, memory, options).of(identifier, None))
+    with _rerunning(session, agent, options) as reruns:
+        return comparisons.replay_report(reruns.of(identifier, None))
 
 
 def whatif(
     session: Session, agent: str, at: int | datetime, identifier: str | None, options: RerunOptions
 ) -> WhatIf:
-    with session.reading(agent) as memory:
-        version = memory.resolve(at)
-        return comparisons.what_if(
-            version, _Reruns(session, memory, options).of(identifier, version)
-        )
+    with _rerunning(session, agent, options) as reruns:
+        version = reruns.memory.resolve(at)
+        return comparisons.what_if(version, reruns.of(identifier, version))
 
 
 def bisect(
     session: Session, agent: str, identifier: str, good: int | datetime, options: RerunOptions
 ) -> Bisection:
     """Search between `good` and the decision's own version; or if they are one, the latest."""
-    with session.reading(agent) as memory:
-        own = decisions.find(memory.log, identifier).event.version
-        known, reruns = memory.resolve(good), _Reruns(session, memory, options)
+    with _rerunning(session, agent, options) as reruns:
+        memory = reruns.memory
+        own, known = decisions.find(memory.log, identifier).event.version, memory.resolve(good)
         other = memory.version() if known == own else own
-        return comparisons.bisect(
-            lambda version: next(reruns.of(identifier, version)), known, other
+        return bisection.bisect(
+            lambda at: next(reruns.of(identifier, at)), known, other, reruns.handlers.recalled_at
         )
 
 
+@contextmanager
+def _rerunning(session: Session, agent: str, options: RerunOptions) -> Iterator["_Reruns"]:
+    isolating = (
+        Isolator(lambda: session.facilities.sandbox, handlers.defined)
+        if options.load_handlers
+        else nullcontext()
+    )
+    with session.reading(agent) as memory, isolating as isolator:
+        yield _Reruns(session, memory, options, isolator)
+
+
 class _Reruns:
-    def __init__(self, session: Session, memory: Memory, options: RerunOptions) -> None:
-        self._session, self._memory, self._options = session, memory, options
-        self._handlers = HandlerRerunner(
-            stored_source=lambda record: recording.stored_code(
-                session, memory.agent.name, record.id
-            ),
-            sources=self._sources,
-            code=(options.code or "current") if options.load_handlers else None,
+    def __init__(
+        self, session: Session, memory: Memory, options: RerunOptions, isolator: Isolator | None
+    ) -> None:
+        self._session, self.memory, self._options = session, memory, options
+        self.handlers = HandlerReruns(
+            lambda operation, *arguments: operation(session, memory.agent.name, *arguments),
+            session.facilities.settings,
+            isolator,
+            options.code or "current",
             may_call_model=options.may_call_model,
         )
 
     def of(self, identifier: str | None, version: int | None) -> Iterator[Rerun]:
-        log = self._memory.log
+        log = self.memory.log
         if identifier is None:
             if log.latest(RunStarted):
                 yield from self._policy(version).every()
-            for opened in log.scan(DecisionOpened, last=log.size()):
-                yield self._handlers.rerun(decisions.record_of(log, opened), version)
+            yield from (self.handlers.rerun(record, version) for record in _records(log))
             return
         found = decisions.find(log, identifier)
         if isinstance(found.event, DecisionOpened):
-            yield self._handlers.rerun(
-                decisions.record_of(log, found.holding(found.event)), version
-            )
+            yield self.handlers.rerun(decisions.record_of(log, found.holding(found.event)), version)
         else:
             yield self._policy(version).one(found.position)
 
     def _policy(self, version: int | None) -> PolicyRerunner:
         modules = programs.policy() if self._options.code == "current" else None
-        return PolicyRerunner(self._memory, self._session.facilities.sandbox, version, modules)
+        return PolicyRerunner(self.memory, self._session.facilities.sandbox, version, modules)
 
-    def _sources(self, record: DecisionRecord, version: int) -> LiveSources:
-        session, agent = self._session, self._memory.agent.name
-        return LiveSources(
-            session.facilities.settings,
-            lambda query: dispatch.search(session, agent, query, record.subject, version).hits,
-        )
+
+def _records(log: Log) -> Iterator[DecisionRecord]:
+    """All the handlers' decisions, read a page at a time."""
+    digest = cache(partial(decisions.code_digest, log))
+    openings = log.scan(DecisionOpened, last=log.size())
+    while page := list(islice(openings, _PAGE)):
+        caused = defaultdict(list)
+        for record in log.caused_by([opened.position for opened in page], Event):
+            caused[record.cause].append(record)
+        for opened in page:
+            course = Course.of(caused[opened.position])
+            code = digest(decisions.code_position(opened, course))
+            yield decisions.recorded(log, opened, code, course)

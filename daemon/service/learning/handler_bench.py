@@ -1,15 +1,18 @@
 """Sets up a worker that has users' handlers, for the gate that reruns their decisions."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from minutebook.daemon.service.decisions import recording
 from minutebook.daemon.service.search import dispatch, recall
 from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
-from minutebook.events.errors import MinutebookError
+from minutebook.events.errors import MinutebookError, SealedError
 from minutebook.events.types.handling import HandlersRegistered
 from minutebook.events.types.learning import Change
-from minutebook.memory.decisions import handlers as loading
+from minutebook.memory.decisions import loading
+from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.workers.metering import ModelTerms
@@ -43,6 +46,12 @@ class HandlerBench:
                 tx.append(HandlersRegistered(handlers=paths))
                 ids.append(tx.agent.id)
         return ids
+
+    def revealed(self, agent: str, record: DecisionRecord) -> DecisionRecord:
+        if record.sealed:
+            with suppress(SealedError):
+                return recording.revealed(self.session, agent, record.id)
+        return record
 
     def search(
         self, agent: str, query: Query, subject: str | None, at: int, supposing: Sequence[Change]

@@ -95,7 +95,9 @@ def _is_readable(fd: int) -> bool:
 def _reopen_read_only(fd: int) -> bool:
     """Even reading through the same descriptor would move the parent's position in the file."""
     try:
-        own = os.open(f"/proc/self/fd/{fd}" if sys.platform == "linux" else path_of(fd), os.O_RDONLY)
+        own = os.open(
+            f"/proc/self/fd/{fd}" if sys.platform == "linux" else path_of(fd), os.O_RDONLY
+        )
         os.lseek(own, os.lseek(fd, 0, os.SEEK_CUR), os.SEEK_SET)
     except OSError:
         return False

@@ -1,0 +1,73 @@
+"""Runs a user's module for its handlers alone."""
+
+import importlib.util
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from minutebook.events.errors import MinutebookError
+
+if TYPE_CHECKING:
+    from minutebook.memory.decisions.handlers import Handler
+
+collected: ContextVar["dict[str, Handler] | None"] = ContextVar("collected", default=None)
+"""By path: the handlers that the module which is loading has defined so far."""
+
+
+class _LoadedHalt(BaseException):
+    """Stops a script that was run only for its handlers."""
+
+
+def is_loading() -> bool:
+    """Whether a module is running only to give up its handlers. It must then change nothing."""
+    return collected.get() is not None
+
+
+def stop_loading() -> None:
+    """A script that is being loaded has got past its definitions, and starts to act."""
+    if is_loading():
+        raise _LoadedHalt
+
+
+def load(name: str) -> "dict[str, Handler]":
+    """Run a module, as found from the current folder, and return its handlers by path."""
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.insert(0, folder)
+    importlib.invalidate_caches()
+    with _collecting(name) as found:
+        spec = importlib.util.find_spec(name)
+        if spec is None or spec.loader is None:
+            raise ModuleNotFoundError(f"No module named {name!r}")
+        if not any(path.startswith(f"{name}:") for path in found):  # Its package may import it.
+            # `import` would forget a module that is stopped, whose classes a record may name.
+            module = sys.modules[name] = importlib.util.module_from_spec(spec)
+            package, _, own = name.rpartition(".")
+            spec.loader.exec_module(module)
+            if package:
+                setattr(sys.modules[package], own, module)
+    return found
+
+
+@contextmanager
+def _collecting(name: str) -> "Iterator[dict[str, Handler]]":
+    found: dict[str, Handler] = {}
+    token = collected.set(found)
+    try:
+        with suppress(_LoadedHalt), redirect_stdout(sys.stderr):
+            yield found
+    except (Exception, SystemExit) as error:
+        sys.modules.pop(name, None)
+        advice = (
+            "Run this in the folder that holds it."
+            if isinstance(error, ImportError)
+            else "Keep what it does outside its handlers in functions, or under "
+            "`if __name__ == '__main__':`."
+        )
+        raise MinutebookError(
+            f"Module {name!r} does not load ({type(error).__name__}: {error}). {advice}"
+        ) from error
+    finally:
+        collected.reset(token)
