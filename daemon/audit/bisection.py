@@ -1,4 +1,4 @@
-"""Finds the version at which a decision's result changed, or else the versions where it may have."""
+"""Finds the version at which a decision's result changed, or those at which it may have."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -187,7 +187,7 @@ class _Parent(Sources):
         return bypasses.block("call a pure tool that reaches outside, and cannot be imported")
 
     def tell_of_bypass(self, detail: str) -> None:
-        """A signal may have interrupted a message, so this does not wait. The last one says it too."""
+        """It does not wait, since a signal may have interrupted a message. `Finished` tells too."""
         if self._asking.acquire(blocking=False):
             try:
                 self._channel.send("bypass", detail)

@@ -1,4 +1,4 @@
-"""Joins a handlers' rerunner to the service layer, whether that is in this process or on a server."""
+"""Joins a handlers' rerunner to the service layer, in this process or on a server."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime

@@ -135,7 +135,7 @@ def report(action: str) -> bool:
 
 
 def report_signalled(action: str, interrupted: FrameType | None) -> None:
-    """Like `report`, for a call that a signal tells of. Any thread that is busy may have made it."""
+    """Like `report`, for a call that a signal tells of. Any busy thread may have made it."""
     if not _watches:
         return
     tops = sys._current_frames() | {threading.get_ident(): interrupted}

@@ -1,6 +1,7 @@
 """Applies every part of the confinement, in order."""
 
 import gc
+import resource
 import sys
 import threading
 from collections.abc import Collection
@@ -30,6 +31,7 @@ class Confinement:
 
     def close_in(self, *, private_devices: bool = False) -> None:
         """Call this before any of the user's code runs."""
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         self._scratch.mkdir()
         self._copies.mkdir()
         kernel.restrict([self._scratch, self._copies, *[Path("/dev/shm")] * private_devices])

@@ -27,7 +27,7 @@ class Descriptors:
         self._dead_end, self._written = socket.socketpair()
         self._written.shutdown(socket.SHUT_WR)
         self._written.setblocking(False)
-        self._dead_end.setblocking(True)
+        self._dead_end.setblocking(False)
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGIO, self._on_input)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())

@@ -87,7 +87,6 @@ def _authorize(
 ) -> int:
     """`CREATE TABLE IF NOT EXISTS` asks to write SQLite's own table, even when it will not."""
     changes_rows = action in _ROW_CHANGES and not str(table).startswith("sqlite_")
-    if (changes_rows or action in _TABLE_CHANGES) and schema != "temp":
-        if bypasses.report(f"write to the SQLite database {path} (sqlite3)"):
-            return sqlite3.SQLITE_DENY
-    return sqlite3.SQLITE_OK
+    writes = (changes_rows or action in _TABLE_CHANGES) and schema != "temp"
+    at_fault = writes and bypasses.report(f"write to the SQLite database {path} (sqlite3)")
+    return sqlite3.SQLITE_DENY if at_fault else sqlite3.SQLITE_OK

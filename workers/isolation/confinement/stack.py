@@ -6,6 +6,7 @@ import site
 import sysconfig
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from types import FrameType
 
@@ -42,8 +43,9 @@ def is_users(frame: FrameType) -> bool:
 
 
 def users_line(stack: Iterable[FrameType]) -> tuple[str, int] | None:
-    """The file and number of the innermost line of the user's code."""
-    return next(((f.f_code.co_filename, f.f_lineno) for f in stack if is_users(f)), None)
+    """The file and number of the innermost line of the user's code, within the current task."""
+    own = takewhile(lambda frame: module_of(frame) != "asyncio.events", stack)
+    return next(((f.f_code.co_filename, f.f_lineno) for f in own if is_users(f)), None)
 
 
 def quoted(file: str, number: int) -> str:
@@ -62,4 +64,5 @@ def is_library(file: str) -> bool:
 def _libraries() -> tuple[str, ...]:
     stdlib = Path(sysconfig.get_path("stdlib"))
     folders = [stdlib, *map(Path, site.getsitepackages()), _OURS]
-    return (*(f"{folder}{os.sep}" for folder in folders), *map(str, stdlib.parent.glob("py*.zip")))
+    zipped = stdlib.with_name(f"{stdlib.name.replace('.', '')}.zip")
+    return (*(f"{folder}{os.sep}" for folder in folders), str(zipped))
