@@ -61,17 +61,17 @@ class Agent:
         return cls(Local(session), name, session.facilities.settings)
 
     @overload
-    def decides(
+    def decides(  # type: ignore[overload-overlap]
         self, function: Callable[..., Coroutine[Any, Any, R]], *, files: Files = ()
-    ) -> AsyncDecider[R]: ...  # type: ignore[overload-overlap]
+    ) -> AsyncDecider[R]: ...
     @overload
-    def decides(
+    def decides(  # type: ignore[overload-overlap]
         self, function: Callable[..., AsyncIterator[R]], *, files: Files = ()
-    ) -> AsyncStreamingDecider[R]: ...  # type: ignore[overload-overlap]
+    ) -> AsyncStreamingDecider[R]: ...
     @overload
-    def decides(
+    def decides(  # type: ignore[overload-overlap]
         self, function: Callable[..., Iterator[R]], *, files: Files = ()
-    ) -> StreamingDecider[R]: ...  # type: ignore[overload-overlap]
+    ) -> StreamingDecider[R]: ...
     @overload
     def decides(self, function: Callable[..., R], *, files: Files = ()) -> Decider[R]: ...
     @overload

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from os.path import commonprefix
 
 from minutebook.events.encoding import Json
-from minutebook.events.redaction import REDACTED, environment_secrets, redact
+from minutebook.events.redaction import REDACTED, environment_secrets, redact, secrets_in
+from minutebook.memory.decisions import codec
 from minutebook.memory.rulebook.observations import Difference, brief, differences
 
 _CONTEXT, _LEAST_SKIPPED = 20, 10
@@ -29,13 +30,21 @@ def same(recorded: Json, now: Json, leniency: Leniency = Leniency()) -> bool:
     return leniency.redacted and not any(differences(recorded, redact(now)))
 
 
+def same_types(recorded: Json, now: Json, leniency: Leniency) -> bool:
+    """A value that was recorded without types, or whose types are redacted, may have any."""
+    if None in (recorded, now) or leniency.redacted:
+        return True
+    return same(recorded, now, leniency) or codec.same_types(recorded, now)
+
+
 def departure(
     recorded: Json, now: Json, leniency: Leniency, secrets: Callable[[], Collection[str]]
 ) -> str | None:
     """Describe the first difference between two values, if there is one. Hide `secrets()`."""
     if same(recorded, now, leniency):
         return None
-    recorded, now = redact([recorded, now], secrets())
+    known = secrets_in(recorded).union(secrets_in(now), secrets())
+    recorded, now = redact(recorded, known), redact(now, known)
     for difference in _differences(recorded, now, Leniency(redacted=True)):
         old, new = _from_first_change(difference.old, difference.new)
         place = difference.where if difference.path else "it"

@@ -16,7 +16,6 @@ from minutebook.memory.decisions.decision import DecisionRecord, Feedback
 from minutebook.memory.decisions.loading import collected
 from minutebook.memory.decisions.loading import is_loading as is_loading
 from minutebook.memory.decisions.loading import stop_loading as stop_loading
-from minutebook.memory.decisions.tapes.base import Trust
 from minutebook.memory.decisions.values import plain, revived
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -80,7 +79,9 @@ class Handler:
             )
         return given
 
-    def arguments(self, record: DecisionRecord, trust: Trust) -> tuple[list[Any], dict[str, Any]]:
+    def arguments(
+        self, record: DecisionRecord, trust: codec.Trust
+    ) -> tuple[list[Any], dict[str, Any]]:
         """A copy of a recorded input. Without its types, annotations decide."""
         if record.input_types is not None:
             given = codec.decode(codec.Encoded(record.input, record.input_types), trust=trust)

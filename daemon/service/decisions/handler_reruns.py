@@ -11,6 +11,7 @@ from minutebook.daemon.service.decisions.sources import LiveSources
 from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.session import Settings
 from minutebook.memory.decisions.decision import DecisionRecord
+from minutebook.memory.decisions.handlers import BUILT_IN
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.workers.isolation.isolator import Isolator
@@ -65,7 +66,8 @@ class _SourcesAt(LiveSources):
         record: DecisionRecord,
         version: int,
     ) -> None:
-        super().__init__(settings, lambda query: search(query, record.subject, version))
+        built_in = record.handler in BUILT_IN
+        super().__init__(settings, lambda query: search(query, record.subject, version), built_in)
         self._search, self._version = search, version
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:

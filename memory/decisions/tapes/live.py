@@ -28,7 +28,7 @@ from minutebook.events.errors import (
     OutcomeUnknownError,
     TooLargeError,
 )
-from minutebook.events.redaction import REDACTED, environment_secrets, redact, secrets_in
+from minutebook.events.redaction import REDACTED, redact, secrets_in
 from minutebook.events.types.handling import Timing
 from minutebook.memory.decisions import codec, threads
 from minutebook.memory.decisions.comparing import without_environment
@@ -56,7 +56,7 @@ class LiveTape(Tape):
         self._writing = threading.Lock()
 
     def note_secrets(self, value: Json) -> None:
-        if found := secrets_in(value).union(environment_secrets(value)):
+        if found := secrets_in(value):
             with self._lock:
                 self.secrets = self.secrets | found
 
@@ -102,7 +102,9 @@ class LiveTape(Tape):
         """This attempt's own view of its calls, by ordinal. None if the record has just that."""
         if not self._shared:
             return None
-        numbered = ((p.recorded.ordinal if p.recorded else p.ordinal, p.timing) for p in self._begun)
+        numbered = (
+            (p.recorded.ordinal if p.recorded else p.ordinal, p.timing) for p in self._begun
+        )
         return [(ordinal, timing) for ordinal, timing in numbered if ordinal]
 
     async def perform(self, pending: Pending, waiter: Waiter) -> Outcome:
