@@ -23,7 +23,10 @@ class Client:
         return Agent(self._backend, name, self._settings)
 
     def close(self) -> None:
-        """Drop this process's connections. The services go on."""
+        """Drop this process's connections, and its idle sandboxes. The services go on."""
+        from minutebook.workers.isolation.isolator import kept
+
+        kept.close()
         self._backend.close()
 
     def __enter__(self) -> Self:

@@ -1,6 +1,7 @@
 """Turns a user's choices of model and gate into the terms that workers learn under."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import MinutebookError
@@ -8,7 +9,9 @@ from minutebook.memory.rulebook.checking.contest import Policy
 from minutebook.memory.rulebook.population import LARGEST
 from minutebook.workers.metering import ModelTerms
 from minutebook.workers.models import check_model
-from minutebook.workers.rulebook.lesson import Terms
+
+if TYPE_CHECKING:
+    from minutebook.workers.rulebook.lesson import Terms
 
 NO_MODEL = "none"
 
@@ -31,8 +34,10 @@ class Learning:
         name = settings.model if self.model is None else self.model
         return NO_MODEL if name == NO_MODEL else check_model(name)
 
-    def terms(self, settings: Settings, since: int) -> Terms:
+    def terms(self, settings: Settings, since: int) -> "Terms":
         """Spending counts from position `since`."""
+        from minutebook.workers.rulebook.lesson import Terms  # The inducer is slow to import.
+
         if not 1 <= self.population <= LARGEST:
             raise MinutebookError(f"A population has 1 to {LARGEST} rulebooks. Choose within that.")
         name = self.model_name(settings)

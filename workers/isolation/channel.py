@@ -56,8 +56,13 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 def _as_json(value: object) -> Json:
     """Pydantic's own serializer would refuse lone surrogates, which a record may hold."""
     if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
+        return {name: getattr(value, name) for name in _field_names(type(value))}
     return to_jsonable_python(value)
+
+
+@cache
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in fields(kind)]
 
 
 _ENCODER = json.JSONEncoder(separators=(",", ":"), default=_as_json)

@@ -8,6 +8,7 @@ child:  [source, *arguments], which the parent answers, any number of times
         ["done", Finished]
 """
 
+import gc
 import inspect
 import os
 import socket
@@ -83,6 +84,7 @@ def main(isolation: Isolation, folder: str, end: int, lifeline: int) -> NoReturn
 
 def forked(handler: Handler, folder: Path, end: socket.socket, lifeline: int) -> NoReturn:
     """Carry on in a fork, which has the handler already."""
+    gc.disable()
     confinement = Confinement(folder, lifeline, [end.fileno()])
     confinement.close_in()
     confinement.adopt_fork()

@@ -22,7 +22,9 @@ from minutebook.workers.isolation.child import file_of
 from minutebook.workers.isolation.parent import Child
 from minutebook.workers.sandbox import Bubblewrap
 
-_MOST_CHILDREN = 4
+_MOST_RUNNING = 4
+_MOST_KNOWN = 64
+"""These include the children that have ended, and only tell that a module does not load."""
 
 
 class Children:
@@ -41,7 +43,8 @@ class Children:
             spare = [self._resting.pop(key, None)]
             self._resting[key] = child
             running = [k for k, one in self._resting.items() if one.process.is_open]
-            spare += [self._resting.pop(k) for k in running[:-_MOST_CHILDREN]]
+            spare += [self._resting.pop(k) for k in running[:-_MOST_RUNNING]]
+            spare += [self._resting.pop(k) for k in list(self._resting)[:-_MOST_KNOWN]]
         for one in filter(None, spare):
             one.process.close()
 

@@ -22,7 +22,8 @@ from minutebook.workers.sandbox import Bubblewrap
 from minutebook.workers.sandbox.interpreter import fatal_signal
 
 _MAIN = f"""
-import json, sys
+import gc, json, sys
+gc.disable()  # Until the module has loaded.
 sys.path[:], *arguments = json.loads(sys.argv[1])
 from {child.__name__} import main
 main(*arguments)

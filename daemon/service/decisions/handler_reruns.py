@@ -66,8 +66,11 @@ class _SourcesAt(LiveSources):
         record: DecisionRecord,
         version: int,
     ) -> None:
-        built_in = record.handler in BUILT_IN
-        super().__init__(settings, lambda query: search(query, record.subject, version), built_in)
+        super().__init__(
+            settings,
+            lambda query: search(query, record.subject, version),
+            built_in=record.handler in BUILT_IN,
+        )
         self._search, self._version = search, version
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:

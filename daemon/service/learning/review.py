@@ -31,7 +31,6 @@ from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook import rulebooks
 from minutebook.workers import handlers
 from minutebook.workers.feedback import lesson
-from minutebook.workers.rulebook import verify
 
 State: TypeAlias = Literal["checking", "waiting", "adopted", "rejected"]
 """A proposal is "checking" while its gates run, and "waiting" for a person."""
@@ -210,6 +209,8 @@ def _late_verdict(
     session: Session, memory: Memory, made: ProposalMade, checked: int
 ) -> Verdict | None:
     """A rulebook must also hold for the evidence that has arrived since position `checked`."""
+    from minutebook.workers.rulebook import verify  # The inducer is slow to import.
+
     source = rulebooks.proposed(memory, made).source
     if not (rulebooks.is_rulebook(made) and source):
         return None

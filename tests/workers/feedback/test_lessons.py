@@ -20,6 +20,8 @@ def handle(d, amount):
     limits = [int(hit.text.split()[-1]) for hit in d.recall("refund limit")]
     if amount == 1 and limits:
         raise KeyError("limit")
+    if amount == 2:
+        print(amount, end="", file=open("paid", "a"))
     if amount < 0:
         d.tool("audit", lambda limits: None, limits)
     return "escalate" if amount > min(limits, default=10**9) else "refund"
@@ -94,6 +96,15 @@ def test_a_change_that_makes_the_handler_raise_breaks_that_decision(bot, cli, mo
         (proposal,) = bot.agent.learn()
     assert proposal.state == "waiting"
     assert proposal.verdicts[0].reason.startswith("fixes 3, breaks 1, 0 unknown")
+
+
+def test_a_rerun_that_bypasses_the_recorder_is_unknown(bot, cli, model, session, tmp_path):
+    model.script("consider", says("The refund limit is 50"))
+    serve(bot, cli, [2, 71, 82, 93])
+    with handlers_worker(session, bot.agent.name, "limits"):
+        (proposal,) = bot.agent.learn()
+    assert proposal.verdicts[0].reason.startswith("fixes 3, breaks 0, 1 unknown")
+    assert (tmp_path / "paid").read_text() == "2"
 
 
 def test_without_the_handlers_a_proposal_waits_for_a_person(bot, cli, model):

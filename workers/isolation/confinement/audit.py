@@ -55,7 +55,7 @@ class Audit:
         """Those read during an import, which later decisions rest on too."""
         self.stamps: dict[str, str] = {}
         """The state that each was in when it was first read."""
-        self._checks: dict[str, Callable[..., None]] = {
+        self.checks: dict[str, Callable[..., None]] = {
             **dict.fromkeys(_CHANGES, self._change),
             **dict.fromkeys(_FORBIDDEN, _forbid),
             "open": self._open,
@@ -64,7 +64,7 @@ class Audit:
         }
 
     def install(self) -> None:
-        checks = self._checks
+        checks = self.checks
 
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
             if event in checks:

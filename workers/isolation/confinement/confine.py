@@ -44,7 +44,6 @@ class Confinement:
     def adopt_fork(self) -> None:
         """Make the objects that a fork has inherited safe to use."""
         self._databases.guard_open_connections()
-        gc.freeze()  # The parent's garbage must not be finalized here.
         _renew_thread_pools()
 
     def finish_loading(self) -> None:
@@ -52,6 +51,8 @@ class Confinement:
         self._descriptors.disconnect_writers(self._copies)
         if self._databases.opened:
             self._databases.guard_open_connections()
+        gc.freeze()  # A fork must not finalize its parent's garbage.
+        gc.enable()
         kernel.report_connections()
         sys.setswitchinterval(_SWITCH_SECONDS)
 

@@ -21,6 +21,7 @@ from minutebook.workers.isolation.confinement.audit import Audit
 _ROW_CHANGES = (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE)
 _TABLE_CHANGES = (sqlite3.SQLITE_ALTER_TABLE, sqlite3.SQLITE_DROP_TABLE)
 _LARGEST_COPY = 256 << 20
+_IMMUTABLE = "?immutable=1"
 
 
 class Databases:
@@ -35,7 +36,8 @@ class Databases:
             path = _file_of(os.fsdecode(database))
             if path is None or self._audit.is_scratch(path):
                 return self._connect(database, *args, **kwargs)  # type: ignore[no-any-return]
-            self._audit.note_read(str(path))
+            for file in (str(path), *filter(os.path.exists, [f"{path}-wal"])):
+                self._audit.note_read(file)
             self.opened = True
             connection: sqlite3.Connection
             connection = self._connect(self._stand_in(path), *args, **kwargs | {"uri": True})
@@ -43,6 +45,7 @@ class Databases:
             return connection
 
         sqlite3.connect = sqlite3.dbapi2.connect = connect
+        self._audit.checks["sqlite3.connect"] = self._refuse_direct
 
     def guard_open_connections(self) -> None:
         """Also those that were inherited. It makes each check its prepared statements again."""
@@ -57,9 +60,15 @@ class Databases:
                     if not self._audit.is_scratch(path):
                         connection.set_authorizer(partial(_authorize, path))
 
+    def _refuse_direct(self, event: str, database: Any) -> None:
+        """A fork may hold the true `connect`, under a name of its own."""
+        name = os.fsdecode(database)
+        if (path := _file_of(name)) and not (self._audit.is_scratch(path) or _IMMUTABLE in name):
+            bypasses.block(f"open the SQLite database {path} ({event})")
+
     def _stand_in(self, path: Path) -> str:
         if path.exists() and path.stat().st_size > _LARGEST_COPY:
-            return f"{path.as_uri()}?immutable=1"
+            return f"{path.as_uri()}{_IMMUTABLE}"
         copy = files.copy_of(path, self._copies)
         if not copy.exists():
             for suffix in ("", "-wal"):
