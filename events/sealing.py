@@ -27,13 +27,14 @@ def seal(event: S, keyring: Keyring, known: Collection[str] = ()) -> S:
     if event.sealed:
         return event
     _, body = event.split()
-    hidden = redact_body(body, known)
-    changed = {name: value for name, value in hidden.items() if value is not body[name]}
-    if not changed:
-        return event
-    patches = encode({name: _diff(body[name], value) for name, value in changed.items()})
-    sealed = keyring.encrypt(patches + b" " * (-len(patches) % _BLOCK))
-    return event.model_validate({**dict(event), **changed, "sealed": sealed})
+    return _with_seal(event, body, {}, keyring, known)
+
+
+def amend(event: S, fields: dict[str, Json], keyring: Keyring) -> S:
+    """Give an event new body fields, and seal those. What its other fields hide stays hidden."""
+    earlier = decode(keyring.decrypt(event.sealed)) if event.sealed else {}
+    kept = {name: patch for name, patch in earlier.items() if name not in fields}
+    return _with_seal(event.model_copy(update={**fields, "sealed": None}), fields, kept, keyring)
 
 
 def unseal(event: S, keyring: Keyring) -> S:
@@ -44,6 +45,23 @@ def unseal(event: S, keyring: Keyring) -> S:
     patches = decode(keyring.decrypt(event.sealed))
     restored = {name: _apply(patch, body[name]) for name, patch in patches.items()}
     return event.model_validate({**dict(event), **restored, "sealed": None})
+
+
+def _with_seal(
+    event: S,
+    fields: dict[str, Json],
+    patches: dict[str, Json],
+    keyring: Keyring,
+    known: Collection[str] = (),
+) -> S:
+    """Redact some of an event's fields, and seal their patches together with others."""
+    hidden = redact_body(fields, known)
+    changed = {name: value for name, value in hidden.items() if value is not fields[name]}
+    if not (changed or patches):
+        return event
+    text = encode(patches | {name: _diff(fields[name], value) for name, value in changed.items()})
+    sealed = keyring.encrypt(text + b" " * (-len(text) % _BLOCK))
+    return event.model_validate({**dict(event), **changed, "sealed": sealed})
 
 
 def _diff(original: Json, hidden: Json) -> Json:

@@ -1,6 +1,7 @@
-"""A handler's values and exceptions, to JSON and back.
+"""Plain JSON with no types: how it is made, and read back by a function's annotations.
 
-A handler sees the same thing live as in a replay: what was recorded, revived by the annotation.
+A value is on record without types if `settle` or a client in another language gave it, or if
+version 0.1 recorded it. The `codec` handles all others.
 """
 
 import json
@@ -47,17 +48,6 @@ def _adapter(function: Callable[..., object], parameter: str) -> TypeAdapter[Any
         return None
 
 
-def plain_error(error: BaseException) -> Json:
-    kind = type(error)
-    fields = {name: value for name, value in vars(error).items() if _is_scalar(value)}
-    return {
-        "type": f"{kind.__module__}:{kind.__qualname__}",
-        "message": str(error),
-        "arguments": [value if _is_scalar(value) else str(value) for value in error.args],
-        "fields": fields,
-    }
-
-
 def describe_error(recorded: Json) -> str:
     if not isinstance(recorded, dict):
         return str(recorded)
@@ -96,7 +86,3 @@ def _loaded_subclass(of: type[Exception], module: str, path: str) -> type[Except
         if found := _loaded_subclass(kind, module, path):
             return found
     return None
-
-
-def _is_scalar(value: object) -> bool:
-    return value is None or isinstance(value, bool | int | float | str)

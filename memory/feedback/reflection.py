@@ -126,6 +126,8 @@ def _case(record: DecisionRecord) -> dict[str, object]:
 
 
 def _step(call: Call) -> str:
+    if call.cancelled:
+        return f"{call.label} was cancelled, as by a time-out"
     if call.status != "returned":
         return f"{call.label} failed: {_clipped(call.reply)}"
     match call.sort:

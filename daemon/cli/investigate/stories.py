@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _MOST_EVIDENCE = 5
 _MOST_FILES = 40
 _FARED = {"right": "as predicted", "unknown": "not predicted", "wrong": "against the prediction"}
+_ARROWS = {"raised": "raised", "intended": "has no outcome on record", "cancelled": "was cancelled"}
 _CONSENT = {
     "allowed": "on starting the run",
     "approved": "when asked",
@@ -119,7 +120,9 @@ def _handler_course(story: "Story") -> list[tuple[str, str]]:
     rows = [("Handler", ", ".join(filter(None, about)) or "none"), ("Saw", clipped(story.saw))]
     for call in story.calls:
         reply = describe_error(call.reply) if call.status == "raised" else _reply(call)
-        arrow = {"raised": "raised", "intended": "has no outcome on record"}.get(call.status, "→")
+        arrow = _ARROWS.get(call.status, "→")
+        if call.cancelled and call.status != "cancelled":
+            arrow = f"was cancelled, and then {arrow}"
         request = "" if call.request is None else clipped(_request(call))
         rows.append((f"{call.ordinal}. {call.label}", f"{request}\n{arrow} {reply}".strip()))
     if ending := story.ending:
@@ -153,8 +156,12 @@ def _reply(call: "Call") -> str:
                 or "nothing"
             )
         case "llm", {"text": text}:
-            return clipped(text)
-    return "" if call.status == "intended" else clipped(call.reply)
+            return clipped(text or call.reply.get("tool_calls") or "")
+        case "remember", {"version": version}:
+            return f"version {version}"
+    if isinstance(call.yielded, dict):
+        return f"after {clipped(call.yielded.get('value'))}"
+    return clipped(call.reply) if call.status == "returned" else ""
 
 
 def _policy_course(story: "Story") -> list[tuple[str, str]]:

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from minutebook.daemon.service.decisions import heartbeats
 from minutebook.daemon.session import Session
+from minutebook.events import sealing
 from minutebook.events.agents import END
 from minutebook.events.encoding import Json
 from minutebook.events.errors import ConflictError, LostWriteError, MinutebookError, NotFoundError
@@ -105,8 +106,8 @@ def own_thread(
 
 def amend(session: Session, effect: CallMade, status: Status, reply: Json = None) -> CallMade:
     """An effect's event with another outcome, which no attempt has seen."""
-    changes = {"status": status, "reply": reply, "reply_types": None, "attempt": None}
-    return session.seal(session.unseal(effect).model_copy(update=changes))
+    amended = sealing.amend(effect, {"reply": reply, "reply_types": None}, session.keyring)
+    return amended.model_copy(update={"status": status, "attempt": None})
 
 
 def append(tx: Writer, so_far: Course, event: CallMade) -> None:

@@ -26,7 +26,6 @@ from minutebook.memory.decisions.codec import (
     same_types,
     unrestorable,
 )
-from minutebook.memory.decisions.values import plain_error
 from minutebook.memory.model import ModelError
 
 
@@ -272,3 +271,14 @@ def test_an_exception_that_is_left_out_keeps_the_start_of_its_view():
     assert view["type"] == "builtins:ValueError"
     assert view["message"].startswith("aaa")
     assert len(encoding.encode(view)) < 10_000
+
+
+def plain_error(error):
+    """An exception as version 0.1 recorded it."""
+    kind, scalar = type(error), bool | int | float | str | None
+    return {
+        "type": f"{kind.__module__}:{kind.__qualname__}",
+        "message": str(error),
+        "arguments": [value if isinstance(value, scalar) else str(value) for value in error.args],
+        "fields": {name: v for name, v in vars(error).items() if isinstance(v, scalar)},
+    }
