@@ -13,6 +13,7 @@ from minutebook.events.append import append, append_unlocked
 from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Head, Log
 from minutebook.events.records import Record
+from minutebook.events.storage.pool import share
 from minutebook.events.storage.statements import autocommitting
 from minutebook.events.types import Event
 from minutebook.events.types.housekeeping import AgentCreated
@@ -122,13 +123,13 @@ class Store:
     @contextmanager
     def reading(self, agent: Agent) -> Iterator[Memory]:
         """Each query sees the latest commit, and no transaction stays open between queries."""
-        with autocommitting(self.engine) as connection:
+        with share(self.engine, agent.id, "reading"), autocommitting(self.engine) as connection:
             yield Memory(Log(connection, agent))
 
     @contextmanager
     def snapshot(self, agent: Agent) -> Iterator[Memory]:
         """Every query sees the same moment."""
-        with self.engine.connect() as connection:
+        with share(self.engine, agent.id, "reading"), self.engine.connect() as connection:
             connection.execution_options(isolation_level="REPEATABLE READ")
             # It ends in a commit, because a rollback makes the driver drop its prepared statements.
             with connection.begin():
@@ -139,7 +140,11 @@ class Store:
 
         If another writer comes between, `work` is run again, under the lock.
         """
-        with suppress(_NeedsLockError), autocommitting(self.engine) as connection:
+        with (
+            share(self.engine, agent.id, "writing"),
+            suppress(_NeedsLockError),
+            autocommitting(self.engine) as connection,
+        ):
             return work(Attempt(Log(connection, agent), actor))
         with self.writing(agent, actor) as tx:
             return work(tx)
@@ -150,7 +155,7 @@ class Store:
 
     @contextmanager
     def writing(self, agent: Agent, actor: str) -> Iterator[Transaction]:
-        with self.transaction() as connection:
+        with share(self.engine, agent.id, "writing"), self.transaction() as connection:
             transaction = Transaction(connection, agent, actor)
             yield transaction
         for callback in transaction.after_commit:

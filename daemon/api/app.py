@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from anyio import CapacityLimiter
 from fastapi import APIRouter, FastAPI, Query, Request, Response
 
 import minutebook
@@ -13,6 +12,7 @@ from minutebook.daemon.api import errors, paging, responses, wire
 from minutebook.daemon.api.access import Door
 from minutebook.daemon.api.catalog import AUDIT, OPERATIONS, READ
 from minutebook.daemon.api.guard import DECLARES_BEARER, Asking, GuardedRoute, allowing
+from minutebook.daemon.api.lanes import Lanes
 from minutebook.daemon.api.models import LARGEST
 from minutebook.daemon.api.operation import LONGEST_PAGE, PAGE, ROOT, Paging
 from minutebook.daemon.api.routes import add_route
@@ -21,9 +21,6 @@ from minutebook.daemon.console import add_console
 from minutebook.daemon.service.history import overview
 from minutebook.daemon.session import Session
 from minutebook.events.errors import DatabaseError
-
-MOST_SLOW = 16
-"""How many slow operations run at once. More wait their turn."""
 
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": errors.Refusal} for status in errors.STATUSES
@@ -52,7 +49,7 @@ def create_app(session: Session, rate: int) -> FastAPI:
     )
     app.state.door = door = Door(session, rate)
     app.state.streams = streams = Streams(door)
-    app.state.slow_lane = CapacityLimiter(MOST_SLOW)
+    app.state.lanes = Lanes()
     responses.refuse_plainly(app)
     _add_health(app, session)
     router = APIRouter(route_class=GuardedRoute, responses=_REFUSALS)

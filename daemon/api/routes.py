@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
-from anyio import to_thread
 from fastapi import APIRouter, Body, Header, Query, Request, Response
 from pydantic import BaseModel
 
 from minutebook.daemon.api import idempotency, models, paging, responses, wire
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.guard import Asking, allowing
+from minutebook.daemon.api.lanes import Lanes
 from minutebook.daemon.api.operation import Operation
 from minutebook.projections.store import Store
 
@@ -50,8 +50,8 @@ def _endpoint(operation: Operation) -> Callable[..., Awaitable[Response]]:
     ) -> Response:
         given = {**dict(parameters), **in_path}
         respond = partial(_respond, operation, request, caller, agent, given, idempotency_key)
-        limiter = request.app.state.slow_lane if operation.slow else None
-        return await to_thread.run_sync(respond, abandon_on_cancel=True, limiter=limiter)
+        lanes: Lanes = request.app.state.lanes
+        return await lanes.run(agent, operation, respond)
 
     vars(endpoint)["__signature__"] = _signature(operation)
     return endpoint

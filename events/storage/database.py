@@ -14,6 +14,7 @@ from psycopg.types.json import Json
 from sqlalchemy.engine import ExceptionContext
 
 from minutebook.events.errors import DatabaseError
+from minutebook.events.storage.pool import QueuingPool
 
 ROLE = "minutebook_app"
 """May add events, and cannot change them."""
@@ -72,7 +73,7 @@ def connect(
         "postgresql+psycopg://",
         creator=open_connection,
         hide_parameters=True,
-        **({"max_overflow": -1} if pooled else {"poolclass": sa.NullPool}),
+        poolclass=QueuingPool if pooled else sa.NullPool,
     )
     sa.event.listen(engine, "checkout", _check)
     sa.event.listen(engine, "handle_error", _translate)

@@ -1,0 +1,98 @@
+"""A process's connections to Postgres. There are few of them, and callers queue for them.
+
+Each agent has queues of its own before that, so one that is locked or busy takes only its share.
+A thread that holds a connection never queues for another, since that could deadlock.
+"""
+
+import random
+import re
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import Any, Literal, TypeAlias
+from weakref import WeakValueDictionary
+
+import psycopg
+import sqlalchemy as sa
+
+Use: TypeAlias = Literal["reading", "writing"]
+
+MOST_CONNECTIONS = 24
+KEPT_CONNECTIONS = 5
+"""So many stay open while they are not in use."""
+SHARES = {"reading": 12, "writing": 1}
+"""How many connections one agent may use at once. Its writers take turns at its lock anyway."""
+
+_FULL = re.compile(r"too many (clients|connections)|connection slots are reserved")
+_FULL_SECONDS = 60.0
+"""How long to wait for a server whose connections are all taken."""
+
+
+class QueuingPool(sa.QueuePool):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"pool_size": KEPT_CONNECTIONS, "max_overflow": -1})
+        self._slots = threading.Semaphore(MOST_CONNECTIONS)
+        self._shares: WeakValueDictionary[tuple[int, str], threading.Semaphore]
+        self._shares = WeakValueDictionary()
+        self._held: Counter[int] = Counter()
+        """How many connections each thread has."""
+        self._counting = threading.RLock()
+
+    def connect(self) -> sa.PoolProxiedConnection:
+        thread = threading.get_ident()
+        if queues := thread not in self._held:
+            self._slots.acquire()
+        with self._counting:
+            self._held[thread] += 1
+        release = partial(self._release, thread, queues)
+        try:
+            connection = self._connect_when_there_is_room()
+        except BaseException:
+            release()
+            raise
+        assert connection.record_info is not None
+        connection.record_info["release"] = release
+        return connection
+
+    @contextmanager
+    def share(self, agent: int, use: Use) -> Iterator[None]:
+        """Wait until an agent may take a further connection."""
+        if threading.get_ident() in self._held:
+            yield
+            return
+        with self._counting:
+            share = self._shares.setdefault((agent, use), threading.Semaphore(SHARES[use]))
+        with share:
+            yield
+
+    def _connect_when_there_is_room(self) -> sa.PoolProxiedConnection:
+        """Meanwhile another process may close a connection, or a thread of ours give one back."""
+        deadline = time.monotonic() + _FULL_SECONDS
+        while True:
+            try:
+                return super().connect()
+            except psycopg.OperationalError as error:
+                if not _FULL.search(str(error)) or time.monotonic() > deadline:
+                    raise
+            time.sleep(random.uniform(0.05, 0.5))
+
+    def _release(self, thread: int, queued: bool) -> None:
+        with self._counting:
+            self._held -= Counter([thread])
+        if queued:
+            self._slots.release()
+
+
+@sa.event.listens_for(QueuingPool, "checkin")
+def _release(_: object, entry: sa.pool.ConnectionPoolEntry) -> None:
+    if entry.record_info and (release := entry.record_info.pop("release", None)):
+        release()
+
+
+def share(engine: sa.Engine, agent: int, use: Use) -> AbstractContextManager[None]:
+    """`QueuingPool.share`, on an engine that may have no pool."""
+    pool = engine.pool
+    return pool.share(agent, use) if isinstance(pool, QueuingPool) else nullcontext()
