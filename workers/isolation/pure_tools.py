@@ -11,7 +11,7 @@ from typing import Any
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions import codec, loading
-from minutebook.memory.decisions.code.loading import namespace_of
+from minutebook.memory.decisions.namespaces import namespace_of
 from minutebook.memory.decisions.sources import Sources
 from minutebook.memory.decisions.steps import is_pure
 from minutebook.workers.isolation.confinement import bypasses

@@ -18,13 +18,15 @@ OURS = "minutebook"
 SITE_FOLDERS = frozenset({"site-packages", "dist-packages"})
 
 _STANDARD = os.path.dirname(os.__file__) + os.sep  # noqa: PTH120
-_STARTUP = ("sitecustomize", "usercustomize")
+_NEVER_OWN = (OURS, "sitecustomize", "usercustomize")
 
 
-def is_own(module: str, file: str, packages: Collection[str]) -> bool:
+def is_own(module: str, file: object, packages: Collection[str]) -> bool:
     """Whether a module is a project's own. `packages` are, even where they are installed."""
     top = module.partition(".")[0]
-    return top != OURS and top not in _STARTUP and (top in packages or not is_installed(top, file))
+    if not isinstance(file, str) or top in _NEVER_OWN:
+        return False
+    return top in packages or not is_installed(top, file)
 
 
 @cache

@@ -9,13 +9,10 @@ from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import Any, TypeAlias
 
 from minutebook.memory.decisions.code import libraries
 from minutebook.memory.decisions.code.snapshot import read
-
-Namespace: TypeAlias = dict[str, Any]
-"""A module's globals."""
+from minutebook.memory.decisions.namespaces import Namespace, namespace_of
 
 
 class Watcher:
@@ -41,7 +38,8 @@ class Watcher:
         return {
             name: namespace
             for name, namespace in loaded.items()
-            if self._is_own(name, namespace.get("__file__")) and self.source(namespace) is not None
+            if libraries.is_own(name, namespace.get("__file__"), self._packages)
+            and self.source(namespace) is not None
         }
 
     def source(self, namespace: Namespace) -> str | None:
@@ -62,7 +60,7 @@ class Watcher:
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
         finders = (finder for finder in later if hasattr(finder, "find_spec"))
         spec = next(filter(None, (one.find_spec(name, path, target) for one in finders)), None)
-        if spec and spec.has_location and self._is_own(name, spec.origin):
+        if spec and spec.has_location and libraries.is_own(name, spec.origin, self._packages):
             self._source(spec, spec.origin)
             self._found.add(id(spec))
             if importer := self._importer():
@@ -76,12 +74,9 @@ class Watcher:
             name, file = str(frame.f_globals.get("__name__")), frame.f_globals.get("__file__")
             if name != __name__ and name.partition(".")[0] == libraries.OURS:
                 break
-            if self._is_own(name, file) or (name == "__main__" and not file):
+            if libraries.is_own(name, file, self._packages) or (name == "__main__" and not file):
                 return frame.f_globals
         return None
-
-    def _is_own(self, name: str, file: object) -> bool:
-        return isinstance(file, str) and libraries.is_own(name, file, self._packages)
 
     def _source(self, load: object, file: str | None) -> str | None:
         """`load` is an object unique to one loading of a module. It is kept, to reserve its id."""
@@ -99,12 +94,6 @@ def source_in(file: str | None) -> str | None:
         with suppress(OSError):
             return read(Path(file))
     return None
-
-
-def namespace_of(module: object) -> Namespace:
-    """A module's globals. Unlike `vars`, this does not make a lazy module load."""
-    is_module = issubclass(type(module), ModuleType)
-    return object.__getattribute__(module, "__dict__") if is_module else {}
 
 
 def stack() -> Iterator[FrameType]:

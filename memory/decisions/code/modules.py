@@ -17,13 +17,8 @@ from typing import Any
 from minutebook.memory.decisions.code import libraries
 from minutebook.memory.decisions.code.declared import absolute
 from minutebook.memory.decisions.code.imports import imported_names
-from minutebook.memory.decisions.code.loading import (
-    Namespace,
-    namespace_of,
-    source_in,
-    stack,
-    watcher,
-)
+from minutebook.memory.decisions.code.loading import source_in, stack, watcher
+from minutebook.memory.decisions.namespaces import Namespace, import_name, namespace_of
 
 _MOST_ELEMENTS = 1000
 """How far into a global list or dict to look for modules and functions."""
@@ -53,7 +48,7 @@ class ModuleGraph:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = inspect.unwrap(function)
         self._home: Namespace = self._function.__globals__
-        self.name = _name_of(self._home)
+        self.name = import_name(self._home)
         top, file = self.name.partition(".")[0], self._home.get("__file__")
         self.installed = bool(file and libraries.is_installed(top, file))
         """Whether the project is installed. Its own is then the handler's top-level package."""
@@ -80,7 +75,7 @@ class ModuleGraph:
             if (key := target if isinstance(target, str) else id(target)) in seen:
                 continue
             seen.add(key)
-            name = target if isinstance(target, str) else _name_of(target)
+            name = target if isinstance(target, str) else import_name(target)
             if "*" in name:
                 pending += [one for one in sys.modules.copy() if fnmatchcase(one, name)]
                 continue
@@ -124,19 +119,16 @@ class ModuleGraph:
         return self._loaded.get(name, {})
 
     def _module(self, namespace: Namespace) -> Module | None:
-        name, file = _name_of(namespace), namespace.get("__file__")
-        is_own = namespace is self._home or self._is_own(name, file)
+        name, file = import_name(namespace), namespace.get("__file__")
+        is_own = namespace is self._home or libraries.is_own(name, file, self._packages)
         source = watcher.source(namespace) if is_own else None
         return None if source is None else Module(name, absolute(str(file)), source)
 
     def _unloaded(self, name: str) -> Module | None:
         spec = self._find(name)
         file = spec.origin if spec and spec.has_location else None
-        source = source_in(file) if self._is_own(name, file) else None
+        source = source_in(file) if libraries.is_own(name, file, self._packages) else None
         return None if source is None else Module(name, absolute(str(file)), source)
-
-    def _is_own(self, name: str, file: object) -> bool:
-        return isinstance(file, str) and libraries.is_own(name, file, self._packages)
 
     def _find(self, name: str) -> ModuleSpec | None:
         """Like `importlib.util.find_spec`, but it imports no parent package."""
@@ -149,14 +141,6 @@ class ModuleGraph:
             folders = (spec := self._find(parent)) and spec.submodule_search_locations
         importers = filter(None, map(pkgutil.get_importer, folders or ()))
         return next(filter(None, (importer.find_spec(name) for importer in importers)), None)
-
-
-def _name_of(namespace: Namespace) -> str:
-    """The name by which a module can be imported, which for a script is not its `__name__`."""
-    name, file = str(namespace.get("__name__", "")), namespace.get("__file__")
-    if name in ("__main__", "__mp_main__") and file:
-        return str(spec.name) if (spec := namespace.get("__spec__")) else Path(file).stem
-    return name
 
 
 def _loaded_since(home: Namespace) -> list[str]:

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from pathlib import Path
 from types import BuiltinFunctionType, MemberDescriptorType, NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
 from minutebook.events.encoding import Json
 from minutebook.memory.decisions.codec.sidecar import RestoreError, Trust
+from minutebook.memory.decisions.namespaces import import_name, namespace_of
 
 LOOK_ALIKE = "__look_alike__"
 """Marks a subclass that was made to stand for its base. It holds the arguments as recorded."""
@@ -25,12 +25,8 @@ _UNNAMED: dict[str, Any] = {"None": NoneType, "Union": Union, "...": ...}
 def module_of(thing: Any) -> str:
     """Its module's name. A script has the name under which it would be imported."""
     name = str(thing.__module__ or "builtins")
-    if name not in ("__main__", "__mp_main__"):
-        return name
-    script = sys.modules.get(name)
-    if spec := getattr(script, "__spec__", None):
-        return str(spec.name)
-    return Path(getattr(script, "__file__", None) or name).stem
+    is_script = name in ("__main__", "__mp_main__")
+    return (is_script and import_name(namespace_of(sys.modules.get(name)))) or name
 
 
 def label(thing: Any) -> str:
@@ -157,6 +153,13 @@ def attributes(value: object, base: type = object) -> dict[str, Any]:
             found.update(namespace)
     found.pop("__orig_class__", None)  # The `Box[int]` that a generic class was called as.
     return found
+
+
+def instance(cls: type, found: Mapping[str, Any]) -> Any:
+    """An instance with these attributes, made without its `__new__` and `__init__`."""
+    value: Any = object.__new__(cls)
+    set_attributes(value, found)
+    return value
 
 
 def set_attributes(value: object, found: Mapping[str, Any]) -> None:

@@ -12,7 +12,7 @@ from minutebook.events.limits import DEEPEST, MOST_BYTES
 from minutebook.memory.decisions.codec import serializers, sidecar
 from minutebook.memory.decisions.codec.classes import LOOK_ALIKE, attributes, label, reference
 from minutebook.memory.decisions.codec.kinds import base_of, is_restorable, kind_of
-from minutebook.memory.decisions.codec.kinds.base import Kind
+from minutebook.memory.decisions.codec.kinds.base import MOST_ELEMENTS, Kind
 from minutebook.memory.decisions.codec.kinds.errors import ERROR, summary
 from minutebook.memory.decisions.codec.kinds.objects import OBJECT
 from minutebook.memory.decisions.codec.kinds.standard import SURROGATE_PAIR, SURROGATES
@@ -23,8 +23,6 @@ from minutebook.memory.decisions.codec.sidecar import PLAIN, Encoded
 _Parts: TypeAlias = tuple[Json, Json]
 """A view and its sidecar."""
 
-_MOST_ELEMENTS = MOST_BYTES // 2
-"""No value with more fits in an event."""
 _MOST_ELEMENTS_IN_OBJECT = 200_000
 _TOO_LONG = 10**4300
 """Python refuses to write or read an int of this many digits."""
@@ -71,7 +69,7 @@ class _OpaquePartError(Exception):
 
 class _Encoder:
     def __init__(self) -> None:
-        self._room = _MOST_ELEMENTS
+        self._room = MOST_ELEMENTS
         self._ancestors: set[int] = set()
         self._in_object = False
         self._pydantic_keys = False

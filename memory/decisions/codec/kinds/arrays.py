@@ -4,9 +4,8 @@ import math
 from typing import Any
 
 from minutebook.events.limits import MOST_BYTES
-from minutebook.memory.decisions.codec.kinds.base import Kind
+from minutebook.memory.decisions.codec.kinds.base import MOST_ELEMENTS, Kind
 
-_MOST_ELEMENTS = MOST_BYTES // 2
 _MOST_MEMORY = MOST_BYTES * 8
 
 
@@ -60,7 +59,7 @@ def _fill(array: Any, elements: Any) -> None:
 
 def _check_size(shape: Any, dtype: Any) -> None:
     count = math.prod(max(int(length), 1) for length in shape)
-    if count > _MOST_ELEMENTS or count * dtype.itemsize > _MOST_MEMORY:
+    if count > MOST_ELEMENTS or count * dtype.itemsize > _MOST_MEMORY:
         raise ValueError("the array is too large")
 
 

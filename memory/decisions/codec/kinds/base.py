@@ -4,6 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from minutebook.events.limits import MOST_BYTES
+
+MOST_ELEMENTS = MOST_BYTES // 2
+"""No value with more fits in an event."""
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Kind:

@@ -8,14 +8,8 @@ from typing import Any
 
 from pydantic_core import MultiHostUrl, TzInfo, Url, to_jsonable_python
 
+from minutebook.memory.decisions.codec.classes import instance
 from minutebook.memory.decisions.codec.kinds.base import Kind, construct
-
-
-def _holding(cls: type, **attributes: Any) -> Any:
-    value: Any = object.__new__(cls)
-    for name, part in attributes.items():
-        object.__setattr__(value, name, part)
-    return value
 
 
 def _secret(name: str) -> Kind:
@@ -24,7 +18,7 @@ def _secret(name: str) -> Kind:
         f"pydantic.types:{name}",
         lambda secret: to_jsonable_python(secret._display()),
         str,
-        lambda cls, _, password=None: _holding(cls, _secret_value=password),
+        lambda cls, _, password=None: instance(cls, {"_secret_value": password}),
         lambda secret: {"password": secret.get_secret_value()},
         covers=("_secret_value",),
     )
@@ -41,7 +35,7 @@ def _urls(core: type, wrapper: str) -> Iterator[Kind]:
         f"pydantic.networks:{wrapper}",
         str,
         str,
-        lambda cls, text: _holding(cls, _url=_url(core, text)),
+        lambda cls, text: instance(cls, {"_url": _url(core, text)}),
         covers=("_url",),
     )
 

@@ -8,14 +8,8 @@ from typing import Any
 from pydantic import BaseModel, RootModel
 from pydantic_core import PydanticUndefined
 
-from minutebook.memory.decisions.codec.classes import attributes, set_attributes
+from minutebook.memory.decisions.codec.classes import attributes, instance
 from minutebook.memory.decisions.codec.kinds.base import Kind
-
-
-def _instance(cls: type, state: dict[str, Any]) -> Any:
-    value: Any = object.__new__(cls)
-    set_attributes(value, state)
-    return value
 
 
 def _fields(value: Any) -> dict[str, Any]:
@@ -90,10 +84,8 @@ def _model(cls: type[BaseModel], state: dict[str, Any], **details: Any) -> BaseM
 
 
 ENUM = Kind(Enum, _member_value, object, _member, _member_name, covers=None)
-OBJECT = Kind(object, attributes, dict, _instance, covers=None)
-DATACLASS = Kind(
-    object, _fields, dict, _instance, _other_attributes, covers=None, alias="dataclass"
-)
+OBJECT = Kind(object, attributes, dict, instance, covers=None)
+DATACLASS = Kind(object, _fields, dict, instance, _other_attributes, covers=None, alias="dataclass")
 MODELS = (
     Kind(BaseModel, _model_fields, dict, _model, _model_details, covers=None),
     Kind(
