@@ -16,6 +16,7 @@ from minutebook.memory.decisions.codec.kinds.standard import hashable
 from minutebook.memory.decisions.codec.patches import patched
 from minutebook.memory.decisions.codec.placeholders import Missing, Placeholder
 from minutebook.memory.decisions.codec.sidecar import (
+    DEFAULTDICT,
     PLAIN,
     Encoded,
     RestoreError,
@@ -40,7 +41,7 @@ def decode(
 ) -> Any:
     """An equal value of the same types, or else `RestoreError`.
 
-    A part of an exception that cannot be restored raises `RestoreError` only when it is used.
+    A part of an exception, or a `defaultdict`'s factory, raises that only when it is used.
     `on_use` is told first, since the code that uses it may swallow the error.
     """
     if part := unrestorable(encoded.types):
@@ -65,7 +66,8 @@ class _Decoder:
         self._trust = trust
         self._work = work
         self._finder = Finder(trust)
-        self._in_exception = False
+        self._with_placeholders = False
+        """Whether a part that cannot be restored becomes a placeholder."""
 
     def decode(self, view: Json, node: Json) -> Any:
         if node == PLAIN:
@@ -74,7 +76,7 @@ class _Decoder:
         try:
             return self._node(view, node)
         except Exception as error:
-            if not self._in_exception or isinstance(error, _TooMuchWorkError):
+            if not self._with_placeholders or isinstance(error, _TooMuchWorkError):
                 raise
             return self._placeholder(view, node, _cause(error))
 
@@ -87,14 +89,15 @@ class _Decoder:
             return self._state(view, node)
         kind = BY_NAME[node["kind"]]
         cls = self._class(kind, node)
-        outer = self._in_exception
-        self._in_exception |= kind is ERROR
+        outer = self._with_placeholders
+        self._with_placeholders |= kind is ERROR
         try:
             state = self._state(view, node)
+            self._with_placeholders |= kind.name == DEFAULTDICT
             details = node.get("details", {"json": {}, "types": PLAIN})
             value = self._build(kind, cls, state, self.decode(details["json"], details["types"]))
         finally:
-            self._in_exception = outer
+            self._with_placeholders = outer
         if kind is ERROR and self._trust != "builtin":
             return with_message(value, state, view)
         return value
@@ -172,8 +175,8 @@ class _Decoder:
     def _placeholder(self, view: Json, node: Json, cause: str) -> Placeholder:
         def fail() -> NoReturn:
             error = RestoreError(
-                f"The part of a recorded exception that was used cannot be restored: {cause}. "
-                "Have the tool catch the exception, and return what the handler needs."
+                f"The part of a recorded value that was used cannot be restored: {cause}. "
+                "Have the tool return what the handler needs, as plain data."
             )
             if self.on_use:
                 self.on_use(error)

@@ -1,4 +1,4 @@
-"""Stands in for a part of an exception that cannot be restored, and fails when it is used."""
+"""Stands in for a part of a value that cannot be restored, and fails when it is used."""
 
 import sys
 from collections.abc import Callable

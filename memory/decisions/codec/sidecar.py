@@ -32,6 +32,7 @@ PLAIN: Final = "plain"
 
 EXCEPTION: Final = "exception"
 """The kind of every exception."""
+DEFAULTDICT: Final = "defaultdict"
 
 Trust: TypeAlias = Literal["builtin", "loaded", "import"]
 """Which classes stored data may name.
@@ -78,7 +79,8 @@ def of_dict(types: dict[str, Json], size: int) -> dict[str, Json]:
 def unrestorable(types: Json) -> str | None:
     """The first thing in a value that cannot be restored, in words. None if there is none.
 
-    What an exception holds does not count, since the exception is restored without it.
+    What an exception holds does not count, nor does a `defaultdict`'s factory. They are restored
+    as placeholders.
     """
     try:
         return next(_opaque_parts(types, ""), None)
@@ -101,7 +103,7 @@ def _opaque_parts(node: Json, path: str) -> Iterator[str]:
     first = {number: index for index, number in reversed(list(enumerate(node.get("order", ()))))}
     for number, part in enumerate(node.get("variants", ())):
         yield from _opaque_parts(part, f"{path}[{first[number]}]")
-    if "details" in node:
+    if "details" in node and node.get("kind") != DEFAULTDICT:
         yield from _opaque_parts(node["details"]["types"], path)
 
 

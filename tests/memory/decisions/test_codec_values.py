@@ -349,6 +349,20 @@ def test_a_model_gains_a_new_fields_default_but_not_a_deleted_field():
     assert decode(encoded, trust="loaded") == newer()
 
 
+def test_a_sentinel_is_restored_as_itself():
+    assert decode(stored([dataclasses.MISSING]), trust="loaded") == [dataclasses.MISSING]
+
+
+def test_a_defaultdict_needs_its_factory_only_for_a_missing_key():
+    value, uses = defaultdict(lambda: 1, a=(2,)), []
+    restored = decode(stored(value), trust="builtin", on_use=uses.append)
+    assert (type(restored), restored, encode(restored)) == (defaultdict, value, encode(value))
+    assert not uses
+    with pytest.raises(RestoreError, match="lambda") as caught:
+        restored["b"]
+    assert uses == [caught.value]
+
+
 def test_a_row_of_sqlite_is_restored():
     connection = sqlite3.connect(":memory:")
     connection.row_factory = sqlite3.Row
@@ -460,7 +474,7 @@ class Unreadable:
     "make",
     [
         *(cycle, object, httpx.Client, lambda: 10**4300, lambda: {10**4300: 1}, lambda: len),
-        *(lambda: Plain(threading.Lock()), lambda: defaultdict(lambda: 1), lambda: Box),
+        *(lambda: Plain(threading.Lock()), lambda: defaultdict(int, a=len), lambda: Box),
         *(lambda: os.stat_result(range(10)), lambda: np.broadcast_to(0, (10**5, 10**5))),
         lambda: nested(DEEPEST + 1, lambda part: [part]),
         lambda: nested(DEEPEST, Box),

@@ -1,6 +1,7 @@
 """Users' own classes: enums, dataclasses, pydantic models and plain objects."""
 
 import dataclasses
+import sys
 from copy import deepcopy
 from enum import Enum, EnumType
 from typing import Any
@@ -10,6 +11,18 @@ from pydantic_core import PydanticUndefined
 
 from minutebook.memory.decisions.codec.classes import attributes, instance
 from minutebook.memory.decisions.codec.kinds.base import Kind
+from minutebook.memory.decisions.namespaces import namespace_of
+
+
+def _constant(value: object) -> dict[str, Any]:
+    """The name of a sentinel such as `MISSING`, which no copy would equal."""
+    held = {} if attributes(value) else namespace_of(sys.modules.get(type(value).__module__)).copy()
+    return {"constant": next((k for k, one in held.items() if one is value and k.isupper()), None)}
+
+
+def _object(cls: type, state: dict[str, Any], constant: str = "") -> Any:
+    found = namespace_of(sys.modules.get(cls.__module__)).get(constant)
+    return found if type(found) is cls else instance(cls, state)
 
 
 def _fields(value: Any) -> dict[str, Any]:
@@ -84,7 +97,7 @@ def _model(cls: type[BaseModel], state: dict[str, Any], **details: Any) -> BaseM
 
 
 ENUM = Kind(Enum, _member_value, object, _member, _member_name, covers=None)
-OBJECT = Kind(object, attributes, dict, instance, covers=None)
+OBJECT = Kind(object, attributes, dict, _object, _constant, covers=None)
 DATACLASS = Kind(object, _fields, dict, instance, _other_attributes, covers=None, alias="dataclass")
 MODELS = (
     Kind(BaseModel, _model_fields, dict, _model, _model_details, covers=None),
