@@ -12,7 +12,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
-from itertools import count
+from itertools import count, pairwise
 from urllib.parse import quote, quote_plus, unquote_plus
 
 from minutebook.events.encoding import Json, encode
@@ -75,8 +75,10 @@ class _Pass:
             return self._dict(value, rule)
         if isinstance(value, list | tuple):
             items = [self.hide(item, rule) for item in value]
-            if len(value) == 2 and _is_secret_pair(*value):
-                items[1] = self._whole(value[1])
+            for index, (name, item) in enumerate(pairwise(value), 1):
+                is_option = isinstance(name, str) and name.startswith("--")
+                if (is_option or len(value) == 2) and _is_secret_pair(name, item):
+                    items[index] = self._whole(item)
             if _same(items, value):
                 return value
             return items if isinstance(value, list) else tuple(items)
@@ -139,7 +141,7 @@ class _Pass:
 
 
 def _is_secret_pair(name: Json, value: Json) -> bool:
-    """Whether two items are a header and its secret. ["password", "email"] are just two names."""
+    """Whether two items are a name and its secret. ["password", "email"] are just two names."""
     if not (isinstance(value, str) and (rule := names.rule_for(name))):
         return False
     return names.is_secret(value, Rule.NOT_WORDS if rule is Rule.ANY else rule)

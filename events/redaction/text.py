@@ -44,16 +44,19 @@ _QUOTE = r"""(?:\\{0,15}["'])"""
 _NAME_END = re.compile(
     rf"(?:{'|'.join(names.KEYWORDS)})(?:ord|d)?{names.SUFFIX}(?P<separator>"
     rf"{_QUOTE}?,?(?:\s|\\{{1,8}}n){{0,40}}{_QUOTE}?value{_QUOTE}?[ \t]?[:=][ \t]?"
-    rf"|(?:{_QUOTE}\]?)?[ \t]{{0,40}}(?:=>|=(?!=)|:(?![:=]))[ \t]{{0,40}}"  # N=V, "N": V
+    rf"|(?:: ?[a-z][\w.\[\] |]{{0,30}}| :)= ?(?={_QUOTE})"  # N: str = "V", N := "V"
+    rf"|(?:{_QUOTE}\]?|\*\*)?[ \t]{{0,40}}(?:=>|=(?!=)|:(?![:=])(?:\*\*(?= ))?)"
+    r"[ \t]{0,40}`?"  # N=V, "N": V, **N:** `V`
     rf"|(?P<pair>{_QUOTE},\s{{0,40}})"  # ("N", V)
-    r"|(?P<tag>>)|(?P<prose> is:? )|(?P<option> ))"  # <N>V, N is V, --N V
+    r"|(?P<tag>>)|(?P<prose> is:? `?)|(?P<option> ))"  # <N>V, N is V, --N V
 )
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_-"
+_FIRST_WORD = re.compile(r"\b(?:api|secret|access|client) $", re.I)  # Of a name such as "API key".
 _STRING = r"""[bfu]?(\\{0,15})(["'])"""
 _FIRST_STRING = re.compile(rf"(?:\[\s*|Secret\w{{0,5}}\()?{_STRING}")
 _NEXT_STRING = re.compile(rf"{_QUOTE},\s*{_STRING}")
 _CLOSING = {quote: re.compile(rf"(?<!\\)(\\*+){quote}|\n|\Z") for quote in "\"'"}
-_PAIR_START = re.compile(rf"(?<!\w)[\[(]\s*b?{_QUOTE}$")
+_PAIR_START = re.compile(rf"(?:(?<!\w)|getenv|environ\.get)[\[(]\s*b?{_QUOTE}$")
 _PAIR_END = re.compile(rf"{_QUOTE}\s*[\])]")
 _BARE = re.compile(r"""(?:[^\s"'`\\&,;<>()\[\]{}]|[&,;](?=\w)(?![\w.\[\]-]{1,40}=))++""")
 _COOKIES = re.compile(r"""[\w.-]++=[^\s"'`\\;]++(?:; ?[\w.-]++=[^\s"'`\\;]*+)*+""")
@@ -113,7 +116,8 @@ def _by_name(text: str, lower: str) -> Iterator[Span]:
             continue
         if opening := _FIRST_STRING.match(text, position):
             spans = list(_strings(text, opening))
-            if found["pair"] and not (spans and _PAIR_END.match(text, spans[0][1])):
+            is_pair = found["pair"] and not name.startswith("--")
+            if is_pair and not (spans and _PAIR_END.match(text, spans[0][1])):
                 continue
             position = spans[-1][0] if spans else position
         else:
@@ -134,6 +138,8 @@ def _split_name(text: str) -> tuple[str, str]:
     """Split the name off the end of some text."""
     start = len(text.rstrip(_NAME_CHARACTERS))
     start += text[:start].endswith("\\")  # The n of an escaped newline.
+    if first_word := _FIRST_WORD.search(text, 0, start):
+        start = first_word.start()
     return text[:start], text[start:]
 
 
@@ -142,7 +148,7 @@ def _rule(found: re.Match[str], before: str, name: str) -> Rule | None:
     if (
         (found["option"] and not name.startswith("--"))
         or (found["tag"] and not before.endswith("<"))
-        or (found["pair"] and not _PAIR_START.search(before))
+        or (found["pair"] and not (name.startswith("--") or _PAIR_START.search(before)))
     ):
         return None
     rule = names.rule_for(name)

@@ -2,9 +2,7 @@ import base64
 import gzip
 import json
 import logging
-import os
 import sys
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -167,6 +165,8 @@ ORDINARY = [
     'api_key="your-api-key", token="xoxb-your-bot-token"',
     "connect(user=user, password=password, api_key=self.api_key, token=get_token())",
     'password = os.environ["DB_PASSWORD"]; api_key = config.get("api_key", "v2")',
+    'add_argument("--api-key", "-k"); run(["login", "--password", "--verbose", "v2"])',
+    "**Password:** at least 8 characters. API key: `OPENAI_API_KEY`. The API key is optional.",
     "def login(password: str, api_key: str | None = None): ...",
     'input("Password: ") + "password=" + typed + "&user=" + user',
     'headers = {"Authorization": f"Bearer {token}", "X-Api-Key": key}',
@@ -206,6 +206,13 @@ def test_ordinary_data_is_untouched(value):
         "mysql --password @ shop",
         "<password>@</password>",
         "Your temporary password is @.",
+        "Your temporary password is `@`.",
+        "- **Password:** @",
+        "**Password**: `@`",
+        "API key: @",
+        'password: str | None = "@"',
+        'password := "@"',
+        'os.getenv("DB_PASSWORD", "@")',
         'os.environ["OPENAI_API_KEY"] = "@"',
         "[(b'authorization', b'Bearer @')]",
     ],
@@ -224,6 +231,7 @@ def test_a_named_secret_in_text_is_hidden_and_nothing_else(form, secret):
         lambda x: {"user": "ann", "dbPassword": x},
         lambda x: {"clientSecret": x, "PGPASSWORD": x, "password_confirmation": x},
         lambda x: {"api_keys": [x, x], "n": 2},
+        lambda x: ["mysql", "--password", x, "shop"],
         lambda x: {"headers": [["Accept", "*/*"], ["Authorization", x]]},
         lambda x: [{"name": "X-Api-Key", "value": x}, {"name": "Accept", "value": "*/*"}],
     ],
@@ -305,9 +313,7 @@ def test_a_subject_is_never_rewritten(pupil, monkeypatch):
     assert (stored.text, stored.subject) == (REDACTED, "acme-corp/ann")
 
 
-@pytest.mark.skipif("MINUTEBOOK_TEST_DATA" not in os.environ, reason="It needs public data.")
-def test_real_conversations_and_skills_raise_no_alarm():
-    data = Path(os.environ["MINUTEBOOK_TEST_DATA"])
+def test_real_conversations_and_skills_raise_no_alarm(data):
     values = [path.read_text(encoding="utf-8") for path in data.glob("skills/*/SKILL.md")]
     with gzip.open(data / "providers/exchanges.jsonl.gz") as lines:
         values += map(json.loads, lines)

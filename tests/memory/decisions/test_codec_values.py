@@ -37,6 +37,7 @@ from pydantic import BaseModel, Field, SecretBytes, SecretStr
 from minutebook.events import encoding
 from minutebook.events.errors import MinutebookError
 from minutebook.events.limits import DEEPEST, check_value
+from minutebook.events.redaction import redact
 from minutebook.memory.decisions.codec import (
     PLAIN,
     Encoded,
@@ -396,6 +397,12 @@ def test_the_sidecar_holds_only_what_the_view_lacks_and_under_its_own_name():
     assert "shown" not in sidecar
     assert "2026" not in sidecar
     assert "sk-abc" in encode(b"\xffsk-abc").json
+
+
+def test_a_named_tuples_password_is_found_by_redaction():
+    value = namedtuple("Login", "user password")("ann", "Hunter2")
+    assert "Hunter2" not in repr(redact(dataclasses.astuple(stored(value))))
+    assert_restored(value)
 
 
 def test_a_secret_keeps_its_value():

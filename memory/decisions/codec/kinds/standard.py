@@ -21,6 +21,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import SchemaValidator, core_schema, to_jsonable_python
 
+from minutebook.events.redaction.names import rule_for
 from minutebook.memory.decisions.codec.kinds.base import Kind, construct
 
 SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
@@ -83,6 +84,12 @@ def _sequence(base: Any) -> Kind:
         list,
         view=lambda value, state: state if type(value).__iter__ is base.__iter__ else list(value),
     )
+
+
+def _secret_fields(value: tuple[Any, ...]) -> dict[str, Any]:
+    """A named tuple shows as a list, so redaction needs its secrets once more, by name."""
+    fields = zip(getattr(type(value), "_fields", ()), tuple.__iter__(value), strict=False)
+    return {"secrets": {name: part for name, part in fields if rule_for(name)} or None}
 
 
 def _set(base: Any) -> Kind:
@@ -183,7 +190,8 @@ _SAFE = (
     Kind(str, str.__str__, str),
     Kind(complex, lambda value: complex.__repr__(value).strip("()"), str, view=_as_pydantic),
     *map(_bytes, (bytes, bytearray)),
-    *map(_sequence, (list, tuple)),
+    _sequence(list),
+    replace(_sequence(tuple), details=_secret_fields),
     *map(_set, (set, frozenset)),
     *map(_mapping, (dict, OrderedDict, Counter, defaultdict)),
     replace(
