@@ -10,6 +10,7 @@ from minutebook.events.encoding import Json
 
 _INERT = {
     "metadata": "Put it in `extra_body` for the provider, or in `litellm_metadata` for callbacks.",
+    "tags": "Put it in `litellm_metadata`, for callbacks.",
     **dict.fromkeys(("force_timeout", "request_timeout", "stream_timeout"), "Use `timeout`."),
     **dict.fromkeys(("retry_policy", "retry_strategy"), "Use `num_retries`."),
     **dict.fromkeys(("max_budget", "max_parallel_requests", "rpm", "tpm"), "Set it on a proxy."),

@@ -29,8 +29,15 @@ def answer_pieces(content: Iterator[str]) -> Iterator[str]:
     head = ""
     for piece in content:
         head += piece
-        if not any(tag.startswith(head.lstrip()) for tag in _TAGS) and split(head)[1]:
+        start = head.lstrip()
+        if any(tag.startswith(start) for tag in _TAGS):
+            continue
+        if split(head)[1]:
             break
+        # Of the reasoning, keep only what may be part of its closing tag.
+        opening = start[: start.index(">") + 1]
+        closing = _TAGS[opening]
+        head = opening + (closing if closing in start else start[len(opening) :][-len(closing) :])
     if answer := split(head)[1]:
         yield answer
     yield from filter(None, content)

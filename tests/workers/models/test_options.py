@@ -92,6 +92,7 @@ def test_what_no_model_can_do_is_refused(options, message):
         ("openai/gpt-4o", "temprature", 0),
         ("openai/gpt-4o", "metadata", {"team": "refunds"}),
         ("openai/gpt-4o", "caching", True),
+        ("openai/gpt-4o", "tags", ["refunds"]),
         ("openai/scripted", "user", "alice"),
         ("openai/responses/gpt-5", "seed", 1),
         ("openai/responses/gpt-5", "extra_body", {"top_k": 1}),
