@@ -44,14 +44,14 @@ _QUOTE = r"""(?:\\{0,15}["'])"""
 _NAME_END = re.compile(
     rf"(?:{'|'.join(names.KEYWORDS)})(?:ord|d)?{names.SUFFIX}(?P<separator>"
     rf"{_QUOTE}?,?(?:\s|\\{{1,8}}n){{0,40}}{_QUOTE}?value{_QUOTE}?[ \t]?[:=][ \t]?"
-    rf"|(?:: ?[a-z][\w.\[\] |]{{0,30}}| :)= ?(?={_QUOTE})"  # N: str = "V", N := "V"
+    rf"|(?:: [a-z.\[\]]{{1,30}}(?: \| none)? | :)= (?={_QUOTE})"  # N: str = "V", N := "V"
     rf"|(?:{_QUOTE}\]?|\*\*)?[ \t]{{0,40}}(?:=>|=(?!=)|:(?![:=])(?:\*\*(?= ))?)"
     r"[ \t]{0,40}`?"  # N=V, "N": V, **N:** `V`
     rf"|(?P<pair>{_QUOTE},\s{{0,40}})"  # ("N", V)
     r"|(?P<tag>>)|(?P<prose> is:? `?)|(?P<option> ))"  # <N>V, N is V, --N V
 )
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_-"
-_FIRST_WORD = re.compile(r"\b(?:api|secret|access|client) $", re.I)  # Of a name such as "API key".
+_TWO_WORDS = re.compile(r"\b(?:api|secret|access|client) (?:key|token|secret)$", re.I)
 _STRING = r"""[bfu]?(\\{0,15})(["'])"""
 _FIRST_STRING = re.compile(rf"(?:\[\s*|Secret\w{{0,5}}\()?{_STRING}")
 _NEXT_STRING = re.compile(rf"{_QUOTE},\s*{_STRING}")
@@ -138,8 +138,8 @@ def _split_name(text: str) -> tuple[str, str]:
     """Split the name off the end of some text."""
     start = len(text.rstrip(_NAME_CHARACTERS))
     start += text[:start].endswith("\\")  # The n of an escaped newline.
-    if first_word := _FIRST_WORD.search(text, 0, start):
-        start = first_word.start()
+    if two_words := _TWO_WORDS.search(text):
+        start = two_words.start()
     return text[:start], text[start:]
 
 

@@ -210,6 +210,8 @@ def test_ordinary_data_is_untouched(value):
         "- **Password:** @",
         "**Password**: `@`",
         "API key: @",
+        "client --password @",
+        'password: @ user="ann"',
         'password: str | None = "@"',
         'password := "@"',
         'os.getenv("DB_PASSWORD", "@")',

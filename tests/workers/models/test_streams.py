@@ -120,3 +120,8 @@ def test_only_a_built_in_handler_goes_without_its_temperature(model):
     assert LiveSources(SETTINGS, None, built_in=True).complete(*asked).text == "Yes."
     with pytest.raises(ModelError, match="temperature"):
         SOURCES.complete(*asked)
+
+
+def test_a_closing_tag_is_found_one_character_at_a_time():
+    content = f"<thinking>{'Hm, </think>. ' * 20}</thinking>\n\nYes."
+    assert list(reasoning.answer_pieces(iter(content))) == [*"Yes."]
