@@ -23,8 +23,6 @@ from minutebook.daemon.service.decisions import listing
 from minutebook.daemon.service.learning import feedback, review
 from minutebook.daemon.service.learning.feedback import FeedbackReport
 from minutebook.daemon.service.learning.review import ProposalView
-from minutebook.daemon.service.schemas import bank
-from minutebook.daemon.service.schemas.bank import Graded
 from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.service.skills import outcomes, routing
 from minutebook.daemon.service.skills.outcomes import OutcomeReport
@@ -42,6 +40,7 @@ from minutebook.memory.items import NOTE
 
 if TYPE_CHECKING:
     from minutebook.daemon.client.reruns import Reruns
+    from minutebook.daemon.service.schemas.bank import Graded
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -166,6 +165,8 @@ class Agent:
 
     def configure_bank(self, /, domain: str) -> None:
         """Set the schema bank's domain, from TOML."""
+        from minutebook.daemon.service.schemas import bank  # It is slow to import.
+
         if not handlers.is_loading():
             self._call(bank.configure, domain)
 
@@ -179,8 +180,10 @@ class Agent:
         success: bool | None = None,
         solution: str = "",
         note: str = "",
-    ) -> Graded:
+    ) -> "Graded":
         """Say how a decision that searched the schema bank came out."""
+        from minutebook.daemon.service.schemas import bank
+
         handlers.stop_loading()
         return self._call(
             bank.report,

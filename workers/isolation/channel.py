@@ -56,7 +56,7 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 def _as_json(value: object) -> Json:
     """Pydantic's own serializer would refuse lone surrogates, which a record may hold."""
     if is_dataclass(value):
-        return {name: getattr(value, name) for name in _field_names(type(value))}
+        return {name: getattr(value, name) for name in _field_names(type(value))}  # type: ignore[arg-type]
     return to_jsonable_python(value)
 
 

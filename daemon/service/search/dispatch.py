@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from minutebook.daemon.service.schemas import bank
 from minutebook.daemon.service.search.recall import Recalled, recall
 from minutebook.daemon.service.skills import routing
 from minutebook.daemon.session import Session
@@ -23,5 +22,7 @@ def search(
             return recall(
                 session, agent, query.text, k=query.k, kind=query.kind, subject=subject, at=at
             )
+        from minutebook.daemon.service.schemas import bank  # It is slow to import.
+
         method = {"router": routing.search, "bank": bank.search}[query.by]
         return method(session, agent, query, subject, at)

@@ -82,7 +82,8 @@ def install() -> None:
     """Follow work into threads and tasks, whose own stacks may hold none of the user's code."""
     global _confined
     _confined = True
-    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
+    start = threading.Thread.start
+    submit: Callable[..., Any] = ThreadPoolExecutor.submit
     create_task = asyncio.BaseEventLoop.create_task
 
     @wraps(start)
@@ -106,7 +107,7 @@ def install() -> None:
             return create_task(*args, **kwargs)
 
     threading.Thread.start = start_thread  # type: ignore[method-assign, assignment]
-    ThreadPoolExecutor.submit = submit_work  # type: ignore[method-assign, assignment]
+    ThreadPoolExecutor.submit = submit_work  # type: ignore[method-assign]
     asyncio.BaseEventLoop.create_task = start_task  # type: ignore[method-assign]
 
 

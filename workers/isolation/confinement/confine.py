@@ -4,7 +4,7 @@ import gc
 import resource
 import sys
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from pathlib import Path
@@ -59,7 +59,7 @@ class Confinement:
 
 def _renew_thread_pools() -> None:
     """An inherited pool counts on idle threads that a fork does not have."""
-    submit = ThreadPoolExecutor.submit
+    submit: Callable[..., Any] = ThreadPoolExecutor.submit
 
     @wraps(submit)
     def submit_work(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -68,4 +68,4 @@ def _renew_thread_pools() -> None:
             pool._idle_semaphore = threading.Semaphore(0)
         return submit(pool, *args, **kwargs)
 
-    ThreadPoolExecutor.submit = submit_work  # type: ignore[method-assign, assignment]
+    ThreadPoolExecutor.submit = submit_work  # type: ignore[method-assign]

@@ -8,7 +8,7 @@ import gc
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial, wraps
 from pathlib import Path
@@ -27,7 +27,7 @@ _IMMUTABLE = "?immutable=1"
 class Databases:
     def __init__(self, audit: Audit, copies: Path) -> None:
         self._audit, self._copies = audit, copies
-        self._connect = sqlite3.connect
+        self._connect: Callable[..., sqlite3.Connection] = sqlite3.connect
         self.opened = False
 
     def install(self) -> None:
@@ -35,11 +35,10 @@ class Databases:
         def connect(database: Any, *args: Any, **kwargs: Any) -> sqlite3.Connection:
             path = _file_of(os.fsdecode(database))
             if path is None or self._audit.is_scratch(path):
-                return self._connect(database, *args, **kwargs)  # type: ignore[no-any-return]
+                return self._connect(database, *args, **kwargs)
             for file in (str(path), *filter(os.path.exists, [f"{path}-wal"])):
                 self._audit.note_read(file)
             self.opened = True
-            connection: sqlite3.Connection
             connection = self._connect(self._stand_in(path), *args, **kwargs | {"uri": True})
             connection.set_authorizer(partial(_authorize, path))
             return connection

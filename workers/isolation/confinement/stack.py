@@ -10,9 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 from types import FrameType
 
-import minutebook
-
-_OURS = Path(minutebook.__file__).parent
+_OURS = Path(__file__).parents[3]
 _LONGEST_QUOTE = 80
 
 handler_files: set[str] = set()
