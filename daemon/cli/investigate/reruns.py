@@ -126,7 +126,7 @@ def _render_conditions(result: "Report") -> None:
 
 def _render_departures(result: "Report | Rerun") -> None:
     for file in result.files_read:
-        say(f"Read from today's files, since it was not stored with the code: {file}", "yellow")
+        say(f"Not stored with the code, so looked for among today's files: {file}", "yellow")
     for library in result.libraries:
         say(f"Not the recorded version: {library}.", "yellow")
 
