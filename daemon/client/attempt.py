@@ -28,7 +28,7 @@ from minutebook.memory.decisions.endings import Yields
 from minutebook.memory.decisions.handlers import BUILT_IN, Handler
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.sources import Hit, Query
-from minutebook.memory.decisions.tapes.live import refuse_placeholders
+from minutebook.memory.decisions.tapes.retries import refuse_placeholders
 from minutebook.memory.decisions.threads import in_thread
 from minutebook.workers import genai
 

@@ -36,8 +36,7 @@ class _Deciding:
         return partial(Attempt, self._binding, self._handler.input_of(args, kwargs), key, subject)
 
     def _as_step(self, outer: Recorder, call: Any, /, *args: Any, **kwargs: Any) -> Step[Any]:
-        """To a handler that calls this one, the whole decision is one tool call."""
-        return outer.steps.tool(f"decide {self._handler.function.__name__}", call, *args, **kwargs)
+        return outer.steps.decide(self._handler.function.__name__, call, *args, **kwargs)
 
 
 class Decider(_Deciding, Generic[R]):

@@ -37,7 +37,7 @@ class Timing:
     cancelled: bool = False
     """The handler stopped waiting for it, and never saw its outcome."""
     aside: bool = False
-    """A rerun does not come to it: it was made inside a tool, or only by an earlier attempt."""
+    """A rerun does not come to it: it was made inside a tool, or by only one of the attempts."""
 
 
 class _Handled(Sealable):
@@ -99,7 +99,7 @@ class DecisionClosed(_Handled, name="decision.closed", version=2):
     code: int | None = None
     """Position of the stored source, if it is no longer the one that the opening names."""
     timings: tuple[tuple[int, Timing], ...] | None = None
-    """After several attempts: the ordinals of the calls that the last one made, and its timings."""
+    """After concurrent calls or several attempts: the last one's calls, by ordinal."""
     result: Erasable[Json] = None
     types: Erasable[Json] = None
     yielded: Erasable[Json] = None

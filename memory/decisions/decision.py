@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
+from itertools import pairwise
 
 from minutebook.events.encoding import Json
 from minutebook.events.records import Record
@@ -144,7 +145,10 @@ class Course:
         return course
 
     def last_failures(self) -> list[CallMade]:
-        """The calls that raised, with no effect or successful call begun since."""
+        """The calls that raised, with no effect or successful call begun since.
+
+        Where branches ran side by side, the success of a concurrent call does not count.
+        """
         calls = [record.event for record in self.calls.values()]
         timed = all(call.timing for call in calls)
 
@@ -153,8 +157,14 @@ class Course:
                 return call.timing.began, call.timing.ended or call.timing.began
             return call.ordinal, call.ordinal
 
-        lasting = (c for c in calls if c.sort == "effect" or c.status == "returned")
-        latest = max((period(call)[0] for call in lasting), default=0)
+        periods = sorted(period(call) for call in calls if call.timing and not call.timing.aside)
+        branched = any(began < ended for (_, ended), (began, _) in pairwise(periods))
+
+        def builds_on_the_past(call: CallMade) -> bool:
+            in_branch = branched and call.timing and call.timing.concurrent
+            return call.sort == "effect" or (call.status == "returned" and not in_branch)
+
+        latest = max((period(call)[0] for call in calls if builds_on_the_past(call)), default=0)
         return [call for call in calls if call.status == "raised" and period(call)[1] >= latest]
 
     def as_calls(self) -> list[Call]:

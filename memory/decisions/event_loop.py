@@ -9,6 +9,9 @@ import selectors
 import threading
 import time
 
+_TICK_SECONDS = 1e-5
+"""What a busy round of the loop counts for, however long the machine takes over it."""
+
 
 class _SkippingSelector(selectors.DefaultSelector):
     def __init__(self) -> None:
@@ -16,9 +19,9 @@ class _SkippingSelector(selectors.DefaultSelector):
         self.now = time.monotonic()
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        if timeout and threading.active_count() == 1:
-            if not (ready := super().select(0)):
-                self.now += timeout
+        if timeout is not None and threading.active_count() == 1:
+            ready = super().select(0)
+            self.now += _TICK_SECONDS if ready or not timeout else timeout
             return ready
         started = time.monotonic()
         ready = super().select(timeout)

@@ -211,7 +211,7 @@ def _unrestorable(record: DecisionRecord) -> str | None:
     """Why a handler cannot be given what it had. A placeholder must never stand in for a secret."""
     if not record.sealed:
         return None
-    given = ([call.reply, call.reply_types] for call in record.calls if call.sort != "recall")
+    given = ([c.reply, c.reply_types, c.yielded] for c in record.calls if c.sort != "recall")
     if REDACTED.encode() not in encode([record.input, record.input_types, *given]):
         return None
     return (

@@ -156,7 +156,18 @@ class Steps:
 
         repeatable = getattr(function, _IDEMPOTENT, False) is True
         step = _calling(name, function, args, kwargs)
-        return replace(step, sort="effect", perform=perform, idempotent=repeatable)
+        return replace(step, sort="effect", perform=perform, keyed=True, idempotent=repeatable)
+
+    def decide(
+        self, name: str, decider: Callable[..., Any], /, *args: Any, key: object, **kwargs: Any
+    ) -> Step[Any]:
+        """Call another handler, as one tool. It always has a key, so a retry repeats no effect."""
+
+        def perform(derived: str) -> Any:
+            return decider(*args, key=derived if key is None else key, **kwargs)
+
+        step = _calling(f"decide {name}", decider, args, {"key": key, **kwargs})
+        return replace(step, perform=perform, keyed=True)
 
     def now(self) -> Step[datetime]:
         """The time, in UTC."""

@@ -44,7 +44,8 @@ class Entered:
     position: int
     """Of the decision's latest event."""
     standing: Call | None = None
-    """Another attempt's call that holds the ordinal. If there is one, nothing was written."""
+    """Another attempt's call that holds the ordinal, or the next one that an intent has to follow.
+    If there is one, nothing was written."""
     running: bool = False
     """Whether that call is an effect that its process is still making."""
 
@@ -64,6 +65,8 @@ def record_call(
             standing = so_far.calls.get(call.ordinal)
             if standing and not _supersedes(call, call_of(standing.event), so_far):
                 return _unwritten(tx, call, standing, caused[-1].position)
+            if not standing and (unseen := _past_a_gap(call, so_far)):
+                return _unwritten(tx, call, unseen, caused[-1].position)
             if so_far.closed and not standing:
                 raise ConflictError(f"Decision {identifier} has ended, and takes no more calls.")
             highest, last_call = _highest(so_far, call.ordinal), so_far.last_call
@@ -148,7 +151,7 @@ def _highest_if_free(
         return None
     if call.ordinal > last.highest:
         return call.ordinal
-    if call.status in _OUTCOMES:
+    if _is_effects_outcome(call):
         target = f"{decision}:{call.ordinal}"
         just_intended = (last.ordinal, last.status) == (call.ordinal, "intended")
         if just_intended or target in tx.marked(Mark.INTENDED, target):
@@ -162,7 +165,7 @@ def _highest(so_far: Course, ordinal: int) -> int | None:
 
 def _supersedes(call: Call, standing: Call, so_far: Course) -> bool:
     """Anyone may give an effect its outcome. An attempt may also say more about its own call."""
-    if standing.status == "intended" and call.status in _OUTCOMES:
+    if standing.status == "intended" and _is_effects_outcome(call):
         return True
     if call.attempt is None or call.attempt != standing.attempt:
         return False
@@ -170,6 +173,22 @@ def _supersedes(call: Call, standing: Call, so_far: Course) -> bool:
         return True
     newly_cancelled = call.cancelled and not standing.cancelled
     return newly_cancelled and call.status == standing.status and not so_far.closed
+
+
+def _is_effects_outcome(call: Call) -> bool:
+    return call.sort == "effect" and call.status in _OUTCOMES
+
+
+def _past_a_gap(call: Call, so_far: Course) -> Record[CallMade] | None:
+    """An attempt's intent fills no ordinal that was freed, since a later call may be the same."""
+    if not (call.attempt and call.status == "intended"):
+        return None
+    later = (
+        record
+        for ordinal, record in sorted(so_far.calls.items())
+        if ordinal > call.ordinal and record.event.attempt != call.attempt
+    )
+    return next(later, None)
 
 
 def _unwritten(tx: Writer, call: Call, standing: Record[CallMade], latest: int) -> Entered:

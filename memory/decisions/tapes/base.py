@@ -156,8 +156,7 @@ class Tape(ABC):
             if pending not in self._under_way:
                 return False
             self._under_way.remove(pending)
-            if cancelled or pending.timing.ended is None:
-                pending.timing = replace(pending.timing, ended=self._now(), cancelled=cancelled)
+            pending.timing = replace(pending.timing, ended=self._now(), cancelled=cancelled)
         if pending.recorded and pending.recorded.timing:
             self.turns.passed(pending.recorded.timing.ended)
         return True

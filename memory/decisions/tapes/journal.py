@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 from minutebook.events.encoding import Json
@@ -22,7 +23,7 @@ class Rival(NamedTuple):
 
 class Journal(Protocol):
     def put(self, call: Call, secrets: Collection[str], /) -> Rival | None:
-        """Put a call on record. If another stands at its ordinal, return that one instead."""
+        """Put a call on record. If another is in its way, return that one instead."""
         ...
 
     def heartbeat(self) -> AbstractContextManager[None]:
@@ -52,7 +53,7 @@ def as_call(pending: Pending, ordinal: int) -> Call:
         request_types=step.request_types,
         reply_types=reply.types,
         yielded=pieces.pack_text(pending.pieces) if step.stream else None,
-        timing=pending.timing,
+        timing=replace(pending.timing, aside=True) if pending.remade else pending.timing,
     )
 
 

@@ -12,29 +12,32 @@ import inspect
 import itertools
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
-from hashlib import sha256
 from typing import Any, NoReturn
 
-from minutebook.events.encoding import Json, encode
+from minutebook.events.encoding import Json
 from minutebook.events.errors import (
     ConflictError,
     MinutebookError,
     OutcomeUnknownError,
     TooLargeError,
 )
-from minutebook.events.redaction import REDACTED, redact, secrets_in
+from minutebook.events.redaction import secrets_in
 from minutebook.events.types.handling import Timing
 from minutebook.memory.decisions import codec, threads
-from minutebook.memory.decisions.comparing import without_environment
 from minutebook.memory.decisions.decision import Call, DecisionRecord
 from minutebook.memory.decisions.tapes.base import Tape, performing
 from minutebook.memory.decisions.tapes.journal import Journal, Rival, as_call, encoded
+from minutebook.memory.decisions.tapes.retries import (
+    IdempotencyKeys,
+    refuse_placeholders,
+    to_repeat,
+)
 from minutebook.memory.decisions.tapes.step import Outcome, Pending, Step
 from minutebook.memory.decisions.waiters import Waiter
 from minutebook.memory.model import Stream
@@ -44,10 +47,11 @@ _POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.05, 0.5
 
 class LiveTape(Tape):
     def __init__(self, record: DecisionRecord, journal: Journal) -> None:
-        super().__init__(record, _to_repeat(record.calls))
+        super().__init__(record, to_repeat(record.calls))
         self._record, self._journal = record, journal
-        self._ordinals = itertools.count(max((c.ordinal for c in record.calls), default=0) + 1)
-        self._occurrences: Counter[bytes] = Counter()
+        self._highest = max((call.ordinal for call in record.calls), default=0)
+        """The highest ordinal that this attempt has seen."""
+        self._keys = IdempotencyKeys(record)
         self._begun: list[Pending] = []
         self._shared = bool(record.calls)
         """Whether the record holds another attempt's calls."""
@@ -99,8 +103,11 @@ class LiveTape(Tape):
             self._conflict(left, f"the handler ends, and had gone on to {left.label}")
 
     def timings(self) -> list[tuple[int, Timing]] | None:
-        """This attempt's own view of its calls, by ordinal. None if the record has just that."""
-        if not self._shared:
+        """This attempt's own view of its calls, by ordinal. None if their order is plain.
+
+        A call is written before the handler has its answer, so only here is its true end.
+        """
+        if not (self._shared or any(pending.timing.concurrent for pending in self._begun)):
             return None
         numbered = (
             (p.recorded.ordinal if p.recorded else p.ordinal, p.timing) for p in self._begun
@@ -123,16 +130,11 @@ class LiveTape(Tape):
         return outcome
 
     def _admit(self, pending: Pending) -> None:
-        step = pending.step
         if self.closed:
             raise ConflictError(f"Decision {self._record.id} has ended, and takes no more calls.")
         self._begun.append(pending)
-        if step.sort == "effect":
-            # From what is asked and not from its ordinal, which concurrency can shuffle.
-            request = redact(step.request) if self.untyped else without_environment(step.request)
-            asked = encode([self._record.nonce, step.name, request]) + b"+" * pending.timing.aside
-            self._occurrences[asked] += 1
-            pending.key = sha256(asked + b"%d" % self._occurrences[asked]).hexdigest()[:32]
+        if pending.step.keyed:
+            pending.key = self._keys.issue(pending.step, aside=pending.timing.aside)
 
     def _open_stream(self, pending: Pending) -> Stream:
         if pending.recorded or not pending.step.stream:
@@ -141,10 +143,11 @@ class LiveTape(Tape):
 
     async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome:
         if pending.recorded:
-            await self._await_turn(pending, pending.recorded, waiter)
+            if not await self._await_turn(pending, pending.recorded, waiter):
+                self.turns.abandon()  # The handler has taken another path.
             if repeated := await self._repeat(pending, waiter):
                 return repeated
-        if pending.step.sort == "effect" and not pending.ordinal:
+        while pending.step.sort == "effect" and not pending.ordinal:
             await self._intend(pending, waiter)
             if repeated := await self._repeat(pending, waiter):
                 return repeated
@@ -166,10 +169,13 @@ class LiveTape(Tape):
         self.note_secrets(call.reply)
         try:
             if call.status != "cancelled":
-                return self._restored(pending.step, call)
+                outcome = self._restored(pending.step, call)
+                self._pass_over_inner_calls(call)
+                return outcome
         except codec.RestoreError as error:
             if call.sort == "effect":
                 self.halt(codec.RestoreError(f"{self._where(call)} was made. {error}"))
+            pending.remade = True
         if pending.step.stream:
             self._conflict(call, "its stream had been closed at this point")
         if pending.outcome is None:
@@ -180,6 +186,12 @@ class LiveTape(Tape):
         if self.untyped and call.attempt is None and call.sort != "recall":
             refuse_placeholders(call.reply)
         return super()._restored(step, call)
+
+    def _pass_over_inner_calls(self, call: Call) -> None:
+        """A tool that is answered from the record does not make its own calls again."""
+        with self._lock:
+            for inner in self.unplayed.take_inside(call):
+                self._keys.issue(inner, aside=True)
 
     def _disown(self, pending: Pending) -> None:
         """The record has no answer for a call, so it is made anew."""
@@ -204,6 +216,9 @@ class LiveTape(Tape):
         ours = replace(as_call(pending, intent.ordinal), status="intended")
         for tries in itertools.count(1):
             rival = await waiter.write(partial(self._put, ours))
+            if rival and rival.call.ordinal != intent.ordinal:  # It was settled as not made.
+                self._disown(pending)
+                return
             if rival and rival.call.status != "intended":
                 pending.recorded = replace(rival.call, timing=intent.timing)
                 return
@@ -258,12 +273,12 @@ class LiveTape(Tape):
                 pending.recorded = None if pending.timing.cancelled else rival.call
             return
         while pending.recorded is None and not self._must_wait(pending):
-            ordinal = next(self._ordinals)
+            self._highest = ordinal = self._highest + 1
             if (rival := self._put_pending(pending, ordinal)) is None:
                 pending.ordinal = ordinal
                 return
             with self._lock:
-                self._shared = True
+                self._shared, self._highest = True, rival.call.ordinal
                 if rival.call.status != "cancelled":
                     self.unplayed.add(rival.call)
                 pending.recorded = self.unplayed.take(pending)
@@ -332,24 +347,6 @@ class LiveTape(Tape):
 
     def _where(self, call: Call) -> str:
         return f"Step {call.ordinal} of decision {self._record.id}, {call.label},"
-
-
-def refuse_placeholders(value: Json) -> None:
-    """Version 0.1 stored "[redacted]" for a secret, and kept nothing to restore it from."""
-    if REDACTED.encode() in encode(value):
-        raise codec.RestoreError(
-            "Its result held a secret that was not kept. Finish the work by hand."
-        )
-
-
-def _to_repeat(calls: list[Call]) -> Iterator[Call]:
-    """The calls that a retry goes through again. A time-out that led to no call gets a new try."""
-    latest = max((call.timing.began for call in calls if call.timing), default=0)
-    for call in calls:
-        if not (call.cancelled and call.timing and (call.timing.ended or 0) > latest):
-            yield call
-        elif call.status != "cancelled" and not (call.yielded or call.sort != "effect"):
-            yield replace(call, timing=replace(call.timing, cancelled=False))
 
 
 def _is_cancelled() -> bool:

@@ -9,6 +9,7 @@ from minutebook.events.redaction import environment_secrets
 from minutebook.memory.decisions.comparing import Leniency, departure, same, same_types
 from minutebook.memory.decisions.decision import Call
 from minutebook.memory.decisions.tapes.step import Pending, Step
+from minutebook.memory.decisions.tapes.turns import NEVER
 
 
 class Unplayed:
@@ -21,6 +22,7 @@ class Unplayed:
         self._leniency, self._in_order = leniency, in_order
         self._calls: OrderedDict[int, Call] = OrderedDict()
         self._sequential: OrderedDict[int, Call] = OrderedDict()
+        self._aside_after: defaultdict[int, list[Call]] = defaultdict(list)
         self._by_request: defaultdict[str, dict[int, Call]] | None = None
         for call in sorted(calls, key=lambda c: (c.timing.began if c.timing else 0, c.ordinal)):
             self.add(call)
@@ -32,6 +34,8 @@ class Unplayed:
         self._calls[call.ordinal] = call
         if not (call.concurrent or call.aside):
             self._sequential[call.ordinal] = call
+        if call.timing and call.aside:
+            self._aside_after[call.timing.after].append(call)
         if self._by_request is not None:
             self._by_request[_key(call)][call.ordinal] = call
 
@@ -56,6 +60,18 @@ class Unplayed:
                     return self._remove(call)
                 first = first or call
         return first and self._remove(first)
+
+    def take_inside(self, tool: Call) -> Iterator[Call]:
+        """Remove and yield the calls that a recorded tool or effect made while it ran."""
+        if tool.timing is None:
+            return
+        previous, ended = [tool.timing.began], tool.timing.ended or NEVER
+        while previous:
+            for call in self._aside_after.pop(previous.pop(), ()):
+                if call.timing and call.timing.began < ended:
+                    previous.append(call.timing.began)
+                    if call.ordinal in self._calls:
+                        yield self._remove(call)
 
     def nearest(self, pending: Pending) -> Call | None:
         """The call that a step most likely takes the place of."""

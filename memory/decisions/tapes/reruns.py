@@ -13,6 +13,9 @@ from minutebook.memory.decisions.tapes.turns import NEVER
 from minutebook.memory.decisions.waiters import BlockingWaiter, Waiter
 from minutebook.memory.model import Stream
 
+_DRIFT_SECONDS = 0.1
+"""How far a paced rerun may get ahead of the original, whose timers all fired a little late."""
+
 
 class DivergedHalt(Halt):
     """The handler asks for something other than it did."""
@@ -93,8 +96,9 @@ class ReplayTape(RerunTape):
         super().__init__(record, in_order=True, paced=paced)
 
     def skipped(self) -> Call | None:
-        """The first call that the handler had an answer from, and has not come to."""
-        return next((call for call in self.unplayed if not call.cancelled), None)
+        """The first call that gave an answer or had an effect, and is not reached yet."""
+        with self._lock:
+            return next(filter(_counts, self.unplayed), None)
 
     async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome:
         if (call := pending.recorded) is None:
@@ -121,12 +125,20 @@ class ReplayTape(RerunTape):
             await self._await_the_others(pending, waiter)
             if not self.skipped():
                 self.halt(EndOfRecordHalt())
+        if self._paced and self._polls_again(pending):
+            await waiter.sleep(_DRIFT_SECONDS)  # The deadline that ended the polling may be due.
         with self._lock:
             expected = self.unplayed.nearest(pending)
         if expected is None:
             self._diverge(f"Step {len(self._record.calls) + 1} is new: {pending.step.label}.")
         difference = self.unplayed.difference(pending.step, expected, self.hidden())
         self._diverge(f"Step {expected.ordinal} differs: {difference}.")
+
+    def _polls_again(self, pending: Pending) -> bool:
+        """Whether a task asks a tool what it has asked before."""
+        step = pending.step
+        asked = ((call.label, call.request) for call in self._record.calls if call.sort == "tool")
+        return self.is_async and bool(pending.after) and (step.label, step.request) in asked
 
     async def _await_the_others(self, pending: Pending, waiter: Waiter) -> None:
         if pending.timing.concurrent and self.skipped():
@@ -198,6 +210,10 @@ class WhatIfTape(RerunTape):
 
 def effect_of(asked: Call | Step[Any]) -> dict[str, Json]:
     return {"name": asked.name or asked.sort, "request": asked.request}
+
+
+def _counts(call: Call) -> bool:
+    return call.status != "cancelled" if call.sort == "effect" else not call.cancelled
 
 
 def _texts(hits: Json) -> Json:

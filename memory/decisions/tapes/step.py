@@ -35,6 +35,8 @@ class Step(Generic[R]):
     request_types: Json = None
     is_async: bool = False
     """Whether `perform` returns its awaitable without blocking."""
+    keyed: bool = False
+    """Whether `perform` needs its idempotency key."""
     idempotent: bool = False
 
     @property
@@ -83,8 +85,10 @@ class Pending:
     ordinal: int = 0
     """0 until it is on record."""
     key: str = ""
-    """An effect's idempotency key."""
+    """The idempotency key of a `keyed` step."""
     started: bool = False
+    remade: bool = False
+    """It is on record already, with an outcome that cannot be restored."""
     reply: Encoded | None = None
     """The outcome, as it was when the call ended."""
     written: Call | None = None

@@ -6,10 +6,12 @@ import threading
 import time
 from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
 import minutebook
+from minutebook.daemon.client.journal import Journal
 from tests.support.scripted_model import Answer
 
 
@@ -221,3 +223,44 @@ def test_a_call_after_the_end_is_refused(bot):
     with pytest.raises(minutebook.ConflictError, match="has ended"):
         kept[0].effect("late", kept.clear)
     assert kept
+
+
+@pytest.fixture
+def slow_writes(monkeypatch):
+    put = Journal.put
+    monkeypatch.setattr(Journal, "put", lambda *given: blocking(0.2, put(*given)))
+
+
+def test_polling_until_a_deadline(bot, slow_writes):
+    async def handle(d):
+        polls = 0
+        with suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                while not await d.tool("poll", after, 0, False):
+                    polls += 1
+                    await asyncio.sleep(0.1)
+        return polls
+
+    assert decided(bot, handle).result > 0
+
+
+def test_a_call_ends_when_the_handler_gets_its_answer(bot, slow_writes):
+    async def handle(d):
+        task = asyncio.create_task(d.tool("quick", after, 0, "early"))
+        await asyncio.sleep(0.05)
+        return await d.tool("progress", after, 0, task.done()), await task
+
+    assert decided(bot, handle).result == (False, "early")
+
+
+def test_leaving_out_an_effect_that_nobody_waited_for_diverges(bot):
+    emails = ["receipt"]
+
+    async def handle(d):
+        tasks = [asyncio.create_task(d.effect("email", after, 60, email)) for email in emails]
+        await asyncio.sleep(0.2)
+        return all(tasks)
+
+    decision = decided(bot, handle)
+    emails.clear()
+    assert "effect 'email', is not reached" in bot.replay(decision.id).detail

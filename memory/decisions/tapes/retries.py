@@ -1,0 +1,47 @@
+"""What a retry takes over from earlier attempts: their calls, and their idempotency keys."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from hashlib import sha256
+from typing import Any
+
+from minutebook.events.encoding import Json, encode
+from minutebook.events.redaction import REDACTED, redact
+from minutebook.memory.decisions import codec
+from minutebook.memory.decisions.comparing import without_environment
+from minutebook.memory.decisions.decision import Call, DecisionRecord
+from minutebook.memory.decisions.tapes.step import Step
+
+
+class IdempotencyKeys:
+    """A key follows from what is asked, and not from its ordinal, which concurrency can shuffle."""
+
+    def __init__(self, record: DecisionRecord) -> None:
+        self._nonce = record.nonce
+        self._stable = redact if record.untyped else without_environment
+        self._occurrences: Counter[bytes] = Counter()
+
+    def issue(self, asked: Call | Step[Any], *, aside: bool) -> str:
+        """The key for the next time that this is asked."""
+        request = encode([self._nonce, asked.name, self._stable(asked.request)]) + b"+" * aside
+        self._occurrences[request] += 1
+        return sha256(request + b"%d" % self._occurrences[request]).hexdigest()[:32]
+
+
+def to_repeat(calls: list[Call]) -> Iterator[Call]:
+    """The calls that a retry goes through again. A time-out that led to no call gets a new try."""
+    latest = max((call.timing.began for call in calls if call.timing), default=0)
+    for call in calls:
+        if not (call.cancelled and call.timing and (call.timing.ended or 0) > latest):
+            yield call
+        elif call.sort == "effect" and call.status != "cancelled":
+            yield replace(call, timing=replace(call.timing, cancelled=False))
+
+
+def refuse_placeholders(value: Json) -> None:
+    """Version 0.1 stored "[redacted]" for a secret, and kept nothing to restore it from."""
+    if REDACTED.encode() in encode(value):
+        raise codec.RestoreError(
+            "Its result held a secret that was not kept. Finish the work by hand."
+        )
