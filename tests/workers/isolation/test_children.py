@@ -107,7 +107,8 @@ def test_a_slow_decision_gets_as_long_as_it_took(project, monkeypatch):
     assert bot.agent.replay(bot.handle().id).identical
 
 
-def test_a_busy_child_dies_with_its_parent(project, isolation):
+def test_a_busy_child_dies_with_its_parent(project, isolation, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # A killed parent leaves its child's folder.
     bot = project("""
         @agent.decides
         def handle(d):
