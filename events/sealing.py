@@ -47,6 +47,17 @@ def unseal(event: S, keyring: Keyring) -> S:
     return event.model_validate({**dict(event), **restored, "sealed": None})
 
 
+def hidden_texts(event: Sealable, keyring: Keyring) -> set[str]:
+    """The strings that an event's seal holds."""
+    found: set[str] = set()
+    patches = list(decode(keyring.decrypt(event.sealed)).values()) if event.sealed else []
+    while patches:
+        patch = patches.pop()
+        patches += (inner for _, inner in patch.get("items", ()))
+        found.update(t for t in (*patch.get("gaps", ()), patch.get("value")) if isinstance(t, str))
+    return found
+
+
 def _with_seal(
     event: S,
     fields: dict[str, Json],

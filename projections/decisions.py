@@ -118,6 +118,7 @@ def recorded(
         feedback=Feedback(given.score, given.note, given.expected) if given else None,
         erased=any(record.erased for record in parts),
         input_types=event.types,
+        highest=so_far.highest,
         sealed=any(record.event.sealed for record in parts),
         seconds=(closed.time - opened.time).total_seconds() if closed else 0.0,
     )

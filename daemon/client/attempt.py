@@ -20,7 +20,7 @@ from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.session import Settings
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError, NotFoundError, TooLargeError
-from minutebook.events.redaction import environment_secrets
+from minutebook.events.redaction import environment_secrets, secrets_in
 from minutebook.memory.decisions import codec, endings
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import Ending
@@ -30,6 +30,7 @@ from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.memory.decisions.tapes.retries import refuse_placeholders
 from minutebook.memory.decisions.threads import in_thread
+from minutebook.memory.decisions.values import by_parameter
 from minutebook.workers import genai
 
 R = TypeVar("R")
@@ -71,13 +72,15 @@ class Attempt(Generic[R]):
     ) -> None:
         self._binding, handler = binding, binding.handler
         subject = _text(subject)
+        named = by_parameter(handler.function, [None, *given.json["args"]])
+        secrets = secrets_in([given.json, given.types, named])
         opening = Opening(
             input=given.json,
             handler=handler.path,
             key=_text(key),
             subject=subject,
             types=given.types,
-            secrets=environment_secrets([given.json, given.types]),
+            secrets=sorted(secrets),
         )
         try:
             self._open(opening, afresh=False)
@@ -85,7 +88,7 @@ class Attempt(Generic[R]):
             self._open(opening, afresh=True)
         self.record = record = self._journal.record
         self.tape = genai.ObservedTape(record, self._journal)
-        self.tape.note_secrets([given.json, given.types])
+        self.tape.secrets |= secrets
         sources = _DecisionSources(binding, subject, record.version)
         self.recorder = Recorder(self.tape, sources, record, handler.agent)
         self._yields = Yields() if handler.is_generator else None

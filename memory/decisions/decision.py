@@ -1,6 +1,6 @@
 """A handler's decision as it stands on record: a fold of the events that it caused."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from itertools import pairwise
@@ -99,6 +99,10 @@ class DecisionRecord:
     feedback: Feedback | None
     erased: bool
     input_types: Json = None
+    highest: int = 0
+    """The highest ordinal ever used. One that has been freed is not used again."""
+    secrets: Sequence[str] = ()
+    """Once it has been revealed: the texts that were hidden."""
     sealed: bool = False
     """Whether secrets in it stand as "[redacted]", and can be revealed."""
     seconds: float = 0.0
@@ -120,6 +124,8 @@ class Course:
     calls: dict[int, Record[CallMade]] = field(default_factory=dict)
     closed: Record[DecisionClosed] | None = None
     feedback: Record[FeedbackGiven] | None = None
+    highest: int = 0
+    """The highest ordinal ever used."""
     last_call: int | None = None
     """The position of the latest event about a call."""
 
@@ -131,6 +137,7 @@ class Course:
                 case CallMade() as event:
                     course.calls[event.ordinal] = record.holding(event)
                     course.last_call = record.position
+                    course.highest = max(course.highest, event.ordinal)
                     if event.status == "voided":
                         del course.calls[event.ordinal]
                 case DecisionClosed() as event:

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from minutebook.events.encoding import Json
@@ -16,6 +15,8 @@ from minutebook.memory.decisions.decision import DecisionRecord, Feedback
 from minutebook.memory.decisions.loading import collected
 from minutebook.memory.decisions.loading import is_loading as is_loading
 from minutebook.memory.decisions.loading import stop_loading as stop_loading
+from minutebook.memory.decisions.namespaces import import_name
+from minutebook.memory.decisions.tapes.base import Tape
 from minutebook.memory.decisions.values import plain, revived
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -45,7 +46,7 @@ class Handler:
     def __init__(self, agent: str, function: Callable[..., Any], files: Files = ()) -> None:
         self.agent, self.function = agent, function
         self.scorer: Scorer | None = None
-        self.path = f"{_module_of(function)}:{function.__qualname__}"
+        self.path = f"{import_name(inspect.unwrap(function).__globals__)}:{function.__qualname__}"
         self._files = files
         if not is_loading():  # One that is loaded for a rerun stores no code.
             _ = self.tracker
@@ -79,27 +80,17 @@ class Handler:
             )
         return given
 
-    def arguments(
-        self, record: DecisionRecord, trust: codec.Trust
-    ) -> tuple[list[Any], dict[str, Any]]:
+    def arguments(self, record: DecisionRecord, tape: Tape) -> tuple[list[Any], dict[str, Any]]:
         """A copy of a recorded input. Without its types, annotations decide."""
         if record.input_types is not None:
-            given = codec.decode(codec.Encoded(record.input, record.input_types), trust=trust)
+            stored = codec.Encoded(record.input, record.input_types)
+            given = codec.decode(stored, trust=tape.trust, on_use=tape.unrestored)
             return given["args"], given["kwargs"]
         copy, function = plain(record.input, "The handler's input"), self.function
         names = iter(list(self.signature.parameters)[1:])
         args = [revived(value, function, next(names, "")) for value in copy["args"]]
         kwargs = {name: revived(value, function, name) for name, value in copy["kwargs"].items()}
         return args, kwargs
-
-
-def _module_of(function: Callable[..., Any]) -> str:
-    """A script goes by the name under which it can be imported."""
-    namespace = inspect.unwrap(function).__globals__
-    module: str = namespace.get("__name__", "")
-    if module == "__main__" and (file := namespace.get("__file__")):
-        return spec.name if (spec := namespace.get("__spec__")) else Path(file).stem
-    return module
 
 
 def simplified(recorded: Json) -> Json:

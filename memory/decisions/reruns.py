@@ -150,7 +150,7 @@ def _run(handler: Handler, recorder: Recorder, record: DecisionRecord) -> Ending
     """Return None if the tape halted it."""
     tape, yields = recorder.tape, Yields() if handler.is_generator else None
     try:
-        args, kwargs = handler.arguments(record, tape.trust)
+        args, kwargs = handler.arguments(record, tape)
     except codec.RestoreError as error:
         tape.halted = UnrestorableHalt(f"Its input: {error}")
         return None

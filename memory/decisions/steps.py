@@ -12,7 +12,7 @@ from minutebook.events.encoding import Json
 from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.sources import Hit, Method, Query, Sources
 from minutebook.memory.decisions.tapes.step import Step
-from minutebook.memory.decisions.values import plain, revived
+from minutebook.memory.decisions.values import by_parameter, plain, revived
 from minutebook.memory.items import NOTE
 from minutebook.memory.model import Message, Reply, Request, checked_options, parse
 
@@ -204,6 +204,7 @@ def _calling(
         perform=lambda _: function(*args, **kwargs),
         restore=lambda reply: revived(plain(reply, "The result"), function),
         request_types=request.types,
+        named=by_parameter(function, request.json.get("*", ())) if args else None,
         is_async=inspect.iscoroutinefunction(function),
     )
 

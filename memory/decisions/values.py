@@ -4,9 +4,10 @@ A value is on record without types if `settle` or a client in another language g
 version 0.1 recorded it. The `codec` handles all others.
 """
 
+import inspect
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, get_type_hints
@@ -46,6 +47,14 @@ def _adapter(function: Callable[..., object], parameter: str) -> TypeAdapter[Any
         return TypeAdapter(get_type_hints(function)[parameter])
     except (KeyError, NameError, TypeError, PydanticUserError):
         return None
+
+
+def by_parameter(function: Callable[..., object], arguments: Sequence[Json]) -> dict[str, Json]:
+    """Positional arguments by the names of their parameters, as far as those are known."""
+    try:
+        return dict(zip(inspect.signature(function).parameters, arguments, strict=False))
+    except (TypeError, ValueError):
+        return {}
 
 
 def describe_error(recorded: Json) -> str:

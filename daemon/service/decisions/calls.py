@@ -160,7 +160,7 @@ def _highest_if_free(
 
 
 def _highest(so_far: Course, ordinal: int) -> int | None:
-    return None if so_far.closed else max([ordinal, *so_far.calls])
+    return None if so_far.closed else max(ordinal, so_far.highest)
 
 
 def _supersedes(call: Call, standing: Call, so_far: Course) -> bool:

@@ -1,13 +1,13 @@
 """Opening, closing and reading a decision that a user's own code makes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from minutebook.daemon.service.decisions import calls
 from minutebook.daemon.service.decisions.calls import Writing
 from minutebook.daemon.session import Session
-from minutebook.events import subjects
+from minutebook.events import sealing, subjects
 from minutebook.events.encoding import Json
 from minutebook.events.errors import (
     ConflictError,
@@ -18,6 +18,7 @@ from minutebook.events.errors import (
 )
 from minutebook.events.limits import check_value
 from minutebook.events.records import Record
+from minutebook.events.redaction import secrets_in
 from minutebook.events.types.handling import (
     AttemptId,
     DecisionClosed,
@@ -142,8 +143,8 @@ def revealed(
     """A decision's record with its secrets: for an operator, or given its own key and input."""
     with session.reading(agent) as memory:
         log = memory.log
-        opened = decisions.find_handled(log, identifier)
-        opened = opened.holding(session.unseal(opened.event))
+        stored = decisions.find_handled(log, identifier)
+        opened = stored.holding(session.unseal(stored.event))
         own = key is not None and key == opened.event.key and same(opened.event.input, input)
         if not (own or session.role == "operator"):
             raise SealedError(
@@ -151,10 +152,13 @@ def revealed(
                 "with the decision's own key and input."
             )
         so_far = decisions.course(log, opened.position)
+        parts = filter(None, (stored, *so_far.calls.values(), so_far.closed))
+        hidden = {text for r in parts for text in sealing.hidden_texts(r.event, session.keyring)}
         so_far.calls = {n: r.holding(session.unseal(r.event)) for n, r in so_far.calls.items()}
         if so_far.closed:
             so_far.closed = so_far.closed.holding(session.unseal(so_far.closed.event))
-        return decisions.record_of(log, opened, so_far)
+        secrets = sorted(secrets_in({"password": list(hidden)}))  # Only the distinctive ones.
+        return replace(decisions.record_of(log, opened, so_far), secrets=secrets)
 
 
 def _opened_by(tx: Writer, attempt: str | None) -> int | None:

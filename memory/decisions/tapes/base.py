@@ -50,7 +50,7 @@ class Tape(ABC):
         self.unplayed = Unplayed(calls, self.leniency, in_order=in_order)
         self.turns = Turns(call.timing for call in calls if call.timing)
         self.patience = self.turns.last / 1e6 + SLACK_SECONDS
-        self.secrets: set[str] = set()
+        self.secrets = set(record.secrets if record else ())
         """Those met so far, to be hidden wherever they recur."""
         self.halted: BaseException | None = None
         """Stays set even if the handler swallows it."""
@@ -193,9 +193,9 @@ class Tape(ABC):
             value = revived_error(call.reply) if raised else step.restore(call.reply)
         else:
             stored = codec.Encoded(call.reply, call.reply_types)
-            value = codec.decode(stored, trust=self.trust, on_use=self._unrestored)
+            value = codec.decode(stored, trust=self.trust, on_use=self.unrestored)
         return Outcome(error=value) if raised else Outcome(value)
 
-    def _unrestored(self, error: codec.RestoreError) -> None:
-        """The handler uses a part of an exception that the record lacks."""
+    def unrestored(self, error: codec.RestoreError) -> None:
+        """The handler uses a part of a value that the record lacks."""
         self.halt(error)

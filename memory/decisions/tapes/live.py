@@ -49,7 +49,7 @@ class LiveTape(Tape):
     def __init__(self, record: DecisionRecord, journal: Journal) -> None:
         super().__init__(record, to_repeat(record.calls))
         self._record, self._journal = record, journal
-        self._highest = max((call.ordinal for call in record.calls), default=0)
+        self._highest = record.highest
         """The highest ordinal that this attempt has seen."""
         self._keys = IdempotencyKeys(record)
         self._begun: list[Pending] = []
@@ -66,7 +66,7 @@ class LiveTape(Tape):
 
     def begin(self, step: Step[Any]) -> Pending:
         pending = super().begin(step)
-        self.note_secrets(step.request)
+        self.note_secrets([step.request, step.named])
         if pending.recorded is None:
             self._keep_order(pending)
         return pending

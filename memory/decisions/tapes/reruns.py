@@ -57,18 +57,23 @@ class RerunTape(Tape):
         self.strayed = False
         """Whether it has given an answer that is not on record."""
         self._record, self._paced = record, paced
+        self._named: list[Json] = []
 
     def hidden(self) -> set[str]:
         """The decision's secrets, which no report may show."""
         record = self._record
         said = ([call.request, call.reply, call.reply_types] for call in record.calls)
-        return secrets_in([record.input, record.input_types, *said])
+        return self.secrets | secrets_in([record.input, record.input_types, *said, self._named])
 
     def close(self) -> None:
         super().close()
         self.turns.stop()
 
     def _admit(self, pending: Pending) -> None:
+        self._check_open()
+        self._named.append(pending.step.named)
+
+    def _check_open(self) -> None:
         if self.closed:
             raise EndOfRecordHalt
 
@@ -76,7 +81,7 @@ class RerunTape(Tape):
         if self._paced and call.timing and call.timing.ended and not call.cancelled:
             await waiter.sleep((call.timing.ended - call.timing.began) / 1e6)
         came = await super()._await_turn(pending, call, waiter)
-        self._admit(pending)
+        self._check_open()
         return came and not call.cancelled
 
     def _restored(self, step: Step[Any], call: Call) -> Outcome:
@@ -85,7 +90,7 @@ class RerunTape(Tape):
         except codec.RestoreError as error:
             self.halt(UnrestorableHalt(f"Step {call.ordinal}, {call.label}: {error}"))
 
-    def _unrestored(self, error: codec.RestoreError) -> None:
+    def unrestored(self, error: codec.RestoreError) -> None:
         self.halt(UnrestorableHalt(str(error)))
 
 

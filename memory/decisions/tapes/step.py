@@ -33,6 +33,8 @@ class Step(Generic[R]):
     stream: Callable[[], Stream] | None = None
     """Makes the real call piece by piece, in place of `perform`."""
     request_types: Json = None
+    named: Json = None
+    """Its positional arguments by their parameters' names, which show which are secrets."""
     is_async: bool = False
     """Whether `perform` returns its awaitable without blocking."""
     keyed: bool = False

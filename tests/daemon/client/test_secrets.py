@@ -133,3 +133,22 @@ def test_a_rotated_key_of_the_environment_does_not_change_a_replay(bot, monkeypa
     decision = bot.decides(lambda d: d.tool("get", len, f"key {os.environ['SHOP_API_TOKEN']}"))()
     rotate()
     assert bot.replay(decision.id).identical
+
+
+def test_a_parameters_name_marks_a_secret_that_is_passed_by_position(bot, cli, name, owner):
+    def sign_in(user, api_key):
+        return len(api_key)
+
+    keys = [uuid4().hex]
+
+    @bot.decides
+    def handle(d, password):
+        return d.tool("sign_in", sign_in, "ann", keys[-1]) + len(password)
+
+    password = uuid4().hex
+    decision = handle(password)
+    keys.append(uuid4().hex)
+    rerun = bot.replay(decision.id)
+    assert rerun.status == "diverged"
+    shown = views(cli, name, owner) + repr(rerun)
+    assert not [secret for secret in (password, *keys) if secret[:12] in shown]
