@@ -1,8 +1,9 @@
 """A handler's decision as it stands on record: a fold of the events that it caused."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
+from itertools import pairwise
 
 from minutebook.events.encoding import Json
 from minutebook.events.records import Record
@@ -98,6 +99,10 @@ class DecisionRecord:
     feedback: Feedback | None
     erased: bool
     input_types: Json = None
+    highest: int = 0
+    """The highest ordinal ever used. One that has been freed is not used again."""
+    secrets: Sequence[str] = ()
+    """Once it has been revealed: the texts that were hidden."""
     sealed: bool = False
     """Whether secrets in it stand as "[redacted]", and can be revealed."""
     seconds: float = 0.0
@@ -119,6 +124,8 @@ class Course:
     calls: dict[int, Record[CallMade]] = field(default_factory=dict)
     closed: Record[DecisionClosed] | None = None
     feedback: Record[FeedbackGiven] | None = None
+    highest: int = 0
+    """The highest ordinal ever used."""
     last_call: int | None = None
     """The position of the latest event about a call."""
 
@@ -130,6 +137,7 @@ class Course:
                 case CallMade() as event:
                     course.calls[event.ordinal] = record.holding(event)
                     course.last_call = record.position
+                    course.highest = max(course.highest, event.ordinal)
                     if event.status == "voided":
                         del course.calls[event.ordinal]
                 case DecisionClosed() as event:
@@ -144,7 +152,10 @@ class Course:
         return course
 
     def last_failures(self) -> list[CallMade]:
-        """The calls that raised, with no effect or successful call begun since."""
+        """The calls that raised, with no effect or successful call begun since.
+
+        Where branches ran side by side, the success of a concurrent call does not count.
+        """
         calls = [record.event for record in self.calls.values()]
         timed = all(call.timing for call in calls)
 
@@ -153,8 +164,14 @@ class Course:
                 return call.timing.began, call.timing.ended or call.timing.began
             return call.ordinal, call.ordinal
 
-        lasting = (c for c in calls if c.sort == "effect" or c.status == "returned")
-        latest = max((period(call)[0] for call in lasting), default=0)
+        periods = sorted(period(call) for call in calls if call.timing and not call.timing.aside)
+        branched = any(began < ended for (_, ended), (began, _) in pairwise(periods))
+
+        def builds_on_the_past(call: CallMade) -> bool:
+            in_branch = branched and call.timing and call.timing.concurrent
+            return call.sort == "effect" or (call.status == "returned" and not in_branch)
+
+        latest = max((period(call)[0] for call in calls if builds_on_the_past(call)), default=0)
         return [call for call in calls if call.status == "raised" and period(call)[1] >= latest]
 
     def as_calls(self) -> list[Call]:

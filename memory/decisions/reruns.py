@@ -150,7 +150,7 @@ def _run(handler: Handler, recorder: Recorder, record: DecisionRecord) -> Ending
     """Return None if the tape halted it."""
     tape, yields = recorder.tape, Yields() if handler.is_generator else None
     try:
-        args, kwargs = handler.arguments(record, tape.trust)
+        args, kwargs = handler.arguments(record, tape)
     except codec.RestoreError as error:
         tape.halted = UnrestorableHalt(f"Its input: {error}")
         return None
@@ -211,7 +211,7 @@ def _unrestorable(record: DecisionRecord) -> str | None:
     """Why a handler cannot be given what it had. A placeholder must never stand in for a secret."""
     if not record.sealed:
         return None
-    given = ([call.reply, call.reply_types] for call in record.calls if call.sort != "recall")
+    given = ([c.reply, c.reply_types, c.yielded] for c in record.calls if c.sort != "recall")
     if REDACTED.encode() not in encode([record.input, record.input_types, *given]):
         return None
     return (

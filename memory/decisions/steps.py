@@ -12,7 +12,7 @@ from minutebook.events.encoding import Json
 from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.sources import Hit, Method, Query, Sources
 from minutebook.memory.decisions.tapes.step import Step
-from minutebook.memory.decisions.values import plain, revived
+from minutebook.memory.decisions.values import by_parameter, plain, revived
 from minutebook.memory.items import NOTE
 from minutebook.memory.model import Message, Reply, Request, checked_options, parse
 
@@ -156,7 +156,18 @@ class Steps:
 
         repeatable = getattr(function, _IDEMPOTENT, False) is True
         step = _calling(name, function, args, kwargs)
-        return replace(step, sort="effect", perform=perform, idempotent=repeatable)
+        return replace(step, sort="effect", perform=perform, keyed=True, idempotent=repeatable)
+
+    def decide(
+        self, name: str, decider: Callable[..., Any], /, *args: Any, key: object, **kwargs: Any
+    ) -> Step[Any]:
+        """Call another handler, as one tool. It always has a key, so a retry repeats no effect."""
+
+        def perform(derived: str) -> Any:
+            return decider(*args, key=derived if key is None else key, **kwargs)
+
+        step = _calling(f"decide {name}", decider, args, {"key": key, **kwargs})
+        return replace(step, perform=perform, keyed=True)
 
     def now(self) -> Step[datetime]:
         """The time, in UTC."""
@@ -193,6 +204,7 @@ def _calling(
         perform=lambda _: function(*args, **kwargs),
         restore=lambda reply: revived(plain(reply, "The result"), function),
         request_types=request.types,
+        named=by_parameter(function, request.json.get("*", ())) if args else None,
         is_async=inspect.iscoroutinefunction(function),
     )
 

@@ -13,6 +13,9 @@ from minutebook.memory.decisions.tapes.turns import NEVER
 from minutebook.memory.decisions.waiters import BlockingWaiter, Waiter
 from minutebook.memory.model import Stream
 
+_DRIFT_SECONDS = 0.1
+"""How far a paced rerun may get ahead of the original, whose timers all fired a little late."""
+
 
 class DivergedHalt(Halt):
     """The handler asks for something other than it did."""
@@ -54,18 +57,23 @@ class RerunTape(Tape):
         self.strayed = False
         """Whether it has given an answer that is not on record."""
         self._record, self._paced = record, paced
+        self._named: list[Json] = []
 
     def hidden(self) -> set[str]:
         """The decision's secrets, which no report may show."""
         record = self._record
         said = ([call.request, call.reply, call.reply_types] for call in record.calls)
-        return secrets_in([record.input, record.input_types, *said])
+        return self.secrets | secrets_in([record.input, record.input_types, *said, self._named])
 
     def close(self) -> None:
         super().close()
         self.turns.stop()
 
     def _admit(self, pending: Pending) -> None:
+        self._check_open()
+        self._named.append(pending.step.named)
+
+    def _check_open(self) -> None:
         if self.closed:
             raise EndOfRecordHalt
 
@@ -73,7 +81,7 @@ class RerunTape(Tape):
         if self._paced and call.timing and call.timing.ended and not call.cancelled:
             await waiter.sleep((call.timing.ended - call.timing.began) / 1e6)
         came = await super()._await_turn(pending, call, waiter)
-        self._admit(pending)
+        self._check_open()
         return came and not call.cancelled
 
     def _restored(self, step: Step[Any], call: Call) -> Outcome:
@@ -82,7 +90,7 @@ class RerunTape(Tape):
         except codec.RestoreError as error:
             self.halt(UnrestorableHalt(f"Step {call.ordinal}, {call.label}: {error}"))
 
-    def _unrestored(self, error: codec.RestoreError) -> None:
+    def unrestored(self, error: codec.RestoreError) -> None:
         self.halt(UnrestorableHalt(str(error)))
 
 
@@ -93,8 +101,9 @@ class ReplayTape(RerunTape):
         super().__init__(record, in_order=True, paced=paced)
 
     def skipped(self) -> Call | None:
-        """The first call that the handler had an answer from, and has not come to."""
-        return next((call for call in self.unplayed if not call.cancelled), None)
+        """The first call that gave an answer or had an effect, and is not reached yet."""
+        with self._lock:
+            return next(filter(_counts, self.unplayed), None)
 
     async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome:
         if (call := pending.recorded) is None:
@@ -121,12 +130,20 @@ class ReplayTape(RerunTape):
             await self._await_the_others(pending, waiter)
             if not self.skipped():
                 self.halt(EndOfRecordHalt())
+        if self._paced and self._polls_again(pending):
+            await waiter.sleep(_DRIFT_SECONDS)  # The deadline that ended the polling may be due.
         with self._lock:
             expected = self.unplayed.nearest(pending)
         if expected is None:
             self._diverge(f"Step {len(self._record.calls) + 1} is new: {pending.step.label}.")
         difference = self.unplayed.difference(pending.step, expected, self.hidden())
         self._diverge(f"Step {expected.ordinal} differs: {difference}.")
+
+    def _polls_again(self, pending: Pending) -> bool:
+        """Whether a task asks a tool what it has asked before."""
+        step = pending.step
+        asked = ((call.label, call.request) for call in self._record.calls if call.sort == "tool")
+        return self.is_async and bool(pending.after) and (step.label, step.request) in asked
 
     async def _await_the_others(self, pending: Pending, waiter: Waiter) -> None:
         if pending.timing.concurrent and self.skipped():
@@ -198,6 +215,10 @@ class WhatIfTape(RerunTape):
 
 def effect_of(asked: Call | Step[Any]) -> dict[str, Json]:
     return {"name": asked.name or asked.sort, "request": asked.request}
+
+
+def _counts(call: Call) -> bool:
+    return call.status != "cancelled" if call.sort == "effect" else not call.cancelled
 
 
 def _texts(hits: Json) -> Json:
