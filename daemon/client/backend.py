@@ -1,13 +1,9 @@
 """Where a client's calls go, and how it waits out a short outage."""
 
-import os
-import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar
 
 import sqlalchemy as sa
@@ -26,8 +22,6 @@ Operation: TypeAlias = Callable[Concatenate[Session, str, P], R]
 
 PAUSES = (0.1, 0.5, 1.0, 2.0)
 """Seconds between the tries of a call that finds the database or the server away."""
-_MOST_AT_ONCE = 16
-"""Calls of one local client. Each takes a connection, and the rest queue."""
 
 
 class Backend(Protocol):
@@ -56,10 +50,6 @@ class Local:
 
     session: Session
     on_close: Callable[[], None] = lambda: None
-    _slots: dict[int, threading.Semaphore] = field(
-        default_factory=partial(defaultdict, partial(threading.Semaphore, _MOST_AT_ONCE))
-    )
-    """By process, since a forked child has none of the threads that held its parent's."""
 
     def call(
         self, operation: Operation[P, R], agent: str, /, *args: P.args, **kwargs: P.kwargs
@@ -71,8 +61,7 @@ class Local:
         session = replace(self.session, store=store)
         while True:
             try:
-                with self._slots[os.getpid()]:
-                    return operation(session, agent, *args, **kwargs)
+                return operation(session, agent, *args, **kwargs)
             except DatabaseError:
                 if store.may_have_written or (pause := next(pauses, None)) is None:
                     raise

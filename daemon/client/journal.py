@@ -5,12 +5,12 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import chain, repeat
 from typing import TypeVar
 
-from minutebook.daemon.api.errors import UnderWayError, UnreachableError
+from minutebook.daemon.api.errors import RateLimitedError, UnderWayError, UnreachableError
 from minutebook.daemon.client.backend import PAUSES, Backend
 from minutebook.daemon.service.decisions import calls, heartbeats, recording
 from minutebook.daemon.service.decisions.calls import Entered, Writing
@@ -56,7 +56,8 @@ class Journal:
         call = replace(call, attempt=self.attempt)
         precious = call.sort == "effect" and call.status in ("returned", "raised")
         patience = _OUTCOME_PATIENCE_SECONDS if precious else _PATIENCE_SECONDS
-        entered = self._write(lambda writing: self._enter(call, writing), secrets, patience)
+        with self.heartbeat() if precious else nullcontext():  # The write may have to queue.
+            entered = self._write(lambda writing: self._enter(call, writing), secrets, patience)
         self._position = entered.position
         if (rival := entered.standing) is None:
             self._written.append(call)
@@ -132,11 +133,12 @@ class Journal:
 
 def _retried(send: Callable[[], R], patience: float = _PATIENCE_SECONDS) -> R:
     """A backend gives up on a write that may have taken hold. These can be sent again."""
-    deadline, pauses = time.monotonic() + patience, iter(PAUSES)
+    deadline, pauses = None, iter(PAUSES)
     while True:
         try:
             return send()
-        except (DatabaseError, UnreachableError, UnderWayError):
+        except (DatabaseError, RateLimitedError, UnreachableError, UnderWayError):
+            deadline = deadline or time.monotonic() + patience
             if time.monotonic() > deadline:
                 raise
         time.sleep(next(pauses, PAUSES[-1]))

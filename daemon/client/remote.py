@@ -29,6 +29,8 @@ _BY_FUNCTION = {operation.function: operation for operation in OPERATIONS}
 _AWAY = (502, 503, 504)
 """Statuses that say that the database is away, or the daemon behind a load balancer."""
 _TIMEOUT = httpx.Timeout(600, connect=5)  # A proposal waits for its verdict.
+_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+"""Requests queue at the server, by agent. Here, those of a stalled agent would hold up the rest."""
 _SILENCE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 25_000}
 """A server whose host has gone closes no socket. These end the wait for it after 25 seconds."""
 
@@ -42,7 +44,7 @@ class Remote:
             )
         headers = {"Authorization": f"Bearer {key}", wire.NON_FINITE_HEADER: "literal"}
         self._open = partial(
-            httpx.Client, base_url=_checked(url), headers=headers, timeout=_TIMEOUT
+            httpx.Client, base_url=_checked(url), headers=headers, timeout=_TIMEOUT, limits=_LIMITS
         )
         self._clients = {os.getpid(): self._open()}
 

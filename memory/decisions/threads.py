@@ -18,7 +18,8 @@ A thread of one pool may wait for those of the later ones, and never for its own
 calls are under way, some can finish.
 """
 
-_THREADS: dict[Pool, int] = {"calls": 256, "client": 64, "journal": 64}
+_THREADS: dict[Pool, int] = {"calls": 256, "client": 256, "journal": 4096}
+"""A decision uses one thread of the journal's at a time. Those of a stalled agent keep theirs."""
 
 
 @cache

@@ -39,3 +39,9 @@ def serving(session, rate=100_000):
         stack.callback(thread.join)
         stack.callback(running.handle_exit, 0, None)
         yield Api(session, app, url, stack)
+
+
+def waiting_in(api, agent, use):
+    """How many requests wait for one of an agent's threads."""
+    lane = api.app.state.lanes._lanes.get((agent, use))
+    return lane.statistics().tasks_waiting if lane else 0

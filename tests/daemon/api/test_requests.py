@@ -8,8 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from minutebook.daemon.api import access, idempotency, wire
-from minutebook.daemon.api.app import MOST_SLOW
+from minutebook.daemon.api import access, idempotency, lanes, wire
 from minutebook.daemon.api.catalog import OPERATIONS
 from minutebook.daemon.api.errors import UnderWayError
 from minutebook.daemon.api.operation import REQUIRED
@@ -17,7 +16,7 @@ from minutebook.daemon.service.decisions import recording
 from minutebook.daemon.service.decisions.recording import Opening
 from minutebook.events.errors import BrokerError, DatabaseError
 from minutebook.ops.embedded.processes import wait_until
-from tests.support.api import serving
+from tests.support.api import serving, waiting_in
 
 ODD = ["\ud83d", "a\0b", float("nan"), 10**30, 2**53 - 1, -1, "", "0001-01-01T00:00:00+23:59"]
 USUAL = {
@@ -78,8 +77,8 @@ def test_slow_requests_hold_up_no_others(api, name, operator, owner):
             [name],
         )
         waiting = [pool.submit(post, operator, "/rebuild", {}) for _ in range(45)]
-        lane = api.app.state.slow_lane
-        assert wait_until(lambda: lane.statistics().tasks_waiting == 45 - MOST_SLOW, 60)
+        queued = 45 - lanes.THREADS["slow"]
+        assert wait_until(lambda: waiting_in(api, name, "slow") == queued, 60)
         assert operator.get("/version").json() == {"version": 1}
     assert {one.result().status_code for one in waiting} == {200}
 
