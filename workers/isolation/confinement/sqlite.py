@@ -43,7 +43,7 @@ class Databases:
             connection.set_authorizer(partial(_authorize, path))
             return connection
 
-        sqlite3.connect = sqlite3.dbapi2.connect = connect
+        sqlite3.connect = sqlite3.dbapi2.connect = connect  # type: ignore[assignment]
         self._audit.checks["sqlite3.connect"] = self._refuse_direct
 
     def guard_open_connections(self) -> None:
