@@ -14,7 +14,7 @@ from minutebook.events.errors import ErasedError, NotFoundError
 from minutebook.events.records import Body, Record, Stored
 from minutebook.events.storage import parts
 from minutebook.events.storage.statements import Row, Statement, array
-from minutebook.events.storage.tables import bodies, events
+from minutebook.events.storage.tables import STEPS, bodies, events
 from minutebook.events.types import TYPES, Event
 
 E = TypeVar("E", bound=Event)
@@ -38,18 +38,17 @@ _SOURCES = Statement(f"""
     WHERE agent = :holder AND position = ANY({_VALUES})
 """)
 # The outer join gives the head even where there is no such event.
-_THREAD = Statement(f"""
+_THREAD = f"""
     SELECT size, stamp, {_SUBJECTS}, {_COLUMNS}
     FROM ({_HEAD_ROW}) AS head LEFT JOIN (
         SELECT * FROM minutebook.events WHERE agent = :holder AND position = :position
-        UNION ALL (
-            SELECT * FROM minutebook.events
-            WHERE agent = :holder AND cause = :position AND position BETWEEN :position AND :last
-            ORDER BY position DESC LIMIT :newest
-        )
+        UNION ALL (SELECT * FROM minutebook.events WHERE agent = :holder AND cause = :position {{}})
     ) AS events ON true
     ORDER BY position
-""")
+"""
+_WHOLE_THREAD = Statement(_THREAD.replace("{}", "AND position <= :last"))
+_LATEST = f"AND {STEPS} AND position BETWEEN :position AND :last ORDER BY position DESC LIMIT 1"
+_THREADS_END = Statement(_THREAD.replace("{}", _LATEST))
 
 
 class Head(NamedTuple):
@@ -118,17 +117,17 @@ class Log:
         caused = sa.select(events.c.position).where(self.holds(events), events.c.cause == cause)
         return self.many(self.connection.scalars(caused.limit(limit)).all(), Event)
 
-    def thread(self, position: int, newest: int = END) -> Thread:
-        """An event and those that it caused, in order, without their bodies.
+    def thread(self, position: int, *, end_only: bool = False) -> Thread:
+        """An event and all that it caused, in order, without their bodies.
 
-        With `newest`, each stretch of a fork's log gives only so many of those that it caused.
-
+        With `end_only`, it is a decision, and only its last step is sure to be among them.
         It notes their subjects for `subjects_of`, so erase nothing before appending to them.
         """
-        head, records = None, []
+        head, records, read = None, [], _THREADS_END if end_only else _WHOLE_THREAD
         for holder, _, last in self.agent.segments:
-            within = {"holder": holder, "last": last, "newest": newest}
-            rows = _THREAD(self.connection, agent=self.agent.id, position=position, **within)
+            rows = read(
+                self.connection, agent=self.agent.id, holder=holder, position=position, last=last
+            )
             for size, stamp, subjects, *columns, leaf_hash in rows:
                 head = head or Head(size, stamp)
                 envelope = Envelope._make(columns)

@@ -3,7 +3,6 @@
 import re
 from hashlib import sha256
 
-from minutebook.events.agents import END
 from minutebook.events.encoding import encode
 from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Log
@@ -41,10 +40,10 @@ def find_handled(log: Log, identifier: str, *, facts_only: bool = False) -> Reco
 
 
 def thread(
-    memory: Memory, identifier: str, newest: int = END
+    memory: Memory, identifier: str, *, end_only: bool = False
 ) -> tuple[Record[DecisionOpened], list[Record[Event]]]:
-    """The facts of a handler's decision, and of all that it caused or the `newest` few."""
-    found = memory.thread(next(iter(_positions(identifier)), 0), newest)
+    """The facts of a handler's decision, and of all that it caused or just its last step."""
+    found = memory.thread(next(iter(_positions(identifier)), 0), end_only=end_only)
     if found and isinstance(found[0].event, DecisionOpened):
         return found[0].holding(found[0].event), found[1:]
     return find_handled(memory.log, identifier, facts_only=True), []  # Raises, with the cause.

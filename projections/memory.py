@@ -7,7 +7,6 @@ from typing import NamedTuple, cast
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from minutebook.events.agents import END
 from minutebook.events.encoding import decode
 from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Log
@@ -47,9 +46,9 @@ class Memory:
         """The version in force."""
         return int(_LATEST(self.connection, agent=self.agent.id)[0][0])
 
-    def thread(self, position: int, newest: int = END) -> list[Record[Event]]:
-        """An event and all that it caused, or the `newest` few, in order, without their bodies."""
-        return self.log.thread(position, newest).records
+    def thread(self, position: int, *, end_only: bool = False) -> list[Record[Event]]:
+        """An event and all that it caused, or its last step, in order, without their bodies."""
+        return self.log.thread(position, end_only=end_only).records
 
     def resolve(self, at: int | datetime | None) -> int:
         """The version that `at` names: itself, the one in force at a time, or the latest."""

@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 import sqlalchemy as sa
 
 from minutebook.events import agents
-from minutebook.events.agents import END, Agent
+from minutebook.events.agents import Agent
 from minutebook.events.append import append, append_unlocked
 from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Head, Log
@@ -63,9 +63,9 @@ class Attempt(Memory):
     def connection(self) -> sa.Connection:  # type: ignore[override]
         return self.log.connection
 
-    def thread(self, position: int, newest: int = END) -> list[Record[Event]]:
+    def thread(self, position: int, *, end_only: bool = False) -> list[Record[Event]]:
         """As a first read, it brings the head along, and so saves a round trip."""
-        head, records = self._log.thread(position, newest)
+        head, records = self._log.thread(position, end_only=end_only)
         self._seen = self._seen or head
         return records
 

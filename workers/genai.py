@@ -19,7 +19,7 @@ from opentelemetry.trace import Span, SpanKind, use_span
 
 from minutebook.events.encoding import Json
 from minutebook.events.redaction import redact
-from minutebook.memory.decisions.tapes.base import performing
+from minutebook.memory.decisions.tapes.base import known_secrets
 from minutebook.memory.decisions.tapes.live import LiveTape
 from minutebook.memory.decisions.tapes.step import Outcome, Pending
 from minutebook.memory.decisions.waiters import Waiter
@@ -161,8 +161,7 @@ def recalling(agent: str, query: str, k: int) -> Iterator[Span]:
 def capture(span: Span, attribute: str, content: Callable[[], Json]) -> None:
     """Put users' text on a span, if the operator has asked for that."""
     if span.is_recording() and os.getenv(CONTENT, "").lower() in ("true", "span_only"):
-        known = {secret for tape in performing.get() for secret in tape.secrets}
-        value = redact(content(), known)
+        value = redact(content(), known_secrets())
         span.set_attribute(attribute, _text(value) if isinstance(value, str) else json.dumps(value))
 
 

@@ -74,7 +74,7 @@ def _bounded(annotation: Any, strict: bool) -> Any:
         datetime: Annotated[AwareDatetime, BeforeValidator(_written_out)],
     }
     origin = get_origin(annotation)
-    if origin in (None, Literal):
+    if origin in (None, Literal, Annotated):
         return narrowed.get(annotation, annotation)
     arguments = tuple(_bounded(argument, strict) for argument in get_args(annotation))
     return reduce(or_, arguments) if origin in (Union, UnionType) else origin[arguments]

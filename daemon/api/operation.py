@@ -112,7 +112,7 @@ class Operation:
         found = []
         for name, declared in self._signature.parameters.items():
             if group := self._groups.get(name):
-                hints = get_type_hints(group)
+                hints = get_type_hints(group, include_extras=True)
                 parts = fields(group)
                 found += [
                     Parameter(p.name, hints[p.name], _default(p), name, p.name) for p in parts

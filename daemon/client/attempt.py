@@ -20,7 +20,7 @@ from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.session import Settings
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError, NotFoundError, TooLargeError
-from minutebook.events.redaction import environment_secrets, secrets_in
+from minutebook.events.redaction import environment_secrets, redact, secrets_in
 from minutebook.memory.decisions import codec, endings
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import Ending
@@ -28,6 +28,7 @@ from minutebook.memory.decisions.endings import Yields
 from minutebook.memory.decisions.handlers import BUILT_IN, Handler
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.sources import Hit, Query
+from minutebook.memory.decisions.tapes.base import known_secrets
 from minutebook.memory.decisions.tapes.retries import refuse_placeholders
 from minutebook.memory.decisions.threads import in_thread
 from minutebook.memory.decisions.values import by_parameter
@@ -178,11 +179,13 @@ class _DecisionSources(LiveSources):
         super().__init__(binding.settings, find, built_in=binding.handler.path in BUILT_IN)
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
+        query = replace(query, text=redact(query.text, known_secrets()))
         return self._call(dispatch.search, self._agent, query, subject, at).hits
 
     def remember(
         self, name: str, text: str, kind: str, subject: str | None, *, initial: bool
     ) -> dict[str, Json]:
+        name, text = (redact(part, known_secrets()) for part in (name, text))
         report = self._call(
             items.remember, self._agent, name, text, kind=kind, subject=subject, initial=initial
         )

@@ -6,6 +6,9 @@ from sqlalchemy.dialects.postgresql import ARRAY
 SCHEMA = "minutebook"
 metadata = sa.MetaData(schema=SCHEMA)
 
+STEPS = "type IN ('call.made', 'decision.closed', 'decision.resumed')"
+"""The condition that an event is a step in the course of a decision."""
+
 agents = sa.Table(
     "agents",
     metadata,
@@ -43,13 +46,8 @@ events = sa.Table(
     sa.Column("body_hash", sa.LargeBinary),
     sa.Column("leaf_hash", sa.LargeBinary, nullable=False),
     sa.Index("events_by_type", "agent", "type", "position"),
-    sa.Index(
-        "events_by_cause",
-        "agent",
-        "cause",
-        "position",
-        postgresql_where=sa.text("cause IS NOT NULL"),
-    ),
+    sa.Index("events_by_cause", "agent", "cause", postgresql_where=sa.text("cause IS NOT NULL")),
+    sa.Index("events_by_step", "agent", "cause", "position", postgresql_where=sa.text(STEPS)),
 )
 
 bodies = sa.Table(

@@ -96,6 +96,8 @@ class CallMade(_Handled, name="call.made", version=2):
 class DecisionClosed(_Handled, name="decision.closed", version=2):
     failed: bool
     """The handler raised. The decision can be taken up again under its key."""
+    doubtful: tuple[int, ...] = ()
+    """If it failed: the ordinals of the effects that raised last, and may have taken hold."""
     code: int | None = None
     """Position of the stored source, if it is no longer the one that the opening names."""
     timings: tuple[tuple[int, Timing], ...] | None = None

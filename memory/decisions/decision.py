@@ -174,6 +174,12 @@ class Course:
         latest = max((period(call)[0] for call in calls if builds_on_the_past(call)), default=0)
         return [call for call in calls if call.status == "raised" and period(call)[1] >= latest]
 
+    def in_doubt(self) -> dict[int, Record[CallMade]]:
+        """The effects that may or may not have taken hold, by ordinal."""
+        raised = self.closed.event.doubtful if self.closed else ()
+        calls = sorted(self.calls.items())
+        return {n: r for n, r in calls if r.event.status == "intended" or n in raised}
+
     def as_calls(self) -> list[Call]:
         """The calls in order, timed as the attempt that ended the decision saw them."""
         calls = [call_of(record.event) for _, record in sorted(self.calls.items())]

@@ -215,8 +215,8 @@ def _unrestorable(record: DecisionRecord) -> str | None:
     if REDACTED.encode() not in encode([record.input, record.input_types, *given]):
         return None
     return (
-        "It was given secrets, which are sealed. Replay it as an operator, on a host that has the "
-        "sealing key."
+        "Its input, a result or an exception holds a sealed secret. Replay it as an operator, on a "
+        "host that has the sealing key."
     )
 
 

@@ -1,6 +1,6 @@
--- With the position in it, the latest event of a decision is one probe away.
-DROP INDEX minutebook.events_by_cause;
-CREATE INDEX events_by_cause ON minutebook.events (agent, cause, position) WHERE cause IS NOT NULL;
+-- The latest step of a decision is one probe away.
+CREATE INDEX events_by_step ON minutebook.events (agent, cause, position)
+    WHERE type IN ('call.made', 'decision.closed', 'decision.resumed');
 
 CREATE TABLE minutebook.heartbeats (
     agent integer,

@@ -74,6 +74,7 @@ FOLDED: tuple[type[Event], ...] = (
     control.PolicySet,
     handling.DecisionOpened,
     handling.CallMade,
+    handling.DecisionClosed,
     handling.FeedbackGiven,
     handling.FeedbackConsidered,
     control.ItemPinned,
@@ -94,6 +95,9 @@ def fold(position: int, event: Event) -> Iterator[Write]:
         case handling.CallMade(sort="effect"):
             write = SetMarks if event.status == "intended" else ClearMarks
             yield write(Mark.INTENDED, (f"{event.decision}:{event.ordinal}",))
+        case handling.DecisionClosed() if event.doubtful:
+            decision = event.sources[0]
+            yield SetMarks(Mark.INTENDED, tuple(f"{decision}:{n}" for n in event.doubtful))
         case (learning.ModelCalled() as used) | handling.CallMade(usage=handling.Usage() as used):
             yield Spend(used.input_tokens, used.output_tokens, used.cost or 0)
         case handling.FeedbackGiven() if event.score < handling.GOOD:

@@ -11,9 +11,9 @@ import pytest
 from minutebook.daemon.api import idempotency
 from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.service.control import items, steering, undoing
-from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.decisions import calls
 from minutebook.daemon.service.rulebooks import running
-from minutebook.events.errors import DatabaseError
+from minutebook.events.errors import DatabaseError, MinutebookError
 from minutebook.events.storage import database
 from minutebook.events.storage.locks import Lock
 from minutebook.projections.store import Store
@@ -148,7 +148,7 @@ def draws_twice(d):
 
 
 def a_call_cannot_be_recorded(scene):
-    original, outages = recording.record_call, [DatabaseError("The database is out of reach.")]
+    original, outages = calls.record_call, [MinutebookError("The call is refused.")]
 
     def record_call(*arguments):
         if outages:
@@ -156,9 +156,9 @@ def a_call_cannot_be_recorded(scene):
         return original(*arguments)
 
     decide = Agent.of(scene.session, scene.name).decides(draws_twice)
-    with mock.patch.object(recording, "record_call", record_call):
+    with mock.patch.object(calls, "record_call", record_call):
         while True:
-            with suppress(DatabaseError):
+            with suppress(MinutebookError):
                 return decide(key="T-1")
 
 

@@ -57,7 +57,7 @@ def record_call(
     _check(call)
 
     def record(tx: Writer) -> Entered:
-        decision, caused = own_thread(tx, identifier, writing, newest=1)
+        decision, caused = own_thread(tx, identifier, writing, end_only=True)
         if (highest := _highest_if_free(tx, decision, caused, call)) is not None:
             last_call, usage = caused[-1].position if caused else None, _usage(call)
         else:
@@ -85,7 +85,7 @@ def record_call(
 
 
 def own_thread(
-    tx: Writer, identifier: str, writing: Writing, newest: int = END
+    tx: Writer, identifier: str, writing: Writing, *, end_only: bool = False
 ) -> tuple[int, list[Record[Event]]]:
     """A decision's position and the events that it caused, if it is as the writer left it."""
     lost = ConflictError(
@@ -94,7 +94,7 @@ def own_thread(
         "Check those, and decide again."
     )
     try:
-        opened, caused = decisions.thread(tx, identifier, newest)
+        opened, caused = decisions.thread(tx, identifier, end_only=end_only)
     except NotFoundError as error:
         raise (lost if writing.nonce else error) from None
     if writing.nonce not in (None, decisions.nonce(tx.log, opened)):

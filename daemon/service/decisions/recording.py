@@ -117,8 +117,10 @@ def close_decision(
         if so_far.closed:
             return ending_of(tx.log.get(so_far.closed.position, DecisionClosed).event)
         _stored_digest(tx, closing.code)
+        failures = so_far.last_failures() if ending.failed else []
         closed = DecisionClosed(
             failed=ending.failed,
+            doubtful=tuple(c.ordinal for c in failures if c.sort == "effect"),
             code=closing.code,
             timings=None if closing.timings is None else tuple(closing.timings),
             attempt=ending.attempt,
@@ -161,6 +163,15 @@ def revealed(
         return replace(decisions.record_of(log, opened, so_far), secrets=secrets)
 
 
+def resume(session: Session, tx: Transaction, decision: int) -> None:
+    """Open a decision that has failed again."""
+    tx.append(DecisionResumed(), cause=decision)
+    so_far = decisions.course(tx.log, decision)
+    for effect in so_far.last_failures():
+        # An effect may have taken hold before it raised, as a payment that timed out may have.
+        calls.append(tx, so_far, calls.amend(session, effect, "intended"))
+
+
 def _opened_by(tx: Writer, attempt: str | None) -> int | None:
     recent = islice(tx.log.scan(DecisionOpened, backwards=True, facts_only=True), _RECENT)
     return next((r.position for r in recent if attempt and r.event.attempt == attempt), None)
@@ -186,11 +197,7 @@ def _take_up(
         )
     if not (record.ending and record.ending.failed):
         return record
-    tx.append(DecisionResumed(), cause=earlier.position)
-    so_far = decisions.course(tx.log, earlier.position)
-    for effect in so_far.last_failures():
-        # An effect may have taken hold before it raised, as a payment that timed out may have.
-        calls.append(tx, so_far, calls.amend(session, effect, "intended"))
+    resume(session, tx, earlier.position)
     return decisions.record_of(tx.log, earlier)
 
 

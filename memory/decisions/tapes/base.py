@@ -31,6 +31,11 @@ _previous: ContextVar[tuple[object, int, int]] = ContextVar("previous", default=
 """The last call of this thread or task: its tape's token, and when it began now and on record."""
 
 
+def known_secrets() -> set[str]:
+    """Those that have been met by the decisions for which this thread or task is making a call."""
+    return {secret for tape in performing.get() for secret in tape.secrets}
+
+
 class Halt(BaseException):
     """Stops a handler. It is no `Exception`, so that the handler's own `except` lets it by."""
 

@@ -11,7 +11,7 @@ from minutebook.daemon.api.errors import ForbiddenError
 from minutebook.daemon.client import remote
 from minutebook.daemon.client.remote import Remote
 from minutebook.daemon.service.control import erasure, items, undoing
-from minutebook.daemon.service.decisions import listing, recording
+from minutebook.daemon.service.decisions import calls, listing, recording
 from minutebook.daemon.service.decisions.recording import Opening
 from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
 from minutebook.daemon.service.learning import review
@@ -105,15 +105,15 @@ def test_a_write_whose_answer_is_lost_is_sent_again_and_made_once(api, backend, 
 
 
 def test_an_effects_result_is_recorded_across_a_lost_database_connection(api, name, monkeypatch):
-    append, paid = recording.append_call, []
+    own_thread, paid = calls.own_thread, []
 
-    def cut_off(*_):
-        monkeypatch.setattr(recording, "append_call", append)
+    def cut_off(*_, **__):
+        monkeypatch.setattr(calls, "own_thread", own_thread)
         raise DatabaseError("The connection was lost.")
 
     def pay():
         paid.append(5)
-        monkeypatch.setattr(recording, "append_call", cut_off)
+        monkeypatch.setattr(calls, "own_thread", cut_off)
         return "paid"
 
     with minutebook.connect(api.url, api.key().key) as client:

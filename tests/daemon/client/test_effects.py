@@ -144,3 +144,22 @@ def test_ten_times_the_calls_read_ten_times_the_rows(bot, monkeypatch):
     handle(2)
     monkeypatch.setattr(Statement, "__call__", counted)
     assert read(300) <= 10.5 * read(30)
+
+
+def test_an_effect_that_fails_its_decision_is_listed_and_its_settlement_can_be_corrected(bot, cli):
+    def pay():
+        raise TimeoutError
+
+    handle = bot.decides(lambda d: d.effect("pay", pay)["id"])
+    with pytest.raises(TimeoutError):
+        handle(key="k")
+    [effect] = cli("effects", bot.name)["effects"]
+    assert bot.replay(effect["decision"]).identical
+    settle = ("settle", bot.name, effect["decision"], "--happened")
+    cli(*settle, "--result", "{}")
+    with pytest.raises(KeyError):
+        handle(key="k")
+    cli(*settle, "--result", '{"id": "re_1"}', "--step", 1)
+    assert (handle(key="k").result, cli("effects", bot.name)["effects"]) == ("re_1", [])
+    assert "0 such effects" in cli.error(*settle, "--step", 1)
+    assert cli("rebuild", bot.name, "--check")["ok"]

@@ -152,3 +152,10 @@ def test_a_parameters_name_marks_a_secret_that_is_passed_by_position(bot, cli, n
     assert rerun.status == "diverged"
     shown = views(cli, name, owner) + repr(rerun)
     assert not [secret for secret in (password, *keys) if secret[:12] in shown]
+
+
+def test_a_decisions_secret_stays_out_of_the_notes_that_it_writes(bot, cli, name, owner):
+    password = uuid4().hex
+    handle = bot.decides(lambda d, login: d.remember("login", f"Reset to {login['password']}."))
+    assert bot.replay(handle({"password": password}).id).identical
+    assert password not in views(cli, name, owner)

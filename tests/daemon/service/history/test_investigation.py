@@ -152,7 +152,7 @@ def test_a_bundle_of_one_decision_holds_what_it_recalled_and_no_more(cli, desk, 
     bodies = [(entry["type"], entry["body"]["text"]) for entry in entries]
     (written,) = (text for of, text in bodies if of == "revision.written")
     assert "Refund up to 500." in written
-    assert {"adoption.made", "verdict.given", "code.stored", "decision.closed"} <= {*dict(bodies)}
+    assert {"adoption.made", "verdict.given", "file.stored", "decision.closed"} <= {*dict(bodies)}
     assert not any("paid 111" in text for _, text in bodies)
 
 
