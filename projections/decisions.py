@@ -21,7 +21,7 @@ def decision_id(position: int) -> str:
 
 
 def find(log: Log, identifier: str, *, facts_only: bool = False) -> Record[Decision]:
-    for record in log.many(_positions(identifier), Decision, facts_only=facts_only):
+    for record in log.many(positions_of(identifier), Decision, facts_only=facts_only):
         return record
     raise NotFoundError(
         f"Agent {log.agent.name!r} has no decision {identifier!r}. "
@@ -43,7 +43,7 @@ def thread(
     memory: Memory, identifier: str, *, end_only: bool = False
 ) -> tuple[Record[DecisionOpened], list[Record[Event]]]:
     """The facts of a handler's decision, and of all that it caused or just its last step."""
-    found = memory.thread(next(iter(_positions(identifier)), 0), end_only=end_only)
+    found = memory.thread(next(iter(positions_of(identifier)), 0), end_only=end_only)
     if found and isinstance(found[0].event, DecisionOpened):
         return found[0].holding(found[0].event), found[1:]
     return find_handled(memory.log, identifier, facts_only=True), []  # Raises, with the cause.
@@ -57,7 +57,8 @@ def nonce(log: Log, opened: Record[DecisionOpened]) -> str:
     return sha256(encode(unique)).hexdigest()[:32]
 
 
-def _positions(identifier: str) -> list[int]:
+def positions_of(identifier: str) -> list[int]:
+    """The one position that an id names, or none if it is no id."""
     return [int(identifier[1:])] if re.fullmatch(r"d[0-9]{1,18}", identifier) else []
 
 

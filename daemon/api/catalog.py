@@ -69,7 +69,7 @@ OPERATIONS = (
     post("/snapshots", code.store_snapshot, ACT, under="code", fixed={"redacted": False}),
     post("/decisions", recording.open_decision, ACT),
     post("/decisions/{decision}/calls", calls.record_call, ACT),
-    post("/decisions/{decision}/heartbeat", heartbeats.beat, ACT, under="time", repeatable=True),
+    post("/heartbeat", heartbeats.beat, ACT, under="decisions", repeatable=True),
     post("/decisions/{decision}/reveal", recording.revealed, ACT, repeatable=True),
     post("/decisions/{decision}/close", recording.close_decision, ACT),
     post("/decisions/{decision}/feedback", feedback.give, ACT),

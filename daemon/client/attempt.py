@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from minutebook.daemon.client.backend import Backend
+from minutebook.daemon.client.heartbeat import Heartbeat
 from minutebook.daemon.client.journal import Journal
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.control.items import Remembered
@@ -53,6 +54,7 @@ class Binding:
 
     def __init__(self, backend: Backend, settings: Settings, handler: Handler) -> None:
         self.backend, self.settings, self.handler = backend, settings, handler
+        self.heartbeat = Heartbeat(backend, handler.agent)
         self._stored: tuple[Snapshot, int] | None = None
 
     def code(self, *, afresh: bool = False) -> int:
@@ -155,7 +157,7 @@ class Attempt(Generic[R]):
         binding = self._binding
         self._code = binding.code(afresh=afresh)
         opening = replace(opening, code=self._code)
-        self._journal = Journal(binding.backend, binding.handler.agent, opening)
+        self._journal = Journal(binding.backend, binding.handler.agent, opening, binding.heartbeat)
 
     def _close(self, value: object, *, failed: bool) -> Ending | None:
         ending, code = endings.ending(value, self._yields, failed=failed), self._binding.code()

@@ -2,21 +2,21 @@
 
 import logging
 import secrets
-import threading
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import chain, repeat
 from typing import TypeVar
 
 from minutebook.daemon.api.errors import RateLimitedError, UnderWayError, UnreachableError
 from minutebook.daemon.client.backend import PAUSES, Backend
-from minutebook.daemon.service.decisions import calls, heartbeats, recording
+from minutebook.daemon.client.heartbeat import Heartbeat
+from minutebook.daemon.service.decisions import calls, recording
 from minutebook.daemon.service.decisions.calls import Entered, Writing
 from minutebook.daemon.service.decisions.recording import Closing, Opening
 from minutebook.events.encoding import encode
-from minutebook.events.errors import DatabaseError, LostWriteError, MinutebookError
+from minutebook.events.errors import DatabaseError, LostWriteError
 from minutebook.events.redaction import REDACTED
 from minutebook.memory.decisions.decision import Call, DecisionRecord, Ending
 from minutebook.memory.decisions.tapes.journal import Rival
@@ -31,9 +31,11 @@ _logger = logging.getLogger(__name__)
 
 
 class Journal:
-    def __init__(self, backend: Backend, agent: str, opening: Opening) -> None:
+    def __init__(
+        self, backend: Backend, agent: str, opening: Opening, heartbeat: Heartbeat
+    ) -> None:
         """Open a decision, or take up the one that its key names."""
-        self._backend, self._agent = backend, agent
+        self._backend, self._agent, self._heartbeat = backend, agent, heartbeat
         self.attempt = secrets.token_hex(8)
         self._opening = opening = replace(opening, attempt=self.attempt)
         tries = chain([False], repeat(True))
@@ -47,10 +49,6 @@ class Journal:
         )
         self._written: list[Call] = []
         self._position = 0
-        self._effects = 0
-        """How many are running."""
-        self._beating = False
-        self._lock = threading.Lock()
 
     def put(self, call: Call, secrets: Collection[str], /) -> Rival | None:
         call = replace(call, attempt=self.attempt)
@@ -80,29 +78,9 @@ class Journal:
             return None
         return (self._revealed().ending or standing) if _hides(standing) else standing
 
-    @contextmanager
-    def heartbeat(self) -> Iterator[None]:
-        with self._lock:
-            self._effects += 1
-            # Only a key brings a rival, who would want to know.
-            if self._opening.key is not None and not self._beating:
-                self._beating = True
-                threading.Thread(target=self._beat, name="minutebook-beat", daemon=True).start()
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._effects -= 1
-
-    def _beat(self) -> None:
-        while True:
-            time.sleep(heartbeats.INTERVAL.total_seconds())
-            with self._lock:
-                if not self._effects:
-                    self._beating = False
-                    return
-            with suppress(MinutebookError):
-                self._backend.call(heartbeats.beat, self._agent, self._id)
+    def heartbeat(self) -> AbstractContextManager[None]:
+        """Only a key brings a rival, who would want to know."""
+        return nullcontext() if self._opening.key is None else self._heartbeat.during(self._id)
 
     def _enter(self, call: Call, writing: Writing) -> Entered:
         return self._backend.call(calls.record_call, self._agent, self._id, call, writing)

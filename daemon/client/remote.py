@@ -3,12 +3,14 @@
 import json
 import os
 import socket
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast, get_args
 from urllib.parse import quote
+from weakref import WeakValueDictionary
 
 import httpx
 from opentelemetry import propagate
@@ -30,7 +32,8 @@ _AWAY = (502, 503, 504)
 """Statuses that say that the database is away, or the daemon behind a load balancer."""
 _TIMEOUT = httpx.Timeout(600, connect=5)  # A proposal waits for its verdict.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
-"""Requests queue at the server, by agent. Here, those of a stalled agent would hold up the rest."""
+_MOST_AT_ONCE = 8
+"""Requests for one route of one agent. More queue here, where they hold up no other."""
 _SILENCE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 25_000}
 """A server whose host has gone closes no socket. These end the wait for it after 25 seconds."""
 
@@ -47,6 +50,8 @@ class Remote:
             httpx.Client, base_url=_checked(url), headers=headers, timeout=_TIMEOUT, limits=_LIMITS
         )
         self._clients = {os.getpid(): self._open()}
+        self._queues: WeakValueDictionary[object, threading.Semaphore] = WeakValueDictionary()
+        self._queueing = threading.Lock()
 
     @property
     def _http(self) -> httpx.Client:
@@ -71,7 +76,11 @@ class Remote:
         path = offered.template.format_map({n: _segment(n, v) for n, v in in_path.items()})
         if offered.paging:
             return cast(R, self._gather(offered, offered.paging, path, given))
-        answer = self._send(offered, path, given)
+        with self._queueing:
+            route = os.getpid(), agent, offered
+            queue = self._queues.setdefault(route, threading.Semaphore(_MOST_AT_ONCE))
+        with queue:
+            answer = self._send(offered, path, given)
         return cast(
             R, _revived(offered.returns, answer[offered.under] if offered.under else answer)
         )

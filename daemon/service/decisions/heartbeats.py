@@ -1,15 +1,16 @@
 """Tells an effect that is still being made from one whose process has died."""
 
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import timedelta
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from minutebook.daemon.session import Session
 from minutebook.daemon.tables import heartbeats
 from minutebook.events.records import Record
 from minutebook.events.types.handling import CallMade
-from minutebook.projections import decisions
+from minutebook.projections.decisions import positions_of
 from minutebook.projections.memory import Memory
 
 INTERVAL = timedelta(seconds=1)
@@ -18,20 +19,21 @@ TIMEOUT = 5 * INTERVAL
 _KEPT = timedelta(hours=1)
 
 
-def beat(session: Session, agent: str, identifier: str) -> datetime:
-    """Say that an effect of this decision is still being made. Send it every second."""
+def beat(session: Session, agent: str, decisions: Sequence[str]) -> int:
+    """Say, every second, which decisions have an effect that is still being made. Count them."""
     now = sa.func.clock_timestamp()
     with session.reading(agent) as memory:
-        decision = decisions.find_handled(memory.log, identifier, facts_only=True).position
+        positions = sorted({position for one in decisions for position in positions_of(one)})
         ours = heartbeats.c.agent == memory.agent.id
         memory.connection.execute(heartbeats.delete().where(ours, heartbeats.c.time < now - _KEPT))
-        upsert = (
-            insert(heartbeats)
-            .values(agent=memory.agent.id, decision=decision, time=now)
-            .on_conflict_do_update(index_elements=list(heartbeats.primary_key), set_={"time": now})
+        listed = sa.func.unnest(sa.literal(positions, ARRAY(sa.BigInteger)))
+        rows = sa.select(sa.literal(memory.agent.id), listed, now)
+        upsert = insert(heartbeats).from_select(list(heartbeats.c), rows)
+        key = list(heartbeats.primary_key)
+        memory.connection.execute(
+            upsert.on_conflict_do_update(index_elements=key, set_={"time": now})
         )
-        time: datetime = memory.connection.execute(upsert.returning(heartbeats.c.time)).scalar_one()
-        return time
+    return len(positions)
 
 
 def running(memory: Memory, intent: Record[CallMade]) -> bool:

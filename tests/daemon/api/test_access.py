@@ -12,7 +12,7 @@ OPEN = {"/health", "/health/ready"}
 AGENTS_MAY_POST = {
     *("recall", "remember", "report", "code", "decisions", "proposals", "rulebook", "learn"),
     *(f"decisions/{{decision}}/{verb}" for verb in ("calls", "close", "feedback", "answer")),
-    *("decisions/{decision}/heartbeat", "decisions/{decision}/reveal"),
+    *("heartbeat", "decisions/{decision}/reveal"),
     *("skills/route", "skills/outcomes", "skills/proposals", "snapshots"),
 }
 AUDITORS_MAY_POST = {"recall", "skills/route", "replay", "whatif", "bisect", "verify", "checkpoint"}

@@ -30,6 +30,7 @@ USUAL = {
     "happened": True,
     "success": True,
     "files": {},
+    "decisions": [],
     "skill": None,
 }
 WAITS_FOR_WORKERS = {"/rulebook", "/learn", "/skills/train"}
