@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cache
+from string import Template
 from typing import Any, NamedTuple, TypeVar, cast
 
 import sqlalchemy as sa
@@ -38,17 +39,19 @@ _SOURCES = Statement(f"""
     WHERE agent = :holder AND position = ANY({_VALUES})
 """)
 # The outer join gives the head even where there is no such event.
-_THREAD = f"""
+_THREAD = Template(f"""
     SELECT size, stamp, {_SUBJECTS}, {_COLUMNS}
     FROM ({_HEAD_ROW}) AS head LEFT JOIN (
         SELECT * FROM minutebook.events WHERE agent = :holder AND position = :position
-        UNION ALL (SELECT * FROM minutebook.events WHERE agent = :holder AND cause = :position {{}})
+        UNION ALL (
+            SELECT * FROM minutebook.events WHERE agent = :holder AND cause = :position AND $more
+        )
     ) AS events ON true
     ORDER BY position
-"""
-_WHOLE_THREAD = Statement(_THREAD.replace("{}", "AND position <= :last"))
-_LATEST = f"AND {STEPS} AND position BETWEEN :position AND :last ORDER BY position DESC LIMIT 1"
-_THREADS_END = Statement(_THREAD.replace("{}", _LATEST))
+""")
+_WHOLE_THREAD = Statement(_THREAD.substitute(more="position <= :last"))
+_LATEST = f"{STEPS} AND position BETWEEN :position AND :last ORDER BY position DESC LIMIT 1"
+_THREADS_END = Statement(_THREAD.substitute(more=_LATEST))
 
 
 class Head(NamedTuple):
