@@ -28,7 +28,7 @@ from minutebook.events.errors import (
     OutcomeUnknownError,
     TooLargeError,
 )
-from minutebook.events.redaction import REDACTED, redact, secrets_in
+from minutebook.events.redaction import REDACTED, secrets_in
 from minutebook.events.types.handling import Timing
 from minutebook.memory.decisions import codec, threads
 from minutebook.memory.decisions.comparing import without_environment
@@ -61,7 +61,10 @@ class LiveTape(Tape):
                 self.secrets = self.secrets | found
 
     def begin(self, step: Step[Any]) -> Pending:
-        pending = super().begin(step)
+        with self._lock:
+            pending = super().begin(step)
+            if step.sort == "effect":
+                self._give_key(pending)
         self.note_secrets(step.request)
         if pending.recorded is None:
             self._keep_order(pending)
@@ -123,16 +126,20 @@ class LiveTape(Tape):
         return outcome
 
     def _admit(self, pending: Pending) -> None:
-        step = pending.step
         if self.closed:
             raise ConflictError(f"Decision {self._record.id} has ended, and takes no more calls.")
         self._begun.append(pending)
-        if step.sort == "effect":
-            # From what is asked and not from its ordinal, which concurrency can shuffle.
-            request = redact(step.request) if self.untyped else without_environment(step.request)
-            asked = encode([self._record.nonce, step.name, request]) + b"+" * pending.timing.aside
-            self._occurrences[asked] += 1
-            pending.key = sha256(asked + b"%d" % self._occurrences[asked]).hexdigest()[:32]
+
+    def _give_key(self, pending: Pending) -> None:
+        """It comes from what is asked and not from the ordinal, which concurrency can shuffle."""
+        if self.untyped and pending.recorded:
+            # Version 0.1 hashed the request as its own redactor left it, which only the record has.
+            pending.step = replace(pending.step, request=pending.recorded.request)
+        step = pending.step
+        request = step.request if self.untyped else without_environment(step.request)
+        asked = encode([self._record.nonce, step.name, request]) + b"+" * pending.timing.aside
+        self._occurrences[asked] += 1
+        pending.key = sha256(asked + b"%d" % self._occurrences[asked]).hexdigest()[:32]
 
     def _open_stream(self, pending: Pending) -> Stream:
         if pending.recorded or not pending.step.stream:
