@@ -76,9 +76,16 @@ def _masked(text: str) -> str | None:
 
 
 def _fits(pattern: Json, value: Json) -> bool:
-    """Whether filling in the placeholders of a text can give a value."""
+    """Whether filling in the placeholders of a text, or of a dict's keys, can give a value."""
     if pattern == REDACTED:
         return True
+    if isinstance(pattern, dict) and isinstance(value, dict):
+        hidden = [key for key in pattern if key not in value]
+        renamed = {
+            key if key in pattern else next((h for h in hidden if _fits(h, key)), key): field
+            for key, field in value.items()
+        }
+        return renamed.keys() == pattern.keys() and same(pattern, renamed, Leniency(redacted=True))
     if not (isinstance(pattern, str) and isinstance(value, str) and REDACTED in pattern):
         return False
     first, *middle, last = pattern.split(REDACTED)

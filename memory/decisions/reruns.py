@@ -29,7 +29,7 @@ from minutebook.memory.decisions.tapes.reruns import (
     WhatIfTape,
     effect_of,
 )
-from minutebook.memory.decisions.values import describe_error
+from minutebook.memory.decisions.values import describe_error, plain
 
 T = TypeVar("T", bound=RerunTape)
 
@@ -162,6 +162,8 @@ def _run(handler: Handler, recorder: Recorder, record: DecisionRecord) -> Ending
                     result = runner.run(_await(started, yields, recorder, record))
             else:
                 result = _drain(handler.function(recorder, *args, **kwargs), yields)
+        if record.untyped and record.ending and record.ending.types is None:
+            result = plain(result, "The handler's result")
         ending = endings.ending(result, yields)
     except Exception as error:  # noqa: BLE001 - raising is one way for a decision to come out.
         ending = endings.ending(error, yields, failed=True)

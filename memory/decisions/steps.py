@@ -141,7 +141,7 @@ class Steps:
         self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Step[Any]:
         """Call a function that only reads. It may be called again after a crash."""
-        step = _calling(name, function, args, kwargs)
+        step = self._calling(name, function, args, kwargs)
         anew = partial(self._sources.pure, function, args, kwargs)
         return replace(step, suppose=anew) if is_pure(function) else step
 
@@ -155,7 +155,7 @@ class Steps:
             return function(*args, **kwargs, **keyed)
 
         repeatable = getattr(function, _IDEMPOTENT, False) is True
-        step = _calling(name, function, args, kwargs)
+        step = self._calling(name, function, args, kwargs)
         return replace(step, sort="effect", perform=perform, idempotent=repeatable)
 
     def now(self) -> Step[datetime]:
@@ -168,6 +168,28 @@ class Steps:
         """A number in [0, 1)."""
         return _drawing("random", random.random, float, float)
 
+    def _calling(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        args: Sequence[object],
+        kwargs: Mapping[str, object],
+    ) -> Step[Any]:
+        named = {**({"*": list(args)} if args else {}), **kwargs}
+        if self._untyped:
+            request = codec.Encoded(plain(named, f"The arguments of {name!r}"), None)
+        else:
+            request = codec.encode(named)
+        return Step(
+            "tool",
+            name,
+            request.json,
+            perform=lambda _: function(*args, **kwargs),
+            restore=lambda reply: revived(plain(reply, "The result"), function),
+            request_types=request.types,
+            is_async=inspect.iscoroutinefunction(function),
+        )
+
 
 def _recalling(asked: Query, scope: Json, find: Callable[[], list[Hit]]) -> Step[list[Hit]]:
     request = {"query": asked.text, "k": asked.k, "kind": asked.kind, "hints": asked.hints}
@@ -179,21 +201,6 @@ def _recalling(asked: Query, scope: Json, find: Callable[[], list[Hit]]) -> Step
         restore=lambda hits: [_hit(hit) for hit in hits],
         store=_hits,
         suppose=find,
-    )
-
-
-def _calling(
-    name: str, function: Callable[..., Any], args: Sequence[object], kwargs: Mapping[str, object]
-) -> Step[Any]:
-    request = codec.encode({**({"*": list(args)} if args else {}), **kwargs})
-    return Step(
-        "tool",
-        name,
-        request.json,
-        perform=lambda _: function(*args, **kwargs),
-        restore=lambda reply: revived(plain(reply, "The result"), function),
-        request_types=request.types,
-        is_async=inspect.iscoroutinefunction(function),
     )
 
 

@@ -16,16 +16,23 @@ from pydantic_core import to_jsonable_python
 
 from minutebook.events.encoding import Json, encode
 from minutebook.events.errors import MinutebookError
+from minutebook.memory.model import Reply
 
 
 def plain(value: object, what: str) -> Json:
     """A copy in JSON's own types. Dataclasses, pydantic models, dates and the like convert."""
     try:
-        return json.loads(json.dumps(value, default=to_jsonable_python))
+        return json.loads(json.dumps(value, default=_jsonable))
     except (TypeError, ValueError, RecursionError) as error:
         raise MinutebookError(
             f"{what} cannot be recorded: {error}. Use JSON values, dataclasses or pydantic models."
         ) from error
+
+
+def _jsonable(value: object) -> Json:
+    """A `Reply` keeps to the fields that it had in version 0.1, whose records may hold one."""
+    later = {"reasoning", "message", "parsed"} if isinstance(value, Reply) else None
+    return to_jsonable_python(value, exclude=later)
 
 
 def revived(value: Json, function: Callable[..., object], parameter: str = "return") -> Any:

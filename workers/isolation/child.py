@@ -18,7 +18,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
@@ -121,10 +121,13 @@ class _Server:
     def new_stamps(self) -> dict[str, str]:
         new = dict(islice(self._audit.stamps.copy().items(), self._stamps_sent, None))
         self._stamps_sent += len(new)
-        return new
+        if self._code is None:
+            return new
+        # The parent cannot see the checkout, whose stored copies never change.
+        return {today: was for file, was in new.items() if (today := self._code.unstored(file))}
 
     def _rerun(self, record: DecisionRecord, what_if: bool, may_call_model: bool) -> Finished:
-        handler, parent = self._handlers[record.handler], _Parent(self._channel)
+        handler, parent = self._handlers[record.handler], _Parent(self._channel, record, what_if)
         rerun, ending, fault = None, None, ""
         earlier = threading.enumerate()
         files.discard_logs()
@@ -155,8 +158,11 @@ class _Server:
 class _Parent(Sources):
     """The sources of one rerun. Any thread may call them."""
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, record: DecisionRecord, what_if: bool) -> None:
         self._channel = channel
+        self._ended = None if what_if else record.time + timedelta(seconds=record.seconds)
+        self._latest: datetime | None = None
+        """When to search at, if not at the rerun's own version."""
         self._asking = threading.Lock()
         self._open = True
 
@@ -164,7 +170,15 @@ class _Parent(Sources):
         return validated(list[Hit], self._ask("recall", query))
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
+        at = self._latest if at is None else at
         return validated(list[Hit], self._ask("search", query, subject, at))
+
+    def remember(
+        self, name: str, text: str, kind: str, subject: str | None, *, initial: bool
+    ) -> dict[str, Json]:
+        """Version 0.1 recorded neither a write nor a search after it, which saw that write."""
+        self._latest = self._ended
+        return super().remember(name, text, kind, subject, initial=initial)
 
     def complete(self, model: str | None, request: Request) -> Reply:
         return validated(Reply, self._ask("complete", model, request))
