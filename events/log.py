@@ -42,13 +42,13 @@ _THREAD = f"""
     SELECT size, stamp, {_SUBJECTS}, {_COLUMNS}
     FROM ({_HEAD_ROW}) AS head LEFT JOIN (
         SELECT * FROM minutebook.events WHERE agent = :holder AND position = :position
-        UNION ALL (SELECT * FROM minutebook.events WHERE agent = :holder AND cause = :position {{}})
+        UNION ALL (SELECT * FROM minutebook.events WHERE agent = :holder AND cause = :position @@)
     ) AS events ON true
     ORDER BY position
 """
-_WHOLE_THREAD = Statement(_THREAD.replace("{}", "AND position <= :last"))
+_WHOLE_THREAD = Statement(_THREAD.replace("@@", "AND position <= :last"))
 _LATEST = f"AND {STEPS} AND position BETWEEN :position AND :last ORDER BY position DESC LIMIT 1"
-_THREADS_END = Statement(_THREAD.replace("{}", _LATEST))
+_THREADS_END = Statement(_THREAD.replace("@@", _LATEST))
 
 
 class Head(NamedTuple):
