@@ -65,7 +65,13 @@ class LiveTape(Tape):
                 self.secrets = self.secrets | found
 
     def begin(self, step: Step[Any]) -> Pending:
-        pending = super().begin(step)
+        with self._lock:
+            pending = super().begin(step)
+            if step.keyed:
+                if self.untyped and pending.recorded:
+                    # Version 0.1 made the key from the request as its own redactor left it.
+                    pending.step = replace(step, request=pending.recorded.request)
+                pending.key = self._keys.issue(pending.step, aside=pending.timing.aside)
         self.note_secrets([step.request, step.named])
         if pending.recorded is None:
             self._keep_order(pending)
@@ -133,8 +139,6 @@ class LiveTape(Tape):
         if self.closed:
             raise ConflictError(f"Decision {self._record.id} has ended, and takes no more calls.")
         self._begun.append(pending)
-        if pending.step.keyed:
-            pending.key = self._keys.issue(pending.step, aside=pending.timing.aside)
 
     def _open_stream(self, pending: Pending) -> Stream:
         if pending.recorded or not pending.step.stream:
