@@ -2,6 +2,9 @@
 
 import asyncio
 import logging
+import os
+import threading
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
@@ -56,15 +59,20 @@ class Binding:
         self.backend, self.settings, self.handler = backend, settings, handler
         self.heartbeat = Heartbeat(backend, handler.agent)
         self._stored: tuple[Snapshot, int] | None = None
+        self._storing: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+        """By process, since a forked child lacks the thread that may hold its parent's."""
 
     def code(self, *, afresh: bool = False) -> int:
         """Where the handler's present code is stored."""
         snapshot, stored = self.handler.tracker.snapshot(), self._stored
-        if afresh or stored is None or stored[0] is not snapshot:
-            known = environment_secrets(asdict(snapshot))
-            position = self.backend.call(code.store_snapshot, self.handler.agent, snapshot, known)
-            self._stored = stored = snapshot, position
-        return stored[1]
+        if stored and stored[0] is snapshot and not afresh:
+            return stored[1]
+        with self._storing[os.getpid()]:
+            if self._stored is stored or not self._stored:  # No other thread has just done it.
+                known = environment_secrets(asdict(snapshot))
+                store = partial(self.backend.call, code.store_snapshot, self.handler.agent)
+                self._stored = snapshot, store(snapshot, known)
+        return self.code()
 
 
 class Attempt(Generic[R]):

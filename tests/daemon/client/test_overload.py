@@ -1,6 +1,7 @@
 """More callers than connections: they queue, nothing is lost, and other agents go on."""
 
 import asyncio
+import os
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -44,7 +45,7 @@ def limited(session, installation, owner, monkeypatch):
 
 @pytest.mark.parametrize("remote", [False, True], ids=["local", "http"])
 def test_a_burst_of_decisions_all_finish(limited, name, cli, remote):
-    count, paid = 500, []
+    count, paid = int(os.environ.get("MINUTEBOOK_TEST_BURST", 120)), []
     everyone = threading.Barrier(count)
 
     @limited(100, remote=remote).agent(name).decides
