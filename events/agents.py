@@ -35,6 +35,10 @@ class Agent:
     """Shared by an agent and all its forks."""
     segments: tuple[Segment, ...]
 
+    def includes(self, holder: int, position: int) -> bool:
+        """Whether a row that some agent holds is part of this one's log."""
+        return any(s.holder == holder and s.first <= position <= s.last for s in self.segments)
+
 
 def find(connection: sa.Connection, name: str) -> Agent:
     agent = _load(connection, agents.c.name == name) if _NAME.fullmatch(name) else None

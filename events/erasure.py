@@ -1,16 +1,39 @@
-"""Erasure, as the log sees it: bodies go, envelopes and proofs stay, and an event says which."""
+"""Erasure, as the log sees it: bodies go, envelopes and proofs stay, and an event says which.
+
+Subqueries end in OFFSET 0, so that the planner uses the index meant for them at any size of log.
+"""
 
 from collections.abc import Collection
 from uuid import UUID
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY, array
 
 from minutebook.events import ranges
 from minutebook.events.log import Log
 from minutebook.events.ranges import Ranges
-from minutebook.events.storage.tables import agents, bodies, subjects
+from minutebook.events.storage.statements import Statement, array
+from minutebook.events.storage.tables import general_texts
 from minutebook.events.types.housekeeping import ErasureMade
+
+_RANGES = "unnest(CAST(:lows AS bigint[]), CAST(:highs AS bigint[])) AS bounds (low, high)"
+_INSIDE = "agent = :agent AND position BETWEEN low AND high"
+_BODIES = f"{_RANGES}, LATERAL (SELECT subjects FROM minutebook.bodies WHERE {_INSIDE} OFFSET 0) b"
+_COUNT = Statement(f"SELECT count(*) FROM {_BODIES}")
+_TOKENS = Statement(f"SELECT DISTINCT unnest(subjects) FROM {_BODIES}")
+_OF_TYPE = Statement(f"""
+    SELECT position FROM {_RANGES},
+        LATERAL (SELECT position FROM minutebook.events WHERE {_INSIDE} AND type = :type OFFSET 0) e
+""")
+_MENTIONS = "SELECT agent, position FROM minutebook.bodies WHERE subjects @> ARRAY[token] OFFSET 0"
+_ABOUT = Statement(f"""
+    SELECT agent, position FROM unnest(CAST(:tokens AS bytea[])) AS token, LATERAL ({_MENTIONS}) b
+""")
+_FORGET = Statement(f"""
+    DELETE FROM minutebook.subjects WHERE family = :family AND token = ANY(ARRAY(
+        SELECT token FROM unnest(CAST(:tokens AS bytea[])) AS token
+        WHERE (SELECT count(*) FROM ({_MENTIONS}) b) = 0
+    ))
+""")
 
 
 def lock_family(connection: sa.Connection, family: UUID) -> None:
@@ -21,27 +44,42 @@ def lock_family(connection: sa.Connection, family: UUID) -> None:
 
 def about(log: Log, tokens: Collection[bytes]) -> set[int]:
     """The positions whose bodies concern any of some subjects."""
-    if not tokens:
-        return set()
-    concerned = bodies.c.subjects.overlap(sa.literal(list(tokens), ARRAY(sa.LargeBinary)))
-    query = sa.select(bodies.c.position).where(log.holds(bodies), concerned)
-    return set(log.connection.scalars(query))
+    rows = _ABOUT(log.connection, tokens=list(tokens))
+    return {position for agent, position in rows if log.agent.includes(agent, position)}
 
 
-def erased(log: Log) -> Ranges:
-    events = log.scan(ErasureMade, facts_only=True)
+def general(log: Log, first: int = 1) -> list[int]:
+    """The positions of the revisions, and the reasons for changing memory, that name no subject."""
+    listed = general_texts.c.position
+    query = sa.select(listed).where(log.holds(general_texts), listed >= first)
+    return sorted(log.connection.scalars(query))
+
+
+def erased(log: Log, first: int = 1) -> Ranges:
+    """What the erasures from position `first` on have taken."""
+    events = log.scan(ErasureMade, first=first, facts_only=True)
     return ranges.merge(bounds for record in events for bounds in record.event.positions)
+
+
+def of_type(log: Log, type_name: str, within: Ranges) -> list[int]:
+    """The positions within some ranges that hold events of a type."""
+    return [
+        position
+        for holder, first, last in log.agent.segments
+        for (position,) in _OF_TYPE(
+            log.connection, type=type_name, **_bounds(holder, ranges.clip(within, first, last))
+        )
+    ]
 
 
 def count_bodies(log: Log, within: Ranges) -> int:
     """How many bodies the agent itself holds at these positions."""
-    pairs = sa.func.unnest(
-        *(sa.literal([pair[end] for pair in within], ARRAY(sa.BigInteger)) for end in (0, 1))
-    )
-    bounds = pairs.table_valued("low", "high").render_derived()
-    inside = bodies.c.position.between(bounds.c.low, bounds.c.high)
-    query = sa.select(sa.func.count()).select_from(bodies.join(bounds, inside))
-    return log.connection.execute(query.where(bodies.c.agent == log.agent.id)).scalar_one()
+    return int(_COUNT(log.connection, **_bounds(log.agent.id, within))[0][0])
+
+
+def tokens_on(log: Log, within: Ranges) -> set[bytes]:
+    """The subjects of the bodies that the agent itself holds at these positions."""
+    return {token for (token,) in _TOKENS(log.connection, **_bounds(log.agent.id, within))}
 
 
 def delete_bodies(log: Log, erasure: int) -> None:
@@ -51,10 +89,11 @@ def delete_bodies(log: Log, erasure: int) -> None:
     )
 
 
-def forget_unmentioned_subjects(connection: sa.Connection, family: UUID) -> None:
-    members = sa.select(agents.c.id).where(agents.c.family == family)
-    mentioned = sa.exists().where(
-        bodies.c.subjects.contains(array([subjects.c.token])),
-        bodies.c.agent.in_(members),
-    )
-    connection.execute(subjects.delete().where(subjects.c.family == family, ~mentioned))
+def forget_subjects(connection: sa.Connection, family: UUID, tokens: Collection[bytes]) -> None:
+    """Delete the names of those among some subjects that no body concerns any more."""
+    _FORGET(connection, family=family, tokens=list(tokens))
+
+
+def _bounds(agent: int, within: Ranges) -> dict[str, object]:
+    lows, highs = (array(bounds[end] for bounds in within) for end in (0, 1))
+    return {"agent": agent, "lows": lows, "highs": highs}

@@ -4,11 +4,14 @@ Any host can therefore encrypt, and only one that has the file can decrypt. The 
 keys in PEM, oldest first. Encryption is HPKE (RFC 9180).
 """
 
+import hmac
 import os
 import re
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -57,6 +60,12 @@ class Keyring:
             return _SUITE.decrypt(b64decode(ciphertext), private, _PURPOSE)
         except (InvalidTag, ValueError):
             raise DamagedError("A sealed secret is damaged. Run `minutebook verify`.") from None
+
+    def blinders(self, *, create: bool = False) -> list[Callable[[str], str]]:
+        """A keyed hash for each key that this host has. `create` makes the installation's first."""
+        if create and not self._registered():
+            self._register_first()
+        return [partial(_blind, key.private_bytes_raw()) for key in self._held().values()]
 
     def check(self) -> KeyStatus:
         """Raise `SealedError` unless this host has the key that seals now, if there is one."""
@@ -134,6 +143,10 @@ class Keyring:
             os.fsync(folder)  # Or a power cut could keep a seal and lose its key.
         finally:
             os.close(folder)
+
+
+def _blind(secret: bytes, text: str) -> str:
+    return hmac.new(secret, b"minutebook blind " + text.encode(), sha256).hexdigest()[:32]
 
 
 def _public(private: X25519PrivateKey) -> bytes:

@@ -4,28 +4,35 @@ from collections.abc import Iterable, Set
 
 from minutebook.events.log import Log
 from minutebook.events.records import Record
+from minutebook.events.storage.statements import Statement
+from minutebook.events.storage.tables import CITED, CITING
 from minutebook.events.types.learning import ProposalMade, RevisionWritten
+
+_CITING = Statement(f"""
+    SELECT agent, position FROM unnest(CAST(:cited AS text[])) AS cited, LATERAL (
+        SELECT * FROM minutebook.events WHERE {CITING} AND {CITED} @> ARRAY[cited] OFFSET 0
+    ) AS citing
+""")
 
 
 def learned_from(log: Log, evidence: Set[int]) -> set[int]:
     """The further revisions that some events caused or were cited for, adopted or not."""
-    if not evidence:
-        return set()
-    learned: set[int] = set()
-    first = min(evidence)
-    for record in log.scan(RevisionWritten, ProposalMade, first=first, facts_only=True):
-        match record.event:
-            case RevisionWritten() if record.cause in evidence:
-                learned.add(record.position)
-            case ProposalMade(evidence=cited, changes=changes) if not evidence.isdisjoint(cited):
-                learned.update(c.revision for c in changes if c.revision and c.revision > first)
+    learned = {r.position for r in log.caused_by(evidence, RevisionWritten, facts_only=True)}
+    first = min(evidence, default=0)
+    for proposal in log.many(_citing(log, evidence), ProposalMade, facts_only=True):
+        written = (change.revision for change in proposal.event.changes if change.revision)
+        learned.update(revision for revision in written if revision > first)
     return (learned | derived_from(log, {*learned, *evidence})).difference(evidence)
 
 
 def derived_from(log: Log, revisions: Set[int]) -> set[int]:
     """The revisions derived from any of these, at any remove."""
-    later = log.scan(RevisionWritten, first=min(revisions, default=1), facts_only=True)
-    return _closure(revisions, later).difference(revisions)
+    reached, latest = set(revisions), set(revisions)
+    while latest:
+        derived = log.many(_citing(log, latest), RevisionWritten, facts_only=True)
+        latest = {record.position for record in derived} - reached
+        reached |= latest
+    return reached.difference(revisions)
 
 
 def descendants_among(log: Log, candidates: Set[int], revisions: Set[int]) -> set[int]:
@@ -38,6 +45,12 @@ def descendants_among(log: Log, candidates: Set[int], revisions: Set[int]) -> se
         parents = {parent for record in found for parent in record.event.derived_from}
         wanted = {parent for parent in parents if parent > oldest and parent not in ancestry}
     return _closure(revisions, (ancestry[position] for position in sorted(ancestry))) & candidates
+
+
+def _citing(log: Log, positions: Set[int]) -> set[int]:
+    """The revisions derived straight from these events, and the proposals that cite them."""
+    rows = _CITING(log.connection, cited=list(map(str, positions)))
+    return {position for agent, position in rows if log.agent.includes(agent, position)}
 
 
 def _closure(revisions: Set[int], in_log_order: Iterable[Record[RevisionWritten]]) -> set[int]:

@@ -97,6 +97,38 @@ assemblies = sa.Table(
     sa.Column("parts", ARRAY(sa.BigInteger), nullable=False),
 )
 
+general_texts = sa.Table(
+    "general_texts",
+    metadata,
+    sa.Column("agent", sa.Integer, primary_key=True),
+    sa.Column("position", sa.BigInteger, primary_key=True),
+)
+"""Revisions, and reasons for changing memory, that have no subject. A trigger lists them."""
+
+decision_keys = sa.Table(
+    "decision_keys",
+    metadata,
+    sa.Column("agent", sa.Integer, primary_key=True),
+    sa.Column("position", sa.BigInteger, primary_key=True),
+    sa.Column("hash", sa.Text, nullable=False),
+    sa.Index("decision_keys_by_hash", "hash"),
+)
+"""Finds a decision by its key. It lies outside the envelope, so that erasure can change it."""
+
+CITED = r"""string_to_array(coalesce(
+    substring(encode(facts, 'escape'), '"derived_from":\[([0-9,]*)'),
+    substring(encode(facts, 'escape'), '"evidence":\[([0-9,]*)')
+), ',')"""
+CITING = "type IN ('revision.written', 'proposal.made')"
+events.append_constraint(
+    sa.Index(
+        "events_by_citation",
+        sa.literal_column(CITED),
+        postgresql_using="gin",
+        postgresql_where=sa.text(CITING),
+    )
+)
+
 sealing_keys = sa.Table(
     "sealing_keys",
     metadata,

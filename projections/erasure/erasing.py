@@ -1,47 +1,26 @@
-"""Erasing from a family of agents: works out what must go, then removes it everywhere at once."""
+"""Erasing from a family of agents: removes what must go everywhere at once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from typing import TypeAlias
 
 import sqlalchemy as sa
 
 from minutebook.events import agents, erasure, ranges
 from minutebook.events.agents import Agent
+from minutebook.events.log import any_of
 from minutebook.events.ranges import Ranges
 from minutebook.events.records import Record
-from minutebook.events.storage.tables import assemblies, bodies, parts, subjects
-from minutebook.events.types import Event
-from minutebook.events.types.acting import WorldDeclared
-from minutebook.events.types.handling import HandlersRegistered
-from minutebook.events.types.housekeeping import (
-    AgentForked,
-    Basis,
-    ErasureMade,
-    FileStored,
-    StoredCode,
-)
+from minutebook.events.storage.tables import assemblies, bodies, decision_keys, parts, subjects
+from minutebook.events.types.housekeeping import Basis, ErasureMade
 from minutebook.events.types.learning import Change, ItemsErased, RevisionWritten
-from minutebook.events.types.skills import AccessGranted
-from minutebook.projections import search
-from minutebook.projections.erasure import holds
+from minutebook.projections import decisions, search
 from minutebook.projections.store import Store, Transaction
-from minutebook.projections.tables import in_force, spans
+from minutebook.projections.tables import OPEN, spans
 
-TABLES = (bodies, parts, assemblies, subjects, *search.TABLES)
+TABLES = (bodies, parts, assemblies, subjects, decision_keys, *search.TABLES)
 """Those that erasure deletes from."""
-
-_SETTINGS: tuple[type[Event], ...] = (
-    AccessGranted,
-    AgentForked,
-    FileStored,
-    HandlersRegistered,
-    StoredCode,
-    WorldDeclared,
-)
-"""These hold however old they are."""
 
 Scope: TypeAlias = Mapping[int, Ranges]
 """Positions, by the id of the agent whose rows hold them."""
@@ -74,45 +53,42 @@ def seen_by(agent: Agent, scope: Scope) -> Ranges:
     )
 
 
-def older_than(family: Sequence[Transaction], time: datetime) -> Scope:
-    """All that was written before a time, but for what an agent still needs or a hold covers."""
-    tokens = {t for tx in family for hold in holds.in_force(tx.log) for t in hold.tokens}
-    old = scope_of(
-        (tx.agent, ranges.subtract(((1, tx.log.position_at(time)),), erasure.erased(tx.log)))
-        for tx in family
-    )
-    spared = scope_of(
-        (tx.agent, ranges.of(_needed(tx) | erasure.about(tx.log, tokens))) for tx in family
-    )
-    return {holder: ranges.subtract(within, spared[holder]) for holder, within in old.items()}
-
-
 def revisions_in(tx: Transaction, within: Ranges) -> list[Record[RevisionWritten]]:
     """The revisions at these positions that still have their content."""
-    if not within:
-        return []
-    written = tx.log.scan(RevisionWritten, first=within[0][0], last=within[-1][1], facts_only=True)
-    positions = [r.position for r in written if ranges.contains(within, r.position)]
-    return [record for record in tx.log.many(positions, RevisionWritten) if not record.erased]
+    written = tx.log.many(_revisions(tx, within), RevisionWritten)
+    return [record for record in written if not record.erased]
 
 
-def erase(family: Sequence[Transaction], scope: Scope, basis: Basis, reason: str) -> dict[str, int]:
-    """Return the position of each affected agent's erasure event, by its name."""
-    made = {}
+def erase(
+    family: Sequence[Transaction],
+    scope: Scope,
+    basis: Basis,
+    reason: str,
+    blind: Callable[[str], str] | None,
+) -> dict[str, int]:
+    """Return the position of each affected agent's erasure event, by its name.
+
+    `blind` is what becomes of the hashes of erased decisions' keys. Without it, they are deleted.
+    """
+    made, tokens = {}, tokens_on(family, scope)
     for tx in family:
         if doomed := seen_by(tx.agent, scope):
             event = ErasureMade(positions=doomed, basis=basis, reason=reason)
             made[tx.agent.name] = tx.append(event).position
             _drop_from_memory(tx, doomed, made[tx.agent.name])
-            search.forget(
-                tx.connection, tx.agent.id, [r.position for r in revisions_in(tx, doomed)]
-            )
+            search.forget(tx.connection, tx.agent.id, _revisions(tx, doomed))
+            decisions.blind_keys(tx.log, doomed, blind)
     # Only now, since a fork reads its revisions from its parent's bodies.
     for tx in family:
         if tx.agent.name in made:
             erasure.delete_bodies(tx.log, made[tx.agent.name])
-    erasure.forget_unmentioned_subjects(family[0].connection, family[0].agent.family)
+    erasure.forget_subjects(family[0].connection, family[0].agent.family, tokens)
     return made
+
+
+def tokens_on(family: Sequence[Transaction], scope: Scope) -> set[bytes]:
+    """The subjects that any body in a scope concerns."""
+    return {t for tx in family for t in erasure.tokens_on(tx.log, scope.get(tx.agent.id, ()))}
 
 
 def inherit(tx: Transaction, erased: Ranges, cause: int | None = None) -> None:
@@ -123,19 +99,20 @@ def inherit(tx: Transaction, erased: Ranges, cause: int | None = None) -> None:
     _drop_from_memory(tx, erased, cause)
 
 
-def in_memory(tx: Transaction) -> dict[int, Change]:
-    """The revisions in force, erased or not, each with the change that would remove it."""
-    query = sa.select(spans.c.revision, spans.c.key, spans.c.kind)
-    rows = tx.connection.execute(query.where(in_force(tx.agent.id, tx.version())))
+def in_memory(tx: Transaction, revisions: Collection[int]) -> dict[int, Change]:
+    """Those that are in force, erased or not, each with the change that would remove it."""
+    query = sa.select(spans).where(
+        spans.c.agent == tx.agent.id, spans.c.revision == any_of(revisions)
+    )
+    rows = (row for row in tx.connection.execute(query) if row.until == OPEN)
     return {row.revision: Change(key=row.key, kind=row.kind, revision=None) for row in rows}
 
 
 def _drop_from_memory(tx: Transaction, erased: Ranges, cause: int | None) -> None:
-    held = sorted(in_memory(tx).items())
-    if gone := tuple(removal for revision, removal in held if ranges.contains(erased, revision)):
+    if held := in_memory(tx, _revisions(tx, erased)):
+        gone = tuple(held[revision] for revision in sorted(held))
         tx.append(ItemsErased(version=tx.version() + 1, changes=gone), cause=cause)
 
 
-def _needed(tx: Transaction) -> set[int]:
-    lasting = tx.log.scan(*_SETTINGS, facts_only=True)
-    return {*in_memory(tx), *(record.position for record in lasting)}
+def _revisions(tx: Transaction, within: Ranges) -> list[int]:
+    return erasure.of_type(tx.log, RevisionWritten.type_name, within)

@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 
+from minutebook.events import erasure
 from minutebook.events.agents import END
 from minutebook.events.log import Log
 from minutebook.events.records import Record
@@ -34,15 +35,18 @@ _PREDICTING = DecisionMade, PredictionMade, ObservationMade, CounterexampleFound
 _PLAYED = RunStarted, EpisodeStarted, ObservationMade
 
 
-def shaped_by(log: Log, evidence: Set[int]) -> set[int]:
+def shaped_by(log: Log, evidence: Set[int], known: Set[int], first: int) -> set[int]:
     """The further revisions that may hold the text of some events, though they cite none.
 
     A learner's rewrite of an item may keep its lines. And a rulebook is fitted to every transition,
-    whether or not it was a counterexample.
+    whether or not it was a counterexample. `known` are those found before position `first`.
     """
-    shaped = learned_from(log, evidence)
-    fitted_from, keys = _first_transition(log, evidence), set()
-    for record in log.scan(RevisionWritten, first=min(evidence, default=END), facts_only=True):
+    if not evidence:
+        return set()
+    shaped, fitted_from = learned_from(log, evidence) | set(known), _first_transition(log, evidence)
+    keys = _keys(log, known)
+    later = erasure.general(log, max(first, min(evidence)))
+    for record in log.many(later, RevisionWritten, facts_only=True):
         fitted = record.event.kind in _RULEBOOK and record.position > fitted_from
         if record.position in shaped or (record.cause and (fitted or record.event.key in keys)):
             shaped.add(record.position)
@@ -62,22 +66,27 @@ def authorship(log: Log, revisions: Set[int]) -> set[int]:
     return {r.position for r in (*steps, *log.many(sources, ModelCalled, facts_only=True))}
 
 
-def with_quotations(log: Log, revisions: Set[int]) -> set[int]:
-    """Some revisions, every event that may hold their text, and the rewrites made from those."""
+def with_quotations(log: Log, revisions: Set[int], first: int, *, rewrites: bool) -> set[int]:
+    """Some revisions, and every event from position `first` on that may hold their text.
+
+    Of the revisions made from them, it takes the executables, and with `rewrites` all.
+    """
     if not revisions:
         return set()
     unquotable = routers(log, revisions)
-    reached, keys = set(revisions) - unquotable, set()
-    for record in log.scan(Event, first=min(revisions), facts_only=True):
+    reached = set(revisions) - unquotable
+    keys = _keys(log, {position for position in reached if position < first})
+    for record in log.scan(Event, first=first, facts_only=True):
         event = record.event
         if isinstance(event, RevisionWritten):
             rewrite = event.key in keys and record.cause in reached
-            if record.position in reached or rewrite or not reached.isdisjoint(event.derived_from):
+            made_from = rewrite or not reached.isdisjoint(event.derived_from)
+            if record.position in reached or (made_from and (rewrites or event.kind == EXECUTABLE)):
                 reached.add(record.position)
                 keys.add(event.key)
         elif not reached.isdisjoint(event.sources) or _is_only_about(event, reached, keys):
             reached.add(record.position)
-    return reached | unquotable | _predictions(log, reached, keys)
+    return reached | unquotable | _predictions(log, reached, keys, first)
 
 
 def routers(log: Log, revisions: Set[int]) -> set[int]:
@@ -86,29 +95,28 @@ def routers(log: Log, revisions: Set[int]) -> set[int]:
     return {record.position for record in written if record.event.kind == ROUTER}
 
 
+def _keys(log: Log, revisions: Set[int]) -> set[str]:
+    return {record.event.key for record in log.many(revisions, RevisionWritten, facts_only=True)}
+
+
 def _first_transition(log: Log, positions: Set[int]) -> int:
     """The first of these positions that a rulebook could learn from, or else `END`."""
-    first = min(positions, default=END)
-    run = log.latest(RunStarted, last=first)
-    learning = run is not None and run.event.learning
-    record: Record[Event]
-    for record in log.scan(*_PLAYED, TransitionLogged, first=first, facts_only=True):
-        if isinstance(record.event, RunStarted):
-            learning = record.event.learning
-        elif record.position in positions and (
-            learning or isinstance(record.event, TransitionLogged)
-        ):
+    for record in log.many(positions, Event, facts_only=True):
+        run = isinstance(record.event, _PLAYED) and log.latest(RunStarted, last=record.position)
+        if isinstance(record.event, TransitionLogged) or (run and run.event.learning):
             return record.position
     return END
 
 
-def _predictions(log: Log, revisions: Set[int], keys: Set[str]) -> set[int]:
+def _predictions(log: Log, revisions: Set[int], keys: Set[str], first: int) -> set[int]:
     """What some rules predicted, and the counterexamples that say so, may repeat their words."""
     written = log.many(revisions, RevisionWritten, facts_only=True)
     executables = {record.position for record in written if record.event.kind == EXECUTABLE}
     quoting: dict[int, list[int]] = {}  # By the decision, or once it is answered, the observation.
+    under_way = log.latest(DecisionMade, last=first)
+    first = max(under_way.position if under_way else first, min(executables, default=END))
     record: Record[Event]
-    for record in log.scan(*_PREDICTING, first=min(executables, default=END), facts_only=True):
+    for record in log.scan(*_PREDICTING, first=first, facts_only=True):
         match record.event, record.cause:
             case DecisionMade(used=used), _ if not executables.isdisjoint(used):
                 quoting[record.position] = []

@@ -115,7 +115,7 @@ def _render_receipt(receipt: "Receipt") -> None:
         _render_items(receipt.derived)
     if receipt.derived and not receipt.derived_erased:
         how = "`erase --item NAME` erases one" if receipt.done else "--derived erases them too"
-        say(f"Review them, for they may quote it. {how}.")
+        say(f"No quotation was found in them, but review them. {how}.")
     if receipt.entries:
         say(f"Receipt: by {receipt.actor} at {when(receipt.time)}, recorded as")
     for entry in receipt.entries:

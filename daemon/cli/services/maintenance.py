@@ -43,6 +43,8 @@ class Restored:
     """The agents whose detached run was under way."""
     sealing_key_problem: str | None
     """Why this host cannot open the restored secrets, and what to do."""
+    erased_again: int
+    """How many events lost their text again, because this home erased it after the backup."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +95,7 @@ def restore(
 ) -> None:
     """Fill a new home or an empty database from a backup, and verify every agent."""
     from minutebook.daemon.bootstrap import backups
+    from minutebook.daemon.service.control import erasure
     from minutebook.daemon.service.history import overview
     from minutebook.daemon.service.integrity import proofs
     from minutebook.daemon.service.rulebooks import detached
@@ -100,6 +103,7 @@ def restore(
     installation = open_installation()
     backups.restore(installation, file)
     session = installation.session()
+    erased_again = erasure.erase_again(session)
     found = {name: proofs.verify(session, name) for name in overview.names(session)}
     damaged = [name for name, verification in found.items() if not verification.ok]
     runs = [run.agent for run in detached.every(session).runs if run.state == "waiting"]
@@ -109,7 +113,7 @@ def restore(
         session.keyring.check()
     except SealedError as error:
         problem = str(error)
-    result = Restored(not damaged, len(found), events, damaged, runs, problem)
+    result = Restored(not damaged, len(found), events, damaged, runs, problem, erased_again)
     report(result, as_json, _render_restored, ok=result.ok)
 
 
@@ -153,7 +157,9 @@ def _render_restored(result: Restored) -> None:
         say("Every log matches its hashes. `verify --checkpoint` proves that it is yours.", "green")
     else:
         say(f"Damaged: {some(result.damaged)}. `minutebook verify` says where.", "red")
-    say("Repeat any erasure, and any revocation of a key, made since the backup.")
+    if result.erased_again:
+        say(f"Erased again the text of {count(result.erased_again, 'event')}, as this home had.")
+    say("Repeat any erasure made from another home, and any revocation of a key, since the backup.")
     if result.sealing_key_problem:
         say(result.sealing_key_problem, "yellow")
     if result.runs:

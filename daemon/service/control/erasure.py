@@ -1,19 +1,21 @@
 """Erasure on request and by age. It covers an agent's whole family."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from minutebook.daemon.session import Session
-from minutebook.events import erasure, ranges, subjects
+from minutebook.events import agents, erasure, ranges, subjects
+from minutebook.events.agents import Agent
 from minutebook.events.errors import CheckFailedError, NotFoundError
 from minutebook.events.types.housekeeping import Basis
-from minutebook.events.types.learning import RevisionWritten
-from minutebook.memory.items import item_key
-from minutebook.projections.erasure import erasing, holds, quotation
+from minutebook.projections import decisions
+from minutebook.projections.erasure import erasing, holds, identifiers, ledger
 from minutebook.projections.erasure.erasing import Scope
-from minutebook.projections.memory import Memory
+from minutebook.projections.erasure.plans import AgePlan, ItemPlan, Plan, SubjectPlan
 from minutebook.projections.store import Transaction
 
 
@@ -44,7 +46,7 @@ class Receipt:
     bodies: int
     items: list[ItemRef]
     derived: list[ItemRef]
-    """General items that were learned from what is erased."""
+    """General items that were learned from what is erased, and quote none of it."""
     derived_erased: bool
     entries: list[Entry]
 
@@ -57,11 +59,8 @@ class EraseOptions:
 
 
 def erase_subject(session: Session, agent: str, subject: str, options: EraseOptions) -> Receipt:
-    def find(tx: Transaction) -> set[int]:
-        return erasure.about(tx.log, subjects.tokens(tx.connection, tx.agent.family, subject))
-
-    subjects.check(subject)
-    return _erase_found(session, agent, find, "subject", _anonymous(options, subject))
+    plan = partial(SubjectPlan, subjects.check(subject), options.derived)
+    return _erase(session, agent, plan, "subject", _anonymous(options, subject))
 
 
 def erase_item(
@@ -74,30 +73,15 @@ def erase_item(
     subject: str | None = None,
 ) -> Receipt:
     """Erase every revision of an item, adopted or not, and whatever wrote or quoted one."""
-
-    def revisions(memory: Memory) -> set[int]:
-        family = memory.agent.family
-        tokens = [b""] if subject is None else subjects.tokens(memory.connection, family, subject)
-        return {
-            record.position
-            for record in memory.log.scan(RevisionWritten, facts_only=True)
-            if kind in (None, record.event.kind)
-            and record.event.key in (item_key(record.event.kind, name, t) for t in tokens)
-        }
-
+    plan = partial(ItemPlan, name, kind, subject, options.derived)
     with session.reading(agent) as memory:
-        if not revisions(memory):
+        if not plan().revisions(memory.log):
             hint = "" if subject else " An item with a subject needs --subject."
             raise NotFoundError(
                 f"Agent {agent!r} never had an item named {name!r}. "
                 f"`minutebook show {agent}` lists them.{hint}"
             )
-
-    def find(tx: Transaction) -> set[int]:
-        found = revisions(tx)
-        return quotation.with_quotations(tx.log, found | quotation.authorship(tx.log, found))
-
-    return _erase_found(session, agent, find, "item", _anonymous(options, subject))
+    return _erase(session, agent, plan, "item", _anonymous(options, subject))
 
 
 def erase_older(session: Session, agent: str, age: timedelta, options: EraseOptions) -> Receipt:
@@ -105,92 +89,144 @@ def erase_older(session: Session, agent: str, age: timedelta, options: EraseOpti
 
 
 def erase_before(session: Session, agent: str, time: datetime, options: EraseOptions) -> Receipt:
-    with erasing.family_locked(session.store, session.store.find(agent), session.actor) as family:
-        scope = erasing.older_than(family, time)
-        return _carry_out(family, scope, {}, "retention", options)
+    return _erase(session, agent, partial(AgePlan, time), "retention", options)
+
+
+def erase_again(session: Session) -> int:
+    """Repeat this home's erasures on a restored database. Return how many events lost their text.
+
+    A hold in the backup stops nothing: it was released before the erasure could be made.
+    """
+    entries, bodies = ledger.read(session.facilities.settings.home), 0
+    with session.store.engine.connect() as connection:
+        affected = {one.family: one for one in agents.listed(connection) if one.uuid in entries}
+    for agent in affected.values():
+        blind = _blinder(session, _relatives(session, agent))
+        with erasing.family_locked(session.store, agent, session.actor) as family:
+            scope = {
+                tx.agent.id: ledger.present(tx.log, entries.get(tx.agent.uuid, [])) for tx in family
+            }
+            bodies += _count_bodies(family, scope)
+            erasing.erase(family, scope, "inherited", "Erased again after a restore.", blind)
+    return bodies
 
 
 def _anonymous(options: EraseOptions, subject: str | None) -> EraseOptions:
-    """The reason stays on record, so it must not name the subject."""
+    """The reason stays on record, so it must hold neither their name nor an e-mail address."""
     if subject is None:
         return options
-    named = re.compile(rf"(?<!\w){re.escape(subject)}(?!\w)", re.IGNORECASE)
+    emails = (one.text for one in identifiers.found_in(options.reason) if one.sort == "email")
+    names = "|".join(map(re.escape, (*emails, subject.strip())))
+    named = re.compile(rf"(?<!\w)(?:{names})(?!\w)", re.IGNORECASE)
     return replace(options, reason=named.sub("[subject]", options.reason))
 
 
-def _erase_found(
-    session: Session,
-    agent: str,
-    find: Callable[[Transaction], set[int]],
-    basis: Basis,
-    options: EraseOptions,
+def _erase(
+    session: Session, name: str, new_plan: Callable[[], Plan], basis: Basis, options: EraseOptions
 ) -> Receipt:
-    with erasing.family_locked(session.store, session.store.find(agent), session.actor) as family:
-        doomed, learned = [], []
+    agent = session.store.find(name)
+    relatives = _relatives(session, agent)
+    plans: defaultdict[Agent, Plan] = defaultdict(new_plan)
+    for relative in relatives * 2:  # The second round leaves less to catch up on under the lock.
+        with session.store.reading(relative) as memory:
+            plans[relative].extend(memory)
+    blind = None if options.dry_run else _blinder(session, relatives)
+    with erasing.family_locked(session.store, agent, session.actor) as family:
         for tx in family:
-            found = find(tx)
-            derived = quotation.shaped_by(tx.log, found)
-            found |= quotation.routers(tx.log, derived)  # Weights: nobody could review them.
-            derived -= found
-            if options.derived:
-                derived = quotation.with_quotations(tx.log, derived) - found
-                found |= derived
-            doomed.append((tx.agent, ranges.subtract(ranges.of(found), erasure.erased(tx.log))))
-            learned.append((tx.agent, ranges.of(derived)))
-        return _carry_out(
-            family, erasing.scope_of(doomed), erasing.scope_of(learned), basis, options
-        )
+            plans[tx.agent].extend(tx)
+        scope = _scope(family, plans)
+        _respect_holds(family, scope)
+        learned = erasing.scope_of((member, plan.derived) for member, plan in plans.items())
+        receipt = _preview(family, scope, learned, options)
+        if options.dry_run or not receipt.bodies:
+            return receipt
+        made = erasing.erase(family, scope, basis, options.reason, blind)
+        # Before the commit, so that no crash leaves an erasure that a restore would undo.
+        _note(session, family, scope, basis)
+        return replace(receipt, entries=_entries(family, made))
 
 
-def _carry_out(
-    family: Sequence[Transaction], scope: Scope, learned: Scope, basis: Basis, options: EraseOptions
-) -> Receipt:
-    _respect_holds(family, scope)
-    bodies = sum(erasure.count_bodies(tx.log, scope.get(tx.agent.id, ())) for tx in family)
-    asked = {
-        holder: ranges.subtract(within, learned.get(holder, ())) for holder, within in scope.items()
-    }
-    items, derived = _items(family, asked), _items(family, learned)
-    made = {}
-    if bodies and not options.dry_run:
-        made = erasing.erase(family, scope, basis, options.reason)
-    entries = [
+def _relatives(session: Session, agent: Agent) -> list[Agent]:
+    with session.store.reading(agent) as memory:
+        return agents.listed(memory.connection, agent.family)
+
+
+def _blinder(session: Session, relatives: Iterable[Agent]) -> Callable[[str], str] | None:
+    """A keyed hash for the erased decisions' keys, if there may be any and this host has a key."""
+    for relative in relatives:
+        with session.store.reading(relative) as memory:
+            keyed = decisions.has_keys(memory.log)
+        if keyed:
+            return next(iter(session.keyring.blinders(create=True)), None)
+    return None
+
+
+def _scope(family: Sequence[Transaction], plans: dict[Agent, Plan]) -> Scope:
+    held = {token for plan in plans.values() for token in plan.held}
+    spared = erasing.scope_of(
+        (tx.agent, (*plans[tx.agent].spared, *ranges.of(erasure.about(tx.log, held))))
+        for tx in family
+    )
+    return _without(erasing.scope_of((agent, plan.doomed) for agent, plan in plans.items()), spared)
+
+
+def _without(scope: Scope, holes: Scope) -> Scope:
+    return {one: ranges.subtract(within, holes.get(one, ())) for one, within in scope.items()}
+
+
+def _count_bodies(family: Sequence[Transaction], scope: Scope) -> int:
+    return sum(erasure.count_bodies(tx.log, scope.get(tx.agent.id, ())) for tx in family)
+
+
+def _note(session: Session, family: Sequence[Transaction], scope: Scope, basis: Basis) -> None:
+    """A request's events are noted one by one, since another history may part from this one."""
+    erased = []
+    for tx in family:
+        within = scope.get(tx.agent.id, ())
+        singly = ((position, position) for position in ranges.positions(within))
+        erased.append((tx.log, within if basis == "retention" else tuple(singly)))
+    ledger.record(session.facilities.settings.home, erased)
+
+
+def _entries(family: Sequence[Transaction], made: dict[str, int]) -> list[Entry]:
+    return [
         Entry(tx.agent.name, position, next(tx.log.stored(None, position)).leaf_hash.hex())
         for tx in family
         if (position := made.get(tx.agent.name))
     ]
+
+
+def _preview(
+    family: Sequence[Transaction], scope: Scope, learned: Scope, options: EraseOptions
+) -> Receipt:
     return Receipt(
         done=not options.dry_run,
         time=datetime.now(UTC),
         actor=family[0].actor,
-        bodies=bodies,
-        items=items,
-        derived=derived,
+        bodies=_count_bodies(family, scope),
+        items=_items(family, _without(scope, learned)),
+        derived=_items(family, learned),
         derived_erased=options.derived,
-        entries=entries,
+        entries=[],
     )
 
 
 def _respect_holds(family: Sequence[Transaction], scope: Scope) -> None:
+    concerned = erasing.tokens_on(family, scope)
     for held in (one for tx in family for one in holds.in_force(tx.log)):
-        if not held.tokens or any(_covers(tx, scope, held.tokens) for tx in family):
+        if not held.tokens or held.tokens & concerned:
             raise CheckFailedError(
                 f"A legal hold on agent {held.agent!r} blocks this ({held.reason}). "
                 "Nothing was erased. `minutebook holds` lists them, and `hold --release` lifts one."
             )
 
 
-def _covers(tx: Transaction, scope: Scope, tokens: Collection[bytes]) -> bool:
-    """Whether an erasure would reach any of this agent's events about some subjects."""
-    doomed = erasing.seen_by(tx.agent, scope)
-    return any(ranges.contains(doomed, position) for position in erasure.about(tx.log, tokens))
-
-
 def _items(family: Sequence[Transaction], scope: Scope) -> list[ItemRef]:
     found: dict[tuple[str, str, str], bool] = {}
     for tx in family:
-        held = erasing.in_memory(tx)
-        for record in erasing.revisions_in(tx, erasing.seen_by(tx.agent, scope)):
+        written = erasing.revisions_in(tx, erasing.seen_by(tx.agent, scope))
+        held = erasing.in_memory(tx, [record.position for record in written])
+        for record in written:
             item = tx.agent.name, record.event.kind, record.event.name
             found[item] = found.get(item, False) or record.position in held
     return [ItemRef(*item, in_force) for item, in_force in sorted(found.items())]

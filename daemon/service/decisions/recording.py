@@ -73,16 +73,18 @@ def open_decision(
         subjects.check(opening.subject)
 
     def begin(tx: Writer) -> DecisionRecord | int:
-        hashed = None if opening.key is None else decisions.key_hash(tx.log, opening.key)
-        if hashed and (earlier := decisions.by_key(tx, hashed)):
-            return earlier.position
+        if opening.key is not None:
+            hashed = decisions.key_hash(tx.log, opening.key)
+            blinded = (blind(hashed) for blind in session.keyring.blinders())
+            if earlier := decisions.by_key(tx, hashed, *blinded):
+                return earlier.position
         if again and (position := _opened_by(tx, opening.attempt)):
             return position
         digest = _stored_digest(tx, opening.code)
         opened = DecisionOpened(
             version=tx.version(),
             code=opening.code,
-            key_hash=hashed,
+            key_hash=None,
             attempt=opening.attempt,
             handler=opening.handler,
             key=opening.key,
@@ -91,9 +93,16 @@ def open_decision(
             types=opening.types,
         )
         record = tx.append(session.seal(opened, opening.secrets), subject=opening.subject)
+        if opening.key is not None:
+            decisions.add_key(tx.log, record.position, opening.key)
         return decisions.recorded(tx.log, record, digest, Course())
 
-    if isinstance(found := session.attempt(agent, begin, create=True), DecisionRecord):
+    if opening.key is None:
+        found = session.attempt(agent, begin, create=True)
+    else:
+        with session.writing(agent, create=True) as tx:  # The key commits with its decision.
+            found = begin(tx)
+    if isinstance(found, DecisionRecord):
         return found
     with session.writing(agent) as tx:  # Read again, since it may have been erased meanwhile.
         return _take_up(session, tx, tx.log.get(found, DecisionOpened), opening)

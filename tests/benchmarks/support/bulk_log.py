@@ -18,18 +18,18 @@ _TICK = timedelta(microseconds=10)
 
 
 class BulkLog:
-    """Appends through COPY. Hashes and projections are the real ones; there are no subjects."""
+    """Appends through COPY. Hashes and projections are the real ones."""
 
     def __init__(self, tx):
         self._tx, self._events, self._writes = tx, [], []
         self.size = tx.log.size()
         self.time = next(tx.log.stored(None, self.size)).envelope.time
 
-    def append(self, event, cause=None):
+    def append(self, event, cause=None, tokens=()):
         """Return the event's position."""
         self.size, self.time = self.size + 1, self.time + _TICK
         facts, fields = event.split()
-        body = Body(os.urandom(SALT_BYTES), (), encode(fields)) if fields else None
+        body = Body(os.urandom(SALT_BYTES), tokens, encode(fields)) if fields else None
         envelope = Envelope(
             *(self._tx.agent.uuid, self.size, self.time, cause),
             *(event.type_name, event.type_version, ACTOR, None),

@@ -153,7 +153,7 @@ def test_one_item_of_a_subjects_can_go_alone(cli, desk, name, texts):
 
 
 @pytest.mark.parametrize("derived", [False, True])
-def test_general_items_learned_from_a_subject_are_listed_and_go_if_asked(
+def test_learned_items_go_if_they_quote_the_subject_and_the_rest_if_asked(
     cli, pupil, model, name, owner, word, texts, derived
 ):
     cli("remember", name, "tea", "We sell tea.")
@@ -169,10 +169,8 @@ def test_general_items_learned_from_a_subject_are_listed_and_go_if_asked(
 
     receipt = cli("erase", name, "--subject", "ann", *["--derived"] * derived)
 
-    assert {item["name"] for item in receipt["derived"]} == learned
-    if not derived:
-        assert texts().keys() > learned
-        cli("erase", name, "--item", "pet")
+    assert {item["name"] for item in receipt["items"]} == {"pet", "executable"}
+    assert {item["name"] for item in receipt["derived"]} == set(lessons.RULES)
     assert texts().keys() == {"tea", *(() if derived else lessons.RULES)}
     assert tables_holding(owner, word) == set()
     assert_sound(cli, name)

@@ -1,0 +1,81 @@
+"""A record of erasures outside the database, so that a restore can repeat them.
+
+Each erasure is one file. It holds agents' ids, positions and leaf hashes. A leaf hash covers its
+body only through a salt that is erased with it, so the ledger confirms no guess.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeAlias
+from uuid import UUID, uuid4
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter, ValidationError
+
+from minutebook.events import erasure, ranges
+from minutebook.events.errors import MinutebookError
+from minutebook.events.log import Log, any_of
+from minutebook.events.proofs import files
+from minutebook.events.ranges import Ranges
+from minutebook.events.storage.tables import events
+
+Stretch: TypeAlias = tuple[int, int, str]
+"""A range of positions and its first leaf hash, which tells one history from another."""
+
+_FILE = TypeAdapter(dict[UUID, list[Stretch]])
+
+
+def record(home: Path, erased: Iterable[tuple[Log, Ranges]]) -> None:
+    """Note the ranges that are erased from each agent's own rows."""
+    entries = {}
+    for log, within in erased:
+        leaves = _leaves(log, [first for first, _ in within])
+        entries[log.agent.uuid] = [(first, last, leaves[first]) for first, last in within]
+    folder = home / "erasures"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with files.created(folder / f"{uuid4().hex}.json") as file:
+            file.write(_FILE.dump_json(entries))
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise MinutebookError(
+            f"Cannot note the erasure in {folder}: {error.strerror}. Nothing was erased. "
+            "Make that folder writable, and try again."
+        ) from error
+
+
+def read(home: Path) -> dict[UUID, list[Stretch]]:
+    """All that has been erased from this home, by the agent whose rows held it."""
+    entries = defaultdict(list)
+    for path in (home / "erasures").glob("*.json"):
+        try:
+            for agent, stretches in _FILE.validate_json(path.read_bytes()).items():
+                entries[agent] += stretches
+        except (OSError, ValidationError) as error:
+            raise MinutebookError(
+                f"Cannot read the record of an erasure, {path}. Mend or remove it, and restore "
+                "again into an empty database."
+            ) from error
+    return entries
+
+
+def present(log: Log, stretches: list[Stretch]) -> Ranges:
+    """The part of an agent's entries that its log has, and does not show as erased."""
+    leaves = _leaves(log, [first for first, _, _ in stretches])
+    same = ranges.merge(
+        (first, last) for first, last, leaf in stretches if leaves.get(first) == leaf
+    )
+    return ranges.subtract(ranges.clip(same, 1, log.size()), erasure.erased(log))
+
+
+def _leaves(log: Log, positions: list[int]) -> dict[int, str]:
+    query = sa.select(events.c.position, events.c.leaf_hash).where(
+        events.c.agent == log.agent.id, events.c.position == any_of(positions)
+    )
+    return {position: leaf.hex() for position, leaf in log.connection.execute(query)}

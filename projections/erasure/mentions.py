@@ -1,0 +1,104 @@
+"""Finds the general items and reasons that quote a subject, though nothing marks them so."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
+from itertools import islice
+
+from minutebook.events import erasure
+from minutebook.events.log import Log
+from minutebook.events.records import Record
+from minutebook.events.types import Event
+from minutebook.events.types.acting import EpisodeStarted, ObservationMade, TransitionLogged
+from minutebook.events.types.handling import CallMade, DecisionOpened, FeedbackGiven
+from minutebook.events.types.learning import RevisionWritten
+from minutebook.projections.erasure import identifiers
+from minutebook.projections.erasure.identifiers import Identifier
+
+_RECORDS: dict[type[Event], tuple[str, ...]] = {
+    DecisionOpened: ("key", "input"),
+    CallMade: ("request", "reply"),
+    FeedbackGiven: ("note", "expected"),
+    RevisionWritten: ("name", "text", "data"),
+    EpisodeStarted: ("observation",),
+    ObservationMade: ("observation",),
+    TransitionLogged: ("before", "after"),
+}
+"""The fields that make up a subject's own record. A prompt or a recall repeats others' text."""
+_COMPARED = 500
+"""So many of the latest events of each type show what other subjects' records have in common."""
+_BATCH = 500
+
+
+class Mentions:
+    """A search of one log. Each `find` reads only what the ones before it have not."""
+
+    def __init__(self, subject: str) -> None:
+        self._subject = subject
+        self._read: set[int] = set()
+        self._known: dict[Identifier, int] = {}
+        """The position at which their record first had each."""
+        self._general: dict[int, str] = {}
+        self._by_word: defaultdict[str, set[int]] = defaultdict(set)
+        self._others: str | None = None
+
+    def find(self, log: Log, own: Set[int], learned: Set[int]) -> set[int]:
+        """`own` are the subject's events, and `learned` the revisions that those shaped."""
+        self._note_identifiers(log, own)
+        for record in _read(log, erasure.general(log, next(reversed(self._general), 0) + 1)):
+            text = self._general[record.position] = _body_text(record.event)
+            for word in identifiers.words(text):
+                self._by_word[word].add(record.position)
+        name = identifiers.name_pattern(self._subject, on_record=bool(own))
+        found = {p for p in self._with_words(self._subject) if name.search(self._general[p])}
+        for identifier, since in self._known.items():
+            likely = self._with_words(identifier.text)
+            quoting = {p for p in likely if identifier.pattern().search(self._general[p])}
+            # What general memory had first, or another subject's record has too, is not theirs.
+            if quoting and min(quoting) > since and not self._is_shared(log, own, identifier):
+                found |= quoting & learned if identifier.sort == "capitals" else quoting
+        return found
+
+    def _with_words(self, text: str) -> set[int]:
+        holding = [self._by_word[word] for word in identifiers.words(identifiers.text_of(text))]
+        return set.intersection(*holding) if holding else set(self._general)
+
+    def _note_identifiers(self, log: Log, own: Set[int]) -> None:
+        for record in _read(log, own - self._read):
+            for identifier in identifiers.found_in(_record_text(record.event)):
+                self._known.setdefault(identifier, record.position)
+                if _is_address_on_file(identifier, record.event):
+                    self._known[identifier] = 0
+        self._read |= own
+
+    def _is_shared(self, log: Log, own: Set[int], identifier: Identifier) -> bool:
+        if self._others is None:
+            self._others = "\n".join(_others_records(log, own))
+        return bool(identifier.pattern().search(self._others))
+
+
+def _is_address_on_file(identifier: Identifier, event: Event) -> bool:
+    keyed = isinstance(event, DecisionOpened) and event.key == identifier.text
+    return identifier.sort == "email" and (keyed or isinstance(event, RevisionWritten))
+
+
+def _others_records(log: Log, own: Set[int]) -> Iterator[str]:
+    latest = (islice(log.scan(of, backwards=True, facts_only=True), _COMPARED) for of in _RECORDS)
+    others = {record.position for records in latest for record in records} - own
+    for record in _read(log, others.difference(log.unerased(others, general=True))):
+        yield _record_text(record.event)
+
+
+def _read(log: Log, positions: Iterable[int]) -> Iterator[Record[Event]]:
+    ordered = sorted(positions)
+    for start in range(0, len(ordered), _BATCH):
+        yield from log.many(ordered[start : start + _BATCH], Event)
+
+
+def _record_text(event: Event) -> str:
+    if isinstance(event, CallMade) and event.sort not in ("tool", "effect"):
+        return ""
+    return identifiers.text_of([getattr(event, name) for name in _RECORDS.get(type(event), ())])
+
+
+def _body_text(event: Event) -> str:
+    return identifiers.text_of(list(event.split()[1].values()))

@@ -1,0 +1,151 @@
+"""Works out what an erasure must take from one agent's log.
+
+A plan is made with no lock. Under the lock it is extended, from the events written meanwhile.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Set
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from minutebook.events import erasure, ranges, subjects
+from minutebook.events.log import Log
+from minutebook.events.ranges import Ranges
+from minutebook.events.types import Event
+from minutebook.events.types.acting import WorldDeclared
+from minutebook.events.types.handling import HandlersRegistered
+from minutebook.events.types.housekeeping import AgentForked, FileStored, StoredCode
+from minutebook.events.types.learning import RevisionWritten
+from minutebook.events.types.skills import AccessGranted
+from minutebook.memory.items import item_key
+from minutebook.projections import decisions
+from minutebook.projections.erasure import holds, quotation
+from minutebook.projections.erasure.mentions import Mentions
+from minutebook.projections.memory import Memory
+from minutebook.projections.tables import OPEN, spans
+
+_SETTINGS: tuple[type[Event], ...] = (
+    AccessGranted,
+    AgentForked,
+    FileStored,
+    HandlersRegistered,
+    StoredCode,
+    WorldDeclared,
+)
+"""These hold however old they are."""
+
+
+class Plan(ABC):
+    doomed: Ranges = ()
+    derived: Ranges = ()
+    """The revisions learned from what was asked for. They may be doomed too."""
+    spared: Ranges = ()
+    """What must stay, even if a relative's plan dooms it."""
+    held: Set[bytes] = frozenset()
+    """The subjects whose events must stay, in every relative's log."""
+    _next = 1
+
+    def extend(self, memory: Memory) -> None:
+        size = memory.log.size()
+        if size >= self._next:
+            self._search(memory, self._next)
+        self._next = size + 1
+
+    @abstractmethod
+    def _search(self, memory: Memory, first: int) -> None:
+        """Bring the plan up to date. It already covers the events before `first`."""
+
+
+class _RequestPlan(Plan):
+    def __init__(self, with_derived: bool) -> None:
+        self._with_derived = with_derived
+        self._quoting: set[int] = set()
+        self._learned: set[int] = set()
+        self._learned_quoting: set[int] = set()
+
+    def _conclude(self, log: Log, found: Set[int], first: int) -> None:
+        found = {*found, *quotation.routers(log, self._learned)}  # Nobody could review weights.
+        derived = self._learned - found
+        if self._with_derived:
+            self._learned_quoting = _spread(log, self._learned_quoting, derived, first)
+            derived = self._learned_quoting - found
+            found |= derived
+        self.doomed, self.derived = ranges.of(log.unerased(found)), ranges.of(derived)
+
+
+class SubjectPlan(_RequestPlan):
+    """A subject's own events, the general text that quotes them, and what quotes that."""
+
+    def __init__(self, subject: str, with_derived: bool) -> None:
+        super().__init__(with_derived)
+        self._subject, self._mentions = subject, Mentions(subject)
+
+    def _search(self, memory: Memory, first: int) -> None:
+        log = memory.log
+        own = erasure.about(log, subjects.tokens(log.connection, log.agent.family, self._subject))
+        self._learned = quotation.shaped_by(log, own, self._learned, first)
+        quotes = self._mentions.find(log, own, self._learned)
+        quotes |= quotation.authorship(log, quotes)
+        self._quoting = _spread(log, self._quoting, quotes, first, rewrites=False)
+        self._conclude(log, own | self._quoting, first)
+
+
+class ItemPlan(_RequestPlan):
+    """Every revision of an item, adopted or not, and whatever wrote or quoted one."""
+
+    def __init__(self, name: str, kind: str | None, subject: str | None, with_derived: bool):
+        super().__init__(with_derived)
+        self._name, self._kind, self._subject = name, kind, subject
+
+    def revisions(self, log: Log, first: int = 1) -> set[int]:
+        if self._subject is None:
+            tokens, candidates = [b""], set(erasure.general(log, first))
+        else:
+            tokens = subjects.tokens(log.connection, log.agent.family, self._subject)
+            candidates = erasure.about(log, tokens)
+        return {
+            record.position
+            for record in log.many(candidates, RevisionWritten, facts_only=True)
+            if self._kind in (None, record.event.kind)
+            and record.event.key in (item_key(record.event.kind, self._name, t) for t in tokens)
+        }
+
+    def _search(self, memory: Memory, first: int) -> None:
+        log = memory.log
+        found = self.revisions(log, first)
+        self._quoting = _spread(log, self._quoting, found | quotation.authorship(log, found), first)
+        self._learned = quotation.shaped_by(log, self._quoting, self._learned, first)
+        self._conclude(log, self._quoting, first)
+
+
+class AgePlan(Plan):
+    """All that was written before a time, but for what the agent still needs or a hold covers."""
+
+    def __init__(self, time: datetime) -> None:
+        self._time, self._version = time, 0
+
+    def _search(self, memory: Memory, first: int) -> None:
+        log, version = memory.log, memory.version()
+        old = ranges.merge([*self.doomed, (first, log.position_at(self._time))])
+        self.doomed = ranges.subtract(old, erasure.erased(log, first))
+        adopted = sa.select(spans.c.revision).where(
+            spans.c.agent == log.agent.id, spans.c.since > self._version, spans.c.until == OPEN
+        )
+        unsettled = decisions.with_open_effects(memory)
+        needed = {
+            *filter(None, log.connection.scalars(adopted)),
+            *(record.position for record in log.scan(*_SETTINGS, first=first, facts_only=True)),
+            *unsettled,
+            *(record.position for record in log.caused_by(unsettled, Event, facts_only=True)),
+        }
+        self.spared, self._version = ranges.merge([*self.spared, *ranges.of(needed)]), version
+        self.held = {token for hold in holds.in_force(log) for token in hold.tokens}
+
+
+def _spread(
+    log: Log, reached: Set[int], found: Set[int], first: int, *, rewrites: bool = True
+) -> set[int]:
+    """Add `found` and their quotations to `reached`, which has its own up to position `first`."""
+    start = min([first, *(found - reached)]) if reached else min(found, default=first)
+    return quotation.with_quotations(log, {*reached, *found}, start, rewrites=rewrites)
