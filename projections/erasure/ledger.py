@@ -52,7 +52,7 @@ def record(home: Path, erased: Iterable[tuple[Log, Ranges]]) -> None:
 
 def read(home: Path) -> dict[UUID, list[Stretch]]:
     """All that has been erased from this home, by the agent whose rows held it."""
-    entries = defaultdict(list)
+    entries: dict[UUID, list[Stretch]] = defaultdict(list)
     for path in (home / "erasures").glob("*.json"):
         try:
             for agent, stretches in _FILE.validate_json(path.read_bytes()).items():
