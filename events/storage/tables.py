@@ -115,10 +115,8 @@ decision_keys = sa.Table(
 )
 """Finds a decision by its key. It lies outside the envelope, so that erasure can change it."""
 
-CITED = r"""string_to_array(coalesce(
-    substring(encode(facts, 'escape'), '"derived_from":\[([0-9,]*)'),
-    substring(encode(facts, 'escape'), '"evidence":\[([0-9,]*)')
-), ',')"""
+_LISTED = r"""substring(encode(facts, 'escape'), '"{}":\[([0-9,]*)')""".format
+CITED = f"string_to_array(coalesce({_LISTED('derived_from')}, {_LISTED('evidence')}), ',')"
 CITING = "type IN ('revision.written', 'proposal.made')"
 events.append_constraint(
     sa.Index(
