@@ -8,10 +8,14 @@ import os
 from collections.abc import Collection
 from functools import cache
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
+import sqlalchemy as sa
 from opentelemetry import trace
 
 from minutebook.events import subjects
+from minutebook.events.agents import Agent
+from minutebook.events.clock import TOLERANCE
 from minutebook.events.encoding import Json, encode
 from minutebook.events.envelope import SALT_BYTES, body_hash, leaf_tail
 from minutebook.events.log import Head, Log
@@ -26,8 +30,12 @@ E = TypeVar("E", bound=Event)
 # The leaf hash is laid out in `envelope`.
 _APPEND = r"""
     WITH head AS (
-        UPDATE minutebook.heads SET size = size + 1, time = greatest(clock_timestamp(), time)
-        WHERE agent = :agent {condition} RETURNING *
+        UPDATE minutebook.heads SET size = size + 1, (time, setbacks) = (
+            SELECT CASE WHEN {set_back} THEN now ELSE greatest(now, time) END,
+                CASE WHEN {set_back} THEN setbacks || (size + 1) ELSE setbacks END
+            FROM (SELECT clock_timestamp() AS now) AS clock
+        )
+        WHERE agent = :agent {condition} RETURNING agent, origin, size, time
     ), envelope AS (
         INSERT INTO minutebook.events (
             agent, position, time, origin, cause, type, type_version, actor, trace_id, facts,
@@ -46,6 +54,13 @@ _APPEND = r"""
     SELECT size, time FROM head
 """
 
+_appended: WeakKeyDictionary[sa.Engine, dict[Agent, int]] = WeakKeyDictionary()
+
+
+def appended(engine: sa.Engine) -> dict[Agent, int]:
+    """The last position that this process has appended to each agent, committed or not."""
+    return _appended.setdefault(engine, {})
+
 
 def append(
     log: Log, event: E, *, actor: str, cause: int | None = None, subject: str | None = None
@@ -59,6 +74,7 @@ def append(
         tokens.add(subjects.token(log.connection, log.agent.family, subject))
     row, shared = _row(event, actor, cause, tokens)
     [(position, time)] = _statement()(log.connection, agent=log.agent.id, **row)
+    appended(log.connection.engine)[log.agent] = position
     if shared:
         parts.store(log.connection, log.agent.id, position, tokens, shared)
     return Record(position, time, cause, actor, row["trace_id"], event)
@@ -93,6 +109,7 @@ def append_unlocked(
     if seen:
         row["stamp"] = seen.stamp
     for position, time in statement(log.connection, agent=log.agent.id, **row):
+        appended(log.connection.engine)[log.agent] = position
         return Record(position, time, cause, actor, row["trace_id"], event)
     return None
 
@@ -109,6 +126,7 @@ def serialise(body: dict[str, Json], *, verbatim: bool) -> bytes:
 def _statement(conditional: bool = False, rider: str | None = None) -> Statement:
     return Statement(
         _APPEND.format(
+            set_back=f"now + interval '{TOLERANCE.total_seconds()} seconds' < time",
             condition="AND xmin = CAST(:stamp AS xid)" if conditional else "",
             rider=f", rider AS ({rider})" if rider else "",
         )

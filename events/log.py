@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
+from minutebook.events import clock
 from minutebook.events.agents import END, Agent
 from minutebook.events.envelope import Envelope
 from minutebook.events.errors import ErasedError, NotFoundError
@@ -206,13 +207,13 @@ class Log:
                 size = min(size * 8, _LARGEST_PAGE)
 
     def position_at(self, time: datetime) -> int:
-        """The last position written at or before `time`. Time never falls along a log."""
-        low, high = 0, self.size()
-        while low < high:
-            middle = (low + high + 1) // 2
-            probe = next(self.stored(None, middle, facts_only=True))
-            low, high = (middle, high) if probe.envelope.time <= time else (low, middle - 1)
-        return low
+        """The last position written at or before `time`. See `clock` for wrong stamps."""
+
+        def stamp(position: int) -> datetime:
+            return next(self.stored(None, position, facts_only=True)).envelope.time
+
+        size, setbacks = self.size(), clock.setbacks(self.connection, self.agent)
+        return clock.Chronology(stamp, size, setbacks, clock.now(self.connection)).position_at(time)
 
     def _select(
         self, column: str, values: Collection[int], of: type[E], facts_only: bool

@@ -13,6 +13,7 @@ from minutebook.events import agents, bulk, erasure, ranges
 from minutebook.events.agents import END, Agent
 from minutebook.events.bundles.checking import Check
 from minutebook.events.bundles.reading import Bundle
+from minutebook.events.clock import note_setbacks
 from minutebook.events.errors import MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.ranges import Ranges
@@ -47,6 +48,7 @@ def restore(connection: sa.Connection, bundle: Bundle, name: str) -> Restored:
     connection.execute(
         heads.update().where(heads.c.agent == agent.id).values(size=last.position, time=last.time)
     )
+    note_setbacks(connection, agent)
     rows = [
         {"family": family, "token": token, "salt": subject.salt, "name": subject.name}
         for token, subject in check.subjects.items()

@@ -139,7 +139,7 @@ def _well_formed(body: Body) -> bool:
 
 
 def _check_head(log: Log, last: int) -> Iterator[Problem]:
-    """The head row gives the next event its position, its origin and its earliest time."""
+    """The head row gives the next event its position and origin, and the time to compare with."""
     time = sa.select(events.c.time).where(log.holds(events), events.c.position == last)
     agrees = (heads.c.origin == log.agent.uuid) & (heads.c.time == time.scalar_subquery())
     head = log.connection.execute(

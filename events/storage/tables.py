@@ -25,6 +25,7 @@ heads = sa.Table(
     sa.Column("origin", sa.Uuid, nullable=False),
     sa.Column("size", sa.BigInteger, nullable=False),
     sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("setbacks", ARRAY(sa.BigInteger), nullable=False, server_default="{}"),
 )
 
 events = sa.Table(

@@ -1,0 +1,12 @@
+"""Where the clock was set back along each log."""
+
+from alembic import op
+
+from minutebook.migrations.upgrade import sql
+
+revision = "0009"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    op.get_bind().exec_driver_sql(sql("0009_setbacks"))
