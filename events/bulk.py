@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from minutebook.events import subjects
 from minutebook.events.agents import Agent
-from minutebook.events.append import serialise
+from minutebook.events.append import appended, serialise
 from minutebook.events.encoding import encode
 from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash
 from minutebook.events.errors import DatabaseError
@@ -77,6 +77,7 @@ def append_after(
         insert(connection, agent, starmap(stored, batch))
         size += len(batch)
     connection.execute(heads.update().where(heads.c.agent == agent.id).values(size=size))
+    appended(connection.engine)[agent] = size
 
 
 def insert(connection: sa.Connection, agent: Agent, batch: Iterable[Stored]) -> None:

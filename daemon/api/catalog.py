@@ -124,6 +124,7 @@ OPERATIONS = (
     # Proving and erasing.
     slow("/verify", checkpoint_text.verify, AUDIT),
     slow("/checkpoint", checkpoint_text.checkpoint, AUDIT),
+    slow("/consistency", checkpoint_text.consistency, AUDIT),
     erase("/erase/subject", erasure.erase_subject, OPERATE),
     erase("/erase/item", erasure.erase_item, OPERATE),
     erase("/erase/before", erasure.erase_before, OPERATE),

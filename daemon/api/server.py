@@ -12,6 +12,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from minutebook.daemon.api import idempotency
+from minutebook.daemon.service.integrity.checkpointing import Checkpointer
 from minutebook.daemon.service.rulebooks import detached
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
@@ -67,7 +68,7 @@ def url_of(listener: socket.socket) -> str:
 
 @contextmanager
 def kept_up(session: Session) -> Iterator[None]:
-    """Meanwhile restart dead services, take up detached runs, and drop stale idempotency keys."""
+    """Meanwhile checkpoint, restart dead services, take up detached runs, and drop stale keys."""
     done = threading.Event()
 
     def keep_up() -> None:
@@ -81,11 +82,13 @@ def kept_up(session: Session) -> Iterator[None]:
 
     thread = threading.Thread(target=keep_up, name="upkeep", daemon=True)
     thread.start()
+    checkpointer = Checkpointer(session.store.engine, session.facilities.settings.home, every=True)
     try:
         yield
     finally:
         done.set()
         thread.join()
+        checkpointer.close()
 
 
 def _do_chores(session: Session) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import getpass
 import os
 import sys
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 import minutebook
+from minutebook.daemon.service.integrity.checkpointing import Checkpointer
 from minutebook.daemon.session import Session
 from minutebook.daemon.tables import requests
 from minutebook.events import redaction
@@ -63,6 +65,7 @@ class Installation:
 
     def session(self, actor: str | None = None) -> Session:
         self.observe()
+        _ = self._checkpointer
         return Session(self.store, actor or _local_user(), self)
 
     @cached_property
@@ -187,6 +190,9 @@ class Installation:
             # In this order, since each would restart what comes after it.
             api_servers.stop_all(home)
             background.stop_all(home)
+            if (postgres := self.services()["postgres"]).running and postgres.url:
+                engine = database.connect(postgres.url, pooled=False)
+                Checkpointer(engine, self.settings.home, every=True).close()
             self._embedded.stop()
         handover.revoke_loans(self.settings.home)
 
@@ -195,7 +201,9 @@ class Installation:
         compaction.compact(self.owner(), (*erasing.TABLES, requests))
 
     def close(self) -> None:
-        """Drop this process's connections. The services go on."""
+        """Checkpoint what this process wrote, and drop its connections. The services go on."""
+        if checkpointer := vars(self).pop("_checkpointer", None):
+            checkpointer.close()
         if "broker" in vars(self):
             self.broker.app.close()
         if "store" in vars(self):
@@ -212,6 +220,12 @@ class Installation:
         paths = filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep))
         imports = os.pathsep.join(str(Path(path).resolve()) for path in paths)
         return {**os.environ, **self.settings.as_variables(), "PYTHONPATH": imports}
+
+    @cached_property
+    def _checkpointer(self) -> Checkpointer:
+        checkpointer = Checkpointer(self.store.engine, self.settings.home)
+        weakref.finalize(self, checkpointer.stop)
+        return checkpointer
 
     @cached_property
     def _embedded(self) -> Embedded:

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import timedelta
 
 from minutebook.daemon.bootstrap import Installation
+from minutebook.daemon.service.integrity.checkpointing import Checkpointer
 from minutebook.daemon.service.learning.handler_bench import HandlerBench
 from minutebook.events import redaction
 from minutebook.events.agents import Agent
@@ -50,4 +51,6 @@ def work(
         # A bench's jobs run in threads, which share one environment.
         return plain if bench else replace(plain, surroundings=surroundings)
 
-    serve(broker, database.connect(url, pooled=False), open_workshop, processes, handled)
+    engine = database.connect(url, pooled=False)
+    with closing(Checkpointer(engine, installation.settings.home, every=True)):
+        serve(broker, engine, open_workshop, processes, handled)

@@ -13,7 +13,7 @@ from typing import Literal, TypeAlias
 import sqlalchemy as sa
 
 from minutebook.daemon.bootstrap import Installation
-from minutebook.daemon.health import vitals
+from minutebook.daemon.health import history, vitals
 from minutebook.daemon.service.integrity import proofs
 from minutebook.daemon.service.terms import NO_MODEL
 from minutebook.events.errors import MinutebookError
@@ -73,6 +73,10 @@ class _Examination:
             "broker": self._broker,
             "workers": self._workers,
             "agents": self._agents,
+            "clock": partial(self._in_schema, history.check_clock),
+            "checkpoints": partial(
+                self._in_schema, partial(history.check_checkpoints, self._settings.home)
+            ),
             "sandbox": self._sandbox,
             "model": self._model,
             "embedder": self._embedder,
@@ -113,6 +117,9 @@ class _Examination:
             return _NEEDS_DATABASE
         with self._installation.owner().connect() as connection:
             return check(connection)
+
+    def _in_schema(self, check: Callable[[sa.Connection], _Result]) -> _Result:
+        return _NEEDS_SCHEMA if self._vitals is None else self._in_database(check)
 
     def _schema(self, connection: sa.Connection) -> _Result:
         if not connection.scalar(sa.select(sa.func.to_regclass("minutebook.alembic_version"))):

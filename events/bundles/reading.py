@@ -34,7 +34,7 @@ class Bundle:
         except ValidationError:
             raise self.damaged("its manifest or signature cannot be read") from None
         named = PublicKey.parse(self.manifest.public_key)
-        if key and named and key != named:
+        if key and named and key.raw != named.raw:
             raise CheckFailedError(
                 f"{path} was not signed by the key given: it names {named}. "
                 "Check that --key is the signer's public key."

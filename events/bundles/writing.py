@@ -16,7 +16,7 @@ from minutebook.events.bundles import lines
 from minutebook.events.errors import MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.proofs import files, merkle
-from minutebook.events.proofs.checkpoints import Checkpoint, leaves
+from minutebook.events.proofs.checkpoints import Checkpoint, history_of, leaves
 from minutebook.events.proofs.integrity import erased_by
 from minutebook.events.proofs.signing import SigningKey
 from minutebook.events.records import Stored
@@ -66,7 +66,7 @@ def write_bundle(
             agent=log.agent.name,
             whole=selection is None,
             public_key=str(key.public),
-            checkpoint=Checkpoint(log.agent.uuid, size, tree.root()).signed(key),
+            checkpoint=Checkpoint(log.agent.uuid, size, tree.root(), history_of(log)).signed(key),
             since=consistency,
             length=length,
             sha256=digest,

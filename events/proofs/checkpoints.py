@@ -1,6 +1,7 @@
 """Checkpoints: a log's size and Merkle root, signed, as in https://c2sp.org/tlog-checkpoint.
 
-Whoever keeps one can later tell whether the log still begins with the same events.
+Whoever keeps one can later tell whether the log still begins with the same events. Its first
+line, the origin, names the agent and, once the agent has been restored, which of its histories.
 """
 
 import re
@@ -12,15 +13,18 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
+from minutebook.events.agents import END
 from minutebook.events.errors import CheckFailedError, MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.proofs import files
 from minutebook.events.proofs.merkle import Tree
 from minutebook.events.proofs.signing import PublicKey, SigningKey
 from minutebook.events.storage.tables import events
+from minutebook.events.types.housekeeping import HistoryRestored
 
 _NOTE = re.compile(
-    r"minutebook/(?P<agent>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\n"
+    r"minutebook/(?P<agent>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+    r"(?:/(?P<history>[0-9a-f]{16}))?\n"
     r"(?P<size>[1-9][0-9]{0,17})\n"
     r"(?P<root>[A-Za-z0-9+/]{43}=)\n"
     r"(?:\n— \S+ \S+)+\n?"
@@ -33,6 +37,11 @@ class Checkpoint:
     agent: UUID
     size: int
     root: bytes
+    history: str = ""
+
+    @property
+    def origin(self) -> str:
+        return f"minutebook/{self.agent}" + (f"/{self.history}" if self.history else "")
 
     @classmethod
     def read(cls, path: Path, key: PublicKey) -> "Checkpoint":
@@ -58,13 +67,14 @@ class Checkpoint:
     def opened(cls, note: str, key: PublicKey) -> "Checkpoint | None":
         """What a note says, if it is a checkpoint and `key` signed it."""
         found = _NOTE.fullmatch(note)
-        if found is None or not key.signed_note(note):
+        if found is None or not any(k.signed_note(note) for k in (key, PublicKey(key.raw))):
             return None
-        return cls(UUID(found["agent"]), int(found["size"]), b64decode(found["root"]))
+        root, history = b64decode(found["root"]), found["history"] or ""
+        return cls(UUID(found["agent"]), int(found["size"]), root, history)
 
     def signed(self, key: SigningKey) -> str:
         root = b64encode(self.root).decode()
-        return key.sign_note(f"minutebook/{self.agent}\n{self.size}\n{root}\n")
+        return key.sign_note(f"{self.origin}\n{self.size}\n{root}\n", self.origin)
 
     def require_prefix_of(self, log: Log) -> None:
         """Raise unless the log's stored leaf hashes begin with those that were signed."""
@@ -91,10 +101,20 @@ class Checkpoint:
         )
 
 
-def leaves(log: Log, size: int) -> Iterator[bytes]:
-    """Stream the stored leaf hashes of positions up to `size`."""
-    for first in range(1, size + 1, _PAGE):
-        within = events.c.position.between(first, min(first + _PAGE - 1, size))
+def history_of(log: Log, size: int = END) -> str:
+    """What tells the log's first `size` events from the agent's other histories: "" for its first.
+
+    It comes from the leaf hash of the latest restore, so no two restores give the same.
+    """
+    own = log.agent.segments[-1].first
+    marks = log.stored([HistoryRestored.type_name], own, size, backwards=True, facts_only=True)
+    return next((mark.leaf_hash[:8].hex() for mark in marks), "")
+
+
+def leaves(log: Log, size: int, first: int = 1) -> Iterator[bytes]:
+    """Stream the stored leaf hashes of positions from `first` to `size`."""
+    for start in range(first, size + 1, _PAGE):
+        within = events.c.position.between(start, min(start + _PAGE - 1, size))
         query = sa.select(events.c.leaf_hash).where(log.holds(events), within)
         page = log.connection.scalars(query.order_by(events.c.position)).all()
         yield from page

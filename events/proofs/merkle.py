@@ -35,6 +35,18 @@ class Tree:
         for leaf in leaves:
             self.add(leaf)
 
+    @classmethod
+    def resumed(cls, size: int, frontier: Iterable[bytes]) -> "Tree":
+        """The tree that had this size and `frontier`, ready for more leaves."""
+        tree = cls()
+        for peak in frontier:
+            tree._peaks.append((tree.size, peak))
+            tree.size += 1 << (size - tree.size).bit_length() - 1
+        return tree
+
+    def frontier(self) -> tuple[bytes, ...]:
+        return tuple(peak for _, peak in self._peaks)
+
     def add(self, leaf: bytes) -> None:
         start, digest = self.size, leaf
         self.size += 1

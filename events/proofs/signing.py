@@ -53,6 +53,9 @@ class PublicKey:
     def id(self) -> bytes:
         return sha256(self.name.encode() + b"\n" + _ED25519 + self.raw).digest()[:4]
 
+    def named(self, name: str) -> "PublicKey":
+        return PublicKey(self.raw, name)
+
     def signed(self, message: bytes, signature: bytes) -> bool:
         try:
             Ed25519PublicKey.from_public_bytes(self.raw).verify(signature, message)
@@ -109,9 +112,10 @@ class SigningKey:
     def sign(self, message: bytes) -> bytes:
         return self._private.sign(message)
 
-    def sign_note(self, text: str) -> str:
-        """`text` must end with a newline."""
-        return f"{text}\n{_signature_line(self.public, self.sign(text.encode()))}\n"
+    def sign_note(self, text: str, name: str) -> str:
+        """Sign under the key's own name and under `name`. `text` must end with a newline."""
+        signature, keys = self.sign(text.encode()), (self.public, self.public.named(name))
+        return f"{text}\n" + "".join(f"{_signature_line(key, signature)}\n" for key in keys)
 
 
 def _signature_line(key: PublicKey, signature: bytes) -> str:

@@ -22,6 +22,18 @@ class AgentForked(Event, name="agent.forked"):
     parent: Erasable[str] = ""
 
 
+class HistoryRestored(Event, name="history.restored"):
+    """Events were lost, and the log goes on from here under a new origin."""
+
+    lost: int
+    """At least so many."""
+    origin: str
+    """With `size` and `root`, the last checkpoint of the history that was lost."""
+    size: int
+    root: str
+    reason: Erasable[str] = ""
+
+
 class StoredCode(Event):
     """Code that makes decisions, kept so that they replay after it has changed."""
 

@@ -1,15 +1,17 @@
 """Commands that check a log against its hashes, and memory against its log."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.options import AgentName, AsJson, Output, open_session
-from minutebook.daemon.cli.output import count, report, say
+from minutebook.daemon.cli.options import AgentName, AsJson, Output, Reason, open_session
+from minutebook.daemon.cli.output import count, report, say, some
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
+    from minutebook.daemon.service.integrity.losses import Losses
     from minutebook.daemon.service.integrity.proofs import CheckpointReport, Verification
     from minutebook.daemon.service.integrity.rebuilding import RebuildReport
     from minutebook.events.proofs.signing import PublicKey
@@ -30,7 +32,7 @@ def verify(
     key: Annotated[str | None, KEY] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check every stored event against its hashes, and against a checkpoint."""
+    """Check every stored event against its hashes, and against the latest checkpoint."""
     from minutebook.daemon.service.integrity import proofs
 
     signer = optional_key(key)
@@ -48,6 +50,50 @@ def checkpoint(agent: AgentName, output: Output, as_json: AsJson = False) -> Non
     report(proofs.checkpoint(open_session(), agent, output), as_json, _render_checkpoint)
 
 
+@app.command()
+def consistency(
+    agent: AgentName,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A checkpoint's file, or its size.")],
+    new: Annotated[
+        Path | None, typer.Argument(metavar="NEW", help="A later one. Default: the log as it is.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Prove that one checkpoint extends another, in the form that a witness takes."""
+    from minutebook.daemon.service.integrity import proofs
+
+    older = int(old) if re.fullmatch(r"[0-9]{1,18}", old) else Path(old)
+    result = proofs.consistency(open_session(), agent, older, new)
+    report(result, as_json, lambda _: print(result.request, end=""))
+
+
+@app.command()
+def accept_loss(
+    agent: Annotated[
+        str | None, typer.Argument(metavar="AGENT", help="Default: each that has lost events.")
+    ] = None,
+    reason: Reason = "",
+    as_json: AsJson = False,
+) -> None:
+    """Go on after a failover lost events: record the loss, and begin a new history."""
+    from minutebook.daemon.service.integrity import losses, proofs
+
+    session = open_session()
+    result = losses.accept(session, agent, reason)
+    for name in result.events:
+        proofs.verify(session, name)  # So that `doctor` and the alerts see it mended.
+    report(result, as_json, render_losses)
+
+
+def render_losses(losses: "Losses") -> None:
+    for name, lost in losses.events.items():
+        say(f"{name} lost at least {count(lost, 'event')}, and begins a new history.", "yellow")
+    if losses.agents:
+        say(f"Lost altogether: {some(losses.agents)}.", "yellow")
+    if not (losses.events or losses.agents):
+        say("No event that this home has checkpointed is lost.")
+
+
 def optional_key(argument: str | None) -> "PublicKey | None":
     from minutebook.events.proofs.signing import PublicKey
 
@@ -61,8 +107,21 @@ def render_verification(result: "Verification") -> None:
         say(f"The log is intact: {count(result.events, 'event')}.", "green")
         if result.signed:
             say(f"It begins with the {count(result.signed, 'event')} that the checkpoint signed.")
+        if kept := result.kept:
+            say(
+                f"It extends the checkpoint of {count(kept.events, 'event')} that this "
+                f"installation made at {kept.time:%Y-%m-%d %H:%M:%S} UTC."
+            )
+        else:
+            say("This home has no checkpoint of it yet, so a log cut short would not show.")
     elif any(problem.position is not None for problem in result.problems):
         say("The log is not what was written. Restore a backup, and find out who has had access.")
+    for mark in result.restored:
+        say(
+            f"History was restored at position {mark.position}, on {mark.time:%Y-%m-%d}: at least "
+            f"{mark.lost:,} of the {count(mark.of, 'event')} before it were lost. {mark.reason}",
+            "yellow",
+        )
 
 
 @app.command()
@@ -81,7 +140,8 @@ def rebuild(
 def _render_checkpoint(result: "CheckpointReport") -> None:
     say(f"Signed {count(result.events, 'event')} into {result.file}.", "green")
     say(f"Public key: {result.public_key}")
-    say("Keep both where the database's owner cannot change them.")
+    say(f"For a witness: {result.verifier_key}")
+    say("Keep them where the database's owner cannot change them.")
 
 
 def _render_rebuild(result: "RebuildReport") -> None:

@@ -8,10 +8,12 @@ import typer
 
 from minutebook.daemon.cli.options import AsJson, Output, open_installation
 from minutebook.daemon.cli.output import count, report, say, some
+from minutebook.daemon.cli.prove.proofs import render_losses
 from minutebook.events.errors import SealedError
 
 if TYPE_CHECKING:
     from minutebook.daemon.health.doctor import Check
+    from minutebook.daemon.service.integrity.losses import Losses
 
 app = typer.Typer()
 
@@ -43,6 +45,8 @@ class Restored:
     """The agents whose detached run was under way."""
     sealing_key_problem: str | None
     """Why this host cannot open the restored secrets, and what to do."""
+    lost: "Losses"
+    """What this home had checkpointed, and the backup lacks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,12 +98,13 @@ def restore(
     """Fill a new home or an empty database from a backup, and verify every agent."""
     from minutebook.daemon.bootstrap import backups
     from minutebook.daemon.service.history import overview
-    from minutebook.daemon.service.integrity import proofs
+    from minutebook.daemon.service.integrity import losses, proofs
     from minutebook.daemon.service.rulebooks import detached
 
     installation = open_installation()
     backups.restore(installation, file)
     session = installation.session()
+    lost = losses.accept(session, None, "A backup was restored.")  # Before anything is appended.
     found = {name: proofs.verify(session, name) for name in overview.names(session)}
     damaged = [name for name, verification in found.items() if not verification.ok]
     runs = [run.agent for run in detached.every(session).runs if run.state == "waiting"]
@@ -109,7 +114,7 @@ def restore(
         session.keyring.check()
     except SealedError as error:
         problem = str(error)
-    result = Restored(not damaged, len(found), events, damaged, runs, problem)
+    result = Restored(not damaged, len(found), events, damaged, runs, problem, lost)
     report(result, as_json, _render_restored, ok=result.ok)
 
 
@@ -153,6 +158,7 @@ def _render_restored(result: Restored) -> None:
         say("Every log matches its hashes. `verify --checkpoint` proves that it is yours.", "green")
     else:
         say(f"Damaged: {some(result.damaged)}. `minutebook verify` says where.", "red")
+    render_losses(result.lost)
     say("Repeat any erasure, and any revocation of a key, made since the backup.")
     if result.sealing_key_problem:
         say(result.sealing_key_problem, "yellow")

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from minutebook.daemon.audit.meetings import minutes
 from minutebook.daemon.audit.provenance import admission
-from minutebook.daemon.service.integrity.proofs import signing_key, spare_keys
+from minutebook.daemon.service.integrity import checkpointing
+from minutebook.daemon.service.integrity.proofs import fit_to_sign, signing_key, spare_keys
 from minutebook.daemon.session import Session
 from minutebook.events import ranges
 from minutebook.events.bundles.checking import Check
@@ -16,7 +17,6 @@ from minutebook.events.bundles.writing import Selection, write_bundle
 from minutebook.events.errors import CheckFailedError, DamagedError, MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.proofs.checkpoints import Checkpoint
-from minutebook.events.proofs.integrity import require_intact
 from minutebook.events.proofs.signing import PublicKey
 from minutebook.events.records import Record
 from minutebook.events.types import TYPES, Event
@@ -72,11 +72,10 @@ def export(
     session: Session, name: str, path: Path, ids: Sequence[str] = (), since: Path | None = None
 ) -> ExportReport:
     spare_keys(session.facilities.settings, path)
-    with session.store.snapshot(session.store.find(name)) as memory:
+    with fit_to_sign(session, name) as (memory, _):
         log, key = memory.log, signing_key(session.facilities.settings)
         earlier = Checkpoint.read(since, key.public) if since else None
         decisions = [find(log, identifier) for identifier in ids]
-        require_intact(log)
         selection = _select(memory, decisions) if decisions else None
         write_bundle(log, key, path, selection, earlier)
         events = len(selection.positions) if selection else log.size()
@@ -125,7 +124,9 @@ def import_agent(
         dropped = sum(1 for _ in ranges.positions(left_out))
         version, grants = tx.version(), skills.grants(tx)
         granted = [r.item.name for r in tx.revisions(version, SKILL) if r.position in grants]
-        return ImportReport(agent.name, tx.log.size(), version, dropped, str(bundle.key), granted)
+        report = ImportReport(agent.name, tx.log.size(), version, dropped, str(bundle.key), granted)
+    checkpointing.adopt(session.store.engine, session.facilities.settings.home, agent)
+    return report
 
 
 def _importable(path: Path, key: PublicKey | None) -> PublicKey:

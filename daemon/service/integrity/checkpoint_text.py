@@ -11,10 +11,17 @@ def checkpoint(session: Session, agent: str) -> proofs.SignedCheckpoint:
     return proofs.sign(session, agent)
 
 
+def consistency(
+    session: Session, agent: str, old: int | str, new: str | None = None
+) -> proofs.Consistency:
+    """Prove that a checkpoint, or else the log as it stands, extends an older one or its size."""
+    return proofs.consistency(session, agent, old, new)
+
+
 def verify(
     session: Session, agent: str, checkpoint: str | None = None, public_key: str | None = None
 ) -> proofs.Verification:
-    """Check the log against its hashes and, if one is given, against a checkpoint."""
+    """Check the log against its hashes, the latest checkpoint kept, and any that is given."""
     if checkpoint is None:
         return proofs.verify(session, agent)
     key = None if public_key is None else PublicKey.parse(public_key.strip())

@@ -1,21 +1,53 @@
 """Checking a log against its hashes, and signing checkpoints that fix them."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
+from minutebook.daemon.service.integrity import checkpointing
 from minutebook.daemon.session import Session, Settings
-from minutebook.events.errors import CheckFailedError, DatabaseError, MinutebookError
-from minutebook.events.proofs import files
-from minutebook.events.proofs.checkpoints import Checkpoint, leaves
+from minutebook.events.errors import (
+    CheckFailedError,
+    DamagedError,
+    DatabaseError,
+    MinutebookError,
+    NotFoundError,
+)
+from minutebook.events.log import Log
+from minutebook.events.proofs import files, merkle
+from minutebook.events.proofs.checkpoints import Checkpoint, history_of, leaves
 from minutebook.events.proofs.integrity import Problem, check_log, require_intact
-from minutebook.events.proofs.merkle import Tree
+from minutebook.events.proofs.kept import FILE_NAME, Kept
 from minutebook.events.proofs.signing import PublicKey, SigningKey
+from minutebook.events.types.housekeeping import HistoryRestored
+from minutebook.projections.memory import Memory
 from minutebook.projections.verifications import note_verification
 
 _MOST_PROBLEMS = 100
 _KEY_FILE = "signing-key.pem"
+
+
+@dataclass(frozen=True, slots=True)
+class KeptCheckpoint:
+    origin: str
+    events: int
+    root: str
+    time: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Restoration:
+    position: int
+    time: datetime
+    lost: int
+    """At least so many events."""
+    of: int
+    """How many events the lost history had, at its last checkpoint."""
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +57,9 @@ class Verification:
     problems: list[Problem]
     signed: int | None = None
     """How many events a checkpoint was found to vouch for."""
+    kept: KeptCheckpoint | None = None
+    """The latest checkpoint that this installation made by itself, which was also checked."""
+    restored: list[Restoration] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +69,9 @@ class SignedCheckpoint:
     events: int
     root: str
     public_key: str
+    origin: str
+    verifier_key: str
+    """The same key, named for the origin, as a witness wants it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,37 +80,87 @@ class CheckpointReport:
     events: int
     root: str
     public_key: str
+    origin: str
+    verifier_key: str
+
+
+@dataclass(frozen=True, slots=True)
+class Consistency:
+    old_size: int
+    size: int
+    proof: list[str]
+    """The hashes of RFC 6962's consistency proof, in base64."""
+    checkpoint: str
+    """The newer one."""
+    request: str
+    """All of that as the body of `add-checkpoint`, in https://c2sp.org/tlog-witness."""
 
 
 def verify(
     session: Session, name: str, checkpoint: Path | str | None = None, key: PublicKey | None = None
 ) -> Verification:
     """`checkpoint` is a file, or its text. Without `key`, it must be this installation's own."""
-    problems: list[Problem] = []
-    signed = None
-    with session.store.snapshot(session.store.find(name)) as memory:
+    with session.store.engine.connect() as connection:
+        kept = checkpointing.kept_for(connection, session.facilities.settings.home)
+    known = {uuid for _, uuid in kept.names(name)}
+    try:
+        agent = session.store.find(name)
+    except NotFoundError:
+        if not known:
+            raise
+        return Verification(False, 0, [_lost(name, "The agent was deleted or renamed.")])
+    with session.store.reading(agent) as memory:
+        base = checkpointing.latest(kept, memory.log)
+
+    problems, signed = [], None
+    if known - {agent.uuid.hex}:
+        problems.append(_lost(name, "The agent was replaced by another of the same name."))
+    with session.store.snapshot(agent) as memory:
+        log = memory.log
         if checkpoint is not None:
             try:
                 trusted = _opened(checkpoint, key or _own_key(session.facilities.settings))
-                trusted.require_prefix_of(memory.log)
+                _require_extends(log, trusted)
                 signed = trusted.size
             except CheckFailedError as error:
                 problems.append(Problem(None, str(error)))
-        problems.extend(islice(check_log(memory.log), _MOST_PROBLEMS))
-        result = Verification(not problems, memory.log.size() or 0, problems, signed)
+        damage = list(islice(check_log(log), _MOST_PROBLEMS))
+        if not damage:
+            try:
+                _require_extends_kept(log, base)
+            except CheckFailedError as error:
+                problems.append(Problem(None, str(error)))
+        problems += damage
+        restored = [] if damage else _restorations(log)
+        result = Verification(not problems, log.size(), problems, signed, _shown(base), restored)
     with suppress(DatabaseError), session.reading(name) as memory:  # A replica takes no note.
         note_verification(memory.log, result.events, ok=result.ok)
     return result
 
 
-def sign(session: Session, name: str) -> SignedCheckpoint:
-    """Sign the log's size and root, unless the log is damaged."""
-    with session.store.snapshot(session.store.find(name)) as memory:
-        key = signing_key(session.facilities.settings)
+@contextmanager
+def fit_to_sign(session: Session, name: str) -> Iterator[tuple[Memory, Checkpoint]]:
+    """A snapshot of a log that is intact, and the latest checkpoint, which it extends."""
+    with session.reading(name) as memory:
+        kept = checkpointing.kept_for(memory.connection, session.facilities.settings.home)
+        checkpointing.advance(kept, [memory.log])
+        base = checkpointing.latest(kept, memory.log)
+    with session.store.snapshot(memory.agent) as memory:
         require_intact(memory.log)
-        tree = Tree(leaves(memory.log, memory.log.size()))
-        made = Checkpoint(memory.agent.uuid, tree.size, tree.root())
-    return SignedCheckpoint(made.signed(key), made.size, made.root.hex(), str(key.public))
+        _require_extends_kept(memory.log, base)
+        if base is None:
+            raise DamagedError(f"The log changed as it was read. Run `minutebook verify {name}`.")
+        yield memory, base.checkpoint
+
+
+def sign(session: Session, name: str) -> SignedCheckpoint:
+    """Sign the log's size and root, unless it is damaged or has lost events."""
+    with fit_to_sign(session, name) as (_, made):
+        key = signing_key(session.facilities.settings)
+    public, named = str(key.public), str(key.public.named(made.origin))
+    return SignedCheckpoint(
+        made.signed(key), made.size, made.root.hex(), public, made.origin, named
+    )
 
 
 def checkpoint(session: Session, name: str, path: Path) -> CheckpointReport:
@@ -80,7 +168,31 @@ def checkpoint(session: Session, name: str, path: Path) -> CheckpointReport:
     signed = sign(session, name)
     with files.created(path) as file:
         file.write(signed.checkpoint.encode())
-    return CheckpointReport(str(path), signed.events, signed.root, signed.public_key)
+    return CheckpointReport(
+        str(path), signed.events, signed.root, signed.public_key, signed.origin, signed.verifier_key
+    )
+
+
+def consistency(
+    session: Session, name: str, old: Path | str | int, new: Path | str | None = None
+) -> Consistency:
+    """Prove that `new`, or else the log as it stands, extends `old`: a checkpoint or a size."""
+    key = signing_key(session.facilities.settings)
+    with fit_to_sign(session, name) as (memory, newer):
+        if new is not None:
+            _require_extends(memory.log, newer := _opened(new, key.public))
+        if not isinstance(old, int):
+            _require_extends(memory.log, older := _opened(old, key.public))
+            old = older.size
+        if not 0 <= old <= newer.size:
+            raise MinutebookError(
+                f"A checkpoint of {newer.size:,} events cannot extend one of {old:,}. "
+                "Give the older one first."
+            )
+        spans = merkle.consistency_spans(old, newer.size) if old else []
+        hashes = merkle.Tree(leaves(memory.log, newer.size), spans).hashes()
+    proof, note = [b64encode(hashes[span]).decode() for span in spans], newer.signed(key)
+    return Consistency(old, newer.size, proof, note, "\n".join([f"old {old}", *proof, "", note]))
 
 
 def signing_key(settings: Settings) -> SigningKey:
@@ -90,14 +202,58 @@ def signing_key(settings: Settings) -> SigningKey:
 
 
 def spare_keys(settings: Settings, output: Path) -> None:
-    """Refuse to write a file over a key."""
-    for kind, path in (("signing", key_file(settings)), ("sealing", settings.sealing_key_file)):
+    """Refuse to write a file over a key, or over the kept checkpoints."""
+    for kind, path in (
+        ("signing key", key_file(settings)),
+        ("sealing key", settings.sealing_key_file),
+        ("file of kept checkpoints", settings.home / FILE_NAME),
+    ):
         if output.resolve() == path.resolve():
-            raise MinutebookError(f"{output} is the {kind} key. Write to another file.")
+            raise MinutebookError(f"{output} is the {kind}. Write to another file.")
 
 
 def key_file(settings: Settings) -> Path:
     return settings.signing_key or settings.home / _KEY_FILE
+
+
+def _require_extends(log: Log, checkpoint: Checkpoint) -> None:
+    try:
+        checkpoint.require_prefix_of(log)
+    except CheckFailedError as error:
+        if checkpoint.agent != log.agent.uuid or checkpoint.history == history_of(log):
+            raise
+        raise CheckFailedError(
+            f"{error} It is of another history of this agent, which has been restored."
+        ) from error
+
+
+def _require_extends_kept(log: Log, kept: Kept | None) -> None:
+    if kept is None:
+        return
+    try:
+        kept.checkpoint.require_prefix_of(log)
+    except CheckFailedError as error:
+        made = f"This installation made that checkpoint at {kept.time:%Y-%m-%d %H:%M:%S} UTC."
+        raise CheckFailedError(_lost(log.agent.name, f"{error} {made}").cause) from error
+
+
+def _lost(name: str, cause: str) -> Problem:
+    remedy = f"If a failover or a recovery explains it, run `minutebook accept-loss {name}`."
+    return Problem(None, f"{cause} {remedy}")
+
+
+def _shown(kept: Kept | None) -> KeptCheckpoint | None:
+    if kept is None:
+        return None
+    made = kept.checkpoint
+    return KeptCheckpoint(made.origin, made.size, made.root.hex(), kept.time)
+
+
+def _restorations(log: Log) -> list[Restoration]:
+    marks = log.scan(HistoryRestored, first=log.agent.segments[-1].first)
+    return [
+        Restoration(r.position, r.time, r.event.lost, r.event.size, r.event.reason) for r in marks
+    ]
 
 
 def _opened(checkpoint: Path | str, key: PublicKey) -> Checkpoint:

@@ -14,7 +14,16 @@ AGENTS_MAY_POST = {
     *(f"decisions/{{decision}}/{verb}" for verb in ("calls", "close", "feedback", "answer")),
     *("skills/route", "skills/outcomes", "skills/proposals", "snapshots"),
 }
-AUDITORS_MAY_POST = {"recall", "skills/route", "replay", "whatif", "bisect", "verify", "checkpoint"}
+AUDITORS_MAY_POST = {
+    "recall",
+    "skills/route",
+    "replay",
+    "whatif",
+    "bisect",
+    "verify",
+    "checkpoint",
+    "consistency",
+}
 AGENTS_MAY_NOT_GET = {"events", "events/stream", "diff", "blame", "impact", "runs", "holds"}
 
 

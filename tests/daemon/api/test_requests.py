@@ -173,6 +173,15 @@ def test_a_checkpoint_taken_over_http_verifies_and_an_altered_one_does_not(opera
     assert problem["cause"].startswith("The text given has been altered")  # It names no file.
 
 
+def test_a_consistency_proof_is_given_from_a_checkpoint_or_its_size(operator):
+    old = post(operator, "/checkpoint", {}).json()
+    post(operator, "/decisions", {})
+    proof = post(operator, "/consistency", {"old": old["checkpoint"]}).json()
+    assert proof["old_size"] == old["events"] < proof["size"]
+    assert post(operator, "/consistency", {"old": old["events"]}).json() == proof
+    assert post(operator, "/consistency", {"old": -1}).is_client_error
+
+
 class TestIdempotencyKeys:
     def test_writes_sent_at_once_are_made_once(self, operator):
         with ThreadPoolExecutor(6) as pool:

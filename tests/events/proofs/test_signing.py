@@ -61,7 +61,7 @@ def test_a_checkpoint_that_is_sent_as_text_is_read_like_a_file(key):
 
 
 def test_no_changed_byte_of_a_checkpoint_passes(key, tmp_path):
-    note, path = CHECKPOINT.signed(key).rstrip().encode(), tmp_path / "note"
+    note, path = CHECKPOINT.signed(key).rsplit("\n", 2)[0].encode(), tmp_path / "note"
     for at in range(len(note)):
         path.write_bytes(note[:at] + bytes([note[at] ^ 2]) + note[at + 1 :])
         with pytest.raises(MinutebookError):
@@ -70,7 +70,7 @@ def test_no_changed_byte_of_a_checkpoint_passes(key, tmp_path):
 
 def test_a_witness_may_add_its_signature(key, tmp_path):
     witness = SigningKey.load_or_create(tmp_path / "witness.pem")
-    note = CHECKPOINT.signed(witness) + CHECKPOINT.signed(key).splitlines(keepends=True)[-1]
+    note = CHECKPOINT.signed(witness) + CHECKPOINT.signed(key).splitlines(keepends=True)[-2]
     assert Checkpoint.opened(note, key.public) == CHECKPOINT
 
 

@@ -143,7 +143,6 @@ def test_deleting_and_reordering_are_caught(cli, log, signed, owner):
 
 def test_only_a_checkpoint_catches_a_tidy_truncation(cli, name, log, signed, owner):
     truncate(owner, log, 5)
-    assert cli("verify", name)["events"] == 5
     assert "the checkpoint covers 9, and the log has 5" in causes(cli(*signed, status=1))
 
 
@@ -151,7 +150,7 @@ def test_only_a_checkpoint_catches_a_rewrite_with_fresh_hashes(cli, name, log, s
     truncate(owner, log, 5)
     cli("rebuild", name)
     cli("remember", name, "hours", "The shop opens at 10.")
-    assert cli("verify", name)["events"] == SIZE
+    assert positions(cli("verify", name, status=1)) == {None}
     assert "History was rewritten" in cli.text(*signed, status=1)
 
 

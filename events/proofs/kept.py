@@ -1,0 +1,167 @@
+"""The checkpoints that an installation keeps for itself, in a SQLite file outside the database.
+
+There is one for each database and origin. They lie beside the signing key, and are signed only
+when they are handed out.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import UUID
+
+from minutebook.events.agents import Agent
+from minutebook.events.errors import MinutebookError
+from minutebook.events.log import Log
+from minutebook.events.proofs.checkpoints import Checkpoint, history_of, leaves
+from minutebook.events.proofs.merkle import Tree
+
+FILE_NAME = "checkpoints.db"
+
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS checkpoints (
+        id INTEGER PRIMARY KEY,
+        database TEXT NOT NULL,
+        agent TEXT NOT NULL,
+        history TEXT NOT NULL,
+        name TEXT,  -- NULL once the agent's loss has been accepted.
+        size INTEGER NOT NULL,
+        frontier TEXT NOT NULL,
+        last_leaf BLOB NOT NULL,
+        time TEXT NOT NULL,
+        UNIQUE (agent, database, history)
+    );
+    CREATE INDEX IF NOT EXISTS by_name ON checkpoints (database, name);
+"""
+_COLUMNS = "database, agent, history, name, size, frontier, last_leaf, time"
+_WAIT_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Kept:
+    """A checkpoint, with what it takes to extend it without reading the log again."""
+
+    database: str
+    checkpoint: Checkpoint
+    name: str | None
+    frontier: tuple[bytes, ...]
+    last_leaf: bytes
+    time: datetime
+
+
+def extend(base: Kept | None, log: Log, database: str) -> Kept | None:
+    """Add the log's later leaves to `base`. None if the log has a gap, or lacks its last leaf.
+
+    The result extends `base` whatever the log now holds, so a rewritten log never matches it.
+    """
+    size = log.size()
+    tree = Tree.resumed(base.checkpoint.size, base.frontier) if base else Tree()
+    fresh = leaves(log, size, first=max(tree.size, 1))
+    last = next(fresh, None) if base else None
+    if base and last != base.last_leaf:
+        return None
+    for last in fresh:
+        tree.add(last)
+    if last is None or tree.size != size:
+        return None
+    made = Checkpoint(log.agent.uuid, size, tree.root(), history_of(log, size))
+    return Kept(database, made, log.agent.name, tree.frontier(), last, datetime.now(UTC))
+
+
+class KeptCheckpoints:
+    """Those of one home, as seen from one database. Processes and threads may share the file.
+
+    Read a checkpoint before the log that it is compared with, or it may be the newer of the two.
+    """
+
+    def __init__(self, home: Path, database: str) -> None:
+        self.path, self.database = home / FILE_NAME, database
+
+    def latest(self, agent: UUID, history: str) -> Kept | None:
+        """The checkpoint that an agent's log must extend.
+
+        A log that is new to this database answers for what was seen of it in any other, so that
+        changing the database's id hides nothing.
+        """
+        with self._opened() as file:
+            return self._latest(file, agent, history)
+
+    def knows(self, agent: UUID, history: str) -> bool:
+        query = "SELECT 1 FROM checkpoints WHERE agent = ? AND history = ?"
+        with self._opened() as file:
+            return file.execute(query, (agent.hex, history)).fetchone() is not None
+
+    def sizes(self, agents: Iterable[Agent] | None = None) -> dict[str, int]:
+        """How many events of each agent are covered, by the hex of its UUID."""
+        query = "SELECT agent, size FROM checkpoints WHERE database = ? {} ORDER BY id"
+        with self._opened() as file:
+            if agents is None:
+                return dict(file.execute(query.format(""), (self.database,)))
+            one = query.format("AND agent = ?")
+            return dict(r for a in agents for r in file.execute(one, (self.database, a.uuid.hex)))
+
+    def names(self, name: str | None = None) -> set[tuple[str, str]]:
+        """The name and hex UUID of each agent that this database has had, or of those so named."""
+        query = "SELECT name, agent FROM checkpoints WHERE database = ? AND name "
+        with self._opened() as file:
+            if name is None:
+                return set(file.execute(f"{query} IS NOT NULL", (self.database,)))
+            return set(file.execute(f"{query} = ?", (self.database, name)))
+
+    def release(self, name: str, agent: str) -> None:
+        """Stop expecting an agent under this name. Its checkpoints stay."""
+        update = "UPDATE checkpoints SET name = NULL WHERE database = ? AND name = ? AND agent = ?"
+        with self._opened(writing=True) as file:
+            file.execute(update, (self.database, name, agent))
+
+    def save(self, changes: Iterable[tuple[Kept | None, Kept]]) -> bool:
+        """Put each checkpoint after the one it is paired with, if that is still the latest.
+
+        Return whether all were.
+        """
+        saved = True
+        with self._opened(writing=True) as file:
+            for base, new in changes:
+                made = new.checkpoint
+                if self._latest(file, made.agent, made.history) != base:
+                    saved = False
+                    continue
+                frontier = ",".join(peak.hex() for peak in new.frontier)
+                key = self.database, made.agent.hex, made.history
+                file.execute(
+                    f"REPLACE INTO checkpoints ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    (*key, new.name, made.size, frontier, new.last_leaf, new.time.isoformat()),
+                )
+        return saved
+
+    def _latest(self, file: sqlite3.Connection, agent: UUID, history: str) -> Kept | None:
+        query = f"""
+            SELECT {_COLUMNS} FROM checkpoints WHERE agent = ?
+            ORDER BY CASE WHEN database = ? THEN id END DESC, history = ? DESC, size DESC, id
+        """
+        if not (row := file.execute(query, (agent.hex, self.database, history)).fetchone()):
+            return None
+        database, _, history, name, size, peaks, last_leaf, time = row
+        frontier = tuple(map(bytes.fromhex, peaks.split(",")))
+        made = Checkpoint(agent, size, Tree.resumed(size, frontier).root(), history)
+        return Kept(database, made, name, frontier, last_leaf, datetime.fromisoformat(time))
+
+    @contextmanager
+    def _opened(self, *, writing: bool = False) -> Iterator[sqlite3.Connection]:
+        """One transaction. Reading makes no file, so it works in a home that is read-only."""
+        try:
+            if writing and not self.path.exists():
+                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self.path.touch(mode=0o600)
+            target = self.path if self.path.exists() else ":memory:"
+            with closing(sqlite3.connect(target, _WAIT_SECONDS)) as file, file:
+                file.executescript(_SCHEMA)
+                file.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+                yield file
+        except (sqlite3.Error, OSError) as error:
+            raise MinutebookError(
+                f"Cannot use the checkpoints in {self.path}: {error}. Check that the home is "
+                "writable. If the file is damaged, put back a copy, or move it away to start anew."
+            ) from error
