@@ -232,10 +232,11 @@ def test_a_rewritten_log_extends_no_checkpoint(cli, name, session, owner, tmp_pa
     owner.execute(f"DELETE FROM events WHERE {row} AND position = 2")
     owner.execute(f"DELETE FROM bodies WHERE {row}; UPDATE heads SET size = 1 WHERE {row}")
     decide()
+    cli("accept-loss", name)
     cli("checkpoint", name, "-o", forged)
     for arguments in (["d2"], ["d2", "--since", forged], []):
         cli("export", name, *arguments, "-o", path)
-        assert cli("verify-bundle", path, "--key", key, "--checkpoint", forged)["extends"] == 2
+        assert cli("verify-bundle", path, "--key", key, "--checkpoint", forged)["extends"] == 3
         assert "rewritten" in problem(cli, path, key, "--checkpoint", honest)
         decide()
     assert "rewritten" in cli.error("export", name, "--since", honest, "-o", path, status=1)
