@@ -14,6 +14,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from minutebook.daemon.service.integrity.proofs import key_file
 from minutebook.events.bundles import lines
 from minutebook.events.proofs.signing import SigningKey
 from minutebook.events.types.acting import DecisionMade
@@ -220,7 +221,7 @@ def test_another_key_is_not_trusted(cli, exported, tmp_path):
     assert "does not match its signature" in problem(cli, tmp_path / "b", exported.key)
 
 
-def test_a_rewritten_log_extends_no_checkpoint(cli, name, session, owner, tmp_path):
+def test_a_rewritten_log_extends_no_checkpoint(cli, name, session, owner, tmp_path, monkeypatch):
     def decide():
         with session.writing(name, create=True) as tx:
             tx.append(DecisionMade(version=0, budget=1))
@@ -232,11 +233,13 @@ def test_a_rewritten_log_extends_no_checkpoint(cli, name, session, owner, tmp_pa
     owner.execute(f"DELETE FROM events WHERE {row} AND position = 2")
     owner.execute(f"DELETE FROM bodies WHERE {row}; UPDATE heads SET size = 1 WHERE {row}")
     decide()
-    cli("accept-loss", name)
+    # The forger has the key, and a home that has never seen this log.
+    monkeypatch.setenv("MINUTEBOOK_SIGNING_KEY", str(key_file(session.facilities.settings)))
+    monkeypatch.setenv("MINUTEBOOK_HOME", str(tmp_path / "home"))
     cli("checkpoint", name, "-o", forged)
     for arguments in (["d2"], ["d2", "--since", forged], []):
         cli("export", name, *arguments, "-o", path)
-        assert cli("verify-bundle", path, "--key", key, "--checkpoint", forged)["extends"] == 3
+        assert cli("verify-bundle", path, "--key", key, "--checkpoint", forged)["extends"] == 2
         assert "rewritten" in problem(cli, path, key, "--checkpoint", honest)
         decide()
     assert "rewritten" in cli.error("export", name, "--since", honest, "-o", path, status=1)
