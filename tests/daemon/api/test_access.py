@@ -15,7 +15,16 @@ AGENTS_MAY_POST = {
     *("heartbeat", "decisions/{decision}/reveal"),
     *("skills/route", "skills/outcomes", "skills/proposals", "snapshots"),
 }
-AUDITORS_MAY_POST = {"recall", "skills/route", "replay", "whatif", "bisect", "verify", "checkpoint"}
+AUDITORS_MAY_POST = {
+    "recall",
+    "skills/route",
+    "replay",
+    "whatif",
+    "bisect",
+    "verify",
+    "checkpoint",
+    "consistency",
+}
 AGENTS_MAY_NOT_GET = {"events", "events/stream", "diff", "blame", "impact", "runs", "holds"}
 
 
