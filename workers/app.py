@@ -63,15 +63,18 @@ def serve(
     for name, stage in STAGES.items():
         register(name, stage)
     broker.app.steps["worker"].add(Sweeper)
-    queues = ",".join(map(broker.queue, handled))
-    broker.app.worker_main(
-        [
-            *("--quiet", "worker", "--loglevel=WARNING", f"--concurrency={processes}"),
-            *(f"--hostname=minutebook@{socket.gethostname()}", "--without-heartbeat"),
-            *("--without-gossip", "--without-mingle"),
-            *(("--pool=threads", f"--queues={queues}") if handled else ()),
-        ]
-    )
+    # Not through Celery's command line, which would obey APP, BROKER_URL and other variables.
+    broker.app.Worker(
+        hostname=f"minutebook@{socket.gethostname()}",
+        concurrency=processes,
+        pool="threads" if handled else "prefork",
+        queues=[broker.queue(agent) for agent in handled],
+        loglevel="WARNING",
+        quiet=True,
+        without_heartbeat=True,
+        without_gossip=True,
+        without_mingle=True,
+    ).start()
 
 
 def sweep(broker: Broker, engine: sa.Engine) -> None:

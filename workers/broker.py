@@ -1,26 +1,25 @@
-"""The Celery app, and publishing through it."""
+"""Publishing jobs through the broker, and checking it."""
 
 import logging
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sa
-from celery import Celery
-from kombu import Producer
+from kombu import Connection, Producer
 from kombu.exceptions import KombuError
 from redis.exceptions import RedisError
 
 from minutebook.events.errors import BrokerError, DatabaseError
 from minutebook.events.redaction import redact
 from minutebook.workers import handlers
+from minutebook.workers.celery_app import App
 from minutebook.workers.tables import installation
 
 _logger = logging.getLogger(__name__)
 _UNREACHABLE = (KombuError, RedisError, OSError)
-# A partition closes no socket, so every wait needs a limit, in seconds.
-_PATIENCE = {"socket_connect_timeout": 5, "socket_timeout": 5, "health_check_interval": 5}
 
 
 class Broker:
@@ -29,7 +28,7 @@ class Broker:
         self._avoided_until = 0.0
         with engine.connect() as connection:
             self._name = connection.execute(sa.select(installation)).scalar_one().hex
-        self.app = _app(url)
+        self.app = App(url)
         self.app.conf.update(
             task_default_queue=self.queue(),
             task_ignore_result=True,
@@ -42,7 +41,8 @@ class Broker:
         )
 
     def check(self) -> None:
-        _check(self.app)
+        with _connected(self.app):
+            pass
 
     def queue(self, agent: int | None = None) -> str:
         """The common queue, or the one for the workers that have an agent's handlers."""
@@ -53,7 +53,10 @@ class Broker:
         try:
             queue = self.queue(agent if agent and self._is_served(agent) else None)
             with self._producer() as producer:
-                self.app.send_task(task_name(name), [job_id], queue=queue, producer=producer)
+                # The parent would be a task of the user's, if this runs in their worker.
+                self.app.send_task(
+                    task_name(name), [job_id], queue=queue, producer=producer, add_to_parent=False
+                )
         except (*_UNREACHABLE, DatabaseError) as error:
             _logger.info("Job %d waits for the sweeper: %s", job_id, type(error).__name__)
 
@@ -86,24 +89,21 @@ class Broker:
 
 
 def check_url(url: str) -> None:
-    """Like `Broker.check`, before there is a database."""
-    with _app(url) as app:
-        _check(app)
+    """Pass a message through the broker, on a queue of its own. This needs no database."""
+    with App(url) as app, _connected(app) as connection:
+        queue = connection.SimpleQueue(f"minutebook.doctor.{uuid.uuid4().hex}", no_ack=True)
+        queue.put({})
+        queue.get_nowait()
+        queue.queue.delete()
 
 
-def _app(url: str) -> Celery:
-    # Valkey speaks Redis's protocol, and kombu knows it only by that name.
-    url = f"redis{url.removeprefix('valkey')}" if url.startswith("valkey") else url
-    app = Celery("minutebook", broker=url, set_as_current=False)
-    app.conf.broker_transport_options = _PATIENCE
-    return app
-
-
-def _check(app: Celery) -> None:
+@contextmanager
+def _connected(app: App) -> Iterator[Connection]:
     try:
         with app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
-    except (*_UNREACHABLE, KeyError, ValueError) as error:
+            yield connection
+    except (*_UNREACHABLE, KeyError, TypeError, ValueError) as error:  # Those three: a bad URL.
         cause = redact(str(error)).rstrip(".")
         raise BrokerError(
             f"The broker is out of reach: {cause}. Check MINUTEBOOK_BROKER_URL."
