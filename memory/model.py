@@ -111,12 +111,15 @@ class ModelError(Exception):
         wait: float | None = None,
         bad_request: bool = False,
         busy: bool = False,
+        no_credit: bool = False,
     ) -> None:
         super().__init__(message)
         self.bad_request = bad_request
         """Whether the model works and refused this request, as too long for instance."""
         self.busy = busy
         """Whether the provider was reached, and said that it has no room now."""
+        self.no_credit = no_credit
+        """Whether the account has run out of credit, so that no request will work."""
         self.transient = transient
         """Whether the same request may work later: a time-out, a rate limit, a server error."""
         self.wait = wait

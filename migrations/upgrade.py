@@ -6,9 +6,18 @@ import sqlalchemy as sa
 from psycopg.errors import InsufficientPrivilege
 
 from minutebook.events.errors import DatabaseError
+from minutebook.events.storage.database import ROLE
 
 _FOLDER = Path(__file__).parent
 LOCK = 0x6D696E757465  # "minute"
+_LACKING_USAGE = sa.text("""
+    SELECT pg_roles.oid::regrole::text, extnamespace::regnamespace::text,
+        has_schema_privilege(extnamespace, 'USAGE WITH GRANT OPTION')
+    FROM pg_roles, pg_extension
+    WHERE extname = 'vector' AND rolname IN (current_user, :role)
+        AND pg_has_role(pg_roles.oid, 'MEMBER')
+        AND NOT has_schema_privilege(pg_roles.oid, extnamespace, 'USAGE')
+""").bindparams(role=ROLE)
 
 
 def revisions() -> list[str]:
@@ -38,16 +47,16 @@ def upgrade(owner: sa.Engine) -> None:
 
     with owner.begin() as connection:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(LOCK)))
-        check_server(connection)
-        _create_extension(connection)
+        prepare_server(connection)
         connection.exec_driver_sql("CREATE SCHEMA IF NOT EXISTS minutebook")
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
         command.upgrade(config, "head")
+        _grant_pgvector(connection)  # Again, since the role may be new.
 
 
-def check_server(connection: sa.Connection) -> str:
-    """Raise unless the server can hold our schema. Return its versions, in words."""
+def prepare_server(connection: sa.Connection) -> str:
+    """Make pgvector usable, in the caller's transaction, or raise. Return the versions in words."""
     if (encoding := connection.scalar(sa.text("SHOW server_encoding"))) != "UTF8":
         raise DatabaseError(f"The database's encoding is {encoding}. Create it with UTF8.")
     vector = connection.scalar(
@@ -63,8 +72,20 @@ def check_server(connection: sa.Connection) -> str:
             f"The database has pgvector {vector}. "
             "Install 0.8 or later, and run `ALTER EXTENSION vector UPDATE`."
         )
+    _create_extension(connection)
+    _grant_pgvector(connection)
     postgres = connection.execute(sa.text("SHOW server_version")).scalar_one().split()[0]
     return f"Postgres {postgres} with pgvector {vector}"
+
+
+def _grant_pgvector(connection: sa.Connection) -> None:
+    for role, schema, may_grant in connection.execute(_LACKING_USAGE).all():
+        grant = f"GRANT USAGE ON SCHEMA {schema} TO {role}"
+        if not may_grant:
+            raise DatabaseError(
+                f"pgvector is in a schema that {role} may not use. Have its owner run `{grant}`."
+            )
+        connection.exec_driver_sql(grant.replace("%", "%%"))
 
 
 def _create_extension(connection: sa.Connection) -> None:

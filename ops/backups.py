@@ -3,9 +3,12 @@
 import os
 import re
 import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
@@ -13,6 +16,11 @@ from minutebook.ops.embedded.programs import postgres_client
 from minutebook.ops.errors import SetupError, cause_in
 
 _OURS = re.compile(rb"TABLE DATA minutebook alembic_version ")
+_PGVECTOR_SCHEMA = re.compile(rb'(?:\w+|"[^"]+")(?=\.halfvec)')
+_FIND_PGVECTOR = (
+    b"SELECT extnamespace::regnamespace AS pgvector FROM pg_extension "
+    b"WHERE extname = 'vector' \\gset\n"
+)
 
 
 @dataclass(frozen=True)
@@ -25,9 +33,11 @@ class Archiver:
         """One moment of the database, taken while it goes on working."""
         # Unless it is named, pg_dump can only append to it, and cannot fill in the index.
         output = "--file=/dev/stdout", "--no-sync"
-        done = self._run("pg_dump", "--format=custom", "--schema=minutebook", *output, stdout=file)
-        if done.returncode:
-            raise SetupError(f"The backup failed, and no file was written: {_cause(done)}.")
+        options = "--format=custom", "--schema=minutebook", *output
+        dump = self._start("pg_dump", *options, stdout=file, stderr=subprocess.PIPE)
+        _, errors = dump.communicate()
+        if dump.returncode:
+            raise SetupError(f"The backup failed, and no file was written: {_cause(errors)}.")
 
     def check(self, path: Path) -> None:
         with path.open("rb") as file:
@@ -50,28 +60,47 @@ class Archiver:
     def load(self, path: Path, *, grants: bool) -> None:
         """All or nothing. Whoever restores becomes the owner."""
         options = ["--single-transaction", "--no-owner", *([] if grants else ["--no-privileges"])]
-        done = self._run("pg_restore", *options, str(path.absolute()))
-        if done.returncode:
-            raise SetupError(
-                f"Nothing was restored from {path}: {_cause(done)}. "
-                "If the file is damaged, try another copy."
+        # The script ends in COMMIT, so one that is cut short changes nothing.
+        command = [postgres_client("pg_restore", self.major), *options, "--file=-", path.absolute()]
+        with (
+            tempfile.TemporaryFile() as errors,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as script,
+        ):
+            strictly = "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"
+            psql = self._start(
+                "psql", *strictly, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=errors
             )
+            assert script.stdout
+            assert psql.stdin
+            with suppress(BrokenPipeError), psql:
+                psql.stdin.writelines(_with_local_pgvector(script.stdout))
+            if psql.wait() or script.wait():
+                errors.seek(0)
+                raise SetupError(
+                    f"Nothing was restored from {path}: {_cause(errors.read())}. "
+                    "If the file is damaged, try another copy."
+                )
 
-    def _run(
-        self, tool: str, *arguments: str, stdout: IO[bytes] | int = subprocess.DEVNULL
-    ) -> subprocess.CompletedProcess[bytes]:
+    def _start(self, tool: str, *arguments: str, **streams: Any) -> "subprocess.Popen[bytes]":
         options = conninfo_to_dict(re.sub(r"^(postgresql)\+\w+", r"\1", self.url))
         # Every user of the machine can read a command's arguments, but not its environment.
         password = options.pop("password", None)
         target = f"--dbname={make_conninfo('', **options)}"
-        return subprocess.run(
+        return subprocess.Popen(
             [postgres_client(tool, self.major), "--no-password", target, *arguments],
             env=os.environ | ({"PGPASSWORD": str(password)} if password else {}),
-            stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=subprocess.PIPE,
+            **streams,
         )
 
 
-def _cause(done: subprocess.CompletedProcess[bytes]) -> str:
-    return re.sub(r"^pg_\w+: error: ", "", cause_in(done.stderr.decode(errors="replace")))
+def _with_local_pgvector(script: Iterable[bytes]) -> Iterator[bytes]:
+    """A dump names the schema that pgvector had on its server, which may not be the one here."""
+    yield _FIND_PGVECTOR
+    in_data = False
+    for line in script:
+        yield line if in_data else _PGVECTOR_SCHEMA.sub(b" :pgvector", line)
+        in_data = line != b"\\.\n" if in_data else line.startswith(b"COPY ")
+
+
+def _cause(errors: bytes) -> str:
+    return re.sub(r"^(pg_\w+|psql): error: ", "", cause_in(errors.decode(errors="replace")))

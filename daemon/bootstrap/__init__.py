@@ -23,7 +23,7 @@ from minutebook.events.proofs import files as files
 from minutebook.events.storage import compaction, database
 from minutebook.memory.sandbox import Sandbox
 from minutebook.migrations.restoring import vacated as vacated
-from minutebook.migrations.upgrade import check_server, is_current, upgrade
+from minutebook.migrations.upgrade import is_current, prepare_server, upgrade
 from minutebook.ops import collectors, telemetry
 from minutebook.ops.backups import Archiver as Archiver
 from minutebook.ops.embedded import Embedded, ServiceStatus, api_servers, background, handover
@@ -96,7 +96,7 @@ class Installation:
         return database.connect(self.database_url(), owner=True, pooled=False)
 
     # What `doctor` asks of the folders that only this package imports.
-    check_server = staticmethod(check_server)
+    prepare_server = staticmethod(prepare_server)
     is_current = staticmethod(is_current)
     reaches_collector = staticmethod(collectors.answers)
 

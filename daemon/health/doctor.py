@@ -103,8 +103,9 @@ class _Examination:
         return "ok", f"{home}, with {free >> 30} GiB free"
 
     def _database(self) -> _Result:
-        with self._installation.owner().connect() as connection:
-            versions = self._installation.check_server(connection)
+        with self._installation.owner().connect() as connection:  # It is rolled back.
+            versions = self._installation.prepare_server(connection)
+            _query_vectors(connection)
         self._reached = True
         return "ok", f"{versions}, {'your own' if self._settings.database_url else 'embedded'}"
 
@@ -116,6 +117,7 @@ class _Examination:
 
     def _schema(self, connection: sa.Connection) -> _Result:
         if not connection.scalar(sa.select(sa.func.to_regclass("minutebook.alembic_version"))):
+            connection.exec_driver_sql("CREATE SCHEMA IF NOT EXISTS minutebook")  # Rolled back.
             return "ok", "Empty. The first command creates it."
         if not self._installation.is_current(connection):
             return "warning", (
@@ -125,6 +127,7 @@ class _Examination:
         engine = self._installation.store.engine
         self._vitals = vitals.read(engine)
         with engine.connect() as working:
+            _query_vectors(working)
             if working.scalar(sa.select(sa.func.current_user())) != ROLE:
                 return "warning", (
                     f"Only triggers guard the log, since this user cannot act as {ROLE}. "
@@ -134,7 +137,10 @@ class _Examination:
 
     def _broker(self) -> _Result:
         broker.check_url(self._installation.broker_url())
-        return "ok", f"It answers, {'your own' if self._settings.broker_url else 'embedded'}"
+        return (
+            "ok",
+            f"It passed a message, {'your own' if self._settings.broker_url else 'embedded'}",
+        )
 
     def _workers(self) -> _Result:
         now, wanted = self._vitals, self._settings.workers
@@ -186,7 +192,8 @@ class _Examination:
             request = Request("doctor", (Message("user", "Reply with one word."),))
             open_model(name, timeout=_CALL_SECONDS).complete(request)
         except ModelError as error:
-            return "failed", f"{str(error).rstrip('.')}. Check its name, key and address."
+            advice = "" if error.no_credit else " Check its name, key and address."
+            return "failed", f"{str(error).rstrip('.')}.{advice}"
         return "ok", f"{name} answered"
 
     def _embedder(self) -> _Result:
@@ -229,6 +236,15 @@ class _Examination:
             "The collector does not answer, so spans and metrics are dropped. "
             "Check the OTEL_EXPORTER_OTLP_* variables: the protocol is OTLP over HTTP."
         )
+
+
+def _query_vectors(connection: sa.Connection) -> None:
+    try:
+        connection.exec_driver_sql("SELECT '[1]'::halfvec <#> '[1]'::halfvec")
+    except sa.exc.ProgrammingError as error:
+        raise MinutebookError(
+            f"A vector query failed. Grant this user and {ROLE} USAGE on pgvector's schema."
+        ) from error
 
 
 def _durability(connection: sa.Connection) -> _Result:

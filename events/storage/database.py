@@ -4,12 +4,14 @@ import os
 import re
 import select
 import time
+from collections.abc import Callable
 from datetime import timedelta
+from functools import cache, partial
 from weakref import WeakSet
 
 import psycopg
 import sqlalchemy as sa
-from psycopg.conninfo import conninfo_to_dict
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.types.json import Json
 from sqlalchemy.engine import ExceptionContext
 
@@ -35,7 +37,15 @@ _SILENCE = {
     "keepalives_count": "3",
     "tcp_user_timeout": "25000",
 }
-_CONFIGURE = "SELECT set_config(name, value, false) FROM json_each_text(%s) AS given (name, value)"
+# Managed services keep pgvector in a schema of its own, which may not be on the search path.
+_CONFIGURE = """
+    SELECT set_config(name, value, false) FROM (
+        SELECT * FROM json_each_text(%s)
+        UNION ALL SELECT 'search_path',
+            concat_ws(', ', nullif(current_setting('search_path'), ''), extnamespace::regnamespace)
+        FROM pg_extension WHERE extname = 'vector'
+    ) AS given (name, value)
+"""
 
 _engines: WeakSet[sa.Engine] = WeakSet()
 
@@ -60,8 +70,12 @@ def connect(
         milliseconds = longest_stall // timedelta(milliseconds=1)
         settings["idle_in_transaction_session_timeout"] = min(milliseconds, 2**31 - 1)
 
+    dial: Callable[..., psycopg.Connection] = partial(psycopg.connect, make_conninfo("", **options))
+    require_sessions = cache(partial(_require_sessions, dial))
+
     def open_connection() -> psycopg.Connection:
-        connection = psycopg.connect(**options)  # type: ignore[arg-type]
+        require_sessions()
+        connection = dial()
         connection.execute(_CONFIGURE, [Json(settings)])
         if not owner:
             connection.execute(_TAKE_ROLE, [ROLE])
@@ -78,6 +92,26 @@ def connect(
     sa.event.listen(engine, "handle_error", _translate)
     _engines.add(engine)
     return engine
+
+
+def _require_sessions(dial: Callable[..., psycopg.Connection]) -> None:
+    """Refuse a pooler that shares server connections among its clients. Leave nothing on them."""
+    with dial(autocommit=True, prepare_threshold=None) as first:
+        if _backend(first) == first.info.backend_pid:  # A pooler makes one up for the handshake.
+            return
+        with dial(autocommit=True, prepare_threshold=None) as second:
+            # Reusing the latest backend gives both clients one. Rotating gives one client several.
+            pairs = {(one, _backend(one)) for one in (first, first, second, second) * 4}
+    if not len(pairs) == len({backend for _, backend in pairs}) == 2:
+        raise DatabaseError(
+            "The database is behind a pooler in transaction or statement mode, which would hand "
+            "our role and locks to other clients. Connect directly, or use session mode."
+        )
+
+
+def _backend(connection: psycopg.Connection) -> int:
+    ((pid,),) = connection.execute("SELECT pg_backend_pid()")
+    return int(pid)
 
 
 def _leave_to_the_parent() -> None:
