@@ -77,6 +77,8 @@ def _fault(error: Exception) -> Fault:
             return "budget"
         case ModelError(busy=True):
             return "busy"
+        case ModelError(no_credit=True):
+            return "credit"
         case ModelError():
             return "request" if error.bad_request else "model"
         case ErasedError():

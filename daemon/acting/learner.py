@@ -163,6 +163,8 @@ class Learner:
             if failure.cause is None or failure.cause < self._started:
                 continue  # An earlier run's job.
             error = failure.event.error.rstrip(".")
+            if failure.event.fault == "credit":
+                raise MinutebookError(failure.event.error)
             if failure.event.fault == "model" and not self._model_has_answered(memory):
                 raise MinutebookError(
                     f"The model cannot be used: {error}. Check its name, key and address."

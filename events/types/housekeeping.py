@@ -2,13 +2,14 @@
 
 from typing import Literal, TypeAlias
 
+from minutebook.events.encoding import Json
 from minutebook.events.ranges import Ranges
 from minutebook.events.types.base import Erasable, Event, Sealable, Value
 
 Basis: TypeAlias = Literal["subject", "item", "retention", "inherited"]
-Fault: TypeAlias = Literal["model", "busy", "request", "budget", "erased", "other"]
+Fault: TypeAlias = Literal["model", "busy", "credit", "request", "budget", "erased", "other"]
 """Why a job failed. "model": it cannot be reached or used. "busy": it is rate-limited or
-overloaded. "request": it refused this one."""
+overloaded. "credit": its account has none. "request": it refused this one."""
 
 
 class AgentCreated(Event, name="agent.created"):
@@ -73,10 +74,14 @@ class ErasureMade(Event, name="erasure.made"):
     reason: Erasable[str] = ""
 
 
-class JobFailed(Event, name="job.failed"):
+class JobFailed(Event, name="job.failed", version=2):
     """A job used up its attempts, or met an error that another attempt would not mend."""
 
     stage: str
     attempts: int
     fault: Fault
     error: Erasable[str] = ""
+
+    @classmethod
+    def upcast(cls, fields: dict[str, Json], version: int) -> dict[str, Json]:
+        return fields  # Version 2 only adds the fault "credit".

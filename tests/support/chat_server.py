@@ -72,6 +72,8 @@ class ChatServer:
     def __init__(self, model):
         self.name = f"openai/{model}"
         self.requests = []
+        self.bodies = []
+        """Every request's JSON, including those for embeddings."""
         self.hung_up = threading.Event()
         """Set once a client has closed its connection before the whole answer was written."""
         self._closing = threading.Event()
@@ -112,6 +114,7 @@ class _Handler(BaseHTTPRequestHandler):
         if len(sent := self.rfile.read(length)) < length:
             return  # The client was killed.
         body = json.loads(sent)
+        self.server.chat.bodies.append(body)
         route = self._embeddings if self.path.endswith("/embeddings") else self._chat
         answer, reply = route(body)
         if isinstance(reply, dict):

@@ -9,6 +9,7 @@ from minutebook.events.types.learning import ModelCalled
 from tests.support.corridor import CORRIDOR, corridor
 from tests.support.lessons import RULES, compiled, judged, knows_the_corridor, reflection
 from tests.support.scripted_model import Answer
+from tests.workers.models.test_vendors import OPENAI_NO_CREDIT
 
 PRICED = "openai/gpt-4o"
 
@@ -63,6 +64,13 @@ def test_a_first_lesson_that_gets_only_rate_limits_stops_no_run(run, model, monk
     monkeypatch.setenv("MINUTEBOOK_MODEL_ATTEMPTS", "1")
     model.default("reflect", Answer(status=429))
     assert "RateLimitError" in run("--max-actions", 1)["warnings"][0]
+
+
+def test_credit_that_runs_out_stops_the_run_with_no_retry(cli, name, model, pupil):
+    knows_the_corridor(model)
+    model.default("compile", OPENAI_NO_CREDIT)
+    assert "has no credit" in cli.error("run", name, "--env", CORRIDOR, "--model", PRICED)
+    assert finishes(pupil) == ["stop", "error"]
 
 
 def test_a_call_that_times_out_is_tried_a_set_number_of_times(run, pupil, model, monkeypatch):

@@ -19,7 +19,7 @@ _logger = logging.getLogger(__name__)
 class MiniLM:
     name = "minilm"
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
         # One at a time: padding costs a CPU what batching saves, and would alter the last digits.
         return np.stack([_embed(text) for text in texts])
 

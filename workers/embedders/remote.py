@@ -17,10 +17,11 @@ class RemoteEmbedder:
     name: str
     timeout: float
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
         rows = []
         for start in range(0, len(texts), _BATCH):
-            rows += embeddings(self.name, texts[start : start + _BATCH], timeout=self.timeout)
+            batch = texts[start : start + _BATCH]
+            rows += embeddings(self.name, batch, query=query, timeout=self.timeout)
         if len(rows) != len(texts):
             raise self._fault(f"{len(rows)} vectors for {len(texts)} texts")
         try:

@@ -9,13 +9,14 @@ from contextlib import closing, suppress
 from copy import deepcopy
 from email.utils import parsedate_to_datetime
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.embedder import EmbedderError
 from minutebook.memory.model import RETRY_OPTIONS, ModelError, Reply, Request, Stream
-from minutebook.workers.models import reasoning
+from minutebook.workers.models import ollama, reasoning
 from minutebook.workers.models.chunks import Chunks
 from minutebook.workers.models.options import ignored
 from minutebook.workers.models.responses import reply_of
@@ -30,7 +31,18 @@ _OFFLINE = {
 # These sign in by other means than a key, and looking one up can start a sign-in.
 _UNCHECKED_PROVIDERS = ("azure/", "chatgpt/", "github_copilot/")
 _TRANSIENT_STATUSES = {408, 409, 425, 429}
-_BUSY_STATUSES = {429, 529}
+_BUSY_STATUSES = {429, 503, 529}
+_NO_CREDIT = re.compile("insufficient_quota|credit balance is too low")
+"""OpenAI's 429 and Anthropic's 400. Others answer 402."""
+_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
+_EMBEDDING_ROLES = {
+    "cohere": ("input_type", "search_query", "search_document"),
+    "gemini": ("task_type", "RETRIEVAL_QUERY", "RETRIEVAL_DOCUMENT"),
+    "nvidia_nim": ("input_type", "query", "passage"),
+    "vertex_ai": ("task_type", "RETRIEVAL_QUERY", "RETRIEVAL_DOCUMENT"),
+    "voyage": ("input_type", "query", "document"),
+}
+"""The option by which a provider tells them apart, and its values for a query and a document."""
 _MESSAGE_CHARACTERS = 400
 
 
@@ -80,10 +92,13 @@ class ProviderModel:
             raise ModelError(f"{self._name} was not called: {fault}", bad_request=True)
         options["timeout"] = options.get("timeout") or self._timeout
         headers = {**(options.pop("extra_headers", None) or {}), PURPOSE_HEADER: request.purpose}
+        messages = [_sendable(message.as_json()) for message in request.messages]
+        if self._name.startswith(ollama.PREFIXES):
+            options = ollama.fitted(options, messages)
         return litellm.completion(
             **options | dict.fromkeys(RETRY_OPTIONS, 0) | how,  # `Retrying` honours those.
             model=self._name,
-            messages=[_sendable(message.as_json()) for message in request.messages],
+            messages=messages,
             extra_headers=headers,
         )
 
@@ -106,28 +121,41 @@ class ProviderModel:
             cause = re.split(r"\.? To drop ", _summary(error))[0]  # The rest is for its proxy.
             advice = "Leave that out, or pass `drop_params=True`."
             return ModelError(f"{self._name} was not called: {cause}. {advice}", bad_request=True)
-        status = getattr(error, "status_code", None)
-        transient = _is_transient(error)
+        if _has_no_credit(error):
+            cause = f"The account for {self._name} has no credit: {_summary(error).rstrip('.')}"
+            return ModelError(f"{cause}. Add some, or use another model.", no_credit=True)
+        status = _status(error)
         message = f"{self._name} failed with {type(error).__name__}: {_summary(error)}"
         return ModelError(
             message,
-            transient=transient,
+            transient=_is_transient(error),
             wait=_retry_after(error),
             bad_request=status in (400, 413),
             busy=status in _BUSY_STATUSES,
         )
 
 
-def embeddings(name: str, texts: Sequence[str], *, timeout: float) -> list[Any]:
+def embeddings(name: str, texts: Sequence[str], *, query: bool, timeout: float) -> list[Any]:
     """Ask once, and return what came for each text, unchecked."""
     litellm = _litellm()
+    options: dict[str, Json] = {"timeout": timeout, "num_retries": 0, "max_retries": 0}
     try:
-        response = litellm.embedding(
-            model=name, input=list(texts), timeout=timeout, num_retries=0, max_retries=0
-        )
+        model, provider, *_ = litellm.get_llm_provider(name)
+        if lack := _missing_package(provider):
+            raise EmbedderError(f"The embedder {name} {lack}")
+        if roles := _EMBEDDING_ROLES.get("cohere" if "cohere.embed" in model else provider):
+            option, for_query, for_document = roles
+            options[option] = for_query if query else for_document
+        if provider == "huggingface":  # litellm reads this for chat alone.
+            options["api_key"] = os.getenv("HF_TOKEN")
+        response = litellm.embedding(model=name, input=list(texts), **options)
         return [entry["embedding"] for entry in sorted(response.data, key=lambda e: e["index"])]
+    except EmbedderError:
+        raise
     except Exception as error:  # litellm's errors share no base class.
         # The provider's own message is left out: it may quote a text that is later erased.
+        if _has_no_credit(error):
+            raise EmbedderError(f"The account for {name} has no credit. Add some.") from error
         raise EmbedderError(
             f"The embedder {name} failed with {type(error).__name__}. "
             "Check MINUTEBOOK_EMBEDDER, and its provider's key and address.",
@@ -141,7 +169,7 @@ def check_provider(name: str) -> None:
         return
     litellm = _litellm()
     try:
-        model, *_ = litellm.get_llm_provider(name)
+        model, provider, found_key, _ = litellm.get_llm_provider(name)
     except litellm.BadRequestError:
         model = None
     if not model:
@@ -149,9 +177,20 @@ def check_provider(name: str) -> None:
             f"Unknown model {name!r}. Name it as litellm does (PROVIDER/MODEL), "
             "or use relay:DIR or none."
         )
+    if lack := _missing_package(provider):
+        raise MinutebookError(f"The model {name} {lack}")
     missing = litellm.validate_environment(name)["missing_keys"]
-    if keys := [key for key in missing if key.endswith("_API_KEY")]:
+    keys = [key for key in missing if key.endswith("_API_KEY")]
+    if keys and provider == "huggingface":
+        keys.append("HF_TOKEN")  # litellm's calls read it, and its check does not.
+    if keys and not found_key and not any(map(os.getenv, keys)):
         raise MinutebookError(f"The model {name} needs an API key. Set {' or '.join(keys)}.")
+
+
+def _missing_package(provider: str) -> str | None:
+    if provider.startswith("vertex_ai") and not find_spec("google.auth"):
+        return "needs google-auth to sign in. Run `pip install google-auth`."
+    return None
 
 
 def _litellm() -> Any:
@@ -182,13 +221,32 @@ def _sendable(value: Json) -> Json:
     return value
 
 
+def _status(error: Exception) -> int:
+    """litellm reports Anthropic's 529 and Gemini's 503 as 500, and keeps the original aside."""
+    if "overloaded_error" in _details(error):  # In mid-stream, Anthropic's has no status.
+        return 529
+    origin = getattr(error, "litellm_provider_origin_status", None)
+    status = origin if origin in _BUSY_STATUSES else getattr(error, "status_code", None)
+    return status if isinstance(status, int) else 0
+
+
+def _details(error: Exception) -> str:
+    """litellm's message, and the body that it leaves out for OpenAI's errors."""
+    return f"{error} {getattr(error, 'body', '')}"
+
+
+def _has_no_credit(error: Exception) -> bool:
+    return _status(error) == 402 or bool(_NO_CREDIT.search(_details(error)))
+
+
 def _is_transient(error: Exception) -> bool:
-    status = getattr(error, "status_code", None)
-    return isinstance(status, int) and (status in _TRANSIENT_STATUSES or status >= 500)
+    return (status := _status(error)) in _TRANSIENT_STATUSES or status >= 500
 
 
 def _retry_after(error: Exception) -> float | None:
-    """The Retry-After header holds either seconds or a date."""
+    """The Retry-After header holds either seconds or a date. Gemini says it in the body."""
+    if delay := _RETRY_DELAY.search(_details(error)):
+        return float(delay[1])
     response = getattr(error, "response", None)
     headers = getattr(error, "litellm_response_headers", None) or getattr(response, "headers", {})
     value = headers.get("retry-after", "")

@@ -176,6 +176,8 @@ class Stream:
                 match record.event:
                     case ModelCalled() as call:
                         self._caps.spend(call)
+                    case JobFailed(fault="credit", error=error):
+                        raise MinutebookError(error)
                     case JobFailed(stage=stage, error=error) if stage.startswith(rounds.LANE):
                         self._warn(f"The job {stage} failed: {error}")
 

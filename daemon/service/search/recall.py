@@ -113,7 +113,7 @@ def _meaning(
 ) -> tuple[Meaning | None, list[str]]:
     """Embed the query and what is new in memory. Return warnings in place of errors."""
     try:
-        (vector,) = embedder.embed([sendable(query)[: 2 * PASSAGE_CHARACTERS]])
+        (vector,) = embedder.embed([sendable(query)[: 2 * PASSAGE_CHARACTERS]], query=True)
         space.check(len(vector))
     except EmbedderError as error:
         return None, [f"Only full text was searched. {error}"]

@@ -227,6 +227,8 @@ class _Runner:
             with self._session.reading(self._name) as memory:
                 for failure in memory.log.scan(JobFailed, first=self._reviewed):
                     self._reviewed = failure.position + 1
+                    if failure.event.fault == "credit":
+                        raise MinutebookError(failure.event.error)
                     self._warn(f"Learning failed: {failure.event.error}")
 
     def _spent(self) -> tuple[int, float]:
