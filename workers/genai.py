@@ -1,4 +1,4 @@
-"""Spans and metrics by OpenTelemetry's conventions for generative AI.
+"""Spans and metrics by OpenTelemetry's conventions for generative AI, version 0.1.0.
 
 Prompts, replies, queries and tools' arguments are left out unless `CONTENT` is "true", because
 erasure cannot reach a collector. Secrets are redacted either way.
@@ -32,7 +32,7 @@ _PROVIDERS = {
     "azure": "azure.ai.openai",
     "bedrock": "aws.bedrock",
     "gemini": "gcp.gemini",
-    "mistral": "mistral_ai",
+    "moonshot": "moonshot_ai",
     "vertex_ai": "gcp.vertex_ai",
     "xai": "x_ai",
 }
@@ -41,16 +41,27 @@ _FAMILIES = {"claude": "anthropic", "gpt": "openai", "gemini": "gcp.gemini", "re
 _NUMERIC_OPTIONS = ("max_tokens", "seed", "temperature", "top_p")
 
 _meter = metrics.get_meter("minutebook")
-_durations = _meter.create_histogram(
-    "gen_ai.client.operation.duration",
-    unit="s",
-    explicit_bucket_boundaries_advisory=[0.01 * 2**n for n in range(14)],
-)
-_tokens = _meter.create_histogram(
-    "gen_ai.client.token.usage",
-    unit="{token}",
-    explicit_bucket_boundaries_advisory=[4**n for n in range(14)],
-)
+_durations = {
+    operation: _meter.create_histogram(
+        f"gen_ai.{prefix}.duration",
+        unit="s",
+        explicit_bucket_boundaries_advisory=[0.01 * 2**n for n in range(14)],
+    )
+    for operation, prefix in {
+        "chat": "client.inference",
+        "execute_tool": "execute_tool",
+        "invoke_agent": "invoke_agent",
+        "retrieval": "retrieval",
+    }.items()
+}
+_tokens = {
+    kind: _meter.create_histogram(
+        f"gen_ai.client.inference.operation.{kind}_tokens",
+        unit="{token}",
+        explicit_bucket_boundaries_advisory=[4**n for n in range(14)],
+    )
+    for kind in ("input", "output")
+}
 
 
 @dataclass(frozen=True)
@@ -82,7 +93,11 @@ class Observed:
 
     @property
     def _labels(self) -> dict[str, str]:
-        return {"gen_ai.provider.name": _provider(self.name), "gen_ai.request.model": self.name}
+        return {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": _provider(self.name),
+            "gen_ai.request.model": self.name,
+        }
 
     @contextmanager
     def _chat(self, request: Request) -> Iterator[Span]:
@@ -92,18 +107,22 @@ class Observed:
                 if isinstance(value := request.options.get(option), int | float):
                     span.set_attribute(f"gen_ai.request.{option}", value)
             capture(span, "gen_ai.input.messages", lambda: list(map(_message, request.messages)))
-            yield span
+            try:
+                yield span
+            except Exception as error:
+                for histogram in _tokens.values():
+                    histogram.record(0, self._labels | {"error.type": type(error).__name__})
+                raise
 
     def _noted(self, span: Span, reply: Reply) -> Reply:
         span.set_attribute("gen_ai.response.finish_reasons", [reply.finish])
-        said: Json = _message(Message("assistant", reply.text)) | {"finish_reason": reply.finish}
+        said: Json = _message(Message("assistant", reply.text))
         if reply.reasoning:
             said["parts"].insert(0, {"type": "reasoning", "content": reply.reasoning})
         capture(span, "gen_ai.output.messages", lambda: [said])
         for kind, used in (("input", reply.input_tokens), ("output", reply.output_tokens)):
             span.set_attribute(f"gen_ai.usage.{kind}_tokens", used)
-            labels = {"gen_ai.operation.name": "chat", "gen_ai.token.type": kind}
-            _tokens.record(used, self._labels | labels)
+            _tokens[kind].record(used, self._labels)
         return reply
 
 
@@ -153,7 +172,9 @@ def deciding_in_parts(agent: str) -> Iterator[Callable[[], AbstractContextManage
 @contextmanager
 def recalling(agent: str, query: str, k: int) -> Iterator[Span]:
     with _operation("retrieval", agent, {}) as span:
-        span.set_attributes({"gen_ai.data_source.id": agent, "gen_ai.request.top_k": min(k, 2**31)})
+        span.set_attributes(
+            {"gen_ai.data_source.id": agent, "gen_ai.retrieval.top_k": min(k, 2**31)}
+        )
         capture(span, "gen_ai.retrieval.query.text", lambda: query)
         yield span
 
@@ -180,7 +201,7 @@ def _operation(
         labels["error.type"] = type(error).__name__
         raise
     finally:
-        _durations.record(time.monotonic() - started, labels)
+        _durations[name].record(time.monotonic() - started, labels)
 
 
 def _message(message: Message) -> dict[str, Json]:

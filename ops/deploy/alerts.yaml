@@ -51,15 +51,17 @@ groups:
 
       - alert: MinutebookModelErrors
         expr: |
-          sum(rate(gen_ai_client_operation_duration_seconds_count{gen_ai_operation_name="chat", error_type!=""}[10m]))
-            / sum(rate(gen_ai_client_operation_duration_seconds_count{gen_ai_operation_name="chat"}[10m])) > 0.2
+          sum(rate(gen_ai_client_inference_duration_seconds_count{error_type!=""}[10m]))
+            / sum(rate(gen_ai_client_inference_duration_seconds_count[10m])) > 0.2
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: Over a fifth of model calls fail. Run `minutebook doctor --call-model`.
 
       - alert: MinutebookTokenUse
-        expr: sum(increase(gen_ai_client_token_usage_sum[1h])) > 5e6
+        expr: |
+          sum(increase(gen_ai_client_inference_operation_input_tokens_sum[1h]))
+            + sum(increase(gen_ai_client_inference_operation_output_tokens_sum[1h])) > 5e6
         labels: {severity: warning}
         annotations:
           summary: Models used over 5 million tokens in an hour. The console shows each agent's spending.

@@ -61,11 +61,11 @@ services:
   postgres:
     image: pgvector/pgvector:0.8.1-pg17
     environment:
-      POSTGRES_USER: minutebook
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
       POSTGRES_INITDB_ARGS: --encoding=UTF8 --data-checksums
     volumes:
       - postgres:/var/lib/postgresql/data
+      - ./roles.sql:/docker-entrypoint-initdb.d/roles.sql:ro
     healthcheck:
       # Over TCP, which the image's first, temporary server does not listen on.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=minutebook]

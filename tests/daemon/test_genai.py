@@ -1,5 +1,7 @@
 """What a collector receives from a user's process. Providers are process-wide, so each has one."""
 
+from collections import Counter
+
 import pytest
 
 from minutebook.workers import genai
@@ -62,10 +64,19 @@ def test_a_decision_is_one_trace_with_content_only_on_request(
 
     chats = [attributes(span) for span in collector.spans if span.name.startswith("chat")]
     points = [(m.name, p) for m in collector.metrics for p in m.histogram.data_points]
-    tokens = sum(p.sum for metric, p in points if metric == "gen_ai.client.token.usage")
+    tokens = sum(p.sum for metric, p in points if metric.endswith("put_tokens"))
     used = [chat[f"gen_ai.usage.{kind}_tokens"] for chat in chats for kind in ("input", "output")]
     assert tokens == sum(used) > 0
-    assert sum(p.count for metric, p in points if metric.endswith("operation.duration")) == 10
+    counts = Counter(metric for metric, point in points for _ in range(point.count))
+    assert counts == {
+        "gen_ai.client.inference.duration": 2,
+        "gen_ai.client.inference.operation.input_tokens": 2,
+        "gen_ai.client.inference.operation.output_tokens": 2,
+        "gen_ai.execute_tool.duration": 4,
+        "gen_ai.invoke_agent.duration": 2,
+        "gen_ai.retrieval.duration": 2,
+    }
+    assert attributes(children[0])["gen_ai.retrieval.top_k"] > 0
 
 
 def test_a_provider_set_after_connecting_gets_the_spans(installation, tmp_path):

@@ -14,18 +14,22 @@ from functools import partial
 import pytest
 import typer
 import yaml
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from minutebook.daemon.cli import app
+from minutebook.events.storage import database
+from minutebook.migrations.upgrade import upgrade
 from minutebook.ops.bootstrap import UV_VERSION
 from minutebook.ops.embedded.programs import program
 from minutebook.ops.settings import Settings
-from tests.ops.processes import as_ordinary_user, output_of
+from tests.ops.processes import as_ordinary_user, output_of, query
 from tests.support.doc_examples import ROOT
 
 DEPLOY = ROOT / "ops/deploy"
 COMMON = DEPLOY / "systemd/minutebook-.service.d/common.conf"
 
-CHAT = 'gen_ai_client_operation_duration_seconds_count{gen_ai_operation_name="chat"%s}'
+CHAT = 'gen_ai_client_inference_duration_seconds_count{gen_ai_operation_name="chat"%s}'
+TOKENS = "gen_ai_client_inference_operation_%s_tokens_sum"
 REQUESTS = (
     'http_server_request_duration_seconds_count{job="minutebook",http_response_status_code="%d"}'
 )
@@ -40,7 +44,8 @@ HEALTHY = {
     LEASED: (4, 0),
     CHAT % "": (0, 20),
     CHAT % ',error_type="ModelError"': (0, 1),
-    "gen_ai_client_token_usage_sum": (0, 1000),
+    TOKENS % "input": (0, 1000),
+    TOKENS % "output": (0, 100),
     REQUESTS % 200: (0, 100),
     REQUESTS % 503: (0, 1),
 }
@@ -53,7 +58,7 @@ TROUBLES = {
     "MinutebookJobsBacklog": {READY: (200, 0)},
     "MinutebookJobsFailing": {"minutebook_agents_failing": (1, 0)},
     "MinutebookModelErrors": {CHAT % ',error_type="ModelError"': (0, 10)},
-    "MinutebookTokenUse": {"gen_ai_client_token_usage_sum": (0, 200_000)},
+    "MinutebookTokenUse": {TOKENS % kind: (0, 50_000) for kind in ("input", "output")},
     "MinutebookServerErrors": {REQUESTS % 503: (0, 10)},
 }
 
@@ -99,6 +104,23 @@ def test_compose_accepts_the_file_and_insists_on_passwords():
     assert all((DEPLOY / m["source"]).is_file() for m in mounts if m["type"] == "bind")
     assert {p["host_ip"] for service in services for p in service.get("ports", ())} == {"127.0.0.1"}
     assert b"set it in .env" in subprocess.run(command, env={}, capture_output=True).stderr
+
+
+def test_compose_logs_in_with_the_documented_roles(embedded):
+    compose, server = read("compose.yaml")["services"], embedded.database()
+    assert "POSTGRES_USER" not in compose["postgres"]["environment"]
+    assert "./roles.sql:/docker-entrypoint-initdb.d/roles.sql:ro" in compose["postgres"]["volumes"]
+    psql = [program("psql"), "--set=ON_ERROR_STOP=1", "--file", DEPLOY / "roles.sql", server]
+    output_of(psql, env={"POSTGRES_PASSWORD": "it's"})
+    with_password = "SELECT array_agg(rolname::text) FROM pg_authid WHERE rolpassword IS NOT NULL"
+    assert query(server, with_password) == ["minutebook"]
+
+    login = conninfo_to_dict(compose["api"]["environment"]["MINUTEBOOK_DATABASE_URL"])
+    url = make_conninfo(server, user=login["user"], dbname=login["dbname"])
+    assert query(url, "SHOW is_superuser") == "off"
+    upgrade(database.connect(url, owner=True, pooled=False))
+    with database.connect(url, pooled=False).connect() as connection:
+        assert connection.exec_driver_sql("SELECT current_user").scalar() == database.ROLE
 
 
 def test_the_files_name_only_commands_and_settings_that_exist():
