@@ -61,7 +61,8 @@ class Archiver:
         """All or nothing. Whoever restores becomes the owner."""
         options = ["--single-transaction", "--no-owner", *([] if grants else ["--no-privileges"])]
         # The script ends in COMMIT, so one that is cut short changes nothing.
-        command = [postgres_client("pg_restore", self.major), *options, "--file=-", path.absolute()]
+        options += ["--file=-", str(path.absolute())]
+        command = [str(postgres_client("pg_restore", self.major)), *options]
         with (
             tempfile.TemporaryFile() as errors,
             subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as script,

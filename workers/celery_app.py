@@ -15,8 +15,8 @@ _OUR_OPTIONS = ("ssl_", "master_name", "sentinel_password")
 
 
 class _Loader(AppLoader):
-    def read_configuration(self, env: str = "") -> None:
-        """CELERY_CONFIG_MODULE is the user's."""
+    def read_configuration(self, env: str = "") -> dict[str, Any]:
+        return {}  # CELERY_CONFIG_MODULE is the user's.
 
 
 class App(Celery):
@@ -43,7 +43,8 @@ class App(Celery):
 
 def _connection_settings(url: str) -> dict[str, Any]:
     """Move the options for TLS and Sentinel from the URL to where Celery wants them."""
-    nodes, options = [], {}
+    nodes = []
+    options: dict[str, str] = {}
     for node in url.split(";"):
         # Valkey speaks Redis's protocol, and kombu knows it only by that name.
         address, _, query = re.sub("^valkey", "redis", node).partition("?")

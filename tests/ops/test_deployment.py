@@ -107,7 +107,9 @@ def test_compose_accepts_the_file_and_insists_on_passwords():
 
 
 def test_compose_logs_in_with_the_documented_roles(embedded):
-    compose, server = read("compose.yaml")["services"], embedded.database()
+    compose = read("compose.yaml")["services"]
+    server = make_conninfo(embedded.database(), dbname="postgres")
+    query(server, "DROP DATABASE minutebook")
     assert "POSTGRES_USER" not in compose["postgres"]["environment"]
     assert "./roles.sql:/docker-entrypoint-initdb.d/roles.sql:ro" in compose["postgres"]["volumes"]
     psql = [program("psql"), "--set=ON_ERROR_STOP=1", "--file", DEPLOY / "roles.sql", server]
