@@ -5,7 +5,7 @@ from alembic import op
 from minutebook.migrations.upgrade import sql
 
 revision = "0009"
-down_revision = "0007"
+down_revision = "0008"
 
 
 def upgrade() -> None:
