@@ -9,6 +9,7 @@ from minutebook.events.log import Log
 from minutebook.events.types import Event, learning
 from minutebook.events.types.acting import DecisionMade
 from minutebook.events.types.housekeeping import AgentForked
+from minutebook.projections import skills
 from minutebook.projections.erasure import erasing
 from minutebook.projections.folding.rebuild import rebuild
 from minutebook.projections.memory import Memory
@@ -44,6 +45,7 @@ def fork(
         position = tx.append(AgentForked(version=version, parent=parent.name)).position
         erased = ranges.clip(erasure.erased(source.log), 1, cut)
         erasing.inherit(tx, erased, cause=position)
+        skills.revoke_grants(tx, "The parent no longer has this grant.", keep=skills.grants(source))
     return agent, version
 
 

@@ -1,12 +1,13 @@
 """Reads and writes of the skill library: skills in force, their outcomes and their grants."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 
 import sqlalchemy as sa
 
 from minutebook.events import ranges
 from minutebook.events.records import Record
-from minutebook.events.types.learning import Change, Figures
+from minutebook.events.types.learning import Figures
 from minutebook.events.types.skills import AccessGranted, OutcomeReported
 from minutebook.memory.items import Revision, item_key
 from minutebook.memory.sandbox import Access
@@ -44,30 +45,46 @@ def outcomes(memory: Memory) -> Iterator[Record[OutcomeReported]]:
             yield record
 
 
-def tally(tx: Transaction, reported: Sequence[Record[OutcomeReported]]) -> int:
+def tally(tx: Transaction, reported: Iterable[Record[OutcomeReported]]) -> int:
     """Count outcomes into the success rates of the revisions in force. Return the version."""
-    states = tx.states(tx.version(), {r.event.key for r in reported if r.event.key})
-    counted: dict[str, Change] = {}
-    for outcome in (record.event for record in reported):
-        state = states.get(outcome.key or "")
-        if state and state.revision == outcome.revision:
-            stats = _counted(counted.get(state.key, state).stats, outcome.success)
-            counted[state.key] = state.model_copy(update={"stats": stats})
+    uses, successes, last = Counter[tuple[str, int | None]](), Counter[tuple[str, int | None]](), 0
+    for record in reported:
+        outcome, last = record.event, record.position
+        if outcome.key:
+            uses[outcome.key, outcome.revision] += 1
+            successes[outcome.key, outcome.revision] += outcome.success
+    states = tx.states(tx.version(), {key for key, _ in uses})
+    counted = [
+        state.model_copy(update={"stats": _counted(state.stats, count, successes[key, revision])})
+        for (key, revision), count in uses.items()
+        if (state := states.get(key)) and state.revision == revision
+    ]
     if not counted or tx.restraints().stop(()):
         return tx.version()
-    return proposals.restate(tx, list(counted.values()), cause=reported[-1].position)
+    return proposals.restate(tx, counted, cause=last)
 
 
 def grants(memory: Memory) -> dict[int, Access]:
     """By revision. A grant is for the content that the operator saw, so a rewrite has none."""
+    return {grant.revision: _access(grant) for grant in _standing(memory)}
+
+
+def revoke_grants(tx: Transaction, reason: str, keep: Mapping[int, Access]) -> None:
+    """Revoke every grant that is not among `keep`, also of revisions that are not in force."""
+    for grant in _standing(tx):
+        if keep.get(grant.revision) != _access(grant):
+            tx.append(AccessGranted(key=grant.key, revision=grant.revision, reason=reason))
+
+
+def _standing(memory: Memory) -> list[AccessGranted]:
     latest = {record.event.key: record.event for record in memory.log.scan(AccessGranted)}
-    found = {
-        grant.revision: Access(grant.network, grant.readable, grant.writable)
-        for grant in latest.values()
-    }
-    return {revision: access for revision, access in found.items() if access}
+    return [grant for grant in latest.values() if _access(grant)]
 
 
-def _counted(stats: Figures, success: bool) -> Figures:
-    uses, successes = stats.get("uses", 0) + 1, stats.get("successes", 0) + success
+def _access(grant: AccessGranted) -> Access:
+    return Access(grant.network, grant.readable, grant.writable)
+
+
+def _counted(stats: Figures, uses: float, successes: float) -> Figures:
+    uses, successes = stats.get("uses", 0) + uses, stats.get("successes", 0) + successes
     return {"uses": uses, "successes": successes, "success_rate": round(successes / uses, 4)}

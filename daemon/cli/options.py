@@ -19,6 +19,17 @@ MOMENT_HELP = "A version, or an ISO 8601 time."
 _LARGEST = 2**62
 """Postgres and `islice` take no number much above it."""
 
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise MinutebookError(
+            f"--encoding {name!r} is not a text encoding. Name one such as cp1252 or utf-16."
+        ) from None
+    return name
+
+
 AgentName = Annotated[str, typer.Argument(metavar="AGENT", help="The agent's name.")]
 DecisionId = Annotated[str, typer.Argument(metavar="ID", help="A decision's id, such as d812.")]
 ItemName = Annotated[str, typer.Argument(metavar="NAME", help="The item's name.")]
@@ -27,6 +38,12 @@ Version = Annotated[str, typer.Argument(metavar="V", help=MOMENT_HELP)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a program.")]
 At = Annotated[str | None, typer.Option(metavar="V", help=MOMENT_HELP)]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen; do nothing.")]
+Encoding = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME", callback=_known_encoding, help="The file's encoding, such as cp1252."
+    ),
+]
 Gate = Annotated[
     Literal["exact", "regression"],
     typer.Option(help="A model's rulebook must predict all the evidence, or break nothing."),

@@ -1,11 +1,12 @@
 """What comes before every page: who is asking, whether they may, and whether they meant to."""
 
 import hmac
+import secrets
+import time
 from collections.abc import Callable, Coroutine
 from hashlib import sha256
 from typing import Annotated, Any
 
-from cryptography.fernet import Fernet, InvalidToken
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
@@ -23,19 +24,27 @@ _SIGN_IN, _SIGN_OUT = "/sign-in", "/sign-out"
 
 
 class Passes:
-    """A browser holds its key sealed, since every port of a host is sent that host's cookies."""
+    """Who is signed in. A browser holds a random pass and not its key, since every port of a host
+    is sent that host's cookies."""
 
     def __init__(self) -> None:
-        self._seal = Fernet(Fernet.generate_key())
+        self._issued: dict[str, tuple[str, float]] = {}
 
     def issue(self, secret: str) -> str:
-        return self._seal.encrypt(secret.encode()).decode()
+        for held in list(self._issued):
+            if not self.secret(held):
+                self.revoke(held)
+        held = secrets.token_urlsafe()
+        self._issued[held] = secret, time.time() + _LIFETIME_SECONDS
+        return held
 
     def secret(self, held: str) -> str:
-        try:
-            return self._seal.decrypt(held.encode(errors="replace"), _LIFETIME_SECONDS).decode()
-        except InvalidToken:
-            return ""
+        """Empty for a pass that is unknown, revoked or out of date."""
+        secret, expiry = self._issued.get(held, ("", 0.0))
+        return secret if time.time() < expiry else ""
+
+    def revoke(self, held: str) -> None:
+        self._issued.pop(held, None)
 
 
 class PageRoute(APIRoute):
@@ -80,6 +89,7 @@ def sign_in(
     caller: Caller = request.app.state.door.admit(key.strip())
     caller.require_role(AUDIT)
     response = go_to(then if then.startswith("/agents/") else "/")
+    request.app.state.passes.revoke(_held(request))
     held, secure = request.app.state.passes.issue(caller.secret), request.url.scheme == "https"
     response.set_cookie(_cookie(request), held, httponly=True, samesite="strict", secure=secure)
     return response
@@ -87,6 +97,7 @@ def sign_in(
 
 @router.post(_SIGN_OUT)
 def sign_out(request: Request) -> Response:
+    request.app.state.passes.revoke(_held(request))
     response = go_to(_SIGN_IN)
     response.delete_cookie(_cookie(request))
     return response
@@ -102,7 +113,7 @@ def _check_origin(request: Request) -> None:
 
 
 async def _admit(request: Request, *, leaving: bool) -> None:
-    held = request.cookies.get(_cookie(request), "")
+    held = _held(request)
     bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
     if not (secret := request.app.state.passes.secret(held) or bearer):
         raise UnauthorizedError("")
@@ -125,6 +136,10 @@ def _refusal(request: Request, error: MinutebookError) -> Response:
         then = here if request.method == "GET" and here.startswith("/agents/") else "/"
         return page(request, "sign_in", status, message=str(error), then=then)
     return page(request, "error", status, message=str(error), status=status)
+
+
+def _held(request: Request) -> str:
+    return request.cookies.get(_cookie(request), "")
 
 
 def _cookie(request: Request) -> str:

@@ -15,9 +15,9 @@ import numpy as np
 from gymnasium import spaces
 
 from minutebook.daemon.environments.base import Environment, Step, blaming
+from minutebook.daemon.environments.endings import Endings
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.rulebook.evidence import Outcome
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
@@ -28,6 +28,7 @@ class GymEnvironment(Environment):
     def __init__(self, name: str, env: gymnasium.Env[Any, Any]) -> None:
         self._name = name
         self._env = env
+        self._endings = Endings()
         self._minigrid = _is_minigrid(env.unwrapped)
         self._choices = _choices(name, env.action_space)
         if not self._minigrid and not _is_exact(env.observation_space):
@@ -55,12 +56,8 @@ class GymEnvironment(Environment):
     def step(self, action: Json) -> Step:
         with _guarded(f"{self._name} failed on action {action}"):
             observation, reward, terminated, truncated, info = self._env.step(self._choices[action])
-            return Step(
-                observation=self._view(observation),
-                reward=float(reward),
-                outcome=_ending(float(reward), info) if terminated else "playing",
-                over=bool(terminated or truncated),
-            )
+            seen = self._view(observation)
+            return self._endings.step(seen, float(reward), terminated, truncated, info)
 
     def close(self) -> None:
         self._env.close()
@@ -140,10 +137,3 @@ def _plain(value: Any) -> Json:
     if isinstance(value, list | tuple):
         return [_plain(part) for part in value]
     return value
-
-
-def _ending(reward: float, info: Mapping[str, Any]) -> Outcome:
-    for key in ("is_success", "won"):
-        if isinstance(info.get(key), bool | np.bool_):
-            return "won" if info[key] else "lost"
-    return "won" if reward > 0 else "lost"

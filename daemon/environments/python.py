@@ -15,10 +15,11 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from minutebook.daemon.environments.base import Environment, Step, blaming
+from minutebook.daemon.environments.endings import Endings
 from minutebook.events import limits
 from minutebook.events.encoding import Json
 from minutebook.events.types.acting import WorldDeclared
-from minutebook.memory.rulebook.evidence import Outcome, is_action
+from minutebook.memory.rulebook.evidence import is_action
 from minutebook.projections.rulebook import declarations
 
 HORIZON = 100
@@ -30,6 +31,7 @@ class PythonEnvironment(Environment):
         self._name, self._world = name, world
         self._actions: tuple[Json, ...] = ()
         self._horizon = HORIZON
+        self._endings = Endings()
         for method in ("reset", "step"):
             if not callable(getattr(world, method, None)):
                 raise TypeError(f"what it returns has no `{method}` method")
@@ -66,7 +68,7 @@ class PythonEnvironment(Environment):
 
     def step(self, action: Json) -> Step:
         with self._calling(f"failed on action {json.dumps(action)}"):
-            return _step(self._world.step(_plain(action)))
+            return _step(self._world.step(_plain(action)), self._endings)
 
     def watch(self) -> tuple[Json, Step] | None:
         with self._calling("failed to watch"):
@@ -74,7 +76,8 @@ class PythonEnvironment(Environment):
                 case None:
                     return None
                 case tuple((action, *result)) if result:
-                    return _action(action), _step(tuple(result) if result[1:] else result[0])
+                    step = _step(tuple(result) if result[1:] else result[0], self._endings)
+                    return _action(action), step
             raise TypeError("it must return (action, state), (action, state, outcome) or None")
 
     def close(self) -> None:
@@ -111,19 +114,20 @@ def open_python(name: str) -> Environment:
         return PythonEnvironment(name, world)
 
 
-def _step(result: Any) -> Step:
+def _step(result: Any, endings: Endings) -> Step:
     match result:
         case tuple((state, None)):
-            return _step(state)
+            return _step(state, endings)
         case tuple((state, "playing" | "won" | "lost" as outcome)):
             return Step(_state(state), float(outcome == "won"), outcome, outcome != "playing")
         case tuple((_, str(said))):
             raise ValueError(f"the outcome is {said[:40]!r}, and not playing, won or lost")
-        case tuple((state, reward, ended)) | tuple((state, reward, ended, Mapping())):
-            return _step((state, reward, ended, False, {}))
-        case tuple((state, reward, ended, cut, Mapping())):
-            fate: Outcome = "playing" if not ended else "won" if reward > 0 else "lost"
-            return Step(_state(state), float(reward), fate, bool(ended or cut))
+        case tuple((state, reward, ended)):
+            return endings.step(_state(state), float(reward), ended, False, {})
+        case tuple((state, reward, ended, Mapping() as info)):
+            return endings.step(_state(state), float(reward), ended, False, info)
+        case tuple((state, reward, ended, cut, Mapping() as info)):
+            return endings.step(_state(state), float(reward), ended, cut, info)
         case tuple():
             raise TypeError("it must return state, (state, outcome) or (state, reward, done)")
     return Step(_state(result), 0.0, "playing", over=False)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from minutebook.daemon.files.numbers import MARKS, Mark, likeliest, number
+from minutebook.daemon.files.numbers import MARKS, Mark, number
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 
@@ -20,6 +20,8 @@ _FEWEST_IDS = 10
 """A column is one of ids if more than this many cells, and most of them, are not numbers."""
 _FEWEST_NUMBERS = 10
 """Among more cells than this, a single one that is not a number is taken for a mistake."""
+_MOST_REMEMBERED = 2000
+"""Of a column's distinct cells. Any other counts as distinct each time that it occurs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,35 +54,56 @@ class Column:
         return text if first is None else first
 
 
-def columns(cells: Mapping[str, Counter[str]]) -> dict[str, Column]:
+class Survey:
+    """What a column's cells show of its type. A cell's kind is the marks that make it a number."""
+
+    def __init__(self) -> None:
+        self.dates: tuple[str, ...] = ()
+        self._kinds: dict[int, tuple[Mark, ...]] = {}
+        self._cells: Counter[tuple[Mark, ...]] = Counter()
+        self._distinct: Counter[tuple[Mark, ...]] = Counter()
+        self._examples: dict[tuple[Mark, ...], str] = {}
+        self._padded = False
+
+    def add(self, text: str) -> None:
+        if text.casefold() in _WORDS:
+            return
+        if (kind := self._kinds.get(hash(text))) is None:
+            kind = tuple(mark for mark in MARKS if number(text, mark) is not None)
+            forms = self.dates if self._cells else _DATES
+            self.dates = tuple(form for form in forms if _date(text, form))
+            self._padded |= bool(_PADDED.fullmatch(text))
+            self._distinct[kind] += 1
+            self._examples[kind] = text
+            if len(self._kinds) < _MOST_REMEMBERED:
+                self._kinds[hash(text)] = kind
+        self._cells[kind] += 1
+
+    def likeliest(self) -> set[Mark]:
+        """The marks under which most of the cells are numbers."""
+        counts = {m: sum(n for kind, n in self._distinct.items() if m in kind) for m in MARKS}
+        return {mark for mark in MARKS if counts[mark] == max(counts.values())}
+
+    def column(self, likely: set[Mark]) -> Column:
+        others = [kind for kind in self._cells if likely.isdisjoint(kind)]
+        words = sum(self._distinct[kind] for kind in others)
+        if self._padded or words > max(_FEWEST_IDS, self._distinct.total() / 2):
+            return Column(())
+        lone = words == 1 and self._cells[others[0]] == 1 and self._cells.total() > _FEWEST_NUMBERS
+        marks = tuple(mark for mark in MARKS if mark in likely)
+        return Column(marks, self._examples[others[0]] if lone else None)
+
+
+def columns(surveys: Mapping[str, Survey]) -> dict[str, Column]:
     """Where a column does not show its decimal mark or its date format, the others may."""
-    filled = {
-        name: Counter({text: n for text, n in counts.items() if text.casefold() not in _WORDS})
-        for name, counts in cells.items()
-    }
-    own = {name: likeliest(counts) for name, counts in filled.items()}
-    usual = set(MARKS).intersection(*own.values())
-    formats = {name: _date_formats(counts) for name, counts in filled.items()}
-    shown = {found[0] for found in formats.values() if len(found) == 1}
+    usual = set(MARKS).intersection(*(survey.likeliest() for survey in surveys.values()))
+    shown = {survey.dates[0] for survey in surveys.values() if len(survey.dates) == 1}
     return {
-        name: Column((), dates=tuple(shown.intersection(formats[name]) or formats[name]))
-        if formats[name]
-        else _column(counts, own[name] & usual or own[name])
-        for name, counts in filled.items()
+        name: Column((), dates=tuple(shown.intersection(survey.dates) or survey.dates))
+        if survey.dates
+        else survey.column(survey.likeliest() & usual or survey.likeliest())
+        for name, survey in surveys.items()
     }
-
-
-def _date_formats(counts: Counter[str]) -> list[str]:
-    return [form for form in _DATES if counts and all(_date(text, form) for text in counts)]
-
-
-def _column(counts: Counter[str], likely: set[Mark]) -> Column:
-    marks = tuple(mark for mark in MARKS if mark in likely)
-    words = [text for text in counts if all(number(text, mark) is None for mark in marks)]
-    if any(map(_PADDED.fullmatch, words)) or len(words) > max(_FEWEST_IDS, len(counts) / 2):
-        return Column(())
-    lone = len(words) == 1 and counts[words[0]] == 1 and counts.total() > _FEWEST_NUMBERS
-    return Column(marks, words[0] if lone else None)
 
 
 def _python_literal(text: str) -> Json:

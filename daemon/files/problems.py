@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -30,6 +31,8 @@ _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _LIST = re.compile(rf"\[(?:(?:{_QUOTED.pattern})[,\s]*)+\]")
 _MOST_WORDS = 5
 """Of a solution that is nothing but the answer."""
+_SAMPLE = 1000
+"""How many rows are looked at to tell how a spreadsheet wrote its answers."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +45,12 @@ class Problem:
 
 
 def read_problems(
-    path: Path, on_error: Callable[[RowError], object] | None = None
+    path: Path, on_error: Callable[[RowError], object] | None = None, encoding: str | None = None
 ) -> Iterator[Problem]:
     """Yield each problem. A bad line raises, or else goes to `on_error`."""
     report = on_error or refuse
-    rows = read_rows(path, (*_TEXTS, *_ANSWERS, *_SOLUTIONS, *_OTHERS), on_error=report)
+    required = _TEXTS, (*_ANSWERS, *_SOLUTIONS)
+    rows = read_rows(path, required, _OTHERS, encoding=encoding, on_error=report)
     for row in _from_spreadsheet(rows, report):
         try:
             problem = _problem(row)
@@ -58,32 +62,37 @@ def read_problems(
 
 def _from_spreadsheet(rows: Iterator[Row], report: Callable[[RowError], object]) -> Iterator[Row]:
     """Undo what a spreadsheet does to answers, or report it. Rows of JSON pass as they are."""
-    table = []
-    for row in rows:
-        if row.delimiter is None:
-            yield row
-        elif not _is_total(row):
-            table.append(replace(row, fields={k: cell.strip() for k, cell in row.fields.items()}))
-    column = next((name for name in _ANSWERS if any(row.fields.get(name) for row in table)), None)
-    if column is None:
-        yield from table
+    first = list(islice(rows, 1))
+    rows = chain(first, rows)
+    if not (first and first[0].delimiter):
+        yield from rows
         return
-    cells = {row.fields[column] for row in table}
+    table = (
+        replace(row, fields={name: cell.strip() for name, cell in row.fields.items()})
+        for row in rows
+        if not _is_total(row)
+    )
+    sample = list(islice(table, _SAMPLE))
+    column = next((name for name in _ANSWERS if any(row.fields.get(name) for row in sample)), None)
+    if column is None:
+        yield from chain(sample, table)
+        return
+    cells = {row.fields[column] for row in sample}
     answers = {cell for cell in cells if cell and not _SPREADSHEET_ERROR.fullmatch(cell)}
     # With semicolons, 3.5 is written 3,5. Among answers that are not all numbers, that is a list.
-    mark: Mark = "," if table[0].delimiter == ";" and likeliest(answers) == {","} else "."
-    numbers = {answer: number(answer, mark) for answer in answers}
-    all_numbers = None not in numbers.values()
+    mark: Mark = "," if first[0].delimiter == ";" and likeliest(answers) == {","} else "."
+    all_numbers = all(number(answer, mark) is not None for answer in answers)
     some_bare = not all(map(_ACCOUNTING_NEGATIVE.fullmatch, answers))
-    for row in table:
+    for row in chain(sample, table):
         answer = row.fields[column]
+        value = number(answer, mark) if all_numbers else None
         if _SPREADSHEET_ERROR.fullmatch(answer):
             report(row.error(f"the answer is {answer}, a spreadsheet's error. Correct it."))
-        elif all_numbers and some_bare and _ACCOUNTING_NEGATIVE.fullmatch(answer):
-            cause = f"the answer {answer!r} may mean {numbers[answer]}"
+        elif value is not None and some_bare and _ACCOUNTING_NEGATIVE.fullmatch(answer):
+            cause = f"the answer {answer!r} may mean {value}"
             report(row.error(f"{cause}. Write that, or put it between dollar signs."))
-        elif all_numbers and mark == "," and answer:
-            yield replace(row, fields=row.fields | {column: str(numbers[answer])})
+        elif value is not None and mark == ",":
+            yield replace(row, fields=row.fields | {column: str(value)})
         else:
             yield row
 

@@ -1,31 +1,31 @@
 """Rows from JSON Lines, a JSON array or CSV, plain or gzipped. The content says which."""
 
 import csv
-import io
-import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import NoReturn, TypeAlias
+from typing import NoReturn, TypeAlias, TypeVar
 
-from minutebook.daemon.files.text import read_text
+from minutebook.daemon.files.json_values import json_values, without_repeats
+from minutebook.daemon.files.text import read_lines
 from minutebook.events import limits
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError, TooLargeError
+
+MOST_ROWS = 2_000_000
+MOST_HELD = 250_000
+"""Of rows that a command keeps in memory, since it works on each for long."""
 
 _HEADER_WITHIN = 30
 """How many rows of titles and notes may come before a header."""
 
 _HEADER_CHARACTERS = 1 << 17
+_MOST_NAMED = 12
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
-_OBJECT_LINE = re.compile(r'^\s*\{"', re.MULTILINE)
-_OPENING_FENCE = re.compile(r"\A(\s*)```[^\r\n]*")
-_CLOSING_FENCE = re.compile(r"[\r\n]```+\Z")
-_GAP = re.compile(r"[\s\ufeff]*")
-_GAP_OR_COMMA = re.compile(r"[\s\ufeff]*,?[\s\ufeff]*")
+_OBJECT_LINE = re.compile(r'\s*\{"')
 _JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"\d]|$))')
 
 
@@ -47,6 +47,7 @@ class Row:
         return RowError(self.path, self.line, cause)
 
 
+_T = TypeVar("_T")
 _Found: TypeAlias = Iterator[Row | RowError]
 
 
@@ -56,32 +57,55 @@ def refuse(error: RowError) -> NoReturn:
 
 
 def read_rows(
-    path: Path, expected: Collection[str], *, on_error: Callable[[RowError], object] = refuse
+    path: Path,
+    required: Sequence[Sequence[str]],
+    optional: Collection[str] = (),
+    *,
+    encoding: str | None = None,
+    on_error: Callable[[RowError], object] = refuse,
 ) -> Iterator[Row]:
-    """Yield the rows that are not empty. A bad one raises, or else goes to `on_error`.
+    """Stream the rows that are not empty. A bad one raises, or else goes to `on_error`.
 
-    A CSV header is the row that holds most of the `expected` names, alone or before a dot. These
-    names are matched in any letter case, and come back as given. None of them is required.
+    A CSV header is the row that holds most of the given names, alone or before a dot. It needs one
+    from each group in `required`. Names are matched in any letter case, and come back as given.
     """
-    text = _unfenced(read_text(path))
-    names = {_folded(name): name for name in expected}
-    if not _JSON_START.match(text):
-        found = _csv_rows(path, text, names)
+    rest = read_lines(path, encoding)
+    top = _top(rest)
+    names = {_folded(name): name for name in chain(*required, optional)}
+    if _JSON_START.match("".join(top)):
+        found = _json_rows(path, chain(top, rest), names)
     else:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-        found = _json_rows(path, text, names)
-    for row in found:
+        found = _csv_rows(path, top, rest, names, required)
+    for count, row in enumerate(found):
+        if count == MOST_ROWS:
+            raise TooLargeError(f"{path} holds over {MOST_ROWS:,} rows. Split it.")
         if isinstance(row, RowError):
             on_error(row)
         else:
             yield row
 
 
-def _unfenced(text: str) -> str:
-    """Without the code fence of a table that was copied from a chat. Lines keep their numbers."""
-    if closing := _CLOSING_FENCE.search(text.rstrip()):
-        text = text[: closing.start()]
-    return _OPENING_FENCE.sub(r"\1", text)
+def held(path: Path, rows: Iterable[_T], limit: int | None = None) -> list[_T]:
+    """The first `limit` rows, or all. The rest of the file is not read."""
+    found = list(islice(rows, min(limit or MOST_ROWS, MOST_HELD + 1)))
+    if len(found) > MOST_HELD:
+        raise TooLargeError(f"{path} holds over {MOST_HELD:,} rows, too many at once. Split it.")
+    return found
+
+
+def listed(names: Collection[str]) -> str:
+    """Names from a file, for a message."""
+    shown = ", ".join(repr(name[:40]) for name in islice(names, _MOST_NAMED))
+    return shown + (" and more" if len(names) > _MOST_NAMED else "")
+
+
+def _top(lines: Iterator[str]) -> list[str]:
+    """Enough lines to show the format and the header."""
+    top, size = [], 0
+    while size < _HEADER_CHARACTERS and (line := next(lines, None)) is not None:
+        top.append(line)
+        size += len(line)
+    return top
 
 
 def _folded(name: str) -> str:
@@ -99,84 +123,49 @@ def _canonical(name: str, names: dict[str, str]) -> str:
     return known + dot + (rest.lower() if recased else rest)
 
 
-def _json_rows(path: Path, text: str, names: dict[str, str]) -> _Found:
-    start = _skip(_GAP, text, 0)
-    in_array = text[start] == "["
-    start = _skip(_GAP, text, start + 1) if in_array else start
-    line = text.count("\n", 0, start) + 1
-    while start < len(text) and not (in_array and text[start] == "]"):
-        row, end = _json_row(path, line, text, start, names, one_line=not in_array)
-        if end is None:  # In an array, nothing says where the next row starts.
-            assert isinstance(row, RowError)
-            raise row
-        if isinstance(row, RowError) or row.fields:
-            yield row
-        end = _skip(_GAP_OR_COMMA, text, end)
-        line, start = line + text.count("\n", start, end), end
-    if in_array and text[start:].strip() != "]":
-        cause = "text follows the array" if text[start:] else "the array is cut short"
-        raise RowError(path, line, f"{cause}. Write one array, or one object on each line.")
+def _json_rows(path: Path, lines: Iterator[str], names: dict[str, str]) -> _Found:
+    for line, value, fault, fatal in json_values(lines):
+        if fault and fatal:
+            raise RowError(path, line, fault)
+        if fault or not isinstance(value, dict):
+            advice = 'Write each row as {"name": value, ...}.'
+            yield RowError(path, line, fault or f"this is not an object. {advice}")
+        elif value:
+            try:
+                limits.check_value(value, "the row")
+                fields = without_repeats([(names.get(_folded(k), k), v) for k, v in value.items()])
+            except (ValueError, TooLargeError) as error:
+                yield RowError(path, line, str(error))
+            else:
+                yield Row(path, line, fields)
 
 
-def _json_row(
-    path: Path, line: int, text: str, start: int, names: dict[str, str], *, one_line: bool
-) -> tuple[Row | RowError, int | None]:
-    """Return the row at `start`, and where it ends, if that can be told."""
-    end, offset = None, 0
-    if one_line and not text.startswith("{\n", start):  # That would be an indented object.
-        line_end = text.find("\n", start)
-        end = len(text) if line_end < 0 else line_end
-        text, offset, start = text[start:end], start, 0
-    try:
-        value, stop = _DECODER.raw_decode(text, start)
-        end = offset + stop
-        if not isinstance(value, dict):
-            raise ValueError('this is not an object. Write each row as {"name": value, ...}.')
-        limits.check_value(value, "the row")
-        fields = _without_repeats([(names.get(_folded(k)) or k, v) for k, v in value.items()])
-    except json.JSONDecodeError as error:
-        cause = f"this is not JSON ({error.msg.lower()}, column {error.colno}). Correct it."
-        return RowError(path, line + text.count("\n", start, error.pos), cause), end
-    except RecursionError:
-        return RowError(path, line, f"the row is nested over {limits.DEEPEST} deep."), end
-    except (ValueError, TooLargeError) as error:
-        return RowError(path, line, str(error)), end
-    return Row(path, line, fields), end
-
-
-def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        seen: set[str] = set()
-        for name, _ in pairs:
-            if name in seen:
-                raise ValueError(f"{name!r} appears twice. Remove or rename one.")
-            seen.add(name)
-    return fields
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
-
-
-def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
-    found = pattern.match(text, start)
-    return found.end() if found else start
-
-
-def _csv_rows(path: Path, text: str, names: dict[str, str]) -> _Found:
-    if not text.strip():
+def _csv_rows(
+    path: Path,
+    top: list[str],
+    rest: Iterator[str],
+    names: dict[str, str],
+    required: Sequence[Sequence[str]],
+) -> _Found:
+    if sum(map(len, top)) < _HEADER_CHARACTERS and not "".join(top).strip():
         return
-    delimiter, header_line, header = _header(path, text, names)
+    delimiter, header_line, header = _header(path, top, names)
     columns = [_canonical(cell, names) for cell in header]
+    heads = {name.partition(".")[0] for name in columns}
+    if any(heads.isdisjoint(group) for group in required):
+        found = listed([cell.strip() for cell in header if cell.strip()])
+        needed = "; ".join(" or ".join(group) for group in required)
+        cause = f"the columns are {found}, and those needed are: {needed}"
+        raise RowError(path, header_line, f"{cause}. Rename them, or add a header row.")
     try:
-        _without_repeats([(name, None) for name in columns if name])
+        without_repeats([(name, None) for name in columns if name])
     except ValueError as error:
         raise RowError(path, header_line, f"the column {error}") from None
     width = max(index for index, name in enumerate(columns) if name) + 1
-    for line, cells in _records(path, text, delimiter, first=header_line):
+    for line, cells in _records(path, chain(top, rest), delimiter, first=header_line):
         if line == header_line or cells == header:
             continue
-        if len(cells) < width or any(cell.strip() for cell in cells[len(columns) :]):
+        if len(cells) < width or "".join(cells[len(columns) :]).strip():
             cause = f"the row has {len(cells)} cells, and the header {width}"
             yield RowError(path, line, f"{cause}. Complete it, or quote cells with {delimiter!r}.")
         else:
@@ -184,45 +173,47 @@ def _csv_rows(path: Path, text: str, names: dict[str, str]) -> _Found:
             yield Row(path, line, fields, delimiter)
 
 
-def _header(path: Path, text: str, names: dict[str, str]) -> tuple[str, int, list[str]]:
+def _header(path: Path, top: list[str], names: dict[str, str]) -> tuple[str, int, list[str]]:
     """The delimiter, and the header's line and cells."""
 
     def merit(candidate: tuple[str, int, list[str]]) -> tuple[int, int, int]:
         _, line, cells = candidate
         heads = {_folded(cell.partition(".")[0]) for cell in cells}
-        return len(heads & names.keys()), -line, len(cells)
+        known = len(heads & names.keys())
+        # Where no row has a name of ours, the first of the widest is likeliest to be the header.
+        return (known, -line, len(cells)) if known else (0, len(cells), -line)
 
-    top = text[:_HEADER_CHARACTERS]
     candidates = [
         (delimiter, line, cells)
         for delimiter in _DELIMITERS
         for line, cells in islice(_records(path, top, delimiter, strict=False), _HEADER_WITHIN)
     ]
-    best = max(candidates, key=merit, default=None)
-    if best is None or not merit(best)[0]:
-        if _OBJECT_LINE.search(top):
-            line = text.count("\n", 0, _skip(_GAP, text, 0)) + 1
-            raise RowError(path, line, "this is not JSON, as later lines are. Remove it.")
-        raise MinutebookError(
-            f"{path} is not JSON, and has no CSV header. "
-            f"Start it with a row that names its columns ({', '.join(names.values())})."
-        )
+    best = max(candidates, key=merit, default=(_NO_DELIMITER, 1, [""]))
+    if not merit(best)[0] and any(map(_OBJECT_LINE.match, top)):
+        line = next(number for number, text in enumerate(top, 1) if text.strip())
+        raise RowError(path, line, "this is not JSON, as later lines are. Remove it.")
     # With one column, nothing parts cells, and a spreadsheet may leave commas unquoted.
     return best if len(best[2]) > 1 else (_NO_DELIMITER, *best[1:])
 
 
 def _records(
-    path: Path, text: str, delimiter: str, *, first: int = 1, strict: bool = True
+    path: Path, lines: Iterable[str], delimiter: str, *, first: int = 1, strict: bool = True
 ) -> Iterator[tuple[int, list[str]]]:
     """The records that are not empty, from line `first` on, each with the line it starts on."""
     csv.field_size_limit(limits.MOST_BYTES)
-    lines = islice(io.StringIO(text, newline=None), first - 1, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    whole = (_whole(text) for text in islice(lines, first - 1, None))
+    reader = csv.reader(whole, delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = first
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells):
+            if "".join(cells).strip():
                 yield line, cells
             line = first + reader.line_num
     except csv.Error as error:
         raise RowError(path, line, f"this is not CSV ({error}). Check its quotes.") from error
+
+
+def _whole(line: str) -> str:
+    if len(line) >= limits.MOST_BYTES:
+        raise csv.Error(f"the line is over {limits.MOST_BYTES >> 20} MB")
+    return line

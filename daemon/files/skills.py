@@ -10,11 +10,12 @@ from minutebook.memory.skills.skill import MANIFEST, File, Skill, SkillError, ch
 
 _NOT_CONTENT = frozenset({".git", "__pycache__"})
 _A_SKILLS_OWN = frozenset({"assets", "references", "scripts", "tests"})
+_ANY_MANIFEST = "[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"
 _DEEPEST = 64
 
 
 def find_skills(root: Path) -> Iterator[Path]:
-    """Each folder at or under `root` that has a SKILL.md, or is a link or closed, and so may."""
+    """Each folder at or under `root` that has a SKILL.md, links to one, or cannot be read."""
     if root.is_file() and root.name.lower() == MANIFEST.lower():
         root = root.parent
     if not root.is_dir():
@@ -28,11 +29,11 @@ def find_skills(root: Path) -> Iterator[Path]:
             yield Path(folder)
         else:
             links = (Path(folder, name) for name in folders if Path(folder, name).is_symlink())
-            yield from (link for link in links if os.path.lexists(link / MANIFEST))
+            yield from (link for link in links if any(link.glob(_ANY_MANIFEST)))
     yield from (Path(error.filename) for error in closed)
 
 
-def read_skill(folder: Path) -> Skill:
+def read_skill(folder: Path, encoding: str | None = None) -> Skill:
     """Raises `SkillError`, with a message that does not name the folder."""
     root = folder.resolve()
     files: dict[str, File] = {}
@@ -45,7 +46,7 @@ def read_skill(folder: Path) -> Skill:
             files[path.relative_to(root).as_posix()] = File(path.read_bytes(), executable)
     except OSError as error:
         raise SkillError(f"Cannot read {error.filename}: {error.strerror}. Check it.") from error
-    return Skill.from_files(files, root.name)
+    return Skill.from_files(files, root.name, encoding)
 
 
 def write_skill(folder: Path, files: Mapping[str, File]) -> list[str]:

@@ -2,51 +2,57 @@
 
 import logging
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from minutebook.daemon.environments.arc import recordings
 from minutebook.daemon.files import cells
-from minutebook.daemon.files.rows import Row, read_rows
+from minutebook.daemon.files.rows import Row, listed, read_rows
+from minutebook.daemon.files.spool import Spool
 from minutebook.events import limits
-from minutebook.events.encoding import Json
+from minutebook.events.encoding import Json, encode
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.rulebook.evidence import is_action
 
 _REQUIRED = ("before", "action", "after")
 _FIELDS = (*_REQUIRED, "episode", "outcome")
-_MOST_NAMED = 10
+_SAMPLE = 50
+"""How many rows are looked at to tell a recording from transitions."""
+_MOST_UNREAD = 100
 
 _logger = logging.getLogger(__name__)
 
 
-def read_transitions(path: Path) -> list[dict[str, Json]]:
-    """All of them, or an error that names the first bad line."""
-    rows = list(read_rows(path, _FIELDS))
-    if recordings.is_recording(rows):
-        rows = list(recordings.transitions(rows))
-    elif unread := _unread(rows):
-        _logger.warning(
-            "%s: left out %s. A transition has only %s.", path, unread, ", ".join(_FIELDS)
-        )
-    if not rows:
+def read_transitions(path: Path, encoding: str | None = None) -> Spool:
+    """All of them, with each episode's together, or an error that names the first bad line."""
+    rows = read_rows(path, [[name] for name in _REQUIRED], _FIELDS, encoding=encoding)
+    first = list(islice(rows, _SAMPLE))
+    rows = chain(first, rows)
+    if recordings.is_recording(first):
+        rows = recordings.transitions(rows)
+    else:
+        rows = _noting_unread(path, rows)
+        if first and first[0].delimiter:
+            rows = _typed(first[0], rows)
+    if not (found := Spool(map(_transition, rows), group=lambda row: encode(row["episode"]))):
         raise MinutebookError(f"{path} holds no transitions. Check the file.")
-    if rows[0].delimiter:
-        rows = list(_typed(rows))
-    found = []
-    for row in rows:
-        try:
-            found.append(checked(row.fields))
-        except MinutebookError as error:
-            raise row.error(str(error)) from error
     return found
+
+
+def _transition(row: Row) -> dict[str, Json]:
+    try:
+        return checked(row.fields)
+    except MinutebookError as error:
+        raise row.error(str(error)) from error
 
 
 def checked(fields: dict[str, Json]) -> dict[str, Json]:
     """A transition's own fields. Its outcome is None if it states none."""
     if missing := [name for name in _REQUIRED if fields.get(name) is None]:
-        raise MinutebookError(f"`{missing[0]}` is missing. Give before, action and after.")
+        others = [name for name in fields if name not in _FIELDS]
+        instead = f", and the row has {listed(others)}" if others else ""
+        raise MinutebookError(f"`{missing[0]}` is missing{instead}. Give before, action and after.")
     if not is_action(fields["action"]):
         raise MinutebookError("an action is a name, a number, or an object with `name`. Use one.")
     if isinstance(fields["before"], dict) != isinstance(fields["after"], dict):
@@ -60,36 +66,48 @@ def checked(fields: dict[str, Json]) -> dict[str, Json]:
     return transition
 
 
-def _unread(rows: list[Row]) -> str:
-    """Names the other fields, since one may be an outcome or an episode under another name."""
-    names = {
-        name.partition(".")[0] if row.delimiter else name for row in rows for name in row.fields
-    }
-    others = sorted(names.difference(_FIELDS))
-    return ", ".join(repr(name[:40]) for name in others[:_MOST_NAMED])
+def _noting_unread(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
+    """Warn of other fields, since one may be an outcome or an episode under another name."""
+    names: set[str] = set()
+    for row in rows:
+        if not (row.delimiter and names) and len(names) < _MOST_UNREAD:
+            names.update(name.partition(".")[0] if row.delimiter else name for name in row.fields)
+        yield row
+    if unread := listed(sorted(names.difference(_FIELDS))):
+        _logger.warning(
+            "%s: left out %s. A transition has only %s.", path, unread, ", ".join(_FIELDS)
+        )
 
 
-def _typed(rows: list[Row]) -> Iterator[Row]:
-    """Give cells their types, and nest the dotted columns."""
-    names = [name for name in rows[0].fields if name.partition(".")[0] in _FIELDS]
+def _typed(first: Row, rows: Iterable[Row]) -> Iterator[Row]:
+    """Give cells their types, which the whole column decides, and nest the dotted columns."""
+    names = [name for name in first.fields if name.partition(".")[0] in _FIELDS]
+    names.sort(key=lambda name: name != "action")
     before = {name.removeprefix("before.") for name in names if name.startswith("before.")}
     after = {name.removeprefix("after.") for name in names if name.startswith("after.")}
     if before and after and (lone := sorted(before ^ after)):
         raise MinutebookError(
-            f"{rows[0].path}: the header lacks before.{lone[0]} or after.{lone[0]}. Give both."
+            f"{first.path}: the header lacks before.{lone[0]} or after.{lone[0]}. Give both."
         )
-    texts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for row in rows:
-        for name in names:
-            texts[_field(name)][row.fields[name].strip()] += 1
-    columns = cells.columns(texts)
-    for row in rows:
-        fields: dict[str, Json] = {}
-        for name in sorted(names, key=lambda name: name != "action"):
-            value = _value(row, name, columns[_field(name)])
+    surveys = {_field(name): cells.Survey() for name in names}
+    survey_of = {name: surveys[_field(name)] for name in names}
+
+    def surveyed(row: Row) -> Json:
+        texts = [row.fields[name].strip() for name in names]
+        for survey, text in zip(survey_of.values(), texts, strict=True):
+            survey.add(text)
+        return [row.line, texts]
+
+    table = Spool(map(surveyed, rows))
+    columns = cells.columns(surveys)
+    column_of = {name: columns[_field(name)] for name in names}
+    for line, texts in table:
+        row = Row(first.path, line, {})
+        for name, text in zip(names, texts, strict=True):
+            value = _value(row, name, text, column_of[name])
             if value is not None or not name.startswith("action"):  # Not every action has it.
-                _nest(fields, name.split("."), value)
-        yield Row(row.path, row.line, fields)
+                _nest(row.fields, name.split("."), value)
+        yield row
 
 
 def _field(column: str) -> str:
@@ -97,8 +115,7 @@ def _field(column: str) -> str:
     return re.sub(r"^after\b", "before", column)
 
 
-def _value(row: Row, name: str, column: cells.Column) -> Json:
-    text = row.fields[name].strip()
+def _value(row: Row, name: str, text: str, column: cells.Column) -> Json:
     try:
         value = column.value(text)
     except MinutebookError as error:

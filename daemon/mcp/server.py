@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
+from typing import Any
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
 
 import minutebook
 from minutebook.daemon.api import wire
@@ -17,7 +18,9 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
 
 _READS = ("recall", "why", "counterexamples", "rulebook", "route_skill", "read_skill_file")
-_WRITES = ("remember", "record_decision", "feedback", "propose", "report_outcome", "propose_skill")
+_TEACHES = ("feedback", "propose", "report_outcome", "propose_skill")
+"""These may call a model's provider, and lead to a change that replaces what memory holds."""
+_WRITES = ("remember", "record_decision", *_TEACHES)
 _INSTRUCTIONS = (
     "This is your long-term memory. Before a task, `recall`. After it, `record_decision`, and give "
     "`feedback` once you know how it went. To learn from mistakes, read `counterexamples` and "
@@ -25,10 +28,30 @@ _INSTRUCTIONS = (
 )
 
 
+class _StrictServer(MCPServer):
+    """The SDK drops unknown arguments. A misnamed `subject` would then make a note general."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema["additionalProperties"] = False
+        return tools
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        for tool in await self.list_tools():
+            known = tool.input_schema.get("properties", {})
+            if tool.name == name and (unknown := sorted(arguments.keys() - known.keys())):
+                takes = ", ".join(known) or "none"
+                raise ToolError(f"{name} has no parameter {unknown[0]!r}. It takes {takes}.")
+        return await super().call_tool(name, arguments, context)
+
+
 def create_server(session: Session, agent: str) -> MCPServer:
     """A model has an agent key's rights, whoever started it."""
     tools = Tools(replace(session, actor=f"{session.actor} (mcp)", role="agent"), agent)
-    server = MCPServer(
+    server = _StrictServer(
         "minutebook",
         instructions=_INSTRUCTIONS,
         version=minutebook.__version__,
@@ -36,7 +59,10 @@ def create_server(session: Session, agent: str) -> MCPServer:
     )
     for name in (*_READS, *_WRITES):
         hints = ToolAnnotations(
-            read_only_hint=name in _READS, destructive_hint=False, open_world_hint=False
+            read_only_hint=name in _READS,
+            destructive_hint=name in ("remember", *_TEACHES),
+            idempotent_hint=name in (*_READS, "feedback"),
+            open_world_hint=name in _TEACHES,
         )
         tool = _answering(getattr(tools, name))
         server.add_tool(tool, annotations=hints, structured_output=False)

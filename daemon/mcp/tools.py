@@ -14,6 +14,7 @@ from minutebook.daemon.service.skills import improving, library, outcomes, routi
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError, NotFoundError
 
+Value = str | bool | int | float | dict[str, Any] | list[Any] | None
 Count = Annotated[int, Field(ge=1, le=1000)]
 DecisionId = Annotated[str, Field(description="A decision's id, such as d12.")]
 Subject = Annotated[
@@ -41,8 +42,8 @@ class Tools:
 
     def record_decision(
         self,
-        input: Annotated[Any, Field(description="What you were asked, or what you saw.")],
-        result: Annotated[Any, Field(description="What you decided.")],
+        input: Annotated[Value, Field(description="What you were asked, or what you saw.")],
+        result: Annotated[Value, Field(description="What you decided.")],
         used: Annotated[
             tuple[int, ...], Field(description="The `revision` of each hit that you relied on.")
         ] = (),

@@ -1,6 +1,5 @@
 """Reading SKILL.md as people really write it. Every value is text: `name: no` is not false."""
 
-import codecs
 import re
 import textwrap
 
@@ -10,17 +9,9 @@ from minutebook.events.encoding import Json
 
 _DOCUMENT = re.compile(r"\s*---[ \t]*\n(?P<header>.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
 _FIELD = re.compile(r"^(?P<key>[\w-]+)[ \t]*:(?P<value>.*(?:\n(?![\w-]+[ \t]*:).*)*)", re.M)
+_COMMENT = re.compile(r"^#.*|[ \t]#(?:[ \t].*)?$", re.M)
+_UNQUOTED_WITH_HASH = re.compile(r"""(?!\s*["'|>]).*\s#\S""", re.S)
 _LONGEST_HEADER = 100_000
-
-
-def decoded(content: bytes) -> str:
-    """The text, without a byte order mark, and with Unix line ends."""
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-    return re.sub(r"\r\n?", "\n", text)
 
 
 def split(text: str) -> tuple[str, str]:
@@ -42,6 +33,10 @@ def parse(text: str) -> tuple[dict[str, Json], str]:
         key = found["key"]
         if key in ("name", "description") and not isinstance(fields.get(key), str):
             fields[key] = line(found["value"])
+        # As in `Posts to the #ops channel`, which YAML would cut short at a comment.
+        written = _COMMENT.sub("", found["value"]) if key == "description" else ""
+        if _UNQUOTED_WITH_HASH.match(written):
+            fields[key] = line(written)
     return fields, body
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from minutebook.events.decoding import decode
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.sources import Hit
@@ -102,13 +103,15 @@ class Skill:
         return cls(item.name, item.text, {check_path(p): _restored(f) for p, f in stored.items()})
 
     @classmethod
-    def from_files(cls, files: Mapping[str, File], default_name: str = "") -> "Skill":
+    def from_files(
+        cls, files: Mapping[str, File], default_name: str = "", encoding: str | None = None
+    ) -> "Skill":
         """Read leniently: all that a skill needs is a description, and a name from somewhere."""
         _check_folder(files)
         manifest = min((path for path in files if path.lower() == MANIFEST.lower()), default=None)
         if manifest is None:
             raise SkillError(f"It has no {MANIFEST}. Add one.")
-        text = frontmatter.decoded(files[manifest].content)
+        text = decode(files[manifest].content, manifest, encoding)
         fields, _ = frontmatter.parse(text)
         if not frontmatter.line(fields.get("description")):
             raise SkillError(

@@ -102,7 +102,8 @@ def _is_plain(text: str, values: list[Json]) -> bool:
     header, _ = frontmatter.split(text)
     if not text.startswith(f"---\n{header}---") or "---" in header or "\t" in header:
         return False
-    if frontmatter.mapping(header) is None or not all(isinstance(v, str) for v in values):
+    same = frontmatter.mapping(header) == frontmatter.parse(text)[0]
+    if not same or not all(isinstance(v, str) for v in values):
         return False
     tokens = list(yaml.scan(header))
     keys = sum(isinstance(token, yaml.KeyToken) for token in tokens)

@@ -122,13 +122,13 @@ def batches(log: Log, within: Ranges, size: int = BATCH) -> Iterator[Evidence]:
 
     played = (episode for first, last in within for episode in _episodes(log, first, last))
     episodes = heapq.merge(played, chained(logged()), key=lambda episode: episode.position)
-    for batch in _grouped(episodes, size):
+    for batch in grouped(episodes, size):
         # A log does not say what the world offers, so one example of each action has to do.
         actions = newest.event.actions if newest else tuple(examples.values())
         yield Evidence(actions, tuple(batch), leniency, logged=bool(examples))
 
 
-def _grouped(episodes: Iterable[Episode], size: int) -> Iterator[list[Episode]]:
+def grouped(episodes: Iterable[Episode], size: int) -> Iterator[list[Episode]]:
     """A full group waits for the next to fill, so that a short remainder can join it."""
     full: list[Episode] = []
     filling: list[Episode] = []

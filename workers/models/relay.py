@@ -1,6 +1,5 @@
 """A model that is a folder: a person or an outside agent answers each request with a file."""
 
-import codecs
 import fcntl
 import itertools
 import json
@@ -13,6 +12,7 @@ import time
 import uuid
 from pathlib import Path
 
+from minutebook.events.decoding import NotTextError, decode
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
 from minutebook.memory.model import RETRY_OPTIONS, ModelError, Reply, Request, Stream
@@ -37,7 +37,9 @@ class Relay:
         timeout = request.options.get("timeout") or self._timeout
         try:
             path = self._post(request.purpose, prompt.encode(errors="backslashreplace"))
-            text = _decode(self._await(path, timeout))
+            text = decode(self._await(path, timeout), path)
+        except NotTextError as error:
+            raise ModelError(str(error)) from error
         except OSError as error:
             raise ModelError(f"the relay cannot use {self._folder}: {error.strerror}") from error
         thought, answer = reasoning.split_whole(text)
@@ -130,11 +132,6 @@ def _has_writer(fd: int) -> bool:
         except OSError as error:  # Other errors mean no leases here: not our file, or not local.
             return isinstance(error, BlockingIOError)
     return False
-
-
-def _decode(data: bytes) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def _tokens(text: str) -> int:

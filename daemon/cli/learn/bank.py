@@ -5,9 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.options import AgentName, AsJson, At, open_session, optional_moment
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    At,
+    Encoding,
+    open_session,
+    optional_moment,
+)
 from minutebook.daemon.cli.output import count, report, say, table
-from minutebook.events.errors import MinutebookError
+from minutebook.events.decoding import UTF_8
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.schemas.bank import BankView
@@ -28,27 +35,22 @@ def show(
     ] = None,
     domain: DomainFile = None,
     at: At = None,
+    encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
     """List the schemas with their health, or rank them for a problem."""
+    from minutebook.daemon.files.text import read_text
     from minutebook.daemon.service.schemas import bank
     from minutebook.memory.decisions.sources import Query
 
     moment, session = optional_moment(at), open_session()
     if domain:
-        bank.configure(session, agent, read_domain(domain))
+        bank.configure(session, agent, read_text(domain, encoding))
     if problem is None:
         report(bank.view(session, agent, moment), as_json, _render)
     else:
         found = bank.search(session, agent, Query(problem, by="bank"), None, moment)
         report(found, as_json, _render_ranking)
-
-
-def read_domain(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeError:
-        raise MinutebookError(f"{path} is not UTF-8, as TOML must be. Save it so.") from None
 
 
 def _render(result: "BankView") -> None:

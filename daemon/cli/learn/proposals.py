@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.options import AgentName, AsJson, Model, Reason, open_session
+from minutebook.daemon.cli.options import AgentName, AsJson, Encoding, Model, Reason, open_session
 from minutebook.daemon.cli.output import diff_lines, paragraph, report, say, when
+from minutebook.events.decoding import UTF_8
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.learning.review import Proposals, ProposalView
@@ -41,12 +42,15 @@ def propose(
     ],
     reason: Reason = "",
     model: Model = None,
+    encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
     """Send a folder through the gates, and wait for the verdict."""
     from minutebook.daemon.service.learning import folders
 
-    result = folders.propose(open_session(), agent, path, reasoning=reason, model=model)
+    result = folders.propose(
+        open_session(), agent, path, reasoning=reason, model=model, encoding=encoding
+    )
     report(result, as_json, render, ok=result.state != "rejected")
 
 

@@ -7,8 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from minutebook.daemon.cli.learn.proposals import render_fate
-from minutebook.daemon.cli.options import AgentName, AsJson, Gate, Model, Subject, open_session
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    Encoding,
+    Gate,
+    Model,
+    Subject,
+    open_session,
+)
 from minutebook.daemon.cli.output import count, paragraph, report, say, some, table
+from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
@@ -33,6 +42,7 @@ def ingest(
     file: File,
     ignore: Ignore = None,
     subject: Subject = None,
+    encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
     """Add a file's transitions to the evidence: all of them, or none."""
@@ -45,7 +55,7 @@ def ingest(
         for warning in done.warnings:
             say(warning, "yellow")
 
-    rows = read_transitions(file)
+    rows = read_transitions(file, encoding)
     result = transitions.ingest(
         open_session(), agent, rows, ignore=ignore or (), subject=subject, source=file.name
     )
@@ -80,12 +90,18 @@ def learn(
 
 
 @app.command()
-def predict(agent: AgentName, file: File, ignore: Ignore = None, as_json: AsJson = False) -> None:
+def predict(
+    agent: AgentName,
+    file: File,
+    ignore: Ignore = None,
+    encoding: Encoding = UTF_8,
+    as_json: AsJson = False,
+) -> None:
     """Score the rulebook on a file's transitions, one step at a time. It learns nothing."""
     from minutebook.daemon.files.transitions import read_transitions
     from minutebook.daemon.service.rulebooks import transitions
 
-    rows = read_transitions(file)
+    rows = read_transitions(file, encoding)
     score = transitions.predict(open_session(), agent, rows, ignore=ignore or ())
     report(score, as_json, lambda score: _render_score(agent, score))
 

@@ -8,6 +8,7 @@ import typer
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
+    Encoding,
     MaxCost,
     MaxTokens,
     Model,
@@ -24,6 +25,7 @@ from minutebook.daemon.cli.output import (
     table,
     warn,
 )
+from minutebook.events.decoding import UTF_8
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.skills.ablation import Ablation, ArmReport
@@ -55,13 +57,14 @@ def run(
     tries: Tries = 3,
     max_cost: MaxCost = None,
     max_tokens: MaxTokens = None,
+    encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
     """Do each task, and repair or write a skill after each failure. Run it again to resume."""
     from minutebook.daemon.service.skills import running
     from minutebook.daemon.service.terms import Learning
 
-    tasks = _tasks(file, skip)[:limit]
+    tasks = _tasks(file, skip, encoding, limit)
     learning = Learning(model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens)
     request = running.RunRequest(arm, frozen, label, learning)
     numbers = {task.line: number for number, task in enumerate(tasks, 1)}
@@ -90,23 +93,27 @@ def bench(
     tries: Tries = 3,
     max_cost: MaxCost = None,
     max_tokens: MaxTokens = None,
+    encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
     """Compare no skills, skills without rewriting, and the full loop, on forks of AGENT."""
     from minutebook.daemon.service.skills import ablation
     from minutebook.daemon.service.terms import Learning
 
-    tasks = _tasks(file, skip)[:limit]
-    train, unseen = (tasks, _tasks(test, skip)) if test else ablation.split(tasks, held_out, seed)
+    tasks = _tasks(file, skip, encoding, limit)
+    if test:
+        train, unseen = tasks, _tasks(test, skip, encoding)
+    else:
+        train, unseen = ablation.split(tasks, held_out, seed)
     learning = Learning(model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens)
     result = ablation.compare(open_session(), agent, train, unseen, learning, _progress)
     report(result, as_json, _render_ablation)
 
 
-def _tasks(file: Path, skip: bool) -> list["Assignment"]:
+def _tasks(file: Path, skip: bool, encoding: str, limit: int | None = None) -> list["Assignment"]:
     from minutebook.daemon.service.skills.tasks import read_tasks
 
-    return read_tasks(file, note_skipped if skip else None)
+    return read_tasks(file, note_skipped if skip else None, encoding, limit)
 
 
 def _progress(stage: str, task: "TaskReport") -> None:

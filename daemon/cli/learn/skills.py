@@ -11,6 +11,7 @@ from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
     At,
+    Encoding,
     ItemName,
     Reason,
     SkipBadLines,
@@ -26,6 +27,7 @@ from minutebook.daemon.cli.output import (
     table,
     warn,
 )
+from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
@@ -45,11 +47,17 @@ _DESCRIPTION_WIDTH = 60
 
 
 @skills.command("import")
-def import_(agent: AgentName, folder: Folder, reason: Reason = "", as_json: AsJson = False) -> None:
+def import_(
+    agent: AgentName,
+    folder: Folder,
+    reason: Reason = "",
+    encoding: Encoding = UTF_8,
+    as_json: AsJson = False,
+) -> None:
     """Adopt every Agent Skills folder under DIR. A bad one is reported, and the rest go in."""
     from minutebook.daemon.service.skills import library
 
-    result = library.import_skills(open_session(), agent, folder, reason)
+    result = library.import_skills(open_session(), agent, folder, reason, encoding)
     _remark(result.refused, result.warnings)
     report(result, as_json, _render_imported)
 
@@ -114,12 +122,13 @@ def outcomes(
         Path, typer.Argument(metavar="FILE", help="Rows with query, skill and success.")
     ],
     skip: SkipBadLines = False,
+    encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
     """Record which skills worked for which queries."""
     from minutebook.daemon.service.skills import outcomes
 
-    result = outcomes.import_outcomes(open_session(), agent, file, skip_bad=skip)
+    result = outcomes.import_outcomes(open_session(), agent, file, skip_bad=skip, encoding=encoding)
     report(result, as_json, _render_outcomes)
 
 
@@ -146,6 +155,7 @@ def route(
     query: Annotated[str | None, typer.Argument(metavar="QUERY", help="One task.")] = None,
     file: Annotated[Path | None, typer.Option(help="Rows with a query.")] = None,
     at: At = None,
+    encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
     """Choose a skill for QUERY, or for each row of --file."""
@@ -154,7 +164,7 @@ def route(
 
     if (query is None) == (file is None):
         raise MinutebookError("Give either QUERY or --file.")
-    queries = read_queries(file) if file else [query or ""]
+    queries = read_queries(file, encoding) if file else [query or ""]
     result = routing.route_all(open_session(), agent, queries, optional_moment(at))
     report(result, as_json, lambda _: _render_routes(queries, result))
 

@@ -11,6 +11,7 @@ from minutebook.daemon.cli.learn import bank
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
+    Encoding,
     MaxCost,
     MaxTokens,
     Model,
@@ -18,10 +19,10 @@ from minutebook.daemon.cli.options import (
     open_session,
 )
 from minutebook.daemon.cli.output import console, count, note, note_skipped, report, say, table
+from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
-    from minutebook.daemon.files.problems import Problem
     from minutebook.daemon.service.schemas.reports import Comparison, SolveReport, Tally
     from minutebook.daemon.service.schemas.solving import Progress
 
@@ -64,9 +65,13 @@ def solve(
     skip: SkipBadLines = False,
     max_cost: MaxCost = None,
     max_tokens: MaxTokens = None,
+    encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
     """Solve each problem in an empty context, and learn schemas. Run it again to resume."""
+    from minutebook.daemon.files.problems import read_problems
+    from minutebook.daemon.files.rows import held
+    from minutebook.daemon.files.text import read_text
     from minutebook.daemon.service.schemas import solving
     from minutebook.daemon.service.terms import Learning
 
@@ -74,13 +79,15 @@ def solve(
         raise MinutebookError(
             f"Cannot draw {plot}. Name a .png, .svg or .pdf in a folder that exists."
         )
+    # All are read first, so that a bad line costs no model call.
+    problems = held(file, read_problems(file, note_skipped if skip else None, encoding), limit)
     request = solving.SolveRequest(
-        problems=_problems(file, skip)[:limit],
+        problems=problems,
         arm=memory,
         learning=Learning(model, max_cost=max_cost, max_tokens=max_tokens),
         constants=_constants(constants or []) | ({"budget": budget} if budget else {}),
         without=[name.strip() for names in without or () for name in names.split(",")],
-        domain=bank.read_domain(domain) if domain else None,
+        domain=read_text(domain) if domain else None,
         probes=probes,
         frozen=frozen,
         wait=not no_wait,
@@ -106,13 +113,6 @@ def compare_arms(
     from minutebook.daemon.service.schemas import reports
 
     report(reports.compare(open_session(), agents), as_json, _render_comparison)
-
-
-def _problems(file: Path, skip: bool) -> list["Problem"]:
-    """The whole file is read first, so that a bad line costs no model call."""
-    from minutebook.daemon.files.problems import read_problems
-
-    return list(read_problems(file, note_skipped if skip else None))
 
 
 def _constants(assignments: list[str]) -> dict[str, object]:

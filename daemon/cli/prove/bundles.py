@@ -103,8 +103,8 @@ def _render_import(result: "ImportReport", *, trusted: bool) -> None:
         )
     if result.granted:
         say(
-            f"It lets the scripts of {some(result.granted)} reach the network or your files. "
-            f"See `minutebook skills list {result.agent}` before you run it.",
+            f"The grants of {some(result.granted)} do not hold here. To let a skill reach the "
+            f"network or your files, run `minutebook skills grant {result.agent} NAME`.",
             "yellow",
         )
     if not trusted:

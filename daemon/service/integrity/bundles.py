@@ -65,7 +65,7 @@ class ImportReport:
     public_key: str
     """The signer's."""
     granted: list[str]
-    """The skills whose scripts it lets out of the sandbox."""
+    """The skills that had grants in the bundle. They have none here."""
 
 
 def export(
@@ -125,6 +125,7 @@ def import_agent(
         dropped = sum(1 for _ in ranges.positions(left_out))
         version, grants = tx.version(), skills.grants(tx)
         granted = [r.item.name for r in tx.revisions(version, SKILL) if r.position in grants]
+        skills.revoke_grants(tx, "It was granted in another installation.", keep={})
         return ImportReport(agent.name, tx.log.size(), version, dropped, str(bundle.key), granted)
 
 

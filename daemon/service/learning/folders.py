@@ -14,11 +14,17 @@ _RULEBOOK = ("rulebook.md", "executable.py")
 
 
 def propose(
-    session: Session, agent: str, folder: Path, *, reasoning: str = "", model: str | None = None
+    session: Session,
+    agent: str,
+    folder: Path,
+    *,
+    reasoning: str = "",
+    model: str | None = None,
+    encoding: str | None = None,
 ) -> ProposalView:
     files = {path.name.lower(): path for path in folder.iterdir()} if folder.is_dir() else {}
     if "skill.md" in files:
-        skill, name = read_skill(folder).folder(), folder.resolve().name
+        skill, name = read_skill(folder, encoding).folder(), folder.resolve().name
         return propose_skill(
             session, agent, skill, default_name=name, reasoning=reasoning, model=model
         )
@@ -27,5 +33,5 @@ def propose(
         raise MinutebookError(
             f"{folder} {fault}. Give a folder with SKILL.md, or with rulebook.md and executable.py."
         )
-    rulebook, executable = (read_text(files[name]) for name in _RULEBOOK)
+    rulebook, executable = (read_text(files[name], encoding) for name in _RULEBOOK)
     return propose_rulebook(session, agent, rulebook, executable, reasoning=reasoning, model=model)

@@ -1,12 +1,16 @@
 """Ingesting logged transitions, learning a rulebook from them, and scoring it on others."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from itertools import compress, groupby, islice
+from typing import TypeAlias
 
 from minutebook.daemon import waiting
 from minutebook.daemon.files.doubts import doubts
+from minutebook.daemon.files.spool import Spool
 from minutebook.daemon.service.learning import feedback, review
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
@@ -29,6 +33,10 @@ from minutebook.workers.rulebook import lesson
 
 _SAMPLE = 1000
 """How many of a file's transitions are looked at for warnings."""
+_LONGEST_EPISODE = 100_000
+"""An episode is held in memory to be scored, so a longer one is scored in parts."""
+
+Transitions: TypeAlias = Spool | Sequence[dict[str, Json]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,31 +60,27 @@ class Learned:
 def ingest(
     session: Session,
     agent: str,
-    transitions: Sequence[dict[str, Json]],
+    transitions: Transitions,
     *,
     ignore: Sequence[str] = (),
     subject: str | None = None,
     source: str = "",
 ) -> Ingested:
-    """Add transitions that `files.transitions` has checked, all in one commit.
+    """Add transitions that `files.transitions` has checked and ordered, all in one commit.
 
     A row that occurs n times is held n times, however many files it comes in.
     """
     declared = declarations.checked(ignore)
     if subject is not None:
         subjects.check(subject)
-    episodes = defaultdict(list)
-    for row in transitions:
-        event = _event(row)
-        episodes[encode(event.episode)].append(event)
     with session.writing(agent, create=True) as tx:
         ignored = declarations.extend(tx, declared).ignored
-        new = _not_yet_held(tx.log, (event for events in episodes.values() for event in events))
-        if new:
-            made = tx.append(IngestionMade(transitions=len(new), file=source), subject=subject)
-            bulk.append_after(tx.log, made, new, subject)
-    warnings = list(_warnings(transitions[:_SAMPLE], declared.ignored, ignored))
-    return Ingested(len(new), len(transitions) - len(new), ignored, warnings)
+        is_new = _not_yet_held(tx.log, transitions)
+        if added := sum(is_new):
+            made = tx.append(IngestionMade(transitions=added, file=source), subject=subject)
+            bulk.append_after(tx.log, made, map(_event, compress(transitions, is_new)), subject)
+    warnings = list(_warnings(list(islice(transitions, _SAMPLE)), declared.ignored, ignored))
+    return Ingested(added, len(transitions) - added, ignored, warnings)
 
 
 def learn(session: Session, agent: str, learning: Learning | None = None) -> Learned:
@@ -114,7 +118,7 @@ def learn(session: Session, agent: str, learning: Learning | None = None) -> Lea
 def predict(
     session: Session,
     agent: str,
-    transitions: Sequence[dict[str, Json]],
+    transitions: Transitions,
     *,
     ignore: Sequence[str] = (),
 ) -> Score:
@@ -123,10 +127,13 @@ def predict(
         version, leniency = memory.version(), declarations.leniency(memory.log)
         source = rulebooks.at(memory, version).source
     leniency = replace(leniency, ignored=(*leniency.ignored, *declarations.checked(ignore).ignored))
-    rows = [redact(row) for row in transitions]
-    history = Evidence((), tuple(evidence.chained(enumerate(map(_event, rows)))), leniency)
-    outcomes = any(row.get("outcome") for row in rows)
-    return scoring.score(session.facilities.sandbox, source, [history], version, outcomes=outcomes)
+    events = enumerate(_event(redact(row)) for row in transitions)
+    parts = groupby(events, key=lambda numbered: numbered[0] // _LONGEST_EPISODE)
+    episodes = (episode for _, part in parts for episode in evidence.chained(part))
+    batches = evidence.grouped(episodes, evidence.BATCH)
+    history = (Evidence((), tuple(batch), leniency) for batch in batches)
+    outcomes = any(row.get("outcome") for row in transitions)
+    return scoring.score(session.facilities.sandbox, source, history, version, outcomes=outcomes)
 
 
 def _event(row: dict[str, Json]) -> TransitionLogged:
@@ -143,23 +150,28 @@ def _warnings(
     yield from doubts(transitions, Leniency(ignored).ignores)
 
 
-def _not_yet_held(log: Log, events: Iterable[TransitionLogged]) -> list[TransitionLogged]:
+def _not_yet_held(log: Log, transitions: Transitions) -> bytes:
+    """For each transition, 1 if it is new and 0 if the log has it."""
     epoch = log.latest(EpochOpened)
     records = log.scan(TransitionLogged, first=epoch.position if epoch else 1)
     held = Counter(_identity(record.event) for record in records if not record.erased)
-    new = []
-    for event in events:
-        if held and held[identity := _identity(event)]:
-            held[identity] -= 1
-        else:
-            new.append(event)
-    return new
+    if not held:
+        return b"\1" * len(transitions)
+
+    def is_new(identity: bytes) -> bool:
+        if not held[identity]:
+            return True
+        held[identity] -= 1
+        return False
+
+    return bytes(is_new(_identity(_event(row))) for row in transitions)
 
 
-def _identity(event: TransitionLogged) -> str:
+def _identity(event: TransitionLogged) -> bytes:
     """The same for 5 and 5.0, which a spreadsheet does not keep apart."""
     text = encode(redact([event.episode, event.before, event.action, event.after, event.outcome]))
-    return json.dumps(json.loads(text, parse_float=_whole_if_possible), sort_keys=True)
+    plain = json.dumps(json.loads(text, parse_float=_whole_if_possible), sort_keys=True)
+    return sha256(plain.encode()).digest()
 
 
 def _whole_if_possible(text: str) -> int | float:

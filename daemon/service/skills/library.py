@@ -75,9 +75,11 @@ class SkillFile:
     size: int
 
 
-def import_skills(session: Session, agent: str, folder: Path, reason: str = "") -> Imported:
+def import_skills(
+    session: Session, agent: str, folder: Path, reason: str = "", encoding: str | None = None
+) -> Imported:
     """Adopt every skill under a folder, in one version. A bad one does not stop the rest."""
-    found, refused = _gather(folder)
+    found, refused = _gather(folder, encoding)
     if not found:
         causes = " ".join(f"{remark.name}: {remark.message}" for remark in refused)
         raise MinutebookError(f"{folder} holds no skill. {causes or 'Each needs a SKILL.md.'}")
@@ -185,15 +187,13 @@ def _find(memory: Memory, version: int, name: str) -> Revision:
     return found[0]
 
 
-def _gather(root: Path) -> tuple[list[Skill], list[Remark]]:
+def _gather(root: Path, encoding: str | None) -> tuple[list[Skill], list[Remark]]:
     found: dict[str, tuple[Skill, str]] = {}
     refused = []
     for folder in find_skills(root):
         place = folder.name if root.is_relative_to(folder) else folder.relative_to(root).as_posix()
         try:
-            if folder.is_symlink() and not folder.resolve().is_relative_to(root.resolve()):
-                raise SkillError(f"It is a link that leaves {root}. Import its target.")
-            skill = read_skill(folder)
+            skill = read_skill(folder, encoding)
             validation.checked(skill.item())
             first, its_place = found.setdefault(skill.name, (skill, place))
             if first != skill:

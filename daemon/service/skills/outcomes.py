@@ -2,17 +2,22 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 
-from minutebook.daemon.files.rows import Row, RowError, read_rows
+from minutebook.daemon.files.rows import Row, RowError, held, read_rows
+from minutebook.daemon.files.spool import Spool
 from minutebook.daemon.service.skills import improving
 from minutebook.daemon.service.skills.library import no_such_skill
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
+from minutebook.events.encoding import Json, encode
 from minutebook.events.errors import MinutebookError, NotFoundError
 from minutebook.events.limits import check_value
+from minutebook.events.records import Record
 from minutebook.events.redaction import redact
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.items import Revision, item_key
@@ -100,7 +105,7 @@ def report(
 
 
 def import_outcomes(
-    session: Session, agent: str, path: Path, *, skip_bad: bool = False
+    session: Session, agent: str, path: Path, *, skip_bad: bool = False, encoding: str | None = None
 ) -> OutcomesReport:
     """Record a file's outcomes, all or none. Importing a file again adds only its new rows."""
     skipped: list[str] = []
@@ -113,25 +118,34 @@ def import_outcomes(
     with session.reading(agent) as memory:
         library = skills.library(memory, memory.version())
     names = {slug(r.item.name): r for r in library} | {r.item.name: r for r in library}
-    read = []
-    for row in read_rows(path, ("query", "skill", "success"), on_error=on_error):
-        try:
-            read.append(_outcome(agent, row, names))
-        except RowError as error:
-            on_error(error)
+
+    def checked() -> Iterator[Json]:
+        columns = ["query"], ["skill"], ["success"]
+        for row in read_rows(path, columns, encoding=encoding, on_error=on_error):
+            try:
+                yield _outcome(agent, row, names).model_dump(mode="json")
+            except RowError as error:
+                on_error(error)
+
+    read, added = Spool(checked()), 0
     with session.writing(agent) as tx:
         known = Counter(_identity(r.event) for r in skills.outcomes(tx) if r.event.imported)
-        recorded = []
-        for outcome in read:
-            known[_identity(outcome)] -= 1
-            if known[_identity(outcome)] < 0:
-                recorded.append(tx.append(outcome))
-        version = skills.tally(tx, recorded)
-    return OutcomesReport(version, len(recorded), len(read) - len(recorded), skipped)
+
+        def recorded() -> Iterator[Record[OutcomeReported]]:
+            nonlocal added
+            for outcome in map(OutcomeReported.model_validate, read):
+                if known[identity := _identity(outcome)]:
+                    known[identity] -= 1
+                else:
+                    added += 1
+                    yield tx.append(outcome)
+
+        version = skills.tally(tx, recorded())
+    return OutcomesReport(version, added, len(read) - added, skipped)
 
 
-def read_queries(path: Path) -> list[str]:
-    return [_query(row) for row in read_rows(path, ["query"])]
+def read_queries(path: Path, encoding: str | None = None) -> list[str]:
+    return held(path, map(_query, read_rows(path, [["query"]], encoding=encoding)))
 
 
 def _outcome(agent: str, row: Row, names: dict[str, Revision]) -> OutcomeReported:
@@ -159,5 +173,5 @@ def _query(row: Row) -> str:
     return str(query)
 
 
-def _identity(outcome: OutcomeReported) -> tuple[str, str | None, bool]:
-    return outcome.query, outcome.key, outcome.success
+def _identity(outcome: OutcomeReported) -> bytes:
+    return sha256(encode([outcome.query, outcome.key, outcome.success])).digest()

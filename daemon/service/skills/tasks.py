@@ -1,13 +1,13 @@
 """Tasks with known answers, from a file. GAIA's and HLE's formats are among those read."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
 from minutebook.daemon.files.problems import Problem, read_problems
-from minutebook.daemon.files.rows import RowError
+from minutebook.daemon.files.rows import RowError, held
 from minutebook.events.encoding import encode
 from minutebook.events.errors import MinutebookError
 
@@ -24,12 +24,22 @@ class Assignment:
 
 
 def read_tasks(
-    path: Path, on_error: Callable[[RowError], object] | None = None
+    path: Path,
+    on_error: Callable[[RowError], object] | None = None,
+    encoding: str | None = None,
+    limit: int | None = None,
 ) -> list[Assignment]:
-    """A bad line raises, or else goes to `on_error`."""
-    tasks = []
+    """The first `limit` tasks, or all. A bad line raises, or else goes to `on_error`."""
+    if not (tasks := held(path, _tasks(path, on_error, encoding), limit)):
+        raise MinutebookError(f"{path} holds no task. Give each a question and an answer.")
+    return tasks
+
+
+def _tasks(
+    path: Path, on_error: Callable[[RowError], object] | None, encoding: str | None
+) -> Iterator[Assignment]:
     repeats: Counter[bytes] = Counter()
-    for problem in read_problems(path, on_error):
+    for problem in read_problems(path, on_error, encoding):
         image = problem.extra.get("image")
         image = image if isinstance(image, str) and image.startswith(("data:", "http")) else None
         try:
@@ -40,14 +50,9 @@ def read_tasks(
             on_error(error)
             continue
         content = encode([problem.text, problem.answer, image, attachment and attachment.name])
-        repeats[content] += 1
-        identity = sha256(content + b"%d" % repeats[content]).hexdigest()[:32]
-        tasks.append(
-            Assignment(problem.line, problem.text, problem.answer, attachment, image, identity)
-        )
-    if not tasks:
-        raise MinutebookError(f"{path} holds no task. Give each a question and an answer.")
-    return tasks
+        repeats[digest := sha256(content).digest()] += 1
+        identity = sha256(content + b"%d" % repeats[digest]).hexdigest()[:32]
+        yield Assignment(problem.line, problem.text, problem.answer, attachment, image, identity)
 
 
 def _attachment(path: Path, problem: Problem) -> Path | None:

@@ -80,6 +80,14 @@ def test_the_cookie_is_no_key_and_ends_with_the_key(api, cli):
     assert client.get("/").status_code == 401
 
 
+def test_a_copied_cookie_ends_with_signing_out(api):
+    client, copy = signed_in(api), api.client()
+    copy.cookies.update(client.cookies)
+    token = re.search(r'name="token" value="(\w+)"', copy.get("/").text)[1]
+    client.post("/sign-out", data={"token": token})
+    assert copy.get("/").status_code == 401
+
+
 def test_another_site_cannot_send_a_form(api, misled, cli, name):
     client, url = signed_in(api), f"/agents/{name}/learning"
     token = re.search(r'name="token" value="(\w+)"', client.get(f"/agents/{name}").text)[1]

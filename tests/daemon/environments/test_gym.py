@@ -77,6 +77,16 @@ def test_outcomes(action, outcome):
     assert (step.outcome, step.over) == (outcome, True)
 
 
+@pytest.mark.parametrize(
+    ("world", "actions", "outcome"),
+    [("CliffWalking-v1", [1, 0, *[1] * 11, 2], "won"), ("FrozenLake-v1", [1] * 99, "lost")],
+)
+def test_a_goal_that_pays_nothing_is_won_and_a_hole_is_lost(world, actions, outcome):
+    env = open_environment(f"gym:{world}")
+    env.reset(0)
+    assert next(step for step in map(env.step, actions) if step.over).outcome == outcome
+
+
 def test_actions_of_several_parts_are_numbered_with_the_last_part_fastest():
     env = open_environment("gym:Echo-v0")
     env.reset(0)

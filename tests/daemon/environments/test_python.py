@@ -26,6 +26,9 @@ def world(result=STATE, **members):
         ((STATE, "lost"), (0, "lost", True)),
         ((STATE, 2, True), (2, "won", True)),
         ((STATE, -1, True, {}), (-1, "lost", True)),
+        ((STATE, -1, True, {"is_success": True}), (-1, "won", True)),
+        ((STATE, 0, False, True, {"is_success": 1.0}), (0, "won", True)),
+        ((STATE, 1, True, False, {"is_success": False}), (1, "lost", True)),
         ((STATE, 1, False, True, {}), (1, "playing", True)),
     ],
 )

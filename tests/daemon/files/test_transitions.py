@@ -19,7 +19,7 @@ def amounts(*cells):
 def read(tmp_path):
     def read(text):
         (tmp_path / "log.csv").write_text(text, encoding="utf-8")
-        return read_transitions(tmp_path / "log.csv")
+        return list(read_transitions(tmp_path / "log.csv"))
 
     return read
 
@@ -27,6 +27,15 @@ def read(tmp_path):
 def test_one_column_of_dates_shows_how_to_read_another(read):
     (row,) = read("before.due,action,action.on,after.due\n31/01/2026,move,01/02/2026,\n")
     assert row["action"]["on"] == "2026-02-01"
+
+
+def test_an_episodes_transitions_come_together(read):
+    found = read("episode,before,action,after\nb,1,go,2\na,5,go,6\nb,2,go,3\n")
+    assert [row["before"] for row in found] == [1, 2, 5]
+
+
+def test_the_last_cell_of_a_long_column_counts(read):
+    assert read(amounts(*range(3000), "007"))[5]["action"]["n"] == "5"
 
 
 def test_cells_are_typed_and_columns_nested(read):
@@ -79,6 +88,8 @@ def test_a_column_says_what_its_cells_mean(read, cells, values):
         (CLEAN.replace("close", ""), "line 3: `action` is missing"),
         ('{"before": {}, "action": [1], "after": {}}', "line 1: an action is a name"),
         ('{"before": {}, "action": 1, "after": {}, "outcome": "ok"}', "'ok' is no outcome"),
+        ("state,action,next\n1,a,2", "are 'state', 'action', 'next', .*: before; action; after"),
+        ('{"state": 1, "action": 1}', "`before` is missing, and the row has 'state'"),
         ("[]", "holds no transitions"),
     ],
 )

@@ -39,6 +39,26 @@ def test_a_model_is_offered_no_approval_rollback_or_erasure(ask):
     }
 
 
+def test_every_tool_refuses_an_unknown_parameter(ask, call):
+    assert "'user_id'" in call("remember", name="home", text="Lives in Oslo.", user_id="c-9")
+    assert call("recall", query="Oslo")["hits"] == []
+    for tool in ask(lambda client: client.list_tools()).tools:
+        assert tool.input_schema["additionalProperties"] is False
+        assert f"{tool.name} has no parameter 'user_id'" in call(tool.name, user_id="c-9")
+
+
+def test_parameters_have_types_and_tools_have_hints(ask):
+    tools = ask(lambda client: client.list_tools()).tools
+    for tool in tools:
+        for schema in tool.input_schema.get("properties", {}).values():
+            assert all("type" in one for one in schema.get("anyOf", [schema]))
+    hints = {tool.name: tool.annotations for tool in tools}
+    assert hints["remember"].destructive_hint
+    assert hints["propose"].open_world_hint
+    assert hints["feedback"].idempotent_hint
+    assert not hints["record_decision"].idempotent_hint
+
+
 def test_from_a_recall_through_bad_feedback_to_a_proposal(call, session, name):
     assert call("recall", query="refund")["hits"] == []
     assert call("remember", name="limit", text="Refund anything.")["version"] == 1

@@ -30,7 +30,6 @@ def exported(skill, root):
     [
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
-        CLEAN.encode("utf-16"),
         CLEAN.replace('"', ""),
         "\ufeff" + CLEAN.replace('"', "").replace("\n", "\r\n"),
         "\n\n" + CLEAN.replace("---\n", "--- \n"),
@@ -56,6 +55,8 @@ def test_a_messy_file_loads_like_the_clean_one(content, tmp_path):
         ("name: a\ndescription: d\nallowed-tools: [Read, Bash]", "Read Bash"),
         ("name: a\ndescription: before --- after", "before --- after"),
         ("name: a\nname: a\ndescription: twice", "twice"),
+        ("name: a\ndescription: Posts to the #ops channel", "Posts to the #ops channel"),
+        ("name: a\ndescription: Fixes #12 # Why\n#old: 1", "Fixes #12"),
         ("description: [beta] no name", "[beta] no name"),
         (f"name: a\ndescription: {'long ' * 300}end", f"{'long ' * 300}end"),
     ],

@@ -39,10 +39,16 @@ def test_a_request_is_readable_and_a_half_written_reply_is_not_read(tmp_path):
     assert (reply.text, reply.output_tokens, reply.cost) == ("Because.", 2, None)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_any_editor_will_do(tmp_path, encoding):
     record(tmp_path / "reflect-001.reply.md", "é\r\nb".encode(encoding))
     assert ask(tmp_path).text == "é\nb"
+
+
+def test_a_reply_that_is_not_utf_8_is_refused(tmp_path):
+    record(tmp_path / "reflect-001.reply.md", "a\né!".encode("cp1252"))
+    with pytest.raises(ModelError, match=r"reply\.md, line 2: this is not UTF-8"):
+        ask(tmp_path)
 
 
 def test_a_stream_is_one_piece_and_reasoning_is_kept_apart(tmp_path):

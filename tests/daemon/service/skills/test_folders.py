@@ -44,7 +44,7 @@ def test_every_file_and_mode_survives(cli, name, tmp_path):
 
 def test_bad_folders_are_named_and_the_rest_go_in(cli, name, tmp_path):
     root = write_library(tmp_path / "in", dict.fromkeys(("good", "leaky", "loop", "pipe"), "Does."))
-    write_folder(tmp_path / "outside", {"SKILL.md": manifest("outside", "Private.")})
+    write_folder(tmp_path / "outside", {"SKILL.md": manifest("outside", "Linked.")})
     (root / "leaky/data").symlink_to(tmp_path / "outside/SKILL.md")
     (root / "linked").symlink_to(tmp_path / "outside")
     (root / "loop/again").symlink_to(".")
@@ -53,8 +53,8 @@ def test_bad_folders_are_named_and_the_rest_go_in(cli, name, tmp_path):
     write_folder(root, {f"{folder}/SKILL.md": text for folder, text in others.items()})
     result = cli.run("skills", "import", name, root, "--json")
     report = json.loads(result.out)
-    assert (result.status, report["skills"]) == (0, ["good"])
-    causes = {"leaky": "leaves", "linked": "leaves", "loop": "circle", "pipe": "neither"}
+    assert (result.status, report["skills"]) == (0, ["outside", "good"])
+    causes = {"leaky": "leaves", "loop": "circle", "pipe": "neither"}
     causes |= {"bare": "no description", "twin": "too", "up": "leaves"}
     refused = {remark["name"]: remark["message"] for remark in report["refused"]}
     assert refused.keys() == causes.keys()
@@ -105,3 +105,22 @@ def test_only_an_operator_grants_and_a_rewrite_loses_the_grant(cli, name, model,
     cli("approve", name, proposal["id"])
     assert not solved("rewritten")
     assert cli("replay", name, "--all")["identical"] == 3
+
+
+def test_a_bundles_grants_do_not_hold_where_it_is_imported(cli, name, tmp_path, elsewhere):
+    def networked(agent):
+        return [s["name"] for s in cli("skills", "list", agent)["skills"] if s["access"]["network"]]
+
+    for word in ("old", "new"):
+        cli("skills", "import", name, write_library(tmp_path / word, {word: "Does."}))
+        cli("skills", "grant", name, word, "--network")
+    cli("rollback", name, "--to", 1, "--reason", "A test.")
+    cli("export", name, "-o", tmp_path / "bundle")
+    elsewhere()
+    assert "The grants of old do not hold here" in cli.text("import", tmp_path / "bundle")
+    cli("rollback", name, "--to", 2, "--reason", "A test.")
+    cli("fork", name, "early", "--at", 2)
+    assert networked(name) == networked("early") == []
+    cli("skills", "grant", name, "new", "--network")
+    cli("fork", name, "late")
+    assert networked(name) == networked("late") == ["new"]
