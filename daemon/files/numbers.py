@@ -9,6 +9,8 @@ Mark: TypeAlias = Literal[".", ","]
 """What comes before the decimals."""
 
 MARKS: tuple[Mark, ...] = (".", ",")
+_LONGEST = 400
+"""Longer cells are text, and are not searched."""
 
 # A sign and a currency may each stand before or after the digits.
 _SIGNED = re.compile(r"(?P<sign>[-+]?)[$€£¥₹]? ?(?P<digits>.*?) ?[$€£¥₹]?(?P<minus>-?)", re.S)
@@ -24,6 +26,8 @@ _DIGITS = {
 
 def number(text: str, mark: Mark) -> int | float | None:
     """None for what is no number under this mark. That includes 007, and an IP address."""
+    if len(text) > _LONGEST:
+        return None
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"

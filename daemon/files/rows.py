@@ -133,7 +133,8 @@ def _json_rows(path: Path, lines: Iterator[str], names: dict[str, str]) -> _Foun
         elif value:
             try:
                 limits.check_value(value, "the row")
-                fields = without_repeats([(names.get(_folded(k), k), v) for k, v in value.items()])
+                pairs = [(names.get(_folded(key)) or key, one) for key, one in value.items()]
+                fields = without_repeats(pairs)
             except (ValueError, TooLargeError) as error:
                 yield RowError(path, line, str(error))
             else:

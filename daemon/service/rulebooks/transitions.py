@@ -25,7 +25,7 @@ from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import ProposalMade, ReflectionFailed, ReflectionMade
 from minutebook.memory.rulebook.checking import scoring
 from minutebook.memory.rulebook.checking.scoring import Score
-from minutebook.memory.rulebook.evidence import Evidence
+from minutebook.memory.rulebook.evidence import BATCH, Evidence
 from minutebook.memory.rulebook.leniency import Leniency, covers, field_name
 from minutebook.memory.rulebook.observations import leaves
 from minutebook.projections.rulebook import declarations, evidence, rulebooks
@@ -130,7 +130,7 @@ def predict(
     events = enumerate(_event(redact(row)) for row in transitions)
     parts = groupby(events, key=lambda numbered: numbered[0] // _LONGEST_EPISODE)
     episodes = (episode for _, part in parts for episode in evidence.chained(part))
-    batches = evidence.grouped(episodes, evidence.BATCH)
+    batches = evidence.grouped(episodes, BATCH)
     history = (Evidence((), tuple(batch), leniency) for batch in batches)
     outcomes = any(row.get("outcome") for row in transitions)
     return scoring.score(session.facilities.sandbox, source, history, version, outcomes=outcomes)
