@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from minutebook.events.encoding import Json, encode
-from minutebook.events.redaction import REDACTED, redact
+from minutebook.events.redaction import REDACTED
 from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.comparing import without_environment
 from minutebook.memory.decisions.decision import Call, DecisionRecord
@@ -18,13 +18,13 @@ class IdempotencyKeys:
     """A key follows from what is asked, and not from its ordinal, which concurrency can shuffle."""
 
     def __init__(self, record: DecisionRecord) -> None:
-        self._nonce = record.nonce
-        self._stable = redact if record.untyped else without_environment
+        self._nonce, self._untyped = record.nonce, record.untyped
         self._occurrences: Counter[bytes] = Counter()
 
     def issue(self, asked: Call | Step[Any], *, aside: bool) -> str:
         """The key for the next time that this is asked."""
-        request = encode([self._nonce, asked.name, self._stable(asked.request)]) + b"+" * aside
+        stable = asked.request if self._untyped else without_environment(asked.request)
+        request = encode([self._nonce, asked.name, stable]) + b"+" * aside
         self._occurrences[request] += 1
         return sha256(request + b"%d" % self._occurrences[request]).hexdigest()[:32]
 
