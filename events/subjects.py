@@ -5,21 +5,33 @@ token for it, so erasing that one row leaves nothing that leads back to the name
 """
 
 import os
+from collections.abc import Collection
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from minutebook.events.envelope import SALT_BYTES, subject_token
 from minutebook.events.errors import MinutebookError
+from minutebook.events.names import Subject, normal
 from minutebook.events.storage.statements import Statement
 from minutebook.events.storage.tables import subjects
 
 _LONGEST = 512
-_TOKENS = Statement("SELECT token FROM minutebook.subjects WHERE family = :family AND name = :name")
+_TOKENS = Statement("""
+    SELECT token FROM minutebook.subjects
+    WHERE family = :family AND minutebook.normal_name(name) = :name
+""")
+_SAME_SUBJECTS = Statement("""
+    SELECT other.token FROM minutebook.subjects AS one JOIN minutebook.subjects AS other
+        ON minutebook.normal_name(other.name) = minutebook.normal_name(one.name)
+    WHERE one.family = :family AND other.family = :family
+        AND one.token = ANY(CAST(:tokens AS bytea[]))
+""")
 
 
-def check(name: str) -> str:
-    if not name.strip():
+def check(subject: Subject) -> str:
+    """The subject's name in its normal form, if it can name one."""
+    if not (name := normal(subject)):
         raise MinutebookError("The subject is empty. Name the person or account that you mean.")
     if len(name) > _LONGEST or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in name):
         raise MinutebookError(
@@ -29,15 +41,24 @@ def check(name: str) -> str:
 
 
 def tokens(connection: sa.Connection, family: UUID, name: str) -> list[bytes]:
-    """Every token for the name. Forks that first met it apart from each other each made one."""
+    """Every token for the name, however it was spelled when stored.
+
+    Forks that first met it apart from each other also made one each.
+    """
     return sorted(token for (token,) in _TOKENS(connection, family=family, name=check(name)))
+
+
+def all_tokens(connection: sa.Connection, family: UUID, some: Collection[bytes]) -> set[bytes]:
+    """These tokens, and every other for the same subjects."""
+    rows = _SAME_SUBJECTS(connection, family=family, tokens=list(some))
+    return {*some, *(token for (token,) in rows)}
 
 
 def token(connection: sa.Connection, family: UUID, name: str) -> bytes:
     """The token to write for the name, made on first use."""
     if known := tokens(connection, family, name):
         return known[0]
-    salt = os.urandom(SALT_BYTES)
+    name, salt = normal(name), os.urandom(SALT_BYTES)
     made = subject_token(salt, name)
     connection.execute(subjects.insert().values(family=family, token=made, salt=salt, name=name))
     return made

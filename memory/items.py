@@ -2,15 +2,25 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
+from typing import NamedTuple
 
 from minutebook.events.encoding import Json, encode
+from minutebook.events.names import normal, normal_or_none
 from minutebook.events.types.learning import Change
 
 NOTE = "note"
 MACHINERY = frozenset({"executable", "router", "domain", "rival"})
 """Kinds that are there for programs to read, and are no knowledge to recall."""
+
+
+class Identity(NamedTuple):
+    """What makes two revisions those of one item. The names are in their normal form."""
+
+    kind: str
+    name: str
+    subject: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +35,25 @@ class Item:
     subject: str | None = None
     """The person or account that the item is about; None for general knowledge."""
 
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.kind, normal(self.name), normal_or_none(self.subject))
+
+    def normalised(self) -> "Item":
+        """The item with its name and subject in their normal form."""
+        return replace(self, name=normal(self.name), subject=normal_or_none(self.subject))
+
+    def is_for(self, subject: str | None) -> bool:
+        """Whether a search for this subject may find it: it is general, or that subject's own."""
+        return normal_or_none(self.subject) in (None, normal_or_none(subject))
+
     def says_the_same_as(self, other: "Item") -> bool:
         """Whether the two differ at most in name, spacing or letter case."""
         same_text = self.text.casefold().split() == other.text.casefold().split()
         # A skill's data holds its scripts, which its text does not describe.
         same_data = self.kind != "skill" or self.data == other.data
-        return same_text and same_data and (self.kind, self.subject) == (other.kind, other.subject)
+        same_subject = self.identity.subject == other.identity.subject
+        return same_text and same_data and same_subject and self.kind == other.kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +85,7 @@ def changes_between(old: Iterable[Revision], new: Iterable[Revision]) -> tuple[C
 
 def item_key(kind: str, name: str, subject_token: bytes = b"") -> str:
     """What stands for an item in facts and projections, where no text may be."""
-    return sha256(subject_token + encode([kind, name])).hexdigest()[:32]
+    return sha256(subject_token + encode([kind, normal(name)])).hexdigest()[:32]
 
 
 def digest(items: Iterable[Item]) -> str:

@@ -4,7 +4,6 @@ from dataclasses import asdict
 from itertools import islice
 
 from minutebook.events.records import Record
-from minutebook.events.types.control import RevertMade
 from minutebook.events.types.handling import GOOD, AlertRaised, FeedbackGiven
 from minutebook.events.types.learning import AdoptionMade, ProposalMade
 from minutebook.memory.feedback.alerts import WINDOW, Worsening, worsening
@@ -36,7 +35,7 @@ def watch(tx: Transaction, latest: FeedbackGiven) -> Record[AlertRaised] | None:
     if _may_revert(tx, adoption):
         plan = undo.plan_revert(tx, version)
         if plan.replaced and not (plan.conflicts or plan.recompile):
-            undo.commit(tx, RevertMade, plan, reason, (), cause=alert.position)
+            undo.commit(tx, plan, reason, (), cause=alert.position)
     tx.actor = giver
     return alert
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Set
 
 from minutebook.events.log import Log
 from minutebook.events.records import Record
+from minutebook.events.types.handling import CallMade, FeedbackGiven
 from minutebook.events.types.learning import ProposalMade, RevisionWritten
 
 
@@ -38,6 +39,24 @@ def descendants_among(log: Log, candidates: Set[int], revisions: Set[int]) -> se
         parents = {parent for record in found for parent in record.event.derived_from}
         wanted = {parent for parent in parents if parent > oldest and parent not in ancestry}
     return _closure(revisions, (ancestry[position] for position in sorted(ancestry))) & candidates
+
+
+def prompted_among(log: Log, candidates: Set[int], revisions: Set[int]) -> set[int]:
+    """The candidates that were learned from feedback on a decision that recalled any revision."""
+    if not candidates:
+        return set()
+    cited = [
+        (change.revision, position)
+        for record in log.scan(ProposalMade, first=min(candidates), facts_only=True)
+        for change in record.event.changes
+        if change.revision and change.revision in candidates
+        for position in record.event.evidence
+    ]
+    feedback = log.many({position for _, position in cited}, FeedbackGiven, facts_only=True)
+    calls = log.caused_by({r.cause for r in feedback if r.cause}, CallMade, facts_only=True)
+    decisions = {call.cause for call in calls if not revisions.isdisjoint(call.event.used)}
+    prompting = {record.position for record in feedback if record.cause in decisions}
+    return {revision for revision, position in cited if position in prompting}
 
 
 def _closure(revisions: Set[int], in_log_order: Iterable[Record[RevisionWritten]]) -> set[int]:

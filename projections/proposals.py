@@ -20,6 +20,7 @@ from minutebook.events.types.learning import (
 )
 from minutebook.memory.adoption import Standing, objection
 from minutebook.memory.items import Item, Revision, item_key
+from minutebook.projections import spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 
@@ -31,10 +32,11 @@ def write(
     tx: Transaction, item: Item, *, cause: int | None, derived_from: Sequence[int] = ()
 ) -> Revision:
     """Record an item's content. That alone puts it in no version."""
+    item = item.normalised()
     subject = item.subject
     token = b"" if subject is None else subjects.token(tx.connection, tx.agent.family, subject)
     written = RevisionWritten(
-        key=item_key(item.kind, item.name, token),
+        key=spellings.key_in_use(tx, item.identity) or item_key(item.kind, item.name, token),
         kind=item.kind,
         derived_from=tuple(derived_from),
         name=item.name,

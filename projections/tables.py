@@ -89,6 +89,15 @@ spending = sa.Table(
 
 PROJECTED = (versions, spans, marks, tallies, spending)
 
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    sa.Column("agent", sa.Integer, primary_key=True),
+    sa.Column("normal_key", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+)
+"""The keys of items whose names are not stored in their normal form. See `spellings`."""
+
 verifications = sa.Table(
     "verifications",
     metadata,

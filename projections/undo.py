@@ -2,11 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
+from typing import Literal
 
-from minutebook.events import ranges
+from minutebook.events import erasure, ranges, subjects
+from minutebook.events.names import normal_or_none
 from minutebook.events.ranges import Ranges
-from minutebook.events.types.control import EvidenceQuarantined, UndoMade
+from minutebook.events.types.control import EvidenceQuarantined, RevertMade, RollbackMade
 from minutebook.events.types.learning import AdoptionMade, Change, ProposalMade
 from minutebook.memory.rulebook import population
 from minutebook.memory.rulebook.proposer import EXECUTABLE
@@ -26,6 +29,26 @@ class Conflict:
 
 
 @dataclass(frozen=True, slots=True)
+class RollbackScope:
+    """Which items a rollback restores. By default, the general ones."""
+
+    all: bool = False
+    """Subjects' own items too."""
+    subject: str | None = None
+    """Only this subject's."""
+
+    @property
+    def name(self) -> Literal["general", "subject", "all"]:
+        return "all" if self.all else "general" if self.subject is None else "subject"
+
+    def covers(self, subject: str | None) -> bool:
+        return self.all or normal_or_none(subject) == normal_or_none(self.subject)
+
+
+GENERAL = RollbackScope()
+
+
+@dataclass(frozen=True, slots=True)
 class Undo:
     """What an undo would change, worked out against version `base`."""
 
@@ -39,6 +62,12 @@ class Undo:
     """The rules that would be left, if no executable on record was compiled from just those."""
     member: int = 1
     """Whose rulebook a revert concerns, in a population."""
+    scope: RollbackScope | None = None
+    """A rollback's. A revert has none."""
+    spared: frozenset[int] = frozenset()
+    """The revisions that a rollback leaves in force only because they are out of its scope."""
+    kept: int = 0
+    """How many of subjects' own items are out of scope, and have changed since the target."""
 
     def with_executable(self, executable: Change, replacing: int | None) -> "Undo":
         others = (change for change in self.changes if change.key != executable.key)
@@ -46,9 +75,20 @@ class Undo:
         return replace(self, changes=(*others, executable), replaced=replaced, recompile=())
 
 
-def plan_rollback(memory: Memory, target: int) -> Undo:
+def plan_rollback(memory: Memory, target: int, scope: RollbackScope) -> Undo:
     base = memory.version()
-    return _restoring(memory, base, target, target, memory.touched(target, base))
+    whole = _restoring(memory, base, target, target, memory.touched(target, base))
+    about = _subjects(memory, base, whole.changes)
+    spared = {key for key, subject in about.items() if not scope.covers(subject)}
+    changed = [c for c in whole.changes if c.key in spared and c.key in whole.replaced]
+    return replace(
+        whole,
+        changes=tuple(change for change in whole.changes if change.key not in spared),
+        replaced={key: now for key, now in whole.replaced.items() if key not in spared},
+        scope=scope,
+        spared=frozenset(now for change in changed if (now := whole.replaced[change.key])),
+        kept=sum(about[change.key] is not None for change in changed),
+    )
 
 
 def plan_revert(memory: Memory, target: int, *, force: bool = False) -> Undo:
@@ -80,7 +120,6 @@ def plan_revert(memory: Memory, target: int, *, force: bool = False) -> Undo:
 
 def commit(
     tx: Transaction,
-    made: type[UndoMade],
     plan: Undo,
     reason: str,
     doubtful: Ranges,
@@ -88,6 +127,7 @@ def commit(
     cause: int | None = None,
 ) -> int:
     """Append the undo, and quarantine the doubtful evidence. Return the new version."""
+    made = partial(RollbackMade, scope=plan.scope.name) if plan.scope else partial(RevertMade)
     event = made(
         version=plan.base + 1,
         changes=plan.changes,
@@ -99,7 +139,10 @@ def commit(
     # A reason for undoing what concerns a subject may well speak of them.
     touched = {*event.barred, *(change.revision for change in plan.changes if change.revision)}
     about = [r.position for r in tx.written(touched) if r.item.subject is not None]
-    position = tx.append(event.model_copy(update={"sources": tuple(about)}), cause=cause).position
+    event = event.model_copy(update={"sources": tuple(about)})
+    position = tx.append(
+        event, cause=cause, subject=plan.scope.subject if plan.scope else None
+    ).position
     if doubtful:
         quarantine = EvidenceQuarantined(positions=doubtful, reason=reason, sources=(position,))
         tx.append(quarantine, cause=position)
@@ -109,22 +152,40 @@ def commit(
 def evidence_for(memory: Memory, version: int) -> Ranges:
     """The counterexamples that a version answered."""
     made = memory.making_of(version)
-    return ranges.of(_cited(memory, [made.cause] if made.cause else []))
+    proposals = memory.log.many([made.cause] if made.cause else [], ProposalMade)
+    return ranges.of(position for proposal in proposals for position in proposal.event.evidence)
 
 
-def evidence_since(memory: Memory, version: int) -> Ranges:
-    """All that was observed from the first counterexample that a later version answered."""
+def evidence_since(memory: Memory, version: int, scope: RollbackScope) -> Ranges:
+    """All that was observed from the first counterexample that a later lesson in scope answered.
+
+    What taught only lessons out of scope is left out. So, given a subject, is what is not theirs.
+    """
     if version == memory.version():
         return ()
-    first = memory.making_of(version + 1).position
-    adoptions = memory.log.scan(AdoptionMade, first=first, facts_only=True)
-    cited = _cited(memory, [adoption.cause for adoption in adoptions if adoption.cause])
-    return ((min(cited), memory.log.size()),) if cited else ()
+    adoptions = memory.log.scan(
+        AdoptionMade, first=memory.making_of(version + 1).position, facts_only=True
+    )
+    causes = [adoption.cause for adoption in adoptions if adoption.cause]
+    inside, outside = set[int](), set[int]()
+    for record in memory.log.many(causes, ProposalMade, facts_only=True):
+        if (proposal := record.event).evidence:
+            about = _subjects(memory, proposal.base, proposal.changes).values() or [None]
+            (inside if any(map(scope.covers, about)) else outside).update(proposal.evidence)
+    if not inside:
+        return ()
+    first, last = min(inside), memory.log.size()
+    observed: Ranges = ((first, last),)
+    if scope.subject is not None:
+        tokens = subjects.tokens(memory.connection, memory.agent.family, scope.subject)
+        observed = ranges.clip(ranges.of(erasure.about(memory.log, tokens)), first, last)
+    return ranges.subtract(observed, ranges.of(outside - inside))
 
 
-def _cited(memory: Memory, proposals: Collection[int]) -> list[int]:
-    found = memory.log.many(proposals, ProposalMade)
-    return [position for proposal in found for position in proposal.event.evidence]
+def _subjects(memory: Memory, base: int, changes: Collection[Change]) -> dict[str, str | None]:
+    """By key, whom the items are about that some changes to a version write or take out."""
+    removed = memory.states(base, [change.key for change in changes if not change.revision])
+    return {r.key: r.item.subject for r in memory.contents([*changes, *removed.values()])}
 
 
 def _restoring(memory: Memory, base: int, target: int, source: int, kinds: dict[str, str]) -> Undo:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from minutebook.daemon.api.operation import LONGEST_PAGE, PAGE, REQUIRED, Operation, Parameter
+from minutebook.events.names import JsonSubject
 
 LARGEST = 2**53 - 1
 """Of the integers that every JSON parser reads exactly."""
@@ -27,7 +28,7 @@ def title(operation: Operation) -> str:
 def request_model(operation: Operation) -> type[BaseModel]:
     strict = operation.method == "POST"  # In a query, everything is a string.
     declared: dict[str, Any] = {
-        p.name: (_bounded(p.annotation, strict), _default(p))
+        p.name: (_accepted(p, strict), _default(p))
         for p in operation.parameters
         if p.name not in operation.in_path
     }
@@ -63,6 +64,12 @@ def _default(parameter: Parameter) -> Any:
 
 def _class_name(operation: Operation, suffix: str) -> str:
     return title(operation).title().replace("_", "") + suffix
+
+
+def _accepted(parameter: Parameter, strict: bool) -> Any:
+    if parameter.name == "subject" and strict:
+        return JsonSubject if parameter.annotation is str else JsonSubject | None
+    return _bounded(parameter.annotation, strict)
 
 
 def _bounded(annotation: Any, strict: bool) -> Any:

@@ -26,6 +26,7 @@ class DerivedItem:
     name: str
     version: int
     """The one that admitted it."""
+    subject: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,7 @@ def reach(memory: Memory, version: int) -> Reach:
         decisions=[decision_id(position) for position in sorted(used)],
         decisive=[decision_id(position) for position in decisive],
         derived=[
-            DerivedItem(revision.item.kind, revision.item.name, admitted)
+            DerivedItem(revision.item.kind, revision.item.name, admitted, revision.item.subject)
             for revision in memory.written(derived)
             if (admitted := memory.admission(revision.position))
         ],

@@ -29,6 +29,7 @@ from minutebook.daemon.service.skills.outcomes import OutcomeReport
 from minutebook.daemon.service.skills.routing import Routed
 from minutebook.daemon.session import Session, Settings
 from minutebook.events.encoding import Json
+from minutebook.events.names import Subject, normal_or_none
 from minutebook.memory.decisions import handlers, recorder
 from minutebook.memory.decisions.handlers import Files, Handler
 from minutebook.memory.decisions.recorder import Recorder
@@ -93,7 +94,7 @@ class Agent:
         text: str,
         *,
         kind: str = NOTE,
-        subject: str | None = None,
+        subject: Subject | None = None,
         initial: bool = False,
     ) -> int:
         """Add an item to memory, or rewrite the one of that name. Return the version in force.
@@ -103,6 +104,7 @@ class Agent:
         """
         if handlers.is_loading():
             return 0
+        subject = normal_or_none(subject)
         if d := self._own_recorder():
             step = d.steps.write(name, text, kind, subject, initial=initial)
             return int(d.play_unless_untyped(step))
@@ -116,12 +118,12 @@ class Agent:
         k: int = 5,
         *,
         kind: str | None = None,
-        subject: str | None = None,
+        subject: Subject | None = None,
         at: int | datetime | None = None,
         by: Method = "text",
     ) -> list[Hit]:
         """Search memory. Only inside a handler is this recorded."""
-        asked = Query(query, k, kind, by)
+        asked, subject = Query(query, k, kind, by), normal_or_none(subject)
         if d := self._own_recorder():
             return d.play_unless_untyped(d.steps.search(asked, subject, at))
         return self._call(dispatch.search, asked, subject, at).hits
@@ -134,9 +136,9 @@ class Agent:
         right: Json = plain(expected, "The expected result")
         return self._call(feedback.give, decision, score, note, right)
 
-    def route(self, /, query: str, *, k: int = 3, subject: str | None = None) -> Routed:
+    def route(self, /, query: str, *, k: int = 3, subject: Subject | None = None) -> Routed:
         """The skill that the router chooses for a task, or None where none fits."""
-        return self._call(routing.route, query, k=k, subject=subject)
+        return self._call(routing.route, query, k=k, subject=normal_or_none(subject))
 
     def report_outcome(
         self,
@@ -148,7 +150,7 @@ class Agent:
         note: str = "",
         expected: str | None = None,
         decision: str | None = None,
-        subject: str | None = None,
+        subject: Subject | None = None,
     ) -> OutcomeReport:
         """Say how a skill did on a task. The router and the library learn from it."""
         handlers.stop_loading()
@@ -160,7 +162,7 @@ class Agent:
             note=note,
             expected=expected,
             decision=decision,
-            subject=subject,
+            subject=normal_or_none(subject),
         )
 
     def configure_bank(self, /, domain: str) -> None:
@@ -201,10 +203,11 @@ class Agent:
         return self._call(feedback.learn).proposals
 
     def propose(
-        self, /, name: str, text: str, *, subject: str | None = None, reasoning: str = ""
+        self, /, name: str, text: str, *, subject: Subject | None = None, reasoning: str = ""
     ) -> ProposalView:
         """Send a note through the gate, and wait for the verdict."""
         handlers.stop_loading()
+        subject = normal_or_none(subject)
         return self._call(review.propose_item, name, text, subject=subject, reasoning=reasoning)
 
     def proposals(self, /) -> list[ProposalView]:

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from minutebook.daemon.client.attempt import Attempt, Binding
 from minutebook.daemon.client.attempt import Decision as Decision
 from minutebook.daemon.client.streaming import AsyncStreamingDecision, Run, StreamingDecision
+from minutebook.events.names import Subject
 from minutebook.memory.decisions import handlers, recorder
 from minutebook.memory.decisions.handlers import Scorer
 from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder
@@ -43,7 +44,7 @@ class Decider(_Deciding, Generic[R]):
     """A handler that `Agent.decides` has wrapped."""
 
     def __call__(
-        self, /, *args: Any, key: str | None = None, subject: str | None = None, **kwargs: Any
+        self, /, *args: Any, key: str | None = None, subject: Subject | None = None, **kwargs: Any
     ) -> Decision[R]:
         """Decide once for each `key`. `subject` is the person or account that this is about."""
         if outer := recorder.current():
@@ -64,7 +65,7 @@ class AsyncDecider(_Deciding, Generic[R]):
     """An `async def` handler that `Agent.decides` has wrapped."""
 
     async def __call__(
-        self, /, *args: Any, key: str | None = None, subject: str | None = None, **kwargs: Any
+        self, /, *args: Any, key: str | None = None, subject: Subject | None = None, **kwargs: Any
     ) -> Decision[R]:
         """Decide once for each `key`. `subject` is the person or account that this is about."""
         if outer := recorder.current():
@@ -89,7 +90,7 @@ class StreamingDecider(_Deciding, Generic[R]):
     """A generator that `Agent.decides` has wrapped."""
 
     def __call__(
-        self, /, *args: Any, key: str | None = None, subject: str | None = None, **kwargs: Any
+        self, /, *args: Any, key: str | None = None, subject: Subject | None = None, **kwargs: Any
     ) -> StreamingDecision[R]:
         """Decide once for each `key`. `subject` is the person or account that this is about."""
         opener = self._opener(args, kwargs, key, subject)
@@ -100,7 +101,7 @@ class AsyncStreamingDecider(_Deciding, Generic[R]):
     """An async generator that `Agent.decides` has wrapped."""
 
     def __call__(
-        self, /, *args: Any, key: str | None = None, subject: str | None = None, **kwargs: Any
+        self, /, *args: Any, key: str | None = None, subject: Subject | None = None, **kwargs: Any
     ) -> AsyncStreamingDecision[R]:
         """Decide once for each `key`. `subject` is the person or account that this is about."""
         opener = self._opener(args, kwargs, key, subject)

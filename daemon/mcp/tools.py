@@ -13,11 +13,13 @@ from minutebook.daemon.service.search import recall
 from minutebook.daemon.service.skills import improving, library, outcomes, routing
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError, NotFoundError
+from minutebook.events.names import JsonSubject
 
 Count = Annotated[int, Field(ge=1, le=1000)]
 DecisionId = Annotated[str, Field(description="A decision's id, such as d12.")]
 Subject = Annotated[
-    str | None, Field(description="The person or account that this is about, if there is one.")
+    JsonSubject | None,
+    Field(description="The person or account that this is about, if there is one."),
 ]
 
 

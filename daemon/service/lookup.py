@@ -1,24 +1,22 @@
 """Finding an item by the name that a user gives it."""
 
-from minutebook.events import subjects
 from minutebook.events.errors import MinutebookError, NotFoundError
-from minutebook.memory.items import Revision, item_key
+from minutebook.events.names import normal, normal_or_none
+from minutebook.memory.items import Identity, Revision
+from minutebook.projections import spellings
 from minutebook.projections.memory import Memory
 
 
 def named(
     memory: Memory, version: int, name: str, kind: str | None, subject: str | None
 ) -> list[Revision]:
-    """The items of a version with this name and subject, of one kind or of any."""
-    return memory.contents(memory.states(version, keys(memory, name, kind, subject)).values())
+    """The items of a version with this name and subject, of one kind or of any. Newest first."""
+    return spellings.held(memory, version, _identities(memory, name, kind, subject))
 
 
-def keys(memory: Memory, name: str, kind: str | None, subject: str | None) -> list[str]:
+def keys(memory: Memory, name: str, kind: str | None, subject: str | None) -> set[str]:
     """Every key that an item with this name and subject may have."""
-    family = memory.agent.family
-    tokens = [b""] if subject is None else subjects.tokens(memory.connection, family, subject)
-    kinds = memory.kinds() if kind is None else [kind]
-    return [item_key(one, name, token) for one in kinds for token in tokens]
+    return spellings.keys(memory, _identities(memory, name, kind, subject))
 
 
 def find(
@@ -35,3 +33,8 @@ def find(
     if len(kinds := sorted({revision.item.kind for revision in found})) > 1:
         raise MinutebookError(f"{name!r} names a {' and a '.join(kinds)}. Choose with --kind.")
     return found[0]
+
+
+def _identities(memory: Memory, name: str, kind: str | None, subject: str | None) -> list[Identity]:
+    kinds = memory.kinds() if kind is None else [kind]
+    return [Identity(one, normal(name), normal_or_none(subject)) for one in kinds]

@@ -20,7 +20,8 @@ _KIND = re.compile(r"[a-z][a-z0-9_-]{0,31}")
 
 
 def checked(item: Item) -> Item:
-    """The same item, if memory can hold it."""
+    """The item with its names in their normal form, if memory can hold it."""
+    item = item.normalised()
     if not _KIND.fullmatch(item.kind):
         raise MinutebookError(
             f"{item.kind!r} cannot be a kind. Use one lower-case word, like note."
@@ -30,7 +31,7 @@ def checked(item: Item) -> Item:
         raise MinutebookError(
             f"The {item.kind} cannot be written as text. Use `minutebook {command}`."
         )
-    if not item.name.strip() or len(item.name) > LONGEST_NAME:
+    if not item.name or len(item.name) > LONGEST_NAME:
         raise MinutebookError(f"An item's name must have from 1 to {LONGEST_NAME} characters.")
     if not item.text.strip():
         raise MinutebookError("The text is empty. To take an item out, use `minutebook retire`.")

@@ -76,7 +76,7 @@ subjects = sa.Table(
     sa.Column("salt", sa.LargeBinary, nullable=False),
     sa.Column("name", sa.Text, nullable=False),
     # A hash index keeps no copy of the names that it finds.
-    sa.Index("subjects_by_name", "name", postgresql_using="hash"),
+    sa.Index("subjects_by_name", sa.text("minutebook.normal_name(name)"), postgresql_using="hash"),
 )
 
 parts = sa.Table(

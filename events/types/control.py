@@ -2,6 +2,7 @@
 
 from typing import Literal, TypeAlias
 
+from minutebook.events.encoding import Json
 from minutebook.events.ranges import Ranges
 from minutebook.events.types.base import Erasable, Event
 from minutebook.events.types.learning import VersionMade
@@ -20,8 +21,15 @@ class UndoMade(VersionMade):
     """The revisions taken out. No proposer may bring their content back."""
 
 
-class RollbackMade(UndoMade, name="rollback.made"):
-    """Memory is again as it was at version `target`."""
+class RollbackMade(UndoMade, name="rollback.made", version=2):
+    """Memory, or a part of it, is again as it was at version `target`."""
+
+    scope: Literal["general", "subject", "all"]
+    """The items about nobody, those of this event's subject, or every item."""
+
+    @classmethod
+    def upcast(cls, fields: dict[str, Json], version: int) -> dict[str, Json]:
+        return fields | {"scope": "all"}
 
 
 class RevertMade(UndoMade, name="revert.made"):

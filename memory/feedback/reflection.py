@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from minutebook.events.encoding import Json
+from minutebook.events.names import normal, normal_or_none
 from minutebook.memory.decisions.decision import Call, DecisionRecord
 from minutebook.memory.decisions.handlers import simplified
 from minutebook.memory.feedback import transient
@@ -101,7 +102,8 @@ def _subject(change: _Change, brief: Brief) -> str | None:
 
 
 def _named(revisions: Iterable[Revision], name: str, subject: str | None) -> Revision | None:
-    return next((r for r in revisions if (r.item.name, r.item.subject) == (name, subject)), None)
+    wanted = normal(name), normal_or_none(subject)
+    return next((r for r in revisions if r.item.identity[1:] == wanted), None)
 
 
 def _owners(brief: Brief) -> dict[str | None, str]:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from minutebook.events.log import Log
 from minutebook.events.storage.tables import subjects
+from minutebook.events.subjects import all_tokens
 from minutebook.events.types.control import HoldPlaced, HoldReleased
 
 
@@ -27,7 +28,8 @@ def in_force(log: Log) -> list[Hold]:
     for stored in log.stored([HoldPlaced.type_name], first):
         record = stored.decoded()
         if isinstance(record.event, HoldPlaced) and record.position not in released:
-            tokens = frozenset(stored.body.subjects if stored.body else ())
+            named = stored.body.subjects if stored.body else ()
+            tokens = frozenset(all_tokens(log.connection, log.agent.family, named))
             holds.append(Hold(log.agent.name, record.position, record.event.reason, tokens))
     return holds
 

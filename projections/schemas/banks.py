@@ -18,6 +18,7 @@ from minutebook.memory.schemas.bank.configuration import DOMAIN, Configuration
 from minutebook.memory.schemas.bank.hooks import Hook
 from minutebook.memory.schemas.bank.schema import SCHEMA, Schema
 from minutebook.memory.schemas.episodes import BANK_ARMS, Episode
+from minutebook.projections import spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.quarantine import quarantined
 from minutebook.projections.tables import in_force, spans
@@ -35,8 +36,9 @@ def configured(memory: Memory, version: int) -> Configuration:
 
 def schemas(memory: Memory, version: int, subject: str | None = None) -> list[Schema]:
     """The general ones and a subject's own, by name."""
-    revisions = memory.revisions(version, SCHEMA)
-    return [Schema.of(r) for r in revisions if r.item.subject in (None, subject)]
+    revisions = [r for r in memory.revisions(version, SCHEMA) if r.item.is_for(subject)]
+    counted = spellings.newest(revisions)
+    return [Schema.of(r) for r in revisions if r.position in counted]
 
 
 def size(memory: Memory, version: int, arm: Arm) -> int:

@@ -2,6 +2,7 @@
 
 The index is a cache outside the fold. It follows `spans`, so whoever adds a version need not know
 of it. It is written under the agent's lock, which is what keeps erased content from coming back.
+It is not trusted: each hit is checked against its item, and `checking` compares it with the log.
 """
 
 from minutebook.projections.search.forgetting import forget

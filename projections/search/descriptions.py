@@ -16,6 +16,7 @@ from minutebook.projections.search.spaces import Space, spaces_of
 from minutebook.projections.search.tables import GENERAL, spaces, vectors
 from minutebook.projections.store import Transaction
 
+_PREFIX = "router "
 _STORE = sa.text("""
     INSERT INTO minutebook.search_vectors (space, revision, part, kind, subject, digest, vector)
     VALUES (:space, :revision, 0, :kind, :subject, '', CAST(:vector AS halfvec))
@@ -25,6 +26,10 @@ _STORE = sa.text("""
 
 def space_of(memory: Memory, embedder: str, dimensions: int) -> Space | None:
     return spaces_of(memory).get(_name(embedder, dimensions))
+
+
+def is_routers(space: Space) -> bool:
+    return space.embedder.startswith(_PREFIX)
 
 
 def missing(memory: Memory, space: Space | None, revisions: Collection[int]) -> set[int]:
@@ -54,4 +59,4 @@ def store(tx: Transaction, embedder: str, dimensions: int, made: Mapping[int, Ve
 
 
 def _name(embedder: str, dimensions: int) -> str:
-    return f"router {embedder} {dimensions}"
+    return f"{_PREFIX}{embedder} {dimensions}"

@@ -8,7 +8,7 @@ towards a weight: a past version ranks as it did then, and no subject's items af
 """
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -35,15 +35,18 @@ _LEXEMES = """unnest(
     CASE WHEN word ~ '^[a-z]+$' THEN ts_lexize('english_stem', word) ELSE ARRAY[word] END
 ) AS lexeme"""
 
+_TERMS = f"""array_to_tsvector(ARRAY(
+    SELECT {_TERM} FROM string_to_table(words, ' ') AS word, {_LEXEMES}
+))"""
+_PARTS = """json_to_recordset(CAST(:parts AS json))
+    AS (revision bigint, part integer, kind text, subject text, words text)"""
+
 _ADD = sa.text(f"""
     INSERT INTO minutebook.search_terms
-    SELECT :agent, revision, part, kind, decode(subject, 'hex'), array_to_tsvector(ARRAY(
-        SELECT {_TERM} FROM string_to_table(words, ' ') AS word, {_LEXEMES}
-    ))
-    FROM json_to_recordset(CAST(:parts AS json))
-        AS (revision bigint, part integer, kind text, subject text, words text)
+    SELECT :agent, revision, part, kind, decode(subject, 'hex'), {_TERMS} FROM {_PARTS}
     ON CONFLICT DO NOTHING
 """)
+_TERMS_OF = sa.text(f"SELECT revision, part, CAST({_TERMS} AS text) FROM {_PARTS}")
 
 # OFFSET 0 keeps the scope's conditions from drawing the planner away from the GIN index.
 _COUNT = f"""
@@ -116,16 +119,21 @@ class _Term(NamedTuple):
 
 def add(connection: sa.Connection, agent: int, revisions: Iterable[tuple[Revision, bytes]]) -> None:
     """Index revisions, each with its subject's token. The caller must hold the agent's lock."""
-    parts = []
-    for revision, subject in revisions:
-        item = revision.item
-        found = words(f"{item.name} {item.text}")
-        labels = {"revision": revision.position, "kind": item.kind, "subject": subject.hex()}
-        parts += [
-            labels | {"part": part, "words": " ".join(found[start : start + _PART_WORDS])}
-            for part, start in enumerate(range(0, len(found) or 1, _PART_WORDS))
-        ]
+    parts = [
+        part | {"kind": revision.item.kind, "subject": subject.hex()}
+        for revision, subject in revisions
+        for part in _parts(revision)
+    ]
     connection.execute(_ADD, {"agent": agent, "parts": encode(parts).decode()})
+
+
+def terms_of(
+    connection: sa.Connection, agent: int, revisions: Iterable[Revision]
+) -> list[tuple[int, int, str]]:
+    """The terms that `add` stores, as text, each after its revision and part."""
+    parts = [part for revision in revisions for part in _parts(revision)]
+    rows = connection.execute(_TERMS_OF, {"agent": agent, "parts": encode(parts).decode()})
+    return [(revision, part, terms) for revision, part, terms in rows]
 
 
 def matches(
@@ -169,6 +177,13 @@ def matches(
             )
             found[revision] = max(match, found.get(revision, match), key=sum)
     return found
+
+
+def _parts(revision: Revision) -> Iterator[dict[str, int | str]]:
+    found = words(f"{revision.item.name} {revision.item.text}")
+    for part, start in enumerate(range(0, len(found) or 1, _PART_WORDS)):
+        some = " ".join(found[start : start + _PART_WORDS])
+        yield {"revision": revision.position, "part": part, "words": some}
 
 
 def _terms(scope: Scope, query: str) -> list[_Term]:

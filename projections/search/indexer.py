@@ -11,6 +11,7 @@ from minutebook.events import subjects
 from minutebook.events.agents import Agent
 from minutebook.events.log import any_of
 from minutebook.memory.embedder import NO_EMBEDDER, Embedder
+from minutebook.projections import spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.search import fulltext, nearest
 from minutebook.projections.search.spaces import Space, spaces_of
@@ -20,7 +21,7 @@ from minutebook.projections.store import Store, Transaction
 
 ACTOR = "indexer"
 
-_WORDS_BATCH = 200
+WORDS_BATCH = 200
 
 # The revisions that entered memory for the first time in versions (after, up_to].
 _FIRST_HELD = """
@@ -96,6 +97,7 @@ class Indexer:
         """Index the words of the revisions up to a version, and add them to a space's backlog."""
         with self.store.reading(self.agent) as memory:
             known = spaces_of(memory)
+            spellings.prepare(memory)
         if embedder in known and known[embedder].version >= version:
             return known[embedder]
         after = known[NO_EMBEDDER].version if NO_EMBEDDER in known else 0
@@ -130,7 +132,9 @@ class Indexer:
         with self.store.reading(self.agent) as memory:
             batch = _next_batch(memory, space, limit, newest=newest)
             digests = {
-                text: self._digest(embedder, text) for texts in batch.values() for text in texts
+                text: passage_digest(self.agent, embedder.name, text)
+                for texts in batch.values()
+                for text in texts
             }
             asked = {"digests": list(digests.values()), "dimensions": dimensions}
             vectors: dict[bytes, str] = dict(memory.connection.execute(_CACHED, asked).all())
@@ -165,21 +169,25 @@ class Indexer:
             return memory.connection.scalars(query, {"agent": self.agent.id} | parameters).all()
 
     def _index_words(self, positions: Sequence[int]) -> None:
-        family = self.agent.family
-        for start in range(0, len(positions), _WORDS_BATCH):
-            batch = positions[start : start + _WORDS_BATCH]
+        for start in range(0, len(positions), WORDS_BATCH):
             with self.store.writing(self.agent, ACTOR) as tx:
-                revisions = tx.written(batch)  # Read under the lock, so none is erased meanwhile.
-                tokens = {
-                    name: GENERAL if name is None else subjects.token(tx.connection, family, name)
-                    for name in {revision.item.subject for revision in revisions}
-                }
-                labelled = [(revision, tokens[revision.item.subject]) for revision in revisions]
-                fulltext.add(tx.connection, self.agent.id, labelled)
+                add_words(tx, positions[start : start + WORDS_BATCH])
 
-    def _digest(self, embedder: Embedder, text: str) -> bytes:
-        """A vector's key in the cache, which an agent shares with its forks and no one else."""
-        return sha256(f"{self.agent.family} {embedder.name} {text}".encode()).digest()[:16]
+
+def add_words(tx: Transaction, positions: Sequence[int]) -> None:
+    """Index the words of some revisions. They are read under the lock, so none is erased."""
+    revisions = tx.written(positions)
+    tokens = {
+        name: GENERAL if name is None else subjects.token(tx.connection, tx.agent.family, name)
+        for name in {revision.item.subject for revision in revisions}
+    }
+    labelled = [(revision, tokens[revision.item.subject]) for revision in revisions]
+    fulltext.add(tx.connection, tx.agent.id, labelled)
+
+
+def passage_digest(agent: Agent, embedder: str, text: str) -> bytes:
+    """A vector's key in the cache, which an agent shares with its forks and no one else."""
+    return sha256(f"{agent.family} {embedder} {text}".encode()).digest()[:16]
 
 
 def _advance(tx: Transaction, embedder: str, version: int) -> int:

@@ -1,15 +1,14 @@
 """Which revisions a search may return."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from functools import cache
-
-import sqlalchemy as sa
 
 from minutebook.events import subjects
 from minutebook.events.storage.statements import Row, Statement, array
 from minutebook.events.types.learning import Change
-from minutebook.memory.items import MACHINERY
+from minutebook.memory.items import MACHINERY, Item, Revision
+from minutebook.projections import spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.search.tables import GENERAL
 
@@ -42,10 +41,13 @@ _PREPARE = Statement("""
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    connection: sa.Connection
+    memory: Memory
     version: int
     kind: str | None
     subject: str | None
+    supposing: Collection[Change]
+    dropped: frozenset[int]
+    """Revisions to leave out, though the version holds them."""
     parameters: dict[str, object]
     """For `ELIGIBLE` and `IN_FORCE`."""
 
@@ -69,13 +71,35 @@ class Scope:
             "kind": kind,
             "last": max([_PREPARE(connection, **moment)[0][0] or 0, *added]),
             "added": array(added),
-            "dropped": array(state.revision for state in replaced.values() if state.revision),
         }
-        return cls(connection, version, kind, subject, moment | filters)
+        dropped = frozenset(state.revision for state in replaced.values() if state.revision)
+        return cls(memory, version, kind, subject, supposing, dropped, moment | filters)
+
+    def checked(
+        self, search: Callable[["Scope", int], dict[int, float]], k: int
+    ) -> list[tuple[Revision, float]]:
+        """The best `k` hits of a search, each checked against its item, and their scores.
+
+        If any is out of scope, the search is run again without it, and for more hits: an edited
+        index may hold many such.
+        """
+        scope, limit = self, k
+        while True:
+            scores = search(scope, limit)
+            found = {r.position: r for r in self.memory.written(scores) if self._admits(r.item)}
+            counted = spellings.counting(self.memory, self.version, found.values(), self.supposing)
+            if not (refused := scores.keys() - counted - scope.dropped):
+                return [(found[hit], score) for hit, score in scores.items() if hit in counted][:k]
+            scope, limit = replace(scope, dropped=scope.dropped | refused), limit + len(refused)
 
     def execute(self, query: str, **parameters: object) -> list[Row]:
         statement = _statement(query, _NO_MACHINERY if self.kind is None else _OF_KIND)
-        return statement(self.connection, **self.parameters, **parameters)
+        parameters |= {"dropped": array(self.dropped), **self.parameters}
+        return statement(self.memory.connection, **parameters)
+
+    def _admits(self, item: Item) -> bool:
+        of_kind = item.kind not in MACHINERY if self.kind is None else item.kind == self.kind
+        return of_kind and item.is_for(self.subject)
 
 
 @cache

@@ -13,7 +13,10 @@ MOST_PASSAGES = 32
 
 _LONGEST_WORD = 256
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
+"""Thai, Lao, Burmese, Khmer, Japanese and Chinese do not mark where words end."""
+_SUFFIXED = re.compile("[\uac00-\ud7a3]+")
+"""Korean does, but joins particles to the word before, in whatever script that is."""
 _WORD = re.compile(r"[^\W_]+")
 _COMPOUND = re.compile(r"[^\W_]+(?:[-_./@:+#]{1,3}[^\W_]+)*")
 _IDENTIFIER = re.compile(
@@ -43,13 +46,21 @@ def words(text: str) -> list[str]:
 
 
 def _words(text: str) -> Iterator[str]:
-    for compound in _COMPOUND.findall(_UNSPACED.sub(" ", text)):
-        yield compound
-        yield from _WORD.findall(compound)
-    # Chinese, Japanese and Thai do not mark where words end.
+    spaced = _UNSPACED.sub(" ", text)
+    for form in dict.fromkeys([spaced, _SUFFIXED.sub(" ", spaced)]):
+        for compound in _COMPOUND.findall(form):
+            yield compound
+            yield from _WORD.findall(compound)
     for run in _UNSPACED.findall(text):
         yield from run
-        yield from (run[start : start + 2] for start in range(len(run) - 1))
+        yield from _bigrams(run)
+    for run in _SUFFIXED.findall(text):
+        yield run[0]  # A noun may have one syllable.
+        yield from _bigrams(run)
+
+
+def _bigrams(run: str) -> Iterator[str]:
+    return (run[start : start + 2] for start in range(len(run) - 1))
 
 
 def is_identifier(word: str) -> bool:

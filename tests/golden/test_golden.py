@@ -88,11 +88,12 @@ def test_odd_values_read_back_the_same_and_the_erased_stay_erased(cli):
 
 def test_it_can_be_carried_on(cli):
     cli("fork", "desk", "successor")
-    cli("rollback", "successor", "--to", 1, "--reason", "To start again.")
+    cli("rollback", "successor", "--to", 1, "--all", "--reason", "To start again.")
     assert cli("show", "successor")["digest"] == cli("show", "desk", "--at", 1)["digest"]
     assert cli("verify", "successor")["ok"]
 
 
 def test_its_index_and_keys_are_still_there(cli):
     assert cli("recall", "desk", "manager")["hits"][0]["name"] == "limit"
+    assert cli("rebuild", "desk", "--check")["differences"] == {}
     assert [key["name"] for key in cli("keys", "list")["keys"]] == ["inspector"]

@@ -154,7 +154,9 @@ def _written_by(memory: Memory, positions: list[int], subjects: set[str | None])
 
 
 def _text_items(revisions: list[Revision], subjects: set[str | None]) -> list[Revision]:
-    return [r for r in revisions if r.item.kind not in MACHINERY and r.item.subject in subjects]
+    return [
+        r for r in revisions if r.item.kind not in MACHINERY and any(map(r.item.is_for, subjects))
+    ]
 
 
 def _items(revisions: Iterable[Revision]) -> list[Item]:

@@ -7,7 +7,7 @@ taught the lesson that is being undone.
 from pydantic import BaseModel
 
 from minutebook.events.errors import MinutebookError
-from minutebook.events.types.control import RevertMade, RevertRequested
+from minutebook.events.types.control import RevertRequested
 from minutebook.events.types.learning import CompileAttempted
 from minutebook.memory.gates import Verdict
 from minutebook.memory.rulebook import population
@@ -67,4 +67,4 @@ def recompile_rules(work: Work) -> None:
             tx.actor = request.actor
             plan = plan.with_executable(executable.added(), old.executable.position)
             doubtful = undo.evidence_for(tx, asked.target) if asked.quarantine else ()
-            undo.commit(tx, RevertMade, plan, asked.reason, doubtful, cause=cause)
+            undo.commit(tx, plan, asked.reason, doubtful, cause=cause)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from minutebook.memory.embedder import NO_EMBEDDER, Embedder, Vectors
 from minutebook.memory.skills.router.embedding import Embedded, embed
 from minutebook.memory.skills.router.weights import Router, sharpness, softmax
 from minutebook.memory.skills.skill import SKILL, Skill
-from minutebook.projections import skills
+from minutebook.projections import skills, spellings
 from minutebook.projections.search import descriptions, nearest
 from minutebook.projections.search.indexer import ACTOR
 from minutebook.projections.search.scope import Scope
@@ -40,6 +40,7 @@ class Ranker:
         self._name = embedder.name if embedder else NO_EMBEDDER
         with store.reading(agent) as memory:
             self.version = memory.resolve(at)
+            spellings.prepare(memory)
             self._keys = skills.keys(memory, self.version)
             state = memory.states(self.version, [skills.ROUTER_KEY]).get(skills.ROUTER_KEY)
             # The cache of weights must not outlive their erasure.
@@ -58,17 +59,23 @@ class Ranker:
         revisions, keys = np.array(list(self._keys)), list(self._keys.values())
         learned = router.learned(asked, keys) if router else np.zeros((len(queries), len(keys)))
         weights, none_fits = sharpness(router.keys if router else (), keys)
-        rankings = []
+
+        def search(vector: Vectors, extra: Vectors, scope: Scope, k: int) -> dict[int, float]:
+            best = np.argsort(-extra)[:_SHORTLIST]
+            favourites = revisions[best[extra[best] > 0]].tolist()
+            dots = _shortlist(scope, space, vector, favourites, k)
+            dots = {revision: dot for revision, dot in dots.items() if revision in self._keys}
+            columns = np.searchsorted(revisions, list(dots))
+            scores = np.array(list(dots.values())) * weights[columns] + extra[columns]
+            return _best(list(dots), np.append(scores, none_fits), k)
+
         with self._store.snapshot(self._agent) as memory:
             scope = Scope.of(memory, self.version, SKILL, self._subject)
-            for query, vector, extra in zip(queries, asked.vectors, learned, strict=True):
-                best = np.argsort(-extra)[:_SHORTLIST]
-                favourites = revisions[best[extra[best] > 0]].tolist()
-                dots = _shortlist(scope, space, vector, favourites, k) if query.strip() else {}
-                columns = np.searchsorted(revisions, list(dots))
-                scores = np.array(list(dots.values())) * weights[columns] + extra[columns]
-                rankings.append(_best(list(dots), np.append(scores, none_fits), k))
-        return rankings
+            found = (
+                scope.checked(partial(search, vector, extra), k) if query.strip() else []
+                for query, vector, extra in zip(queries, asked.vectors, learned, strict=True)
+            )
+            return [{revision.position: chance for revision, chance in hits} for hits in found]
 
     def _indexed(self, dimensions: int) -> Space:
         """Embed the skills that are new."""
@@ -107,7 +114,7 @@ def _shortlist(
     """Dot products with descriptions, by revision."""
     literal = nearest.literal(vector)
     found = nearest.exactly(scope, space, literal, max(_SHORTLIST, min(k, _MOST_HITS)))
-    others = set(favourites).difference(found)
+    others = set(favourites).difference(found, scope.dropped)
     return found | (nearest.cosines(scope, space, literal, others) if others else {})
 
 

@@ -34,16 +34,22 @@ Quarantine = Annotated[
 def rollback(
     agent: AgentName,
     to: Annotated[str, typer.Option(metavar="V", help=MOMENT_HELP)],
+    everything: Annotated[
+        bool, typer.Option("--all", help="Restore subjects' own items too.")
+    ] = False,
+    subject: Annotated[str | None, typer.Option(help="Restore only this subject's items.")] = None,
     reason: UndoReason = "",
     quarantine: Quarantine = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Make memory as it was, in a new version. Pauses learning for what it changes."""
+    """Make general memory as it was, in a new version. Pauses learning for what it changes."""
     from minutebook.daemon.service.control import undoing
+    from minutebook.projections.undo import RollbackScope
 
     options = undoing.UndoOptions(reason, quarantine, dry_run)
-    result = undoing.rollback(open_session(), agent, moment(to), options)
+    scope = RollbackScope(everything, subject)
+    result = undoing.rollback(open_session(), agent, moment(to), options, scope)
     report(result, as_json, lambda _: _render(result, agent))
 
 
@@ -110,8 +116,14 @@ def _render(result: "UndoReport", agent: str, *, blocked: bool = False) -> None:
         render_changes(result.changes)
         if result.recompiled:
             say("executable: compiled again from the rules that are left", "cyan")
+        if result.kept:
+            say(
+                f"Left alone: {count(result.kept, 'item')} of subjects' own, changed since version "
+                f"{result.target}. --all restores those too, and --subject one subject's."
+            )
         if result.dependents:
-            say(f"Derived from it, for your review: {some([i.name for i in result.dependents])}.")
+            names = [f"{i.name} ({i.subject})" if i.subject else i.name for i in result.dependents]
+            say(f"Derived from it, for your review: {some(names)}.")
         if result.quarantined:
             say(f"Evidence to quarantine: positions {spans(result.quarantined)}.")
     render_outcome(result, agent)

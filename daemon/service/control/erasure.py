@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
+from minutebook.daemon.service import lookup
 from minutebook.daemon.session import Session
 from minutebook.events import erasure, ranges, subjects
 from minutebook.events.errors import CheckFailedError, NotFoundError
+from minutebook.events.names import normal
 from minutebook.events.types.housekeeping import Basis
 from minutebook.events.types.learning import RevisionWritten
-from minutebook.memory.items import item_key
 from minutebook.projections.erasure import erasing, holds, quotation
 from minutebook.projections.erasure.erasing import Scope
 from minutebook.projections.memory import Memory
@@ -76,13 +78,11 @@ def erase_item(
     """Erase every revision of an item, adopted or not, and whatever wrote or quoted one."""
 
     def revisions(memory: Memory) -> set[int]:
-        family = memory.agent.family
-        tokens = [b""] if subject is None else subjects.tokens(memory.connection, family, subject)
+        keys = cache(lambda of_kind: lookup.keys(memory, name, of_kind, subject))
         return {
             record.position
             for record in memory.log.scan(RevisionWritten, facts_only=True)
-            if kind in (None, record.event.kind)
-            and record.event.key in (item_key(record.event.kind, name, t) for t in tokens)
+            if kind in (None, record.event.kind) and record.event.key in keys(record.event.kind)
         }
 
     with session.reading(agent) as memory:
@@ -114,8 +114,8 @@ def _anonymous(options: EraseOptions, subject: str | None) -> EraseOptions:
     """The reason stays on record, so it must not name the subject."""
     if subject is None:
         return options
-    named = re.compile(rf"(?<!\w){re.escape(subject)}(?!\w)", re.IGNORECASE)
-    return replace(options, reason=named.sub("[subject]", options.reason))
+    named = re.compile(rf"(?<!\w){re.escape(subjects.check(subject))}(?!\w)", re.IGNORECASE)
+    return replace(options, reason=named.sub("[subject]", normal(options.reason)))
 
 
 def _erase_found(

@@ -59,12 +59,13 @@ def remember(
     item = validation.checked(Item(kind, redact(name), redact(text), subject=subject))
     with session.writing(agent, create=True) as tx:
         replaced = lookup.named(tx, tx.version(), item.name, kind, subject)
-        unchanged = any(revision.item == item for revision in replaced)
+        unchanged = bool(replaced) and replaced[0].item.normalised() == item
         if unchanged or (initial and _was_ever_held(tx, item)):
             return Remembered(tx.version(), kind, item.name, changed=False)
         change = proposals.write(tx, item, cause=None).added()
         if session.role == "operator":
-            adoption = proposals.decree(tx, [change], reason, subject=subject)
+            superseded = [revision.removed() for revision in replaced[1:]]
+            adoption = proposals.decree(tx, [change, *superseded], reason, subject=subject)
             version = adoption.event.version
             return Remembered(version, kind, item.name, changed=True, revision=change.revision)
         overrules = any(_is_an_operators(tx, revision) for revision in replaced)
@@ -93,8 +94,9 @@ def retire(
     with session.writing(agent) as tx:
         revision = lookup.find(tx, tx.version(), name, kind, subject)
         reason = validation.require_reason(reason)
-        adoption = proposals.decree(tx, [revision.removed()], reason, subject=subject)
-    return ItemReport(adoption.event.version, revision.item.kind, name, changed=True)
+        spelled = lookup.named(tx, tx.version(), name, revision.item.kind, subject)
+        adoption = proposals.decree(tx, [one.removed() for one in spelled], reason, subject=subject)
+    return ItemReport(adoption.event.version, revision.item.kind, revision.item.name, changed=True)
 
 
 def pin(
@@ -114,7 +116,7 @@ def pin(
         if changed:
             event = (ItemPinned if pinned else ItemUnpinned)(key=revision.key, reason=reason)
             tx.append(event, subject=subject)
-        return ItemReport(tx.version(), revision.item.kind, name, changed)
+        return ItemReport(tx.version(), revision.item.kind, revision.item.name, changed)
 
 
 def _was_ever_held(tx: Transaction, item: Item) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from minutebook.daemon import waiting
 from minutebook.daemon.audit import changes
@@ -11,10 +12,11 @@ from minutebook.daemon.service.history.timeline import MOST_SCANNED
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.service.validation import require_reason
 from minutebook.daemon.session import Session
-from minutebook.events.errors import CheckFailedError, ConflictError, MinutebookError
+from minutebook.events import subjects
+from minutebook.events.errors import CheckFailedError, ConflictError, MinutebookError, NotFoundError
 from minutebook.events.ranges import Ranges
 from minutebook.events.types import Event
-from minutebook.events.types.control import RevertMade, RevertRequested, RollbackMade
+from minutebook.events.types.control import RevertMade, RevertRequested
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import CompileAttempted, StatisticsUpdated, VerdictGiven
 from minutebook.memory.items import Revision
@@ -22,7 +24,7 @@ from minutebook.memory.rulebook import population
 from minutebook.memory.rulebook.proposer import EXECUTABLE, is_induced
 from minutebook.projections import derivation, forks, undo
 from minutebook.projections.memory import Memory
-from minutebook.projections.undo import Undo
+from minutebook.projections.undo import GENERAL, RollbackScope, Undo
 from minutebook.workers import jobs
 from minutebook.workers.rulebook import recompile
 
@@ -58,6 +60,8 @@ class UndoReport:
     recompiled: bool
     dependents: list[DerivedItem]
     """Items that stay in memory, though derived from what goes. Review them."""
+    kept: int
+    """How many of subjects' own items have changed since the target, and stay as they are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,14 +78,28 @@ class RecentReach:
     """False if only the latest events were looked through."""
 
 
-def rollback(session: Session, agent: str, to: int | datetime, options: UndoOptions) -> UndoReport:
+def rollback(
+    session: Session,
+    agent: str,
+    to: int | datetime,
+    options: UndoOptions,
+    scope: RollbackScope = GENERAL,
+) -> UndoReport:
+    """Restore general memory. With `all`, subjects' own items too; with `subject`, only theirs."""
+    if scope.all and scope.subject is not None:
+        raise MinutebookError(
+            "A rollback is of everything or of one subject. Drop --all or --subject."
+        )
     with session.writing(agent) as tx:
-        plan = undo.plan_rollback(tx, tx.resolve(to))
-        doubtful = undo.evidence_since(tx, plan.target) if options.quarantine else ()
+        subject = scope.subject
+        if subject is not None and not subjects.tokens(tx.connection, tx.agent.family, subject):
+            raise NotFoundError(f"Agent {agent!r} has nothing on that subject. Check its spelling.")
+        plan = undo.plan_rollback(tx, tx.resolve(to), scope)
+        doubtful = undo.evidence_since(tx, plan.target, scope) if options.quarantine else ()
         preview = _preview(tx, plan, doubtful, options)
         if options.dry_run:
             return preview
-        version = undo.commit(tx, RollbackMade, plan, require_reason(options.reason), doubtful)
+        version = undo.commit(tx, plan, require_reason(options.reason), doubtful)
     return replace(preview, version=version, done=True)
 
 
@@ -105,14 +123,14 @@ def revert(
             )
         plan = undo.plan_revert(tx, target, force=force)
         doubtful = undo.evidence_for(tx, target) if options.quarantine else ()
-        preview = replace(_preview(tx, plan, doubtful, options), dependents=_dependents(tx, plan))
+        preview = _preview(tx, plan, doubtful, options)
         if options.dry_run or (plan.conflicts and not force):
             return preview
         if not plan.replaced:
             raise CheckFailedError(f"Nothing of version {target}'s change is left to revert.")
         reason = require_reason(options.reason)
         if not plan.recompile:
-            version = undo.commit(tx, RevertMade, plan, reason, doubtful)
+            version = undo.commit(tx, plan, reason, doubtful)
             return replace(preview, version=version, done=True)
         by_inducer = all(is_induced(rule.item) for rule in _compiled(tx, plan))
     request = RevertRequested(
@@ -132,10 +150,12 @@ def fork(session: Session, agent: str, name: str, at: int | datetime | None = No
     return ForkReport(name, agent, version)
 
 
-def undo_reach(session: Session, agent: str, target: int, *, revert: bool) -> RecentReach:
-    """The recent decisions that used what an undo would take out."""
+def undo_reach(
+    session: Session, agent: str, target: int, scope: RollbackScope | None
+) -> RecentReach:
+    """The recent decisions that used what a rollback, or with no scope a revert, would take out."""
     with session.reading(agent) as memory:
-        plan = undo.plan_revert if revert else undo.plan_rollback
+        plan = partial(undo.plan_rollback, scope=scope) if scope else undo.plan_revert
         going = _going(plan(memory, memory.resolve(target)))
         oldest = min(going, default=memory.log.size())
         first = max(oldest, memory.log.size() - MOST_SCANNED)
@@ -158,7 +178,8 @@ def _preview(memory: Memory, plan: Undo, doubtful: Ranges, options: UndoOptions)
         quarantined=doubtful,
         conflicts=_conflicts(memory, plan),
         recompiled=bool(plan.recompile),
-        dependents=[],
+        dependents=_dependents(memory, plan),
+        kept=plan.kept,
     )
 
 
@@ -177,11 +198,16 @@ def _going(plan: Undo) -> set[int]:
 
 
 def _dependents(memory: Memory, plan: Undo) -> list[DerivedItem]:
-    going = _going(plan)
-    later = memory.held_after(plan.base, min(going)) if going else set()
+    if not (going := _going(plan)):
+        return []
+    staying = plan.spared if plan.scope else memory.held_after(plan.base, min(going)) - going
+    derived = derivation.descendants_among(memory.log, staying, going)
+    derived |= derivation.prompted_among(memory.log, staying, going)
     return [
-        DerivedItem(r.item.kind, r.item.name, memory.admission(r.position) or plan.base)
-        for r in memory.written(derivation.descendants_among(memory.log, later - going, going))
+        DerivedItem(
+            r.item.kind, r.item.name, memory.admission(r.position) or plan.base, r.item.subject
+        )
+        for r in memory.written(derived)
         if r.item.kind != EXECUTABLE
     ]
 

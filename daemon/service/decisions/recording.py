@@ -17,6 +17,7 @@ from minutebook.events.errors import (
     SealedError,
 )
 from minutebook.events.limits import check_value
+from minutebook.events.names import normal_or_none
 from minutebook.events.records import Record
 from minutebook.events.redaction import secrets_in
 from minutebook.events.types.handling import (
@@ -70,7 +71,7 @@ def open_decision(
     if opening.key is not None and not 0 < len(opening.key) <= _LONGEST_KEY:
         raise MinutebookError(f"A decision's key must have from 1 to {_LONGEST_KEY} characters.")
     if opening.subject is not None:
-        subjects.check(opening.subject)
+        opening = replace(opening, subject=subjects.check(opening.subject))
 
     def begin(tx: Writer) -> DecisionRecord | int:
         hashed = None if opening.key is None else decisions.key_hash(tx.log, opening.key)
@@ -200,6 +201,6 @@ def _asks_the_same(session: Session, stored: DecisionOpened, opening: Opening) -
     # A `SecretStr`'s text is among the types.
     if stored.sealed and not same_types(opened.types, opening.types, Leniency()):
         return False
-    recorded = [opened.handler.rpartition(":")[2], opened.subject, opened.input]
+    recorded = [opened.handler.rpartition(":")[2], normal_or_none(opened.subject), opened.input]
     asked = [opening.handler.rpartition(":")[2], opening.subject, opening.input]
     return same(recorded, asked, Leniency(redacted=opened.types is None))

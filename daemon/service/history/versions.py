@@ -98,7 +98,8 @@ def summarise(memory: Memory, made: VersionMade) -> str:
     """One line on what a version changed. Empty if it changed only statistics."""
     match made:
         case RollbackMade():
-            summary = f"rolled back to version {made.target}"
+            part = {"general": "", "subject": " one subject's items", "all": " everything"}
+            summary = f"rolled{part[made.scope]} back to version {made.target}"
         case RevertMade():
             summary = f"reverted version {made.target}"
         case ItemsErased():

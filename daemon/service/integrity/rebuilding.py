@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from minutebook.daemon.session import Session
+from minutebook.projections import spellings
 from minutebook.projections.folding import rebuild as projections
+from minutebook.projections.search import checking
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,10 +19,15 @@ class RebuildReport:
 
 
 def rebuild(session: Session, name: str, *, check: bool = False) -> RebuildReport:
+    agent = session.store.find(name)
     if check:
-        with session.store.snapshot(session.store.find(name)) as memory:
+        with session.store.snapshot(agent) as memory:
             differences = projections.differences(memory.log)
+            differences |= spellings.differences(memory) | checking.differences(memory)
             return RebuildReport(not differences, memory.log.size(), False, differences)
     with session.writing(name) as tx:
         projections.rebuild(tx.log)
-        return RebuildReport(True, tx.log.size(), True, {})
+        spellings.rebuild(tx)
+        size = tx.log.size()
+    checking.mend(session.store, agent)
+    return RebuildReport(True, size, True, {})

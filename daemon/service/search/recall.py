@@ -77,12 +77,10 @@ def recall(
         meaning, warnings = _meaning(session, indexer, embedder, space, query)
     with session.store.snapshot(memory.agent) as memory:
         scope = Scope.of(memory, version, kind, subject, supposing)
-        scores = rank(scope, query, meaning, min(k, _MOST_HITS))
-        items = {revision.position: revision.item for revision in memory.written(scores)}
+        found = scope.checked(lambda within, n: rank(within, query, meaning, n), min(k, _MOST_HITS))
     hits = [
-        Hit(item.kind, item.name, item.text, score, item.subject, revision)
-        for revision, score in scores.items()
-        if (item := items.get(revision))
+        Hit(r.item.kind, r.item.name, r.item.text, score, r.item.subject, r.position)
+        for r, score in found
     ]
     return Recalled(version, hits, warnings)
 

@@ -9,7 +9,7 @@ from minutebook.daemon.session import Session
 from minutebook.daemon.waiting import until_idle
 from minutebook.events.errors import DatabaseError, MinutebookError
 from minutebook.events.types.housekeeping import JobFailed
-from minutebook.projections.search import spaces
+from minutebook.projections.search import checking, spaces
 from minutebook.projections.search.indexer import Indexer
 from minutebook.workers import indexing
 from minutebook.workers.embedders import open_embedder
@@ -32,10 +32,11 @@ def reindex(
     wait: bool = True,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> ReindexReport:
-    """Have the workers index all that the configured embedder has not seen."""
+    """Mend the index, and have the workers add all that the configured embedder has not seen."""
     settings = session.facilities.settings
     with session.reading(agent) as memory:
         version, start = memory.version(), memory.log.size()
+    checking.mend(session.store, memory.agent)
     indexer = Indexer(session.store, memory.agent)
 
     def remaining() -> int:

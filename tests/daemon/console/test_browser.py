@@ -42,6 +42,20 @@ def test_an_undo_does_nothing_if_memory_changed_after_its_preview(misled, visit,
     assert cli("show", name)["version"] == 4
 
 
+def test_a_rollback_leaves_subjects_items_unless_it_names_one(misled, visit, cli, name):
+    misled.remember("address", "York.", subject="ann")
+    page = visit("operator")
+    page.goto(f"/agents/{name}/undo?how=rollback&version=1")
+    expect(page.locator("main")).to_contain_text("Left alone: 1 item")
+    page.get_by_label("Subject").fill("ann")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator("main")).to_contain_text("York.")
+    page.get_by_label("Reason").fill("She never moved.")
+    page.get_by_role("button", name="Roll back to v1").click()
+    expect(page.locator("h1")).to_have_text("v4 → v5")
+    assert texts(cli, name) == {"limit": "The refund limit is 5000", "hours": "The shop opens at 9"}
+
+
 def test_an_operator_approves_a_proposal(misled, visit, cli, name):
     page = visit("operator")
     page.get_by_role("link", name="Review", exact=True).click()

@@ -39,6 +39,11 @@ def test_a_model_is_offered_no_approval_rollback_or_erasure(ask):
     }
 
 
+def test_a_subject_may_be_a_number(call):
+    call("remember", name="tier", text="Gold tier.", subject=41)
+    assert [hit["subject"] for hit in call("recall", query="tier", subject="41 ")["hits"]] == ["41"]
+
+
 def test_from_a_recall_through_bad_feedback_to_a_proposal(call, session, name):
     assert call("recall", query="refund")["hits"] == []
     assert call("remember", name="limit", text="Refund anything.")["version"] == 1

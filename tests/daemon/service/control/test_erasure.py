@@ -60,7 +60,7 @@ def test_an_erased_word_is_in_no_table_index_or_later_prompt(cli, elsewhere, cha
         cli("fork", name, f"{name}-late", "--at", stored)
         sent = len(model.requests), len(model.embedded)
         for agent in (name, fork, f"{name}-late"):
-            cli("rollback", agent, "--to", stored, *WHY)
+            cli("rollback", agent, "--to", stored, "--all", *WHY)
             cli("rebuild", agent)
             assert "A word is a word." in chatty(agent).chat("The word?", subject=subject).result
             assert_sound(cli, agent)

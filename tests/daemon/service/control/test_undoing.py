@@ -1,10 +1,16 @@
 """`rollback`, `revert` and `fork`."""
 
+from functools import partial
+
 import pytest
 
+from minutebook.events import ranges
+from minutebook.events.types.handling import FeedbackGiven
+from minutebook.events.types.learning import ProposalMade, VerdictGiven
 from minutebook.memory.items import Item
 from minutebook.projections import proposals
 from tests.support import lessons
+from tests.support.api import serving
 from tests.support.corridor import CORRIDOR, SOURCE, source_with
 
 pytestmark = pytest.mark.usefixtures("full_text_only")
@@ -48,6 +54,89 @@ def test_a_rollback_can_quarantine_what_taught_the_lesson(cli, pupil, name):
     assert first <= taught[0] <= taught[-1] <= last
     pupil.learns()
     assert cli("show", name)["items"] == []
+
+
+@pytest.fixture
+def moved(desk):
+    """After version 3, the limit went wrong, and two customers changed their addresses."""
+    for limit, street in ((50, "Old"), (500, "New")):
+        desk.limit(limit)
+        for subject in ("ann", "bob"):
+            desk.remember("address", f"{street} Street.", subject=subject)
+
+
+@pytest.mark.parametrize(
+    ("scope", "restored", "kept"),
+    [((), {None}, 2), (("--all",), {None, "ann", "bob"}, 0), (("--subject", " ann"), {"ann"}, 1)],
+)
+def test_a_rollback_restores_pauses_and_bars_only_its_scope(
+    cli, name, moved, scope, restored, kept
+):
+    undone = cli("rollback", name, "--to", 3, *scope, *WHY)
+
+    items = cli("show", name)["items"]
+    old = {i["subject"] for i in items if i["text"] in ("Refund up to 50.", "Old Street.")}
+    assert (len(items), old, undone["kept"]) == (3, restored, kept)
+    assert undone["paused"] == cli("pause", name)["barred"] == len(restored)
+    assert cli("rebuild", name, "--check")["ok"]
+
+
+def test_a_rollback_says_what_it_left_and_refuses_an_unclear_scope(cli, name, moved):
+    rollback = "rollback", name, "--to", 3, *WHY
+    assert "Drop --all or --subject" in cli.error(*rollback, "--all", "--subject", "ann")
+    assert "nothing on that subject" in cli.error(*rollback, "--subject", "anne")
+    assert "Left alone: 2 items of subjects' own" in cli.text(*rollback)
+
+
+def test_a_rollback_over_http_takes_the_same_scopes(session, name, moved):
+    with serving(session) as api:
+        post = partial(api.as_("operator", name).post, "/rollback")
+        asked = {"to": 3, "dry_run": True, "reason": ""}
+        scopes = {}, {"all": True}, {"subject": "ann"}
+        assert [post(json=asked | scope).json()["kept"] for scope in scopes] == [2, 0, 1]
+
+
+@pytest.fixture
+def taught(desk, session, name):
+    """The positions of the feedback that taught each item, by its subject.
+
+    Ann's decision came before the bad limit, and Bob's recalled it.
+    """
+
+    def learn(item, subject):
+        desk.agent.feedback(desk.refund(70, subject=subject).id, 1)
+        with session.writing(name) as tx:
+            feedback = tx.log.latest(FeedbackGiven).position
+            changes = (proposals.write(tx, item, cause=None).added(),)
+            made = ProposalMade(
+                proposer="model", base=tx.version(), changes=changes, evidence=(feedback,)
+            )
+            proposal = tx.append(made)
+            verdict = tx.append(VerdictGiven(gate="test", passed=True), cause=proposal.position)
+            proposals.settle(tx, proposal, [verdict])
+        return feedback
+
+    desk.remember("tea", "We sell tea.")
+    return {
+        "ann": learn(Item("note", "tone", "Be brief.", subject="ann"), "ann"),
+        None: learn(Item("note", "limit", "Refund up to 500."), "cy"),
+        "bob": learn(Item("note", "tone", "Be warm.", subject="bob"), "bob"),
+    }
+
+
+def test_a_rollback_lists_the_subjects_items_that_came_of_what_it_removes(cli, name, taught):
+    undone = cli("rollback", name, "--to", 1, *WHY)
+    assert [(item["name"], item["subject"]) for item in undone["dependents"]] == [("tone", "bob")]
+
+
+@pytest.mark.parametrize(
+    ("scope", "doubted"),
+    [((), {None}), (("--all",), {None, "ann", "bob"}), (("--subject", "ann"), {"ann"})],
+)
+def test_a_rollback_quarantines_only_what_taught_its_scope(cli, name, taught, scope, doubted):
+    cli("rollback", name, "--to", 1, "--quarantine", *scope, *WHY)
+    held = cli("resume", name)["quarantined"]
+    assert {who for who, at in taught.items() if ranges.contains(held, at)} == doubted
 
 
 def test_a_revert_undoes_one_change_keeps_later_ones_and_says_who_and_why(cli, desk, name, texts):

@@ -218,3 +218,18 @@ def test_bad_input_is_refused(cli, name, arguments, cause):
 def test_an_unknown_agent_is_refused(cli, name):
     assert "no agent" in cli.error("recall", name, "tea")
     assert "no agent" in cli.error("reindex", name)
+
+
+def test_korean_notes_are_found_by_the_bare_noun(shelf):
+    notes = {
+        "환불": "환불은 구매 후 30일 이내에 가능합니다.",
+        "배송": "해외배송이 늦어지면 고객에게 알립니다.",
+        "교환": "교환을 원하면 영수증이 필요합니다.",
+        "쿠폰": "쿠폰의 유효 기간은 한 달입니다.",
+        "비밀번호": "비밀번호를 잊으면 재설정 링크를 보냅니다.",
+        "매장": "매장에서는 현금도 받습니다.",
+        "책": "책은 포장해서 보냅니다.",
+        "ERR-4471": "ERR-4471은 결제 오류입니다.",
+    }
+    shelf.stock({f"n{number}": text for number, text in enumerate(notes.values())})
+    assert {noun: shelf.texts(noun, k=1)[0] for noun in notes} == notes
