@@ -110,7 +110,8 @@ def _wrong(memory: Memory, space: Space | None, positions: Collection[int]) -> s
         (revision, part, items[revision].kind, content)
         for revision, part, content in _contents(memory, space, revisions)
     }
-    wrong = {row[0] for row in expected.symmetric_difference(tuple(row[:-1]) for row in rows)}
+    stored = {(revision, part, kind, content) for revision, part, kind, content, _ in rows}
+    wrong = {revision for revision, *_ in expected ^ stored}
     tokens = {
         name: [GENERAL]
         if name is None

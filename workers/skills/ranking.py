@@ -57,7 +57,11 @@ class Ranker:
         asked = Embedded.of(self._embedder, [redact(query) for query in queries])
         space, router = self._indexed(asked.vectors.shape[1]), self._fitting(asked)
         revisions, keys = np.array(list(self._keys)), list(self._keys.values())
-        learned = router.learned(asked, keys) if router else np.zeros((len(queries), len(keys)))
+        learned = (
+            router.learned(asked, keys)
+            if router
+            else np.zeros((len(queries), len(keys)), np.float32)
+        )
         weights, none_fits = sharpness(router.keys if router else (), keys)
 
         def search(vector: Vectors, extra: Vectors, scope: Scope, k: int) -> dict[int, float]:
