@@ -26,7 +26,6 @@ class DerivedItem:
     name: str
     version: int
     """The one that admitted it."""
-    subject: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +69,7 @@ def reach(memory: Memory, version: int) -> Reach:
         decisions=[decision_id(position) for position in sorted(used)],
         decisive=[decision_id(position) for position in decisive],
         derived=[
-            DerivedItem(revision.item.kind, revision.item.name, admitted, revision.item.subject)
+            DerivedItem(revision.item.kind, revision.item.name, admitted)
             for revision in memory.written(derived)
             if (admitted := memory.admission(revision.position))
         ],

@@ -47,6 +47,11 @@ class ConflictView:
 
 
 @dataclass(frozen=True, slots=True)
+class Dependent(DerivedItem):
+    subject: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class UndoReport:
     version: int
     """The new one; or, if nothing was done, the one in force."""
@@ -58,7 +63,7 @@ class UndoReport:
     quarantined: Ranges
     conflicts: list[ConflictView]
     recompiled: bool
-    dependents: list[DerivedItem]
+    dependents: list[Dependent]
     """Items that stay in memory, though derived from what goes. Review them."""
     kept: int
     """How many of subjects' own items have changed since the target, and stay as they are."""
@@ -197,14 +202,14 @@ def _going(plan: Undo) -> set[int]:
     return {revision for revision in plan.replaced.values() if revision}
 
 
-def _dependents(memory: Memory, plan: Undo) -> list[DerivedItem]:
+def _dependents(memory: Memory, plan: Undo) -> list[Dependent]:
     if not (going := _going(plan)):
         return []
     staying = plan.spared if plan.scope else memory.held_after(plan.base, min(going)) - going
     derived = derivation.descendants_among(memory.log, staying, going)
     derived |= derivation.prompted_among(memory.log, staying, going)
     return [
-        DerivedItem(
+        Dependent(
             r.item.kind, r.item.name, memory.admission(r.position) or plan.base, r.item.subject
         )
         for r in memory.written(derived)
