@@ -11,6 +11,7 @@ from minutebook.daemon.session import Session
 from minutebook.events import agents, erasure, ranges, subjects
 from minutebook.events.agents import Agent
 from minutebook.events.errors import CheckFailedError, NotFoundError
+from minutebook.events.names import normal
 from minutebook.events.types.housekeeping import Basis
 from minutebook.projections import decisions
 from minutebook.projections.erasure import erasing, holds, identifiers, ledger
@@ -116,9 +117,9 @@ def _anonymous(options: EraseOptions, subject: str | None) -> EraseOptions:
     if subject is None:
         return options
     emails = (one.text for one in identifiers.found_in(options.reason) if one.sort == "email")
-    names = "|".join(map(re.escape, (*emails, subject.strip())))
+    names = "|".join(map(re.escape, (*emails, subjects.check(subject))))
     named = re.compile(rf"(?<!\w)(?:{names})(?!\w)", re.IGNORECASE)
-    return replace(options, reason=named.sub("[subject]", options.reason))
+    return replace(options, reason=named.sub("[subject]", normal(options.reason)))
 
 
 def _erase(
