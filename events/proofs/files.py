@@ -1,6 +1,5 @@
-"""Files that carry proofs: written whole or not at all, and read however they were saved."""
+"""Files that carry proofs: written whole or not at all, and read as mail and editors leave them."""
 
-import codecs
 import os
 import tempfile
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from minutebook.events.decoding import decode
 from minutebook.events.errors import MinutebookError
 
 _LONGEST_TEXT = 64 * 1024
@@ -36,15 +36,9 @@ def created(path: Path, *, replace: bool = True) -> Iterator[IO[bytes]]:
 
 
 def short_text(path: Path) -> str:
-    """The start of a file, `tidied`."""
+    """The start of a checkpoint's or a key's file, `tidied`. Their formats require UTF-8."""
     with path.open("rb") as file:
-        data = file.read(_LONGEST_TEXT)
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return tidied(text)
+        return tidied(decode(file.read(_LONGEST_TEXT), path))
 
 
 def tidied(text: str) -> str:

@@ -14,8 +14,6 @@ SAVINGS = {
     "as written": lambda text: text.encode(),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "BOM": lambda text: text.encode("utf-8-sig"),
-    "UTF-16": lambda text: text.encode("utf-16"),
-    "Windows-1252": lambda text: text.encode("cp1252"),
     "no last newline": lambda text: text.rstrip().encode(),
     "indented": lambda text: ("\n  " + text.replace("\n", " \n  ")).encode(),
 }
@@ -34,6 +32,13 @@ def test_the_example_of_the_signed_note_specification():
     )
     assert key.signed_note(note)
     assert not key.signed_note(note.replace("example message", "sample message"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_checkpoint_in_another_encoding_is_refused_with_the_cause(key, tmp_path, encoding):
+    (path := tmp_path / "checkpoint").write_text(key.sign_note("text\n"), encoding)
+    with pytest.raises(MinutebookError, match="not UTF-8 text"):
+        Checkpoint.read(path, key.public)
 
 
 def test_racers_for_a_first_key_all_get_the_same_private_one(tmp_path):
