@@ -170,7 +170,7 @@ def revealed(
         if so_far.closed:
             so_far.closed = so_far.closed.holding(session.unseal(so_far.closed.event))
         secrets = sorted(secrets_in({"password": list(hidden)}))  # Only the distinctive ones.
-        return replace(decisions.record_of(log, opened, so_far), secrets=secrets)
+        return replace(decisions.record_of(log, opened, so_far), secrets=tuple(secrets))
 
 
 def resume(session: Session, tx: Transaction, decision: int) -> None:
