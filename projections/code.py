@@ -5,7 +5,7 @@ differ only in a secret have the same digest, and are told apart by unsealing th
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -30,7 +30,17 @@ from minutebook.projections.store import Transaction
 S = TypeVar("S", bound=Sealable)
 D = TypeVar("D", FileStored, SnapshotStored)
 
-_DETAILS = ("folders", "import_roots", "root", "cwd", "commit", "dirty", "python", "libraries")
+_DETAILS = (
+    "added",
+    "folders",
+    "import_roots",
+    "root",
+    "cwd",
+    "commit",
+    "dirty",
+    "python",
+    "libraries",
+)
 """The fields that a snapshot and its event have in common."""
 
 
@@ -67,7 +77,7 @@ def sealed_files(
     snapshot: Snapshot, sealer: Sealer, known: Collection[str]
 ) -> dict[str, FileStored]:
     """An event for each distinct content. Make them before taking the agent's lock."""
-    contents = dict.fromkeys([*snapshot.modules.values(), *snapshot.files.values()])
+    contents = dict.fromkeys(text for _, text in _entries(snapshot))
     return {text: _sealed(FileStored(digest="", content=text), sealer, known) for text in contents}
 
 
@@ -82,17 +92,11 @@ def store_snapshot(
     if snapshot == Snapshot(snapshot.modules) and not any(file.sealed for file in files.values()):
         return store(tx, snapshot.modules)
     positions = dict(zip(files, _store_once(tx, list(files.values()), sealer), strict=True))
-    named = [
-        *(
-            (snapshot.paths.get(name), name, text)
-            for name, text in sorted(snapshot.modules.items())
-        ),
-        *((path, None, text) for path, text in sorted(snapshot.files.items())),
-    ]
+    named = list(_entries(snapshot))
     event = SnapshotStored(
         digest="",
-        files=tuple(positions[text] for _, _, text in named),
-        entries=tuple(SnapshotEntry(path=path, module=module) for path, module, _ in named),
+        files=tuple(positions[text] for _, text in named),
+        entries=tuple(entry for entry, _ in named),
         **{name: getattr(snapshot, name) for name in _DETAILS},
     )
     return _store_once(tx, [_sealed(event, sealer, known)], sealer)[0]
@@ -114,10 +118,12 @@ def snapshot_at(log: Log, position: int, sealer: Sealer | None) -> Snapshot:
     if sealer:
         event, files = sealer.unseal(event), {p: sealer.unseal(file) for p, file in files.items()}
     named = [(entry, files[p].content) for entry, p in zip(event.entries, event.files, strict=True)]
+    declared = [(e.path, e.earlier, text) for e, text in named if e.module is None and e.path]
     return Snapshot(
         modules={entry.module: text for entry, text in named if entry.module is not None},
         paths={e.module: e.path for e in event.entries if e.module is not None and e.path},
-        files={entry.path: text for entry, text in named if entry.module is None and entry.path},
+        files={path: text for path, earlier, text in declared if not earlier},
+        earlier={path: text for path, earlier, text in declared if earlier},
         redacted=any(one.sealed for one in (event, *files.values())),
         **{name: getattr(event, name) for name in _DETAILS},
     )
@@ -137,6 +143,14 @@ def positions_for(log: Log, opened: Record[DecisionOpened]) -> set[int]:
     named = set(filter(None, (opened.event.code, position_for(log, opened))))
     snapshots = log.many(named, SnapshotStored, facts_only=True)
     return named.union(*(record.event.files for record in snapshots))
+
+
+def _entries(snapshot: Snapshot) -> Iterator[tuple[SnapshotEntry, str]]:
+    for name, text in sorted(snapshot.modules.items()):
+        yield SnapshotEntry(path=snapshot.paths.get(name), module=name), text
+    for earlier, files in ((False, snapshot.files), (True, snapshot.earlier)):
+        for path, text in sorted(files.items()):
+            yield SnapshotEntry(path=path, module=None, earlier=earlier), text
 
 
 def _sealed(event: D, sealer: Sealer, known: Collection[str]) -> D:

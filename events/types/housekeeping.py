@@ -47,6 +47,8 @@ class SnapshotEntry(Value):
     path: str | None
     module: str | None
     """None for a declared file."""
+    earlier: bool = False
+    """Whether this is what a declared file held when the handler's module loaded."""
 
 
 class SnapshotStored(StoredCode, Sealable, name="snapshot.stored"):
@@ -55,6 +57,7 @@ class SnapshotStored(StoredCode, Sealable, name="snapshot.stored"):
     files: tuple[int, ...]
     """The position of each entry's content."""
     entries: Erasable[tuple[SnapshotEntry, ...]] = ()
+    added: Erasable[tuple[str, ...]] = ()
     folders: Erasable[tuple[str, ...]] = ()
     import_roots: Erasable[tuple[str, ...]] = ()
     root: Erasable[str] = ""

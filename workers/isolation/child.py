@@ -108,6 +108,8 @@ class _Server:
         self._read_at_load = set(self._audit.read)
         self._stamps_sent = 0
         stack.handler_files.update(map(file_of, handlers.values()))
+        if code:
+            code.finish_loading()
         confinement.finish_loading()
 
     def serve(self) -> NoReturn:

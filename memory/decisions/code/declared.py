@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions.code.snapshot import MOST_BYTES, oversized, read, warn_unstored
+from minutebook.memory.decisions.code.snapshot import (
+    MOST_BYTES,
+    oversized,
+    read,
+    size,
+    warn_unstored,
+)
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -32,6 +38,16 @@ class DeclaredFiles:
                 f"{file} cannot be stored with the code, since {cause}. "
                 "Leave it out of `files`, and read it with `d.tool`."
             )
+        self.at_load = self.contents
+
+    def earlier(self) -> dict[Path, str]:
+        """The first contents of the files that have changed since, as far as there is room."""
+        changed = {f: text for f, text in self.at_load.items() if self.contents.get(f) != text}
+        room = MOST_BYTES - sum(map(size, self.contents.items()))
+        too_large = oversized(changed, room)
+        for file in too_large:
+            warn_unstored(f"The earlier content of {file}", _TOO_LARGE)
+        return {file: text for file, text in changed.items() if file not in too_large}
 
     def refresh(self) -> bool:
         """Return whether the contents have changed. A file that has gone bad stops no decision."""
@@ -50,10 +66,10 @@ class DeclaredFiles:
         for path in dict.fromkeys(entry for given in self._paths for entry in entries(given)):
             stamps[str(path)] = _stamp(str(path))
             try:
-                if path.is_file() and (size := path.stat().st_size) > room:
+                if path.is_file() and (length := path.stat().st_size) > room:
                     left_out[path] = _TOO_LARGE
                 elif path.is_file():
-                    contents[path], room = read(path), room - size
+                    contents[path], room = read(path), room - length
             except OSError as error:
                 left_out[path] = f"it cannot be read ({error.strerror})"
         left_out |= dict.fromkeys(oversized(contents), _TOO_LARGE)

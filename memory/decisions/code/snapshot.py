@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
 from minutebook.events import limits
@@ -25,6 +25,10 @@ class Snapshot:
     """Each module's path, by its name. Empty where modules were stored by name alone."""
     files: dict[str, str] = field(default_factory=dict)
     """Each declared file's content, by its path."""
+    earlier: dict[str, str] = field(default_factory=dict)
+    """What declared files held when the handler's module loaded, if they have changed since."""
+    added: tuple[str, ...] = ()
+    """The declared files that were not there then."""
     folders: tuple[str, ...] = ()
     """The folders that were declared whole."""
     import_roots: tuple[str, ...] = ()
@@ -41,6 +45,14 @@ class Snapshot:
     redacted: bool = False
     """Whether placeholders stand for secrets in it. It must then not be run."""
 
+    def __hash__(self) -> int:
+        return hash(frozenset(self.modules.items()))
+
+    def at_load(self) -> "Snapshot":
+        """With the declared files as the handler's module found them."""
+        kept = {path: text for path, text in self.files.items() if path not in self.added}
+        return replace(self, files=kept | self.earlier, earlier={}, added=())
+
     def path_of(self, module: str) -> str:
         return self.paths.get(module) or f"{module.replace('.', '/')}.py"
 
@@ -50,7 +62,7 @@ class Snapshot:
 
     def check_paths(self) -> None:
         """Refuse paths that lead out of the project's folder. Any client can send a snapshot."""
-        for path in (*self.contents(), *self.files, *self.folders, *self.import_roots):
+        for path in (*self.contents(), *self.earlier, *self.folders, *self.import_roots):
             if PurePath(path).anchor or ".." in PurePath(path).parts or "\0" in path:
                 raise MinutebookError(
                     f"The code's path {path!r} is not inside the project's folder. "
@@ -67,15 +79,20 @@ def write(file: Path, content: str) -> None:
     file.write_bytes(content.encode(errors="surrogateescape"))
 
 
-def oversized(contents: Mapping[Path, str]) -> list[Path]:
-    """The largest files, without which the rest would fit in `MOST_BYTES`."""
-    sizes = {file: len(encode([str(file), text])) for file, text in contents.items()}
-    room, left_out = MOST_BYTES, []
+def size(entry: tuple[Path, str]) -> int:
+    """Of a file's path and content, as JSON."""
+    return len(encode(list(map(str, entry))))
+
+
+def oversized(contents: Mapping[Path, str], room: int = MOST_BYTES) -> list[Path]:
+    """The largest files, without which the rest would fit."""
+    sizes = {entry[0]: size(entry) for entry in contents.items()}
+    left_out = []
     for file in sorted(sizes, key=sizes.__getitem__):
         if (room := room - sizes[file]) < 0:
             left_out.append(file)
     return left_out
 
 
-def warn_unstored(file: Path, cause: str) -> None:
+def warn_unstored(file: Path | str, cause: str) -> None:
     _logger.warning("%s is not stored with the code, since %s.", file, cause)

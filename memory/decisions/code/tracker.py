@@ -75,7 +75,7 @@ class Tracker:
             filter(None, roots),
             key=lambda root: (searched.index(root) if root in searched else len(searched), root),
         )
-        files = [*declared.contents, *(module.file for module in modules)]
+        files = [*declared.contents, *declared.at_load, *(module.file for module in modules)]
         folders = [self._project(), *import_roots, *declared.folders, *(f.parent for f in files)]
         root = os.path.commonpath([*folders, self._cwd] if declared.needs_cwd else folders)
 
@@ -86,6 +86,8 @@ class Tracker:
             modules={module.name: module.source for module in modules},
             paths={module.name: relative(module.file) for module in modules},
             files={relative(file): text for file, text in declared.contents.items()},
+            earlier={relative(file): text for file, text in declared.earlier().items()},
+            added=tuple(relative(f) for f in declared.contents if f not in declared.at_load),
             folders=tuple(map(relative, declared.folders)),
             import_roots=tuple(map(relative, import_roots)),
             root=root,

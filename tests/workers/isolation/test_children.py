@@ -1,6 +1,7 @@
 """Which child a handler reruns in, what its parent does for it, and how it ends."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -211,3 +212,28 @@ def test_recorded_code_runs_after_the_project_has_changed(project, isolation, cl
         assert (rerun.files_read, rerun.libraries) == ([extra], [])
     else:
         assert extra in cli.text("replay", name, decision.id, "--code", "recorded")
+
+
+def test_a_module_loads_with_the_declared_files_that_it_loaded_with(project, isolation):
+    Path("prompts").mkdir()
+    for file in ("edited", "deleted"):
+        Path("prompts", file).write_text("old")
+    bot = project(f"""
+        from pathlib import Path
+
+        def read():
+            folders = "prompts", Path(__file__).with_name("prompts"), {str(Path.cwd() / "prompts")!r}
+            return [{{f.name: f.read_text() for f in Path(one).iterdir()}} for one in folders]
+
+        AT_LOAD = read()
+        handle = agent.decides(lambda d: [AT_LOAD, read()], files=["prompts"])
+    """)
+    first = bot.handle()
+    Path("prompts/deleted").unlink()
+    for file in ("edited", "added"):
+        Path("prompts", file).write_text("new")
+    second = bot.handle()
+    shutil.rmtree("prompts")
+    for decision in (first, second):
+        rerun = bot.agent.replay(decision.id, code="recorded")
+        assert (rerun.status, rerun.files_read) == ("identical", []), rerun.detail

@@ -12,23 +12,33 @@ from pathlib import Path
 from typing import Any
 
 from minutebook.memory.decisions.code import Snapshot, checkout
+from minutebook.memory.decisions.code.declared import absolute
 
 _READERS = ("access", "listdir", "lstat", "open", "scandir", "stat")
 
 
 class RecordedCode:
     def __init__(self, snapshot: Snapshot, folder: Path) -> None:
-        self._folder, self._root = folder, Path(snapshot.root or Path.cwd())
-        self._checkout = checkout(snapshot, folder)
+        self._root = Path(snapshot.root or Path.cwd())
+        self._folders = later, earlier = folder / "decided", folder / "loaded"
+        self._checkout = checkout(snapshot, later)
+        self._redirects = self._checkout.redirects
+        if snapshot.earlier or snapshot.added:
+            copies = checkout(snapshot.at_load(), earlier).redirects
+            self._redirects = copies | {later / c.relative_to(earlier): c for c in copies.values()}
 
     def install(self) -> None:
         os.chdir(self._checkout.cwd)
         sys.path[:0] = map(str, self._checkout.import_paths)
         sys.meta_path.insert(0, self)
-        if self._checkout.redirects:
+        if self._redirects:
             builtins.open = io.open = self._redirected(io.open)
             for name in _READERS:
                 setattr(os, name, self._redirected(getattr(os, name)))
+
+    def finish_loading(self) -> None:
+        """From here on, the declared files are as they were at the decision."""
+        self._redirects = self._checkout.redirects
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         """A stored module comes first, whatever the code does to `sys.path`."""
@@ -38,22 +48,24 @@ class RecordedCode:
     def unstored(self, file: str) -> str | None:
         """Today's path of a file that was asked for. None if its stored copy was read."""
         path = Path(os.path.realpath(file))
-        if not path.is_relative_to(self._folder):
-            return str(path)
-        return None if path.exists() else str(self._root / path.relative_to(self._folder))
+        for folder in filter(path.is_relative_to, self._folders):
+            return None if path.exists() else str(self._root / path.relative_to(folder))
+        return str(path)
 
     def _redirected(self, function: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(function)
         def reading(*args: Any, **kwargs: Any) -> Any:
-            return function(*map(self._stored_copy, args[:1]), *args[1:], **kwargs)
+            if args and kwargs.get("dir_fd") is None:
+                args = self._stored_copy(args[0]), *args[1:]
+            return function(*args, **kwargs)
 
         return reading
 
     def _stored_copy(self, given: Any) -> Any:
         if not isinstance(given, str | os.PathLike):
             return given
-        path = Path(os.path.normpath(os.fsdecode(given)))
+        path = absolute(os.fsdecode(given))
         for declared in (path, *path.parents):
-            if copy := self._checkout.redirects.get(declared):
+            if copy := self._redirects.get(declared):
                 return str(copy / path.relative_to(declared))
         return given

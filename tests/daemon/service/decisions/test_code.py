@@ -65,7 +65,8 @@ def backend(request, session):
 
 def test_a_snapshot_comes_back_whole(backend, name, decide):
     secretive = holding("opal-river-77")
-    for snapshot in (SNAPSHOT, secretive, Snapshot({"bot": "pass"})):
+    edited = replace(SNAPSHOT, earlier=secretive.files, added=("prompts/a.bin",))
+    for snapshot in (SNAPSHOT, secretive, edited, Snapshot({"bot": "pass"})):
         decision = decide(backend.call(code.store_snapshot, name, snapshot, ["opal-river-77"]))
         assert backend.call(code.stored_snapshot, name, decision) == snapshot
         assert backend.call(code.stored_code, name, decision) == snapshot.modules
