@@ -120,4 +120,5 @@ def recorded(
         highest=so_far.highest,
         sealed=any(record.event.sealed for record in parts),
         seconds=(closed.time - opened.time).total_seconds() if closed else 0.0,
+        code_position=code_position(opened, so_far),
     )

@@ -41,7 +41,7 @@ class HandlerRerunner:
     """None refuses to run any code but our own, as a server must."""
     code: Code = "current"
     may_call_model: bool = False
-    _stored: dict[str | None, _StoredCode] = field(default_factory=dict)
+    _stored: dict[int | None, _StoredCode] = field(default_factory=dict)
 
     def rerun(self, record: DecisionRecord, version: int | None = None) -> Rerun:
         """Replay a decision; or given a version, work out what it would have been there."""
@@ -53,12 +53,12 @@ class HandlerRerunner:
         if self.isolator is None and record.handler not in handlers.BUILT_IN:
             detail = "The server runs no handler. Replay it where the handler's code is."
             return Rerun(record.id, "unreplayable", detail)
-        if record.code not in self._stored:
+        if record.code_position not in self._stored:
             try:
-                self._stored[record.code] = self._stored_code(record)
+                self._stored[record.code_position] = self._stored_code(record)
             except SealedError as error:
                 return Rerun(record.id, "unreplayable", str(error))
-        stored = self._stored[record.code]
+        stored = self._stored[record.code_position]
         if record.sealed:
             with suppress(SealedError):  # The rerun says so, if it needs a secret.
                 record = self.revealed(record)

@@ -107,6 +107,8 @@ class DecisionRecord:
     """Whether secrets in it stand as "[redacted]", and can be revealed."""
     seconds: float = 0.0
     """From its opening to its ending, if it has one."""
+    code_position: int | None = None
+    """Where its code is stored. Unlike the digest, it tells apart code with other secrets."""
 
     @property
     def untyped(self) -> bool:

@@ -97,7 +97,7 @@ class Isolator:
         snapshot: Snapshot | None = None,
     ) -> tuple[Rerun, Ending | None]:
         """Replay a decision or run its what-if: on `snapshot`, or else on today's code."""
-        wanted = record.handler, snapshot and record.code
+        wanted = record.handler, snapshot
         if not (self._chosen and self._chosen[0] == wanted and self._chosen[1].process.is_open):
             if isinstance(child := self._choose(record, snapshot), str):
                 return Rerun(record.id, "unreplayable", child), None
@@ -129,7 +129,7 @@ class Isolator:
     ) -> Child | None:
         """One that has tried to load the handler's module. None if a fork is as good."""
         module = record.handler.partition(":")[0]
-        key = module, snapshot and record.code, can_fork, self._surroundings
+        key = module, snapshot, can_fork, self._surroundings
         child = self._interpreters.take(key) or self._still_good(key, can_fork)
         if child is None or (child.loaded.handlers and not child.process.is_open):
             if (child := self._start(can_fork, recorded=snapshot is not None)) is None:

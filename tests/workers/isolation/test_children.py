@@ -237,3 +237,13 @@ def test_a_module_loads_with_the_declared_files_that_it_loaded_with(project, iso
     for decision in (first, second):
         rerun = bot.agent.replay(decision.id, code="recorded")
         assert (rerun.status, rerun.files_read) == ("identical", []), rerun.detail
+
+
+def test_code_that_differs_only_in_a_secret_is_not_taken_for_the_same(project, cli, name):
+    decisions = []
+    for secret in ("opal-river-77", "opal-river-7788"):
+        sys.modules.pop("bot", None)
+        bot = project(f"PASSWORD = {secret!r}\nhandle = agent.decides(lambda d: len(PASSWORD))")
+        decisions.append(bot.handle())
+    assert [bot.agent.replay(one.id, code="recorded").result for one in decisions] == [13, 15]
+    assert cli("replay", name, "--all", "--code", "recorded")["identical"] == 2
