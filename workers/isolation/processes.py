@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 import tempfile
+import warnings
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
@@ -99,6 +100,8 @@ def spawn(sandbox: Bubblewrap | None) -> Process:
 
 def fork(handler: Handler) -> Process:
     def start(folder: Path, end: socket.socket, lifeline: int) -> int:
+        # The child is made for this: it renews what other threads held, and has a time limit.
+        warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning, __name__)
         if pid := os.fork():
             return pid
         try:

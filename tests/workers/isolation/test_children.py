@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -247,3 +248,12 @@ def test_code_that_differs_only_in_a_secret_is_not_taken_for_the_same(project, c
         decisions.append(bot.handle())
     assert [bot.agent.replay(one.id, code="recorded").result for one in decisions] == [13, 15]
     assert cli("replay", name, "--all", "--code", "recorded")["identical"] == 2
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="Earlier versions never warn of a fork.")
+def test_a_fork_beside_other_threads_gives_no_warning(project, recwarn):
+    agent = project("").agent
+    decision = agent.decides(lambda d: d.random())()
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(agent.replay, decision.id).result().isolation == "fork"
+    assert not [warning for warning in recwarn if "fork()" in str(warning.message)]
