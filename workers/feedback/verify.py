@@ -2,6 +2,7 @@
 
 import logging
 import math
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -9,9 +10,11 @@ from itertools import islice
 
 from minutebook.events.encoding import encode
 from minutebook.events.errors import MinutebookError
+from minutebook.events.redaction import redact
 from minutebook.events.types.handling import GOOD
 from minutebook.events.types.learning import Change, ProposalMade, ProposalRejected
 from minutebook.memory.decisions import handlers
+from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.feedback import gates
 from minutebook.memory.feedback.gates import Finding, Trial
@@ -21,6 +24,7 @@ from minutebook.projections.memory import Memory
 from minutebook.workers.feedback.briefing import Case, case_of
 from minutebook.workers.feedback.lesson import NO_GATE, Lesson, conclude, try_again
 from minutebook.workers.handlers import Bench
+from minutebook.workers.isolation.confinement import stack
 from minutebook.workers.isolation.isolator import Isolator
 from minutebook.workers.metering import Meter
 from minutebook.workers.work import Work
@@ -102,17 +106,25 @@ def _score(isolator: Isolator, sources: "_WhatIfSources") -> float | None:
         feedback=record.feedback,
         original=record.ending.result if record.ending else None,
     )
-    score = _ask_scorer(handler.scorer, case, record.id)
+    score = _ask_scorer(handler.scorer, case, revealed)
     # Few scorers expect an exception for a result. A change that causes one must not get by.
     return 0.0 if score is None and ending.failed else score
 
 
-def _ask_scorer(scorer: handlers.Scorer, case: handlers.Case, decision: str) -> float | None:
+def _ask_scorer(
+    scorer: handlers.Scorer, case: handlers.Case, record: DecisionRecord
+) -> float | None:
     try:
         score = scorer(case)
         return None if score is None or math.isnan(float(score)) else float(score)
     except Exception as error:  # noqa: BLE001 - the user's code may raise anything.
-        _logger.warning("The scorer raised %s on decision %s.", type(error).__name__, decision)
+        frames = traceback.extract_tb(error.__traceback__)
+        place = next((f for f in frames[::-1] if not stack.is_library(f.filename)), frames[-1])
+        _logger.warning(
+            "The scorer raised on decision %s, at %s:%s: %s",
+            *(record.id, place.filename, place.lineno),
+            redact(f"{type(error).__name__}: {error}", record.secrets),
+        )
         return None
 
 
