@@ -3,12 +3,13 @@
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, cast, overload
 
 from minutebook.daemon.audit.bisection import Bisection
 from minutebook.daemon.audit.comparisons import WhatIf
 from minutebook.daemon.audit.handler_reruns import Code
 from minutebook.daemon.audit.story import Story
+from minutebook.daemon.client import unrecorded
 from minutebook.daemon.client.attempt import Binding, warn_if_waiting
 from minutebook.daemon.client.backend import Backend, Local, Operation
 from minutebook.daemon.client.deciding import (
@@ -29,7 +30,7 @@ from minutebook.daemon.service.skills.outcomes import OutcomeReport
 from minutebook.daemon.service.skills.routing import Routed
 from minutebook.daemon.session import Session, Settings
 from minutebook.events.encoding import Json
-from minutebook.memory.decisions import handlers, recorder
+from minutebook.memory.decisions import handlers, loading, recorder
 from minutebook.memory.decisions.handlers import Files, Handler
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.reruns import Rerun
@@ -103,6 +104,8 @@ class Agent:
         """
         if handlers.is_loading():
             return 0
+        if d := unrecorded.rerunning():
+            return cast(int, unrecorded.result(d, "remember"))
         if d := self._own_recorder():
             step = d.steps.write(name, text, kind, subject, initial=initial)
             return int(d.play_unless_untyped(step))
@@ -136,6 +139,9 @@ class Agent:
 
     def route(self, /, query: str, *, k: int = 3, subject: str | None = None) -> Routed:
         """The skill that the router chooses for a task, or None where none fits."""
+        if (d := unrecorded.rerunning()) and d.record and d.agent == self.name:
+            hits = list(d.sources.search(Query(query, k, by="router"), subject, None))
+            return Routed(d.record.version, hits[0].name if hits else None, hits, [])
         return self._call(routing.route, query, k=k, subject=subject)
 
     def report_outcome(
@@ -198,6 +204,8 @@ class Agent:
     def learn(self, /) -> list[ProposalView]:
         """Wait until all bad feedback has been reflected on. Return the proposals that came."""
         handlers.stop_loading()
+        if d := unrecorded.rerunning():
+            return cast(list[ProposalView], unrecorded.result(d, "learn"))
         return self._call(feedback.learn).proposals
 
     def propose(
@@ -227,19 +235,19 @@ class Agent:
 
     def replay(self, /, decision: str, *, code: Code = "current") -> Rerun:
         """Run the handler again on the record alone. No model, tool or effect is called."""
-        return self._reruns().replay(decision, code)
+        return self._as_tool("replay", self._reruns().replay, decision, code)
 
     def whatif(
         self, /, at: int | datetime, decision: str | None = None, *, call_model: bool = False
     ) -> WhatIf:
         """Rerun one of the handlers' decisions, or all, on another version. No effect is made."""
-        return self._reruns().whatif(at, decision, call_model=call_model)
+        return self._as_tool("whatif", self._reruns().whatif, at, decision, call_model=call_model)
 
     def bisect(
         self, /, decision: str, good: int | datetime, *, call_model: bool = False
     ) -> Bisection:
         """Find the version, after `good`, at which a decision's result changed."""
-        return self._reruns().bisect(decision, good, call_model=call_model)
+        return self._as_tool("bisect", self._reruns().bisect, decision, good, call_model=call_model)
 
     def _own_recorder(self) -> Recorder | None:
         """That of the handler which is calling, if it decides for this agent."""
@@ -247,13 +255,20 @@ class Agent:
         return d if d and d.agent == self.name else None
 
     def _call(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        """Call the backend. To a handler that is calling, this is a tool."""
+        """Call the backend. In a rerun's child, the parent makes a read that is on no record."""
+        reader = d.sources if (d := unrecorded.rerunning()) else loading.reader.get()
+        if reader and (read := reader.read(operation.__name__, self.name, args, kwargs)):
+            return cast(R, read)
         call = partial(self._backend.call, operation, self.name)
+        return self._as_tool(operation.__name__, call, *args, **kwargs)
+
+    def _as_tool(self, name: str, call: Callable[..., R], /, *args: object, **kwargs: object) -> R:
+        """To a handler that is calling, a method of the agent is a tool."""
+        if d := unrecorded.rerunning():
+            return cast(R, unrecorded.result(d, name))
         if (d := recorder.current()) is None or d.tape.untyped:
             return call(*args, **kwargs)
-        name = f"{self.name}: {operation.__name__}"
-        result: R = d.tool(name, call, *args, **kwargs)
-        return result
+        return cast(R, d.tool(f"{self.name}: {name}", call, *args, **kwargs))
 
     def _reruns(self) -> "Reruns":
         from minutebook.daemon.client.reruns import Reruns  # A rerun's own child does without it.

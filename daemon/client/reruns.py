@@ -51,12 +51,17 @@ class Reruns:
     def _rerunning(self, code: Code, *, may_call_model: bool) -> Iterator[HandlerReruns]:
         with Isolator(lambda: Installation.load().sandbox, handlers.defined, kept) as isolator:
             yield HandlerReruns(
-                self._call, self._settings, isolator, code, may_call_model=may_call_model
+                self._call,
+                self._agent,
+                self._settings,
+                isolator,
+                code,
+                may_call_model=may_call_model,
             )
 
     def _call(self, operation: Callable[..., Any], /, *args: object, **kwargs: object) -> Any:
         try:
-            return self._backend.call(operation, self._agent, *args, **kwargs)
+            return self._backend.call(operation, *args, **kwargs)
         except ForbiddenError as error:
             if operation is recording.revealed:  # An auditor's key may still replay the rest.
                 raise SealedError(str(error)) from error
@@ -71,7 +76,9 @@ class Reruns:
     def _handled(self) -> Iterator[str]:
         """The ids of the handlers' decisions, oldest first."""
         after = None
-        while page := self._call(listing.decisions, after=after, limit=_PAGE).decisions:
+        while page := self._call(
+            listing.decisions, self._agent, after=after, limit=_PAGE
+        ).decisions:
             yield from (view.id for view in page if self._is_handled(view))
             after = page[-1].id
 

@@ -12,9 +12,12 @@ from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
     from minutebook.memory.decisions.handlers import Handler
+    from minutebook.memory.decisions.sources import Sources
 
 collected: ContextVar["dict[str, Handler] | None"] = ContextVar("collected", default=None)
 """By path: the handlers that the module which is loading has defined so far."""
+reader: ContextVar["Sources | None"] = ContextVar("reader", default=None)
+"""Reads memory for a module that is loading where it has no connection."""
 
 
 class _LoadedHalt(BaseException):

@@ -69,7 +69,7 @@ def erased(identifier: str) -> Rerun:
 def replay(handler: Handler, record: DecisionRecord, sources: Sources | None = None) -> Rerun:
     """Run a decision on its record alone.
 
-    Only `agent.recall` in a decision of version 0.1, which did not record it, uses `sources`.
+    Only the agent's methods in a decision of version 0.1, which recorded none, use `sources`.
     """
 
     def judge(tape: ReplayTape, ending: Ending | None) -> Rerun:

@@ -53,6 +53,11 @@ class Sources:
         """Search for any subject. A what-if takes its own version for the latest."""
         raise MinutebookError("This rerun cannot search memory.")
 
+    def read(
+        self, operation: str, agent: str, args: Sequence[object], kwargs: Mapping[str, object]
+    ) -> Any:
+        """Make a client's call that is on no record, if it only reads. Otherwise return None."""
+
     def remember(
         self, name: str, text: str, kind: str, subject: str | None, *, initial: bool
     ) -> dict[str, Json]:

@@ -1,7 +1,8 @@
 """The child's end of the channel: it confines itself, and then reruns decisions as it is asked.
 
 parent: [module, snapshot, argv], to a new interpreter, which first sends ["started"]
-child:  ["done", Loaded]
+child:  ["read", call], which the parent answers, any number of times
+        ["done", Loaded]
 parent: [record, what_if, may_call_model], any number of times
 child:  [source, *arguments], which the parent answers, any number of times
         ["bypass", detail] at once, if a call is blocked
@@ -25,7 +26,7 @@ from typing import Any, NoReturn
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions import loading, reruns
+from minutebook.memory.decisions import codec, loading, reruns
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.handlers import Handler
@@ -66,7 +67,8 @@ def main(isolation: Isolation, folder: str, end: int, lifeline: int) -> NoReturn
     confinement = Confinement(Path(folder), lifeline, [end])
     channel.send("started")
     module, snapshot, sys.argv[:] = channel.receive()
-    code, found, problem = None, {}, ""
+    code, found, problem, parent = None, {}, "", _Parent(channel)
+    token = loading.reader.set(parent)
     try:
         if snapshot:
             code = RecordedCode(validated(Snapshot, snapshot), Path(folder, "code"))
@@ -76,6 +78,8 @@ def main(isolation: Isolation, folder: str, end: int, lifeline: int) -> NoReturn
         found = loading.load(module)
     except MinutebookError as error:
         problem = str(error)
+    loading.reader.reset(token)
+    parent.hang_up()
     defined = {path: file_of(handler) for path, handler in found.items()}
     server = _Server(channel, confinement, found, code)
     channel.send("done", Loaded(defined, problem, server.new_stamps()))
@@ -155,7 +159,7 @@ class _Server:
 
 
 class _Parent(Sources):
-    """The sources of one rerun. Any thread may call them."""
+    """The sources of one rerun, or of the loading. Any thread may call them."""
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
@@ -166,7 +170,14 @@ class _Parent(Sources):
         return validated(list[Hit], self._ask("recall", query))
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
-        return validated(list[Hit], self._ask("search", query, subject, at))
+        hits: Sequence[Hit] = pure_tools.result_of(self._ask("search", query, subject, at))
+        return hits
+
+    def read(
+        self, operation: str, agent: str, args: Sequence[object], kwargs: Mapping[str, object]
+    ) -> Any:
+        outcome = self._ask("read", codec.encode([operation, agent, list(args), dict(kwargs)]))
+        return pure_tools.result_of(outcome)
 
     def complete(self, model: str | None, request: Request) -> Reply:
         return validated(Reply, self._ask("complete", model, request))

@@ -99,18 +99,20 @@ class Isolator:
         """Replay a decision or run its what-if: on `snapshot`, or else on today's code."""
         wanted = record.handler, snapshot
         if not (self._chosen and self._chosen[0] == wanted and self._chosen[1].process.is_open):
-            if isinstance(child := self._choose(record, snapshot), str):
+            if isinstance(child := self._choose(record, snapshot, sources), str):
                 return Rerun(record.id, "unreplayable", child), None
             self._chosen = wanted, child
         child = self._chosen[1]
         return child.rerun(record, sources, what_if=what_if, may_call_model=may_call_model)
 
-    def _choose(self, record: DecisionRecord, snapshot: Snapshot | None) -> Child | str:
+    def _choose(
+        self, record: DecisionRecord, snapshot: Snapshot | None, sources: Sources
+    ) -> Child | str:
         """A child that has the handler, or why there is none."""
         handler = None if snapshot else self._at_hand.get(record.handler)
         child = None
         if handler is None or _is_importable(handler):
-            child = self._interpreter(record, snapshot, can_fork=handler is not None)
+            child = self._interpreter(record, snapshot, sources, can_fork=handler is not None)
         file = child.loaded.handlers.get(record.handler) if child else None
         if handler and not (file and os.path.realpath(file) == os.path.realpath(file_of(handler))):
             return self._fork(handler)
@@ -125,7 +127,7 @@ class Isolator:
         return child
 
     def _interpreter(
-        self, record: DecisionRecord, snapshot: Snapshot | None, *, can_fork: bool
+        self, record: DecisionRecord, snapshot: Snapshot | None, sources: Sources, *, can_fork: bool
     ) -> Child | None:
         """One that has tried to load the handler's module. None if a fork is as good."""
         module = record.handler.partition(":")[0]
@@ -134,7 +136,10 @@ class Isolator:
         if child is None or (child.loaded.handlers and not child.process.is_open):
             if (child := self._start(can_fork, recorded=snapshot is not None)) is None:
                 return None
-            child.load(module, snapshot, sys.argv if can_fork else sys.argv[:1])
+            if can_fork:  # If it reads memory as it loads, the fork has what it read then.
+                child.load(module, snapshot, sys.argv, Sources())
+            else:
+                child.load(module, snapshot, sys.argv[:1], sources)
         self._interpreters.put(key, child)
         return child
 

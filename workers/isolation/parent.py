@@ -9,7 +9,9 @@ from functools import partial
 from typing import TypeVar
 
 from minutebook.events.encoding import Json
+from minutebook.events.errors import DatabaseError
 from minutebook.events.redaction import redact
+from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.reruns import Rerun, Status
@@ -19,7 +21,7 @@ from minutebook.workers.isolation.channel import validated
 from minutebook.workers.isolation.child import Finished, Loaded
 from minutebook.workers.isolation.confinement.audit import stamp
 from minutebook.workers.isolation.processes import Process
-from minutebook.workers.isolation.pure_tools import PureCall, PureTools
+from minutebook.workers.isolation.pure_tools import PureCall, PureTools, outcome_of
 
 T = TypeVar("T")
 
@@ -52,10 +54,14 @@ class Child:
         self.process.close()
         return False
 
-    def load(self, module: str, snapshot: Snapshot | None, argv: Sequence[str]) -> None:
+    def load(
+        self, module: str, snapshot: Snapshot | None, argv: Sequence[str], sources: Sources
+    ) -> None:
         try:
             self._send(module, snapshot, argv)
-            self.loaded = _checked(Loaded, self._receive()[-1])
+            while (message := self._receive())[0] == "read":
+                self._send(self._answer(message, sources))
+            self.loaded = _checked(Loaded, message[-1])
         except _ChildError as error:
             self.loaded = Loaded(problem=f"Module {module!r} does not load: it {error}.")
         self._stamps |= self.loaded.stamps
@@ -72,8 +78,8 @@ class Child:
         permitted = {"recall", "search", "pure"} if what_if else set()
         if what_if and may_call_model:
             permitted.add("complete")
-        if record.untyped:  # Version 0.1 did not record `agent.recall`.
-            permitted.add("search")
+        if record.untyped:  # Version 0.1 did not record the agent's methods.
+            permitted |= {"search", "read"}
         self._allow(min(RERUN_SECONDS + 2 * record.seconds, _LONGEST_SECONDS))
         try:
             self._send(record, what_if, may_call_model)
@@ -110,7 +116,11 @@ class Child:
                 return sources.recall(_checked(Query, query))
             case ["search", query, str() | None as subject, at]:
                 moment = at if at is None or isinstance(at, int) else _checked(datetime, at)
-                return sources.search(_checked(Query, query), subject, moment)
+                search = partial(sources.search, _checked(Query, query), subject, moment)
+                return outcome_of(search, ours=(DatabaseError,))
+            case ["read", call]:
+                read = partial(_read, sources, _checked(codec.Encoded, call))
+                return outcome_of(read, ours=(DatabaseError,))
             case ["complete", str() | None as model, request]:
                 return sources.complete(model, replace(_checked(Request, request), sources=()))
             case ["pure", call, bool(may_import)]:
@@ -152,6 +162,10 @@ class Child:
             raise _ChildError("damages its channel") from None
         finally:
             self._seconds_left -= time.monotonic() - started
+
+
+def _read(sources: Sources, call: codec.Encoded) -> object:
+    return sources.read(*codec.decode(call, trust="loaded"))
 
 
 def _checked(kind: type[T], value: Json) -> T:

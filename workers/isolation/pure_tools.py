@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -38,6 +39,16 @@ def describe(
     )
     encoded = codec.encode([list(args), dict(kwargs)])
     return PureCall(*next(names, ("", "")), id(function), encoded)
+
+
+def outcome_of(call: Callable[[], object], *, ours: tuple[type[Exception], ...] = ()) -> Json:
+    """Make a call for the child. What it raises is the handler's to deal with, unless `ours`."""
+    try:
+        return [False, codec.encode(call())]
+    except ours:
+        raise
+    except Exception as error:  # noqa: BLE001 - the child raises it.
+        return [True, codec.encode(error)]
 
 
 def result_of(outcome: Json) -> Any:
@@ -75,11 +86,7 @@ class PureTools:
             args, kwargs = codec.decode(call.arguments, trust="loaded")
         except codec.RestoreError:
             return None
-        try:
-            raised, encoded = False, codec.encode(sources.pure(function, args, kwargs))
-        except Exception as error:  # noqa: BLE001 - it is the handler's to deal with.
-            raised, encoded = True, codec.encode(error)
-        return [raised, encoded]
+        return outcome_of(partial(sources.pure, function, args, kwargs))
 
     def _inherited(self) -> dict[int, object]:
         if self._by_address is None:

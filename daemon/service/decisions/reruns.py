@@ -85,7 +85,8 @@ class _Reruns:
     ) -> None:
         self._session, self.memory, self._options = session, memory, options
         self.handlers = HandlerReruns(
-            lambda operation, *arguments: operation(session, memory.agent.name, *arguments),
+            lambda operation, /, *args, **kwargs: operation(session, *args, **kwargs),
+            memory.agent.name,
             session.facilities.settings,
             isolator,
             options.code or "current",

@@ -147,7 +147,7 @@ class _Encoder:
 
     def _other(self, value: Any, depth: int) -> _Parts:
         if is_placeholder(value):
-            recorded = deepcopy(missing_in(value).encoded)
+            recorded = deepcopy(missing_in(value).encoded or missing_in(value).fail())
             return recorded.json, PLAIN if recorded.types == PLAIN else recorded.types
         cls: type = type(value)
         outer = self._in_object, self._pydantic_keys

@@ -19,7 +19,8 @@ _OTHERS = (
 class Missing:
     """What is known of the part."""
 
-    encoded: Encoded
+    encoded: Encoded | None
+    """None if nothing is. Then even passing it on is a use."""
     fail: Callable[[], NoReturn]
     text: str | None = None
     """Its `str()`, if that is on record."""

@@ -216,14 +216,14 @@ def test_recorded_code_runs_after_the_project_has_changed(project, isolation, cl
 
 
 def test_a_module_loads_with_the_declared_files_that_it_loaded_with(project, isolation):
-    Path("prompts").mkdir()
+    (absolute := Path("prompts").absolute()).mkdir()
     for file in ("edited", "deleted"):
         Path("prompts", file).write_text("old")
     bot = project(f"""
         from pathlib import Path
 
         def read():
-            folders = "prompts", Path(__file__).with_name("prompts"), {str(Path.cwd() / "prompts")!r}
+            folders = "prompts", Path(__file__).with_name("prompts"), "{absolute}"
             return [{{f.name: f.read_text() for f in Path(one).iterdir()}} for one in folders]
 
         AT_LOAD = read()

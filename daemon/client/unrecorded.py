@@ -1,0 +1,28 @@
+"""An agent's methods in the rerun of a decision of version 0.1, which did not record them."""
+
+from typing import Any, NoReturn
+
+from minutebook.memory.decisions import codec, recorder
+from minutebook.memory.decisions.codec.placeholders import Missing, Placeholder
+from minutebook.memory.decisions.recorder import Recorder
+from minutebook.memory.decisions.tapes.reruns import RerunTape
+
+
+def rerunning() -> Recorder | None:
+    """The recorder of the handler that is calling, if this is such a rerun."""
+    d = recorder.current()
+    return d if d and d.tape.untyped and isinstance(d.tape, RerunTape) else None
+
+
+def result(d: Recorder, call: str) -> Any:
+    """Stands for the result of a call that is left out. Any use makes the rerun unreplayable."""
+
+    def fail() -> NoReturn:
+        error = codec.RestoreError(
+            f"It uses the result of a call to the agent ({call}), which version 0.1 did not "
+            "record, and which a rerun may not make."
+        )
+        d.tape.unrestored(error)
+        raise error
+
+    return Placeholder(Missing(None, fail))
