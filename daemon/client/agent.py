@@ -104,11 +104,13 @@ class Agent:
         """
         if handlers.is_loading():
             return 0
-        if d := unrecorded.rerunning():
-            return cast(int, unrecorded.result(d, "remember"))
         if d := self._own_recorder():
             step = d.steps.write(name, text, kind, subject, initial=initial)
-            return int(d.play_unless_untyped(step))
+            version = d.play_unless_untyped(step)
+            if not unrecorded.rerunning():
+                return int(version)
+        if d := unrecorded.rerunning():
+            return cast(int, unrecorded.result(d, "remember"))
         report = self._call(items.remember, name, text, kind=kind, subject=subject, initial=initial)
         return warn_if_waiting(report).version
 

@@ -2,6 +2,9 @@
 
 import asyncio
 import logging
+import os
+import threading
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
@@ -10,6 +13,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from minutebook.daemon.client.backend import Backend
+from minutebook.daemon.client.heartbeat import Heartbeat
 from minutebook.daemon.client.journal import Journal
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.control.items import Remembered
@@ -53,16 +57,22 @@ class Binding:
 
     def __init__(self, backend: Backend, settings: Settings, handler: Handler) -> None:
         self.backend, self.settings, self.handler = backend, settings, handler
+        self.heartbeat = Heartbeat(backend, handler.agent)
         self._stored: tuple[Snapshot, int] | None = None
+        self._storing: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+        """By process, since a forked child lacks the thread that may hold its parent's."""
 
     def code(self, *, afresh: bool = False) -> int:
         """Where the handler's present code is stored."""
         snapshot, stored = self.handler.tracker.snapshot(), self._stored
-        if afresh or stored is None or stored[0] is not snapshot:
-            known = environment_secrets(asdict(snapshot))
-            position = self.backend.call(code.store_snapshot, self.handler.agent, snapshot, known)
-            self._stored = stored = snapshot, position
-        return stored[1]
+        if stored and stored[0] is snapshot and not afresh:
+            return stored[1]
+        with self._storing[os.getpid()]:
+            if self._stored is stored or not self._stored:  # No other thread has just done it.
+                known = environment_secrets(asdict(snapshot))
+                store = partial(self.backend.call, code.store_snapshot, self.handler.agent)
+                self._stored = snapshot, store(snapshot, known)
+        return self.code()
 
 
 class Attempt(Generic[R]):
@@ -155,7 +165,7 @@ class Attempt(Generic[R]):
         binding = self._binding
         self._code = binding.code(afresh=afresh)
         opening = replace(opening, code=self._code)
-        self._journal = Journal(binding.backend, binding.handler.agent, opening)
+        self._journal = Journal(binding.backend, binding.handler.agent, opening, binding.heartbeat)
 
     def _close(self, value: object, *, failed: bool) -> Ending | None:
         ending, code = endings.ending(value, self._yields, failed=failed), self._binding.code()

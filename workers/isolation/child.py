@@ -19,7 +19,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
@@ -108,7 +108,7 @@ class _Server:
         code: RecordedCode | None,
     ) -> None:
         self._channel, self._handlers, self._code = channel, handlers, code
-        self._audit = confinement.audit
+        self._audit, self._descriptors = confinement.audit, confinement.descriptors
         self._read_at_load = set(self._audit.read)
         self._stamps_sent = 0
         stack.handler_files.update(map(file_of, handlers.values()))
@@ -127,10 +127,14 @@ class _Server:
     def new_stamps(self) -> dict[str, str]:
         new = dict(islice(self._audit.stamps.copy().items(), self._stamps_sent, None))
         self._stamps_sent += len(new)
-        return new
+        if self._code is None:
+            return new
+        # The parent cannot see the checkout, whose stored copies never change.
+        return {today: was for file, was in new.items() if (today := self._code.unstored(file))}
 
     def _rerun(self, record: DecisionRecord, what_if: bool, may_call_model: bool) -> Finished:
-        handler, parent = self._handlers[record.handler], _Parent(self._channel)
+        ended = None if what_if else record.time + timedelta(seconds=record.seconds)
+        handler, parent = self._handlers[record.handler], _Parent(self._channel, ended)
         rerun, ending, fault = None, None, ""
         earlier = threading.enumerate()
         files.discard_logs()
@@ -148,6 +152,7 @@ class _Server:
             except BaseException as error:  # noqa: BLE001 - the next decision must still run.
                 fault = f"The handler is stopped by {type(error).__name__}: {error}"
             _await_stragglers(earlier)
+            self._descriptors.flush()
         parent.hang_up()
         return Finished(rerun, ending, watch.bypass or fault, self._unstored(), self.new_stamps())
 
@@ -161,8 +166,11 @@ class _Server:
 class _Parent(Sources):
     """The sources of one rerun, or of the loading. Any thread may call them."""
 
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
+    def __init__(self, channel: Channel, ended: datetime | None = None) -> None:
+        """`ended` is when the decision did, if this is its replay."""
+        self._channel, self._ended = channel, ended
+        self._latest: datetime | None = None
+        """When to search at, if not at the rerun's own version."""
         self._asking = threading.Lock()
         self._open = True
 
@@ -170,6 +178,7 @@ class _Parent(Sources):
         return validated(list[Hit], self._ask("recall", query))
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
+        at = self._latest if at is None else at
         hits: Sequence[Hit] = pure_tools.result_of(self._ask("search", query, subject, at))
         return hits
 
@@ -178,6 +187,13 @@ class _Parent(Sources):
     ) -> Any:
         outcome = self._ask("read", codec.encode([operation, agent, list(args), dict(kwargs)]))
         return pure_tools.result_of(outcome)
+
+    def remember(
+        self, name: str, text: str, kind: str, subject: str | None, *, initial: bool
+    ) -> dict[str, Json]:
+        """Version 0.1 recorded neither a write nor a search after it, which saw that write."""
+        self._latest = self._ended
+        return super().remember(name, text, kind, subject, initial=initial)
 
     def complete(self, model: str | None, request: Request) -> Reply:
         return validated(Reply, self._ask("complete", model, request))
