@@ -235,3 +235,20 @@ def test_a_replay_does_not_put_an_old_address_back(project, isolation):
     bot.handle("2 Oak Lane", subject="ann")
     assert bot.agent.replay(first.id).identical
     assert [hit.text for hit in bot.agent.recall("address", subject="ann")] == ["2 Oak Lane"]
+
+
+def test_a_write_that_is_never_flushed_is_reported(project, isolation):
+    bot = project("""
+        ledger = open("ledger.txt", "a")
+        ledger.write("opened")
+
+        @agent.decides
+        def handle(d, text):
+            ledger.write(text)
+    """)
+    decisions = [bot.handle(text) for text in ("", "paid", "")]
+    reruns = [bot.agent.replay(decision.id) for decision in decisions]
+    assert [rerun.status for rerun in reruns] == ["identical", "diverged", "identical"]
+    assert "file that was already open" in reruns[1].detail
+    bot.ledger.close()
+    assert Path("ledger.txt").read_text() == "openedpaid"

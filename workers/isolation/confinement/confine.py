@@ -24,8 +24,8 @@ class Confinement:
     def __init__(self, folder: Path, lifeline: int, kept: Collection[int]) -> None:
         """`folder` is the child's own. Descriptors other than those `kept` are disconnected."""
         self._scratch, self._copies = folder / "tmp", folder / "copies"
-        self._descriptors = Descriptors(lifeline)
-        self._descriptors.disconnect(kept)
+        self.descriptors = Descriptors(lifeline)
+        self.descriptors.disconnect(kept)
         self.audit = Audit(writable=(self._scratch, self._copies))
         self._databases = Databases(self.audit, self._copies)
 
@@ -48,7 +48,8 @@ class Confinement:
 
     def finish_loading(self) -> None:
         """From here on, what a module has opened is no longer for it to write."""
-        self._descriptors.disconnect_writers(self._copies)
+        self.descriptors.disconnect_writers(self._copies)
+        self.descriptors.find_buffers()
         if self._databases.opened:
             self._databases.guard_open_connections()
         gc.freeze()  # A fork must not finalize its parent's garbage.

@@ -1,6 +1,8 @@
 """Disconnects the descriptors that a child inherits, and ties its life to its parent's."""
 
 import fcntl
+import gc
+import io
 import os
 import select
 import signal
@@ -24,6 +26,7 @@ class Descriptors:
     def __init__(self, lifeline: int) -> None:
         """`lifeline` is a pipe that the parent holds open for as long as the child may live."""
         self._lifeline = lifeline
+        self._buffered: list[io.IOBase] = []
         self._dead_end, self._written = socket.socketpair()
         self._written.shutdown(socket.SHUT_WR)
         self._written.setblocking(False)
@@ -62,6 +65,21 @@ class Descriptors:
         for fd, mode in list(_open_descriptors()):
             if stat.S_ISREG(mode) and not _is_readable(fd) and path_of(fd).is_relative_to(folder):
                 os.dup2(self._dead_end.fileno(), fd)
+
+    def find_buffers(self) -> None:
+        """Find the file objects that write to a disconnected descriptor, and empty them."""
+        for found in gc.get_objects():
+            if type(found) in (io.TextIOWrapper, io.BufferedWriter):
+                with suppress(AttributeError, OSError, ValueError):
+                    if os.path.sameopenfile(found.fileno(), self._dead_end.fileno()):
+                        self._buffered.append(found)
+        self.flush()
+
+    def flush(self) -> None:
+        """A write that waits in a buffer would go unseen, or be held against a later decision."""
+        for file in self._buffered:
+            with suppress(OSError, ValueError):
+                file.flush()
 
     def _on_input(self, _: int, interrupted: FrameType | None) -> None:
         poll = select.poll()
