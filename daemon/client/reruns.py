@@ -59,7 +59,7 @@ class Reruns:
                 may_call_model=may_call_model,
             )
 
-    def _call(self, operation: Callable[..., Any], /, *args: object, **kwargs: object) -> Any:
+    def _call(self, operation: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         try:
             return self._backend.call(operation, *args, **kwargs)
         except ForbiddenError as error:

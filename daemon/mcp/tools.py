@@ -13,11 +13,14 @@ from minutebook.daemon.service.search import recall
 from minutebook.daemon.service.skills import improving, library, outcomes, routing
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError, NotFoundError
+from minutebook.events.names import JsonSubject
 
+Value = str | bool | int | float | dict[str, Any] | list[Any] | None
 Count = Annotated[int, Field(ge=1, le=1000)]
 DecisionId = Annotated[str, Field(description="A decision's id, such as d12.")]
 Subject = Annotated[
-    str | None, Field(description="The person or account that this is about, if there is one.")
+    JsonSubject | None,
+    Field(description="The person or account that this is about, if there is one."),
 ]
 
 
@@ -41,8 +44,8 @@ class Tools:
 
     def record_decision(
         self,
-        input: Annotated[Any, Field(description="What you were asked, or what you saw.")],
-        result: Annotated[Any, Field(description="What you decided.")],
+        input: Annotated[Value, Field(description="What you were asked, or what you saw.")],
+        result: Annotated[Value, Field(description="What you decided.")],
         used: Annotated[
             tuple[int, ...], Field(description="The `revision` of each hit that you relied on.")
         ] = (),

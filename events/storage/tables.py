@@ -28,6 +28,7 @@ heads = sa.Table(
     sa.Column("origin", sa.Uuid, nullable=False),
     sa.Column("size", sa.BigInteger, nullable=False),
     sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("setbacks", ARRAY(sa.BigInteger), nullable=False, server_default="{}"),
 )
 
 events = sa.Table(
@@ -74,7 +75,7 @@ subjects = sa.Table(
     sa.Column("salt", sa.LargeBinary, nullable=False),
     sa.Column("name", sa.Text, nullable=False),
     # A hash index keeps no copy of the names that it finds.
-    sa.Index("subjects_by_name", "name", postgresql_using="hash"),
+    sa.Index("subjects_by_name", sa.text("minutebook.normal_name(name)"), postgresql_using="hash"),
 )
 
 parts = sa.Table(

@@ -1,6 +1,6 @@
 """A handler's decision as it stands on record: a fold of the events that it caused."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from itertools import pairwise
@@ -101,7 +101,7 @@ class DecisionRecord:
     input_types: Json = None
     highest: int = 0
     """The highest ordinal ever used. One that has been freed is not used again."""
-    secrets: Sequence[str] = ()
+    secrets: tuple[str, ...] = ()
     """Once it has been revealed: the texts that were hidden."""
     sealed: bool = False
     """Whether secrets in it stand as "[redacted]", and can be revealed."""

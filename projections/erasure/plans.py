@@ -6,6 +6,7 @@ A plan is made with no lock. Under the lock it is extended, from the events writ
 from abc import ABC, abstractmethod
 from collections.abc import Set
 from datetime import datetime
+from functools import cache
 
 import sqlalchemy as sa
 
@@ -18,8 +19,8 @@ from minutebook.events.types.handling import HandlersRegistered
 from minutebook.events.types.housekeeping import AgentForked, FileStored, StoredCode
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.events.types.skills import AccessGranted
-from minutebook.memory.items import item_key
-from minutebook.projections import decisions
+from minutebook.memory.items import Item
+from minutebook.projections import decisions, spellings
 from minutebook.projections.erasure import holds, quotation
 from minutebook.projections.erasure.mentions import Mentions
 from minutebook.projections.memory import Memory
@@ -100,15 +101,21 @@ class ItemPlan(_RequestPlan):
 
     def revisions(self, log: Log, first: int = 1) -> set[int]:
         if self._subject is None:
-            tokens, candidates = [b""], set(erasure.general(log, first))
+            candidates = set(erasure.general(log, first))
         else:
             tokens = subjects.tokens(log.connection, log.agent.family, self._subject)
             candidates = erasure.about(log, tokens)
+
+        @cache
+        def keys(kind: str) -> set[str]:
+            item = Item(kind, self._name, "", subject=self._subject)
+            return spellings.keys(Memory(log), [item.identity])
+
         return {
             record.position
             for record in log.many(candidates, RevisionWritten, facts_only=True)
             if self._kind in (None, record.event.kind)
-            and record.event.key in (item_key(record.event.kind, self._name, t) for t in tokens)
+            and record.event.key in keys(record.event.kind)
         }
 
     def _search(self, memory: Memory, first: int) -> None:

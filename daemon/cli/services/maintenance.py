@@ -8,10 +8,12 @@ import typer
 
 from minutebook.daemon.cli.options import AsJson, Output, open_installation
 from minutebook.daemon.cli.output import count, report, say, some
+from minutebook.daemon.cli.prove.proofs import render_losses
 from minutebook.events.errors import SealedError
 
 if TYPE_CHECKING:
     from minutebook.daemon.health.doctor import Check
+    from minutebook.daemon.service.integrity.losses import Losses
 
 app = typer.Typer()
 
@@ -45,6 +47,8 @@ class Restored:
     """Why this host cannot open the restored secrets, and what to do."""
     erased_again: int
     """How many events lost their text again, because this home erased it after the backup."""
+    lost: "Losses"
+    """What this home had checkpointed, and the backup lacks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,12 +101,13 @@ def restore(
     from minutebook.daemon.bootstrap import backups
     from minutebook.daemon.service.control import erasure
     from minutebook.daemon.service.history import overview
-    from minutebook.daemon.service.integrity import proofs
+    from minutebook.daemon.service.integrity import losses, proofs
     from minutebook.daemon.service.rulebooks import detached
 
     installation = open_installation()
     backups.restore(installation, file)
     session = installation.session()
+    lost = losses.accept(session, None, "A backup was restored.")  # Before anything is appended.
     erased_again = erasure.erase_again(session)
     found = {name: proofs.verify(session, name) for name in overview.names(session)}
     damaged = [name for name, verification in found.items() if not verification.ok]
@@ -113,7 +118,7 @@ def restore(
         session.keyring.check()
     except SealedError as error:
         problem = str(error)
-    result = Restored(not damaged, len(found), events, damaged, runs, problem, erased_again)
+    result = Restored(not damaged, len(found), events, damaged, runs, problem, erased_again, lost)
     report(result, as_json, _render_restored, ok=result.ok)
 
 
@@ -157,6 +162,7 @@ def _render_restored(result: Restored) -> None:
         say("Every log matches its hashes. `verify --checkpoint` proves that it is yours.", "green")
     else:
         say(f"Damaged: {some(result.damaged)}. `minutebook verify` says where.", "red")
+    render_losses(result.lost)
     if result.erased_again:
         say(f"Erased again the text of {count(result.erased_again, 'event')}, as this home had.")
     say("Repeat any erasure made from another home, and any revocation of a key, since the backup.")

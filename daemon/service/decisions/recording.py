@@ -17,6 +17,7 @@ from minutebook.events.errors import (
     SealedError,
 )
 from minutebook.events.limits import check_value
+from minutebook.events.names import normal_or_none
 from minutebook.events.records import Record
 from minutebook.events.redaction import secrets_in
 from minutebook.events.types.handling import (
@@ -70,7 +71,7 @@ def open_decision(
     if opening.key is not None and not 0 < len(opening.key) <= _LONGEST_KEY:
         raise MinutebookError(f"A decision's key must have from 1 to {_LONGEST_KEY} characters.")
     if opening.subject is not None:
-        subjects.check(opening.subject)
+        opening = replace(opening, subject=subjects.check(opening.subject))
 
     def begin(tx: Writer) -> DecisionRecord | int:
         if opening.key is not None:
@@ -169,7 +170,7 @@ def revealed(
         if so_far.closed:
             so_far.closed = so_far.closed.holding(session.unseal(so_far.closed.event))
         secrets = sorted(secrets_in({"password": list(hidden)}))  # Only the distinctive ones.
-        return replace(decisions.record_of(log, opened, so_far), secrets=secrets)
+        return replace(decisions.record_of(log, opened, so_far), secrets=tuple(secrets))
 
 
 def resume(session: Session, tx: Transaction, decision: int) -> None:
@@ -216,6 +217,6 @@ def _asks_the_same(session: Session, stored: DecisionOpened, opening: Opening) -
     # A `SecretStr`'s text is among the types.
     if stored.sealed and not same_types(opened.types, opening.types, Leniency()):
         return False
-    recorded = [opened.handler.rpartition(":")[2], opened.subject, opened.input]
+    recorded = [opened.handler.rpartition(":")[2], normal_or_none(opened.subject), opened.input]
     asked = [opening.handler.rpartition(":")[2], opening.subject, opening.input]
     return same(recorded, asked, Leniency(redacted=opened.types is None))

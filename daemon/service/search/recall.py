@@ -77,12 +77,10 @@ def recall(
         meaning, warnings = _meaning(session, indexer, embedder, space, query)
     with session.store.snapshot(memory.agent) as memory:
         scope = Scope.of(memory, version, kind, subject, supposing)
-        scores = rank(scope, query, meaning, min(k, _MOST_HITS))
-        items = {revision.position: revision.item for revision in memory.written(scores)}
+        found = scope.checked(lambda within, n: rank(within, query, meaning, n), min(k, _MOST_HITS))
     hits = [
-        Hit(item.kind, item.name, item.text, score, item.subject, revision)
-        for revision, score in scores.items()
-        if (item := items.get(revision))
+        Hit(r.item.kind, r.item.name, r.item.text, score, r.item.subject, r.position)
+        for r, score in found
     ]
     return Recalled(version, hits, warnings)
 
@@ -113,7 +111,7 @@ def _meaning(
 ) -> tuple[Meaning | None, list[str]]:
     """Embed the query and what is new in memory. Return warnings in place of errors."""
     try:
-        (vector,) = embedder.embed([sendable(query)[: 2 * PASSAGE_CHARACTERS]])
+        (vector,) = embedder.embed([sendable(query)[: 2 * PASSAGE_CHARACTERS]], query=True)
         space.check(len(vector))
     except EmbedderError as error:
         return None, [f"Only full text was searched. {error}"]

@@ -25,6 +25,9 @@ class Missing:
     text: str | None = None
     """Its `str()`, if that is on record."""
 
+    def recorded(self) -> Encoded:
+        return self.encoded or self.fail()
+
 
 class Placeholder:
     def __init__(self, missing: Missing) -> None:

@@ -100,7 +100,7 @@ def _as_cause(cause: Any) -> Any:
         return cause
     missing = missing_in(cause)
     with suppress(LookupError, TypeError):
-        missing.text = str(missing.encoded.json["message"])
+        missing.text = str(missing.recorded().json["message"])
     return PlaceholderError(missing)
 
 
