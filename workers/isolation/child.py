@@ -1,7 +1,8 @@
 """The child's end of the channel: it confines itself, and then reruns decisions as it is asked.
 
 parent: [module, snapshot, argv], to a new interpreter, which first sends ["started"]
-child:  ["done", Loaded]
+child:  ["read", call], which the parent answers, any number of times
+        ["done", Loaded]
 parent: [record, what_if, may_call_model], any number of times
 child:  [source, *arguments], which the parent answers, any number of times
         ["bypass", detail] at once, if a call is blocked
@@ -25,7 +26,7 @@ from typing import Any, NoReturn
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions import loading, reruns
+from minutebook.memory.decisions import codec, loading, reruns
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.handlers import Handler
@@ -66,7 +67,8 @@ def main(isolation: Isolation, folder: str, end: int, lifeline: int) -> NoReturn
     confinement = Confinement(Path(folder), lifeline, [end])
     channel.send("started")
     module, snapshot, sys.argv[:] = channel.receive()
-    code, found, problem = None, {}, ""
+    code, found, problem, parent = None, {}, "", _Parent(channel)
+    token = loading.reader.set(parent)
     try:
         if snapshot:
             code = RecordedCode(validated(Snapshot, snapshot), Path(folder, "code"))
@@ -76,6 +78,8 @@ def main(isolation: Isolation, folder: str, end: int, lifeline: int) -> NoReturn
         found = loading.load(module)
     except MinutebookError as error:
         problem = str(error)
+    loading.reader.reset(token)
+    parent.hang_up()
     defined = {path: file_of(handler) for path, handler in found.items()}
     server = _Server(channel, confinement, found, code)
     channel.send("done", Loaded(defined, problem, server.new_stamps()))
@@ -104,10 +108,12 @@ class _Server:
         code: RecordedCode | None,
     ) -> None:
         self._channel, self._handlers, self._code = channel, handlers, code
-        self._audit = confinement.audit
+        self._audit, self._descriptors = confinement.audit, confinement.descriptors
         self._read_at_load = set(self._audit.read)
         self._stamps_sent = 0
         stack.handler_files.update(map(file_of, handlers.values()))
+        if code:
+            code.finish_loading()
         confinement.finish_loading()
 
     def serve(self) -> NoReturn:
@@ -127,7 +133,8 @@ class _Server:
         return {today: was for file, was in new.items() if (today := self._code.unstored(file))}
 
     def _rerun(self, record: DecisionRecord, what_if: bool, may_call_model: bool) -> Finished:
-        handler, parent = self._handlers[record.handler], _Parent(self._channel, record, what_if)
+        ended = None if what_if else record.time + timedelta(seconds=record.seconds)
+        handler, parent = self._handlers[record.handler], _Parent(self._channel, ended)
         rerun, ending, fault = None, None, ""
         earlier = threading.enumerate()
         files.discard_logs()
@@ -145,6 +152,7 @@ class _Server:
             except BaseException as error:  # noqa: BLE001 - the next decision must still run.
                 fault = f"The handler is stopped by {type(error).__name__}: {error}"
             _await_stragglers(earlier)
+            self._descriptors.flush()
         parent.hang_up()
         return Finished(rerun, ending, watch.bypass or fault, self._unstored(), self.new_stamps())
 
@@ -156,11 +164,11 @@ class _Server:
 
 
 class _Parent(Sources):
-    """The sources of one rerun. Any thread may call them."""
+    """The sources of one rerun, or of the loading. Any thread may call them."""
 
-    def __init__(self, channel: Channel, record: DecisionRecord, what_if: bool) -> None:
-        self._channel = channel
-        self._ended = None if what_if else record.time + timedelta(seconds=record.seconds)
+    def __init__(self, channel: Channel, ended: datetime | None = None) -> None:
+        """`ended` is when the decision did, if this is its replay."""
+        self._channel, self._ended = channel, ended
         self._latest: datetime | None = None
         """When to search at, if not at the rerun's own version."""
         self._asking = threading.Lock()
@@ -171,7 +179,14 @@ class _Parent(Sources):
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
         at = self._latest if at is None else at
-        return validated(list[Hit], self._ask("search", query, subject, at))
+        hits: Sequence[Hit] = pure_tools.result_of(self._ask("search", query, subject, at))
+        return hits
+
+    def read(
+        self, operation: str, agent: str, args: Sequence[object], kwargs: Mapping[str, object]
+    ) -> Any:
+        outcome = self._ask("read", codec.encode([operation, agent, list(args), dict(kwargs)]))
+        return pure_tools.result_of(outcome)
 
     def remember(
         self, name: str, text: str, kind: str, subject: str | None, *, initial: bool

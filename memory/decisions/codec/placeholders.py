@@ -19,10 +19,14 @@ _OTHERS = (
 class Missing:
     """What is known of the part."""
 
-    encoded: Encoded
+    encoded: Encoded | None
+    """None if nothing is. Then even passing it on is a use."""
     fail: Callable[[], NoReturn]
     text: str | None = None
     """Its `str()`, if that is on record."""
+
+    def recorded(self) -> Encoded:
+        return self.encoded or self.fail()
 
 
 class Placeholder:

@@ -1,8 +1,10 @@
 """Which child a handler reruns in, what its parent does for it, and how it ends."""
 
 import json
+import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -211,3 +213,47 @@ def test_recorded_code_runs_after_the_project_has_changed(project, isolation, cl
         assert (rerun.files_read, rerun.libraries) == ([extra], [])
     else:
         assert extra in cli.text("replay", name, decision.id, "--code", "recorded")
+
+
+def test_a_module_loads_with_the_declared_files_that_it_loaded_with(project, isolation):
+    (absolute := Path("prompts").absolute()).mkdir()
+    for file in ("edited", "deleted"):
+        Path("prompts", file).write_text("old")
+    bot = project(f"""
+        from pathlib import Path
+
+        def read():
+            folders = "prompts", Path(__file__).with_name("prompts"), "{absolute}"
+            return [{{f.name: f.read_text() for f in Path(one).iterdir()}} for one in folders]
+
+        AT_LOAD = read()
+        handle = agent.decides(lambda d: [AT_LOAD, read()], files=["prompts"])
+    """)
+    first = bot.handle()
+    Path("prompts/deleted").unlink()
+    for file in ("edited", "added"):
+        Path("prompts", file).write_text("new")
+    second = bot.handle()
+    shutil.rmtree("prompts")
+    for decision in (first, second):
+        rerun = bot.agent.replay(decision.id, code="recorded")
+        assert (rerun.status, rerun.files_read) == ("identical", []), rerun.detail
+
+
+def test_code_that_differs_only_in_a_secret_is_not_taken_for_the_same(project, cli, name):
+    decisions = []
+    for secret in ("opal-river-77", "opal-river-7788"):
+        sys.modules.pop("bot", None)
+        bot = project(f"PASSWORD = {secret!r}\nhandle = agent.decides(lambda d: len(PASSWORD))")
+        decisions.append(bot.handle())
+    assert [bot.agent.replay(one.id, code="recorded").result for one in decisions] == [13, 15]
+    assert cli("replay", name, "--all", "--code", "recorded")["identical"] == 2
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="Earlier versions never warn of a fork.")
+def test_a_fork_beside_other_threads_gives_no_warning(project, recwarn):
+    agent = project("").agent
+    decision = agent.decides(lambda d: d.random())()
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(agent.replay, decision.id).result().isolation == "fork"
+    assert not [warning for warning in recwarn if "fork()" in str(warning.message)]
