@@ -70,8 +70,11 @@ class Binding:
         with self._storing[os.getpid()]:
             if self._stored is stored or not self._stored:  # No other thread has just done it.
                 known = environment_secrets(asdict(snapshot))
-                store = partial(self.backend.call, code.store_snapshot, self.handler.agent)
-                self._stored = snapshot, store(snapshot, known)
+                agent = self.handler.agent
+                self._stored = (
+                    snapshot,
+                    self.backend.call(code.store_snapshot, agent, snapshot, known),
+                )
         return self.code()
 
 

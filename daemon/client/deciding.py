@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial, update_wrapper
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
+from minutebook.daemon.client import unrecorded
 from minutebook.daemon.client.attempt import Attempt, Binding
 from minutebook.daemon.client.attempt import Decision as Decision
 from minutebook.daemon.client.streaming import AsyncStreamingDecision, Run, StreamingDecision
@@ -47,7 +48,9 @@ class Decider(_Deciding, Generic[R]):
         self, /, *args: Any, key: str | None = None, subject: Subject | None = None, **kwargs: Any
     ) -> Decision[R]:
         """Decide once for each `key`. `subject` is the person or account that this is about."""
-        if outer := recorder.current():
+        if old := unrecorded.rerunning():
+            return cast(Decision[R], unrecorded.result(old, self._handler.function.__name__))
+        if (outer := recorder.current()) and not outer.tape.untyped:
             step = self._as_step(outer, self.__call__, *args, key=key, subject=subject, **kwargs)
             nested: Decision[R] = outer.play(step)
             return nested
@@ -68,7 +71,9 @@ class AsyncDecider(_Deciding, Generic[R]):
         self, /, *args: Any, key: str | None = None, subject: Subject | None = None, **kwargs: Any
     ) -> Decision[R]:
         """Decide once for each `key`. `subject` is the person or account that this is about."""
-        if outer := recorder.current():
+        if old := unrecorded.rerunning():
+            return cast(Decision[R], unrecorded.result(old, self._handler.function.__name__))
+        if (outer := recorder.current()) and not outer.tape.untyped:
             step = self._as_step(outer, self.__call__, *args, key=key, subject=subject, **kwargs)
             nested: Decision[R] = await outer.play_async(step)
             return nested

@@ -33,9 +33,8 @@ _FULL_SECONDS = 60.0
 
 class QueuingPool(sa.QueuePool):
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(
-            *arguments, **options | {"pool_size": KEPT_CONNECTIONS, "max_overflow": -1}
-        )
+        options.update(pool_size=KEPT_CONNECTIONS, max_overflow=-1)
+        super().__init__(*arguments, **options)
         self._slots = threading.Semaphore(MOST_CONNECTIONS)
         self._shares: WeakValueDictionary[tuple[int, str], threading.Semaphore]
         self._shares = WeakValueDictionary()
