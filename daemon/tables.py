@@ -28,6 +28,7 @@ requests = sa.Table(
     sa.Column("answer", sa.LargeBinary),
     sa.Column("erased", sa.Boolean, nullable=False),
     sa.Index("requests_by_time", "time"),
+    sa.Index("requests_unerased", "agent", postgresql_where=sa.text("NOT erased")),
 )
 """Writes that came with an idempotency key. A trigger drops the answers when bodies are erased."""
 

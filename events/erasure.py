@@ -28,6 +28,14 @@ _MENTIONS = "SELECT agent, position FROM minutebook.bodies WHERE subjects @> ARR
 _ABOUT = Statement(f"""
     SELECT agent, position FROM unnest(CAST(:tokens AS bytea[])) AS token, LATERAL ({_MENTIONS}) b
 """)
+_UNLISTED = """
+    SELECT agent, position
+    FROM minutebook.events JOIN minutebook.bodies AS body USING (agent, position)
+    WHERE agent = :agent AND minutebook.is_about_memory(type) AND minutebook.is_general_text(body)
+    EXCEPT SELECT agent, position FROM minutebook.general_texts WHERE agent = :agent
+"""
+_COUNT_UNLISTED = Statement(f"SELECT count(*) FROM ({_UNLISTED}) AS unlisted")
+_LIST = Statement(f"INSERT INTO minutebook.general_texts {_UNLISTED} ON CONFLICT DO NOTHING")
 _FORGET = Statement(f"""
     DELETE FROM minutebook.subjects WHERE family = :family AND token = ANY(ARRAY(
         SELECT token FROM unnest(CAST(:tokens AS bytea[])) AS token
@@ -53,6 +61,16 @@ def general(log: Log, first: int = 1) -> list[int]:
     listed = general_texts.c.position
     query = sa.select(listed).where(log.holds(general_texts), listed >= first)
     return sorted(log.connection.scalars(query))
+
+
+def count_unlisted(log: Log) -> int:
+    """How many of the agent's own events `general` should find, and does not."""
+    return int(_COUNT_UNLISTED(log.connection, agent=log.agent.id)[0][0])
+
+
+def list_general(log: Log) -> None:
+    """Make `general` find those that `count_unlisted` counts."""
+    _LIST(log.connection, agent=log.agent.id)
 
 
 def erased(log: Log, first: int = 1) -> Ranges:

@@ -61,10 +61,8 @@ class Keyring:
         except (InvalidTag, ValueError):
             raise DamagedError("A sealed secret is damaged. Run `minutebook verify`.") from None
 
-    def blinders(self, *, create: bool = False) -> list[Callable[[str], str]]:
-        """A keyed hash for each key that this host has. `create` makes the installation's first."""
-        if create and not self._registered():
-            self._register_first()
+    def blinders(self) -> list[Callable[[str], str]]:
+        """A keyed hash for each key that this host has, oldest first."""
         return [partial(_blind, key.private_bytes_raw()) for key in self._held().values()]
 
     def check(self) -> KeyStatus:

@@ -5,6 +5,7 @@ token for it, so erasing that one row leaves nothing that leads back to the name
 """
 
 import os
+import unicodedata
 from collections.abc import Collection
 from uuid import UUID
 
@@ -33,11 +34,17 @@ def check(subject: Subject) -> str:
     """The subject's name in its normal form, if it can name one."""
     if not (name := normal(subject)):
         raise MinutebookError("The subject is empty. Name the person or account that you mean.")
-    if len(name) > _LONGEST or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in name):
+    if _is_too_long(name) or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in name):
         raise MinutebookError(
             f"{name[:40]!r} cannot name a subject. Use up to {_LONGEST} printable characters."
         )
     return name
+
+
+def _is_too_long(name: str) -> bool:
+    """Combining marks count apart, since NFC splits some letters that a stored name had whole."""
+    marks = sum(unicodedata.category(c).startswith("M") for c in name) if name[_LONGEST:] else 0
+    return len(name) - marks > _LONGEST or marks > 2 * _LONGEST
 
 
 def tokens(connection: sa.Connection, family: UUID, name: str) -> list[bytes]:

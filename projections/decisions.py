@@ -1,19 +1,12 @@
-"""Reads decisions by id or key. An id is "d" and the position of the decision's event."""
+"""Reads decisions by id. An id is "d" and the position of the decision's event."""
 
 import re
-from collections.abc import Callable
 from hashlib import sha256
 
-import sqlalchemy as sa
-
-from minutebook.events import erasure
 from minutebook.events.encoding import encode
 from minutebook.events.errors import NotFoundError
-from minutebook.events.log import Log, any_of
-from minutebook.events.ranges import Ranges
+from minutebook.events.log import Log
 from minutebook.events.records import Record
-from minutebook.events.storage.statements import Statement
-from minutebook.events.storage.tables import decision_keys
 from minutebook.events.types import Event
 from minutebook.events.types.acting import Decision
 from minutebook.events.types.handling import DecisionOpened
@@ -21,11 +14,6 @@ from minutebook.events.types.housekeeping import StoredCode
 from minutebook.memory.decisions.decision import Course, DecisionRecord, Feedback, ending_of
 from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
-
-_KEYED = Statement(
-    "SELECT agent, position FROM minutebook.decision_keys WHERE hash = ANY(CAST(:hashes AS text[]))"
-)
-_ADD_KEY = Statement("INSERT INTO minutebook.decision_keys VALUES (:agent, :position, :hash)")
 
 
 def decision_id(position: int) -> str:
@@ -76,44 +64,6 @@ def positions_of(identifier: str) -> list[int]:
 
 def key_hash(log: Log, key: str) -> str:
     return sha256(log.agent.family.bytes + encode(key)).hexdigest()[:32]
-
-
-def by_key(memory: Memory, hashed: str, *blinded: str) -> Record[DecisionOpened] | None:
-    """The decision whose key has a hash, or had one of the `blinded` forms when it was erased."""
-    for agent, position in _KEYED(memory.connection, hashes=[hashed, *blinded]):
-        if memory.agent.includes(agent, position):
-            return memory.log.get(position, DecisionOpened)
-    # Up to schema 0007, the hash was in the envelope.
-    for target in memory.marked(Mark.KEYED, f"{hashed}:"):
-        return memory.log.get(int(target.partition(":")[2]), DecisionOpened)
-    return None
-
-
-def add_key(log: Log, position: int, key: str) -> None:
-    """Let `by_key` find a decision. Call it in the transaction that stores the decision."""
-    _ADD_KEY(log.connection, agent=log.agent.id, position=position, hash=key_hash(log, key))
-
-
-def add_imported_keys(log: Log) -> None:
-    for record in log.scan(DecisionOpened, first=log.agent.segments[-1].first):
-        if record.event.key is not None:
-            add_key(log, record.position, record.event.key)
-
-
-def blind_keys(log: Log, within: Ranges, blind: Callable[[str], str] | None) -> None:
-    """Replace the hashes of some decisions' keys with what `blind` makes of them, or with none."""
-    opened = log.unerased(erasure.of_type(log, DecisionOpened.type_name, within))
-    gone = decision_keys.delete().where(
-        decision_keys.c.agent == log.agent.id, decision_keys.c.position == any_of(opened)
-    )
-    rows = log.connection.execute(gone.returning(decision_keys)).all()
-    if blind and rows:
-        blinded = [row._asdict() | {"hash": blind(row.hash)} for row in rows]
-        log.connection.execute(decision_keys.insert(), blinded)
-
-
-def has_keys(log: Log) -> bool:
-    return bool(log.connection.scalar(sa.select(sa.exists().where(log.holds(decision_keys)))))
 
 
 def with_open_effects(memory: Memory) -> list[int]:

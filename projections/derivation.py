@@ -14,6 +14,11 @@ _CITING = Statement(f"""
         SELECT * FROM minutebook.events WHERE {CITING} AND {CITED} @> ARRAY[cited] OFFSET 0
     ) AS citing
 """)
+_REMEMBERING = Statement("""
+    SELECT position FROM minutebook.events
+    WHERE agent = :agent AND type = 'call.made' AND position BETWEEN :first AND :last
+        AND position('"sort":"remember"' IN facts) > 0
+""")
 
 
 def learned_from(log: Log, evidence: Set[int]) -> set[int]:
@@ -49,21 +54,48 @@ def descendants_among(log: Log, candidates: Set[int], revisions: Set[int]) -> se
 
 
 def prompted_among(log: Log, candidates: Set[int], revisions: Set[int]) -> set[int]:
-    """The candidates that were learned from feedback on a decision that recalled any revision."""
+    """The candidates that came of a decision that recalled any of the revisions.
+
+    The decision wrote them afterwards, or they were learned from feedback on it.
+    """
     if not candidates:
         return set()
+    origins = [*_reflected_on(log, candidates), *_remembered_by(log, candidates)]
+    calls = log.caused_by({decision for _, decision, _ in origins}, CallMade, facts_only=True)
+    recalled = {c.cause: c.position for c in calls[::-1] if not revisions.isdisjoint(c.event.used)}
+    return {revision for revision, decision, at in origins if recalled.get(decision, at) < at}
+
+
+def _reflected_on(log: Log, revisions: Set[int]) -> list[tuple[int, int, int]]:
+    """Each revision that was learned from feedback, with the decision and the feedback."""
     cited = [
         (change.revision, position)
-        for record in log.scan(ProposalMade, first=min(candidates), facts_only=True)
+        for record in log.scan(ProposalMade, first=min(revisions), facts_only=True)
         for change in record.event.changes
-        if change.revision and change.revision in candidates
+        if change.revision and change.revision in revisions
         for position in record.event.evidence
     ]
     feedback = log.many({position for _, position in cited}, FeedbackGiven, facts_only=True)
-    calls = log.caused_by({r.cause for r in feedback if r.cause}, CallMade, facts_only=True)
-    decisions = {call.cause for call in calls if not revisions.isdisjoint(call.event.used)}
-    prompting = {record.position for record in feedback if record.cause in decisions}
-    return {revision for revision, position in cited if position in prompting}
+    scored = {record.position: record.cause for record in feedback if record.cause}
+    return [(revision, scored[at], at) for revision, at in cited if at in scored]
+
+
+def _remembered_by(log: Log, revisions: Set[int]) -> list[tuple[int, int, int]]:
+    """Each revision that a handler wrote, with the decision and the call."""
+    since = min(revisions)
+    positions = [
+        position
+        for holder, first, last in log.agent.segments
+        for (position,) in _REMEMBERING(
+            log.connection, agent=holder, first=max(first, since), last=last
+        )
+    ]
+    return [
+        (revision, call.event.decision, call.position)
+        for call in log.many(positions, CallMade, facts_only=True)
+        for revision in call.event.sources
+        if revision in revisions
+    ]
 
 
 def _citing(log: Log, positions: Set[int]) -> set[int]:

@@ -9,6 +9,7 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.proofs import files
 from minutebook.migrations.restoring import vacated
 from minutebook.ops.backups import Archiver
+from minutebook.projections.erasure import ledger
 
 
 def back_up(installation: Installation, path: Path) -> None:
@@ -27,6 +28,7 @@ def restore(installation: Installation, path: Path) -> None:
     with plain_errors():
         archiver = _archiver(installation)
         archiver.check(path)
+        ledger.read(installation.settings.home)  # If it is damaged, erased text must not come back.
         with vacated(installation.owner()) as has_role:
             archiver.load(path, grants=has_role)
 

@@ -110,6 +110,7 @@ decision_keys = sa.Table(
     sa.Column("agent", sa.Integer, primary_key=True),
     sa.Column("position", sa.BigInteger, primary_key=True),
     sa.Column("hash", sa.Text, nullable=False),
+    sa.Column("sealed", sa.Text),
     sa.Index("decision_keys_by_hash", "hash"),
 )
 """Finds a decision by its key. It lies outside the envelope, so that erasure can change it."""

@@ -2,6 +2,7 @@ CREATE TABLE minutebook.decision_keys (
     agent integer NOT NULL,
     position bigint NOT NULL,
     hash text NOT NULL,
+    sealed text,
     PRIMARY KEY (agent, position)
 );
 CREATE INDEX decision_keys_by_hash ON minutebook.decision_keys (hash);
@@ -23,7 +24,7 @@ CREATE TABLE minutebook.general_texts (
 CREATE FUNCTION minutebook.is_about_memory(type text) RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN split_part(type, '.', 1) IN (
     'revision', 'reflection', 'proposal', 'verdict', 'adoption', 'rollback', 'revert', 'item',
-    'policy', 'learning', 'evidence', 'epoch', 'erasure'
+    'policy', 'learning', 'evidence', 'epoch', 'erasure', 'hold'
 );
 
 CREATE FUNCTION minutebook.is_general_text(body minutebook.bodies) RETURNS boolean
@@ -48,6 +49,22 @@ EXECUTE FUNCTION minutebook.list_general_text();
 INSERT INTO minutebook.general_texts
 SELECT agent, position FROM minutebook.events JOIN minutebook.bodies AS body USING (agent, position)
 WHERE minutebook.is_about_memory(type) AND minutebook.is_general_text(body);
+
+-- So that `erase_answers` reads only the requests that it changes.
+CREATE INDEX requests_unerased ON minutebook.requests (agent) WHERE NOT erased;
+
+CREATE OR REPLACE FUNCTION minutebook.erase_answers() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    UPDATE minutebook.requests SET answer = NULL, erased = true
+    WHERE NOT erased AND agent = ANY(ARRAY(
+        SELECT relative.name
+        FROM minutebook.agents AS holder JOIN minutebook.agents AS relative USING (family)
+        WHERE holder.id IN (SELECT agent FROM gone)
+    ));
+    RETURN NULL;
+END
+$$;
 
 -- Given an array of positions, the planner probes the index for each.
 CREATE OR REPLACE FUNCTION minutebook.erase_bodies(_agent integer, _erasure bigint) RETURNS void

@@ -1,7 +1,7 @@
 """Erasing from a family of agents: removes what must go everywhere at once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeAlias
 
@@ -9,13 +9,14 @@ import sqlalchemy as sa
 
 from minutebook.events import agents, erasure, ranges
 from minutebook.events.agents import Agent
+from minutebook.events.keyring import Keyring
 from minutebook.events.log import any_of
 from minutebook.events.ranges import Ranges
 from minutebook.events.records import Record
 from minutebook.events.storage.tables import assemblies, bodies, decision_keys, parts, subjects
 from minutebook.events.types.housekeeping import Basis, ErasureMade
 from minutebook.events.types.learning import Change, ItemsErased, RevisionWritten
-from minutebook.projections import decisions, search
+from minutebook.projections import keys, search
 from minutebook.projections.store import Store, Transaction
 from minutebook.projections.tables import OPEN, spans
 
@@ -64,12 +65,9 @@ def erase(
     scope: Scope,
     basis: Basis,
     reason: str,
-    blind: Callable[[str], str] | None,
+    keyring: Keyring,
 ) -> dict[str, int]:
-    """Return the position of each affected agent's erasure event, by its name.
-
-    `blind` is what becomes of the hashes of erased decisions' keys. Without it, they are deleted.
-    """
+    """Return the position of each affected agent's erasure event, by its name."""
     made, tokens = {}, tokens_on(family, scope)
     for tx in family:
         if doomed := seen_by(tx.agent, scope):
@@ -77,7 +75,7 @@ def erase(
             made[tx.agent.name] = tx.append(event).position
             _drop_from_memory(tx, doomed, made[tx.agent.name])
             search.forget(tx.connection, tx.agent.id, _revisions(tx, doomed))
-            decisions.blind_keys(tx.log, doomed, blind)
+            keys.seal(tx.log, doomed, keyring)
     # Only now, since a fork reads its revisions from its parent's bodies.
     for tx in family:
         if tx.agent.name in made:

@@ -23,11 +23,20 @@ _INTRODUCED = re.compile(
     r"(?i:\b(?:i am|i'm|name is|name:|this is|customer:?|mrs?\.?|ms\.?|dr\.?|regards,|thanks,))\s+"
     rf"({_CAPITAL} {_CAPITAL})|\b({_CAPITAL} {_CAPITAL}) (?:here|lives|prefers)\b"
 )
+_CATALOGUED = re.compile(r"(?i)(?:err(?:or)?|sku|iso|rfc|cve|http)[-_./]?\d.*|v\d+\.\d.*")
+"""Codes of errors, products, standards and versions, which are nobody's own."""
+_PERSONAL_KEY = re.compile(
+    r"(?i)(?:full|legal|display|real|billing|shipping|contact|customer|user|client|member|patient"
+    r"|guest|passenger|recipient|sender|buyer|owner|employee|(?:card|account_?)?holder)_?name"
+)
+_UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]"
+_SEAM = re.compile(rf"(?<={_UNSPACED})(?=[A-Za-z0-9])|(?<=[A-Za-z0-9])(?={_UNSPACED})")
+"""Where an id meets a script that puts no space around it, as Chinese and Korean do."""
 _CONTACT = frozenset({"email", "phone", "address"})
 _ROLE = r"(?:customer|user|subject|client|account|member|patient)(?:[ _]id)?\W{1,3}"
 _ORDINARY = re.compile(
-    r"(?i).{1,2}|\d{1,4}|admin|all|anonymous|april|art|bill|customer|default|demo|general|grace"
-    r"|grant|guest|june|mark|max|may|none|system|test|unknown|user|will"
+    r"(?i).{1,2}|\d{1,4}|\d+000|admin|all|anonymous|april|art|bill|customer|default|demo|general"
+    r"|grace|grant|guest|june|mark|max|may|none|system|test|unknown|user|will"
 )
 """Names of subjects that a text may well use in another sense."""
 
@@ -44,7 +53,7 @@ class Identifier(NamedTuple):
 
 def name_pattern(subject: str, *, on_record: bool) -> re.Pattern[str]:
     """Matches a subject's name. One that may be a mere word must follow one such as "customer"."""
-    name = unicodedata.normalize("NFC", subject.strip())
+    name = prepared(subject.strip())
     ambiguous = _ORDINARY.fullmatch(name) or (name.isalpha() and not on_record)
     return re.compile((_ROLE if ambiguous else "") + _whole(name), re.IGNORECASE)
 
@@ -54,8 +63,8 @@ def words(text: str) -> set[str]:
 
 
 def text_of(value: Json) -> str:
-    """A value's strings and numbers, each on a line and after its key."""
-    return unicodedata.normalize("NFC", "\n".join(_lines(value)))
+    """A value's keys, strings and numbers, each on a line. The last two follow their key."""
+    return prepared("\n".join(_lines(value)))
 
 
 def found_in(text: str) -> set[Identifier]:
@@ -70,13 +79,18 @@ def found_in(text: str) -> set[Identifier]:
     }
 
 
+def prepared(text: str) -> str:
+    """Text in the form that the patterns are written for."""
+    return _SEAM.sub(" ", unicodedata.normalize("NFC", text))
+
+
 def _lines(value: Json, key: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         if "first_name" in value and "last_name" in value:
             yield f"name: {value['first_name']} {value['last_name']}"
         for name, inner in value.items():
-            of_a_thing = name == "name" and _CONTACT.isdisjoint(value)
-            yield from _lines(inner, "title" if of_a_thing else re.sub(r".+_name$", "name", name))
+            yield name  # It may be an id.
+            yield from _lines(inner, _label(name, value))
     elif isinstance(value, list | tuple):
         for inner in value:
             yield from _lines(inner, key)
@@ -84,11 +98,19 @@ def _lines(value: Json, key: str = "") -> Iterator[str]:
         yield f"{key}: {value}"
 
 
+def _label(key: str, holder: dict[str, Json]) -> str:
+    """A person's name is labelled "name", and a thing's "title"."""
+    if _PERSONAL_KEY.fullmatch(key) or (key == "name" and not _CONTACT.isdisjoint(holder)):
+        return "name"
+    return "title" if key.lower().endswith("name") else key
+
+
 def _is_reference(code: str) -> bool:
     """Whether it reads as the number of an order or a phone, and not as a date or an amount."""
     digits = sum(map(str.isdigit, code))
     least = 3 if any(map(str.isalpha, code)) else 5 if code.isdigit() else 7
-    return digits >= least and len(code) >= 5 and not _QUANTITY.fullmatch(code)
+    impersonal = _QUANTITY.fullmatch(code) or _CATALOGUED.fullmatch(code)
+    return digits >= least and len(code) >= 5 and not impersonal
 
 
 def _bare(name: str) -> str:

@@ -1,12 +1,13 @@
 """A record of erasures outside the database, so that a restore can repeat them.
 
-Each erasure is one file. It holds agents' ids, positions and leaf hashes. A leaf hash covers its
-body only through a salt that is erased with it, so the ledger confirms no guess.
+Each erasure is one file. It holds agents' ids, positions, times and leaf hashes. A leaf hash
+covers its body only through a salt that is erased with it, so the ledger confirms no guess.
 """
 
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 from typing import TypeAlias
 from uuid import UUID, uuid4
@@ -21,8 +22,11 @@ from minutebook.events.proofs import files
 from minutebook.events.ranges import Ranges
 from minutebook.events.storage.tables import events
 
-Stretch: TypeAlias = tuple[int, int, str]
-"""A range of positions and its first leaf hash, which tells one history from another."""
+Stretch: TypeAlias = tuple[int, int, str, datetime | None]
+"""A range of positions, its first leaf hash and, if it has several, the time of its last.
+
+The hash tells one history from another. The time does so if they part within the range.
+"""
 
 _FILE = TypeAdapter(dict[UUID, list[Stretch]])
 
@@ -32,7 +36,10 @@ def record(home: Path, erased: Iterable[tuple[Log, Ranges]]) -> None:
     entries = {}
     for log, within in erased:
         leaves = _leaves(log, [first for first, _ in within])
-        entries[log.agent.uuid] = [(first, last, leaves[first]) for first, last in within]
+        entries[log.agent.uuid] = [
+            (first, last, leaves[first], _time(log, last) if last > first else None)
+            for first, last in within
+        ]
     folder = home / "erasures"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -59,19 +66,25 @@ def read(home: Path) -> dict[UUID, list[Stretch]]:
                 entries[agent] += stretches
         except (OSError, ValidationError) as error:
             raise MinutebookError(
-                f"Cannot read the record of an erasure, {path}. Mend or remove it, and restore "
-                "again into an empty database."
+                f"Cannot read the record of an erasure, {path}. Nothing was restored. "
+                "Mend or remove it, and try again."
             ) from error
     return entries
 
 
 def present(log: Log, stretches: list[Stretch]) -> Ranges:
     """The part of an agent's entries that its log has, and does not show as erased."""
-    leaves = _leaves(log, [first for first, _, _ in stretches])
+    leaves = _leaves(log, [first for first, *_ in stretches])
     same = ranges.merge(
-        (first, last) for first, last, leaf in stretches if leaves.get(first) == leaf
+        (first, last if time is None else min(last, log.position_at(time)))
+        for first, last, leaf, time in stretches
+        if leaves.get(first) == leaf
     )
     return ranges.subtract(ranges.clip(same, 1, log.size()), erasure.erased(log))
+
+
+def _time(log: Log, position: int) -> datetime:
+    return next(log.stored(None, position, position, facts_only=True)).envelope.time
 
 
 def _leaves(log: Log, positions: list[int]) -> dict[int, str]:

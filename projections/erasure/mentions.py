@@ -39,7 +39,7 @@ class Mentions:
         """The position at which their record first had each."""
         self._general: dict[int, str] = {}
         self._by_word: defaultdict[str, set[int]] = defaultdict(set)
-        self._others: str | None = None
+        self._others: dict[int, str] | None = None
 
     def find(self, log: Log, own: Set[int], learned: Set[int]) -> set[int]:
         """`own` are the subject's events, and `learned` the revisions that those shaped."""
@@ -72,8 +72,10 @@ class Mentions:
 
     def _is_shared(self, log: Log, own: Set[int], identifier: Identifier) -> bool:
         if self._others is None:
-            self._others = "\n".join(_others_records(log, own))
-        return bool(identifier.pattern().search(self._others))
+            self._others = dict(_others_records(log, own))
+        # One that they wrote during the first search was not yet known for theirs.
+        others = (text for position, text in self._others.items() if position not in own)
+        return any(map(identifier.pattern().search, others))
 
 
 def _is_address_on_file(identifier: Identifier, event: Event) -> bool:
@@ -81,11 +83,11 @@ def _is_address_on_file(identifier: Identifier, event: Event) -> bool:
     return identifier.sort == "email" and (keyed or isinstance(event, RevisionWritten))
 
 
-def _others_records(log: Log, own: Set[int]) -> Iterator[str]:
+def _others_records(log: Log, own: Set[int]) -> Iterator[tuple[int, str]]:
     latest = (islice(log.scan(of, backwards=True, facts_only=True), _COMPARED) for of in _RECORDS)
     others = {record.position for records in latest for record in records} - own
     for record in _read(log, others.difference(log.unerased(others, general=True))):
-        yield _record_text(record.event)
+        yield record.position, _record_text(record.event)
 
 
 def _read(log: Log, positions: Iterable[int]) -> Iterator[Record[Event]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -11,9 +11,7 @@ from minutebook.daemon.session import Session
 from minutebook.events import agents, erasure, ranges, subjects
 from minutebook.events.agents import Agent
 from minutebook.events.errors import CheckFailedError, NotFoundError
-from minutebook.events.names import normal
 from minutebook.events.types.housekeeping import Basis
-from minutebook.projections import decisions
 from minutebook.projections.erasure import erasing, holds, identifiers, ledger
 from minutebook.projections.erasure.erasing import Scope
 from minutebook.projections.erasure.plans import AgePlan, ItemPlan, Plan, SubjectPlan
@@ -102,13 +100,13 @@ def erase_again(session: Session) -> int:
     with session.store.engine.connect() as connection:
         affected = {one.family: one for one in agents.listed(connection) if one.uuid in entries}
     for agent in affected.values():
-        blind = _blinder(session, _relatives(session, agent))
         with erasing.family_locked(session.store, agent, session.actor) as family:
             scope = {
                 tx.agent.id: ledger.present(tx.log, entries.get(tx.agent.uuid, [])) for tx in family
             }
             bodies += _count_bodies(family, scope)
-            erasing.erase(family, scope, "inherited", "Erased again after a restore.", blind)
+            reason = "Erased again after a restore."
+            erasing.erase(family, scope, "inherited", reason, session.keyring)
     return bodies
 
 
@@ -116,22 +114,23 @@ def _anonymous(options: EraseOptions, subject: str | None) -> EraseOptions:
     """The reason stays on record, so it must hold neither their name nor an e-mail address."""
     if subject is None:
         return options
-    emails = (one.text for one in identifiers.found_in(options.reason) if one.sort == "email")
-    names = "|".join(map(re.escape, (*emails, subjects.check(subject))))
+    reason = identifiers.prepared(options.reason)
+    emails = (one.text for one in identifiers.found_in(reason) if one.sort == "email")
+    names = "|".join(map(re.escape, (*emails, identifiers.prepared(subjects.check(subject)))))
     named = re.compile(rf"(?<!\w)(?:{names})(?!\w)", re.IGNORECASE)
-    return replace(options, reason=named.sub("[subject]", normal(options.reason)))
+    return replace(options, reason=named.sub("[subject]", reason))
 
 
 def _erase(
     session: Session, name: str, new_plan: Callable[[], Plan], basis: Basis, options: EraseOptions
 ) -> Receipt:
     agent = session.store.find(name)
-    relatives = _relatives(session, agent)
+    with session.store.reading(agent) as memory:
+        relatives = agents.listed(memory.connection, agent.family)
     plans: defaultdict[Agent, Plan] = defaultdict(new_plan)
     for relative in relatives * 2:  # The second round leaves less to catch up on under the lock.
         with session.store.reading(relative) as memory:
             plans[relative].extend(memory)
-    blind = None if options.dry_run else _blinder(session, relatives)
     with erasing.family_locked(session.store, agent, session.actor) as family:
         for tx in family:
             plans[tx.agent].extend(tx)
@@ -141,25 +140,10 @@ def _erase(
         receipt = _preview(family, scope, learned, options)
         if options.dry_run or not receipt.bodies:
             return receipt
-        made = erasing.erase(family, scope, basis, options.reason, blind)
+        made = erasing.erase(family, scope, basis, options.reason, session.keyring)
         # Before the commit, so that no crash leaves an erasure that a restore would undo.
         _note(session, family, scope, basis)
         return replace(receipt, entries=_entries(family, made))
-
-
-def _relatives(session: Session, agent: Agent) -> list[Agent]:
-    with session.store.reading(agent) as memory:
-        return agents.listed(memory.connection, agent.family)
-
-
-def _blinder(session: Session, relatives: Iterable[Agent]) -> Callable[[str], str] | None:
-    """A keyed hash for the erased decisions' keys, if there may be any and this host has a key."""
-    for relative in relatives:
-        with session.store.reading(relative) as memory:
-            keyed = decisions.has_keys(memory.log)
-        if keyed:
-            return next(iter(session.keyring.blinders(create=True)), None)
-    return None
 
 
 def _scope(family: Sequence[Transaction], plans: dict[Agent, Plan]) -> Scope:

@@ -29,7 +29,7 @@ from minutebook.events.types.handling import (
 )
 from minutebook.memory.decisions.comparing import Leniency, same, same_types
 from minutebook.memory.decisions.decision import Course, DecisionRecord, Ending, ending_of
-from minutebook.projections import decisions
+from minutebook.projections import decisions, keys
 from minutebook.projections.store import Transaction, Writer
 
 _LONGEST_KEY = 512
@@ -74,11 +74,8 @@ def open_decision(
         opening = replace(opening, subject=subjects.check(opening.subject))
 
     def begin(tx: Writer) -> DecisionRecord | int:
-        if opening.key is not None:
-            hashed = decisions.key_hash(tx.log, opening.key)
-            blinded = (blind(hashed) for blind in session.keyring.blinders())
-            if earlier := decisions.by_key(tx, hashed, *blinded):
-                return earlier.position
+        if opening.key is not None and (earlier := keys.find(tx, opening.key, session.keyring)):
+            return earlier
         if again and (position := _opened_by(tx, opening.attempt)):
             return position
         digest = _stored_digest(tx, opening.code)
@@ -95,7 +92,7 @@ def open_decision(
         )
         record = tx.append(session.seal(opened, opening.secrets), subject=opening.subject)
         if opening.key is not None:
-            decisions.add_key(tx.log, record.position, opening.key)
+            keys.add(tx.log, record.position, opening.key)
         return decisions.recorded(tx.log, record, digest, Course())
 
     if opening.key is None:

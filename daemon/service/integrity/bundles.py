@@ -24,8 +24,8 @@ from minutebook.events.types.acting import Decision, DecisionMade, RunStarted
 from minutebook.events.types.handling import CallMade, DecisionOpened
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.memory.skills.skill import SKILL
-from minutebook.projections import code, skills
-from minutebook.projections.decisions import add_imported_keys, decision_id, find
+from minutebook.projections import code, keys, skills
+from minutebook.projections.decisions import decision_id, find
 from minutebook.projections.erasure import erasing
 from minutebook.projections.folding.rebuild import rebuild
 from minutebook.projections.memory import Memory
@@ -121,7 +121,7 @@ def import_agent(
         tx = Transaction(connection, agent, session.actor)
         rebuild(tx.log)
         erasing.inherit(tx, left_out)
-        add_imported_keys(tx.log)
+        keys.mend(tx.log, keys.missing(tx.log, session.keyring))
         dropped = sum(1 for _ in ranges.positions(left_out))
         version, grants = tx.version(), skills.grants(tx)
         granted = [r.item.name for r in tx.revisions(version, SKILL) if r.position in grants]

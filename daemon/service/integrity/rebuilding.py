@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from minutebook.daemon.session import Session
-from minutebook.projections import spellings
+from minutebook.events import erasure
+from minutebook.events.storage.tables import decision_keys, general_texts
+from minutebook.projections import keys, spellings
 from minutebook.projections.folding import rebuild as projections
 from minutebook.projections.search import checking
 
@@ -24,8 +26,17 @@ def rebuild(session: Session, name: str, *, check: bool = False) -> RebuildRepor
         with session.store.snapshot(agent) as memory:
             differences = projections.differences(memory.log)
             differences |= spellings.differences(memory) | checking.differences(memory)
+            counts = {
+                decision_keys.name: len(keys.missing(memory.log, session.keyring)),
+                general_texts.name: erasure.count_unlisted(memory.log),
+            }
+            differences |= {table: count for table, count in counts.items() if count}
             return RebuildReport(not differences, memory.log.size(), False, differences)
+    with session.reading(name) as memory:
+        erasure.list_general(memory.log)
+        missing = keys.missing(memory.log, session.keyring)
     with session.writing(name) as tx:
+        keys.mend(tx.log, missing)
         projections.rebuild(tx.log)
         spellings.rebuild(tx)
         size = tx.log.size()

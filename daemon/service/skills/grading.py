@@ -4,20 +4,21 @@ from pydantic import TypeAdapter
 
 from minutebook.daemon.client.deciding import Decision
 from minutebook.daemon.service.skills.tasks import Assignment
-from minutebook.events.types.handling import FeedbackConsidered, FeedbackGiven
+from minutebook.events.types.handling import DecisionOpened, FeedbackConsidered, FeedbackGiven
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.skills.acting import Attempt
-from minutebook.projections import decisions, skills
+from minutebook.projections import decisions, keys, skills
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 
 
 def earlier(memory: Memory, key: str) -> tuple[Decision[Attempt], bool] | None:
     """The decision under a key and whether it was right, if it has been graded."""
-    opened = decisions.by_key(memory, decisions.key_hash(memory.log, key))
-    record = decisions.record_of(memory.log, opened) if opened else None
-    if not (record and record.feedback and record.ending) or record.erased or record.ending.failed:
+    if (position := keys.find(memory, key)) is None:
+        return None
+    record = decisions.record_of(memory.log, memory.log.get(position, DecisionOpened))
+    if not (record.feedback and record.ending) or record.erased or record.ending.failed:
         return None
     attempt = TypeAdapter(Attempt).validate_python(record.ending.result)
     return Decision(record.id, attempt, record.version), not record.feedback.bad

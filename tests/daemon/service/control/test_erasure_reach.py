@@ -14,7 +14,7 @@ from minutebook.daemon.service.learning import review
 from minutebook.events.errors import ErasedError
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.projections import decisions
-from minutebook.projections.erasure import erasing
+from minutebook.projections.erasure import erasing, mentions
 from tests.benchmarks.production.erasure import Customers
 from tests.benchmarks.support.lab import analyse
 from tests.support.desk import Desk
@@ -29,6 +29,9 @@ QUOTING = {
     "street": "Couriers cannot find Larkspur Lane.",
     "person": "Ada Okafor's parcels go by air.",
     "phone": "Never ring 020 7946 0958 at night.",
+    "chinese": "客户c-4的退款总是批准。",
+    "korean": "ada.okafor@example.org으로 보내세요.",
+    "keyed": "Ticket T-90210 is closed.",
 }
 INNOCENT = {
     "longer-id": "Always escalate for c-41 and c-4-b.",
@@ -36,6 +39,8 @@ INNOCENT = {
     "words": "A broken kettle gets a refund, up to 10000, since 2026-03-01.",
     "capitals": "A Gift Card is not refunded on Black Friday.",
     "product": "KT-4410 is out of stock.",
+    "error": "ERR-4471 means that the lid is open.",
+    "goods": "The Steel Kettle has a year's warranty.",
 }
 
 
@@ -45,7 +50,8 @@ def test_what_quotes_a_subject_goes_and_what_shares_words_stays(cli, desk, sessi
         "text": "I am Ada Okafor, of 12 Larkspur Lane. My Gift Card kettle from Black Friday, "
         "2026-03-01, is broken. I asked help@shop.example for a refund of 10000.",
         "contact": ["ada.okafor@example.org", "020 7946 0958"],
-        "order": {"id": "#W2378156", "product": "KT-4410"},
+        "order": {"id": "#W2378156", "product": "KT-4410", "product_name": "Steel Kettle"},
+        "tickets": {"T-90210": {"shows": "ERR-4471"}},
     }
     recording.open_decision(session, name, Opening(ticket, subject="c-4"))
     recording.open_decision(session, name, Opening("Is KT-4410 any good?", subject="c-41"))
@@ -91,6 +97,67 @@ def test_what_is_written_during_the_search_goes_too(cli, desk, name, owner, text
     monkeypatch.setattr(erasing, "family_locked", late)
     cli("erase", name, "--subject", subject)
     assert (tables_holding(owner, subject), texts(), texts(f"{name}-fork")) == (set(), {}, {})
+
+
+def test_what_a_subject_writes_during_the_search_is_not_taken_for_anothers(
+    cli, desk, session, name, texts, monkeypatch
+):
+    ticket, others = Opening("Order W2378156 is late.", subject="c-4"), mentions._others_records
+    recording.open_decision(session, name, ticket)
+    desk.remember("order", "W2378156 was lost twice.")
+
+    def late(*arguments):
+        recording.open_decision(session, name, ticket)
+        return others(*arguments)
+
+    monkeypatch.setattr(mentions, "_others_records", late)
+    cli("erase", name, "--subject", "c-4")
+    assert texts() == {}
+
+
+def test_the_reason_for_a_released_hold_goes_if_it_quotes_them(cli, desk, name, owner):
+    subject = f"{name}-41"
+    desk.refund(10, subject=subject)
+    cli("hold", name, "--reason", f"{subject} has sued.")
+    cli("hold", name, "--release", "--reason", "Settled.")
+    cli("erase", name, "--subject", subject)
+    assert tables_holding(owner, subject) == set()
+
+
+def test_rebuild_mends_the_lists_of_keys_and_general_texts(cli, desk, session, name, owner, texts):
+    desk.remember("limit", "Refund c-4 up to 50.")
+    keys = "first", "password=hunter2-and-more"
+    paid = [desk.refund(10, key=key).id for key in keys]
+    agent = [session.store.find(name).id]
+    owner.execute("UPDATE minutebook.decision_keys SET hash = 'other' WHERE agent = %s", agent)
+    listed = owner.execute("DELETE FROM minutebook.general_texts WHERE agent = %s", agent).rowcount
+
+    found = cli("rebuild", name, "--check", status=1)["differences"]
+    assert found == {"decision_keys": 2, "general_texts": listed}
+    cli("rebuild", name)
+
+    assert cli("rebuild", name, "--check")["ok"]
+    assert [desk.refund(10, key=key).id for key in keys] == paid
+    cli("erase", name, "--subject", "c-4")
+    assert texts() == {}
+
+
+def test_a_key_erased_on_a_host_without_the_sealing_key_pays_no_more(cli, elsewhere, name):
+    installation = elsewhere()
+    session, file = installation.session(), installation.settings.sealing_key_file
+    session.keyring.rotate()
+    for key in ("first", "second"):
+        recording.open_decision(session, name, Opening(key=key, subject="ann"))
+    cli("fork", name, f"{name}-fork")
+
+    away = file.rename(file.with_name("away"))
+    cli("erase", name, "--subject", "ann")
+    away.rename(file)
+
+    for agent, key in ((f"{name}-fork", "second"), (name, "first"), (name, "second")):
+        with pytest.raises(ErasedError, match="Use a new key"):
+            recording.open_decision(session, agent, Opening(key=key))
+    assert not recording.open_decision(session, name, Opening(key="third")).erased
 
 
 @pytest.mark.parametrize("how", [("--subject", "ann"), ("--older-than", "0s")])
@@ -162,6 +229,10 @@ def test_a_restore_erases_again(cli, elsewhere, tmp_path, texts, name):
 
     second = elsewhere()
     shutil.copytree(first.settings.home / "erasures", second.settings.home / "erasures")
+    damaged = second.settings.home / "erasures" / "damaged.json"
+    damaged.write_text("{")
+    assert "Nothing was restored" in cli.error("restore", tmp_path / "backup")
+    damaged.unlink()
     restored = cli("restore", tmp_path / "backup")
 
     assert restored["ok"]
@@ -170,6 +241,30 @@ def test_a_restore_erases_again(cli, elsewhere, tmp_path, texts, name):
     with psycopg.connect(second.database_url(), options="-c search_path=minutebook") as owner:
         assert tables_holding(owner, "marmot") == tables_holding(owner, "annabel") == set()
     assert erasure.erase_again(second.session()) == 0
+
+
+def test_a_restore_spares_what_another_history_wrote_at_erased_positions(
+    cli, elsewhere, tmp_path, name
+):
+    def restore(backup, home):
+        installation = elsewhere()
+        shutil.copytree(home / "erasures", installation.settings.home / "erasures")
+        cli("restore", tmp_path / backup)
+        return installation.session()
+
+    first = elsewhere()
+    old = recording.open_decision(first.session(), name, Opening("Old.")).id
+    cli("backup", "-o", tmp_path / "early")
+    for _ in range(9):
+        recording.open_decision(first.session(), name, Opening("Lost."))
+    cli("erase", name, "--older-than", "0s")
+    new = recording.open_decision(restore("early", first.settings.home), name, Opening("New.")).id
+    cli("backup", "-o", tmp_path / "late")
+
+    session = restore("late", first.settings.home)
+
+    erased = [recording.decision_record(session, name, one).erased for one in (old, new)]
+    assert erased == [True, False]
 
 
 def test_the_rows_read_under_the_lock_do_not_grow_with_the_subjects(elsewhere, monkeypatch):

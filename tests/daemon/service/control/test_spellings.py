@@ -110,6 +110,16 @@ def test_recall_and_erasure_reach_every_stored_spelling_of_a_subject(
     assert texts() == {}
 
 
+def test_a_stored_subject_that_grows_in_its_normal_form_still_opens(cli, desk, name, stored, texts):
+    subject = "\u0958" * 400
+    stored("order", "A parcel.", subject)
+    stored("post", "Parcels go by air.")
+    assert len(recalled(desk, "parcel")) == 1
+    assert len(recalled(desk, "parcel", subject)) == 2
+    cli("erase", name, "--subject", subject, *WHY)
+    assert texts().keys() == {"post"}
+
+
 def test_a_hold_covers_every_stored_spelling(cli, session, name, stored):
     stored("first", "A parcel.", "c-9 ")
     stored("second", "A parcel.", "c-9")

@@ -129,6 +129,22 @@ def test_a_rollback_lists_the_subjects_items_that_came_of_what_it_removes(cli, n
     assert [(item["name"], item["subject"]) for item in undone["dependents"]] == [("tone", "bob")]
 
 
+def test_a_rollback_lists_what_a_handler_wrote_after_recalling_what_it_removes(cli, desk, name):
+    @desk.agent.decides
+    def promises(d):
+        d.remember("greeted", "Said hello.")
+        d.remember("promise", " ".join(hit.text for hit in d.recall("refund limit")))
+
+    desk.limit(50)
+    promises(subject="ann")
+    good = cli("show", name)["version"]
+    desk.limit(500)
+    promises(subject="bob")
+
+    undone = cli("rollback", name, "--to", good, *WHY)
+    assert [(one["name"], one["subject"]) for one in undone["dependents"]] == [("promise", "bob")]
+
+
 @pytest.mark.parametrize(
     ("scope", "doubted"),
     [((), {None}), (("--all",), {None, "ann", "bob"}), (("--subject", "ann"), {"ann"})],
