@@ -284,6 +284,12 @@ def test_the_rows_read_under_the_lock_do_not_grow_with_the_subjects(elsewhere, m
     monkeypatch.setattr(erasing, "family_locked", counted)
     installation = elsewhere()
     customers = Customers(installation.session(), 2000)
+    with installation.owner().begin() as connection:
+        connection.exec_driver_sql("""
+            INSERT INTO minutebook.requests
+            SELECT int4send(n), 'other-' || n / 100, '', now(), 'Done.', false
+            FROM generate_series(1, 2000) AS n
+        """)
     analyse(installation.database_url())
     customers.erase_one()
     assert 0 < read[0] < 200
