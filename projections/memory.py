@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from itertools import starmap
 from typing import NamedTuple, cast
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY
 
 from minutebook.events.encoding import decode
 from minutebook.events.errors import NotFoundError
@@ -23,6 +23,14 @@ from minutebook.projections.tables import in_force, marks, spans, tallies, versi
 _LATEST = Statement(
     "SELECT coalesce(max(version), 0) FROM minutebook.versions WHERE agent = :agent"
 )
+_STATES = Statement("""
+    SELECT key, kind, revision, stats
+    FROM unnest(CAST((SELECT CAST(:keys AS text[])) AS text[])) AS wanted, LATERAL (
+        SELECT * FROM minutebook.spans WHERE agent = :agent AND key = wanted AND until > :version
+        ORDER BY until LIMIT 1
+    ) AS span
+    WHERE since <= :version AND revision IS NOT NULL
+""")
 _MARKED = Statement("""
     SELECT target FROM minutebook.marks
     WHERE agent = :agent AND mark = :mark AND target >= :prefix AND target < :prefix || '~'
@@ -91,18 +99,8 @@ class Memory:
 
     def states(self, version: int, keys: Collection[str]) -> dict[str, Change]:
         """Which revision a version holds under each key. Keys that it lacks are left out."""
-        wanted = sa.func.unnest(sa.literal(list(keys), ARRAY(sa.Text))).table_valued("key")
-        wanted = wanted.render_derived()
-        span = (
-            sa.select(spans)
-            .where(spans.c.agent == self.agent.id, spans.c.key == wanted.c.key)
-            .where(spans.c.until > version)
-            .order_by(spans.c.until)
-            .limit(1)
-            .lateral()
-        )
-        rows = self.connection.execute(sa.select(span).select_from(wanted.join(span, sa.true())))
-        return {row.key: _state(row) for row in rows if row.since <= version and row.revision}
+        rows = _STATES(self.connection, agent=self.agent.id, version=version, keys=list(keys))
+        return {state.key: state for state in starmap(_state, rows)}
 
     def kinds(self) -> list[str]:
         """Every kind of item that the agent has ever held, found with one index probe each."""
@@ -116,7 +114,7 @@ class Memory:
         """Each state that an item has had, with the version that gave it, oldest first."""
         query = sa.select(spans).where(spans.c.agent == self.agent.id, spans.c.key == key)
         rows = self.connection.execute(query.order_by(spans.c.until))
-        return [(row.since, _state(row)) for row in rows]
+        return [(row.since, _state(row.key, row.kind, row.revision, row.stats)) for row in rows]
 
     def admission(self, revision: int) -> int | None:
         """The version that first held a revision, if any has."""
@@ -177,8 +175,8 @@ class Memory:
         return {row.key: Score(row.tried, row.missed) for row in rows}
 
 
-def _state(row: sa.Row[*tuple[object, ...]]) -> Change:
-    return Change(key=row.key, kind=row.kind, revision=row.revision, stats=decode(row.stats))
+def _state(key: str, kind: str, revision: int | None, stats: bytes) -> Change:
+    return Change(key=key, kind=kind, revision=revision, stats=decode(stats))
 
 
 def _item(event: RevisionWritten) -> Item:

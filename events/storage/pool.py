@@ -82,7 +82,9 @@ class QueuingPool(sa.QueuePool):
 
     def _release(self, thread: int, queued: bool) -> None:
         with self._counting:
-            self._held -= Counter([thread])
+            self._held[thread] -= 1
+            if not self._held[thread]:
+                del self._held[thread]
         if queued:
             self._slots.release()
 

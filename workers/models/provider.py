@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import time
+import warnings
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from copy import deepcopy
@@ -203,6 +204,8 @@ def _import_litellm() -> Any:
     """The import takes seconds, so only a process that calls a model pays for it."""
     import litellm
 
+    # pydantic says this of litellm's own types, once for each, on a user's terminal.
+    warnings.filterwarnings("ignore", "Items? .* on TypedDict class .* `ReadOnly` qualifier")
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
     logging.getLogger("LiteLLM").handlers.clear()  # Its own handler writes to stdout.
