@@ -4,7 +4,9 @@ There is one for each database and origin. They lie beside the signing key, and 
 when they are handed out.
 """
 
+import os
 import sqlite3
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -37,6 +39,16 @@ _SCHEMA = """
 """
 _COLUMNS = "database, agent, history, name, size, frontier, last_leaf, time"
 _WAIT_SECONDS = 30
+
+# A child that was forked while the file was open would find it locked for ever.
+_open = threading.Lock()
+os.register_at_fork(
+    before=_open.acquire, after_in_parent=_open.release, after_in_child=_open.release
+)
+
+
+class UnusableHomeError(MinutebookError):
+    """The file of checkpoints cannot be read, or cannot be written."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +128,10 @@ class KeptCheckpoints:
         with self._opened(writing=True) as file:
             file.execute(update, (self.database, name, agent))
 
+    def require_writable(self) -> None:
+        with self._opened(writing=True) as file:
+            file.execute("DELETE FROM checkpoints WHERE false")
+
     def save(self, changes: Iterable[tuple[Kept | None, Kept]]) -> bool:
         """Put each checkpoint after the one it is paired with, if that is still the latest.
 
@@ -156,12 +172,12 @@ class KeptCheckpoints:
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self.path.touch(mode=0o600)
             target = self.path if self.path.exists() else ":memory:"
-            with closing(sqlite3.connect(target, _WAIT_SECONDS)) as file, file:
+            with _open, closing(sqlite3.connect(target, _WAIT_SECONDS)) as file, file:
                 file.executescript(_SCHEMA)
                 file.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 yield file
         except (sqlite3.Error, OSError) as error:
-            raise MinutebookError(
+            raise UnusableHomeError(
                 f"Cannot use the checkpoints in {self.path}: {error}. Check that the home is "
                 "writable. If the file is damaged, put back a copy, or move it away to start anew."
             ) from error

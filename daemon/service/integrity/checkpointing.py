@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import os
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,7 +18,7 @@ from minutebook.events.append import appended
 from minutebook.events.errors import DatabaseError, MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.proofs.checkpoints import history_of
-from minutebook.events.proofs.kept import Kept, KeptCheckpoints, extend
+from minutebook.events.proofs.kept import Kept, KeptCheckpoints, UnusableHomeError, extend
 from minutebook.events.storage.statements import Statement, autocommitting
 from minutebook.projections.verifications import note_verification
 from minutebook.workers.tables import installation
@@ -49,6 +50,7 @@ def advance(kept: KeptCheckpoints, logs: Iterable[Log]) -> list[Log]:
     """Extend each log's checkpoint to its end. Return the logs that no longer continue theirs."""
     broken, remaining = [], iter(logs)
     while batch := list(islice(remaining, _BATCH)):
+        kept.require_writable()  # Or whole logs would be read for nothing, round after round.
         changes = []
         for log in batch:
             base = latest(kept, log)
@@ -71,7 +73,7 @@ def begin(kept: KeptCheckpoints, log: Log) -> None:
 
 def adopt(engine: sa.Engine, home: Path, agent: Agent) -> None:
     """Checkpoint an imported agent, which may be behind its original in another database."""
-    with autocommitting(engine) as connection:
+    with suppress(UnusableHomeError), autocommitting(engine) as connection:
         kept, log = kept_for(connection, home), Log(connection, agent)
         if not kept.sizes([agent]):
             begin(kept, log)
@@ -88,8 +90,11 @@ class Checkpointer:
         self._covered: dict[Agent, int] = {}
         self._troubles: set[str] = set()
         self._stops: SimpleQueue[bool] = SimpleQueue()
-        self._thread = threading.Thread(target=self._run, name="checkpoints", daemon=True)
-        self._thread.start()
+        self._threads: dict[int, threading.Thread | None] = {}
+        """By process. A forked child gets its own when it first uses the database."""
+        self._start()
+        if not every:
+            sa.event.listen(engine, "connect", self._start)
         atexit.register(self.close)
 
     def stop(self) -> None:
@@ -97,11 +102,15 @@ class Checkpointer:
         self._stops.put(True)
 
     def close(self) -> None:
-        if self._thread.is_alive():
+        if thread := self._threads.setdefault(os.getpid(), None):
             self.stop()
-            self._thread.join()
-        else:  # A forked child has no thread.
-            self._round()
+            thread.join()
+
+    def _start(self, *_: object) -> None:
+        thread = threading.Thread(target=self._run, name="checkpoints", daemon=True)
+        if self._threads.setdefault(os.getpid(), thread) is thread:
+            self._stops = SimpleQueue()  # The parent's thread was waiting on the old one.
+            thread.start()
 
     def _run(self) -> None:
         stopped = False

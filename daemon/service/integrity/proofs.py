@@ -21,7 +21,7 @@ from minutebook.events.log import Log
 from minutebook.events.proofs import files, merkle
 from minutebook.events.proofs.checkpoints import Checkpoint, history_of, leaves
 from minutebook.events.proofs.integrity import Problem, check_log, require_intact
-from minutebook.events.proofs.kept import FILE_NAME, Kept
+from minutebook.events.proofs.kept import FILE_NAME, Kept, UnusableHomeError, extend
 from minutebook.events.proofs.signing import PublicKey, SigningKey
 from minutebook.events.types.housekeeping import HistoryRestored
 from minutebook.projections.memory import Memory
@@ -143,14 +143,18 @@ def fit_to_sign(session: Session, name: str) -> Iterator[tuple[Memory, Checkpoin
     """A snapshot of a log that is intact, and the latest checkpoint, which it extends."""
     with session.reading(name) as memory:
         kept = checkpointing.kept_for(memory.connection, session.facilities.settings.home)
-        checkpointing.advance(kept, [memory.log])
-        base = checkpointing.latest(kept, memory.log)
+        try:
+            checkpointing.advance(kept, [memory.log])
+            made = base = checkpointing.latest(kept, memory.log)
+        except UnusableHomeError:  # A home that is read-only can still sign.
+            base = checkpointing.latest(kept, memory.log)
+            made = extend(base, memory.log, kept.database)
     with session.store.snapshot(memory.agent) as memory:
         require_intact(memory.log)
-        _require_extends_kept(memory.log, base)
-        if base is None:
+        _require_extends_kept(memory.log, made or base)
+        if made is None:
             raise DamagedError(f"The log changed as it was read. Run `minutebook verify {name}`.")
-        yield memory, base.checkpoint
+        yield memory, made.checkpoint
 
 
 def sign(session: Session, name: str) -> SignedCheckpoint:

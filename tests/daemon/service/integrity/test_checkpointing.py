@@ -1,5 +1,6 @@
 """The checkpoints that an installation makes by itself, and what follows a loss of events."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -9,9 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import minutebook
 from minutebook.daemon.api import server
+from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.health.doctor import examine
 from minutebook.daemon.service.integrity import checkpointing
+from minutebook.daemon.service.integrity.proofs import key_file
 from minutebook.events.proofs import kept as kept_module
 from minutebook.events.proofs.checkpoints import leaves
 from minutebook.events.proofs.merkle import Tree, check_consistency
@@ -256,3 +260,46 @@ def test_a_damaged_file_of_checkpoints_is_named_and_stops_no_write(shop, install
     (installation.settings.home / "checkpoints.db").write_text("Not a database. " * 20)
     assert cli("remember", "shop", "stock", "Coffee.")["version"] == 3
     assert "checkpoints.db" in cli.error("verify", "shop")
+
+
+@pytest.fixture
+def unwritable_home(shop, tmp_path, monkeypatch):
+    """One that not even root can make."""
+    cli("checkpoint", "shop", "-o", tmp_path / "first")
+    monkeypatch.setenv("MINUTEBOOK_SIGNING_KEY", str(key_file(Installation.load().settings)))
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MINUTEBOOK_HOME", str(tmp_path / "file" / "home"))
+    monkeypatch.setenv("MINUTEBOOK_CONFIG", os.devnull)
+
+
+def test_a_home_that_cannot_be_written_costs_no_reading(unwritable_home, monkeypatch, caplog):
+    read = []
+    monkeypatch.setattr(kept_module, "leaves", lambda *given, **_: read.append(given) or iter(()))
+    with minutebook.connect() as client:
+        assert client.agent("shop").remember("stock", "Coffee.") == 3
+    assert read == []
+    assert "Cannot use the checkpoints" in caplog.text
+
+
+def test_a_home_that_cannot_be_written_still_signs(unwritable_home, tmp_path):
+    assert cli("checkpoint", "shop", "-o", tmp_path / "second")["events"] == 9
+    assert cli("verify", "shop", "--checkpoint", tmp_path / "second")["signed"] == 9
+
+
+def test_a_forked_child_checkpoints_as_it_goes(installation):
+    program = """if True:
+        import os, time, minutebook
+        from minutebook.daemon.service.integrity import checkpointing
+
+        checkpointing.INTERVAL_SECONDS = 0.05
+        agent = minutebook.connect().agent("shop")
+        agent.remember("a", "b")
+        if os.fork():
+            os._exit(0)
+        agent.remember("a", "c")
+        input()
+    """
+    with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE) as parent:
+        assert parent.wait() == 0
+        wait_until_covered("shop", 9)
+        parent.stdin.write(b"\n")
