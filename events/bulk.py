@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice, starmap
+from itertools import chain, islice, starmap
 
 import psycopg
 import sqlalchemy as sa
@@ -21,6 +21,8 @@ from minutebook.events.storage.tables import bodies, events, heads
 from minutebook.events.types import Event
 
 _BATCH = 5000
+_BATCH_BYTES = 4 << 20
+"""Of bodies, which wait in memory while their envelopes are sent."""
 _ENVELOPES = {
     "agent": "int4",
     "origin": "uuid",
@@ -72,30 +74,37 @@ def append_after(
         return Stored(envelope, envelope.leaf_hash(), Body(salt, tokens, text))
 
     size = opening.position
-    numbered = enumerate(following, size + 1)
-    while batch := list(islice(numbered, _BATCH)):
-        insert(connection, agent, starmap(stored, batch))
-        size += len(batch)
+    size += insert(connection, agent, starmap(stored, enumerate(following, size + 1)))
     connection.execute(heads.update().where(heads.c.agent == agent.id).values(size=size))
     appended(connection.engine)[agent] = size
 
 
-def insert(connection: sa.Connection, agent: Agent, batch: Iterable[Stored]) -> None:
-    """Store events whose bodies are not yet packed. The caller moves the head.
+def insert(connection: sa.Connection, agent: Agent, stored: Iterable[Stored]) -> int:
+    """Store events whose bodies are not yet packed, and count them. The caller moves the head.
 
     Each envelope is sent as it comes, so the database works while the next is made.
     """
     held: list[Row] = []
+    count, remaining = 0, iter(stored)
 
-    def envelopes() -> Iterator[Row]:
-        for envelope, leaf_hash, body in batch:
+    def envelopes(first: Stored) -> Iterator[Row]:
+        nonlocal count
+        size = 0
+        for envelope, leaf_hash, body in chain([first], islice(remaining, _BATCH - 1)):
+            count += 1
             if body:
                 salt, tokens, data = body
+                size += len(data)
                 held.append((agent.id, envelope.position, salt, tokens or None, pack(data)))
             yield agent.id, *envelope, leaf_hash
+            if size >= _BATCH_BYTES:
+                return
 
-    _copy(connection, events, _ENVELOPES, envelopes())
-    _copy(connection, bodies, _BODIES, held)
+    for first in remaining:
+        _copy(connection, events, _ENVELOPES, envelopes(first))
+        _copy(connection, bodies, _BODIES, held)
+        held.clear()
+    return count
 
 
 def _copy(

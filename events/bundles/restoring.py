@@ -21,10 +21,6 @@ from minutebook.events.records import Stored
 from minutebook.events.storage.tables import heads, subjects
 from minutebook.events.types.housekeeping import AgentCreated, AgentForked, ErasureMade
 
-_BATCH_BYTES = 4 * 2**20
-_ROW_BYTES = 500
-"""Roughly what an event takes in memory, beside its facts and body."""
-
 
 class Restored(NamedTuple):
     agent: Agent
@@ -41,10 +37,16 @@ def restore(connection: sa.Connection, bundle: Bundle, name: str) -> Restored:
     erasures = _Erasures(connection, family)
     agent = _register(connection, name, bundle.checkpoint.agent, family)
     tokens: set[bytes] = set()
-    for batch in _batches(map(erasures.applied_to, chain([first], stream))):
-        bulk.insert(connection, agent, batch)
-        tokens.update(token for stored in batch if stored.body for token in stored.body.subjects)
-        last = batch[-1].envelope
+    last = first.envelope
+
+    def noted() -> Iterator[Stored]:
+        nonlocal last
+        for stored in map(erasures.applied_to, chain([first], stream)):
+            last = stored.envelope
+            tokens.update(stored.body.subjects if stored.body else ())
+            yield stored
+
+    bulk.insert(connection, agent, noted())
     connection.execute(
         heads.update().where(heads.c.agent == agent.id).values(size=last.position, time=last.time)
     )
@@ -114,16 +116,3 @@ def _register(connection: sa.Connection, name: str, uuid: UUID, family: UUID) ->
                 "Import it into another database, or copy it with `minutebook fork`."
             )
     raise MinutebookError(f"An agent named {name!r} already exists. Choose a name with --as.")
-
-
-def _batches(stream: Iterable[Stored]) -> Iterator[list[Stored]]:
-    batch, weight = [], 0
-    for stored in stream:
-        batch.append(stored)
-        weight += _ROW_BYTES + len(stored.envelope.facts)
-        weight += len(stored.body.data) if stored.body else 0
-        if weight >= _BATCH_BYTES:
-            yield batch
-            batch, weight = [], 0
-    if batch:
-        yield batch

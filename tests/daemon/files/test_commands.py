@@ -6,6 +6,7 @@ import tracemalloc
 import pytest
 
 from minutebook.daemon.files import rows
+from minutebook.events import bulk
 from tests.support.skills import manifest, write_folder, write_library
 
 COMMANDS = [
@@ -76,3 +77,19 @@ def test_only_so_many_rows_are_held(cli, name, tmp_path, monkeypatch):
     (path := tmp_path / "queries.csv").write_text("query\na\nb\nc\n")
     assert "over 2 rows" in cli.error("skills", "route", name, "--file", path)
     assert rows.held(path, rows.read_rows(path, [["query"]]), limit=1)[0].fields == {"query": "a"}
+
+
+def test_large_rows_are_stored_in_small_batches(cli, name, tmp_path, monkeypatch):
+    batches, copy = [], bulk._copy
+
+    def counted(connection, table, types, rows):
+        if table.name == "bodies":
+            batches.append(len(rows))
+        copy(connection, table, types, rows)
+
+    monkeypatch.setattr(bulk, "_copy", counted)
+    monkeypatch.setattr(bulk, "_BATCH_BYTES", 1500)
+    lines = "".join(f"{'x' * 1000},go,{n}\n" for n in range(5))
+    (path := tmp_path / "log.csv").write_text(f"before,action,after\n{lines}")
+    assert cli("ingest", name, path)["transitions"] == 5
+    assert (batches, cli("verify", name)["ok"]) == ([2, 2, 1], True)
