@@ -80,11 +80,13 @@ def _from_spreadsheet(rows: Iterator[Row], report: Callable[[RowError], object])
     cells = {row.fields[column] for row in sample}
     answers = {cell for cell in cells if cell and not _SPREADSHEET_ERROR.fullmatch(cell)}
     # With semicolons, 3.5 is written 3,5. Among answers that are not all numbers, that is a list.
-    mark: Mark = "," if first[0].delimiter == ";" and likeliest(answers) == {","} else "."
-    all_numbers = all(number(answer, mark) is not None for answer in answers)
+    marks: set[Mark] = likeliest(answers) if first[0].delimiter == ";" else {"."}
+    all_numbers = any(all(number(a, mark) is not None for a in answers) for mark in marks)
     some_bare = not all(map(_ACCOUNTING_NEGATIVE.fullmatch, answers))
     for row in chain(sample, table):
         answer = row.fields[column]
+        # Whole numbers show no mark, so the first with decimals may come after the sample.
+        mark: Mark = "," if (marks & likeliest([answer]) or marks) == {","} else "."
         value = number(answer, mark) if all_numbers else None
         if _SPREADSHEET_ERROR.fullmatch(answer):
             report(row.error(f"the answer is {answer}, a spreadsheet's error. Correct it."))

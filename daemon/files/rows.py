@@ -63,22 +63,27 @@ def read_rows(
     *,
     encoding: str | None = None,
     on_error: Callable[[RowError], object] = refuse,
+    whole: bool = False,
 ) -> Iterator[Row]:
     """Stream the rows that are not empty. A bad one raises, or else goes to `on_error`.
 
     A CSV header is the row that holds most of the given names, alone or before a dot. It needs one
     from each group in `required`. Names are matched in any letter case, and come back as given.
+    If the `whole` file is wanted, one with too many rows is refused before the first.
     """
+    names = {_folded(name): name for name in chain(*required, optional)}
+    too_many = TooLargeError(f"{path} holds over {MOST_ROWS:,} rows. Split it.")
+    if whole and path.is_file() and _has_too_many(path, encoding, names):
+        raise too_many
     rest = read_lines(path, encoding)
     top = _top(rest)
-    names = {_folded(name): name for name in chain(*required, optional)}
     if _JSON_START.match("".join(top)):
         found = _json_rows(path, chain(top, rest), names)
     else:
         found = _csv_rows(path, top, rest, names, required)
     for count, row in enumerate(found):
         if count == MOST_ROWS:
-            raise TooLargeError(f"{path} holds over {MOST_ROWS:,} rows. Split it.")
+            raise too_many
         if isinstance(row, RowError):
             on_error(row)
         else:
@@ -97,6 +102,17 @@ def listed(names: Collection[str]) -> str:
     """Names from a file, for a message."""
     shown = ", ".join(repr(name[:40]) for name in islice(names, _MOST_NAMED))
     return shown + (" and more" if len(names) > _MOST_NAMED else "")
+
+
+def _has_too_many(path: Path, encoding: str | None, names: dict[str, str]) -> bool:
+    """Count rows without checking them. Most files have too few lines for that to be needed."""
+    if not any(islice(read_lines(path, encoding), MOST_ROWS, None)):
+        return False
+    top, lines = _top(read_lines(path, encoding)), read_lines(path, encoding)
+    if _JSON_START.match("".join(top)):
+        return any(islice(json_values(lines), MOST_ROWS, None))
+    delimiter, first, _ = _header(path, top, names)
+    return any(islice(_records(path, lines, delimiter, first=first), 1 + MOST_ROWS, None))
 
 
 def _top(lines: Iterator[str]) -> list[str]:

@@ -26,7 +26,7 @@ _logger = logging.getLogger(__name__)
 
 def read_transitions(path: Path, encoding: str | None = None) -> Spool:
     """All of them, with each episode's together, or an error that names the first bad line."""
-    rows = read_rows(path, [[name] for name in _REQUIRED], _FIELDS, encoding=encoding)
+    rows = read_rows(path, [[name] for name in _REQUIRED], _FIELDS, encoding=encoding, whole=True)
     first = list(islice(rows, _SAMPLE))
     rows = chain(first, rows)
     if recordings.is_recording(first):

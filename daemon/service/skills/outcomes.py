@@ -121,7 +121,7 @@ def import_outcomes(
 
     def checked() -> Iterator[Json]:
         columns = ["query"], ["skill"], ["success"]
-        for row in read_rows(path, columns, encoding=encoding, on_error=on_error):
+        for row in read_rows(path, columns, encoding=encoding, on_error=on_error, whole=True):
             try:
                 yield _outcome(agent, row, names).model_dump(mode="json")
             except RowError as error:

@@ -103,3 +103,10 @@ def test_choices_in_csv_reach_the_solver(tmp_path, choices, stated, shown, answe
 def test_an_answer_that_would_grade_wrongly_is_refused(tmp_path, text, cause):
     with pytest.raises(MinutebookError, match=cause):
         list(read_problems(saved(tmp_path, text)))
+
+
+def test_a_decimal_comma_is_read_after_many_whole_numbers(tmp_path):
+    (path := tmp_path / "sums.csv").write_text(
+        "question;answer\n" + "One?;1\n" * 1500 + "Half?;0,5"
+    )
+    assert [problem.answer for problem in read_problems(path)][-2:] == ["1", "0.5"]

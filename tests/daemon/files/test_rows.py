@@ -118,3 +118,12 @@ def test_a_title_above_json_lines_is_named_by_its_line(tmp_path):
     (path := tmp_path / "queries.jsonl").write_text('\n# Monday\n{"query": "Hello"}\n')
     with pytest.raises(MinutebookError, match="line 2: this is not JSON"):
         list(read_rows(path, [["query"]]))
+
+
+@pytest.mark.parametrize("data", [CSV, json.dumps(ROWS, indent=2)], ids=["csv", "json"])
+def test_too_many_rows_are_refused_before_the_first(read, tmp_path, monkeypatch, data):
+    monkeypatch.setattr(rows, "MOST_ROWS", 2)
+    assert len(read(data, whole=True)) == 2
+    monkeypatch.setattr(rows, "MOST_ROWS", 1)
+    with pytest.raises(MinutebookError, match="over 1 rows"):
+        next(read_rows(tmp_path / "rows", EXPECTED, whole=True))
