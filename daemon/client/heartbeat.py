@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 
 from minutebook.daemon.client.backend import Backend
 from minutebook.daemon.service.decisions import heartbeats
-from minutebook.events.errors import MinutebookError
 
 
 class Heartbeat:
@@ -43,5 +42,5 @@ class Heartbeat:
                 if not (decisions := list(self._running)):
                     self._beating_in = None
                     return
-            with suppress(MinutebookError):
+            with suppress(Exception):  # If this thread died, no later effect would start another.
                 self._backend.call(heartbeats.beat, self._agent, decisions)

@@ -1,19 +1,26 @@
 """More callers than connections: they queue, nothing is lost, and other agents go on."""
 
 import asyncio
+import gc
 import os
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from datetime import timedelta
+from unittest.mock import Mock
 
 import psycopg
 import pytest
+import sqlalchemy as sa
 from psycopg.conninfo import make_conninfo
 
 import minutebook
 from minutebook.daemon.bootstrap import Installation
-from minutebook.events.storage import pool
+from minutebook.daemon.client.heartbeat import Heartbeat
+from minutebook.daemon.service.decisions import heartbeats
+from minutebook.events.errors import DatabaseError
+from minutebook.events.storage import database, pool
 from minutebook.ops.embedded.processes import wait_until
 from tests.support.api import serving
 
@@ -104,3 +111,30 @@ def test_a_process_opens_no_more_than_its_limit(session):
     with ThreadPoolExecutor(3 * pool.MOST_CONNECTIONS) as threads:
         list(threads.map(use, range(3 * pool.MOST_CONNECTIONS)))
     assert pool.KEPT_CONNECTIONS < max(most) < 1.5 * pool.MOST_CONNECTIONS
+
+
+def test_a_connection_gives_up_its_place_however_it_ends(installation, monkeypatch):
+    monkeypatch.setattr(pool, "MOST_CONNECTIONS", 1)
+    engine = database.connect(installation.database_url())
+
+    def killed(connection):
+        with pytest.raises(DatabaseError):
+            connection.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
+
+    def forgotten(connection):
+        connection.itself = connection
+
+    for end in (sa.Connection.close, sa.Connection.invalidate, killed, forgotten):
+        end(engine.connect())
+        gc.collect()
+        assert not engine.pool._held
+        assert engine.pool._slots.acquire(blocking=False)
+        engine.pool._slots.release()
+    engine.dispose()
+
+
+def test_the_heartbeat_outlives_an_error(monkeypatch):
+    monkeypatch.setattr(heartbeats, "INTERVAL", timedelta(milliseconds=1))
+    backend = Mock(**{"call.side_effect": OSError})
+    with Heartbeat(backend, "shop").during("d1"):
+        assert wait_until(lambda: backend.call.call_count > 1, 20)
