@@ -23,6 +23,7 @@ from minutebook.projections.tables import in_force, marks, spans, tallies, versi
 _LATEST = Statement(
     "SELECT coalesce(max(version), 0) FROM minutebook.versions WHERE agent = :agent"
 )
+_STATE = spans.c.key, spans.c.kind, spans.c.revision, spans.c.stats
 _STATES = Statement("""
     SELECT key, kind, revision, stats
     FROM unnest(CAST((SELECT CAST(:keys AS text[])) AS text[])) AS wanted, LATERAL (
@@ -81,12 +82,12 @@ class Memory:
 
     def revisions(self, version: int, kind: str | None = None) -> list[Revision]:
         """The items of a version, by kind and name. Erased ones are in no version."""
-        query = sa.select(spans).where(in_force(self.agent.id, version))
+        query = sa.select(*_STATE).where(in_force(self.agent.id, version))
         if kind is not None:
             query = query.where(
                 spans.c.agent == self.agent.id, spans.c.kind == kind, spans.c.until > version
             )
-        found = self.contents(map(_state, self.connection.execute(query)))
+        found = self.contents(starmap(_state, self.connection.execute(query)))
         return sorted(found, key=lambda r: (r.item.kind, r.item.name, r.item.subject or ""))
 
     def revision(self, version: int, key: str) -> Revision | None:
