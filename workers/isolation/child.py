@@ -39,7 +39,8 @@ from minutebook.workers.isolation.confinement import bypasses, files, stack
 from minutebook.workers.isolation.confinement.confine import Confinement
 from minutebook.workers.isolation.confinement.recorded_code import RecordedCode
 
-_STRAGGLER_SECONDS = 0.2
+_STRAGGLER_SECONDS, _DAEMON_SECONDS = 5.0, 0.2
+"""How long a thread that a handler leaves running is waited for. A daemon may never end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -240,8 +241,9 @@ class _Parent(Sources):
 
 def _await_stragglers(earlier: Sequence[threading.Thread]) -> None:
     """Give the threads that a handler has left running a moment to show what they are for."""
-    deadline = time.monotonic() + _STRAGGLER_SECONDS
+    started = time.monotonic()
     for thread in threading.enumerate():
         if thread not in earlier and not bypasses.is_pooled(thread):
             with suppress(RuntimeError):  # It is still starting, or is not Python's.
+                deadline = started + (_DAEMON_SECONDS if thread.daemon else _STRAGGLER_SECONDS)
                 thread.join(max(0, deadline - time.monotonic()))

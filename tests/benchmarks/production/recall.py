@@ -56,7 +56,9 @@ def run(lab):
     items, queries = list(_items(texts)), queries[: lab.sized(len(queries), 2)]
     asked = dict(zip(queries, MiniLM().embed(queries), strict=True))
     with ExitStack() as stack:
-        stack.enter_context(patch.object(MiniLM, "embed", lambda _, texts: [asked[texts[0]]]))
+        stack.enter_context(
+            patch.object(MiniLM, "embed", lambda _, texts, query: [asked[texts[0]]])
+        )
         url = stack.enter_context(lab.kept(f"recall_{size}", partial(_fill, lab, items, vectors)))
         session = stack.enter_context(lab.session(url, embedder=MiniLM.name))
         owner = stack.enter_context(psycopg.connect(url, autocommit=True))

@@ -87,6 +87,7 @@ def test_all_that_an_auditor_may_post_leaves_the_log_as_it_was(api, name, bot):
         "recall": {"query": "refund"},
         "skills/route": {"query": "refund"},
         "whatif": {"at": 0},
+        "consistency": {"old": 1},
         "bisect": {"decision": decision, "good": 0},
     }
     found = {p: auditor.post(p, json=bodies.get(p, {})).status_code for p in AUDITORS_MAY_POST}

@@ -166,7 +166,8 @@ def test_a_rule_that_quotes_a_subject_goes_whoever_prompted_it(
         rows = [{"before": s, "action": "adopt", "after": s | {"pet": pet}} for s in states]
         cli("ingest", name, skills.write_rows(tmp_path / "log.jsonl", rows), "--subject", who)
         cli("learn", name)
-    listed = cli("erase", name, "--subject", "ann", "--derived")["derived"]
+    receipt = cli("erase", name, "--subject", "ann", "--derived")
+    listed = [*receipt["items"], *receipt["derived"]]
     assert {"agent": name, "kind": "rule", "name": "adopt-pet", "in_force": True} in listed
     assert tables_holding(owner, word) == set()
     cli("learn", name)

@@ -36,7 +36,7 @@ def test_the_example_of_the_signed_note_specification():
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
 def test_a_checkpoint_in_another_encoding_is_refused_with_the_cause(key, tmp_path, encoding):
-    (path := tmp_path / "checkpoint").write_text(key.sign_note("text\n"), encoding)
+    (path := tmp_path / "checkpoint").write_text(key.sign_note("text\n", "origin"), encoding)
     with pytest.raises(MinutebookError, match="not UTF-8 text"):
         Checkpoint.read(path, key.public)
 

@@ -223,6 +223,8 @@ def test_bad_input_is_refused(cli, name, signed, tmp_path):
     assert "No such file" in cli.error("verify", name, "--checkpoint", tmp_path / "absent")
     assert "Cannot write" in cli.error("checkpoint", name, "-o", tmp_path / "absent" / "out")
     assert "not a regular file" in cli.error("checkpoint", name, "-o", tmp_path)
-    for content in (b"", b"{}", bytes(range(256)), signed[3].read_bytes()[:60]):
+    for content in (b"", b"{}", signed[3].read_bytes()[:60]):
         signed[3].write_bytes(content)
         assert "is not a checkpoint" in cli.error(*signed)
+    signed[3].write_bytes(bytes(range(256)))
+    assert "not UTF-8 text" in cli.error(*signed)
