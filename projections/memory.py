@@ -86,7 +86,7 @@ class Memory:
             query = query.where(
                 spans.c.agent == self.agent.id, spans.c.kind == kind, spans.c.until > version
             )
-        found = self.contents(map(_state, self.connection.execute(query)))
+        found = self.contents(starmap(_state, self.connection.execute(query)))
         return sorted(found, key=lambda r: (r.item.kind, r.item.name, r.item.subject or ""))
 
     def revision(self, version: int, key: str) -> Revision | None:
