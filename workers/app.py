@@ -3,6 +3,7 @@
 import logging
 import socket
 from collections.abc import Callable, Collection
+from datetime import timedelta
 from functools import cache
 from typing import Any
 
@@ -33,6 +34,7 @@ def serve(
     engine: sa.Engine,
     open_workshop: Callable[[], Workshop],
     processes: int,
+    lease: timedelta,
     handled: Collection[int] = (),
 ) -> None:
     """Work until told to stop.
@@ -56,7 +58,7 @@ def serve(
         requires = ("celery.worker.components:Timer",)
 
         def start(self, parent: Any) -> None:
-            parent.timer.call_repeatedly(_SWEEP_SECONDS, sweep, (broker, engine))
+            parent.timer.call_repeatedly(_SWEEP_SECONDS, sweep, (broker, engine, lease))
             parent.timer.call_repeatedly(_SWEEP_SECONDS, presence.renew)
             presence.renew()
 
@@ -77,11 +79,11 @@ def serve(
     ).start()
 
 
-def sweep(broker: Broker, engine: sa.Engine) -> None:
+def sweep(broker: Broker, engine: sa.Engine, lease: timedelta) -> None:
     """Publish again every job whose message or worker seems lost."""
     try:
         with jobs.unlocked(engine) as connection:
-            overdue = jobs.sweep(connection)
+            overdue = jobs.sweep(connection, lease)
             wanted = jobs.lines(connection) if overdue else 0
     except DatabaseError as error:
         _logger.info("No sweep. %s", error)

@@ -11,7 +11,7 @@ Jobs are added and closed under the agent's lock. A payload holds positions and 
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Protocol
 
 import sqlalchemy as sa
@@ -24,6 +24,7 @@ from minutebook.workers.tables import jobs
 
 _REPUBLISH_AFTER = timedelta(seconds=3)
 _NOW = sa.func.clock_timestamp(type_=sa.DateTime(timezone=True))
+_SERVER = sa.func.pg_postmaster_start_time()
 _FOR_HANDLERS = jobs.c.stage.contains("@")
 """These go to other workers than the rest, so they have a line of their own."""
 
@@ -49,6 +50,9 @@ class Job:
     trace: dict[str, str]
     attempts: int
     """Counts leases, so it also tells this lease from any later one."""
+    server: datetime
+    """When the Postgres that gave the lease had started. One that takes over from it may lack the
+    lease, and the events that the worker has read, so the lease does not hold there."""
 
 
 def request(
@@ -80,7 +84,7 @@ def lease(connection: sa.Connection, job_id: int, duration: timedelta) -> Job | 
         jobs.update()
         .where(jobs.c.id == job_id, jobs.c.state == "ready")
         .values(state="leased", attempts=jobs.c.attempts + 1, due=_NOW + duration)
-        .returning(*(jobs.c[name] for name in Job.__slots__))
+        .returning(*(jobs.c.get(name, _SERVER) for name in Job.__slots__))
     ).one_or_none()
     return Job(*row) if row else None
 
@@ -115,8 +119,11 @@ def release_held(tx: Transaction, publisher: Publisher, lane: str) -> None:
         _join_line(tx, publisher, first.stage, first.id)
 
 
-def sweep(connection: sa.Connection) -> list[tuple[str, int]]:
+def sweep(connection: sa.Connection, lease: timedelta) -> list[tuple[str, int]]:
     """End the leases that have run out. Return the stages and ids of the jobs to publish again."""
+    latest = _NOW + max(lease, _REPUBLISH_AFTER)
+    # Only a clock that has since been set back can have given a later time.
+    connection.execute(_free(jobs.c.due > latest).values(due=latest))
     connection.execute(_overdue(jobs.c.state == "leased").values(state="ready"))
     rows = connection.execute(
         _overdue((jobs.c.state == "ready") & jobs.c.id.in_(_firsts()))
@@ -150,11 +157,17 @@ def unlocked(engine: sa.Engine) -> sa.Connection:
 
 
 def _leased(job: Job) -> sa.ColumnElement[bool]:
-    return (jobs.c.id == job.id) & (jobs.c.state == "leased") & (jobs.c.attempts == job.attempts)
+    same = (jobs.c.id == job.id) & (jobs.c.state == "leased") & (jobs.c.attempts == job.attempts)
+    return same & (sa.literal(job.server) == _SERVER)
 
 
 def _overdue(condition: sa.ColumnElement[bool]) -> sa.Update:
-    found = sa.select(jobs.c.id).where(condition, jobs.c.due < _NOW)
+    return _free(condition & (jobs.c.due < _NOW))
+
+
+def _free(condition: sa.ColumnElement[bool]) -> sa.Update:
+    """An update of the jobs that meet a condition, and that nobody has locked."""
+    found = sa.select(jobs.c.id).where(condition)
     return jobs.update().where(jobs.c.id.in_(found.with_for_update(skip_locked=True)))
 
 

@@ -34,6 +34,7 @@ def work(
         installation.up()  # The other stages go to ordinary workers.
         print(f"Gating changes with {', '.join(bench.handlers)}.", file=sys.stderr)
     installation.store.engine.dispose()
+    lease = timedelta(seconds=installation.settings.lease_seconds)
 
     @contextmanager
     def surroundings(agent: Agent) -> Iterator[None]:
@@ -45,7 +46,6 @@ def work(
                 telemetry.flush()
 
     def open_workshop() -> Workshop:
-        lease = timedelta(seconds=installation.settings.lease_seconds)
         store = Store(database.connect(url, longest_stall=_STALL_LEASES * lease))
         plain = Workshop(store, broker, sandbox, lease, bench=bench)
         # A bench's jobs run in threads, which share one environment.
@@ -53,4 +53,4 @@ def work(
 
     engine = database.connect(url, pooled=False)
     with closing(Checkpointer(engine, installation.settings.home, every=True)):
-        serve(broker, engine, open_workshop, processes, handled)
+        serve(broker, engine, open_workshop, processes, lease, handled)

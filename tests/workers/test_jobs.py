@@ -56,7 +56,7 @@ def an_hour_later(workshop):
     """Sweep as if an hour had passed. Return what would be published."""
     with workshop.store.engine.begin() as connection:
         connection.execute(table.update().values(due=table.c.due - timedelta(hours=1)))
-        return jobs.sweep(connection)
+        return jobs.sweep(connection, workshop.lease)
 
 
 def lease(workshop, job_id):
@@ -115,7 +115,7 @@ def test_a_worker_that_has_lost_its_lease_writes_nothing(workshop, post, pupil):
     assert pupil.events(LearningPaused, JobFailed) == []
     assert states(workshop) == {"leased": 1}
     with workshop.store.engine.begin() as connection:
-        assert jobs.sweep(connection) == [], "the new holder's lease was cut short"
+        assert jobs.sweep(connection, workshop.lease) == [], "the new holder's lease was cut short"
 
 
 def test_a_slow_job_keeps_renewing_its_lease(workshop, post, pupil):
@@ -224,6 +224,6 @@ def test_sweeps_do_not_pile_up_messages_while_workers_are_behind(installation, w
     for _ in range(10):
         with engine.begin() as connection:
             connection.execute(table.update().values(due=table.c.due - timedelta(hours=1)))
-        sweep(broker, engine)
+        sweep(broker, engine, timedelta(minutes=5))
     assert broker.backlog() == 2
     broker.app.control.purge()
