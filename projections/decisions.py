@@ -164,6 +164,7 @@ def recorded(
         input_types=event.types,
         highest=so_far.highest,
         sealed=any(record.event.sealed for record in parts),
-        seconds=(closed.time - opened.time).total_seconds() if closed else 0.0,
+        # The clock may have been set back in between.
+        seconds=max(0.0, (closed.time - opened.time).total_seconds()) if closed else 0.0,
         code_position=code_position(opened, so_far),
     )

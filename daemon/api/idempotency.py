@@ -12,7 +12,7 @@ import hmac
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 import sqlalchemy as sa
@@ -64,8 +64,10 @@ def once(engine: sa.Engine, claim: Claim, write: Callable[[Store], bytes]) -> tu
 
 
 def expire(engine: sa.Engine) -> None:
+    """By the earlier of two clocks, so that one that is ahead drops no key that is in use."""
+    now = sa.func.least(sa.func.now(), datetime.now(UTC), type_=requests.c.time.type)
     with engine.begin() as connection:
-        connection.execute(requests.delete().where(requests.c.time < sa.func.now() - KEPT))
+        connection.execute(requests.delete().where(requests.c.time < now - KEPT))
 
 
 class _Marking(Store):
