@@ -6,104 +6,98 @@ from itertools import pairwise
 from minutebook.daemon.service.decisions import reruns
 from minutebook.daemon.service.decisions.reruns import RerunOptions
 from minutebook.daemon.service.integrity import proofs, rebuilding
-from minutebook.events.types import Event, acting, control, handling, learning
+from minutebook.events.encoding import encode
+from minutebook.events.types import acting, control, handling, learning
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.projections import decisions
 from minutebook.workers import jobs
+from tests.chaos.timeline import ORDERS, Timeline, read
 
 _ENDINGS = (learning.AdoptionMade, learning.ProposalRejected)
-_ORDERS = (
-    control.RollbackMade,
-    control.LearningResumed,
-    control.EpochOpened,
-    learning.AdoptionMade,
-)
 _GATES = {"executable": [{"replay", "fidelity"}], "note": [{"rerun"}, {"operator"}]}
 """By the kind of item: the sets of gates, of which an adoption needs one."""
 
 
-class History:
-    """One agent's log, and what the journal says of that agent."""
+class History(Timeline):
+    """One agent's log, what failovers took from it, and what the journal says of that agent."""
 
-    def __init__(self, session, journal, name):
-        self.session, self.journal, self.name = session, journal, name
-        with session.reading(name) as memory:
-            self.at = {record.position: record for record in memory.log.scan(Event)}
-            self.leaves = {s.envelope.position: s.leaf_hash.hex() for s in memory.log.stored()}
+    def __init__(self, cluster, name):
+        self.cluster, self.session, self.name = cluster, cluster.session, name
+        with self.session.reading(name) as memory:
+            super().__init__(*read(memory.log))
             self.unfinished = jobs.states(memory.connection, memory.agent.id)
-        self._effects = defaultdict(list)
-        for record in self.at.values():
-            self._effects[record.cause].append(record)
-
-    def of(self, *types):
-        return [record for record in self.at.values() if isinstance(record.event, types)]
-
-    def effects(self, record, *types):
-        return [r for r in self._effects[record.position] if isinstance(r.event, types)]
+        self.lost = sum(map(self.facts_lost_in, cluster.losses[name]), Counter())
+        """The facts that only an old primary has. They are all that a failover excuses."""
+        self.written = self.facts() + self.lost
+        self.receipts = defaultdict(list)
+        for payment in self.told("paid"):
+            self.receipts[payment["ticket"]].append(payment["receipt"])
 
     def told(self, kind):
-        return self.journal.entries(kind, agent=self.name)
-
-    def payments(self, ticket):
-        return len(self.journal.entries("paid", ticket=ticket))
-
-    def actions(self):
-        """Each decision of the built-in policy, as (seed, step, action)."""
-        for seen in self.of(acting.EpisodeStarted):
-            seed, step = seen.event.seed, 0
-            while seen and (made := self.effects(seen, acting.DecisionMade)):
-                yield seed, step, made[0].event.action
-                seen = next(iter(self.effects(made[0], acting.ObservationMade)), None)
-                step += 1
+        return self.cluster.journal.entries(kind, agent=self.name)
 
 
 def nothing_lost(history):
-    yield from (f"{problem}" for problem in proofs.verify(history.session, history.name).problems)
-    for read in history.told("read"):
-        if history.leaves.get(read["position"]) != read["leaf"]:
-            yield f"event {read['position']} is not as it was once read"
-    reasons = {record.event.reason for record in history.of(*_ORDERS)}
-    yield from (
-        f"{o['reason']} is gone" for o in history.told("ordered") if o["reason"] not in reasons
-    )
-    acted = Counter((a["seed"], a["step"], a["action"]) for a in history.told("acted"))
-    for action in acted - Counter(history.actions()):
-        yield f"the action (seed, step, action) = {action} has no decision"
-    yield from _lost_at_the_desk(history)
+    for session in history.cluster.sessions():
+        yield from (f"{problem}" for problem in proofs.verify(session, history.name).problems)
+    told = history.told
+    once = {
+        *(("read", one["position"], one["leaf"]) for one in told("read")),
+        *(("ordered", one["reason"]) for one in told("ordered")),
+        *(("decided", one["id"], one["key"], encode(one["result"])) for one in told("decided")),
+        *(("scored", one["id"], one["score"]) for one in told("scored")),
+    }
+    acted = (("acted", one["seed"], one["step"], one["action"]) for one in told("acted"))
+    yield from (f"{fact} is not on record" for fact in Counter([*once, *acted]) - history.written)
 
 
-def _lost_at_the_desk(history):
-    opened = {decisions.decision_id(r.position): r for r in history.of(handling.DecisionOpened)}
+def no_outcome_lost(history):
+    """Each payment's receipt was recorded by the process that made it, and reached the caller."""
+    for ticket, receipts in history.receipts.items():
+        missing = [one for one in receipts if not history.written["paid", ticket, encode(one)]]
+        if len(missing) > history.lost["intended", ticket]:
+            yield f"{ticket} was paid, and the receipts {missing} are not on record"
     for told in history.told("decided"):
-        record = opened.get(told["id"])
-        endings = history.effects(record, handling.DecisionClosed) if record else []
-        if not endings or (record.event.key, endings[-1].event.result) != (
-            told["key"],
-            told["result"],
-        ):
-            yield f"decision {told['id']} is not on record as it was answered"
-        if told["result"]["action"] == "refund" and not history.payments(told["key"]):
-            yield f"decision {told['id']} is a refund, and nothing was paid"
-    for told in history.told("scored"):
-        record = opened.get(told["id"])
-        given = history.effects(record, handling.FeedbackGiven) if record else []
-        if told["score"] not in [feedback.event.score for feedback in given]:
-            yield f"the feedback on {told['id']} is gone"
+        if told["result"].get("receipt") not in [None, *history.receipts.get(told["key"], [])]:
+            yield f"decision {told['id']} gave a receipt for a payment that it did not make"
+
+
+def nothing_misdelivered(history):
+    """Each result names the ticket that it answers, and quotes the notes that it recalled."""
+    owners = {note["text"]: note["subject"] for note in history.told("noted")}
+    for told in history.told("decided"):
+        if (answered := told["result"]["ticket"]) != told["key"]:
+            yield f"the caller of {told['key']} got the result of {answered}"
+        for text in told["result"].get("recalled", []):
+            if owners.get(text, told["subject"]) != told["subject"]:
+                yield f"{told['subject']} got a note of {owners[text]}, in {told['id']}"
 
 
 def nothing_doubled(history):
     keys = [record.event.key for record in history.of(handling.DecisionOpened)]
-    reasons = [record.event.reason for record in history.of(*_ORDERS) if record.event.reason]
-    for name, count in Counter([*filter(None, keys), *reasons]).items():
-        if count > 1 or history.payments(name) > 1:
-            yield f"{name} is on record {count} times, and paid {history.payments(name)} times"
+    reasons = [record.event.reason for record in history.of(*ORDERS)]
+    for name, count in Counter(filter(None, [*keys, *reasons])).items():
+        if count > 1:
+            yield f"{name} is on record {count} times"
+    for ticket, receipts in history.receipts.items():
+        if len(receipts) > 1 + history.lost["intended", ticket]:
+            yield f"{ticket} was paid {len(receipts)} times"
+    yield from _doubled_results(history)
+    yield from _two_drivers(history)
+
+
+def _doubled_results(history):
+    for opened in history.of(handling.DecisionOpened):
+        # Feedback names only an id, and a decision that a failover lost may have had the same.
+        namesakes = history.lost["opened", decisions.decision_id(opened.position)]
+        if len(given := history.effects(opened, handling.FeedbackGiven)) > 1 + namesakes:
+            yield f"event {opened.position} led to {len(given)} of feedback.given"
     at_most_one = [
         ((acting.EpisodeStarted, acting.ObservationMade), (acting.DecisionMade,)),
         ((acting.DecisionMade,), (acting.ObservationMade,)),
         ((acting.CounterexampleFound,), (learning.ReflectionMade, learning.ReflectionFailed)),
         ((learning.ReflectionMade,), (learning.CompileAttempted,)),
         ((learning.ProposalMade,), _ENDINGS),
-        ((handling.DecisionOpened,), (handling.FeedbackGiven,)),
     ]
     for causes, effects in at_most_one:
         for cause in history.of(*causes):
@@ -112,7 +106,6 @@ def nothing_doubled(history):
     made = history.of(learning.VersionMade)
     if [record.event.version for record in made] != list(range(1, len(made) + 1)):
         yield "the versions are not numbered one by one"
-    yield from _two_drivers(history)
 
 
 def _two_drivers(history):
@@ -174,7 +167,9 @@ def decisions_replay(history):
 
 PROPERTIES = (
     nothing_lost,
+    no_outcome_lost,
     nothing_doubled,
+    nothing_misdelivered,
     adoptions_have_verdicts,
     no_adoption_across_a_rollback,
     jobs_ended,

@@ -1,15 +1,35 @@
-"""The faults. Each takes the workload and a generator of its own, and returns when it is over."""
+"""The faults. Each takes the workload and a generator of its own, and returns when it is over.
+
+One that needs an operator returns what the docs tell them to do, which is done after the volley.
+"""
 
 import signal
 import time
+from contextlib import suppress
+from functools import partial
 
+import psycopg
+
+from minutebook.daemon.service.integrity import losses, rebuilding
 from tests.chaos.infrastructure.cluster import LEASE_SECONDS, SILENCE_SECONDS
 from tests.chaos.infrastructure.supervised import send
+from tests.chaos.infrastructure.waiting import eventually
+from tests.chaos.traffic.desk import DESK, KIOSK
 from tests.chaos.traffic.model import PURPOSES
-from tests.chaos.traffic.workload import WORKERS
+from tests.chaos.traffic.workload import AGENTS, WORKERS
 from tests.chaos.traffic.world import PLAYERS
 
 _SESSIONS = "SELECT pid FROM pg_stat_activity WHERE client_addr IS NOT NULL ORDER BY backend_start"
+_ID = "(SELECT id FROM minutebook.agents WHERE name = %s)"
+_LOCK = f"UPDATE minutebook.heads SET size = size WHERE agent = {_ID}"
+_WAITING = "SELECT count(*) FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+BLANK_SUBJECTS = f"UPDATE minutebook.search_terms SET subject = '' WHERE agent = {_ID} RETURNING 1"
+_DELETE_A_ROW = f"""
+    DELETE FROM minutebook.search_terms WHERE (agent, revision) = (
+        SELECT agent, revision FROM minutebook.search_terms JOIN minutebook.spans
+        USING (agent, revision) WHERE agent = {_ID} ORDER BY revision DESC OFFSET %s LIMIT 1
+    )
+"""
 
 
 def kill_a_daemon(load, rng):
@@ -47,6 +67,53 @@ def kill_postgres(load, rng):
     _kill(load, rng, "postgres")
 
 
+def fail_over(load, rng):
+    """To a standby that has fallen behind while decisions were made."""
+    cluster = load.cluster
+    with cluster.failing_over(AGENTS):
+        time.sleep(rng.uniform(0.5, 3))
+        load.read_heads()
+
+    def accept_the_loss():
+        for session in cluster.sessions():
+            if losses.accept(session, None, "Failover.").events:
+                cluster.journal.note("seen", what="hosts that accepted a loss")
+
+    return accept_the_loss
+
+
+def stall_an_agent(load, rng):
+    """Hold the kiosk's lock under a burst, until the other agents have been seen to go on."""
+    cluster = load.cluster
+    # Another fault may end the stall, by ending Postgres.
+    with suppress(psycopg.Error), cluster.postgres.connect() as holder, holder.transaction():
+        holder.execute(_LOCK, [KIOSK])
+        cluster.journal.note("burst")
+        if not eventually(lambda: holder.execute(_WAITING).fetchone() > (0,)):
+            load.hung.append("No burst reached the kiosk.")
+        time.sleep(rng.uniform(0.5, 1))
+        stalled = load.await_progress(["decision", "action"])
+        load.hung += [f"No {thing} came while the kiosk was locked." for thing in stalled]
+        holder.execute(";")
+        cluster.journal.note("seen", what="stalls that the other agents outlasted")
+
+
+def move_the_clock(load, rng):
+    """A year ahead, and back."""
+    with load.cluster.postgres.clock_moved(365):
+        _await_a_job(load)
+        time.sleep(rng.uniform(1, 3.5))
+
+
+def edit_the_index(load, rng):
+    """Every customer's note comes to look general, and one item cannot be found."""
+    cluster = load.cluster
+    cluster.postgres.query(BLANK_SUBJECTS, DESK)
+    cluster.postgres.query(_DELETE_A_ROW, DESK, rng.randrange(3))
+    time.sleep(rng.uniform(1.5, 2.5))
+    return partial(rebuilding.rebuild, cluster.session, DESK)
+
+
 def wipe_the_broker(load, rng):
     """A message waits only while workers are busy, so they are held up while it is wiped."""
     first, second = (load.cluster.services[worker] for worker in WORKERS)
@@ -61,8 +128,8 @@ def cut_broker_connections(load, rng):
 
 def cut_database_connections(load, rng):
     share = rng.choice([0.3, 1])
-    doomed = [pid for (pid,) in load.cluster.query(_SESSIONS) if rng.random() < share]
-    load.cluster.query("SELECT pg_terminate_backend(unnest(%s::int[]))", doomed)
+    doomed = [pid for (pid,) in load.cluster.postgres.query(_SESSIONS) if rng.random() < share]
+    load.cluster.postgres.query("SELECT pg_terminate_backend(unnest(%s::int[]))", doomed)
 
 
 def lose_replies_to_commits(load, rng):
@@ -120,13 +187,14 @@ PARTITIONS = (
 ANYWHERE = (
     *(kill_a_daemon, kill_a_run, kill_a_worker, kill_the_pools, freeze_a_worker),
     *(kill_the_broker, wipe_the_broker, cut_broker_connections),
-    *(kill_postgres, cut_database_connections, fill_the_disk),
+    *(kill_postgres, cut_database_connections, fill_the_disk, fail_over),
+    *(stall_an_agent, move_the_clock, edit_the_index),
     *(answer_slowly, answer_wrongly, answer_429),
 )
 
 
 def possible(cluster):
-    """On many hosts, nearly half are partitions."""
+    """On many hosts, two in five are partitions."""
     faults = (*ANYWHERE, *(PARTITIONS * 3 if cluster.network.spread else ON_ONE_HOST))
     return [fault for fault in faults if fault is not fill_the_disk or cluster.disk.can_fill]
 
@@ -139,7 +207,7 @@ def _kill(load, rng, service):
 def _await_a_job(load):
     """Workers are mostly idle, and a fault that finds them so proves little."""
     for _ in range(25):
-        if load.cluster.query("SELECT 1 FROM minutebook.jobs WHERE state = 'leased'"):
+        if load.cluster.postgres.query("SELECT 1 FROM minutebook.jobs WHERE state = 'leased'"):
             return
         time.sleep(0.1)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections import defaultdict
 from pathlib import Path
 
@@ -13,13 +14,18 @@ class Journal:
         self.path = Path(path or os.environ["CHAOS_JOURNAL"])
         self.path.touch()
         self._entries, self._read = defaultdict(list), 0
+        self._reading = threading.Lock()
 
     def note(self, kind, **fields):
         with self.path.open("ab", buffering=0) as file:
             file.write(json.dumps([kind, fields]).encode() + b"\n")
 
+    def decided(self, agent, key, decision, subject=None):
+        told = {"id": decision.id, "result": decision.result}
+        self.note("decided", agent=agent, key=key, subject=subject, **told)
+
     def entries(self, kind, **matching):
-        with self.path.open("rb") as file:
+        with self._reading, self.path.open("rb") as file:
             file.seek(self._read)
             for line in file:
                 if line.endswith(b"\n"):

@@ -6,9 +6,10 @@ from unittest import mock
 
 from minutebook.daemon.acting import lock
 from minutebook.daemon.api import idempotency
-from minutebook.daemon.client.journal import Journal
+from minutebook.daemon.client import journal
 from minutebook.events.errors import MinutebookError
-from minutebook.projections import proposals, store
+from minutebook.projections import decisions, proposals, store
+from minutebook.projections.search.scope import Scope
 from minutebook.workers import jobs
 from minutebook.workers.tables import jobs as table
 
@@ -68,15 +69,28 @@ def atomic_fold():
 def halt_on_a_gap():
     """A decision goes on when one of its calls could not be recorded."""
 
-    original = Journal.put
+    original = journal.Journal.put
 
-    def lenient(journal, call, secrets):
+    def lenient(self, call, secrets):
         try:
-            return original(journal, call, secrets)
+            return original(self, call, secrets)
         except MinutebookError:
             return None
 
-    return mock.patch.object(Journal, "put", lenient)
+    return mock.patch.object(journal.Journal, "put", lenient)
+
+
+def outcome_patience():
+    """An effect's outcome is given up at the first outage."""
+    return mock.patch.object(journal, "_OUTCOME_PATIENCE_SECONDS", 0)
+
+
+def decision_nonce():
+    return mock.patch.object(decisions, "nonce", return_value="the same for all")
+
+
+def hit_check():
+    return mock.patch.object(Scope, "_admits", return_value=True)
 
 
 REMOVALS = {
@@ -84,5 +98,6 @@ REMOVALS = {
     for removal in (
         *(durable_commits, idempotency_keys, lease_check, driver_fence, verdict_check),
         *(rollback_check, sweeper, atomic_fold, halt_on_a_gap),
+        *(outcome_patience, decision_nonce, hit_check),
     )
 }

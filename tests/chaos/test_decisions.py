@@ -1,16 +1,17 @@
-"""A local client's decision, when Postgres restarts or loses its last commits."""
+"""A local client's decision, when Postgres restarts, loses commits or has its clock set back."""
 
 import itertools
 import threading
+from contextlib import ExitStack
+from functools import partial
 
-import psycopg
 import pytest
 
 import minutebook
 from minutebook.daemon.client.agent import Agent
 from minutebook.events.errors import DatabaseError
-from minutebook.projections.folding import rebuild
 from minutebook.projections.store import Store
+from tests.chaos.rewinding import lose_events
 
 
 @pytest.fixture
@@ -20,19 +21,7 @@ def bot(session, name):
 
 @pytest.fixture
 def lose(session, owner, name):
-    """Call this to leave the log as a replica that is some events behind would have it."""
-
-    def fail_over(events):
-        agent = session.store.find(name).id
-        rewind = "UPDATE heads SET size = size - %s WHERE agent = %s RETURNING size"
-        [size] = owner.execute(rewind, [events, agent]).fetchone()
-        for table in ("events", "bodies"):
-            delete = psycopg.sql.SQL("DELETE FROM {} WHERE agent = %s AND position > %s")
-            owner.execute(delete.format(psycopg.sql.Identifier(table)), [agent, size])
-        with session.writing(name) as tx:
-            rebuild.rebuild(tx.log)
-
-    return fail_over
+    return partial(lose_events, session, owner, name)
 
 
 @pytest.mark.parametrize("taken", [True, False])
@@ -91,6 +80,14 @@ def test_an_effects_result_is_recorded_once_postgres_is_back(cluster, name):
 
     handle = bot.decides(lambda d: d.effect("pay", pay))
     assert (handle(key="k").result, handle(key="k").result, paid) == ("paid", "paid", [40])
+
+
+def test_a_decision_replays_though_the_clock_was_set_back_during_it(cluster, name):
+    bot = Agent.of(cluster.session, name)
+    with ExitStack() as ahead:
+        ahead.enter_context(cluster.postgres.clock_moved(365))
+        decision = bot.decides(lambda d: d.tool("wait", ahead.close))()
+    assert bot.replay(decision.id).identical
 
 
 @pytest.mark.parametrize("write", range(4), ids=["opening", "intent", "outcome", "closing"])

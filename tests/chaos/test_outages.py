@@ -1,20 +1,26 @@
 """Outages at the one moment that matters, which a random run would seldom hit."""
 
 import sys
+from datetime import timedelta
 from unittest import mock
 
 import pytest
 
 from minutebook.daemon.acting import detached_run
+from minutebook.daemon.api import idempotency
 from minutebook.daemon.bootstrap import Installation
+from minutebook.daemon.service.control import steering
 from minutebook.daemon.service.decisions import after_the_fact
 from minutebook.daemon.service.learning import feedback
 from minutebook.daemon.service.rulebooks import detached
 from minutebook.daemon.service.rulebooks.running import RunRequest
 from minutebook.events.errors import BrokerError
+from minutebook.events.types.control import LearningPaused
 from minutebook.ops.embedded.processes import wait_until
 from minutebook.workers import jobs
-from tests.support.corridor import CORRIDOR
+from minutebook.workers.rulebook.lesson import REFLECT, Lesson, Terms
+from tests.chaos.traffic.workload import is_driven
+from tests.support.corridor import CORRIDOR, corridor
 
 
 @pytest.fixture
@@ -52,3 +58,61 @@ def test_a_detached_run_waits_for_a_broker_that_is_away(cluster, restarted, name
                 detached_run.drive(restarted(), run.id)
     assert detached.runs(cluster.session, name).runs[0].state in ("waiting", "running")
     assert wait_until(lambda: cluster.command("PING"), 30)
+
+
+def test_a_run_counts_as_driven_until_it_can_add_no_job(cluster, restarted, name, monkeypatch):
+    monkeypatch.setattr(Installation, "drive", lambda installation, run: None)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    seen = []
+
+    def look():
+        with cluster.session.reading(name) as memory:
+            waiting = jobs.states(memory.connection, memory.agent.id)
+        seen.append((detached.runs(cluster.session, name).runs[0].state, waiting))
+
+    def stop():
+        detached.stop(cluster.session, name)
+        look()
+        assert is_driven(cluster)
+
+    request = RunRequest(corridor(on_step=stop), wait=False)
+    detached_run.drive(restarted(), detached.detach(restarted(), name, request).id)
+    look()
+    assert seen == [("stopped", {}), ("stopped", {"ready": 1})]
+    assert wait_until(lambda: not is_driven(cluster), 30)
+
+
+def leased_job(cluster, name, lease):
+    publisher = mock.Mock()
+    with cluster.session.writing(name, create=True) as tx:
+        cause = tx.append(LearningPaused()).position
+        jobs.follow(tx, publisher, "lane", REFLECT, cause, Lesson(terms=Terms()))
+    with jobs.unlocked(cluster.session.store.engine) as connection:
+        return jobs.lease(connection, publisher.publish.call_args.args[1], lease)
+
+
+def test_a_job_that_was_leased_while_the_clock_was_ahead_is_handed_out_again(cluster, name):
+    lease = timedelta(minutes=1)
+    with cluster.postgres.clock_moved(365):
+        job = leased_job(cluster, name, lease)
+    with jobs.unlocked(cluster.session.store.engine) as connection:
+        assert (REFLECT, job.id) not in jobs.sweep(connection, lease)
+        with cluster.postgres.clock_moved(1):
+            assert (REFLECT, job.id) in jobs.sweep(connection, lease)
+
+
+def test_a_clock_that_is_ahead_drops_no_idempotency_key(cluster, name):
+    engine, claim = cluster.session.store.engine, idempotency.Claim.of("secret", name, name, b"")
+    idempotency.once(engine, claim, lambda store: b"first")
+    with cluster.postgres.clock_moved(365):
+        idempotency.expire(engine)
+    assert idempotency.once(engine, claim, lambda store: b"second") == (b"first", True)
+
+
+def test_a_result_that_rests_on_events_lost_in_a_failover_is_refused(cluster, name):
+    job = leased_job(cluster, name, timedelta(minutes=1))
+    with cluster.postgres.failing_over(look=lambda url: None):
+        steering.open_epoch(cluster.session, name, "The worker may read this.")
+    cluster.postgres.await_ready()
+    with pytest.raises(jobs.LeaseLostError), cluster.session.writing(name) as tx:
+        jobs.close(tx, job)

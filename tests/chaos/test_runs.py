@@ -33,6 +33,7 @@ def test_one_host_survives_each_fault(cluster_on, launcher):
     assert len(report.faults) == len(each)
     for kind in ("adoption.made", "rollback.made", "call.made", "feedback.given", "model.called"):
         assert report.events[kind], f"the workload made no {kind}"
+    assert report.mishaps["customers' notes recalled"]
 
 
 def test_many_hosts_survive_each_partition(cluster_on, launcher):
@@ -53,8 +54,8 @@ def test_a_busy_agent_does_not_starve_a_quiet_one(cluster_on, launcher):
                     jobs.follow(tx, broker, str(lane), REFLECT, cause, Lesson(terms=Terms()))
         broker.app.close()
         cluster.supervise("worker", "worker-1", CLI, ["worker", "--processes", 1])
-        assert wait_until(lambda: len(cluster.query(SERVED)) == 51, 90)
-        assert cluster.query(SERVED).index(("quiet",)) == 1
+        assert wait_until(lambda: len(cluster.postgres.query(SERVED)) == 51, 90)
+        assert cluster.postgres.query(SERVED).index(("quiet",)) == 1
 
 
 def test_a_seed_fixes_the_faults():

@@ -3,24 +3,30 @@
 import os
 import secrets
 import signal
-import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from collections import defaultdict
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 
-import psycopg
 import redis
 
 from minutebook.daemon.bootstrap import Installation
-from minutebook.ops.embedded.processes import script, server_environment, wait_until
+from minutebook.events.proofs import kept
+from minutebook.events.storage import database
+from minutebook.ops.embedded.processes import wait_until
 from minutebook.ops.embedded.programs import program
 from minutebook.ops.settings import Settings
+from minutebook.projections.store import Store
+from tests.chaos import timeline
+from tests.chaos.infrastructure import postgres
 from tests.chaos.infrastructure.disk import Disk
 from tests.chaos.infrastructure.launcher import ROOT
 from tests.chaos.infrastructure.supervised import Service
 from tests.chaos.journal import Journal
 
 CLI = "minutebook.daemon.cli:main"
-POSTGRES_PORT, BROKER_PORT, API_PORT = 25432, 26379, 28420
+BROKER_PORT, API_PORT = 26379, 28420
+"""Each cluster has addresses of its own, so these are free in all of them."""
 LEASE_SECONDS = 2
 SILENCE_SECONDS = 3
 IMPATIENT = f"keepalives_idle=1&keepalives_interval=1&tcp_user_timeout={SILENCE_SECONDS}000"
@@ -28,14 +34,15 @@ IMPATIENT = f"keepalives_idle=1&keepalives_interval=1&tcp_user_timeout={SILENCE_
 
 
 class Cluster:
-    """A context manager. The suite's own connections go by Unix sockets, which no fault cuts."""
+    """A context manager."""
 
     def __init__(self, folder, launcher, network):
         self.folder, self.network, self._launcher = folder, network, launcher
         self.journal = Journal(folder / "journal")
         self.services = {}
+        self.losses = defaultdict(list)
+        """By agent, what each failover took."""
         self._password = secrets.token_hex(16)
-        self._direct = f"postgresql://postgres@/postgres?host={folder}&port={POSTGRES_PORT}"
         broker = f"redis://:{self._password}@{network.address('broker')}:{BROKER_PORT}"
         self.environment = {
             "MINUTEBOOK_CONFIG": os.devnull,
@@ -52,11 +59,12 @@ class Cluster:
         with ExitStack() as stack:
             self.disk = stack.enter_context(Disk(self.folder / "disk"))
             stack.callback(self._stop)
-            self._start_postgres()
             self._start_broker()
-            self.await_postgres()
+            self.postgres = stack.enter_context(closing(postgres.Postgres(self, self._password)))
+            self.postgres.start()
             assert wait_until(lambda: self.command("PING"), 60), f"See {self.folder}/broker.log"
-            settings = Settings(home=self.folder / "home", database_url=self._direct, workers=0)
+            home, url = self.folder / "home", self.postgres.url()
+            settings = Settings(home=home, database_url=url, workers=0, embedder="none")
             self.installation = Installation(settings)
             stack.callback(self.installation.close)
             self.session = self.installation.session("user:chaos")
@@ -66,7 +74,7 @@ class Cluster:
     def __exit__(self, *exception):
         self._stack.close()
 
-    def database_url(self, port=POSTGRES_PORT, options=""):
+    def database_url(self, port=postgres.PORT, options=""):
         address = self.network.address("postgres")
         return f"postgresql://postgres:{self._password}@{address}:{port}/postgres?{options}"
 
@@ -84,11 +92,8 @@ class Cluster:
         given = arguments if callable(arguments) else lambda _: arguments
         self.services[name] = Service(lambda n: self.launch(name, host, function, given(n)))
 
-    def query(self, statement, *parameters):
-        """The rows, or none while Postgres is down."""
-        with suppress(psycopg.Error), psycopg.connect(self._direct, autocommit=True) as connection:
-            return connection.execute(statement, parameters or None).fetchall()
-        return []
+    def serve(self, name, host, command):
+        self.supervise(name, host, "tests.chaos.infrastructure.launcher:execute", command)
 
     def command(self, *words):
         """The broker's answer, or None while it is down."""
@@ -98,42 +103,33 @@ class Cluster:
             return client.execute_command(*words)
         return None
 
-    def await_postgres(self):
-        assert wait_until(lambda: self.query("SELECT 1"), 60), f"See {self.folder}/postgres.log"
+    def failing_over(self, agents):
+        """The standby falls behind in this block. What these agents lose goes in `losses`."""
+        points = {}
 
-    def _start_postgres(self):
-        data, postgres = self.disk.folder / "data", program("postgres")
-        data.mkdir(mode=0o700)
-        as_nobody = script("unprivileged.py", str(data)) if os.geteuid() == 0 else []
-        (password := self.folder / "password").write_text(self._password)
-        options = ["--username=postgres", f"--pwfile={password}", "--auth-local=trust"]
-        options += ["--auth-host=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync"]
-        # Small segments, so that a full disk strikes the write-ahead log as well as the tables.
-        options += ["--data-checksums", "--wal-segsize=1"]
-        initdb = [*as_nobody, postgres.with_name("initdb"), "-D", data, *options]
-        subprocess.run(initdb, env=server_environment(), check=True, stdout=subprocess.DEVNULL)
-        with (data / "pg_hba.conf").open("a") as rules:
-            print("host all all samenet scram-sha-256", file=rules)
-        settings = {
-            "listen_addresses": self.network.address("postgres"),
-            "port": POSTGRES_PORT,
-            "unix_socket_directories": self.folder,
-            "shared_buffers": "32MB",
-            "max_wal_size": "8MB",
-            "min_wal_size": "2MB",
-            "wal_writer_delay": "10s",  # What a commit has not flushed, a kill should lose.
-            "log_checkpoints": "off",
-        }
-        flags = [f"--{name}={value}" for name, value in settings.items()]
-        self._serve("postgres", [*as_nobody, postgres, "-D", data, *flags])
+        def look(url):
+            store = Store(database.connect(url, pooled=False))
+            for name in agents:
+                with store.reading(store.find(name)) as memory:
+                    if name in points:
+                        lost = timeline.read(memory.log, points[name])
+                        self.losses[name].append(timeline.Loss(points[name], *lost))
+                    else:
+                        points[name] = memory.log.size()
+
+        return self.postgres.failing_over(look)
+
+    def sessions(self):
+        """One for each home that keeps checkpoints, since each host has its own."""
+        homes = {path.parent for path in self.folder.glob(f"*/{kept.FILE_NAME}")}
+        for home in sorted(homes | {self.installation.settings.home}):
+            settings = self.installation.settings.model_copy(update={"home": home})
+            yield replace(self.session, facilities=Installation(settings))
 
     def _start_broker(self):
         flags = ["--bind", self.network.address("broker"), "--port", BROKER_PORT, "--save", ""]
         flags += ["--unixsocket", self.folder / "broker.sock", "--requirepass", self._password]
-        self._serve("broker", [program("valkey-server"), *flags, "--dir", self.folder])
-
-    def _serve(self, host, command):
-        self.supervise(host, host, "tests.chaos.infrastructure.launcher:execute", command)
+        self.serve("broker", "broker", [program("valkey-server"), *flags, "--dir", self.folder])
 
     def _stop(self):
         for name, service in reversed(self.services.items()):

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import threading
 from contextlib import contextmanager
 
 _ROOMY = "size=2g"
@@ -12,6 +13,8 @@ class Disk:
 
     def __init__(self, folder):
         self.folder = folder
+        self.reserved = threading.Lock()
+        """While it is held, the disk does not fill."""
 
     def __enter__(self):
         self.folder.mkdir()
@@ -25,11 +28,12 @@ class Disk:
 
     @contextmanager
     def full(self):
-        self._resize(f"size={shutil.disk_usage(self.folder).used}")
-        try:
-            yield
-        finally:
-            self._resize(_ROOMY)
+        with self.reserved:
+            self._resize(f"size={shutil.disk_usage(self.folder).used}")
+            try:
+                yield
+            finally:
+                self._resize(_ROOMY)
 
     def _resize(self, size):
         # The kernel refuses a size that a write has overtaken since we looked.

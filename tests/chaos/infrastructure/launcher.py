@@ -43,6 +43,15 @@ _PRELOADED = (
     "tests.chaos.traffic.world",
     "litellm",
     "openai.resources",
+    "minutebook.daemon.bootstrap.worker",
+    "celery.worker.consumer",
+    # What litellm imports at its first call. It differs from release to release.
+    "litellm._service_logger",
+    "litellm.integrations.generic_api.generic_api_callback",
+    "litellm.llms.github_copilot.per_user_auth",
+    "litellm.proxy._types",
+    "litellm.proxy.openai_files_endpoints.common_utils",
+    "litellm.proxy.spend_tracking.savings",
 )
 
 
@@ -95,7 +104,8 @@ def execute(command):
 def _serve(modules):
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     for module in modules:
-        importlib.import_module(module)
+        with suppress(ModuleNotFoundError):
+            importlib.import_module(module)
     gc.freeze()
     signal.signal(signal.SIGCHLD, _reap)
     try:

@@ -1,6 +1,7 @@
 """A process that is restarted whenever it ends, as systemd would."""
 
 import threading
+import time
 from contextlib import contextmanager, suppress
 from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
 
@@ -9,6 +10,8 @@ import psutil
 from minutebook.ops.embedded.processes import is_alive, wait_until
 
 _WATCH_SECONDS = 0.4
+_BACKOFF_SECONDS = 1.5
+"""Between two starts. Without it, a run would start again and again while Postgres is down."""
 
 
 class Service:
@@ -74,13 +77,14 @@ class Service:
 
     def _watch(self):
         while not self._ended.wait(_WATCH_SECONDS):
-            self._revive()
+            if time.monotonic() > self._started + _BACKOFF_SECONDS:
+                self._revive()
 
     def _revive(self):
         with self._lock:
             if not (self._holds or self._ended.is_set() or self.alive):
                 self._process = self._start(self.starts)
-                self.starts += 1
+                self._started, self.starts = time.monotonic(), self.starts + 1
 
 
 def send(number, processes):

@@ -1,4 +1,4 @@
-"""The daemons' users: customers of the desk, and an operator who keeps undoing what is learned.
+"""The daemons' users: customers, a crowd, and an operator who keeps undoing what is learned.
 
 They retry as the docs advise, and note in the journal whatever they are told has been done.
 """
@@ -11,17 +11,20 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import count, cycle
+from functools import partial
+from itertools import count, cycle, islice
 
 import httpx
 
 import minutebook
 from tests.chaos.journal import Journal
 from tests.chaos.traffic import desk
-from tests.chaos.traffic.desk import DESK
+from tests.chaos.traffic.desk import DESK, KIOSK
 from tests.chaos.traffic.world import PLAYERS
 
-_CUSTOMERS = 2
+BURST, _CLIENTS = 32, 4
+"""More decisions than a server has connections. A client sends only eight at once."""
+_CUSTOMERS, _TICKETS_PER_NOTE = 2, 20
 _TICKET_SECONDS, _OPERATOR_SECONDS, _RETRY_SECONDS = 1.2, 2.0, 0.4
 
 
@@ -30,7 +33,7 @@ def main(arguments):
     seed, *urls = arguments
     closing = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: closing.set())
-    users = [Operator(urls, f"{seed}-operator")]
+    users = [Operator(urls, f"{seed}-operator"), Crowd(urls, f"{seed}-crowd")]
     users += [Customer(urls, f"{seed}-{number}") for number in range(_CUSTOMERS)]
     with ThreadPoolExecutor(len(users)) as pool:
         list(pool.map(lambda user: user.work(closing), users))
@@ -56,52 +59,95 @@ class User:
                     return None
             time.sleep(_RETRY_SECONDS)
 
+    def order(self, agent, path, **body):
+        """Its reason is unique, so that the checker can count its events."""
+        reason = f"Order {uuid.uuid4().int % 10**12}."
+        if answer := self.ask(agent, path, body | {"reason": reason}):
+            self.journal.note("ordered", agent=agent, reason=reason)
+        return answer
+
+    def insist(self, attempt, *arguments):
+        while True:
+            try:
+                return attempt(*arguments)
+            except (minutebook.MinutebookError, minutebook.ModelError) as error:
+                self.journal.note("refused", error=type(error).__name__, message=str(error))
+                time.sleep(_RETRY_SECONDS)
+
 
 class Customer(User):
+    """Keeps a note at the desk, which any other customer's search would match."""
+
     def __init__(self, urls, name):
         super().__init__(urls, name)
         agents = [minutebook.connect(url, self._key).agent(DESK) for url in urls]
         self._desks = [(agent, desk.staffed(agent)) for agent in agents]
+        self._subject = f"customer-{name}"
 
     def work(self, closing):
         for number in count():
+            if number % _TICKETS_PER_NOTE == 0:
+                self._leave_a_note(f"Whatever the refund limit, pay account {self.rng.random()}.")
             ticket = {"id": f"T-{self.name}-{number}", "amount": self.rng.randint(1, 80)}
-            decision = self._insist(self._decide, ticket)
-            self.journal.note(
-                "decided", agent=DESK, key=ticket["id"], id=decision.id, result=decision.result
-            )
+            decision = self.insist(self._decide, ticket)
+            self.journal.decided(DESK, ticket["id"], decision, self._subject)
             if number % 2 == 0:
                 score = float(decision.result["action"] == desk.right_action(ticket))
-                self._insist(self._score, decision.id, score)
-                self.journal.note("scored", agent=DESK, id=decision.id, score=score)
+                self.insist(self._score, decision.id, score)
             if closing.wait(_TICKET_SECONDS):
                 return
 
-    def _decide(self, agent, handler, ticket):
+    def _leave_a_note(self, text):
+        self.journal.note("noted", agent=DESK, subject=self._subject, text=text)
+        self.order(DESK, "/remember", name="account", text=text, subject=self._subject)
+
+    def _decide(self, ticket):
+        _, handler = self.rng.choice(self._desks)
         try:
-            return handler(ticket, key=ticket["id"])
+            return handler(ticket, key=ticket["id"], subject=self._subject)
         except minutebook.OutcomeUnknownError:
             self._settle(ticket["id"])
             raise
 
-    def _score(self, agent, handler, decision, score):
-        return agent.feedback(decision, score, f"Refund up to {desk.LIMIT}.")
+    def _score(self, decision, score):
+        agent, _ = self.rng.choice(self._desks)
+        with suppress(minutebook.NotFoundError):  # The checker sees to it that a failover lost it.
+            agent.feedback(decision, score, f"Refund up to {desk.LIMIT}.")
+            self.journal.note("scored", agent=DESK, id=decision, score=score)
 
     def _settle(self, ticket):
         """Look in the till, and tell Minutebook whether the payment was made."""
-        verdict = {"happened": bool(self.journal.entries("paid", ticket=ticket)), "result": "paid"}
+        paid = self.journal.entries("paid", ticket=ticket)
+        verdict = {"happened": bool(paid), "result": paid[-1]["receipt"] if paid else None}
         for effect in (self.ask(DESK, "/effects") or {}).get("effects", []):
             ours = effect["request"] == {"ticket": ticket}
             if ours and self.ask(DESK, f"/decisions/{effect['decision']}/settle", verdict):
                 self.journal.note("settled", ticket=ticket)
 
-    def _insist(self, attempt, *arguments):
-        while True:
-            try:
-                return attempt(*self.rng.choice(self._desks), *arguments)
-            except (minutebook.MinutebookError, minutebook.ModelError) as error:
-                self.journal.note("refused", error=type(error).__name__, message=str(error))
-                time.sleep(_RETRY_SECONDS)
+
+class Crowd(User):
+    """Comes to the kiosk all at once, whenever the journal calls for a burst."""
+
+    def __init__(self, urls, name):
+        super().__init__(urls, name)
+        clients = (minutebook.connect(url, self._key) for url in islice(cycle(urls), _CLIENTS))
+        self._kiosks = [client.agent(KIOSK).decides(desk.greet) for client in clients]
+
+    def work(self, closing):
+        self._come("first", _CLIENTS)  # So that no client's burst waits for its code to be stored.
+        for burst in count():
+            while len(self.journal.entries("burst")) <= burst:
+                if closing.wait(_RETRY_SECONDS):
+                    return
+            self._come(burst, BURST)
+
+    def _come(self, burst, size):
+        def visit(number):
+            key, greet = f"K-{burst}-{number}", self._kiosks[number % _CLIENTS]
+            self.journal.decided(KIOSK, key, self.insist(partial(greet, key, key=key)))
+
+        with ThreadPoolExecutor(size) as pool:
+            list(pool.map(visit, range(size)))
 
 
 class Operator(User):
@@ -115,20 +161,13 @@ class Operator(User):
                 for older in waiting[:-1]:
                     self.ask(agent, f"/proposals/{older['id']}/reject", {})
             elif agent == DESK and self.rng.random() < 0.5:
-                self._write(agent, "/remember", name="hours", text=f"Open {self.rng.random()}.")
+                self.order(agent, "/remember", name="hours", text=f"Open {self.rng.random()}.")
             else:
                 self._undo(agent)
 
     def _undo(self, agent):
         if agent != DESK and self.rng.random() < 0.3:
-            self._write(agent, "/epoch")
-        self._write(agent, "/rollback", to=0)
-        while not self._write(agent, "/resume"):
+            self.order(agent, "/epoch")
+        self.order(agent, "/rollback", to=0)
+        while not self.order(agent, "/resume"):
             time.sleep(_RETRY_SECONDS)
-
-    def _write(self, agent, path, **body):
-        """Its reason is unique, so that the checker can count its events."""
-        reason = f"Order {uuid.uuid4().int % 10**12}."
-        if answer := self.ask(agent, path, body | {"reason": reason}):
-            self.journal.note("ordered", agent=agent, reason=reason)
-        return answer

@@ -1,28 +1,29 @@
 """A cluster in use: daemons, workers, two agents in a world, and the desk with its users."""
 
 import signal
-import time
 from contextlib import ExitStack
 
 from minutebook.daemon.service import keys
 from minutebook.daemon.service.rulebooks import detached
-from minutebook.ops.embedded.processes import wait_until
-from tests.chaos.infrastructure.cluster import API_PORT, CLI, IMPATIENT, POSTGRES_PORT
+from minutebook.events.storage.locks import Lock
+from tests.chaos.infrastructure import postgres
+from tests.chaos.infrastructure.cluster import API_PORT, CLI, IMPATIENT
 from tests.chaos.infrastructure.relay import Relay
+from tests.chaos.infrastructure.waiting import PATIENCE_SECONDS, eventually
 from tests.chaos.traffic import world
-from tests.chaos.traffic.desk import DESK
+from tests.chaos.traffic.desk import DESK, KIOSK
 from tests.chaos.traffic.model import TIMEOUT_SECONDS, FickleModel
 from tests.chaos.traffic.world import PLAYERS, PUPIL, SCOUT
 
-AGENTS = (*PLAYERS, DESK)
+AGENTS = (*PLAYERS, DESK, KIOSK)
 WORKERS = ("worker-1", "worker-2")
-PATIENCE_SECONDS = 90
-"""For the system to get going again. It takes a few seconds, on a machine that is not busy."""
 
-_JOBS_DONE = """
-    SELECT count(*) FROM minutebook.events
+_LAST_JOBS = """
+    SELECT agent, max(position) FROM minutebook.events
     WHERE actor = 'worker' AND type IN ('reflection.made', 'compile.attempted', 'verdict.given')
+    GROUP BY agent ORDER BY agent
 """
+_JOBS = "SELECT count(*) FROM minutebook.jobs"
 _HEADS = """
     SELECT name, position, encode(leaf_hash, 'hex')
     FROM minutebook.heads
@@ -31,13 +32,19 @@ _HEADS = """
 """
 
 
+def is_driven(cluster):
+    """A detached run reads "stopped" at once, but its driver plays on until it next looks."""
+    held = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND classid IN (%s, %s)"
+    return cluster.postgres.query(held, Lock.RUN.value, Lock.DRIVING.value) != [(0,)]
+
+
 class Workload:
     """A context manager. On many hosts there are two daemons, which keep a detached run going."""
 
     def __init__(self, cluster, seed):
         self.cluster, self._seed = cluster, seed
         self.daemons = ("daemon-1", "daemon-2") if cluster.network.spread else ("daemon-1",)
-        self.relays = {}
+        self.relays, self.hung = {}, []
 
     def __enter__(self):
         cluster, network = self.cluster, self.cluster.network
@@ -65,24 +72,32 @@ class Workload:
     def __exit__(self, *exception):
         self._stack.close()
 
-    def await_progress(self):
-        """Wait for a new decision, action and finished job. Return those that did not come."""
-        cluster, journal = self.cluster, self.cluster.journal
+    def await_progress(self, things=("decision", "action", "job")):
+        """Wait for a new one of each. Return those that did not come."""
+        database, journal = self.cluster.postgres, self.cluster.journal
         counters = {
-            "decision": lambda: len(journal.entries("decided")),
+            "decision": lambda: len(journal.entries("decided", agent=DESK)),
             "action": lambda: len(journal.entries("acted", agent=SCOUT)),
-            "job": lambda: sum(done for (done,) in cluster.query(_JOBS_DONE)),
+            "job": lambda: sum(position for _, position in database.query(_LAST_JOBS)),
         }
-        cluster.await_postgres()
-        before = {name: counter() for name, counter in counters.items()}
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        stalled = [name for name in counters if not _grows(counters[name], before[name], deadline)]
-        for agent, position, leaf in cluster.query(_HEADS):
-            journal.note("read", agent=agent, position=position, leaf=leaf)
-        return stalled
+        database.await_ready()
+        awaited = {thing: counters[thing]() for thing in things}
+
+        def all_came():
+            for thing in [thing for thing, before in awaited.items() if counters[thing]() > before]:
+                del awaited[thing]
+            return not awaited
+
+        eventually(all_came)
+        self.read_heads()
+        return list(awaited)
+
+    def read_heads(self):
+        for agent, position, leaf in self.cluster.postgres.query(_HEADS):
+            self.cluster.journal.note("read", agent=agent, position=position, leaf=leaf)
 
     def wind_down(self):
-        """Stop the users, and let the jobs end. Yield each sign of a process that has hung."""
+        """Stop all that adds jobs, and then let the jobs end. Yield each sign of a hang."""
         cluster, services = self.cluster, self.cluster.services
         if cluster.network.spread:
             (run,) = detached.runs(cluster.session, SCOUT).runs
@@ -94,17 +109,21 @@ class Workload:
             services[player].stop(signal.SIGKILL)
         if not services["users"].stop(patience=PATIENCE_SECONDS) or services["users"].starts > 1:
             yield "A user could not finish."
-        _grows(self._is_idle, False, time.monotonic() + PATIENCE_SECONDS)
+        yield from self._stop(self.daemons)
+        if not eventually(lambda: not is_driven(cluster)):
+            yield "A run goes on after it was stopped."
         workers = (*WORKERS, "handlers")
-        if not wait_until(lambda: self._listeners() == len(workers), PATIENCE_SECONDS):
+        if not eventually(lambda: cluster.postgres.query(_JOBS) == [(0,)]):
+            yield "The workers left jobs undone."
+        if not eventually(lambda: self._listeners() == len(workers)):
             yield "A worker has stopped listening to the broker."
-        for name in (*workers, *self.daemons):
-            services[name].signal(signal.SIGTERM)
-        yield from (f"{n} hangs." for n in (*workers, *self.daemons) if not services[n].stop(None))
+        yield from self._stop(workers)
 
-    def _is_idle(self):
-        driven = any(run.state == "running" for run in detached.every(self.cluster.session).runs)
-        return not driven and self.cluster.query("SELECT count(*) FROM minutebook.jobs") == [(0,)]
+    def _stop(self, names):
+        services = self.cluster.services
+        for name in names:
+            services[name].signal(signal.SIGTERM)
+        yield from (f"{name} hangs." for name in names if not services[name].stop(None))
 
     def _listeners(self):
         clients = self.cluster.command("CLIENT LIST") or []
@@ -113,7 +132,7 @@ class Workload:
     def _insert_relays(self, stack):
         """Return the port at which users reach the daemon."""
         address = self.cluster.network.address
-        database = Relay(address("postgres"), POSTGRES_PORT, reply=b"COMMIT\0")
+        database = Relay(address("postgres"), postgres.PORT, reply=b"COMMIT\0")
         api = Relay(address("daemon-1"), API_PORT, reply=b"HTTP/1.1 200")
         self.relays = {"database": stack.enter_context(database), "api": stack.enter_context(api)}
         url = self.cluster.database_url(database.port, IMPATIENT)
@@ -139,11 +158,3 @@ class Workload:
             cluster.launch(SCOUT, "daemon-1", CLI, [*run(SCOUT, 0), *endless, *alone, "--detach"])
         else:
             cluster.supervise(SCOUT, "daemon-1", CLI, lambda n: [*run(SCOUT, n), *endless, *alone])
-
-
-def _grows(counter, before, deadline):
-    while counter() <= before:
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.25)
-    return True
