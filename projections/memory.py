@@ -81,7 +81,8 @@ class Memory:
 
     def revisions(self, version: int, kind: str | None = None) -> list[Revision]:
         """The items of a version, by kind and name. Erased ones are in no version."""
-        query = sa.select(spans).where(in_force(self.agent.id, version))
+        query = sa.select(*spans.c["key", "kind", "revision", "stats"])
+        query = query.where(in_force(self.agent.id, version))
         if kind is not None:
             query = query.where(
                 spans.c.agent == self.agent.id, spans.c.kind == kind, spans.c.until > version
