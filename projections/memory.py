@@ -23,6 +23,7 @@ from minutebook.projections.tables import in_force, marks, spans, tallies, versi
 _LATEST = Statement(
     "SELECT coalesce(max(version), 0) FROM minutebook.versions WHERE agent = :agent"
 )
+_STATE = spans.c.key, spans.c.kind, spans.c.revision, spans.c.stats
 _STATES = Statement("""
     SELECT key, kind, revision, stats
     FROM unnest(CAST((SELECT CAST(:keys AS text[])) AS text[])) AS wanted, LATERAL (
@@ -81,8 +82,7 @@ class Memory:
 
     def revisions(self, version: int, kind: str | None = None) -> list[Revision]:
         """The items of a version, by kind and name. Erased ones are in no version."""
-        query = sa.select(*spans.c["key", "kind", "revision", "stats"])
-        query = query.where(in_force(self.agent.id, version))
+        query = sa.select(*_STATE).where(in_force(self.agent.id, version))
         if kind is not None:
             query = query.where(
                 spans.c.agent == self.agent.id, spans.c.kind == kind, spans.c.until > version
