@@ -1,8 +1,9 @@
 """Running decisions again: on their own memory (replay), or on another (what-if and bisect)."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections import defaultdict, deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
@@ -27,7 +28,7 @@ from minutebook.projections import decisions
 from minutebook.projections.memory import Memory
 from minutebook.workers.isolation.isolator import Isolator
 
-_PAGE = 64
+_PAGE, _PAGES_AHEAD = 64, 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +99,8 @@ class _Reruns:
         if identifier is None:
             if log.latest(RunStarted):
                 yield from self._policy(version).every()
-            yield from (self.handlers.rerun(record, version) for record in _records(log))
+            with closing(_records(log)) as records:
+                yield from (self.handlers.rerun(record, version) for record in records)
             return
         found = decisions.find(log, identifier)
         if isinstance(found.event, DecisionOpened):
@@ -111,15 +113,25 @@ class _Reruns:
         return PolicyRerunner(self.memory, self._session.facilities.sandbox, version, modules)
 
 
-def _records(log: Log) -> Iterator[DecisionRecord]:
-    """All the handlers' decisions, read a page at a time."""
+def _records(log: Log) -> Generator[DecisionRecord, None, None]:
+    """All the handlers' decisions. A thread reads ahead while the child starts and works."""
+    pages = _pages(log)
+    with ThreadPoolExecutor(1) as reader:
+        ahead = deque(reader.submit(next, pages, None) for _ in range(_PAGES_AHEAD))
+        while page := ahead.popleft().result():
+            ahead.append(reader.submit(next, pages, None))
+            yield from page
+
+
+def _pages(log: Log) -> Iterator[list[DecisionRecord]]:
     digest = cache(partial(decisions.code_digest, log))
     openings = log.scan(DecisionOpened, last=log.size())
     while page := list(islice(openings, _PAGE)):
         caused = defaultdict(list)
         for record in log.caused_by([opened.position for opened in page], Event):
             caused[record.cause].append(record)
-        for opened in page:
-            course = Course.of(caused[opened.position])
-            code = digest(decisions.code_position(opened, course))
-            yield decisions.recorded(log, opened, code, course)
+        courses = ((opened, Course.of(caused[opened.position])) for opened in page)
+        yield [
+            decisions.recorded(log, opened, digest(decisions.code_position(opened, course)), course)
+            for opened, course in courses
+        ]
