@@ -20,6 +20,7 @@ from minutebook.daemon.service.history import snapshots
 from minutebook.daemon.service.integrity import proofs, rebuilding
 from minutebook.daemon.service.search.recall import recall
 from minutebook.events.errors import CheckFailedError
+from minutebook.projections.undo import RollbackScope
 
 pytestmark = pytest.mark.usefixtures("full_text_only")
 
@@ -59,12 +60,17 @@ class Histories(RuleBasedStateMachine):
         versions.append(versions[-1] | {Slot(name, subject, self.eras[subject]): text})
         assert made.version == len(versions) - 1
 
-    @rule(who=ANY, to=ANY)
-    def rollback(self, who, to):
+    @rule(who=ANY, to=ANY, everything=st.booleans())
+    def rollback(self, who, to, everything):
         agent, versions = self.choose(who)
         to %= len(versions)
-        assert undoing.rollback(self.session, agent, to, UNDO).version == len(versions)
-        versions.append(self.surviving(versions[to]))
+        made = undoing.rollback(self.session, agent, to, UNDO, RollbackScope(all=everything))
+        assert made.version == len(versions)
+        restored = self.surviving(versions[to])
+        if not everything:
+            theirs = {slot: text for slot, text in versions[-1].items() if slot.subject}
+            restored = theirs | {slot: text for slot, text in restored.items() if not slot.subject}
+        versions.append(restored)
 
     @rule(who=ANY, back=ANY, force=st.booleans())
     def revert(self, who, back, force):
