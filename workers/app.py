@@ -15,7 +15,7 @@ from minutebook.workers import feedback, indexing, jobs, rulebook, schemas, skil
 from minutebook.workers.broker import Broker, task_name
 from minutebook.workers.execution import execute
 from minutebook.workers.handlers import ORDINARY, Presence
-from minutebook.workers.work import Stage, Workshop
+from minutebook.workers.work import Stage, Worker
 
 STAGES: dict[str, Stage] = {
     **rulebook.STAGES,
@@ -32,25 +32,25 @@ _logger = logging.getLogger(__name__)
 def serve(
     broker: Broker,
     engine: sa.Engine,
-    open_workshop: Callable[[], Workshop],
+    open_worker: Callable[[], Worker],
     processes: int,
     lease: timedelta,
     handled: Collection[int] = (),
 ) -> None:
     """Work until told to stop.
 
-    This process forks, so `engine` must keep no connection open; each child opens its own workshop.
+    This process forks, so `engine` must keep no connection open; each child opens its own worker.
     Given the agents whose handlers it has, it takes only their gates, and works in threads: users'
     code may not survive a fork.
     """
-    workshop, presence = cache(open_workshop), Presence(engine, handled or [ORDINARY])
+    worker, presence = cache(open_worker), Presence(engine, handled or [ORDINARY])
     broker.engine = engine
 
     def register(name: str, stage: Stage) -> None:
         @broker.app.task(name=task_name(name), shared=False)
         def task(job_id: int) -> None:
             try:
-                execute(workshop(), stage, job_id)
+                execute(worker(), stage, job_id)
             except DatabaseError as error:
                 _logger.warning("Job %d waits for its lease to run out. %s", job_id, error)
 

@@ -20,34 +20,34 @@ from minutebook.workers.handlers import split_stage
 from minutebook.workers.jobs import Job, LeaseLostError
 from minutebook.workers.metering import BudgetError
 from minutebook.workers.spans import traced
-from minutebook.workers.work import Stage, Work, Workshop
+from minutebook.workers.work import Stage, Work, Worker
 
 MAX_ATTEMPTS = 4
 
 _logger = logging.getLogger(__name__)
 
 
-def execute(workshop: Workshop, stage: Stage, job_id: int) -> None:
+def execute(worker: Worker, stage: Stage, job_id: int) -> None:
     """Safe to call any number of times for one job, at once or hours apart."""
-    with jobs.unlocked(workshop.store.engine) as connection:
-        job = jobs.lease(connection, job_id, workshop.lease)
+    with jobs.unlocked(worker.store.engine) as connection:
+        job = jobs.lease(connection, job_id, worker.lease)
         if job is None:
             return
-        work = Work(workshop, agents.by_id(connection, job.agent), job)
+        work = Work(worker, agents.by_id(connection, job.agent), job)
         behind = jobs.first_in_line(connection, job)
     name, _ = split_stage(job.stage)
     attributes = {"minutebook.agent": work.agent.name, "minutebook.job": str(job.id)}
     with (
-        _kept_alive(workshop, job),
-        workshop.surroundings(work.agent),
+        _kept_alive(worker, job),
+        worker.surroundings(work.agent),
         traced(name, attributes, kind=SpanKind.CONSUMER, parent=propagate.extract(job.trace)),
         suppress(LeaseLostError),
     ):
         if behind:
-            workshop.publisher.publish(*behind)
+            worker.publisher.publish(*behind)
         if _attempt(work, stage):
             return
-    with jobs.unlocked(workshop.store.engine) as connection:
+    with jobs.unlocked(worker.store.engine) as connection:
         jobs.renew(connection, job, timedelta(0))  # The sweeper hands it out again.
 
 
@@ -102,13 +102,13 @@ def _fail(work: Work, fault: Fault, error: str) -> None:
 
 
 @contextmanager
-def _kept_alive(workshop: Workshop, job: Job) -> Iterator[None]:
+def _kept_alive(worker: Worker, job: Job) -> Iterator[None]:
     done = threading.Event()
 
     def beat() -> None:
-        while not done.wait(workshop.lease.total_seconds() / 3):
-            with suppress(DatabaseError), jobs.unlocked(workshop.store.engine) as connection:
-                jobs.renew(connection, job, workshop.lease)
+        while not done.wait(worker.lease.total_seconds() / 3):
+            with suppress(DatabaseError), jobs.unlocked(worker.store.engine) as connection:
+                jobs.renew(connection, job, worker.lease)
 
     thread = threading.Thread(target=beat, daemon=True)
     thread.start()

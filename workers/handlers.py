@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from minutebook.memory.decisions.decision import DecisionRecord
     from minutebook.memory.decisions.handlers import Handler
     from minutebook.memory.decisions.sources import Hit, Query
-    from minutebook.workers.metering import ModelTerms
+    from minutebook.workers.metering import ModelConfig
 
 ORDINARY = 0
 """In place of an agent's id: the lock that every worker without handlers holds."""
 
 
-class Bench(Protocol):
+class HandlerHost(Protocol):
     """What such a worker needs to rerun a decision: the handlers, recall and a model."""
 
     @property
@@ -40,7 +40,7 @@ class Bench(Protocol):
         self, agent: str, query: "Query", subject: str | None, at: int, supposing: Sequence[Change]
     ) -> Sequence["Hit"]: ...
 
-    def terms(self, model: str | None, since: int) -> "ModelTerms | None":
+    def terms(self, model: str | None, since: int) -> "ModelConfig | None":
         """For calls of the named model, or of this worker's own."""
         ...
 

@@ -34,7 +34,7 @@ def request(tx: Transaction, publisher: Publisher, order: Order) -> None:
 def index(work: Work) -> None:
     """Do one batch, and ask for another job if there may be more."""
     order = Order.model_validate(work.job.payload)
-    indexer = Indexer(work.workshop.store, work.agent)
+    indexer = Indexer(work.worker.store, work.agent)
     with work.reading() as memory:
         version = memory.version()
     space = indexer.catch_up(order.embedder, version)

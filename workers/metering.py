@@ -21,7 +21,7 @@ class BudgetError(MinutebookError):
     """The spending cap is reached."""
 
 
-class ModelTerms(BaseModel, frozen=True):
+class ModelConfig(BaseModel, frozen=True):
     name: str
     timeout: float
     attempts: int
@@ -40,11 +40,11 @@ class ModelTerms(BaseModel, frozen=True):
 
 
 @dataclass
-class Meter:
+class MeteredModel:
     """The `Model` that a job's proposer or judge calls. A call under way may overshoot a cap."""
 
     work: Work
-    terms: ModelTerms
+    terms: ModelConfig
     sources: Collection[int]
     """Events whose text any request may hold, besides those that it names."""
     calls: list[int] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Meter:
 
 @dataclass(frozen=True)
 class _Once(Model):
-    meter: Meter
+    meter: MeteredModel
 
     def complete(self, request: Request) -> Reply:
         terms = self.meter.terms

@@ -13,14 +13,14 @@ from minutebook.memory.sandbox import Sandbox
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Store, Transaction
 from minutebook.workers import jobs
-from minutebook.workers.handlers import Bench
+from minutebook.workers.handlers import HandlerHost
 from minutebook.workers.jobs import Job, Publisher
 
 ACTOR = "worker"
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Worker:
     """What one worker process keeps from job to job."""
 
     store: Store
@@ -29,23 +29,23 @@ class Workshop:
     lease: timedelta
     surroundings: Callable[[Agent], AbstractContextManager[object]] = lambda _: nullcontext()
     """Entered around each of an agent's jobs."""
-    bench: Bench | None = None
+    host: HandlerHost | None = None
 
 
 @dataclass(frozen=True)
 class Work:
     """One leased job, in one worker."""
 
-    workshop: Workshop
+    worker: Worker
     agent: Agent
     job: Job
 
     def reading(self) -> AbstractContextManager[Memory]:
-        return self.workshop.store.reading(self.agent)
+        return self.worker.store.reading(self.agent)
 
     def writing(self) -> AbstractContextManager[Transaction]:
         """For what must be on record whether or not the job finishes."""
-        return self.workshop.store.writing(self.agent, ACTOR)
+        return self.worker.store.writing(self.agent, ACTOR)
 
     @contextmanager
     def finishing(self) -> Iterator[Transaction]:
@@ -53,11 +53,11 @@ class Work:
         with self.writing() as tx:
             jobs.close(tx, self.job)
             yield tx
-            jobs.release_held(tx, self.workshop.publisher, self.job.lane)
+            jobs.release_held(tx, self.worker.publisher, self.job.lane)
 
     def then(self, tx: Transaction, stage: str, cause: int, payload: BaseModel) -> None:
         """Add the next job of this chain. `tx` is the one that `finishing` yields."""
-        jobs.follow(tx, self.workshop.publisher, self.job.lane, stage, cause, payload)
+        jobs.follow(tx, self.worker.publisher, self.job.lane, stage, cause, payload)
 
 
 Stage: TypeAlias = Callable[[Work], None]

@@ -36,7 +36,7 @@ from minutebook.ops.settings import Settings, load_settings
 from minutebook.projections.erasure import erasing
 from minutebook.projections.store import Store
 from minutebook.workers.sandbox import Bubblewrap, Unconfined
-from minutebook.workers.work import Workshop as Workshop
+from minutebook.workers.work import Worker as Worker
 
 if TYPE_CHECKING:
     from minutebook.workers.broker import Broker

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.service.integrity.checkpointing import Checkpointer
-from minutebook.daemon.service.learning.handler_bench import HandlerBench
+from minutebook.daemon.service.learning.loaded_handlers import LoadedHandlers
 from minutebook.events import redaction
 from minutebook.events.agents import Agent
 from minutebook.events.storage import database
@@ -16,7 +16,7 @@ from minutebook.ops import telemetry
 from minutebook.ops.embedded import handover
 from minutebook.projections.store import Store
 from minutebook.workers.app import serve
-from minutebook.workers.work import Workshop
+from minutebook.workers.work import Worker
 
 _STALL_LEASES = 20
 """For so many leases, a worker that has frozen in a transaction keeps its agent's lock."""
@@ -28,11 +28,11 @@ def work(
     """Be a worker, until told to stop. Given modules, only rerun the handlers in them."""
     installation.observe("minutebook-worker")
     url, broker, sandbox = installation.database_url(), installation.broker, installation.sandbox
-    bench = HandlerBench.load(installation.session(), modules) if modules else None
-    handled = bench.register() if bench else []
-    if bench:
+    host = LoadedHandlers.load(installation.session(), modules) if modules else None
+    handled = host.register() if host else []
+    if host:
         installation.up()  # The other stages go to ordinary workers.
-        print(f"Gating changes with {', '.join(bench.handlers)}.", file=sys.stderr)
+        print(f"Gating changes with {', '.join(host.handlers)}.", file=sys.stderr)
     installation.store.engine.dispose()
     lease = timedelta(seconds=installation.settings.lease_seconds)
 
@@ -45,12 +45,12 @@ def work(
             finally:
                 telemetry.flush()
 
-    def open_workshop() -> Workshop:
+    def open_worker() -> Worker:
         store = Store(database.connect(url, longest_stall=_STALL_LEASES * lease))
-        plain = Workshop(store, broker, sandbox, lease, bench=bench)
-        # A bench's jobs run in threads, which share one environment.
-        return plain if bench else replace(plain, surroundings=surroundings)
+        plain = Worker(store, broker, sandbox, lease, host=host)
+        # With handlers, jobs run in threads, which share one environment.
+        return plain if host else replace(plain, surroundings=surroundings)
 
     engine = database.connect(url, pooled=False)
     with closing(Checkpointer(engine, installation.settings.home, every=True)):
-        serve(broker, engine, open_workshop, processes, lease, handled)
+        serve(broker, engine, open_worker, processes, lease, handled)

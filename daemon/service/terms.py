@@ -7,7 +7,7 @@ from minutebook.daemon.session import Settings
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.rulebook.checking.contest import Policy
 from minutebook.memory.rulebook.population import LARGEST
-from minutebook.workers.metering import ModelTerms
+from minutebook.workers.metering import ModelConfig
 from minutebook.workers.models import check_model
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Learning:
         if not 1 <= self.population <= LARGEST:
             raise MinutebookError(f"A population has 1 to {LARGEST} rulebooks. Choose within that.")
         name = self.model_name(settings)
-        model = ModelTerms(
+        model = ModelConfig(
             name=name,
             timeout=settings.model_timeout,
             attempts=settings.model_attempts,

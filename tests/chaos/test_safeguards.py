@@ -23,7 +23,7 @@ from minutebook.workers import jobs
 from minutebook.workers.app import STAGES
 from minutebook.workers.execution import execute
 from minutebook.workers.rulebook import compile as compiling
-from minutebook.workers.work import Workshop
+from minutebook.workers.work import Worker
 from tests.chaos import checker, safeguards
 from tests.chaos.faults import BLANK_SUBJECTS
 from tests.chaos.infrastructure.cluster import Cluster
@@ -45,7 +45,7 @@ class Scene:
         self.session, self.post = self.cluster.session, []
         self.pupil = Pupil(self.session, self.session.store.find_or_create(self.name, "user:test"))
         sandbox = self.session.facilities.sandbox
-        self.workshop = Workshop(self.session.store, self, sandbox, timedelta(minutes=5))
+        self.worker = Worker(self.session.store, self, sandbox, timedelta(minutes=5))
 
     def publish(self, stage, job_id):
         self.post.append((stage, job_id))
@@ -57,14 +57,14 @@ class Scene:
     def works(self, *, until=None):
         while self.post and self.post[0][0] != until:
             stage, job_id = self.post.pop(0)
-            execute(self.workshop, STAGES[stage], job_id)
+            execute(self.worker, STAGES[stage], job_id)
 
     def sweeps_an_hour_later(self):
         age = "UPDATE minutebook.jobs SET due = due - interval '1h' WHERE agent = %s RETURNING id"
         ours = {job_id for (job_id,) in self.cluster.postgres.query(age, self.pupil.agent.id)}
         with jobs.unlocked(self.session.store.engine) as connection:
             self.post += [
-                job for job in jobs.sweep(connection, self.workshop.lease) if job[1] in ours
+                job for job in jobs.sweep(connection, self.worker.lease) if job[1] in ours
             ]
 
     def session_with(self, options=""):
@@ -102,7 +102,7 @@ def a_worker_wakes_after_its_job_is_done(scene):
         STAGES["reflect"](work)
 
     scene.asks()
-    execute(scene.workshop, stalls, scene.post.pop()[1])
+    execute(scene.worker, stalls, scene.post.pop()[1])
     scene.works()
 
 

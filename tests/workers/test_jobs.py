@@ -16,7 +16,7 @@ from minutebook.workers import handlers, jobs
 from minutebook.workers.app import STAGES, sweep
 from minutebook.workers.execution import MAX_ATTEMPTS, execute
 from minutebook.workers.tables import jobs as table
-from minutebook.workers.work import Workshop
+from minutebook.workers.work import Worker
 from tests.support.corridor import RIGHT
 from tests.support.lessons import Pupil
 from tests.support.services import scratch_database
@@ -43,29 +43,29 @@ def post():
 
 
 @pytest.fixture
-def workshop(installation, pupil, post):
+def worker(installation, pupil, post):
     """One job is ready, and its message is in the post."""
     pupil.walks(0, [RIGHT])
     pupil.asks(post)
-    yield Workshop(installation.store, post, installation.sandbox, timedelta(minutes=5))
+    yield Worker(installation.store, post, installation.sandbox, timedelta(minutes=5))
     with installation.store.engine.begin() as connection:
         connection.execute(table.delete())
 
 
-def an_hour_later(workshop):
+def an_hour_later(worker):
     """Sweep as if an hour had passed. Return what would be published."""
-    with workshop.store.engine.begin() as connection:
+    with worker.store.engine.begin() as connection:
         connection.execute(table.update().values(due=table.c.due - timedelta(hours=1)))
-        return jobs.sweep(connection, workshop.lease)
+        return jobs.sweep(connection, worker.lease)
 
 
-def lease(workshop, job_id):
-    with workshop.store.engine.begin() as connection:
-        return jobs.lease(connection, job_id, workshop.lease)
+def lease(worker, job_id):
+    with worker.store.engine.begin() as connection:
+        return jobs.lease(connection, job_id, worker.lease)
 
 
-def states(workshop):
-    with workshop.store.engine.connect() as connection:
+def states(worker):
+    with worker.store.engine.connect() as connection:
         return jobs.states(connection)
 
 
@@ -74,23 +74,23 @@ def finishes(work):
         tx.append(LearningPaused(reason=f"Attempt {work.job.attempts}"))
 
 
-def test_jobs_delivered_twice_at_once_and_again_later_give_one_version(workshop, post, pupil):
+def test_jobs_delivered_twice_at_once_and_again_later_give_one_version(worker, post, pupil):
     with ThreadPoolExecutor(2) as pool:
         for stage, job_id in post:  # Each stage posts the next.
-            twice = [pool.submit(execute, workshop, STAGES[stage], job_id) for _ in range(2)]
+            twice = [pool.submit(execute, worker, STAGES[stage], job_id) for _ in range(2)]
             assert [delivery.result() for delivery in twice] == [None, None]
     assert [stage for stage, _ in post] == ["reflect", "compile", "verify"]
     learned = [type(e) for e in pupil.events(ReflectionMade, ProposalMade, AdoptionMade)]
     assert learned == [ReflectionMade, ProposalMade, AdoptionMade]
 
     log = pupil.records(Event)
-    assert an_hour_later(workshop) == []
+    assert an_hour_later(worker) == []
     for stage, job_id in post:
-        execute(workshop, STAGES[stage], job_id)
+        execute(worker, STAGES[stage], job_id)
     assert pupil.records(Event) == log
 
 
-def test_a_job_is_not_enqueued_unless_its_cause_commits(workshop, post, pupil):
+def test_a_job_is_not_enqueued_unless_its_cause_commits(worker, post, pupil):
     def request_and_give_up():
         with pupil.writing() as tx:
             jobs.request(tx, post, "other", "reflect", 1, LearningPaused())
@@ -98,48 +98,46 @@ def test_a_job_is_not_enqueued_unless_its_cause_commits(workshop, post, pupil):
 
     with pytest.raises(InterruptedError):
         request_and_give_up()
-    assert (len(post), states(workshop)) == (1, {"ready": 1})
+    assert (len(post), states(worker)) == (1, {"ready": 1})
 
 
-def test_a_lost_message_is_published_again(workshop, post):
-    assert an_hour_later(workshop) == post
+def test_a_lost_message_is_published_again(worker, post):
+    assert an_hour_later(worker) == post
 
 
-def test_a_worker_that_has_lost_its_lease_writes_nothing(workshop, post, pupil):
+def test_a_worker_that_has_lost_its_lease_writes_nothing(worker, post, pupil):
     def stalls(work):
-        an_hour_later(workshop)
-        assert lease(workshop, work.job.id).attempts == 2
+        an_hour_later(worker)
+        assert lease(worker, work.job.id).attempts == 2
         finishes(work)
 
-    execute(workshop, stalls, post[0][1])
+    execute(worker, stalls, post[0][1])
     assert pupil.events(LearningPaused, JobFailed) == []
-    assert states(workshop) == {"leased": 1}
-    with workshop.store.engine.begin() as connection:
-        assert jobs.sweep(connection, workshop.lease) == [], "the new holder's lease was cut short"
+    assert states(worker) == {"leased": 1}
+    with worker.store.engine.begin() as connection:
+        assert jobs.sweep(connection, worker.lease) == [], "the new holder's lease was cut short"
 
 
-def test_a_slow_job_keeps_renewing_its_lease(workshop, post, pupil):
+def test_a_slow_job_keeps_renewing_its_lease(worker, post, pupil):
     def due():
-        with workshop.store.engine.connect() as connection:
+        with worker.store.engine.connect() as connection:
             return connection.execute(table.select()).one().due
 
     def outlasts(work):
         first = due()
-        assert wait_until(lambda: due() > first + work.workshop.lease, 30)
+        assert wait_until(lambda: due() > first + work.worker.lease, 30)
         finishes(work)
 
-    execute(replace(workshop, lease=timedelta(seconds=0.1)), outlasts, post[0][1])
+    execute(replace(worker, lease=timedelta(seconds=0.1)), outlasts, post[0][1])
     assert [event.reason for event in pupil.events(LearningPaused)] == ["Attempt 1"]
 
 
-def test_a_job_that_keeps_failing_ends_in_an_event_and_logs_no_secret(
-    workshop, post, pupil, caplog
-):
+def test_a_job_that_keeps_failing_ends_in_an_event_and_logs_no_secret(worker, post, pupil, caplog):
     def fails(work):
         raise RuntimeError("no route to postgresql://ann:hunter2@db")
 
-    while an_hour_later(workshop):
-        execute(workshop, fails, post[0][1])
+    while an_hour_later(worker):
+        execute(worker, fails, post[0][1])
     (failure,) = pupil.events(JobFailed)
     assert (failure.stage, failure.attempts) == ("reflect", MAX_ATTEMPTS)
     assert failure.error == "RuntimeError: no route to postgresql://ann:[redacted]@db"
@@ -147,33 +145,33 @@ def test_a_job_that_keeps_failing_ends_in_an_event_and_logs_no_secret(
     assert "hunter2" not in caplog.text
 
 
-def test_a_job_that_kills_every_worker_ends_in_an_event(workshop, post, pupil):
+def test_a_job_that_kills_every_worker_ends_in_an_event(worker, post, pupil):
     for _ in range(MAX_ATTEMPTS):
-        lease(workshop, post[0][1])
-        an_hour_later(workshop)
-    execute(workshop, finishes, post[0][1])
+        lease(worker, post[0][1])
+        an_hour_later(worker)
+    execute(worker, finishes, post[0][1])
     assert [type(event) for event in pupil.events(JobFailed, LearningPaused)] == [JobFailed]
-    assert not states(workshop)
+    assert not states(worker)
 
 
-def test_counterexamples_join_a_job_that_waits(workshop, post, pupil):
+def test_counterexamples_join_a_job_that_waits(worker, post, pupil):
     for _ in range(3):
         pupil.asks(post)
-    assert (len(post), states(workshop)) == (1, {"ready": 1})
+    assert (len(post), states(worker)) == (1, {"ready": 1})
 
 
-def test_counterexamples_during_a_job_share_one_that_starts_after_it(workshop, post, pupil):
+def test_counterexamples_during_a_job_share_one_that_starts_after_it(worker, post, pupil):
     during = []
 
     def is_interrupted(work):
         for _ in range(3):
             pupil.asks(post)
-        during.append((len(post), states(workshop)))
+        during.append((len(post), states(worker)))
         finishes(work)
 
-    execute(workshop, is_interrupted, post[0][1])
+    execute(worker, is_interrupted, post[0][1])
     assert during == [(1, {"leased": 1, "held": 1})]
-    assert (len(post), states(workshop)) == (2, {"ready": 1})
+    assert (len(post), states(worker)) == (2, {"ready": 1})
 
 
 def flood(pupil, post, count, stage="reflect"):
@@ -182,7 +180,7 @@ def flood(pupil, post, count, stage="reflect"):
             jobs.follow(tx, post, f"proposal:{lane}", stage, 1, LearningPaused())
 
 
-def test_an_agent_with_many_jobs_takes_turns_with_the_others(workshop, post, pupil, session):
+def test_an_agent_with_many_jobs_takes_turns_with_the_others(worker, post, pupil, session):
     flood(pupil, post, 20)
     other = Pupil(session, session.store.find_or_create(f"{pupil.agent.name}-2", session.actor))
     flood(other, post, 3)
@@ -193,33 +191,33 @@ def test_an_agent_with_many_jobs_takes_turns_with_the_others(workshop, post, pup
         finishes(work)
 
     for _, job_id in post:
-        execute(workshop, notes, job_id)
+        execute(worker, notes, job_id)
     assert served == [pupil.agent, other.agent] * 3 + [pupil.agent] * 18
 
 
-def test_a_lone_agent_gets_every_worker(workshop, post, pupil):
+def test_a_lone_agent_gets_every_worker(worker, post, pupil):
     flood(pupil, post, 2)
     at_once = []
 
     def calls_the_next_worker(work):
-        at_once.append(states(workshop)["leased"])
-        execute(workshop, calls_the_next_worker, post[-1][1])
+        at_once.append(states(worker)["leased"])
+        execute(worker, calls_the_next_worker, post[-1][1])
         finishes(work)
 
-    execute(workshop, calls_the_next_worker, post[0][1])
+    execute(worker, calls_the_next_worker, post[0][1])
     assert at_once == [1, 2, 3]
 
 
-def test_jobs_that_wait_for_a_handlers_worker_hold_up_no_others(workshop, post, pupil):
+def test_jobs_that_wait_for_a_handlers_worker_hold_up_no_others(worker, post, pupil):
     staged = handlers.stage("rerun", pupil.agent.id)
     flood(pupil, post, 5, staged)
     flood(pupil, post, 5)
     assert [stage for stage, _ in post] == ["reflect", staged]
-    assert sorted(an_hour_later(workshop)) == sorted(post)
+    assert sorted(an_hour_later(worker)) == sorted(post)
 
 
-def test_sweeps_do_not_pile_up_messages_while_workers_are_behind(installation, workshop, pupil):
-    broker, engine = installation.broker, workshop.store.engine
+def test_sweeps_do_not_pile_up_messages_while_workers_are_behind(installation, worker, pupil):
+    broker, engine = installation.broker, worker.store.engine
     flood(pupil, broker, 20)
     for _ in range(10):
         with engine.begin() as connection:

@@ -9,7 +9,7 @@ from minutebook.projections import feedback
 from minutebook.projections.store import Transaction
 from minutebook.workers import handlers, jobs
 from minutebook.workers.jobs import Publisher
-from minutebook.workers.metering import ModelTerms
+from minutebook.workers.metering import ModelConfig
 from minutebook.workers.work import Work
 
 LANE = "feedback"
@@ -21,7 +21,7 @@ NO_GATE = "No gate can check it: no worker has the handler and a scorer (`worker
 class Lesson(BaseModel, frozen=True):
     """Every number is a position."""
 
-    model: ModelTerms | None = None
+    model: ModelConfig | None = None
     """None for a proposal from outside, which gets one verdict and no second try."""
     shown: tuple[int, ...] = ()
     """The feedback that the proposer has seen."""
@@ -54,4 +54,4 @@ def conclude(work: Work, tx: Transaction, lesson: Lesson, fixed: Collection[int]
     if done := tuple(p for p in pending if p in lesson.shown or p in fixed):
         tx.append(FeedbackConsidered(positions=done), cause=work.job.cause)
     if left := [position for position in pending if position not in done]:
-        request(tx, work.workshop.publisher, left[-1], Lesson(model=lesson.model))
+        request(tx, work.worker.publisher, left[-1], Lesson(model=lesson.model))

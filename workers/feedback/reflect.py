@@ -11,7 +11,7 @@ from minutebook.workers import handlers
 from minutebook.workers.feedback import briefing
 from minutebook.workers.feedback.briefing import Triage
 from minutebook.workers.feedback.lesson import NO_GATE, RERUN, Lesson, conclude, try_again
-from minutebook.workers.metering import Meter
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.work import Work
 
 
@@ -33,7 +33,7 @@ def reflect(work: Work) -> None:
 
     lesson = lesson.model_copy(update={"shown": (*told.bad, *told.good)})
     assert lesson.model is not None
-    meter = Meter(work, lesson.model, told.sources)
+    meter = MeteredModel(work, lesson.model, told.sources)
     try:
         reflection = draft(meter, told.brief)
     except ReplyError as error:

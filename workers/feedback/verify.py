@@ -23,10 +23,10 @@ from minutebook.projections import feedback, proposals
 from minutebook.projections.memory import Memory
 from minutebook.workers.feedback.briefing import Case, case_of
 from minutebook.workers.feedback.lesson import NO_GATE, Lesson, conclude, try_again
-from minutebook.workers.handlers import Bench
+from minutebook.workers.handlers import HandlerHost
 from minutebook.workers.isolation.confinement import stack
 from minutebook.workers.isolation.isolator import Isolator
-from minutebook.workers.metering import Meter
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.work import Work
 
 _MOST_OF_EACH = 20
@@ -37,15 +37,15 @@ _logger = logging.getLogger(__name__)
 
 
 def verify(work: Work) -> None:
-    lesson, bench = Lesson.model_validate(work.job.payload), work.workshop.bench
+    lesson, host = Lesson.model_validate(work.job.payload), work.worker.host
     with work.reading() as memory:
         proposal, version = memory.log.get(work.job.cause, ProposalMade), memory.version()
-        cases = _cases(memory, lesson) if bench else []
+        cases = _cases(memory, lesson) if host else []
     changes = proposal.event.changes
     trials, finding = [], Finding(None, NO_GATE)
-    if bench:
-        with Isolator(lambda: work.workshop.sandbox, bench.handlers) as isolator:
-            sources = (_WhatIfSources(work, bench, lesson, case, version, ()) for case in cases)
+    if host:
+        with Isolator(lambda: work.worker.sandbox, host.handlers) as isolator:
+            sources = (_WhatIfSources(work, host, lesson, case, version, ()) for case in cases)
             trials = [_trial(isolator, without, changes) for without in sources]
         finding = gates.judge(trials)
 
@@ -89,11 +89,11 @@ def _trial(isolator: Isolator, without: "_WhatIfSources", changes: Sequence[Chan
 
 def _score(isolator: Isolator, sources: "_WhatIfSources") -> float | None:
     """None if it cannot be told."""
-    record, bench = sources.case.record, sources.bench
-    handler = bench.handlers.get(record.handler)
+    record, host = sources.case.record, sources.host
+    handler = host.handlers.get(record.handler)
     if record.feedback is None or handler is None or handler.scorer is None:
         return None
-    revealed = bench.revealed(sources.work.agent.name, record)
+    revealed = host.revealed(sources.work.agent.name, record)
     rerun, ending = isolator.rerun(revealed, sources, what_if=True, may_call_model=True)
     if ending is None:
         return None
@@ -133,7 +133,7 @@ class _WhatIfSources(Sources):
     """The sources of one rerun: memory as if some changes were adopted, and a metered model."""
 
     work: Work
-    bench: Bench
+    host: HandlerHost
     lesson: Lesson
     case: Case
     version: int
@@ -147,16 +147,16 @@ class _WhatIfSources(Sources):
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
         """A search of a given version is answered from the record, and never comes here."""
-        hits = self.bench.search(self.work.agent.name, query, subject, self.version, self.changes)
+        hits = self.host.search(self.work.agent.name, query, subject, self.version, self.changes)
         self.recalled.update(hit.revision for hit in hits)
         return hits
 
     def complete(self, model: str | None, request: Request) -> Reply:
         asked = encode([model, [m.as_json() for m in request.messages], dict(request.options)])
         if asked not in self.replies:
-            terms = self.bench.terms(model, self.work.job.cause) or self.lesson.model
+            terms = self.host.terms(model, self.work.job.cause) or self.lesson.model
             if terms is None:
                 raise MinutebookError("The handlers' worker has no model. Set MINUTEBOOK_MODEL.")
-            meter = Meter(self.work, terms, self.case.sources | self.recalled)
+            meter = MeteredModel(self.work, terms, self.case.sources | self.recalled)
             self.replies[asked] = meter.complete(request)
         return self.replies[asked]

@@ -13,7 +13,7 @@ from minutebook.memory.rulebook.llm import ModelProposer
 from minutebook.memory.rulebook.proposer import Attempt, Brief, Proposer
 from minutebook.projections.rulebook import evidence, rulebooks
 from minutebook.projections.rulebook.rulebooks import Edition
-from minutebook.workers.metering import Meter
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.rulebook.lesson import Lesson
 from minutebook.workers.work import Work
 
@@ -37,7 +37,7 @@ def gather(work: Work, lesson: Lesson, version: int) -> Briefing:
         feedback = [_feedback(memory.log, setback.feedback) for setback in lesson.setbacks]
         executables = [edition.source, *(draft.source for draft in drafts if draft.source)]
         batches = evidence.batches(memory.log, evidence.admitted(memory.log, seen))
-        shown = selection.select(work.workshop.sandbox, executables, batches, _share(lesson))
+        shown = selection.select(work.worker.sandbox, executables, batches, _share(lesson))
     misses = dict(zip(executables, shown.misses, strict=True))
     attempts = tuple(
         Attempt(
@@ -72,7 +72,7 @@ def proposer(work: Work, lesson: Lesson, sources: frozenset[int]) -> tuple[Propo
     """Return the proposer, and a list that will gain the position of each model call it makes."""
     if lesson.terms.model is None:
         return Inducer(), []
-    meter = Meter(work, lesson.terms.model, sources)
+    meter = MeteredModel(work, lesson.terms.model, sources)
     return ModelProposer(meter), meter.calls
 
 

@@ -13,7 +13,7 @@ from minutebook.memory.rulebook.team.meeting import Meeting, Minutes
 from minutebook.memory.rulebook.team.stage import Stage
 from minutebook.memory.rulebook.team.workspace import Library
 from minutebook.projections.rulebook import evidence, workspaces
-from minutebook.workers.metering import Meter
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.rulebook import briefing, team_proposals
 from minutebook.workers.rulebook.lesson import Lesson
 from minutebook.workers.work import Work
@@ -33,8 +33,8 @@ def confer(work: Work) -> None:
     earlier = (e for e in told.brief.evidence.episodes if e.position < called.episode)
     history = replace(told.brief.evidence, actions=called.offered, episodes=(*earlier, episode))
 
-    meter = Meter(work, lesson.terms.model, {cause, *told.sources, *library.positions})
-    stage = Stage(work.workshop.sandbox, told.edition.source, called.offered)
+    meter = MeteredModel(work, lesson.terms.model, {cause, *told.sources, *library.positions})
+    stage = Stage(work.worker.sandbox, told.edition.source, called.offered)
     brief = replace(told.brief, evidence=history)
     minutes = Meeting(meter, stage, brief, library, called).hold()
     verdict = _rehearsed(minutes, library, stage, history)

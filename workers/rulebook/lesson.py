@@ -6,7 +6,7 @@ from minutebook.memory.rulebook.checking.contest import Policy
 from minutebook.projections.store import Transaction
 from minutebook.workers import jobs
 from minutebook.workers.jobs import Publisher
-from minutebook.workers.metering import ModelTerms
+from minutebook.workers.metering import ModelConfig
 from minutebook.workers.work import Work
 
 LANE = "rulebook"
@@ -18,7 +18,7 @@ _INDUCER_ROUNDS = 3
 class Terms(BaseModel, frozen=True):
     """How the operator wants the agent to learn."""
 
-    model: ModelTerms | None = None
+    model: ModelConfig | None = None
     """None for the inducer."""
     gate: Policy = "exact"
     candidates: int = 1

@@ -14,7 +14,7 @@ from minutebook.memory.rulebook.team.patching import patch
 from minutebook.projections import proposals
 from minutebook.projections.rulebook import rulebooks, workspaces
 from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY, Edition
-from minutebook.workers.metering import Meter
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.rulebook import briefing, team_proposals
 from minutebook.workers.rulebook.compile import submit
 from minutebook.workers.rulebook.lesson import COMPILE, Draft, Lesson, Setback, try_again
@@ -92,8 +92,8 @@ def _thinker(
         return proposer.reflect, calls
     with work.reading() as memory:
         library = workspaces.library(memory, base)
-    meter = Meter(work, lesson.terms.model, {*told.sources, *library.positions})
-    return partial(patch, meter, work.workshop.sandbox, library), meter.calls
+    meter = MeteredModel(work, lesson.terms.model, {*told.sources, *library.positions})
+    return partial(patch, meter, work.worker.sandbox, library), meter.calls
 
 
 def _answered(work: Work, told: briefing.Briefing, member: int) -> int | None:
@@ -103,7 +103,7 @@ def _answered(work: Work, told: briefing.Briefing, member: int) -> int | None:
         if not waiting or objection(proposals.standing(memory, waiting[-1].event)):
             return None
         source = rulebooks.proposed(memory, waiting[-1].event).source
-    missed = trial.hold(work.workshop.sandbox, source, told.brief.evidence).misses
+    missed = trial.hold(work.worker.sandbox, source, told.brief.evidence).misses
     return None if missed else waiting[-1].position
 
 

@@ -17,7 +17,7 @@ from minutebook.projections import proposals
 from minutebook.projections.rulebook import evidence, rulebooks
 from minutebook.projections.rulebook.rulebooks import Edition
 from minutebook.projections.store import Transaction
-from minutebook.workers.metering import Meter
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.rulebook.lesson import REFLECT, Lesson, Setback, Terms, try_again
 from minutebook.workers.work import Work
 
@@ -62,14 +62,14 @@ def verify(work: Work) -> None:
         with work.reading() as memory:
             history = partial(evidence.batches, memory.log, evidence.admitted(memory.log, end))
             contest = Contest(draft.seen, policy)
-            contest.run(work.workshop.sandbox, incumbent, candidate.source, history)
+            contest.run(work.worker.sandbox, incumbent, candidate.source, history)
         judged.append(_through_gates(work, lesson, candidate, contest, incumbent))
 
     # Catch up with the agent outside its lock, so that little is left to check under it.
     with work.reading() as memory:
-        judged[-1] = caught_up(work.workshop.sandbox, memory.log, judged[-1], incumbent)
+        judged[-1] = caught_up(work.worker.sandbox, memory.log, judged[-1], incumbent)
     with work.finishing() as tx:
-        judged[-1] = caught_up(work.workshop.sandbox, tx.log, judged[-1], incumbent)
+        judged[-1] = caught_up(work.worker.sandbox, tx.log, judged[-1], incumbent)
         feedback = [settle(tx, candidate) for candidate in judged][-1]
         for candidate in waiting:
             outdone = ProposalRejected(ground="outdone", reason="A smaller candidate came first.")
@@ -109,7 +109,7 @@ def fidelity(work: Work, terms: Terms, rules: Edition, source: str, sources: set
     if terms.model is None:
         reason = "By construction: the rules' text and code are rendered from the same objects."
         return Verdict(FIDELITY, True, reason)
-    meter = Meter(work, terms.model, sources)
+    meter = MeteredModel(work, terms.model, sources)
     try:
         judgement = ModelJudge(meter).judge(rules.rulebook.rules, source)
     except ProposerError as error:

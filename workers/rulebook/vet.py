@@ -23,7 +23,7 @@ def vet(work: Work) -> None:
     if edition.source is None:
         raise ErasedError("The executable was erased before its gates ran.")
 
-    sandbox = work.workshop.sandbox
+    sandbox = work.worker.sandbox
     with work.reading() as memory:
         history = partial(evidence.batches, memory.log, evidence.admitted(memory.log, end))
         contest = Contest(end).run(sandbox, incumbent, edition.source, history)

@@ -17,7 +17,7 @@ from minutebook.projections.memory import Memory
 from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
 from minutebook.workers.embedders import open_embedder
-from minutebook.workers.metering import Meter
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.schemas import briefing
 from minutebook.workers.schemas.hooks import Hooks
 from minutebook.workers.schemas.rounds import Round, Trial, go_on
@@ -41,7 +41,7 @@ def reflect(work: Work) -> None:
 
     brief, *others = briefs
     assert round_.terms.model is not None
-    meter = Meter(work, round_.terms.model, [episode.position for episode in brief.shown])
+    meter = MeteredModel(work, round_.terms.model, [episode.position for episode in brief.shown])
     outcome = _ask(Proposer(meter, domain), brief, survey)
     handled = (*round_.handled, *(schema.key for schema in brief.schemas))
     following = round_.model_copy(update={"handled": handled}) if others else round_.onward()
@@ -84,7 +84,7 @@ def _cosines(
     try:
         size = embedder.embed([bank[0].name]).shape[1]
         hooks = Hooks.read(memory, bank)
-        return hooks.centroids(work.workshop.store, memory, embedder, size).pairwise()
+        return hooks.centroids(work.worker.store, memory, embedder, size).pairwise()
     except EmbedderError as error:
         _logger.warning("No schemas are merged this time. %s", error)
         return {}

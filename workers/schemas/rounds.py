@@ -10,7 +10,7 @@ from minutebook.memory.schemas.tuning import Tuning
 from minutebook.projections.store import Transaction
 from minutebook.workers import jobs
 from minutebook.workers.jobs import Publisher
-from minutebook.workers.metering import ModelTerms
+from minutebook.workers.metering import ModelConfig
 from minutebook.workers.work import Work
 
 LANE = "bank"
@@ -21,7 +21,7 @@ class Terms(BaseModel, frozen=True):
     """How the operator wants the bank to learn."""
 
     tuning: Tuning
-    model: ModelTerms | None
+    model: ModelConfig | None
     """None leaves only the mechanisms that need none."""
     embedder: str
     timeout: float

@@ -17,7 +17,7 @@ from minutebook.memory.schemas.verifiers import Verifier, is_verifiable
 from minutebook.projections import proposals
 from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
-from minutebook.workers.metering import Meter
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.schemas import briefing
 from minutebook.workers.schemas.rounds import Round, Trial, go_on
 from minutebook.workers.work import Work
@@ -34,7 +34,7 @@ def verify(work: Work) -> None:
         domain = banks.configured(memory, proposal.event.base).domain
     verdicts = []
     if is_verifiable(domain):
-        with Checker(work.workshop.sandbox) as checker:
+        with Checker(work.worker.sandbox) as checker:
             verdicts = list(_verdicts(work, round_, trial, proposal, Verifier(domain, checker)))
     with work.finishing() as tx:
         given = [tx.append(verdict.event(), cause=proposal.position) for verdict in verdicts]
@@ -63,7 +63,7 @@ def _verdicts(
         return  # It is erased, and settling says so.
     assert terms.model is not None
     solving = solver.Terms.of("ism", None, verifier.domain, terms.tuning)
-    solve = partial(solve_again, Meter(work, terms.model, ()), verifier, solving, written[0])
+    solve = partial(solve_again, MeteredModel(work, terms.model, ()), verifier, solving, written[0])
     if trial.mechanism == "evolve":
         yield gates.repair(cited, solve, verifier)
     else:

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from minutebook.workers.metering import ModelTerms
+from minutebook.workers.metering import ModelConfig
 
 LANE, ROUTER_LANE = "skills", "router"
 WRITE, CHECK, TIDY, TRAIN = "skill.write", "skill.check", "skill.tidy", "router.train"
@@ -18,7 +18,7 @@ class Embedding(BaseModel, frozen=True):
 class Lesson(BaseModel, frozen=True):
     """It passes from the writer to the gates, and back after a refusal."""
 
-    model: ModelTerms | None = None
+    model: ModelConfig | None = None
     failure: int | None = None
     """The outcome to learn from. A proposal without one gets a single verdict."""
     tries: int = 3

@@ -20,7 +20,7 @@ from minutebook.memory.skills.writer import Attribution, Draft, Failure, Setback
 from minutebook.projections import proposals, skills
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
-from minutebook.workers.metering import Meter
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.skills import briefing
 from minutebook.workers.skills.lesson import CHECK, WRITE, Lesson
 from minutebook.workers.work import Work
@@ -53,7 +53,7 @@ def reflect(work: Work) -> None:
         _keep(work, ReflectionMade(choice="keep", base=brief.base, reasoning=reason))
         return
 
-    meter = Meter(work, lesson.model, brief.sources)
+    meter = MeteredModel(work, lesson.model, brief.sources)
     writer = Writer(meter)
     try:
         found = _attribute(writer, brief, lesson)
@@ -149,7 +149,7 @@ def _reflection(
     brief: _Brief,
     found: Attribution,
     remark: str,
-    meter: Meter,
+    meter: MeteredModel,
 ) -> ReflectionMade:
     blamed = _blamed(brief, found)
     return ReflectionMade(

@@ -14,7 +14,7 @@ from minutebook.projections import proposals, skills
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 from minutebook.workers.embedders import open_embedder
-from minutebook.workers.metering import Meter
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.skills.lesson import CHECK, Tidying
 from minutebook.workers.work import Work
 
@@ -77,7 +77,7 @@ def _merge(work: Work, tidying: Tidying, kept: Revision, gone: Revision) -> _Mer
     skill = Skill.of(kept.item)
     if tidying.lesson.model is None:
         return _Merge(kept, gone, Draft(skill, f"{gone.item.name} duplicates {skill.name}."))
-    meter = Meter(work, tidying.lesson.model, (kept.position, gone.position))
+    meter = MeteredModel(work, tidying.lesson.model, (kept.position, gone.position))
     try:
         draft = Writer(meter).merge(skill, Skill.of(gone.item))
     except ReplyError as error:

@@ -20,7 +20,7 @@ from minutebook.memory.skills.grading import is_right
 from minutebook.memory.skills.skill import Skill
 from minutebook.projections import proposals, skills
 from minutebook.projections.memory import Memory
-from minutebook.workers.metering import Meter
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.skills import briefing
 from minutebook.workers.skills.lesson import Lesson
 from minutebook.workers.skills.reflect import try_again
@@ -65,7 +65,7 @@ def verify(work: Work) -> None:
 
 def _judge(work: Work, lesson: Lesson, case: _Case) -> tuple[list[Verdict], str]:
     """The verdicts, and why a person must decide even if they pass. Tests go first, being free."""
-    sandbox = work.workshop.sandbox
+    sandbox = work.worker.sandbox
     tested = gates.unit_tests(sandbox, case.candidate, case.replaced)
     verdicts = [tested] if tested else []
     if tested and not tested.passed:
@@ -75,7 +75,7 @@ def _judge(work: Work, lesson: Lesson, case: _Case) -> tuple[list[Verdict], str]
     changed = [s for s in case.successes if gates.prints_otherwise(sandbox, case.candidate, s)]
     if lesson.model and (case.failure or case.successes):
         others = [s for s in case.successes if s not in changed][: lesson.reruns]
-        meter = Meter(work, lesson.model, case.sources)
+        meter = MeteredModel(work, lesson.model, case.sources)
         verdicts.append(_rerun(work, case, meter, [*changed, *others]))
         return verdicts, _NO_KNOWN_ANSWER if lesson.failure and not case.failure else ""
     if compared := gates.same_outputs(case.successes, changed):
@@ -85,9 +85,9 @@ def _judge(work: Work, lesson: Lesson, case: _Case) -> tuple[list[Verdict], str]
     return verdicts, "" if verdicts and _tests_can_tell(case) else _UNCHECKED
 
 
-def _rerun(work: Work, case: _Case, meter: Meter, successes: Sequence[Precedent]) -> Verdict:
+def _rerun(work: Work, case: _Case, meter: MeteredModel, successes: Sequence[Precedent]) -> Verdict:
     before = case.replaced[0].current if case.replaced else None
-    with Checker(work.workshop.sandbox) as checker:
+    with Checker(work.worker.sandbox) as checker:
         trial = _Trial(work, case, meter, checker)
         return gates.rerun(case.candidate, before, case.failure, successes, trial.solve)
 
@@ -136,13 +136,13 @@ class _Trial(Sources):
 
     work: Work
     case: _Case
-    meter: Meter
+    meter: MeteredModel
     checker: Checker
 
     def solve(self, precedent: Precedent) -> tuple[bool, str]:
         files = briefing.attachments(precedent.attachment)
         toolbox = Toolbox(
-            self.work.workshop.sandbox, lambda _: self.case.candidate, attachments=files
+            self.work.worker.sandbox, lambda _: self.case.candidate, attachments=files
         )
         with toolbox.in_use():
             recorder = Recorder(UnrecordedTape(), self)

@@ -19,7 +19,7 @@ from minutebook.projections import decisions, proposals
 from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
 from minutebook.workers.jobs import Publisher
-from minutebook.workers.metering import ModelTerms
+from minutebook.workers.metering import ModelConfig
 from minutebook.workers.schemas import rounds
 
 
@@ -49,7 +49,7 @@ class Learner:
 
     @classmethod
     def summon(
-        cls, session: Session, agent: Agent, tuning: Tuning, model: ModelTerms | None
+        cls, session: Session, agent: Agent, tuning: Tuning, model: ModelConfig | None
     ) -> Self:
         settings = session.facilities.settings
         terms = rounds.Terms(

@@ -21,7 +21,7 @@ from minutebook.memory.schemas.features import Domain, extract
 from minutebook.memory.schemas.tuning import MAINTENANCE, Tuning
 from minutebook.memory.schemas.verifiers import Verifier, is_verifiable
 from minutebook.projections.schemas import banks, laps
-from minutebook.workers.metering import ModelTerms
+from minutebook.workers.metering import ModelConfig
 
 _TASK_FIELDS = ("task", "subject", "type", "subfield", "category")
 
@@ -116,7 +116,7 @@ def _open(session: Session, agent: Agent, request: SolveRequest, checker: Checke
     )
 
 
-def _model(session: Session, request: SolveRequest, since: int) -> ModelTerms:
+def _model(session: Session, request: SolveRequest, since: int) -> ModelConfig:
     if model := request.learning.terms(session.facilities.settings, since).model:
         return model
     raise MinutebookError("Solving needs a model. Set MINUTEBOOK_MODEL, or pass --model.")

@@ -28,7 +28,7 @@ from minutebook.memory.schemas.tuning import Tuning
 from minutebook.memory.schemas.verifiers import Verifier
 from minutebook.projections import decisions
 from minutebook.projections.schemas import banks, laps
-from minutebook.workers.metering import BudgetError, ModelTerms
+from minutebook.workers.metering import BudgetError, ModelConfig
 from minutebook.workers.schemas import rounds
 
 _MOST_REFUSALS = 3
@@ -54,7 +54,7 @@ class Stream:
         started: Record[StreamStarted],
         verifier: Verifier,
         tuning: Tuning,
-        model: ModelTerms,
+        model: ModelConfig,
         *,
         frozen: bool,
         waits: bool,
@@ -191,7 +191,7 @@ class Stream:
 class _Caps:
     """The run's caps on spending, which the solver and the workers share."""
 
-    left: ModelTerms
+    left: ModelConfig
 
     def spend(self, spent: EpisodeGraded | ModelCalled) -> None:
         tokens = self.left.max_tokens - spent.input_tokens - spent.output_tokens

@@ -15,16 +15,16 @@ from minutebook.memory.decisions import loading
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.sources import Hit, Query
-from minutebook.workers.metering import ModelTerms
+from minutebook.workers.metering import ModelConfig
 
 
 @dataclass(frozen=True)
-class HandlerBench:
+class LoadedHandlers:
     session: Session
     handlers: Mapping[str, Handler]
 
     @classmethod
-    def load(cls, session: Session, modules: Sequence[str]) -> "HandlerBench":
+    def load(cls, session: Session, modules: Sequence[str]) -> "LoadedHandlers":
         """Import modules that the operator has named, from the current folder."""
         scored: dict[str, Handler] = {}
         for module in modules:
@@ -69,5 +69,5 @@ class HandlerBench:
             supposing=supposing,
         ).hits
 
-    def terms(self, model: str | None, since: int) -> ModelTerms | None:
+    def terms(self, model: str | None, since: int) -> ModelConfig | None:
         return Learning(model).terms(self.session.facilities.settings, since).model
