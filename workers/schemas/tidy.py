@@ -33,10 +33,8 @@ def promote(work: Work) -> None:
     round_ = Round.model_validate(work.job.payload)
     with work.finishing() as tx:
         moves = _moves(tx, lambda stats: rules.promoted(stats, round_.terms.tuning))
-        figures: Figures = {
-            "promoted": sum(stats.rate > schema.stats.rate for schema, stats in moves),
-            "demoted": sum(stats.rate < schema.stats.rate for schema, stats in moves),
-        }
+        counts = Counter(rules.promotion(schema.stats, round_.terms.tuning) for schema, _ in moves)
+        figures: Figures = {"promoted": counts["promoted"], "demoted": counts["demoted"]}
         _restate(tx, moves, _ran(tx, round_, figures))
         go_on(work, tx, round_.onward())
 

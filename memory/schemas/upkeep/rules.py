@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from minutebook.memory.schemas.bank.schema import Schema, Stats
 from minutebook.memory.schemas.episodes import Episode
@@ -10,19 +11,28 @@ from minutebook.memory.schemas.tuning import Tuning
 
 
 def audited(stats: Stats, accuracy: float) -> Stats:
-    """`accuracy` is the whole bank's."""
+    """Set the lift: how far the schema's share of wins is above the whole bank's `accuracy`."""
     return replace(stats, lift=stats.wins / stats.uses - accuracy if stats.uses else None)
 
 
-def promoted(stats: Stats, tuning: Tuning) -> Stats:
-    """Promoted, demoted, or as it was."""
+def promotion(stats: Stats, tuning: Tuning) -> Literal["promoted", "demoted"] | None:
+    """Return whether these statistics earn a schema promotion, demotion or neither."""
     if stats.uses < tuning.least_uses:
-        return stats
+        return None
     if stats.rate >= tuning.promote_rate:
-        return replace(stats, rate=min(stats.rate * tuning.promote_factor, tuning.highest_rate))
-    if stats.rate <= tuning.demote_rate:
-        return replace(stats, rate=max(stats.rate * tuning.demote_factor, tuning.lowest_rate))
-    return stats
+        return "promoted"
+    return "demoted" if stats.rate <= tuning.demote_rate else None
+
+
+def promoted(stats: Stats, tuning: Tuning) -> Stats:
+    """Apply a promotion or demotion. A rate that is already past its limit stays where it is."""
+    rate = stats.rate
+    match promotion(stats, tuning):
+        case "promoted" if rate < tuning.highest_rate:
+            rate = min(rate * tuning.promote_factor, tuning.highest_rate)
+        case "demoted" if rate > tuning.lowest_rate:
+            rate = max(rate * tuning.demote_factor, tuning.lowest_rate)
+    return replace(stats, rate=rate)
 
 
 def needs_correcting(stats: Stats, tuning: Tuning) -> bool:
@@ -30,7 +40,7 @@ def needs_correcting(stats: Stats, tuning: Tuning) -> bool:
 
 
 def ground_for_pruning(stats: Stats, number: int, tuning: Tuning) -> str | None:
-    """A new schema has one period in which to be used."""
+    """Return why to prune a schema at episode `number`, if at all. A new one gets one period."""
     if not (stats.uses or stats.corrections) and number - stats.born >= tuning.prune_every:
         return f"No problem has used it in {number - stats.born} episodes."
     if stats.corrections and stats.uses >= tuning.least_uses and stats.rate < tuning.prune_rate:
@@ -39,7 +49,7 @@ def ground_for_pruning(stats: Stats, number: int, tuning: Tuning) -> str | None:
 
 
 def dispensable(bank: Sequence[Schema], doomed: Collection[Schema]) -> list[Schema]:
-    """Those of the doomed that can all go and leave each operator a schema, the weakest first."""
+    """Choose among the `doomed`, weakest first, so that each operator keeps one schema."""
     left = Counter(schema.content.operator for schema in bank)
     chosen = []
     for schema in sorted(doomed, key=lambda s: (s.stats.rate, s.stats.uses, s.name)):

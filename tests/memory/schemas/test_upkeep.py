@@ -69,17 +69,21 @@ def test_the_schedules_are_the_papers():
 
 
 @pytest.mark.parametrize(
-    ("rate", "uses", "expected"),
+    ("rate", "uses", "expected", "counted"),
     [
-        (0.8, 5, 0.816),
-        (0.96, 5, 0.97),
-        (0.4, 5, 0.38),
-        (0.205, 5, 0.2),
-        (0.6, 5, 0.6),
-        (0.9, 4, 0.9),
+        (0.8, 5, 0.816, "promoted"),
+        (0.96, 5, 0.97, "promoted"),
+        (0.97, 5, 0.97, "promoted"),
+        (0.99, 5, 0.99, "promoted"),
+        (0.4, 5, 0.38, "demoted"),
+        (0.205, 5, 0.2, "demoted"),
+        (0.05, 5, 0.05, "demoted"),
+        (0.6, 5, 0.6, None),
+        (0.9, 4, 0.9, None),
     ],
 )
-def test_promotion_and_demotion(rate, uses, expected):
+def test_promotion_and_demotion(rate, uses, expected, counted):
+    assert rules.promotion(Stats(rate, uses), PAPER) == counted
     assert rules.promoted(Stats(rate, uses), PAPER).rate == pytest.approx(expected)
 
 
