@@ -2,12 +2,12 @@
 
 import json
 from dataclasses import dataclass
+from importlib import metadata
 from typing import Annotated, Any
 
 import sqlalchemy as sa
 from fastapi import APIRouter, FastAPI, Query, Request, Response
 
-import minutebook
 from minutebook.daemon.api import errors, paging, responses, wire
 from minutebook.daemon.api.access import Door
 from minutebook.daemon.api.catalog import AUDIT, OPERATIONS, READ
@@ -17,7 +17,6 @@ from minutebook.daemon.api.models import LARGEST
 from minutebook.daemon.api.operation import LONGEST_PAGE, PAGE, ROOT, Paging
 from minutebook.daemon.api.routes import add_route
 from minutebook.daemon.api.stream import EventStream, Streams
-from minutebook.daemon.console import add_console
 from minutebook.daemon.service.history import overview
 from minutebook.daemon.session import Session
 from minutebook.events.errors import DatabaseError
@@ -41,7 +40,7 @@ def create_app(session: Session, rate: int) -> FastAPI:
     """`app.state.door` admits callers, and `app.state.streams` holds the open streams."""
     app = FastAPI(
         title="Minutebook",
-        version=minutebook.__version__,
+        version=metadata.version("minutebook"),
         openapi_url=None,
         redirect_slashes=False,
         # FastAPI's own spans and logs hold URLs and messages, which can name a subject.
@@ -67,7 +66,6 @@ def create_app(session: Session, rate: int) -> FastAPI:
     for operation in OPERATIONS:
         add_route(router, operation)
     app.include_router(router)
-    add_console(app)
     return app
 
 

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-import minutebook
 from minutebook.daemon.service.integrity.checkpointing import Checkpointer
 from minutebook.daemon.session import Session
 from minutebook.daemon.tables import requests
@@ -249,7 +248,7 @@ def _local_user() -> str:
 
 def _code_stamp() -> tuple[str, str, float]:
     """Changes when the installed code does, so that embedded workers never run an old release."""
-    package = Path(minutebook.__file__).parent
+    package = Path(__file__).parents[2]
     sources = (
         path
         for name in ("events", "memory", "projections", "workers")

@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
+from importlib import metadata
 from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
 
-import minutebook
 from minutebook.daemon.api import wire
 from minutebook.daemon.mcp.tools import Tools
 from minutebook.daemon.session import Session
@@ -54,7 +54,7 @@ def create_server(session: Session, agent: str) -> MCPServer:
     server = _StrictServer(
         "minutebook",
         instructions=_INSTRUCTIONS,
-        version=minutebook.__version__,
+        version=metadata.version("minutebook"),
         log_level="WARNING",
     )
     for name in (*_READS, *_WRITES):

@@ -6,14 +6,14 @@ from unittest import mock
 
 import pytest
 
-from minutebook.daemon.acting import detached_run
 from minutebook.daemon.api import idempotency
 from minutebook.daemon.bootstrap import Installation
+from minutebook.daemon.experiments.rulebooks import detached_run
 from minutebook.daemon.service.control import steering
 from minutebook.daemon.service.decisions import after_the_fact
 from minutebook.daemon.service.learning import feedback
 from minutebook.daemon.service.rulebooks import detached
-from minutebook.daemon.service.rulebooks.running import RunRequest
+from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from minutebook.events.errors import BrokerError
 from minutebook.events.types.control import LearningPaused
 from minutebook.ops.embedded.processes import wait_until
@@ -51,7 +51,7 @@ def test_feedback_that_is_sent_again_after_a_crash_starts_its_lesson(restarted, 
 def test_a_detached_run_waits_for_a_broker_that_is_away(cluster, restarted, name, monkeypatch):
     monkeypatch.setattr(Installation, "drive", lambda installation, run: None)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    run = detached.detach(restarted(), name, RunRequest(CORRIDOR))
+    run = detached_run.detach(restarted(), name, RunRequest(CORRIDOR))
     with cluster.services["broker"].killed():
         for _ in range(detached_run.MOST_FALSE_STARTS + 1):
             with pytest.raises(BrokerError):
@@ -76,7 +76,7 @@ def test_a_run_counts_as_driven_until_it_can_add_no_job(cluster, restarted, name
         assert is_driven(cluster)
 
     request = RunRequest(corridor(on_step=stop), wait=False)
-    detached_run.drive(restarted(), detached.detach(restarted(), name, request).id)
+    detached_run.drive(restarted(), detached_run.detach(restarted(), name, request).id)
     look()
     assert seen == [("stopped", {}), ("stopped", {"ready": 1})]
     assert wait_until(lambda: not is_driven(cluster), 30)

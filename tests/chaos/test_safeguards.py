@@ -11,10 +11,11 @@ import pytest
 
 from minutebook.daemon.api import idempotency
 from minutebook.daemon.client.agent import Agent
+from minutebook.daemon.experiments.rulebooks import running
 from minutebook.daemon.service.control import items, steering, undoing
 from minutebook.daemon.service.decisions import calls, recording
 from minutebook.daemon.service.integrity import losses, proofs, rebuilding
-from minutebook.daemon.service.rulebooks import running
+from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from minutebook.events.errors import ConflictError, DatabaseError, MinutebookError
 from minutebook.events.storage import database
 from minutebook.events.storage.locks import Lock
@@ -108,7 +109,7 @@ def a_worker_wakes_after_its_job_is_done(scene):
 
 def a_run_loses_its_lock_to_another(scene):
     def play(on_step):
-        request = running.RunRequest(corridor(on_step=on_step), max_actions=1, frozen=True)
+        request = RunRequest(corridor(on_step=on_step), max_actions=1, frozen=True)
         running.run(scene.session, scene.name, request)
 
     def cut_and_replace():

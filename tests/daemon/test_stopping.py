@@ -7,8 +7,9 @@ from itertools import count
 import pytest
 
 from minutebook.daemon import stopping
+from minutebook.daemon.experiments.rulebooks import detached_run
 from minutebook.daemon.service.rulebooks import detached
-from minutebook.daemon.service.rulebooks.running import RunRequest
+from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from tests.support.corridor import corridor
 
 
@@ -36,7 +37,7 @@ def test_a_run_finishes_its_action_and_reports(cli, name):
 def test_a_detached_run_waits_to_be_taken_up(cli, session, name, monkeypatch):
     monkeypatch.setattr(type(session.facilities), "drive", lambda *_: None)
     monkeypatch.setattr("sys.path", list(sys.path))
-    run = detached.detach(session, name, RunRequest(told_at(3), frozen=True, max_actions=8)).id
+    run = detached_run.detach(session, name, RunRequest(told_at(3), frozen=True, max_actions=8)).id
     cli.text("drive", run)
     assert len(cli.log(name, "decision.made")) == len(cli.log(name, "observation.made")) == 3
     cli.text("drive", run)

@@ -10,8 +10,8 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from minutebook.daemon.bootstrap import Installation
-from minutebook.daemon.service.rulebooks import detached
-from minutebook.daemon.service.rulebooks.running import RunRequest
+from minutebook.daemon.experiments.rulebooks import detached_run
+from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from minutebook.events.storage.database import ROLE
 from minutebook.migrations.upgrade import revisions
 from tests.golden import dumps
@@ -62,7 +62,7 @@ def original(services, tmp_path_factory):
         cli("erase", "desk", "--subject", "ada")
         cli("fork", "desk", "twin")
         cli("run", "walker", "--env", CORRIDOR, "--frozen", "--max-actions", 5)
-        detached.detach(session, "walker", RunRequest(CORRIDOR, frozen=True))
+        detached_run.detach(session, "walker", RunRequest(CORRIDOR, frozen=True))
         cli("keys", "create", "shop", "--agent", "desk")
         kept.log, kept.queue = cli.log("desk"), query(url, QUEUE)
         assert cli("backup", "-o", kept.backup)["bytes"] == kept.backup.stat().st_size

@@ -8,6 +8,7 @@ import httpx
 
 from minutebook.daemon.api import server
 from minutebook.daemon.api.app import create_app
+from minutebook.daemon.console import add_console
 from minutebook.daemon.service import keys
 
 
@@ -31,6 +32,7 @@ class Api:
 @contextmanager
 def serving(session, rate=100_000):
     app = create_app(session, rate)
+    add_console(app)
     running = server.Server(app)
     with server.listen("127.0.0.1", 0) as listener, ExitStack() as stack:
         url = server.url_of(listener)

@@ -19,7 +19,8 @@ from minutebook.daemon.cli.steer.undoing import render_outcome
 
 if TYPE_CHECKING:
     from minutebook.daemon.audit.comparisons import ReplayReport
-    from minutebook.daemon.service.rulebooks.running import RunReport, RunRequest
+    from minutebook.daemon.experiments.rulebooks.running import RunReport
+    from minutebook.daemon.service.rulebooks.run_request import RunRequest
     from minutebook.daemon.session import Session
 
 app = typer.Typer()
@@ -61,7 +62,7 @@ def _perform() -> DemoReport:
     from minutebook.daemon.service.decisions import listing, reruns
     from minutebook.daemon.service.history import snapshots
     from minutebook.daemon.service.integrity import proofs
-    from minutebook.daemon.service.rulebooks.running import RunRequest
+    from minutebook.daemon.service.rulebooks.run_request import RunRequest
     from minutebook.daemon.service.terms import NO_MODEL, Learning
 
     _heading("Starting Postgres, Valkey and the workers")
@@ -126,7 +127,7 @@ def _perform() -> DemoReport:
 
 
 def _run(session: "Session", agent: str, request: "RunRequest") -> "RunReport":
-    from minutebook.daemon.service.rulebooks import running
+    from minutebook.daemon.experiments.rulebooks import running
 
     with progress(request.max_actions) as on_action:
         result = running.run(session, agent, request, on_action)

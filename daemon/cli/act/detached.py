@@ -9,17 +9,17 @@ from minutebook.daemon.cli.output import count, report, say, table
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.rulebooks.detached import Runs
-    from minutebook.daemon.service.rulebooks.running import RunRequest
+    from minutebook.daemon.service.rulebooks.run_request import RunRequest
 
 app = typer.Typer()
 
 
 def start_detached(agent: str, request: "RunRequest", as_json: bool) -> None:
     """What `run --detach` does."""
-    from minutebook.daemon.service.rulebooks import detached
+    from minutebook.daemon.experiments.rulebooks import detached_run
 
     installation = open_installation()
-    run = detached.detach(installation.session(), agent, request)
+    run = detached_run.detach(installation.session(), agent, request)
     message = (
         f"Run {run.id} is under way, and logs to {installation.run_log(run.id)}.\n"
         f"`minutebook runs` shows it, and `minutebook stop {agent}` ends it."
@@ -54,7 +54,7 @@ def stop(agent: AgentName, as_json: AsJson = False) -> None:
 def drive(run: int, mark: Mark = "") -> None:
     """Play what remains of a detached run."""
     from minutebook.daemon import stopping
-    from minutebook.daemon.acting import detached_run
+    from minutebook.daemon.experiments.rulebooks import detached_run
 
     with stopping.on_request():
         detached_run.drive(open_session(), run)

@@ -23,7 +23,7 @@ from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
     from minutebook.daemon.acting.loop import EpisodeReport
-    from minutebook.daemon.service.rulebooks.running import RunReport
+    from minutebook.daemon.experiments.rulebooks.running import RunReport
     from minutebook.memory.rulebook.policy_client import Choice
 
 app = typer.Typer()
@@ -72,11 +72,12 @@ def run(
 ) -> None:
     """Play in an environment, and learn from each misprediction."""
     from minutebook.daemon import stopping
-    from minutebook.daemon.service.rulebooks import running
+    from minutebook.daemon.experiments.rulebooks import running
+    from minutebook.daemon.service.rulebooks.run_request import RunRequest
     from minutebook.daemon.service.terms import Learning
 
     learning = Learning(model, gate, candidates, rounds, max_cost, max_tokens, population, team)
-    request = running.RunRequest(
+    request = RunRequest(
         environment=env,
         episodes=episodes,
         max_actions=max_actions,
@@ -154,7 +155,7 @@ def summary(result: "RunReport") -> str:
 
 
 def _render(result: "RunReport") -> None:
-    from minutebook.daemon.service.rulebooks.running import ScoredReport
+    from minutebook.daemon.experiments.rulebooks.running import ScoredReport
 
     if hidden := len(result.episodes[:-_MOST_ROWS]):
         say(f"({count(hidden, 'earlier episode')} not shown)", "dim")

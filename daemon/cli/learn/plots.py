@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from minutebook.daemon.service.schemas.reports import SolveReport
+from minutebook.daemon.experiments.schemas.reports import SolveReport
 from minutebook.memory.schemas.metrics import wilson
 
 _MOST_TASKS = 12

@@ -28,9 +28,9 @@ from minutebook.daemon.cli.output import (
 from minutebook.events.decoding import UTF_8
 
 if TYPE_CHECKING:
-    from minutebook.daemon.service.skills.ablation import Ablation, ArmReport
-    from minutebook.daemon.service.skills.running import RunReport, TaskReport
-    from minutebook.daemon.service.skills.tasks import Assignment
+    from minutebook.daemon.experiments.skills.ablation import Ablation, ArmReport
+    from minutebook.daemon.experiments.skills.running import RunReport, TaskReport
+    from minutebook.daemon.experiments.skills.tasks import Assignment
 
 app = typer.Typer()
 
@@ -61,7 +61,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Do each task, and repair or write a skill after each failure. Run it again to resume."""
-    from minutebook.daemon.service.skills import running
+    from minutebook.daemon.experiments.skills import running
     from minutebook.daemon.service.terms import Learning
 
     tasks = _tasks(file, skip, encoding, limit)
@@ -97,7 +97,7 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Compare no skills, skills without rewriting, and the full loop, on forks of AGENT."""
-    from minutebook.daemon.service.skills import ablation
+    from minutebook.daemon.experiments.skills import ablation
     from minutebook.daemon.service.terms import Learning
 
     tasks = _tasks(file, skip, encoding, limit)
@@ -111,7 +111,7 @@ def bench(
 
 
 def _tasks(file: Path, skip: bool, encoding: str, limit: int | None = None) -> list["Assignment"]:
-    from minutebook.daemon.service.skills.tasks import read_tasks
+    from minutebook.daemon.experiments.skills.tasks import read_tasks
 
     return read_tasks(file, note_skipped if skip else None, encoding, limit)
 

@@ -23,8 +23,8 @@ from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
-    from minutebook.daemon.service.schemas.reports import Comparison, SolveReport, Tally
-    from minutebook.daemon.service.schemas.solving import Progress
+    from minutebook.daemon.experiments.schemas.reports import Comparison, SolveReport, Tally
+    from minutebook.daemon.experiments.schemas.solving import Progress
 
 app = typer.Typer()
 
@@ -69,10 +69,10 @@ def solve(
     as_json: AsJson = False,
 ) -> None:
     """Solve each problem in an empty context, and learn schemas. Run it again to resume."""
+    from minutebook.daemon.experiments.schemas import solving
     from minutebook.daemon.files.problems import read_problems
     from minutebook.daemon.files.rows import held
     from minutebook.daemon.files.text import read_text
-    from minutebook.daemon.service.schemas import solving
     from minutebook.daemon.service.terms import Learning
 
     if plot and not (plot.suffix.lower() in _PICTURES and plot.parent.is_dir()):
@@ -110,7 +110,7 @@ def compare_arms(
     as_json: AsJson = False,
 ) -> None:
     """Compare each `solve --memory` with a baseline, on the problems that all have solved."""
-    from minutebook.daemon.service.schemas import reports
+    from minutebook.daemon.experiments.schemas import reports
 
     report(reports.compare(open_session(), agents), as_json, _render_comparison)
 

@@ -3,15 +3,12 @@
 import ipaddress
 import sys
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from minutebook.daemon.cli.options import AgentName, AsJson, Mark, open_installation, open_session
 from minutebook.daemon.cli.output import report, say, warn
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer()
 
@@ -31,13 +28,16 @@ def serve(
     """Serve the HTTP API for every agent, and keep detached runs going."""
     from minutebook.daemon.api import server
     from minutebook.daemon.api.app import create_app
+    from minutebook.daemon.console import add_console
     from minutebook.daemon.health import gauges
     from minutebook.daemon.service import keys
 
     installation = open_installation()
     with server.listen(host, port) as listener:
         session, url = installation.session(), server.url_of(listener)
-        api = server.Server(create_app(session, installation.settings.api_rate))
+        http = create_app(session, installation.settings.api_rate)
+        add_console(http)
+        api = server.Server(http)
         gauges.report(session.store.engine)
         if all(key.revoked for key in keys.listed(session).keys):
             warn("Every route but /health needs a key. `minutebook keys create` makes one.")

@@ -1,1 +1,1 @@
-"""Learning a rulebook: by acting in an environment, from logged transitions, or from edits."""
+"""Rulebooks: learning from logged transitions, edits, declarations and detached runs."""

@@ -1,7 +1,7 @@
 """Runs that outlive their terminal: putting one on record, reading how far it is, and stopping it.
 
 The record holds what was asked. What has been done is read from the log, so a run that was cut off
-at any point takes up exactly what remains. `daemon/acting/detached_run.py` plays it.
+at any point takes up exactly what remains. `daemon/experiments/rulebooks/` plays it.
 """
 
 import os
@@ -15,8 +15,7 @@ from pydantic import TypeAdapter
 from sqlalchemy.dialects.postgresql import insert
 
 from minutebook.daemon import tables
-from minutebook.daemon.service.rulebooks import running
-from minutebook.daemon.service.rulebooks.running import RunRequest
+from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from minutebook.daemon.session import Session
 from minutebook.events import agents, subjects
 from minutebook.events.encoding import decode, encode
@@ -60,12 +59,8 @@ class Runs:
     runs: list[RunView]
 
 
-def detach(session: Session, agent: str, request: RunRequest) -> RunView:
-    """Start a run in a process of its own. Whatever is wrong with the request shows here."""
-    if not request.frozen:
-        model = request.learning.model_name(session.facilities.settings)
-        request = replace(request, learning=replace(request.learning, model=model))
-    running.run(session, agent, replace(request, episodes=0))
+def start(session: Session, agent: str, request: RunRequest) -> RunView:
+    """Record a run, and start the process that plays it."""
     found = session.store.find(agent)
     imports = [str(Path(one).resolve()) for one in os.getenv("PYTHONPATH", "").split(os.pathsep)]
     plan = Plan(replace(request, subject=None), str(Path.cwd()), imports)

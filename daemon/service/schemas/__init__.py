@@ -1,1 +1,1 @@
-"""The schema bank, and solving streams of problems with it."""
+"""The schema bank: configuring it, searching it, and recording how its advice fared."""

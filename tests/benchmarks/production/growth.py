@@ -11,8 +11,8 @@ from queue import SimpleQueue
 
 import psutil
 
-from minutebook.daemon.service.rulebooks import running
-from minutebook.daemon.service.rulebooks.running import RunRequest
+from minutebook.daemon.experiments.rulebooks import running
+from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from tests.benchmarks.production.reading import FLAT
 from tests.benchmarks.support import played
 from tests.benchmarks.support.figures import Figure, at_most

@@ -9,9 +9,9 @@ from random import Random
 
 import psycopg
 
+from minutebook.daemon.experiments.rulebooks import running
 from minutebook.daemon.service.decisions import calls, recording
-from minutebook.daemon.service.rulebooks import running
-from minutebook.daemon.service.rulebooks.running import RunRequest
+from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from minutebook.memory.decisions.decision import Call, Ending
 from tests.benchmarks.support.figures import Figure, at_most
 

@@ -11,11 +11,12 @@ from functools import partial
 from hashlib import sha256
 from typing import get_args
 
+from minutebook.daemon.experiments.skills import running
+from minutebook.daemon.experiments.skills.running import Arm, RunRequest, TaskReport
+from minutebook.daemon.experiments.skills.tasks import Assignment
 from minutebook.daemon.service.control import undoing
-from minutebook.daemon.service.skills import library, running
+from minutebook.daemon.service.skills import library
 from minutebook.daemon.service.skills.improving import train as train_router
-from minutebook.daemon.service.skills.running import Arm, RunRequest, TaskReport
-from minutebook.daemon.service.skills.tasks import Assignment
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import encode

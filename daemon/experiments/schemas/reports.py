@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TypeAlias
 
-from minutebook.daemon.service.schemas.stream import Step
+from minutebook.daemon.experiments.schemas.stream import Step
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
 from minutebook.events.records import Record

@@ -13,8 +13,9 @@ from typing import Literal, TypeAlias
 from minutebook.daemon import waiting
 from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.client.deciding import Decision
-from minutebook.daemon.service.skills import grading, improving
-from minutebook.daemon.service.skills.tasks import Assignment
+from minutebook.daemon.experiments.skills import grading
+from minutebook.daemon.experiments.skills.tasks import Assignment
+from minutebook.daemon.service.skills import improving
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import encode

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from minutebook.daemon.acting import detached_run
+from minutebook.daemon.experiments.rulebooks import detached_run
 from minutebook.daemon.service.rulebooks import detached
-from minutebook.daemon.service.rulebooks.running import RunRequest
+from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from minutebook.ops.embedded.processes import wait_until
 from tests.support.corridor import corridor
 
@@ -24,7 +24,7 @@ class TestWhatRemains:
         def start(at_step=None, event=None, **request):
             steps = iter(range(1, 10_000))
             world = corridor(on_step=lambda: next(steps) == at_step and event())
-            return detached.detach(session, name, RunRequest(world, frozen=True, **request)).id
+            return detached_run.detach(session, name, RunRequest(world, frozen=True, **request)).id
 
         return start
 

@@ -3,7 +3,7 @@
 from pydantic import TypeAdapter
 
 from minutebook.daemon.client.deciding import Decision
-from minutebook.daemon.service.skills.tasks import Assignment
+from minutebook.daemon.experiments.skills.tasks import Assignment
 from minutebook.events.types.handling import DecisionOpened, FeedbackConsidered, FeedbackGiven
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.events.types.skills import OutcomeReported

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import count
 
 from minutebook.daemon import stopping
@@ -12,8 +12,9 @@ from minutebook.daemon.acting.lock import driving
 from minutebook.daemon.acting.loop import EpisodeReport, Loop
 from minutebook.daemon.environments import open_environment
 from minutebook.daemon.environments.base import Environment
-from minutebook.daemon.service.rulebooks.world_change import is_another_world
-from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.experiments.rulebooks.world_change import is_another_world
+from minutebook.daemon.service.rulebooks.run_request import RunRequest
+from minutebook.daemon.service.terms import NO_MODEL
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
 from minutebook.events.agents import Agent
@@ -33,24 +34,6 @@ WINDOW = 10_000
 
 That bounds its memory, and the work of replaying any one decision.
 """
-
-
-@dataclass(frozen=True, slots=True)
-class RunRequest:
-    environment: str
-    episodes: int | None = None
-    max_actions: int | None = None
-    seed: int = 0
-    frozen: bool = False
-    wait: bool = True
-    subject: str | None = None
-    learning: Learning = field(default_factory=Learning)
-    shadow: bool = False
-    """Decide and predict, and never act."""
-    allow: tuple[str, ...] = ()
-    """Actions that need approval, and have it for this run."""
-    patience: int = 0
-    """Actions to take after a miss before learning from it, so that one lesson answers several."""
 
 
 @dataclass(frozen=True, slots=True)

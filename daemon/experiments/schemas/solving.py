@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from minutebook.daemon.acting.lock import driving
+from minutebook.daemon.experiments.schemas import reports
+from minutebook.daemon.experiments.schemas.reports import SolveReport
+from minutebook.daemon.experiments.schemas.stream import Step, Stream
 from minutebook.daemon.files.problems import Problem
-from minutebook.daemon.service.schemas import bank, reports
-from minutebook.daemon.service.schemas.reports import SolveReport
-from minutebook.daemon.service.schemas.stream import Step, Stream
+from minutebook.daemon.service.schemas import bank
 from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent

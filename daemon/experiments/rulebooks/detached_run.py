@@ -12,8 +12,9 @@ import sqlalchemy as sa
 
 from minutebook.daemon import stopping
 from minutebook.daemon.acting.lock import driving
-from minutebook.daemon.service.rulebooks import detached, running
-from minutebook.daemon.service.rulebooks.running import RunRequest
+from minutebook.daemon.experiments.rulebooks import running
+from minutebook.daemon.service.rulebooks import detached
+from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from minutebook.daemon.session import Session
 from minutebook.daemon.tables import runs
 from minutebook.events import agents
@@ -34,6 +35,15 @@ _logger = logging.getLogger(__name__)
 
 class _StoppedError(Exception):
     pass
+
+
+def detach(session: Session, agent: str, request: RunRequest) -> detached.RunView:
+    """Start a run in a process of its own. Whatever is wrong with the request shows here."""
+    if not request.frozen:
+        model = request.learning.model_name(session.facilities.settings)
+        request = replace(request, learning=replace(request.learning, model=model))
+    running.run(session, agent, replace(request, episodes=0))
+    return detached.start(session, agent, request)
 
 
 def drive(session: Session, run: int) -> None:

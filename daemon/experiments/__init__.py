@@ -1,0 +1,1 @@
+"""Experiment runners: they drive an agent through an environment, tasks or problems."""

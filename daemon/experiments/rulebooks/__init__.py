@@ -1,0 +1,1 @@
+"""Running an agent in an environment, in the terminal or detached from it."""

@@ -1,0 +1,1 @@
+"""Solving streams of problems with the schema bank, and reporting the results."""

@@ -1,0 +1,1 @@
+"""Running tasks with the skill library, and comparing runs with and without it."""
