@@ -4,11 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib import import_module
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from minutebook.events.errors import SealedError
-from minutebook.memory.decisions import handlers, reruns
+from minutebook.memory.decisions import built_in, reruns
 from minutebook.memory.decisions.code import Snapshot, has_changed, library_changes
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.handlers import Handler
@@ -50,7 +49,7 @@ class HandlerRerunner:
         if record.code is None:
             detail = "It is a record alone: no handler's code came with it."
             return Rerun(record.id, "unreplayable", detail)
-        if self.isolator is None and record.handler not in handlers.BUILT_IN:
+        if self.isolator is None and not built_in.id_of(record.handler):
             detail = "The server runs no handler. Replay it where the handler's code is."
             return Rerun(record.id, "unreplayable", detail)
         if record.code_position not in self._stored:
@@ -69,31 +68,36 @@ class HandlerRerunner:
 
     def _run(self, record: DecisionRecord, version: int | None, code: Snapshot | None) -> Rerun:
         sources = self.sources(record, record.version if version is None else version)
-        if self.isolator and (code or record.handler not in handlers.BUILT_IN):
+        if (identifier := built_in.id_of(record.handler)) is None:
+            assert self.isolator
             what_if, may_call_model = version is not None, self.may_call_model
             return self.isolator.rerun(
                 record, sources, what_if=what_if, may_call_model=may_call_model, snapshot=code
             )[0]
-        handler = _built_in(record.handler)
+        handler = _built_in(identifier)
         if version is None:
             return reruns.replay(handler, record)
         return reruns.whatif(handler, record, sources, may_call_model=self.may_call_model)[0]
 
     def _stored_code(self, record: DecisionRecord) -> _StoredCode:
-        if self.isolator and self.code == "recorded":
+        identifier = built_in.id_of(record.handler)
+        if self.code == "recorded" and not identifier:
             snapshot = self.snapshot(record)
             return _StoredCode(snapshot, libraries=library_changes(snapshot))
         try:
             snapshot = self.snapshot(record)
         except SealedError:  # Today's code runs without it.
             return _StoredCode()
-        if record.handler in handlers.BUILT_IN:  # A server must read no path that a client chose.
-            module = record.handler.partition(":")[0]
-            snapshot = Snapshot({module: snapshot.modules.get(module, "")})
+        if identifier:  # Compare texts alone: a server must read no path that a client chose.
+            today = _built_in(identifier).tracker.snapshot()
+            return _StoredCode(changed=[*snapshot.modules.values()] != [*today.modules.values()])
         return _StoredCode(changed=has_changed(snapshot))
 
 
 @cache
-def _built_in(path: str) -> Handler:
-    module, _, name = path.partition(":")
-    return Handler("", getattr(import_module(module), name))
+def _built_in(identifier: str) -> Handler:
+    # Imported here, since a client that reruns only its own handlers needs neither.
+    from minutebook.memory.schemas.solver import solve
+    from minutebook.memory.skills.acting import perform
+
+    return Handler("", solve if identifier == built_in.SOLVE else perform)

@@ -29,7 +29,7 @@ from minutebook.memory.decisions import codec, endings
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import Ending
 from minutebook.memory.decisions.endings import Yields
-from minutebook.memory.decisions.handlers import BUILT_IN, Handler
+from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.memory.decisions.tapes.base import known_secrets
@@ -146,7 +146,8 @@ class Attempt(Generic[R]):
         """The decision as another attempt has ended it."""
         if self.record.untyped and ending.attempt is None:
             refuse_placeholders(ending.result)
-        result = endings.restored(ending, self._binding.handler.function)
+        handler = self._binding.handler
+        result = endings.restored(handler.ending(ending), handler.function)
         return Decision(self.record.id, result, self.record.version)
 
     def _fail(self, error: BaseException) -> None:
@@ -189,7 +190,7 @@ class _DecisionSources(LiveSources):
     def __init__(self, binding: Binding, subject: str | None, version: int) -> None:
         self._call, self._agent = binding.backend.call, binding.handler.agent
         find = partial(self.search, subject=subject, at=version)
-        super().__init__(binding.settings, find, built_in=binding.handler.path in BUILT_IN)
+        super().__init__(binding.settings, find, built_in=binding.handler.is_built_in)
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
         query = replace(query, text=redact(query.text, known_secrets()))

@@ -2,24 +2,22 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions import codec
+from minutebook.memory.decisions import built_in, codec
 from minutebook.memory.decisions.code import Tracker
 from minutebook.memory.decisions.code.declared import StrPath
-from minutebook.memory.decisions.decision import DecisionRecord, Feedback
+from minutebook.memory.decisions.decision import DecisionRecord, Ending, Feedback
 from minutebook.memory.decisions.loading import collected
 from minutebook.memory.decisions.loading import is_loading as is_loading
 from minutebook.memory.decisions.loading import stop_loading as stop_loading
 from minutebook.memory.decisions.namespaces import import_name
 from minutebook.memory.decisions.tapes.base import Tape
 from minutebook.memory.decisions.values import plain, revived
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +44,9 @@ class Handler:
     def __init__(self, agent: str, function: Callable[..., Any], files: Files = ()) -> None:
         self.agent, self.function = agent, function
         self.scorer: Scorer | None = None
-        self.path = f"{import_name(inspect.unwrap(function).__globals__)}:{function.__qualname__}"
+        module = import_name(inspect.unwrap(function).__globals__)
+        self.path: str = getattr(function, "built_in_id", f"{module}:{function.__qualname__}")
+        self.is_built_in = built_in.id_of(self.path) is not None
         self._files = files
         if not is_loading():  # One that is loaded for a rerun stores no code.
             _ = self.tracker
@@ -82,7 +82,7 @@ class Handler:
 
     def arguments(self, record: DecisionRecord, tape: Tape) -> tuple[list[Any], dict[str, Any]]:
         """A copy of a recorded input. Without its types, annotations decide."""
-        if record.input_types is not None:
+        if record.input_types is not None and not self.is_built_in:
             stored = codec.Encoded(record.input, record.input_types)
             given = codec.decode(stored, trust=tape.trust, on_use=tape.unrestored)
             return given["args"], given["kwargs"]
@@ -91,6 +91,12 @@ class Handler:
         args = [revived(value, function, next(names, "")) for value in copy["args"]]
         kwargs = {name: revived(value, function, name) for name, value in copy["kwargs"].items()}
         return args, kwargs
+
+    def ending(self, recorded: Ending) -> Ending:
+        """A recorded ending. A built-in's result loses its types, whose classes may have moved."""
+        if self.is_built_in and not recorded.failed:
+            return replace(recorded, types=None)
+        return recorded
 
 
 def simplified(recorded: Json) -> Json:
@@ -104,23 +110,8 @@ def simplified(recorded: Json) -> Json:
 defined: dict[str, Handler] = {}
 """By path: the handlers of this process, each as it was last defined."""
 
-BUILT_IN = frozenset(
-    {"minutebook.memory.schemas.solver:solve", "minutebook.memory.skills.acting:perform"}
-)
-"""Our own handlers. The result of each has an `answer`, beside an account of how it came by it.
-
-Old decisions name these paths, and their stored source imports our modules by name. So neither
-these two modules nor the names that they import may move.
-"""
-
 
 def define(handler: Handler) -> None:
     """Register it with this process, or with the `load` that is running its module."""
     found = collected.get()
     (defined if found is None else found)[handler.path] = handler
-
-
-def built_in(function: F) -> F:
-    """Mark a handler of Minutebook's own. Like a user's, it is found again by its module."""
-    define(Handler("", function))
-    return function

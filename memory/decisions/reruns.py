@@ -15,7 +15,7 @@ from minutebook.memory.decisions.comparing import departure, same_types
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.endings import Yields
 from minutebook.memory.decisions.event_loop import SkippingLoop
-from minutebook.memory.decisions.handlers import BUILT_IN, Handler
+from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder
 from minutebook.memory.decisions.sources import Sources
 from minutebook.memory.decisions.tapes.base import SLACK_SECONDS, Halt
@@ -84,7 +84,7 @@ def replay(handler: Handler, record: DecisionRecord, sources: Sources | None = N
             how = _how(ending)
             detail = f"Step {skipped.ordinal}, {skipped.label}, is not reached: the handler {how}."
         else:
-            detail = _other_ending(record.ending, ending, tape)
+            detail = _other_ending(record.ending and handler.ending(record.ending), ending, tape)
         return Rerun(record.id, "diverged" if detail else "identical", detail, ending.result)
 
     return _rerun(handler, record, sources or Sources(), ReplayTape, judge)[0]
@@ -130,11 +130,11 @@ def _rerun(
     """
     if cause := _unrestorable(record):
         return Rerun(record.id, "unreplayable", cause), None
-    if built_in := handler.path in BUILT_IN:  # Any client may have written it: never wait for it.
+    if handler.is_built_in:  # Any client may have written it: never wait for it.
         record = replace(record, calls=[replace(call, timing=None) for call in record.calls])
     for paced in (False, True):
         tape = open_tape(record, paced=paced)
-        tape.trust = "builtin" if built_in else "import"
+        tape.trust = "builtin" if handler.is_built_in else "import"
         ending = _run(handler, Recorder(tape, sources, record, handler.agent), record)
         if isinstance(tape.halted, UnrestorableHalt):
             return Rerun(record.id, "unreplayable", redact(str(tape.halted), tape.hidden())), None
@@ -236,7 +236,7 @@ def _without_secrets(rerun: Rerun, secrets: Collection[str]) -> Rerun:
 
 def _answer_alone(handler: Handler, ending: Ending) -> Ending:
     """Another memory may well lead to the same answer in other words, or at another cost."""
-    if handler.path in BUILT_IN and isinstance(ending.result, dict) and not ending.failed:
+    if handler.is_built_in and isinstance(ending.result, dict) and not ending.failed:
         return Ending({"answer": ending.result.get("answer")})
     return ending
 

@@ -5,7 +5,7 @@ from typing import Self
 
 from minutebook.events.encoding import Json
 from minutebook.events.types.schemas import Arm
-from minutebook.memory.decisions import handlers
+from minutebook.memory.decisions import built_in
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.model import Reply
 from minutebook.memory.schemas import tools
@@ -50,7 +50,7 @@ class Solution:
     tools: list[str] = field(default_factory=list)
 
 
-@handlers.built_in
+@built_in.handler(built_in.SOLVE)
 def solve(d: Recorder, problem: str, terms: Terms) -> Solution:
     return work_out(d, problem, _guidance(d, problem, terms), terms)
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from minutebook.events.encoding import Json
-from minutebook.memory.decisions import handlers
+from minutebook.memory.decisions import built_in
 from minutebook.memory.decisions.recorder import Hit, Recorder, pure
 from minutebook.memory.model import Reply
 from minutebook.memory.prompts import Prompts
@@ -94,7 +94,7 @@ class _Move(BaseModel):
 _toolbox: ContextVar[Toolbox] = ContextVar("toolbox")
 
 
-@handlers.built_in
+@built_in.handler(built_in.PERFORM)
 def perform(d: Recorder, task: Task) -> Attempt:
     offered = d.recall(task.question, _OFFERED, by="router") if task.with_skills else []
     opened = offered[:1]

@@ -72,7 +72,7 @@ def test_it_folds_to_the_same_tables_and_digests(cli, readings, name):
 
 
 @each_agent
-def test_its_decisions_replay_on_their_own_code(cli, readings, name):
+def test_its_decisions_replay_as_they_did(cli, readings, name):
     replays = dumps.replays(cli, name)
     assert replays == readings[name]["replays"]
     assert replays["diverged"] == replays["unreplayable"] == 0

@@ -12,8 +12,8 @@ from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.service.skills import routing
 from minutebook.daemon.session import Settings
+from minutebook.memory.decisions import built_in
 from minutebook.memory.decisions.decision import DecisionRecord
-from minutebook.memory.decisions.handlers import BUILT_IN
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.workers.isolation.isolator import Isolator
@@ -75,7 +75,7 @@ class _SourcesAt(LiveSources):
         super().__init__(
             settings,
             lambda query: search(query, record.subject, version),
-            built_in=record.handler in BUILT_IN,
+            built_in=built_in.id_of(record.handler) is not None,
         )
         self._call, self._search, self._version = call, search, version
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from minutebook.memory.schemas import solver
 from tests.support import school
 from tests.support.scripted_model import Answer
 
@@ -31,6 +32,16 @@ def test_each_problem_is_a_decision_that_replays_and_never_holds_the_gold(cli, s
     last = report["episodes"][-1]["decision"]
     assert "Advice 1 holds" in cli.text("why", name, last)
     assert last in cli("impact", name, 3)["decisions"]
+
+
+def test_decisions_replay_after_the_solvers_classes_have_moved(cli, solve, name, monkeypatch):
+    decision = solve(EASY[:1])["episodes"][0]["decision"]
+    assert cli("why", name, decision)["handler"] == "minutebook:solve"
+    for moved in (solver.Terms, solver.Solution):
+        monkeypatch.setattr(moved, "__module__", "elsewhere")
+    for code in ("current", "recorded"):
+        report = cli("replay", name, decision, "--code", code)
+        assert (report["identical"], report["code_changed"]) == (1, 0)
 
 
 def test_it_resumes_after_an_outage(cli, solve, model, name):
