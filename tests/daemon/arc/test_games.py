@@ -186,12 +186,12 @@ def test_a_game_that_cannot_be_loaded_says_why(tmp_path):
         open_environment("arc:mb03", tmp_path).reset(0)
 
 
-GAMES = os.environ.get("MINUTEBOOK_ARC_GAMES")
+PUBLIC_GAMES = os.environ.get("MINUTEBOOK_ARC_GAMES")
 
 
-@pytest.mark.skipif(not GAMES, reason="needs the public games in MINUTEBOOK_ARC_GAMES")
+@pytest.mark.skipif(not PUBLIC_GAMES, reason="needs the public games in MINUTEBOOK_ARC_GAMES")
 def test_the_public_action_lists_score_as_the_toolkit_scores_them(data):
-    games = Path(GAMES)
+    games = Path(PUBLIC_GAMES)
     for listed in json.loads((data / "arc/winning_actions.json").read_text()).values():
         actions = [
             {"name": "ACTION6", "x": point[0], "y": point[1]} if point else f"ACTION{number}"
