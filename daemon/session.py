@@ -96,8 +96,10 @@ class Session:
         with self.store.writing(self._agent(name, create), self.actor) as tx:
             yield tx
 
-    def attempt(self, name: str, work: Callable[[Writer], R], *, create: bool = False) -> R:
-        return self.store.attempt(self._agent(name, create), self.actor, work)
+    def write_optimistically(
+        self, name: str, work: Callable[[Writer], R], *, create: bool = False
+    ) -> R:
+        return self.store.write_optimistically(self._agent(name, create), self.actor, work)
 
     def seal(self, event: S, known: Collection[str] = ()) -> S:
         """Redact an event, keeping what was hidden in its `sealed`. `known` are further secrets.

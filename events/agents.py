@@ -53,7 +53,7 @@ def by_id(connection: sa.Connection, agent_id: int) -> Agent:
     return agent
 
 
-def listed(connection: sa.Connection, family: UUID | None = None) -> list[Agent]:
+def list_agents(connection: sa.Connection, family: UUID | None = None) -> list[Agent]:
     """All agents, or one family's, oldest first."""
     query = sa.select(agents.c.id).order_by(agents.c.id)
     if family is not None:

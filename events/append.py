@@ -50,14 +50,14 @@ _APPEND = r"""
     ), body AS (
         INSERT INTO minutebook.bodies (agent, position, salt, subjects, data)
         SELECT agent, size, :salt, :subjects, :data FROM head WHERE CAST(:data AS bytea) IS NOT NULL
-    ) {rider}
+    ) {extra_write}
     SELECT size, time FROM head
 """
 
 _appended: WeakKeyDictionary[sa.Engine, dict[Agent, int]] = WeakKeyDictionary()
 
 
-def appended(engine: sa.Engine) -> dict[Agent, int]:
+def last_appended(engine: sa.Engine) -> dict[Agent, int]:
     """The last position that this process has appended to each agent, committed or not."""
     return _appended.setdefault(engine, {})
 
@@ -74,7 +74,7 @@ def append(
         tokens.add(subjects.token(log.connection, log.agent.family, subject))
     row, shared = _row(event, actor, cause, tokens)
     [(position, time)] = _statement()(log.connection, agent=log.agent.id, **row)
-    appended(log.connection.engine)[log.agent] = position
+    last_appended(log.connection.engine)[log.agent] = position
     if shared:
         parts.store(log.connection, log.agent.id, position, tokens, shared)
     return Record(position, time, cause, actor, row["trace_id"], event)
@@ -88,11 +88,11 @@ def append_unlocked(
     cause: int | None = None,
     subject: str | None = None,
     seen: Head | None = None,
-    rider: Clause | None = None,
+    extra_write: Clause | None = None,
 ) -> Record[E] | None:
     """Append and commit in one statement, unless anyone has held the lock since `seen` was read.
 
-    Only an event with no subject or sources can do without `seen`. The `rider` is a further write
+    Only an event with no subject or sources can do without `seen`. `extra_write` runs
     in the same statement. Return None, having written nothing, if the event needs the lock.
     """
     tokens = log.subjects_of(event.sources) if event.sources else set()
@@ -103,13 +103,13 @@ def append_unlocked(
     row, shared = _row(event, actor, cause, tokens)
     if shared:
         return None
-    statement = _statement(seen is not None, rider and rider.text)
-    if rider:
-        row.update(rider.parameters)
+    statement = _statement(seen is not None, extra_write and extra_write.text)
+    if extra_write:
+        row.update(extra_write.parameters)
     if seen:
         row["stamp"] = seen.stamp
     for position, time in statement(log.connection, agent=log.agent.id, **row):
-        appended(log.connection.engine)[log.agent] = position
+        last_appended(log.connection.engine)[log.agent] = position
         return Record(position, time, cause, actor, row["trace_id"], event)
     return None
 
@@ -117,18 +117,18 @@ def append_unlocked(
 def serialise(body: dict[str, Json], *, verbatim: bool) -> bytes:
     """The bytes to store and hash, with secrets redacted unless `verbatim` or sealed."""
     text = encode(body)
-    if verbatim or "sealed" in body or not redactor().suspects(text):
+    if verbatim or "sealed" in body or not redactor().may_hold_secret(text):
         return text
     return encode(redact_body(body))
 
 
 @cache
-def _statement(conditional: bool = False, rider: str | None = None) -> Statement:
+def _statement(conditional: bool = False, extra_write: str | None = None) -> Statement:
     return Statement(
         _APPEND.format(
             set_back=f"now + interval '{TOLERANCE.total_seconds()} seconds' < time",
             condition="AND xmin = CAST(:stamp AS xid)" if conditional else "",
-            rider=f", rider AS ({rider})" if rider else "",
+            extra_write=f", extra_write AS ({extra_write})" if extra_write else "",
         )
     )
 
@@ -142,7 +142,7 @@ def _row(
     if body:
         salt, text = os.urandom(SALT_BYTES), serialise(body, verbatim=event.verbatim)
         digest = body_hash(salt, tokens, text)
-        shared, data = parts.divide(text)
+        shared, data = parts.split(text)
     span = trace.get_current_span().get_span_context()
     envelope: dict[str, Json] = {  # In the order of `leaf_tail`'s parameters.
         "cause": cause,

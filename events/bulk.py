@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from minutebook.events import subjects
 from minutebook.events.agents import Agent
-from minutebook.events.append import appended, serialise
+from minutebook.events.append import last_appended, serialise
 from minutebook.events.encoding import encode
 from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash
 from minutebook.events.errors import DatabaseError
 from minutebook.events.log import Log
-from minutebook.events.records import Body, Record, Stored
+from minutebook.events.records import Body, Record, StoredEvent
 from minutebook.events.storage.packing import pack
 from minutebook.events.storage.statements import Row, driver_of
 from minutebook.events.storage.tables import bodies, events, heads
@@ -56,7 +56,7 @@ def append_after(
     connection, agent = log.connection, log.agent
     tokens = [] if subject is None else [subjects.token(connection, agent.family, subject)]
 
-    def stored(position: int, event: Event) -> Stored:
+    def stored(position: int, event: Event) -> StoredEvent:
         facts, body = event.split()
         salt, text = os.urandom(SALT_BYTES), serialise(body, verbatim=event.verbatim)
         envelope = Envelope(
@@ -71,15 +71,15 @@ def append_after(
             encode(facts),
             body_hash(salt, tokens, text),
         )
-        return Stored(envelope, envelope.leaf_hash(), Body(salt, tokens, text))
+        return StoredEvent(envelope, envelope.leaf_hash(), Body(salt, tokens, text))
 
     size = opening.position
     size += insert(connection, agent, starmap(stored, enumerate(following, size + 1)))
     connection.execute(heads.update().where(heads.c.agent == agent.id).values(size=size))
-    appended(connection.engine)[agent] = size
+    last_appended(connection.engine)[agent] = size
 
 
-def insert(connection: sa.Connection, agent: Agent, stored: Iterable[Stored]) -> int:
+def insert(connection: sa.Connection, agent: Agent, stored: Iterable[StoredEvent]) -> int:
     """Store events whose bodies are not yet packed, and count them. The caller moves the head.
 
     Each envelope is sent as it comes, so the database works while the next is made.
@@ -87,7 +87,7 @@ def insert(connection: sa.Connection, agent: Agent, stored: Iterable[Stored]) ->
     held: list[Row] = []
     count, remaining = 0, iter(stored)
 
-    def envelopes(first: Stored) -> Iterator[Row]:
+    def envelopes(first: StoredEvent) -> Iterator[Row]:
         nonlocal count
         size = 0
         for envelope, leaf_hash, body in chain([first], islice(remaining, _BATCH - 1)):

@@ -24,7 +24,7 @@ _IMPLAUSIBLE = timedelta.max
 _UNKNOWN = _IMPLAUSIBLE / 2
 
 
-class Chronology:
+class TimeIndex:
     """The positions whose stamps are trusted, as runs along which time never falls."""
 
     def __init__(
@@ -92,7 +92,7 @@ def setbacks(connection: sa.Connection, agent: Agent) -> set[int]:
     return found
 
 
-def note_setbacks(connection: sa.Connection, agent: Agent) -> None:
+def record_setbacks(connection: sa.Connection, agent: Agent) -> None:
     """Find the setbacks among events that were stamped elsewhere."""
     fell = events.c.time < sa.func.lag(events.c.time).over(order_by=events.c.position)
     steps = sa.select(events.c.position, fell.label("fell")).where(events.c.agent == agent.id)

@@ -50,7 +50,7 @@ def lock_family(connection: sa.Connection, family: UUID) -> None:
     connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
 
-def about(log: Log, tokens: Collection[bytes]) -> set[int]:
+def positions_about(log: Log, tokens: Collection[bytes]) -> set[int]:
     """The positions whose bodies concern any of some subjects."""
     rows = _ABOUT(log.connection, tokens=list(tokens))
     return {position for agent, position in rows if log.agent.includes(agent, position)}
@@ -59,7 +59,7 @@ def about(log: Log, tokens: Collection[bytes]) -> set[int]:
 def general(log: Log, first: int = 1) -> list[int]:
     """The positions of the revisions, and the reasons for changing memory, that name no subject."""
     listed = general_texts.c.position
-    query = sa.select(listed).where(log.holds(general_texts), listed >= first)
+    query = sa.select(listed).where(log.owns_row(general_texts), listed >= first)
     return sorted(log.connection.scalars(query))
 
 

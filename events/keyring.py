@@ -61,13 +61,15 @@ class Keyring:
         except (InvalidTag, ValueError):
             raise DamagedError("A sealed secret is damaged. Run `minutebook verify`.") from None
 
-    def blinders(self) -> list[Callable[[str], str]]:
+    def keyed_hashers(self) -> list[Callable[[str], str]]:
         """A keyed hash for each key that this host has, oldest first."""
-        return [partial(_blind, key.private_bytes_raw()) for key in self._held().values()]
+        return [
+            partial(_keyed_hash, key.private_bytes_raw()) for key in self._keys_in_file().values()
+        ]
 
     def check(self) -> KeyStatus:
         """Raise `SealedError` unless this host has the key that seals now, if there is one."""
-        held = self._held()
+        held = self._keys_in_file()
         if not (registered := self._registered()):
             return KeyStatus(None, [])
         *earlier, current = map(_fingerprint, registered)
@@ -87,11 +89,11 @@ class Keyring:
             # Another rotation waits at this row, so neither writes the file over the other's key.
             if not connection.scalar(_REGISTER, row):
                 raise ConflictError("The sealing key has just been changed. Try again.")
-            self._write([*self._held().values(), private], replace=True)
+            self._write([*self._keys_in_file().values(), private], replace=True)
         return _fingerprint(_public(private))
 
     def _private_key(self, fingerprint: str) -> X25519PrivateKey:
-        if fingerprint in (held := self._held()):
+        if fingerprint in (held := self._keys_in_file()):
             return held[fingerprint]
         found = "holds another key" if held else "is missing"
         raise SealedError(
@@ -108,15 +110,15 @@ class Keyring:
         if not self.path.exists():
             with suppress(FileExistsError):
                 self._write([X25519PrivateKey.generate()], replace=False)
-        *_, newest = self._held().values()
+        *_, newest = self._keys_in_file().values()
         with self.engine.begin() as connection:
             connection.execute(_REGISTER, {"generation": 1, "public_key": _public(newest)})
         return self._registered()
 
-    def _held(self) -> dict[str, X25519PrivateKey]:
+    def _keys_in_file(self) -> dict[str, X25519PrivateKey]:
         """The file's keys, by fingerprint."""
         try:
-            blocks = _PEM.findall(files.short_text(self.path))
+            blocks = _PEM.findall(files.read_short_text(self.path))
             keys = [serialization.load_pem_private_key(block.encode(), None) for block in blocks]
         except FileNotFoundError:
             return {}
@@ -134,7 +136,7 @@ class Keyring:
     def _write(self, keys: list[X25519PrivateKey], *, replace: bool) -> None:
         with suppress(OSError):  # Creating the file then says what is wrong.
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with files.created(self.path, replace=replace) as file:
+        with files.atomic_write(self.path, replace=replace) as file:
             file.writelines(map(_pem, keys))
         folder = os.open(self.path.parent, os.O_RDONLY)
         try:
@@ -143,7 +145,7 @@ class Keyring:
             os.close(folder)
 
 
-def _blind(secret: bytes, text: str) -> str:
+def _keyed_hash(secret: bytes, text: str) -> str:
     return hmac.new(secret, b"minutebook blind " + text.encode(), sha256).hexdigest()[:32]
 
 

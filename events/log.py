@@ -13,7 +13,7 @@ from minutebook.events import clock
 from minutebook.events.agents import END, Agent
 from minutebook.events.envelope import Envelope
 from minutebook.events.errors import ErasedError, NotFoundError
-from minutebook.events.records import Body, Record, Stored
+from minutebook.events.records import Body, Record, StoredEvent
 from minutebook.events.storage import parts
 from minutebook.events.storage.statements import Row, Statement, array
 from minutebook.events.storage.tables import STEPS, bodies, events
@@ -40,7 +40,7 @@ _SOURCES = Statement(f"""
     WHERE agent = :holder AND position = ANY({_VALUES})
 """)
 # The outer join gives the head even where there is no such event.
-_THREAD = Template(f"""
+_GROUP = Template(f"""
     SELECT size, stamp, {_SUBJECTS}, {_COLUMNS}
     FROM ({_HEAD_ROW}) AS head LEFT JOIN (
         SELECT * FROM minutebook.events WHERE agent = :holder AND position = :position
@@ -50,9 +50,9 @@ _THREAD = Template(f"""
     ) AS events ON true
     ORDER BY position
 """)
-_WHOLE_THREAD = Statement(_THREAD.substitute(more="position <= :last"))
+_WHOLE_GROUP = Statement(_GROUP.substitute(more="position <= :last"))
 _LATEST = f"{STEPS} AND position BETWEEN :position AND :last ORDER BY position DESC LIMIT 1"
-_THREADS_END = Statement(_THREAD.substitute(more=_LATEST))
+_GROUP_END = Statement(_GROUP.substitute(more=_LATEST))
 
 
 class Head(NamedTuple):
@@ -65,7 +65,7 @@ _NO_HEAD = Head(0, "0")
 """Stands for a head row that is missing, which `verify` reports."""
 
 
-class Thread(NamedTuple):
+class EventGroup(NamedTuple):
     head: Head
     """As it was when the reading began."""
     records: list[Record[Event]]
@@ -90,7 +90,7 @@ class Log:
         """Shut out other writers until the transaction ends."""
         _LOCK(self.connection, agent=self.agent.id)
 
-    def holds(self, table: sa.Table) -> sa.ColumnElement[bool]:
+    def owns_row(self, table: sa.Table) -> sa.ColumnElement[bool]:
         """The condition that a row of `events` or `bodies` is part of this log."""
         return sa.or_(
             *(
@@ -118,16 +118,16 @@ class Log:
 
     def some_caused_by(self, cause: int, limit: int) -> list[Record[Event]]:
         """Up to `limit` of the events that one caused. An ingestion may have caused millions."""
-        caused = sa.select(events.c.position).where(self.holds(events), events.c.cause == cause)
+        caused = sa.select(events.c.position).where(self.owns_row(events), events.c.cause == cause)
         return self.many(self.connection.scalars(caused.limit(limit)).all(), Event)
 
-    def thread(self, position: int, *, end_only: bool = False) -> Thread:
+    def event_group(self, position: int, *, end_only: bool = False) -> EventGroup:
         """An event and all that it caused, in order, without their bodies.
 
         With `end_only`, it is a decision, and only its last step is sure to be among them.
         It notes their subjects for `subjects_of`, so erase nothing before appending to them.
         """
-        head, records, read = None, [], _THREADS_END if end_only else _WHOLE_THREAD
+        head, records, read = None, [], _GROUP_END if end_only else _WHOLE_GROUP
         for holder, _, last in self.agent.segments:
             rows = read(
                 self.connection, agent=self.agent.id, holder=holder, position=position, last=last
@@ -137,13 +137,13 @@ class Log:
                 envelope = Envelope._make(columns)
                 if envelope.type in TYPES and envelope.position <= last:
                     self._subjects[envelope.position] = subjects
-                    records.append(Stored(envelope, leaf_hash, None).decoded())
-        return Thread(head or _NO_HEAD, records)
+                    records.append(StoredEvent(envelope, leaf_hash, None).decoded())
+        return EventGroup(head or _NO_HEAD, records)
 
     def unerased(self, positions: Collection[int], *, general: bool = False) -> list[int]:
         """Those that still have a body, in order; if `general`, one about no subject."""
         query = sa.select(bodies.c.position).where(
-            self.holds(bodies), bodies.c.position == any_of(positions)
+            self.owns_row(bodies), bodies.c.position == any_of(positions)
         )
         if general:
             query = query.where(bodies.c.subjects.is_(None))
@@ -191,7 +191,7 @@ class Log:
         *,
         backwards: bool = False,
         facts_only: bool = False,
-    ) -> Iterator[Stored]:
+    ) -> Iterator[StoredEvent]:
         """Stream events undecoded."""
         chosen = {f"type{place}": name for place, name in enumerate(types or ())}
         read = _page(None if types is None else len(types), backwards, facts_only)
@@ -215,7 +215,7 @@ class Log:
             return next(self.stored(None, position, facts_only=True)).envelope.time
 
         size, setbacks = self.size(), clock.setbacks(self.connection, self.agent)
-        return clock.Chronology(stamp, size, setbacks, clock.now(self.connection)).position_at(time)
+        return clock.TimeIndex(stamp, size, setbacks, clock.now(self.connection)).position_at(time)
 
     def _select(
         self, column: str, values: Collection[int], of: type[E], facts_only: bool
@@ -231,13 +231,13 @@ class Log:
                     records.append(cast("Record[E]", self._stored(holder, row).decoded()))
         return sorted(records, key=lambda record: record.position)
 
-    def _stored(self, holder: int, row: Row) -> Stored:
+    def _stored(self, holder: int, row: Row) -> StoredEvent:
         envelope = Envelope._make(row[:_ENVELOPE_WIDTH])
         leaf_hash, salt, subjects, data = row[_ENVELOPE_WIDTH:]
         if data is not None:
-            data = parts.whole(self.connection, holder, envelope.position, data)
+            data = parts.assemble(self.connection, holder, envelope.position, data)
         body = None if data is None else Body(salt, subjects or (), data)
-        return Stored(envelope, leaf_hash, body)
+        return StoredEvent(envelope, leaf_hash, body)
 
 
 def any_of(positions: Collection[int]) -> sa.ColumnElement[Any]:

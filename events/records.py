@@ -24,7 +24,7 @@ class Body(NamedTuple):
     """Packed."""
 
 
-class Stored(NamedTuple):
+class StoredEvent(NamedTuple):
     envelope: Envelope
     leaf_hash: bytes
     body: Body | None

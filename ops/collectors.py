@@ -10,7 +10,7 @@ Signal: TypeAlias = Literal["TRACES", "METRICS"]
 
 EXPORT_SECONDS = 2
 """The longest that one export holds anything up."""
-REST_SECONDS = 30
+COOLDOWN_SECONDS = 30
 """How long batches are dropped, without trying, after an export has failed."""
 
 _logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def is_wanted(signal: Signal) -> bool:
     return any(os.getenv(f"OTEL_EXPORTER_OTLP_{infix}ENDPOINT") for infix in ("", f"{signal}_"))
 
 
-def answers() -> bool | None:
+def is_reachable() -> bool | None:
     """Whether the collector takes an empty batch of each wanted signal. None if none is wanted."""
     from opentelemetry.sdk.metrics.export import MetricsData
 
@@ -42,11 +42,11 @@ class Collectors:
         # A child must not share its parent's connections.
         os.register_at_fork(after_in_child=self._known.clear)
 
-    def offer(self, batch: object) -> bool:
+    def export(self, batch: object) -> bool:
         if not is_wanted(self._signal):
             return True
         settings = frozenset((n, os.getenv(n, "")) for n in os.environ if n.startswith("OTEL_"))
-        return self._known.setdefault(settings, _Collector(self._signal)).offer(batch)
+        return self._known.setdefault(settings, _Collector(self._signal)).export(batch)
 
 
 class _Collector:
@@ -55,16 +55,16 @@ class _Collector:
     def __init__(self, signal: Signal) -> None:
         self._signal = signal
         self._exporter: Any = None
-        self._resting_until = 0.0
+        self._retry_at = 0.0
         self._failing = False
 
-    def offer(self, batch: object) -> bool:
-        if time.monotonic() < self._resting_until:
+    def export(self, batch: object) -> bool:
+        if time.monotonic() < self._retry_at:
             return False
         sent = self.send(batch)
         if not sent:
             self._exporter = None  # An abandoned thread may still be using it.
-            self._resting_until = time.monotonic() + REST_SECONDS
+            self._retry_at = time.monotonic() + COOLDOWN_SECONDS
             if not self._failing:
                 _logger.warning(
                     "The collector does not take %s, so they are dropped. "

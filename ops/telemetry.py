@@ -61,7 +61,7 @@ class _Spans(SpanExporter):
         self._collectors = Collectors("TRACES")
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
-        sent = self._collectors.offer(spans)
+        sent = self._collectors.export(spans)
         return SpanExportResult.SUCCESS if sent else SpanExportResult.FAILURE
 
     def shutdown(self) -> None:
@@ -78,7 +78,7 @@ class _Metrics(MetricExporter):
     def export(
         self, metrics_data: MetricsData, timeout_millis: float = 0, **kwargs: object
     ) -> MetricExportResult:
-        sent = self._collectors.offer(metrics_data)
+        sent = self._collectors.export(metrics_data)
         return MetricExportResult.SUCCESS if sent else MetricExportResult.FAILURE
 
     def force_flush(self, timeout_millis: float = 0) -> bool:

@@ -11,7 +11,7 @@ from minutebook.events.types import Event
 from minutebook.events.types.acting import Decision
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.events.types.housekeeping import StoredCode
-from minutebook.memory.decisions.decision import Course, DecisionRecord, Feedback, ending_of
+from minutebook.memory.decisions.decision import DecisionRecord, DecisionState, Feedback, ending_of
 from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
 
@@ -39,11 +39,11 @@ def find_handled(log: Log, identifier: str, *, facts_only: bool = False) -> Reco
     return record.holding(record.event)
 
 
-def thread(
+def opening_and_events(
     memory: Memory, identifier: str, *, end_only: bool = False
 ) -> tuple[Record[DecisionOpened], list[Record[Event]]]:
     """The facts of a handler's decision, and of all that it caused or just its last step."""
-    found = memory.thread(next(iter(positions_of(identifier)), 0), end_only=end_only)
+    found = memory.event_group(next(iter(positions_of(identifier)), 0), end_only=end_only)
     if found and isinstance(found[0].event, DecisionOpened):
         return found[0].holding(found[0].event), found[1:]
     return find_handled(memory.log, identifier, facts_only=True), []  # Raises, with the cause.
@@ -70,20 +70,20 @@ def with_open_effects(memory: Memory) -> list[int]:
     return sorted({int(target.partition(":")[0]) for target in memory.marked(Mark.INTENDED)})
 
 
-def course(log: Log, decision: int, *, facts_only: bool = False) -> Course:
-    return Course.of(log.caused_by([decision], Event, facts_only=facts_only))
+def course(log: Log, decision: int, *, facts_only: bool = False) -> DecisionState:
+    return DecisionState.of(log.caused_by([decision], Event, facts_only=facts_only))
 
 
 def record_of(
-    log: Log, opened: Record[DecisionOpened], so_far: Course | None = None
+    log: Log, opened: Record[DecisionOpened], state: DecisionState | None = None
 ) -> DecisionRecord:
-    so_far = so_far or course(log, opened.position)
-    return recorded(log, opened, code_digest(log, code_position(opened, so_far)), so_far)
+    state = state or course(log, opened.position)
+    return build_record(log, opened, code_digest(log, code_position(opened, state)), state)
 
 
-def code_position(opened: Record[DecisionOpened], so_far: Course) -> int | None:
+def code_position(opened: Record[DecisionOpened], state: DecisionState) -> int | None:
     """A closing names other code, if the decision imported further modules."""
-    return (so_far.closed.event.code if so_far.closed else None) or opened.event.code
+    return (state.closed.event.code if state.closed else None) or opened.event.code
 
 
 def code_digest(log: Log, position: int | None) -> str | None:
@@ -91,13 +91,13 @@ def code_digest(log: Log, position: int | None) -> str | None:
     return stored[0].event.digest if stored else None
 
 
-def recorded(
-    log: Log, opened: Record[DecisionOpened], code: str | None, so_far: Course
+def build_record(
+    log: Log, opened: Record[DecisionOpened], code: str | None, state: DecisionState
 ) -> DecisionRecord:
     """Like `record_of`, for a caller that has read all the parts."""
-    event, closed = opened.event, so_far.closed
-    given = so_far.feedback.event if so_far.feedback else None
-    parts = [record for record in (opened, *so_far.calls.values(), closed) if record]
+    event, closed = opened.event, state.closed
+    given = state.feedback.event if state.feedback else None
+    parts = [record for record in (opened, *state.calls.values(), closed) if record]
     return DecisionRecord(
         id=decision_id(opened.position),
         version=event.version,
@@ -107,14 +107,14 @@ def recorded(
         code=code,
         input=event.input,
         subject=event.subject,
-        calls=so_far.as_calls(),
+        calls=state.as_calls(),
         ending=ending_of(closed.event) if closed else None,
         feedback=Feedback(given.score, given.note, given.expected) if given else None,
         erased=any(record.erased for record in parts),
         input_types=event.types,
-        highest=so_far.highest,
+        highest=state.highest,
         sealed=any(record.event.sealed for record in parts),
         # The clock may have been set back in between.
         seconds=max(0.0, (closed.time - opened.time).total_seconds()) if closed else 0.0,
-        code_position=code_position(opened, so_far),
+        code_position=code_position(opened, state),
     )

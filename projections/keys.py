@@ -37,14 +37,14 @@ _ADD = Statement("INSERT INTO minutebook.decision_keys VALUES (:agent, :position
 def find(memory: Memory, key: str, keyring: Keyring | None = None) -> int | None:
     """The position of the decision that a key names. An erased one takes the `keyring` to find."""
     hashed = key_hash(memory.log, key)
-    blinders = keyring.blinders() if keyring else []
-    hashes = [hashed, *(blind(hashed) for blind in blinders)]
-    rows = _rows(memory, [*hashes, _SEALED] if blinders else hashes)
+    keyed_hashers = keyring.keyed_hashers() if keyring else []
+    hashes = [hashed, *(hasher(hashed) for hasher in keyed_hashers)]
+    rows = _rows(memory, [*hashes, _SEALED] if keyed_hashers else hashes)
     if keyring and (unopened := [(agent, sealed) for agent, _, sealed in rows if sealed]):
         for agent, sealed in unopened:
             with suppress(SealedError):  # Another host may have that key.
                 pairs = decode(keyring.decrypt(sealed))
-                _store(memory.connection, agent, {at: blinders[0](one) for at, one in pairs})
+                _store(memory.connection, agent, {at: keyed_hashers[0](one) for at, one in pairs})
         rows = _rows(memory, hashes)
     if rows:
         return int(rows[0][1])
@@ -79,7 +79,7 @@ def missing(log: Log, keyring: Keyring) -> dict[int, str]:
     return dict(expected.items() - stored)
 
 
-def mend(log: Log, hashes: Mapping[int, str]) -> None:
+def repair(log: Log, hashes: Mapping[int, str]) -> None:
     """Store what `missing` gave, but for decisions erased since. The caller must hold the lock."""
     if unerased := log.unerased(hashes):
         _store(log.connection, log.agent.id, {position: hashes[position] for position in unerased})

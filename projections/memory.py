@@ -38,7 +38,7 @@ _MARKED = Statement("""
 """)
 
 
-class Score(NamedTuple):
+class PredictionCounts(NamedTuple):
     tried: int = 0
     missed: int = 0
 
@@ -55,9 +55,9 @@ class Memory:
         """The version in force."""
         return int(_LATEST(self.connection, agent=self.agent.id)[0][0])
 
-    def thread(self, position: int, *, end_only: bool = False) -> list[Record[Event]]:
+    def event_group(self, position: int, *, end_only: bool = False) -> list[Record[Event]]:
         """An event and all that it caused, or its last step, in order, without their bodies."""
-        return self.log.thread(position, end_only=end_only).records
+        return self.log.event_group(position, end_only=end_only).records
 
     def resolve(self, at: int | datetime | None) -> int:
         """The version that `at` names: itself, the one in force at a time, or the latest."""
@@ -168,12 +168,12 @@ class Memory:
             barred=set(map(int, targets[Mark.BARRED])),
         )
 
-    def scores(self, version: int) -> dict[str, Score]:
+    def scores(self, version: int) -> dict[str, PredictionCounts]:
         """How a version fared while in force: by item key, and as a `WHOLE`."""
         rows = self.connection.execute(
             sa.select(tallies).where(tallies.c.agent == self.agent.id, tallies.c.version == version)
         )
-        return {row.key: Score(row.tried, row.missed) for row in rows}
+        return {row.key: PredictionCounts(row.tried, row.missed) for row in rows}
 
 
 def _state(key: str, kind: str, revision: int | None, stats: bytes) -> Change:

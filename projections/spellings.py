@@ -39,7 +39,7 @@ def keys(memory: Memory, identities: Collection[Identity]) -> set[str]:
     rows = _ALIASES(memory.connection, agent=memory.agent.id, keys=[_COMPLETE, *normal])
     known = {(normal_key, key) for normal_key, key in rows}
     if (_COMPLETE, _COMPLETE) not in known:
-        known = _work_out(memory)
+        known = _compute_aliases(memory)
     return normal | {key for normal_key, key in known if normal_key in normal}
 
 
@@ -62,7 +62,7 @@ def newest(revisions: Iterable[Revision]) -> set[int]:
     return set({revision.item.identity: revision.position for revision in in_order}.values())
 
 
-def counting(
+def effective(
     memory: Memory, version: int, revisions: Collection[Revision], supposing: Iterable[Change] = ()
 ) -> set[int]:
     """The positions of those that a version holds and that count, had it taken some changes."""
@@ -83,7 +83,7 @@ def prepare(memory: Memory) -> None:
 
 def rebuild(tx: Transaction) -> None:
     tx.connection.execute(aliases.delete().where(aliases.c.agent == tx.agent.id))
-    _work_out(tx)
+    _compute_aliases(tx)
 
 
 def differences(memory: Memory) -> dict[str, int]:
@@ -103,7 +103,7 @@ def _tokens(memory: Memory, subject: str | None) -> list[bytes]:
     return subjects.tokens(memory.connection, memory.agent.family, subject)
 
 
-def _work_out(memory: Memory) -> set[tuple[str, str]]:
+def _compute_aliases(memory: Memory) -> set[tuple[str, str]]:
     written = (record.event for record in memory.log.scan(RevisionWritten) if not record.erased)
     found = {(_COMPLETE, _COMPLETE), *_aliases(memory, written)}
     normal_keys, stored_keys = map(list, zip(*sorted(found), strict=True))

@@ -47,7 +47,7 @@ class _NeedsLockError(Exception):
     """An attempt has written nothing, and must be made again as a transaction."""
 
 
-class Attempt(Memory):
+class OptimisticWriter(Memory):
     """Reads with no lock, and may then append one event, if nobody has held the lock meanwhile."""
 
     def __init__(self, log: Log, actor: str) -> None:
@@ -64,9 +64,9 @@ class Attempt(Memory):
     def connection(self) -> sa.Connection:  # type: ignore[override]
         return self.log.connection
 
-    def thread(self, position: int, *, end_only: bool = False) -> list[Record[Event]]:
+    def event_group(self, position: int, *, end_only: bool = False) -> list[Record[Event]]:
         """As a first read, it brings the head along, and so saves a round trip."""
-        head, records = self._log.thread(position, end_only=end_only)
+        head, records = self._log.event_group(position, end_only=end_only)
         self._seen = self._seen or head
         return records
 
@@ -74,8 +74,10 @@ class Attempt(Memory):
         self, event: E, *, cause: int | None = None, subject: str | None = None
     ) -> Record[E]:
         """It is committed when this returns."""
-        riders = clauses(fold(self._head().size + 1, event)) if isinstance(event, FOLDED) else []
-        if len(riders) > 1:  # Within one statement, they would run in no particular order.
+        extra_writes = (
+            clauses(fold(self._head().size + 1, event)) if isinstance(event, FOLDED) else []
+        )
+        if len(extra_writes) > 1:  # Within one statement, they would run in no particular order.
             raise _NeedsLockError
         record = append_unlocked(
             self._log,
@@ -84,7 +86,7 @@ class Attempt(Memory):
             cause=cause,
             subject=subject,
             seen=self._head() if event.sources or subject is not None else self._seen,
-            rider=riders[0] if riders else None,
+            extra_write=extra_writes[0] if extra_writes else None,
         )
         if record is None:
             raise _NeedsLockError
@@ -96,7 +98,7 @@ class Attempt(Memory):
         return self._seen
 
 
-Writer: TypeAlias = Attempt | Transaction
+Writer: TypeAlias = OptimisticWriter | Transaction
 
 
 class Store:
@@ -135,7 +137,7 @@ class Store:
             with connection.begin():
                 yield Memory(Log(connection, agent))
 
-    def attempt(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
+    def write_optimistically(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
         """Do what reads and then appends at most one event, in fewer round trips than `writing`.
 
         If another writer comes between, `work` is run again, under the lock.
@@ -145,7 +147,7 @@ class Store:
             suppress(_NeedsLockError),
             autocommitting(self.engine) as connection,
         ):
-            return work(Attempt(Log(connection, agent), actor))
+            return work(OptimisticWriter(Log(connection, agent), actor))
         with self.writing(agent, actor) as tx:
             return work(tx)
 

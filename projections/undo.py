@@ -49,7 +49,7 @@ GENERAL = RollbackScope()
 
 
 @dataclass(frozen=True, slots=True)
-class Undo:
+class UndoPlan:
     """What an undo would change, worked out against version `base`."""
 
     base: int
@@ -69,13 +69,13 @@ class Undo:
     kept: int = 0
     """How many of subjects' own items are out of scope, and have changed since the target."""
 
-    def with_executable(self, executable: Change, replacing: int | None) -> "Undo":
+    def with_executable(self, executable: Change, replacing: int | None) -> "UndoPlan":
         others = (change for change in self.changes if change.key != executable.key)
         replaced = {**self.replaced, executable.key: replacing}
         return replace(self, changes=(*others, executable), replaced=replaced, recompile=())
 
 
-def plan_rollback(memory: Memory, target: int, scope: RollbackScope) -> Undo:
+def plan_rollback(memory: Memory, target: int, scope: RollbackScope) -> UndoPlan:
     base = memory.version()
     whole = _restoring(memory, base, target, target, memory.touched(target, base))
     about = _subjects(memory, base, whole.changes)
@@ -91,7 +91,7 @@ def plan_rollback(memory: Memory, target: int, scope: RollbackScope) -> Undo:
     )
 
 
-def plan_revert(memory: Memory, target: int, *, force: bool = False) -> Undo:
+def plan_revert(memory: Memory, target: int, *, force: bool = False) -> UndoPlan:
     """With `force`, items in conflict are restored too, and their later changes lost."""
     base, kinds = memory.version(), memory.touched(target - 1, target)
     before = _revisions(memory, target - 1, kinds)
@@ -120,9 +120,9 @@ def plan_revert(memory: Memory, target: int, *, force: bool = False) -> Undo:
 
 def commit(
     tx: Transaction,
-    plan: Undo,
+    plan: UndoPlan,
     reason: str,
-    doubtful: Ranges,
+    to_quarantine: Ranges,
     *,
     cause: int | None = None,
 ) -> int:
@@ -143,8 +143,10 @@ def commit(
     position = tx.append(
         event, cause=cause, subject=plan.scope.subject if plan.scope else None
     ).position
-    if doubtful:
-        quarantine = EvidenceQuarantined(positions=doubtful, reason=reason, sources=(position,))
+    if to_quarantine:
+        quarantine = EvidenceQuarantined(
+            positions=to_quarantine, reason=reason, sources=(position,)
+        )
         tx.append(quarantine, cause=position)
     return event.version
 
@@ -178,7 +180,7 @@ def evidence_since(memory: Memory, version: int, scope: RollbackScope) -> Ranges
     observed: Ranges = ((first, last),)
     if scope.subject is not None:
         tokens = subjects.tokens(memory.connection, memory.agent.family, scope.subject)
-        observed = ranges.clip(ranges.of(erasure.about(memory.log, tokens)), first, last)
+        observed = ranges.clip(ranges.of(erasure.positions_about(memory.log, tokens)), first, last)
     return ranges.subtract(observed, ranges.of(outside - inside))
 
 
@@ -188,7 +190,9 @@ def _subjects(memory: Memory, base: int, changes: Collection[Change]) -> dict[st
     return {r.key: r.item.subject for r in memory.contents([*changes, *removed.values()])}
 
 
-def _restoring(memory: Memory, base: int, target: int, source: int, kinds: dict[str, str]) -> Undo:
+def _restoring(
+    memory: Memory, base: int, target: int, source: int, kinds: dict[str, str]
+) -> UndoPlan:
     """Plan to give some keys the states that they had at `source`. What is erased stays gone."""
     now, then = memory.states(base, kinds), memory.states(source, kinds)
     surviving = {revision.key for revision in memory.contents(then.values())}
@@ -200,10 +204,10 @@ def _restoring(memory: Memory, base: int, target: int, source: int, kinds: dict[
             changes.append(old)
         if old.revision != current.revision:
             replaced[key] = current.revision
-    return Undo(base, target, tuple(changes), replaced)
+    return UndoPlan(base, target, tuple(changes), replaced)
 
 
-def _with_fitting_executable(memory: Memory, plan: Undo) -> Undo:
+def _with_fitting_executable(memory: Memory, plan: UndoPlan) -> UndoPlan:
     """See that the executable goes on saying what the rules say."""
     kind, key = population.rule_kind(plan.member), population.executable_key(plan.member)
     if not any(change.kind in (kind, EXECUTABLE) for change in plan.changes):

@@ -21,7 +21,7 @@ from minutebook.events.encoding import Json
 from minutebook.events.redaction import redact
 from minutebook.memory.decisions.tapes.base import known_secrets
 from minutebook.memory.decisions.tapes.live import LiveTape
-from minutebook.memory.decisions.tapes.step import Outcome, Pending
+from minutebook.memory.decisions.tapes.step import CallResult, PendingCall
 from minutebook.memory.decisions.waiters import Waiter
 from minutebook.memory.model import Message, Reply, Request, Stream, StreamingModel
 from minutebook.workers.spans import traced
@@ -73,7 +73,7 @@ class Observed:
 
     def complete(self, request: Request) -> Reply:
         with self._chat(request) as span:
-            return self._noted(span, self.model.complete(request))
+            return self._record_reply(span, self.model.complete(request))
 
     def stream(self, request: Request) -> Stream:
         """The span is current in a context of its own, and so never in the consumer's."""
@@ -88,7 +88,7 @@ class Observed:
         with self._chat(request) as span, closing(self.model.stream(request)) as stream:
             while isinstance(part := next(stream), str):
                 yield part
-            self._noted(span, part)
+            self._record_reply(span, part)
         yield part
 
     @property
@@ -114,7 +114,7 @@ class Observed:
                     histogram.record(0, self._labels | {"error.type": type(error).__name__})
                 raise
 
-    def _noted(self, span: Span, reply: Reply) -> Reply:
+    def _record_reply(self, span: Span, reply: Reply) -> Reply:
         span.set_attribute("gen_ai.response.finish_reasons", [reply.finish])
         said: Json = _message(Message("assistant", reply.text))
         if reply.reasoning:
@@ -126,10 +126,10 @@ class Observed:
         return reply
 
 
-class ObservedTape(LiveTape):
+class TracedTape(LiveTape):
     """Each tool or effect that really runs is an `execute_tool` span."""
 
-    async def perform(self, pending: Pending, waiter: Waiter) -> Outcome:
+    async def perform(self, pending: PendingCall, waiter: Waiter) -> CallResult:
         step = pending.step
         if step.sort not in ("tool", "effect"):
             return await super().perform(pending, waiter)
@@ -140,15 +140,15 @@ class ObservedTape(LiveTape):
         ):
             effect = step.sort == "effect"
             span.set_attributes({"gen_ai.tool.type": "function", "minutebook.effect": effect})
-            capture(span, "gen_ai.tool.call.arguments", lambda: self._hidden(step.request))
+            capture(span, "gen_ai.tool.call.arguments", lambda: self._redacted(step.request))
             outcome = await super().perform(pending, waiter)
             if isinstance(outcome.error, Exception):  # The span notes its type.
                 raise outcome.error
             if reply := pending.reply:
-                capture(span, "gen_ai.tool.call.result", lambda: self._hidden(reply.json))
+                capture(span, "gen_ai.tool.call.result", lambda: self._redacted(reply.json))
         return outcome
 
-    def _hidden(self, value: Json) -> Json:
+    def _redacted(self, value: Json) -> Json:
         return redact(value, self.secrets)
 
 

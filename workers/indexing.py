@@ -19,7 +19,7 @@ BATCH = 128
 _CAUSE = 1  # No event asks for indexing, so the agent's creation stands in.
 
 
-class Order(BaseModel):
+class IndexRequest(BaseModel):
     embedder: str
     dimensions: int
     """The size of vector that whoever asked got from the embedder. Any other is a fault."""
@@ -27,13 +27,13 @@ class Order(BaseModel):
     attempts: int
 
 
-def request(tx: Transaction, publisher: Publisher, order: Order) -> None:
+def request(tx: Transaction, publisher: Publisher, order: IndexRequest) -> None:
     jobs.request(tx, publisher, LANE, INDEX, _CAUSE, order)
 
 
 def index(work: Work) -> None:
     """Do one batch, and ask for another job if there may be more."""
-    order = Order.model_validate(work.job.payload)
+    order = IndexRequest.model_validate(work.job.payload)
     indexer = Indexer(work.worker.store, work.agent)
     with work.reading() as memory:
         version = memory.version()
@@ -48,7 +48,7 @@ def index(work: Work) -> None:
             work.then(tx, INDEX, _CAUSE, order)
 
 
-def _embed(indexer: Indexer, embedder: Embedder, space: Space, order: Order) -> None:
+def _embed(indexer: Indexer, embedder: Embedder, space: Space, order: IndexRequest) -> None:
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(lambda e: isinstance(e, EmbedderError) and e.transient),
         stop=tenacity.stop_after_attempt(order.attempts),

@@ -44,7 +44,7 @@ class _Fenced(Store):
         super().__init__(engine)
         self._agent, self._holder = agent, holder
 
-    def attempt(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
+    def write_optimistically(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
         """Takes the long way, since only `writing` checks that this process still drives."""
         with self.writing(agent, actor) as tx:
             return work(tx)

@@ -82,7 +82,7 @@ class Loop:
     consent: Consent
 
     def __post_init__(self) -> None:
-        self._version, self._repertoire = -1, workspaces.Repertoire()
+        self._version, self._repertoire = -1, workspaces.PolicyPrograms()
         self._rule_keys: list[dict[str, str]] = []
         self._chair = Chair(
             self.store, self.agent, self.actor, self.subject, self.policy, self.learner
@@ -169,7 +169,7 @@ class Loop:
         if (version := memory.version()) != self._version:
             self._version = version
             known = self._repertoire.misshapen
-            self._repertoire = workspaces.repertoire(memory, version, self.run)
+            self._repertoire = workspaces.policy_programs(memory, version, self.run)
             for name in self._repertoire.misshapen:
                 if name not in known:
                     _logger.warning(_MISSHAPEN, name)

@@ -38,7 +38,7 @@ class Caller:
     def require_family(self, agent: str) -> None:
         """Erasure reaches an agent's parent and forks, so the key must too."""
         with self.session.reading(agent) as memory:
-            family = agents.listed(memory.connection, memory.agent.family)
+            family = agents.list_agents(memory.connection, memory.agent.family)
         if not all(self.key.reaches(member.name) for member in family):
             raise ForbiddenError(
                 f"Agent {agent!r} shares its history with forks that key {self.key.name!r} "

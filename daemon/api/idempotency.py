@@ -75,7 +75,7 @@ class _Marking(Store):
         super().__init__(engine)
         self._mark = requests.update().where(ours).values(answer=_TOOK_HOLD)
 
-    def attempt(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
+    def write_optimistically(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
         """Always in a transaction, so that the mark commits with the event."""
         with self.writing(agent, actor) as tx:
             return work(tx)

@@ -64,7 +64,7 @@ class PolicyRerunner:
         modules = self.modules or log.get(run.event.code, CodeStored).event.modules
         history = evidence.read(log, run.event.history).episodes
         repertoire_at = lru_cache(maxsize=4)(
-            partial(workspaces.repertoire, self.memory, run=run.event)
+            partial(workspaces.policy_programs, self.memory, run=run.event)
         )
         seen: Json = None
         observed = intact = False  # Of this episode so far: its observations, and all else too.

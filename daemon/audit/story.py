@@ -170,12 +170,12 @@ def _policy_story(memory: Memory, story: Story, decision: Record[acting.Decision
 
 
 def _handler_story(memory: Memory, story: Story, opened: Record[DecisionOpened]) -> Story:
-    so_far = course(memory.log, opened.position)
-    record = record_of(memory.log, opened, so_far)
+    state = course(memory.log, opened.position)
+    record = record_of(memory.log, opened, state)
     stored = code.position_for(memory.log, opened)
     graded = memory.log.caused_by([opened.position], EpisodeGraded)
     outcomes = memory.log.caused_by([opened.position], OutcomeReported, facts_only=True)
-    scored = [so_far.feedback] if so_far.feedback else []
+    scored = [state.feedback] if state.feedback else []
     bad = [
         *(one.position for one in scored if one.event.score < GOOD),
         *(one.position for one in graded if one.event.outcome == "wrong"),

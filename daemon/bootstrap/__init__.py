@@ -27,7 +27,13 @@ from minutebook.migrations.restoring import vacated as vacated
 from minutebook.migrations.upgrade import is_current, prepare_server, upgrade
 from minutebook.ops import collectors, telemetry
 from minutebook.ops.backups import Archiver as Archiver
-from minutebook.ops.embedded import Embedded, ServiceStatus, api_servers, background, handover
+from minutebook.ops.embedded import (
+    EmbeddedServices,
+    ServiceStatus,
+    api_servers,
+    background,
+    job_environment,
+)
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.programs import program
 from minutebook.ops.errors import SetupError
@@ -55,7 +61,7 @@ class Installation:
     def load(cls, *, guest: bool = False) -> "Installation":
         with plain_errors():
             settings = load_settings()
-        redaction.know(settings.as_variables())
+        redaction.register_settings(settings.as_variables())
         return cls(settings, guest)
 
     def observe(self, service: str = "minutebook") -> None:
@@ -100,7 +106,7 @@ class Installation:
     # What `doctor` asks of the folders that only this package imports.
     prepare_server = staticmethod(prepare_server)
     is_current = staticmethod(is_current)
-    reaches_collector = staticmethod(collectors.answers)
+    reaches_collector = staticmethod(collectors.is_reachable)
 
     def database_url(self) -> str:
         with plain_errors():
@@ -113,7 +119,7 @@ class Installation:
     def summon_workers(self, agent: Agent) -> "Broker":
         if self.settings.workers:
             with plain_errors():
-                handover.lend(self.settings.home, agent.uuid.hex)
+                job_environment.save(self.settings.home, agent.uuid.hex)
         self.up()
         return self.broker
 
@@ -180,7 +186,7 @@ class Installation:
     @contextmanager
     def serving(self, url: str) -> Iterator[None]:
         """Let `status` and `down` find this process, as a server."""
-        with plain_errors(), api_servers.announced(Home(self.settings.home), url):
+        with plain_errors(), api_servers.registered(Home(self.settings.home), url):
             yield
 
     def down(self) -> None:
@@ -193,7 +199,7 @@ class Installation:
                 engine = database.connect(postgres.url, pooled=False)
                 Checkpointer(engine, self.settings.home, every=True).close()
             self._embedded.stop()
-        handover.revoke_loans(self.settings.home)
+        job_environment.delete_all(self.settings.home)
 
     def compact(self) -> None:
         """Rewrite the tables that erasure deletes from, so that their files keep no dead rows."""
@@ -227,8 +233,8 @@ class Installation:
         return checkpointer
 
     @cached_property
-    def _embedded(self) -> Embedded:
-        return Embedded(self.settings.home)
+    def _embedded(self) -> EmbeddedServices:
+        return EmbeddedServices(self.settings.home)
 
 
 @contextmanager

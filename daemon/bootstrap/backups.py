@@ -20,7 +20,7 @@ def back_up(installation: Installation, path: Path) -> None:
                 "The database is empty, so there is nothing to back up. "
                 "Check MINUTEBOOK_HOME and MINUTEBOOK_DATABASE_URL."
             )
-    with plain_errors(), files.created(path) as file:
+    with plain_errors(), files.atomic_write(path) as file:
         _archiver(installation).dump(file)
 
 

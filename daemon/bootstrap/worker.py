@@ -13,7 +13,7 @@ from minutebook.events import redaction
 from minutebook.events.agents import Agent
 from minutebook.events.storage import database
 from minutebook.ops import telemetry
-from minutebook.ops.embedded import handover
+from minutebook.ops.embedded import job_environment
 from minutebook.projections.store import Store
 from minutebook.workers.app import serve
 from minutebook.workers.work import Worker
@@ -38,7 +38,9 @@ def work(
 
     @contextmanager
     def surroundings(agent: Agent) -> Iterator[None]:
-        with handover.borrowed(installation.settings.home, agent.uuid.hex if embedded else "none"):
+        with job_environment.applied(
+            installation.settings.home, agent.uuid.hex if embedded else "none"
+        ):
             redaction.redactor.cache_clear()
             try:
                 yield

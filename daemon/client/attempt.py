@@ -101,7 +101,7 @@ class Attempt(Generic[R]):
         except NotFoundError:  # The database has lost the stored code, as after a restore.
             self._open(opening, afresh=True)
         self.record = record = self._journal.record
-        self.tape = genai.ObservedTape(record, self._journal)
+        self.tape = genai.TracedTape(record, self._journal)
         self.tape.secrets |= secrets
         sources = _DecisionSources(binding, subject, record.version)
         self.recorder = Recorder(self.tape, sources, record, handler.agent)
@@ -115,10 +115,10 @@ class Attempt(Generic[R]):
 
     def finish(self, result: object) -> Decision[R]:
         self._suspend()
-        self.tape.conclude()
+        self.tape.check_complete()
         value: Any = self._yields.result(result) if self._yields else result
-        if rival := self._close(value, failed=False):
-            return self.earlier(rival)
+        if competitor := self._close(value, failed=False):
+            return self.earlier(competitor)
         return Decision(self.record.id, value, self.record.version)
 
     @contextmanager

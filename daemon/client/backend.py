@@ -77,9 +77,9 @@ class _WatchedStore(Store):
         self._store = store
         self.may_have_written = False
 
-    def attempt(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
+    def write_optimistically(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
         self.may_have_written = True
-        return self._store.attempt(agent, actor, work)
+        return self._store.write_optimistically(agent, actor, work)
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:

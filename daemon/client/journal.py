@@ -19,7 +19,7 @@ from minutebook.events.encoding import encode
 from minutebook.events.errors import DatabaseError, LostWriteError
 from minutebook.events.redaction import REDACTED
 from minutebook.memory.decisions.decision import Call, DecisionRecord, Ending
-from minutebook.memory.decisions.tapes.journal import Rival
+from minutebook.memory.decisions.tapes.journal import CompetingCall
 
 R = TypeVar("R")
 
@@ -50,19 +50,21 @@ class Journal:
         self._written: list[Call] = []
         self._position = 0
 
-    def put(self, call: Call, secrets: Collection[str], /) -> Rival | None:
+    def put(self, call: Call, secrets: Collection[str], /) -> CompetingCall | None:
         call = replace(call, attempt=self.attempt)
         precious = call.sort == "effect" and call.status in ("returned", "raised")
         patience = _OUTCOME_PATIENCE_SECONDS if precious else _PATIENCE_SECONDS
         with self.heartbeat() if precious else nullcontext():  # The write may have to queue.
             entered = self._write(lambda writing: self._enter(call, writing), secrets, patience)
         self._position = entered.position
-        if (rival := entered.standing) is None:
+        if (competitor := entered.standing) is None:
             self._written.append(call)
             return None
-        if _has_placeholder([rival.request, rival.reply, rival.reply_types]):
-            rival = next((c for c in self._revealed().calls if c.ordinal == rival.ordinal), rival)
-        return Rival(rival, entered.running)
+        if _has_placeholder([competitor.request, competitor.reply, competitor.reply_types]):
+            competitor = next(
+                (c for c in self._revealed().calls if c.ordinal == competitor.ordinal), competitor
+            )
+        return CompetingCall(competitor, entered.running)
 
     def close(self, ending: Ending, closing: Closing, secrets: Collection[str]) -> Ending | None:
         """End the decision. If another attempt has ended it first, return that one's ending."""

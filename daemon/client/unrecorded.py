@@ -3,7 +3,7 @@
 from typing import Any, NoReturn
 
 from minutebook.memory.decisions import codec, recorder
-from minutebook.memory.decisions.codec.placeholders import Missing, Placeholder
+from minutebook.memory.decisions.codec.placeholders import MissingValue, Placeholder
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.tapes.reruns import RerunTape
 
@@ -22,7 +22,7 @@ def result(d: Recorder, call: str) -> Any:
             f"It uses the result of a call to the agent ({call}), which version 0.1 did not "
             "record, and which a rerun may not make."
         )
-        d.tape.unrestored(error)
+        d.tape.on_restore_error(error)
         raise error
 
-    return Placeholder(Missing(None, fail))
+    return Placeholder(MissingValue(None, fail))

@@ -8,13 +8,18 @@ from minutebook.events.bundles.reading import Bundle
 from minutebook.events.errors import MinutebookError
 from minutebook.events.proofs import merkle
 from minutebook.events.proofs.checkpoints import Checkpoint
-from minutebook.events.proofs.integrity import Succession, erased_by, fault, token_of
+from minutebook.events.proofs.integrity import (
+    OriginTracker,
+    check_event,
+    erased_positions,
+    token_of,
+)
 from minutebook.events.ranges import Ranges
-from minutebook.events.records import Stored
+from minutebook.events.records import StoredEvent
 from minutebook.events.types.housekeeping import ErasureMade
 
 
-class Check:
+class BundleChecker:
     """One pass over a bundle, and optionally a test that its log extends an `earlier` one."""
 
     def __init__(self, bundle: Bundle, earlier: Checkpoint | None = None) -> None:
@@ -27,10 +32,10 @@ class Check:
         self._erased: Ranges = ()
         self._tree = merkle.Tree()
         self._earlier_root: bytes | None = None
-        self._succession: Succession | None = None
+        self._origins: OriginTracker | None = None
         self._last = 0
 
-    def events(self) -> Iterator[Stored]:
+    def events(self) -> Iterator[StoredEvent]:
         """Stream the events, bodies unpacked. They stand only if this ends without an error."""
         for entry in self._bundle.entries():
             if isinstance(entry, lines.SubjectEntry):
@@ -39,10 +44,10 @@ class Check:
                 continue
             stored = entry.stored()
             if isinstance(entry, lines.ErasureEntry):
-                self._erasures[entry.position] = erased_by([stored])
-                cause = "it comes too late" if self._last else self._unproven(entry, stored)
+                self._erasures[entry.position] = erased_positions([stored])
+                cause = "it comes too late" if self._last else self._check_proof(entry, stored)
             else:
-                cause = self._misplaced(entry, stored) or self._faulty(entry, stored)
+                cause = self._check_position(entry, stored) or self._check_content(entry, stored)
                 self._last = entry.position
             if cause:
                 raise self._bundle.damaged(f"position {entry.position}: {cause}")
@@ -53,11 +58,11 @@ class Check:
         if self._earlier:
             self._require_extends(self._earlier)
 
-    def _misplaced(self, entry: lines.EventEntry, stored: Stored) -> str | None:
+    def _check_position(self, entry: lines.EventEntry, stored: StoredEvent) -> str | None:
         if entry.position <= self._last:
             return "the event is out of order"
         if not self._whole:
-            return self._unproven(entry, stored)
+            return self._check_proof(entry, stored)
         if entry.position != self._last + 1:
             return "the event before it is missing"
         if entry.type == ErasureMade.type_name and entry.position not in self._erasures:
@@ -65,10 +70,12 @@ class Check:
         self._tree.add(stored.leaf_hash)
         if self._earlier and self._tree.size == self._earlier.size:
             self._earlier_root = self._tree.root()
-        self._succession = self._succession or Succession(entry.origin)
-        return None if self._succession.admits(stored.envelope) else "it is another agent's event"
+        self._origins = self._origins or OriginTracker(entry.origin)
+        return None if self._origins.accepts(stored.envelope) else "it is another agent's event"
 
-    def _unproven(self, entry: lines.EventEntry | lines.ErasureEntry, stored: Stored) -> str | None:
+    def _check_proof(
+        self, entry: lines.EventEntry | lines.ErasureEntry, stored: StoredEvent
+    ) -> str | None:
         size, root = self._checkpoint.size, self._checkpoint.root
         if merkle.check_inclusion(
             entry.proof or (), entry.position - 1, stored.leaf_hash, size, root
@@ -76,19 +83,19 @@ class Check:
             return None
         return "the event is not in the signed log"
 
-    def _faulty(self, entry: lines.EventEntry, stored: Stored) -> str | None:
+    def _check_content(self, entry: lines.EventEntry, stored: StoredEvent) -> str | None:
         if not self._last:
             self._erased = ranges.merge(span for one in self._erasures.values() for span in one)
         if entry.withheld and not entry.body and not self._whole:
             self.withheld += 1
             return None
-        return fault(stored, self._erased, self.subjects if self._whole else None)
+        return check_event(stored, self._erased, self.subjects if self._whole else None)
 
     def _require_complete(self) -> None:
         signed = self._checkpoint
         if (self._tree.size, self._tree.root()) != (signed.size, signed.root):
             raise self._bundle.damaged("its events are not those that its checkpoint signs")
-        if self._succession is None or self._succession.origin != signed.agent:
+        if self._origins is None or self._origins.origin != signed.agent:
             raise self._bundle.damaged("its events are another agent's")
 
     def _require_extends(self, earlier: Checkpoint) -> None:
@@ -108,4 +115,4 @@ class Check:
                 "Ask for a bundle exported with --since CHECKPOINT."
             )
         if not extends:
-            raise earlier.rewritten()
+            raise earlier.rewritten_error()

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from minutebook.events.envelope import EPOCH, MICROSECOND, Envelope
-from minutebook.events.records import Body, Stored
+from minutebook.events.records import Body, StoredEvent
 from minutebook.events.storage.packing import unpack
 
 VERSION = 1
@@ -24,7 +24,7 @@ Object: TypeAlias = Annotated[str, Field(pattern=r"^\{")]
 """A JSON object as text, for the hashes cover its exact bytes."""
 
 
-class Line(BaseModel):
+class BundleLine(BaseModel):
     model_config = ConfigDict(
         frozen=True, strict=True, extra="forbid", ser_json_bytes="hex", val_json_bytes="hex"
     )
@@ -33,32 +33,32 @@ class Line(BaseModel):
         return self.model_dump_json(exclude_none=True).encode() + b"\n"
 
 
-class Consistency(Line):
+class ConsistencyProof(BundleLine):
     """Proves that the log begins with the `size` events of an earlier checkpoint."""
 
     size: Position
     proof: list[Hash]
 
 
-class Manifest(Line):
+class Manifest(BundleLine):
     format: Literal["minutebook-bundle"] = "minutebook-bundle"
     version: int = VERSION
     agent: str
     whole: bool
     public_key: str
     checkpoint: str
-    since: Consistency | None = None
+    since: ConsistencyProof | None = None
     length: int = Field(ge=0)
     sha256: Hash
     """With `length`, of all the entries."""
 
 
-class Seal(Line):
+class Signature(BundleLine):
     signature: bytes
     """Of the manifest's line."""
 
 
-class SubjectEntry(Line):
+class SubjectEntry(BundleLine):
     """Comes before the first body that carries its token."""
 
     entry: Literal["subject"] = "subject"
@@ -66,13 +66,13 @@ class SubjectEntry(Line):
     salt: bytes
 
 
-class Content(Line):
+class BodyContent(BundleLine):
     salt: bytes
     subjects: list[Hash]
     text: Object
 
 
-class _Enveloped(Line):
+class _Enveloped(BundleLine):
     origin: UUID
     position: Position
     time: int = Field(ge=0, le=_LATEST)
@@ -90,11 +90,11 @@ class _Enveloped(Line):
         time, facts = (envelope.time - EPOCH) // MICROSECOND, envelope.facts.decode()
         return cls.model_validate(envelope._asdict() | {"time": time, "facts": facts} | rest)
 
-    def stored(self) -> Stored:
+    def stored(self) -> StoredEvent:
         fields = {name: getattr(self, name) for name in Envelope._fields}
         fields.update(time=EPOCH + self.time * MICROSECOND, facts=self.facts.encode())
         envelope = Envelope(**fields)
-        return Stored(envelope, envelope.leaf_hash(), None)
+        return StoredEvent(envelope, envelope.leaf_hash(), None)
 
 
 class ErasureEntry(_Enveloped):
@@ -105,11 +105,11 @@ class ErasureEntry(_Enveloped):
 
 class EventEntry(_Enveloped):
     entry: Literal["event"] = "event"
-    body: Content | None = None
+    body: BodyContent | None = None
     withheld: Literal[True] | None = None
     """Its body is about someone else."""
 
-    def stored(self) -> Stored:
+    def stored(self) -> StoredEvent:
         held = self.body
         body = Body(held.salt, held.subjects, held.text.encode()) if held else None
         return super().stored()._replace(body=body)
@@ -119,5 +119,7 @@ Entry: TypeAlias = SubjectEntry | ErasureEntry | EventEntry
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="entry")])
 
 
-def content(body: Body) -> Content:
-    return Content(salt=body.salt, subjects=sorted(body.subjects), text=unpack(body.data).decode())
+def content(body: Body) -> BodyContent:
+    return BodyContent(
+        salt=body.salt, subjects=sorted(body.subjects), text=unpack(body.data).decode()
+    )

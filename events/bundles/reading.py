@@ -30,7 +30,7 @@ class Bundle:
         signed, seal = stream.readline(_LONGEST_HEAD), stream.readline(_LONGEST_HEAD)
         try:
             self.manifest = lines.Manifest.model_validate_json(signed)
-            signature = lines.Seal.model_validate_json(seal).signature
+            signature = lines.Signature.model_validate_json(seal).signature
         except ValidationError:
             raise self.damaged("its manifest or signature cannot be read") from None
         named = PublicKey.parse(self.manifest.public_key)
@@ -39,9 +39,9 @@ class Bundle:
                 f"{path} was not signed by the key given: it names {named}. "
                 "Check that --key is the signer's public key."
             )
-        if named is None or not named.signed(signed, signature):
+        if named is None or not named.verifies(signed, signature):
             raise self.damaged("its manifest does not match its signature")
-        if (checkpoint := Checkpoint.opened(self.manifest.checkpoint, named)) is None:
+        if (checkpoint := Checkpoint.verified(self.manifest.checkpoint, named)) is None:
             raise self.damaged("its checkpoint does not match its signature")
         self.key, self.checkpoint = named, checkpoint
         if self.manifest.length > lines.LONGEST_CONTENT:

@@ -11,26 +11,26 @@ from sqlalchemy.dialects.postgresql import insert
 
 from minutebook.events import agents, bulk, erasure, ranges
 from minutebook.events.agents import END, Agent
-from minutebook.events.bundles.checking import Check
+from minutebook.events.bundles.checking import BundleChecker
 from minutebook.events.bundles.reading import Bundle
-from minutebook.events.clock import note_setbacks
+from minutebook.events.clock import record_setbacks
 from minutebook.events.errors import MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.ranges import Ranges
-from minutebook.events.records import Stored
+from minutebook.events.records import StoredEvent
 from minutebook.events.storage.tables import heads, subjects
 from minutebook.events.types.housekeeping import AgentCreated, AgentForked, ErasureMade
 
 
-class Restored(NamedTuple):
+class RestoredAgent(NamedTuple):
     agent: Agent
     left_out: Ranges
     """Bodies that this database has erased since. The caller must record their erasure."""
 
 
-def restore(connection: sa.Connection, bundle: Bundle, name: str) -> Restored:
+def restore(connection: sa.Connection, bundle: Bundle, name: str) -> RestoredAgent:
     """The bundle is checked as it is read, so the caller must roll back on an error."""
-    check = Check(bundle)
+    check = BundleChecker(bundle)
     stream = check.events()
     first = next(stream)
     family = first.envelope.origin
@@ -39,7 +39,7 @@ def restore(connection: sa.Connection, bundle: Bundle, name: str) -> Restored:
     tokens: set[bytes] = set()
     last = first.envelope
 
-    def noted() -> Iterator[Stored]:
+    def noted() -> Iterator[StoredEvent]:
         nonlocal last
         for stored in map(erasures.applied_to, chain([first], stream)):
             last = stored.envelope
@@ -50,7 +50,7 @@ def restore(connection: sa.Connection, bundle: Bundle, name: str) -> Restored:
     connection.execute(
         heads.update().where(heads.c.agent == agent.id).values(size=last.position, time=last.time)
     )
-    note_setbacks(connection, agent)
+    record_setbacks(connection, agent)
     rows = [
         {"family": family, "token": token, "salt": subject.salt, "name": subject.name}
         for token, subject in check.subjects.items()
@@ -58,7 +58,7 @@ def restore(connection: sa.Connection, bundle: Bundle, name: str) -> Restored:
     ]
     if rows:
         connection.execute(insert(subjects).on_conflict_do_nothing(), rows)
-    return Restored(agent, ranges.of(erasures.left_out))
+    return RestoredAgent(agent, ranges.of(erasures.left_out))
 
 
 class _Erasures:
@@ -69,16 +69,16 @@ class _Erasures:
         self._erased: dict[UUID, Ranges] = defaultdict(tuple)
         self._by_subject: dict[UUID, Ranges] = defaultdict(tuple)
         erasure.lock_family(connection, family)
-        for relative in agents.listed(connection, family):
+        for relative in agents.list_agents(connection, family):
             log = Log(connection, relative)
             made = [record.event for record in log.scan(ErasureMade, facts_only=True)]
-            _attribute(log, made, self._erased)
-            _attribute(log, [one for one in made if one.basis == "subject"], self._by_subject)
+            _group_by_origin(log, made, self._erased)
+            _group_by_origin(log, [one for one in made if one.basis == "subject"], self._by_subject)
         known = sa.select(subjects.c.token).where(subjects.c.family == family)
         self._known = set(connection.scalars(known))
         self._forgotten: set[bytes] = set()
 
-    def applied_to(self, stored: Stored) -> Stored:
+    def applied_to(self, stored: StoredEvent) -> StoredEvent:
         """Drop the body if it was erased, or is about a subject who was."""
         envelope, _, body = stored
         if body is None:
@@ -95,7 +95,9 @@ class _Erasures:
         return stored._replace(body=None)
 
 
-def _attribute(log: Log, erasures: Iterable[ErasureMade], by_origin: dict[UUID, Ranges]) -> None:
+def _group_by_origin(
+    log: Log, erasures: Iterable[ErasureMade], by_origin: dict[UUID, Ranges]
+) -> None:
     """Add erased positions under the agent that wrote each: forks use the same ones for others."""
     erased = ranges.merge(span for made in erasures for span in made.positions)
     beginnings = [AgentCreated.type_name, AgentForked.type_name]
@@ -109,7 +111,7 @@ def _attribute(log: Log, erasures: Iterable[ErasureMade], by_origin: dict[UUID, 
 def _register(connection: sa.Connection, name: str, uuid: UUID, family: UUID) -> Agent:
     if agent := agents.register(connection, name, uuid=uuid, family=family):
         return agent
-    for relative in agents.listed(connection, family):
+    for relative in agents.list_agents(connection, family):
         if relative.uuid == uuid:
             raise MinutebookError(
                 f"This agent already exists here, as {relative.name!r}. "

@@ -17,15 +17,15 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.proofs import files, merkle
 from minutebook.events.proofs.checkpoints import Checkpoint, history_of, leaves
-from minutebook.events.proofs.integrity import erased_by
+from minutebook.events.proofs.integrity import erased_positions
 from minutebook.events.proofs.signing import SigningKey
-from minutebook.events.records import Stored
+from minutebook.events.records import StoredEvent
 from minutebook.events.storage.tables import subjects
 from minutebook.events.types.housekeeping import ErasureMade
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class ExportSelection:
     positions: Collection[int]
     subjects: frozenset[bytes]
     """Tokens. A body that carries any other is withheld."""
@@ -35,7 +35,7 @@ def write_bundle(
     log: Log,
     key: SigningKey,
     path: Path,
-    selection: Selection | None = None,
+    selection: ExportSelection | None = None,
     since: Checkpoint | None = None,
 ) -> None:
     """The log must have been found intact, in the snapshot that its connection still reads."""
@@ -44,15 +44,15 @@ def write_bundle(
     size = log.size()
     erasures = _erasures(log, selection)
     proven = {*(e.envelope.position for e in erasures), *(selection.positions if selection else ())}
-    wanted = {span for position in proven for span in merkle.inclusion_spans(position - 1, size)}
-    wanted.update(merkle.consistency_spans(since.size, size) if since else ())
+    wanted = {span for position in proven for span in merkle.inclusion_subtrees(position - 1, size)}
+    wanted.update(merkle.consistency_subtrees(since.size, size) if since else ())
     tree = merkle.Tree(leaves(log, size), wanted)
     hashes = tree.hashes()
     proofs = {position: merkle.prove_inclusion(position - 1, size, hashes) for position in proven}
     consistency = None
     if since:
         proof = merkle.prove_consistency(since.size, size, hashes)
-        consistency = lines.Consistency(size=since.size, proof=proof)
+        consistency = lines.ConsistencyProof(size=since.size, proof=proof)
 
     def entries() -> Iterator[lines.Entry]:
         for envelope, _, _ in erasures:
@@ -60,28 +60,31 @@ def write_bundle(
         yield from _selected(log, selection, proofs) if selection else _whole(log)
 
     # The manifest comes first and vouches for the rest, so the rest is set aside until it is known.
-    with files.created(path) as file, tempfile.TemporaryFile(dir=path.resolve().parent) as rest:
+    with (
+        files.atomic_write(path) as file,
+        tempfile.TemporaryFile(dir=path.resolve().parent) as rest,
+    ):
         length, digest = _compress(entries(), rest)
         manifest = lines.Manifest(
             agent=log.agent.name,
             whole=selection is None,
             public_key=str(key.public),
-            checkpoint=Checkpoint(log.agent.uuid, size, tree.root(), history_of(log)).signed(key),
+            checkpoint=Checkpoint(log.agent.uuid, size, tree.root(), history_of(log)).sign(key),
             since=consistency,
             length=length,
             sha256=digest,
         ).encoded()
-        seal = lines.Seal(signature=key.sign(manifest)).encoded()
+        seal = lines.Signature(signature=key.sign(manifest)).encoded()
         file.write(gzip.compress(manifest + seal, mtime=0))
         rest.seek(0)
         shutil.copyfileobj(rest, file)
 
 
-def _erasures(log: Log, selection: Selection | None) -> list[Stored]:
+def _erasures(log: Log, selection: ExportSelection | None) -> list[StoredEvent]:
     """The erasure events that the bundle's events need."""
 
-    def needed(erasure: Stored) -> bool:
-        erased = erased_by([erasure])
+    def needed(erasure: StoredEvent) -> bool:
+        erased = erased_positions([erasure])
         return not selection or any(ranges.contains(erased, one) for one in selection.positions)
 
     return list(filter(needed, log.stored([ErasureMade.type_name], facts_only=True)))
@@ -99,7 +102,7 @@ def _whole(log: Log) -> Iterator[lines.Entry]:
 
 
 def _selected(
-    log: Log, selection: Selection, proofs: Mapping[int, list[bytes]]
+    log: Log, selection: ExportSelection, proofs: Mapping[int, list[bytes]]
 ) -> Iterator[lines.Entry]:
     for first, last in ranges.of(selection.positions):
         for envelope, _, body in log.stored(None, first, last):

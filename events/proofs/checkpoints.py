@@ -45,18 +45,18 @@ class Checkpoint:
 
     @classmethod
     def read(cls, path: Path, key: PublicKey) -> "Checkpoint":
-        return cls.parse(files.short_text(path), key, source=str(path))
+        return cls.parse(files.read_short_text(path), key, source=str(path))
 
     @classmethod
     def parse(cls, note: str, key: PublicKey, source: str = "The checkpoint") -> "Checkpoint":
         """Raise, naming the note as `source`, unless it is a checkpoint that `key` signed."""
-        note = files.tidied(note)
+        note = files.normalise_text(note)
         if not _NOTE.fullmatch(note):
             raise MinutebookError(
                 f"{source} is not a checkpoint, or not all of one. "
                 "Give a file as `minutebook checkpoint` wrote it."
             )
-        if (checkpoint := cls.opened(note, key)) is None:
+        if (checkpoint := cls.verified(note, key)) is None:
             raise CheckFailedError(
                 f"{source} has been altered, or was not signed by the key {key}. "
                 "Check that --key is the signer's public key."
@@ -64,15 +64,15 @@ class Checkpoint:
         return checkpoint
 
     @classmethod
-    def opened(cls, note: str, key: PublicKey) -> "Checkpoint | None":
+    def verified(cls, note: str, key: PublicKey) -> "Checkpoint | None":
         """What a note says, if it is a checkpoint and `key` signed it."""
         found = _NOTE.fullmatch(note)
-        if found is None or not any(k.signed_note(note) for k in (key, PublicKey(key.raw))):
+        if found is None or not any(k.verifies_note(note) for k in (key, PublicKey(key.raw))):
             return None
         root, history = b64decode(found["root"]), found["history"] or ""
         return cls(UUID(found["agent"]), int(found["size"]), root, history)
 
-    def signed(self, key: SigningKey) -> str:
+    def sign(self, key: SigningKey) -> str:
         root = b64encode(self.root).decode()
         return key.sign_note(f"{self.origin}\n{self.size}\n{root}\n", self.origin)
 
@@ -81,7 +81,7 @@ class Checkpoint:
         tree = Tree(leaves(log, self.size))
         self.require_within(log.agent.uuid, tree.size)
         if tree.root() != self.root:
-            raise self.rewritten()
+            raise self.rewritten_error()
 
     def require_within(self, agent: UUID, size: int) -> None:
         if agent != self.agent:
@@ -94,7 +94,7 @@ class Checkpoint:
                 f"and the log has {size:,} of them."
             )
 
-    def rewritten(self) -> CheckFailedError:
+    def rewritten_error(self) -> CheckFailedError:
         return CheckFailedError(
             f"History was rewritten: the first {self.size:,} events are not those that the "
             "checkpoint signed."
@@ -115,7 +115,7 @@ def leaves(log: Log, size: int, first: int = 1) -> Iterator[bytes]:
     """Stream the stored leaf hashes of positions from `first` to `size`."""
     for start in range(first, size + 1, _PAGE):
         within = events.c.position.between(start, min(start + _PAGE - 1, size))
-        query = sa.select(events.c.leaf_hash).where(log.holds(events), within)
+        query = sa.select(events.c.leaf_hash).where(log.owns_row(events), within)
         page = log.connection.scalars(query.order_by(events.c.position)).all()
         yield from page
         if len(page) < _PAGE:

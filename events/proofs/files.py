@@ -14,7 +14,7 @@ _LONGEST_TEXT = 64 * 1024
 
 
 @contextmanager
-def created(path: Path, *, replace: bool = True) -> Iterator[IO[bytes]]:
+def atomic_write(path: Path, *, replace: bool = True) -> Iterator[IO[bytes]]:
     """Write a file that only its owner can read. It appears once it is complete and on disk."""
     if path.exists() and not path.is_file():
         raise MinutebookError(f"{path} is not a regular file. Name a file to write.")
@@ -35,12 +35,12 @@ def created(path: Path, *, replace: bool = True) -> Iterator[IO[bytes]]:
         Path(draft).unlink(missing_ok=True)
 
 
-def short_text(path: Path) -> str:
-    """The start of a checkpoint's or a key's file, `tidied`. Their formats require UTF-8."""
+def read_short_text(path: Path) -> str:
+    """Read and normalise the start of a checkpoint or key file. Both formats require UTF-8."""
     with path.open("rb") as file:
-        return tidied(decode(file.read(_LONGEST_TEXT), path))
+        return normalise_text(decode(file.read(_LONGEST_TEXT), path))
 
 
-def tidied(text: str) -> str:
+def normalise_text(text: str) -> str:
     """The text less what mail and editors add: a BOM, CRs, and space around lines."""
     return "\n".join(line.strip() for line in text.removeprefix("\ufeff").strip().splitlines())

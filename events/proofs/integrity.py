@@ -18,7 +18,7 @@ from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash, subject_
 from minutebook.events.errors import DamagedError
 from minutebook.events.log import Log
 from minutebook.events.ranges import Ranges
-from minutebook.events.records import Body, Stored
+from minutebook.events.records import Body, StoredEvent
 from minutebook.events.storage.packing import unpack
 from minutebook.events.storage.tables import events, heads, subjects
 from minutebook.events.types.housekeeping import AgentForked, ErasureMade
@@ -38,12 +38,12 @@ class Problem:
 
 
 @dataclass(slots=True)
-class Succession:
+class OriginTracker:
     """Follows whose events a log holds: its family's founder's, and then each fork's in turn."""
 
     origin: UUID
 
-    def admits(self, envelope: Envelope) -> bool:
+    def accepts(self, envelope: Envelope) -> bool:
         if envelope.type == AgentForked.type_name:
             self.origin = envelope.origin
         return envelope.origin == self.origin
@@ -51,7 +51,7 @@ class Succession:
 
 def check_log(log: Log) -> Iterator[Problem]:
     """Check every event. The connection must read from one snapshot."""
-    unreadable = _positions(log, log.holds(events), ~events.c.time.between(*_READABLE_TIMES))
+    unreadable = _positions(log, log.owns_row(events), ~events.c.time.between(*_READABLE_TIMES))
     for position in ranges.positions(unreadable):
         yield Problem(position, "its time is out of range")
     own = log.agent.segments[-1]
@@ -61,24 +61,24 @@ def check_log(log: Log) -> Iterator[Problem]:
 
     rows = log.connection.execute(sa.select(subjects).where(subjects.c.family == log.agent.family))
     tokens = {row.token for row in rows if row.token == token_of(row.salt, row.name)}
-    erased = erased_by(_around(log, unreadable, [ErasureMade.type_name]))
-    succession: Succession | None = Succession(log.agent.family)
+    erased = erased_positions(_events_outside(log, unreadable, [ErasureMade.type_name]))
+    origins: OriginTracker | None = OriginTracker(log.agent.family)
     last = 0
-    for stored in _around(log, unreadable):
+    for stored in _events_outside(log, unreadable):
         envelope = stored.envelope
         if envelope.position != last + 1:
             gaps = ranges.subtract(((last + 1, envelope.position - 1),), unreadable)
             yield from (Problem(first, "the event is missing") for first, _ in gaps)
-        if cause := fault(stored, erased, tokens):
+        if cause := check_event(stored, erased, tokens):
             yield Problem(envelope.position, cause)
-            succession = None
-        elif succession is None or envelope.position != last + 1:
+            origins = None
+        elif origins is None or envelope.position != last + 1:
             # What was lost may have been a fork's first event.
-            succession = Succession(envelope.origin)
-        elif not succession.admits(envelope):
+            origins = OriginTracker(envelope.origin)
+        elif not origins.accepts(envelope):
             yield Problem(envelope.position, "it was written for another agent")
         last = envelope.position
-    if succession and last and succession.origin != log.agent.uuid:
+    if origins and last and origins.origin != log.agent.uuid:
         yield Problem(last, "the log ends with another agent's event")
     yield from _check_head(log, max(last, unreadable[-1][1] if unreadable else 0))
 
@@ -91,7 +91,7 @@ def require_intact(log: Log) -> None:
         )
 
 
-def erased_by(erasures: Iterable[Stored]) -> Ranges:
+def erased_positions(erasures: Iterable[StoredEvent]) -> Ranges:
     """The positions that intact erasure events account for."""
     found: list[tuple[int, int]] = []
     for stored in erasures:
@@ -102,7 +102,7 @@ def erased_by(erasures: Iterable[Stored]) -> Ranges:
     return ranges.merge(found)
 
 
-def fault(stored: Stored, erased: Ranges, tokens: Container[bytes] | None) -> str | None:
+def check_event(stored: StoredEvent, erased: Ranges, tokens: Container[bytes] | None) -> str | None:
     """What is wrong with one event, given the erased positions and the known subjects' tokens."""
     envelope, leaf_hash, body = stored
     if envelope.leaf_hash() != leaf_hash:
@@ -140,7 +140,7 @@ def _well_formed(body: Body) -> bool:
 
 def _check_head(log: Log, last: int) -> Iterator[Problem]:
     """The head row gives the next event its position and origin, and the time to compare with."""
-    time = sa.select(events.c.time).where(log.holds(events), events.c.position == last)
+    time = sa.select(events.c.time).where(log.owns_row(events), events.c.position == last)
     agrees = (heads.c.origin == log.agent.uuid) & (heads.c.time == time.scalar_subquery())
     head = log.connection.execute(
         sa.select(heads.c.size, agrees.label("agrees")).where(heads.c.agent == log.agent.id)
@@ -159,6 +159,8 @@ def _positions(log: Log, *conditions: sa.ColumnElement[bool]) -> Ranges:
     return ranges.of(log.connection.scalars(sa.select(events.c.position).where(*conditions)))
 
 
-def _around(log: Log, holes: Ranges, types: Sequence[str] | None = None) -> Iterator[Stored]:
+def _events_outside(
+    log: Log, holes: Ranges, types: Sequence[str] | None = None
+) -> Iterator[StoredEvent]:
     for first, last in ranges.subtract(((1, END),), holes):
         yield from log.stored(types, first, last)

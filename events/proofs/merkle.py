@@ -12,24 +12,24 @@ from hashlib import sha256
 from typing import NamedTuple
 
 
-class Span(NamedTuple):
+class Subtree(NamedTuple):
     """The subtree over leaves [start, stop), counted from 0."""
 
     start: int
     stop: int
 
-    def halves(self) -> tuple["Span", "Span"]:
+    def halves(self) -> tuple["Subtree", "Subtree"]:
         middle = self.start + (1 << (self.stop - self.start - 1).bit_length() - 1)
-        return Span(self.start, middle), Span(middle, self.stop)
+        return Subtree(self.start, middle), Subtree(middle, self.stop)
 
 
 class Tree:
     """Takes leaves in order. Holds one hash for each level, and those of the `wanted` subtrees."""
 
-    def __init__(self, leaves: Iterable[bytes] = (), wanted: Iterable[Span] = ()) -> None:
+    def __init__(self, leaves: Iterable[bytes] = (), wanted: Iterable[Subtree] = ()) -> None:
         self.size = 0
         self._wanted = frozenset(wanted)
-        self._kept: dict[Span, bytes] = {}
+        self._kept: dict[Subtree, bytes] = {}
         self._peaks: list[tuple[int, bytes]] = []
         """The start and hash of each complete subtree that has no parent yet, largest first."""
         for leaf in leaves:
@@ -52,7 +52,7 @@ class Tree:
         self.size += 1
         while True:
             if (start, self.size) in self._wanted:
-                self._kept[Span(start, self.size)] = digest
+                self._kept[Subtree(start, self.size)] = digest
             if not self._peaks or start - self._peaks[-1][0] != self.size - start:
                 break
             start, left = self._peaks.pop()
@@ -60,16 +60,16 @@ class Tree:
         self._peaks.append((start, digest))
 
     def root(self) -> bytes:
-        return self._right_edge()[Span(0, self.size)] if self.size else sha256().digest()
+        return self._right_edge()[Subtree(0, self.size)] if self.size else sha256().digest()
 
-    def hashes(self) -> dict[Span, bytes]:
+    def hashes(self) -> dict[Subtree, bytes]:
         """Hashes that include every wanted subtree's."""
         return self._kept | self._right_edge()
 
-    def _right_edge(self) -> dict[Span, bytes]:
+    def _right_edge(self) -> dict[Subtree, bytes]:
         edge, digest = {}, b""
         for start, peak in reversed(self._peaks):
-            edge[Span(start, self.size)] = digest = node_hash(peak, digest) if digest else peak
+            edge[Subtree(start, self.size)] = digest = node_hash(peak, digest) if digest else peak
         return edge
 
 
@@ -77,63 +77,65 @@ def node_hash(left: bytes, right: bytes) -> bytes:
     return sha256(b"\x01" + left + right).digest()
 
 
-def inclusion_spans(index: int, size: int) -> list[Span]:
+def inclusion_subtrees(index: int, size: int) -> list[Subtree]:
     """The siblings on the way from a leaf up to the root."""
     if not 0 <= index < size:
         raise ValueError(f"a tree of {size} leaves has no leaf {index}")
-    span, siblings = Span(0, size), []
-    while span != (index, index + 1):
-        left, right = span.halves()
-        span, sibling = (left, right) if index < left.stop else (right, left)
+    subtree, siblings = Subtree(0, size), []
+    while subtree != (index, index + 1):
+        left, right = subtree.halves()
+        subtree, sibling = (left, right) if index < left.stop else (right, left)
         siblings.append(sibling)
     return siblings[::-1]
 
 
-def prove_inclusion(index: int, size: int, hashes: Mapping[Span, bytes]) -> list[bytes]:
-    return [hashes[span] for span in inclusion_spans(index, size)]
+def prove_inclusion(index: int, size: int, hashes: Mapping[Subtree, bytes]) -> list[bytes]:
+    return [hashes[subtree] for subtree in inclusion_subtrees(index, size)]
 
 
 def check_inclusion(
     proof: Sequence[bytes], index: int, leaf: bytes, size: int, root: bytes
 ) -> bool:
     """Whether the tree with this size and root has `leaf` at `index`."""
-    if not 0 <= index < size or len(proof) != len(spans := inclusion_spans(index, size)):
+    if not 0 <= index < size or len(proof) != len(subtrees := inclusion_subtrees(index, size)):
         return False
     digest = leaf
-    for span, sibling in zip(spans, proof, strict=True):
-        digest = node_hash(sibling, digest) if span.start < index else node_hash(digest, sibling)
+    for subtree, sibling in zip(subtrees, proof, strict=True):
+        digest = node_hash(sibling, digest) if subtree.start < index else node_hash(digest, sibling)
     return digest == root
 
 
-def consistency_spans(old_size: int, size: int) -> list[Span]:
+def consistency_subtrees(old_size: int, size: int) -> list[Subtree]:
     """The largest subtree that ends where the old tree does, and its siblings up to the root.
 
     Where that subtree is the whole old tree it is left out, for the checker has its hash.
     """
     if not 0 < old_size <= size:
         raise ValueError(f"a tree of {size} leaves does not extend one of {old_size}")
-    span, siblings = Span(0, size), []
-    while span.stop != old_size:
-        left, right = span.halves()
-        span, sibling = (left, right) if old_size <= left.stop else (right, left)
+    subtree, siblings = Subtree(0, size), []
+    while subtree.stop != old_size:
+        left, right = subtree.halves()
+        subtree, sibling = (left, right) if old_size <= left.stop else (right, left)
         siblings.append(sibling)
-    return ([span] if span.start else []) + siblings[::-1]
+    return ([subtree] if subtree.start else []) + siblings[::-1]
 
 
-def prove_consistency(old_size: int, size: int, hashes: Mapping[Span, bytes]) -> list[bytes]:
-    return [hashes[span] for span in consistency_spans(old_size, size)]
+def prove_consistency(old_size: int, size: int, hashes: Mapping[Subtree, bytes]) -> list[bytes]:
+    return [hashes[subtree] for subtree in consistency_subtrees(old_size, size)]
 
 
 def check_consistency(
     proof: Sequence[bytes], old_size: int, old_root: bytes, size: int, root: bytes
 ) -> bool:
     """Whether the tree with this size and root begins with all the leaves of the old one."""
-    if not 0 < old_size <= size or len(proof) != len(spans := consistency_spans(old_size, size)):
+    if not 0 < old_size <= size or len(proof) != len(
+        subtrees := consistency_subtrees(old_size, size)
+    ):
         return False
-    steps = list(zip(spans, proof, strict=True))
-    old = new = steps.pop(0)[1] if spans and spans[0].stop == old_size else old_root
-    for span, sibling in steps:
-        if span.start < old_size:
+    steps = list(zip(subtrees, proof, strict=True))
+    old = new = steps.pop(0)[1] if subtrees and subtrees[0].stop == old_size else old_root
+    for subtree, sibling in steps:
+        if subtree.start < old_size:
             old, new = node_hash(sibling, old), node_hash(sibling, new)
         else:
             new = node_hash(new, sibling)

@@ -32,12 +32,12 @@ class PublicKey:
         return key if key and str(key) == text else None
 
     @classmethod
-    def given(cls, argument: str) -> "PublicKey":
+    def from_argument(cls, argument: str) -> "PublicKey":
         """The key that a user gave: itself, or the name of a file that holds it."""
         key = cls.parse(argument.strip())
         if key is None:
             with suppress(OSError, ValueError):
-                key = cls.parse(files.short_text(Path(argument)))
+                key = cls.parse(files.read_short_text(Path(argument)))
         if key is None:
             # The argument is not repeated: it may be a private key.
             raise MinutebookError(
@@ -56,20 +56,20 @@ class PublicKey:
     def named(self, name: str) -> "PublicKey":
         return PublicKey(self.raw, name)
 
-    def signed(self, message: bytes, signature: bytes) -> bool:
+    def verifies(self, message: bytes, signature: bytes) -> bool:
         try:
             Ed25519PublicKey.from_public_bytes(self.raw).verify(signature, message)
         except InvalidSignature:
             return False
         return True
 
-    def signed_note(self, note: str) -> bool:
+    def verifies_note(self, note: str) -> bool:
         """Whether one of a note's signatures is this key's. Witnesses may have added others."""
         text, _, lines = note.rpartition("\n\n")
         for found in filter(None, map(_SIGNATURE.fullmatch, lines.splitlines())):
             signature = b64decode(found[2])[len(self.id) :]
             if found[0] == _signature_line(self, signature):
-                return self.signed(f"{text}\n".encode(), signature)
+                return self.verifies(f"{text}\n".encode(), signature)
         return False
 
 
@@ -84,7 +84,7 @@ class SigningKey:
     def load(cls, path: Path) -> "SigningKey":
         advice = "Restore it, or make one with `openssl genpkey -algorithm ed25519 -out FILE`."
         try:
-            private = serialization.load_pem_private_key(files.short_text(path).encode(), None)
+            private = serialization.load_pem_private_key(files.read_short_text(path).encode(), None)
         except OSError as error:
             raise MinutebookError(
                 f"Cannot read the signing key {path}: {error.strerror}. {advice}"
@@ -105,7 +105,7 @@ class SigningKey:
                 serialization.NoEncryption(),
             )
             # Of two processes that both found no key, the first to finish wins.
-            with suppress(FileExistsError), files.created(path, replace=False) as file:
+            with suppress(FileExistsError), files.atomic_write(path, replace=False) as file:
                 file.write(pem)
         return cls.load(path)
 

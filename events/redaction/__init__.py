@@ -20,10 +20,10 @@ from minutebook.events.redaction import names, text
 from minutebook.events.redaction.environment import secrets_among
 from minutebook.events.redaction.environment import without_password as without_password
 from minutebook.events.redaction.names import REDACTED as REDACTED
-from minutebook.events.redaction.names import Rule
+from minutebook.events.redaction.names import SecretRule
 from minutebook.events.redaction.text import Span
 
-_MOST_SOUGHT = 200
+_MOST_SUBSTRING_SEARCHES = 200
 """Secrets beyond this many are sought only as whole words, which keeps the time linear."""
 _WORD = re.compile(r"""[^\s"'\\,;=&()\[\]{}<>]+""")
 _SMALLEST_NUMBER = 1000
@@ -36,7 +36,7 @@ class Redactor:
         self._spellings = _spellings(self.secrets)
         self._hints = (*text.HINTS, *(_escaped(secret).lower() for secret in self._spellings))
 
-    def suspects(self, encoded: bytes) -> bool:
+    def may_hold_secret(self, encoded: bytes) -> bool:
         """Whether an encoded value might hold a secret."""
         return any(map(encoded.decode().lower().__contains__, self._hints))
 
@@ -58,14 +58,14 @@ class _Pass:
         spans: dict[str, list[Span]] | None = None,
     ) -> None:
         spellings = _spellings(known)
-        self._anywhere = [*always, *spellings[:_MOST_SOUGHT]]
-        self._as_words = set(spellings[_MOST_SOUGHT:])
+        self._anywhere = [*always, *spellings[:_MOST_SUBSTRING_SEARCHES]]
+        self._as_words = set(spellings[_MOST_SUBSTRING_SEARCHES:])
         self.spans = spans or {}
         """What `text.find` gave for each string."""
         self.found: set[str] = set()
         """The distinctive secrets among those that were found."""
 
-    def hide(self, value: Json, rule: Rule | None = None) -> Json:
+    def hide(self, value: Json, rule: SecretRule | None = None) -> Json:
         """`rule` is that of the name under which the value is stored."""
         if isinstance(value, str):
             return (
@@ -83,11 +83,11 @@ class _Pass:
                 return value
             return items if isinstance(value, list) else tuple(items)
         is_long = isinstance(value, int | float) and abs(value) >= _SMALLEST_NUMBER
-        if is_long and (rule is Rule.ANY or str(value) in self._anywhere):
+        if is_long and (rule is SecretRule.ANY or str(value) in self._anywhere):
             return self._whole(str(value))
         return value
 
-    def _dict(self, value: dict[Json, Json], rule: Rule | None) -> dict[Json, Json]:
+    def _dict(self, value: dict[Json, Json], rule: SecretRule | None) -> dict[Json, Json]:
         keys, fields = [], []
         for key, field in value.items():
             inner = names.rule_for(key, rule)
@@ -144,7 +144,7 @@ def _is_secret_pair(name: Json, value: Json) -> bool:
     """Whether two items are a name and its secret. ["password", "email"] are just two names."""
     if not (isinstance(value, str) and (rule := names.rule_for(name))):
         return False
-    return names.is_secret(value, Rule.NOT_WORDS if rule is Rule.ANY else rule)
+    return names.is_secret(value, SecretRule.NOT_WORDS if rule is SecretRule.ANY else rule)
 
 
 def _same(new: Iterable[Json], old: Iterable[Json]) -> bool:
@@ -195,7 +195,7 @@ def _blanked(value: str, spans: list[Span]) -> str:
 _settings: dict[str, str] = {}
 
 
-def know(variables: Mapping[str, str]) -> None:
+def register_settings(variables: Mapping[str, str]) -> None:
     """Treat settings as variables, since a file may have given them."""
     if variables != _settings:
         _settings.clear()
@@ -211,7 +211,11 @@ def redactor() -> Redactor:
 
 def redact(value: Json, known: Collection[str] = ()) -> Json:
     """Replace the secrets in a value with `REDACTED`. `known` are further literal secrets."""
-    return redactor().redact(value, known) if known or redactor().suspects(encode(value)) else value
+    return (
+        redactor().redact(value, known)
+        if known or redactor().may_hold_secret(encode(value))
+        else value
+    )
 
 
 def redact_body(body: dict[str, Json], known: Collection[str] = ()) -> dict[str, Json]:
@@ -232,7 +236,7 @@ def environment_secrets(value: Json) -> list[str]:
 
 def secrets_in(value: Json) -> set[str]:
     """The secrets in a value that are distinctive enough to be hidden wherever they recur."""
-    if not redactor().suspects(encode(value)):
+    if not redactor().may_hold_secret(encode(value)):
         return set()
     search = _Pass((), ())
     search.hide(value)

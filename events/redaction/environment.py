@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
 from minutebook.events.redaction import names
-from minutebook.events.redaction.names import REDACTED, Rule
+from minutebook.events.redaction.names import REDACTED, SecretRule
 
 _SHORTEST = 8
 # In a setting: after the user, in the query, or among libpq's keywords.
@@ -43,8 +43,8 @@ def _secrets(name: str, value: str) -> Iterator[str]:
         # A variable's name says more than a field's: `SHOP_TOKEN` is never a word of a sentence.
         rule = names.rule_for(name)
         if rule and last_word in ("key", "token", "secret"):
-            rule = Rule.ANY
+            rule = SecretRule.ANY
         elif not rule and re.search(r"(?:^|_)key$|_(?:api_key|token|secret|password)_", name):
-            rule = Rule.RANDOM
+            rule = SecretRule.RANDOM
         if rule and names.is_secret(value, rule):
             yield value

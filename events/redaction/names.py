@@ -7,7 +7,7 @@ from functools import lru_cache
 REDACTED = "[redacted]"
 
 
-class Rule(IntEnum):
+class SecretRule(IntEnum):
     """Which values under a name are secrets. The vaguer the name, the more the value must show."""
 
     ANY = 1
@@ -37,14 +37,14 @@ _ORDINARY_NAME = re.compile(
     r"|shard|routing|object|s_3|row|group|dedupe?|project|site)_?keys?)$"
 )
 _NAMES = {
-    Rule.ANY: (
+    SecretRule.ANY: (
         r"passw(?:or)?d|passphrase|passcode|(?:db|smtp|mail|ftp|redis|admin|user|auth)_pass"
         r"|(?:api|private|secret|secret_access)_?key"
         r"|(?:client|app|api|consumer|webhook|signing|jwt|shared|session|totp)_?secret"
         r"|(?:access|auth|refresh|session|bearer|api|bot|private|security|(?:^|_)id)_?token"
     ),
-    Rule.NOT_WORDS: r"authorization|cookie|(?:^|_)pwd|secret",
-    Rule.RANDOM: (
+    SecretRule.NOT_WORDS: r"authorization|cookie|(?:^|_)pwd|secret",
+    SecretRule.RANDOM: (
         r"token|credential"
         r"|(?:access|account|admin|app|auth|encryption|license|master|service|signing|subscription)"
         r"_?key"
@@ -79,7 +79,7 @@ def snake_case(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _rule(name: str) -> Rule | None:
+def _rule(name: str) -> SecretRule | None:
     if not any(map(name.lower().__contains__, KEYWORDS)) or is_ordinary(name := snake_case(name)):
         return None
     return next((rule for pattern, rule in _RULES.items() if pattern.search(name)), None)
@@ -90,7 +90,7 @@ def is_ordinary(name: str) -> bool:
     return bool(_ORDINARY_NAME.search(name))
 
 
-def rule_for(name: object, outer: Rule | None = None) -> Rule | None:
+def rule_for(name: object, outer: SecretRule | None = None) -> SecretRule | None:
     """The rule for what is stored under `name`, in a dict that is itself under `outer`."""
     if not isinstance(name, str):
         return None
@@ -99,22 +99,24 @@ def rule_for(name: object, outer: Rule | None = None) -> Rule | None:
         return own
     if name == "value":
         return outer
-    if outer is Rule.RANDOM or _METADATA.search(snake_case(name)):
+    if outer is SecretRule.RANDOM or _METADATA.search(snake_case(name)):
         return None
-    return Rule(outer + 1)
+    return SecretRule(outer + 1)
 
 
-def is_secret(value: str, rule: Rule) -> bool:
+def is_secret(value: str, rule: SecretRule) -> bool:
     if scheme := SCHEME.match(value):
         value = value[scheme.end() :]
-        rule = rule if " " in value and "=" not in value else Rule.ANY
+        rule = rule if " " in value and "=" not in value else SecretRule.ANY
     if is_placeholder(value) or _DESCRIPTION.match(value):
         return False
-    if rule is Rule.ANY:
+    if rule is SecretRule.ANY:
         return True
     if is_location(value):
         return False
-    if rule is Rule.NOT_WORDS and re.match(r"[\w.-]+=\S|(?=\S+$).*(?:\d|\w[!@#$%^&*+])", value):
+    if rule is SecretRule.NOT_WORDS and re.match(
+        r"[\w.-]+=\S|(?=\S+$).*(?:\d|\w[!@#$%^&*+])", value
+    ):
         return True
     return looks_random(value)
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from minutebook.events.redaction import names
-from minutebook.events.redaction.names import SCHEME, Rule
+from minutebook.events.redaction.names import SCHEME, SecretRule
 
 Span: TypeAlias = tuple[int, int]
 
@@ -94,7 +94,7 @@ def _by_format(text: str) -> Iterator[Span]:
             if not (names.is_placeholder(found[0]) or _is_slug(found["key_or_slug"])):
                 yield found.span()
     yield from (found.span() for found in _PEM.finditer(text))
-    for pattern, rule in ((_BEARER, Rule.NOT_WORDS), (_URL_PASSWORD, Rule.ANY)):
+    for pattern, rule in ((_BEARER, SecretRule.NOT_WORDS), (_URL_PASSWORD, SecretRule.ANY)):
         for found in pattern.finditer(text):
             if names.is_secret(found[1], rule) and not _is_example(found[1]):
                 yield found.span(1)
@@ -143,7 +143,7 @@ def _split_name(text: str) -> tuple[str, str]:
     return text[:start], text[start:]
 
 
-def _rule(found: re.Match[str], before: str, name: str) -> Rule | None:
+def _rule(found: re.Match[str], before: str, name: str) -> SecretRule | None:
     """The rule for what follows a name. None if that is not the name's value."""
     if (
         (found["option"] and not name.startswith("--"))
@@ -152,12 +152,12 @@ def _rule(found: re.Match[str], before: str, name: str) -> Rule | None:
     ):
         return None
     rule = names.rule_for(name)
-    return rule and (max(rule, Rule.NOT_WORDS) if found["pair"] or found["prose"] else rule)
+    return rule and (max(rule, SecretRule.NOT_WORDS) if found["pair"] or found["prose"] else rule)
 
 
 def _rule_without_quotes(
-    rule: Rule, found: re.Match[str], before: str, name: str, text: str, end: int
-) -> Rule | None:
+    rule: SecretRule, found: re.Match[str], before: str, name: str, text: str, end: int
+) -> SecretRule | None:
     """A bare value may be a variable or the next word of a sentence, so it must show more."""
     value, after = text[found.end() : end], text[end : end + 2]
     assigned = found["separator"] == "="
@@ -170,10 +170,10 @@ def _rule_without_quotes(
     if re.fullmatch(r"\w+ +[a-z]+", value):  # A scheme, and the next word.
         return None
     if _EXPRESSION.fullmatch(value) or (found["prose"] and (value.islower() or value.isupper())):
-        return Rule.RANDOM
+        return SecretRule.RANDOM
     if assigned and (name.isupper() or _EARLIER_FIELD.search(before)):  # A list of settings.
         return rule
-    return max(rule, Rule.NOT_WORDS)
+    return max(rule, SecretRule.NOT_WORDS)
 
 
 def _strings(text: str, opening: re.Match[str]) -> Iterator[Span]:

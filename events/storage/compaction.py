@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from minutebook.events.errors import MinutebookError
 
-PATIENCE_SECONDS = 120.0
+TIMEOUT_SECONDS = 120.0
 _PAUSE_SECONDS = 0.2
 
 _MARK = sa.text("SELECT CAST(pg_current_xact_id() AS text)")
@@ -29,7 +29,7 @@ _OLDER = sa.text("""
 def compact(owner: sa.Engine, tables: Iterable[sa.Table]) -> None:
     """Postgres copies a deleted row while an older transaction might see it, so those end first."""
     with owner.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        mark, deadline = connection.scalar(_MARK), time.monotonic() + PATIENCE_SECONDS
+        mark, deadline = connection.scalar(_MARK), time.monotonic() + TIMEOUT_SECONDS
         while older := connection.scalar(_OLDER, {"mark": mark}):
             if time.monotonic() > deadline:
                 raise MinutebookError(

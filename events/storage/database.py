@@ -32,7 +32,7 @@ _TRUSTED_SECONDS = 1.0
 """A connection that was last taken from the pool longer ago is tried before it is used."""
 # A partition closes no socket. Left to the system's defaults, a client would wait two hours for its
 # answer, and the server would keep that client's locks as long. With these, both wait 25 seconds.
-_SILENCE = {
+_KEEPALIVES = {
     "keepalives_idle": "10",
     "keepalives_interval": "5",
     "keepalives_count": "3",
@@ -64,19 +64,23 @@ def connect(
         raise DatabaseError(
             "The database URL cannot be read. Write it as postgresql://USER@HOST:PORT/DATABASE."
         ) from None
-    options = _DEFAULTS | _SILENCE | given
+    options = _DEFAULTS | _KEEPALIVES | given
     # The server's names for the same limits, so that a URL that changes one changes both ends.
-    settings = _SETTINGS | {f"tcp_{name.removeprefix('tcp_')}": options[name] for name in _SILENCE}
+    settings = _SETTINGS | {
+        f"tcp_{name.removeprefix('tcp_')}": options[name] for name in _KEEPALIVES
+    }
     if longest_stall:
         milliseconds = longest_stall // timedelta(milliseconds=1)
         settings["idle_in_transaction_session_timeout"] = min(milliseconds, 2**31 - 1)
 
-    dial: Callable[..., psycopg.Connection] = partial(psycopg.connect, make_conninfo("", **options))
-    require_sessions = cache(partial(_require_sessions, dial))
+    new_connection: Callable[..., psycopg.Connection] = partial(
+        psycopg.connect, make_conninfo("", **options)
+    )
+    require_sessions = cache(partial(_refuse_transaction_pooler, new_connection))
 
     def open_connection() -> psycopg.Connection:
         require_sessions()
-        connection = dial()
+        connection = new_connection()
         connection.execute(_CONFIGURE, [Json(settings)])
         if not owner:
             connection.execute(_TAKE_ROLE, [ROLE])
@@ -89,18 +93,18 @@ def connect(
         hide_parameters=True,
         poolclass=QueuingPool if pooled else sa.NullPool,
     )
-    sa.event.listen(engine, "checkout", _check)
-    sa.event.listen(engine, "handle_error", _translate)
+    sa.event.listen(engine, "checkout", _ping_if_idle)
+    sa.event.listen(engine, "handle_error", _on_error)
     _engines.add(engine)
     return engine
 
 
-def _require_sessions(dial: Callable[..., psycopg.Connection]) -> None:
+def _refuse_transaction_pooler(new_connection: Callable[..., psycopg.Connection]) -> None:
     """Refuse a pooler that shares server connections among its clients. Leave nothing on them."""
-    with dial(autocommit=True, prepare_threshold=None) as first:
+    with new_connection(autocommit=True, prepare_threshold=None) as first:
         if _backend(first) == first.info.backend_pid:  # A pooler makes one up for the handshake.
             return
-        with dial(autocommit=True, prepare_threshold=None) as second:
+        with new_connection(autocommit=True, prepare_threshold=None) as second:
             # Reusing the latest backend gives both clients one. Rotating gives one client several.
             pairs = {(one, _backend(one)) for one in (first, first, second, second) * 4}
     if not len(pairs) == len({backend for _, backend in pairs}) == 2:
@@ -115,16 +119,18 @@ def _backend(connection: psycopg.Connection) -> int:
     return int(pid)
 
 
-def _leave_to_the_parent() -> None:
+def _dispose_after_fork() -> None:
     """Two processes on one connection would read each other's answers."""
     for engine in _engines:
         engine.dispose(close=False)
 
 
-os.register_at_fork(after_in_child=_leave_to_the_parent)
+os.register_at_fork(after_in_child=_dispose_after_fork)
 
 
-def _check(connection: psycopg.Connection, entry: sa.pool.ConnectionPoolEntry, _: object) -> None:
+def _ping_if_idle(
+    connection: psycopg.Connection, entry: sa.pool.ConnectionPoolEntry, _: object
+) -> None:
     """Have the pool replace a dead connection. One in constant use is spared the round trip.
 
     A server that hangs up leaves something to read. A network that fails may leave nothing.
@@ -142,12 +148,12 @@ def _check(connection: psycopg.Connection, entry: sa.pool.ConnectionPoolEntry, _
         raise sa.exc.DisconnectionError from error
 
 
-def _translate(context: ExceptionContext) -> DatabaseError | None:
+def _on_error(context: ExceptionContext) -> DatabaseError | None:
     error = context.original_exception
-    return in_plain_words(error) if isinstance(error, psycopg.Error) else None
+    return translate_error(error) if isinstance(error, psycopg.Error) else None
 
 
-def in_plain_words(error: psycopg.Error) -> DatabaseError | None:
+def translate_error(error: psycopg.Error) -> DatabaseError | None:
     """None for an error that is ours to mend, and not the user's."""
     cause = (error.diag.message_primary or str(error) or repr(error)).splitlines()[0].rstrip(".")
     if isinstance(error, psycopg.errors.DiskFull) or "No space left" in cause:

@@ -45,7 +45,7 @@ _READ = Statement("""
 """)
 
 
-def divide(body: bytes) -> tuple[list[bytes], bytes]:
+def split(body: bytes) -> tuple[list[bytes], bytes]:
     """Return the parts to share, if any, and what the body's own row is to hold."""
     packed = pack(body)
     if len(body) < _WORTH_SHARING or len(packed) < _WORTH_SHARING_PACKED:
@@ -70,7 +70,7 @@ def store(
     _ASSEMBLE(connection, agent=agent, position=position, ids=array(ids[h] for h in hashes))
 
 
-def whole(connection: sa.Connection, agent: int, position: int, data: bytes) -> bytes | None:
+def assemble(connection: sa.Connection, agent: int, position: int, data: bytes) -> bytes | None:
     """A body's packed bytes, from what its row holds. None if it has just been erased."""
     if not data.startswith(_IN_PARTS):
         return data

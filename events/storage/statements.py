@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from psycopg.pq import TransactionStatus
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
-from minutebook.events.storage.database import in_plain_words
+from minutebook.events.storage.database import translate_error
 
 Row: TypeAlias = tuple[Any, ...]
 
@@ -78,4 +78,4 @@ def _fail(connection: sa.Connection, error: psycopg.Error) -> NoReturn:
     if driver_of(connection).closed:
         connection.invalidate(error)
     wrapped = sa.exc.DBAPIError.instance(None, None, error, psycopg.Error)
-    raise in_plain_words(error) or wrapped from error
+    raise translate_error(error) or wrapped from error

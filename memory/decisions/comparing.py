@@ -14,7 +14,7 @@ _CONTEXT, _LEAST_SKIPPED = 20, 10
 
 
 @dataclass(frozen=True, slots=True)
-class Leniency:
+class SecretTolerance:
     """Which differences in secrets do not count."""
 
     redacted: bool = False
@@ -23,29 +23,29 @@ class Leniency:
     """A secret of this process's environment may have replaced the one on record."""
 
 
-def same(recorded: Json, now: Json, leniency: Leniency = Leniency()) -> bool:
-    if recorded == now or not any(_differences(recorded, now, leniency)):
+def same(recorded: Json, now: Json, tolerance: SecretTolerance = SecretTolerance()) -> bool:
+    if recorded == now or not any(_differences(recorded, now, tolerance)):
         return True
     # Only this compares a dict that has a secret for a key.
-    return leniency.redacted and not any(differences(recorded, redact(now)))
+    return tolerance.redacted and not any(differences(recorded, redact(now)))
 
 
-def same_types(recorded: Json, now: Json, leniency: Leniency) -> bool:
+def same_types(recorded: Json, now: Json, tolerance: SecretTolerance) -> bool:
     """A value that was recorded without types, or whose types are redacted, may have any."""
-    if None in (recorded, now) or leniency.redacted:
+    if None in (recorded, now) or tolerance.redacted:
         return True
-    return same(recorded, now, leniency) or codec.same_types(recorded, now)
+    return same(recorded, now, tolerance) or codec.same_types(recorded, now)
 
 
-def departure(
-    recorded: Json, now: Json, leniency: Leniency, secrets: Callable[[], Collection[str]]
+def describe_difference(
+    recorded: Json, now: Json, tolerance: SecretTolerance, secrets: Callable[[], Collection[str]]
 ) -> str | None:
     """Describe the first difference between two values, if there is one. Hide `secrets()`."""
-    if same(recorded, now, leniency):
+    if same(recorded, now, tolerance):
         return None
     known = secrets_in(recorded).union(secrets_in(now), secrets())
     recorded, now = redact(recorded, known), redact(now, known)
-    for difference in _differences(recorded, now, Leniency(redacted=True)):
+    for difference in _differences(recorded, now, SecretTolerance(redacted=True)):
         old, new = _from_first_change(difference.old, difference.new)
         place = difference.where if difference.path else "it"
         return f"{place} is {brief(new)}, and was {brief(old)}"
@@ -57,12 +57,12 @@ def without_environment(value: Json) -> Json:
     return redact(value) if environment_secrets(value) else value
 
 
-def _differences(recorded: Json, now: Json, leniency: Leniency) -> Iterator[Difference]:
+def _differences(recorded: Json, now: Json, tolerance: SecretTolerance) -> Iterator[Difference]:
     for difference in differences(recorded, now):
         _, old, new = difference
-        if leniency.redacted and _fits(old, new):
+        if tolerance.redacted and _matches_redacted(old, new):
             continue
-        if leniency.rotated and isinstance(new, str) and _fits(_masked(new), old):
+        if tolerance.rotated and isinstance(new, str) and _matches_redacted(_masked(new), old):
             continue
         yield difference
 
@@ -75,17 +75,21 @@ def _masked(text: str) -> str | None:
     return text if secrets else None
 
 
-def _fits(pattern: Json, value: Json) -> bool:
+def _matches_redacted(pattern: Json, value: Json) -> bool:
     """Whether filling in the placeholders of a text, or of a dict's keys, can give a value."""
     if pattern == REDACTED:
         return True
     if isinstance(pattern, dict) and isinstance(value, dict):
         hidden = [key for key in pattern if key not in value]
         renamed = {
-            key if key in pattern else next((h for h in hidden if _fits(h, key)), key): field
+            key
+            if key in pattern
+            else next((h for h in hidden if _matches_redacted(h, key)), key): field
             for key, field in value.items()
         }
-        return renamed.keys() == pattern.keys() and same(pattern, renamed, Leniency(redacted=True))
+        return renamed.keys() == pattern.keys() and same(
+            pattern, renamed, SecretTolerance(redacted=True)
+        )
     if not (isinstance(pattern, str) and isinstance(value, str) and REDACTED in pattern):
         return False
     first, *middle, last = pattern.split(REDACTED)

@@ -117,7 +117,7 @@ class DecisionRecord:
 
 
 @dataclass(slots=True)
-class Course:
+class DecisionState:
     """How a decision went: the events that still count, out of all that it caused.
 
     It reads no event's body, so it works after an erasure.
@@ -132,26 +132,26 @@ class Course:
     """The position of the latest event about a call."""
 
     @classmethod
-    def of(cls, effects: Iterable[Record[Event]]) -> "Course":
-        course = cls()
+    def of(cls, effects: Iterable[Record[Event]]) -> "DecisionState":
+        state = cls()
         for record in effects:
             match record.event:
                 case CallMade() as event:
-                    course.calls[event.ordinal] = record.holding(event)
-                    course.last_call = record.position
-                    course.highest = max(course.highest, event.ordinal)
+                    state.calls[event.ordinal] = record.holding(event)
+                    state.last_call = record.position
+                    state.highest = max(state.highest, event.ordinal)
                     if event.status == "voided":
-                        del course.calls[event.ordinal]
+                        del state.calls[event.ordinal]
                 case DecisionClosed() as event:
-                    course.closed = record.holding(event)
+                    state.closed = record.holding(event)
                 case DecisionResumed():
-                    course.closed = None
-                    for failure in course.last_failures():
+                    state.closed = None
+                    for failure in state.last_failures():
                         if failure.sort != "effect":  # The retry makes it again.
-                            del course.calls[failure.ordinal]
+                            del state.calls[failure.ordinal]
                 case FeedbackGiven() as event:
-                    course.feedback = record.holding(event)
-        return course
+                    state.feedback = record.holding(event)
+        return state
 
     def last_failures(self) -> list[CallMade]:
         """The calls that raised, with no effect or successful call begun since.

@@ -6,7 +6,7 @@ from typing import Any
 from minutebook.memory.decisions import codec, pieces
 from minutebook.memory.decisions.codec import Encoded
 from minutebook.memory.decisions.decision import Ending
-from minutebook.memory.decisions.values import revived, revived_error
+from minutebook.memory.decisions.values import from_annotation, rebuild_error
 
 
 class Yields:
@@ -42,7 +42,9 @@ def restored(recorded: Ending, handler: Callable[..., object]) -> Any:
         value = codec.decode(Encoded(recorded.result, recorded.types), trust="loaded")
     else:
         value = (
-            revived_error(recorded.result) if recorded.failed else revived(recorded.result, handler)
+            rebuild_error(recorded.result)
+            if recorded.failed
+            else from_annotation(recorded.result, handler)
         )
     if recorded.failed:
         raise value

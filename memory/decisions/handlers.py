@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions import built_in, codec
-from minutebook.memory.decisions.code import Tracker
+from minutebook.memory.decisions.code import SnapshotTracker
 from minutebook.memory.decisions.code.declared import StrPath
 from minutebook.memory.decisions.decision import DecisionRecord, Ending, Feedback
 from minutebook.memory.decisions.loading import collected
@@ -17,7 +17,7 @@ from minutebook.memory.decisions.loading import is_loading as is_loading
 from minutebook.memory.decisions.loading import stop_loading as stop_loading
 from minutebook.memory.decisions.namespaces import import_name
 from minutebook.memory.decisions.tapes.base import Tape
-from minutebook.memory.decisions.values import plain, revived
+from minutebook.memory.decisions.values import from_annotation, plain
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +52,8 @@ class Handler:
             _ = self.tracker
 
     @cached_property
-    def tracker(self) -> Tracker:
-        return Tracker(self.function, self._files)
+    def tracker(self) -> SnapshotTracker:
+        return SnapshotTracker(self.function, self._files)
 
     @cached_property
     def is_async(self) -> bool:
@@ -84,12 +84,14 @@ class Handler:
         """A copy of a recorded input. Without its types, annotations decide."""
         if record.input_types is not None and not self.is_built_in:
             stored = codec.Encoded(record.input, record.input_types)
-            given = codec.decode(stored, trust=tape.trust, on_use=tape.unrestored)
+            given = codec.decode(stored, trust=tape.trust, on_use=tape.on_restore_error)
             return given["args"], given["kwargs"]
         copy, function = plain(record.input, "The handler's input"), self.function
         names = iter(list(self.signature.parameters)[1:])
-        args = [revived(value, function, next(names, "")) for value in copy["args"]]
-        kwargs = {name: revived(value, function, name) for name, value in copy["kwargs"].items()}
+        args = [from_annotation(value, function, next(names, "")) for value in copy["args"]]
+        kwargs = {
+            name: from_annotation(value, function, name) for name, value in copy["kwargs"].items()
+        }
         return args, kwargs
 
     def ending(self, recorded: Ending) -> Ending:

@@ -15,7 +15,7 @@ from minutebook.memory.decisions.steps import Steps
 from minutebook.memory.decisions.steps import pure as pure
 from minutebook.memory.decisions.streams import AsyncTextStream, TextStream
 from minutebook.memory.decisions.tapes.base import Tape, performing
-from minutebook.memory.decisions.tapes.step import Outcome, Step
+from minutebook.memory.decisions.tapes.step import CallResult, Step
 from minutebook.memory.decisions.waiters import AsyncWaiter, BlockingWaiter, run_now
 from minutebook.memory.model import Reply
 
@@ -25,7 +25,7 @@ R = TypeVar("R")
 _current: ContextVar["Recorder | None"] = ContextVar("recorder", default=None)
 
 
-def _played(
+def _blocking_method(
     build: Callable[Concatenate[Steps, P], Step[R]],
 ) -> Callable[Concatenate["Recorder", P], R]:
     @wraps(build)
@@ -35,7 +35,7 @@ def _played(
     return method
 
 
-def _awaited(
+def _async_method(
     build: Callable[Concatenate[Steps, P], Step[R]],
 ) -> Callable[Concatenate["AsyncRecorder", P], Coroutine[Any, Any, R]]:
     @wraps(build)
@@ -45,7 +45,7 @@ def _awaited(
     return method
 
 
-def _streamed(
+def _stream_method(
     build: Callable[Concatenate[Steps, P], Step[Reply]],
 ) -> Callable[Concatenate["Recorder", P], TextStream]:
     @wraps(build)
@@ -55,7 +55,7 @@ def _streamed(
     return method
 
 
-def _streamed_async(
+def _async_stream_method(
     build: Callable[Concatenate[Steps, P], Step[Reply]],
 ) -> Callable[Concatenate["AsyncRecorder", P], AsyncTextStream]:
     @wraps(build)
@@ -77,21 +77,21 @@ class Recorder:
         self.steps = Steps(sources, record.subject if record else None, untyped=tape.untyped)
         self._waiters: dict[asyncio.AbstractEventLoop, AsyncWaiter] = {}
 
-    recall = _played(Steps.recall)
-    remember = _played(Steps.remember)
-    llm = _played(Steps.llm)
-    stream = _streamed(Steps.stream)
-    tool = _played(Steps.tool)
-    effect = _played(Steps.effect)
-    now = _played(Steps.now)
-    random = _played(Steps.random)
+    recall = _blocking_method(Steps.recall)
+    remember = _blocking_method(Steps.remember)
+    llm = _blocking_method(Steps.llm)
+    stream = _stream_method(Steps.stream)
+    tool = _blocking_method(Steps.tool)
+    effect = _blocking_method(Steps.effect)
+    now = _blocking_method(Steps.now)
+    random = _blocking_method(Steps.random)
 
     def play(self, step: Step[R]) -> R:
         return run_now(self.tape.finish(self.tape.begin(step), BlockingWaiter())).get(step)
 
     def play_unless_untyped(self, step: Step[R]) -> R:
         """For the agent's own methods, which version 0.1 left out of a decision's record."""
-        return Outcome(step.perform("")).get(step) if self.tape.untyped else self.play(step)
+        return CallResult(step.perform("")).get(step) if self.tape.untyped else self.play(step)
 
     async def play_async(self, step: Step[R]) -> R:
         outcome = await self.tape.finish(self.tape.begin(step), self.async_waiter())
@@ -118,14 +118,14 @@ class AsyncRecorder:
         self.blocking = recorder
         recorder.tape.is_async = True
 
-    recall = _awaited(Steps.recall)
-    remember = _awaited(Steps.remember)
-    llm = _awaited(Steps.llm)
-    stream = _streamed_async(Steps.stream)
-    tool = _awaited(Steps.tool)
-    effect = _awaited(Steps.effect)
-    now = _awaited(Steps.now)
-    random = _awaited(Steps.random)
+    recall = _async_method(Steps.recall)
+    remember = _async_method(Steps.remember)
+    llm = _async_method(Steps.llm)
+    stream = _async_stream_method(Steps.stream)
+    tool = _async_method(Steps.tool)
+    effect = _async_method(Steps.effect)
+    now = _async_method(Steps.now)
+    random = _async_method(Steps.random)
 
 
 def current() -> Recorder | None:

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 from minutebook.events.encoding import Json, encode
 from minutebook.events.redaction import REDACTED, redact
 from minutebook.memory.decisions import codec, endings
-from minutebook.memory.decisions.comparing import departure, same_types
+from minutebook.memory.decisions.comparing import describe_difference, same_types
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.endings import Yields
 from minutebook.memory.decisions.event_loop import SkippingLoop
@@ -81,10 +81,11 @@ def replay(handler: Handler, record: DecisionRecord, sources: Sources | None = N
         if ending is None:
             return Rerun(record.id, "diverged", str(tape.halted))
         if skipped:
-            how = _how(ending)
+            how = _describe_ending(ending)
             detail = f"Step {skipped.ordinal}, {skipped.label}, is not reached: the handler {how}."
         else:
-            detail = _other_ending(record.ending and handler.ending(record.ending), ending, tape)
+            expected = record.ending and handler.ending(record.ending)
+            detail = _ending_difference(expected, ending, tape)
         return Rerun(record.id, "diverged" if detail else "identical", detail, ending.result)
 
     return _rerun(handler, record, sources or Sources(), ReplayTape, judge)[0]
@@ -107,9 +108,9 @@ def whatif(
         if tape.halted:
             raise tape.halted
         assert ending is not None
-        recorded = record.ending and _answer_alone(handler, record.ending)
-        detail = _other_effects(record, tape) or _other_ending(
-            recorded, _answer_alone(handler, ending), tape
+        recorded = record.ending and _answer_only(handler, record.ending)
+        detail = _effects_difference(record, tape) or _ending_difference(
+            recorded, _answer_only(handler, ending), tape
         )
         status: Status = "diverged" if detail else "identical"
         return Rerun(record.id, status, detail, ending.result, tape.effects)
@@ -137,13 +138,15 @@ def _rerun(
         tape.trust = "builtin" if handler.is_built_in else "import"
         ending = _run(handler, Recorder(tape, sources, record, handler.agent), record)
         if isinstance(tape.halted, UnrestorableHalt):
-            return Rerun(record.id, "unreplayable", redact(str(tape.halted), tape.hidden())), None
+            return Rerun(
+                record.id, "unreplayable", redact(str(tape.halted), tape.all_secrets())
+            ), None
         rerun = judge(tape, ending)
-        if rerun.identical or tape.strayed or not tape.turns.concurrent:
+        if rerun.identical or tape.left_record or not tape.order.concurrent:
             break
     if rerun.identical and (cause := _incomparable(record.ending)):
         return Rerun(record.id, "unreplayable", cause), None
-    return _without_secrets(rerun, tape.hidden()), ending
+    return _without_secrets(rerun, tape.all_secrets()), ending
 
 
 def _run(handler: Handler, recorder: Recorder, record: DecisionRecord) -> Ending | None:
@@ -197,7 +200,7 @@ async def _await(
     task = asyncio.current_task()
     if task and record.ending is None and any(call.cancelled for call in record.calls):
         # Its caller may have cancelled it, and the handler may have made calls to tidy up.
-        task.get_loop().call_later(recorder.tape.patience - SLACK_SECONDS / 2, task.cancel)
+        task.get_loop().call_later(recorder.tape.timeout - SLACK_SECONDS / 2, task.cancel)
     try:
         if yields is None:
             return await started
@@ -234,33 +237,41 @@ def _without_secrets(rerun: Rerun, secrets: Collection[str]) -> Rerun:
     return replace(rerun, detail=detail, result=result, effects=effects)
 
 
-def _answer_alone(handler: Handler, ending: Ending) -> Ending:
+def _answer_only(handler: Handler, ending: Ending) -> Ending:
     """Another memory may well lead to the same answer in other words, or at another cost."""
     if handler.is_built_in and isinstance(ending.result, dict) and not ending.failed:
         return Ending({"answer": ending.result.get("answer")})
     return ending
 
 
-def _other_effects(record: DecisionRecord, tape: WhatIfTape) -> str:
+def _effects_difference(record: DecisionRecord, tape: WhatIfTape) -> str:
     """Their order does not count, since concurrent effects have none."""
     made = [effect_of(c) for c in record.calls if c.sort in ("effect", "remember") and not c.aside]
     old, new = (sorted(effects, key=str) for effects in (made, tape.effects))
-    difference = departure(old, new, tape.leniency, tape.hidden)
+    difference = describe_difference(old, new, tape.tolerance, tape.all_secrets)
     return f"The effects differ: {difference}." if difference else ""
 
 
-def _other_ending(recorded: Ending | None, now: Ending, tape: RerunTape) -> str:
+def _ending_difference(recorded: Ending | None, now: Ending, tape: RerunTape) -> str:
     if recorded is None:
         return ""
-    if departure(_how(recorded), _how(now), tape.leniency, tape.hidden):
-        return f"The handler now {_how(now)}; on record it {_how(recorded)}."
-    if difference := departure(_text(recorded), _text(now), tape.leniency, tape.hidden):
+    if describe_difference(
+        _describe_ending(recorded), _describe_ending(now), tape.tolerance, tape.all_secrets
+    ):
+        return (
+            f"The handler now {_describe_ending(now)}; on record it {_describe_ending(recorded)}."
+        )
+    if difference := describe_difference(
+        _text(recorded), _text(now), tape.tolerance, tape.all_secrets
+    ):
         return f"What it yields differs: {difference}."
     if now.failed:
         return ""
-    if difference := departure(recorded.result, now.result, tape.leniency, tape.hidden):
+    if difference := describe_difference(
+        recorded.result, now.result, tape.tolerance, tape.all_secrets
+    ):
         return f"The result differs: {difference}."
-    if not same_types(recorded.types, now.types, tape.leniency):
+    if not same_types(recorded.types, now.types, tape.tolerance):
         return "The result differs: it reads the same, and has other types."
     return ""
 
@@ -270,5 +281,5 @@ def _text(ending: Ending) -> Json:
     return ending.yielded.get("value") if isinstance(ending.yielded, dict) else None
 
 
-def _how(ending: Ending) -> str:
+def _describe_ending(ending: Ending) -> str:
     return f"raises {describe_error(ending.result)}" if ending.failed else "returns"

@@ -12,7 +12,7 @@ from minutebook.events.encoding import Json
 from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.sources import Hit, Method, Query, Sources
 from minutebook.memory.decisions.tapes.step import Step
-from minutebook.memory.decisions.values import by_parameter, plain, revived
+from minutebook.memory.decisions.values import by_parameter, from_annotation, plain
 from minutebook.memory.items import NOTE
 from minutebook.memory.model import Message, Reply, Request, checked_options, parse
 
@@ -64,15 +64,15 @@ class Steps:
     ) -> Step[list[Hit]]:
         """Search the decision's version of memory: general items, and its own subject's."""
         asked = Query(query, k, kind, by, hints)
-        return _recalling(asked, {}, lambda: list(self._sources.recall(asked)))
+        return _recall_step(asked, {}, lambda: list(self._sources.recall(asked)))
 
     def search(
         self, asked: Query, subject: str | None, at: int | datetime | None
     ) -> Step[list[Hit]]:
         """Search as `agent.recall` does: for any subject, in the latest version unless told."""
         scope = {"subject": subject, "at": at}
-        step = _recalling(asked, scope, lambda: list(self._sources.search(asked, subject, at)))
-        return step if at is None else replace(step, suppose=None)
+        step = _recall_step(asked, scope, lambda: list(self._sources.search(asked, subject, at)))
+        return step if at is None else replace(step, simulate=None)
 
     def remember(self, name: str, text: str) -> Step[Json]:
         """Write a note, for the decision's subject if it has one. Return the version in force.
@@ -91,7 +91,7 @@ class Steps:
             return self._sources.remember(name, text, kind, subject, initial=initial)
 
         request = plain(asked, "The item")
-        return Step("remember", "", request, write, _same, _same, _version, suppose=write)
+        return Step("remember", "", request, write, _same, _same, _version, simulate=write)
 
     def llm(
         self,
@@ -141,9 +141,9 @@ class Steps:
         self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Step[Any]:
         """Call a function that only reads. It may be called again after a crash."""
-        step = self._calling(name, function, args, kwargs)
+        step = self._tool_step(name, function, args, kwargs)
         anew = partial(self._sources.pure, function, args, kwargs)
-        return replace(step, suppose=anew) if is_pure(function) else step
+        return replace(step, simulate=anew) if is_pure(function) else step
 
     def effect(
         self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
@@ -155,7 +155,7 @@ class Steps:
             return function(*args, **kwargs, **keyed)
 
         repeatable = getattr(function, _IDEMPOTENT, False) is True
-        step = self._calling(name, function, args, kwargs)
+        step = self._tool_step(name, function, args, kwargs)
         return replace(step, sort="effect", perform=perform, keyed=True, idempotent=repeatable)
 
     def decide(
@@ -166,20 +166,20 @@ class Steps:
         def perform(derived: str) -> Any:
             return decider(*args, key=derived if key is None else key, **kwargs)
 
-        step = self._calling(f"decide {name}", decider, args, {"key": key, **kwargs})
+        step = self._tool_step(f"decide {name}", decider, args, {"key": key, **kwargs})
         return replace(step, perform=perform, keyed=True)
 
     def now(self) -> Step[datetime]:
         """The time, in UTC."""
-        return _drawing(
+        return _nondeterministic_step(
             "clock", partial(datetime.now, UTC), datetime.fromisoformat, datetime.isoformat
         )
 
     def random(self) -> Step[float]:
         """A number in [0, 1)."""
-        return _drawing("random", random.random, float, float)
+        return _nondeterministic_step("random", random.random, float, float)
 
-    def _calling(
+    def _tool_step(
         self,
         name: str,
         function: Callable[..., Any],
@@ -196,14 +196,14 @@ class Steps:
             name,
             request.json,
             perform=lambda _: function(*args, **kwargs),
-            restore=lambda reply: revived(plain(reply, "The result"), function),
+            restore=lambda reply: from_annotation(plain(reply, "The result"), function),
             request_types=request.types,
             named=by_parameter(function, request.json.get("*", ())) if args else None,
             is_async=inspect.iscoroutinefunction(function),
         )
 
 
-def _recalling(asked: Query, scope: Json, find: Callable[[], list[Hit]]) -> Step[list[Hit]]:
+def _recall_step(asked: Query, scope: Json, find: Callable[[], list[Hit]]) -> Step[list[Hit]]:
     request = {"query": asked.text, "k": asked.k, "kind": asked.kind, "hints": asked.hints}
     return Step(
         "recall",
@@ -212,14 +212,14 @@ def _recalling(asked: Query, scope: Json, find: Callable[[], list[Hit]]) -> Step
         perform=lambda _: [_hit(hit) for hit in _hits(find())],
         restore=lambda hits: [_hit(hit) for hit in hits],
         store=_hits,
-        suppose=find,
+        simulate=find,
     )
 
 
-def _drawing(
+def _nondeterministic_step(
     sort: Any, draw: Callable[[], Any], restore: Callable[[Json], Any], store: Callable[[Any], Json]
 ) -> Step[Any]:
-    return Step(sort, "", None, lambda _: draw(), restore, store, suppose=draw, is_async=True)
+    return Step(sort, "", None, lambda _: draw(), restore, store, simulate=draw, is_async=True)
 
 
 def _lacks_key(

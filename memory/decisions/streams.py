@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.tapes.base import Tape
-from minutebook.memory.decisions.tapes.step import Outcome, Pending, Step
+from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
 from minutebook.memory.decisions.waiters import Waiter, run_now
 from minutebook.memory.model import Reply
 
@@ -13,7 +13,7 @@ from minutebook.memory.model import Reply
 class _Stream:
     def __init__(self, tape: Tape, step: Step[Reply], waiter: Waiter) -> None:
         self._tape, self._step, self._waiter = tape, step, waiter
-        self._pending: Pending | None = None
+        self._pending: PendingCall | None = None
         self._reply: Reply | None = None
         self._ended = False
 
@@ -36,7 +36,7 @@ class _Stream:
         self._pending = self._pending or self._tape.begin(self._step)
         self._ended = True  # It stays so if this raises.
         if (piece := await self._tape.next_piece(self._pending, self._waiter)) is None:
-            outcome: Outcome = await self._tape.finish(self._pending, self._waiter)
+            outcome: CallResult = await self._tape.finish(self._pending, self._waiter)
             self._reply = outcome.get(self._step)
         self._ended = piece is None
         return piece

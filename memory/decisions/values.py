@@ -36,7 +36,7 @@ def _jsonable(value: object) -> Json:
     return to_jsonable_python(value, exclude=later)
 
 
-def revived(value: Json, function: Callable[..., object], parameter: str = "return") -> Any:
+def from_annotation(value: Json, function: Callable[..., object], parameter: str = "return") -> Any:
     """Give a value the type that a function's annotation names, if it can have it."""
     try:
         adapter = _adapter(function, parameter)
@@ -70,7 +70,7 @@ def describe_error(recorded: Json) -> str:
     return f"{str(recorded.get('type')).rpartition(':')[2]}: {recorded.get('message')}"
 
 
-def revived_error(recorded: Json) -> Exception:
+def rebuild_error(recorded: Json) -> Exception:
     """The same class where it is already imported, so that the same `except` catches it."""
     module, _, path = recorded["type"].partition(":")
     base: Any = sys.modules.get(module)

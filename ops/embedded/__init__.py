@@ -1,5 +1,5 @@
 """Postgres, Valkey and workers that start on demand and outlive the command that started them."""
 
-from minutebook.ops.embedded.supervisor import Embedded, ServiceStatus
+from minutebook.ops.embedded.supervisor import EmbeddedServices, ServiceStatus
 
-__all__ = ["Embedded", "ServiceStatus"]
+__all__ = ["EmbeddedServices", "ServiceStatus"]

@@ -17,40 +17,40 @@ from minutebook.ops.errors import writing_to
 
 
 @contextmanager
-def announced(home: Home, url: str) -> Iterator[None]:
-    note = home.run / f"{os.getpid()}.server"
+def registered(home: Home, url: str) -> Iterator[None]:
+    pid_file = home.run / f"{os.getpid()}.server"
     with writing_to(home.path, "MINUTEBOOK_HOME"):
         home.prepare()
-        note.write_text(url)
-    with note.open() as file:
+        pid_file.write_text(url)
+    with pid_file.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         try:
             yield
         finally:
-            note.unlink(missing_ok=True)
+            pid_file.unlink(missing_ok=True)
 
 
 def newest(home: Home) -> str | None:
     with suppress(OSError, ValueError):
-        return max(_live(home), key=lambda note: note.stat().st_mtime).read_text()
+        return max(_live(home), key=lambda pid_file: pid_file.stat().st_mtime).read_text()
     return None
 
 
 def stop_all(home: Home) -> None:
     for number in (signal.SIGTERM, signal.SIGKILL):
-        for note in _live(home):
+        for pid_file in _live(home):
             with suppress(ProcessLookupError):
-                os.kill(int(note.stem), number)
+                os.kill(int(pid_file.stem), number)
         wait_until(lambda: not _live(home), KILL_SECONDS)
 
 
 def _live(home: Home) -> list[Path]:
-    return [note for note in home.run.glob("*.server") if _is_locked(note)]
+    return [pid_file for pid_file in home.run.glob("*.server") if _is_locked(pid_file)]
 
 
-def _is_locked(note: Path) -> bool:
+def _is_locked(pid_file: Path) -> bool:
     try:
-        with note.open() as file:
+        with pid_file.open() as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError as error:
         return isinstance(error, BlockingIOError)

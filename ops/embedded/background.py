@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from minutebook.ops.embedded.home import Home
-from minutebook.ops.embedded.service import Service
+from minutebook.ops.embedded.service import EmbeddedService
 from minutebook.ops.errors import writing_to
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _SUFFIX = ".background.pid"
 
 
-class Background(Service):
+class Background(EmbeddedService):
     name = "background"
 
     def __init__(self, home: Home, label: str) -> None:

@@ -22,7 +22,7 @@ def locked(path: Path) -> Iterator[int]:
 
 
 @contextmanager
-def claimed(path: Path) -> Iterator[int]:
+def locked_or_raise(path: Path) -> Iterator[int]:
     """Take the lock, or raise BlockingIOError. A child keeps it after the block ends."""
     with path.open("ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from minutebook.ops.embedded.home import Home
-from minutebook.ops.embedded.locks import claimed
+from minutebook.ops.embedded.locks import locked_or_raise
 from minutebook.ops.embedded.processes import live_process, script, server_environment
 from minutebook.ops.embedded.programs import program
-from minutebook.ops.embedded.service import Service
+from minutebook.ops.embedded.service import EmbeddedService
 from minutebook.ops.errors import SetupError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ DATABASE = "minutebook"
 PORT = 5432  # Only names the socket. It is in the URL so that PGPORT has no say.
 
 
-class Postgres(Service):
+class Postgres(EmbeddedService):
     name = "postgres"
     stop_signal = signal.SIGINT  # "Fast shutdown": SIGTERM would wait for every client to leave.
     grace_seconds = 30
@@ -47,17 +47,17 @@ class Postgres(Service):
                 "PGHOSTADDR would lead away from the embedded Postgres. "
                 "Unset it, or set MINUTEBOOK_DATABASE_URL to use that server."
             )
-        if self._answers():
+        if self._is_ready():
             return
         with self.lock() as lock:
-            if self._answers() or (self.main_process() and self.wait_for(self._answers)):
+            if self._is_ready() or (self.main_process() and self.wait_for(self._is_ready)):
                 return
             self.stop()  # A killed postmaster's backends would keep a new one from starting.
             if not self.data.exists():
                 self._create(lock)
             self._start()
 
-    def _answers(self) -> bool:
+    def _is_ready(self) -> bool:
         from psycopg import pq
 
         answer = pq.PGconn.ping(f"{self.url}&connect_timeout=5".encode())
@@ -129,7 +129,7 @@ class Postgres(Service):
         with self._claim_data() as claim:
             command = _not_as_root(self.data, postgres, "-D", str(self.data), *options)
             self.spawn(command, server_environment(), locks=[claim])
-        if not self.wait_for(self._answers):
+        if not self.wait_for(self._is_ready):
             raise self.failure()
 
     def _major_version(self) -> int:
@@ -161,7 +161,7 @@ class Postgres(Service):
                 raise in_use
         with ExitStack() as stack:
             try:
-                claim = stack.enter_context(claimed(self.data.with_name("claim")))
+                claim = stack.enter_context(locked_or_raise(self.data.with_name("claim")))
             except BlockingIOError:
                 raise in_use from None
             pid_file.unlink(missing_ok=True)

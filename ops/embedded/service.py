@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 START_SECONDS = 120
 
 
-class Service(ABC):
+class EmbeddedService(ABC):
     name: ClassVar[str]
     stop_signal: ClassVar[signal.Signals] = signal.SIGTERM
     grace_seconds: ClassVar[float] = 5
@@ -101,9 +101,9 @@ class Service(ABC):
         # The mark is not visible until the command's exec is complete.
         wait_until(lambda: self._has_exited() or self.main_process() is not None, KILL_SECONDS)
 
-    def wait_for(self, answers: Callable[[], bool]) -> bool:
+    def wait_for(self, is_ready: Callable[[], bool]) -> bool:
         """Wait until the service answers (true) or its main process has ended (false)."""
-        if not wait_until(lambda: self._has_exited() or answers(), START_SECONDS):
+        if not wait_until(lambda: self._has_exited() or is_ready(), START_SECONDS):
             raise SetupError(
                 f"The embedded {self.name} has not answered in {START_SECONDS} s. "
                 f"See {self.log}, then try again or run `minutebook down`."

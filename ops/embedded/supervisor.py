@@ -21,7 +21,7 @@ class ServiceStatus:
     """Where the service answers while it runs. The workers have none."""
 
 
-class Embedded:
+class EmbeddedServices:
     """Every method is safe to call from several processes at once, and after any crash."""
 
     def __init__(self, home: Path) -> None:

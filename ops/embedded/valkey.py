@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.processes import server_environment
 from minutebook.ops.embedded.programs import program
-from minutebook.ops.embedded.service import Service
+from minutebook.ops.embedded.service import EmbeddedService
 
 if TYPE_CHECKING:
     from psutil import Process
 
 
-class Valkey(Service):
+class Valkey(EmbeddedService):
     name = "valkey"
 
     def __init__(self, home: Home) -> None:
@@ -27,10 +27,10 @@ class Valkey(Service):
         return " ".join(process.cmdline()).startswith(f"valkey {self.home.mark}")
 
     def ensure(self) -> None:
-        if self._answers():
+        if self._is_ready():
             return
         with self.lock():
-            if self._answers():
+            if self._is_ready():
                 return
             self.stop()
             self.spawn(
@@ -45,10 +45,10 @@ class Valkey(Service):
                 ],
                 server_environment(),
             )
-            if not self.wait_for(self._answers):
+            if not self.wait_for(self._is_ready):
                 raise self.failure()
 
-    def _answers(self) -> bool:
+    def _is_ready(self) -> bool:
         try:
             with socket.socket(socket.AF_UNIX) as client:
                 client.settimeout(5)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from minutebook.ops.embedded.service import Service
+from minutebook.ops.embedded.service import EmbeddedService
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -14,7 +14,7 @@ MARK = "_MINUTEBOOK_WORKERS"
 IDENTITY = "_MINUTEBOOK_WORKERS_IDENTITY"
 
 
-class Workers(Service):
+class Workers(EmbeddedService):
     name = "workers"
 
     def is_marked(self, process: Process) -> bool:

@@ -23,7 +23,7 @@ from minutebook.projections.tables import OPEN, spans
 TABLES = (bodies, parts, assemblies, subjects, decision_keys, *search.TABLES)
 """Those that erasure deletes from."""
 
-Scope: TypeAlias = Mapping[int, Ranges]
+ErasureScope: TypeAlias = Mapping[int, Ranges]
 """Positions, by the id of the agent whose rows hold them."""
 
 
@@ -32,11 +32,11 @@ def family_locked(store: Store, agent: Agent, actor: str) -> Iterator[list[Trans
     """One database transaction, which holds the lock of each agent in the family."""
     with store.transaction() as connection:
         erasure.lock_family(connection, agent.family)
-        members = agents.listed(connection, agent.family)
+        members = agents.list_agents(connection, agent.family)
         yield [Transaction(connection, member, actor) for member in members]
 
 
-def scope_of(found: Iterable[tuple[Agent, Ranges]]) -> Scope:
+def scope_of(found: Iterable[tuple[Agent, Ranges]]) -> ErasureScope:
     """Assign positions in agents' logs to the agents that hold them."""
     held: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
     for agent, within in found:
@@ -45,7 +45,7 @@ def scope_of(found: Iterable[tuple[Agent, Ranges]]) -> Scope:
     return {holder: ranges.merge(within) for holder, within in held.items()}
 
 
-def seen_by(agent: Agent, scope: Scope) -> Ranges:
+def part_in_log(agent: Agent, scope: ErasureScope) -> Ranges:
     """The part of a scope that lies in one agent's log, inherited or its own."""
     return ranges.merge(
         bounds
@@ -62,7 +62,7 @@ def revisions_in(tx: Transaction, within: Ranges) -> list[Record[RevisionWritten
 
 def erase(
     family: Sequence[Transaction],
-    scope: Scope,
+    scope: ErasureScope,
     basis: Basis,
     reason: str,
     keyring: Keyring,
@@ -70,12 +70,12 @@ def erase(
     """Return the position of each affected agent's erasure event, by its name."""
     made, tokens = {}, tokens_on(family, scope)
     for tx in family:
-        if doomed := seen_by(tx.agent, scope):
-            event = ErasureMade(positions=doomed, basis=basis, reason=reason)
+        if to_erase := part_in_log(tx.agent, scope):
+            event = ErasureMade(positions=to_erase, basis=basis, reason=reason)
             made[tx.agent.name] = tx.append(event).position
-            _drop_from_memory(tx, doomed, made[tx.agent.name])
-            search.forget(tx.connection, tx.agent.id, _revisions(tx, doomed))
-            keys.seal(tx.log, doomed, keyring)
+            _drop_from_memory(tx, to_erase, made[tx.agent.name])
+            search.forget(tx.connection, tx.agent.id, _revisions(tx, to_erase))
+            keys.seal(tx.log, to_erase, keyring)
     # Only now, since a fork reads its revisions from its parent's bodies.
     for tx in family:
         if tx.agent.name in made:
@@ -84,7 +84,7 @@ def erase(
     return made
 
 
-def tokens_on(family: Sequence[Transaction], scope: Scope) -> set[bytes]:
+def tokens_on(family: Sequence[Transaction], scope: ErasureScope) -> set[bytes]:
     """The subjects that any body in a scope concerns."""
     return {t for tx in family for t in erasure.tokens_on(tx.log, scope.get(tx.agent.id, ()))}
 

@@ -22,13 +22,13 @@ from minutebook.events.proofs import files
 from minutebook.events.ranges import Ranges
 from minutebook.events.storage.tables import events
 
-Stretch: TypeAlias = tuple[int, int, str, datetime | None]
+ErasedRange: TypeAlias = tuple[int, int, str, datetime | None]
 """A range of positions, its first leaf hash and, if it has several, the time of its last.
 
 The hash tells one history from another. The time does so if they part within the range.
 """
 
-_FILE = TypeAdapter(dict[UUID, list[Stretch]])
+_FILE = TypeAdapter(dict[UUID, list[ErasedRange]])
 
 
 def record(home: Path, erased: Iterable[tuple[Log, Ranges]]) -> None:
@@ -43,7 +43,7 @@ def record(home: Path, erased: Iterable[tuple[Log, Ranges]]) -> None:
     folder = home / "erasures"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with files.created(folder / f"{uuid4().hex}.json") as file:
+        with files.atomic_write(folder / f"{uuid4().hex}.json") as file:
             file.write(_FILE.dump_json(entries))
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -57,13 +57,13 @@ def record(home: Path, erased: Iterable[tuple[Log, Ranges]]) -> None:
         ) from error
 
 
-def read(home: Path) -> dict[UUID, list[Stretch]]:
+def read(home: Path) -> dict[UUID, list[ErasedRange]]:
     """All that has been erased from this home, by the agent whose rows held it."""
-    entries: dict[UUID, list[Stretch]] = defaultdict(list)
+    entries: dict[UUID, list[ErasedRange]] = defaultdict(list)
     for path in (home / "erasures").glob("*.json"):
         try:
-            for agent, stretches in _FILE.validate_json(path.read_bytes()).items():
-                entries[agent] += stretches
+            for agent, erased_ranges in _FILE.validate_json(path.read_bytes()).items():
+                entries[agent] += erased_ranges
         except (OSError, ValidationError) as error:
             raise MinutebookError(
                 f"Cannot read the record of an erasure, {path}. Nothing was restored. "
@@ -72,12 +72,12 @@ def read(home: Path) -> dict[UUID, list[Stretch]]:
     return entries
 
 
-def present(log: Log, stretches: list[Stretch]) -> Ranges:
+def still_present(log: Log, erased_ranges: list[ErasedRange]) -> Ranges:
     """The part of an agent's entries that its log has, and does not show as erased."""
-    leaves = _leaves(log, [first for first, *_ in stretches])
+    leaves = _leaves(log, [first for first, *_ in erased_ranges])
     same = ranges.merge(
         (first, last if time is None else min(last, log.position_at(time)))
-        for first, last, leaf, time in stretches
+        for first, last, leaf, time in erased_ranges
         if leaves.get(first) == leaf
     )
     return ranges.subtract(ranges.clip(same, 1, log.size()), erasure.erased(log))

@@ -29,7 +29,7 @@ _COMPARED = 500
 _BATCH = 500
 
 
-class Mentions:
+class MentionSearch:
     """A search of one log. Each `find` reads only what the ones before it have not."""
 
     def __init__(self, subject: str) -> None:

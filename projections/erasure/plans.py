@@ -22,7 +22,7 @@ from minutebook.events.types.skills import AccessGranted
 from minutebook.memory.items import Item
 from minutebook.projections import decisions, spellings
 from minutebook.projections.erasure import holds, quotation
-from minutebook.projections.erasure.mentions import Mentions
+from minutebook.projections.erasure.mentions import MentionSearch
 from minutebook.projections.memory import Memory
 from minutebook.projections.tables import OPEN, spans
 
@@ -37,11 +37,11 @@ _SETTINGS: tuple[type[Event], ...] = (
 """These hold however old they are."""
 
 
-class Plan(ABC):
-    doomed: Ranges = ()
+class ErasurePlan(ABC):
+    to_erase: Ranges = ()
     derived: Ranges = ()
     """The revisions learned from what was asked for. They may be doomed too."""
-    spared: Ranges = ()
+    to_keep: Ranges = ()
     """What must stay, even if a relative's plan dooms it."""
     held: Set[bytes] = frozenset()
     """The subjects whose events must stay, in every relative's log."""
@@ -58,7 +58,7 @@ class Plan(ABC):
         """Bring the plan up to date. It already covers the events before `first`."""
 
 
-class _RequestPlan(Plan):
+class _RequestPlan(ErasurePlan):
     def __init__(self, with_derived: bool) -> None:
         self._with_derived = with_derived
         self._quoting: set[int] = set()
@@ -69,10 +69,10 @@ class _RequestPlan(Plan):
         found = {*found, *quotation.routers(log, self._learned)}  # Nobody could review weights.
         derived = self._learned - found
         if self._with_derived:
-            self._learned_quoting = _spread(log, self._learned_quoting, derived, first)
+            self._learned_quoting = _add_quotations(log, self._learned_quoting, derived, first)
             derived = self._learned_quoting - found
             found |= derived
-        self.doomed, self.derived = ranges.of(log.unerased(found)), ranges.of(derived)
+        self.to_erase, self.derived = ranges.of(log.unerased(found)), ranges.of(derived)
 
 
 class SubjectPlan(_RequestPlan):
@@ -80,15 +80,17 @@ class SubjectPlan(_RequestPlan):
 
     def __init__(self, subject: str, with_derived: bool) -> None:
         super().__init__(with_derived)
-        self._subject, self._mentions = subject, Mentions(subject)
+        self._subject, self._mentions = subject, MentionSearch(subject)
 
     def _search(self, memory: Memory, first: int) -> None:
         log = memory.log
-        own = erasure.about(log, subjects.tokens(log.connection, log.agent.family, self._subject))
-        self._learned = quotation.shaped_by(log, own, self._learned, first)
+        own = erasure.positions_about(
+            log, subjects.tokens(log.connection, log.agent.family, self._subject)
+        )
+        self._learned = quotation.influenced_by(log, own, self._learned, first)
         quotes = self._mentions.find(log, own, self._learned)
-        quotes |= quotation.authorship(log, quotes)
-        self._quoting = _spread(log, self._quoting, quotes, first, rewrites=False)
+        quotes |= quotation.authoring_events(log, quotes)
+        self._quoting = _add_quotations(log, self._quoting, quotes, first, rewrites=False)
         self._conclude(log, own | self._quoting, first)
 
 
@@ -104,7 +106,7 @@ class ItemPlan(_RequestPlan):
             candidates = set(erasure.general(log, first))
         else:
             tokens = subjects.tokens(log.connection, log.agent.family, self._subject)
-            candidates = erasure.about(log, tokens)
+            candidates = erasure.positions_about(log, tokens)
 
         @cache
         def keys(kind: str) -> set[str]:
@@ -121,12 +123,14 @@ class ItemPlan(_RequestPlan):
     def _search(self, memory: Memory, first: int) -> None:
         log = memory.log
         found = self.revisions(log, first)
-        self._quoting = _spread(log, self._quoting, found | quotation.authorship(log, found), first)
-        self._learned = quotation.shaped_by(log, self._quoting, self._learned, first)
+        self._quoting = _add_quotations(
+            log, self._quoting, found | quotation.authoring_events(log, found), first
+        )
+        self._learned = quotation.influenced_by(log, self._quoting, self._learned, first)
         self._conclude(log, self._quoting, first)
 
 
-class AgePlan(Plan):
+class AgePlan(ErasurePlan):
     """All that was written before a time, but for what the agent still needs or a hold covers."""
 
     def __init__(self, time: datetime) -> None:
@@ -134,8 +138,8 @@ class AgePlan(Plan):
 
     def _search(self, memory: Memory, first: int) -> None:
         log, version = memory.log, memory.version()
-        old = ranges.merge([*self.doomed, (first, log.position_at(self._time))])
-        self.doomed = ranges.subtract(old, erasure.erased(log, first))
+        old = ranges.merge([*self.to_erase, (first, log.position_at(self._time))])
+        self.to_erase = ranges.subtract(old, erasure.erased(log, first))
         adopted = sa.select(spans.c.revision).where(
             spans.c.agent == log.agent.id, spans.c.since > self._version, spans.c.until == OPEN
         )
@@ -146,11 +150,11 @@ class AgePlan(Plan):
             *unsettled,
             *(record.position for record in log.caused_by(unsettled, Event, facts_only=True)),
         }
-        self.spared, self._version = ranges.merge([*self.spared, *ranges.of(needed)]), version
+        self.to_keep, self._version = ranges.merge([*self.to_keep, *ranges.of(needed)]), version
         self.held = {token for hold in holds.in_force(log) for token in hold.tokens}
 
 
-def _spread(
+def _add_quotations(
     log: Log, reached: Set[int], found: Set[int], first: int, *, rewrites: bool = True
 ) -> set[int]:
     """Add `found` and their quotations to `reached`, which has its own up to position `first`."""

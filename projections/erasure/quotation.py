@@ -35,7 +35,7 @@ _PREDICTING = DecisionMade, PredictionMade, ObservationMade, CounterexampleFound
 _PLAYED = RunStarted, EpisodeStarted, ObservationMade
 
 
-def shaped_by(log: Log, evidence: Set[int], known: Set[int], first: int) -> set[int]:
+def influenced_by(log: Log, evidence: Set[int], known: Set[int], first: int) -> set[int]:
     """The further revisions that may hold the text of some events, though they cite none.
 
     A learner's rewrite of an item may keep its lines. And a rulebook is fitted to every transition,
@@ -43,18 +43,25 @@ def shaped_by(log: Log, evidence: Set[int], known: Set[int], first: int) -> set[
     """
     if not evidence:
         return set()
-    shaped, fitted_from = learned_from(log, evidence) | set(known), _first_transition(log, evidence)
+    influenced, fitted_from = (
+        learned_from(log, evidence) | set(known),
+        _first_transition(log, evidence),
+    )
     keys = _keys(log, known)
     later = erasure.general(log, max(first, min(evidence)))
     for record in log.many(later, RevisionWritten, facts_only=True):
         fitted = record.event.kind in _RULEBOOK and record.position > fitted_from
-        if record.position in shaped or (record.cause and (fitted or record.event.key in keys)):
-            shaped.add(record.position)
+        if record.position in influenced or (record.cause and (fitted or record.event.key in keys)):
+            influenced.add(record.position)
             keys.add(record.event.key)
-    return (shaped | derived_from(log, shaped)).difference(evidence) if shaped else shaped
+    return (
+        (influenced | derived_from(log, influenced)).difference(evidence)
+        if influenced
+        else influenced
+    )
 
 
-def authorship(log: Log, revisions: Set[int]) -> set[int]:
+def authoring_events(log: Log, revisions: Set[int]) -> set[int]:
     """The reflections, compilations and meetings behind some revisions, with their model calls."""
     causes = {r.cause for r in log.many(revisions, RevisionWritten, facts_only=True) if r.cause}
     steps = [

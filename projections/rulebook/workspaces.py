@@ -16,7 +16,7 @@ MOST_STRATEGIES = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Repertoire:
+class PolicyPrograms:
     """The programs that a run's policy is loaded with."""
 
     loaded: Json = None
@@ -27,7 +27,7 @@ class Repertoire:
     """The names of the strategies whose code cannot be found."""
 
 
-def repertoire(memory: Memory, version: int, run: RunStarted) -> Repertoire:
+def policy_programs(memory: Memory, version: int, run: RunStarted) -> PolicyPrograms:
     keys = [population.executable_key(member) for member in range(1, run.population + 1)]
     held = memory.states(version, keys)
     found = {revision.key: revision for revision in memory.contents(held.values())}
@@ -35,7 +35,7 @@ def repertoire(memory: Memory, version: int, run: RunStarted) -> Repertoire:
     strategies = _latest(memory, version, STRATEGY, MOST_STRATEGIES) if run.team else []
     programs = workspace.programs(revision.item for revision in strategies)
     alone = run.population == 1 and not run.team
-    return Repertoire(
+    return PolicyPrograms(
         sources[0] if alone else {"executables": sources, "strategies": programs},
         tuple(revision.position for revision in (*found.values(), *strategies)),
         erased=len(found) < len(held),

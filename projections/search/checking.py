@@ -25,7 +25,7 @@ from minutebook.projections.store import Store, Transaction
 from minutebook.projections.tables import spans
 
 
-class _Fault(NamedTuple):
+class _BadEntry(NamedTuple):
     """A revision whose rows are wrong, missing or should not be there."""
 
     revision: int
@@ -35,25 +35,25 @@ class _Fault(NamedTuple):
 
 def differences(memory: Memory) -> dict[str, int]:
     """By table, for how many revisions it differs from the log. `memory` must be a snapshot."""
-    found = Counter(vectors.name if fault.space else terms.name for fault in _faults(memory))
+    found = Counter(vectors.name if fault.space else terms.name for fault in _bad_entries(memory))
     found[spaces.name] = sum(s.version > memory.version() for s in spaces_of(memory).values())
     return dict(+found)
 
 
-def mend(store: Store, agent: Agent) -> None:
+def repair(store: Store, agent: Agent) -> None:
     """Index wrong words again, and put wrong vectors in the backlog. It looks without the lock."""
     with store.snapshot(agent) as memory:
-        faults = list(_faults(memory))
+        faults = list(_bad_entries(memory))
         ahead = [s.id for s in spaces_of(memory).values() if s.version > memory.version()]
     for start in range(0, len(faults), WORDS_BATCH):
         with store.writing(agent, ACTOR) as tx:
-            _mend(tx, faults[start : start + WORDS_BATCH])
+            _repair(tx, faults[start : start + WORDS_BATCH])
     if ahead:
         with store.writing(agent, ACTOR) as tx:
             tx.connection.execute(spaces.update().where(spaces.c.id.in_(ahead)).values(version=0))
 
 
-def _mend(tx: Transaction, faults: Sequence[_Fault]) -> None:
+def _repair(tx: Transaction, faults: Sequence[_BadEntry]) -> None:
     by_space = defaultdict(list)
     for revision, space in faults:
         by_space[space].append(revision)
@@ -67,7 +67,7 @@ def _mend(tx: Transaction, faults: Sequence[_Fault]) -> None:
             tx.connection.execute(insert(backlog).values(rows).on_conflict_do_nothing())
 
 
-def _faults(memory: Memory) -> Iterator[_Fault]:
+def _bad_entries(memory: Memory) -> Iterator[_BadEntry]:
     known = spaces_of(memory).values()
     # Words are indexed before any space advances.
     reached: dict[Space | None, int] = {None: max((s.version for s in known), default=0)}
@@ -76,7 +76,7 @@ def _faults(memory: Memory) -> Iterator[_Fault]:
         positions = _to_check(memory, space, version)
         for start in range(0, len(positions), WORDS_BATCH):
             batch = positions[start : start + WORDS_BATCH]
-            yield from (_Fault(revision, space) for revision in _wrong(memory, space, batch))
+            yield from (_BadEntry(revision, space) for revision in _wrong(memory, space, batch))
 
 
 def _rows(memory: Memory, space: Space | None) -> tuple[sa.Table, sa.ColumnElement[bool]]:

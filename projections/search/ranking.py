@@ -15,14 +15,14 @@ from minutebook.projections.search.spaces import Space
 FEWEST_CANDIDATES = 20
 
 
-class Meaning(NamedTuple):
+class QueryVector(NamedTuple):
     """A query's vector, and the space in which to look for it."""
 
     space: Space
     vector: Vectors
 
 
-def rank(scope: Scope, query: str, meaning: Meaning | None, k: int) -> dict[int, float]:
+def rank(scope: Scope, query: str, meaning: QueryVector | None, k: int) -> dict[int, float]:
     """The scores of the best `k` revisions, best first. Of two that tie, the newer leads."""
     limit = max(k, FEWEST_CANDIDATES)
     cosines: dict[int, float] = {}

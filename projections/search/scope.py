@@ -87,7 +87,7 @@ class Scope:
         while True:
             scores = search(scope, limit)
             found = {r.position: r for r in self.memory.written(scores) if self._admits(r.item)}
-            counted = spellings.counting(self.memory, self.version, found.values(), self.supposing)
+            counted = spellings.effective(self.memory, self.version, found.values(), self.supposing)
             if not (refused := scores.keys() - counted - scope.dropped):
                 return [(found[hit], score) for hit, score in scores.items() if hit in counted][:k]
             scope, limit = replace(scope, dropped=scope.dropped | refused), limit + len(refused)

@@ -75,7 +75,7 @@ def unindexed(memory: Memory, embedder: str) -> int:
         .scalar_subquery()
         > reached,
         sa.select(bodies.c.position)
-        .where(memory.log.holds(bodies), bodies.c.position == spans.c.revision)
+        .where(memory.log.owns_row(bodies), bodies.c.position == spans.c.revision)
         .scalar_subquery()
         .is_not(None),
     )

@@ -71,10 +71,10 @@ def is_identifier(word: str) -> bool:
 def passages(item: Item) -> list[str]:
     """What is embedded of an item. Its name leads the first passage."""
     most = 1 if item.kind == EXECUTABLE else MOST_PASSAGES
-    found = _PASSAGE.finditer(sendable(f"{item.name}: {item.text}"))
+    found = _PASSAGE.finditer(sanitise(f"{item.name}: {item.text}"))
     return [passage for match in islice(found, most) if (passage := match[0].strip())]
 
 
-def sendable(text: str) -> str:
+def sanitise(text: str) -> str:
     """The text on one line, without what UTF-8 or an embedder's API cannot carry."""
     return " ".join(_UNSENDABLE.sub("\ufffd", text).split())

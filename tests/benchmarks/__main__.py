@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from minutebook.ops.embedded import Embedded
+from minutebook.ops.embedded import EmbeddedServices
 from tests.benchmarks import peers
 from tests.benchmarks.support.figures import HEADER
 from tests.benchmarks.support.lab import Lab
@@ -37,7 +37,7 @@ def main():
         print(f"Not installed, and so left out: {', '.join(absent)}.", file=sys.stderr)
     with ExitStack() as stack:
         folder = options.keep or Path(stack.enter_context(TemporaryDirectory()))
-        embedded = Embedded(folder.resolve() / "server")  # Its own, so that fsync is on.
+        embedded = EmbeddedServices(folder.resolve() / "server")  # Its own, so that fsync is on.
         stack.callback(embedded.stop)
         lab = Lab(Services(embedded.database(), embedded.broker()), folder.resolve(), options.scale)
         missed = sum(report(lab, name) for name in options.names or NAMES)

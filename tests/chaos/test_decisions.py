@@ -92,7 +92,7 @@ def test_a_decision_replays_though_the_clock_was_set_back_during_it(cluster, nam
 
 @pytest.mark.parametrize("write", range(4), ids=["opening", "intent", "outcome", "closing"])
 def test_a_write_whose_answer_is_lost_is_made_once(bot, cli, name, monkeypatch, write):
-    paid, writes, attempt = [], itertools.count(), Store.attempt
+    paid, writes, attempt = [], itertools.count(), Store.write_optimistically
 
     def cut_off(*arguments):
         answer = attempt(*arguments)
@@ -100,7 +100,7 @@ def test_a_write_whose_answer_is_lost_is_made_once(bot, cli, name, monkeypatch, 
             raise DatabaseError("The connection was cut.")
         return answer
 
-    monkeypatch.setattr(Store, "attempt", cut_off)
+    monkeypatch.setattr(Store, "write_optimistically", cut_off)
     bot.decides(lambda d: d.effect("pay", paid.append, 40))()
     written = [event["type"] for event in cli.log(name)][-5:]
     assert written[1:] == ["decision.opened", "call.made", "call.made", "decision.closed"]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from minutebook.daemon.health.doctor import examine
-from minutebook.events.clock import Chronology
+from minutebook.events.clock import TimeIndex
 from tests.ops.processes import query
 from tests.support.cli import Cli
 
@@ -36,7 +36,7 @@ def day(number):
 )
 def test_a_wrong_stamp_gives_way_to_the_next_right_one(stamps, today, expected):
     setbacks = [p for p in range(2, len(stamps) + 1) if stamps[p - 1] < stamps[p - 2]]
-    chronology = Chronology(lambda p: day(stamps[p - 1]), len(stamps), setbacks, day(today))
+    chronology = TimeIndex(lambda p: day(stamps[p - 1]), len(stamps), setbacks, day(today))
     assert {at: chronology.position_at(day(at)) for at in expected} == expected
 
 

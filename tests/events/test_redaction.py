@@ -40,7 +40,7 @@ CREDENTIALS = [
 def cleaned(value, **environment):
     """As an append does it: a quick look first, and a close one only on suspicion."""
     made = Redactor(environment)
-    return made.redact(value) if made.suspects(encode(value)) else value
+    return made.redact(value) if made.may_hold_secret(encode(value)) else value
 
 
 @pytest.mark.parametrize("credential", CREDENTIALS, ids=lambda text: text[:4])

@@ -1,14 +1,14 @@
 import pytest
 
-from minutebook.ops.embedded import Embedded
+from minutebook.ops.embedded import EmbeddedServices
 
 
 @pytest.fixture
 def home(tmp_path):
     yield tmp_path / "home"
-    Embedded(tmp_path / "home").stop()
+    EmbeddedServices(tmp_path / "home").stop()
 
 
 @pytest.fixture
 def embedded(home):
-    return Embedded(home)
+    return EmbeddedServices(home)

@@ -15,8 +15,8 @@ from minutebook.ops.embedded.processes import is_alive, wait_until
 
 PRELUDE = """
 import os, pathlib, sys
-from minutebook.ops.embedded import Embedded
-embedded = Embedded(pathlib.Path(sys.argv[1]))
+from minutebook.ops.embedded import EmbeddedServices
+embedded = EmbeddedServices(pathlib.Path(sys.argv[1]))
 """
 
 

@@ -19,7 +19,7 @@ import redis
 import yaml
 
 from minutebook.events.storage import database
-from minutebook.ops.embedded import Embedded
+from minutebook.ops.embedded import EmbeddedServices
 from minutebook.ops.embedded.processes import wait_until
 from minutebook.workers.genai import CONTENT
 from tests.ops.processes import query
@@ -58,7 +58,7 @@ def lock_up(embedded, home):
 @pytest.fixture(scope="module")
 def day(tmp_path_factory):
     folder = tmp_path_factory.mktemp("day")
-    embedded = Embedded(home := folder / "home")
+    embedded = EmbeddedServices(home := folder / "home")
     with ExitStack() as stack:
         stack.callback(embedded.stop)
         patch = stack.enter_context(pytest.MonkeyPatch.context())

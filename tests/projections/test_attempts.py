@@ -7,36 +7,36 @@ from minutebook.events.types.control import EpochOpened, LearningPaused, PolicyS
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.events.types.learning import ReflectionFailed
 from minutebook.projections.folding.fold import Mark
-from minutebook.projections.store import Attempt, Transaction
+from minutebook.projections.store import OptimisticWriter, Transaction
 
 KEYED = DecisionOpened(version=0, code=None, key_hash="k", input="A refund?")
 FIRST_READS = {
-    "a thread": lambda tx: tx.thread(1),
-    "a thread that is not there": lambda tx: tx.thread(2),
+    "a thread": lambda tx: tx.event_group(1),
+    "a thread that is not there": lambda tx: tx.event_group(2),
     "the log": lambda tx: tx.log.size(),
     "a projection": lambda tx: tx.version(),
 }
 
 
 def attempted(
-    session, name, event, meanwhile=lambda: None, read=lambda tx: tx.thread(2), **options
+    session, name, event, meanwhile=lambda: None, read=lambda tx: tx.event_group(2), **options
 ):
     """Return the record, and the sorts of writer that were tried."""
     tried = []
 
     def work(tx):
         tried.append(type(tx))
-        if isinstance(tx, Attempt):
+        if isinstance(tx, OptimisticWriter):
             read(tx)
             meanwhile()
         return tx.append(event, **options)
 
-    return session.attempt(name, work), tried
+    return session.write_optimistically(name, work), tried
 
 
 def test_it_appends_and_folds_in_one_statement(session, pupil, name, cli):
     record, tried = attempted(session, name, KEYED)
-    assert (record.position, tried) == (2, [Attempt])
+    assert (record.position, tried) == (2, [OptimisticWriter])
     with pupil.reading() as memory:
         assert memory.marked(Mark.KEYED) == ["k:2"]
     assert cli("verify", name)["ok"]
@@ -53,7 +53,7 @@ def test_it_gives_way_to_whoever_held_the_lock_and_leaves_no_trace(
                 tx.append(LearningPaused())
 
     record, tried = attempted(session, name, KEYED, rival, read)
-    assert (record.position, tried) == (2 + appends, [Attempt, Transaction])
+    assert (record.position, tried) == (2 + appends, [OptimisticWriter, Transaction])
     with pupil.reading() as memory:
         assert memory.marked(Mark.KEYED) == [f"k:{record.position}"]
 
@@ -77,7 +77,7 @@ def test_text_that_is_erased_after_it_was_read_is_not_written_back(session, pupi
     ids=["a new subject", "several writes", "a body in parts"],
 )
 def test_what_takes_several_statements_takes_the_lock(session, pupil, name, cli, event, subject):
-    assert attempted(session, name, event, subject=subject)[1] == [Attempt, Transaction]
+    assert attempted(session, name, event, subject=subject)[1] == [OptimisticWriter, Transaction]
     assert pupil.events(type(event)) == [event]
     assert cli("verify", name)["ok"]
     assert cli("rebuild", name, "--check")["ok"]

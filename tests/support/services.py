@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 import psycopg
 from psycopg import sql
 
-from minutebook.ops.embedded import Embedded
+from minutebook.ops.embedded import EmbeddedServices
 
 POSTGRES_IMAGE = "pgvector/pgvector:0.8.1-pg18"
 VALKEY_IMAGE = "valkey/valkey:9"
@@ -34,7 +34,7 @@ def backing_services(folder):
                 broker or stack.enter_context(_valkey_container()),
             )
         else:
-            embedded = Embedded(folder)
+            embedded = EmbeddedServices(folder)
             stack.callback(embedded.stop)
             yield Services(database or embedded.database(), broker or embedded.broker())
 

@@ -39,7 +39,7 @@ from minutebook.workers.isolation.confinement import bypasses, files, stack
 from minutebook.workers.isolation.confinement.confine import Confinement
 from minutebook.workers.isolation.confinement.recorded_code import RecordedCode
 
-_STRAGGLER_SECONDS, _DAEMON_SECONDS = 5.0, 0.2
+_THREAD_SECONDS, _DAEMON_SECONDS = 5.0, 0.2
 """How long a thread that a handler leaves running is waited for. A daemon may never end."""
 
 
@@ -73,14 +73,14 @@ def main(isolation: Isolation, folder: str, end: int, lifeline: int) -> NoReturn
     try:
         if snapshot:
             code = RecordedCode(validated(Snapshot, snapshot), Path(folder, "code"))
-        confinement.close_in(private_devices=isolation == "sandbox")
+        confinement.apply(private_devices=isolation == "sandbox")
         if code:
             code.install()
         found = loading.load(module)
     except MinutebookError as error:
         problem = str(error)
     loading.reader.reset(token)
-    parent.hang_up()
+    parent.close()
     defined = {path: file_of(handler) for path, handler in found.items()}
     server = _Server(channel, confinement, found, code)
     channel.send("done", Loaded(defined, problem, server.new_stamps()))
@@ -91,7 +91,7 @@ def forked(handler: Handler, folder: Path, end: socket.socket, lifeline: int) ->
     """Carry on in a fork, which has the handler already."""
     gc.disable()
     confinement = Confinement(folder, lifeline, [end.fileno()])
-    confinement.close_in()
+    confinement.apply()
     confinement.adopt_fork()
     _Server(Channel(end), confinement, {handler.path: handler}, None).serve()
 
@@ -140,7 +140,7 @@ class _Server:
         earlier = threading.enumerate()
         files.discard_logs()
         self._audit.read.clear()
-        with bypasses.watching(parent.tell_of_bypass) as watch:
+        with bypasses.watching(parent.report_bypass) as watch:
             try:
                 if what_if:
                     rerun, ending = reruns.whatif(
@@ -152,9 +152,9 @@ class _Server:
                 fault = f"The handler exits, with status {error.code}."
             except BaseException as error:  # noqa: BLE001 - the next decision must still run.
                 fault = f"The handler is stopped by {type(error).__name__}: {error}"
-            _await_stragglers(earlier)
+            _join_leftover_threads(earlier)
             self._descriptors.flush()
-        parent.hang_up()
+        parent.close()
         return Finished(rerun, ending, watch.bypass or fault, self._unstored(), self.new_stamps())
 
     def _unstored(self) -> list[str]:
@@ -206,19 +206,19 @@ class _Parent(Sources):
         call = pure_tools.describe(function, args, kwargs)
         if outcome := self._ask("pure", call, False):
             return pure_tools.result_of(outcome)
-        with bypasses.watching() as trial:
+        with bypasses.watching() as watch:
             try:
                 result = super().pure(function, args, kwargs)
             except BaseException:
-                if not trial.bypass:
+                if not watch.bypass:
                     raise
-        if not trial.bypass:
+        if not watch.bypass:
             return result
         if outcome := self._ask("pure", call, True):
             return pure_tools.result_of(outcome)
         return bypasses.block("call a pure tool that reaches outside, and cannot be imported")
 
-    def tell_of_bypass(self, detail: str) -> None:
+    def report_bypass(self, detail: str) -> None:
         """It does not wait, since a signal may have interrupted a message. `Finished` tells too."""
         if self._asking.acquire(blocking=False):
             try:
@@ -226,7 +226,7 @@ class _Parent(Sources):
             finally:
                 self._asking.release()
 
-    def hang_up(self) -> None:
+    def close(self) -> None:
         """A thread that outlives the rerun must not use the channel."""
         with self._asking:
             self._open = False
@@ -239,11 +239,11 @@ class _Parent(Sources):
             return self._channel.receive()[0]
 
 
-def _await_stragglers(earlier: Sequence[threading.Thread]) -> None:
+def _join_leftover_threads(earlier: Sequence[threading.Thread]) -> None:
     """Give the threads that a handler has left running a moment to show what they are for."""
     started = time.monotonic()
     for thread in threading.enumerate():
         if thread not in earlier and not bypasses.is_pooled(thread):
             with suppress(RuntimeError):  # It is still starting, or is not Python's.
-                deadline = started + (_DAEMON_SECONDS if thread.daemon else _STRAGGLER_SECONDS)
+                deadline = started + (_DAEMON_SECONDS if thread.daemon else _THREAD_SECONDS)
                 thread.join(max(0, deadline - time.monotonic()))

@@ -19,7 +19,7 @@ from minutebook.memory.decisions.sources import Sources
 from minutebook.memory.sandbox import Sandbox
 from minutebook.workers.isolation import processes
 from minutebook.workers.isolation.child import file_of
-from minutebook.workers.isolation.parent import Child
+from minutebook.workers.isolation.parent import RerunChild
 from minutebook.workers.sandbox import Bubblewrap
 
 _MOST_RUNNING = 4
@@ -27,38 +27,38 @@ _MOST_KNOWN = 64
 """These include the children that have ended, and only tell that a module does not load."""
 
 
-class Children:
+class ChildPool:
     """Children at rest, by what each has loaded. Those that have rested longest are ended."""
 
     def __init__(self) -> None:
-        self._resting: dict[Hashable, Child] = {}
+        self._idle: dict[Hashable, RerunChild] = {}
         self._lock = threading.Lock()
 
-    def take(self, key: Hashable) -> Child | None:
+    def take(self, key: Hashable) -> RerunChild | None:
         with self._lock:
-            return self._resting.pop(key, None)
+            return self._idle.pop(key, None)
 
-    def put(self, key: Hashable, child: Child) -> None:
+    def put(self, key: Hashable, child: RerunChild) -> None:
         with self._lock:
-            spare = [self._resting.pop(key, None)]
-            self._resting[key] = child
-            running = [k for k, one in self._resting.items() if one.process.is_open]
-            spare += [self._resting.pop(k) for k in running[:-_MOST_RUNNING]]
-            spare += [self._resting.pop(k) for k in list(self._resting)[:-_MOST_KNOWN]]
+            spare = [self._idle.pop(key, None)]
+            self._idle[key] = child
+            running = [k for k, one in self._idle.items() if one.process.is_open]
+            spare += [self._idle.pop(k) for k in running[:-_MOST_RUNNING]]
+            spare += [self._idle.pop(k) for k in list(self._idle)[:-_MOST_KNOWN]]
         for one in filter(None, spare):
             one.process.close()
 
-    def drain(self) -> dict[Hashable, Child]:
+    def drain(self) -> dict[Hashable, RerunChild]:
         with self._lock:
-            resting, self._resting = self._resting, {}
-        return resting
+            idle, self._idle = self._idle, {}
+        return idle
 
     def close(self) -> None:
         for child in self.drain().values():
             child.process.close()
 
 
-kept = Children()
+kept = ChildPool()
 """A program's interpreters, between its calls."""
 
 
@@ -68,14 +68,14 @@ class Isolator:
     def __init__(
         self,
         sandbox: Callable[[], Sandbox],
-        at_hand: Mapping[str, Handler],
-        kept: Children | None = None,
+        local_handlers: Mapping[str, Handler],
+        kept: ChildPool | None = None,
     ) -> None:
-        """`at_hand` are this process's handlers. `kept` holds interpreters between batches."""
-        self._sandbox, self._at_hand, self._kept = sandbox, at_hand, kept
-        self._interpreters, self._forks = Children(), Children()
-        self._surroundings = Path.cwd(), tuple(sys.path), frozenset(os.environ.items())
-        self._chosen: tuple[Hashable, Child] | None = None
+        """`local_handlers` are this process's. `kept` holds interpreters between batches."""
+        self._sandbox, self._local_handlers, self._kept = sandbox, local_handlers, kept
+        self._interpreters, self._forks = ChildPool(), ChildPool()
+        self._environment = Path.cwd(), tuple(sys.path), frozenset(os.environ.items())
+        self._chosen: tuple[Hashable, RerunChild] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -107,9 +107,9 @@ class Isolator:
 
     def _choose(
         self, record: DecisionRecord, snapshot: Snapshot | None, sources: Sources
-    ) -> Child | str:
+    ) -> RerunChild | str:
         """A child that has the handler, or why there is none."""
-        handler = None if snapshot else self._at_hand.get(record.handler)
+        handler = None if snapshot else self._local_handlers.get(record.handler)
         child = None
         if handler is None or _is_importable(handler):
             child = self._interpreter(record, snapshot, sources, can_fork=handler is not None)
@@ -119,20 +119,20 @@ class Isolator:
         assert child
         return child if file else redact(child.loaded.problem) or _why_missing(record.handler)
 
-    def _fork(self, handler: Handler) -> Child:
+    def _fork(self, handler: Handler) -> RerunChild:
         child = self._forks.take(handler.path)
         if not (child and child.process.is_open):
-            child = Child(processes.fork(handler), forked=True)
+            child = RerunChild(processes.fork(handler), forked=True)
         self._forks.put(handler.path, child)
         return child
 
     def _interpreter(
         self, record: DecisionRecord, snapshot: Snapshot | None, sources: Sources, *, can_fork: bool
-    ) -> Child | None:
+    ) -> RerunChild | None:
         """One that has tried to load the handler's module. None if a fork is as good."""
         module = record.handler.partition(":")[0]
-        key = module, snapshot, can_fork, self._surroundings
-        child = self._interpreters.take(key) or self._still_good(key, can_fork)
+        key = module, snapshot, can_fork, self._environment
+        child = self._interpreters.take(key) or self._reusable(key, can_fork)
         if child is None or (child.loaded.handlers and not child.process.is_open):
             if (child := self._start(can_fork, recorded=snapshot is not None)) is None:
                 return None
@@ -143,7 +143,7 @@ class Isolator:
         self._interpreters.put(key, child)
         return child
 
-    def _still_good(self, key: Hashable, can_fork: bool) -> Child | None:
+    def _reusable(self, key: Hashable, can_fork: bool) -> RerunChild | None:
         """A module that did not load is tried again, unless a fork can stand in for it."""
         child = self._kept.take(key) if self._kept else None
         if child and (child.is_stale() or not (child.loaded.handlers or can_fork)):
@@ -151,15 +151,15 @@ class Isolator:
             return None
         return child
 
-    def _start(self, can_fork: bool, *, recorded: bool) -> Child | None:
+    def _start(self, can_fork: bool, *, recorded: bool) -> RerunChild | None:
         with suppress(MinutebookError, OSError):  # This machine has no sandbox.
             if isinstance(sandbox := self._sandbox(), Bubblewrap):
-                child = Child(processes.spawn(sandbox), recorded=recorded)
+                child = RerunChild(processes.spawn(sandbox), recorded=recorded)
                 if child.has_started():
                     return child
         if can_fork:
             return None
-        if (child := Child(processes.spawn(None), recorded=recorded)).has_started():
+        if (child := RerunChild(processes.spawn(None), recorded=recorded)).has_started():
             return child
         raise MinutebookError(
             f"{sys.executable} does not start a child that can import Minutebook. "

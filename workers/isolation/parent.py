@@ -20,7 +20,7 @@ from minutebook.memory.model import Request
 from minutebook.workers.isolation.channel import validated
 from minutebook.workers.isolation.child import Finished, Loaded
 from minutebook.workers.isolation.confinement.audit import stamp
-from minutebook.workers.isolation.processes import Process
+from minutebook.workers.isolation.processes import ChildProcess
 from minutebook.workers.isolation.pure_tools import PureCall, PureTools, outcome_of
 
 T = TypeVar("T")
@@ -37,10 +37,12 @@ class _ChildError(Exception):
     """The child is of no more use. The message completes "the handler"."""
 
 
-class Child:
+class RerunChild:
     """One thread at a time may use it."""
 
-    def __init__(self, process: Process, *, forked: bool = False, recorded: bool = False) -> None:
+    def __init__(
+        self, process: ChildProcess, *, forked: bool = False, recorded: bool = False
+    ) -> None:
         self.process = process
         self.loaded = Loaded()
         self._stamps: dict[str, str] = {}
@@ -104,7 +106,7 @@ class Child:
                 case ["done", finished]:
                     return _checked(Finished, finished)
                 case ["bypass", str(detail)]:
-                    return replace(self._unwound(), fault=detail)
+                    return replace(self._await_unwind(), fault=detail)
                 case [str(source), *_] as message if source in permitted:
                     self._send(self._answer(message, sources))
                 case _:
@@ -128,7 +130,7 @@ class Child:
                 return self._pure_tools.answer(asked, sources, may_import=may_import)
         raise _ChildError("damages its channel")
 
-    def _unwound(self) -> Finished:
+    def _await_unwind(self) -> Finished:
         self._allow(_UNWIND_SECONDS)
         with suppress(_ChildError):
             match self._receive():

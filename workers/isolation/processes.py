@@ -32,10 +32,10 @@ main(*arguments)
 _EXIT_SECONDS = 2.0
 _LONGEST_MESSAGE = 256 << 20
 
-_running: "weakref.WeakSet[Process]" = weakref.WeakSet()
+_running: "weakref.WeakSet[ChildProcess]" = weakref.WeakSet()
 
 
-class Process:
+class ChildProcess:
     """A child with a channel and a folder. It ends when this is closed, dropped or killed."""
 
     def __init__(
@@ -75,7 +75,7 @@ class Process:
             os.close(self._lifeline)
 
 
-def spawn(sandbox: Bubblewrap | None) -> Process:
+def spawn(sandbox: Bubblewrap | None) -> ChildProcess:
     """A new interpreter with this one's import path, working folder and environment."""
     isolation: Isolation = "sandbox" if sandbox else "fork"
 
@@ -95,10 +95,10 @@ def spawn(sandbox: Bubblewrap | None) -> Process:
         ]
         return os.posix_spawn(command[0], command, os.environ, file_actions=actions, setpgroup=0)
 
-    return Process(isolation, start)
+    return ChildProcess(isolation, start)
 
 
-def fork(handler: Handler) -> Process:
+def fork(handler: Handler) -> ChildProcess:
     def start(folder: Path, end: socket.socket, lifeline: int) -> int:
         # The child is made for this: it renews what other threads held, and has a time limit.
         warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning, __name__)
@@ -110,7 +110,7 @@ def fork(handler: Handler) -> Process:
         finally:
             os._exit(1)
 
-    return Process("fork", start)
+    return ChildProcess("fork", start)
 
 
 def _end(end: socket.socket, lifeline: int, started: list[psutil.Process], folder: Path) -> None:

@@ -29,7 +29,7 @@ _CHUNK_BYTES = 1 << 16
 _MESSAGE_CHARACTERS = 600
 
 
-class Child:
+class SandboxProcess:
     """A process that runs `runner.py`. One thread at a time may call it."""
 
     def __init__(
@@ -151,7 +151,7 @@ def run(
     *,
     wrapper: Sequence[str] = (),
     wrapper_fds: Sequence[int] = (),
-) -> Iterator[Child]:
+) -> Iterator[SandboxProcess]:
     """Start the runner, under the `wrapper` command if there is one, and load the modules.
 
     `folders` hold the packages that it may import, at the paths where it will see them.
@@ -173,7 +173,7 @@ def run(
             process = keeper.submit(_spawn, command, fds).result()
             stack.callback(_reap, process)
             stack.enter_context(ours.pop_all())
-        child = Child(process, requests, replies, limits)
+        child = SandboxProcess(process, requests, replies, limits)
         child.load(modules, entry)
         yield child
 

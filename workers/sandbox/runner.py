@@ -23,8 +23,8 @@ PACKAGE = "program"
 MESSAGE_CHARACTERS = 400
 READS = frozenset({"open", "os.listdir", "os.scandir"})
 FORBIDDEN = {
-    event: deed
-    for deed, events in {
+    event: action
+    for action, events in {
         "use the network": "socket.__new__ socket.getaddrinfo socket.gethostbyname "
         "socket.gethostbyaddr socket.getnameinfo",
         "start a process": "os.exec os.fork os.forkpty os.posix_spawn os.system subprocess.Popen",
@@ -40,7 +40,7 @@ FORBIDDEN = {
 encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
-class Sources:
+class SourceImporter:
     """Imports the package's modules from the strings that the parent sent."""
 
     def __init__(self, modules: dict[str, str]) -> None:
@@ -138,7 +138,7 @@ class Runner:
             first, second = json.loads(request)
             if self._entry:
                 return self._line(None, getattr(self._entry, first)(*second))
-            sys.meta_path.insert(0, Sources(first))
+            sys.meta_path.insert(0, SourceImporter(first))
             self._entry = getattr(__import__(f"{PACKAGE}.{second}"), second)
             return self._line(None, None)
         except MemoryError:
@@ -160,14 +160,14 @@ class Runner:
             if writes or not f"{path}/".startswith(self._library):
                 self._forbid(f"open {path[:MESSAGE_CHARACTERS]!r}")
 
-    def _forbid(self, deed: str) -> None:
+    def _forbid(self, action: str) -> None:
         """Report and exit. An exception would be the code's to swallow."""
         stack: list[tuple[FrameType, int]] = []
         frame: FrameType | None = sys._getframe()
         while frame:
             stack.insert(0, (frame, frame.f_lineno))
             frame = frame.f_back
-        self._send(self._line("forbidden", f"the code tried to {deed}{locate(stack)}"))
+        self._send(self._line("forbidden", f"the code tried to {action}{locate(stack)}"))
         os._exit(0)
 
     def _line(self, fault: str | None, value: object) -> bytes:

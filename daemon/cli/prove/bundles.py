@@ -50,7 +50,7 @@ def verify_bundle(
     from minutebook.daemon.service.integrity import bundles
     from minutebook.events.proofs.signing import PublicKey
 
-    result = bundles.verify_bundle(file, PublicKey.given(key), checkpoint)
+    result = bundles.verify_bundle(file, PublicKey.from_argument(key), checkpoint)
     report(result, as_json, _render_bundle, ok=result.ok)
 
 

@@ -97,7 +97,7 @@ def render_losses(losses: "Losses") -> None:
 def optional_key(argument: str | None) -> "PublicKey | None":
     from minutebook.events.proofs.signing import PublicKey
 
-    return None if argument is None else PublicKey.given(argument)
+    return None if argument is None else PublicKey.from_argument(argument)
 
 
 def render_verification(result: "Verification") -> None:

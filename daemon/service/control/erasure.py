@@ -13,8 +13,8 @@ from minutebook.events.agents import Agent
 from minutebook.events.errors import CheckFailedError, NotFoundError
 from minutebook.events.types.housekeeping import Basis
 from minutebook.projections.erasure import erasing, holds, identifiers, ledger
-from minutebook.projections.erasure.erasing import Scope
-from minutebook.projections.erasure.plans import AgePlan, ItemPlan, Plan, SubjectPlan
+from minutebook.projections.erasure.erasing import ErasureScope
+from minutebook.projections.erasure.plans import AgePlan, ErasurePlan, ItemPlan, SubjectPlan
 from minutebook.projections.store import Transaction
 
 
@@ -98,11 +98,14 @@ def erase_again(session: Session) -> int:
     """
     entries, bodies = ledger.read(session.facilities.settings.home), 0
     with session.store.engine.connect() as connection:
-        affected = {one.family: one for one in agents.listed(connection) if one.uuid in entries}
+        affected = {
+            one.family: one for one in agents.list_agents(connection) if one.uuid in entries
+        }
     for agent in affected.values():
         with erasing.family_locked(session.store, agent, session.actor) as family:
             scope = {
-                tx.agent.id: ledger.present(tx.log, entries.get(tx.agent.uuid, [])) for tx in family
+                tx.agent.id: ledger.still_present(tx.log, entries.get(tx.agent.uuid, []))
+                for tx in family
             }
             bodies += _count_bodies(family, scope)
             reason = "Erased again after a restore."
@@ -122,12 +125,16 @@ def _anonymous(options: EraseOptions, subject: str | None) -> EraseOptions:
 
 
 def _erase(
-    session: Session, name: str, new_plan: Callable[[], Plan], basis: Basis, options: EraseOptions
+    session: Session,
+    name: str,
+    new_plan: Callable[[], ErasurePlan],
+    basis: Basis,
+    options: EraseOptions,
 ) -> Receipt:
     agent = session.store.find(name)
     with session.store.reading(agent) as memory:
-        relatives = agents.listed(memory.connection, agent.family)
-    plans: defaultdict[Agent, Plan] = defaultdict(new_plan)
+        relatives = agents.list_agents(memory.connection, agent.family)
+    plans: defaultdict[Agent, ErasurePlan] = defaultdict(new_plan)
     for relative in relatives * 2:  # The second round leaves less to catch up on under the lock.
         with session.store.reading(relative) as memory:
             plans[relative].extend(memory)
@@ -146,24 +153,28 @@ def _erase(
         return replace(receipt, entries=_entries(family, made))
 
 
-def _scope(family: Sequence[Transaction], plans: dict[Agent, Plan]) -> Scope:
+def _scope(family: Sequence[Transaction], plans: dict[Agent, ErasurePlan]) -> ErasureScope:
     held = {token for plan in plans.values() for token in plan.held}
-    spared = erasing.scope_of(
-        (tx.agent, (*plans[tx.agent].spared, *ranges.of(erasure.about(tx.log, held))))
+    to_keep = erasing.scope_of(
+        (tx.agent, (*plans[tx.agent].to_keep, *ranges.of(erasure.positions_about(tx.log, held))))
         for tx in family
     )
-    return _without(erasing.scope_of((agent, plan.doomed) for agent, plan in plans.items()), spared)
+    return _without(
+        erasing.scope_of((agent, plan.to_erase) for agent, plan in plans.items()), to_keep
+    )
 
 
-def _without(scope: Scope, holes: Scope) -> Scope:
+def _without(scope: ErasureScope, holes: ErasureScope) -> ErasureScope:
     return {one: ranges.subtract(within, holes.get(one, ())) for one, within in scope.items()}
 
 
-def _count_bodies(family: Sequence[Transaction], scope: Scope) -> int:
+def _count_bodies(family: Sequence[Transaction], scope: ErasureScope) -> int:
     return sum(erasure.count_bodies(tx.log, scope.get(tx.agent.id, ())) for tx in family)
 
 
-def _note(session: Session, family: Sequence[Transaction], scope: Scope, basis: Basis) -> None:
+def _note(
+    session: Session, family: Sequence[Transaction], scope: ErasureScope, basis: Basis
+) -> None:
     """A request's events are noted one by one, since another history may part from this one."""
     erased = []
     for tx in family:
@@ -182,7 +193,7 @@ def _entries(family: Sequence[Transaction], made: dict[str, int]) -> list[Entry]
 
 
 def _preview(
-    family: Sequence[Transaction], scope: Scope, learned: Scope, options: EraseOptions
+    family: Sequence[Transaction], scope: ErasureScope, learned: ErasureScope, options: EraseOptions
 ) -> Receipt:
     return Receipt(
         done=not options.dry_run,
@@ -196,7 +207,7 @@ def _preview(
     )
 
 
-def _respect_holds(family: Sequence[Transaction], scope: Scope) -> None:
+def _respect_holds(family: Sequence[Transaction], scope: ErasureScope) -> None:
     concerned = erasing.tokens_on(family, scope)
     for held in (one for tx in family for one in holds.in_force(tx.log)):
         if not held.tokens or held.tokens & concerned:
@@ -206,10 +217,10 @@ def _respect_holds(family: Sequence[Transaction], scope: Scope) -> None:
             )
 
 
-def _items(family: Sequence[Transaction], scope: Scope) -> list[ItemRef]:
+def _items(family: Sequence[Transaction], scope: ErasureScope) -> list[ItemRef]:
     found: dict[tuple[str, str, str], bool] = {}
     for tx in family:
-        written = erasing.revisions_in(tx, erasing.seen_by(tx.agent, scope))
+        written = erasing.revisions_in(tx, erasing.part_in_log(tx.agent, scope))
         held = erasing.in_memory(tx, [record.position for record in written])
         for record in written:
             item = tx.agent.name, record.event.kind, record.event.name

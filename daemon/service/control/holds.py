@@ -32,7 +32,7 @@ def listed(session: Session, agent: str) -> Holds:
         return Holds(
             [
                 HoldView(h.agent, h.position, h.reason, holds.subject_of(connection, family, h))
-                for member in agents.listed(connection, family)
+                for member in agents.list_agents(connection, family)
                 for h in holds.in_force(Log(connection, member))
             ]
         )

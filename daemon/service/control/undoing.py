@@ -24,7 +24,7 @@ from minutebook.memory.rulebook import population
 from minutebook.memory.rulebook.proposer import EXECUTABLE, is_induced
 from minutebook.projections import derivation, forks, undo
 from minutebook.projections.memory import Memory
-from minutebook.projections.undo import GENERAL, RollbackScope, Undo
+from minutebook.projections.undo import GENERAL, RollbackScope, UndoPlan
 from minutebook.workers import jobs
 from minutebook.workers.rulebook import recompile
 
@@ -100,11 +100,11 @@ def rollback(
         if subject is not None and not subjects.tokens(tx.connection, tx.agent.family, subject):
             raise NotFoundError(f"Agent {agent!r} has nothing on that subject. Check its spelling.")
         plan = undo.plan_rollback(tx, tx.resolve(to), scope)
-        doubtful = undo.evidence_since(tx, plan.target, scope) if options.quarantine else ()
-        preview = _preview(tx, plan, doubtful, options)
+        to_quarantine = undo.evidence_since(tx, plan.target, scope) if options.quarantine else ()
+        preview = _preview(tx, plan, to_quarantine, options)
         if options.dry_run:
             return preview
-        version = undo.commit(tx, plan, require_reason(options.reason), doubtful)
+        version = undo.commit(tx, plan, require_reason(options.reason), to_quarantine)
     return replace(preview, version=version, done=True)
 
 
@@ -127,15 +127,15 @@ def revert(
                 f"`minutebook versions {agent}` lists those that changed content."
             )
         plan = undo.plan_revert(tx, target, force=force)
-        doubtful = undo.evidence_for(tx, target) if options.quarantine else ()
-        preview = _preview(tx, plan, doubtful, options)
+        to_quarantine = undo.evidence_for(tx, target) if options.quarantine else ()
+        preview = _preview(tx, plan, to_quarantine, options)
         if options.dry_run or (plan.conflicts and not force):
             return preview
         if not plan.replaced:
             raise CheckFailedError(f"Nothing of version {target}'s change is left to revert.")
         reason = require_reason(options.reason)
         if not plan.recompile:
-            version = undo.commit(tx, plan, reason, doubtful)
+            version = undo.commit(tx, plan, reason, to_quarantine)
             return replace(preview, version=version, done=True)
         by_inducer = all(is_induced(rule.item) for rule in _compiled(tx, plan))
     request = RevertRequested(
@@ -167,7 +167,9 @@ def undo_reach(
         return RecentReach(uses(memory.log, memory.written(going), first), whole=first == oldest)
 
 
-def _preview(memory: Memory, plan: Undo, doubtful: Ranges, options: UndoOptions) -> UndoReport:
+def _preview(
+    memory: Memory, plan: UndoPlan, to_quarantine: Ranges, options: UndoOptions
+) -> UndoReport:
     expected = plan.base if options.expect is None else memory.resolve(options.expect)
     if expected != plan.base and changes.between(memory, expected, plan.base):
         raise ConflictError(
@@ -180,7 +182,7 @@ def _preview(memory: Memory, plan: Undo, doubtful: Ranges, options: UndoOptions)
         target=plan.target,
         changes=[c for c in changed if not (plan.recompile and c.kind == EXECUTABLE)],
         paused=len(plan.replaced),
-        quarantined=doubtful,
+        quarantined=to_quarantine,
         conflicts=_conflicts(memory, plan),
         recompiled=bool(plan.recompile),
         dependents=_dependents(memory, plan),
@@ -188,7 +190,7 @@ def _preview(memory: Memory, plan: Undo, doubtful: Ranges, options: UndoOptions)
     )
 
 
-def _conflicts(memory: Memory, plan: Undo) -> list[ConflictView]:
+def _conflicts(memory: Memory, plan: UndoPlan) -> list[ConflictView]:
     written = memory.written(one.revision for one in plan.conflicts if one.revision)
     titles = {revision.key: (revision.item.kind, revision.item.name) for revision in written}
     return [
@@ -197,12 +199,12 @@ def _conflicts(memory: Memory, plan: Undo) -> list[ConflictView]:
     ]
 
 
-def _going(plan: Undo) -> set[int]:
+def _going(plan: UndoPlan) -> set[int]:
     """The revisions that an undo takes out."""
     return {revision for revision in plan.replaced.values() if revision}
 
 
-def _dependents(memory: Memory, plan: Undo) -> list[Dependent]:
+def _dependents(memory: Memory, plan: UndoPlan) -> list[Dependent]:
     if not (going := _going(plan)):
         return []
     staying = plan.spared if plan.scope else memory.held_after(plan.base, min(going)) - going
@@ -217,7 +219,7 @@ def _dependents(memory: Memory, plan: Undo) -> list[Dependent]:
     ]
 
 
-def _compiled(memory: Memory, plan: Undo) -> list[Revision]:
+def _compiled(memory: Memory, plan: UndoPlan) -> list[Revision]:
     """The rules that would be left, but for any that an operator added in words alone."""
     executable = memory.revision(plan.base, population.executable_key(plan.member))
     restored = {change.revision for change in plan.changes}

@@ -17,7 +17,7 @@ from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.handling import CallMade, Status, Usage
 from minutebook.events.types.learning import RevisionWritten
-from minutebook.memory.decisions.decision import Call, Course, call_of
+from minutebook.memory.decisions.decision import Call, DecisionState, call_of
 from minutebook.projections import decisions
 from minutebook.projections.folding.fold import Mark
 from minutebook.projections.store import Writer
@@ -57,19 +57,19 @@ def record_call(
     _check(call)
 
     def record(tx: Writer) -> Entered:
-        decision, caused = own_thread(tx, identifier, writing, end_only=True)
+        decision, caused = checked_events(tx, identifier, writing, end_only=True)
         if (highest := _highest_if_free(tx, decision, caused, call)) is not None:
             last_call, usage = caused[-1].position if caused else None, _usage(call)
         else:
-            so_far = decisions.course(tx.log, decision, facts_only=True)
-            standing = so_far.calls.get(call.ordinal)
-            if standing and not _supersedes(call, call_of(standing.event), so_far):
+            state = decisions.course(tx.log, decision, facts_only=True)
+            standing = state.calls.get(call.ordinal)
+            if standing and not _supersedes(call, call_of(standing.event), state):
                 return _unwritten(tx, call, standing, caused[-1].position)
-            if not standing and (unseen := _past_a_gap(call, so_far)):
+            if not standing and (unseen := _past_a_gap(call, state)):
                 return _unwritten(tx, call, unseen, caused[-1].position)
-            if so_far.closed and not standing:
+            if state.closed and not standing:
                 raise ConflictError(f"Decision {identifier} has ended, and takes no more calls.")
-            highest, last_call = _highest(so_far, call.ordinal), so_far.last_call
+            highest, last_call = _highest(state, call.ordinal), state.last_call
             usage = None if standing and standing.event.usage else _usage(call)
         made = CallMade(
             **{field.name: getattr(call, field.name) for field in fields(call)},
@@ -81,10 +81,10 @@ def record_call(
         sealed = session.seal(made, writing.secrets)
         return Entered(tx.append(sealed, cause=decision, subject=_subject(call)).position)
 
-    return session.attempt(agent, record)
+    return session.write_optimistically(agent, record)
 
 
-def own_thread(
+def checked_events(
     tx: Writer, identifier: str, writing: Writing, *, end_only: bool = False
 ) -> tuple[int, list[Record[Event]]]:
     """A decision's position and the events that it caused, if it is as the writer left it."""
@@ -94,7 +94,7 @@ def own_thread(
         "Check those, and decide again."
     )
     try:
-        opened, caused = decisions.thread(tx, identifier, end_only=end_only)
+        opened, caused = decisions.opening_and_events(tx, identifier, end_only=end_only)
     except NotFoundError as error:
         raise (lost if writing.nonce else error) from None
     if writing.nonce not in (None, decisions.nonce(tx.log, opened)):
@@ -113,11 +113,11 @@ def amend(session: Session, effect: CallMade, status: Status, reply: Json = None
     return amended.model_copy(update={"status": status, "attempt": None})
 
 
-def append(tx: Writer, so_far: Course, event: CallMade) -> None:
+def append(tx: Writer, state: DecisionState, event: CallMade) -> None:
     """Append an event about a call that is already on record."""
     place = {
-        "highest": _highest(so_far, event.ordinal),
-        "sources": sources(event.decision, so_far.last_call),
+        "highest": _highest(state, event.ordinal),
+        "sources": sources(event.decision, state.last_call),
     }
     tx.append(event.model_copy(update=place), cause=event.decision)
 
@@ -159,11 +159,11 @@ def _highest_if_free(
     return None
 
 
-def _highest(so_far: Course, ordinal: int) -> int | None:
-    return None if so_far.closed else max(ordinal, so_far.highest)
+def _highest(state: DecisionState, ordinal: int) -> int | None:
+    return None if state.closed else max(ordinal, state.highest)
 
 
-def _supersedes(call: Call, standing: Call, so_far: Course) -> bool:
+def _supersedes(call: Call, standing: Call, state: DecisionState) -> bool:
     """Anyone may give an effect its outcome. An attempt may also say more about its own call."""
     if standing.status == "intended" and _is_effects_outcome(call):
         return True
@@ -172,20 +172,20 @@ def _supersedes(call: Call, standing: Call, so_far: Course) -> bool:
     if standing.status not in _OUTCOMES and call.status not in ("intended", standing.status):
         return True
     newly_cancelled = call.cancelled and not standing.cancelled
-    return newly_cancelled and call.status == standing.status and not so_far.closed
+    return newly_cancelled and call.status == standing.status and not state.closed
 
 
 def _is_effects_outcome(call: Call) -> bool:
     return call.sort == "effect" and call.status in _OUTCOMES
 
 
-def _past_a_gap(call: Call, so_far: Course) -> Record[CallMade] | None:
+def _past_a_gap(call: Call, state: DecisionState) -> Record[CallMade] | None:
     """An attempt's intent fills no ordinal that was freed, since a later call may be the same."""
     if not (call.attempt and call.status == "intended"):
         return None
     later = (
         record
-        for ordinal, record in sorted(so_far.calls.items())
+        for ordinal, record in sorted(state.calls.items())
         if ordinal > call.ordinal and record.event.attempt != call.attempt
     )
     return next(later, None)
@@ -194,8 +194,10 @@ def _past_a_gap(call: Call, so_far: Course) -> Record[CallMade] | None:
 def _unwritten(tx: Writer, call: Call, standing: Record[CallMade], latest: int) -> Entered:
     if call.attempt and call.attempt == standing.event.attempt:
         return Entered(latest)
-    rival = call_of(tx.log.get(standing.position, CallMade).event)
-    return Entered(latest, rival, rival.status == "intended" and heartbeats.running(tx, standing))
+    competitor = call_of(tx.log.get(standing.position, CallMade).event)
+    return Entered(
+        latest, competitor, competitor.status == "intended" and heartbeats.running(tx, standing)
+    )
 
 
 def _revisions(tx: Writer, call: Call) -> tuple[int, ...]:

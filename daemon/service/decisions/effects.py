@@ -58,10 +58,10 @@ def settle(
     check_value(result, "The result")
     with session.writing(agent) as tx:
         decision = decisions.find_handled(tx.log, identifier, facts_only=True).position
-        so_far = decisions.course(tx.log, decision)
-        failed = bool(so_far.closed and so_far.closed.event.failed)
-        doubtful = [ordinal for ordinal in so_far.in_doubt() if step in (None, ordinal)]
-        if step and (failed or not so_far.closed) and _was_settled(so_far.calls.get(step)):
+        state = decisions.course(tx.log, decision)
+        failed = bool(state.closed and state.closed.event.failed)
+        doubtful = [ordinal for ordinal in state.in_doubt() if step in (None, ordinal)]
+        if step and (failed or not state.closed) and _was_settled(state.calls.get(step)):
             doubtful = [step]
         if len(doubtful) != 1:
             raise NotFoundError(
@@ -69,12 +69,12 @@ def settle(
                 f"`minutebook effects {agent}` lists them. Give --step to choose one, or to "
                 "correct one that was settled."
             )
-        intent = so_far.calls[doubtful[0]]
+        intent = state.calls[doubtful[0]]
         if failed and intent.event.status != "intended":  # Its ending rests on the old outcome.
             recording.resume(session, tx, decision)
-            so_far = decisions.course(tx.log, decision, facts_only=True)
+            state = decisions.course(tx.log, decision, facts_only=True)
         outcome = calls.amend(session, intent.event, "returned" if happened else "voided", result)
-        calls.append(tx, so_far, outcome)
+        calls.append(tx, state, outcome)
     call = intent.event
     return OpenEffect(identifier, call.ordinal, call.name, call.request, intent.time)
 

@@ -27,8 +27,8 @@ from minutebook.events.types.handling import (
     DecisionResumed,
     Timing,
 )
-from minutebook.memory.decisions.comparing import Leniency, same, same_types
-from minutebook.memory.decisions.decision import Course, DecisionRecord, Ending, ending_of
+from minutebook.memory.decisions.comparing import SecretTolerance, same, same_types
+from minutebook.memory.decisions.decision import DecisionRecord, DecisionState, Ending, ending_of
 from minutebook.projections import decisions, keys
 from minutebook.projections.store import Transaction, Writer
 
@@ -93,10 +93,10 @@ def open_decision(
         record = tx.append(session.seal(opened, opening.secrets), subject=opening.subject)
         if opening.key is not None:
             keys.add(tx.log, record.position, opening.key)
-        return decisions.recorded(tx.log, record, digest, Course())
+        return decisions.build_record(tx.log, record, digest, DecisionState())
 
     if opening.key is None:
-        found = session.attempt(agent, begin, create=True)
+        found = session.write_optimistically(agent, begin, create=True)
     else:
         with session.writing(agent, create=True) as tx:  # The key commits with its decision.
             found = begin(tx)
@@ -119,12 +119,12 @@ def close_decision(
         check_value(value, "The result")
 
     def close(tx: Writer) -> Ending:
-        decision, caused = calls.own_thread(tx, identifier, writing)
-        so_far = Course.of(caused)
-        if so_far.closed:
-            return ending_of(tx.log.get(so_far.closed.position, DecisionClosed).event)
+        decision, caused = calls.checked_events(tx, identifier, writing)
+        state = DecisionState.of(caused)
+        if state.closed:
+            return ending_of(tx.log.get(state.closed.position, DecisionClosed).event)
         _stored_digest(tx, closing.code)
-        failures = so_far.last_failures() if ending.failed else []
+        failures = state.last_failures() if ending.failed else []
         closed = DecisionClosed(
             failed=ending.failed,
             doubtful=tuple(c.ordinal for c in failures if c.sort == "effect"),
@@ -134,11 +134,11 @@ def close_decision(
             result=ending.result,
             types=ending.types,
             yielded=ending.yielded,
-            sources=calls.sources(decision, so_far.last_call),
+            sources=calls.sources(decision, state.last_call),
         )
         return ending_of(tx.append(session.seal(closed, writing.secrets), cause=decision).event)
 
-    return session.attempt(agent, close)
+    return session.write_optimistically(agent, close)
 
 
 def decision_record(session: Session, agent: str, identifier: str) -> DecisionRecord:
@@ -160,23 +160,23 @@ def revealed(
                 f"Decision {identifier} holds secrets. Only an operator gets them, or a retry "
                 "with the decision's own key and input."
             )
-        so_far = decisions.course(log, opened.position)
-        parts = filter(None, (stored, *so_far.calls.values(), so_far.closed))
+        state = decisions.course(log, opened.position)
+        parts = filter(None, (stored, *state.calls.values(), state.closed))
         hidden = {text for r in parts for text in sealing.hidden_texts(r.event, session.keyring)}
-        so_far.calls = {n: r.holding(session.unseal(r.event)) for n, r in so_far.calls.items()}
-        if so_far.closed:
-            so_far.closed = so_far.closed.holding(session.unseal(so_far.closed.event))
+        state.calls = {n: r.holding(session.unseal(r.event)) for n, r in state.calls.items()}
+        if state.closed:
+            state.closed = state.closed.holding(session.unseal(state.closed.event))
         secrets = sorted(secrets_in({"password": list(hidden)}))  # Only the distinctive ones.
-        return replace(decisions.record_of(log, opened, so_far), secrets=tuple(secrets))
+        return replace(decisions.record_of(log, opened, state), secrets=tuple(secrets))
 
 
 def resume(session: Session, tx: Transaction, decision: int) -> None:
     """Open a decision that has failed again."""
     tx.append(DecisionResumed(), cause=decision)
-    so_far = decisions.course(tx.log, decision)
-    for effect in so_far.last_failures():
+    state = decisions.course(tx.log, decision)
+    for effect in state.last_failures():
         # An effect may have taken hold before it raised, as a payment that timed out may have.
-        calls.append(tx, so_far, calls.amend(session, effect, "intended"))
+        calls.append(tx, state, calls.amend(session, effect, "intended"))
 
 
 def _opened_by(tx: Writer, attempt: str | None) -> int | None:
@@ -212,8 +212,8 @@ def _asks_the_same(session: Session, stored: DecisionOpened, opening: Opening) -
     """The handler's module is left out, since a handler that has moved is still the same."""
     opened = session.unseal(stored)
     # A `SecretStr`'s text is among the types.
-    if stored.sealed and not same_types(opened.types, opening.types, Leniency()):
+    if stored.sealed and not same_types(opened.types, opening.types, SecretTolerance()):
         return False
     recorded = [opened.handler.rpartition(":")[2], normal_or_none(opened.subject), opened.input]
     asked = [opening.handler.rpartition(":")[2], opening.subject, opening.input]
-    return same(recorded, asked, Leniency(redacted=opened.types is None))
+    return same(recorded, asked, SecretTolerance(redacted=opened.types is None))

@@ -21,7 +21,7 @@ from minutebook.events.types import Event
 from minutebook.events.types.acting import RunStarted
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.memory.decisions import handlers
-from minutebook.memory.decisions.decision import Course, DecisionRecord
+from minutebook.memory.decisions.decision import DecisionRecord, DecisionState
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.memory.rulebook import programs
 from minutebook.projections import decisions
@@ -130,8 +130,10 @@ def _pages(log: Log) -> Iterator[list[DecisionRecord]]:
         caused = defaultdict(list)
         for record in log.caused_by([opened.position for opened in page], Event):
             caused[record.cause].append(record)
-        courses = ((opened, Course.of(caused[opened.position])) for opened in page)
+        states = ((opened, DecisionState.of(caused[opened.position])) for opened in page)
         yield [
-            decisions.recorded(log, opened, digest(decisions.code_position(opened, course)), course)
-            for opened, course in courses
+            decisions.build_record(
+                log, opened, digest(decisions.code_position(opened, state)), state
+            )
+            for opened, state in states
         ]

@@ -130,7 +130,7 @@ def overview(session: Session, agent: str) -> Overview:
 
 def agents(session: Session) -> Agents:
     with session.store.engine.connect() as connection:
-        memories = [Memory(Log(connection, agent)) for agent in registry.listed(connection)]
+        memories = [Memory(Log(connection, agent)) for agent in registry.list_agents(connection)]
         return Agents([_agent_view(memory) for memory in memories])
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from minutebook.daemon.service.history.timeline import PAGE
 from minutebook.daemon.session import Session
 from minutebook.memory.items import MACHINERY, Revision, digest
-from minutebook.projections.memory import Score
+from minutebook.projections.memory import PredictionCounts
 from minutebook.projections.tables import in_force, spans
 
 
@@ -81,7 +81,9 @@ def shelf(session: Session, agent: str, at: int | None, kind: str | None, page: 
         return Shelf(version, memory.version(), counts, kind, items, pinned)
 
 
-def _stats(revision: Revision, since_adoption: Score | None) -> Mapping[str, int | float]:
+def _stats(
+    revision: Revision, since_adoption: PredictionCounts | None
+) -> Mapping[str, int | float]:
     if since_adoption is None:
         return revision.stats
     confirmed = since_adoption.tried - since_adoption.missed

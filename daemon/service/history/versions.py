@@ -12,7 +12,7 @@ from minutebook.events.types.control import RevertMade, RollbackMade
 from minutebook.events.types.learning import ItemsErased, StatisticsUpdated, VersionMade
 from minutebook.memory.rulebook.proposer import EXECUTABLE
 from minutebook.projections.folding.fold import WHOLE
-from minutebook.projections.memory import Memory, Score
+from minutebook.projections.memory import Memory, PredictionCounts
 
 _MOST_NAMED = 4
 
@@ -90,7 +90,7 @@ def version_at(session: Session, agent: str, at: int | datetime | None = None) -
 
 
 def _version_view(memory: Memory, version: int, made: Record[Event], summary: str) -> VersionView:
-    score = memory.scores(version).get(WHOLE, Score())
+    score = memory.scores(version).get(WHOLE, PredictionCounts())
     return VersionView(version, made.time, summary, made.actor, score.tried, score.missed)
 
 

@@ -10,10 +10,10 @@ from minutebook.daemon.service.integrity import checkpointing
 from minutebook.daemon.service.integrity.proofs import fit_to_sign, signing_key, spare_keys
 from minutebook.daemon.session import Session
 from minutebook.events import ranges
-from minutebook.events.bundles.checking import Check
+from minutebook.events.bundles.checking import BundleChecker
 from minutebook.events.bundles.reading import open_bundle
 from minutebook.events.bundles.restoring import restore
-from minutebook.events.bundles.writing import Selection, write_bundle
+from minutebook.events.bundles.writing import ExportSelection, write_bundle
 from minutebook.events.errors import CheckFailedError, DamagedError, MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.proofs.checkpoints import Checkpoint
@@ -89,7 +89,7 @@ def verify_bundle(path: Path, key: PublicKey, checkpoint: Path | None = None) ->
     try:
         earlier = Checkpoint.read(checkpoint, key) if checkpoint else None
         with open_bundle(path, key) as bundle:
-            check = Check(bundle, earlier)
+            check = BundleChecker(bundle, earlier)
             for envelope, _, body in check.events():
                 events += 1
                 absent += envelope.body_hash is not None and body is None
@@ -121,7 +121,7 @@ def import_agent(
         tx = Transaction(connection, agent, session.actor)
         rebuild(tx.log)
         erasing.inherit(tx, left_out)
-        keys.mend(tx.log, keys.missing(tx.log, session.keyring))
+        keys.repair(tx.log, keys.missing(tx.log, session.keyring))
         dropped = sum(1 for _ in ranges.positions(left_out))
         version, grants = tx.version(), skills.grants(tx)
         granted = [r.item.name for r in tx.revisions(version, SKILL) if r.position in grants]
@@ -139,7 +139,7 @@ def _importable(path: Path, key: PublicKey | None) -> PublicKey:
                 f"{path} holds some decisions, and not a whole agent. "
                 "Ask for a bundle exported without decision ids."
             )
-        for stored in Check(bundle).events():
+        for stored in BundleChecker(bundle).events():
             try:
                 stored.decoded()
             except DamagedError:
@@ -148,13 +148,13 @@ def _importable(path: Path, key: PublicKey | None) -> PublicKey:
         return bundle.key
 
 
-def _select(memory: Memory, decisions: Collection[Record[Decision]]) -> Selection:
+def _select(memory: Memory, decisions: Collection[Record[Decision]]) -> ExportSelection:
     log = memory.log
     positions = {decision.position for decision in decisions}
     told = [*decisions, *_effects(log, positions)]
     readers = (r.event for r in told if isinstance(r.event, Decision | CallMade))
     revisions = _revisions(log, {used for event in readers for used in event.used})
-    return Selection(
+    return ExportSelection(
         positions={
             *(record.position for record in told),
             *(position for decision in decisions for position in _setting(log, decision)),

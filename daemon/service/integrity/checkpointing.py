@@ -14,11 +14,16 @@ import sqlalchemy as sa
 
 from minutebook.events import agents
 from minutebook.events.agents import Agent
-from minutebook.events.append import appended
+from minutebook.events.append import last_appended
 from minutebook.events.errors import DatabaseError, MinutebookError
 from minutebook.events.log import Log
+from minutebook.events.proofs.checkpoint_store import (
+    CheckpointState,
+    CheckpointStore,
+    UnusableHomeError,
+    extend,
+)
 from minutebook.events.proofs.checkpoints import history_of
-from minutebook.events.proofs.kept import Kept, KeptCheckpoints, UnusableHomeError, extend
 from minutebook.events.storage.statements import Statement, autocommitting
 from minutebook.projections.verifications import note_verification
 from minutebook.workers.tables import installation
@@ -33,11 +38,11 @@ _HEADS = Statement("""
 _logger = logging.getLogger(__name__)
 
 
-def kept_for(connection: sa.Connection, home: Path) -> KeptCheckpoints:
-    return KeptCheckpoints(home, connection.execute(sa.select(installation)).scalar_one().hex)
+def kept_for(connection: sa.Connection, home: Path) -> CheckpointStore:
+    return CheckpointStore(home, connection.execute(sa.select(installation)).scalar_one().hex)
 
 
-def latest(kept: KeptCheckpoints, log: Log) -> Kept | None:
+def latest(kept: CheckpointStore, log: Log) -> CheckpointState | None:
     return kept.latest(log.agent.uuid, history_of(log, log.size()))
 
 
@@ -46,7 +51,7 @@ def heads(connection: sa.Connection) -> list[tuple[int, str, str, int]]:
     return _HEADS(connection)
 
 
-def advance(kept: KeptCheckpoints, logs: Iterable[Log]) -> list[Log]:
+def advance(kept: CheckpointStore, logs: Iterable[Log]) -> list[Log]:
     """Extend each log's checkpoint to its end. Return the logs that no longer continue theirs."""
     broken, remaining = [], iter(logs)
     while batch := list(islice(remaining, _BATCH)):
@@ -63,7 +68,7 @@ def advance(kept: KeptCheckpoints, logs: Iterable[Log]) -> list[Log]:
     return broken
 
 
-def begin(kept: KeptCheckpoints, log: Log) -> None:
+def begin(kept: CheckpointStore, log: Log) -> None:
     """Take a log as it stands, whatever has been kept of it."""
     while True:
         base, new = latest(kept, log), extend(None, log, kept.database)
@@ -136,7 +141,7 @@ class Checkpointer:
         self._troubles = troubles
 
     def _checkpoint(self) -> list[str]:
-        written = appended(self._engine).copy()
+        written = last_appended(self._engine).copy()
         grown = [agent for agent, end in written.items() if self._covered.get(agent) != end]
         if not (grown or self._every):
             return []
@@ -152,7 +157,7 @@ class Checkpointer:
         return [log.agent.name for log in broken]
 
 
-def _changed(connection: sa.Connection, kept: KeptCheckpoints) -> list[Agent]:
+def _changed(connection: sa.Connection, kept: CheckpointStore) -> list[Agent]:
     sizes = kept.sizes()
     changed = [number for number, uuid, _, size in heads(connection) if sizes.get(uuid) != size]
     return [agents.by_id(connection, number) for number in changed]

@@ -8,9 +8,9 @@ from minutebook.daemon.session import Session
 from minutebook.events import agents
 from minutebook.events.errors import CheckFailedError, DamagedError
 from minutebook.events.log import Log
+from minutebook.events.proofs.checkpoint_store import CheckpointState, CheckpointStore
 from minutebook.events.proofs.checkpoints import history_of
 from minutebook.events.proofs.integrity import require_intact
-from minutebook.events.proofs.kept import Kept, KeptCheckpoints
 from minutebook.events.storage.statements import autocommitting
 from minutebook.events.types.housekeeping import HistoryRestored
 
@@ -45,7 +45,7 @@ def accept(session: Session, name: str | None, reason: str) -> Losses:
                 if lost := _continue(session, kept, log, base, reason):
                     losses.events[log.agent.name] = lost
     if name is None:
-        expected.update(*(KeptCheckpoints(home, source).names() for source in sources))
+        expected.update(*(CheckpointStore(home, source).names() for source in sources))
     for gone, uuid in sorted(expected - present.keys()):
         kept.release(gone, uuid)
         losses.agents.append(gone)
@@ -53,7 +53,7 @@ def accept(session: Session, name: str | None, reason: str) -> Losses:
 
 
 def _continue(
-    session: Session, kept: KeptCheckpoints, log: Log, base: Kept | None, reason: str
+    session: Session, kept: CheckpointStore, log: Log, base: CheckpointState | None, reason: str
 ) -> int:
     """Bring the checkpoint into line with the log. Return the least number of events lost."""
     with suppress(CheckFailedError):

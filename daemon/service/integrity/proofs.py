@@ -19,9 +19,14 @@ from minutebook.events.errors import (
 )
 from minutebook.events.log import Log
 from minutebook.events.proofs import files, merkle
+from minutebook.events.proofs.checkpoint_store import (
+    FILE_NAME,
+    CheckpointState,
+    UnusableHomeError,
+    extend,
+)
 from minutebook.events.proofs.checkpoints import Checkpoint, history_of, leaves
 from minutebook.events.proofs.integrity import Problem, check_log, require_intact
-from minutebook.events.proofs.kept import FILE_NAME, Kept, UnusableHomeError, extend
 from minutebook.events.proofs.signing import PublicKey, SigningKey
 from minutebook.events.types.housekeeping import HistoryRestored
 from minutebook.projections.memory import Memory
@@ -162,15 +167,13 @@ def sign(session: Session, name: str) -> SignedCheckpoint:
     with fit_to_sign(session, name) as (_, made):
         key = signing_key(session.facilities.settings)
     public, named = str(key.public), str(key.public.named(made.origin))
-    return SignedCheckpoint(
-        made.signed(key), made.size, made.root.hex(), public, made.origin, named
-    )
+    return SignedCheckpoint(made.sign(key), made.size, made.root.hex(), public, made.origin, named)
 
 
 def checkpoint(session: Session, name: str, path: Path) -> CheckpointReport:
     spare_keys(session.facilities.settings, path)
     signed = sign(session, name)
-    with files.created(path) as file:
+    with files.atomic_write(path) as file:
         file.write(signed.checkpoint.encode())
     return CheckpointReport(
         str(path), signed.events, signed.root, signed.public_key, signed.origin, signed.verifier_key
@@ -193,9 +196,9 @@ def consistency(
                 f"A checkpoint of {newer.size:,} events cannot extend one of {old:,}. "
                 "Give the older one first."
             )
-        spans = merkle.consistency_spans(old, newer.size) if old else []
+        spans = merkle.consistency_subtrees(old, newer.size) if old else []
         hashes = merkle.Tree(leaves(memory.log, newer.size), spans).hashes()
-    proof, note = [b64encode(hashes[span]).decode() for span in spans], newer.signed(key)
+    proof, note = [b64encode(hashes[span]).decode() for span in spans], newer.sign(key)
     return Consistency(old, newer.size, proof, note, "\n".join([f"old {old}", *proof, "", note]))
 
 
@@ -231,7 +234,7 @@ def _require_extends(log: Log, checkpoint: Checkpoint) -> None:
         ) from error
 
 
-def _require_extends_kept(log: Log, kept: Kept | None) -> None:
+def _require_extends_kept(log: Log, kept: CheckpointState | None) -> None:
     if kept is None:
         return
     try:
@@ -246,7 +249,7 @@ def _lost(name: str, cause: str) -> Problem:
     return Problem(None, f"{cause} {remedy}")
 
 
-def _shown(kept: Kept | None) -> KeptCheckpoint | None:
+def _shown(kept: CheckpointState | None) -> KeptCheckpoint | None:
     if kept is None:
         return None
     made = kept.checkpoint

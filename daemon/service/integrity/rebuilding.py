@@ -36,9 +36,9 @@ def rebuild(session: Session, name: str, *, check: bool = False) -> RebuildRepor
         erasure.list_general(memory.log)
         missing = keys.missing(memory.log, session.keyring)
     with session.writing(name) as tx:
-        keys.mend(tx.log, missing)
+        keys.repair(tx.log, missing)
         projections.rebuild(tx.log)
         spellings.rebuild(tx)
         size = tx.log.size()
-    checking.mend(session.store, agent)
+    checking.repair(session.store, agent)
     return RebuildReport(True, size, True, {})

@@ -135,7 +135,7 @@ def progress(log: Log, row: sa.Row[Any]) -> tuple[int, int]:
     episode, action = EpisodeEnded.type_name, DecisionMade.type_name
     query = (
         sa.select(events.c.type, sa.func.count())
-        .where(log.holds(events), events.c.position >= row.since)
+        .where(log.owns_row(events), events.c.position >= row.since)
         .where(events.c.type.in_([episode, action]), events.c.actor == actor_of(row))
         .group_by(events.c.type)
     )

@@ -8,7 +8,7 @@ from minutebook.daemon.session import Settings
 from minutebook.events.redaction import redact
 from minutebook.memory.embedder import Embedder, EmbedderError, Vectors
 from minutebook.memory.schemas.features import Domain, Features, extract
-from minutebook.projections.search.texts import PASSAGE_CHARACTERS, sendable
+from minutebook.projections.search.texts import PASSAGE_CHARACTERS, sanitise
 from minutebook.workers.embedders import open_embedder
 
 
@@ -34,5 +34,5 @@ def extracted(settings: Settings, domain: Domain, problem: str) -> Extracted:
 def _embedded(name: str, timeout: float, problem: str) -> "tuple[Embedder | None, Vectors | None]":
     """An episode needs its vector three times: to classify, to retrieve and to move a hook."""
     if embedder := open_embedder(name, timeout=timeout):
-        return embedder, embedder.embed([sendable(problem)[: 2 * PASSAGE_CHARACTERS]])[0]
+        return embedder, embedder.embed([sanitise(problem)[: 2 * PASSAGE_CHARACTERS]])[0]
     return None, None

@@ -16,10 +16,10 @@ from minutebook.memory.embedder import Embedder, EmbedderError
 from minutebook.projections.memory import Memory
 from minutebook.projections.search import spaces
 from minutebook.projections.search.indexer import Indexer
-from minutebook.projections.search.ranking import Meaning, rank
+from minutebook.projections.search.ranking import QueryVector, rank
 from minutebook.projections.search.scope import Scope
 from minutebook.projections.search.spaces import Space
-from minutebook.projections.search.texts import PASSAGE_CHARACTERS, sendable
+from minutebook.projections.search.texts import PASSAGE_CHARACTERS, sanitise
 from minutebook.workers import indexing, jobs
 from minutebook.workers.embedders import open_embedder
 
@@ -108,10 +108,10 @@ def _check(query: str, k: int, kind: str | None, subject: str | None) -> None:
 
 def _meaning(
     session: Session, indexer: Indexer, embedder: Embedder, space: Space, query: str
-) -> tuple[Meaning | None, list[str]]:
+) -> tuple[QueryVector | None, list[str]]:
     """Embed the query and what is new in memory. Return warnings in place of errors."""
     try:
-        (vector,) = embedder.embed([sendable(query)[: 2 * PASSAGE_CHARACTERS]], query=True)
+        (vector,) = embedder.embed([sanitise(query)[: 2 * PASSAGE_CHARACTERS]], query=True)
         space.check(len(vector))
     except EmbedderError as error:
         return None, [f"Only full text was searched. {error}"]
@@ -129,7 +129,7 @@ def _meaning(
     warnings = (
         [f"Some items were searched by full text only. {advice}"] if space.has_backlog else []
     )
-    return Meaning(space, vector) if space.dimensions else None, warnings
+    return QueryVector(space, vector) if space.dimensions else None, warnings
 
 
 def _is_under_way(session: Session, indexer: Indexer) -> bool:

@@ -36,7 +36,7 @@ def reindex(
     settings = session.facilities.settings
     with session.reading(agent) as memory:
         version, start = memory.version(), memory.log.size()
-    checking.mend(session.store, memory.agent)
+    checking.repair(session.store, memory.agent)
     indexer = Indexer(session.store, memory.agent)
 
     def remaining() -> int:
@@ -67,7 +67,7 @@ def reindex(
 
 def hand_over(session: Session, indexer: Indexer, dimensions: int) -> None:
     settings = session.facilities.settings
-    order = indexing.Order(
+    order = indexing.IndexRequest(
         embedder=settings.embedder,
         dimensions=dimensions,
         timeout=settings.model_timeout,

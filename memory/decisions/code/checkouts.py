@@ -15,7 +15,7 @@ from minutebook.memory.decisions.code.snapshot import Snapshot, read, write
 
 
 @dataclass(frozen=True, slots=True)
-class Checkout:
+class CodeCheckout:
     import_paths: tuple[Path, ...]
     """To put first in `sys.path`."""
     cwd: Path
@@ -26,7 +26,7 @@ class Checkout:
     """Each module's stored copy. One that was loaded by its path may be on no import path."""
 
 
-def checkout(snapshot: Snapshot, folder: Path) -> Checkout:
+def checkout(snapshot: Snapshot, folder: Path) -> CodeCheckout:
     """Write a snapshot into an empty folder, with links to the rest of today's project."""
     if snapshot.redacted:
         raise MinutebookError(
@@ -51,15 +51,15 @@ def checkout(snapshot: Snapshot, folder: Path) -> Checkout:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             write(folder / path, content)
         # Links come last, so that nothing is written through one.
-        today = _todays_root(placed)
-        for unstored in list(_unstored(placed, folder, today)):
-            if not _shadows(snapshot, placed, today, unstored):
-                (folder / unstored).symlink_to(today / unstored)
+        current = _current_root(placed)
+        for unstored in list(_unstored(placed, folder, current)):
+            if not _shadows(snapshot, placed, current, unstored):
+                (folder / unstored).symlink_to(current / unstored)
     except (OSError, UnicodeError) as error:
         raise MinutebookError(
             f"The recorded code cannot be laid out ({error}). Replay on the current code."
         ) from error
-    return Checkout(
+    return CodeCheckout(
         import_paths,
         cwd,
         redirects={Path(placed.root, p): folder / p for p in (*placed.files, *placed.folders)},
@@ -71,12 +71,12 @@ def has_changed(snapshot: Snapshot) -> bool:
     """Whether today's files differ from a snapshot's. Nothing is imported."""
     snapshot.check_paths()
     placed = _placed(snapshot)
-    today, stored = _todays_root(placed), placed.contents()
+    current, stored = _current_root(placed), placed.contents()
     for path, content in stored.items():
-        if not _holds(today / path, content, snapshot):
+        if not _holds(current / path, content, snapshot):
             return True
-    listed = (entry for folder in placed.folders for entry in entries(today / folder))
-    return any(e.is_file() and e.relative_to(today).as_posix() not in stored for e in listed)
+    listed = (entry for folder in placed.folders for entry in entries(current / folder))
+    return any(e.is_file() and e.relative_to(current).as_posix() not in stored for e in listed)
 
 
 def _holds(file: Path, content: str, snapshot: Snapshot) -> bool:
@@ -111,7 +111,7 @@ def _placed(snapshot: Snapshot) -> Snapshot:
     return placed
 
 
-def _todays_root(snapshot: Snapshot) -> Path:
+def _current_root(snapshot: Snapshot) -> Path:
     """The recorded root; or if the project has moved, the folder at or above the working one."""
     root, cwd = Path(snapshot.root), Path.cwd()
     depth = len(Path(snapshot.cwd).parts) - len(root.parts)
@@ -120,11 +120,11 @@ def _todays_root(snapshot: Snapshot) -> Path:
     return next(holding, root if os.access(root, os.F_OK) else cwd)
 
 
-def _unstored(snapshot: Snapshot, folder: Path, today: Path) -> Iterator[Path]:
+def _unstored(snapshot: Snapshot, folder: Path, current: Path) -> Iterator[Path]:
     """Today's entries that the checkout lacks, short of libraries and additions to `folders`."""
     for made, folders, files in os.walk(folder):
         within = Path(made).relative_to(folder)
-        original = today / within
+        original = current / within
         if original.name in SITE_FOLDERS or not (
             original.is_dir() and os.access(original, os.R_OK)
         ):
@@ -136,9 +136,9 @@ def _unstored(snapshot: Snapshot, folder: Path, today: Path) -> Iterator[Path]:
                 yield from () if is_new else [within / entry.name]
 
 
-def _shadows(snapshot: Snapshot, placed: Snapshot, today: Path, path: Path) -> bool:
+def _shadows(snapshot: Snapshot, placed: Snapshot, current: Path, path: Path) -> bool:
     """Whether importing would find one of today's entries in place of what is stored."""
-    if os.access(today / path / "__init__.py", os.F_OK):
+    if os.access(current / path / "__init__.py", os.F_OK):
         module = path
     elif stem := inspect.getmodulename(path):
         module = path.parent if stem == "__init__" else path.with_name(stem)

@@ -15,7 +15,7 @@ from minutebook.memory.decisions.code.snapshot import read
 from minutebook.memory.decisions.namespaces import Namespace, namespace_of
 
 
-class Watcher:
+class ImportWatcher:
     """An import finder that leaves the finding to the others, and notes what they find."""
 
     def __init__(self) -> None:
@@ -85,7 +85,7 @@ class Watcher:
         return self._sources[id(load)][1]
 
 
-watcher = Watcher()
+watcher = ImportWatcher()
 
 
 def source_in(file: str | None) -> str | None:

@@ -55,11 +55,11 @@ class ModuleGraph:
         self._packages = [top] if self.installed else []
         self._loaded = watcher.watch(self._packages)
         self._callers = {"__main__", *(frame.f_globals.get("__name__") for frame in stack())}
-        named = _homes(_elements(self._home.copy().values()))
+        named = _defining_modules(_elements(self._home.copy().values()))
         self._starts = [
             *(self._loaded[name] for name in _loaded_since(self._home) if name in self._loaded),
             *(home for home in named if self._may_follow(self._home, home)),
-            *_homes(_elements(_enclosed(function))),
+            *_defining_modules(_elements(_enclosed(function))),
         ]
         self.home = self._module(self._home)
         """The handler's own module. None in a notebook."""
@@ -178,7 +178,7 @@ def _elements(values: Iterable[Any]) -> Iterator[object]:
             )
 
 
-def _homes(values: Iterable[Any]) -> Iterator[Namespace]:
+def _defining_modules(values: Iterable[Any]) -> Iterator[Namespace]:
     """The modules that define some values. A proxy object is asked for nothing."""
     for value in values:
         kind = type(value)

@@ -18,10 +18,10 @@ from minutebook.memory.decisions.code.snapshot import MOST_BYTES, Snapshot, over
 
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", ".git")
 
-_trackers: "WeakSet[Tracker]" = WeakSet()
+_trackers: "WeakSet[SnapshotTracker]" = WeakSet()
 
 
-class Tracker:
+class SnapshotTracker:
     """Make it where the handler is defined, while the files on disk are still those loaded."""
 
     def __init__(

@@ -53,7 +53,7 @@ def reference(cls: Any) -> Json:
     return {"__module__": module_of(cls), "name": cls.__qualname__}
 
 
-class Finder:
+class ClassFinder:
     """Finds the classes that one sidecar names."""
 
     def __init__(self, trust: Trust) -> None:

@@ -7,14 +7,14 @@ from typing import Any, NoReturn
 from minutebook.events import encoding
 from minutebook.events.encoding import Json
 from minutebook.events.limits import MOST_BYTES
-from minutebook.memory.decisions.codec.classes import Finder, label, set_attributes
+from minutebook.memory.decisions.codec.classes import ClassFinder, label, set_attributes
 from minutebook.memory.decisions.codec.kinds import BY_NAME, base_of, is_restorable, kind_of
 from minutebook.memory.decisions.codec.kinds.base import Kind, construct
 from minutebook.memory.decisions.codec.kinds.errors import ERROR, with_message
 from minutebook.memory.decisions.codec.kinds.objects import DATACLASS
 from minutebook.memory.decisions.codec.kinds.standard import hashable
 from minutebook.memory.decisions.codec.patches import patched
-from minutebook.memory.decisions.codec.placeholders import Missing, Placeholder
+from minutebook.memory.decisions.codec.placeholders import MissingValue, Placeholder
 from minutebook.memory.decisions.codec.sidecar import (
     DEFAULTDICT,
     PLAIN,
@@ -65,7 +65,7 @@ class _Decoder:
         self.on_use: Callable[[RestoreError], None] | None = None
         self._trust = trust
         self._work = work
-        self._finder = Finder(trust)
+        self._finder = ClassFinder(trust)
         self._with_placeholders = False
         """Whether a part that cannot be restored becomes a placeholder."""
 
@@ -182,7 +182,7 @@ class _Decoder:
                 self.on_use(error)
             raise error
 
-        return Placeholder(Missing(Encoded(self._copy(view), self._copy(node)), fail))
+        return Placeholder(MissingValue(Encoded(self._copy(view), self._copy(node)), fail))
 
     def _spend(self, work: int) -> None:
         self._work -= work

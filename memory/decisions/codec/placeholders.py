@@ -16,7 +16,7 @@ _OTHERS = (
 
 
 @dataclass(slots=True)
-class Missing:
+class MissingValue:
     """What is known of the part."""
 
     encoded: Encoded | None
@@ -30,7 +30,7 @@ class Missing:
 
 
 class Placeholder:
-    def __init__(self, missing: Missing) -> None:
+    def __init__(self, missing: MissingValue) -> None:
         object.__getattribute__(self, "__dict__")["missing"] = missing
 
     def __getattribute__(self, name: str) -> Any:
@@ -59,8 +59,8 @@ def is_placeholder(value: object) -> bool:
     return issubclass(type(value), Placeholder)
 
 
-def missing_in(placeholder: object) -> Missing:
-    missing: Missing = object.__getattribute__(placeholder, "__dict__")["missing"]
+def missing_in(placeholder: object) -> MissingValue:
+    missing: MissingValue = object.__getattribute__(placeholder, "__dict__")["missing"]
     return missing
 
 

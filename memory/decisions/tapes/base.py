@@ -13,12 +13,12 @@ from typing import Any, NoReturn
 
 from minutebook.events.types.handling import Timing
 from minutebook.memory.decisions import codec, pieces
-from minutebook.memory.decisions.comparing import Leniency
+from minutebook.memory.decisions.comparing import SecretTolerance
 from minutebook.memory.decisions.decision import Call, DecisionRecord
-from minutebook.memory.decisions.tapes.matching import Unplayed
-from minutebook.memory.decisions.tapes.step import Outcome, Pending, Step
-from minutebook.memory.decisions.tapes.turns import NEVER, Turns
-from minutebook.memory.decisions.values import revived_error
+from minutebook.memory.decisions.tapes.matching import UnmatchedCalls
+from minutebook.memory.decisions.tapes.ordering import NEVER, CallOrder
+from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
+from minutebook.memory.decisions.values import rebuild_error
 from minutebook.memory.decisions.waiters import BlockingWaiter, Waiter
 from minutebook.memory.model import Stream
 
@@ -51,10 +51,12 @@ class Tape(ABC):
     ) -> None:
         calls = list(calls)
         self.untyped = bool(record and record.untyped)
-        self.leniency = Leniency(self.untyped or bool(record and record.sealed), rotated=True)
-        self.unplayed = Unplayed(calls, self.leniency, in_order=in_order)
-        self.turns = Turns(call.timing for call in calls if call.timing)
-        self.patience = self.turns.last / 1e6 + SLACK_SECONDS
+        self.tolerance = SecretTolerance(
+            self.untyped or bool(record and record.sealed), rotated=True
+        )
+        self.unmatched = UnmatchedCalls(calls, self.tolerance, in_order=in_order)
+        self.order = CallOrder(call.timing for call in calls if call.timing)
+        self.timeout = self.order.last / 1e6 + SLACK_SECONDS
         self.secrets = set(record.secrets if record else ())
         """Those met so far, to be hidden wherever they recur."""
         self.halted: BaseException | None = None
@@ -64,12 +66,12 @@ class Tape(ABC):
         """The one that the handler itself runs on."""
         self.is_async = False
         self._lock = threading.RLock()
-        self._under_way: set[Pending] = set()
+        self._in_flight: set[PendingCall] = set()
         self._token = object()
-        self._moment = self.turns.last
+        self._moment = self.order.last
         self._zero = time.monotonic_ns() // 1000 - self._moment
 
-    def begin(self, step: Step[Any]) -> Pending:
+    def begin(self, step: Step[Any]) -> PendingCall:
         """Note that the handler asks for something. This never waits."""
         if self.halted:
             raise self.halted
@@ -78,18 +80,18 @@ class Tape(ABC):
         concurrent = self.is_async or bool(step.stream) or threading.get_ident() != self.thread
         with self._lock:
             timing = Timing(self._now(), None, own, concurrent, aside=self in performing.get())
-            pending = Pending(step, timing, after=recorded)
-            self._admit(pending)
-            self._under_way.add(pending)
-            pending.recorded = self.unplayed.take(pending)
+            pending = PendingCall(step, timing, after=recorded)
+            self._on_begin(pending)
+            self._in_flight.add(pending)
+            pending.recorded = self.unmatched.take(pending)
         began = timing.began
         if pending.recorded and pending.recorded.timing:
             began = pending.recorded.timing.began
-            self.turns.passed(began)
+            self.order.passed(began)
         _previous.set((self._token, timing.began, began))
         return pending
 
-    async def finish(self, pending: Pending, waiter: Waiter) -> Outcome:
+    async def finish(self, pending: PendingCall, waiter: Waiter) -> CallResult:
         """Return the step's outcome."""
         try:
             outcome = await self._answer(pending, waiter)
@@ -98,31 +100,31 @@ class Tape(ABC):
             raise
         except BaseException:
             with self._lock:
-                self._under_way.discard(pending)
+                self._in_flight.discard(pending)
             raise
         self._end(pending)
         return outcome
 
-    async def next_piece(self, pending: Pending, waiter: Waiter) -> str | None:
+    async def next_piece(self, pending: PendingCall, waiter: Waiter) -> str | None:
         """The next piece of a streamed reply. None once it is time to `finish`."""
         if pending.stream is None:
             pending.stream = self._open_stream(pending)
         if pending.recorded:
-            pulled = Outcome(next(pending.stream, None))
+            pulled = CallResult(next(pending.stream, None))
         else:
             try:
-                pulled = await waiter.call(partial(Outcome.of, next, pending.stream, None))
+                pulled = await waiter.call(partial(CallResult.of, next, pending.stream, None))
             except asyncio.CancelledError:
                 self.cancel(pending)
                 raise
         if isinstance(pulled.value, str):
             pending.pieces.append(pulled.value)
             return pulled.value
-        if pulled != Outcome():
+        if pulled != CallResult():
             pending.outcome = pulled
         return None
 
-    def cancel(self, pending: Pending) -> None:
+    def cancel(self, pending: PendingCall) -> None:
         """Note that the handler has stopped waiting. This never waits."""
         self._end(pending, cancelled=True)
         if pending.stream:
@@ -136,17 +138,17 @@ class Tape(ABC):
 
     def halt(self, reason: BaseException) -> NoReturn:
         self.halted = self.halted or reason
-        self.turns.stop()
+        self.order.stop()
         raise self.halted
 
     @abstractmethod
-    async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome: ...
+    async def _answer(self, pending: PendingCall, waiter: Waiter) -> CallResult: ...
 
     @abstractmethod
-    def _admit(self, pending: Pending) -> None:
+    def _on_begin(self, pending: PendingCall) -> None:
         """Raise if the handler may make no further call."""
 
-    def _open_stream(self, pending: Pending) -> Stream:
+    def _open_stream(self, pending: PendingCall) -> Stream:
         if pending.recorded:
             yield from (piece.json for piece in pieces.unpack(pending.recorded.yielded))
 
@@ -155,24 +157,24 @@ class Tape(ABC):
             self._moment = max(self._moment + 1, time.monotonic_ns() // 1000 - self._zero)
             return self._moment
 
-    def _end(self, pending: Pending, *, cancelled: bool = False) -> bool:
+    def _end(self, pending: PendingCall, *, cancelled: bool = False) -> bool:
         """Return whether it was still under way."""
         with self._lock:
-            if pending not in self._under_way:
+            if pending not in self._in_flight:
                 return False
-            self._under_way.remove(pending)
+            self._in_flight.remove(pending)
             pending.timing = replace(pending.timing, ended=self._now(), cancelled=cancelled)
         if pending.recorded and pending.recorded.timing:
-            self.turns.passed(pending.recorded.timing.ended)
+            self.order.passed(pending.recorded.timing.ended)
         return True
 
-    async def _await_turn(self, pending: Pending, call: Call, waiter: Waiter) -> bool:
+    async def _await_turn(self, pending: PendingCall, call: Call, waiter: Waiter) -> bool:
         """Wait until a recorded call may end. Return False if its turn does not come.
 
         The turn of a cancelled call never comes: the handler is to cancel it again.
         """
         timing = call.timing
-        if timing is None or timing.ended is None or timing.aside or not self.turns.concurrent:
+        if timing is None or timing.ended is None or timing.aside or not self.order.concurrent:
             return True
         if self.is_async and isinstance(waiter, BlockingWaiter) and self._on_own_thread():
             return True  # It blocks the event loop, so no other call can go first.
@@ -183,7 +185,7 @@ class Tape(ABC):
 
     async def _await_moment(self, moment: int, waiter: Waiter) -> bool:
         alone = isinstance(waiter, BlockingWaiter) and threading.active_count() == 1
-        came = await waiter.until(self.turns.reached(moment), 0 if alone else self.patience)
+        came = await waiter.until(self.order.reached(moment), 0 if alone else self.timeout)
         if self.halted:
             raise self.halted
         return came
@@ -191,16 +193,16 @@ class Tape(ABC):
     def _on_own_thread(self) -> bool:
         return threading.get_ident() == self.thread
 
-    def _restored(self, step: Step[Any], call: Call) -> Outcome:
+    def _restored(self, step: Step[Any], call: Call) -> CallResult:
         """A recorded call's outcome. Raise `RestoreError` if it cannot be had."""
         raised = call.status == "raised"
         if call.reply_types is None:
-            value = revived_error(call.reply) if raised else step.restore(call.reply)
+            value = rebuild_error(call.reply) if raised else step.restore(call.reply)
         else:
             stored = codec.Encoded(call.reply, call.reply_types)
-            value = codec.decode(stored, trust=self.trust, on_use=self.unrestored)
-        return Outcome(error=value) if raised else Outcome(value)
+            value = codec.decode(stored, trust=self.trust, on_use=self.on_restore_error)
+        return CallResult(error=value) if raised else CallResult(value)
 
-    def unrestored(self, error: codec.RestoreError) -> None:
+    def on_restore_error(self, error: codec.RestoreError) -> None:
         """The handler uses a part of a value that the record lacks."""
         self.halt(error)

@@ -10,10 +10,10 @@ from minutebook.events.types.handling import Status
 from minutebook.memory.decisions import codec, pieces
 from minutebook.memory.decisions.codec import Encoded
 from minutebook.memory.decisions.decision import Call
-from minutebook.memory.decisions.tapes.step import Outcome, Pending, Step
+from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
 
 
-class Rival(NamedTuple):
+class CompetingCall(NamedTuple):
     """Another attempt's call."""
 
     call: Call
@@ -22,7 +22,7 @@ class Rival(NamedTuple):
 
 
 class Journal(Protocol):
-    def put(self, call: Call, secrets: Collection[str], /) -> Rival | None:
+    def put(self, call: Call, secrets: Collection[str], /) -> CompetingCall | None:
         """Put a call on record. If another is in its way, return that one instead."""
         ...
 
@@ -31,13 +31,13 @@ class Journal(Protocol):
         ...
 
 
-def encoded(step: Step[Any], outcome: Outcome) -> Encoded:
+def encoded(step: Step[Any], outcome: CallResult) -> Encoded:
     if outcome.error is not None:
         return codec.encode(outcome.error)
     return Encoded(step.store(outcome.value), None) if step.store else codec.encode(outcome.value)
 
 
-def as_call(pending: Pending, ordinal: int) -> Call:
+def as_call(pending: PendingCall, ordinal: int) -> Call:
     """A call as it stands now."""
     step, status = pending.step, _status(pending)
     reply = pending.reply or Encoded(None, None)
@@ -57,7 +57,7 @@ def as_call(pending: Pending, ordinal: int) -> Call:
     )
 
 
-def _status(pending: Pending) -> Status:
+def _status(pending: PendingCall) -> Status:
     if pending.reply and pending.outcome:
         return "returned" if pending.outcome.error is None else "raised"
     may_happen = pending.step.sort == "effect" and (pending.started or not pending.timing.cancelled)

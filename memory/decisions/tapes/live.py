@@ -32,13 +32,13 @@ from minutebook.events.types.handling import Timing
 from minutebook.memory.decisions import codec, threads
 from minutebook.memory.decisions.decision import Call, DecisionRecord
 from minutebook.memory.decisions.tapes.base import Tape, performing
-from minutebook.memory.decisions.tapes.journal import Journal, Rival, as_call, encoded
+from minutebook.memory.decisions.tapes.journal import CompetingCall, Journal, as_call, encoded
 from minutebook.memory.decisions.tapes.retries import (
     IdempotencyKeys,
     refuse_placeholders,
     to_repeat,
 )
-from minutebook.memory.decisions.tapes.step import Outcome, Pending, Step
+from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
 from minutebook.memory.decisions.waiters import Waiter
 from minutebook.memory.model import Stream
 
@@ -52,10 +52,10 @@ class LiveTape(Tape):
         self._highest = record.highest
         """The highest ordinal that this attempt has seen."""
         self._keys = IdempotencyKeys(record)
-        self._begun: list[Pending] = []
+        self._begun: list[PendingCall] = []
         self._shared = bool(record.calls)
         """Whether the record holds another attempt's calls."""
-        self._unwritten: deque[Pending] = deque()
+        self._unwritten: deque[PendingCall] = deque()
         """Calls that have changed, and that nobody waits for."""
         self._writing = threading.Lock()
 
@@ -64,7 +64,7 @@ class LiveTape(Tape):
             with self._lock:
                 self.secrets = self.secrets | found
 
-    def begin(self, step: Step[Any]) -> Pending:
+    def begin(self, step: Step[Any]) -> PendingCall:
         with self._lock:
             pending = super().begin(step)
             if step.keyed:
@@ -74,13 +74,13 @@ class LiveTape(Tape):
                 pending.key = self._keys.issue(pending.step, aside=pending.timing.aside)
         self.note_secrets([step.request, step.named])
         if pending.recorded is None:
-            self._keep_order(pending)
+            self._check_order(pending)
         return pending
 
-    def cancel(self, pending: Pending) -> None:
-        under_way = pending in self._under_way
+    def cancel(self, pending: PendingCall) -> None:
+        in_flight = pending in self._in_flight
         super().cancel(pending)
-        if under_way and pending.recorded is None:
+        if in_flight and pending.recorded is None:
             self._unwritten.append(pending)
             if not self.closed:
                 threads.executor("journal").submit(copy_context().run, self.flush)
@@ -88,12 +88,12 @@ class LiveTape(Tape):
     def close(self) -> None:
         with self._lock:
             super().close()
-            abandoned = sorted(self._under_way, key=lambda pending: pending.timing.began)
+            abandoned = sorted(self._in_flight, key=lambda pending: pending.timing.began)
         for pending in abandoned:
             pending.started = True  # Nobody has cancelled it, so it goes on.
             self.cancel(pending)
 
-    def flush(self, own: Pending | None = None) -> None:
+    def flush(self, own: PendingCall | None = None) -> None:
         """Write the calls that nobody waits for, and then one's own."""
         with self._writing:
             while self._unwritten:
@@ -101,7 +101,7 @@ class LiveTape(Tape):
             if own:
                 self._write(own)
 
-    def conclude(self) -> None:
+    def check_complete(self) -> None:
         """Raise unless the handler's result accounts for the whole record."""
         if self.halted:
             raise self.halted
@@ -120,61 +120,61 @@ class LiveTape(Tape):
         )
         return [(ordinal, timing) for ordinal, timing in numbered if ordinal]
 
-    async def perform(self, pending: Pending, waiter: Waiter) -> Outcome:
+    async def perform(self, pending: PendingCall, waiter: Waiter) -> CallResult:
         """Make the real call."""
         start = partial(self._start, pending)
         outcome = start() if pending.step.is_async else await waiter.call(start)
         if inspect.isawaitable(outcome.value):
             try:
                 with self._performing(pending):
-                    outcome = Outcome(await waiter.result(outcome.value))
+                    outcome = CallResult(await waiter.result(outcome.value))
             except (Exception, asyncio.CancelledError) as error:
                 if isinstance(error, asyncio.CancelledError) and _is_cancelled():
                     raise
-                outcome = Outcome(error=error)
-            self._keep(pending, outcome)
+                outcome = CallResult(error=error)
+            self._store_outcome(pending, outcome)
         return outcome
 
-    def _admit(self, pending: Pending) -> None:
+    def _on_begin(self, pending: PendingCall) -> None:
         if self.closed:
             raise ConflictError(f"Decision {self._record.id} has ended, and takes no more calls.")
         self._begun.append(pending)
 
-    def _open_stream(self, pending: Pending) -> Stream:
+    def _open_stream(self, pending: PendingCall) -> Stream:
         if pending.recorded or not pending.step.stream:
             return super()._open_stream(pending)
         return pending.step.stream()
 
-    async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome:
+    async def _answer(self, pending: PendingCall, waiter: Waiter) -> CallResult:
         if pending.recorded:
             if not await self._await_turn(pending, pending.recorded, waiter):
-                self.turns.abandon()  # The handler has taken another path.
-            if repeated := await self._repeat(pending, waiter):
+                self.order.abandon()  # The handler has taken another path.
+            if repeated := await self._recorded_outcome(pending, waiter):
                 return repeated
         while pending.step.sort == "effect" and not pending.ordinal:
-            await self._intend(pending, waiter)
-            if repeated := await self._repeat(pending, waiter):
+            await self._record_intent(pending, waiter)
+            if repeated := await self._recorded_outcome(pending, waiter):
                 return repeated
         if pending.outcome:  # Its stream has ended.
-            self._keep(pending, outcome := pending.outcome)
+            self._store_outcome(pending, outcome := pending.outcome)
         else:
             outcome = await self.perform(pending, waiter)
         await waiter.write(partial(self.flush, pending))
         if pending.recorded and pending.step.stream:
             self._conflict(pending.recorded, "another process has streamed its reply first")
-        return await self._repeat(pending, waiter) or outcome
+        return await self._recorded_outcome(pending, waiter) or outcome
 
-    async def _repeat(self, pending: Pending, waiter: Waiter) -> Outcome | None:
+    async def _recorded_outcome(self, pending: PendingCall, waiter: Waiter) -> CallResult | None:
         """The outcome on record. None if there is none to be had, and the call is ours to make."""
         if pending.recorded and pending.recorded.status == "intended":
-            await self._await_rival(pending, pending.recorded, waiter)
+            await self._await_competitor(pending, pending.recorded, waiter)
         if (call := pending.recorded) is None:
             return None
         self.note_secrets(call.reply)
         try:
             if call.status != "cancelled":
                 outcome = self._restored(pending.step, call)
-                self._pass_over_inner_calls(call)
+                self._skip_inner_calls(call)
                 return outcome
         except codec.RestoreError as error:
             if call.sort == "effect":
@@ -183,29 +183,29 @@ class LiveTape(Tape):
         if pending.step.stream:
             self._conflict(call, "its stream had been closed at this point")
         if pending.outcome is None:
-            self._disown(pending)
+            self._discard_recorded(pending)
         return None
 
-    def _restored(self, step: Step[Any], call: Call) -> Outcome:
+    def _restored(self, step: Step[Any], call: Call) -> CallResult:
         if self.untyped and call.attempt is None and call.sort != "recall":
             refuse_placeholders(call.reply)
         return super()._restored(step, call)
 
-    def _pass_over_inner_calls(self, call: Call) -> None:
+    def _skip_inner_calls(self, call: Call) -> None:
         """A tool that is answered from the record does not make its own calls again."""
         with self._lock:
-            for inner in self.unplayed.take_inside(call):
+            for inner in self.unmatched.take_inside(call):
                 self._keys.issue(inner, aside=True)
 
-    def _disown(self, pending: Pending) -> None:
+    def _discard_recorded(self, pending: PendingCall) -> None:
         """The record has no answer for a call, so it is made anew."""
         if pending.recorded and pending.recorded.timing:
-            self.turns.passed(pending.recorded.timing.ended)
+            self.order.passed(pending.recorded.timing.ended)
         pending.recorded = None
 
-    async def _intend(self, pending: Pending, waiter: Waiter) -> None:
+    async def _record_intent(self, pending: PendingCall, waiter: Waiter) -> None:
         """Put an effect's intent on record, once the handler has come to all the effects there."""
-        deadline = time.monotonic() + self.patience
+        deadline = time.monotonic() + self.timeout
         while True:
             await waiter.write(partial(self.flush, pending))
             if pending.ordinal or pending.recorded:
@@ -215,22 +215,24 @@ class LiveTape(Tape):
                 self._refuse(pending, ahead)
             await waiter.sleep(_POLL_SECONDS)
 
-    async def _await_rival(self, pending: Pending, intent: Call, waiter: Waiter) -> None:
+    async def _await_competitor(self, pending: PendingCall, intent: Call, waiter: Waiter) -> None:
         """Whoever intended this effect may still be making it."""
         ours = replace(as_call(pending, intent.ordinal), status="intended")
         for tries in itertools.count(1):
-            rival = await waiter.write(partial(self._put, ours))
-            if rival and rival.call.ordinal != intent.ordinal:  # It was settled as not made.
-                self._disown(pending)
+            competitor = await waiter.write(partial(self._put, ours))
+            if (
+                competitor and competitor.call.ordinal != intent.ordinal
+            ):  # It was settled as not made.
+                self._discard_recorded(pending)
                 return
-            if rival and rival.call.status != "intended":
-                pending.recorded = replace(rival.call, timing=intent.timing)
+            if competitor and competitor.call.status != "intended":
+                pending.recorded = replace(competitor.call, timing=intent.timing)
                 return
-            if rival is None or (pending.step.idempotent and not rival.running):
-                self._disown(pending)
+            if competitor is None or (pending.step.idempotent and not competitor.running):
+                self._discard_recorded(pending)
                 pending.ordinal = intent.ordinal
                 return
-            if not rival.running:
+            if not competitor.running:
                 self.halt(
                     OutcomeUnknownError(
                         f"Outcome unknown: decision {self._record.id} began {intent.label} (step "
@@ -240,22 +242,22 @@ class LiveTape(Tape):
                 )
             await waiter.sleep(min(tries * _POLL_SECONDS, _LONGEST_POLL_SECONDS))
 
-    def _start(self, pending: Pending) -> Outcome:
+    def _start(self, pending: PendingCall) -> CallResult:
         """Call the step's function. In a thread, this goes on if the handler stops waiting."""
         with self._lock:
             if pending.timing.cancelled and not pending.started:
-                return Outcome()
+                return CallResult()
             pending.started = True
         with self._performing(pending):
-            outcome = Outcome.of(pending.step.perform, pending.key)
+            outcome = CallResult.of(pending.step.perform, pending.key)
         if not inspect.isawaitable(outcome.value):
-            self._keep(pending, outcome)
+            self._store_outcome(pending, outcome)
             if pending.timing.cancelled:
                 self.flush(pending)
         return outcome
 
     @contextmanager
-    def _performing(self, pending: Pending) -> Iterator[None]:
+    def _performing(self, pending: PendingCall) -> Iterator[None]:
         token = performing.set((*performing.get(), self))
         try:
             with self._journal.heartbeat() if pending.step.sort == "effect" else nullcontext():
@@ -263,42 +265,42 @@ class LiveTape(Tape):
         finally:
             performing.reset(token)
 
-    def _keep(self, pending: Pending, outcome: Outcome) -> None:
+    def _store_outcome(self, pending: PendingCall, outcome: CallResult) -> None:
         """Encode an outcome at once, before the handler can change it."""
         reply = encoded(pending.step, outcome)
         self.note_secrets([reply.json, reply.types])
         with self._lock:
             pending.outcome, pending.reply = outcome, reply
 
-    def _write(self, pending: Pending) -> None:
+    def _write(self, pending: PendingCall) -> None:
         """Put a call on record as it now stands, unless that must wait or a rival's comes first."""
         if pending.ordinal:
-            if rival := self._put_pending(pending, pending.ordinal):
-                pending.recorded = None if pending.timing.cancelled else rival.call
+            if competitor := self._put_pending(pending, pending.ordinal):
+                pending.recorded = None if pending.timing.cancelled else competitor.call
             return
         while pending.recorded is None and not self._must_wait(pending):
             self._highest = ordinal = self._highest + 1
-            if (rival := self._put_pending(pending, ordinal)) is None:
+            if (competitor := self._put_pending(pending, ordinal)) is None:
                 pending.ordinal = ordinal
                 return
             with self._lock:
-                self._shared, self._highest = True, rival.call.ordinal
-                if rival.call.status != "cancelled":
-                    self.unplayed.add(rival.call)
-                pending.recorded = self.unplayed.take(pending)
+                self._shared, self._highest = True, competitor.call.ordinal
+                if competitor.call.status != "cancelled":
+                    self.unmatched.add(competitor.call)
+                pending.recorded = self.unmatched.take(pending)
             if pending.recorded is None:
-                self._keep_order(pending)
+                self._check_order(pending)
 
-    def _must_wait(self, pending: Pending) -> bool:
+    def _must_wait(self, pending: PendingCall) -> bool:
         """Look among the calls of rivals once more. An effect must also let theirs go first."""
         with self._lock:
-            pending.recorded = self.unplayed.take(pending) if self._shared else None
+            pending.recorded = self.unmatched.take(pending) if self._shared else None
         if pending.recorded:
             return True
         unmade = pending.step.sort == "effect" and not pending.timing.cancelled
         return unmade and self._effect_ahead(pending.timing.aside) is not None
 
-    def _put_pending(self, pending: Pending, ordinal: int) -> Rival | None:
+    def _put_pending(self, pending: PendingCall, ordinal: int) -> CompetingCall | None:
         with self._lock:
             if pending.reply and pending.timing.ended is None:
                 pending.timing = replace(pending.timing, ended=self._now())
@@ -306,7 +308,7 @@ class LiveTape(Tape):
         if call == pending.written:
             return None
         try:
-            rival = self._journal.put(call, self.secrets)
+            competitor = self._journal.put(call, self.secrets)
         except TooLargeError as error:
             if not (pending.outcome and pending.reply) or codec.unrestorable(pending.reply.types):
                 self.halt(error)
@@ -316,10 +318,10 @@ class LiveTape(Tape):
             return self._put_pending(pending, ordinal)
         except MinutebookError as error:
             self.halt(error)  # A decision with a gap in its record must not finish.
-        pending.written = None if rival else call
-        return rival
+        pending.written = None if competitor else call
+        return competitor
 
-    def _put(self, call: Call) -> Rival | None:
+    def _put(self, call: Call) -> CompetingCall | None:
         try:
             return self._journal.put(call, self.secrets)
         except MinutebookError as error:
@@ -328,17 +330,17 @@ class LiveTape(Tape):
     def _effect_ahead(self, aside: bool) -> Call | None:
         """A recorded effect that the handler has not come to."""
         with self._lock:
-            effects = (c for c in self.unplayed if c.sort == "effect" and c.aside == aside)
+            effects = (c for c in self.unmatched if c.sort == "effect" and c.aside == aside)
             return next((call for call in effects if call.status != "cancelled"), None)
 
-    def _keep_order(self, pending: Pending) -> None:
+    def _check_order(self, pending: PendingCall) -> None:
         with self._lock:
-            due = self.unplayed.due(pending)
+            due = self.unmatched.due(pending)
         if due:
             self._refuse(pending, due)
 
-    def _refuse(self, pending: Pending, recorded: Call) -> NoReturn:
-        self._conflict(recorded, self.unplayed.difference(pending.step, recorded, self.secrets))
+    def _refuse(self, pending: PendingCall, recorded: Call) -> NoReturn:
+        self._conflict(recorded, self.unmatched.difference(pending.step, recorded, self.secrets))
 
     def _conflict(self, recorded: Call, difference: str) -> NoReturn:
         self.halt(

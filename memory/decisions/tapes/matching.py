@@ -6,20 +6,27 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from minutebook.events.redaction import environment_secrets
-from minutebook.memory.decisions.comparing import Leniency, departure, same, same_types
+from minutebook.memory.decisions.comparing import (
+    SecretTolerance,
+    describe_difference,
+    same,
+    same_types,
+)
 from minutebook.memory.decisions.decision import Call
-from minutebook.memory.decisions.tapes.step import Pending, Step
-from minutebook.memory.decisions.tapes.turns import NEVER
+from minutebook.memory.decisions.tapes.ordering import NEVER
+from minutebook.memory.decisions.tapes.step import PendingCall, Step
 
 
-class Unplayed:
+class UnmatchedCalls:
     """The recorded calls that the handler has not come to, in the order that they began.
 
     Calls that are not concurrent must come in that order. The rest are matched by request.
     """
 
-    def __init__(self, calls: Iterable[Call], leniency: Leniency, *, in_order: bool) -> None:
-        self._leniency, self._in_order = leniency, in_order
+    def __init__(
+        self, calls: Iterable[Call], tolerance: SecretTolerance, *, in_order: bool
+    ) -> None:
+        self._tolerance, self._in_order = tolerance, in_order
         self._calls: OrderedDict[int, Call] = OrderedDict()
         self._sequential: OrderedDict[int, Call] = OrderedDict()
         self._aside_after: defaultdict[int, list[Call]] = defaultdict(list)
@@ -39,13 +46,13 @@ class Unplayed:
         if self._by_request is not None:
             self._by_request[_key(call)][call.ordinal] = call
 
-    def due(self, pending: Pending) -> Call | None:
+    def due(self, pending: PendingCall) -> Call | None:
         """The call that a step has to repeat, if it must keep to the order."""
         timing = pending.timing
         free = timing.concurrent or timing.aside or not self._in_order
         return None if free else next(iter(self._sequential.values()), None)
 
-    def take(self, pending: Pending) -> Call | None:
+    def take(self, pending: PendingCall) -> Call | None:
         """Remove and return the call that a step repeats, if there is one."""
         if not self._calls:
             return None
@@ -73,7 +80,7 @@ class Unplayed:
                     if call.ordinal in self._calls:
                         yield self._remove(call)
 
-    def nearest(self, pending: Pending) -> Call | None:
+    def nearest(self, pending: PendingCall) -> Call | None:
         """The call that a step most likely takes the place of."""
         alike = (call for call in self if call.label == pending.step.label)
         return self.due(pending) or next(alike, None) or next(iter(self), None)
@@ -82,7 +89,7 @@ class Unplayed:
         """How a step differs from a recorded call."""
         if not self._has_label(step, call):
             return f"it is {step.label}, and was {call.label}"
-        found = departure(call.request, step.request, self._leniency, lambda: secrets)
+        found = describe_difference(call.request, step.request, self._tolerance, lambda: secrets)
         if found is None and self._repeats(step, call):
             return f"{step.label} comes out of turn"
         return f"{step.label}: {found or 'its arguments have other types'}"
@@ -95,16 +102,16 @@ class Unplayed:
                 self._by_request[_key(call)][call.ordinal] = call
         if equal := self._by_request.get(_key(step)):
             return equal.values()
-        return self if self._leniency.redacted or environment_secrets(step.request) else ()
+        return self if self._tolerance.redacted or environment_secrets(step.request) else ()
 
     def _has_label(self, step: Step[Any], call: Call) -> bool:
-        return step.sort == call.sort and same(call.name, step.name, self._leniency)
+        return step.sort == call.sort and same(call.name, step.name, self._tolerance)
 
     def _repeats(self, step: Step[Any], call: Call) -> bool:
         return (
             self._has_label(step, call)
-            and same(call.request, step.request, self._leniency)
-            and same_types(call.request_types, step.request_types, self._leniency)
+            and same(call.request, step.request, self._tolerance)
+            and same_types(call.request_types, step.request_types, self._tolerance)
         )
 
     def _remove(self, call: Call) -> Call:

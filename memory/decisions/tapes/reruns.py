@@ -8,8 +8,8 @@ from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.decision import Call, DecisionRecord
 from minutebook.memory.decisions.tapes.base import Halt, Tape
 from minutebook.memory.decisions.tapes.journal import encoded
-from minutebook.memory.decisions.tapes.step import Outcome, Pending, Step
-from minutebook.memory.decisions.tapes.turns import NEVER
+from minutebook.memory.decisions.tapes.ordering import NEVER
+from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
 from minutebook.memory.decisions.waiters import BlockingWaiter, Waiter
 from minutebook.memory.model import Stream
 
@@ -39,11 +39,11 @@ class UnrecordedTape(Tape):
     def __init__(self) -> None:
         super().__init__(None, ())
 
-    def _admit(self, pending: Pending) -> None:
+    def _on_begin(self, pending: PendingCall) -> None:
         pass
 
-    async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome:
-        return Outcome.of(pending.step.perform, "")
+    async def _answer(self, pending: PendingCall, waiter: Waiter) -> CallResult:
+        return CallResult.of(pending.step.perform, "")
 
 
 class RerunTape(Tape):
@@ -54,12 +54,12 @@ class RerunTape(Tape):
         calls = [call for call in record.calls if not call.aside]
         super().__init__(record, calls, in_order=in_order)
         self.finished = record.ending is not None
-        self.strayed = False
+        self.left_record = False
         """Whether it has given an answer that is not on record."""
         self._record, self._paced = record, paced
         self._named: list[Json] = []
 
-    def hidden(self) -> set[str]:
+    def all_secrets(self) -> set[str]:
         """The decision's secrets, which no report may show."""
         record = self._record
         said = ([call.request, call.reply, call.reply_types] for call in record.calls)
@@ -67,9 +67,9 @@ class RerunTape(Tape):
 
     def close(self) -> None:
         super().close()
-        self.turns.stop()
+        self.order.stop()
 
-    def _admit(self, pending: Pending) -> None:
+    def _on_begin(self, pending: PendingCall) -> None:
         self._check_open()
         self._named.append(pending.step.named)
 
@@ -77,20 +77,20 @@ class RerunTape(Tape):
         if self.closed:
             raise EndOfRecordHalt
 
-    async def _await_turn(self, pending: Pending, call: Call, waiter: Waiter) -> bool:
+    async def _await_turn(self, pending: PendingCall, call: Call, waiter: Waiter) -> bool:
         if self._paced and call.timing and call.timing.ended and not call.cancelled:
             await waiter.sleep((call.timing.ended - call.timing.began) / 1e6)
         came = await super()._await_turn(pending, call, waiter)
         self._check_open()
         return came and not call.cancelled
 
-    def _restored(self, step: Step[Any], call: Call) -> Outcome:
+    def _restored(self, step: Step[Any], call: Call) -> CallResult:
         try:
             return super()._restored(step, call)
         except codec.RestoreError as error:
             self.halt(UnrestorableHalt(f"Step {call.ordinal}, {call.label}: {error}"))
 
-    def unrestored(self, error: codec.RestoreError) -> None:
+    def on_restore_error(self, error: codec.RestoreError) -> None:
         self.halt(UnrestorableHalt(str(error)))
 
 
@@ -103,19 +103,19 @@ class ReplayTape(RerunTape):
     def skipped(self) -> Call | None:
         """The first call that gave an answer or had an effect, and is not reached yet."""
         with self._lock:
-            return next(filter(_counts, self.unplayed), None)
+            return next(filter(_counts, self.unmatched), None)
 
-    async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome:
+    async def _answer(self, pending: PendingCall, waiter: Waiter) -> CallResult:
         if (call := pending.recorded) is None:
-            return await self._depart(pending, waiter)
+            return await self._handle_unrecorded(pending, waiter)
         if call.status == "intended" and not call.cancelled:
             await self._await_the_others(pending, waiter)
             self.halt(EndOfRecordHalt())
         if await self._await_turn(pending, call, waiter):
             return self._restored(pending.step, call)
-        return self._stall(call)
+        return self._handle_missed_turn(call)
 
-    def _stall(self, call: Call) -> NoReturn:
+    def _handle_missed_turn(self, call: Call) -> NoReturn:
         """A recorded call's turn has not come."""
         if not (self.finished or self.skipped()):
             self.halt(EndOfRecordHalt())
@@ -124,7 +124,7 @@ class ReplayTape(RerunTape):
         how = "was cancelled, and now is not" if call.cancelled else "comes out of turn"
         self._diverge(f"Step {call.ordinal}, {call.label}, {how}.")
 
-    async def _depart(self, pending: Pending, waiter: Waiter) -> NoReturn:
+    async def _handle_unrecorded(self, pending: PendingCall, waiter: Waiter) -> NoReturn:
         """The step is not on record. It may have been under way when the decision was cut off."""
         if not self.finished:
             await self._await_the_others(pending, waiter)
@@ -133,21 +133,21 @@ class ReplayTape(RerunTape):
         if self._paced and self._polls_again(pending):
             await waiter.sleep(_DRIFT_SECONDS)  # The deadline that ended the polling may be due.
         with self._lock:
-            expected = self.unplayed.nearest(pending)
+            expected = self.unmatched.nearest(pending)
         if expected is None:
             self._diverge(f"Step {len(self._record.calls) + 1} is new: {pending.step.label}.")
-        difference = self.unplayed.difference(pending.step, expected, self.hidden())
+        difference = self.unmatched.difference(pending.step, expected, self.all_secrets())
         self._diverge(f"Step {expected.ordinal} differs: {difference}.")
 
-    def _polls_again(self, pending: Pending) -> bool:
+    def _polls_again(self, pending: PendingCall) -> bool:
         """Whether a task asks a tool what it has asked before."""
         step = pending.step
         asked = ((call.label, call.request) for call in self._record.calls if call.sort == "tool")
         return self.is_async and bool(pending.after) and (step.label, step.request) in asked
 
-    async def _await_the_others(self, pending: Pending, waiter: Waiter) -> None:
+    async def _await_the_others(self, pending: PendingCall, waiter: Waiter) -> None:
         if pending.timing.concurrent and self.skipped():
-            await self._await_moment(NEVER - 1 if self.turns.concurrent else NEVER, waiter)
+            await self._await_moment(NEVER - 1 if self.order.concurrent else NEVER, waiter)
 
     def _diverge(self, detail: str) -> NoReturn:
         self.halt(DivergedHalt(detail))
@@ -162,55 +162,55 @@ class WhatIfTape(RerunTape):
         self.effects: list[dict[str, Json]] = []
         """Those that would have been made, writes to memory included."""
 
-    def begin(self, step: Step[Any]) -> Pending:
+    def begin(self, step: Step[Any]) -> PendingCall:
         pending = super().begin(step)
         if step.sort in ("effect", "remember"):
             self.effects.append(effect_of(step))
         if pending.recorded is None:
-            self._stray()
+            self._leave_record()
         return pending
 
-    def _open_stream(self, pending: Pending) -> Stream:
+    def _open_stream(self, pending: PendingCall) -> Stream:
         yield from super()._open_stream(pending)
         if pending.recorded is None:
-            reply = self._suppose(pending.step)
+            reply = self._simulate(pending.step)
             yield from filter(None, (reply.text, reply))
 
-    async def next_piece(self, pending: Pending, waiter: Waiter) -> str | None:
+    async def next_piece(self, pending: PendingCall, waiter: Waiter) -> str | None:
         return await super().next_piece(pending, BlockingWaiter())
 
-    async def _answer(self, pending: Pending, waiter: Waiter) -> Outcome:
+    async def _answer(self, pending: PendingCall, waiter: Waiter) -> CallResult:
         step, call = pending.step, pending.recorded
         if call and not await self._await_turn(pending, call, waiter):
-            self._stray()
+            self._leave_record()
         if call and call.status in ("returned", "raised"):
-            if step.sort != "recall" or step.suppose is None:
+            if step.sort != "recall" or step.simulate is None:
                 return self._restored(step, call)
         elif step.stream and call:
             self.halt(UnknownHalt("It reads a stream beyond what is on record."))
         if step.sort == "effect":
-            return Outcome(step.restore({"stubbed": step.name, **step.request}))
-        if step.sort == "tool" and step.suppose:
-            return Outcome.of(step.suppose)  # What it raises is the handler's to deal with.
-        outcome = pending.outcome or Outcome(self._suppose(step))
+            return CallResult(step.restore({"stubbed": step.name, **step.request}))
+        if step.sort == "tool" and step.simulate:
+            return CallResult.of(step.simulate)  # What it raises is the handler's to deal with.
+        outcome = pending.outcome or CallResult(self._simulate(step))
         if call and _texts(encoded(step, outcome).json) != _texts(call.reply):
-            self._stray()
+            self._leave_record()
         return outcome
 
-    def _suppose(self, step: Step[Any]) -> Any:
-        if step.suppose is None:
+    def _simulate(self, step: Step[Any]) -> Any:
+        if step.simulate is None:
             self.halt(UnknownHalt(f"It needs a new call of {step.label}."))
         if step.sort == "llm" and not self._may_call_model:
             self.halt(UnknownHalt("Its prompt changes, so it needs a new model call."))
         try:
-            return step.suppose()
+            return step.simulate()
         except Exception as error:  # noqa: BLE001 - our own fault must not pass for the handler's.
             self.halt(error)
 
-    def _stray(self) -> None:
+    def _leave_record(self) -> None:
         """The recorded order no longer holds."""
-        self.strayed = True
-        self.turns.abandon()
+        self.left_record = True
+        self.order.abandon()
 
 
 def effect_of(asked: Call | Step[Any]) -> dict[str, Json]:

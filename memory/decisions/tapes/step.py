@@ -28,7 +28,7 @@ class Step(Generic[R]):
     """Gives the JSON that `restore` reads. Without it, the reply is recorded with its types."""
     then: Callable[[R], R] | None = None
     """Is applied to the reply once that is on record."""
-    suppose: Callable[[], R] | None = None
+    simulate: Callable[[], R] | None = None
     """Makes the call for a what-if, if one may."""
     stream: Callable[[], Stream] | None = None
     """Makes the real call piece by piece, in place of `perform`."""
@@ -47,14 +47,14 @@ class Step(Generic[R]):
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class CallResult:
     """A call's result or exception. A coroutine could not raise a tool's `StopIteration`."""
 
     value: Any = None
     error: BaseException | None = None
 
     @classmethod
-    def of(cls, function: Callable[..., object], *arguments: object) -> "Outcome":
+    def of(cls, function: Callable[..., object], *arguments: object) -> "CallResult":
         try:
             return cls(function(*arguments))
         except Exception as error:  # noqa: BLE001 - `get` raises it.
@@ -68,7 +68,7 @@ class Outcome:
 
 
 @dataclass(slots=True, eq=False)
-class Pending:
+class PendingCall:
     """A step, from when the handler asks until it has the answer or stops waiting."""
 
     step: Step[Any]
@@ -80,7 +80,7 @@ class Pending:
     stream: Stream | None = None
     pieces: list[str] = field(default_factory=list)
     """Those of a streamed reply that have reached the handler."""
-    outcome: Outcome | None = None
+    outcome: CallResult | None = None
     """Of the real call."""
 
     # On a live tape:

@@ -21,24 +21,24 @@ PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE = 47, 2
 
 def main(folder: Path, command: list[str]) -> None:
     user = pwd.getpwnam("nobody")
-    if namespace_serves(user, folder, command[0]):
+    if namespace_works(user, folder, command[0]):
         enter_namespace(user)
     else:
-        hand_over(folder, user)
+        change_owner(folder, user)
         change_user(user)
     os.execv(command[0], command)
 
 
-def namespace_serves(user: pwd.struct_passwd, folder: Path, program: str) -> bool:
+def namespace_works(user: pwd.struct_passwd, folder: Path, program: str) -> bool:
     """Try it in a child, because there is no way back out of a namespace."""
     if child := os.fork():
         return os.waitpid(child, 0)[1] == 0
-    serves = False
+    works = False
     try:
         enter_namespace(user)
-        serves = os.access(folder, os.W_OK) and os.access(program, os.X_OK)
+        works = os.access(folder, os.W_OK) and os.access(program, os.X_OK)
     finally:
-        os._exit(0 if serves else 1)
+        os._exit(0 if works else 1)
 
 
 def enter_namespace(user: pwd.struct_passwd) -> None:
@@ -49,7 +49,7 @@ def enter_namespace(user: pwd.struct_passwd) -> None:
     Path("/proc/self/gid_map").write_text(f"{user.pw_gid} {group} 1")
 
 
-def hand_over(folder: Path, user: pwd.struct_passwd) -> None:
+def change_owner(folder: Path, user: pwd.struct_passwd) -> None:
     if folder.stat().st_uid != user.pw_uid:
         # The folder comes last, so that an interrupted pass is made again.
         for path in (*folder.rglob("*"), folder):

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from minutebook.ops.embedded import Embedded
+from minutebook.ops.embedded import EmbeddedServices
 from tests.benchmarks.airline import job, recording
 from tests.benchmarks.support.lab import Lab
 from tests.support.services import Services
@@ -29,7 +29,7 @@ def main():
     print(f"Conversations: {len(conversations)}.\n\n{job.HEADER}", flush=True)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory())).resolve()
-        embedded = Embedded(folder / "server")  # Its own, so that fsync is on.
+        embedded = EmbeddedServices(folder / "server")  # Its own, so that fsync is on.
         stack.callback(embedded.stop)
         lab = Lab(Services(embedded.database(), embedded.broker()), folder)
         try:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from minutebook.events import bulk
 from minutebook.events.encoding import encode
 from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash
-from minutebook.events.records import Body, Stored
+from minutebook.events.records import Body, StoredEvent
 from minutebook.events.storage.tables import heads
 from minutebook.projections.folding.fold import fold
 from minutebook.projections.folding.writes import apply
@@ -35,7 +35,7 @@ class BulkLog:
             *(event.type_name, event.type_version, ACTOR, None),
             *(encode(facts), body and body_hash(*body)),
         )
-        self._events.append(Stored(envelope, envelope.leaf_hash(), body))
+        self._events.append(StoredEvent(envelope, envelope.leaf_hash(), body))
         self._writes += fold(self.size, event)
         if len(self._events) == _BATCH:
             self.flush()

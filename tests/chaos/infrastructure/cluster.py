@@ -11,7 +11,7 @@ from dataclasses import replace
 import redis
 
 from minutebook.daemon.bootstrap import Installation
-from minutebook.events.proofs import kept
+from minutebook.events.proofs import checkpoint_store
 from minutebook.events.storage import database
 from minutebook.ops.embedded.processes import wait_until
 from minutebook.ops.embedded.programs import program
@@ -121,7 +121,7 @@ class Cluster:
 
     def sessions(self):
         """One for each home that keeps checkpoints, since each host has its own."""
-        homes = {path.parent for path in self.folder.glob(f"*/{kept.FILE_NAME}")}
+        homes = {path.parent for path in self.folder.glob(f"*/{checkpoint_store.FILE_NAME}")}
         for home in sorted(homes | {self.installation.settings.home}):
             settings = self.installation.settings.model_copy(update={"home": home})
             yield replace(self.session, facilities=Installation(settings))

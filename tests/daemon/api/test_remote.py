@@ -105,15 +105,15 @@ def test_a_write_whose_answer_is_lost_is_sent_again_and_made_once(api, backend, 
 
 
 def test_an_effects_result_is_recorded_across_a_lost_database_connection(api, name, monkeypatch):
-    own_thread, paid = calls.own_thread, []
+    own_thread, paid = calls.checked_events, []
 
     def cut_off(*_, **__):
-        monkeypatch.setattr(calls, "own_thread", own_thread)
+        monkeypatch.setattr(calls, "checked_events", own_thread)
         raise DatabaseError("The connection was lost.")
 
     def pay():
         paid.append(5)
-        monkeypatch.setattr(calls, "own_thread", cut_off)
+        monkeypatch.setattr(calls, "checked_events", cut_off)
         return "paid"
 
     with minutebook.connect(api.url, api.key().key) as client:

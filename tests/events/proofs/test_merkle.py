@@ -53,12 +53,12 @@ def root(size):
 
 
 def inclusion(index, size):
-    tree = Tree(LEAVES[:size], merkle.inclusion_spans(index, size))
+    tree = Tree(LEAVES[:size], merkle.inclusion_subtrees(index, size))
     return merkle.prove_inclusion(index, size, tree.hashes())
 
 
 def consistency(old_size, size):
-    tree = Tree(LEAVES[:size], merkle.consistency_spans(old_size, size))
+    tree = Tree(LEAVES[:size], merkle.consistency_subtrees(old_size, size))
     return merkle.prove_consistency(old_size, size, tree.hashes())
 
 
@@ -115,6 +115,6 @@ def test_a_tree_keeps_one_hash_for_each_level():
 
 def test_nothing_outside_a_tree_can_be_proved():
     with pytest.raises(ValueError, match="no leaf 3"):
-        merkle.inclusion_spans(3, 3)
+        merkle.inclusion_subtrees(3, 3)
     with pytest.raises(ValueError, match="does not extend"):
-        merkle.consistency_spans(4, 3)
+        merkle.consistency_subtrees(4, 3)

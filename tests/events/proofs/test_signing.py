@@ -25,13 +25,15 @@ def key(tmp_path):
 
 
 def test_the_example_of_the_signed_note_specification():
-    key = PublicKey.given("example.com/foo+530d903a+AekyeRrm56hApGFkyQR4ZCbV54Id2LKaANYcrnKv3U2k")
+    key = PublicKey.from_argument(
+        "example.com/foo+530d903a+AekyeRrm56hApGFkyQR4ZCbV54Id2LKaANYcrnKv3U2k"
+    )
     note = (
         "This is an example message.\n\n— example.com/foo Uw2QOkn8srV1yJGh2VYRlL1Tnagv1YEq6TfXppzi2"
         "ONncAlTgK7Ztg1ERYNZXsYjOBH3mFXmRKuwHjG1Yu72IneyaQM=\n"
     )
-    assert key.signed_note(note)
-    assert not key.signed_note(note.replace("example message", "sample message"))
+    assert key.verifies_note(note)
+    assert not key.verifies_note(note.replace("example message", "sample message"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
@@ -53,20 +55,20 @@ def test_racers_for_a_first_key_all_get_the_same_private_one(tmp_path):
 @pytest.mark.parametrize("save", SAVINGS.values(), ids=SAVINGS)
 def test_checkpoints_and_keys_read_however_they_were_saved(key, tmp_path, save):
     (tmp_path / "public").write_bytes(save(f"{key.public}\n"))
-    (tmp_path / "note").write_bytes(save(CHECKPOINT.signed(key)))
-    public = PublicKey.given(str(tmp_path / "public"))
+    (tmp_path / "note").write_bytes(save(CHECKPOINT.sign(key)))
+    public = PublicKey.from_argument(str(tmp_path / "public"))
     assert Checkpoint.read(tmp_path / "note", public) == CHECKPOINT
 
 
 def test_a_checkpoint_that_is_sent_as_text_is_read_like_a_file(key):
-    pasted = "\ufeff" + CHECKPOINT.signed(key).replace("\n", "\r\n")
+    pasted = "\ufeff" + CHECKPOINT.sign(key).replace("\n", "\r\n")
     assert Checkpoint.parse(pasted, key.public) == CHECKPOINT
     with pytest.raises(MinutebookError, match=r"^The checkpoint has been altered"):
         Checkpoint.parse(pasted.replace("\n41\r", "\n42\r"), key.public)
 
 
 def test_no_changed_byte_of_a_checkpoint_passes(key, tmp_path):
-    note, path = CHECKPOINT.signed(key).rsplit("\n", 2)[0].encode(), tmp_path / "note"
+    note, path = CHECKPOINT.sign(key).rsplit("\n", 2)[0].encode(), tmp_path / "note"
     for at in range(len(note)):
         path.write_bytes(note[:at] + bytes([note[at] ^ 2]) + note[at + 1 :])
         with pytest.raises(MinutebookError):
@@ -75,8 +77,8 @@ def test_no_changed_byte_of_a_checkpoint_passes(key, tmp_path):
 
 def test_a_witness_may_add_its_signature(key, tmp_path):
     witness = SigningKey.load_or_create(tmp_path / "witness.pem")
-    note = CHECKPOINT.signed(witness) + CHECKPOINT.signed(key).splitlines(keepends=True)[-2]
-    assert Checkpoint.opened(note, key.public) == CHECKPOINT
+    note = CHECKPOINT.sign(witness) + CHECKPOINT.sign(key).splitlines(keepends=True)[-2]
+    assert Checkpoint.verified(note, key.public) == CHECKPOINT
 
 
 def test_what_is_not_a_public_key_is_refused_and_not_repeated(key, tmp_path):
@@ -84,7 +86,7 @@ def test_what_is_not_a_public_key_is_refused_and_not_repeated(key, tmp_path):
     mistyped = good[:-1] + ("B" if good.endswith("A") else "A")
     for given in ("", good[:-4], mistyped, "x" * 5000, "\udcff", private, private.read_text()):
         with pytest.raises(MinutebookError, match=r"^The key given is neither") as refusal:
-            PublicKey.given(str(given))
+            PublicKey.from_argument(str(given))
         assert "PRIVATE" not in str(refusal.value)
 
 
@@ -93,7 +95,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
     path.write_text("old")
 
     def interrupted():
-        with files.created(path) as file:
+        with files.atomic_write(path) as file:
             file.write(b"new")
             raise KeyboardInterrupt
 

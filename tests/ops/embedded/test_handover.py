@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from minutebook.ops.embedded import handover
+from minutebook.ops.embedded import job_environment
 from minutebook.ops.embedded.home import Home
 
 
@@ -13,10 +13,10 @@ def home(tmp_path, monkeypatch):
     """A command has lent its key to agent "a", and this process is now a worker without one."""
     with monkeypatch.context() as command:
         command.setenv("LENT_KEY", "the command's \udcff")
-        handover.lend(tmp_path, "a")
+        job_environment.save(tmp_path, "a")
     monkeypatch.setenv("OWN_KEY", "the worker's")
     yield tmp_path
-    handover.revoke_loans(tmp_path)
+    job_environment.delete_all(tmp_path)
 
 
 def keys():
@@ -24,28 +24,28 @@ def keys():
 
 
 def test_a_job_runs_under_the_lent_environment_alone(home):
-    with handover.borrowed(home, "a"):
+    with job_environment.applied(home, "a"):
         assert keys() == ("the command's \udcff", None)
     assert keys() == (None, "the worker's")
 
 
 def test_a_job_that_fails_gives_the_environment_back(home):
-    with pytest.raises(InterruptedError), handover.borrowed(home, "a"):
+    with pytest.raises(InterruptedError), job_environment.applied(home, "a"):
         raise InterruptedError
     assert keys() == (None, "the worker's")
 
 
 def test_a_loan_is_for_one_agent_of_one_home(home):
     for place, name in ((home, "b"), (home / "other", "a")):
-        with handover.borrowed(place, name):
+        with job_environment.applied(place, name):
             assert keys() == (None, "the worker's")
 
 
 def test_a_later_loan_replaces_an_earlier_one(home, monkeypatch):
     with monkeypatch.context() as command:
         command.setenv("LENT_KEY", "rotated")
-        handover.lend(home, "a")
-    with handover.borrowed(home, "a"):
+        job_environment.save(home, "a")
+    with job_environment.applied(home, "a"):
         assert os.environ["LENT_KEY"] == "rotated"
 
 
@@ -54,5 +54,5 @@ def test_a_loan_is_private_and_outside_the_home_until_revoked(home):
     (loan,) = [file for place in places for file in place.glob("*")]
     assert [stat.S_IMODE(path.stat().st_mode) for path in (loan.parent, loan)] == [0o700, 0o600]
     assert list(home.iterdir()) == []
-    handover.revoke_loans(home)
+    job_environment.delete_all(home)
     assert not loan.parent.exists()

@@ -10,7 +10,7 @@ import psutil
 import psycopg
 import pytest
 
-from minutebook.ops.embedded import Embedded
+from minutebook.ops.embedded import EmbeddedServices
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.processes import wait_until
 from minutebook.ops.embedded.programs import program
@@ -23,14 +23,14 @@ from tests.support.services import scratch_database
 def shared_home(tmp_path_factory):
     """A home with an awkward path, whose data folder is built once."""
     path = tmp_path_factory.mktemp("homes") / ("long" * 30) / """a b,'c' "d" $é%20雪"""
-    query(Embedded(path).database(), "CREATE TABLE kept AS SELECT 42")
+    query(EmbeddedServices(path).database(), "CREATE TABLE kept AS SELECT 42")
     yield path
-    Embedded(path).stop()
+    EmbeddedServices(path).stop()
 
 
 @pytest.fixture
 def shared(shared_home):
-    embedded = Embedded(shared_home)
+    embedded = EmbeddedServices(shared_home)
     embedded.database()
     return embedded
 
@@ -175,7 +175,7 @@ def test_a_second_server_never_starts_on_data_in_use(shared, shared_home):
     try:
         (moved / "run/.s.PGSQL.5432").unlink()
         with pytest.raises(SetupError, match="in use by a Postgres"):
-            Embedded(moved).database()
+            EmbeddedServices(moved).database()
         assert (moved / "postgres/data/postmaster.pid").exists()
     finally:
         Home(moved).remove_link()

@@ -46,7 +46,7 @@ _FORBIDDEN: dict[str, Callable[..., str]] = {
 }
 
 
-class Audit:
+class AuditHook:
     def __init__(self, writable: Sequence[Path]) -> None:
         self._writable = writable
         self.read: set[str] = set()

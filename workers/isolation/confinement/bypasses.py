@@ -45,7 +45,7 @@ class BypassHalt(BaseException):
 
 
 @dataclass
-class Watch:
+class BypassWatch:
     """Covers one run of the user's code."""
 
     on_bypass: Callable[[str], None]
@@ -57,14 +57,14 @@ class Watch:
 class _Origin:
     """Where a thread's or a task's work was handed to it."""
 
-    watch: Watch | None
+    watch: BypassWatch | None
     line: tuple[str, int] | None = None
     order: int = field(default_factory=count().__next__)
 
 
 _NOWHERE = _Origin(None)
 _task_origin: ContextVar[_Origin] = ContextVar("origin", default=_NOWHERE)
-_watches: list[Watch] = []
+_watches: list[BypassWatch] = []
 _confined = False
 
 
@@ -112,8 +112,8 @@ def install() -> None:
 
 
 @contextmanager
-def watching(on_bypass: Callable[[str], None] = lambda _: None) -> Iterator[Watch]:
-    watch = Watch(on_bypass)
+def watching(on_bypass: Callable[[str], None] = lambda _: None) -> Iterator[BypassWatch]:
+    watch = BypassWatch(on_bypass)
     _watches.append(watch)
     try:
         with _coming_from(_Origin(watch)):
@@ -151,7 +151,7 @@ def report_signalled(action: str, interrupted: FrameType | None) -> None:
         _record(_watches[-1], next(filter(None, lines), None), action)
 
 
-def _record(watch: Watch | None, line: tuple[str, int] | None, action: str) -> bool:
+def _record(watch: BypassWatch | None, line: tuple[str, int] | None, action: str) -> bool:
     if watch is None or not any(watch is current for current in _watches):
         return False
     if not watch.bypass:

@@ -12,9 +12,9 @@ from queue import SimpleQueue
 from typing import Any
 
 from minutebook.workers.isolation.confinement import bypasses, files, kernel
-from minutebook.workers.isolation.confinement.audit import Audit
-from minutebook.workers.isolation.confinement.descriptors import Descriptors
-from minutebook.workers.isolation.confinement.sqlite import Databases
+from minutebook.workers.isolation.confinement.audit import AuditHook
+from minutebook.workers.isolation.confinement.descriptors import DescriptorGuard
+from minutebook.workers.isolation.confinement.sqlite import SqliteGuard
 
 _SWITCH_SECONDS = 1.0
 """Threads then take turns only where they block, and so in much the same order each time."""
@@ -24,12 +24,12 @@ class Confinement:
     def __init__(self, folder: Path, lifeline: int, kept: Collection[int]) -> None:
         """`folder` is the child's own. Descriptors other than those `kept` are disconnected."""
         self._scratch, self._copies = folder / "tmp", folder / "copies"
-        self.descriptors = Descriptors(lifeline)
+        self.descriptors = DescriptorGuard(lifeline)
         self.descriptors.disconnect(kept)
-        self.audit = Audit(writable=(self._scratch, self._copies))
-        self._databases = Databases(self.audit, self._copies)
+        self.audit = AuditHook(writable=(self._scratch, self._copies))
+        self._databases = SqliteGuard(self.audit, self._copies)
 
-    def close_in(self, *, private_devices: bool = False) -> None:
+    def apply(self, *, private_devices: bool = False) -> None:
         """Call this before any of the user's code runs."""
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         self._scratch.mkdir()

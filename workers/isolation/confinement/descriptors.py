@@ -20,7 +20,7 @@ _CHUNK_BYTES = 1 << 20
 _LONGEST_PATH = 1024
 
 
-class Descriptors:
+class DescriptorGuard:
     """A disconnected descriptor reads as empty. A write to it raises a signal, and is reported."""
 
     def __init__(self, lifeline: int) -> None:

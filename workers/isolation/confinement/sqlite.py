@@ -16,7 +16,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from minutebook.workers.isolation.confinement import bypasses, files
-from minutebook.workers.isolation.confinement.audit import Audit
+from minutebook.workers.isolation.confinement.audit import AuditHook
 
 _ROW_CHANGES = (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE)
 _TABLE_CHANGES = (sqlite3.SQLITE_ALTER_TABLE, sqlite3.SQLITE_DROP_TABLE)
@@ -24,8 +24,8 @@ _LARGEST_COPY = 256 << 20
 _IMMUTABLE = "?immutable=1"
 
 
-class Databases:
-    def __init__(self, audit: Audit, copies: Path) -> None:
+class SqliteGuard:
+    def __init__(self, audit: AuditHook, copies: Path) -> None:
         self._audit, self._copies = audit, copies
         self._connect: Callable[..., sqlite3.Connection] = sqlite3.connect
         self.opened = False

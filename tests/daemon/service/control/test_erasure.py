@@ -76,7 +76,7 @@ def test_compaction_does_not_pass_while_a_reader_keeps_the_text(
     cli("remember", name, "pet", f"A {word}.", "--subject", "ann")
     erase = "erase", name, "--subject", "ann", "--compact"
     with psycopg.connect(installation.database_url()) as reader, monkeypatch.context() as patch:
-        patch.setattr(compaction, "PATIENCE_SECONDS", 0)
+        patch.setattr(compaction, "TIMEOUT_SECONDS", 0)
         reader.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         reader.execute("SELECT 1")
         held_up = cli.run(*erase)

@@ -16,7 +16,7 @@ from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.health.doctor import examine
 from minutebook.daemon.service.integrity import checkpointing
 from minutebook.daemon.service.integrity.proofs import key_file
-from minutebook.events.proofs import kept as kept_module
+from minutebook.events.proofs import checkpoint_store as kept_module
 from minutebook.events.proofs.checkpoints import leaves
 from minutebook.events.proofs.merkle import Tree, check_consistency
 from minutebook.events.proofs.signing import PublicKey
@@ -212,7 +212,7 @@ def test_a_witness_can_follow_the_log(shop, tmp_path):
     assert check_consistency(list(map(b64decode, proof)), 9, roots[0], new["events"], roots[1])
 
     key = PublicKey.parse(new["verifier_key"])
-    assert (key.name, key.signed_note(note)) == (note.split("\n")[0], True)
+    assert (key.name, key.verifies_note(note)) == (note.split("\n")[0], True)
     assert cli("verify", "shop", "--checkpoint", tmp_path / "old", "--key", key)["signed"] == 9
     assert cli.text("consistency", "shop", 0).startswith("old 0\n\nminutebook/")
     assert "older one first" in cli.error("consistency", "shop", tmp_path / "new", tmp_path / "old")

@@ -194,7 +194,7 @@ def test_the_default_key_is_this_installations_own(cli, name, log, signed, insta
     assert "is the signing key" in cli.error("checkpoint", name, "-o", home_key)
 
     forger, path = SigningKey.load_or_create(tmp_path / "forger.pem"), own[-1]
-    path.write_text(Checkpoint.read(path, SigningKey.load(home_key).public).signed(forger))
+    path.write_text(Checkpoint.read(path, SigningKey.load(home_key).public).sign(forger))
     assert f"not signed by the key {public_key}" in causes(cli(*own, status=1))
     (tmp_path / "public").write_text(f"{forger.public}\n")
     assert cli(*own, "--key", tmp_path / "public")["ok"]

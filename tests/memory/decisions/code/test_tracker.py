@@ -15,7 +15,7 @@ import pytest
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.code import (
     Snapshot,
-    Tracker,
+    SnapshotTracker,
     checkout,
     has_changed,
     library_changes,
@@ -24,8 +24,8 @@ from minutebook.memory.decisions.code.snapshot import MOST_BYTES
 from minutebook.memory.schemas import solver
 
 TRACK = """
-from minutebook.memory.decisions.code import Tracker
-tracker = Tracker(handle, globals().get("FILES", ()))
+from minutebook.memory.decisions.code import SnapshotTracker
+tracker = SnapshotTracker(handle, globals().get("FILES", ()))
 """
 REPORT = """
 import dataclasses, json
@@ -153,11 +153,11 @@ def test_a_closure_names_its_modules_but_not_whoever_made_it(project):
     project.write(
         {
             "bot.py": """
-from minutebook.memory.decisions.code import Tracker
+from minutebook.memory.decisions.code import SnapshotTracker
 def make(tool):
     def handle():
         return tool()
-    return Tracker(handle)
+    return SnapshotTracker(handle)
 """,
             "tools.py": "def look(): ...",
             "other.py": "",
@@ -265,7 +265,7 @@ def test_a_module_stored_by_name_alone_runs_among_todays(project, tmp_path):
 
 def test_a_snapshot_is_the_same_object_until_a_declared_file_changes(project, tmp_path):
     project.write({"prompts/a.txt": "one"})
-    tracker = Tracker(handle, project.root / "prompts")
+    tracker = SnapshotTracker(handle, project.root / "prompts")
     with ThreadPoolExecutor(4) as pool:
         first, *others = pool.map(lambda _: tracker.snapshot(), range(8))
     assert all(other is first for other in others)
@@ -281,18 +281,18 @@ def test_a_snapshot_is_the_same_object_until_a_declared_file_changes(project, tm
 
 def test_a_bad_declared_file_is_refused_at_once_but_stops_no_later_decision(project, caplog):
     with pytest.raises(MinutebookError, match=r"no file or folder at .*missing\.txt"):
-        Tracker(handle, ["missing.txt"])
+        SnapshotTracker(handle, ["missing.txt"])
     project.write({"index": "small"})
-    tracker = Tracker(handle, "index")
+    tracker = SnapshotTracker(handle, "index")
     os.truncate("index", MOST_BYTES + 1)
     assert not tracker.snapshot().files
     assert "index is not stored" in caplog.text
     with pytest.raises(MinutebookError, match=r"index cannot be stored .* over 15 MB"):
-        Tracker(handle, "index")
+        SnapshotTracker(handle, "index")
 
 
 def test_a_built_in_handler_stores_its_own_module_alone():
-    snapshot = Tracker(solver.solve).snapshot()
+    snapshot = SnapshotTracker(solver.solve).snapshot()
     assert list(snapshot.modules) == [solver.__name__]
     assert not has_changed(snapshot)
 

@@ -17,7 +17,7 @@ from minutebook.ops.embedded.home import Home, make_private
 from minutebook.ops.errors import writing_to
 
 
-def lend(home: Path, name: str) -> None:
+def save(home: Path, name: str) -> None:
     folder = _folder(home)
     with writing_to(folder, "MINUTEBOOK_HOME"):
         make_private(folder, "Remove it")
@@ -27,22 +27,22 @@ def lend(home: Path, name: str) -> None:
 
 
 @contextmanager
-def borrowed(home: Path, name: str) -> Iterator[None]:
+def applied(home: Path, name: str) -> Iterator[None]:
     """Run under the environment lent by that name, or under our own if there is none."""
     own = dict(os.environ)
     try:
         with (_folder(home) / name).open() as file:
-            lent = json.load(file) if os.fstat(file.fileno()).st_uid == os.geteuid() else own
+            saved = json.load(file) if os.fstat(file.fileno()).st_uid == os.geteuid() else own
     except OSError:
-        lent = own
-    _become(lent)
+        saved = own
+    _replace_environment(saved)
     try:
         yield
     finally:
-        _become(own)
+        _replace_environment(own)
 
 
-def revoke_loans(home: Path) -> None:
+def delete_all(home: Path) -> None:
     shutil.rmtree(_folder(home), ignore_errors=True)
 
 
@@ -51,7 +51,7 @@ def _folder(home: Path) -> Path:
     return (memory if os.access(memory, os.W_OK) else Path("/tmp")) / Home(home).mark
 
 
-def _become(environment: dict[str, str]) -> None:
+def _replace_environment(environment: dict[str, str]) -> None:
     for name in os.environ.keys() - environment.keys():
         del os.environ[name]
     os.environ.update(environment)

@@ -16,7 +16,7 @@ NEVER = 2**63
 """A moment that never comes."""
 
 
-class Turns:
+class CallOrder:
     def __init__(self, timings: Iterable[Timing]) -> None:
         timings = [timing for timing in timings if not timing.aside]
         moments = {moment for t in timings for moment in (t.began, t.ended) if moment is not None}

@@ -52,7 +52,7 @@ class UnusableHomeError(MinutebookError):
 
 
 @dataclass(frozen=True, slots=True)
-class Kept:
+class CheckpointState:
     """A checkpoint, with what it takes to extend it without reading the log again."""
 
     database: str
@@ -63,7 +63,7 @@ class Kept:
     time: datetime
 
 
-def extend(base: Kept | None, log: Log, database: str) -> Kept | None:
+def extend(base: CheckpointState | None, log: Log, database: str) -> CheckpointState | None:
     """Add the log's later leaves to `base`. None if the log has a gap, or lacks its last leaf.
 
     The result extends `base` whatever the log now holds, so a rewritten log never matches it.
@@ -79,10 +79,10 @@ def extend(base: Kept | None, log: Log, database: str) -> Kept | None:
     if last is None or tree.size != size:
         return None
     made = Checkpoint(log.agent.uuid, size, tree.root(), history_of(log, size))
-    return Kept(database, made, log.agent.name, tree.frontier(), last, datetime.now(UTC))
+    return CheckpointState(database, made, log.agent.name, tree.frontier(), last, datetime.now(UTC))
 
 
-class KeptCheckpoints:
+class CheckpointStore:
     """Those of one home, as seen from one database. Processes and threads may share the file.
 
     Read a checkpoint before the log that it is compared with, or it may be the newer of the two.
@@ -91,7 +91,7 @@ class KeptCheckpoints:
     def __init__(self, home: Path, database: str) -> None:
         self.path, self.database = home / FILE_NAME, database
 
-    def latest(self, agent: UUID, history: str) -> Kept | None:
+    def latest(self, agent: UUID, history: str) -> CheckpointState | None:
         """The checkpoint that an agent's log must extend.
 
         A log that is new to this database answers for what was seen of it in any other, so that
@@ -132,7 +132,7 @@ class KeptCheckpoints:
         with self._opened(writing=True) as file:
             file.execute("DELETE FROM checkpoints WHERE false")
 
-    def save(self, changes: Iterable[tuple[Kept | None, Kept]]) -> bool:
+    def save(self, changes: Iterable[tuple[CheckpointState | None, CheckpointState]]) -> bool:
         """Put each checkpoint after the one it is paired with, if that is still the latest.
 
         Return whether all were.
@@ -152,7 +152,9 @@ class KeptCheckpoints:
                 )
         return saved
 
-    def _latest(self, file: sqlite3.Connection, agent: UUID, history: str) -> Kept | None:
+    def _latest(
+        self, file: sqlite3.Connection, agent: UUID, history: str
+    ) -> CheckpointState | None:
         query = f"""
             SELECT {_COLUMNS} FROM checkpoints WHERE agent = ?
             ORDER BY CASE WHEN database = ? THEN id END DESC, history = ? DESC, size DESC, id
@@ -162,7 +164,9 @@ class KeptCheckpoints:
         database, _, history, name, size, peaks, last_leaf, time = row
         frontier = tuple(map(bytes.fromhex, peaks.split(",")))
         made = Checkpoint(agent, size, Tree.resumed(size, frontier).root(), history)
-        return Kept(database, made, name, frontier, last_leaf, datetime.fromisoformat(time))
+        return CheckpointState(
+            database, made, name, frontier, last_leaf, datetime.fromisoformat(time)
+        )
 
     @contextmanager
     def _opened(self, *, writing: bool = False) -> Iterator[sqlite3.Connection]:
