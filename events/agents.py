@@ -1,4 +1,4 @@
-"""Agents: each has a name and one dense log, which a fork starts from its parent's."""
+"""Agents. Each has a name and one log without gaps. A fork's log starts with its parent's."""
 
 import re
 from dataclasses import dataclass
@@ -13,13 +13,13 @@ from minutebook.events.errors import MinutebookError, NotFoundError
 from minutebook.events.storage.tables import agents, heads
 
 END = 2**63 - 1
-"""Beyond any position."""
+"""A number larger than any position, for a range with no upper bound."""
 
 _NAME = re.compile(r"\w[\w.@:+ -]{0,127}(?<! )")
 
 
 class Segment(NamedTuple):
-    """A stretch of a log, and the agent whose rows hold it."""
+    """A range of a log's positions, and the id of the agent under which its rows are stored."""
 
     holder: int
     first: int
@@ -32,11 +32,11 @@ class Agent:
     name: str
     uuid: UUID
     family: UUID
-    """Shared by an agent and all its forks."""
+    """The id that an agent shares with all its forks."""
     segments: tuple[Segment, ...]
 
     def includes(self, holder: int, position: int) -> bool:
-        """Whether a row that some agent holds is part of this one's log."""
+        """Whether the row stored under agent `holder` at `position` is part of this log."""
         return any(s.holder == holder and s.first <= position <= s.last for s in self.segments)
 
 
@@ -54,7 +54,7 @@ def by_id(connection: sa.Connection, agent_id: int) -> Agent:
 
 
 def list_agents(connection: sa.Connection, family: UUID | None = None) -> list[Agent]:
-    """All agents, or one family's, oldest first."""
+    """Return all agents, or one family's, oldest first."""
     query = sa.select(agents.c.id).order_by(agents.c.id)
     if family is not None:
         query = query.where(agents.c.family == family)
@@ -62,7 +62,7 @@ def list_agents(connection: sa.Connection, family: UUID | None = None) -> list[A
 
 
 def names(connection: sa.Connection) -> list[str]:
-    """Of all agents, newest first."""
+    """Return the names of all agents, newest first."""
     return list(connection.scalars(sa.select(agents.c.name).order_by(agents.c.id.desc())))
 
 

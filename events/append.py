@@ -58,7 +58,7 @@ _appended: WeakKeyDictionary[sa.Engine, dict[Agent, int]] = WeakKeyDictionary()
 
 
 def last_appended(engine: sa.Engine) -> dict[Agent, int]:
-    """The last position that this process has appended to each agent, committed or not."""
+    """Return the last position that this process appended to each agent, committed or not."""
     return _appended.setdefault(engine, {})
 
 
@@ -67,7 +67,7 @@ def append(
 ) -> Record[E]:
     """Append an event in a transaction that holds the log's lock.
 
-    Erased sources are refused, so that work in flight cannot write their text back.
+    An event with an erased source is refused, so that work in flight cannot restore its text.
     """
     tokens = log.subjects_of(event.sources) if event.sources else set()
     if subject is not None and event.body_fields:
@@ -115,7 +115,7 @@ def append_unlocked(
 
 
 def serialise(body: dict[str, Json], *, verbatim: bool) -> bytes:
-    """The bytes to store and hash, with secrets redacted unless `verbatim` or sealed."""
+    """Return the bytes to store and hash, with secrets redacted unless `verbatim` or sealed."""
     text = encode(body)
     if verbatim or "sealed" in body or not redactor().may_hold_secret(text):
         return text
@@ -136,7 +136,7 @@ def _statement(conditional: bool = False, extra_write: str | None = None) -> Sta
 def _row(
     event: Event, actor: str, cause: int | None, tokens: Collection[bytes]
 ) -> tuple[dict[str, Json], list[bytes] | None]:
-    """The statement's parameters; and the parts of the body that are stored apart, if any."""
+    """Return the statement's parameters, and any parts of the body that are stored separately."""
     facts, body = event.split()
     salt = digest = data = shared = None
     if body:

@@ -22,7 +22,7 @@ from minutebook.events.types import Event
 
 _BATCH = 5000
 _BATCH_BYTES = 4 << 20
-"""Of bodies, which wait in memory while their envelopes are sent."""
+"""The most bytes of bodies that wait in memory while their envelopes are sent."""
 _ENVELOPES = {
     "agent": "int4",
     "origin": "uuid",

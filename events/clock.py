@@ -1,4 +1,4 @@
-"""Reading a log by time, when the clock that stamped it was not always right.
+"""Finds a log's position at a given time, even if the database's clock was sometimes wrong.
 
 Positions give the true order. Stamps rise with them, except at a *setback*, where the clock was
 found behind the previous stamp. Either the events before it were stamped ahead, or those after it
@@ -25,7 +25,7 @@ _UNKNOWN = _IMPLAUSIBLE / 2
 
 
 class TimeIndex:
-    """The positions whose stamps are trusted, as runs along which time never falls."""
+    """The positions whose timestamps are trusted, as ranges in which time never goes back."""
 
     def __init__(
         self, stamp: Callable[[int], datetime], size: int, setbacks: Iterable[int], now: datetime
@@ -38,14 +38,14 @@ class TimeIndex:
                 self._add(run)
 
     def position_at(self, time: datetime) -> int:
-        """The last position that is known to have been written by `time`."""
+        """Return the last position that is known to have been written by `time`."""
         written = self._until(self._trusted, time)
         if written == self._trusted and time >= self._now - TOLERANCE:
             return self._size
         return written[-1][-1] if written else 0
 
     def _add(self, run: range) -> None:
-        """Append a run, less whichever side of its setback was stamped wrongly.
+        """Add a range of positions, and drop the side of its setback whose stamps are wrong.
 
         Wrong stamps span no more time than the gap that the others leave for them. If that holds
         for both sides, the narrower gap is the likelier.
@@ -78,13 +78,13 @@ def _fit(span: timedelta, gap: timedelta) -> timedelta:
 
 
 def now(connection: sa.Connection) -> datetime:
-    """The later of two clocks, so that one that is behind discredits no stamp."""
+    """Return the later of Postgres's time and ours, so that a slow clock invalidates no stamp."""
     there: datetime = connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
     return max(there, datetime.now(UTC))
 
 
 def setbacks(connection: sa.Connection, agent: Agent) -> set[int]:
-    """Every position at which the stamps may fall."""
+    """Return every position whose timestamp may be earlier than the one before it."""
     found = set()
     for holder, first, last in agent.segments:
         noted = connection.scalar(sa.select(heads.c.setbacks).where(heads.c.agent == holder))
@@ -93,7 +93,7 @@ def setbacks(connection: sa.Connection, agent: Agent) -> set[int]:
 
 
 def record_setbacks(connection: sa.Connection, agent: Agent) -> None:
-    """Find the setbacks among events that were stamped elsewhere."""
+    """Find and store the setbacks among events that were imported with their timestamps."""
     fell = events.c.time < sa.func.lag(events.c.time).over(order_by=events.c.position)
     steps = sa.select(events.c.position, fell.label("fell")).where(events.c.agent == agent.id)
     step = steps.subquery().c

@@ -1,4 +1,4 @@
-"""Turns the bytes that people bring into text. No encoding is guessed."""
+"""Decodes users' files as text. The encoding is never guessed."""
 
 import io
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.limits import MOST_BYTES
 
 UTF_8 = "utf-8-sig"
-"""With or without a byte order mark."""
+"""UTF-8, with or without a byte order mark."""
 
 
 class NotTextError(MinutebookError):

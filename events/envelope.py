@@ -1,4 +1,4 @@
-"""The hashes that fix an event. No I/O; `docs/format.md` gives the same layout to auditors.
+"""The hashes that protect an event. No I/O; `docs/format.md` gives the same layout to auditors.
 
     body hash = SHA-256(salt ‖ count of subjects ‖ subject tokens, sorted ‖ body)
     leaf hash = SHA-256(0x00 ‖ origin ‖ position ‖ time ‖ cause ‖ type version
@@ -54,7 +54,7 @@ def leaf_tail(
     facts: bytes,
     body_hash: bytes | None,
 ) -> bytes:
-    """What a leaf hash covers after the time. A writer knows it before the event has a place."""
+    """Return what a leaf hash covers after the time, which is known before the append."""
     tail = _NUMBERS.pack(cause or 0, type_version)
     for part in (type_name.encode(), actor.encode(), trace_id or b"", facts, body_hash or b""):
         tail += len(part).to_bytes(4) + part
@@ -66,5 +66,5 @@ def body_hash(salt: bytes, subjects: Collection[bytes], body: bytes) -> bytes:
 
 
 def subject_token(salt: bytes, name: str) -> bytes:
-    """What stands for a subject on bodies. Once the salt is erased, no guess can be checked."""
+    """Return the token that bodies carry for a subject. Without the salt, it confirms no guess."""
     return sha256(salt + name.encode()).digest()

@@ -1,4 +1,4 @@
-"""Erasure, as the log sees it: bodies go, envelopes and proofs stay, and an event says which.
+"""Erasure in the log: bodies are deleted, envelopes and proofs stay, and an event lists them.
 
 Subqueries end in OFFSET 0, so that the planner uses the index meant for them at any size of log.
 """
@@ -45,42 +45,42 @@ _FORGET = Statement(f"""
 
 
 def lock_family(connection: sa.Connection, family: UUID) -> None:
-    """Keep erasures and forks of one family apart, until the transaction ends."""
+    """Block other erasures and forks of one family until the transaction ends."""
     key = sa.literal(int.from_bytes(family.bytes[:8], signed=True), sa.BigInteger)
     connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
 
 def positions_about(log: Log, tokens: Collection[bytes]) -> set[int]:
-    """The positions whose bodies concern any of some subjects."""
+    """Return the positions whose bodies are about any of these subjects."""
     rows = _ABOUT(log.connection, tokens=list(tokens))
     return {position for agent, position in rows if log.agent.includes(agent, position)}
 
 
 def general(log: Log, first: int = 1) -> list[int]:
-    """The positions of the revisions, and the reasons for changing memory, that name no subject."""
+    """Return the positions of revisions, and of reasons for changes, that have no subject."""
     listed = general_texts.c.position
     query = sa.select(listed).where(log.owns_row(general_texts), listed >= first)
     return sorted(log.connection.scalars(query))
 
 
 def count_unlisted(log: Log) -> int:
-    """How many of the agent's own events `general` should find, and does not."""
+    """Count the agent's own events that `general_texts` should list and does not."""
     return int(_COUNT_UNLISTED(log.connection, agent=log.agent.id)[0][0])
 
 
 def list_general(log: Log) -> None:
-    """Make `general` find those that `count_unlisted` counts."""
+    """Add the missing rows to `general_texts`."""
     _LIST(log.connection, agent=log.agent.id)
 
 
 def erased(log: Log, first: int = 1) -> Ranges:
-    """What the erasures from position `first` on have taken."""
+    """Return the positions erased by the erasure events from position `first` on."""
     events = log.scan(ErasureMade, first=first, facts_only=True)
     return ranges.merge(bounds for record in events for bounds in record.event.positions)
 
 
 def of_type(log: Log, type_name: str, within: Ranges) -> list[int]:
-    """The positions within some ranges that hold events of a type."""
+    """Return the positions within some ranges that hold events of a type."""
     return [
         position
         for holder, first, last in log.agent.segments
@@ -91,12 +91,12 @@ def of_type(log: Log, type_name: str, within: Ranges) -> list[int]:
 
 
 def count_bodies(log: Log, within: Ranges) -> int:
-    """How many bodies the agent itself holds at these positions."""
+    """Count the bodies stored under the agent itself at these positions."""
     return int(_COUNT(log.connection, **_bounds(log.agent.id, within))[0][0])
 
 
 def tokens_on(log: Log, within: Ranges) -> set[bytes]:
-    """The subjects of the bodies that the agent itself holds at these positions."""
+    """Return the subjects of the bodies stored under the agent itself at these positions."""
     return {token for (token,) in _TOKENS(log.connection, **_bounds(log.agent.id, within))}
 
 
@@ -108,7 +108,7 @@ def delete_bodies(log: Log, erasure: int) -> None:
 
 
 def forget_subjects(connection: sa.Connection, family: UUID, tokens: Collection[bytes]) -> None:
-    """Delete the names of those among some subjects that no body concerns any more."""
+    """Delete those of these subjects' names that no body refers to any more."""
     _FORGET(connection, family=family, tokens=list(tokens))
 
 

@@ -2,7 +2,7 @@
 
 
 class MinutebookError(Exception):
-    """Bad input or a service out of reach. Nothing was lost."""
+    """The input is bad, or a service is unreachable. Nothing was lost."""
 
 
 class NotFoundError(MinutebookError):
@@ -10,15 +10,15 @@ class NotFoundError(MinutebookError):
 
 
 class CheckFailedError(MinutebookError):
-    """A check said no: the request was understood, and refused on its merits."""
+    """The request was valid, but a check refused it."""
 
 
 class BrokerError(MinutebookError):
-    """The broker is out of reach."""
+    """The broker is unreachable."""
 
 
 class DatabaseError(MinutebookError):
-    """The database is out of reach, out of space, or refuses us."""
+    """The database is unreachable, is out of space, or denies access."""
 
 
 class ErasedError(MinutebookError):
@@ -30,7 +30,7 @@ class DamagedError(CheckFailedError):
 
 
 class ConflictError(CheckFailedError):
-    """The request rests on a state of things that no longer holds."""
+    """The request depends on state that has since changed."""
 
 
 class LostWriteError(ConflictError):

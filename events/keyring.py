@@ -62,7 +62,7 @@ class Keyring:
             raise DamagedError("A sealed secret is damaged. Run `minutebook verify`.") from None
 
     def keyed_hashers(self) -> list[Callable[[str], str]]:
-        """A keyed hash for each key that this host has, oldest first."""
+        """Return an HMAC function for each key that this host has, oldest first."""
         return [
             partial(_keyed_hash, key.private_bytes_raw()) for key in self._keys_in_file().values()
         ]
@@ -106,7 +106,7 @@ class Keyring:
             return list(connection.scalars(_REGISTERED))
 
     def _register_first(self) -> list[bytes]:
-        """Of two first users, one makes the file and one makes the row. The other adopts them."""
+        """Create the first key. If two processes race, both use the first file and row made."""
         if not self.path.exists():
             with suppress(FileExistsError):
                 self._write([X25519PrivateKey.generate()], replace=False)
@@ -116,7 +116,7 @@ class Keyring:
         return self._registered()
 
     def _keys_in_file(self) -> dict[str, X25519PrivateKey]:
-        """The file's keys, by fingerprint."""
+        """Return the keys in the file, by fingerprint."""
         try:
             blocks = _PEM.findall(files.read_short_text(self.path))
             keys = [serialization.load_pem_private_key(block.encode(), None) for block in blocks]
@@ -140,7 +140,7 @@ class Keyring:
             file.writelines(map(_pem, keys))
         folder = os.open(self.path.parent, os.O_RDONLY)
         try:
-            os.fsync(folder)  # Or a power cut could keep a seal and lose its key.
+            os.fsync(folder)  # Otherwise a power cut could keep a seal and lose its key.
         finally:
             os.close(folder)
 

@@ -1,4 +1,4 @@
-"""Bounds on what one event may hold. They lie well above real use."""
+"""Limits on the size and depth of one event's values."""
 
 from minutebook.events.encoding import Json, encode
 from minutebook.events.errors import TooLargeError

@@ -28,7 +28,7 @@ _COLUMNS = f"{', '.join(Envelope._fields)}, leaf_hash"
 _VALUES = "CAST((SELECT CAST(:values AS bigint[])) AS bigint[])"
 _HEAD_ROW = "SELECT size, CAST(xmin AS text) AS stamp FROM minutebook.heads WHERE agent = :agent"
 _HEAD = Statement(_HEAD_ROW)
-# An update and not a mere lock, so that the head's stamp changes.
+# An update and not a plain lock, so that the head's `xmin` changes.
 _LOCK = Statement("UPDATE minutebook.heads SET size = size WHERE agent = :agent")
 # NULL for a body that has been erased.
 _SUBJECTS = """CASE WHEN body_hash IS NULL THEN '{}' ELSE (
@@ -58,21 +58,21 @@ _GROUP_END = Statement(_GROUP.substitute(more=_LATEST))
 class Head(NamedTuple):
     size: int
     stamp: str
-    """Changes whenever a transaction that held the log's lock commits."""
+    """The row's `xmin`. It changes whenever a transaction that held the log's lock commits."""
 
 
 _NO_HEAD = Head(0, "0")
-"""Stands for a head row that is missing, which `verify` reports."""
+"""Used in place of a missing head row, which `verify` reports."""
 
 
 class EventGroup(NamedTuple):
     head: Head
-    """As it was when the reading began."""
+    """The log's head when the read began."""
     records: list[Record[Event]]
 
 
 class Log:
-    """One agent's log, on one connection. A fork's begins with rows that its ancestors hold."""
+    """One agent's log, on one connection. A fork's log begins with its ancestors' rows."""
 
     def __init__(self, connection: sa.Connection, agent: Agent) -> None:
         self.connection = connection
@@ -87,11 +87,11 @@ class Log:
         return self.head().size
 
     def lock(self) -> None:
-        """Shut out other writers until the transaction ends."""
+        """Block other writers until the transaction ends."""
         _LOCK(self.connection, agent=self.agent.id)
 
     def owns_row(self, table: sa.Table) -> sa.ColumnElement[bool]:
-        """The condition that a row of `events` or `bodies` is part of this log."""
+        """Return the condition that a row of `events` or `bodies` is part of this log."""
         return sa.or_(
             *(
                 (table.c.agent == holder) & table.c.position.between(first, last)
@@ -107,25 +107,25 @@ class Log:
     def many(
         self, positions: Collection[int], of: type[E], *, facts_only: bool = False
     ) -> list[Record[E]]:
-        """The events of a type among `positions`, in order."""
+        """Return the events of a type among `positions`, in order."""
         return self._select("position", positions, of, facts_only)
 
     def caused_by(
         self, causes: Collection[int], of: type[E], *, facts_only: bool = False
     ) -> list[Record[E]]:
-        """The events of a type that any of `causes` caused, in order."""
+        """Return the events of a type that any of `causes` caused, in order."""
         return self._select("cause", causes, of, facts_only)
 
     def some_caused_by(self, cause: int, limit: int) -> list[Record[Event]]:
-        """Up to `limit` of the events that one caused. An ingestion may have caused millions."""
+        """Return up to `limit` of the events that one caused. An ingestion may cause millions."""
         caused = sa.select(events.c.position).where(self.owns_row(events), events.c.cause == cause)
         return self.many(self.connection.scalars(caused.limit(limit)).all(), Event)
 
     def event_group(self, position: int, *, end_only: bool = False) -> EventGroup:
-        """An event and all that it caused, in order, without their bodies.
+        """Return an event and those that it caused, in order, without their bodies.
 
-        With `end_only`, it is a decision, and only its last step is sure to be among them.
-        It notes their subjects for `subjects_of`, so erase nothing before appending to them.
+        With `end_only`, the event is a decision, and only its last step need be returned.
+        Their subjects are cached for `subjects_of`, so erase nothing before the next append.
         """
         head, records, read = None, [], _GROUP_END if end_only else _WHOLE_GROUP
         for holder, _, last in self.agent.segments:
@@ -141,7 +141,7 @@ class Log:
         return EventGroup(head or _NO_HEAD, records)
 
     def unerased(self, positions: Collection[int], *, general: bool = False) -> list[int]:
-        """Those that still have a body, in order; if `general`, one about no subject."""
+        """Return the positions that still have a body; if `general`, one about no subject."""
         query = sa.select(bodies.c.position).where(
             self.owns_row(bodies), bodies.c.position == any_of(positions)
         )
@@ -150,7 +150,7 @@ class Log:
         return sorted(self.connection.scalars(query))
 
     def subjects_of(self, positions: Collection[int]) -> set[bytes]:
-        """The subjects' tokens on some events, none of which may be erased."""
+        """Return the subjects' tokens on some events. Raise `ErasedError` if one is erased."""
         found = {p: self._subjects[p] for p in positions if p in self._subjects}
         for holder, first, last in self.agent.segments:
             if unread := [p for p in positions if p not in found and first <= p <= last]:
@@ -163,7 +163,7 @@ class Log:
         return tokens
 
     def latest(self, of: type[E], *, last: int = END) -> Record[E] | None:
-        """The newest event of a type, up to `last`. Each subtype takes one probe of an index."""
+        """Return the newest event of a type, up to `last`, with one index probe per subtype."""
         found = (
             next(self.scan(TYPES[name], last=last, backwards=True), None) for name in _names([of])
         )
@@ -209,7 +209,7 @@ class Log:
                 size = min(size * 8, _LARGEST_PAGE)
 
     def position_at(self, time: datetime) -> int:
-        """The last position written at or before `time`. See `clock` for wrong stamps."""
+        """Return the last position written at or before `time`. See `clock` for wrong stamps."""
 
         def stamp(position: int) -> datetime:
             return next(self.stored(None, position, facts_only=True)).envelope.time
@@ -225,7 +225,7 @@ class Log:
         read, asked, records = _matching(column, facts_only), array(values), []
         for holder, _, last in self.agent.segments:
             for row in read(self.connection, holder=holder, values=asked):
-                # Filtered here, so that the planner cannot prefer another index to the one asked.
+                # Filtered here and not in SQL, so that the planner cannot choose another index.
                 envelope = Envelope._make(row[:_ENVELOPE_WIDTH])
                 if envelope.position <= last and issubclass(TYPES.get(envelope.type, object), of):
                     records.append(cast("Record[E]", self._stored(holder, row).decoded()))
@@ -241,7 +241,7 @@ class Log:
 
 
 def any_of(positions: Collection[int]) -> sa.ColumnElement[Any]:
-    """For `column == any_of(...)`. Unlike `IN`, it is one parameter however many there are."""
+    """Return an operand for `column == ...`. Unlike `IN`, it is always one parameter."""
     return sa.any_(sa.literal(list(positions), ARRAY(sa.BigInteger)))
 
 

@@ -1,4 +1,4 @@
-"""The one spelling of a subject's or an item's name."""
+"""Normalises the names of subjects and items."""
 
 import unicodedata
 from typing import Annotated, TypeAlias
@@ -7,11 +7,11 @@ from uuid import UUID
 from pydantic import BeforeValidator
 
 Subject: TypeAlias = str | int | UUID
-"""What a program may name a subject by."""
+"""The types that a program may use as a subject's name."""
 
 
 def normal(name: Subject) -> str:
-    """The name as text, trimmed and in NFC. `minutebook.normal_name` does the same in SQL."""
+    """Return the name trimmed and in NFC, as `minutebook.normal_name` does in SQL."""
     return unicodedata.normalize("NFC", str(name).strip())
 
 

@@ -36,7 +36,7 @@ def subtract(ranges: Ranges, holes: Ranges) -> Ranges:
 
 
 def clip(ranges: Ranges, first: int, last: int) -> Ranges:
-    """The part from `first` to `last`."""
+    """Return the part of `ranges` from `first` to `last`."""
     return merge((max(low, first), min(high, last)) for low, high in ranges)
 
 

@@ -21,7 +21,7 @@ class Body(NamedTuple):
     salt: bytes
     subjects: Sequence[bytes]
     data: bytes
-    """Packed."""
+    """The body's bytes, as `packing.pack` gave them."""
 
 
 class StoredEvent(NamedTuple):
@@ -62,7 +62,7 @@ class Record(Generic[E_co]):
     """Whether the body is absent: erased, or left out by a scan of facts alone."""
 
     def holding(self, event: E) -> "Record[E]":
-        """This record with its event's type narrowed, or with another event in its place."""
+        """Return this record with its event's type narrowed, or with another event."""
         if event is self.event:
             return cast("Record[E]", self)
         return cast("Record[E]", replace(self, event=event))  # type: ignore[arg-type]

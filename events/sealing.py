@@ -31,7 +31,7 @@ def seal(event: S, keyring: Keyring, known: Collection[str] = ()) -> S:
 
 
 def amend(event: S, fields: dict[str, Json], keyring: Keyring) -> S:
-    """Give an event new body fields, and seal those. What its other fields hide stays hidden."""
+    """Replace some body fields and seal them. The other fields keep their sealed secrets."""
     earlier = decode(keyring.decrypt(event.sealed)) if event.sealed else {}
     kept = {name: patch for name, patch in earlier.items() if name not in fields}
     return _with_seal(event.model_copy(update={**fields, "sealed": None}), fields, kept, keyring)
@@ -48,7 +48,7 @@ def unseal(event: S, keyring: Keyring) -> S:
 
 
 def hidden_texts(event: Sealable, keyring: Keyring) -> set[str]:
-    """The strings that an event's seal holds."""
+    """Decrypt an event's seal, and return the strings in it."""
     found: set[str] = set()
     patches = list(decode(keyring.decrypt(event.sealed)).values()) if event.sealed else []
     while patches:
@@ -76,7 +76,7 @@ def _with_seal(
 
 
 def _diff(original: Json, hidden: Json) -> Json:
-    """Redaction keeps the shape of lists and dicts, and the identity of whatever it leaves."""
+    """Return the patch that restores `original`. Redaction keeps the shape of lists and dicts."""
     if isinstance(hidden, dict | list | tuple):
         pairs = enumerate(zip(_items(original), _items(hidden), strict=True))
         return {"items": [[i, _diff(old, new)] for i, (old, new) in pairs if old is not new]}
@@ -105,7 +105,7 @@ def _items(container: Json) -> list[Json]:
 
 
 def _gaps(original: str, hidden: str) -> list[str]:
-    """The stretches of `original` between the pieces of text that `hidden` kept."""
+    """Return the parts of `original` that `hidden` replaced with placeholders."""
     kept = hidden.split(REDACTED)
     gaps, start = [], len(kept[0])
     for piece in kept[1:-1]:

@@ -31,7 +31,7 @@ _SAME_SUBJECTS = Statement("""
 
 
 def check(subject: Subject) -> str:
-    """The subject's name in its normal form, if it can name one."""
+    """Return the subject's normalised name, or raise if it is not a valid name."""
     if not (name := normal(subject)):
         raise MinutebookError("The subject is empty. Name the person or account that you mean.")
     if _is_too_long(name) or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in name):
@@ -42,27 +42,27 @@ def check(subject: Subject) -> str:
 
 
 def _is_too_long(name: str) -> bool:
-    """Combining marks count apart, since NFC splits some letters that a stored name had whole."""
+    """Count combining marks separately, since NFC splits some letters into several characters."""
     marks = sum(unicodedata.category(c).startswith("M") for c in name) if name[_LONGEST:] else 0
     return len(name) - marks > _LONGEST or marks > 2 * _LONGEST
 
 
 def tokens(connection: sa.Connection, family: UUID, name: str) -> list[bytes]:
-    """Every token for the name, however it was spelled when stored.
+    """Return every token for a subject's name, however it was spelled when stored.
 
-    Forks that first met it apart from each other also made one each.
+    There may be several, since forks that each saw the subject first made one each.
     """
     return sorted(token for (token,) in _TOKENS(connection, family=family, name=check(name)))
 
 
 def all_tokens(connection: sa.Connection, family: UUID, some: Collection[bytes]) -> set[bytes]:
-    """These tokens, and every other for the same subjects."""
+    """Return these tokens, and every other token of the same subjects."""
     rows = _SAME_SUBJECTS(connection, family=family, tokens=list(some))
     return {*some, *(token for (token,) in rows)}
 
 
 def token(connection: sa.Connection, family: UUID, name: str) -> bytes:
-    """The token to write for the name, made on first use."""
+    """Return the token to write for a subject, and create one if it has none."""
     if known := tokens(connection, family, name):
         return known[0]
     name, salt = normal(name), os.urandom(SALT_BYTES)

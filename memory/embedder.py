@@ -1,4 +1,4 @@
-"""Embedders: what turns texts into vectors that lie close together when the texts mean the same."""
+"""The protocol of embedders, which turn texts into vectors that are close for similar meanings."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol, TypeAlias
@@ -15,7 +15,7 @@ NO_EMBEDDER = "none"
 
 
 class EmbedderError(MinutebookError):
-    """No usable vectors came. The message never quotes the texts."""
+    """An embedder returned no usable vectors. The message never quotes the texts."""
 
     def __init__(self, message: str, *, transient: bool = False) -> None:
         super().__init__(message)

@@ -12,11 +12,11 @@ from minutebook.events.types.learning import Change
 
 NOTE = "note"
 MACHINERY = frozenset({"executable", "router", "domain", "rival"})
-"""Kinds that are there for programs to read, and are no knowledge to recall."""
+"""The kinds that only programs read. A recall leaves them out unless it asks for the kind."""
 
 
 class Identity(NamedTuple):
-    """What makes two revisions those of one item. The names are in their normal form."""
+    """What identifies an item across its revisions. The names are normalised."""
 
     kind: str
     name: str
@@ -40,7 +40,7 @@ class Item:
         return Identity(self.kind, normal(self.name), normal_or_none(self.subject))
 
     def normalised(self) -> "Item":
-        """The item with its name and subject in their normal form."""
+        """Return the item with its name and subject normalised."""
         return replace(self, name=normal(self.name), subject=normal_or_none(self.subject))
 
     def is_for(self, subject: str | None) -> bool:
@@ -61,7 +61,7 @@ class Revision:
     """An item as one version holds it."""
 
     position: int
-    """Of the event that holds the content. It identifies the revision."""
+    """The position of the event that holds the content. It identifies the revision."""
     key: str
     item: Item
     derived_from: tuple[int, ...] = ()
@@ -84,11 +84,11 @@ def changes_between(old: Iterable[Revision], new: Iterable[Revision]) -> tuple[C
 
 
 def item_key(kind: str, name: str, subject_token: bytes = b"") -> str:
-    """What stands for an item in facts and projections, where no text may be."""
+    """Return the hash that identifies an item in facts and projections, which hold no text."""
     return sha256(subject_token + encode([kind, normal(name)])).hexdigest()[:32]
 
 
 def digest(items: Iterable[Item]) -> str:
-    """A hash of content alone: equal for equal memories, whatever their history."""
+    """Hash the items' content, so that equal memories match whatever their history."""
     lines = (json.dumps([i.kind, i.name, i.subject, i.text, i.data], sort_keys=True) for i in items)
     return sha256("\n".join(sorted(lines)).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""The language model, as memory sees it."""
+"""The protocol of language models, with its requests, replies and errors."""
 
 import re
 from collections.abc import Generator, Mapping
@@ -26,7 +26,7 @@ _RESTRICTED: dict[str, tuple[object, str]] = {
     "modalities": (["text"], _TEXT_ONLY),
     "audio": (None, _TEXT_ONLY),
 }
-"""By option: the one value that works, and what to do instead of giving another."""
+"""For each option, the only value that is supported, and advice for any other."""
 _FENCED = re.compile(r"\s*```(?:json)?\s(.*)```\s*", re.S)
 
 
@@ -57,10 +57,10 @@ class Request:
     sources: tuple[int, ...] = ()
     """Positions of the events whose text the messages hold. The call inherits their subjects."""
     options: Mapping[str, Json] = field(default_factory=dict)
-    """For the provider, such as `temperature`."""
+    """Options for the provider, such as `temperature`."""
 
     def lenient(self) -> "Request":
-        """Return the request, such that a model goes without the options that it does not take."""
+        """Return the request, set to drop any option that the model does not support."""
         return replace(self, options={**self.options, "drop_params": True})
 
 
@@ -74,7 +74,7 @@ class Reply:
     cost: float | None = None
     """US dollars, or None where the model has no known price."""
     tool_calls: Json = None
-    """As the chat API gives them, if the model asked for any."""
+    """The tool calls that the model asked for, if any, as the chat API gives them."""
     model: str = ""
     """In a decision's record: the name of the model that answered."""
     reasoning: str = ""
@@ -101,7 +101,7 @@ Stream: TypeAlias = Generator[str | Reply, None, None]
 
 
 class ModelError(Exception):
-    """A call brought no reply. The message names the cause in one line."""
+    """A model call returned no reply. The message names the cause in one line."""
 
     def __init__(
         self,
@@ -117,7 +117,7 @@ class ModelError(Exception):
         self.bad_request = bad_request
         """Whether the model works and refused this request, as too long for instance."""
         self.busy = busy
-        """Whether the provider was reached, and said that it has no room now."""
+        """Whether the provider answered that it is overloaded or rate-limited."""
         self.no_credit = no_credit
         """Whether the account has run out of credit, so that no request will work."""
         self.transient = transient

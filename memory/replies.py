@@ -1,7 +1,7 @@
-"""From a model's reply to its final answer: a JSON object, or Python source.
+"""Extracts the final answer from a model's reply: a JSON object, or Python source.
 
 Replies are scanned left to right, and a whole answer is stepped over at once. So a tag inside an
-answer is only text, and an answer inside reasoning is only a thought.
+answer is only text, and an answer inside reasoning is ignored.
 """
 
 import json

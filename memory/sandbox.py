@@ -1,4 +1,4 @@
-"""The sandbox, as memory sees it: the only place where generated code runs."""
+"""The protocol of the sandbox, which is the only place where generated code runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -18,14 +18,14 @@ Fault = Literal["error", "timeout", "memory", "output", "forbidden", "crash"]
 @dataclass(frozen=True, slots=True)
 class Limits:
     seconds: float = 10.0
-    """For each call."""
+    """The time limit of each call."""
     memory_bytes: int = 1 << 30
     reply_bytes: int = 64 << 20
-    """For each call's result."""
+    """The size limit of each call's result."""
     print_bytes: int = 1 << 20
-    """For what the code prints during each call."""
+    """The limit on what the code prints during each call."""
     load_seconds: float | None = None
-    """For importing the modules, if that may take longer than a call."""
+    """The time limit for importing the modules, if it differs from that of a call."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class Access:
 @dataclass(frozen=True, slots=True)
 class Output:
     status: int
-    """0 if all went well."""
+    """The exit status, which is 0 on success."""
     stdout: str
     stderr: str
 
@@ -82,14 +82,14 @@ class Sandbox(Protocol):
     ) -> Output:
         """Run Python to its end in a folder, which it can read. It can write to /tmp.
 
-        Whatever the program does wrong is told in the output.
+        A failure of the program is reported in the output, and raises nothing.
         """
         ...
 
 
 @cache
 def sources(package: ModuleType) -> Mapping[str, str]:
-    """The modules of one of our own packages, as `Sandbox.start` takes them."""
+    """Return the sources of one of our own packages, as `Sandbox.start` takes them."""
     return dict(_modules(files(package)))
 
 

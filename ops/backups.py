@@ -27,10 +27,10 @@ _FIND_PGVECTOR = (
 class Archiver:
     url: str
     major: int
-    """The server's version. Its tools refuse a newer server, and write SQL that an older lacks."""
+    """The server's major version. The tools must match it, to read it and to write its SQL."""
 
     def dump(self, file: IO[bytes]) -> None:
-        """One moment of the database, taken while it goes on working."""
+        """Write a consistent snapshot of the database, while it goes on serving."""
         # Unless it is named, pg_dump can only append to it, and cannot fill in the index.
         output = "--file=/dev/stdout", "--no-sync"
         options = "--format=custom", "--schema=minutebook", *output
@@ -58,7 +58,7 @@ class Archiver:
             )
 
     def load(self, path: Path, *, grants: bool) -> None:
-        """All or nothing. Whoever restores becomes the owner."""
+        """Restore an archive in one transaction. The restoring user becomes the owner."""
         options = ["--single-transaction", "--no-owner", *([] if grants else ["--no-privileges"])]
         # The script ends in COMMIT, so one that is cut short changes nothing.
         options += ["--file=-", str(path.absolute())]
@@ -95,7 +95,7 @@ class Archiver:
 
 
 def _with_local_pgvector(script: Iterable[bytes]) -> Iterator[bytes]:
-    """A dump names the schema that pgvector had on its server, which may not be the one here."""
+    """Rewrite a dump to use this server's schema for pgvector, and not the original's."""
     yield _FIND_PGVECTOR
     in_data = False
     for line in script:

@@ -82,7 +82,7 @@ def wanted_python() -> str:
 
 
 def find_uv() -> Path:
-    """The machine's uv if it is recent enough, else a pinned one that pip installs once."""
+    """Return the machine's uv if it is recent enough, or else a pinned one that pip installs."""
     if own := shutil.which("uv"):
         answer = subprocess.run([own, "--version"], capture_output=True, text=True).stdout
         if tuple(map(int, re.findall(r"\d+", answer)[:2])) >= OLDEST_UV:

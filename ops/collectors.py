@@ -1,4 +1,4 @@
-"""Sending to OTLP collectors, in such a way that one which is slow or away holds nothing up."""
+"""Exports to OTLP collectors, so that one that is slow or down blocks nothing."""
 
 import logging
 import os
@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 Signal: TypeAlias = Literal["TRACES", "METRICS"]
 
 EXPORT_SECONDS = 2
-"""The longest that one export holds anything up."""
+"""The longest that one export may block."""
 COOLDOWN_SECONDS = 30
 """How long batches are dropped, without trying, after an export has failed."""
 
@@ -50,7 +50,7 @@ class Collectors:
 
 
 class _Collector:
-    """One destination. When it fails, it costs one wait and one warning, not one per batch."""
+    """One destination. An outage costs one wait and one warning, and not one for each batch."""
 
     def __init__(self, signal: Signal) -> None:
         self._signal = signal

@@ -13,7 +13,7 @@ class SetupError(Exception):
 
 @contextmanager
 def writing_to(folder: Path, setting: str) -> Iterator[None]:
-    """Turn the file system's refusals into advice. The variable `setting` moves `folder`."""
+    """Turn an `OSError` into advice. `setting` is the variable that moves `folder`."""
     try:
         yield
     except OSError as error:
@@ -26,7 +26,7 @@ def writing_to(folder: Path, setting: str) -> Iterator[None]:
 
 
 def cause_in(output: str) -> str:
-    """The line of a failed program's output that best says why it failed."""
+    """Return the line of a failed program's output that best says why it failed."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
     errors = [line for line in lines if re.search(r"FATAL|PANIC|[Ee]rror:|Failed", line)]
     return (errors or lines[-1:] or ["it gave no reason"])[0].rstrip(".")

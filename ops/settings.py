@@ -90,7 +90,7 @@ class Settings(BaseModel):
         return self.sealing_key or self.home / "sealing-key.pem"
 
     def as_variables(self) -> dict[str, str]:
-        """The variables under which a process, in any folder, has exactly these settings."""
+        """Return the variables that give a process, in any folder, exactly these settings."""
         given = {_variable(name): "" if value is None else str(value) for name, value in self}
         return given | {"MINUTEBOOK_CONFIG": os.devnull}
 

@@ -1,4 +1,4 @@
-"""Spans and metrics. Spans always exist, so that events have trace ids, and leave only when asked.
+"""Sets up spans and metrics. Spans always exist, for events' trace ids, but export is opt-in.
 
 Where they go is read from the `OTEL_*` variables at each export, not at start-up, because a
 long-lived worker runs each job under the environment of the command that caused it.
@@ -69,7 +69,7 @@ class _Spans(SpanExporter):
 
 
 class _Metrics(MetricExporter):
-    """Deltas, so that forked workers add up, and a job's figures go where its spans do."""
+    """Exports deltas, so that forked workers add up and a job's metrics go where its spans do."""
 
     def __init__(self) -> None:
         super().__init__(dict.fromkeys((Counter, Histogram), AggregationTemporality.DELTA))

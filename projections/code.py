@@ -51,7 +51,7 @@ class Sealer(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class CodeSummary:
-    """What code a decision ran, without its text."""
+    """Which code a decision ran, without its text."""
 
     files: list[str]
     commit: str | None
@@ -76,7 +76,7 @@ def store(tx: Transaction, modules: Mapping[str, str]) -> int:
 def sealed_files(
     snapshot: Snapshot, sealer: Sealer, known: Collection[str]
 ) -> dict[str, FileStored]:
-    """An event for each distinct content. Make them before taking the agent's lock."""
+    """Return a sealed event for each distinct content. Call it before taking the agent's lock."""
     contents = dict.fromkeys(text for _, text in _entries(snapshot))
     return {text: _sealed(FileStored(digest="", content=text), sealer, known) for text in contents}
 
@@ -103,7 +103,7 @@ def store_snapshot(
 
 
 def position_for(log: Log, opened: Record[DecisionOpened]) -> int | None:
-    """Where a decision's code is. Its closing names other code, if it imported further modules."""
+    """Return the position of a decision's code. Its closing may name more than its opening."""
     closings = log.caused_by([opened.position], DecisionClosed, facts_only=True)
     return (closings[-1].event.code if closings else None) or opened.event.code
 
@@ -139,7 +139,7 @@ def summary(log: Log, position: int) -> CodeSummary:
 
 
 def positions_for(log: Log, opened: Record[DecisionOpened]) -> set[int]:
-    """All the events that hold a decision's code."""
+    """Return the positions of all the events that hold a decision's code."""
     named = set(filter(None, (opened.event.code, position_for(log, opened))))
     snapshots = log.many(named, SnapshotStored, facts_only=True)
     return named.union(*(record.event.files for record in snapshots))
@@ -161,7 +161,7 @@ def _sealed(event: D, sealer: Sealer, known: Collection[str]) -> D:
 
 
 def _store_once(tx: Transaction, events: Sequence[D], sealer: Sealer) -> list[int]:
-    """The position of each event, or of an equal one that is stored. The log is scanned once."""
+    """Append the events that are not yet stored, and return the position of each."""
     if not events:
         return []
     kind, candidates = type(events[0]), defaultdict(list)

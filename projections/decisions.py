@@ -42,7 +42,7 @@ def find_handled(log: Log, identifier: str, *, facts_only: bool = False) -> Reco
 def opening_and_events(
     memory: Memory, identifier: str, *, end_only: bool = False
 ) -> tuple[Record[DecisionOpened], list[Record[Event]]]:
-    """The facts of a handler's decision, and of all that it caused or just its last step."""
+    """Return the facts of a handler's decision, and of the events that it caused."""
     found = memory.event_group(next(iter(positions_of(identifier)), 0), end_only=end_only)
     if found and isinstance(found[0].event, DecisionOpened):
         return found[0].holding(found[0].event), found[1:]
@@ -50,7 +50,7 @@ def opening_and_events(
 
 
 def nonce(log: Log, opened: Record[DecisionOpened]) -> str:
-    """What tells a decision from one that takes its position, as after a failover."""
+    """Return a hash that identifies a decision even if a failover reuses its position."""
     unique = [log.agent.family.hex, opened.position, opened.time.isoformat()]
     if opened.event.attempt:
         unique.append(opened.event.attempt)
@@ -58,7 +58,7 @@ def nonce(log: Log, opened: Record[DecisionOpened]) -> str:
 
 
 def positions_of(identifier: str) -> list[int]:
-    """The one position that an id names, or none if it is no id."""
+    """Return a list of the position that an id names. It is empty if the id is malformed."""
     return [int(identifier[1:])] if re.fullmatch(r"d[0-9]{1,18}", identifier) else []
 
 
@@ -82,7 +82,7 @@ def record_of(
 
 
 def code_position(opened: Record[DecisionOpened], state: DecisionState) -> int | None:
-    """A closing names other code, if the decision imported further modules."""
+    """Return the position of a decision's code. Its closing may name more than its opening."""
     return (state.closed.event.code if state.closed else None) or opened.event.code
 
 
@@ -94,7 +94,7 @@ def code_digest(log: Log, position: int | None) -> str | None:
 def build_record(
     log: Log, opened: Record[DecisionOpened], code: str | None, state: DecisionState
 ) -> DecisionRecord:
-    """Like `record_of`, for a caller that has read all the parts."""
+    """Build a decision's record from events that the caller has already read."""
     event, closed = opened.event, state.closed
     given = state.feedback.event if state.feedback else None
     parts = [record for record in (opened, *state.calls.values(), closed) if record]

@@ -22,7 +22,7 @@ _REMEMBERING = Statement("""
 
 
 def learned_from(log: Log, evidence: Set[int]) -> set[int]:
-    """The further revisions that some events caused or were cited for, adopted or not."""
+    """Return the revisions, adopted or not, that some events caused or are the evidence for."""
     learned = {r.position for r in log.caused_by(evidence, RevisionWritten, facts_only=True)}
     first = min(evidence, default=0)
     for proposal in log.many(_citing(log, evidence), ProposalMade, facts_only=True):
@@ -32,7 +32,7 @@ def learned_from(log: Log, evidence: Set[int]) -> set[int]:
 
 
 def derived_from(log: Log, revisions: Set[int]) -> set[int]:
-    """The revisions derived from any of these, at any remove."""
+    """Return the revisions derived from any of these, directly or indirectly."""
     reached, latest = set(revisions), set(revisions)
     while latest:
         derived = log.many(_citing(log, latest), RevisionWritten, facts_only=True)
@@ -42,7 +42,7 @@ def derived_from(log: Log, revisions: Set[int]) -> set[int]:
 
 
 def descendants_among(log: Log, candidates: Set[int], revisions: Set[int]) -> set[int]:
-    """The candidates that `derived_from` would find. It reads their ancestry, and not the log."""
+    """Return the candidates derived from `revisions`. It reads only the candidates' ancestors."""
     ancestry: dict[int, Record[RevisionWritten]] = {}
     wanted, oldest = set(candidates), min(revisions, default=0)
     while wanted:
@@ -54,7 +54,7 @@ def descendants_among(log: Log, candidates: Set[int], revisions: Set[int]) -> se
 
 
 def prompted_among(log: Log, candidates: Set[int], revisions: Set[int]) -> set[int]:
-    """The candidates that came of a decision that recalled any of the revisions.
+    """Return the candidates that resulted from a decision that recalled any of `revisions`.
 
     The decision wrote them afterwards, or they were learned from feedback on it.
     """
@@ -67,7 +67,7 @@ def prompted_among(log: Log, candidates: Set[int], revisions: Set[int]) -> set[i
 
 
 def _reflected_on(log: Log, revisions: Set[int]) -> list[tuple[int, int, int]]:
-    """Each revision that was learned from feedback, with the decision and the feedback."""
+    """Return (revision, decision, feedback) for each revision that was learned from feedback."""
     cited = [
         (change.revision, position)
         for record in log.scan(ProposalMade, first=min(revisions), facts_only=True)
@@ -81,7 +81,7 @@ def _reflected_on(log: Log, revisions: Set[int]) -> list[tuple[int, int, int]]:
 
 
 def _remembered_by(log: Log, revisions: Set[int]) -> list[tuple[int, int, int]]:
-    """Each revision that a handler wrote, with the decision and the call."""
+    """Return (revision, decision, call) for each revision that a handler wrote."""
     since = min(revisions)
     positions = [
         position
@@ -99,7 +99,7 @@ def _remembered_by(log: Log, revisions: Set[int]) -> list[tuple[int, int, int]]:
 
 
 def _citing(log: Log, positions: Set[int]) -> set[int]:
-    """The revisions derived straight from these events, and the proposals that cite them."""
+    """Return the revisions derived directly from these events, and proposals that cite them."""
     rows = _CITING(log.connection, cited=list(map(str, positions)))
     return {position for agent, position in rows if log.agent.includes(agent, position)}
 

@@ -24,13 +24,13 @@ _UNFINISHED = (
     learning.VerdictGiven,
     DecisionMade,
 )
-"""Events that lead up to another, and would dangle at the end of a fork's inheritance."""
+"""Events that lead up to a later one. A fork's inherited log must not end with one."""
 
 
 def fork(
     store: Store, parent: Agent, name: str, at: int | datetime | None, actor: str
 ) -> tuple[Agent, int]:
-    """Return the new agent and its version."""
+    """Fork an agent at a version or time. Return the new agent and its version."""
     with store.transaction() as connection:
         erasure.lock_family(connection, parent.family)
         source = Memory(Log(connection, parent))
@@ -50,7 +50,7 @@ def fork(
 
 
 def _cut(memory: Memory, at: int | datetime | None) -> tuple[int, int]:
-    """A version, and the last position before the next one began to be made."""
+    """Return the version that `at` names, and the last position before the next was begun."""
     log = memory.log
     last = log.position_at(at) if isinstance(at, datetime) else log.size()
     if isinstance(at, int) and memory.resolve(at) < memory.version():

@@ -25,7 +25,7 @@ from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
 
 _SEALED = ""
-"""The hash of a row that holds one erasure's hashes, sealed. It has the first one's position."""
+"""The `hash` of a row that holds one erasure's hashes, sealed, at the first one's position."""
 
 _FIND = Statement("""
     SELECT agent, position, sealed FROM minutebook.decision_keys
@@ -35,7 +35,7 @@ _ADD = Statement("INSERT INTO minutebook.decision_keys VALUES (:agent, :position
 
 
 def find(memory: Memory, key: str, keyring: Keyring | None = None) -> int | None:
-    """The position of the decision that a key names. An erased one takes the `keyring` to find."""
+    """Return the position of a key's decision. Finding an erased one needs the `keyring`."""
     hashed = key_hash(memory.log, key)
     keyed_hashers = keyring.keyed_hashers() if keyring else []
     hashes = [hashed, *(hasher(hashed) for hasher in keyed_hashers)]
@@ -54,7 +54,7 @@ def find(memory: Memory, key: str, keyring: Keyring | None = None) -> int | None
 
 
 def add(log: Log, position: int, key: str) -> None:
-    """Call it in the transaction that stores the decision."""
+    """Index a decision by its key. Call it in the transaction that stores the decision."""
     _ADD(log.connection, agent=log.agent.id, position=position, hash=key_hash(log, key))
 
 
@@ -72,7 +72,7 @@ def seal(log: Log, within: Ranges, keyring: Keyring) -> None:
 
 
 def missing(log: Log, keyring: Keyring) -> dict[int, str]:
-    """By position, the hashes of the agent's own decisions that the table lacks or has wrong."""
+    """Return the key hashes that the table lacks or has wrong, by the decision's position."""
     expected = {position: key_hash(log, key) for position, key in _keys(log, keyring)}
     query = sa.select(decision_keys).where(decision_keys.c.agent == log.agent.id)
     stored = {(row.position, row.hash) for row in log.connection.execute(query)}
@@ -80,7 +80,7 @@ def missing(log: Log, keyring: Keyring) -> dict[int, str]:
 
 
 def repair(log: Log, hashes: Mapping[int, str]) -> None:
-    """Store what `missing` gave, but for decisions erased since. The caller must hold the lock."""
+    """Store the hashes from `missing`, unless erased since. The caller must hold the lock."""
     if unerased := log.unerased(hashes):
         _store(log.connection, log.agent.id, {position: hashes[position] for position in unerased})
 
@@ -91,7 +91,7 @@ def _rows(memory: Memory, hashes: list[str]) -> list[Row]:
 
 
 def _keys(log: Log, keyring: Keyring) -> Iterator[tuple[int, str]]:
-    """The keys that this host can read, of the agent's own decisions since release 0.1.0."""
+    """Yield the keys that belong in the table and that this host can unseal, by position."""
     for record in log.scan(DecisionOpened, first=log.agent.segments[-1].first):
         opened = record.event
         with suppress(SealedError):

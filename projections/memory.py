@@ -52,15 +52,15 @@ class Memory:
         self.connection = log.connection
 
     def version(self) -> int:
-        """The version in force."""
+        """Return the number of the version in force."""
         return int(_LATEST(self.connection, agent=self.agent.id)[0][0])
 
     def event_group(self, position: int, *, end_only: bool = False) -> list[Record[Event]]:
-        """An event and all that it caused, or its last step, in order, without their bodies."""
+        """Return an event and those that it caused, in order, without their bodies."""
         return self.log.event_group(position, end_only=end_only).records
 
     def resolve(self, at: int | datetime | None) -> int:
-        """The version that `at` names: itself, the one in force at a time, or the latest."""
+        """Return the version that `at` names: a number, a time, or None for the latest."""
         latest = self.version()
         if isinstance(at, datetime):
             made = self.log.latest(VersionMade, last=self.log.position_at(at))
@@ -72,7 +72,7 @@ class Memory:
         return latest if at is None else at
 
     def making_of(self, version: int) -> Record[VersionMade]:
-        """The event that added a version above 0."""
+        """Return the event that created a version. Version 0 has none."""
         position = self.connection.execute(
             sa.select(versions.c.position).where(
                 versions.c.agent == self.agent.id, versions.c.version == version
@@ -81,7 +81,7 @@ class Memory:
         return self.log.get(position, VersionMade)
 
     def revisions(self, version: int, kind: str | None = None) -> list[Revision]:
-        """The items of a version, by kind and name. Erased ones are in no version."""
+        """Return a version's items, sorted by kind and name. Erased ones are left out."""
         query = sa.select(*_STATE).where(in_force(self.agent.id, version))
         if kind is not None:
             query = query.where(
@@ -94,17 +94,17 @@ class Memory:
         return next(iter(self.contents(self.states(version, [key]).values())), None)
 
     def held_after(self, version: int, position: int) -> set[int]:
-        """The revisions of a version that were written after a position."""
+        """Return the revisions of a version that were written after a position."""
         held = sa.select(spans.c.revision).where(in_force(self.agent.id, version))
         return {revision for revision in self.connection.scalars(held) if revision > position}
 
     def states(self, version: int, keys: Collection[str]) -> dict[str, Change]:
-        """Which revision a version holds under each key. Keys that it lacks are left out."""
+        """Return the state of each key in a version. Keys that it lacks are left out."""
         rows = _STATES(self.connection, agent=self.agent.id, version=version, keys=list(keys))
         return {state.key: state for state in starmap(_state, rows)}
 
     def kinds(self) -> list[str]:
-        """Every kind of item that the agent has ever held, found with one index probe each."""
+        """Return every kind of item that the agent has ever held, with one index probe each."""
         kinds: list[str] = []
         first = sa.select(sa.func.min(spans.c.kind)).where(spans.c.agent == self.agent.id)
         while kind := self.connection.scalar(first.where(spans.c.kind > (kinds or [""])[-1])):
@@ -112,13 +112,13 @@ class Memory:
         return kinds
 
     def history(self, key: str) -> list[tuple[int, Change]]:
-        """Each state that an item has had, with the version that gave it, oldest first."""
+        """Return each state that an item has had, with the version that set it, oldest first."""
         query = sa.select(spans).where(spans.c.agent == self.agent.id, spans.c.key == key)
         rows = self.connection.execute(query.order_by(spans.c.until))
         return [(row.since, _state(row.key, row.kind, row.revision, row.stats)) for row in rows]
 
     def admission(self, revision: int) -> int | None:
-        """The version that first held a revision, if any has."""
+        """Return the first version that held a revision, or None if none has."""
         first = sa.select(sa.func.min(spans.c.since))
         version: int | None = self.connection.scalar(
             first.where(spans.c.agent == self.agent.id, spans.c.revision == revision)
@@ -126,14 +126,14 @@ class Memory:
         return version
 
     def touched(self, after: int, up_to: int) -> dict[str, str]:
-        """The keys, with their kinds, that any version in (after, up_to] changed."""
+        """Return the kind of each key that any version in (after, up_to] changed."""
         query = sa.select(spans.c.key, spans.c.kind).where(
             spans.c.agent == self.agent.id, spans.c.since > after, spans.c.since <= up_to
         )
         return {row.key: row.kind for row in self.connection.execute(query.distinct())}
 
     def contents(self, states: Iterable[Change]) -> list[Revision]:
-        """The content behind some states, leaving out what is absent or erased."""
+        """Return the revisions that some states name, except those absent or erased."""
         return self._revisions({state.revision: state.stats for state in states if state.revision})
 
     def _revisions(self, stats: dict[int, Figures]) -> list[Revision]:
@@ -146,11 +146,11 @@ class Memory:
         ]
 
     def written(self, positions: Iterable[int]) -> list[Revision]:
-        """Revisions by position, whether or not a version holds them."""
+        """Return the revisions at these positions, whether or not a version holds them."""
         return self._revisions({position: {} for position in positions})
 
     def marked(self, mark: Mark, prefix: str = "") -> list[str]:
-        """The targets that bear a mark and begin with `prefix`."""
+        """Return the targets that have a mark and begin with `prefix`."""
         rows = _MARKED(self.connection, agent=self.agent.id, mark=mark.value, prefix=prefix)
         return [target for (target,) in rows]
 
@@ -169,7 +169,7 @@ class Memory:
         )
 
     def scores(self, version: int) -> dict[str, PredictionCounts]:
-        """How a version fared while in force: by item key, and as a `WHOLE`."""
+        """Count the predictions and misses while a version was in force, by key and `WHOLE`."""
         rows = self.connection.execute(
             sa.select(tallies).where(tallies.c.agent == self.agent.id, tallies.c.version == version)
         )

@@ -1,4 +1,4 @@
-"""Reads which events are in quarantine. No kind of item may learn from them."""
+"""Reads which events are in quarantine. No learner may use them as evidence."""
 
 from minutebook.events import ranges
 from minutebook.events.log import Log

@@ -1,4 +1,4 @@
-"""Finding items by the normal form of their names. Of two that share one, the newer counts.
+"""Finds items by their normalised names. If two items share one, the newer takes effect.
 
 An item's key is a hash of its name, and release 0.1.0 hashed names as they were typed. `aliases`
 leads from the key of the normal form to each such key. The fold reads no names, so an agent's
@@ -33,7 +33,7 @@ _ADD = Statement("""
 
 
 def keys(memory: Memory, identities: Collection[Identity]) -> set[str]:
-    """Every key that these items may be stored under."""
+    """Return every key that these items may be stored under."""
     tokens = {subject: _tokens(memory, subject) for subject in {i.subject for i in identities}}
     normal = {item_key(i.kind, i.name, token) for i in identities for token in tokens[i.subject]}
     rows = _ALIASES(memory.connection, agent=memory.agent.id, keys=[_COMPLETE, *normal])
@@ -44,20 +44,20 @@ def keys(memory: Memory, identities: Collection[Identity]) -> set[str]:
 
 
 def held(memory: Memory, version: int, identities: Collection[Identity]) -> list[Revision]:
-    """A version's revisions of these items, in any spelling, newest first."""
+    """Return a version's revisions of these items, in any spelling, newest first."""
     found = memory.contents(memory.states(version, keys(memory, identities)).values())
     return [revision for revision in reversed(found) if revision.item.identity in identities]
 
 
 def key_in_use(memory: Memory, identity: Identity) -> str | None:
-    """If an item may be stored under several keys, the one under which it now counts."""
+    """Return the key that an item has now, if it may be stored under several."""
     if len(keys(memory, [identity])) == 1:
         return None
     return next((revision.key for revision in held(memory, memory.version(), [identity])), None)
 
 
 def newest(revisions: Iterable[Revision]) -> set[int]:
-    """The positions of those that count: the newest of each item."""
+    """Return the position of the newest revision of each item."""
     in_order = sorted(revisions, key=lambda revision: revision.position)
     return set({revision.item.identity: revision.position for revision in in_order}.values())
 
@@ -65,7 +65,7 @@ def newest(revisions: Iterable[Revision]) -> set[int]:
 def effective(
     memory: Memory, version: int, revisions: Collection[Revision], supposing: Iterable[Change] = ()
 ) -> set[int]:
-    """The positions of those that a version holds and that count, had it taken some changes."""
+    """Return the positions of those that take effect in a version, `supposing` some changes."""
     if not revisions:
         return set()
     possible = keys(memory, {revision.item.identity for revision in revisions})
@@ -87,7 +87,7 @@ def rebuild(tx: Transaction) -> None:
 
 
 def differences(memory: Memory) -> dict[str, int]:
-    """By table, how many rows are missing. One too many is harmless: names are compared on use."""
+    """Count the missing aliases. An extra one is harmless, since names are compared on use."""
     query = sa.select(aliases.c.normal_key, aliases.c.key).where(aliases.c.agent == memory.agent.id)
     stored = {(row.normal_key, row.key) for row in memory.connection.execute(query)}
     if (_COMPLETE, _COMPLETE) not in stored:

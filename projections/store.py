@@ -1,4 +1,4 @@
-"""The way in to an agent's log and memory: reads, and the transaction that appends and folds."""
+"""Access to an agent's log and memory: reads, and the transaction that appends and folds."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -44,7 +44,7 @@ class Transaction(Memory):
 
 
 class _NeedsLockError(Exception):
-    """An attempt has written nothing, and must be made again as a transaction."""
+    """An optimistic write stored nothing, and must be run again under the lock."""
 
 
 class OptimisticWriter(Memory):
@@ -54,7 +54,7 @@ class OptimisticWriter(Memory):
         self.agent, self._log, self._actor = log.agent, log, actor
         self._seen: Head | None = None
 
-    # Every read goes through one of the next three, so the head is noted before it.
+    # Every read goes through one of the next three, so the head is read before it.
     @cached_property
     def log(self) -> Log:  # type: ignore[override]
         self._head()
@@ -65,7 +65,7 @@ class OptimisticWriter(Memory):
         return self.log.connection
 
     def event_group(self, position: int, *, end_only: bool = False) -> list[Record[Event]]:
-        """As a first read, it brings the head along, and so saves a round trip."""
+        """Read the head in the same query, which saves a round trip if this is the first read."""
         head, records = self._log.event_group(position, end_only=end_only)
         self._seen = self._seen or head
         return records
@@ -73,7 +73,7 @@ class OptimisticWriter(Memory):
     def append(
         self, event: E, *, cause: int | None = None, subject: str | None = None
     ) -> Record[E]:
-        """It is committed when this returns."""
+        """Append and commit an event, or raise `_NeedsLockError` if it needs the lock."""
         extra_writes = (
             clauses(fold(self._head().size + 1, event)) if isinstance(event, FOLDED) else []
         )
@@ -93,7 +93,7 @@ class OptimisticWriter(Memory):
         return record
 
     def _head(self) -> Head:
-        """As it was before the first read. What reads nothing cannot be overtaken."""
+        """Return the head from before the first read. An append with no read cannot conflict."""
         self._seen = self._seen or self._log.head()
         return self._seen
 
@@ -107,7 +107,7 @@ class Store:
 
     def find(self, name: str) -> Agent:
         with self.engine.connect() as connection:
-            # An agent never changes. What is known dies with the connection, so a restore is seen.
+            # An agent never changes. The cache ends with the connection, so a restore is noticed.
             known: dict[str, Agent] = connection.info.setdefault("agents", {})
             if name not in known:
                 with connection.begin():
@@ -124,13 +124,13 @@ class Store:
 
     @contextmanager
     def reading(self, agent: Agent) -> Iterator[Memory]:
-        """Each query sees the latest commit, and no transaction stays open between queries."""
+        """Read memory with no open transaction. Each query sees the latest commit."""
         with share(self.engine, agent.id, "reading"), autocommitting(self.engine) as connection:
             yield Memory(Log(connection, agent))
 
     @contextmanager
     def snapshot(self, agent: Agent) -> Iterator[Memory]:
-        """Every query sees the same moment."""
+        """Read memory in one transaction, so that every query sees the same state."""
         with share(self.engine, agent.id, "reading"), self.engine.connect() as connection:
             connection.execution_options(isolation_level="REPEATABLE READ")
             # It ends in a commit, because a rollback makes the driver drop its prepared statements.
@@ -138,9 +138,9 @@ class Store:
                 yield Memory(Log(connection, agent))
 
     def write_optimistically(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
-        """Do what reads and then appends at most one event, in fewer round trips than `writing`.
+        """Run `work`, which reads and appends at most one event, without taking the lock.
 
-        If another writer comes between, `work` is run again, under the lock.
+        That saves round trips. If another writer commits meanwhile, `work` reruns under the lock.
         """
         with (
             share(self.engine, agent.id, "writing"),
@@ -152,7 +152,7 @@ class Store:
             return work(tx)
 
     def transaction(self) -> AbstractContextManager[sa.Connection]:
-        """For a write that was asked for. A subclass may add conditions to its commit."""
+        """Begin a transaction for a caller's write. A subclass may add conditions to its commit."""
         return self.engine.begin()
 
     @contextmanager

@@ -31,11 +31,11 @@ spans = sa.Table(
     sa.Index("spans_by_revision", "agent", "revision", "since"),
     sa.Index("spans_by_kind", "agent", "kind", "until"),
 )
-"""An item's state over versions [since, until). No revision: the item is absent."""
+"""An item's state over versions [since, until). With no revision, the item is absent."""
 
 
 def _point(agent: sa.ColumnElement[Any], version: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
-    """Puts each agent's versions on a stretch of one line, so that one range index serves all."""
+    """Map (agent, version) to one number, so that one range index serves all agents."""
     return sa.cast(agent, sa.BigInteger) * sa.literal_column("4294967296") + version
 
 
@@ -51,7 +51,7 @@ sa.Index(
 
 
 def in_force(agent: int, version: int) -> sa.ColumnElement[bool]:
-    """The condition that a span holds an item of that version."""
+    """Return the condition that a span holds an item of that version."""
     point = _point(sa.literal(agent), sa.literal(version))
     return spans.c.revision.is_not(None) & _LIFETIME.bool_op("@>")(point)
 
@@ -74,7 +74,7 @@ tallies = sa.Table(
     sa.Column("tried", sa.BigInteger, nullable=False),
     sa.Column("missed", sa.BigInteger, nullable=False),
 )
-"""How a version, and each of its items, fared after adoption."""
+"""The predictions and misses of each version, and of each of its items, after adoption."""
 
 spending = sa.Table(
     "spending",
@@ -106,4 +106,4 @@ verifications = sa.Table(
     sa.Column("events", sa.BigInteger, nullable=False),
     sa.Column("ok", sa.Boolean, nullable=False),
 )
-"""Each log's last check. It is no projection: a rebuild leaves it alone."""
+"""Each log's last verification. It is not folded from the log, so a rebuild leaves it."""

@@ -1,4 +1,4 @@
-"""Undoing. A rollback or revert appends a new version, and never rewrites an old one."""
+"""Plans and commits rollbacks and reverts. Each appends a new version, and rewrites no old one."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ class Conflict:
 
     key: str
     revision: int | None
-    """One that bears its name."""
+    """Any revision of the item, from which its name can be read."""
     versions: tuple[int, ...]
 
 
@@ -33,9 +33,9 @@ class RollbackScope:
     """Which items a rollback restores. By default, the general ones."""
 
     all: bool = False
-    """Subjects' own items too."""
+    """Whether to restore subjects' own items too."""
     subject: str | None = None
-    """Only this subject's."""
+    """If set, only this subject's items are restored."""
 
     @property
     def name(self) -> Literal["general", "subject", "all"]:
@@ -63,7 +63,7 @@ class UndoPlan:
     member: int = 1
     """Whose rulebook a revert concerns, in a population."""
     scope: RollbackScope | None = None
-    """A rollback's. A revert has none."""
+    """The scope of a rollback. None for a revert."""
     spared: frozenset[int] = frozenset()
     """The revisions that a rollback leaves in force only because they are out of its scope."""
     kept: int = 0
@@ -92,7 +92,7 @@ def plan_rollback(memory: Memory, target: int, scope: RollbackScope) -> UndoPlan
 
 
 def plan_revert(memory: Memory, target: int, *, force: bool = False) -> UndoPlan:
-    """With `force`, items in conflict are restored too, and their later changes lost."""
+    """Plan to undo one version. With `force`, items in conflict lose their later changes."""
     base, kinds = memory.version(), memory.touched(target - 1, target)
     before = _revisions(memory, target - 1, kinds)
     after = _revisions(memory, target, kinds)
@@ -126,7 +126,7 @@ def commit(
     *,
     cause: int | None = None,
 ) -> int:
-    """Append the undo, and quarantine the doubtful evidence. Return the new version."""
+    """Append the undo, and quarantine the given evidence. Return the new version."""
     made = partial(RollbackMade, scope=plan.scope.name) if plan.scope else partial(RevertMade)
     event = made(
         version=plan.base + 1,
@@ -152,16 +152,16 @@ def commit(
 
 
 def evidence_for(memory: Memory, version: int) -> Ranges:
-    """The counterexamples that a version answered."""
+    """Return the positions of the counterexamples that a version was learned from."""
     made = memory.making_of(version)
     proposals = memory.log.many([made.cause] if made.cause else [], ProposalMade)
     return ranges.of(position for proposal in proposals for position in proposal.event.evidence)
 
 
 def evidence_since(memory: Memory, version: int, scope: RollbackScope) -> Ranges:
-    """All that was observed from the first counterexample that a later lesson in scope answered.
+    """Return all positions since the first counterexample behind a later change in scope.
 
-    What taught only lessons out of scope is left out. So, given a subject, is what is not theirs.
+    Evidence only for changes out of scope is left out, and so is that of other subjects.
     """
     if version == memory.version():
         return ()
@@ -185,7 +185,7 @@ def evidence_since(memory: Memory, version: int, scope: RollbackScope) -> Ranges
 
 
 def _subjects(memory: Memory, base: int, changes: Collection[Change]) -> dict[str, str | None]:
-    """By key, whom the items are about that some changes to a version write or take out."""
+    """Return the subject of each item that some changes write or remove, by key."""
     removed = memory.states(base, [change.key for change in changes if not change.revision])
     return {r.key: r.item.subject for r in memory.contents([*changes, *removed.values()])}
 
@@ -208,7 +208,7 @@ def _restoring(
 
 
 def _with_fitting_executable(memory: Memory, plan: UndoPlan) -> UndoPlan:
-    """See that the executable goes on saying what the rules say."""
+    """Extend a plan so that the executable still matches the rules that are left."""
     kind, key = population.rule_kind(plan.member), population.executable_key(plan.member)
     if not any(change.kind in (kind, EXECUTABLE) for change in plan.changes):
         return plan

@@ -24,7 +24,7 @@ def last_verified(log: Log) -> Verified | None:
 
 
 def note_verification(log: Log, events: int, *, ok: bool) -> None:
-    """It is kept beside the log and not in it: checking a log must not change it."""
+    """Store the result outside the log, because verifying a log must not change it."""
     values = {"time": sa.func.now(), "events": events, "ok": ok}
     add = insert(verifications).values(agent=log.agent.id, **values)
     log.connection.execute(add.on_conflict_do_update(index_elements=["agent"], set_=values))

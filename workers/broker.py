@@ -45,7 +45,7 @@ class Broker:
             pass
 
     def queue(self, agent: int | None = None) -> str:
-        """The common queue, or the one for the workers that have an agent's handlers."""
+        """Name the common queue, or the queue of the workers that have an agent's handlers."""
         return f"minutebook.{self._name}" + ("" if agent is None else f".{agent}")
 
     def publish(self, stage: str, job_id: int) -> None:
@@ -61,7 +61,7 @@ class Broker:
             _logger.info("Job %d waits for the sweeper: %s", job_id, type(error).__name__)
 
     def backlog(self) -> int:
-        """How many messages wait in the common queue. None do in a broker that is out of reach."""
+        """Count the messages in the common queue. Return 0 if the broker is unreachable."""
         with suppress(*_UNREACHABLE), self._producer() as producer:
             queue: Any = self.app.amqp.queues[self.queue()]
             return int(queue(producer.channel).queue_declare().message_count)
@@ -69,13 +69,13 @@ class Broker:
 
     @contextmanager
     def _producer(self) -> Iterator[Producer]:
-        """After a failure, fail at once for as long as it took, or timeouts would add up."""
+        """Yield a producer. After a failure, fail fast for as long as that failure took."""
         started = time.monotonic()
         if started < self._avoided_until:
             raise ConnectionError("The broker has just failed to answer.")
         try:
             with self.app.producer_or_acquire() as producer:
-                # Left to itself, kombu would wait for a broker that is down.
+                # By default, kombu would wait for a broker that is down.
                 producer.connection.ensure_connection(max_retries=0)
                 yield producer
         except _UNREACHABLE:

@@ -20,7 +20,7 @@ class _Loader(AppLoader):
 
 
 class App(Celery):
-    """A plain `Celery` prefers CELERY_BROKER_URL and its kin to the settings that it is given."""
+    """A Celery app that ignores CELERY_BROKER_URL and the like, which a plain one prefers."""
 
     backend_cls = "disabled"
 
@@ -36,7 +36,7 @@ class App(Celery):
 
     @property
     def pool(self) -> Any:
-        """Celery would set this limit on every app in the process."""
+        """Keep kombu's pool limit, which Celery would otherwise change for every app."""
         self.conf.broker_pool_limit = pools.get_limit()
         return super().pool
 

@@ -36,7 +36,7 @@ _PROVIDERS = {
     "vertex_ai": "gcp.vertex_ai",
     "xai": "x_ai",
 }
-"""Those that litellm and the conventions name differently."""
+"""The providers that litellm and the conventions name differently."""
 _FAMILIES = {"claude": "anthropic", "gpt": "openai", "gemini": "gcp.gemini", "relay:": "relay"}
 _NUMERIC_OPTIONS = ("max_tokens", "seed", "temperature", "top_p")
 
@@ -76,7 +76,7 @@ class Observed:
             return self._record_reply(span, self.model.complete(request))
 
     def stream(self, request: Request) -> Stream:
-        """The span is current in a context of its own, and so never in the consumer's."""
+        """Stream in a separate context, so that the span is never current in the consumer's."""
         context, stream = copy_context(), self._stream(request)
         try:
             while (part := context.run(next, stream, None)) is not None:
@@ -160,7 +160,7 @@ def deciding(agent: str) -> Iterator[Span]:
 
 @contextmanager
 def deciding_in_parts(agent: str) -> Iterator[Callable[[], AbstractContextManager[Span]]]:
-    """For a generator: the span is current only within each part, and not in its consumer."""
+    """Trace a generator's decision. The span is current in each part, and not in the consumer."""
     context, operation = copy_context(), deciding(agent)
     span = context.run(operation.__enter__)
     try:
@@ -190,7 +190,7 @@ def capture(span: Span, attribute: str, content: Callable[[], Json]) -> None:
 def _operation(
     name: str, target: str, labels: Mapping[str, str], kind: SpanKind = SpanKind.INTERNAL
 ) -> Iterator[Span]:
-    """A span, and a point of the duration histogram. `labels` must have few distinct values."""
+    """Trace an operation and record its duration. `labels` must have few distinct values."""
     labels = {"gen_ai.operation.name": name} | {key: _text(one) for key, one in labels.items()}
     started = time.monotonic()
     try:
@@ -218,5 +218,5 @@ def _provider(model: str) -> str:
 
 
 def _text(text: str) -> str:
-    """Protobuf refuses half an emoji, and the whole batch would be lost."""
+    """Replace lone surrogates, for which protobuf would refuse the whole batch."""
     return text.encode(errors="replace").decode()

@@ -22,7 +22,7 @@ _CAUSE = 1  # No event asks for indexing, so the agent's creation stands in.
 class IndexRequest(BaseModel):
     embedder: str
     dimensions: int
-    """The size of vector that whoever asked got from the embedder. Any other is a fault."""
+    """The vector size that the requester got from the embedder. Any other size is an error."""
     timeout: float
     attempts: int
 
@@ -32,7 +32,7 @@ def request(tx: Transaction, publisher: Publisher, order: IndexRequest) -> None:
 
 
 def index(work: Work) -> None:
-    """Do one batch, and ask for another job if there may be more."""
+    """Index one batch, and queue another job if there may be more."""
     order = IndexRequest.model_validate(work.job.payload)
     indexer = Indexer(work.worker.store, work.agent)
     with work.reading() as memory:

@@ -1,4 +1,4 @@
-"""Spans that are safe to export."""
+"""Tracing spans that hold no error messages, and so are safe to export."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ def traced(
     kind: trace.SpanKind = trace.SpanKind.INTERNAL,
     parent: Context | None = None,
 ) -> Iterator[trace.Span]:
-    """On an error, record its type alone: its message can quote a key, a prompt or a subject."""
+    """Open a span. Of an error it records only the type, since a message may quote a secret."""
     with _tracer.start_as_current_span(
         name, parent, kind, attributes, record_exception=False, set_status_on_exception=False
     ) as span:

@@ -1,4 +1,4 @@
-"""Checks a bundle's events against its checkpoint. Not even the signer can get others past it."""
+"""Checks a bundle's events against its checkpoint, so that not even the signer can alter them."""
 
 from collections.abc import Iterator
 
@@ -20,11 +20,11 @@ from minutebook.events.types.housekeeping import ErasureMade
 
 
 class BundleChecker:
-    """One pass over a bundle, and optionally a test that its log extends an `earlier` one."""
+    """Checks a bundle in one pass and, optionally, that its log extends an `earlier` one."""
 
     def __init__(self, bundle: Bundle, earlier: Checkpoint | None = None) -> None:
         self.subjects: dict[bytes, lines.SubjectEntry] = {}
-        """Those met so far, by token."""
+        """The subjects that have been read so far, by token."""
         self.withheld = 0
         self._bundle, self._earlier = bundle, earlier
         self._whole, self._checkpoint = bundle.manifest.whole, bundle.checkpoint
@@ -36,7 +36,7 @@ class BundleChecker:
         self._last = 0
 
     def events(self) -> Iterator[StoredEvent]:
-        """Stream the events, bodies unpacked. They stand only if this ends without an error."""
+        """Stream the events, bodies unpacked. They are valid only if this ends with no error."""
         for entry in self._bundle.entries():
             if isinstance(entry, lines.SubjectEntry):
                 if token := token_of(entry.salt, entry.name):

@@ -1,4 +1,4 @@
-"""The lines of a bundle: a manifest, its signature, and then the entries that it vouches for."""
+"""The lines of a bundle: a manifest, its signature, and then the entries that it covers."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self, TypeAlias
@@ -21,7 +21,7 @@ Hash: TypeAlias = Annotated[bytes, Field(min_length=32, max_length=32)]
 Position: TypeAlias = Annotated[int, Field(gt=0, lt=2**63)]
 Name: TypeAlias = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 Object: TypeAlias = Annotated[str, Field(pattern=r"^\{")]
-"""A JSON object as text, for the hashes cover its exact bytes."""
+"""A JSON object kept as text, because the hashes cover its exact bytes."""
 
 
 class BundleLine(BaseModel):
@@ -50,16 +50,16 @@ class Manifest(BundleLine):
     since: ConsistencyProof | None = None
     length: int = Field(ge=0)
     sha256: Hash
-    """With `length`, of all the entries."""
+    """The hash of all the entries, which are `length` bytes long."""
 
 
 class Signature(BundleLine):
     signature: bytes
-    """Of the manifest's line."""
+    """The signature of the manifest's line."""
 
 
 class SubjectEntry(BundleLine):
-    """Comes before the first body that carries its token."""
+    """A subject's name and salt. It comes before the first body that carries its token."""
 
     entry: Literal["subject"] = "subject"
     name: Name
@@ -98,7 +98,7 @@ class _Enveloped(BundleLine):
 
 
 class ErasureEntry(_Enveloped):
-    """An erasure event, announced early so that a reader knows which bodies to do without."""
+    """An erasure event, listed early so that a reader knows which bodies will be missing."""
 
     entry: Literal["erasure"] = "erasure"
 
@@ -107,7 +107,7 @@ class EventEntry(_Enveloped):
     entry: Literal["event"] = "event"
     body: BodyContent | None = None
     withheld: Literal[True] | None = None
-    """Its body is about someone else."""
+    """Set if the body is left out because it is about another subject."""
 
     def stored(self) -> StoredEvent:
         held = self.body

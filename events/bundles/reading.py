@@ -93,7 +93,7 @@ class Bundle:
 
 @contextmanager
 def open_bundle(path: Path, key: PublicKey | None) -> Iterator[Bundle]:
-    """A bundle that someone has unzipped reads as well."""
+    """Open a bundle, whether or not it is still gzipped, and check its manifest."""
     if path.exists() and not path.is_file():
         raise MinutebookError(f"{path} is not a regular file. Give the bundle's own file.")
     with path.open("rb") as file:

@@ -25,11 +25,11 @@ from minutebook.events.types.housekeeping import AgentCreated, AgentForked, Eras
 class RestoredAgent(NamedTuple):
     agent: Agent
     left_out: Ranges
-    """Bodies that this database has erased since. The caller must record their erasure."""
+    """The bodies that this database has erased since. The caller must record their erasure."""
 
 
 def restore(connection: sa.Connection, bundle: Bundle, name: str) -> RestoredAgent:
-    """The bundle is checked as it is read, so the caller must roll back on an error."""
+    """Insert a bundle's events as a new agent. The caller must roll back on an error."""
     check = BundleChecker(bundle)
     stream = check.events()
     first = next(stream)
@@ -62,7 +62,7 @@ def restore(connection: sa.Connection, bundle: Bundle, name: str) -> RestoredAge
 
 
 class _Erasures:
-    """What a family has erased in this database. It stays locked, so that it erases no more."""
+    """What a family has erased in this database. It locks the family against further erasures."""
 
     def __init__(self, connection: sa.Connection, family: UUID) -> None:
         self.left_out: list[int] = []
@@ -98,7 +98,7 @@ class _Erasures:
 def _group_by_origin(
     log: Log, erasures: Iterable[ErasureMade], by_origin: dict[UUID, Ranges]
 ) -> None:
-    """Add erased positions under the agent that wrote each: forks use the same ones for others."""
+    """Group erased positions by the agent that wrote them, since forks reuse positions."""
     erased = ranges.merge(span for made in erasures for span in made.positions)
     beginnings = [AgentCreated.type_name, AgentForked.type_name]
     starts = [stored.envelope for stored in log.stored(beginnings, facts_only=True)]

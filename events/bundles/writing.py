@@ -28,7 +28,7 @@ from minutebook.events.types.housekeeping import ErasureMade
 class ExportSelection:
     positions: Collection[int]
     subjects: frozenset[bytes]
-    """Tokens. A body that carries any other is withheld."""
+    """The subjects' tokens. A body that carries any other token is withheld."""
 
 
 def write_bundle(
@@ -38,7 +38,7 @@ def write_bundle(
     selection: ExportSelection | None = None,
     since: Checkpoint | None = None,
 ) -> None:
-    """The log must have been found intact, in the snapshot that its connection still reads."""
+    """Write a signed bundle. The caller must have verified the log, in the same snapshot."""
     if since:
         since.require_prefix_of(log)
     size = log.size()
@@ -59,7 +59,7 @@ def write_bundle(
             yield lines.ErasureEntry.of(envelope, proof=proofs[envelope.position])
         yield from _selected(log, selection, proofs) if selection else _whole(log)
 
-    # The manifest comes first and vouches for the rest, so the rest is set aside until it is known.
+    # The manifest comes first but holds the hash of the rest, which goes to a temporary file.
     with (
         files.atomic_write(path) as file,
         tempfile.TemporaryFile(dir=path.resolve().parent) as rest,
@@ -81,7 +81,7 @@ def write_bundle(
 
 
 def _erasures(log: Log, selection: ExportSelection | None) -> list[StoredEvent]:
-    """The erasure events that the bundle's events need."""
+    """Return the erasure events that account for the bundle's missing bodies."""
 
     def needed(erasure: StoredEvent) -> bool:
         erased = erased_positions([erasure])
@@ -91,7 +91,7 @@ def _erasures(log: Log, selection: ExportSelection | None) -> list[StoredEvent]:
 
 
 def _whole(log: Log) -> Iterator[lines.Entry]:
-    """Subjects that only the rest of the family has met are left out."""
+    """Yield every event, and each subject before its first use. Other subjects are left out."""
     rows = log.connection.execute(sa.select(subjects).where(subjects.c.family == log.agent.family))
     unnamed = {row.token: row for row in rows}
     for envelope, _, body in log.stored():
@@ -114,7 +114,7 @@ def _selected(
 
 
 def _compress(entries: Iterable[lines.Entry], file: IO[bytes]) -> tuple[int, bytes]:
-    """Return the length and hash of what was compressed."""
+    """Write the entries gzipped, and return their uncompressed length and hash."""
     length, digest = 0, sha256()
     with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed:
         for entry in entries:

@@ -1,1 +1,1 @@
-"""Showing that a log is unchanged: its hashes, its Merkle tree, and signed checkpoints."""
+"""Proofs that a log is unchanged: its hashes, its Merkle tree, and signed checkpoints."""

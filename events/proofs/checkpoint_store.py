@@ -53,7 +53,7 @@ class UnusableHomeError(MinutebookError):
 
 @dataclass(frozen=True, slots=True)
 class CheckpointState:
-    """A checkpoint, with what it takes to extend it without reading the log again."""
+    """A checkpoint, with the Merkle frontier needed to extend it without rereading the log."""
 
     database: str
     checkpoint: Checkpoint
@@ -83,7 +83,7 @@ def extend(base: CheckpointState | None, log: Log, database: str) -> CheckpointS
 
 
 class CheckpointStore:
-    """Those of one home, as seen from one database. Processes and threads may share the file.
+    """One home's checkpoints of one database. Processes and threads may share the file.
 
     Read a checkpoint before the log that it is compared with, or it may be the newer of the two.
     """
@@ -92,9 +92,9 @@ class CheckpointStore:
         self.path, self.database = home / FILE_NAME, database
 
     def latest(self, agent: UUID, history: str) -> CheckpointState | None:
-        """The checkpoint that an agent's log must extend.
+        """Return the checkpoint that an agent's log must extend.
 
-        A log that is new to this database answers for what was seen of it in any other, so that
+        A log that is new to this database is held to its checkpoints from any other, so that
         changing the database's id hides nothing.
         """
         with self._opened() as file:
@@ -106,7 +106,7 @@ class CheckpointStore:
             return file.execute(query, (agent.hex, history)).fetchone() is not None
 
     def sizes(self, agents: Iterable[Agent] | None = None) -> dict[str, int]:
-        """How many events of each agent are covered, by the hex of its UUID."""
+        """Return how many events of each agent are covered, by the hex of its UUID."""
         query = "SELECT agent, size FROM checkpoints WHERE database = ? {} ORDER BY id"
         with self._opened() as file:
             if agents is None:
@@ -115,7 +115,7 @@ class CheckpointStore:
             return dict(r for a in agents for r in file.execute(one, (self.database, a.uuid.hex)))
 
     def names(self, name: str | None = None) -> set[tuple[str, str]]:
-        """The name and hex UUID of each agent that this database has had, or of those so named."""
+        """Return the name and hex UUID of each agent of this database, or of those so named."""
         query = "SELECT name, agent FROM checkpoints WHERE database = ? AND name "
         with self._opened() as file:
             if name is None:
@@ -133,9 +133,9 @@ class CheckpointStore:
             file.execute("DELETE FROM checkpoints WHERE false")
 
     def save(self, changes: Iterable[tuple[CheckpointState | None, CheckpointState]]) -> bool:
-        """Put each checkpoint after the one it is paired with, if that is still the latest.
+        """Save each pair's new checkpoint, if its old one is still the latest.
 
-        Return whether all were.
+        Return whether all of them were saved.
         """
         saved = True
         with self._opened(writing=True) as file:
@@ -170,7 +170,7 @@ class CheckpointStore:
 
     @contextmanager
     def _opened(self, *, writing: bool = False) -> Iterator[sqlite3.Connection]:
-        """One transaction. Reading makes no file, so it works in a home that is read-only."""
+        """Open a transaction. Reading creates no file, so it works in a read-only home."""
         try:
             if writing and not self.path.exists():
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -49,7 +49,7 @@ class Checkpoint:
 
     @classmethod
     def parse(cls, note: str, key: PublicKey, source: str = "The checkpoint") -> "Checkpoint":
-        """Raise, naming the note as `source`, unless it is a checkpoint that `key` signed."""
+        """Parse a checkpoint that `key` signed, or raise an error that calls it `source`."""
         note = files.normalise_text(note)
         if not _NOTE.fullmatch(note):
             raise MinutebookError(
@@ -65,7 +65,7 @@ class Checkpoint:
 
     @classmethod
     def verified(cls, note: str, key: PublicKey) -> "Checkpoint | None":
-        """What a note says, if it is a checkpoint and `key` signed it."""
+        """Return the checkpoint in a signed note, or None unless `key` signed it."""
         found = _NOTE.fullmatch(note)
         if found is None or not any(k.verifies_note(note) for k in (key, PublicKey(key.raw))):
             return None
@@ -102,7 +102,7 @@ class Checkpoint:
 
 
 def history_of(log: Log, size: int = END) -> str:
-    """What tells the log's first `size` events from the agent's other histories: "" for its first.
+    """Return the id of the history of the log's first `size` events: "" before any restore.
 
     It comes from the leaf hash of the latest restore, so no two restores give the same.
     """

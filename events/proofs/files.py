@@ -1,4 +1,4 @@
-"""Files that carry proofs: written whole or not at all, and read as mail and editors leave them."""
+"""Writes files atomically, and reads key and checkpoint files that mail or editors reformatted."""
 
 import os
 import tempfile
@@ -42,5 +42,5 @@ def read_short_text(path: Path) -> str:
 
 
 def normalise_text(text: str) -> str:
-    """The text less what mail and editors add: a BOM, CRs, and space around lines."""
+    """Remove what mail and editors add: a BOM, carriage returns, and space around lines."""
     return "\n".join(line.strip() for line in text.removeprefix("\ufeff").strip().splitlines())

@@ -30,7 +30,7 @@ _READABLE_TIMES = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=
 @dataclass(frozen=True, slots=True)
 class Problem:
     position: int | None
-    """None where no one event is to blame."""
+    """None if the problem is not in one particular event."""
     cause: str
 
     def __str__(self) -> str:
@@ -39,7 +39,7 @@ class Problem:
 
 @dataclass(slots=True)
 class OriginTracker:
-    """Follows whose events a log holds: its family's founder's, and then each fork's in turn."""
+    """Tracks which agent should have written each event: the first ancestor, then each fork."""
 
     origin: UUID
 
@@ -92,7 +92,7 @@ def require_intact(log: Log) -> None:
 
 
 def erased_positions(erasures: Iterable[StoredEvent]) -> Ranges:
-    """The positions that intact erasure events account for."""
+    """Return the positions that intact erasure events list."""
     found: list[tuple[int, int]] = []
     for stored in erasures:
         if stored.envelope.leaf_hash() == stored.leaf_hash:
@@ -103,7 +103,7 @@ def erased_positions(erasures: Iterable[StoredEvent]) -> Ranges:
 
 
 def check_event(stored: StoredEvent, erased: Ranges, tokens: Container[bytes] | None) -> str | None:
-    """What is wrong with one event, given the erased positions and the known subjects' tokens."""
+    """Return what is wrong with one event, if anything. `tokens` are the known subjects'."""
     envelope, leaf_hash, body = stored
     if envelope.leaf_hash() != leaf_hash:
         return "its envelope does not match its leaf hash"
@@ -126,12 +126,12 @@ def check_event(stored: StoredEvent, erased: Ranges, tokens: Container[bytes] | 
 
 
 def token_of(salt: bytes, name: str) -> bytes | None:
-    """None for a salt of another length, which could have traded bytes with the name."""
+    """Return a subject's token. None if the salt's length is wrong: it could hide name bytes."""
     return subject_token(salt, name) if len(salt) == SALT_BYTES else None
 
 
 def _well_formed(body: Body) -> bool:
-    """The parts are hashed end to end, so only fixed lengths keep bytes from changing sides."""
+    """Check the lengths of the salt and tokens, since they are hashed with no separators."""
     for token in body.subjects:
         if not isinstance(token, bytes) or len(token) != _TOKEN_BYTES:
             return False
@@ -139,7 +139,7 @@ def _well_formed(body: Body) -> bool:
 
 
 def _check_head(log: Log, last: int) -> Iterator[Problem]:
-    """The head row gives the next event its position and origin, and the time to compare with."""
+    """Check the head row, which gives the next event its position, origin and earliest time."""
     time = sa.select(events.c.time).where(log.owns_row(events), events.c.position == last)
     agrees = (heads.c.origin == log.agent.uuid) & (heads.c.time == time.scalar_subquery())
     head = log.connection.execute(

@@ -37,7 +37,7 @@ class Tree:
 
     @classmethod
     def resumed(cls, size: int, frontier: Iterable[bytes]) -> "Tree":
-        """The tree that had this size and `frontier`, ready for more leaves."""
+        """Rebuild the tree that had this size and `frontier`, ready for more leaves."""
         tree = cls()
         for peak in frontier:
             tree._peaks.append((tree.size, peak))
@@ -63,7 +63,7 @@ class Tree:
         return self._right_edge()[Subtree(0, self.size)] if self.size else sha256().digest()
 
     def hashes(self) -> dict[Subtree, bytes]:
-        """Hashes that include every wanted subtree's."""
+        """Return subtree hashes, which include those of all the `wanted` subtrees."""
         return self._kept | self._right_edge()
 
     def _right_edge(self) -> dict[Subtree, bytes]:
@@ -78,7 +78,7 @@ def node_hash(left: bytes, right: bytes) -> bytes:
 
 
 def inclusion_subtrees(index: int, size: int) -> list[Subtree]:
-    """The siblings on the way from a leaf up to the root."""
+    """Return the sibling subtrees on the path from a leaf up to the root."""
     if not 0 <= index < size:
         raise ValueError(f"a tree of {size} leaves has no leaf {index}")
     subtree, siblings = Subtree(0, size), []
@@ -106,9 +106,9 @@ def check_inclusion(
 
 
 def consistency_subtrees(old_size: int, size: int) -> list[Subtree]:
-    """The largest subtree that ends where the old tree does, and its siblings up to the root.
+    """Return the largest subtree that ends where the old tree does, and its siblings upwards.
 
-    Where that subtree is the whole old tree it is left out, for the checker has its hash.
+    If that subtree is the whole old tree it is left out, because the checker has its hash.
     """
     if not 0 < old_size <= size:
         raise ValueError(f"a tree of {size} leaves does not extend one of {old_size}")

@@ -26,14 +26,14 @@ class PublicKey:
 
     @classmethod
     def parse(cls, text: str) -> "PublicKey | None":
-        """The key whose `str` is `text`. Its id serves as a checksum."""
+        """Parse a key as `str` writes it, or return None. Its id serves as a checksum."""
         found = _PUBLIC_KEY.fullmatch(text) if text.isprintable() else None
         key = cls(b64decode(found[2])[1:], found[1]) if found else None
         return key if key and str(key) == text else None
 
     @classmethod
     def from_argument(cls, argument: str) -> "PublicKey":
-        """The key that a user gave: itself, or the name of a file that holds it."""
+        """Read a key that a user gave, either as text or as the name of a file."""
         key = cls.parse(argument.strip())
         if key is None:
             with suppress(OSError, ValueError):
@@ -74,7 +74,7 @@ class PublicKey:
 
 
 class SigningKey:
-    """Kept in a PEM file, as `openssl genpkey -algorithm ed25519` writes it."""
+    """A private key in a PEM file, as `openssl genpkey -algorithm ed25519` writes it."""
 
     def __init__(self, private: Ed25519PrivateKey) -> None:
         self._private = private

@@ -24,7 +24,7 @@ from minutebook.events.redaction.names import SecretRule
 from minutebook.events.redaction.text import Span
 
 _MOST_SUBSTRING_SEARCHES = 200
-"""Secrets beyond this many are sought only as whole words, which keeps the time linear."""
+"""Secrets beyond this many are matched only as whole words, which keeps the time linear."""
 _WORD = re.compile(r"""[^\s"'\\,;=&()\[\]{}<>]+""")
 _SMALLEST_NUMBER = 1000
 """A number under a secret's name is a count or a flag if it is below this."""
@@ -61,12 +61,12 @@ class _Pass:
         self._anywhere = [*always, *spellings[:_MOST_SUBSTRING_SEARCHES]]
         self._as_words = set(spellings[_MOST_SUBSTRING_SEARCHES:])
         self.spans = spans or {}
-        """What `text.find` gave for each string."""
+        """The result of `text.find` for each string."""
         self.found: set[str] = set()
         """The distinctive secrets among those that were found."""
 
     def hide(self, value: Json, rule: SecretRule | None = None) -> Json:
-        """`rule` is that of the name under which the value is stored."""
+        """Return the value with its secrets hidden. `rule` is that of the value's key."""
         if isinstance(value, str):
             return (
                 self._whole(value) if rule and names.is_secret(value, rule) else self._text(value)
@@ -163,7 +163,7 @@ def _distinct(keys: list[Json], originals: Collection[Json]) -> Iterator[Json]:
 
 
 def _spellings(secrets: Iterable[str]) -> list[str]:
-    """Each secret as it is, and as JSON inside a string or a URL would write it."""
+    """Return each secret as it is, and as JSON, `repr` and URLs would escape it."""
     ordered = sorted(filter(None, secrets))
     forms = list(ordered)
     for secret in ordered:
@@ -196,7 +196,7 @@ _settings: dict[str, str] = {}
 
 
 def register_settings(variables: Mapping[str, str]) -> None:
-    """Treat settings as variables, since a file may have given them."""
+    """Look for secrets in these settings too, since they may have come from a file."""
     if variables != _settings:
         _settings.clear()
         _settings.update(variables)
@@ -205,7 +205,7 @@ def register_settings(variables: Mapping[str, str]) -> None:
 
 @cache
 def redactor() -> Redactor:
-    """The redactor for this process. Call `redactor.cache_clear()` on changing its environment."""
+    """Return this process's redactor. Call `cache_clear()` after changing the environment."""
     return Redactor(_settings | {name: value for name, value in os.environ.items() if value})
 
 
@@ -227,7 +227,7 @@ def redact_body(body: dict[str, Json], known: Collection[str] = ()) -> dict[str,
 
 
 def environment_secrets(value: Json) -> list[str]:
-    """The secrets of this process's environment and settings that occur in a value."""
+    """Return the secrets of this process's environment and settings that occur in a value."""
     if not (secrets := redactor().secrets):
         return []
     encoded = encode(value).decode()
@@ -235,7 +235,7 @@ def environment_secrets(value: Json) -> list[str]:
 
 
 def secrets_in(value: Json) -> set[str]:
-    """The secrets in a value that are distinctive enough to be hidden wherever they recur."""
+    """Return a value's secrets that are distinctive enough to hide wherever they recur."""
     if not redactor().may_hold_secret(encode(value)):
         return set()
     search = _Pass((), ())

@@ -23,7 +23,7 @@ def secrets_among(variables: Mapping[str, str]) -> set[str]:
 
 
 def without_password(url: str) -> str:
-    """A service's URL, fit to print, however short or plain its password is."""
+    """Return a service's URL with its password hidden, however short or plain that is."""
     return _SETTING_PASSWORD.sub(_blanked, url)
 
 

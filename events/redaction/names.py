@@ -8,14 +8,14 @@ REDACTED = "[redacted]"
 
 
 class SecretRule(IntEnum):
-    """Which values under a name are secrets. The vaguer the name, the more the value must show."""
+    """Says which values under a name are secrets. A vaguer name needs more evidence."""
 
     ANY = 1
-    """All but placeholders, as under `password`."""
+    """Every value except a placeholder, as under `password`."""
     NOT_WORDS = 2
-    """Those that are not plain words, as under `authorization`, which may be "approved"."""
+    """Values that are not plain words, as under `authorization`, which may be "approved"."""
     RANDOM = 3
-    """Those that look generated, as under `token`, which may be "pawn"."""
+    """Values that look randomly generated, as under `token`, which may be "pawn"."""
 
 
 KEYWORDS = (
@@ -91,7 +91,7 @@ def is_ordinary(name: str) -> bool:
 
 
 def rule_for(name: object, outer: SecretRule | None = None) -> SecretRule | None:
-    """The rule for what is stored under `name`, in a dict that is itself under `outer`."""
+    """Return the rule for the value under `name`, in a dict whose own rule is `outer`."""
     if not isinstance(name, str):
         return None
     own = _rule(name[-_LONGEST_NAME:])

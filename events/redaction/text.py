@@ -79,7 +79,7 @@ _EXAMPLE = re.compile(
 
 
 def find(text: str) -> list[Span]:
-    """The start and end of each secret. They may overlap."""
+    """Return the start and end of each secret in a text. They may overlap."""
     lower = text.encode("ascii", "replace").decode().lower()  # It keeps every position.
     if not any(map(lower.__contains__, HINTS)):
         return []
@@ -144,7 +144,7 @@ def _split_name(text: str) -> tuple[str, str]:
 
 
 def _rule(found: re.Match[str], before: str, name: str) -> SecretRule | None:
-    """The rule for what follows a name. None if that is not the name's value."""
+    """Return the rule for the text after a name, or None if that is not the name's value."""
     if (
         (found["option"] and not name.startswith("--"))
         or (found["tag"] and not before.endswith("<"))
@@ -158,7 +158,7 @@ def _rule(found: re.Match[str], before: str, name: str) -> SecretRule | None:
 def _rule_without_quotes(
     rule: SecretRule, found: re.Match[str], before: str, name: str, text: str, end: int
 ) -> SecretRule | None:
-    """A bare value may be a variable or the next word of a sentence, so it must show more."""
+    """Tighten the rule for an unquoted value, which may be a variable or an ordinary word."""
     value, after = text[found.end() : end], text[end : end + 2]
     assigned = found["separator"] == "="
     if found["tag"]:
@@ -177,7 +177,7 @@ def _rule_without_quotes(
 
 
 def _strings(text: str, opening: re.Match[str]) -> Iterator[Span]:
-    """The string that begins at an opening quote, and any that follow it in a list."""
+    """Yield the string that begins at an opening quote, and any that follow it in a list."""
     in_list = opening[0].startswith("[")
     while (end := _end_of_string(text, opening)) is not None:
         start = opening.end()
@@ -190,7 +190,7 @@ def _strings(text: str, opening: re.Match[str]) -> Iterator[Span]:
 
 
 def _end_of_string(text: str, opening: re.Match[str]) -> int | None:
-    """Each level of escaping doubles the backslashes, and adds one before a quote."""
+    """Find the closing quote. Each level of escaping doubles the backslashes and adds one."""
     escapes = len(opening[1])
     for closing in _CLOSING[opening[2]].finditer(text, opening.end()):
         if not closing[0] and " " not in text[opening.end() :]:  # The text was cut short.
@@ -203,7 +203,7 @@ def _end_of_string(text: str, opening: re.Match[str]) -> int | None:
 
 
 def _bare(text: str, start: int, name: str) -> Span:
-    """The value that begins at `start` and has no quotes, with its scheme if it has one."""
+    """Return the span of the unquoted value at `start`, with its scheme if it has one."""
     if name.lower().endswith("cookie") and (cookies := _COOKIES.match(text, start)):
         return cookies.span()
     scheme = SCHEME.match(text, start) if name.lower().endswith("authorization") else None

@@ -1,1 +1,1 @@
-"""How the log lies in Postgres: connections, tables, locks, and the packing of bodies."""
+"""How the log is stored in Postgres: connections, tables, locks, and the packing of bodies."""

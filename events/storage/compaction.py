@@ -27,7 +27,7 @@ _OLDER = sa.text("""
 
 
 def compact(owner: sa.Engine, tables: Iterable[sa.Table]) -> None:
-    """Postgres copies a deleted row while an older transaction might see it, so those end first."""
+    """Vacuum the tables in full, once no older transaction can still see their deleted rows."""
     with owner.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         mark, deadline = connection.scalar(_MARK), time.monotonic() + TIMEOUT_SECONDS
         while older := connection.scalar(_OLDER, {"mark": mark}):

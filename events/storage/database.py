@@ -1,4 +1,4 @@
-"""Connections to Postgres: the role that they take, when they give up, and their errors."""
+"""Connections to Postgres: their role, their time-outs, and their errors."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from minutebook.events.errors import DatabaseError
 from minutebook.events.storage.pool import QueuingPool
 
 ROLE = "minutebook_app"
-"""May add events, and cannot change them."""
+"""The database role that may add events, and cannot change them."""
 
 # A prepared statement keeps its plan, and one made for a new table must serve when it has grown.
 _SETTINGS = {"timezone": "UTC", "enable_seqscan": "off", "jit": "off"}
@@ -29,7 +29,7 @@ _TAKE_ROLE = (
 )
 _DEFAULTS = {"connect_timeout": "10", "application_name": "minutebook", "client_encoding": "UTF8"}
 _TRUSTED_SECONDS = 1.0
-"""A connection that was last taken from the pool longer ago is tried before it is used."""
+"""A connection that has been idle in the pool for longer is pinged before it is used."""
 # A partition closes no socket. Left to the system's defaults, a client would wait two hours for its
 # answer, and the server would keep that client's locks as long. With these, both wait 25 seconds.
 _KEEPALIVES = {
@@ -100,7 +100,7 @@ def connect(
 
 
 def _refuse_transaction_pooler(new_connection: Callable[..., psycopg.Connection]) -> None:
-    """Refuse a pooler that shares server connections among its clients. Leave nothing on them."""
+    """Refuse a pooler that shares server connections among clients. This changes no setting."""
     with new_connection(autocommit=True, prepare_threshold=None) as first:
         if _backend(first) == first.info.backend_pid:  # A pooler makes one up for the handshake.
             return
@@ -120,7 +120,7 @@ def _backend(connection: psycopg.Connection) -> int:
 
 
 def _dispose_after_fork() -> None:
-    """Two processes on one connection would read each other's answers."""
+    """Drop inherited connections, since two processes on one would read each other's replies."""
     for engine in _engines:
         engine.dispose(close=False)
 
@@ -131,7 +131,7 @@ os.register_at_fork(after_in_child=_dispose_after_fork)
 def _ping_if_idle(
     connection: psycopg.Connection, entry: sa.pool.ConnectionPoolEntry, _: object
 ) -> None:
-    """Have the pool replace a dead connection. One in constant use is spared the round trip.
+    """Have the pool replace a dead connection. One that was just used is not pinged.
 
     A server that hangs up leaves something to read. A network that fails may leave nothing.
     """
@@ -154,7 +154,7 @@ def _on_error(context: ExceptionContext) -> DatabaseError | None:
 
 
 def translate_error(error: psycopg.Error) -> DatabaseError | None:
-    """None for an error that is ours to mend, and not the user's."""
+    """Return the error to show the user, or None if the cause is a bug of ours."""
     cause = (error.diag.message_primary or str(error) or repr(error)).splitlines()[0].rstrip(".")
     if isinstance(error, psycopg.errors.DiskFull) or "No space left" in cause:
         return DatabaseError(

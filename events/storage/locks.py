@@ -9,7 +9,7 @@ class Lock(IntEnum):
     DRIVING = 0x6D696E75
     HANDLERS = 0x68616E64
     RUN = 0x72756E73
-    """Held by the process behind a detached run. It is on the run's id, and not the agent's."""
+    """Held by a detached run's process. It locks the run's id, and not the agent's."""
 
 
 _HELD = sa.text("""

@@ -1,4 +1,4 @@
-"""How a body's bytes lie on disk. Hashes cover the unpacked bytes, so packing is free to change.
+"""Compresses bodies for storage. Hashes cover the unpacked bytes, so the packing may change.
 
 A small body is stored as it is, and starts with "{". A large one is stored as "z", a CRC-32 and a
 Zstandard frame. The CRC covers the frame, some of whose bits do not affect what it unpacks to.

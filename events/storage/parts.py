@@ -1,7 +1,7 @@
 """Large bodies share their repeated parts, so a conversation's storage grows with its length.
 
-A body is cut where its own content says, so the same stretch of text gives the same parts wherever
-it lies. Its row keeps the last part; `assemblies` lists the rest. Only bodies of one agent, with
+A body is cut at content-defined boundaries, so the same text gives the same parts wherever
+it occurs. Its row keeps the last part; `assemblies` lists the rest. Only bodies of one agent, with
 the same subjects, share a part, and erasure deletes those that no body uses any more.
 """
 
@@ -19,9 +19,9 @@ from minutebook.events.storage.statements import Statement, array
 _IN_PARTS = b"p"
 _WORTH_SHARING = 4096
 _WORTH_SHARING_PACKED = 700
-"""About what a body's list of parts, and the parts that change, would take anyway."""
+"""Roughly the space that the list of parts, and the parts that change, would take anyway."""
 _SHORTEST, _USUAL = 256, 1024
-"""Bytes in a part."""
+"""The least and the usual number of bytes in a part."""
 _CUTS = re.compile(rb"[}\]],|\\n|[.?!] ")
 # A cut depends on what lies just before it, and little on where the last cut fell.
 _CONTEXT = 48
@@ -61,7 +61,7 @@ def store(
     subjects: Collection[bytes],
     shared: list[bytes],
 ) -> None:
-    """Call this after the append, which took the agent's lock."""
+    """Store a body's shared parts. Call it after the append, which took the agent's lock."""
     scope = len(subjects).to_bytes(4) + b"".join(sorted(subjects))
     hashes = [sha256(scope + part).digest() for part in shared]
     ids: dict[bytes, int] = dict(_KNOWN(connection, agent=agent, hashes=hashes))
@@ -71,7 +71,7 @@ def store(
 
 
 def assemble(connection: sa.Connection, agent: int, position: int, data: bytes) -> bytes | None:
-    """A body's packed bytes, from what its row holds. None if it has just been erased."""
+    """Return a body's packed bytes, given its row's `data`. None if it has just been erased."""
     if not data.startswith(_IN_PARTS):
         return data
     if not (rows := _READ(connection, agent=agent, position=position)):
@@ -88,7 +88,7 @@ def _pack(part: bytes) -> bytes:
 
 
 def _cut(body: bytes) -> list[bytes]:
-    """A hash picks among the `_CUTS`, so that parts come to about `_USUAL` bytes."""
+    """Cut a body at some of the `_CUTS`, chosen by hash to give parts of about `_USUAL` bytes."""
     parts, start, previous = [], 0, 0
     for candidate in _CUTS.finditer(body):
         end = candidate.end()

@@ -1,6 +1,6 @@
-"""A process's connections to Postgres. There are few of them, and callers queue for them.
+"""A process's pool of connections to Postgres. Callers queue when all are in use.
 
-Each agent has queues of its own before that, so one that is locked or busy takes only its share.
+Each agent also has limits of its own, so one that is locked or busy cannot take them all.
 A thread that holds a connection never queues for another, since that could deadlock.
 """
 
@@ -22,7 +22,7 @@ Use: TypeAlias = Literal["reading", "writing"]
 
 MOST_CONNECTIONS = 24
 KEPT_CONNECTIONS = 5
-"""So many stay open while they are not in use."""
+"""How many connections stay open while they are not in use."""
 SHARES = {"reading": 12, "writing": 1}
 """How many connections one agent may use at once. Its writers take turns at its lock anyway."""
 
@@ -70,7 +70,7 @@ class QueuingPool(sa.QueuePool):
             yield
 
     def _connect_when_there_is_room(self) -> sa.PoolProxiedConnection:
-        """Meanwhile another process may close a connection, or a thread of ours give one back."""
+        """Connect, and retry for a while if the server has no free connection."""
         deadline = time.monotonic() + _FULL_SECONDS
         while True:
             try:
@@ -96,6 +96,6 @@ def _release(_: object, entry: sa.pool.ConnectionPoolEntry) -> None:
 
 
 def share(engine: sa.Engine, agent: int, use: Use) -> AbstractContextManager[None]:
-    """`QueuingPool.share`, on an engine that may have no pool."""
+    """Call `QueuingPool.share`, or do nothing if the engine has no pool."""
     pool = engine.pool
     return pool.share(agent, use) if isinstance(pool, QueuingPool) else nullcontext()

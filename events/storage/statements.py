@@ -52,7 +52,7 @@ class Statement:
 
 @contextmanager
 def autocommitting(engine: sa.Engine) -> Iterator[sa.Connection]:
-    """A connection on which each statement is a transaction of its own."""
+    """Yield a connection on which each statement is a transaction of its own."""
     with engine.connect() as connection:
         driver = driver_of(connection)
         driver.autocommit = True
@@ -66,7 +66,7 @@ def autocommitting(engine: sa.Engine) -> Iterator[sa.Connection]:
 
 
 def array(numbers: Iterable[int]) -> str:
-    """A parameter to be cast to an array. The driver takes far longer over a list."""
+    """Format numbers as a Postgres array literal. The driver adapts a list far more slowly."""
     return f"{{{','.join(map(str, numbers))}}}"
 
 

@@ -133,4 +133,4 @@ sealing_keys = sa.Table(
     sa.Column("generation", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("public_key", sa.LargeBinary, nullable=False),
 )
-"""The latest generation seals new secrets. The private halves are in a file."""
+"""The public sealing keys. The latest seals new secrets. The private halves are in a file."""

@@ -1,4 +1,4 @@
-"""What every event type has in common.
+"""The base classes of event types.
 
 An event's fields are of two sorts. *Facts* are structure (numbers, positions, hashed keys, words
 from a fixed list): they go in the envelope, for ever, and are all that a fold may read. Fields

@@ -17,7 +17,7 @@ class AgentCreated(Event, name="agent.created"):
 
 
 class AgentForked(Event, name="agent.forked"):
-    """The first event of a fork's own. All before it are its parent's."""
+    """The first event that a fork writes. All earlier events are its parent's."""
 
     version: int
     parent: Erasable[str] = ""
@@ -27,7 +27,7 @@ class HistoryRestored(Event, name="history.restored"):
     """Events were lost, and the log goes on from here under a new origin."""
 
     lost: int
-    """At least so many."""
+    """The least number of events that were lost."""
     origin: str
     """With `size` and `root`, the last checkpoint of the history that was lost."""
     size: int
@@ -36,13 +36,13 @@ class HistoryRestored(Event, name="history.restored"):
 
 
 class StoredCode(Event):
-    """Code that makes decisions, kept so that they replay after it has changed."""
+    """Code that makes decisions. It is stored so that they can be replayed after it changes."""
 
     digest: str
 
 
 class CodeStored(StoredCode, name="code.stored"):
-    """Modules by name alone, such as the built-in policy's."""
+    """Modules stored by name, with no paths or other files, such as the built-in policy's."""
 
     verbatim = True
 
@@ -90,7 +90,7 @@ class ErasureMade(Event, name="erasure.made"):
 
 
 class JobFailed(Event, name="job.failed", version=2):
-    """A job used up its attempts, or met an error that another attempt would not mend."""
+    """A job used up its attempts, or raised an error that a retry would not fix."""
 
     stage: str
     attempts: int

@@ -20,13 +20,13 @@ class Motion(Value):
 
 
 class MeetingCalled(Event, name="meeting.called"):
-    """All that the policy could settle with no model. Caused by the observation that it answers."""
+    """What the policy decided with no model. Caused by the observation that it answers."""
 
     episode: int
     version: int
     phase: Literal["probing", "planning"]
     open: bool
-    """Whether the matter is worth putting to a model."""
+    """Whether the choice is uncertain enough to ask a model."""
     chosen: int
     """The index of the motion that the leader's rule takes."""
     offered: Erasable[tuple[Json, ...]] = ()
@@ -41,7 +41,7 @@ class MeetingHeld(Event, name="meeting.held"):
     used: tuple[int, ...]
     """The notes and strategies that it read."""
     chosen: int | None
-    """An index into the standing motions followed by these. None if the leader gave no ruling."""
+    """An index into the earlier event's motions followed by these. None if none was chosen."""
     persists: bool = False
     """Whether the batch goes on after a miss."""
     motions: Erasable[tuple[Motion, ...]] = ()

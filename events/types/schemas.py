@@ -7,32 +7,32 @@ from minutebook.events.types.base import Erasable, Event
 from minutebook.events.types.learning import Figures
 
 Arm: TypeAlias = Literal["none", "static", "rag", "reflexion", "passive", "ism"]
-"""What a solver is given besides its problem."""
+"""The experimental condition: what a solver is given besides its problem."""
 
 Outcome: TypeAlias = Literal["right", "wrong", "undecided"]
 
 Maintenance: TypeAlias = Literal[
     "audit", "correct", "promote", "reinforce", "merge", "antipattern", "prune"
 ]
-"""The seven that run on schedules, in the order in which they run when several fall due."""
+"""The scheduled mechanisms, in the order in which they run when several are due."""
 
 Mechanism: TypeAlias = Literal[Maintenance, "evolve", "exemplify", "reflexion"]
 """The last two are how the rag and reflexion arms learn."""
 
 
 class StreamStarted(Event, name="stream.started"):
-    """`solve` begins a file, or takes it up again."""
+    """`solve` starts on a file of problems, or resumes it."""
 
     arm: Arm
     lap: int
-    """Counts the times that the arm has been asked to start afresh."""
+    """The number of this run. It goes up each time that the arm is asked to start afresh."""
     tuning: Figures
     without: tuple[str, ...]
     model: Erasable[str] = ""
 
 
 class EpisodeGraded(Event, name="episode.graded"):
-    """How the answer of a decision, its cause, came out. Only here is the gold answer kept."""
+    """The grade of the answer of the decision that caused it. It alone holds the gold answer."""
 
     arm: Arm
     outcome: Outcome
@@ -76,7 +76,7 @@ class HookMoved(Event, name="hook.moved"):
 
 class UpkeepPlanned(Event, name="upkeep.planned"):
     number: int
-    """Of the episode that the schedules have reached."""
+    """The number of the episode that the schedules have reached."""
     mechanisms: tuple[Mechanism, ...]
 
 

@@ -1,4 +1,4 @@
-"""Compares what a handler does now with its record, and words a difference without its secrets."""
+"""Compares a handler's values with its record, and describes a difference without secrets."""
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -10,15 +10,15 @@ from minutebook.memory.decisions import codec
 from minutebook.memory.rulebook.observations import Difference, brief, differences
 
 _CONTEXT, _LEAST_SKIPPED = 20, 10
-"""In characters, before the first change in a text."""
+"""How many characters to show before a text's first change, and the fewest worth skipping."""
 
 
 @dataclass(frozen=True, slots=True)
 class SecretTolerance:
-    """Which differences in secrets do not count."""
+    """Says which differences in secrets to ignore."""
 
     redacted: bool = False
-    """The record's secrets are not at hand, so each placeholder stands for anything."""
+    """The record's secrets are unavailable, so each placeholder matches anything."""
     rotated: bool = False
     """A secret of this process's environment may have replaced the one on record."""
 
@@ -31,7 +31,7 @@ def same(recorded: Json, now: Json, tolerance: SecretTolerance = SecretTolerance
 
 
 def same_types(recorded: Json, now: Json, tolerance: SecretTolerance) -> bool:
-    """A value that was recorded without types, or whose types are redacted, may have any."""
+    """Compare two sidecars. One that is missing or redacted matches any other."""
     if None in (recorded, now) or tolerance.redacted:
         return True
     return same(recorded, now, tolerance) or codec.same_types(recorded, now)
@@ -53,7 +53,7 @@ def describe_difference(
 
 
 def without_environment(value: Json) -> Json:
-    """A value that stays the same when a secret of the environment is rotated."""
+    """Redact a value if it holds an environment's secret, so that rotation does not change it."""
     return redact(value) if environment_secrets(value) else value
 
 
@@ -68,7 +68,7 @@ def _differences(recorded: Json, now: Json, tolerance: SecretTolerance) -> Itera
 
 
 def _masked(text: str) -> str | None:
-    """The text with placeholders for the environment's secrets. None if it holds none."""
+    """Replace the environment's secrets with placeholders. Return None if there are none."""
     secrets = environment_secrets(text)
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, REDACTED)
@@ -102,7 +102,7 @@ def _matches_redacted(pattern: Json, value: Json) -> bool:
 
 
 def _from_first_change(old: Json, new: Json) -> tuple[Json, Json]:
-    """Long texts mostly start alike, so skip to where they part."""
+    """Cut off the beginning that two long texts share."""
     if not (isinstance(old, str) and isinstance(new, str)):
         return old, new
     start = len(commonprefix([old, new])) - _CONTEXT  # noqa: RUF071 - they are no paths.

@@ -1,4 +1,4 @@
-"""A handler's decision as it stands on record: a fold of the events that it caused."""
+"""The record of a handler's decision, folded from the events that the decision caused."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
@@ -87,9 +87,9 @@ class DecisionRecord:
     version: int
     time: datetime
     nonce: str
-    """Unique to the decision, and the same each time that it is taken up."""
+    """A value that is unique to the decision, and the same on every retry."""
     handler: str
-    """As `module:name`."""
+    """The handler's path, as `module:name`."""
     code: str | None
     """The digest of the handler's module. None where no handler was recorded."""
     input: Json
@@ -102,11 +102,11 @@ class DecisionRecord:
     highest: int = 0
     """The highest ordinal ever used. One that has been freed is not used again."""
     secrets: tuple[str, ...] = ()
-    """Once it has been revealed: the texts that were hidden."""
+    """The texts that were hidden. It is filled in once the record has been unsealed."""
     sealed: bool = False
     """Whether secrets in it stand as "[redacted]", and can be revealed."""
     seconds: float = 0.0
-    """From its opening to its ending, if it has one."""
+    """The time from its opening to its ending, if it has one."""
     code_position: int | None = None
     """Where its code is stored. Unlike the digest, it tells apart code with other secrets."""
 
@@ -118,7 +118,7 @@ class DecisionRecord:
 
 @dataclass(slots=True)
 class DecisionState:
-    """How a decision went: the events that still count, out of all that it caused.
+    """A decision's state: those of its events that no later one has superseded.
 
     It reads no event's body, so it works after an erasure.
     """
@@ -154,7 +154,7 @@ class DecisionState:
         return state
 
     def last_failures(self) -> list[CallMade]:
-        """The calls that raised, with no effect or successful call begun since.
+        """Return the calls that raised, with no effect or successful call begun since.
 
         Where branches ran side by side, the success of a concurrent call does not count.
         """
@@ -177,13 +177,13 @@ class DecisionState:
         return [call for call in calls if call.status == "raised" and period(call)[1] >= latest]
 
     def in_doubt(self) -> dict[int, Record[CallMade]]:
-        """The effects that may or may not have taken hold, by ordinal."""
+        """Return the effects that may or may not have happened, by ordinal."""
         raised = self.closed.event.doubtful if self.closed else ()
         calls = sorted(self.calls.items())
         return {n: r for n, r in calls if r.event.status == "intended" or n in raised}
 
     def as_calls(self) -> list[Call]:
-        """The calls in order, timed as the attempt that ended the decision saw them."""
+        """Return the calls in order, with the timings of the attempt that ended the decision."""
         calls = [call_of(record.event) for _, record in sorted(self.calls.items())]
         if self.closed is None or self.closed.event.timings is None:
             return calls

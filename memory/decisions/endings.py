@@ -1,4 +1,4 @@
-"""A handler's result or exception, to an `Ending` and back."""
+"""Converts a handler's result or exception to an `Ending`, and back."""
 
 from collections.abc import Callable
 from typing import Any
@@ -21,7 +21,7 @@ class Yields:
         self._encoded.append(codec.encode(value))
 
     def result(self, returned: object) -> object:
-        """What it returned; or else the text that it yielded, or a list of the values."""
+        """Return its return value; or else the text that it yielded, or a list of the values."""
         if returned is not None:
             return returned
         texts = [value for value in self._values if isinstance(value, str)]

@@ -10,7 +10,7 @@ import threading
 import time
 
 _TICK_SECONDS = 1e-5
-"""What a busy round of the loop counts for, however long the machine takes over it."""
+"""How far the clock advances in a busy round of the loop, however long that really takes."""
 
 
 class _SkippingSelector(selectors.DefaultSelector):

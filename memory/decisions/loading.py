@@ -1,4 +1,4 @@
-"""Runs a user's module for its handlers alone."""
+"""Imports a user's module only to collect its handlers."""
 
 import importlib.util
 import sys
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from minutebook.memory.decisions.sources import Sources
 
 collected: ContextVar["dict[str, Handler] | None"] = ContextVar("collected", default=None)
-"""By path: the handlers that the module which is loading has defined so far."""
+"""The handlers that the module being loaded has defined so far, by path."""
 reader: ContextVar["Sources | None"] = ContextVar("reader", default=None)
-"""Reads memory for a module that is loading where it has no connection."""
+"""The source of memory reads for a module that loads where it has no connection."""
 
 
 class _LoadedHalt(BaseException):
@@ -25,12 +25,12 @@ class _LoadedHalt(BaseException):
 
 
 def is_loading() -> bool:
-    """Whether a module is running only to give up its handlers. It must then change nothing."""
+    """Whether a module is running only so that its handlers can be collected."""
     return collected.get() is not None
 
 
 def stop_loading() -> None:
-    """A script that is being loaded has got past its definitions, and starts to act."""
+    """Stop a script that is being loaded, once it starts to act and not just to define."""
     if is_loading():
         raise _LoadedHalt
 

@@ -9,13 +9,13 @@ Namespace: TypeAlias = dict[str, Any]
 
 
 def namespace_of(module: object) -> Namespace:
-    """A module's globals. Unlike `vars`, this does not make a lazy module load."""
+    """Return a module's globals. Unlike `vars`, this does not make a lazy module load."""
     is_module = issubclass(type(module), ModuleType)
     return object.__getattribute__(module, "__dict__") if is_module else {}
 
 
 def import_name(namespace: Namespace) -> str:
-    """The name by which a module can be imported, which for a script is not its `__name__`."""
+    """Return the name to import a module by. For a script, that is not its `__name__`."""
     name, file = str(namespace.get("__name__", "")), namespace.get("__file__")
     if name in ("__main__", "__mp_main__") and file:
         return str(spec.name) if (spec := namespace.get("__spec__")) else Path(file).stem

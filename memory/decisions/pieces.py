@@ -1,4 +1,4 @@
-"""What a stream or a generator yielded, as it goes on record.
+"""Packs the pieces that a stream or a generator yielded, for the record.
 
 Pieces of text are stored as one text and their lengths, so that redaction finds a secret that
 spans several, and a reader sees the whole.

@@ -90,7 +90,7 @@ class Recorder:
         return run_now(self.tape.finish(self.tape.begin(step), BlockingWaiter())).get(step)
 
     def play_unless_untyped(self, step: Step[R]) -> R:
-        """For the agent's own methods, which version 0.1 left out of a decision's record."""
+        """Run a call of an agent's method. A decision of version 0.1 has none on record."""
         return CallResult(step.perform("")).get(step) if self.tape.untyped else self.play(step)
 
     async def play_async(self, step: Step[R]) -> R:
@@ -129,7 +129,7 @@ class AsyncRecorder:
 
 
 def current() -> Recorder | None:
-    """The recorder of the handler that is running here. Inside one of its tools there is none."""
+    """Return the recorder of the running handler. Inside one of its tools there is none."""
     recorder = _current.get()
     if recorder is None or recorder.tape.closed or recorder.tape in performing.get():
         return None

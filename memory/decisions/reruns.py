@@ -1,6 +1,6 @@
 """Runs a handler again: against its record, or against another memory.
 
-Call these only where the handler can change nothing, unless it is one of our own.
+Call these only in a confined process, unless the handler is one of our own.
 """
 
 import asyncio
@@ -94,9 +94,9 @@ def replay(handler: Handler, record: DecisionRecord, sources: Sources | None = N
 def whatif(
     handler: Handler, record: DecisionRecord, sources: Sources, *, may_call_model: bool
 ) -> tuple[Rerun, Ending | None]:
-    """What the decision would have been on the memory behind `sources`. No effect is made.
+    """Rerun a decision on the memory behind `sources`. No effect is made.
 
-    The ending is None where that is unknown.
+    The ending is None if the outcome is unknown.
     """
 
     def open_tape(record: DecisionRecord, *, paced: bool) -> WhatIfTape:
@@ -125,7 +125,7 @@ def _rerun(
     open_tape: Callable[..., T],
     judge: Callable[[T, Ending | None], Rerun],
 ) -> tuple[Rerun, Ending | None]:
-    """Answer calls at once; and if that departs from a record of concurrent calls, at their pace.
+    """Rerun with instant answers. If concurrent calls then diverge, retry at the recorded pace.
 
     The order alone does not show a time-out that cancelled nothing, as in `asyncio.wait`.
     """
@@ -150,7 +150,7 @@ def _rerun(
 
 
 def _run(handler: Handler, recorder: Recorder, record: DecisionRecord) -> Ending | None:
-    """Return None if the tape halted it."""
+    """Run the handler and return its ending, or None if the tape halted it."""
     tape, yields = recorder.tape, Yields() if handler.is_generator else None
     try:
         args, kwargs = handler.arguments(record, tape)
@@ -213,7 +213,7 @@ async def _await(
 
 
 def _unrestorable(record: DecisionRecord) -> str | None:
-    """Why a handler cannot be given what it had. A placeholder must never stand in for a secret."""
+    """Say why a record cannot be rerun, if the handler would get a placeholder for a secret."""
     if not record.sealed:
         return None
     given = ([c.reply, c.reply_types, c.yielded] for c in record.calls if c.sort != "recall")
@@ -238,14 +238,14 @@ def _without_secrets(rerun: Rerun, secrets: Collection[str]) -> Rerun:
 
 
 def _answer_only(handler: Handler, ending: Ending) -> Ending:
-    """Another memory may well lead to the same answer in other words, or at another cost."""
+    """Keep only a built-in handler's answer, since its wording and cost may differ harmlessly."""
     if handler.is_built_in and isinstance(ending.result, dict) and not ending.failed:
         return Ending({"answer": ending.result.get("answer")})
     return ending
 
 
 def _effects_difference(record: DecisionRecord, tape: WhatIfTape) -> str:
-    """Their order does not count, since concurrent effects have none."""
+    """Describe how the effects differ from the record. Their order is ignored."""
     made = [effect_of(c) for c in record.calls if c.sort in ("effect", "remember") and not c.aside]
     old, new = (sorted(effects, key=str) for effects in (made, tape.effects))
     difference = describe_difference(old, new, tape.tolerance, tape.all_secrets)
@@ -277,7 +277,7 @@ def _ending_difference(recorded: Ending | None, now: Ending, tape: RerunTape) ->
 
 
 def _text(ending: Ending) -> Json:
-    """What was yielded, however it was cut into pieces."""
+    """Return what was yielded, ignoring how it was split into pieces."""
     return ending.yielded.get("value") if isinstance(ending.yielded, dict) else None
 
 

@@ -29,7 +29,7 @@ class Hit:
 
 
 Method: TypeAlias = Literal["text", "router", "bank"]
-"""Search all items by meaning and words; or skills by the router; or schemas by the bank."""
+"""How to search: all items by vector and text, skills by the router, or schemas by the bank."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class Query:
 
 
 class Sources:
-    """A subclass overrides what it can answer. As it stands, it reaches nothing."""
+    """The base class reaches no memory or model. A subclass overrides what it can answer."""
 
     def recall(self, query: Query) -> Sequence[Hit]:
         """Search the decision's version of memory, for its subject."""
@@ -56,7 +56,7 @@ class Sources:
     def read(
         self, operation: str, agent: str, args: Sequence[object], kwargs: Mapping[str, object]
     ) -> Any:
-        """Make a client's call that is on no record, if it only reads. Otherwise return None."""
+        """Make an unrecorded call of the client, if it only reads. Otherwise return None."""
 
     def remember(
         self, name: str, text: str, kind: str, subject: str | None, *, initial: bool

@@ -48,7 +48,7 @@ def _marked(function: F, mark: str) -> F:
 
 
 class Steps:
-    """The calls of one decision. Its methods have the signatures of the recorder's."""
+    """Builds the steps of one decision. Its methods have the signatures of the recorder's."""
 
     def __init__(self, sources: Sources, subject: str | None, *, untyped: bool) -> None:
         self._sources, self._subject, self._untyped = sources, subject, untyped

@@ -59,7 +59,7 @@ class TextStream(_Stream):
 
 
 class AsyncTextStream(_Stream):
-    """It may be awaited first, as the recorder's other calls are."""
+    """The async form of `TextStream`. It may be awaited, like the recorder's other calls."""
 
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()

@@ -12,7 +12,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 Pool: TypeAlias = Literal["calls", "client", "journal"]
-"""For a handler's tools and model calls, for an agent's methods, and for writing the record.
+"""The thread pools: for tools and model calls, an agent's methods, and writing the record.
 
 A thread of one pool may wait for those of the later ones, and never for its own. So however many
 calls are under way, some can finish.
@@ -43,7 +43,7 @@ class Blocking(Protocol):
 def awaitable(
     method: Callable[Concatenate[Any, P], R],
 ) -> Callable[Concatenate[Blocking, P], Awaitable[R]]:
-    """A blocking method's async form, for a class that wraps the blocking object."""
+    """Return a blocking method's async form, for a class that wraps the blocking object."""
 
     @wraps(method)
     async def wrapper(self: Blocking, /, *args: P.args, **kwargs: P.kwargs) -> R:

@@ -1,4 +1,4 @@
-"""Plain JSON with no types: how it is made, and read back by a function's annotations.
+"""Converts values to plain JSON with no types, and back by a function's annotations.
 
 A value is on record without types if `settle` or a client in another language gave it, or if
 version 0.1 recorded it. The `codec` handles all others.
@@ -21,7 +21,7 @@ from minutebook.memory.model import Reply
 
 
 def plain(value: object, what: str) -> Json:
-    """A copy in JSON's own types. Dataclasses, pydantic models, dates and the like convert."""
+    """Copy a value as plain JSON. Dataclasses, pydantic models, dates and the like convert."""
     try:
         return json.loads(json.dumps(value, default=_jsonable))
     except (TypeError, ValueError, RecursionError) as error:
@@ -31,7 +31,7 @@ def plain(value: object, what: str) -> Json:
 
 
 def _jsonable(value: object) -> Json:
-    """A `Reply` keeps to the fields that it had in version 0.1, whose records may hold one."""
+    """Convert a value for JSON. A `Reply` keeps only its fields of version 0.1, to match those."""
     later = {"reasoning", "message", "parsed"} if isinstance(value, Reply) else None
     return to_jsonable_python(value, exclude=later)
 
@@ -57,7 +57,7 @@ def _adapter(function: Callable[..., object], parameter: str) -> TypeAdapter[Any
 
 
 def by_parameter(function: Callable[..., object], arguments: Sequence[Json]) -> dict[str, Json]:
-    """Positional arguments by the names of their parameters, as far as those are known."""
+    """Return positional arguments by the names of their parameters, where those are known."""
     try:
         return dict(zip(inspect.signature(function).parameters, arguments, strict=False))
     except (TypeError, ValueError):
@@ -71,7 +71,7 @@ def describe_error(recorded: Json) -> str:
 
 
 def rebuild_error(recorded: Json) -> Exception:
-    """The same class where it is already imported, so that the same `except` catches it."""
+    """Rebuild an exception, with the same class if that is imported, so `except` catches it."""
     module, _, path = recorded["type"].partition(":")
     base: Any = sys.modules.get(module)
     for name in path.split("."):
@@ -95,7 +95,7 @@ def rebuild_error(recorded: Json) -> Exception:
 
 
 def _loaded_subclass(of: type[Exception], module: str, path: str) -> type[Exception] | None:
-    """Finds a class that was defined inside a function, or in a script."""
+    """Find an exception class that was defined inside a function, or in a script."""
     for kind in reversed(of.__subclasses__()):
         if kind.__qualname__ == path and module in ("__main__", kind.__module__):
             return kind

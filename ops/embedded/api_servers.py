@@ -1,6 +1,6 @@
-"""The API servers that run on a home. Each leaves a note of its process and its URL.
+"""The API servers that run on a home. Each writes its URL to a file named for its pid.
 
-A note outlives a server that is killed, and pids are reused. So it counts only while it is locked,
+The file outlives a killed server, and pids are reused. So it counts only while it is locked,
 and the lock goes with the process.
 """
 

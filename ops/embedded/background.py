@@ -1,4 +1,4 @@
-"""A command of ours that outlives its terminal: a detached run's driver, or a server."""
+"""A command of ours that outlives its terminal: a detached run, or a server."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ class Home:
         self.logs = self.path / "logs"
         self.postgres = self.path / "postgres"
         self.mark = "minutebook-" + hashlib.sha256(bytes(self.path)).hexdigest()[:16]
-        """What this home's processes carry, to tell them from all others."""
+        """A marker that this home's processes carry, to tell them from all others."""
         # Not TMPDIR: it can be long itself, and every command must arrive at the same URL.
         self._link = Path(f"/tmp/minutebook-{os.geteuid()}", self.mark)
         self.sockets = self.run if _FIT_FOR_SOCKETS.fullmatch(str(self.run)) else self._link

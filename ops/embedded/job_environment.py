@@ -1,7 +1,7 @@
-"""Lends a command's environment to the embedded workers, which may have started long before it.
+"""Passes a command's environment to the embedded workers, which may have started long before.
 
 That is how a model's key and address, or a trace collector's, reach the jobs that the command
-causes. The loan is a file that only its owner can read, kept in memory where the system has a
+causes. It is saved in a file that only its owner can read, kept in memory where the system has a
 place for that, and never in the home, the database or the broker.
 """
 
@@ -28,7 +28,7 @@ def save(home: Path, name: str) -> None:
 
 @contextmanager
 def applied(home: Path, name: str) -> Iterator[None]:
-    """Run under the environment lent by that name, or under our own if there is none."""
+    """Run under the environment saved by that name, or under our own if there is none."""
     own = dict(os.environ)
     try:
         with (_folder(home) / name).open() as file:

@@ -143,9 +143,9 @@ class Postgres(EmbeddedService):
 
     @contextmanager
     def _claim_data(self) -> Iterator[int]:
-        """Prove that no server has the data, then clear the lock files that a dead one left.
+        """Check that no server uses the data, and remove the lock files that a dead one left.
 
-        Postgres would believe them if their pid has been reused. The server and its backends
+        Postgres would trust them if their pid has been reused. The server and its backends
         inherit the claim, so it also shows one that runs in another container.
         """
         import psutil

@@ -18,18 +18,18 @@ KILL_SECONDS = 10
 
 
 def script(name: str, *arguments: str) -> list[str]:
-    """The command that runs one of the scripts on the standard library alone."""
+    """Return the command that runs one of the scripts with only the standard library."""
     return [sys.executable, "-I", "-S", str(SCRIPTS / name), *arguments]
 
 
 def server_environment() -> dict[str, str]:
-    """All that a server inherits: none of the caller's secrets, locale or PG* variables."""
+    """Return a server's environment, without the caller's secrets, locale or PG* variables."""
     kept = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
     return kept | {"LC_ALL": "C"}
 
 
 def live_process(pid_file: Path) -> Process | None:
-    """Whichever process now has the pid on the file's first line."""
+    """Return the live process that has the pid on the file's first line, whatever it is."""
     import psutil
 
     try:
@@ -40,7 +40,7 @@ def live_process(pid_file: Path) -> Process | None:
 
 
 def is_alive(process: Process) -> bool:
-    """Zombies count as dead: in a container, nothing may ever reap them."""
+    """Whether a process is running. A zombie is not, since in a container it may stay for ever."""
     import psutil
 
     try:

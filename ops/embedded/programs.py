@@ -35,7 +35,7 @@ _POSTGRES_FOLDERS = (
 
 
 def program(name: str, *, postgres_major: int | None = None) -> Path:
-    """The path of `valkey-server`, `bwrap`, `postgres` or one of its tools, installed if need be.
+    """Return the path of `valkey-server`, `bwrap` or a Postgres program. Install it if need be.
 
     `postgres_major` is the version that an existing data folder demands.
     """
@@ -55,7 +55,7 @@ def program(name: str, *, postgres_major: int | None = None) -> Path:
 
 
 def postgres_client(name: str, major: int) -> Path:
-    """A tool such as `pg_dump`, of one major version. The machine need not have its server."""
+    """Return the path of a tool such as `pg_dump`, of one major version."""
     folders = [*map(Path, os.get_exec_path()), *_machine_postgres_folders()]
     for path in ((folder / name).absolute() for folder in folders):
         if _version(_output_of(path, "--version"))[:1] == (major,):
@@ -104,7 +104,7 @@ def _pgvector(folder: Path) -> tuple[int, ...]:
 
 
 def _output_of(path: str | Path, option: str) -> str:
-    """What the program prints, or nothing if it does not run."""
+    """Return what a program prints for an option, or "" if it does not run."""
     try:
         answer = subprocess.run(
             [path, option], stdin=subprocess.DEVNULL, capture_output=True, timeout=30, check=True
@@ -120,7 +120,7 @@ def _version(text: str) -> tuple[int, ...]:
 
 
 def _installed(specs: tuple[str, ...]) -> Path:
-    """The `bin` folder of these packages in the user's cache."""
+    """Return the `bin` folder of these packages in the user's cache, and install them once."""
     cache = platformdirs.user_cache_path("minutebook") / f"{sys.platform}-{platform.machine()}"
     prefix = cache / "+".join(specs).replace("=", "-")
     # Packages have their prefix written into them, so a draft cannot be renamed into place.

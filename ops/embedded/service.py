@@ -1,4 +1,4 @@
-"""What the services share: starting detached, knowing their own processes, and stopping.
+"""The base class of embedded services: starts one detached, finds its processes, and stops it.
 
 A pid file is only a hint, because pids are reused. A process is signalled only if it carries the
 home's mark, or was started by one that does.
@@ -46,7 +46,7 @@ class EmbeddedService(ABC):
         """Whether the process carries the mark of this service in this home."""
 
     def lock(self) -> AbstractContextManager[int]:
-        """To be held while starting or stopping."""
+        """Return the lock to hold while starting or stopping the service."""
         return locked(self.home.run / f"{self.name}.lock")
 
     def main_process(self) -> Process | None:
@@ -81,7 +81,7 @@ class EmbeddedService(ABC):
     def spawn(
         self, command: Sequence[str], environment: Mapping[str, str], locks: Sequence[int] = ()
     ) -> None:
-        """Start `command` with nothing of the caller's: no terminal, pipe or working folder."""
+        """Start `command` detached from the caller's terminal, pipes and working folder."""
         with suppress(FileNotFoundError):
             self.log.replace(self.log.with_suffix(".log.1"))
         with self.log.open("ab") as log:
@@ -111,7 +111,7 @@ class EmbeddedService(ABC):
         return not self._has_exited()
 
     def failure(self, cause: str | None = None) -> SetupError:
-        """The error for a start that failed, by default with the cause that the log gives."""
+        """Return the error for a failed start, by default with the cause that the log gives."""
         cause = cause or cause_in(self.log.read_text(errors="replace"))
         disk = os.statvfs(self.home.path)
         if "No space left" in cause or disk.f_bavail * disk.f_frsize < 2**20:

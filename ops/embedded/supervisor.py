@@ -18,11 +18,11 @@ class ServiceStatus:
     pid: int | None
     log: Path
     url: str | None
-    """Where the service answers while it runs. The workers have none."""
+    """The service's address. The workers have none."""
 
 
 class EmbeddedServices:
-    """Every method is safe to call from several processes at once, and after any crash."""
+    """One home's services. Each method is safe in several processes at once, and after a crash."""
 
     def __init__(self, home: Path) -> None:
         self._home = Home(home)
@@ -48,7 +48,7 @@ class EmbeddedServices:
     def workers(
         self, command: Sequence[str], environment: Mapping[str, str], identity: str
     ) -> None:
-        """Have one group of workers running, without waiting for it to be ready.
+        """Start a group of workers unless one is running, without waiting for it to be ready.
 
         A group that was started under another `identity` is replaced. `environment` is the whole
         of the command's environment, and its working folder is inside the home.
@@ -57,7 +57,7 @@ class EmbeddedServices:
             self._workers.ensure(command, environment, identity)
 
     def status(self) -> dict[str, ServiceStatus]:
-        """What is running. Starts nothing and writes nothing."""
+        """Return each service's status. It starts nothing and writes nothing."""
         urls = {self._postgres.name: self._postgres.url, self._valkey.name: self._valkey.url}
         report = {}
         for name, service in self._services.items():

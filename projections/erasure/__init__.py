@@ -1,1 +1,1 @@
-"""Erasing from memory as well as from the log: what must go, and what a hold keeps."""
+"""Erases from memory as well as from the log: finds what to erase, and respects legal holds."""

@@ -1,4 +1,4 @@
-"""Erasing from a family of agents: removes what must go everywhere at once."""
+"""Erases from an agent and all its forks, in one transaction."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ from minutebook.projections.store import Store, Transaction
 from minutebook.projections.tables import OPEN, spans
 
 TABLES = (bodies, parts, assemblies, subjects, decision_keys, *search.TABLES)
-"""Those that erasure deletes from."""
+"""The tables that erasure deletes from."""
 
 ErasureScope: TypeAlias = Mapping[int, Ranges]
 """Positions, by the id of the agent whose rows hold them."""
@@ -29,7 +29,7 @@ ErasureScope: TypeAlias = Mapping[int, Ranges]
 
 @contextmanager
 def family_locked(store: Store, agent: Agent, actor: str) -> Iterator[list[Transaction]]:
-    """One database transaction, which holds the lock of each agent in the family."""
+    """Open one database transaction that holds the lock of every agent in the family."""
     with store.transaction() as connection:
         erasure.lock_family(connection, agent.family)
         members = agents.list_agents(connection, agent.family)
@@ -46,7 +46,7 @@ def scope_of(found: Iterable[tuple[Agent, Ranges]]) -> ErasureScope:
 
 
 def part_in_log(agent: Agent, scope: ErasureScope) -> Ranges:
-    """The part of a scope that lies in one agent's log, inherited or its own."""
+    """Return the part of a scope that is in one agent's log, inherited or its own."""
     return ranges.merge(
         bounds
         for holder, first, last in agent.segments
@@ -55,7 +55,7 @@ def part_in_log(agent: Agent, scope: ErasureScope) -> Ranges:
 
 
 def revisions_in(tx: Transaction, within: Ranges) -> list[Record[RevisionWritten]]:
-    """The revisions at these positions that still have their content."""
+    """Return the revisions at these positions that have not been erased."""
     written = tx.log.many(_revisions(tx, within), RevisionWritten)
     return [record for record in written if not record.erased]
 
@@ -67,7 +67,7 @@ def erase(
     reason: str,
     keyring: Keyring,
 ) -> dict[str, int]:
-    """Return the position of each affected agent's erasure event, by its name."""
+    """Erase a scope. Return the position of each affected agent's erasure event, by its name."""
     made, tokens = {}, tokens_on(family, scope)
     for tx in family:
         if to_erase := part_in_log(tx.agent, scope):
@@ -85,12 +85,12 @@ def erase(
 
 
 def tokens_on(family: Sequence[Transaction], scope: ErasureScope) -> set[bytes]:
-    """The subjects that any body in a scope concerns."""
+    """Return the tokens of the subjects of all the bodies in a scope."""
     return {t for tx in family for t in erasure.tokens_on(tx.log, scope.get(tx.agent.id, ()))}
 
 
 def inherit(tx: Transaction, erased: Ranges, cause: int | None = None) -> None:
-    """Bring a forked or imported agent in line with what its relatives have erased of its past."""
+    """Record, in a forked or imported agent, what its relatives have erased of its past."""
     if unexplained := ranges.subtract(erased, erasure.erased(tx.log)):
         event = ErasureMade(positions=unexplained, basis="inherited")
         cause = tx.append(event, cause=cause).position
@@ -98,7 +98,7 @@ def inherit(tx: Transaction, erased: Ranges, cause: int | None = None) -> None:
 
 
 def in_memory(tx: Transaction, revisions: Collection[int]) -> dict[int, Change]:
-    """Those that are in force, erased or not, each with the change that would remove it."""
+    """Return a change that removes each of these revisions that is in force, erased or not."""
     query = sa.select(spans).where(
         spans.c.agent == tx.agent.id, spans.c.revision == any_of(revisions)
     )

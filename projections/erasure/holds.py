@@ -17,11 +17,11 @@ class Hold:
     position: int
     reason: str
     tokens: frozenset[bytes]
-    """Of the subject that it covers. Empty where it covers everything."""
+    """The tokens of the subject that it covers. Empty if it covers everything."""
 
 
 def in_force(log: Log) -> list[Hold]:
-    """The holds placed on this agent itself. Those in an inherited prefix are the parent's."""
+    """Return the unreleased holds placed on this agent itself, and not on its parent."""
     first = log.agent.segments[-1].first
     released = {record.cause for record in log.scan(HoldReleased, first=first, facts_only=True)}
     holds = []

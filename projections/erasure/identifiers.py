@@ -24,7 +24,7 @@ _INTRODUCED = re.compile(
     rf"({_CAPITAL} {_CAPITAL})|\b({_CAPITAL} {_CAPITAL}) (?:here|lives|prefers)\b"
 )
 _CATALOGUED = re.compile(r"(?i)(?:err(?:or)?|sku|iso|rfc|cve|http)[-_./]?\d.*|v\d+\.\d.*")
-"""Codes of errors, products, standards and versions, which are nobody's own."""
+"""Codes of errors, products, standards and versions, which identify nobody."""
 _PERSONAL_KEY = re.compile(
     r"(?i)(?:full|legal|display|real|billing|shipping|contact|customer|user|client|member|patient"
     r"|guest|passenger|recipient|sender|buyer|owner|employee|(?:card|account_?)?holder)_?name"
@@ -38,13 +38,13 @@ _ORDINARY = re.compile(
     r"(?i).{1,2}|\d{1,4}|\d+000|admin|all|anonymous|april|art|bill|customer|default|demo|general"
     r"|grace|grant|guest|june|mark|max|may|none|system|test|unknown|user|will"
 )
-"""Names of subjects that a text may well use in another sense."""
+"""Subjects' names that are also common words or numbers."""
 
 
 class Identifier(NamedTuple):
     text: str
     sort: Literal["email", "number", "street", "name", "capitals"]
-    """Two words in "capitals" may be a person's name, though nothing says that they are."""
+    """"capitals" means two capitalised words, which may or may not be a person's name."""
 
     def pattern(self) -> re.Pattern[str]:
         exact = self.sort in ("name", "capitals")
@@ -52,7 +52,7 @@ class Identifier(NamedTuple):
 
 
 def name_pattern(subject: str, *, on_record: bool) -> re.Pattern[str]:
-    """Matches a subject's name. One that may be a mere word must follow one such as "customer"."""
+    """Return a pattern for a subject's name. A common word must follow "customer" or the like."""
     name = prepared(subject.strip())
     ambiguous = _ORDINARY.fullmatch(name) or (name.isalpha() and not on_record)
     return re.compile((_ROLE if ambiguous else "") + _whole(name), re.IGNORECASE)
@@ -63,7 +63,7 @@ def words(text: str) -> set[str]:
 
 
 def text_of(value: Json) -> str:
-    """A value's keys, strings and numbers, each on a line. The last two follow their key."""
+    """Return a value's keys, strings and numbers as lines. Each value follows its key."""
     return prepared("\n".join(_lines(value)))
 
 
@@ -80,7 +80,7 @@ def found_in(text: str) -> set[Identifier]:
 
 
 def prepared(text: str) -> str:
-    """Text in the form that the patterns are written for."""
+    """Normalise a text to the form that the patterns expect."""
     return _SEAM.sub(" ", unicodedata.normalize("NFC", text))
 
 
@@ -99,7 +99,7 @@ def _lines(value: Json, key: str = "") -> Iterator[str]:
 
 
 def _label(key: str, holder: dict[str, Json]) -> str:
-    """A person's name is labelled "name", and a thing's "title"."""
+    """Return the label for a key: "name" for a person's name, and "title" for a thing's."""
     if _PERSONAL_KEY.fullmatch(key) or (key == "name" and not _CONTACT.isdisjoint(holder)):
         return "name"
     return "title" if key.lower().endswith("name") else key

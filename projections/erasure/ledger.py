@@ -32,7 +32,7 @@ _FILE = TypeAdapter(dict[UUID, list[ErasedRange]])
 
 
 def record(home: Path, erased: Iterable[tuple[Log, Ranges]]) -> None:
-    """Note the ranges that are erased from each agent's own rows."""
+    """Write a ledger file that lists the ranges erased from each agent's own rows."""
     entries = {}
     for log, within in erased:
         leaves = _leaves(log, [first for first, _ in within])
@@ -58,7 +58,7 @@ def record(home: Path, erased: Iterable[tuple[Log, Ranges]]) -> None:
 
 
 def read(home: Path) -> dict[UUID, list[ErasedRange]]:
-    """All that has been erased from this home, by the agent whose rows held it."""
+    """Return everything erased from this home, by the agent whose rows held it."""
     entries: dict[UUID, list[ErasedRange]] = defaultdict(list)
     for path in (home / "erasures").glob("*.json"):
         try:
@@ -73,7 +73,7 @@ def read(home: Path) -> dict[UUID, list[ErasedRange]]:
 
 
 def still_present(log: Log, erased_ranges: list[ErasedRange]) -> Ranges:
-    """The part of an agent's entries that its log has, and does not show as erased."""
+    """Return the positions in an agent's entries that its log has and has not erased."""
     leaves = _leaves(log, [first for first, *_ in erased_ranges])
     same = ranges.merge(
         (first, last if time is None else min(last, log.position_at(time)))

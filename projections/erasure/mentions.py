@@ -1,4 +1,4 @@
-"""Finds the general items and reasons that quote a subject, though nothing marks them so."""
+"""Finds the general items and reasons that quote a subject without being labelled as theirs."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
@@ -25,7 +25,7 @@ _RECORDS: dict[type[Event], tuple[str, ...]] = {
 }
 """The fields that make up a subject's own record. A prompt or a recall repeats others' text."""
 _COMPARED = 500
-"""So many of the latest events of each type show what other subjects' records have in common."""
+"""How many recent events of each type are read to see what other subjects' records share."""
 _BATCH = 500
 
 
@@ -36,13 +36,13 @@ class MentionSearch:
         self._subject = subject
         self._read: set[int] = set()
         self._known: dict[Identifier, int] = {}
-        """The position at which their record first had each."""
+        """The position at which each identifier first appeared in the subject's record."""
         self._general: dict[int, str] = {}
         self._by_word: defaultdict[str, set[int]] = defaultdict(set)
         self._others: dict[int, str] | None = None
 
     def find(self, log: Log, own: Set[int], learned: Set[int]) -> set[int]:
-        """`own` are the subject's events, and `learned` the revisions that those shaped."""
+        """Return the general texts that quote the subject. `learned` came from `own` events."""
         self._note_identifiers(log, own)
         for record in _read(log, erasure.general(log, next(reversed(self._general), 0) + 1)):
             text = self._general[record.position] = _body_text(record.event)
@@ -73,7 +73,7 @@ class MentionSearch:
     def _is_shared(self, log: Log, own: Set[int], identifier: Identifier) -> bool:
         if self._others is None:
             self._others = dict(_others_records(log, own))
-        # One that they wrote during the first search was not yet known for theirs.
+        # An event that the subject wrote during the first search was not yet known to be theirs.
         others = (text for position, text in self._others.items() if position not in own)
         return any(map(identifier.pattern().search, others))
 

@@ -1,4 +1,4 @@
-"""Works out what an erasure must take from one agent's log.
+"""Plans which events an erasure must take from one agent's log.
 
 A plan is made with no lock. Under the lock it is extended, from the events written meanwhile.
 """
@@ -34,15 +34,15 @@ _SETTINGS: tuple[type[Event], ...] = (
     StoredCode,
     WorldDeclared,
 )
-"""These hold however old they are."""
+"""Settings stay in force however old they are, so retention keeps them."""
 
 
 class ErasurePlan(ABC):
     to_erase: Ranges = ()
     derived: Ranges = ()
-    """The revisions learned from what was asked for. They may be doomed too."""
+    """The revisions learned from the events to erase. They may be erased too."""
     to_keep: Ranges = ()
-    """What must stay, even if a relative's plan dooms it."""
+    """The positions to keep, even if a relative's plan would erase them."""
     held: Set[bytes] = frozenset()
     """The subjects whose events must stay, in every relative's log."""
     _next = 1
@@ -76,7 +76,7 @@ class _RequestPlan(ErasurePlan):
 
 
 class SubjectPlan(_RequestPlan):
-    """A subject's own events, the general text that quotes them, and what quotes that."""
+    """Erases a subject's own events, the general text that quotes them, and what quotes that."""
 
     def __init__(self, subject: str, with_derived: bool) -> None:
         super().__init__(with_derived)
@@ -95,7 +95,7 @@ class SubjectPlan(_RequestPlan):
 
 
 class ItemPlan(_RequestPlan):
-    """Every revision of an item, adopted or not, and whatever wrote or quoted one."""
+    """Erases every revision of an item, adopted or not, and whatever wrote or quoted one."""
 
     def __init__(self, name: str, kind: str | None, subject: str | None, with_derived: bool):
         super().__init__(with_derived)
@@ -131,7 +131,7 @@ class ItemPlan(_RequestPlan):
 
 
 class AgePlan(ErasurePlan):
-    """All that was written before a time, but for what the agent still needs or a hold covers."""
+    """Erases all that was written before a time, except what is still needed or on hold."""
 
     def __init__(self, time: datetime) -> None:
         self._time, self._version = time, 0
@@ -157,6 +157,6 @@ class AgePlan(ErasurePlan):
 def _add_quotations(
     log: Log, reached: Set[int], found: Set[int], first: int, *, rewrites: bool = True
 ) -> set[int]:
-    """Add `found` and their quotations to `reached`, which has its own up to position `first`."""
+    """Add `found` and the events that quote them to `reached`, which is complete up to `first`."""
     start = min([first, *(found - reached)]) if reached else min(found, default=first)
     return quotation.with_quotations(log, {*reached, *found}, start, rewrites=rewrites)

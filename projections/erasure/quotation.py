@@ -36,7 +36,7 @@ _PLAYED = RunStarted, EpisodeStarted, ObservationMade
 
 
 def influenced_by(log: Log, evidence: Set[int], known: Set[int], first: int) -> set[int]:
-    """The further revisions that may hold the text of some events, though they cite none.
+    """Return the revisions that may hold the text of some events, even without citing them.
 
     A learner's rewrite of an item may keep its lines. And a rulebook is fitted to every transition,
     whether or not it was a counterexample. `known` are those found before position `first`.
@@ -62,7 +62,7 @@ def influenced_by(log: Log, evidence: Set[int], known: Set[int], first: int) -> 
 
 
 def authoring_events(log: Log, revisions: Set[int]) -> set[int]:
-    """The reflections, compilations and meetings behind some revisions, with their model calls."""
+    """Return the reflections, compilations, meetings and model calls that wrote revisions."""
     causes = {r.cause for r in log.many(revisions, RevisionWritten, facts_only=True) if r.cause}
     steps = [
         record
@@ -74,9 +74,9 @@ def authoring_events(log: Log, revisions: Set[int]) -> set[int]:
 
 
 def with_quotations(log: Log, revisions: Set[int], first: int, *, rewrites: bool) -> set[int]:
-    """Some revisions, and every event from position `first` on that may hold their text.
+    """Return some revisions, and every event from position `first` on that may quote them.
 
-    Of the revisions made from them, it takes the executables, and with `rewrites` all.
+    Of the revisions derived from them, it includes executables, and with `rewrites` all.
     """
     if not revisions:
         return set()
@@ -97,7 +97,7 @@ def with_quotations(log: Log, revisions: Set[int], first: int, *, rewrites: bool
 
 
 def routers(log: Log, revisions: Set[int]) -> set[int]:
-    """A router holds the embeddings of the queries that trained it, and no text to quote."""
+    """Return the revisions that are routers, which hold embeddings and no text to quote."""
     written = log.many(revisions, RevisionWritten, facts_only=True)
     return {record.position for record in written if record.event.kind == ROUTER}
 
@@ -107,7 +107,7 @@ def _keys(log: Log, revisions: Set[int]) -> set[str]:
 
 
 def _first_transition(log: Log, positions: Set[int]) -> int:
-    """The first of these positions that a rulebook could learn from, or else `END`."""
+    """Return the first of these positions that a rulebook could learn from, or else `END`."""
     for record in log.many(positions, Event, facts_only=True):
         run = isinstance(record.event, _PLAYED) and log.latest(RunStarted, last=record.position)
         if isinstance(record.event, TransitionLogged) or (run and run.event.learning):
@@ -116,7 +116,7 @@ def _first_transition(log: Log, positions: Set[int]) -> int:
 
 
 def _predictions(log: Log, revisions: Set[int], keys: Set[str], first: int) -> set[int]:
-    """What some rules predicted, and the counterexamples that say so, may repeat their words."""
+    """Return the predictions and counterexamples that may repeat the words of some rules."""
     written = log.many(revisions, RevisionWritten, facts_only=True)
     executables = {record.position for record in written if record.event.kind == EXECUTABLE}
     quoting: dict[int, list[int]] = {}  # By the decision, or once it is answered, the observation.

@@ -41,7 +41,7 @@ def leniency(log: Log) -> Leniency:
 
 
 def extend(tx: Transaction, more: WorldDeclared) -> WorldDeclared:
-    """Add to what is declared. Nothing is recorded if nothing is new."""
+    """Add to the declarations. No event is appended if nothing is new."""
     old = in_force(tx.log)
     new = WorldDeclared(
         ignored=tuple(sorted({*old.ignored, *more.ignored})),

@@ -34,7 +34,7 @@ def epoch_start(log: Log, end: int) -> int:
 
 
 def admitted(log: Log, end: int) -> Ranges:
-    """Where evidence lies up to `end`: in this epoch, out of quarantine, in no frozen run."""
+    """Return the ranges of evidence up to `end`: in this epoch, not quarantined, not frozen."""
     first = epoch_start(log, end)
     under_way = log.latest(RunStarted, last=first)
     runs = list(log.scan(RunStarted, first=under_way.position if under_way else 1, last=end))
@@ -52,7 +52,7 @@ def admitted(log: Log, end: int) -> Ranges:
 
 
 def among(log: Log, positions: Collection[int]) -> set[int]:
-    """Those of the positions that hold evidence: a transition, or the start of an episode."""
+    """Return the positions that hold evidence: a transition, or the start of an episode."""
     within = admitted(log, log.size()) if positions else ()
     held = log.unerased([p for p in positions if ranges.contains(within, p)])
     records = log.many(held, Event, facts_only=True)
@@ -75,7 +75,7 @@ def latest(log: Log, within: Ranges, transitions: int) -> Ranges:
 
 
 def arrived(log: Log, after: int) -> Ranges:
-    """Where the episodes lie that have gained a transition after a position."""
+    """Return the ranges of the episodes that have gained a transition after a position."""
     first = next(log.scan(*_STEPS, first=after + 1, facts_only=True), None)
     if first is None:
         return ()
@@ -99,13 +99,13 @@ def any_erased(log: Log, within: Ranges, *, since: int) -> bool:
 
 
 def read(log: Log, within: Ranges) -> Evidence:
-    """All of it at once."""
+    """Read all the evidence in some ranges as one batch."""
     (whole,) = batches(log, within, size=sys.maxsize)
     return whole
 
 
 def batches(log: Log, within: Ranges, size: int = BATCH) -> Iterator[Evidence]:
-    """Whole episodes, oldest first, from `size` transitions to twice as many at a time.
+    """Yield batches of whole episodes, oldest first, of `size` to twice `size` transitions.
 
     There is always one batch, however little evidence there is. Where a transition is left out or
     erased, its episode breaks, and restarts after it.
@@ -129,7 +129,7 @@ def batches(log: Log, within: Ranges, size: int = BATCH) -> Iterator[Evidence]:
 
 
 def grouped(episodes: Iterable[Episode], size: int) -> Iterator[list[Episode]]:
-    """A full group waits for the next to fill, so that a short remainder can join it."""
+    """Group episodes by `size` transitions. A short remainder joins the last full group."""
     full: list[Episode] = []
     filling: list[Episode] = []
     count = 0
@@ -162,7 +162,7 @@ def chained(logged: Iterable[tuple[int, TransitionLogged]]) -> Iterator[Episode]
 
 
 def _sharing(old: Json, new: Json) -> Json:
-    """`new`, made of the rows of `old` that have not changed, since most of a grid's do not."""
+    """Return `new`, reusing the unchanged rows of `old` to save memory."""
     if isinstance(old, dict) and isinstance(new, dict):
         return {key: _sharing(old.get(key), value) for key, value in new.items()}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):

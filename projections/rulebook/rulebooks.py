@@ -33,7 +33,7 @@ class Edition:
 
     @property
     def keys(self) -> dict[str, str]:
-        """Of the rules, by the names that the executable gives them."""
+        """The rules' keys, by the names that the executable gives them."""
         return {population.plain(rule.item).name: rule.key for rule in self.rules}
 
     @property
@@ -48,13 +48,13 @@ def at(memory: Memory, version: int, member: int = 1) -> Edition:
 
 
 def drafted(memory: Memory, rules: tuple[int, ...], executable: int | None = None) -> Edition:
-    """An edition from its revisions' positions, whether or not it was ever adopted."""
+    """Read a rulebook from its revisions' positions, whether or not it was ever adopted."""
     ordered = sorted(memory.written(rules), key=lambda rule: rule.item.name)
     return Edition(tuple(ordered), *memory.written([executable] if executable else []))
 
 
 def proposed(memory: Memory, proposal: ProposalMade) -> Edition:
-    """The edition that adopting a proposal would put in force."""
+    """Return the rulebook that adopting a proposal would put in force."""
     base, kinds = at(memory, proposal.base, proposal.member), (RULE, RIVAL, EXECUTABLE)
     held: dict[str, int | None] = {r.key: r.position for r in base.revisions}
     held.update((c.key, c.revision) for c in proposal.changes if c.kind in kinds)
@@ -69,7 +69,7 @@ def is_rulebook(proposal: ProposalMade) -> bool:
 
 
 def waiting(memory: Memory, member: int = 1) -> list[Record[ProposalMade]]:
-    """The proposed rulebooks that wait for a person, oldest first."""
+    """Return the proposed rulebooks that wait for a reviewer, oldest first."""
     found = memory.log.many(proposals.waiting(memory), ProposalMade, facts_only=True)
     return [
         record for record in found if is_rulebook(record.event) and record.event.member == member

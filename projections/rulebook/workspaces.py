@@ -1,4 +1,4 @@
-"""Reads what a policy and a team draw on in one version: rulebooks, strategies and notes."""
+"""Reads what a policy and a team use from one version: rulebooks, strategies and notes."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class PolicyPrograms:
     """The programs that a run's policy is loaded with."""
 
     loaded: Json = None
-    """As the policy takes them."""
+    """The programs' sources, in the form that the policy takes."""
     used: tuple[int, ...] = ()
     erased: bool = False
     misshapen: tuple[str, ...] = ()

@@ -26,7 +26,7 @@ from minutebook.projections.tables import in_force, spans
 DOMAIN_KEY = item_key(DOMAIN, DOMAIN)
 
 _REMEMBERED = 300
-"""How many of the latest episodes proposers and gates draw on."""
+"""How many of the latest episodes proposers and gates use."""
 
 
 def configured(memory: Memory, version: int) -> Configuration:
@@ -35,14 +35,14 @@ def configured(memory: Memory, version: int) -> Configuration:
 
 
 def schemas(memory: Memory, version: int, subject: str | None = None) -> list[Schema]:
-    """The general ones and a subject's own, by name."""
+    """Return the general schemas and a subject's own, sorted by name."""
     revisions = [r for r in memory.revisions(version, SCHEMA) if r.item.is_for(subject)]
     counted = spellings.newest(revisions)
     return [Schema.of(r) for r in revisions if r.position in counted]
 
 
 def size(memory: Memory, version: int, arm: Arm) -> int:
-    """How many items an arm has to choose from."""
+    """Count the items that an arm can choose from."""
     if arm not in KINDS:
         return int(arm == "static")
     held = in_force(memory.agent.id, version) & (spans.c.kind == KINDS[arm])
@@ -50,26 +50,26 @@ def size(memory: Memory, version: int, arm: Arm) -> int:
 
 
 def counting(memory: Memory, bank: Iterable[Schema]) -> list[Schema]:
-    """Those whose statistics may move. A pin holds only content."""
+    """Return the schemas whose statistics may be updated. A pin freezes only content."""
     restraints = replace(memory.restraints(), pinned_keys=frozenset())
     return [schema for schema in bank if not restraints.stop([schema.key])]
 
 
 def hooks(log: Log, bank: Collection[Schema]) -> dict[str, Hook]:
-    """By the schema's key."""
+    """Return each schema's hook, by the schema's key."""
     moved = log.many([s.stats.hook for s in bank if s.stats.hook], HookMoved, facts_only=True)
     found = {record.position: Hook.of(record.event) for record in moved}
     return {schema.key: found.get(schema.stats.hook or 0, Hook()) for schema in bank}
 
 
 def episodes(log: Log, positions: Iterable[int]) -> dict[int, Episode]:
-    """By position, in order. Erased ones are left out."""
+    """Return the episodes at these positions, in order. Erased ones are left out."""
     found = log.many(set(positions), EpisodeGraded)
     return {r.position: Episode.of(r.position, r.event) for r in found if not r.erased}
 
 
 def evidence(log: Log, last: int = END) -> list[Episode]:
-    """The latest episodes that the bank may learn from, oldest first."""
+    """Return the latest episodes that the bank may learn from, oldest first."""
     epoch, held = log.latest(EpochOpened), quarantined(log)
     first = epoch.position if epoch else 1
     admitted = (
@@ -82,13 +82,13 @@ def evidence(log: Log, last: int = END) -> list[Episode]:
 
 
 def general(log: Log, found: Collection[Episode]) -> list[Episode]:
-    """Those that concern no subject. Only they may be quoted to another decision."""
+    """Return the episodes that have no subject. Only they may be quoted to another decision."""
     open_to_all = set(log.unerased([episode.position for episode in found], general=True))
     return [episode for episode in found if episode.position in open_to_all]
 
 
 def learned(log: Log, arm: Arm) -> int:
-    """How many episodes an arm's memory has learned from."""
+    """Count the episodes that an arm's memory has learned from."""
     for record in log.scan(EpisodeGraded, backwards=True, facts_only=True):
         graded = record.event
         if graded.learning and KINDS.get(graded.arm) == KINDS.get(arm):

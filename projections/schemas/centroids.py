@@ -37,7 +37,7 @@ class Centroids:
     memory: Memory
     space: Space
     offsets: Mapping[int, Vectors]
-    """By a schema's revision: how far use has moved its hook from its text."""
+    """How far use has moved each schema's hook from its text's vector, by revision."""
 
     def cosines_to(self, query: Vectors) -> dict[int, float]:
         rows = self.memory.connection.execute(_TO_QUERY, self._given() | {"query": literal(query)})

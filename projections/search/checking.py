@@ -1,6 +1,6 @@
-"""Checks the index against the log, and mends it. Neither calls an embedder.
+"""Checks the search index against the log, and repairs it. Neither calls an embedder.
 
-A vector's numbers cannot be checked without one. They decide an order, and never who sees an item.
+So vectors' values are not checked. They decide the ranking, and never who sees an item.
 """
 
 from collections import Counter, defaultdict
@@ -30,18 +30,18 @@ class _BadEntry(NamedTuple):
 
     revision: int
     space: Space | None
-    """That of the vectors at fault. None if it is the words."""
+    """The space of the wrong vectors. None if the full-text terms are wrong."""
 
 
 def differences(memory: Memory) -> dict[str, int]:
-    """By table, for how many revisions it differs from the log. `memory` must be a snapshot."""
+    """Count the revisions whose rows are wrong, by table. `memory` must be a snapshot."""
     found = Counter(vectors.name if fault.space else terms.name for fault in _bad_entries(memory))
     found[spaces.name] = sum(s.version > memory.version() for s in spaces_of(memory).values())
     return dict(+found)
 
 
 def repair(store: Store, agent: Agent) -> None:
-    """Index wrong words again, and put wrong vectors in the backlog. It looks without the lock."""
+    """Reindex wrong terms, and queue wrong vectors. The search for them takes no lock."""
     with store.snapshot(agent) as memory:
         faults = list(_bad_entries(memory))
         ahead = [s.id for s in spaces_of(memory).values() if s.version > memory.version()]
@@ -80,14 +80,14 @@ def _bad_entries(memory: Memory) -> Iterator[_BadEntry]:
 
 
 def _rows(memory: Memory, space: Space | None) -> tuple[sa.Table, sa.ColumnElement[bool]]:
-    """The table of a space's vectors or of the agent's words, and the condition for their rows."""
+    """Return the table and the condition for a space's vectors, or else the agent's terms."""
     if space is None:
         return terms, terms.c.agent == memory.agent.id
     return vectors, vectors.c.space == space.id
 
 
 def _to_check(memory: Memory, space: Space | None, version: int) -> list[int]:
-    """The revisions that have rows, and those that should have by a version."""
+    """Return the revisions that have rows, and those that should have rows by a version."""
     table, own = _rows(memory, space)
     held = sa.select(spans.c.revision).where(
         spans.c.agent == memory.agent.id, spans.c.since <= version, spans.c.revision.is_not(None)
@@ -128,7 +128,7 @@ def _wrong(memory: Memory, space: Space | None, positions: Collection[int]) -> s
 def _contents(
     memory: Memory, space: Space | None, revisions: Sequence[Revision]
 ) -> Sequence[tuple[int, int, str | bytes]]:
-    """For each part of each revision, its terms or the digest of its passage."""
+    """Return the terms, or the passage's digest, for each part of each revision."""
     if space is None:
         return fulltext.terms_of(memory.connection, memory.agent.id, revisions)
     if descriptions.is_routers(space):

@@ -40,7 +40,7 @@ def missing(memory: Memory, space: Space | None, revisions: Collection[int]) -> 
 
 
 def store(tx: Transaction, embedder: str, dimensions: int, made: Mapping[int, Vectors]) -> Space:
-    """Keep some revisions' vectors, unless the revisions have been erased meanwhile."""
+    """Store some revisions' vectors, unless the revisions have been erased meanwhile."""
     name, family = _name(embedder, dimensions), tx.agent.family
     new = insert(spaces).values(agent=tx.agent.id, embedder=name, version=0, dimensions=dimensions)
     tx.connection.execute(new.on_conflict_do_nothing())

@@ -1,4 +1,4 @@
-"""Taking erased revisions out of the index."""
+"""Deletes erased revisions from the search index."""
 
 from collections.abc import Collection
 

@@ -21,7 +21,7 @@ from minutebook.projections.search.scope import ELIGIBLE, IN_FORCE, Scope
 from minutebook.projections.search.texts import is_identifier, words
 
 COMMON = 100
-"""A word's items are counted up to here."""
+"""A word in this many items counts as common, and its items are counted no further."""
 
 _PART_WORDS = 20_000  # A tsvector holds at most a megabyte.
 _QUERY_WORDS = 256
@@ -130,7 +130,7 @@ def add(connection: sa.Connection, agent: int, revisions: Iterable[tuple[Revisio
 def terms_of(
     connection: sa.Connection, agent: int, revisions: Iterable[Revision]
 ) -> list[tuple[int, int, str]]:
-    """The terms that `add` stores, as text, each after its revision and part."""
+    """Return (revision, part, terms) for each row that `add` would store."""
     parts = [part for revision in revisions for part in _parts(revision)]
     rows = connection.execute(_TERMS_OF, {"agent": agent, "parts": encode(parts).decode()})
     return [(revision, part, terms) for revision, part, terms in rows]
@@ -139,9 +139,9 @@ def terms_of(
 def matches(
     scope: Scope, query: str, limit: int, also: Collection[int], *, enough: bool = False
 ) -> dict[int, Match]:
-    """By revision, how well the query is matched by the likeliest items, and by those in `also`.
+    """Score the likeliest items, and those in `also`, against a query. Return them by revision.
 
-    If those are `enough`, no item is brought in for the sake of one common word.
+    If `also` is `enough`, no item becomes a candidate through one common word alone.
     """
     asked = _terms(scope, query)
     held = sorted((term for term in asked if term.items), key=lambda term: term.items)

@@ -88,7 +88,7 @@ _LINK = sa.text("""
 
 @dataclass(frozen=True)
 class Indexer:
-    """Any number of them may work on one agent at once."""
+    """Indexes one agent's revisions. Any number of indexers may work on an agent at once."""
 
     store: Store
     agent: Agent
@@ -113,7 +113,7 @@ class Indexer:
             return spaces_of(tx)[embedder]
 
     def include(self, space: Space, revisions: list[int]) -> Space:
-        """Do the same for revisions that no version holds, such as a proposal's."""
+        """Do as `catch_up` does, for revisions that no version holds, such as a proposal's."""
         embeds = space.embedder != NO_EMBEDDER
         lacking = self._find(_LACKING, space=space.id, revisions=revisions, embeds=embeds)
         self._index_words(lacking)
@@ -127,7 +127,7 @@ class Indexer:
     def embed(
         self, embedder: Embedder, space: Space, dimensions: int, limit: int, *, newest: bool
     ) -> Space:
-        """Embed about `limit` passages from one end of the backlog. Return the space as it ends."""
+        """Embed about `limit` passages from one end of the backlog. Return the updated space."""
         space.check(dimensions)
         with self.store.reading(self.agent) as memory:
             batch = _next_batch(memory, space, limit, newest=newest)
@@ -160,7 +160,7 @@ class Indexer:
             return spaces_of(tx).get(embedder.name, space)
 
     def link(self, space: Space, limit: int) -> None:
-        """Have some of the vectors that predate a space's graph join it."""
+        """Add up to `limit` of the vectors that predate a space's HNSW graph to that graph."""
         with self.store.engine.begin() as connection:
             connection.execute(_LINK, {"space": space.id, "graph": space.graph, "limit": limit})
 
@@ -186,12 +186,12 @@ def add_words(tx: Transaction, positions: Sequence[int]) -> None:
 
 
 def passage_digest(agent: Agent, embedder: str, text: str) -> bytes:
-    """A vector's key in the cache, which an agent shares with its forks and no one else."""
+    """Return a vector's key in the cache, which an agent shares only with its forks."""
     return sha256(f"{agent.family} {embedder} {text}".encode()).digest()[:16]
 
 
 def _advance(tx: Transaction, embedder: str, version: int) -> int:
-    """Return the space's id."""
+    """Mark a space as indexed up to a version, creating it if need be. Return its id."""
     space: int = tx.connection.execute(
         insert(spaces)
         .values(agent=tx.agent.id, embedder=embedder, version=version)
@@ -205,7 +205,7 @@ def _advance(tx: Transaction, embedder: str, version: int) -> int:
 
 
 def _next_batch(memory: Memory, space: Space, limit: int, *, newest: bool) -> dict[int, list[str]]:
-    """Passages by revision. An erased revision has none."""
+    """Return the backlog's next passages, by revision. An erased revision has none."""
     order = backlog.c.revision.desc() if newest else backlog.c.revision
     query = sa.select(backlog.c.revision).where(backlog.c.space == space.id).order_by(order)
     positions = memory.connection.scalars(query.limit(limit)).all()

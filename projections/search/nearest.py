@@ -1,4 +1,4 @@
-"""Search by meaning: exact while that is fast, and through an HNSW graph beyond.
+"""Vector search: exact while that is fast, and through an HNSW graph beyond.
 
 Only general items join a graph. A subject's own are few beside them, and are always read exactly.
 """
@@ -45,13 +45,13 @@ def width(dimensions: int) -> int:
 
 
 def literal(vector: Vectors) -> str:
-    """A vector as Postgres reads it, padded. Zeros change no inner product."""
+    """Format a vector for Postgres, padded with zeros, which change no inner product."""
     numbers = ",".join(["%.5g"] * len(vector)) % tuple(vector.tolist())
     return f"[{numbers}{',0' * (width(len(vector)) - len(vector))}]"
 
 
 def nearest(scope: Scope, space: Space, vector: str, limit: int) -> dict[int, float]:
-    """The cosines of at least the `limit` nearest revisions in scope, by revision."""
+    """Return the cosines of at least the `limit` nearest revisions in scope, by revision."""
     narrow = scope.kind is not None or scope.version < space.version
     if space.graph is None or (narrow and _are_few(scope, space)):
         return exactly(scope, space, vector, limit)

@@ -1,4 +1,4 @@
-"""Fuses the two searches into one ranking.
+"""Combines full-text and vector search into one ranking.
 
 Scores are added, not ranks: by rank, an item that shares one stray word with the query would beat
 a true paraphrase, and ERR-4417 would be as good an answer as ERR-4471.
@@ -23,7 +23,7 @@ class QueryVector(NamedTuple):
 
 
 def rank(scope: Scope, query: str, meaning: QueryVector | None, k: int) -> dict[int, float]:
-    """The scores of the best `k` revisions, best first. Of two that tie, the newer leads."""
+    """Return the scores of the best `k` revisions, best first. The newer wins a tie."""
     limit = max(k, FEWEST_CANDIDATES)
     cosines: dict[int, float] = {}
     if meaning is None:

@@ -13,7 +13,7 @@ from minutebook.projections.memory import Memory
 from minutebook.projections.search.tables import GENERAL
 
 ELIGIBLE = "entry.subject = ANY(CAST(:subjects AS bytea[])) AND entry.revision <= :last AND {kind}"
-"""The part of a scope that a row of the index, called `entry`, can answer by itself."""
+"""The conditions of a scope that can be checked on an index row, called `entry`, alone."""
 
 IN_FORCE = """(
     entry.revision = ANY(CAST(:added AS bigint[]))
@@ -23,7 +23,7 @@ IN_FORCE = """(
         ORDER BY since DESC LIMIT 1
     ) > :version
 )"""
-"""The rest. As a subquery it is one index probe for each row, whatever the statistics say."""
+"""The condition that the version holds the revision. It is one index probe for each row."""
 
 _OF_KIND = "entry.kind = :kind"
 _NO_MACHINERY = f"entry.kind NOT IN ({', '.join(map(repr, sorted(MACHINERY)))})"
@@ -49,7 +49,7 @@ class Scope:
     dropped: frozenset[int]
     """Revisions to leave out, though the version holds them."""
     parameters: dict[str, object]
-    """For `ELIGIBLE` and `IN_FORCE`."""
+    """The SQL parameters of `ELIGIBLE` and `IN_FORCE`."""
 
     @classmethod
     def of(
@@ -60,7 +60,7 @@ class Scope:
         subject: str | None,
         supposing: Collection[Change] = (),
     ) -> "Scope":
-        """`memory` must be in a transaction, which from here on is set up for searching."""
+        """Build a scope. `memory` must be in a transaction, which this sets up for searching."""
         connection, family = memory.connection, memory.agent.family
         tokens = [] if subject is None else subjects.tokens(connection, family, subject)
         replaced = memory.states(version, [c.key for c in supposing]) if supposing else {}
@@ -78,7 +78,7 @@ class Scope:
     def checked(
         self, search: Callable[["Scope", int], dict[int, float]], k: int
     ) -> list[tuple[Revision, float]]:
-        """The best `k` hits of a search, each checked against its item, and their scores.
+        """Run a search, check each hit against its item, and return the best `k` with scores.
 
         If any is out of scope, the search is run again without it, and for more hits: an edited
         index may hold many such.

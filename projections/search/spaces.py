@@ -50,7 +50,7 @@ class Space(NamedTuple):
 
 
 def spaces_of(memory: Memory) -> Mapping[str, Space]:
-    """An agent's spaces, by embedder."""
+    """Return an agent's spaces, by embedder."""
     found = map(Space._make, _SPACES(memory.connection, agent=memory.agent.id))
     return {space.embedder: space for space in found}
 
@@ -62,7 +62,7 @@ def discard(tx: Transaction, space: Space) -> None:
 
 
 def unindexed(memory: Memory, embedder: str) -> int:
-    """How many revisions lack their vectors or, with no embedder, their words."""
+    """Count the revisions that lack their vectors or, with no embedder, their terms."""
     space = spaces_of(memory).get(embedder)
     agent = memory.agent.id
     earlier = spans.alias()
@@ -87,7 +87,7 @@ def unindexed(memory: Memory, embedder: str) -> int:
 
 
 def lagging(connection: sa.Connection, embedder: str) -> list[agents.Agent]:
-    """The agents that may have unindexed revisions."""
+    """Return the agents that may have unindexed revisions."""
     query = sa.text("""
         SELECT agents.id FROM minutebook.agents
         LEFT JOIN minutebook.search_spaces AS own ON own.agent = agents.id AND embedder = :embedder

@@ -7,10 +7,10 @@ from sqlalchemy.dialects.postgresql import TSVECTOR
 from minutebook.events.storage.tables import metadata
 
 GENERAL = b""
-"""In place of a subject's token: the item is about nobody."""
+"""Used in place of a subject's token for an item that has no subject."""
 
 GRAPH_WIDTHS = (384, 768, 1024, 1536, 3072, 4000)
-"""There is an HNSW index for each. Vectors are padded with zeros to the next."""
+"""The vector sizes that have an HNSW index. A vector is padded with zeros to the next."""
 
 spaces = sa.Table(
     "search_spaces",

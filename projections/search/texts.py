@@ -1,4 +1,4 @@
-"""Cutting text into the words that full-text search matches, and the passages that are embedded."""
+"""Splits text into words for full-text search, and into passages for embedding."""
 
 import re
 import unicodedata
@@ -35,7 +35,7 @@ _PASSAGE = re.compile(rf".{{1,{PASSAGE_CHARACTERS}}}(?= |$)|.{{{PASSAGE_CHARACTE
 
 
 def words(text: str) -> list[str]:
-    """The distinct words of a text, in order, without case or accents.
+    """Return the distinct words of a text, in order, without case or accents.
 
     A compound such as ERR-4471 counts whole as well as in parts. Postgres's own parser is not used,
     since it reads that as "err" and the number -4471, and skips whatever looks like a tag.
@@ -64,17 +64,17 @@ def _bigrams(run: str) -> Iterator[str]:
 
 
 def is_identifier(word: str) -> bool:
-    """Whether a word names one thing, so that a word that is nearly the same is of no use."""
+    """Whether a word is an identifier, such as ERR-4471, which only an exact match should find."""
     return bool(_IDENTIFIER.search(word))
 
 
 def passages(item: Item) -> list[str]:
-    """What is embedded of an item. Its name leads the first passage."""
+    """Return the passages of an item to embed. The first begins with its name."""
     most = 1 if item.kind == EXECUTABLE else MOST_PASSAGES
     found = _PASSAGE.finditer(sanitise(f"{item.name}: {item.text}"))
     return [passage for match in islice(found, most) if (passage := match[0].strip())]
 
 
 def sanitise(text: str) -> str:
-    """The text on one line, without what UTF-8 or an embedder's API cannot carry."""
+    """Return the text on one line, without characters that UTF-8 or an embedder's API refuses."""
     return " ".join(_UNSENDABLE.sub("\ufffd", text).split())

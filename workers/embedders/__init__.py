@@ -6,7 +6,7 @@ __all__ = ["open_embedder"]
 
 
 def open_embedder(name: str, *, timeout: float) -> Embedder | None:
-    """Nothing is downloaded or loaded before the first text. `timeout` is in seconds."""
+    """Return an embedder, which loads on first use, or None. `timeout` is in seconds."""
     if name == NO_EMBEDDER:
         return None
     # Both need numpy, which a process that embeds nothing should not pay for.

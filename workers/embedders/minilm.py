@@ -64,7 +64,7 @@ def _load() -> tuple[Any, Any]:
 
 
 def _file(name: str) -> str:
-    """Once a file is in the cache, the hub is not asked about it again."""
+    """Return a model file's path, and download it only if it is not in the cache."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if isinstance(path := try_to_load_from_cache(_REPOSITORY, name), str):

@@ -1,4 +1,4 @@
-"""Embedders behind an API. What they send back is checked before it is believed."""
+"""Embedders behind an API. Their replies are validated and normalised."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

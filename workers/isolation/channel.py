@@ -28,7 +28,7 @@ class Channel:
         self.socket.sendall(_ENCODER.encode(message).encode("ascii") + b"\n")
 
     def receive(self) -> Json:
-        """Raise `EOFError` if the other end has gone, and `ValueError` if it sent no message."""
+        """Read a message. Raise `EOFError` if the peer is gone, `ValueError` if it is malformed."""
         searched = 0
         while (end := self._received.find(b"\n", searched)) < 0:
             searched = len(self._received)
@@ -54,7 +54,7 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 
 
 def _as_json(value: object) -> Json:
-    """Pydantic's own serializer would refuse lone surrogates, which a record may hold."""
+    """Convert a dataclass by hand, since pydantic refuses the lone surrogates of some records."""
     if is_dataclass(value):
         return {name: getattr(value, name) for name in _field_names(type(value))}  # type: ignore[arg-type]
     return to_jsonable_python(value)

@@ -46,10 +46,10 @@ _THREAD_SECONDS, _DAEMON_SECONDS = 5.0, 0.2
 @dataclass(frozen=True, slots=True)
 class Loaded:
     handlers: dict[str, str] = field(default_factory=dict)
-    """The file that defines each, by its path."""
+    """The file that defines each handler, by the handler's path."""
     problem: str = ""
     stamps: dict[str, str] = field(default_factory=dict)
-    """The state of each of the user's files that it read."""
+    """The stamp of each of the user's files that the child read, to detect later changes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ class Finished:
 
 
 def main(isolation: Isolation, folder: str, end: int, lifeline: int) -> NoReturn:
-    """Be a new interpreter's main program."""
+    """Run as the main program of a new interpreter."""
     channel = Channel(socket.socket(fileno=end))
     confinement = Confinement(Path(folder), lifeline, [end])
     channel.send("started")
@@ -88,7 +88,7 @@ def main(isolation: Isolation, folder: str, end: int, lifeline: int) -> NoReturn
 
 
 def forked(handler: Handler, folder: Path, end: socket.socket, lifeline: int) -> NoReturn:
-    """Carry on in a fork, which has the handler already."""
+    """Run as a fork of the parent, which already has the handler."""
     gc.disable()
     confinement = Confinement(folder, lifeline, [end.fileno()])
     confinement.apply()
@@ -165,10 +165,10 @@ class _Server:
 
 
 class _Parent(Sources):
-    """The sources of one rerun, or of the loading. Any thread may call them."""
+    """Asks the parent for what one rerun, or the loading, needs. Any thread may call it."""
 
     def __init__(self, channel: Channel, ended: datetime | None = None) -> None:
-        """`ended` is when the decision did, if this is its replay."""
+        """`ended` is when the decision ended, if this is a replay."""
         self._channel, self._ended = channel, ended
         self._latest: datetime | None = None
         """When to search at, if not at the rerun's own version."""
@@ -192,7 +192,7 @@ class _Parent(Sources):
     def remember(
         self, name: str, text: str, kind: str, subject: str | None, *, initial: bool
     ) -> dict[str, Json]:
-        """Version 0.1 recorded neither a write nor a search after it, which saw that write."""
+        """Make later searches see this write, since version 0.1 recorded neither of them."""
         self._latest = self._ended
         return super().remember(name, text, kind, subject, initial=initial)
 
@@ -202,7 +202,7 @@ class _Parent(Sources):
     def pure(
         self, function: Callable[..., Any], args: Sequence[object], kwargs: Mapping[str, object]
     ) -> Any:
-        """The parent calls it if it has it. It imports it only if it cannot run in here."""
+        """Call a pure tool in the parent if it is loaded there, else here, else by import."""
         call = pure_tools.describe(function, args, kwargs)
         if outcome := self._ask("pure", call, False):
             return pure_tools.result_of(outcome)
@@ -219,7 +219,7 @@ class _Parent(Sources):
         return bypasses.block("call a pure tool that reaches outside, and cannot be imported")
 
     def report_bypass(self, detail: str) -> None:
-        """It does not wait, since a signal may have interrupted a message. `Finished` tells too."""
+        """Tell the parent now, unless a message is in progress. `Finished` reports it too."""
         if self._asking.acquire(blocking=False):
             try:
                 self._channel.send("bypass", detail)
@@ -227,7 +227,7 @@ class _Parent(Sources):
                 self._asking.release()
 
     def close(self) -> None:
-        """A thread that outlives the rerun must not use the channel."""
+        """Close this rerun's use of the channel, in case one of its threads outlives it."""
         with self._asking:
             self._open = False
 
@@ -240,7 +240,7 @@ class _Parent(Sources):
 
 
 def _join_leftover_threads(earlier: Sequence[threading.Thread]) -> None:
-    """Give the threads that a handler has left running a moment to show what they are for."""
+    """Wait briefly for threads that a handler left running, in case they make a blocked call."""
     started = time.monotonic()
     for thread in threading.enumerate():
         if thread not in earlier and not bypasses.is_pooled(thread):

@@ -24,11 +24,11 @@ from minutebook.workers.sandbox import Bubblewrap
 
 _MOST_RUNNING = 4
 _MOST_KNOWN = 64
-"""These include the children that have ended, and only tell that a module does not load."""
+"""The pool's size, with the ended children that only record that a module does not load."""
 
 
 class ChildPool:
-    """Children at rest, by what each has loaded. Those that have rested longest are ended."""
+    """Idle children, by what each has loaded. Those idle for longest are closed."""
 
     def __init__(self) -> None:
         self._idle: dict[Hashable, RerunChild] = {}
@@ -59,7 +59,7 @@ class ChildPool:
 
 
 kept = ChildPool()
-"""A program's interpreters, between its calls."""
+"""The idle interpreters that a client keeps between its calls."""
 
 
 class Isolator:
@@ -108,7 +108,7 @@ class Isolator:
     def _choose(
         self, record: DecisionRecord, snapshot: Snapshot | None, sources: Sources
     ) -> RerunChild | str:
-        """A child that has the handler, or why there is none."""
+        """Return a child that has the handler, or the reason why there is none."""
         handler = None if snapshot else self._local_handlers.get(record.handler)
         child = None
         if handler is None or _is_importable(handler):
@@ -129,7 +129,7 @@ class Isolator:
     def _interpreter(
         self, record: DecisionRecord, snapshot: Snapshot | None, sources: Sources, *, can_fork: bool
     ) -> RerunChild | None:
-        """One that has tried to load the handler's module. None if a fork is as good."""
+        """Return a child that has tried to load the handler's module. None if a fork will do."""
         module = record.handler.partition(":")[0]
         key = module, snapshot, can_fork, self._environment
         child = self._interpreters.take(key) or self._reusable(key, can_fork)
@@ -144,7 +144,7 @@ class Isolator:
         return child
 
     def _reusable(self, key: Hashable, can_fork: bool) -> RerunChild | None:
-        """A module that did not load is tried again, unless a fork can stand in for it."""
+        """Take a kept child, unless it is stale, or failed to load and no fork can replace it."""
         child = self._kept.take(key) if self._kept else None
         if child and (child.is_stale() or not (child.loaded.handlers or can_fork)):
             child.process.close()

@@ -1,4 +1,4 @@
-"""The parent's end of the channel: it asks for reruns, serves their sources, and keeps the time."""
+"""The parent's end of the channel. It requests reruns, answers their calls, and times them."""
 
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -26,19 +26,19 @@ from minutebook.workers.isolation.pure_tools import PureCall, PureTools, outcome
 T = TypeVar("T")
 
 RERUN_SECONDS = 20.0
-"""A rerun gets this, and twice what the decision took. The parent's work does not count."""
+"""A rerun's time limit is this plus twice the decision's time, without the parent's work."""
 _LONGEST_SECONDS = 3600.0
 _LOAD_SECONDS = 60.0
 _UNWIND_SECONDS = 0.25
-"""For a handler to stop after a blocked call, so that its child can be used again."""
+"""How long a handler may take to stop after a blocked call, if its child is to be reused."""
 
 
 class _ChildError(Exception):
-    """The child is of no more use. The message completes "the handler"."""
+    """The child can no longer be used. The message completes "the handler"."""
 
 
 class RerunChild:
-    """One thread at a time may use it."""
+    """The parent's handle on a child that reruns handlers. One thread at a time may use it."""
 
     def __init__(
         self, process: ChildProcess, *, forked: bool = False, recorded: bool = False

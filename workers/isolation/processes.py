@@ -60,7 +60,7 @@ class ChildProcess:
         return self.close.alive
 
     def cause_of_exit(self) -> str:
-        """What became of a child whose channel has closed."""
+        """Describe how a child ended, once its channel has closed."""
         try:
             status = self._started[0].wait(_EXIT_SECONDS)
         except psutil.TimeoutExpired:
@@ -76,7 +76,7 @@ class ChildProcess:
 
 
 def spawn(sandbox: Bubblewrap | None) -> ChildProcess:
-    """A new interpreter with this one's import path, working folder and environment."""
+    """Start a new interpreter with this one's import path, working folder and environment."""
     isolation: Isolation = "sandbox" if sandbox else "fork"
 
     def start(folder: Path, end: socket.socket, lifeline: int) -> int:
@@ -114,7 +114,7 @@ def fork(handler: Handler) -> ChildProcess:
 
 
 def _end(end: socket.socket, lifeline: int, started: list[psutil.Process], folder: Path) -> None:
-    """The child dies as its lifeline closes. Killing a wrapper first would leave it uncollected."""
+    """End a child by closing its lifeline. Killing its wrapper first would leave a zombie."""
     os.close(lifeline)
     end.close()
     for process in started:
@@ -128,7 +128,7 @@ def _end(end: socket.socket, lifeline: int, started: list[psutil.Process], folde
 
 
 def _disown_all() -> None:
-    """A fork of this process must neither use its children nor keep them alive."""
+    """Drop the children in a fork, which must neither use them nor keep them alive."""
     for process in list(_running):
         process._disown()
 

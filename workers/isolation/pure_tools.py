@@ -64,14 +64,14 @@ def result_of(outcome: Json) -> Any:
 
 
 class PureTools:
-    """The parent's side. It calls only what it sees for itself to be marked pure."""
+    """Runs pure tools in the parent. It checks for itself that each is marked pure."""
 
     def __init__(self, *, forked: bool, recorded: bool) -> None:
         self._forked, self._recorded = forked, recorded
         self._by_address: dict[int, object] | None = None
 
     def answer(self, call: PureCall, sources: Sources, *, may_import: bool) -> Json:
-        """None if this process cannot make the call."""
+        """Make a child's call, and return its outcome. None if this process cannot make it."""
         if self._recorded and not may_import:  # What it has is today's code.
             return None
         if may_import and call.module and call.module not in sys.modules:

@@ -53,7 +53,7 @@ class Bubblewrap:
             return execute(folder, arguments, stdin, limits, wrapper=wrapper, wrapper_fds=[fd])
 
     def read_only(self, scratch: Path) -> list[str]:
-        """The command that shows what follows it all files, read-only, and an empty `scratch`."""
+        """Return a command prefix that makes all files read-only, except an empty `scratch`."""
         return [
             *(str(self._program), "--unshare-all", "--cap-drop", "ALL"),
             *("--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", str(scratch)),
@@ -64,7 +64,7 @@ class Bubblewrap:
     def _wrapper(
         self, options: Sequence[str], *, network: bool = False
     ) -> Iterator[tuple[list[str], int]]:
-        """The command that confines what follows it, and the pipe that it reads its filter from."""
+        """Yield the command prefix that confines a program, and the pipe with its filter."""
         if sys.platform != "linux" or platform.machine() not in MACHINES:
             raise _unavailable("it needs Linux on x86-64 or AArch64")
         fd, writer = os.pipe()
@@ -81,7 +81,7 @@ class Bubblewrap:
 
 @cache
 def _runtime() -> tuple[str, ...]:
-    """The arguments that show the interpreter, its standard library and shared libraries."""
+    """Return the arguments that mount the interpreter, its standard and shared libraries."""
     prefix = Path(sys.base_prefix).resolve()
     own = [prefix / name for name in sorted({"lib", sys.platlibdir})]
     arguments = ["--ro-bind", str(PYTHON), str(PYTHON)]

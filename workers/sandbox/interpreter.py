@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-"""Resolved, so that the child knows of no virtual environment."""
+"""The interpreter's real path, so that the child sees no virtual environment."""
 
 FLAGS = ("-S", "-P", "-B", "-X", "utf8")
 """No site-packages, no working folder on the path, no bytecode written."""
@@ -14,10 +14,10 @@ ENVIRONMENT = {"PYTHONHASHSEED": "0"}
 
 
 class StartError(Exception):
-    """Python did not come up. That is the machine's fault: no generated code has run."""
+    """Python did not start. That is the machine's fault, since no generated code has run."""
 
 
 def fatal_signal(status: int) -> int | None:
-    """The signal that ended a child, if one did. bubblewrap reports it as a shell does."""
+    """Return the signal that ended a child, if any. bubblewrap reports it as a shell does."""
     number = status - 128 if status > 128 else -status
     return number if number in signal.valid_signals() else None

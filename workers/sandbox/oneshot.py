@@ -42,7 +42,7 @@ def execute(
     wrapper: Sequence[str] = (),
     wrapper_fds: Sequence[int] = (),
 ) -> Output:
-    """The streams are files, so that the limit on a file's size bounds them too."""
+    """Run Python in a folder. Its streams are files, so the file size limit bounds them too."""
     caps = str(limits.memory_bytes), str(int(limits.seconds) + 1)
     command = [*wrapper, str(PYTHON), *FLAGS, "-c", _CONFINE, *caps, *FLAGS, *arguments]
     with ExitStack() as stack:

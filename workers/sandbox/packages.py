@@ -1,4 +1,4 @@
-"""Finds the files of installed distributions, so that a sandbox can show them."""
+"""Finds the files of installed distributions, so that a sandbox can mount them."""
 
 import subprocess
 import sys
@@ -15,7 +15,7 @@ from minutebook.events.errors import MinutebookError
 
 @cache
 def locate(names: tuple[str, ...]) -> tuple[Path, ...]:
-    """The top-level modules and metadata of these distributions, and of all that they require."""
+    """Return the top-level paths of these distributions, and of all that they require."""
     found: dict[str, Distribution] = {}
     waiting = list(names)
     while waiting:

@@ -6,7 +6,7 @@ cannot be taken for replies:
     request: [modules, entry], then [function, arguments] any number of times
     reply:   [null, result] or [fault, message]; the first, unasked, says that Python is up
 
-The audit hook turns an attempt to reach outside into a clear message. It is not the wall: code that
+The audit hook turns an attempt to reach outside into a clear message. It is no defence: code that
 sets out to get past it can, and then meets the namespaces and the system call filter.
 """
 
@@ -161,7 +161,7 @@ class Runner:
                 self._forbid(f"open {path[:MESSAGE_CHARACTERS]!r}")
 
     def _forbid(self, action: str) -> None:
-        """Report and exit. An exception would be the code's to swallow."""
+        """Report a forbidden action and exit, since the code could swallow an exception."""
         stack: list[tuple[FrameType, int]] = []
         frame: FrameType | None = sys._getframe()
         while frame:

@@ -60,12 +60,12 @@ def syscall_filter(machine: str, *, network: bool = False) -> bytes:
 
 
 def rerun_filter(machine: str) -> bytes:
-    """For a user's handler. No namespace keeps it from the Unix sockets among its files."""
+    """Return the filter for a user's handler, which could otherwise reach Unix sockets."""
     return _program(machine, {_FAIL: _REFUSED_IN_RERUNS})
 
 
 def connect_trap(machine: str) -> bytes:
-    """Raises SIGSYS in place of each `connect`."""
+    """Return a filter that raises SIGSYS in place of each `connect`."""
     return _program(machine, {_TRAP: _CONNECT})
 
 

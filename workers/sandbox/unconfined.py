@@ -13,7 +13,7 @@ from minutebook.workers.sandbox.process import run
 
 
 class Unconfined:
-    """Limits and the audit hook stop mistakes. Hostile code can do all that the user can."""
+    """Runs code with only limits and the audit hook. Hostile code can do all that the user can."""
 
     @contextmanager
     def start(
@@ -26,7 +26,7 @@ class Unconfined:
     def execute(
         self, folder: Path, arguments: Sequence[str], stdin: str, access: Access, limits: Limits
     ) -> Output:
-        """The program has all the access that the user has."""
+        """Run a program with all of the user's access, whatever `access` says."""
         with _start_explained():
             return execute(folder, arguments, stdin, limits)
 

@@ -1,4 +1,4 @@
-"""The code behind a decision: takes snapshots of a user's project, and lays them out again.
+"""The code behind a decision: takes snapshots of a user's project, and checks them out.
 
 Stored code escapes erasure, so a snapshot holds only the project's own modules that the handler
 reaches, and the files that were declared with it.

@@ -1,4 +1,4 @@
-"""Lays a snapshot out in a folder, and compares it with the project as it is today."""
+"""Checks a snapshot out into a folder, and compares it with the project's current files."""
 
 import inspect
 import os
@@ -17,9 +17,9 @@ from minutebook.memory.decisions.code.snapshot import Snapshot, read, write
 @dataclass(frozen=True, slots=True)
 class CodeCheckout:
     import_paths: tuple[Path, ...]
-    """To put first in `sys.path`."""
+    """The folders to put first in `sys.path`."""
     cwd: Path
-    """Outside the checkout, if the recorded working folder was outside the project."""
+    """The working folder. It is outside the checkout if it was outside the project."""
     redirects: dict[Path, Path]
     """The stored copy of each declared file and folder, by its original absolute path."""
     modules: dict[str, Path]
@@ -94,7 +94,7 @@ def _holds(file: Path, content: str, snapshot: Snapshot) -> bool:
 
 
 def _placed(snapshot: Snapshot) -> Snapshot:
-    """Modules that were stored by name alone are placed where today's import would find them."""
+    """Give paths to modules that were stored by name alone, where an import would find them."""
     if snapshot.root:
         return snapshot
     cwd = Path.cwd()
@@ -112,7 +112,7 @@ def _placed(snapshot: Snapshot) -> Snapshot:
 
 
 def _current_root(snapshot: Snapshot) -> Path:
-    """The recorded root; or if the project has moved, the folder at or above the working one."""
+    """Return the recorded root or, if the project has moved, the working folder or a parent."""
     root, cwd = Path(snapshot.root), Path.cwd()
     depth = len(Path(snapshot.cwd).parts) - len(root.parts)
     places, paths = [root, cwd, *cwd.parents[: max(depth, 0)]], snapshot.contents()
@@ -121,7 +121,7 @@ def _current_root(snapshot: Snapshot) -> Path:
 
 
 def _unstored(snapshot: Snapshot, folder: Path, current: Path) -> Iterator[Path]:
-    """Today's entries that the checkout lacks, short of libraries and additions to `folders`."""
+    """Yield the current files that the checkout lacks, but no libraries or new declared files."""
     for made, folders, files in os.walk(folder):
         within = Path(made).relative_to(folder)
         original = current / within
@@ -137,7 +137,7 @@ def _unstored(snapshot: Snapshot, folder: Path, current: Path) -> Iterator[Path]
 
 
 def _shadows(snapshot: Snapshot, placed: Snapshot, current: Path, path: Path) -> bool:
-    """Whether importing would find one of today's entries in place of what is stored."""
+    """Whether an import would find this current file in place of a stored module."""
     if os.access(current / path / "__init__.py", os.F_OK):
         module = path
     elif stem := inspect.getmodulename(path):

@@ -41,7 +41,7 @@ class DeclaredFiles:
         self.at_load = self.contents
 
     def earlier(self) -> dict[Path, str]:
-        """The first contents of the files that have changed since, as far as there is room."""
+        """Return the original contents of the files that have changed, within the size limit."""
         changed = {f: text for f, text in self.at_load.items() if self.contents.get(f) != text}
         room = MOST_BYTES - sum(map(size, self.contents.items()))
         too_large = oversized(changed, room)
@@ -50,7 +50,7 @@ class DeclaredFiles:
         return {file: text for file, text in changed.items() if file not in too_large}
 
     def refresh(self) -> bool:
-        """Return whether the contents have changed. A file that has gone bad stops no decision."""
+        """Reread changed files, and return whether any differs. A bad file only gives a warning."""
         if self._settled and all(_stamp(path) == was for path, was in self._stamps.items()):
             return False
         before, left_out = self.contents, self._read()
@@ -60,7 +60,7 @@ class DeclaredFiles:
         return self.contents != before
 
     def _read(self) -> dict[Path, str]:
-        """Return why each file that is left out could not be stored."""
+        """Read all the files. Return the reason for each one that could not be stored."""
         now, room = time.time_ns(), MOST_BYTES
         stamps, contents, left_out = {}, {}, {}
         for path in dict.fromkeys(entry for given in self._paths for entry in entries(given)):
@@ -80,7 +80,7 @@ class DeclaredFiles:
 
 
 def entries(path: Path) -> Iterator[Path]:
-    """A path and all below it, short of hidden entries. Each folder comes before its listing."""
+    """Yield a path and all below it, except hidden entries. A folder precedes its contents."""
     yield path
     for folder, folders, files in os.walk(path):
         folders[:] = sorted(name for name in folders if not is_hidden(name))
@@ -93,12 +93,12 @@ def is_hidden(name: str) -> bool:
 
 
 def absolute(path: StrPath) -> Path:
-    """Without following links, since code reads a file by the name that it knows."""
+    """Make a path absolute without following links, since code opens the name that it knows."""
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def _located(path: Path, cwd: Path, beside: Path) -> list[Path]:
-    """One place; or two, where a link makes both the same."""
+    """Find a declared path. There are two results if a link makes both places the same."""
     places = list(dict.fromkeys(absolute(base / path) for base in (cwd, beside)))
     found = [place for place in places if os.path.isfile(place) or os.path.isdir(place)]  # noqa: PTH112, PTH113
     if not found:

@@ -1,4 +1,4 @@
-"""Which commit a project is at."""
+"""Reads the git commit that a project is at."""
 
 import os
 import subprocess
@@ -9,7 +9,7 @@ _TIMEOUT = 10
 
 
 def state(folder: Path, files: Collection[Path]) -> tuple[str, bool] | tuple[None, None]:
-    """The commit, and whether a tracked file differs from it or one of `files` is untracked."""
+    """Return the commit, and whether a tracked file differs or one of `files` is untracked."""
     try:
         commit = _git(folder, "rev-parse", "HEAD").strip()
         changed = _git(folder, "status", "--porcelain", "--untracked-files=no")

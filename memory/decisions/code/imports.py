@@ -1,4 +1,4 @@
-"""What a module's source may import, read without running it."""
+"""Finds what a module's source may import, without running it."""
 
 import ast
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _NEVER_ON_IMPORT = ("TYPE_CHECKING", "typing.TYPE_CHECKING", "__name__ == '__mai
 
 @lru_cache(maxsize=4096)
 def imported_names(source: str, module: str, package: str) -> frozenset[str]:
-    """Absolute names, of which some may be no module's. In each, "*" stands for any text."""
+    """Return the absolute names that may be imported. Some may not be modules. "*" is any text."""
     try:
         tree = ast.parse(source.encode(errors="surrogateescape"), module)
     except (SyntaxError, ValueError, RecursionError):
@@ -51,7 +51,7 @@ def _names(tree: ast.AST, known: dict[str, str]) -> Iterator[str]:
 
 
 def _pattern(node: ast.expr, known: dict[str, str]) -> str:
-    """The strings that an expression may give, as a shell pattern."""
+    """Return a shell pattern that matches the strings that an expression may give."""
     match node:
         case ast.Constant(str(text)):
             return text

@@ -41,7 +41,7 @@ def is_installed(top: str, file: str) -> bool:
 
 
 def versions(packages: Iterable[str]) -> dict[str, str]:
-    """Of Minutebook, the libraries that provide some top-level packages, and all they require."""
+    """Return the versions of Minutebook, of these packages' libraries, and of all they require."""
     wanted = set(packages) - sys.stdlib_module_names - {OURS}
     providers = [_distributions(folder) for folder in sys.path] if wanted else []
     pending: list[tuple[str, str]] = [
@@ -60,7 +60,7 @@ def versions(packages: Iterable[str]) -> dict[str, str]:
 
 
 def library_changes(snapshot: Snapshot) -> list[str]:
-    """How Python and the installed libraries differ from a snapshot's, one line for each."""
+    """Describe how Python and the libraries differ from a snapshot's, one line for each."""
     compared = [(name, then, _version(name)) for name, then in snapshot.libraries.items()]
     if snapshot.python:
         compared.insert(0, ("Python", snapshot.python, platform.python_version()))
@@ -79,12 +79,12 @@ def _version(name: str) -> str | None:
 
 
 _loaded_version = cache(_version)
-"""An upgrade on disk does not change what a running process has imported."""
+"""Cached, because an upgrade on disk does not change what a running process has imported."""
 
 
 @cache
 def _requirements(name: str, extra: str) -> list[tuple[str, str]]:
-    """What a library needs here, as pairs of a name and an extra."""
+    """Return a library's requirements on this platform, as pairs of a name and an extra."""
     found: list[tuple[str, str]] = []
     for line in (metadata.requires(name) if _loaded_version(name) else None) or ():
         with suppress(InvalidRequirement):
@@ -96,7 +96,7 @@ def _requirements(name: str, extra: str) -> list[tuple[str, str]]:
 
 @cache
 def _distributions(folder: str) -> dict[str, list[metadata.Distribution]]:
-    """Those installed in a folder, by top-level package.
+    """Return the distributions installed in a folder, by top-level package.
 
     `metadata.packages_distributions` takes no folder, and needs seconds in a large environment.
     """

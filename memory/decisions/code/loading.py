@@ -1,4 +1,4 @@
-"""Watches this process load a project's modules: their sources then, and who asked for each.
+"""Records the source and the importer of each of a project's modules as this process loads it.
 
 Nothing here is stored. A snapshot takes from it only what its handler reaches.
 """
@@ -16,7 +16,7 @@ from minutebook.memory.decisions.namespaces import Namespace, namespace_of
 
 
 class ImportWatcher:
-    """An import finder that leaves the finding to the others, and notes what they find."""
+    """An import finder that delegates to the other finders, and records what they find."""
 
     def __init__(self) -> None:
         self.imports = 0
@@ -43,7 +43,7 @@ class ImportWatcher:
         }
 
     def source(self, namespace: Namespace) -> str | None:
-        """A loaded module's source, as it was when this first saw the module."""
+        """Return a loaded module's source, as it was when this watcher first saw the module."""
         return self._source(namespace.get("__spec__") or namespace, namespace.get("__file__"))
 
     def saw_loading(self, namespace: Namespace) -> bool:
@@ -51,7 +51,7 @@ class ImportWatcher:
         return id(namespace.get("__spec__")) in self._found
 
     def imported_by(self, namespace: Namespace) -> set[str]:
-        """The project's modules that were first imported by this module's code."""
+        """Return the project's modules that were first imported by this module's code."""
         return self._imported.get(_label(namespace), set()).copy()
 
     def find_spec(
@@ -69,7 +69,7 @@ class ImportWatcher:
         return spec
 
     def _importer(self) -> Namespace | None:
-        """The project's innermost module on the stack, unless it has called on Minutebook."""
+        """Return the project's innermost module on the stack, unless it has called Minutebook."""
         for frame in stack():
             name, file = str(frame.f_globals.get("__name__")), frame.f_globals.get("__file__")
             if name != __name__ and name.partition(".")[0] == libraries.OURS:
@@ -79,7 +79,7 @@ class ImportWatcher:
         return None
 
     def _source(self, load: object, file: str | None) -> str | None:
-        """`load` is an object unique to one loading of a module. It is kept, to reserve its id."""
+        """Read a source once for each `load` of a module, which is kept to reserve its id."""
         if id(load) not in self._sources:
             self._sources[id(load)] = load, source_in(file)
         return self._sources[id(load)][1]
@@ -89,7 +89,7 @@ watcher = ImportWatcher()
 
 
 def source_in(file: str | None) -> str | None:
-    """None for a compiled module, and for one whose file cannot be read."""
+    """Read a module's source. Return None if it is compiled, or its file cannot be read."""
     if file and not file.endswith((".pyc", ".so", ".pyd")):
         with suppress(OSError):
             return read(Path(file))

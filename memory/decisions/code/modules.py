@@ -36,14 +36,14 @@ class Module:
 
     @property
     def import_root(self) -> Path | None:
-        """None for a module that was loaded from a path which does not spell its name."""
+        """The folder that it is imported from. None if its path does not match its name."""
         path = self.file.parent if self.file.stem == "__init__" else self.file.with_suffix("")
         parts = tuple(self.name.split("."))
         return path.parents[len(parts) - 1] if path.parts[-len(parts) :] == parts else None
 
 
 class ModuleGraph:
-    """Made when a handler is defined. It reads sources then, and parses them only when asked."""
+    """The modules that a handler uses. Sources are read when it is defined, and parsed later."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = inspect.unwrap(function)
@@ -51,7 +51,7 @@ class ModuleGraph:
         self.name = import_name(self._home)
         top, file = self.name.partition(".")[0], self._home.get("__file__")
         self.installed = bool(file and libraries.is_installed(top, file))
-        """Whether the project is installed. Its own is then the handler's top-level package."""
+        """Whether the project is installed. If so, it is just the handler's top-level package."""
         self._packages = [top] if self.installed else []
         self._loaded = watcher.watch(self._packages)
         self._callers = {"__main__", *(frame.f_globals.get("__name__") for frame in stack())}
@@ -65,7 +65,7 @@ class ModuleGraph:
         """The handler's own module. None in a notebook."""
 
     def reached(self) -> tuple[list[Module], set[str]]:
-        """The project's modules, and the top-level names of the other packages that they use."""
+        """Return the project's modules, and the top-level names of other packages they use."""
         found: dict[str, Module] = {}
         others: set[str] = set()
         pending: list[str | Namespace] = [*self._starts, *self._unfiled_imports(), self._home]
@@ -93,7 +93,7 @@ class ModuleGraph:
         return [found[name] for name in sorted(found)], others - own
 
     def _at_run_time(self, namespace: Namespace) -> Iterator[str | Namespace]:
-        """What a module has imported, or holds, that its source may not name."""
+        """Yield the modules that a module has imported or holds, which its source may not name."""
         yield from watcher.imported_by(namespace)
         held = map(namespace_of, _elements(namespace.copy().values()))
         yield from (other for other in held if other and self._may_follow(namespace, other))
@@ -101,19 +101,19 @@ class ModuleGraph:
             yield f"{namespace['__name__']}.{name}"  # `from package import *` imports these.
 
     def _may_follow(self, holder: Namespace, held: Namespace) -> bool:
-        """A package holds its submodules whoever imported them, and a caller may leave a hook."""
+        """Skip a package's submodules, whoever imported them, and the handler's callers."""
         name = str(held.get("__name__"))
         return name not in self._callers and name.rpartition(".")[0] != holder.get("__name__")
 
     def _unfiled_imports(self) -> frozenset[str]:
-        """The imports inside a handler that has no file."""
+        """Return the imports inside a handler that has no file, as in a notebook."""
         with suppress(OSError):
             if not self.home:
                 return imported_names(dedent(inspect.getsource(self._function)), self.name, "")
         return frozenset()
 
     def _namespace(self, name: str) -> Namespace:
-        """The handler goes on using a module, even if another takes its name later."""
+        """Return a module's globals, cached in case another module takes its name later."""
         if name not in self._loaded and (namespace := namespace_of(sys.modules.get(name))):
             self._loaded[name] = namespace
         return self._loaded.get(name, {})
@@ -144,7 +144,7 @@ class ModuleGraph:
 
 
 def _loaded_since(home: Namespace) -> list[str]:
-    """If a module is still loading, those that it has imported: they follow it in `sys.modules`."""
+    """Return the modules that a module which is still loading has imported so far."""
     frames = [frame for frame in stack() if frame.f_globals.get("__name__") != "runpy"]
     name = home.get("__name__")
     if name == "__main__":  # Whatever runs a script under this name came before it.
@@ -156,7 +156,7 @@ def _loaded_since(home: Namespace) -> list[str]:
 
 
 def _enclosed(function: object) -> Iterator[object]:
-    """A handler, its decorators' wrappers, and the values that each is bound to."""
+    """Yield a handler, its decorators' wrappers, and the values that each is bound to."""
     while function:
         yield function
         if isinstance(function, MethodType):
@@ -169,7 +169,7 @@ def _enclosed(function: object) -> Iterator[object]:
 
 
 def _elements(values: Iterable[Any]) -> Iterator[object]:
-    """Some values, and what the lists and dicts among them hold."""
+    """Yield some values, and the elements of the lists, tuples and dicts among them."""
     for value in values:
         yield value
         if type(value) in (dict, list, tuple) and value is not sys.modules:
@@ -179,7 +179,7 @@ def _elements(values: Iterable[Any]) -> Iterator[object]:
 
 
 def _defining_modules(values: Iterable[Any]) -> Iterator[Namespace]:
-    """The modules that define some values. A proxy object is asked for nothing."""
+    """Yield the modules that define some values, without triggering any proxy object."""
     for value in values:
         kind = type(value)
         if kind is FunctionType:

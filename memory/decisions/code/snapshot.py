@@ -10,7 +10,7 @@ from minutebook.events.encoding import encode
 from minutebook.events.errors import MinutebookError
 
 MOST_BYTES = limits.MOST_BYTES - (1 << 20)
-"""For a snapshot's modules as JSON, and again for its files. Both fit in one request."""
+"""The limit for a snapshot's modules as JSON, and again for its files, to fit one request."""
 
 _logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Snapshot:
     earlier: dict[str, str] = field(default_factory=dict)
     """What declared files held when the handler's module loaded, if they have changed since."""
     added: tuple[str, ...] = ()
-    """The declared files that were not there then."""
+    """The declared files that did not exist when the handler's module loaded."""
     folders: tuple[str, ...] = ()
     """The folders that were declared whole."""
     import_roots: tuple[str, ...] = ()
@@ -49,7 +49,7 @@ class Snapshot:
         return hash(frozenset(self.modules.items()))
 
     def at_load(self) -> "Snapshot":
-        """With the declared files as the handler's module found them."""
+        """Return the snapshot with the declared files as they were when the module loaded."""
         kept = {path: text for path, text in self.files.items() if path not in self.added}
         return replace(self, files=kept | self.earlier, earlier={}, added=())
 
@@ -57,7 +57,7 @@ class Snapshot:
         return self.paths.get(module) or f"{module.replace('.', '/')}.py"
 
     def contents(self) -> dict[str, str]:
-        """The modules and the declared files, by path."""
+        """Return the contents of the modules and the declared files, by path."""
         return self.files | {self.path_of(name): text for name, text in self.modules.items()}
 
     def check_paths(self) -> None:
@@ -80,12 +80,12 @@ def write(file: Path, content: str) -> None:
 
 
 def size(entry: tuple[Path, str]) -> int:
-    """Of a file's path and content, as JSON."""
+    """Return the size of a file's path and content as JSON."""
     return len(encode(list(map(str, entry))))
 
 
 def oversized(contents: Mapping[Path, str], room: int = MOST_BYTES) -> list[Path]:
-    """The largest files, without which the rest would fit."""
+    """Return the largest files, which must be left out for the rest to fit."""
     sizes = {entry[0]: size(entry) for entry in contents.items()}
     left_out = []
     for file in sorted(sizes, key=sizes.__getitem__):

@@ -22,7 +22,7 @@ _trackers: "WeakSet[SnapshotTracker]" = WeakSet()
 
 
 class SnapshotTracker:
-    """Make it where the handler is defined, while the files on disk are still those loaded."""
+    """Create it where the handler is defined, while the files on disk are still those loaded."""
 
     def __init__(
         self, function: Callable[..., Any], files: StrPath | Iterable[StrPath] = ()
@@ -96,14 +96,14 @@ class SnapshotTracker:
         )
 
     def _project(self) -> Path:
-        """The nearest folder around the handler that looks like a project's, or else its own."""
+        """Return the nearest parent folder that looks like a project's, or else the handler's."""
         around = () if self._graph.installed else (self._folder, *self._folder.parents)
         marked = (f for f in around if any(os.access(f / m, os.F_OK) for m in _PROJECT_MARKERS))
         return next(marked, self._folder)
 
 
 def _renew_locks() -> None:
-    """A thread that held one at a fork does not exist in the child."""
+    """Replace the locks after a fork, since a thread that held one is not in the child."""
     for tracker in _trackers:
         tracker._lock = threading.Lock()
 

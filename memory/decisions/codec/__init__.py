@@ -1,4 +1,4 @@
-"""A handler's values and exceptions, to JSON and back, with their types.
+"""Encodes a handler's values and exceptions as JSON, and restores them with their types.
 
 A value is stored as a plain JSON *view*, which people, prompts and redaction read, and a *sidecar*
 that says how to restore it. `sidecar.py` gives the format, and `kinds/` the types that it covers.

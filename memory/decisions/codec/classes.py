@@ -23,21 +23,21 @@ _UNNAMED: dict[str, Any] = {"None": NoneType, "Union": Union, "...": ...}
 
 
 def module_of(thing: Any) -> str:
-    """Its module's name. A script has the name under which it would be imported."""
+    """Return the name of its module. For a script, that is the name it would be imported by."""
     name = str(thing.__module__ or "builtins")
     is_script = name in ("__main__", "__mp_main__")
     return (is_script and import_name(namespace_of(sys.modules.get(name)))) or name
 
 
 def label(thing: Any) -> str:
-    """A class's or function's name for people, without private modules: "httpx.Client"."""
+    """Return a class's or function's name without private modules, as in "httpx.Client"."""
     modules = module_of(thing).replace("_thread", "threading").split(".")
     public = [name for name in modules if not name.startswith("_") and name != "builtins"]
     return ".".join([*public, thing.__qualname__.rpartition("<locals>.")[2]])
 
 
 def reference(cls: Any) -> Json:
-    """How a sidecar names a class. A generic model's arguments are named likewise."""
+    """Return the JSON by which a sidecar names a class, with any generic arguments."""
     origin, arguments = get_origin(cls), get_args(cls)
     if isinstance(cls, type) and (generic := vars(cls).get("__pydantic_generic_metadata__")):
         origin, arguments = generic["origin"], generic["args"]
@@ -83,7 +83,7 @@ class ClassFinder:
         return found
 
     def _newest(self, module: str, name: str) -> type | None:
-        """Finds a class that was defined in a function or a script."""
+        """Find the newest class of this name that was defined in a function or a script."""
         for cls in reversed(self._loaded.get(name, ())):
             if module in ("__main__", module_of(cls)) and LOOK_ALIKE not in vars(cls):
                 return cls
@@ -102,7 +102,7 @@ class ClassFinder:
 
 
 def defined_in(module: str, name: str) -> type | None:
-    """A class of an imported module. No `__getattr__` runs."""
+    """Look a class up in a module that is already imported, without running `__getattr__`."""
     found: Any = sys.modules.get(module)
     for part in name.split("."):
         try:
@@ -113,7 +113,7 @@ def defined_in(module: str, name: str) -> type | None:
 
 
 def native_base(cls: type) -> Any:
-    """The nearest base that is written in C or Rust."""
+    """Return the nearest base class that is written in C or Rust."""
     while _is_python(cls):
         cls = cls.__base__ or object
     return cls
@@ -139,7 +139,7 @@ def _is_python(cls: type) -> bool:
 
 
 def attributes(value: object, base: type = object) -> dict[str, Any]:
-    """An instance's `__dict__`, and the slots that its class adds to `base`."""
+    """Return an instance's `__dict__`, and the slots that its class adds to `base`."""
     found = {}
     cls: type = type(value)
     for name, slot in slots(cls, base).items():
@@ -156,7 +156,7 @@ def attributes(value: object, base: type = object) -> dict[str, Any]:
 
 
 def instance(cls: type, found: Mapping[str, Any]) -> Any:
-    """An instance with these attributes, made without its `__new__` and `__init__`."""
+    """Make an instance with these attributes, without calling its `__new__` or `__init__`."""
     value: Any = object.__new__(cls)
     set_attributes(value, found)
     return value

@@ -39,7 +39,7 @@ _MOST_WORK = 16 * MOST_BYTES
 def decode(
     encoded: Encoded, *, trust: Trust, on_use: Callable[[RestoreError], None] | None = None
 ) -> Any:
-    """An equal value of the same types, or else `RestoreError`.
+    """Return an equal value of the same types, or raise `RestoreError`.
 
     A part of an exception, or a `defaultdict`'s factory, raises that only when it is used.
     `on_use` is told first, since the code that uses it may swallow the error.
@@ -57,7 +57,7 @@ def decode(
 
 
 class _TooMuchWorkError(RestoreError):
-    """It ends the whole decoding, even inside an exception."""
+    """The work limit is reached. It ends the whole decoding, even inside an exception."""
 
 
 class _Decoder:
@@ -116,7 +116,7 @@ class _Decoder:
         return value
 
     def _class(self, kind: Kind, node: Json) -> type:
-        """The class that a node names, if it is of the node's kind and may be built here."""
+        """Return the class that a node names, if it is of the node's kind and is trusted."""
         if "class" not in node:
             if self._trust == "builtin" and not (kind.builtin or kind is ERROR):
                 raise RestoreError(f"a {kind.name} is not restored here")

@@ -1,4 +1,4 @@
-"""Takes a value apart into its view and its sidecar."""
+"""Encodes a value as its view and its sidecar."""
 
 import json
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ _TOO_DEEP = f"nested more than {DEEPEST} deep"
 
 
 def encode(value: object) -> Encoded:
-    """A snapshot of a value or an exception. It never raises, and leaves the value as it was."""
+    """Encode a value or an exception. It never raises, and leaves the value unchanged."""
     encoder = _Encoder()
     try:
         view, types = encoder.encode(value, 0)
@@ -51,7 +51,7 @@ def encode(value: object) -> Encoded:
 
 
 def opaque(value: object, why: str) -> Encoded:
-    """A value that is not stored. An exception keeps the start of its view."""
+    """Encode a value as one that cannot be restored. An exception keeps the start of its view."""
     view: Json = f"<{_name(value)}>"
     if issubclass(type(value), BaseException):
         with suppress(Exception):
@@ -60,7 +60,7 @@ def opaque(value: object, why: str) -> Encoded:
 
 
 class _TooLargeError(Exception):
-    """The walk has met more elements than it may."""
+    """The value has more elements than the limit allows."""
 
 
 class _OpaquePartError(Exception):
@@ -127,7 +127,7 @@ class _Encoder:
         return view, sidecar.of_dict(types, len(view)) if types else PLAIN
 
     def _keyed(self, value: dict[Any, Any], depth: int) -> _Parts:
-        """A dict with keys that are not all strings."""
+        """Encode a dict whose keys are not all strings."""
         entries = [(*self._key(k, depth), *self.encode(part, depth)) for k, part in value.items()]
         view = {shown: part for shown, _, _, part, _ in entries}
         if len(view) == len(entries) and all(shown == text for shown, text, *_ in entries):
@@ -137,7 +137,7 @@ class _Encoder:
         return view, {"patch": {"whole": whole}, "entries": True} | node
 
     def _key(self, key: object, depth: int) -> tuple[str, str, Json]:
-        """The key as the view shows it, as text that it can be restored from, and its sidecar."""
+        """Return the key as the view shows it, the text to restore it from, and its sidecar."""
         text, types = self.encode(key, depth)
         if type(text) is not str:
             text, types = json.dumps(text), {"quoted": types}
@@ -172,7 +172,7 @@ class _Encoder:
             self._in_object, self._pydantic_keys = outer
 
     def _object(self, value: object, depth: int) -> _Parts:
-        """Gives up early, since a client or a session can lead to most of the process."""
+        """Encode a plain object under a lower limit, since a client may reach most of the heap."""
         reserve = max(self._room - _MOST_ELEMENTS_IN_OBJECT, 0)
         self._room -= reserve
         self._in_object = True
@@ -203,7 +203,7 @@ class _Encoder:
         return view, node | {"patch": patch} if patch else node
 
     def _state(self, kind: Kind, value: Any, depth: int) -> tuple[Json, Json, Json]:
-        """The value's view, its state's sidecar, and the patch from that view to the state."""
+        """Return the value's view, its state's sidecar, and the patch from view to state."""
         cls, parts = type(value), kind.state(value)
         if not issubclass(type(parts), kind.shape):
             raise TypeError("the state is not of the kind's shape")
@@ -233,7 +233,7 @@ class _Encoder:
         return [view for view, _ in parts], sidecar.of_list([types for _, types in parts])
 
     def _unvisited(self, value: object, why: str = "") -> _Parts:
-        """An opaque node for something whose contents are not known."""
+        """Return an opaque node for a value whose contents were not read."""
         self._possible_iterators += bool(why)
         view, node = self._opaque(value, why)
         return opaque(value, why).json if issubclass(type(value), BaseException) else view, node
@@ -258,7 +258,7 @@ def _opaque_node(value: object, why: str) -> Json:
 
 
 def _name(value: object) -> str:
-    """It holds no address, so that it is the same in every process."""
+    """Return a name for a value. It has no address, so it is the same in every process."""
     cls = type(value)
     with suppress(Exception):
         if issubclass(cls, type):

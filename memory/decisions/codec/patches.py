@@ -1,4 +1,4 @@
-"""What a lossy view lacks, such as a model's excluded fields.
+"""Patches store what a lossy view lacks, such as a model's excluded fields.
 
 A patch is empty where the view is the state. Otherwise it holds the `whole` state or, between two
 dicts, a patch for each of the state's `fields`. Those that the view lacks are kept in `lost`, under
@@ -11,7 +11,7 @@ from minutebook.events.encoding import Json, encode
 
 
 def difference(state: Json, view: Json, aliases: Mapping[str, str]) -> dict[str, Json]:
-    """The patch that turns a view into a state. `aliases` are the view's names for its fields."""
+    """Return the patch from a view to a state. `aliases` are the view's names for its fields."""
     if _same(state, view):
         return {}
     if not (isinstance(state, dict) and isinstance(view, dict)):

@@ -17,10 +17,10 @@ _OTHERS = (
 
 @dataclass(slots=True)
 class MissingValue:
-    """What is known of the part."""
+    """What is known about a part of a value that cannot be restored."""
 
     encoded: Encoded | None
-    """None if nothing is. Then even passing it on is a use."""
+    """Its recorded form. If that is None, even passing it on counts as a use."""
     fail: Callable[[], NoReturn]
     text: str | None = None
     """Its `str()`, if that is on record."""
@@ -48,14 +48,14 @@ class Placeholder:
 
 
 class PlaceholderError(Placeholder, Exception):
-    """For `__cause__`, which must be an exception."""
+    """A placeholder for a `__cause__`, which must be an exception."""
 
     def __bool__(self) -> bool:
         return True
 
 
 def is_placeholder(value: object) -> bool:
-    """`isinstance` would count as a use."""
+    """Test for a placeholder without `isinstance`, which would count as a use of it."""
     return issubclass(type(value), Placeholder)
 
 

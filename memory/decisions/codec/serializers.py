@@ -17,7 +17,7 @@ def has_serializer(cls: type) -> bool:
 
 
 def aliases(cls: type) -> dict[str, str]:
-    """By field, the name that the view gives it, where that is another."""
+    """Return the serialization alias of each field that has one."""
     return {
         name: field.serialization_alias
         for name, field in _fields(cls).items()
@@ -26,7 +26,7 @@ def aliases(cls: type) -> dict[str, str]:
 
 
 def serialized(value: Any, state: Json, *, safe: bool, has_sets: bool) -> Json:
-    """The view that the class's serializer gives, or else its state under the same names.
+    """Return the view that the class's serializer gives, or else its state under those names.
 
     It is not `safe` to run the serializer on a value that may hold an iterator.
     """
@@ -44,7 +44,7 @@ def serialized(value: Any, state: Json, *, safe: bool, has_sets: bool) -> Json:
 
 
 def key_text(key: object, otherwise: str) -> str:
-    """How pydantic writes a dict's key."""
+    """Return a dict's key as pydantic writes it."""
     try:
         return str(next(iter(to_jsonable_python({key: None}))))
     except (TypeError, ValueError):
@@ -52,7 +52,7 @@ def key_text(key: object, otherwise: str) -> str:
 
 
 def set_order(view: Json) -> tuple[int, Any]:
-    """Sorts the elements of a set, whatever the hash seed."""
+    """A sort key that gives a set's elements the same order under any hash seed."""
     if isinstance(view, int | float) and view == view:
         return 0, view
     return (1, view) if isinstance(view, str) else (2, json.dumps(view))

@@ -58,7 +58,7 @@ class RestoreError(MinutebookError):
 
 
 def of_list(types: list[Json]) -> Json:
-    """A list's sidecar, from those of its elements."""
+    """Return a list's sidecar, given those of its elements."""
     if types.count(PLAIN) == len(types):
         return PLAIN
     texts = list(map(repr, types))  # Equality would take 1 for True.
@@ -70,14 +70,14 @@ def of_list(types: list[Json]) -> Json:
 
 
 def of_dict(types: dict[str, Json], size: int) -> dict[str, Json]:
-    """The node for a dict of `size` entries, from the sidecars of those that are not plain."""
+    """Return the node for a dict of `size` entries, given the sidecars that are not plain."""
     if len(types) == size >= _FEWEST_FOR_EACH and len(set(map(repr, types.values()))) == 1:
         return {"each": next(iter(types.values()))}
     return {"at": types} if types else {}
 
 
 def unrestorable(types: Json) -> str | None:
-    """The first thing in a value that cannot be restored, in words. None if there is none.
+    """Describe the first part of a value that cannot be restored, or return None.
 
     What an exception holds does not count, nor does a `defaultdict`'s factory. They are restored
     as placeholders.

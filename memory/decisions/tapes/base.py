@@ -1,4 +1,4 @@
-"""What all tapes share: timing a handler's calls, answering them from the record, and halting."""
+"""The base class of tapes. It times a handler's calls, answers from the record, and halts."""
 
 import asyncio
 import threading
@@ -23,7 +23,7 @@ from minutebook.memory.decisions.waiters import BlockingWaiter, Waiter
 from minutebook.memory.model import Stream
 
 SLACK_SECONDS = 2.0
-"""How much longer than the whole decision took that a call waits for its turn."""
+"""A call waits for its turn for as long as the whole decision took, plus this."""
 
 performing: ContextVar[tuple["Tape", ...]] = ContextVar("performing", default=())
 """The tapes on whose behalf this thread or task is running a tool."""
@@ -32,12 +32,12 @@ _previous: ContextVar[tuple[object, int, int]] = ContextVar("previous", default=
 
 
 def known_secrets() -> set[str]:
-    """Those that have been met by the decisions for which this thread or task is making a call."""
+    """Return the secrets seen by the decisions that this thread or task is making a call for."""
     return {secret for tape in performing.get() for secret in tape.secrets}
 
 
 class Halt(BaseException):
-    """Stops a handler. It is no `Exception`, so that the handler's own `except` lets it by."""
+    """Stops a handler. It is not an `Exception`, so the handler's `except` does not catch it."""
 
 
 class Tape(ABC):
@@ -58,12 +58,12 @@ class Tape(ABC):
         self.order = CallOrder(call.timing for call in calls if call.timing)
         self.timeout = self.order.last / 1e6 + SLACK_SECONDS
         self.secrets = set(record.secrets if record else ())
-        """Those met so far, to be hidden wherever they recur."""
+        """The secrets seen so far, which are hidden wherever they recur."""
         self.halted: BaseException | None = None
-        """Stays set even if the handler swallows it."""
+        """What halted the handler. It stays set even if the handler swallows it."""
         self.closed = False
         self.thread = threading.get_ident()
-        """The one that the handler itself runs on."""
+        """The id of the thread that the handler itself runs on."""
         self.is_async = False
         self._lock = threading.RLock()
         self._in_flight: set[PendingCall] = set()
@@ -72,7 +72,7 @@ class Tape(ABC):
         self._zero = time.monotonic_ns() // 1000 - self._moment
 
     def begin(self, step: Step[Any]) -> PendingCall:
-        """Note that the handler asks for something. This never waits."""
+        """Start a call, and match it to the record. This never blocks."""
         if self.halted:
             raise self.halted
         token, own, recorded = _previous.get()
@@ -92,7 +92,7 @@ class Tape(ABC):
         return pending
 
     async def finish(self, pending: PendingCall, waiter: Waiter) -> CallResult:
-        """Return the step's outcome."""
+        """Wait for a call to end, and return its result."""
         try:
             outcome = await self._answer(pending, waiter)
         except asyncio.CancelledError:
@@ -106,7 +106,7 @@ class Tape(ABC):
         return outcome
 
     async def next_piece(self, pending: PendingCall, waiter: Waiter) -> str | None:
-        """The next piece of a streamed reply. None once it is time to `finish`."""
+        """Return the next piece of a streamed reply, or None once it is time to `finish`."""
         if pending.stream is None:
             pending.stream = self._open_stream(pending)
         if pending.recorded:
@@ -125,7 +125,7 @@ class Tape(ABC):
         return None
 
     def cancel(self, pending: PendingCall) -> None:
-        """Note that the handler has stopped waiting. This never waits."""
+        """Mark a call as one that the handler has stopped waiting for. This never blocks."""
         self._end(pending, cancelled=True)
         if pending.stream:
             with suppress(ValueError):  # A thread is in it. It is closed when that lets go of it.
@@ -133,7 +133,7 @@ class Tape(ABC):
             pending.stream = None
 
     def close(self) -> None:
-        """The handler has ended. Any call that is still under way has been abandoned."""
+        """Mark the handler as ended. Any call that is still in flight has been abandoned."""
         self.closed = True
 
     def halt(self, reason: BaseException) -> NoReturn:
@@ -158,7 +158,7 @@ class Tape(ABC):
             return self._moment
 
     def _end(self, pending: PendingCall, *, cancelled: bool = False) -> bool:
-        """Return whether it was still under way."""
+        """Mark a call as ended. Return whether it was still in flight."""
         with self._lock:
             if pending not in self._in_flight:
                 return False
@@ -194,7 +194,7 @@ class Tape(ABC):
         return threading.get_ident() == self.thread
 
     def _restored(self, step: Step[Any], call: Call) -> CallResult:
-        """A recorded call's outcome. Raise `RestoreError` if it cannot be had."""
+        """Return a recorded call's result, or raise `RestoreError`."""
         raised = call.status == "raised"
         if call.reply_types is None:
             value = rebuild_error(call.reply) if raised else step.restore(call.reply)
@@ -204,5 +204,5 @@ class Tape(ABC):
         return CallResult(error=value) if raised else CallResult(value)
 
     def on_restore_error(self, error: codec.RestoreError) -> None:
-        """The handler uses a part of a value that the record lacks."""
+        """Halt, because the handler has used a part of a value that the record lacks."""
         self.halt(error)

@@ -1,4 +1,4 @@
-"""Where a live tape writes, and the form in which a call under way goes on record."""
+"""The journal that a live tape writes to, and the conversion of pending calls to records."""
 
 from collections.abc import Collection
 from contextlib import AbstractContextManager
@@ -14,7 +14,7 @@ from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
 
 
 class CompetingCall(NamedTuple):
-    """Another attempt's call."""
+    """A call that another attempt at the same decision has already recorded."""
 
     call: Call
     running: bool
@@ -23,11 +23,11 @@ class CompetingCall(NamedTuple):
 
 class Journal(Protocol):
     def put(self, call: Call, secrets: Collection[str], /) -> CompetingCall | None:
-        """Put a call on record. If another is in its way, return that one instead."""
+        """Record a call. If another attempt's call conflicts with it, return that one instead."""
         ...
 
     def heartbeat(self) -> AbstractContextManager[None]:
-        """Let rivals know, for the length of a block, that an effect is still being made."""
+        """Tell other attempts, for the length of a block, that an effect is still running."""
         ...
 
 
@@ -38,7 +38,7 @@ def encoded(step: Step[Any], outcome: CallResult) -> Encoded:
 
 
 def as_call(pending: PendingCall, ordinal: int) -> Call:
-    """A call as it stands now."""
+    """Return the record of a pending call in its current state."""
     step, status = pending.step, _status(pending)
     reply = pending.reply or Encoded(None, None)
     recalled = (step.sort, status) == ("recall", "returned") and reply.types is None
@@ -65,6 +65,6 @@ def _status(pending: PendingCall) -> Status:
 
 
 def _revisions(hits: Json) -> tuple[int, ...]:
-    """Those that a recall returned or relied on, each once."""
+    """Return the revisions that a recall returned or relied on, each once."""
     found = [revision for hit in hits for revision in (hit["revision"], *hit["relied_on"])]
     return tuple(dict.fromkeys(found))

@@ -1,10 +1,10 @@
-"""The tape of a live decision. It makes each call once, even across crashes and rival processes.
+"""The tape of a live decision. It makes each call once, even across crashes and races.
 
 Calls already on record under the decision's key are answered from it. Where two processes race,
 the first to record a call wins, and the other goes on from the winner's answer.
 
 A call gets its ordinal as it goes on record, one at a time. So whoever records an effect has seen
-every call before it, and no rival can hold the same effect under another ordinal.
+every call before it, and no other attempt can hold the same effect under another ordinal.
 """
 
 import asyncio
@@ -56,7 +56,7 @@ class LiveTape(Tape):
         self._shared = bool(record.calls)
         """Whether the record holds another attempt's calls."""
         self._unwritten: deque[PendingCall] = deque()
-        """Calls that have changed, and that nobody waits for."""
+        """The calls that must be written again, and that the handler no longer waits for."""
         self._writing = threading.Lock()
 
     def note_secrets(self, value: Json) -> None:
@@ -94,7 +94,7 @@ class LiveTape(Tape):
             self.cancel(pending)
 
     def flush(self, own: PendingCall | None = None) -> None:
-        """Write the calls that nobody waits for, and then one's own."""
+        """Write the calls that the handler no longer waits for, and then the caller's `own`."""
         with self._writing:
             while self._unwritten:
                 self._write(self._unwritten.popleft())
@@ -102,14 +102,14 @@ class LiveTape(Tape):
                 self._write(own)
 
     def check_complete(self) -> None:
-        """Raise unless the handler's result accounts for the whole record."""
+        """Raise if the tape has halted, or the handler has ended without reaching an effect."""
         if self.halted:
             raise self.halted
         if left := self._effect_ahead(aside=False):
             self._conflict(left, f"the handler ends, and had gone on to {left.label}")
 
     def timings(self) -> list[tuple[int, Timing]] | None:
-        """This attempt's own view of its calls, by ordinal. None if their order is plain.
+        """Return this attempt's timings, by ordinal. None if its calls were all sequential.
 
         A call is written before the handler has its answer, so only here is its true end.
         """
@@ -165,7 +165,7 @@ class LiveTape(Tape):
         return await self._recorded_outcome(pending, waiter) or outcome
 
     async def _recorded_outcome(self, pending: PendingCall, waiter: Waiter) -> CallResult | None:
-        """The outcome on record. None if there is none to be had, and the call is ours to make."""
+        """Return the recorded result, or None if there is none and we must make the call."""
         if pending.recorded and pending.recorded.status == "intended":
             await self._await_competitor(pending, pending.recorded, waiter)
         if (call := pending.recorded) is None:
@@ -192,19 +192,19 @@ class LiveTape(Tape):
         return super()._restored(step, call)
 
     def _skip_inner_calls(self, call: Call) -> None:
-        """A tool that is answered from the record does not make its own calls again."""
+        """Drop the calls made inside a recorded tool, since it is not run again."""
         with self._lock:
             for inner in self.unmatched.take_inside(call):
                 self._keys.issue(inner, aside=True)
 
     def _discard_recorded(self, pending: PendingCall) -> None:
-        """The record has no answer for a call, so it is made anew."""
+        """Unmatch a call for which the record has no answer, so that it is made again."""
         if pending.recorded and pending.recorded.timing:
             self.order.passed(pending.recorded.timing.ended)
         pending.recorded = None
 
     async def _record_intent(self, pending: PendingCall, waiter: Waiter) -> None:
-        """Put an effect's intent on record, once the handler has come to all the effects there."""
+        """Record an effect's intent, once the handler has reached every recorded effect."""
         deadline = time.monotonic() + self.timeout
         while True:
             await waiter.write(partial(self.flush, pending))
@@ -216,7 +216,7 @@ class LiveTape(Tape):
             await waiter.sleep(_POLL_SECONDS)
 
     async def _await_competitor(self, pending: PendingCall, intent: Call, waiter: Waiter) -> None:
-        """Whoever intended this effect may still be making it."""
+        """Wait for the attempt that recorded this effect's intent, which may still be running."""
         ours = replace(as_call(pending, intent.ordinal), status="intended")
         for tries in itertools.count(1):
             competitor = await waiter.write(partial(self._put, ours))
@@ -273,7 +273,7 @@ class LiveTape(Tape):
             pending.outcome, pending.reply = outcome, reply
 
     def _write(self, pending: PendingCall) -> None:
-        """Put a call on record as it now stands, unless that must wait or a rival's comes first."""
+        """Record a call's current state, unless it must wait or another attempt's comes first."""
         if pending.ordinal:
             if competitor := self._put_pending(pending, pending.ordinal):
                 pending.recorded = None if pending.timing.cancelled else competitor.call
@@ -292,7 +292,7 @@ class LiveTape(Tape):
                 self._check_order(pending)
 
     def _must_wait(self, pending: PendingCall) -> bool:
-        """Look among the calls of rivals once more. An effect must also let theirs go first."""
+        """Match a call against other attempts' again. An effect must also let theirs go first."""
         with self._lock:
             pending.recorded = self.unmatched.take(pending) if self._shared else None
         if pending.recorded:
@@ -328,7 +328,7 @@ class LiveTape(Tape):
             self.halt(error)
 
     def _effect_ahead(self, aside: bool) -> Call | None:
-        """A recorded effect that the handler has not come to."""
+        """Return a recorded effect that the handler has not reached yet, if there is one."""
         with self._lock:
             effects = (c for c in self.unmatched if c.sort == "effect" and c.aside == aside)
             return next((call for call in effects if call.status != "cancelled"), None)

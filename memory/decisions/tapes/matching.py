@@ -18,7 +18,7 @@ from minutebook.memory.decisions.tapes.step import PendingCall, Step
 
 
 class UnmatchedCalls:
-    """The recorded calls that the handler has not come to, in the order that they began.
+    """The recorded calls that the handler has not reached yet, in the order that they began.
 
     Calls that are not concurrent must come in that order. The rest are matched by request.
     """
@@ -47,7 +47,7 @@ class UnmatchedCalls:
             self._by_request[_key(call)][call.ordinal] = call
 
     def due(self, pending: PendingCall) -> Call | None:
-        """The call that a step has to repeat, if it must keep to the order."""
+        """Return the recorded call that a step must repeat, if the step has a fixed order."""
         timing = pending.timing
         free = timing.concurrent or timing.aside or not self._in_order
         return None if free else next(iter(self._sequential.values()), None)
@@ -81,12 +81,12 @@ class UnmatchedCalls:
                         yield self._remove(call)
 
     def nearest(self, pending: PendingCall) -> Call | None:
-        """The call that a step most likely takes the place of."""
+        """Return the recorded call that a step most likely replaces."""
         alike = (call for call in self if call.label == pending.step.label)
         return self.due(pending) or next(alike, None) or next(iter(self), None)
 
     def difference(self, step: Step[Any], call: Call, secrets: Collection[str]) -> str:
-        """How a step differs from a recorded call."""
+        """Describe how a step differs from a recorded call."""
         if not self._has_label(step, call):
             return f"it is {step.label}, and was {call.label}"
         found = describe_difference(call.request, step.request, self._tolerance, lambda: secrets)
@@ -95,7 +95,7 @@ class UnmatchedCalls:
         return f"{step.label}: {found or 'its arguments have other types'}"
 
     def _alike(self, step: Step[Any]) -> Iterable[Call]:
-        """Every call that may be equal to a step, and few others."""
+        """Return every recorded call that may be equal to a step, and few others."""
         if self._by_request is None:
             self._by_request = defaultdict(dict)
             for call in self:

@@ -30,7 +30,7 @@ class CallOrder:
         self._lock = threading.Lock()
 
     def reached(self, moment: int) -> Future[None]:
-        """A future that is done once every earlier moment has been passed."""
+        """Return a future that is done once every earlier moment has been passed."""
         turn: Future[None] = Future()
         with self._lock:
             heapq.heappush(self._waiting, (moment, next(self._arrivals), turn))
@@ -44,13 +44,13 @@ class CallOrder:
                 self._release()
 
     def abandon(self) -> None:
-        """Give up on the order: every call's turn has come."""
+        """Stop enforcing the order, and release every call that waits for its turn."""
         with self._lock:
             self._ahead.clear()
             self._release()
 
     def stop(self) -> None:
-        """Also wake those that wait for `NEVER`."""
+        """Do as `abandon` does, and also release the calls that wait for `NEVER`."""
         self._horizon = NEVER
         self.abandon()
 

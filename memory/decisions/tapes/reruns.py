@@ -18,7 +18,7 @@ _DRIFT_SECONDS = 0.1
 
 
 class DivergedHalt(Halt):
-    """The handler asks for something other than it did."""
+    """The handler makes a call that differs from the recorded one."""
 
 
 class UnknownHalt(Halt):
@@ -30,11 +30,11 @@ class UnrestorableHalt(Halt):
 
 
 class EndOfRecordHalt(Halt):
-    """The original was cut off here."""
+    """The handler has reached the point at which the original run was interrupted."""
 
 
 class UnrecordedTape(Tape):
-    """Makes each call, and keeps none. A gate's rerun is no decision."""
+    """Makes each call and records none. Gates use it, since their reruns are not decisions."""
 
     def __init__(self) -> None:
         super().__init__(None, ())
@@ -60,7 +60,7 @@ class RerunTape(Tape):
         self._named: list[Json] = []
 
     def all_secrets(self) -> set[str]:
-        """The decision's secrets, which no report may show."""
+        """Return the decision's secrets, which no report may show."""
         record = self._record
         said = ([call.request, call.reply, call.reply_types] for call in record.calls)
         return self.secrets | secrets_in([record.input, record.input_types, *said, self._named])
@@ -95,13 +95,13 @@ class RerunTape(Tape):
 
 
 class ReplayTape(RerunTape):
-    """Has no way to make a live call. It halts at the first request that differs."""
+    """Answers only from the record, and halts at the first request that differs."""
 
     def __init__(self, record: DecisionRecord, *, paced: bool) -> None:
         super().__init__(record, in_order=True, paced=paced)
 
     def skipped(self) -> Call | None:
-        """The first call that gave an answer or had an effect, and is not reached yet."""
+        """Return the first call not yet reached that gave an answer or had an effect."""
         with self._lock:
             return next(filter(_counts, self.unmatched), None)
 
@@ -116,7 +116,7 @@ class ReplayTape(RerunTape):
         return self._handle_missed_turn(call)
 
     def _handle_missed_turn(self, call: Call) -> NoReturn:
-        """A recorded call's turn has not come."""
+        """Halt, because a recorded call's turn did not come."""
         if not (self.finished or self.skipped()):
             self.halt(EndOfRecordHalt())
         if skipped := self.skipped():
@@ -125,7 +125,7 @@ class ReplayTape(RerunTape):
         self._diverge(f"Step {call.ordinal}, {call.label}, {how}.")
 
     async def _handle_unrecorded(self, pending: PendingCall, waiter: Waiter) -> NoReturn:
-        """The step is not on record. It may have been under way when the decision was cut off."""
+        """Halt at a step that is not on record. The original may have been cut off during it."""
         if not self.finished:
             await self._await_the_others(pending, waiter)
             if not self.skipped():
@@ -154,13 +154,13 @@ class ReplayTape(RerunTape):
 
 
 class WhatIfTape(RerunTape):
-    """Recalls afresh, stubs effects, and answers what else it can from the record."""
+    """Repeats each recall, stubs effects, and answers other calls from the record if it can."""
 
     def __init__(self, record: DecisionRecord, *, may_call_model: bool, paced: bool) -> None:
         super().__init__(record, in_order=False, paced=paced)
         self._may_call_model = may_call_model
         self.effects: list[dict[str, Json]] = []
-        """Those that would have been made, writes to memory included."""
+        """The effects that would have been made, including writes to memory."""
 
     def begin(self, step: Step[Any]) -> PendingCall:
         pending = super().begin(step)
@@ -208,7 +208,7 @@ class WhatIfTape(RerunTape):
             self.halt(error)
 
     def _leave_record(self) -> None:
-        """The recorded order no longer holds."""
+        """Stop enforcing the recorded order, because the rerun has left the record."""
         self.left_record = True
         self.order.abandon()
 

@@ -15,14 +15,14 @@ from minutebook.memory.decisions.tapes.step import Step
 
 
 class IdempotencyKeys:
-    """A key follows from what is asked, and not from its ordinal, which concurrency can shuffle."""
+    """Derives keys from what is asked, and not from ordinals, which concurrency can reorder."""
 
     def __init__(self, record: DecisionRecord) -> None:
         self._nonce, self._untyped = record.nonce, record.untyped
         self._occurrences: Counter[bytes] = Counter()
 
     def issue(self, asked: Call | Step[Any], *, aside: bool) -> str:
-        """The key for the next time that this is asked."""
+        """Return the key for the next occurrence of this request."""
         stable = asked.request if self._untyped else without_environment(asked.request)
         request = encode([self._nonce, asked.name, stable]) + b"+" * aside
         self._occurrences[request] += 1
@@ -30,7 +30,7 @@ class IdempotencyKeys:
 
 
 def to_repeat(calls: list[Call]) -> Iterator[Call]:
-    """The calls that a retry goes through again. A time-out that led to no call gets a new try."""
+    """Yield the calls that a retry replays. A last call that timed out is tried anew instead."""
     latest = max((call.timing.began for call in calls if call.timing), default=0)
     for call in calls:
         if not (call.cancelled and call.timing and (call.timing.ended or 0) > latest):
@@ -40,7 +40,7 @@ def to_repeat(calls: list[Call]) -> Iterator[Call]:
 
 
 def refuse_placeholders(value: Json) -> None:
-    """Version 0.1 stored "[redacted]" for a secret, and kept nothing to restore it from."""
+    """Refuse a value in which version 0.1 redacted a secret, since it kept no copy."""
     if REDACTED.encode() in encode(value):
         raise codec.RestoreError(
             "Its result held a secret that was not kept. Finish the work by hand."

@@ -1,4 +1,4 @@
-"""A call that a handler makes: what it asks for, how it is going, and how it came out."""
+"""A call that a handler makes: its request, its progress, and its result."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ R = TypeVar("R")
 
 @dataclass(frozen=True, slots=True)
 class Step(Generic[R]):
-    """What a handler asks for."""
+    """A call that a handler asks for, with the functions that make it and restore its reply."""
 
     sort: Sort
     name: str
@@ -27,9 +27,9 @@ class Step(Generic[R]):
     store: Callable[[R], Json] | None = None
     """Gives the JSON that `restore` reads. Without it, the reply is recorded with its types."""
     then: Callable[[R], R] | None = None
-    """Is applied to the reply once that is on record."""
+    """A conversion that is applied to the reply after it has been recorded."""
     simulate: Callable[[], R] | None = None
-    """Makes the call for a what-if, if one may."""
+    """Makes the call in a what-if. None if a what-if may not make it."""
     stream: Callable[[], Stream] | None = None
     """Makes the real call piece by piece, in place of `perform`."""
     request_types: Json = None
@@ -69,7 +69,7 @@ class CallResult:
 
 @dataclass(slots=True, eq=False)
 class PendingCall:
-    """A step, from when the handler asks until it has the answer or stops waiting."""
+    """A step, from when the handler asks for it until it has the answer or stops waiting."""
 
     step: Step[Any]
     timing: Timing
@@ -79,18 +79,18 @@ class PendingCall:
     """When the previous call of its thread or task began, by the record."""
     stream: Stream | None = None
     pieces: list[str] = field(default_factory=list)
-    """Those of a streamed reply that have reached the handler."""
+    """The pieces of a streamed reply that have reached the handler."""
     outcome: CallResult | None = None
-    """Of the real call."""
+    """The result of the real call."""
 
     # On a live tape:
     ordinal: int = 0
-    """0 until it is on record."""
+    """Its number in the record, or 0 until it has been recorded."""
     key: str = ""
     """The idempotency key of a `keyed` step."""
     started: bool = False
     remade: bool = False
-    """It is on record already, with an outcome that cannot be restored."""
+    """Whether it is made again because its recorded result cannot be restored."""
     reply: Encoded | None = None
-    """The outcome, as it was when the call ended."""
+    """The result, encoded at the moment when the call ended."""
     written: Call | None = None

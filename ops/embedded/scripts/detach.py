@@ -1,4 +1,4 @@
-"""A script that starts a command as nobody's child: `detach.py PID_FILE COMMAND...`.
+"""A script that starts a command as a daemon: `detach.py PID_FILE COMMAND...`.
 
 The command gets a session of its own and this script's descriptors. Its parent is gone at once,
 so it is not among the descendants of whoever asked for it, and never becomes their zombie.

@@ -30,7 +30,7 @@ def main(folder: Path, command: list[str]) -> None:
 
 
 def namespace_works(user: pwd.struct_passwd, folder: Path, program: str) -> bool:
-    """Try it in a child, because there is no way back out of a namespace."""
+    """Test a user namespace in a child process, because a process cannot leave one again."""
     if child := os.fork():
         return os.waitpid(child, 0)[1] == 0
     works = False

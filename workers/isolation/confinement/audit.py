@@ -52,9 +52,9 @@ class AuditHook:
         self.read: set[str] = set()
         """The files outside libraries that the user's code has read, or tried to."""
         self.imported: set[str] = set()
-        """Those read during an import, which later decisions rest on too."""
+        """The files read during an import, on which later decisions depend too."""
         self.stamps: dict[str, str] = {}
-        """The state that each was in when it was first read."""
+        """The stamp of each file when it was first read."""
         self.checks: dict[str, Callable[..., None]] = {
             **dict.fromkeys(_CHANGES, self._change),
             **dict.fromkeys(_FORBIDDEN, _forbid),
@@ -110,7 +110,7 @@ class AuditHook:
 
 
 def stamp(file: str) -> str:
-    """Changes whenever the file does."""
+    """Return a string that changes whenever the file does."""
     try:
         status = Path(file).stat()
     except (OSError, ValueError):
@@ -119,7 +119,7 @@ def stamp(file: str) -> str:
 
 
 def _located(file: Any, folder: int | None) -> Path:
-    """The entry itself, even if it is a link."""
+    """Resolve the path of a directory entry, without following it if it is a link."""
     if isinstance(file, int):
         return descriptors.path_of(file)
     base = Path() if folder is None or folder < 0 else descriptors.path_of(folder)

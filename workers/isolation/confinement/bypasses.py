@@ -41,12 +41,12 @@ class BlockedError(PermissionError):
 
 
 class BypassHalt(BaseException):
-    """Stops a handler at a blocked call. It is no `Exception`, so that nothing retries the call."""
+    """Stops a handler at a blocked call. It is not an `Exception`, so nothing retries the call."""
 
 
 @dataclass
 class BypassWatch:
-    """Covers one run of the user's code."""
+    """Collects the blocked calls of one run of the user's code."""
 
     on_bypass: Callable[[str], None]
     bypass: str = ""
@@ -130,13 +130,13 @@ def block(action: str) -> NoReturn:
 
 
 def report(action: str) -> bool:
-    """Hold this thread's call against the decision, if it is at fault. Return whether it is."""
+    """Report this thread's call as a bypass if the decision is at fault. Return whether it is."""
     origin = _origin()
     return _record(origin.watch, origin.line, action)
 
 
 def report_signalled(action: str, interrupted: FrameType | None) -> None:
-    """Like `report`, for a call that a signal tells of. Any busy thread may have made it."""
+    """Like `report`, for a call that raised a signal. Any busy thread may have made it."""
     if not _watches:
         return
     tops = sys._current_frames() | {threading.get_ident(): interrupted}

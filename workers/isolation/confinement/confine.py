@@ -30,7 +30,7 @@ class Confinement:
         self._databases = SqliteGuard(self.audit, self._copies)
 
     def apply(self, *, private_devices: bool = False) -> None:
-        """Call this before any of the user's code runs."""
+        """Apply the restrictions. Call it before any of the user's code runs."""
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         self._scratch.mkdir()
         self._copies.mkdir()
@@ -47,7 +47,7 @@ class Confinement:
         _renew_thread_pools()
 
     def finish_loading(self) -> None:
-        """From here on, what a module has opened is no longer for it to write."""
+        """Disconnect the files that modules opened for writing while they loaded."""
         self.descriptors.disconnect_writers(self._copies)
         self.descriptors.find_buffers()
         if self._databases.opened:
@@ -59,7 +59,7 @@ class Confinement:
 
 
 def _renew_thread_pools() -> None:
-    """An inherited pool counts on idle threads that a fork does not have."""
+    """Reset inherited thread pools on first use, since a fork lacks their idle threads."""
     submit: Callable[..., Any] = ThreadPoolExecutor.submit
 
     @wraps(submit)

@@ -42,7 +42,7 @@ class DescriptorGuard:
         self._on_input(signal.SIGIO, None)  # The parent may have gone already.
 
     def disconnect(self, kept: Collection[int]) -> None:
-        """Prints are discarded. Files that could be read still can, but not written."""
+        """Disconnect all but `kept`. Prints are discarded, and readable files stay readable."""
         streams = {0, 1, 2}
         for stream in (sys.stdout, sys.stderr):
             with suppress(AttributeError, OSError, ValueError):
@@ -76,7 +76,7 @@ class DescriptorGuard:
         self.flush()
 
     def flush(self) -> None:
-        """A write that waits in a buffer would go unseen, or be held against a later decision."""
+        """Flush buffered writes, which would go unseen or be blamed on a later decision."""
         for file in self._buffered:
             with suppress(OSError, ValueError):
                 file.flush()
@@ -100,7 +100,7 @@ def path_of(fd: int) -> Path:
 
 
 def _open_descriptors() -> Iterator[tuple[int, int]]:
-    """Each one's number and its file's mode."""
+    """Yield each open descriptor's number and its file's mode."""
     for entry in list(Path("/dev/fd").iterdir()):
         with suppress(OSError):  # The listing's own has been closed.
             yield int(entry.name), os.fstat(int(entry.name)).st_mode
@@ -111,7 +111,7 @@ def _is_readable(fd: int) -> bool:
 
 
 def _reopen_read_only(fd: int) -> bool:
-    """Even reading through the same descriptor would move the parent's position in the file."""
+    """Reopen a file read-only, so that reads do not move the parent's position in it."""
     try:
         own = os.open(
             f"/proc/self/fd/{fd}" if sys.platform == "linux" else path_of(fd), os.O_RDONLY

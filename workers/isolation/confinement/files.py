@@ -55,7 +55,7 @@ def discard_logs() -> None:
 
 
 def copy_of(path: Path, copies: Path) -> Path:
-    """Where a file's stand-in belongs."""
+    """Return the path of a file's private copy, and create its folder."""
     copy = copies / path.resolve().relative_to("/")
     copy.parent.mkdir(parents=True, exist_ok=True)
     return copy

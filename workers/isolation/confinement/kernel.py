@@ -1,4 +1,4 @@
-"""Has Linux refuse what libraries in C do without passing the audit hook.
+"""Kernel restrictions, which also stop libraries in C that never reach the audit hook.
 
 Each restriction holds for the calling thread and those that it starts. One that the kernel lacks is
 left out.
@@ -43,7 +43,7 @@ def restrict(writable: Iterable[Path]) -> None:
 
 
 def report_connections() -> None:
-    """From now on also report each try. Threads that a module has started go on failing quietly."""
+    """Also report each attempt to connect. Threads that a module has started fail silently."""
     if _is_supported():
         action = "connect to a database or another server (connect)"
         signal.signal(signal.SIGSYS, lambda _, frame: bypasses.report_signalled(action, frame))
@@ -86,7 +86,7 @@ def _syscall(*arguments: int | bytes) -> int:
 
 
 def _unshare_memory() -> None:
-    """A fork shares mapped files with its parent. Copy each, or if it is large, protect it."""
+    """Copy each file mapping that a fork shares with its parent, or make a large one read-only."""
     for line in Path("/proc/self/maps").read_bytes().splitlines():
         span, rights = line.split()[:2]
         if rights != b"rw-s":

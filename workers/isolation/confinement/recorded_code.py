@@ -37,16 +37,16 @@ class RecordedCode:
                 setattr(os, name, self._redirected(getattr(os, name)))
 
     def finish_loading(self) -> None:
-        """From here on, the declared files are as they were at the decision."""
+        """Switch the declared files to their contents at the time of the decision."""
         self._redirects = self._checkout.redirects
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        """A stored module comes first, whatever the code does to `sys.path`."""
+        """Find a stored module before any other, whatever the code does to `sys.path`."""
         file = self._checkout.modules.get(name)
         return None if file is None else spec_from_file_location(name, file)
 
     def unstored(self, file: str) -> str | None:
-        """Today's path of a file that was asked for. None if its stored copy was read."""
+        """Return the current path of a file that was read, or None if it was a stored copy."""
         path = Path(os.path.realpath(file))
         for folder in filter(path.is_relative_to, self._folders):
             return None if path.exists() else str(self._root / path.relative_to(folder))

@@ -1,4 +1,4 @@
-"""SQLite, which writes its files without passing the audit hook.
+"""Guards SQLite, which writes its files without passing the audit hook.
 
 A new connection gets a copy of the database, so that a module may set up its tables as it loads. A
 decision may read through any connection. Its writes are refused and reported.
@@ -47,7 +47,7 @@ class SqliteGuard:
         self._audit.checks["sqlite3.connect"] = self._refuse_direct
 
     def guard_open_connections(self) -> None:
-        """Also those that were inherited. It makes each check its prepared statements again."""
+        """Guard every open connection, even inherited ones and their prepared statements."""
         for connection in _connections(sqlite3.Connection):
             with suppress(sqlite3.Error):  # It is closed, or another thread's.
                 cursor = sqlite3.Cursor(connection)
@@ -60,7 +60,7 @@ class SqliteGuard:
                         connection.set_authorizer(partial(_authorize, path))
 
     def _refuse_direct(self, event: str, database: Any) -> None:
-        """A fork may hold the true `connect`, under a name of its own."""
+        """Block the unpatched `connect`, which a fork may hold under another name."""
         name = os.fsdecode(database)
         if (path := _file_of(name)) and not (self._audit.is_scratch(path) or _IMMUTABLE in name):
             bypasses.block(f"open the SQLite database {path} ({event})")
@@ -77,7 +77,7 @@ class SqliteGuard:
 
 
 def _file_of(database: str) -> Path | None:
-    """None for a database in memory."""
+    """Return a database's file, or None if it is in memory."""
     if database.startswith("file:"):
         uri = urlsplit(database)
         database = "" if "mode=memory" in uri.query else unquote(uri.path)
@@ -93,7 +93,7 @@ def _connections(kind: type[sqlite3.Connection]) -> Iterator[sqlite3.Connection]
 def _authorize(
     path: Path, action: int, table: str | None, _: object, schema: str | None, __: object
 ) -> int:
-    """`CREATE TABLE IF NOT EXISTS` asks to write SQLite's own table, even when it will not."""
+    """Deny writes, except to SQLite's own tables: `CREATE TABLE IF NOT EXISTS` always asks."""
     changes_rows = action in _ROW_CHANGES and not str(table).startswith("sqlite_")
     writes = (changes_rows or action in _TABLE_CHANGES) and schema != "temp"
     at_fault = writes and bypasses.report(f"write to the SQLite database {path} (sqlite3)")

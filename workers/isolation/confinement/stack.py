@@ -14,11 +14,11 @@ _OURS = Path(__file__).parents[3]
 _LONGEST_QUOTE = 80
 
 handler_files: set[str] = set()
-"""These are the user's, even if they are installed."""
+"""The handlers' files. They count as the user's code even if they are installed."""
 
 
 def frames(innermost: FrameType | None) -> Iterator[FrameType]:
-    """From the innermost outwards. A fork's stack goes on into its parent's, which is left out."""
+    """Yield frames from the innermost outwards, without those that a fork inherited."""
     frame = innermost
     while frame and module_of(frame) != "minutebook.workers.isolation.child":
         yield frame
@@ -41,7 +41,7 @@ def is_users(frame: FrameType) -> bool:
 
 
 def users_line(stack: Iterable[FrameType]) -> tuple[str, int] | None:
-    """The file and number of the innermost line of the user's code, within the current task."""
+    """Return the file and number of the user's innermost line, within the current task."""
     own = takewhile(lambda frame: module_of(frame) != "asyncio.events", stack)
     return next(((f.f_code.co_filename, f.f_lineno) for f in own if is_users(f)), None)
 

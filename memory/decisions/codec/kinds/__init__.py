@@ -20,7 +20,7 @@ BY_NAME = {
 
 @lru_cache(maxsize=1024)
 def kind_of(cls: type) -> Kind:
-    """The kind of the class's nearest base that has one."""
+    """Return the kind of the class's nearest base that has one."""
     if BaseException in cls.__mro__:
         return ERROR
     if Enum in cls.__mro__:
@@ -42,7 +42,7 @@ def is_restorable(cls: type) -> bool:
 
 
 def base_of(kind: Kind) -> type:
-    """A kind's class. Its library is imported if need be."""
+    """Return a kind's class, and import its library if need be."""
     if base := _loaded_base(kind):
         return base
     module, _, name = str(kind.base).partition(":")

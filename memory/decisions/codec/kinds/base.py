@@ -7,7 +7,7 @@ from typing import Any
 from minutebook.events.limits import MOST_BYTES
 
 MOST_ELEMENTS = MOST_BYTES // 2
-"""No value with more fits in an event."""
+"""A value with more elements than this cannot fit in an event."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,7 +46,7 @@ class Kind:
 
 
 def construct(base: Any, cls: type, *args: Any, **kwargs: Any) -> Any:
-    """An instance of `cls`, made by the constructor of `base` alone."""
+    """Make an instance of `cls` with the constructor of `base` alone."""
     if base.__new__ is object.__new__:
         value: Any = object.__new__(cls)
     else:

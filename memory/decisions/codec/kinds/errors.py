@@ -25,7 +25,7 @@ _SCALARS = (type(None), int, float, str)
 
 
 def summary(error: BaseException) -> dict[str, Any]:
-    """An exception's view."""
+    """Return an exception's view: its type, message, arguments and scalar fields."""
     cls = type(error)
     return {
         "type": f"{cls.__module__}:{cls.__qualname__}",
@@ -105,7 +105,7 @@ def _as_cause(cause: Any) -> Any:
 
 
 def _check_position(cls: type, fields: dict[str, Any]) -> None:
-    """Python's own `__str__` reads `object[start]` unchecked, and could crash the process."""
+    """Refuse a bad position. Python's `__str__` reads `object[start]` unchecked, and may crash."""
     if not issubclass(cls, UnicodeDecodeError | UnicodeEncodeError | UnicodeTranslateError):
         return
     expected = bytes if issubclass(cls, UnicodeDecodeError) else str
@@ -114,7 +114,7 @@ def _check_position(cls: type, fields: dict[str, Any]) -> None:
 
 
 def with_message(error: BaseException, state: dict[str, Any], view: Any) -> BaseException:
-    """The exception if it reads as recorded, else one of a subclass that does.
+    """Return the exception, as a subclass with the recorded message if its own differs.
 
     They differ where the text holds an address, say, or a part that was not restored.
     """

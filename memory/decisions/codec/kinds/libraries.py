@@ -13,7 +13,7 @@ from minutebook.memory.decisions.codec.kinds.base import Kind, construct
 
 
 def _secret(name: str) -> Kind:
-    """Its value is kept under a name that redaction hides."""
+    """Return the kind of a pydantic secret. Its value is stored under a key that is redacted."""
     return Kind(
         f"pydantic.types:{name}",
         lambda secret: to_jsonable_python(secret._display()),
@@ -41,7 +41,7 @@ def _urls(core: type, wrapper: str) -> Iterator[Kind]:
 
 
 def _message(base: str, names: str, detach: Callable[[Any], None]) -> Kind:
-    """A request or response, without its connection.
+    """Return the kind of an HTTP request or response, which is stored without its connection.
 
     `names` are the attributes to keep, and `detach` sets the others. A response whose body is
     still unread keeps its stream, which is opaque.

@@ -15,7 +15,7 @@ from minutebook.memory.decisions.namespaces import namespace_of
 
 
 def _constant(value: object) -> dict[str, Any]:
-    """The name of a sentinel such as `MISSING`, which no copy would equal."""
+    """Find the name of a sentinel such as `MISSING`, which no copy would equal."""
     held = {} if attributes(value) else namespace_of(sys.modules.get(type(value).__module__)).copy()
     return {"constant": next((k for k, one in held.items() if one is value and k.isupper()), None)}
 
@@ -46,7 +46,7 @@ def _member(cls: EnumType, value: Any, name: str | None = None) -> Any:
 
 
 def _member_value(member: Enum) -> Any:
-    """As JSON shows it, which for a subclass of `str` or `int` need not be its `value`."""
+    """Return a member as JSON shows it. For a `str` or `int`, that need not be its `value`."""
     if isinstance(member, str):
         return str.__str__(member)
     return int.__int__(member) if isinstance(member, int) else member.value

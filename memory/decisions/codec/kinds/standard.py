@@ -39,7 +39,7 @@ _FACTORIES = {
 
 
 def hashable(keys: list[Any]) -> list[Any]:
-    """Refuses keys that were chosen to make a set or dict take quadratic time."""
+    """Return the keys, unless they were chosen to make a set or dict take quadratic time."""
     if max(Counter(map(hash, keys)).values(), default=0) > _MOST_COLLISIONS:
         raise ValueError("too many keys have the same hash")
     return keys
@@ -162,7 +162,7 @@ def _columns(row: Any) -> dict[str, Any]:
 
 
 def _row(cls: Any, columns: dict[str, Any]) -> Any:
-    """A row takes its columns' names from a cursor."""
+    """Rebuild a `sqlite3.Row`, which can take its columns' names only from a cursor."""
     sqlite3 = sys.modules["sqlite3"]
     query = "SELECT " + ", ".join('0 AS "{}"'.format(name.replace('"', '""')) for name in columns)
     with closing(sqlite3.connect(":memory:")) as connection:
