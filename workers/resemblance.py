@@ -11,7 +11,7 @@ from minutebook.memory.embedder import EmbedderError
 from minutebook.memory.items import Item, Revision
 from minutebook.projections.search import nearest
 from minutebook.projections.search.indexer import Indexer
-from minutebook.projections.search.ranking import Meaning, rank
+from minutebook.projections.search.ranking import QueryVector, rank
 from minutebook.projections.search.scope import Scope
 from minutebook.projections.search.spaces import Space
 from minutebook.projections.search.texts import passages, words
@@ -57,7 +57,7 @@ def resembling(
     return [others[position] for position in closest if margins[position] >= 0]
 
 
-def _embed(indexer: Indexer, space: Space, item: Item) -> Meaning | None:
+def _embed(indexer: Indexer, space: Space, item: Item) -> QueryVector | None:
     """Embed the item and the newest of the index's backlog. Return None if no embedder works."""
     with suppress(EmbedderError):
         if embedder := open_embedder(space.embedder, timeout=_TIMEOUT_SECONDS):
@@ -65,7 +65,7 @@ def _embed(indexer: Indexer, space: Space, item: Item) -> Meaning | None:
             space.check(len(vector))
             if space.has_backlog:
                 space = indexer.embed(embedder, space, len(vector), _BACKLOG_PASSAGES, newest=True)
-            return Meaning(space, vector) if space.dimensions else None
+            return QueryVector(space, vector) if space.dimensions else None
     return None
 
 
