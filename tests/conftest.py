@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from minutebook.daemon.bootstrap import Installation
+from minutebook.memory import plugins
 from tests.support.cli import Cli
 from tests.support.lessons import Pupil
 from tests.support.scripted_model import ScriptedModel
@@ -41,6 +42,8 @@ def pytest_itemcollected(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else ()
     if "data" in item.fixturenames and "data" not in parameters:
         item.add_marker("data")
+    if item.get_closest_marker("plugins") and "grid" not in plugins.names("families"):
+        item.add_marker(pytest.mark.skip("needs the plug-ins for games"))
 
 
 @pytest.fixture(scope="session")

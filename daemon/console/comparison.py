@@ -29,12 +29,9 @@ def compare(views: Sequence[Json], action: Json = None) -> Comparison:
     paths = dict.fromkeys(path for view in views for path in _parts(view))
     for path in paths:
         name, parts = Difference(path, None, None).where, [_at(view, path) for view in views]
-        if grids := pictures.of_grids(parts):
-            drawn[name] = grids
-            continue
-        if boxes := pictures.of_boxes(parts):  # These stay fields too, for the exact numbers.
-            drawn[name] = boxes
-        if len(fields) < _MOST_FIELDS:
+        if found := pictures.draw(parts):
+            drawn[name] = found
+        if not any(picture and picture.exact for picture in found) and len(fields) < _MOST_FIELDS:
             fields[name] = [_text(part) for part in parts]
     return Comparison(drawn, fields, _click(action))
 

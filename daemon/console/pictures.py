@@ -1,24 +1,12 @@
-"""Grids and lists of boxes as coloured rectangles, with what has changed outlined."""
+"""Pictures of observations, as coloured rectangles. Plug-ins draw them."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from colorsys import hls_to_rgb
 from dataclasses import dataclass
-from itertools import groupby
-from typing import TypeAlias
-from zlib import crc32
 
 from minutebook.events.encoding import Json
-from minutebook.memory.rulebook.observations import differences
-from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
+from minutebook.memory import plugins
 
-Grid: TypeAlias = list[list[Json]]
-Box: TypeAlias = tuple[str, int, int, int, int]
-"""A label, x, y, width and height."""
-
-_LARGEST_LABELLED_GRID = 20
-_LONGEST_CELL = 4
-_MOST_BOXES = 500
 _GOLDEN_ANGLE = 0.381966
 """As a share of the colour wheel. Steps of this size keep any run of hues far apart."""
 
@@ -44,109 +32,25 @@ class Picture:
     """How many cells or boxes differ from the first view."""
     outline: str
     """An SVG path around them."""
+    exact: bool = False
+    """It shows the whole value, so the page need not also give that as text."""
 
 
-def of_grids(views: Sequence[Json]) -> list[Picture | None] | None:
-    """A picture of each view that is a grid, provided that the first is one."""
-    grids = [_as_grid(view) for view in views]
-    if not (first := grids[0]):
-        return None
-    return [_draw_grid(grid, first) if grid else None for grid in grids]
+Drawer = Callable[[Sequence[Json]], list[Picture | None] | None]
+"""A plug-in in the group `minutebook.pictures`.
+
+It is given several views of one part of an observation. It returns None if it cannot draw the
+first, and otherwise a picture of each view that it can draw.
+"""
 
 
-def of_boxes(views: Sequence[Json]) -> list[Picture | None] | None:
-    """A picture of each view that lists boxes, all at one scale, provided that the first does."""
-    scenes = [_as_boxes(view) for view in views]
-    if not (first := scenes[0]):
-        return None
-    every = [box for scene in scenes for box in scene or ()]
-    right = max(x + width for _, x, _, width, _ in every)
-    bottom = max(y + height for _, _, y, _, height in every)
-    return [None if boxes is None else _draw_boxes(boxes, first, right, bottom) for boxes in scenes]
+def draw(views: Sequence[Json]) -> list[Picture | None]:
+    """The pictures from the first plug-in that can draw these views. Empty if none can."""
+    drawers: list[Drawer] = plugins.load_all("pictures")
+    return next(filter(None, (drawer(views) for drawer in drawers)), [])
 
 
-def _as_grid(value: Json) -> Grid | None:
-    """Rows of equal length whose cells are numbers or a few numbers; or the last of some frames."""
-    if not (isinstance(value, list) and value and all(isinstance(row, list) for row in value)):
-        return None
-    cells = [cell for row in value for cell in row]
-    if cells and all(map(_is_cell, cells)) and len({len(row) for row in value}) == 1:
-        return value if len(value) > 1 and len(value[0]) > 1 else None
-    return _as_grid(value[-1])
-
-
-def _is_cell(value: Json) -> bool:
-    parts = value if isinstance(value, list) and 0 < len(value) <= _LONGEST_CELL else [value]
-    return all(isinstance(part, int) or part == UNKNOWN for part in parts)
-
-
-def _draw_grid(grid: Grid, first: Grid) -> Picture:
-    width, height = len(grid[0]), len(grid)
-    labelled = max(width, height) <= _LARGEST_LABELLED_GRID
-    inner = [row[1:-1] for row in first[1:-1] if row[1:-1]] or first
-    ((background, _),) = Counter(_label(cell) for row in inner for cell in row).most_common(1)
-    rectangles = []
-    for y, row in enumerate(grid):
-        # Without labels, neighbours that look alike can share a rectangle.
-        for _, same in groupby(enumerate(row), lambda pair: pair if labelled else pair[1]):
-            (x, cell), *rest = same
-            label = _label(cell)
-            plain = "?" in label or (labelled and label == background)
-            colour = None if plain else _cell_colour(cell, labelled)
-            rectangles.append(Rectangle(x, y, len(rest) + 1, 1, colour, label))
-    known = (d.path for d in differences(first, grid) if len(d.path) > 1 and d.new != UNKNOWN)
-    changed = {(int(path[1]), int(path[0])) for path in known}
-    return Picture(width, height, labelled, rectangles, len(changed), _outline(changed))
-
-
-def _outline(cells: set[tuple[int, int]]) -> str:
-    """Only the edges that face outwards, since a line round each cell would hide a small one."""
-    edges = []
-    for x, y in sorted(cells):
-        edges += [f"M{x} {y + down}h1" for down in (0, 1) if (x, y + 2 * down - 1) not in cells]
-        edges += [f"M{x + right} {y}v1" for right in (0, 1) if (x + 2 * right - 1, y) not in cells]
-    return "".join(edges)
-
-
-def _label(cell: Json) -> str:
-    parts = cell if isinstance(cell, list) else [cell]
-    return ",".join("?" if part == UNKNOWN else str(int(part)) for part in parts)
-
-
-def _cell_colour(cell: Json, labelled: bool) -> str:
-    """A large frame of triples is taken for pixels. Any other colour only tells values apart."""
-    head, *rest = cell if isinstance(cell, list) else [cell]
-    if labelled:
-        return _colour(head, lightness=0.62 + crc32(repr(rest).encode()) % 4 * 0.05)
-    if len(rest) == 2 and all(0 <= part <= 255 for part in cell):
-        return f"#{bytes(cell).hex()}"
-    return _colour(head, lightness=(0.85, 0.68, 0.52, 0.36)[(head + sum(rest)) % 4])
-
-
-def _as_boxes(value: Json) -> list[Box] | None:
-    if isinstance(value, list) and len(value) <= _MOST_BOXES and all(map(_is_box, value)):
-        return [tuple(box) for box in value]
-    return None
-
-
-def _is_box(value: Json) -> bool:
-    match value:
-        case [str(), int(), int(), int() as width, int() as height]:
-            return width > 0 and height > 0
-    return False
-
-
-def _draw_boxes(boxes: list[Box], first: list[Box], right: int, bottom: int) -> Picture:
-    rectangles = [
-        Rectangle(x, y, width, height, _colour(crc32(label.encode()), lightness=0.5), label)
-        for label, x, y, width, height in boxes
-    ]
-    moved = [box for box in boxes if box not in first]
-    # A margin keeps the line off a box that is only a few pixels wide.
-    outline = "".join(f"M{x - 2} {y - 2}h{w + 4}v{h + 4}h{-w - 4}z" for _, x, y, w, h in moved)
-    return Picture(right, bottom, False, rectangles, len(moved), outline)
-
-
-def _colour(number: int, lightness: float) -> str:
+def distinct_colour(number: int, lightness: float) -> str:
+    """A CSS colour for a number. Numbers that are close get hues that are far apart."""
     channels = hls_to_rgb((number % 1000 * _GOLDEN_ANGLE + 0.83) % 1, lightness, 0.55)
     return f"#{bytes(round(255 * channel) for channel in channels).hex()}"

@@ -1,8 +1,9 @@
 """What the agent loop needs of a world."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from minutebook.events.encoding import Json
@@ -69,6 +70,13 @@ class Environment(Protocol):
         return None
 
     def close(self) -> None: ...
+
+
+Opener = Callable[[str, Path | None], Environment]
+"""A plug-in in the group `minutebook.environments`, named for the scheme that it opens.
+
+It is given what follows `SCHEME:`, and the operator's folder of games if one is set.
+"""
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import gymnasium
 import numpy as np
@@ -18,6 +18,7 @@ from minutebook.daemon.environments.base import Environment, Step, blaming
 from minutebook.daemon.environments.endings import Endings
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
+from minutebook.memory import plugins
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
@@ -29,13 +30,7 @@ class GymEnvironment(Environment):
         self._name = name
         self._env = env
         self._endings = Endings()
-        self._minigrid = _is_minigrid(env.unwrapped)
         self._choices = _choices(name, env.action_space)
-        if not self._minigrid and not _is_exact(env.observation_space):
-            raise MinutebookError(
-                f"{name} has observations that are not whole numbers or text. "
-                "Choose an environment with integer observations, or wrap this one to round them."
-            )
 
     @property
     def actions(self) -> tuple[Json, ...]:
@@ -43,10 +38,7 @@ class GymEnvironment(Environment):
 
     @property
     def horizon(self) -> int | None:
-        limits = [self._env.spec.max_episode_steps if self._env.spec else None]
-        if self._minigrid:
-            limits.append(self._env.get_wrapper_attr("max_steps"))
-        return min((int(limit) for limit in limits if limit), default=None)
+        return self._env.spec.max_episode_steps if self._env.spec else None
 
     def reset(self, seed: int) -> Json:
         with _guarded(f"{self._name} failed to reset"):
@@ -63,27 +55,57 @@ class GymEnvironment(Environment):
         self._env.close()
 
     def _view(self, observation: Any) -> Json:
-        if not self._minigrid:
-            return _plain(observation)
-        from minutebook.daemon.environments.minigrid import full_view
-
-        return full_view(self._env.unwrapped)
+        return _plain(observation)
 
 
-def open_gym(name: str) -> GymEnvironment:
+class GymAdapter(Protocol):
+    """A plug-in in the group `minutebook.gym_adapters`, for one library of environments."""
+
+    def register(self) -> None:
+        """Add the library's ids to Gymnasium's registry. Called when an id is not found there."""
+        ...
+
+    def adapt(self, name: str, env: gymnasium.Env[Any, Any]) -> Environment | None:
+        """Return our form of `env` if it is one of the library's, and otherwise None."""
+        ...
+
+
+def adapt(name: str, env: gymnasium.Env[Any, Any]) -> Environment:
+    """Wrap a Gymnasium environment, by the first plug-in that knows it or else as it is."""
+    for adapter in _adapters():
+        if adapted := adapter.adapt(name, env):
+            return adapted
+    adapted = GymEnvironment(name, env)
+    if not _is_exact(env.observation_space):
+        raise MinutebookError(
+            f"{name} has observations that are not whole numbers or text. "
+            "Choose an environment with integer observations, or wrap this one to round them."
+        )
+    return adapted
+
+
+def open_gym(name: str) -> Environment:
     """Open `ID`, or `MODULE:ID` for an environment that the module registers on import."""
     module, _, env_id = name.rpartition(":")
-    with _guarded(f"Cannot open {name}", "Check the module and the id."):
+    advice = "Check the module and the id."
+    if not (module or _adapters()):
+        advice += f" If a plug-in provides it: {plugins.INSTALL}"
+    with _guarded(f"Cannot open {name}", advice):
         if module and str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))
         if not module and env_id not in gymnasium.registry:
-            import minigrid  # noqa: F401  Registers its environments.
+            for adapter in _adapters():
+                adapter.register()
         env = gymnasium.make(name, disable_env_checker=True)
     try:
-        return GymEnvironment(name, env)
+        return adapt(name, env)
     except MinutebookError:
         env.close()
         raise
+
+
+def _adapters() -> list[GymAdapter]:
+    return plugins.load_all("gym_adapters")
 
 
 @contextlib.contextmanager
@@ -110,10 +132,6 @@ def _choices(name: str, space: spaces.Space[Any]) -> dict[int, Any]:
         f"{name} has {type(space).__name__} actions. Choose an environment with Discrete actions, "
         f"or at most {_MOST_ACTIONS:,} MultiDiscrete ones, or wrap this one."
     )
-
-
-def _is_minigrid(world: object) -> bool:
-    return any(base.__name__ == "MiniGridEnv" for base in type(world).__mro__)
 
 
 def _is_exact(space: spaces.Space[Any]) -> bool:

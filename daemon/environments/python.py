@@ -108,9 +108,9 @@ def open_python(name: str) -> Environment:
     with contextlib.redirect_stdout(sys.stderr), blaming(f"Cannot open {name}", advice):
         world = pkgutil.resolve_name(name)()
         if hasattr(world, "action_space") and not hasattr(world, "actions"):
-            from minutebook.daemon.environments.gym import GymEnvironment  # Slow to import.
+            from minutebook.daemon.environments.gym import adapt  # Slow to import.
 
-            return GymEnvironment(name, world)
+            return adapt(name, world)
         return PythonEnvironment(name, world)
 
 

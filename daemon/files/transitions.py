@@ -5,14 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Protocol
 
-from minutebook.daemon.environments.arc import recordings
 from minutebook.daemon.files import cells
 from minutebook.daemon.files.rows import Row, listed, read_rows
 from minutebook.daemon.files.spool import Spool
 from minutebook.events import limits
 from minutebook.events.encoding import Json, encode
 from minutebook.events.errors import MinutebookError
+from minutebook.memory import plugins
 from minutebook.memory.rulebook.evidence import is_action
 
 _REQUIRED = ("before", "action", "after")
@@ -24,13 +25,26 @@ _MOST_UNREAD = 100
 _logger = logging.getLogger(__name__)
 
 
+class RecordingFormat(Protocol):
+    """A plug-in in the group `minutebook.recordings`, for another program's record of play."""
+
+    def is_recording(self, rows: Iterable[Row]) -> bool:
+        """Whether a file that starts with these rows is in this format."""
+        ...
+
+    def transitions(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """Convert the file's rows to rows with the fields of a transition."""
+        ...
+
+
 def read_transitions(path: Path, encoding: str | None = None) -> Spool:
     """All of them, with each episode's together, or an error that names the first bad line."""
     rows = read_rows(path, [[name] for name in _REQUIRED], _FIELDS, encoding=encoding, whole=True)
     first = list(islice(rows, _SAMPLE))
     rows = chain(first, rows)
-    if recordings.is_recording(first):
-        rows = recordings.transitions(rows)
+    formats: list[RecordingFormat] = plugins.load_all("recordings")
+    if recording := next((known for known in formats if known.is_recording(first)), None):
+        rows = recording.transitions(rows)
     else:
         rows = _noting_unread(path, rows)
         if first and first[0].delimiter:

@@ -11,6 +11,7 @@ from itertools import count, islice
 from pathlib import Path
 
 from minutebook.daemon.environments import open_environment
+from minutebook.daemon.plugins.screens.sandboxed.explorer import ScreensPolicy
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.proposer import Brief, Rulebook
@@ -19,7 +20,7 @@ from minutebook.memory.rulebook.sandboxed.policy import Policy
 
 def play(environment, actions, seed=0, rulebook=None, attempts=None):
     """Play, frozen if given a rulebook. Return the rulebook, the episodes, and when it won."""
-    policy, learning, rulebook = Policy(), rulebook is None, rulebook or Rulebook()
+    policy, learning, rulebook = Policy([ScreensPolicy]), rulebook is None, rulebook or Rulebook()
     episodes, wins, taken = [], [], 0
     for number in islice(count(seed), attempts):
         if (taken := taken + environment.reset_cost) >= actions:

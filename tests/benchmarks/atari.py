@@ -7,7 +7,7 @@ import argparse
 from statistics import mean
 
 from minutebook.daemon.environments import open_environment
-from minutebook.daemon.environments.atari.game import FRAME_SKIP, LONGEST_OPENING
+from minutebook.daemon.plugins.atari.game import FRAME_SKIP, LONGEST_OPENING
 from tests.worlds.steering import Pilot
 
 ACTIONS = 9_504 // FRAME_SKIP - 3 * LONGEST_OPENING

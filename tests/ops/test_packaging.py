@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from minutebook.daemon.environments import DEMO
+from minutebook.memory import plugins
 from tests.ops.processes import as_ordinary_user, output_of
 
 ROOT = Path(__file__).parents[2]
@@ -61,7 +62,8 @@ def test_a_wheel_built_from_the_sdist_holds_every_file_and_runs(
         wheel.extractall(site := tmp_path / "site")
     assert names == {f"minutebook/{name}" for name in (*expected, "__init__.py", "py.typed")}
 
-    arguments = ["run", name, "--env", DEMO, "--frozen", "--max-actions", "1"]
+    world = DEMO if plugins.names("gym_adapters") else "gym:FrozenLake-v1"
+    arguments = ["run", name, "--env", world, "--frozen", "--max-actions", "1"]
     command = [*as_ordinary_user(), sys.executable, "-c", AS_INSTALLED, site, *arguments]
     assert "in 1 action" in output_of(command, cwd=tmp_path)
 

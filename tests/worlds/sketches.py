@@ -1,7 +1,7 @@
 """Tiny worlds of screens, drawn as text: a digit is a colour, and a dot is colour 0."""
 
 from minutebook.daemon.environments.base import Environment, Step
-from minutebook.memory.rulebook.sandboxed.screens.pixels import Screen
+from minutebook.daemon.plugins.screens.sandboxed.pixels import Screen
 
 CELL = 3
 

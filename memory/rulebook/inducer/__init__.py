@@ -2,14 +2,14 @@
 
 import itertools
 
+from minutebook.memory import plugins
 from minutebook.memory.items import Item
-from minutebook.memory.rulebook.inducer import fields, grid, motion, pieces, screens, table
+from minutebook.memory.rulebook.inducer import fields, table
 from minutebook.memory.rulebook.inducer.family import STUCK, Case, Family, Lesson, Theory
 from minutebook.memory.rulebook.observations import leaves
-from minutebook.memory.rulebook.proposer import RULE, Brief, Reflection
+from minutebook.memory.rulebook.proposer import RULE, Brief, ProposerError, Reflection
 
-FAMILIES: tuple[Family, ...] = (screens, motion, grid, pieces, fields, table)
-"""Most particular first. The last one applies to any evidence, and can write from no rules."""
+_BUILT_IN: tuple[Family, ...] = (fields, table)
 _LONG_TABLE = 20
 """A table fits any evidence. If nothing else fits this many transitions, the search has failed."""
 
@@ -19,7 +19,7 @@ class Inducer:
         case, old = Case(brief), brief.rulebook.rules
         if not case.transitions:
             return Reflection("keep", "There is no evidence yet.", old)
-        family, theory = _best_theory(case)
+        family, theory = _best_theory(case, _plugins(old))
         rules = _items([*theory.lessons, *_stuck(case, family, theory)], old)
         total = len(case.transitions)
         if theory.broken:
@@ -34,7 +34,10 @@ class Inducer:
         return Reflection("revise", reasoning, rules)
 
     def compile(self, rules: tuple[Item, ...], brief: Brief) -> str:
-        """Write the executable of the first family that has enough of its rules to run."""
+        """Write the executable of the first family that has enough of its rules to run.
+
+        The table family is last, and can write one from no rules at all.
+        """
         sources = (
             family.write(
                 {
@@ -43,46 +46,58 @@ class Inducer:
                     if isinstance(rule.data, dict) and rule.data.get("family") == family.NAME
                 }
             )
-            for family in FAMILIES
+            for family in (*_plugins(rules), *_BUILT_IN)
         )
         return next(source for source in sources if source)
 
 
-def _best_theory(case: Case) -> tuple[Family, Theory]:
+def _plugins(rules: tuple[Item, ...]) -> list[Family]:
+    """The plug-in families, exclusive ones first. Raises if these rules need one that is absent."""
+    families: list[Family] = plugins.load_all("families")
+    if missing := _families_of(rules) - {family.NAME for family in (*families, *_BUILT_IN)}:
+        raise ProposerError(
+            f"The rulebook needs the inducer's plug-in {min(missing)!r}. {plugins.INSTALL}"
+        )
+    return sorted(families, key=lambda family: not family.EXCLUSIVE)
+
+
+def _families_of(rules: tuple[Item, ...]) -> set[str]:
+    data = (rule.data for rule in rules if isinstance(rule.data, dict))
+    return {str(one["family"]) for one in data if "family" in one}
+
+
+def _best_theory(case: Case, families: list[Family]) -> tuple[Family, Theory]:
+    """Try the plug-ins until one explains the evidence well, and then the built-in families.
+
+    The family whose rules are in force is tried early, since amending them is quick.
+    """
+    in_force = _families_of(case.rules)
     found: list[tuple[Family, Theory]] = []
-
-    def consult(family: Family) -> None:
-        found.extend((family, theory) for theory in family.theories(case))
-
-    if screens.applies(case):
-        consult(screens)
-    elif motion.applies(case):
-        consult(motion)
-    else:
-        # Rules about pieces are amended for as long as they serve.
-        for family in (pieces, grid) if case.data(pieces.NAME, "view") else (grid, pieces):
-            if all(_leaves_room(theory, family) for _, theory in found):
-                consult(family)
-        if all(theory.unexplained for _, theory in found):
-            consult(fields if fields.applies(case) and not _is_finite(case) else table)
+    for family in sorted(families, key=lambda f: (not f.EXCLUSIVE, f.NAME not in in_force)):
+        if not any(_is_good(theory) for _, theory in found) and family.applies(case):
+            found += [(family, theory) for theory in family.theories(case)]
+            if family.EXCLUSIVE and found:
+                return min(found, key=lambda pair: pair[1].rank)
+    if all(theory.unexplained for _, theory in found):
+        fallback: Family = fields if fields.applies(case) and not _is_finite(case) else table
+        found += [(fallback, theory) for theory in fallback.theories(case)]
     return min(found, key=lambda pair: pair[1].rank)
 
 
+def _is_good(theory: Theory) -> bool:
+    return not (theory.unexplained or theory.strained)
+
+
 def _stuck(case: Case, family: Family, theory: Theory) -> list[Lesson]:
-    """Note a failed search for pieces in the rulebook, which is all that a proposer remembers."""
-    is_settled = family in (screens, motion) or not (theory.unexplained or theory.strained)
+    """Note in the rulebook that the plug-ins' searches failed. A proposer has no other memory."""
     is_listed = family is table and len(case.transitions) >= _LONG_TABLE
-    if (is_settled and not is_listed) or not pieces.applies(case):
+    if family.EXCLUSIVE or (_is_good(theory) and not is_listed):
+        return []
+    if not any(plugin.applies(case) for plugin in _plugins(case.rules)):
         return []
     count = case.stuck_since or len(case.transitions)
     text = f"A search from nothing found no better explanation of the first {count} transitions."
     return [Lesson(STUCK, text, {"remark": STUCK, "transitions": count})]
-
-
-def _leaves_room(theory: Theory, rival: Family) -> bool:
-    """Might the rival do better? Where the avatar turns, many rules are no sign of pieces."""
-    is_doubtful = rival is pieces and theory.strained and not grid.turns(theory)
-    return bool(theory.unexplained) or is_doubtful
 
 
 def _is_finite(case: Case) -> bool:

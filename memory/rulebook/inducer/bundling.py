@@ -4,18 +4,18 @@ import re
 import sys
 from collections import defaultdict
 from functools import cache
-from pathlib import Path
+from inspect import getsource
+from types import ModuleType
 
 _IMPORT = re.compile(r"^from (\S+) import (\([^)]*\)|.*)\n", re.MULTILINE)
 
 
 @cache
-def bundle(*modules: str) -> tuple[str, str]:
-    """Return their imports from the standard library, and the rest. Paths are from this folder."""
+def bundle(*modules: ModuleType) -> tuple[str, str]:
+    """Return their imports from the standard library, and the rest."""
     imported: dict[str, set[str]] = defaultdict(set)
     bodies = []
-    for name in modules:
-        source = (Path(__file__).parent / f"{name}.py").read_text(encoding="utf-8")
+    for source in map(getsource, modules):
         for module, names in _IMPORT.findall(source):
             if module.partition(".")[0] in sys.stdlib_module_names:
                 imported[module].update(re.findall(r"\w+", names))

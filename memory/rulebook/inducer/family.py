@@ -114,12 +114,19 @@ class Case:
 
 
 class Family(Protocol):
-    """A module that explains one kind of world. It marks its rules' data with its `NAME`."""
+    """A module that explains one kind of world. Plug-ins are in the group `minutebook.families`."""
 
     NAME: str
+    """It puts this under `family` in the data of each of its rules."""
+    EXCLUSIVE: bool
+    """Where it applies, no other family is tried."""
+
+    def applies(self, case: Case) -> bool:
+        """Whether the observations and actions have a form that it can read."""
+        ...
 
     def theories(self, case: Case) -> Iterator[Theory]:
-        """Yield the explanations worth comparing; none if the family does not apply."""
+        """Yield the explanations worth comparing. Called only if the family applies."""
         ...
 
     def write(self, rules: Mapping[str, Json]) -> str | None:

@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .screens.pixels import Screen, is_screen, spots
+from .plugins import PolicyPlugin
 
 VALUES_TRIED = 8
 """Of each range, where nothing suggests better ones."""
@@ -29,22 +29,19 @@ def is_offered(action: Any, actions: Iterable[Any]) -> bool:
     return any(_fits(action, offered) for offered in actions)
 
 
-def is_pointer(offered: Any) -> bool:
-    return ranges(offered).keys() == {"x", "y"}
-
-
-def concrete(actions: Sequence[Any], observation: Any) -> list[Any]:
-    """The actions worth trying. On a screen, a pointer is aimed at each thing in sight."""
+def concrete(
+    actions: Sequence[Any], observation: Any, plugins: Sequence[PolicyPlugin]
+) -> list[Any]:
+    """The actions worth trying. Open arguments get a plug-in's values, or else an even sample."""
     found = []
     for offered in actions:
         spans = ranges(offered)
         if not spans:
             found.append(offered)
-        elif is_pointer(offered) and is_screen(observation):
-            screen = Screen.of(observation)
-            places = (divmod(spot, screen.width) for spot in spots(screen))
-            aimed = (offered | {"x": x, "y": y} for y, x in places)
-            found += [action for action in aimed if _fits(action, offered)]
+            continue
+        suggestions = (plugin.arguments(spans.keys(), observation) for plugin in plugins)
+        if (suggested := next((s for s in suggestions if s is not None), None)) is not None:
+            found += [offered | values for values in suggested if _fits(offered | values, offered)]
         else:
             samples = (span[:: -(-len(span) // VALUES_TRIED) or 1] for span in spans.values())
             found += [

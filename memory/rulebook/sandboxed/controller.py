@@ -9,12 +9,10 @@ If it defines `actions(state)` and that names any, only those are tried.
 """
 
 import random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .model import LOST, Model
-
-if TYPE_CHECKING:
-    from .policy import Episode
+from .plugins import CurrentEpisode
 
 BEAM = 30
 """How many states are kept at each step ahead."""
@@ -24,9 +22,9 @@ CURIOSITY = 0.08
 
 
 class Controller:
-    """Decides with one executable, for the rest of one episode."""
+    """A `Player` that runs a beam search before every action."""
 
-    def __init__(self, model: Model, episode: "Episode") -> None:
+    def __init__(self, model: Model, episode: CurrentEpisode) -> None:
         self._model, self._episode = model, episode
         self._state = model.start(episode.start)
         for step in episode.steps:
@@ -55,9 +53,10 @@ class Controller:
     def predict(self, action: Any) -> dict[str, Any]:
         return self._model.predict(self._state, action)[1]
 
-    def observe(self, action: Any, observation: Any, outcome: str) -> None:
+    def observe(self, action: Any, observation: Any, outcome: str) -> bool:
         state, _ = self._model.step(self._state, action)
         self._state = self._model.follow(state, observation, missed=True)
+        return True
 
     def _best(self, actions: list[Any], horizon: int) -> tuple[float, list[Any]]:
         """Of plans that lead to one state, or are worth the same, the first is kept."""

@@ -9,8 +9,6 @@ Besides the functions in `executable`, the policy uses these where they exist:
         what the step would try. It is an experiment if no earlier step had that context, and is
         put off as if it were `delay` actions further away. While learning, one with a negative
         delay comes even before a goal.
-    search_lore(state) -> {"goal": [measure], "routes": [[action]]}
-        for a world of screens that is too little understood to plan in: see `screens`
     control_worth(state), control_horizon(state)    see `controller`
     search_aims(state) -> [name]              the guesses, and "won", that may be within reach
     search_distance(state, aim) -> number     about how many actions away an aim is, or None
@@ -42,6 +40,7 @@ _BYTES_PER_EFFORT = 400
 
 class Model:
     def __init__(self, source: str | None) -> None:
+        self.is_empty = source is None
         self._module = ModuleType("nothing")
         if source is not None:
             with contextlib.suppress(Exception):
@@ -96,10 +95,11 @@ class Model:
             return []
         return self._try([], lambda state: list(self._module.actions(state)), state)
 
-    def lore(self, state: Any) -> dict[str, Any] | None:
-        if not hasattr(self._module, "search_lore"):
+    def call(self, function: str, state: Any) -> Any:
+        """Call an optional function that a plug-in knows of. None if it is missing or fails."""
+        if not hasattr(self._module, function):
             return None
-        return self._try(None, self._module.search_lore, state)
+        return self._try(None, getattr(self._module, function), state)
 
     def worth(self, state: Any) -> float:
         return self._try(0.0, lambda state: float(self._module.control_worth(state)), state)

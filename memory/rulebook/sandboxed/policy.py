@@ -8,7 +8,8 @@ A frozen episode does not use the history at all, so that what it achieves is me
 
 import gc
 import random
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from .arguments import concrete, is_offered, ranges
@@ -17,7 +18,7 @@ from .experience import Experience
 from .exploration import find_experiment, find_urgent
 from .model import LOST, Model
 from .outlines import freeze
-from .screens.explorer import Explorer, Explorers
+from .plugins import INSTALLED, CurrentEpisode, Player, PolicyPlugin
 from .search import find_goal
 
 STEPS_PER_PAUSE = 2_000
@@ -55,12 +56,13 @@ class Memory:
         return self._past.copy()
 
 
-class Player:
-    """Decides with one executable, for the rest of one episode."""
+class Planner:
+    """The built-in `Player`, which searches the executable for a win or an experiment."""
 
-    def __init__(self, experience: Experience, episode: "Episode") -> None:
-        self._experience = experience
-        self._episode = episode
+    def __init__(
+        self, experience: Experience, episode: CurrentEpisode, plugins: Sequence[PolicyPlugin]
+    ) -> None:
+        self._experience, self._episode, self._plugins = experience, episode, plugins
         self._state = experience.start(episode.start)
         self._intention: Intention | None = None
         self._hopeless = False
@@ -88,7 +90,7 @@ class Player:
     def predict(self, action: Any) -> dict[str, Any]:
         return self._experience.model.predict(self._state, action)[1]
 
-    def observe(self, action: Any, observation: Any, outcome: str) -> None:
+    def observe(self, action: Any, observation: Any, outcome: str) -> bool:
         self._state, foreseen = self._experience.record(self._state, action, observation, outcome)
         self._hopeless &= foreseen
         if self._intention:
@@ -96,6 +98,7 @@ class Player:
             self._intention.plan = rest
             if not (rest and foreseen and intended == action):
                 self._intention = None
+        return True
 
     def _intend(self, budget: int) -> Intention:
         episode = self._episode
@@ -103,7 +106,7 @@ class Player:
         options = self._options()
         actions = chance.sample(options, len(options))
         if self._state is LOST:
-            return self._grope(actions)
+            return self._act_without_model(actions)
         return (
             self._probe(actions)
             or self._pursue(options, budget)
@@ -117,7 +120,8 @@ class Player:
         if not any(map(ranges, offered)):
             return offered
         named = [a for a in self._experience.model.actions(self._state) if is_offered(a, offered)]
-        return named or concrete(offered, steps[-1][1] if steps else self._episode.start)
+        seen = steps[-1][1] if steps else self._episode.start
+        return named or concrete(offered, seen, self._plugins)
 
     def _probe(self, actions: list[Any]) -> Intention | None:
         found = self._episode.learning and find_urgent(self._experience, self._state, actions)
@@ -158,7 +162,7 @@ class Player:
         reason = f"No win is in sight, so try action {found.plan[-1]} {found.description}."
         return Intention("explore", reason, found.plan)
 
-    def _grope(self, actions: list[Any]) -> Intention:
+    def _act_without_model(self, actions: list[Any]) -> Intention:
         """Act with no model of the present state."""
         episode = self._episode
         if episode.learning:
@@ -171,22 +175,13 @@ class Player:
         return Intention("random", "The rulebook says nothing about this.", actions[:1])
 
 
-@dataclass
-class Episode:
-    start: Any
-    actions: list[Any]
-    seed: int
-    learning: bool
-    steps: list[tuple[Any, Any, str]] = field(default_factory=list)
-
-
 class Policy:
-    def __init__(self) -> None:
+    def __init__(self, plugins: Sequence[Callable[[], PolicyPlugin]] = INSTALLED) -> None:
+        self.plugins = [make() for make in plugins]
         self._memory = Memory(None)
         self._history: list[Any] = []
-        self._episode = Episode(None, [], 0, learning=False)
-        self._player: Player | Explorer | Controller | None = None
-        self._explorers = Explorers()
+        self._episode = CurrentEpisode(None, [], 0, learning=False)
+        self._player: Player | None = None
 
     def load(self, source: str | None) -> None:
         """Use this executable from now on. None is an empty memory."""
@@ -196,20 +191,19 @@ class Policy:
     def remember(self, episodes: list[Any]) -> None:
         """Add finished episodes, each `{"start": ..., "steps": [[action, seen, outcome], ...]}`."""
         self._history.extend(episodes)
-        self._explorers.remember(episodes)
+        for plugin in self.plugins:
+            plugin.remember(episodes)
 
     def begin(self, observation: Any, actions: list[Any], seed: int, learning: bool) -> None:
         """Start an episode, and discard the current one."""
-        self._episode, self._player = Episode(observation, list(actions), seed, learning), None
+        self._episode, self._player = (
+            CurrentEpisode(observation, list(actions), seed, learning),
+            None,
+        )
 
     def decide(self, budget: int) -> dict[str, Any]:
         """Choose an action, with `budget` actions left in the episode."""
-        self._player = self._player or self._explorers.explorer(self._memory.source, self._episode)
-        if self._player is None and (model := Model(self._memory.source)).controls:
-            self._player = Controller(model, self._episode)
-        if self._player is None:
-            experience = self._memory.experience(self._history, learning=self._episode.learning)
-            self._player = Player(experience, self._episode)
+        self._player = self._player or self._choose_player()
         gc.disable()  # A search makes millions of objects and no cycles.
         try:
             return self._player.decide(budget)
@@ -223,10 +217,18 @@ class Policy:
     def observe(self, action: Any, observation: Any, outcome: str) -> None:
         """Take in what really happened."""
         self._episode.steps.append((action, observation, outcome))
-        if isinstance(self._player, Explorer) and not self._player.can_follow(action, observation):
+        if self._player and not self._player.observe(action, observation, outcome):
             self._player = None
-        if self._player:
-            self._player.observe(action, observation, outcome)
+
+    def _choose_player(self) -> Player:
+        model, episode = Model(self._memory.source), self._episode
+        for plugin in self.plugins:
+            if player := plugin.player(model, episode):
+                return player
+        if model.controls:
+            return Controller(model, episode)
+        experience = self._memory.experience(self._history, learning=episode.learning)
+        return Planner(experience, episode, self.plugins)
 
 
 _POLICY = Policy()

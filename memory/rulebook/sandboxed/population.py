@@ -123,7 +123,7 @@ class Population:
         if reach < 1 or not rivals or drawn.state is LOST:
             return
         named = [a for a in drawn.model.actions(drawn.state) if is_offered(a, self.actions)]
-        actions = named or concrete(self.actions, self.seen)
+        actions = named or concrete(self.actions, self.seen, self._policies[0].plugins)
         if found := find_dispute([drawn, *rivals], actions, reach, self._settled):
             self._tried.add(found.context)
             self._settled.add(found.context)

@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from minutebook.events.types.acting import CounterexampleFound, DecisionMade
 from minutebook.events.types.learning import ProposalMade
 from minutebook.projections.rulebook import rulebooks
@@ -50,6 +52,7 @@ def test_members_learn_at_once_and_a_dispute_corrects_the_one_that_was_wrong(
     assert cli("show", name)["items"] == []
 
 
+@pytest.mark.plugins
 def test_the_inducers_members_learn_different_rulebooks_and_replay(cli, name):
     world = "gym:MiniGrid-Unlock-v0"
     cli("run", name, "--env", world, "--population", 3, "--max-actions", 40, "--patience", 9)
@@ -59,6 +62,7 @@ def test_the_inducers_members_learn_different_rulebooks_and_replay(cli, name):
     assert cli("replay", name, "--all")["identical"] == 40
 
 
+@pytest.mark.plugins
 def test_a_revert_recompiles_the_rival_that_it_changes(cli, pupil, name):
     world = "gym:MiniGrid-Empty-5x5-v0"
     cli("run", name, "--env", world, "--population", 2, "--max-actions", 16, "--patience", 3)

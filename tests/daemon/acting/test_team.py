@@ -219,6 +219,7 @@ def test_with_no_model_the_inducer_and_the_searches_play_the_roles(run, cli, nam
     assert (replayed["identical"], replayed["diverged"]) == (34, 0)
 
 
+@pytest.mark.plugins
 def test_a_models_recorded_replies_pass_the_gates_and_win_a_larger_world(cli, pupil, name, model):
     model.play(RECORDING)
     small, large = (f"gym:MiniGrid-DoorKey-{size}-v0" for size in ("5x5", "8x8"))

@@ -10,6 +10,8 @@ from minutebook.daemon.environments import DEMO
 from minutebook.ops.embedded import api_servers
 from minutebook.ops.embedded.home import Home
 
+pytestmark = pytest.mark.plugins
+
 
 @pytest.fixture(scope="module")
 def output(module_cli):

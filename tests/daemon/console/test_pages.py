@@ -43,6 +43,7 @@ def test_every_link_of_a_handlers_agent_leads_somewhere_also_after_erasure(api, 
     assert not any("Locker 12" in page.text for page in crawl(client, f"/agents/{name}").values())
 
 
+@pytest.mark.plugins
 def test_an_episode_is_drawn_replayed_and_stepped_through(api, cli, name):
     cli("run", name, "--env", "gym:MiniGrid-Empty-5x5-v0", "--max-actions", 12)
     client = signed_in(api, "auditor")

@@ -173,6 +173,7 @@ def test_an_executable_loaded_in_mid_episode_takes_over():
     assert sorted([decision["action"], *decision["plan"]]) == [1, 3]
 
 
+@pytest.mark.plugins
 def test_a_plain_executable_is_searched_on_a_grid():
     env, policy = open_environment("gym:MiniGrid-DoorKey-8x8-v0"), Policy()
     policy.load(DOOR_KEY)
@@ -182,6 +183,7 @@ def test_a_plain_executable_is_searched_on_a_grid():
     assert steps[-1].outcome == "won"
 
 
+@pytest.mark.plugins
 def test_decisions_do_not_depend_on_how_the_history_arrived():
     learner = Learner("gym:tests.worlds:Keys-v0").learn(0, 6)
     source, env = learner.rulebook.executable, open_environment(learner.spec)

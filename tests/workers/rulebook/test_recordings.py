@@ -10,6 +10,8 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from minutebook.daemon.environments import open_environment
 from minutebook.events.types import acting
 from minutebook.events.types.learning import ModelCalled, VerdictGiven
@@ -48,6 +50,7 @@ def reenact(pupil, environment, episodes):
             yield
 
 
+@pytest.mark.plugins
 def test_the_replies_pass_the_gates_and_win_unseen_layouts(cli, pupil, name, model):
     play = json.loads((RECORDING / "play.json").read_text(encoding="utf-8"))
     model.play(RECORDING)

@@ -23,6 +23,7 @@ from minutebook.memory.rulebook.observations import leaves
 
 __all__ = ["NAME", "applies", "theories", "write"]
 
+EXCLUSIVE = False
 MOST_ROWS = 320
 """Of one action, studied at first. Rows that the rules then get wrong are added, twice over."""
 
@@ -36,8 +37,6 @@ def applies(case: Case) -> bool:
 
 
 def theories(case: Case) -> Iterator[Theory]:
-    if not applies(case):
-        return
     by_action = defaultdict(list)
     for transition in case.transitions:
         by_action[runtime.key(action_name(transition.action))].append(transition)

@@ -17,10 +17,15 @@ from minutebook.memory.rulebook.inducer.table import runtime
 from minutebook.memory.rulebook.inducer.table.runtime import added, key, numbers
 
 NAME = "table"
+EXCLUSIVE = False
 MAX_OBSERVATION_LENGTH = 80
 """In characters of JSON."""
 MAX_SPELLED_OUT = 40
 ENDINGS = {"won": "wins", "lost": "loses"}
+
+
+def applies(case: Case) -> bool:
+    return True
 
 
 def theories(case: Case) -> Iterator[Theory]:

@@ -284,6 +284,7 @@ def test_a_rule_goes_from_the_predictions_that_it_made_for_others(cli, name, own
     assert cli("replay", name, "--all")["erased"] == 8
 
 
+@pytest.mark.plugins
 def test_later_episodes_replay_after_an_early_rule_is_erased(cli, name):
     run = cli("run", name, "--env", "gym:MiniGrid-Empty-5x5-v0", "--max-actions", 70)
     early = next(i for i in cli("show", name, "--at", 1)["items"] if i["name"].startswith("action"))

@@ -230,6 +230,7 @@ def test_reverting_the_latest_lesson_restores_its_executable_and_can_quarantine(
     assert cli("replay", name, "--all")["identical"] == 8
 
 
+@pytest.mark.plugins
 def test_reverting_an_earlier_rule_of_the_inducers_compiles_the_rest_again(cli, name, texts):
     world = "--env", "gym:MiniGrid-DoorKey-5x5-v0"
     latest = cli("run", name, *world, "--max-actions", 12)["version"]

@@ -32,3 +32,10 @@ def test_a_corrupt_row_is_an_exception_and_bends_no_rule():
 def test_an_action_never_seen_is_unknown():
     rows = Orders(0).rows(60)
     assert matches(learn(rows), [rows[0] | {"action": "audit"}]) == ["unknown"]
+
+
+def test_members_explain_a_short_log_alike_and_extrapolate_apart():
+    rows, new = Orders(0).rows(30), Orders(1).rows(100)
+    first, rival = (learn(rows, member=member) for member in (1, 2))
+    assert set(matches(rival, rows)) == {"right"}
+    assert matches(first, new) != matches(rival, new)

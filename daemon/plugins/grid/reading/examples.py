@@ -1,0 +1,262 @@
+"""Turns the evidence, under one view and avatar, into scenes whose results are known."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from minutebook.daemon.plugins.grid.reading.directions import find_compass
+from minutebook.daemon.plugins.grid.reading.drifts import find_drifts, legs, stages
+from minutebook.daemon.plugins.grid.reading.heritage import Heritage
+from minutebook.daemon.plugins.grid.reading.restless import find_restless, hold_still
+from minutebook.daemon.plugins.grid.reading.sweeps import (
+    LINE,
+    Sweep,
+    changed_cells,
+    find_sweeps,
+    swept_cells,
+)
+from minutebook.daemon.plugins.grid.reading.underfoot import Underfoot, commonest_tile
+from minutebook.daemon.plugins.grid.reading.views import Footage, Frame
+from minutebook.daemon.plugins.grid.runtime.perception import (
+    LAST_MOVE,
+    LOOK,
+    Avatar,
+    Sighting,
+    Tile,
+    View,
+    frozen,
+)
+from minutebook.daemon.plugins.grid.runtime.scene import TALLY, Scene, State, Tally
+from minutebook.memory.rulebook.evidence import Transition
+from minutebook.memory.rulebook.inducer.family import Case, Standing
+
+
+@dataclass
+class Example:
+    scene: Scene
+    """With `to` and `after` as they really were."""
+    transition: Transition
+    standing: Standing
+    hidden: int | None = None
+    """A cell whose tile after the step was never seen."""
+    sweeps: dict[Sweep, Tile] = field(default_factory=dict)
+    changes: dict[int, Tile] = field(default_factory=dict)
+    """What the sweeps leave to other rules."""
+    messy: bool = False
+    """Some change to the grid is beyond any rule."""
+    stirred: bool = False
+    """Restless tiles moved, which the scene's result leaves out."""
+    caught: bool = False
+    """It was lost within reach of a restless tile."""
+
+
+@dataclass
+class _Run:
+    """Consecutive frames in which the avatar can be found."""
+
+    sightings: list[Sighting]
+    transitions: list[Transition] = field(default_factory=list)
+    last_frame: Frame | None = None
+    """One more, that ended the episode and does not show the avatar as usual."""
+    drawn_as: Tile = None
+
+
+class Reading:
+    """The evidence under one view and one avatar."""
+
+    def __init__(
+        self,
+        case: Case,
+        view: View,
+        avatar: Avatar,
+        footage: list[Footage],
+        *,
+        drifting: bool,
+        tally: Tally | None = None,
+        heritage: Heritage | None = None,
+    ) -> None:
+        self.heritage = heritage
+        self.case, self.view, self.avatar = case, view, avatar
+        self.unreadable: list[Standing] = []
+        runs = [run for episode in footage for run in self._runs(episode)]
+        steps = [
+            (before, frozen(transition.action), after)
+            for run in runs
+            for (before, after), transition in zip(
+                itertools.pairwise(run.sightings), run.transitions, strict=False
+            )
+        ]
+        self.compass = find_compass(steps)
+        if heritage:
+            self.compass = heritage.compass_for(self.compass, steps)
+        self.clocks = _clocks(steps) - {self.compass.value}
+        for run in runs:
+            self._place_last_frame(run)
+        sightings = [run.sightings for run in runs]
+        self.ground = commonest_tile(sightings)
+        if heritage and heritage.ground in sightings[-1][0].grid.counts:
+            self.ground = heritage.ground
+        if drifting:
+            drifts = heritage.compass.drifts if heritage else {}
+            drifts = drifts | find_drifts(self.compass, steps, self.ground)
+            self.compass = replace(self.compass, drifts=drifts)
+        self.starts_on: dict[Tile, Tile] = {}
+        if avatar.opaque:
+            taken = [[frozen(step.action) for step in run.transitions] for run in runs]
+            deeds = [[None if a in self.compass.moves else a for a in run] for run in taken]
+            underfoot = Underfoot(sightings, deeds, self.clocks | {self.compass.value or LOOK})
+            self.starts_on = underfoot.starts_on
+            sightings = underfoot.fill(self.usual_start)
+        if tally:
+            self.compass = replace(self.compass, tally=tally)
+            self._count(tally, runs, sightings)
+        self.runs = self._examples(runs, sightings)
+        """For each run, the examples that each of its steps amounts to. Like steps share them."""
+        self.examples = list({id(e): e for run in self.runs for step in run for e in step}.values())
+        _attribute_changes(self.examples)
+        self.restless = _set_restless_aside(self.examples, self.ground)
+
+    @property
+    def usual_start(self) -> Tile:
+        return next(reversed(self.starts_on.values()), self.ground)
+
+    @cached_property
+    def landmarks(self) -> list[tuple[str, str]]:
+        """Pairs of values named like the avatar's coordinates, which may be places too."""
+        if not self.avatar.coordinates:
+            return []
+        row, column = self.avatar.coordinates
+        stem = next((n for n, (a, b) in enumerate(zip(row, column, strict=False)) if a != b), 0)
+        ends = row[stem:], column[stem:]
+        names = self.view.names
+        stems = [name.removesuffix(ends[0]) for name in names if name != row]
+        return [
+            (s + ends[0], s + ends[1]) for s in stems if {s + end for end in ends} <= set(names)
+        ]
+
+    def _runs(self, episode: Footage) -> list[_Run]:
+        seen = [frame and self.avatar.find(*frame) for frame in episode.frames]
+        runs = [_Run([seen[0]])] if seen[0] else []
+        for number, transition in enumerate(episode.transitions):
+            before, after, frame = seen[number], seen[number + 1], episode.frames[number + 1]
+            same_size = before and frame and len(before.grid.tiles) == len(frame.grid.tiles)
+            if same_size and after:
+                runs[-1].sightings.append(after)
+            elif same_size and transition.outcome != "playing" and not self.avatar.coordinates:
+                runs[-1].last_frame = frame
+            else:
+                self.unreadable.append(self.case.standing(transition))
+                runs += [_Run([after])] if after else []
+                continue
+            runs[-1].transitions.append(transition)
+        return runs
+
+    def _place_last_frame(self, run: _Run) -> None:
+        """Take an avatar that has gone from its cell to have moved, if the action could move it."""
+        if run.last_frame is None:
+            return
+        before, (grid, values) = run.sightings[-1], run.last_frame
+        action = frozen(run.transitions[-1].action)
+        scene = Scene(self.compass, State(*before, before, None), action)
+        ways = [scene.cell("ahead")] if action in self.compass.moves else []
+        ways += [cell for cell in scene.neighbours if grid.padded[cell] != before.grid.padded[cell]]
+        left = grid.counts[grid.tiles[before.at]] > 1
+        at = next((cell for cell in ways if cell >= 0 and left), before.at)
+        seen = self.avatar.lift(grid, at, before.values | values)
+        if LAST_MOVE in seen.values:
+            seen.values[LAST_MOVE] = scene.direction
+        run.drawn_as, seen.values[LOOK] = seen.values[LOOK], before.values[LOOK]
+        run.sightings.append(seen)
+
+    def _count(self, tally: Tally, runs: list[_Run], sightings: list[list[Sighting]]) -> None:
+        for run, seen in zip(runs, sightings, strict=True):
+            seen[0].values[TALLY] = 0
+            for before, step, after in zip(seen, run.transitions, seen[1:], strict=False):
+                scene = Scene(self.compass, State(*before, before, None), frozen(step.action))
+                after.values[TALLY] = tally.after(scene)
+
+    def _examples(
+        self, runs: list[_Run], sightings: list[list[Sighting]]
+    ) -> list[list[list[Example]]]:
+        examples: dict[Any, list[Example]] = {}
+        found: list[list[list[Example]]] = []
+        for run, seen in zip(runs, sightings, strict=True):
+            found.append([])
+            last_move = max(
+                (n for n in range(1, len(seen)) if seen[n].at != seen[n - 1].at), default=0
+            )
+            for number, transition in enumerate(run.transitions, 1):
+                before, after = seen[number - 1], seen[number]
+                action, standing = frozen(transition.action), self.case.standing(transition)
+                hidden = after.at if self.avatar.opaque and number >= last_move else None
+                ends = [(s.grid.tiles, s.at, *s.values.values()) for s in (before, after)]
+                identity = (*ends, action, transition.outcome, standing, hidden)
+                if identity not in examples:
+                    scenes = list(self._scenes(before, action, after, seen[0]))
+                    drawn_as = run.drawn_as if number == len(run.transitions) else None
+                    last = scenes[-1]
+                    last.after = last.after._replace(outcome=transition.outcome, drawn_as=drawn_as)
+                    examples[identity] = [Example(s, transition, standing, hidden) for s in scenes]
+                found[-1].append(examples[identity])
+        return found
+
+    def _scenes(
+        self, before: Sighting, action: Any, after: Sighting, start: Sighting
+    ) -> Iterator[Scene]:
+        """Yield the action's own scene, and one for each move that the avatar was carried on to."""
+        scene = Scene(self.compass, State(*before, start, None), action)
+        carried = self.compass.drifts and scene.verb == "move"
+        route = legs(self.compass, scene, after.at) if carried else []
+        path = [scene.cell("ahead"), *(cell for _, cell in route)]
+        early = {TALLY, *self.clocks, self.compass.value}
+        for number, reached in enumerate(stages(before, after, path, early) if route else [after]):
+            if number:
+                scene = Scene(self.compass, scene.after, action, route[number - 1][0])
+            scene.to, scene.after = reached.at, State(*reached, start, None)
+            yield scene
+
+
+def _clocks(steps: list[tuple[Sighting, Any, Sighting]]) -> set[str | None]:
+    """Return the values that change by one same amount on most moves."""
+    moves = [(before.values, after.values) for before, _, after in steps if before.at != after.at]
+    ticks = Counter(
+        (name, after[name] - value)
+        for before, after in moves
+        for name, value in before.items()
+        if type(value) is type(after[name]) is int and after[name] != value
+    )
+    return {name for (name, _), count in ticks.items() if count > max(2, 0.7 * len(moves))}
+
+
+def _set_restless_aside(examples: list[Example], ground: Tile) -> list[Tile]:
+    messy = [example.scene for example in examples if example.messy]
+    restless = find_restless([example.scene for example in examples], messy, ground)
+    if restless:
+        for example in examples:
+            example.stirred = hold_still(example.scene, restless)
+            after = example.scene.after
+            example.caught = after.outcome == "lost" and after.is_near(restless)
+            example.sweeps, example.changes, example.messy = {}, {}, False
+        _attribute_changes(examples)
+    return restless
+
+
+def _attribute_changes(examples: list[Example]) -> None:
+    """Split each change to the grid between sweeps and rules about single cells."""
+    busy = [e for e in examples if e.scene.state.grid.tiles != e.scene.after.grid.tiles]
+    known: set[tuple[Sweep, Tile]] = set()
+    for _ in range(2):
+        for example in busy:
+            scene = example.scene
+            before, after = scene.state.grid, scene.after.grid
+            example.sweeps = find_sweeps(scene, known)
+            swept = {c: new for s, new in example.sweeps.items() for c in swept_cells(scene, s)}
+            cells = changed_cells(before.changed(swept), after)
+            example.changes = {c: after.tiles[c] for c in cells if c != example.hidden}
+            example.messy = not example.changes.keys() <= {scene.cell(name) for name in LINE}
+        known = {pair for e in busy if not e.messy for pair in e.sweeps.items()}
+        if not known:
+            return

@@ -1,0 +1,67 @@
+"""Rules from before this epoch. They stand for as long as the new evidence does not refute them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from minutebook.daemon.plugins.grid.reading.directions import Step
+from minutebook.daemon.plugins.grid.rules import NAME, Law, Rules
+from minutebook.daemon.plugins.grid.runtime.perception import (
+    LAST_MOVE,
+    Avatar,
+    Tile,
+    View,
+)
+from minutebook.daemon.plugins.grid.runtime.scene import Compass, Scene, State
+from minutebook.memory.rulebook.inducer.family import Case
+
+
+@dataclass(frozen=True)
+class Heritage:
+    """The inherited laws, and the reading of observations in which they are written."""
+
+    view: View
+    avatar: Avatar
+    compass: Compass
+    ground: Tile
+    laws: tuple[Law, ...]
+
+    def view_for(self, found: View) -> View | None:
+        """The old view, unless the observations now hold other values, or another grid."""
+        if (found.form, found.arrays) != (self.view.form, self.view.arrays):
+            return None
+        same = _roots(found.fields) == _roots(self.view.fields)
+        return self.view if same and found.form not in ("flat", "blank") else found
+
+    def compass_for(self, found: Compass, steps: list[Step]) -> Compass:
+        """Keep the old directions unless a step went another way, and add those of new actions."""
+        old = self.compass
+        if old.value == LAST_MOVE:
+            last: dict[int, Any] = {}
+            for before, action, after in steps:
+                before.values[LAST_MOVE] = way = last.get(id(before))
+                way = old.moves[action][1] if action in old.moves else way
+                after.values[LAST_MOVE] = last[id(after)] = way
+        for before, action, after in steps:
+            scene = Scene(old, State(*before, before, None), action)
+            if action in old.moves and after.at in {*scene.neighbours} - {scene.cell("ahead")}:
+                return found
+        alike = (found.value, found.headings) == (old.value, old.headings) or not old.value
+        wraps = tuple(map(any, zip(old.wraps, found.wraps, strict=True)))
+        moves = found.moves | old.moves if alike else old.moves
+        return replace(old, moves=moves, wraps=wraps, drifts={}, tally=None)
+
+
+def find_heritage(case: Case) -> Heritage | None:
+    data = (
+        {r.name: r.data for r in case.rules if isinstance(r.data, dict)} if case.inherited else {}
+    )
+    rules = Rules({name: d for name, d in data.items() if d.get("family") == NAME})
+    laws = tuple(law for name, law in rules.laws().items() if name in case.inherited)
+    if not (laws and rules.view and rules.avatar):
+        return None
+    return Heritage(rules.view, rules.avatar, rules.compass(), rules.body["ground"], laws)
+
+
+def _roots(fields: Iterable[tuple[Any, ...]]) -> set[Any]:
+    return {path[:1] for path in fields}

@@ -1,0 +1,71 @@
+"""Reads the data of grid rules back into the objects that it was written from."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+from minutebook.daemon.plugins.grid.induction.terms import Term, root
+from minutebook.daemon.plugins.grid.runtime.perception import (
+    LAST_MOVE,
+    LOOK,
+    Avatar,
+    View,
+    frozen,
+)
+from minutebook.daemon.plugins.grid.runtime.scene import TALLY, Compass, Tally
+from minutebook.events.encoding import Json
+
+NAME = "grid"
+
+
+class Law(NamedTuple):
+    """Effects that share their conditions."""
+
+    when: tuple[Any, ...]
+    then: tuple[tuple[Term, Term], ...]
+
+    def values(self) -> Iterator[str]:
+        terms = [root(term) for one, _, other in self.when for term in (one, other)]
+        terms += [term for target, new in self.then for term in (target, root(new))]
+        return (term[1] for term in terms if term[0] in ("value", "after", "plus"))
+
+
+class Rules:
+    """Any mixture of rules, since some may have been reverted and others not."""
+
+    def __init__(self, rules: Mapping[str, Json]) -> None:
+        self.kinds: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
+        for name, data in rules.items():
+            self.kinds[data["kind"]][name] = {key: frozen(value) for key, value in data.items()}
+        grid, self.body = self._first("view"), self._first("avatar")
+        self.view = View(*(grid[f.name] for f in fields(View))) if grid else None
+        self.avatar = Avatar(*(self.body[f.name] for f in fields(Avatar))) if self.body else None
+
+    def compass(self) -> Compass:
+        kinds = self.kinds
+        moves = {data["action"]: (data["verb"], data["way"]) for data in kinds["move"].values()}
+        wraps = tuple(any(d["axis"] == axis for d in kinds["wrap"].values()) for axis in (0, 1))
+        drifts = {data["tile"]: data["way"] for data in kinds["drift"].values()}
+        tally = Tally(*data["tally"]) if (data := self._first("tally")) else None
+        for data in kinds["heading"].values():
+            if data["value"] in self._shown() | {LAST_MOVE}:
+                gauge = data["value"], data["channel"], dict(data["headings"])
+                return Compass(moves, *gauge, wraps, drifts, tally)
+        return Compass(moves, wraps=wraps, drifts=drifts, tally=tally)
+
+    def laws(self) -> dict[str, Law]:
+        """A reverted rule may speak of a value that the present view does not have."""
+        compass = self.compass()
+        values = self._shown() | {compass.value, compass.tally and TALLY}
+        laws = {name: Law(data["when"], data["then"]) for name, data in self.kinds["law"].items()}
+        return {name: law for name, law in laws.items() if set(law.values()) <= values}
+
+    def _first(self, kind: str) -> dict[str, Any]:
+        return next(iter(self.kinds[kind].values()), {})
+
+    def _shown(self) -> set[str]:
+        if not (self.view and self.avatar):
+            return set()
+        look = {LOOK} if self.avatar.marks or self.avatar.layer else set()
+        return set(self.view.names) - set(self.avatar.coordinates) | look

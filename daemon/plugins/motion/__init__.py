@@ -1,0 +1,71 @@
+"""The family of worlds whose objects move in pixels, and one of which obeys the actions.
+
+An observation is `{"objects": [[colour, x, y, width, height], ...], "reward": number}`. The
+moving objects are found first (`tracks`), then the one that obeys (`driving`), the one that flies
+and those that chase it (`flying`), and what happens when they meet (`rebounding`).
+"""
+
+from collections.abc import Iterator, Mapping
+from pprint import pformat
+
+from minutebook.daemon.plugins.motion import driving, flying, lessons, rebounding
+from minutebook.daemon.plugins.motion.exceptions import shortfall
+from minutebook.daemon.plugins.motion.lessons import NAME, Law
+from minutebook.daemon.plugins.motion.runtime import bodies, laws, rewards, world
+from minutebook.daemon.plugins.motion.tracks import Tracks
+from minutebook.events.encoding import Json
+from minutebook.memory.rulebook.inducer.bundling import bundle
+from minutebook.memory.rulebook.inducer.family import Case, Theory
+
+__all__ = ["NAME", "applies", "theories", "write"]
+
+EXCLUSIVE = True
+_EXPORTS = """\
+init, step, render, outcome = world.init, world.step, world.render, world.outcome
+sync, explain, search_outline = world.sync, world.explain, world.outline
+actions, control_horizon, control_worth = world.actions, world.horizon, world.worth
+"""
+
+
+def applies(case: Case) -> bool:
+    seen = [*(episode.start for episode in case.episodes), *(t.after for t in case.transitions)]
+    return all(map(_is_scene, seen)) and all(type(t.action) in (int, str) for t in case.transitions)
+
+
+def theories(case: Case) -> Iterator[Theory]:
+    tracks = Tracks.of(case.episodes)
+    learned = list(lessons.lessons(tracks.bodies, _laws(tracks)))
+    listed, unexplained = shortfall({one.name: one.data for one in learned}, case)
+    if listed:
+        learned.append(lessons.exceptions(listed))
+    yield Theory(learned, broken=0, unexplained=unexplained, cost=len(learned))
+
+
+def write(rules: Mapping[str, Json]) -> str | None:
+    if not rules:
+        return None
+    imports, runtime = bundle(bodies, laws, rewards, world)
+    table = pformat(dict(rules), width=100, compact=True)
+    return f"{imports}\n\nRULES = {table}\n\n\n{runtime}\n\n\nworld = World(RULES)\n{_EXPORTS}"
+
+
+def _is_scene(observation: Json) -> bool:
+    match observation:
+        case {"objects": list(objects), "reward": int() | float(), **others} if not others:
+            shape = [str, int, int, int, int]
+            return all(type(one) is list and list(map(type, one)) == shape for one in objects)
+    return False
+
+
+def _laws(tracks: Tracks) -> list[Law]:
+    if (drive := driving.drive(tracks)) is None:
+        return []
+    if (flight := flying.flight(tracks, drive)) is None:
+        return [drive]
+    chases = list(flying.chases(tracks, drive, flight))
+    rebounds = rebounding.rebounds(tracks, drive, flight, [drive.body, *(c.body for c in chases)])
+    # What turns the flier on a side that a body guards is that body, and not a wall.
+    guarded = {law.side for law in rebounds}
+    walls = [None if s in guarded else w for s, w in zip((-1, 1), flight.walls_across, strict=True)]
+    exits = flying.exits(tracks, drive, flight)
+    return [drive, flight._replace(walls_across=walls), *chases, *rebounds, *exits]

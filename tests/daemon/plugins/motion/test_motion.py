@@ -1,0 +1,81 @@
+"""The family of moving objects, and the controller, on a world that they were not made on."""
+
+import pytest
+
+from minutebook.daemon.plugins import motion
+from minutebook.daemon.plugins.motion import driving
+from minutebook.daemon.plugins.motion.runtime.bodies import Body
+from minutebook.memory.rulebook.sandboxed import executable
+from tests.worlds.court import PUSHES, Court
+from tests.worlds.steering import Pilot
+
+
+@pytest.fixture(scope="module")
+def catcher():
+    return Pilot().learn(Court(dropped=-1), seed=0, actions=700)
+
+
+def drops(pilot):
+    return sum(pilot.play(Court(dropped=1), seed=50, actions=1000))
+
+
+def laws(pilot):
+    return {rule.name: rule.data for rule in pilot.rulebook.rules}
+
+
+def test_it_finds_what_obeys_the_actions_and_what_flies(catcher):
+    found = laws(catcher)
+    assert [data["colour"] for data in found.values() if data["law"] == "body"] == ["grey", "red"]
+    assert found["drive-1"]["axis"] == 0
+    assert dict(found["drive-1"]["pushes"]) == pytest.approx(PUSHES, abs=0.5)
+    assert found["flight-0"]["walls_along"] == pytest.approx([0, 97], abs=1)
+    assert found["exit-high"]["reward"] == -1
+
+
+def test_the_reward_decides_what_it_does_with_the_flier(catcher):
+    dodger = Pilot().learn(Court(dropped=1), seed=0, actions=700)
+    assert drops(catcher) <= 2
+    assert drops(Pilot()) >= 15
+    assert drops(dodger) > drops(Pilot())
+
+
+def test_without_reward_it_has_no_preference():
+    idle = Pilot().learn(Court(dropped=0), seed=0, actions=300)
+    assert "rebound-1" in laws(idle)
+    assert drops(idle) >= 15
+
+
+def test_refits_keep_passing_the_gate(catcher):
+    assert sum(verdict.passed for verdict in catcher.verdicts) > 2
+
+
+def test_the_gate_refuses_a_refit_that_is_worse_on_the_whole(catcher, monkeypatch):
+    fitted = driving.drive
+
+    def backwards(tracks):
+        law = fitted(tracks)
+        return law._replace(pushes=[[action, -push] for action, push in law.pushes])
+
+    monkeypatch.setattr(driving, "drive", backwards)
+    pilot = Pilot(catcher.rulebook)
+    pilot.revise(Court(dropped=-1), tuple(catcher.episodes))
+    assert pilot.verdicts[-1].reason.startswith("It breaks")
+    assert pilot.rulebook == catcher.rulebook
+
+
+def test_the_executable_runs_without_any_one_rule(catcher):
+    for dropped in laws(catcher):
+        rest = {name: data for name, data in laws(catcher).items() if name != dropped}
+        module, episode = executable.load(motion.write(rest)), catcher.episodes[0]
+        state = module.init(episode.start)
+        for step in episode.transitions[:80]:
+            state, prediction = executable.predict(module, state, step.action)
+            assert set(prediction["rules"]) <= set(rest)
+            state = module.sync(state, step.after)
+
+
+@pytest.mark.parametrize(("box", "top"), [([34, 6], 24), ([100, 16], 100), ([190, 4], 190)])
+def test_a_body_is_placed_even_if_an_edge_hides_most_of_it(box, top):
+    body, seen = Body("c", [4, 16], [[0, 160], [34, 194]]), ["c", 9, box[0], 4, box[1]]
+    assert body.place([["c", 9, 1, 4, 20], seen]) == [9, top]
+    assert body.drawn([9, top]) == seen
