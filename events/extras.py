@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from importlib import metadata
 from importlib.util import find_spec
 
 from minutebook.events.errors import MinutebookError
@@ -34,6 +33,8 @@ def _command(extra: str) -> str:
 
     pip and uv then read the extra from the installed copy, and fetch only its libraries.
     """
+    from importlib import metadata  # It is slow to import, and the command line starts here.
+
     python, install = shlex.quote(sys.executable), f"pip install 'minutebook[{extra}]'"
     installer = metadata.distribution("minutebook").read_text("INSTALLER") or ""
     if installer.strip() == "uv":  # Its environments have no pip.

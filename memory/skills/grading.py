@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 
+from minutebook.events.extras import MissingExtraError
 from minutebook.memory.schemas.answers import Checker
 from minutebook.memory.skills.skill import Skill
 
@@ -16,7 +17,10 @@ _SHORTEST_QUESTION, _SHORTEST_NUMBER, _SHORTEST_PHRASE = 40, 4, 20
 
 
 def is_right(checker: Checker, expected: str, answer: str) -> bool:
-    """As GAIA compares, item by item without case or spacing; or as JSON; or as mathematics."""
+    """As GAIA compares, item by item without case or spacing; or as JSON; or as mathematics.
+
+    Without the `math` extra, expressions are equal only if they are written alike.
+    """
     if not answer.strip():
         return False
     if _items(expected) == _items(answer):
@@ -27,7 +31,10 @@ def is_right(checker: Checker, expected: str, answer: str) -> bool:
     # The checker would take the last line for the whole, and a list for a set.
     if "\n" in expected.strip() or re.search(r"^[^\\(\[{]*[,;]", _UNITS.sub("", expected)):
         return False
-    return checker.check(expected, answer) == "equal"
+    try:
+        return checker.check(expected, answer) == "equal"
+    except MissingExtraError:
+        return False
 
 
 def memorises(candidate: Skill, before: Skill | None, question: str, expected: str) -> bool:

@@ -7,7 +7,7 @@ ENV VIRTUAL_ENV=/opt/minutebook UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 WORKDIR /source
 # As constraints, the lock pins every version and leaves out the development tools.
 COPY pyproject.toml requirements.lock ./
-RUN uv pip install --requirements pyproject.toml --constraints requirements.lock
+RUN uv pip install --requirements pyproject.toml --extra all --constraints requirements.lock
 COPY . .
 RUN uv pip install --no-deps .
 

@@ -21,6 +21,7 @@ from minutebook.daemon.cli.options import (
 from minutebook.daemon.cli.output import console, count, note, note_skipped, report, say, table
 from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
+from minutebook.events.extras import require
 
 if TYPE_CHECKING:
     from minutebook.daemon.experiments.schemas.reports import Comparison, SolveReport, Tally
@@ -79,6 +80,8 @@ def solve(
         raise MinutebookError(
             f"Cannot draw {plot}. Name a .png, .svg or .pdf in a folder that exists."
         )
+    if plot:
+        require("matplotlib", extra="plots", purpose="--plot")
     # All are read first, so that a bad line costs no model call.
     problems = held(file, read_problems(file, note_skipped if skip else None, encoding), limit)
     request = solving.SolveRequest(

@@ -9,6 +9,7 @@ import typer
 
 from minutebook.daemon.cli.options import AgentName, AsJson, Mark, open_installation, open_session
 from minutebook.daemon.cli.output import report, say, warn
+from minutebook.events.extras import require
 
 app = typer.Typer()
 
@@ -52,6 +53,7 @@ def serve(
 @app.command()
 def mcp(agent: AgentName) -> None:
     """Offer an agent's memory to a model, as an MCP server on stdin and stdout."""
+    require("mcp.server.mcpserver", extra="mcp", purpose="The MCP server")
     from minutebook.daemon.mcp.server import create_server
 
     create_server(open_session(), agent).run()

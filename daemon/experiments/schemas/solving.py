@@ -15,7 +15,7 @@ from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
 from minutebook.events.types.schemas import Arm, StreamStarted
-from minutebook.memory.schemas.answers import Checker
+from minutebook.memory.schemas.answers import Checker, require_math
 from minutebook.memory.schemas.bank import configuration
 from minutebook.memory.schemas.episodes import BANK_ARMS
 from minutebook.memory.schemas.features import Domain, extract
@@ -126,6 +126,8 @@ def _model(session: Session, request: SolveRequest, since: int) -> ModelConfig:
 def _require_verifier(domain: Domain) -> None:
     if not is_verifiable(domain):
         raise MinutebookError("The domain has no verifier to grade answers with. Give it one.")
+    if domain.verifier == "math":
+        require_math()
 
 
 def _tuning(own: Tuning, request: SolveRequest) -> Tuning:

@@ -20,9 +20,10 @@ from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import encode
 from minutebook.events.errors import ErasedError, MinutebookError
+from minutebook.events.extras import MissingExtraError
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.memory.model import ModelError
-from minutebook.memory.schemas.answers import Checker
+from minutebook.memory.schemas.answers import Checker, require_math
 from minutebook.memory.skills.acting import Attempt, Task, Toolbox, perform
 from minutebook.memory.skills.grading import is_right
 from minutebook.memory.skills.skill import Skill
@@ -124,6 +125,10 @@ class _Runner:
         self._refusals = 0
         if paused:
             self._warn(f"Learning is paused. `minutebook resume {name}` resumes it.")
+        try:
+            require_math()
+        except MissingExtraError as error:
+            self._warn(f"Answers are compared as text. {error}")
 
     def do(self, task: Assignment, checker: Checker) -> TaskReport | None:
         """Return None if the model will not take the task."""

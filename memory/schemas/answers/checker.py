@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from typing import Literal, Self
 
 from minutebook.events.encoding import Json
+from minutebook.events.extras import MissingExtraError, require
 from minutebook.memory.sandbox import Limits, Process, Sandbox, SandboxError, sources
 from minutebook.memory.schemas.answers import sandboxed
 from minutebook.memory.schemas.answers.sandboxed.notation import tidy
@@ -14,6 +15,11 @@ Comparison = Literal["equal", "unequal", "undecided"]
 _CALL_SECONDS = 5.0
 _LOAD_SECONDS = 120.0
 _MOST_CHARACTERS = 2000
+
+
+def require_math() -> None:
+    """Raise if the libraries that the sandbox needs to compare expressions are missing."""
+    require("math_verify", extra="math", purpose="Comparing mathematical answers")
 
 
 class Checker:
@@ -65,6 +71,8 @@ class Checker:
             return str(self._calculator.call("compute", expression))
         except SandboxError as error:
             return f"Error: {error}"
+        except MissingExtraError:
+            return "Error: no calculator is installed."
 
 
 def check(sandbox: Sandbox, gold: str, answer: str) -> Comparison:
@@ -84,6 +92,7 @@ class _Program:
 
     def call(self, function: str, *arguments: Json) -> Json:
         if self._process is None:
+            require_math()
             self._process = self._stack.enter_context(
                 self._sandbox.start(sources(sandboxed), self._entry, self._limits, ["math-verify"])
             )

@@ -5,15 +5,36 @@ cannot afford, and needs an event loop, which the caller may already be running.
 """
 
 import asyncio
+import shutil
+import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
+
+RATTLER = "py-rattler==0.30.0"
+
+
+def fetch_rattler(folder: Path) -> None:
+    """Put a copy on this process's path. The base install leaves it out, since it is large."""
+    if find_spec("pip"):
+        installer = [sys.executable, "-m", "pip", "install", "--no-user"]
+    elif uv := shutil.which("uv"):
+        installer = [uv, "pip", "install", "--python", sys.executable]
+    else:
+        raise RuntimeError("that needs pip, uv or Minutebook's `conda` extra")
+    command = [*installer, "--quiet", "--only-binary=:all:", "--target", str(folder), RATTLER]
+    if subprocess.run(command, capture_output=True).returncode:
+        raise RuntimeError(f"cannot fetch {RATTLER}, which Minutebook's `conda` extra also brings")
+    sys.path.append(str(folder))
 
 
 async def install(prefix: Path, specs: list[str]) -> None:
-    import rattler
-
     with tempfile.TemporaryDirectory(dir=prefix) as downloads:
+        if not find_spec("rattler"):
+            fetch_rattler(Path(downloads, "installer"))
+        import rattler
+
         records = await rattler.solve(
             ["conda-forge"],
             specs,

@@ -1,11 +1,13 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from minutebook.ops.embedded import programs
 from minutebook.ops.embedded.programs import program
+from minutebook.ops.embedded.scripts import conda
 from minutebook.ops.errors import SetupError
 from tests.ops.processes import output_of
 
@@ -91,3 +93,14 @@ def test_a_failed_install_is_one_line_and_leaves_nothing(machine, tmp_path, monk
     with pytest.raises(SetupError, match=r"\ACannot install valkey-server.*on the PATH\.\Z"):
         program("valkey-server")
     assert [path for path in (tmp_path / "cache").glob("*/*/*") if path.is_dir()] == []
+
+
+def test_with_no_way_to_get_the_installer_the_error_names_the_extra(machine, tmp_path):
+    no_packages = [sys.executable, "-I", "-S", conda.__file__, tmp_path, "bubblewrap"]
+    done = subprocess.run(no_packages, capture_output=True, text=True)
+    assert done.stderr == "error: that needs pip, uv or Minutebook's `conda` extra\n"
+
+
+def test_the_installer_that_is_fetched_is_the_one_that_is_tested():
+    lock = (Path(__file__).parents[3] / "requirements.lock").read_text()
+    assert f"\n{conda.RATTLER} " in lock
