@@ -89,6 +89,17 @@ spending = sa.Table(
 
 PROJECTED = (versions, spans, marks, tallies, spending)
 
+usage_totals = sa.Table(
+    "usage_totals",
+    metadata,
+    sa.Column("agent", sa.Integer, primary_key=True),
+    sa.Column("position", sa.BigInteger, primary_key=True),
+    sa.Column("tokens", sa.BigInteger, nullable=False),
+    sa.Column("nanodollars", sa.Numeric, nullable=False),
+    sa.Column("unpriced", sa.BigInteger, nullable=False),
+)
+"""A cache of what learning's model calls had used in all, up to and including each one."""
+
 aliases = sa.Table(
     "aliases",
     metadata,

@@ -23,6 +23,19 @@ jobs = sa.Table(
 )
 """Unfinished work. A job's row goes when its result is appended."""
 
+reservations = sa.Table(
+    "reservations",
+    metadata,
+    sa.Column("id", sa.BigInteger, sa.Identity(), primary_key=True),
+    sa.Column("agent", sa.Integer, nullable=False),
+    sa.Column("job", sa.BigInteger, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("expires", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("tokens", sa.BigInteger, nullable=False),
+    sa.Column("nanodollars", sa.Numeric, nullable=False),
+)
+"""The most that each model call under way can use. It counts while its job's lease holds."""
+
 installation = sa.Table(
     "installation",
     metadata,

@@ -9,7 +9,7 @@ from typing import Any
 
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.operation import Operation, Paging
-from minutebook.daemon.service.control import erasure, holds, items, steering, undoing
+from minutebook.daemon.service.control import budget, erasure, holds, items, steering, undoing
 from minutebook.daemon.service.decisions import (
     after_the_fact,
     calls,
@@ -116,6 +116,8 @@ OPERATIONS = (
     post("/pause", steering.pause, OPERATE),
     post("/resume", steering.resume, OPERATE),
     post("/policy", steering.set_policy, OPERATE),
+    get("/budget", budget.budget, AUDIT),
+    post("/budget", budget.set_budget, OPERATE),
     post("/quarantine", steering.quarantine, OPERATE),
     post("/epoch", steering.open_epoch, OPERATE),
     slow("/rebuild", rebuilding.rebuild, OPERATE),

@@ -76,6 +76,14 @@ class PolicySet(Event, name="policy.set"):
     reason: Erasable[str] = ""
 
 
+class BudgetSet(Event, name="budget.set"):
+    """What learning may spend in any 24 hours. For a limit that is None, a job's own cap counts."""
+
+    daily_cost: float | None = None
+    daily_tokens: int | None = None
+    reason: Erasable[str] = ""
+
+
 class LearningPaused(Event, name="learning.paused"):
     reason: Erasable[str] = ""
 

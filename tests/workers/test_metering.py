@@ -39,15 +39,17 @@ def test_a_run_reports_what_it_spent(run, pupil, model):
     assert run()["spending"]["calls"] == 0
 
 
-@pytest.mark.parametrize(("cap", "limit"), [("--max-cost", 0.01), ("--max-tokens", 100_000)])
-def test_a_cap_stops_the_calls_and_not_the_agent(run, pupil, model, cap, limit):
+@pytest.mark.parametrize(("cap", "limit"), [("--max-cost", 0.1), ("--max-tokens", 100_000)])
+def test_a_cap_stops_the_calls_and_not_the_agent(run, cli, name, pupil, model, cap, limit):
     model.script("reflect", Answer(reflection(rules=RULES), tokens=(100_000, 1)))
     report = run("--max-actions", 10, cap, limit)
     assert (len(model.requests), report["version"]) == (1, 0)
     assert sum(episode["actions"] for episode in report["episodes"]) == 10
     assert [failure.fault for failure in pupil.events(JobFailed)] == ["budget"]
     assert f"Raise it with {cap}" in report["warnings"][0]
-    assert run(cap, limit)["version"] == 1, "the next run has a cap of its own"
+    assert run("--max-actions", 1, cap, limit)["version"] == 0, "it is the daily limit too"
+    cli("budget", name, "--daily-cost", 100, "--daily-tokens", 10**7)
+    assert run(cap, "inf" if cap == "--max-cost" else 10**6)["version"] == 1
 
 
 def test_an_infinite_cap_is_no_cap(run):

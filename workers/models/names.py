@@ -4,7 +4,8 @@ from pathlib import Path
 
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.model import StreamingModel
-from minutebook.workers.models.provider import ProviderModel, check_provider
+from minutebook.workers.models.estimates import Rates
+from minutebook.workers.models.provider import ProviderModel, check_provider, listed_rates
 from minutebook.workers.models.relay import Relay, check_folder
 
 _RELAY = "relay:"
@@ -16,6 +17,11 @@ def open_model(name: str, *, timeout: float) -> StreamingModel:
     if name.startswith(_RELAY):
         return Relay(_folder(name), timeout=max(timeout, _RELAY_SECONDS))
     return ProviderModel(name, timeout=timeout)
+
+
+def rates_of(name: str) -> Rates:
+    """Return a model's prices and its longest reply, as far as they are known."""
+    return Rates() if name.startswith(_RELAY) else listed_rates(name)
 
 
 def check_model(name: str) -> str:

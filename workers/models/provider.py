@@ -19,6 +19,7 @@ from minutebook.memory.embedder import EmbedderError
 from minutebook.memory.model import RETRY_OPTIONS, ModelError, Reply, Request, Stream
 from minutebook.workers.models import ollama, reasoning
 from minutebook.workers.models.chunks import Chunks
+from minutebook.workers.models.estimates import Rates
 from minutebook.workers.models.options import ignored
 from minutebook.workers.models.responses import reply_of
 
@@ -186,6 +187,20 @@ def check_provider(name: str) -> None:
         keys.append("HF_TOKEN")  # litellm's calls read it, and its check does not.
     if keys and not found_key and not any(map(os.getenv, keys)):
         raise MinutebookError(f"The model {name} needs an API key. Set {' or '.join(keys)}.")
+
+
+def listed_rates(name: str) -> Rates:
+    """Look a model up in litellm's bundled price list. `get_model_info` may call the provider."""
+    provider, _, bare = name.partition("/")
+    prices = _litellm().model_cost
+    entry = prices.get(name) or prices.get(bare, {})
+    if name not in prices and not entry.get("litellm_provider", "").startswith(provider):
+        return Rates()
+    return Rates(
+        entry.get("input_cost_per_token") or 0.0,
+        entry.get("output_cost_per_token") or 0.0,
+        entry.get("max_output_tokens") or Rates().longest_reply,
+    )
 
 
 def _missing_package(provider: str) -> str | None:

@@ -18,7 +18,16 @@ from minutebook.daemon.cli.options import (
     Subject,
     open_session,
 )
-from minutebook.daemon.cli.output import console, count, printable, report, say, table, to_json
+from minutebook.daemon.cli.output import (
+    console,
+    count,
+    dollars,
+    printable,
+    report,
+    say,
+    table,
+    to_json,
+)
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
@@ -170,7 +179,7 @@ def _render(result: "RunReport") -> None:
     _render_withheld(result.episodes)
     if (spent := result.spending).calls:
         tokens = count(spent.input_tokens + spent.output_tokens, "token")
-        say(f"{count(spent.calls, 'model call')}, {tokens}, ${spent.cost:.4f} at known prices.")
+        say(f"{count(spent.calls, 'model call')}, {tokens}, cost {dollars(spent.cost)}.")
 
 
 def _render_withheld(episodes: "list[EpisodeReport]") -> None:

@@ -17,6 +17,7 @@ from minutebook.daemon.cli.options import (
 )
 from minutebook.daemon.cli.output import (
     count,
+    dollars,
     note,
     note_skipped,
     report,
@@ -136,7 +137,7 @@ def _render(result: "RunReport") -> None:
     for verb, names in changes.items():
         if names:
             say(f"{verb} {some(names)}.")
-    say(f"Spent {count(result.tokens, 'token')}, ${result.cost:.4f} at known prices.")
+    say(f"Spent {count(result.tokens, 'token')}, cost {dollars(result.cost)}.")
     say(f"Memory is at version {result.version}.")
 
 

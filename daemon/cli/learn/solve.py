@@ -18,7 +18,16 @@ from minutebook.daemon.cli.options import (
     SkipBadLines,
     open_session,
 )
-from minutebook.daemon.cli.output import console, count, note, note_skipped, report, say, table
+from minutebook.daemon.cli.output import (
+    console,
+    count,
+    dollars,
+    note,
+    note_skipped,
+    report,
+    say,
+    table,
+)
 from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
 from minutebook.events.extras import require
@@ -169,7 +178,7 @@ def _render(result: "SolveReport") -> None:
             f"Forgetting: {result.forgetting:.3f}."
         )
     say(f"Bank size: {result.bank_size}. Memory is at version {result.version}.")
-    say(f"{count(result.tokens, 'token')}, ${result.cost:.4f} at known prices.")
+    say(f"{count(result.tokens, 'token')}, cost {dollars(result.cost)}.")
 
 
 def _render_comparison(result: "Comparison") -> None:

@@ -14,6 +14,7 @@ from minutebook.daemon.cli.options import (
 )
 from minutebook.daemon.cli.output import (
     count,
+    dollars,
     paragraph,
     report,
     say,
@@ -122,7 +123,7 @@ def _render_agents(listing: "Agents") -> None:
             a.events,
             "paused" if a.paused else "on",
             a.jobs,
-            f"${a.spending.cost:.2f}",
+            dollars(a.spending.cost),
         )
         for a in listing.agents
     )

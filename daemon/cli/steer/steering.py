@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from minutebook.daemon.cli.options import AgentName, AsJson, Reason, open_session
-from minutebook.daemon.cli.output import count, report, say, spans
+from minutebook.daemon.cli.output import count, dollars, report, say, spans
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
+    from minutebook.daemon.service.control.budget import Budget
     from minutebook.daemon.service.control.steering import Steering
 
 app = typer.Typer()
@@ -57,6 +58,28 @@ def policy(
 
 
 @app.command()
+def budget(
+    agent: AgentName,
+    daily_cost: Annotated[float | None, typer.Option(metavar="USD", help="In dollars.")] = None,
+    daily_tokens: Annotated[int | None, typer.Option(metavar="N", help="In and out.")] = None,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="Go back to the settings max_cost and max_tokens.")
+    ] = False,
+    reason: Reason = "",
+    as_json: AsJson = False,
+) -> None:
+    """Show or set what learning may spend in any 24 hours."""
+    from minutebook.daemon.service.control.budget import budget, set_budget
+
+    session = open_session()
+    if daily_cost is None and daily_tokens is None and not reset:
+        result = budget(session, agent)
+    else:
+        result = set_budget(session, agent, daily_cost, daily_tokens, reset=reset, reason=reason)
+    report(result, as_json, _render_budget)
+
+
+@app.command()
 def quarantine(
     agent: AgentName,
     positions: Annotated[
@@ -90,6 +113,13 @@ def _render(state: "Steering") -> None:
         say(f"{count(state.barred, 'undone revision')} may not be learned again.")
     if state.quarantined:
         say(f"Quarantined: positions {spans(state.quarantined)}.")
+
+
+def _render_budget(budget: "Budget") -> None:
+    limit = "none" if budget.daily_cost is None else dollars(budget.daily_cost)
+    say("Learning in the last 24 hours:")
+    say(f"  Cost: {dollars(budget.spent_cost)} (limit: {limit})")
+    say(f"  Tokens: {budget.spent_tokens:,} (limit: {budget.daily_tokens:,})")
 
 
 def _span(text: str) -> tuple[int, int]:

@@ -23,7 +23,6 @@ from minutebook.events.log import Log
 from minutebook.events.redaction import redact
 from minutebook.events.storage import tables
 from minutebook.events.storage.locks import Lock
-from minutebook.projections.spending import spent_since
 
 MOST_FALSE_STARTS = 5
 """Starts in a row that end before any action. After them, the run has failed."""
@@ -93,7 +92,9 @@ class _Driver:
         self._await_turn(agent)
         request = self._remaining(Log(self._connection, agent), row, plan.request)
         session = replace(self._session, actor=detached.actor_of(row))
-        report = running.run(session, agent.name, request, lambda *_: self._check())
+        report = running.run(
+            session, agent.name, request, lambda *_: self._check(), caps_since=row.since
+        )
         for warning in report.warnings:
             _logger.warning("%s", warning)
         if report.stopped:
@@ -115,21 +116,12 @@ class _Driver:
         """An episode that was cut off is played again from its seed. Its actions still count."""
         episodes, actions = detached.progress(log, row)
         wanted = 1 if asked.episodes is None and asked.max_actions is None else asked.episodes
-        settings, caps = self._session.facilities.settings, asked.learning
-        spent = spent_since(log, row.since)
-        max_cost = settings.max_cost if caps.max_cost is None else caps.max_cost
-        max_tokens = settings.max_tokens if caps.max_tokens is None else caps.max_tokens
         return replace(
             asked,
             episodes=None if wanted is None else max(0, wanted - episodes),
             max_actions=None if asked.max_actions is None else max(0, asked.max_actions - actions),
             seed=asked.seed + episodes,
             subject=self._subject(log.agent, row.subject) if row.subject else None,
-            learning=replace(
-                caps,
-                max_cost=max(0, max_cost - spent.cost),
-                max_tokens=max(0, max_tokens - spent.input_tokens - spent.output_tokens),
-            ),
         )
 
     def _subject(self, agent: agents.Agent, token: bytes) -> str:

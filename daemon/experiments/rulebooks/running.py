@@ -57,7 +57,10 @@ def run(
     request: RunRequest,
     on_action: Callable[[EpisodeReport, int], None] = lambda episode, version: None,
     ask: Ask | None = None,
+    *,
+    caps_since: int | None = None,
 ) -> RunReport:
+    """Play and learn. A resumed run gives `caps_since`, the position at which it first began."""
     settings = session.facilities.settings
     if request.frozen and request.learning.model is None:
         # It calls no model, so the configured one's key is not needed.
@@ -70,7 +73,7 @@ def run(
             with session.store.writing(agent, session.actor) as tx:
                 declarations.extend(tx, environment.declared)
                 since = tx.log.size() + 1
-            terms = request.learning.terms(settings, since)
+            terms = request.learning.terms(settings, caps_since or since)
             learner = None
             if not request.frozen:
                 learner = Learner(

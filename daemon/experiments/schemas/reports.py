@@ -18,6 +18,7 @@ from minutebook.memory.schemas.metrics import Difference, Interval
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
 from minutebook.projections.schemas import banks, laps
+from minutebook.projections.spending import Usage
 from minutebook.workers.work import ACTOR
 
 Solved: TypeAlias = Sequence[tuple[Step, Record[EpisodeGraded]]]
@@ -64,7 +65,7 @@ class SolveReport:
     bank_size: int
     tokens: int
     """In and out, for solving and upkeep. Probes are left out."""
-    cost: float
+    cost: float | None
     tasks: dict[str, Tally]
     mechanisms: dict[str, dict[str, int]]
     """How often each one ran, and how many of its updates were adopted and rejected."""
@@ -120,7 +121,7 @@ def report(
         forgetting=transfer.forgetting if transfer else None,
         bank_size=banks.size(memory, version, arm),
         tokens=sum(episode.solving_tokens + episode.upkeep_tokens for episode in episodes),
-        cost=upkeep.cost + sum(record.event.cost for _, record in solved),
+        cost=sum((Usage.of_call(record.event) for _, record in solved), upkeep.usage).cost,
         tasks={task: Tally.of(results) for task, results in by_task.items()},
         mechanisms={name: dict(counts) for name, counts in upkeep.mechanisms.items()},
         episodes=episodes,
@@ -181,7 +182,7 @@ class _Upkeep:
     def __init__(self, memory: Memory, episodes: set[int]) -> None:
         self.tokens: Counter[int] = Counter()
         self.mechanisms: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.cost = 0.0
+        self.usage = Usage()
         types = EpisodeGraded, MechanismRan, ModelCalled, AdoptionMade, ProposalRejected
         after: int | None = None
         counts: Counter[str] = Counter()
@@ -192,7 +193,7 @@ class _Upkeep:
                     after = record.position if record.position in episodes else None
                 case ModelCalled() as call if after:
                     self.tokens[after] += call.input_tokens + call.output_tokens
-                    self.cost += call.cost or 0
+                    self.usage += Usage.of_call(call)
                 case MechanismRan(mechanism=mechanism) if after:
                     counts = self.mechanisms[mechanism]
                     counts["ran"] += 1

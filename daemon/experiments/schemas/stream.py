@@ -14,9 +14,7 @@ from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
 from minutebook.events.records import Record
 from minutebook.events.redaction import redact
-from minutebook.events.types import Event
 from minutebook.events.types.housekeeping import JobFailed
-from minutebook.events.types.learning import ModelCalled
 from minutebook.events.types.schemas import EpisodeGraded, StreamStarted
 from minutebook.memory.model import ModelError
 from minutebook.memory.schemas import solver
@@ -28,6 +26,7 @@ from minutebook.memory.schemas.tuning import Tuning
 from minutebook.memory.schemas.verifiers import Verifier
 from minutebook.projections import decisions
 from minutebook.projections.schemas import banks, laps
+from minutebook.projections.spending import Usage, usage_since
 from minutebook.workers.metering import BudgetError, ModelConfig
 from minutebook.workers.schemas import rounds
 
@@ -66,7 +65,8 @@ class Stream:
         self._terms = solver.Terms.of(self._arm, model.name, self.domain, tuning)
         self._decide = Client.of(session, agent.name).decides(solver.solve)
         self._toolbox = Toolbox(verifier, lambda text: self._read(text).features, self._failures)
-        self._caps = _Caps(model)
+        self._left = model
+        """The run's caps, less what solving has used. The workers may use the rest."""
         self._watched, self._refusals = started.position, 0
         self._learner = None
         if self._arm in KINDS and not frozen:
@@ -90,7 +90,7 @@ class Stream:
         if ticket in self._done:
             return self._done[ticket]
         self._watch()
-        self._caps.check()
+        self._check_caps()
         if (decision := self._decision(step.problem, ticket)) is None:
             return None
         problem, solution = step.problem, decision.result
@@ -110,11 +110,13 @@ class Stream:
         )
         learner = None if step.probe else self._learner
         if learner:
-            left = self._caps.left.model_copy(update={"since": self._watched + 1})
-            learner = replace(learner, terms=learner.terms.model_copy(update={"model": left}))
+            terms = learner.terms.model_copy(update={"model": self._left})
+            learner = replace(learner, terms=terms)
         with self._session.store.writing(self._agent, self._session.actor) as tx:
             episode = grading.record(tx, attempt, learner)
-        self._caps.spend(episode.event)
+        used = Usage.of_call(episode.event)
+        tokens, cost = self._left.max_tokens - used.tokens, self._left.max_cost - used.known_cost
+        self._left = self._left.model_copy(update={"max_tokens": tokens, "max_cost": cost})
         if learner and self._waits:
             waiting.until_idle(self._session, self._agent, rounds.LANE)
         return episode
@@ -168,38 +170,25 @@ class Stream:
         return similar_failures(past, found.features, found.embedder, found.vector)
 
     def _watch(self) -> None:
-        """Take note of what the workers have spent, and of jobs that failed."""
-        record: Record[Event]
+        """Report the jobs that have failed since the last look."""
         with self._session.store.reading(self._agent) as memory:
-            for record in memory.log.scan(ModelCalled, JobFailed, first=self._watched + 1):
+            for record in memory.log.scan(JobFailed, first=self._watched + 1):
                 self._watched = record.position
                 match record.event:
-                    case ModelCalled() as call:
-                        self._caps.spend(call)
                     case JobFailed(fault="credit", error=error):
                         raise MinutebookError(error)
                     case JobFailed(stage=stage, error=error) if stage.startswith(rounds.LANE):
                         self._warn(f"The job {stage} failed: {error}")
 
+    def _check_caps(self) -> None:
+        with self._session.store.reading(self._agent) as memory:
+            learning = usage_since(memory.log, self._left.since)
+        if learning.known_cost >= self._left.max_cost:
+            raise BudgetError(f"The spending cap is reached. Raise --max-cost. {_RESUME}")
+        if learning.tokens >= self._left.max_tokens:
+            raise BudgetError(f"The cap on tokens is reached. Raise --max-tokens. {_RESUME}")
+
     def _warn(self, warning: str) -> None:
         if (warning := redact(warning)) not in self.warnings:
             self.warnings.append(warning)
             _logger.warning("%s", warning)
-
-
-@dataclass
-class _Caps:
-    """The run's caps on spending, which the solver and the workers share."""
-
-    left: ModelConfig
-
-    def spend(self, spent: EpisodeGraded | ModelCalled) -> None:
-        tokens = self.left.max_tokens - spent.input_tokens - spent.output_tokens
-        cost = self.left.max_cost - (spent.cost or 0)
-        self.left = self.left.model_copy(update={"max_tokens": tokens, "max_cost": cost})
-
-    def check(self) -> None:
-        if self.left.max_cost <= 0:
-            raise BudgetError(f"The spending cap is reached. Raise --max-cost. {_RESUME}")
-        if self.left.max_tokens <= 0:
-            raise BudgetError(f"The cap on tokens is reached. Raise --max-tokens. {_RESUME}")

@@ -28,7 +28,7 @@ from minutebook.memory.skills.acting import Attempt, Task, Toolbox, perform
 from minutebook.memory.skills.grading import is_right
 from minutebook.memory.skills.skill import Skill
 from minutebook.projections import skills
-from minutebook.projections.spending import spent_since
+from minutebook.projections.spending import Usage, usage_since
 from minutebook.workers import jobs
 from minutebook.workers.metering import BudgetError
 from minutebook.workers.skills import briefing
@@ -78,7 +78,7 @@ class RunReport:
     repaired: list[str]
     retired: list[str]
     tokens: int
-    cost: float
+    cost: float | None
     tasks: list[TaskReport]
     warnings: list[str]
 
@@ -120,7 +120,7 @@ class _Runner:
         self._lesson = improving.lesson(session, request.learning, since=self._start)
         assert self._lesson.model is not None
         self._terms = self._lesson.model
-        self._reviewed, self._tokens, self._cost = self._start, 0, 0.0
+        self._reviewed, self._used = self._start, Usage()
         self._warnings: list[str] = []
         self._refusals = 0
         if paused:
@@ -166,7 +166,7 @@ class _Runner:
                 {r.item.name: r.position for r in skills.library(memory, at)}
                 for at in (self._base, version)
             )
-        correct, (tokens, cost) = sum(task.correct for task in done), self._spent()
+        correct, spent = sum(task.correct for task in done), self._spent()
         return RunReport(
             version=version,
             total=len(done),
@@ -176,15 +176,15 @@ class _Runner:
             discovered=[name for name in new if name not in old],
             repaired=[name for name in new if old.get(name, new[name]) != new[name]],
             retired=[name for name in old if name not in new],
-            tokens=tokens,
-            cost=cost,
+            tokens=spent.tokens,
+            cost=spent.cost,
             tasks=done,
             warnings=self._warnings,
         )
 
     def _attempt(self, task: Assignment, key: str) -> Decision[Attempt] | None:
-        tokens, cost = self._spent()
-        if tokens >= self._terms.max_tokens or cost >= self._terms.max_cost:
+        spent = self._spent()
+        if spent.tokens >= self._terms.max_tokens or spent.known_cost >= self._terms.max_cost:
             raise BudgetError(
                 f"The cap of {self._terms.max_tokens:,} tokens or ${self._terms.max_cost:g} is "
                 "reached. Run it again to go on, or raise --max-tokens and --max-cost."
@@ -216,8 +216,7 @@ class _Runner:
             self._warn(f"Line {task.line} is left out: {error}.")
             return None
         self._refusals = 0
-        self._tokens += decision.result.tokens
-        self._cost += decision.result.cost
+        self._used += Usage.of(decision.result.tokens, decision.result.cost)
         return decision
 
     def _learn(self, task: Assignment, decision: Decision[Attempt], correct: bool) -> None:
@@ -237,11 +236,10 @@ class _Runner:
                         raise MinutebookError(failure.event.error)
                     self._warn(f"Learning failed: {failure.event.error}")
 
-    def _spent(self) -> tuple[int, float]:
+    def _spent(self) -> Usage:
         """By this run's attempts, and by the workers that learn from them."""
         with self._session.reading(self._name) as memory:
-            spent = spent_since(memory.log, self._start)
-        return self._tokens + spent.input_tokens + spent.output_tokens, self._cost + spent.cost
+            return self._used + usage_since(memory.log, self._start)
 
     def _read_skill(self, revision: int) -> Skill:
         with self._session.reading(self._name) as memory:
