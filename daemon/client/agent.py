@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, TypeVar, cast, overload
 
 from minutebook.daemon.audit.bisection import Bisection
 from minutebook.daemon.audit.comparisons import WhatIf
@@ -30,12 +30,14 @@ from minutebook.daemon.service.skills.outcomes import OutcomeReport
 from minutebook.daemon.service.skills.routing import Routed
 from minutebook.daemon.session import Session, Settings
 from minutebook.events.encoding import Json
+from minutebook.events.errors import MinutebookError
 from minutebook.events.names import Subject, normal_or_none
 from minutebook.memory.decisions import handlers, loading, recorder
 from minutebook.memory.decisions.handlers import Files, Handler
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.memory.decisions.sources import Hit, Method, Query
+from minutebook.memory.decisions.tapes.base import performing
 from minutebook.memory.decisions.threads import awaitable
 from minutebook.memory.decisions.values import plain
 from minutebook.memory.items import NOTE
@@ -88,6 +90,31 @@ class Agent:
         handlers.define(handler)
         return decider(Binding(self._backend, self._settings, handler))
 
+    @overload
+    def remember(
+        self,
+        /,
+        name: str,
+        text: str,
+        *,
+        kind: str = ...,
+        subject: Subject | None = ...,
+        initial: bool = ...,
+    ) -> int: ...
+
+    @overload
+    def remember(
+        self,
+        /,
+        name: str,
+        text: str,
+        *,
+        kind: str = ...,
+        subject: Subject | None = ...,
+        initial: bool = ...,
+        report: Literal[True],
+    ) -> items.Remembered: ...
+
     def remember(
         self,
         /,
@@ -97,14 +124,19 @@ class Agent:
         kind: str = NOTE,
         subject: Subject | None = None,
         initial: bool = False,
-    ) -> int:
+        report: bool = False,
+    ) -> int | items.Remembered:
         """Add an item to memory, or rewrite the one of that name. Return the version in force.
 
         With `initial`, do nothing if memory has ever held it. So a program can give its starting
         notes at every start, and overwrite no lesson and undo no rollback.
+
+        With `report`, return its `version`, its `state` and the items that it `resembles`.
         """
         if handlers.is_loading():
-            return 0
+            return items.Remembered(0, kind, name, changed=False) if report else 0
+        if report and recorder.current():
+            raise MinutebookError("A handler's `remember` makes no report. Leave `report` out.")
         subject = normal_or_none(subject)
         if d := self._own_recorder():
             step = d.steps.write(name, text, kind, subject, initial=initial)
@@ -113,8 +145,17 @@ class Agent:
                 return int(version)
         if d := unrecorded.rerunning():
             return cast(int, unrecorded.result(d, "remember"))
-        report = self._call(items.remember, name, text, kind=kind, subject=subject, initial=initial)
-        return warn_if_waiting(report).version
+        written = self._call(
+            items.remember,
+            name,
+            text,
+            kind=kind,
+            subject=subject,
+            initial=initial,
+            as_agent=bool(recorder.current() or performing.get()),  # In a handler, or its tool.
+            compare=report,
+        )
+        return written if report else warn_if_waiting(written).version
 
     def recall(
         self,

@@ -201,14 +201,22 @@ class _DecisionSources(LiveSources):
     ) -> dict[str, Json]:
         name, text = (redact(part, known_secrets()) for part in (name, text))
         report = self._call(
-            items.remember, self._agent, name, text, kind=kind, subject=subject, initial=initial
+            items.remember,
+            self._agent,
+            name,
+            text,
+            kind=kind,
+            subject=subject,
+            initial=initial,
+            as_agent=True,
+            compare=False,
         )
         return {"version": warn_if_waiting(report).version, "revision": report.revision}
 
 
 def warn_if_waiting(report: Remembered) -> Remembered:
     if report.state == "waiting":
-        _logger.warning("The item is not in memory yet: it waits for approval.")
+        _logger.warning("The item is not in memory yet: it waits for a gate or a person.")
     return report
 
 

@@ -38,7 +38,8 @@ class Tools:
     def remember(self, name: str, text: str, subject: Subject = None) -> object:
         """Keep a fact under a short, stable name. The same name rewrites it.
 
-        If the state is "waiting", an operator must approve it before it can be recalled.
+        If the state is "waiting", a gate or an operator must pass it before it can be recalled.
+        `resembles` lists notes that it may repeat or contradict. To correct one, use its name.
         """
         return items.remember(self.session, self.agent, name, text, subject=subject)
 

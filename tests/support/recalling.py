@@ -12,7 +12,7 @@ class Shelf:
         self.session, self.name = session, name
 
     def remember(self, name, text, **options):
-        return items.remember(self.session, self.name, name, text, **options).version
+        return items.remember(self.session, self.name, name, text, compare=False, **options).version
 
     def stock(self, texts, kind=NOTE):
         """Add items, given as texts by name, in one version."""

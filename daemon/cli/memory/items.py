@@ -1,5 +1,6 @@
 """Commands by which an operator changes single items."""
 
+from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,7 +17,7 @@ from minutebook.daemon.cli.options import (
 from minutebook.daemon.cli.output import report, say
 
 if TYPE_CHECKING:
-    from minutebook.daemon.service.control.items import ItemReport
+    from minutebook.daemon.service.control.items import ItemReport, Remembered
 
 app = typer.Typer()
 
@@ -37,7 +38,7 @@ def remember(
 
     session = open_session()
     result = items.remember(session, agent, name, text, kind=kind, subject=subject, reason=reason)
-    report(result, as_json, lambda _: _render(result, "in memory"))
+    report(result, as_json, _render_remembered)
 
 
 @app.command()
@@ -73,6 +74,14 @@ def pin(
         open_session(), agent, name, pinned=not release, kind=kind, subject=subject, reason=reason
     )
     report(result, as_json, lambda _: _render(result, "unpinned" if release else "pinned"))
+
+
+def _render_remembered(result: "Remembered") -> None:
+    _render(result, "in memory")
+    for other in result.resembles:
+        say(f"It resembles {other.name}: {shorten(other.text, 200)}")
+    if result.resembles:
+        say("If it repeats or contradicts one, take that out with `minutebook retire`.")
 
 
 def _render(result: "ItemReport", state: str) -> None:

@@ -1,16 +1,19 @@
 """Remembering, retiring and pinning single items."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Literal
+
+import sqlalchemy as sa
 
 from minutebook.daemon.audit.provenance import admission
 from minutebook.daemon.service import lookup, validation
 from minutebook.daemon.session import Session
-from minutebook.events.errors import CheckFailedError
+from minutebook.events.errors import CheckFailedError, DatabaseError
 from minutebook.events.redaction import redact
+from minutebook.events.storage.tables import bodies, subjects
 from minutebook.events.types.control import ItemPinned, ItemUnpinned
 from minutebook.events.types.learning import (
-    Change,
     ProposalDeferred,
     ProposalMade,
     ProposalRejected,
@@ -19,6 +22,7 @@ from minutebook.events.types.learning import (
 from minutebook.memory.items import NOTE, Item, Revision
 from minutebook.projections import proposals
 from minutebook.projections.store import Transaction
+from minutebook.workers.resemblance import resembling
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,16 +31,25 @@ class ItemReport:
     kind: str
     name: str
     changed: bool
-    """False if memory already stood so."""
+    """False if memory is as it was."""
+
+
+@dataclass(frozen=True, slots=True)
+class SimilarItem:
+    name: str
+    text: str
+    subject: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Remembered(ItemReport):
     state: Literal["adopted", "waiting"] = "adopted"
     reason: str = ""
-    """Why it waits for an operator."""
+    """Why it waits."""
     revision: int | None = None
-    """The one that was written, if any."""
+    """The revision that was adopted or waits, if any."""
+    resembles: tuple[SimilarItem, ...] = ()
+    """The items that it nearly repeats or may contradict, the closest first."""
 
 
 def remember(
@@ -49,36 +62,35 @@ def remember(
     subject: str | None = None,
     reason: str = "",
     initial: bool = False,
+    as_agent: bool = False,
+    compare: bool = True,
 ) -> Remembered:
-    """Put an item in memory. An agent's goes by the policy, and yields to pins and rollbacks.
+    """Put an item in memory. An operator's is adopted at once, and an agent's is a proposal.
 
-    With `initial`, do nothing if memory has ever held an item of that name.
+    With `initial`, do nothing if memory has ever held an item of that name. With `as_agent`, an
+    operator has only an agent's rights. With `compare`, say which items it resembles.
     """
-    if session.role != "operator":
+    if as_agent := as_agent or session.role != "operator":
         validation.require_ungated(kind)
     item = validation.checked(Item(kind, redact(name), redact(text), subject=subject))
     with session.writing(agent, create=True) as tx:
-        replaced = lookup.named(tx, tx.version(), item.name, kind, subject)
+        base = tx.version()
+        replaced = lookup.named(tx, base, item.name, kind, subject)
         unchanged = bool(replaced) and replaced[0].item.normalised() == item
         if unchanged or (initial and _was_ever_held(tx, item)):
-            return Remembered(tx.version(), kind, item.name, changed=False)
-        change = proposals.write(tx, item, cause=None).added()
-        if session.role == "operator":
-            superseded = [revision.removed() for revision in replaced[1:]]
-            adoption = proposals.decree(tx, [change, *superseded], reason, subject=subject)
-            version = adoption.event.version
-            return Remembered(version, kind, item.name, changed=True, revision=change.revision)
-        overrules = any(_is_an_operators(tx, revision) for revision in replaced)
-        settled = _propose(tx, change, subject, reason, overrules=overrules).event
-        version = tx.version()
-    # Only now, so that the rejection stays on record.
-    if isinstance(settled, ProposalRejected):
-        raise CheckFailedError(f"It was not remembered. {settled.reason} Ask an operator.")
-    if isinstance(settled, ProposalDeferred):
-        return Remembered(
-            version, kind, item.name, False, "waiting", settled.reason, change.revision
+            return Remembered(base, kind, item.name, changed=False)
+        result = (
+            _propose(tx, item, replaced, reason) if as_agent else _adopt(tx, item, replaced, reason)
         )
-    return Remembered(version, kind, item.name, changed=True, revision=change.revision)
+    if isinstance(result, ProposalRejected):  # Raised after the commit, so that it stays on record.
+        raise CheckFailedError(f"It was not remembered. {result.reason} Ask an operator.")
+    if compare:
+        with suppress(DatabaseError):  # The write has succeeded, and must be reported so.
+            embedder = session.facilities.settings.embedder
+            found = [one.item for one in resembling(session.store, tx.agent, embedder, base, item)]
+            similar = tuple(SimilarItem(one.name, one.text, one.subject) for one in found)
+            return replace(result, resembles=similar)
+    return result
 
 
 def retire(
@@ -109,7 +121,7 @@ def pin(
     subject: str | None = None,
     reason: str = "",
 ) -> ItemReport:
-    """Put an item out of learning's reach, or back within it."""
+    """Stop learning from changing an item, or with `pinned=False` allow it again."""
     with session.writing(agent) as tx:
         revision = lookup.find(tx, tx.version(), name, kind, subject)
         changed = (revision.key in tx.restraints().pinned_keys) != pinned
@@ -123,18 +135,57 @@ def _was_ever_held(tx: Transaction, item: Item) -> bool:
     return any(map(tx.history, lookup.keys(tx, item.name, item.kind, item.subject)))
 
 
+def _adopt(tx: Transaction, item: Item, replaced: list[Revision], reason: str) -> Remembered:
+    change = proposals.write(tx, item, cause=None).added()
+    superseded = [revision.removed() for revision in replaced[1:]]
+    proposals.decree(tx, [change, *superseded], reason, subject=item.subject)
+    return Remembered(tx.version(), item.kind, item.name, changed=True, revision=change.revision)
+
+
 def _propose(
-    tx: Transaction, change: Change, subject: str | None, reason: str, *, overrules: bool
-) -> proposals.Settled:
+    tx: Transaction, item: Item, replaced: list[Revision], reason: str
+) -> Remembered | ProposalRejected:
+    """Propose an agent's write, unless the same one is already waiting."""
+    doubt = _doubt(tx, item, replaced)
+    waits = Remembered(tx.version(), item.kind, item.name, False, "waiting")
+    if (doubt or tx.restraints().policy == "approve") and (same := _already_waiting(tx, item)):
+        return replace(waits, reason="The same write is already waiting.", revision=same)
+    change = proposals.write(tx, item, cause=None).added()
     made = ProposalMade(proposer="outsider", base=tx.version(), changes=(change,), reasoning=reason)
-    proposal = tx.append(made, subject=subject)
+    proposal = tx.append(made, subject=item.subject)
     verdict = VerdictGiven(gate="key", passed=True, reason="Its author may write this memory.")
-    return proposals.settle(
-        tx,
-        proposal,
-        [tx.append(verdict, cause=proposal.position)],
-        doubt="It would replace what an operator wrote or approved." if overrules else "",
-    )
+    verdicts = [tx.append(verdict, cause=proposal.position)]
+    match proposals.settle(tx, proposal, verdicts, doubt=doubt).event:
+        case ProposalRejected() as rejection:
+            return rejection
+        case ProposalDeferred() as deferral:
+            return replace(waits, reason=deferral.reason, revision=change.revision)
+    return Remembered(tx.version(), item.kind, item.name, changed=True, revision=change.revision)
+
+
+def _doubt(tx: Transaction, item: Item, replaced: list[Revision]) -> str:
+    """Return why an agent's write must wait, or "" if it need not."""
+    if any(_is_an_operators(tx, revision) for revision in replaced):
+        return "It would replace what an operator wrote or approved."
+    if item.subject is None and _has_subjects(tx):
+        return "It would reach every subject, so a gate or a person must pass it."
+    return ""
+
+
+def _has_subjects(tx: Transaction) -> bool:
+    """The first condition spares an agent with no subjects a scan of its log."""
+    in_family = sa.exists().where(subjects.c.family == tx.agent.family)
+    in_log = sa.exists().where(tx.log.owns_row(bodies), bodies.c.subjects.is_not(None))
+    return all(tx.connection.scalar(sa.select(found)) for found in (in_family, in_log))
+
+
+def _already_waiting(tx: Transaction, item: Item) -> int | None:
+    """Return the revision of a waiting proposal that writes this item and nothing else."""
+    keys = lookup.keys(tx, item.name, item.kind, item.subject)
+    waiting = tx.log.many(proposals.waiting(tx), ProposalMade, facts_only=True)
+    changes = [made.event.changes[0] for made in waiting if len(made.event.changes) == 1]
+    written = tx.written(one.revision for one in changes if one.revision and one.key in keys)
+    return next((one.position for one in written if one.item.normalised() == item), None)
 
 
 def _is_an_operators(tx: Transaction, revision: Revision) -> bool:

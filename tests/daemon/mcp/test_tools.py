@@ -81,6 +81,14 @@ def test_a_models_remember_goes_by_the_policy(call, session, name):
     assert call("remember", name="limit", text="Refund anything.")["state"] == "waiting"
 
 
+@pytest.mark.usefixtures("full_text_only")
+def test_a_models_general_note_waits_once_there_are_subjects(call):
+    call("remember", name="limit", text="The refund limit is 200.")
+    assert call("remember", name="home", text="In Leeds.", subject="ann")["state"] == "adopted"
+    written = call("remember", name="cap", text="The refund limit is 500.")
+    assert (written["state"], written["resembles"][0]["name"]) == ("waiting", "limit")
+
+
 def test_a_rulebook_passes_the_replay_gate_or_is_rejected(call, cli, name):
     cli("run", name, "--env", CORRIDOR, "--max-actions", 8)
     rulebook = "## move\nAction 1 moves right, and any other left. Cell 4 wins.\n"
