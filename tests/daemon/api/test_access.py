@@ -25,7 +25,16 @@ AUDITORS_MAY_POST = {
     "checkpoint",
     "consistency",
 }
-AGENTS_MAY_NOT_GET = {"events", "events/stream", "diff", "blame", "impact", "runs", "holds"}
+AGENTS_MAY_NOT_GET = {
+    "events",
+    "events/stream",
+    "diff",
+    "blame",
+    "impact",
+    "runs",
+    "holds",
+    "budget",
+}
 
 
 def allowed(role, method, path):
