@@ -5,7 +5,6 @@ keys in PEM, oldest first. Encryption is HPKE (RFC 9180).
 """
 
 import hmac
-import os
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable
@@ -23,6 +22,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from minutebook.events.errors import ConflictError, DamagedError, SealedError
 from minutebook.events.proofs import files
+from minutebook.events.proofs.signing import to_pem
 from minutebook.events.storage.statements import autocommitting
 from minutebook.events.storage.tables import sealing_keys
 
@@ -137,12 +137,8 @@ class Keyring:
         with suppress(OSError):  # Creating the file then says what is wrong.
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with files.atomic_write(self.path, replace=replace) as file:
-            file.writelines(map(_pem, keys))
-        folder = os.open(self.path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)  # Otherwise a power cut could keep a seal and lose its key.
-        finally:
-            os.close(folder)
+            file.writelines(map(to_pem, keys))
+        files.sync_folder(self.path.parent)  # A seal must not outlast its key.
 
 
 def _keyed_hash(secret: bytes, text: str) -> str:
@@ -155,9 +151,3 @@ def _public(private: X25519PrivateKey) -> bytes:
 
 def _fingerprint(public: bytes) -> str:
     return sha256(public).hexdigest()[:16]
-
-
-def _pem(private: X25519PrivateKey) -> bytes:
-    return private.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )

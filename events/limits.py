@@ -8,19 +8,19 @@ DEEPEST = 100
 
 
 def check_value(value: Json, what: str) -> None:
-    level = [value]
-    for _ in range(DEEPEST + 1):
-        containers = [
-            v.values() if isinstance(v, dict) else v
-            for v in level
-            if isinstance(v, dict | list | tuple)
-        ]
-        if not containers:
-            break
-        level = [element for container in containers for element in container]
-    else:
+    if is_too_deep(value):
         raise TooLargeError(f"{what} is nested more than {DEEPEST} deep. Flatten it.")
     if len(encode(value)) > MOST_BYTES:
         raise TooLargeError(
             f"{what} is over {MOST_BYTES >> 20} MB as JSON. Store a reference to it."
         )
+
+
+def is_too_deep(value: Json) -> bool:
+    level = [value]
+    for _ in range(DEEPEST + 1):
+        containers = [v for v in level if isinstance(v, dict | list | tuple)]
+        if not containers:
+            return False
+        level = [part for v in containers for part in (v.values() if isinstance(v, dict) else v)]
+    return True

@@ -26,11 +26,9 @@ class Embedder(Protocol):
     @property
     def name(self) -> str:
         """Vectors can be compared only with others made under the same name."""
-        ...
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
         """Return one row of unit length for each of one or more texts, or raise `EmbedderError`.
 
         Some embedders treat a `query` differently from the documents that it should find.
         """
-        ...

@@ -129,13 +129,11 @@ class ModelError(Exception):
 class Model(Protocol):
     def complete(self, request: Request) -> Reply:
         """Answer the request, or raise `ModelError`."""
-        ...
 
 
 class StreamingModel(Model, Protocol):
     def stream(self, request: Request) -> Stream:
         """Answer piece by piece, or raise `ModelError`. Closing the stream ends the call."""
-        ...
 
 
 def checked_options(options: Mapping[str, Any]) -> dict[str, Any]:

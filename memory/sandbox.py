@@ -61,7 +61,6 @@ class Process(Protocol):
 
     def call(self, function: str, *arguments: Json) -> Json:
         """Call a function of the entry module, or raise `SandboxError`."""
-        ...
 
 
 class Sandbox(Protocol):
@@ -75,7 +74,6 @@ class Sandbox(Protocol):
         dependencies. String hashes are the same in every process, so that sets iterate in a
         repeatable order.
         """
-        ...
 
     def execute(
         self, folder: Path, arguments: Sequence[str], stdin: str, access: Access, limits: Limits
@@ -84,7 +82,6 @@ class Sandbox(Protocol):
 
         A failure of the program is reported in the output, and raises nothing.
         """
-        ...
 
 
 @cache

@@ -1,6 +1,6 @@
 """Finds the revisions that were learned from some events, or derived from other revisions."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Set
 
 from minutebook.events.log import Log
 from minutebook.events.records import Record
@@ -50,7 +50,11 @@ def descendants_among(log: Log, candidates: Set[int], revisions: Set[int]) -> se
         ancestry |= {record.position: record for record in found}
         parents = {parent for record in found for parent in record.event.derived_from}
         wanted = {parent for parent in parents if parent > oldest and parent not in ancestry}
-    return _closure(revisions, (ancestry[position] for position in sorted(ancestry))) & candidates
+    reached = set(revisions)
+    for position in sorted(ancestry):  # One pass, since a revision comes after its parents.
+        if not reached.isdisjoint(ancestry[position].event.derived_from):
+            reached.add(position)
+    return reached & candidates
 
 
 def prompted_among(log: Log, candidates: Set[int], revisions: Set[int]) -> set[int]:
@@ -102,12 +106,3 @@ def _citing(log: Log, positions: Set[int]) -> set[int]:
     """Return the revisions derived directly from these events, and proposals that cite them."""
     rows = _CITING(log.connection, cited=list(map(str, positions)))
     return {position for agent, position in rows if log.agent.includes(agent, position)}
-
-
-def _closure(revisions: Set[int], in_log_order: Iterable[Record[RevisionWritten]]) -> set[int]:
-    """One pass is enough, since a revision comes after those that it is derived from."""
-    reached = set(revisions)
-    for record in in_log_order:
-        if not reached.isdisjoint(record.event.derived_from):
-            reached.add(record.position)
-    return reached

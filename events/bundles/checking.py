@@ -6,14 +6,8 @@ from minutebook.events import ranges
 from minutebook.events.bundles import lines
 from minutebook.events.bundles.reading import Bundle
 from minutebook.events.errors import MinutebookError
-from minutebook.events.proofs import merkle
+from minutebook.events.proofs import integrity, merkle
 from minutebook.events.proofs.checkpoints import Checkpoint
-from minutebook.events.proofs.integrity import (
-    OriginTracker,
-    check_event,
-    erased_positions,
-    token_of,
-)
 from minutebook.events.ranges import Ranges
 from minutebook.events.records import StoredEvent
 from minutebook.events.types.housekeeping import ErasureMade
@@ -32,19 +26,19 @@ class BundleChecker:
         self._erased: Ranges = ()
         self._tree = merkle.Tree()
         self._earlier_root: bytes | None = None
-        self._origins: OriginTracker | None = None
+        self._origins: integrity.OriginTracker | None = None
         self._last = 0
 
     def events(self) -> Iterator[StoredEvent]:
         """Stream the events, bodies unpacked. They are valid only if this ends with no error."""
         for entry in self._bundle.entries():
             if isinstance(entry, lines.SubjectEntry):
-                if token := token_of(entry.salt, entry.name):
+                if token := integrity.token_of(entry.salt, entry.name):
                     self.subjects[token] = entry
                 continue
             stored = entry.stored()
             if isinstance(entry, lines.ErasureEntry):
-                self._erasures[entry.position] = erased_positions([stored])
+                self._erasures[entry.position] = integrity.erased_positions([stored])
                 cause = "it comes too late" if self._last else self._check_proof(entry, stored)
             else:
                 cause = self._check_position(entry, stored) or self._check_content(entry, stored)
@@ -70,7 +64,7 @@ class BundleChecker:
         self._tree.add(stored.leaf_hash)
         if self._earlier and self._tree.size == self._earlier.size:
             self._earlier_root = self._tree.root()
-        self._origins = self._origins or OriginTracker(entry.origin)
+        self._origins = self._origins or integrity.OriginTracker(entry.origin)
         return None if self._origins.accepts(stored.envelope) else "it is another agent's event"
 
     def _check_proof(
@@ -89,7 +83,7 @@ class BundleChecker:
         if entry.withheld and not entry.body and not self._whole:
             self.withheld += 1
             return None
-        return check_event(stored, self._erased, self.subjects if self._whole else None)
+        return integrity.check_event(stored, self._erased, self.subjects if self._whole else None)
 
     def _require_complete(self) -> None:
         signed = self._checkpoint

@@ -44,3 +44,12 @@ def read_short_text(path: Path) -> str:
 def normalise_text(text: str) -> str:
     """Remove what mail and editors add: a BOM, carriage returns, and space around lines."""
     return "\n".join(line.strip() for line in text.removeprefix("\ufeff").strip().splitlines())
+
+
+def sync_folder(folder: Path) -> None:
+    """Flush a folder's entries to disk, so that a file just written survives a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -10,6 +10,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 from minutebook.events.errors import MinutebookError
 from minutebook.events.proofs import files
@@ -99,14 +100,9 @@ class SigningKey:
     def load_or_create(cls, path: Path) -> "SigningKey":
         if not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            pem = Ed25519PrivateKey.generate().private_bytes(
-                serialization.Encoding.PEM,
-                serialization.PrivateFormat.PKCS8,
-                serialization.NoEncryption(),
-            )
             # Of two processes that both found no key, the first to finish wins.
             with suppress(FileExistsError), files.atomic_write(path, replace=False) as file:
-                file.write(pem)
+                file.write(to_pem(Ed25519PrivateKey.generate()))
         return cls.load(path)
 
     def sign(self, message: bytes) -> bytes:
@@ -116,6 +112,12 @@ class SigningKey:
         """Sign under the key's own name and under `name`. `text` must end with a newline."""
         signature, keys = self.sign(text.encode()), (self.public, self.public.named(name))
         return f"{text}\n" + "".join(f"{_signature_line(key, signature)}\n" for key in keys)
+
+
+def to_pem(private: PrivateKeyTypes) -> bytes:
+    return private.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
 
 
 def _signature_line(key: PublicKey, signature: bytes) -> str:

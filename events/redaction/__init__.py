@@ -211,11 +211,9 @@ def redactor() -> Redactor:
 
 def redact(value: Json, known: Collection[str] = ()) -> Json:
     """Replace the secrets in a value with `REDACTED`. `known` are further literal secrets."""
-    return (
-        redactor().redact(value, known)
-        if known or redactor().may_hold_secret(encode(value))
-        else value
-    )
+    if known or redactor().may_hold_secret(encode(value)):
+        return redactor().redact(value, known)
+    return value
 
 
 def redact_body(body: dict[str, Json], known: Collection[str] = ()) -> dict[str, Json]:

@@ -48,6 +48,7 @@ _CONFIGURE = """
     ) AS given (name, value)
 """
 
+_Connect = Callable[..., psycopg.Connection]
 _engines: WeakSet[sa.Engine] = WeakSet()
 
 
@@ -73,9 +74,7 @@ def connect(
         milliseconds = longest_stall // timedelta(milliseconds=1)
         settings["idle_in_transaction_session_timeout"] = min(milliseconds, 2**31 - 1)
 
-    new_connection: Callable[..., psycopg.Connection] = partial(
-        psycopg.connect, make_conninfo("", **options)
-    )
+    new_connection: _Connect = partial(psycopg.connect, make_conninfo("", **options))
     require_sessions = cache(partial(_refuse_transaction_pooler, new_connection))
 
     def open_connection() -> psycopg.Connection:
@@ -93,13 +92,13 @@ def connect(
         hide_parameters=True,
         poolclass=QueuingPool if pooled else sa.NullPool,
     )
-    sa.event.listen(engine, "checkout", _ping_if_idle)
+    sa.event.listen(engine, "checkout", _ping)
     sa.event.listen(engine, "handle_error", _on_error)
     _engines.add(engine)
     return engine
 
 
-def _refuse_transaction_pooler(new_connection: Callable[..., psycopg.Connection]) -> None:
+def _refuse_transaction_pooler(new_connection: _Connect) -> None:
     """Refuse a pooler that shares server connections among clients. This changes no setting."""
     with new_connection(autocommit=True, prepare_threshold=None) as first:
         if _backend(first) == first.info.backend_pid:  # A pooler makes one up for the handshake.
@@ -128,9 +127,7 @@ def _dispose_after_fork() -> None:
 os.register_at_fork(after_in_child=_dispose_after_fork)
 
 
-def _ping_if_idle(
-    connection: psycopg.Connection, entry: sa.pool.ConnectionPoolEntry, _: object
-) -> None:
+def _ping(connection: psycopg.Connection, entry: sa.pool.ConnectionPoolEntry, _: object) -> None:
     """Have the pool replace a dead connection. One that was just used is not pinged.
 
     A server that hangs up leaves something to read. A network that fails may leave nothing.

@@ -23,6 +23,9 @@ class SecretTolerance:
     """A secret of this process's environment may have replaced the one on record."""
 
 
+_ANY_SECRET = SecretTolerance(redacted=True)
+
+
 def same(recorded: Json, now: Json, tolerance: SecretTolerance = SecretTolerance()) -> bool:
     if recorded == now or not any(_differences(recorded, now, tolerance)):
         return True
@@ -45,7 +48,7 @@ def describe_difference(
         return None
     known = secrets_in(recorded).union(secrets_in(now), secrets())
     recorded, now = redact(recorded, known), redact(now, known)
-    for difference in _differences(recorded, now, SecretTolerance(redacted=True)):
+    for difference in _differences(recorded, now, _ANY_SECRET):
         old, new = _from_first_change(difference.old, difference.new)
         place = difference.where if difference.path else "it"
         return f"{place} is {brief(new)}, and was {brief(old)}"
@@ -87,9 +90,7 @@ def _matches_redacted(pattern: Json, value: Json) -> bool:
             else next((h for h in hidden if _matches_redacted(h, key)), key): field
             for key, field in value.items()
         }
-        return renamed.keys() == pattern.keys() and same(
-            pattern, renamed, SecretTolerance(redacted=True)
-        )
+        return renamed.keys() == pattern.keys() and same(pattern, renamed, _ANY_SECRET)
     if not (isinstance(pattern, str) and isinstance(value, str) and REDACTED in pattern):
         return False
     first, *middle, last = pattern.split(REDACTED)

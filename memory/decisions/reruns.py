@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 from minutebook.events.encoding import Json, encode
 from minutebook.events.redaction import REDACTED, redact
 from minutebook.memory.decisions import codec, endings
-from minutebook.memory.decisions.comparing import describe_difference, same_types
+from minutebook.memory.decisions.comparing import same_types
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.endings import Yields
 from minutebook.memory.decisions.event_loop import SkippingLoop
@@ -138,9 +138,8 @@ def _rerun(
         tape.trust = "builtin" if handler.is_built_in else "import"
         ending = _run(handler, Recorder(tape, sources, record, handler.agent), record)
         if isinstance(tape.halted, UnrestorableHalt):
-            return Rerun(
-                record.id, "unreplayable", redact(str(tape.halted), tape.all_secrets())
-            ), None
+            cause = redact(str(tape.halted), tape.all_secrets())
+            return Rerun(record.id, "unreplayable", cause), None
         rerun = judge(tape, ending)
         if rerun.identical or tape.left_record or not tape.order.concurrent:
             break
@@ -248,28 +247,21 @@ def _effects_difference(record: DecisionRecord, tape: WhatIfTape) -> str:
     """Describe how the effects differ from the record. Their order is ignored."""
     made = [effect_of(c) for c in record.calls if c.sort in ("effect", "remember") and not c.aside]
     old, new = (sorted(effects, key=str) for effects in (made, tape.effects))
-    difference = describe_difference(old, new, tape.tolerance, tape.all_secrets)
+    difference = tape.difference(old, new)
     return f"The effects differ: {difference}." if difference else ""
 
 
 def _ending_difference(recorded: Ending | None, now: Ending, tape: RerunTape) -> str:
     if recorded is None:
         return ""
-    if describe_difference(
-        _describe_ending(recorded), _describe_ending(now), tape.tolerance, tape.all_secrets
-    ):
-        return (
-            f"The handler now {_describe_ending(now)}; on record it {_describe_ending(recorded)}."
-        )
-    if difference := describe_difference(
-        _text(recorded), _text(now), tape.tolerance, tape.all_secrets
-    ):
+    before, after = _describe_ending(recorded), _describe_ending(now)
+    if tape.difference(before, after):
+        return f"The handler now {after}; on record it {before}."
+    if difference := tape.difference(_text(recorded), _text(now)):
         return f"What it yields differs: {difference}."
     if now.failed:
         return ""
-    if difference := describe_difference(
-        recorded.result, now.result, tape.tolerance, tape.all_secrets
-    ):
+    if difference := tape.difference(recorded.result, now.result):
         return f"The result differs: {difference}."
     if not same_types(recorded.types, now.types, tape.tolerance):
         return "The result differs: it reads the same, and has other types."

@@ -1,6 +1,6 @@
 """What `d.stream` returns: the pieces of a model's answer as they arrive, and then its reply."""
 
-from collections.abc import Generator
+from collections.abc import AsyncIterator, Generator, Iterator
 from typing import Any, Self
 
 from minutebook.events.errors import MinutebookError
@@ -42,10 +42,7 @@ class _Stream:
         return piece
 
 
-class TextStream(_Stream):
-    def __iter__(self) -> Self:
-        return self
-
+class TextStream(_Stream, Iterator[str]):
     def __next__(self) -> str:
         if (piece := run_now(self._next())) is None:
             raise StopIteration
@@ -58,14 +55,11 @@ class TextStream(_Stream):
         self.close()
 
 
-class AsyncTextStream(_Stream):
+class AsyncTextStream(_Stream, AsyncIterator[str]):
     """The async form of `TextStream`. It may be awaited, like the recorder's other calls."""
 
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
-
-    def __aiter__(self) -> Self:
-        return self
 
     async def __anext__(self) -> str:
         if (piece := await self._next()) is None:

@@ -18,11 +18,9 @@ R = TypeVar("R")
 class Waiter(Protocol):
     async def call(self, function: Callable[[], R]) -> R:
         """Call a tool or a model that blocks."""
-        ...
 
     async def write(self, function: Callable[[], R]) -> R:
         """Call a function that writes the record. Writes come back in the order that they ran."""
-        ...
 
     async def result(self, awaitable: Awaitable[R]) -> R: ...
 
@@ -30,11 +28,9 @@ class Waiter(Protocol):
 
     async def settle(self) -> None:
         """Let the other threads or tasks run until they wait again."""
-        ...
 
     async def until(self, done: futures.Future[None], seconds: float) -> bool:
         """Wait for a future. Return whether it was done in time."""
-        ...
 
 
 class BlockingWaiter:

@@ -13,14 +13,12 @@ from pathlib import Path
 
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.processes import KILL_SECONDS, wait_until
-from minutebook.ops.errors import writing_to
 
 
 @contextmanager
 def registered(home: Home, url: str) -> Iterator[None]:
     pid_file = home.run / f"{os.getpid()}.server"
-    with writing_to(home.path, "MINUTEBOOK_HOME"):
-        home.prepare()
+    with home.prepared():
         pid_file.write_text(url)
     with pid_file.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)

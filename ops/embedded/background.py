@@ -1,16 +1,11 @@
 """A command of ours that outlives its terminal: a detached run, or a server."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+
+import psutil
 
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.service import EmbeddedService
-from minutebook.ops.errors import writing_to
-
-if TYPE_CHECKING:
-    from psutil import Process
 
 _SUFFIX = ".background.pid"
 
@@ -24,17 +19,15 @@ class Background(EmbeddedService):
         self._pid_file = home.run / f"{label}{_SUFFIX}"
         self._mark = f"--mark={home.mark}-{label}"
 
-    def is_marked(self, process: Process) -> bool:
+    def is_marked(self, process: psutil.Process) -> bool:
         # Not in the environment, which the workers that it starts would inherit.
         return self._mark in process.cmdline()
 
     def ensure(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         """Start `command`, which must accept `--mark`, unless it is running."""
-        with writing_to(self.home.path, "MINUTEBOOK_HOME"):
-            self.home.prepare()
-            with self.lock():
-                if self.main_process() is None:
-                    self.spawn([*command, self._mark], environment)
+        with self.home.prepared(), self.lock():
+            if self.main_process() is None:
+                self.spawn([*command, self._mark], environment)
 
 
 def stop_all(home: Home) -> None:

@@ -4,10 +4,11 @@ import hashlib
 import os
 import re
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from minutebook.ops.errors import SetupError
+from minutebook.ops.errors import SetupError, writing_to
 
 # A socket's path holds 103 bytes on macOS, and Postgres adds "/.s.PGSQL.5432". Other characters
 # than these mean something to libpq, to Postgres's settings or to Celery's URL parser.
@@ -36,6 +37,13 @@ class Home:
             make_private(self._link.parent, "Remove it, or set MINUTEBOOK_HOME to a short path")
             with suppress(FileExistsError):
                 self._link.symlink_to(self.run)
+
+    @contextmanager
+    def prepared(self) -> Iterator[None]:
+        """Prepare the home, and explain any failure to write to it in this block."""
+        with writing_to(self.path, "MINUTEBOOK_HOME"):
+            self.prepare()
+            yield
 
     def remove_link(self) -> None:
         if self.sockets == self._link:

@@ -1,7 +1,5 @@
 """The embedded Postgres: durable, and reachable only through a socket in the home."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import signal
@@ -10,7 +8,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import psutil
 
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.locks import locked_or_raise
@@ -18,9 +17,6 @@ from minutebook.ops.embedded.processes import live_process, script, server_envir
 from minutebook.ops.embedded.programs import program
 from minutebook.ops.embedded.service import EmbeddedService
 from minutebook.ops.errors import SetupError
-
-if TYPE_CHECKING:
-    from psutil import Process
 
 OWNER = "postgres"
 DATABASE = "minutebook"
@@ -37,7 +33,7 @@ class Postgres(EmbeddedService):
         self.data = home.postgres / "data"
         self.url = f"postgresql://{OWNER}@/{DATABASE}?host={home.sockets}&port={PORT}"
 
-    def is_marked(self, process: Process) -> bool:
+    def is_marked(self, process: psutil.Process) -> bool:
         # The mark is the cluster's name, which every backend shows in its title.
         return process.name() == "postgres" and self.home.mark in " ".join(process.cmdline())
 
@@ -148,8 +144,6 @@ class Postgres(EmbeddedService):
         Postgres would trust them if their pid has been reused. The server and its backends
         inherit the claim, so it also shows one that runs in another container.
         """
-        import psutil
-
         in_use = SetupError(
             f"{self.data} is in use by a Postgres that does not answer here. "
             "Stop it where it was started, then try again."

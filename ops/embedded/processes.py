@@ -1,16 +1,12 @@
 """Starting our scripts and servers, and telling whether a process still lives."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from psutil import Process
+import psutil
 
 SCRIPTS = Path(__file__).with_name("scripts")
 KILL_SECONDS = 10
@@ -28,10 +24,8 @@ def server_environment() -> dict[str, str]:
     return kept | {"LC_ALL": "C"}
 
 
-def live_process(pid_file: Path) -> Process | None:
+def live_process(pid_file: Path) -> psutil.Process | None:
     """Return the live process that has the pid on the file's first line, whatever it is."""
-    import psutil
-
     try:
         process = psutil.Process(int(pid_file.read_bytes().partition(b"\n")[0]))
     except (OSError, ValueError, OverflowError, psutil.Error):
@@ -39,10 +33,8 @@ def live_process(pid_file: Path) -> Process | None:
     return process if is_alive(process) else None
 
 
-def is_alive(process: Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     """Whether a process is running. A zombie is not, since in a container it may stay for ever."""
-    import psutil
-
     try:
         # A process shows as a zombie once its first thread is done, while others hold its files.
         return process.is_running() and (

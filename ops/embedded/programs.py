@@ -58,23 +58,19 @@ def postgres_client(name: str, major: int) -> Path:
     """Return the path of a tool such as `pg_dump`, of one major version."""
     folders = [*map(Path, os.get_exec_path()), *_machine_postgres_folders()]
     for path in ((folder / name).absolute() for folder in folders):
-        if _version(_output_of(path, "--version"))[:1] == (major,):
+        if _version(_run(path, "--version"))[:1] == (major,):
             return path
     return _conda_postgres(major) / name
 
 
 def _on_path(name: str, oldest: tuple[int, ...]) -> Path | None:
     path = shutil.which(name)
-    return (
-        Path(path).absolute()
-        if path and _version(_output_of(path, "--version")) >= oldest
-        else None
-    )
+    return Path(path).absolute() if path and _version(_run(path, "--version")) >= oldest else None
 
 
 def _postgres_folder(major: int | None) -> Path:
     for folder in _machine_postgres_folders():
-        version = _version(_output_of(folder / "postgres", "--version"))
+        version = _version(_run(folder / "postgres", "--version"))
         wanted = version >= OLDEST_POSTGRES if major is None else version[:1] == (major,)
         if wanted and (folder / "initdb").exists() and _pgvector(folder) >= OLDEST_PGVECTOR:
             return folder
@@ -96,14 +92,14 @@ def _machine_postgres_folders() -> Iterator[Path]:
 
 def _pgvector(folder: Path) -> tuple[int, ...]:
     try:
-        shared = _output_of(folder / "pg_config", "--sharedir")
+        shared = _run(folder / "pg_config", "--sharedir")
         control = Path("/", shared, "extension", "vector.control").read_text()
     except OSError:
         return ()
     return _version(control.partition("default_version")[2])
 
 
-def _output_of(path: str | Path, option: str) -> str:
+def _run(path: str | Path, option: str) -> str:
     """Return what a program prints for an option, or "" if it does not run."""
     try:
         answer = subprocess.run(

@@ -4,15 +4,15 @@ A pid file is only a hint, because pids are reused. A process is signalled only 
 home's mark, or was started by one that does.
 """
 
-from __future__ import annotations
-
 import os
 import signal
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
+
+import psutil
 
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.locks import locked
@@ -24,9 +24,6 @@ from minutebook.ops.embedded.processes import (
     wait_until,
 )
 from minutebook.ops.errors import SetupError, cause_in
-
-if TYPE_CHECKING:
-    from psutil import Process
 
 START_SECONDS = 120
 
@@ -42,21 +39,19 @@ class EmbeddedService(ABC):
         self._pid_file = home.run / f"{self.name}.pid"
 
     @abstractmethod
-    def is_marked(self, process: Process) -> bool:
+    def is_marked(self, process: psutil.Process) -> bool:
         """Whether the process carries the mark of this service in this home."""
 
     def lock(self) -> AbstractContextManager[int]:
         """Return the lock to hold while starting or stopping the service."""
         return locked(self.home.run / f"{self.name}.lock")
 
-    def main_process(self) -> Process | None:
+    def main_process(self) -> psutil.Process | None:
         process = live_process(self._pid_file)
         return process if process and self._owns(process) else None
 
     def stop(self) -> None:
         """Ask the main process to end, then kill it and whatever it left behind."""
-        import psutil
-
         # Listed first: an unmarked child can be traced only while its parent lives.
         known = self._processes()
         if main := self.main_process():
@@ -124,17 +119,13 @@ class EmbeddedService(ABC):
     def _has_exited(self) -> bool:
         return live_process(self._pid_file) is None
 
-    def _owns(self, process: Process) -> bool:
-        import psutil
-
+    def _owns(self, process: psutil.Process) -> bool:
         try:
             return process.pid != os.getpid() and self.is_marked(process)
         except psutil.Error:
             return False
 
-    def _processes(self) -> set[Process]:
-        import psutil
-
+    def _processes(self) -> set[psutil.Process]:
         found = set()
         # Not process_iter, whose cached objects remember a name from before an exec.
         for pid in psutil.pids():

@@ -1,7 +1,6 @@
 """The embedded services of one home, behind one object."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,13 +34,13 @@ class EmbeddedServices:
 
     def database(self) -> str:
         """Start Postgres unless it is running, and return the owner's libpq URL."""
-        with self._prepared():
+        with self._home.prepared():
             self._postgres.ensure()
         return self._postgres.url
 
     def broker(self) -> str:
         """Start Valkey unless it is running, and return its Celery URL."""
-        with self._prepared():
+        with self._home.prepared():
             self._valkey.ensure()
         return self._valkey.url
 
@@ -53,7 +52,7 @@ class EmbeddedServices:
         A group that was started under another `identity` is replaced. `environment` is the whole
         of the command's environment, and its working folder is inside the home.
         """
-        with self._prepared():
+        with self._home.prepared():
             self._workers.ensure(command, environment, identity)
 
     def status(self) -> dict[str, ServiceStatus]:
@@ -83,9 +82,3 @@ class EmbeddedServices:
                     service.stop()
             if not names:
                 self._home.remove_link()
-
-    @contextmanager
-    def _prepared(self) -> Iterator[None]:
-        with writing_to(self._home.path, "MINUTEBOOK_HOME"):
-            self._home.prepare()
-            yield

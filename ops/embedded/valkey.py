@@ -1,17 +1,13 @@
 """The embedded broker. It stores nothing on disk: Postgres owns the jobs."""
 
-from __future__ import annotations
-
 import socket
-from typing import TYPE_CHECKING
+
+import psutil
 
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.processes import server_environment
 from minutebook.ops.embedded.programs import program
 from minutebook.ops.embedded.service import EmbeddedService
-
-if TYPE_CHECKING:
-    from psutil import Process
 
 
 class Valkey(EmbeddedService):
@@ -22,7 +18,7 @@ class Valkey(EmbeddedService):
         self._socket = home.sockets / "valkey.sock"
         self.url = f"redis+socket://{self._socket}"
 
-    def is_marked(self, process: Process) -> bool:
+    def is_marked(self, process: psutil.Process) -> bool:
         # The mark is its title.
         return " ".join(process.cmdline()).startswith(f"valkey {self.home.mark}")
 

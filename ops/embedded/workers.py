@@ -1,14 +1,10 @@
 """The embedded workers: one detached process group, running a command that the caller names."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+
+import psutil
 
 from minutebook.ops.embedded.service import EmbeddedService
-
-if TYPE_CHECKING:
-    from psutil import Process
 
 MARK = "_MINUTEBOOK_WORKERS"
 IDENTITY = "_MINUTEBOOK_WORKERS_IDENTITY"
@@ -17,7 +13,7 @@ IDENTITY = "_MINUTEBOOK_WORKERS_IDENTITY"
 class Workers(EmbeddedService):
     name = "workers"
 
-    def is_marked(self, process: Process) -> bool:
+    def is_marked(self, process: psutil.Process) -> bool:
         # The mark is in the environment, which children inherit and orphans keep.
         return process.environ().get(MARK) == self.home.mark
 
@@ -31,8 +27,6 @@ class Workers(EmbeddedService):
             self.spawn(command, {**environment, **marks})
 
     def _identity(self) -> str | None:
-        import psutil
-
         main = self.main_process()
         try:
             return main.environ().get(IDENTITY) if main else None

@@ -16,11 +16,13 @@ from minutebook.events.records import Record
 from minutebook.events.storage.tables import assemblies, bodies, decision_keys, parts, subjects
 from minutebook.events.types.housekeeping import Basis, ErasureMade
 from minutebook.events.types.learning import Change, ItemsErased, RevisionWritten
-from minutebook.projections import keys, search
+from minutebook.projections import keys
+from minutebook.projections.search.spaces import delete_revisions
+from minutebook.projections.search.tables import SEARCH_TABLES
 from minutebook.projections.store import Store, Transaction
 from minutebook.projections.tables import OPEN, spans
 
-TABLES = (bodies, parts, assemblies, subjects, decision_keys, *search.TABLES)
+TABLES = (bodies, parts, assemblies, subjects, decision_keys, *SEARCH_TABLES)
 """The tables that erasure deletes from."""
 
 ErasureScope: TypeAlias = Mapping[int, Ranges]
@@ -74,7 +76,7 @@ def erase(
             event = ErasureMade(positions=to_erase, basis=basis, reason=reason)
             made[tx.agent.name] = tx.append(event).position
             _drop_from_memory(tx, to_erase, made[tx.agent.name])
-            search.forget(tx.connection, tx.agent.id, _revisions(tx, to_erase))
+            delete_revisions(tx.connection, tx.agent.id, _revisions(tx, to_erase))
             keys.seal(tx.log, to_erase, keyring)
     # Only now, since a fork reads its revisions from its parent's bodies.
     for tx in family:

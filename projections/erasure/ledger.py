@@ -4,7 +4,6 @@ Each erasure is one file. It holds agents' ids, positions, times and leaf hashes
 covers its body only through a salt that is erased with it, so the ledger confirms no guess.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
@@ -45,11 +44,7 @@ def record(home: Path, erased: Iterable[tuple[Log, Ranges]]) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with files.atomic_write(folder / f"{uuid4().hex}.json") as file:
             file.write(_FILE.dump_json(entries))
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        files.sync_folder(folder)
     except OSError as error:
         raise MinutebookError(
             f"Cannot note the erasure in {folder}: {error.strerror}. Nothing was erased. "

@@ -84,9 +84,8 @@ class SubjectPlan(_RequestPlan):
 
     def _search(self, memory: Memory, first: int) -> None:
         log = memory.log
-        own = erasure.positions_about(
-            log, subjects.tokens(log.connection, log.agent.family, self._subject)
-        )
+        tokens = subjects.tokens(log.connection, log.agent.family, self._subject)
+        own = erasure.positions_about(log, tokens)
         self._learned = quotation.influenced_by(log, own, self._learned, first)
         quotes = self._mentions.find(log, own, self._learned)
         quotes |= quotation.authoring_events(log, quotes)
@@ -123,9 +122,8 @@ class ItemPlan(_RequestPlan):
     def _search(self, memory: Memory, first: int) -> None:
         log = memory.log
         found = self.revisions(log, first)
-        self._quoting = _add_quotations(
-            log, self._quoting, found | quotation.authoring_events(log, found), first
-        )
+        found |= quotation.authoring_events(log, found)
+        self._quoting = _add_quotations(log, self._quoting, found, first)
         self._learned = quotation.influenced_by(log, self._quoting, self._learned, first)
         self._conclude(log, self._quoting, first)
 

@@ -43,22 +43,15 @@ def influenced_by(log: Log, evidence: Set[int], known: Set[int], first: int) -> 
     """
     if not evidence:
         return set()
-    influenced, fitted_from = (
-        learned_from(log, evidence) | set(known),
-        _first_transition(log, evidence),
-    )
+    found, fitted_from = learned_from(log, evidence) | set(known), _first_transition(log, evidence)
     keys = _keys(log, known)
     later = erasure.general(log, max(first, min(evidence)))
     for record in log.many(later, RevisionWritten, facts_only=True):
         fitted = record.event.kind in _RULEBOOK and record.position > fitted_from
-        if record.position in influenced or (record.cause and (fitted or record.event.key in keys)):
-            influenced.add(record.position)
+        if record.position in found or (record.cause and (fitted or record.event.key in keys)):
+            found.add(record.position)
             keys.add(record.event.key)
-    return (
-        (influenced | derived_from(log, influenced)).difference(evidence)
-        if influenced
-        else influenced
-    )
+    return (found | derived_from(log, found)).difference(evidence) if found else found
 
 
 def authoring_events(log: Log, revisions: Set[int]) -> set[int]:

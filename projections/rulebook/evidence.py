@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, pairwise
 
 from minutebook.events import ranges
+from minutebook.events.agents import END
 from minutebook.events.encoding import Json, encode
 from minutebook.events.log import Log
 from minutebook.events.ranges import Ranges
@@ -59,10 +60,6 @@ def among(log: Log, positions: Collection[int]) -> set[int]:
     return {r.position for r in records if isinstance(r.event, (EpisodeStarted, *_STEPS))}
 
 
-def since(within: Ranges, first: int) -> Ranges:
-    return ranges.subtract(within, ((0, first - 1),))
-
-
 def latest(log: Log, within: Ranges, transitions: int) -> Ranges:
     """Narrow `within` to about its last so many transitions, cutting between episodes."""
     backwards = (
@@ -71,7 +68,7 @@ def latest(log: Log, within: Ranges, transitions: int) -> Ranges:
         for record in log.scan(*_STEPS, first=first, last=last, backwards=True, facts_only=True)
     )
     oldest = next(islice(backwards, transitions, None), None)
-    return since(within, _episode_start(oldest)) if oldest else within
+    return ranges.clip(within, _episode_start(oldest), END) if oldest else within
 
 
 def arrived(log: Log, after: int) -> Ranges:
@@ -79,7 +76,7 @@ def arrived(log: Log, after: int) -> Ranges:
     first = next(log.scan(*_STEPS, first=after + 1, facts_only=True), None)
     if first is None:
         return ()
-    return since(admitted(log, log.size()), min(_episode_start(first), after + 1))
+    return ranges.clip(admitted(log, log.size()), min(_episode_start(first), after + 1), END)
 
 
 def _episode_start(step: Record[Event]) -> int:

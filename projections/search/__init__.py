@@ -4,8 +4,3 @@ The index is a cache outside the fold. It follows `spans`, so whoever adds a ver
 of it. It is written under the agent's lock, which is what keeps erased content from coming back.
 It is not trusted: each hit is checked against its item, and `checking` compares it with the log.
 """
-
-from minutebook.projections.search.forgetting import forget
-from minutebook.projections.search.tables import TABLES
-
-__all__ = ["TABLES", "forget"]

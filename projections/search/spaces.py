@@ -1,16 +1,17 @@
 """Spaces: each holds one agent's vectors from one embedder, and knows how far behind it is."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from minutebook.events import agents
+from minutebook.events.log import any_of
 from minutebook.events.storage.statements import Statement
-from minutebook.events.storage.tables import bodies
+from minutebook.events.storage.tables import bodies, heads
 from minutebook.memory.embedder import EmbedderError
 from minutebook.projections.memory import Memory
-from minutebook.projections.search.tables import backlog, spaces, vectors
+from minutebook.projections.search.tables import backlog, spaces, terms, vectors
 from minutebook.projections.store import Transaction
 from minutebook.projections.tables import spans
 
@@ -59,6 +60,22 @@ def discard(tx: Transaction, space: Space) -> None:
     for table in (vectors, backlog):
         tx.connection.execute(table.delete().where(table.c.space == space.id))
     tx.connection.execute(spaces.delete().where(spaces.c.id == space.id))
+
+
+def delete_revisions(connection: sa.Connection, agent_id: int, positions: Collection[int]) -> None:
+    """Delete all that one agent's index holds of some revisions. Other positions are ignored.
+
+    Call it in the transaction that deletes their bodies. It takes the agent's lock, so an indexer
+    has either written before, or will find the bodies gone.
+    """
+    connection.execute(sa.select(heads.c.size).where(heads.c.agent == agent_id).with_for_update())
+    erased = any_of(positions)
+    connection.execute(terms.delete().where(terms.c.agent == agent_id, terms.c.revision == erased))
+    for space in connection.scalars(sa.select(spaces.c.id).where(spaces.c.agent == agent_id)).all():
+        for table in (backlog, vectors):
+            connection.execute(
+                table.delete().where(table.c.space == space, table.c.revision == erased)
+            )
 
 
 def unindexed(memory: Memory, embedder: str) -> int:

@@ -71,4 +71,4 @@ for _width in GRAPH_WIDTHS:
         postgresql_where=vectors.c.graph == _width,
     )
 
-TABLES = (spaces, terms, backlog, vectors)
+SEARCH_TABLES = (spaces, terms, backlog, vectors)

@@ -14,6 +14,7 @@ from minutebook.events.encoding import Json, decode
 T = TypeVar("T")
 
 _CHUNK_BYTES = 1 << 16
+_adapter = cache(TypeAdapter[Any])
 
 
 class Channel:
@@ -46,11 +47,6 @@ def validated(kind: type[T], value: Json) -> T:
     """Rebuild a dataclass from part of a message, or raise `ValueError`."""
     result: T = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
     return result
-
-
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
 
 
 def _as_json(value: object) -> Json:

@@ -13,13 +13,13 @@ from minutebook.events.errors import DatabaseError
 from minutebook.events.redaction import redact
 from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.code import Snapshot
+from minutebook.memory.decisions.code.declared import stamp
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.reruns import Rerun, Status
 from minutebook.memory.decisions.sources import Query, Sources
 from minutebook.memory.model import Request
 from minutebook.workers.isolation.channel import validated
 from minutebook.workers.isolation.child import Finished, Loaded
-from minutebook.workers.isolation.confinement.audit import stamp
 from minutebook.workers.isolation.processes import ChildProcess
 from minutebook.workers.isolation.pure_tools import PureCall, PureTools, outcome_of
 
@@ -72,7 +72,7 @@ class RerunChild:
 
     def is_stale(self) -> bool:
         """Whether a file that it has read has changed since."""
-        return any(stamp(file) != was for file, was in self._stamps.items())
+        return any(str(stamp(file)) != was for file, was in self._stamps.items())
 
     def rerun(
         self, record: DecisionRecord, sources: Sources, *, what_if: bool, may_call_model: bool

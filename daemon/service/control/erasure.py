@@ -159,9 +159,8 @@ def _scope(family: Sequence[Transaction], plans: dict[Agent, ErasurePlan]) -> Er
         (tx.agent, (*plans[tx.agent].to_keep, *ranges.of(erasure.positions_about(tx.log, held))))
         for tx in family
     )
-    return _without(
-        erasing.scope_of((agent, plan.to_erase) for agent, plan in plans.items()), to_keep
-    )
+    to_erase = erasing.scope_of((agent, plan.to_erase) for agent, plan in plans.items())
+    return _without(to_erase, to_keep)
 
 
 def _without(scope: ErasureScope, holes: ErasureScope) -> ErasureScope:

@@ -51,7 +51,7 @@ class DeclaredFiles:
 
     def refresh(self) -> bool:
         """Reread changed files, and return whether any differs. A bad file only gives a warning."""
-        if self._settled and all(_stamp(path) == was for path, was in self._stamps.items()):
+        if self._settled and all(stamp(path) == was for path, was in self._stamps.items()):
             return False
         before, left_out = self.contents, self._read()
         for file in left_out.keys() - self._left_out.keys():
@@ -64,7 +64,7 @@ class DeclaredFiles:
         now, room = time.time_ns(), MOST_BYTES
         stamps, contents, left_out = {}, {}, {}
         for path in dict.fromkeys(entry for given in self._paths for entry in entries(given)):
-            stamps[str(path)] = _stamp(str(path))
+            stamps[str(path)] = stamp(str(path))
             try:
                 if path.is_file() and (length := path.stat().st_size) > room:
                     left_out[path] = _TOO_LARGE
@@ -75,7 +75,7 @@ class DeclaredFiles:
         left_out |= dict.fromkeys(oversized(contents), _TOO_LARGE)
         self.contents = {file: text for file, text in contents.items() if file not in left_out}
         self._stamps = stamps
-        self._settled = all(abs(now - stamp[0]) > _TICK_NS for stamp in stamps.values() if stamp)
+        self._settled = all(abs(now - one[0]) > _TICK_NS for one in stamps.values() if one)
         return left_out
 
 
@@ -108,9 +108,10 @@ def _located(path: Path, cwd: Path, beside: Path) -> list[Path]:
     return [place for place in found if place.samefile(found[0])]
 
 
-def _stamp(path: str) -> tuple[int, ...] | None:
+def stamp(path: str) -> tuple[int, ...] | None:
+    """Return a value that changes whenever the file does, or None if there is no file."""
     try:
         status = os.stat(path)  # noqa: PTH116
-    except OSError:
+    except (OSError, ValueError):
         return None
     return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino

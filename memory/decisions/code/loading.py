@@ -4,6 +4,7 @@ Nothing here is stored. A snapshot takes from it only what its handler reaches.
 """
 
 import sys
+import traceback
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec
@@ -97,11 +98,8 @@ def source_in(file: str | None) -> str | None:
 
 
 def stack() -> Iterator[FrameType]:
-    """This thread's frames, innermost first."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame:
-        yield frame
-        frame = frame.f_back
+    """Yield this thread's frames, innermost first."""
+    return (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
 
 
 def _label(namespace: Namespace) -> str:

@@ -8,7 +8,7 @@ from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, TypeAlias
 
 from minutebook.events.encoding import Json
-from minutebook.events.limits import DEEPEST, MOST_BYTES
+from minutebook.events.limits import DEEPEST, MOST_BYTES, is_too_deep
 from minutebook.memory.decisions.codec import serializers, sidecar
 from minutebook.memory.decisions.codec.classes import LOOK_ALIKE, attributes, label, reference
 from minutebook.memory.decisions.codec.kinds import base_of, is_restorable, kind_of
@@ -43,9 +43,9 @@ def encode(value: object) -> Encoded:
     finally:
         encoder.forget_cached()
     if types != PLAIN:
-        if _is_too_deep(view):
+        if is_too_deep(view):
             return opaque(value, _TOO_DEEP)
-        if _is_too_deep(types):
+        if is_too_deep(types):
             return Encoded(view, _opaque_node(value, _TOO_DEEP))
     return Encoded(view, types)
 
@@ -277,17 +277,3 @@ def _cut_short(view: Json) -> Json:
     if isinstance(view, str) and len(view) > _LONGEST_SHORT_TEXT:
         return view[:_LONGEST_SHORT_TEXT] + "…"
     return view
-
-
-def _is_too_deep(value: Json) -> bool:
-    level = [value]
-    for _ in range(DEEPEST):
-        level = [
-            part
-            for container in level
-            if isinstance(container, dict | list)
-            for part in (container.values() if isinstance(container, dict) else container)
-        ]
-        if not level:
-            return False
-    return any(isinstance(part, dict | list) for part in level)

@@ -144,8 +144,7 @@ class Tape(ABC):
     @abstractmethod
     async def _answer(self, pending: PendingCall, waiter: Waiter) -> CallResult: ...
 
-    @abstractmethod
-    def _on_begin(self, pending: PendingCall) -> None:
+    def _on_begin(self, pending: PendingCall) -> None:  # noqa: B027
         """Raise if the handler may make no further call."""
 
     def _open_stream(self, pending: PendingCall) -> Stream:

@@ -24,11 +24,9 @@ class CompetingCall(NamedTuple):
 class Journal(Protocol):
     def put(self, call: Call, secrets: Collection[str], /) -> CompetingCall | None:
         """Record a call. If another attempt's call conflicts with it, return that one instead."""
-        ...
 
     def heartbeat(self) -> AbstractContextManager[None]:
         """Tell other attempts, for the length of a block, that an effect is still running."""
-        ...
 
 
 def encoded(step: Step[Any], outcome: CallResult) -> Encoded:

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 from minutebook.events.encoding import Json
 from minutebook.events.redaction import secrets_in
 from minutebook.memory.decisions import codec
+from minutebook.memory.decisions.comparing import describe_difference
 from minutebook.memory.decisions.decision import Call, DecisionRecord
 from minutebook.memory.decisions.tapes.base import Halt, Tape
 from minutebook.memory.decisions.tapes.journal import encoded
@@ -39,9 +40,6 @@ class UnrecordedTape(Tape):
     def __init__(self) -> None:
         super().__init__(None, ())
 
-    def _on_begin(self, pending: PendingCall) -> None:
-        pass
-
     async def _answer(self, pending: PendingCall, waiter: Waiter) -> CallResult:
         return CallResult.of(pending.step.perform, "")
 
@@ -64,6 +62,9 @@ class RerunTape(Tape):
         record = self._record
         said = ([call.request, call.reply, call.reply_types] for call in record.calls)
         return self.secrets | secrets_in([record.input, record.input_types, *said, self._named])
+
+    def difference(self, recorded: Json, now: Json) -> str | None:
+        return describe_difference(recorded, now, self.tolerance, self.all_secrets)
 
     def close(self) -> None:
         super().close()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from minutebook.memory.decisions.code.declared import stamp
 from minutebook.workers.isolation.confinement import bypasses, descriptors, stack
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -99,7 +100,7 @@ class AuditHook:
         if not os.path.isdir(file):  # noqa: PTH112 - Path's raises if it may not look.
             importing = stack.within(frames, ("importlib._bootstrap",))
             (self.imported if importing else self.read).add(file)
-            self.stamps.setdefault(file, stamp(file))
+            self.stamps.setdefault(file, str(stamp(file)))
 
     def _change(self, event: str, *arguments: Any) -> None:
         verb, places = _CHANGES[event]
@@ -107,15 +108,6 @@ class AuditHook:
             path = _located(arguments[place], None if under is None else arguments[under])
             if not (self.is_scratch(path) or (event == "os.mkdir" and path.exists())):
                 bypasses.block(f"{verb} {path} ({event})")
-
-
-def stamp(file: str) -> str:
-    """Return a string that changes whenever the file does."""
-    try:
-        status = Path(file).stat()
-    except (OSError, ValueError):
-        return ""
-    return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"
 
 
 def _located(file: Any, folder: int | None) -> Path:

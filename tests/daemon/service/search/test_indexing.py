@@ -9,7 +9,8 @@ from minutebook.daemon.service.control import erasure, undoing
 from minutebook.daemon.service.search.recall import INLINE, unindexed
 from minutebook.daemon.service.search.reindex import reindex
 from minutebook.daemon.waiting import until_idle
-from minutebook.projections.search import TABLES, nearest
+from minutebook.projections.search import nearest
+from minutebook.projections.search.tables import SEARCH_TABLES
 from minutebook.workers import indexing
 from tests.support.desk import Desk
 from tests.support.recalling import Shelf
@@ -213,7 +214,7 @@ def test_the_index_holds_no_word_and_erasure_empties_it(scripted, owner):
     undoing.fork(scripted.session, scripted.name, fork.name)
     for shelf in (scripted, fork):
         assert shelf.names("marmot", subject="customer-41") == ["word"]
-    for table in TABLES:
+    for table in SEARCH_TABLES:
         rows = repr(owner.execute(f"SELECT * FROM {table.fullname}").fetchall())
         assert "marmot" not in rows
         assert "customer-41" not in rows
