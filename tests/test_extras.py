@@ -49,6 +49,8 @@ def test_the_core_imports_no_library_of_an_extra(installation, name):
 @pytest.mark.parametrize(
     ("command", "extra"),
     [
+        ("demo", "games"),
+        ("run {name} --env gym:Taxi-v4", "games"),
         ("mcp {name}", "mcp"),
         ("check-answer 1/2 0.5", "math"),
         ("solve {name} {file}", "math"),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from minutebook.daemon.environments.base import Environment, Opener, Step
 from minutebook.events.errors import MinutebookError
+from minutebook.events.extras import require
 from minutebook.memory import plugins
 
 __all__ = ["DEMO", "Environment", "Step", "open_environment"]
@@ -15,6 +16,7 @@ def open_environment(spec: str, games: Path | None = None) -> Environment:
     """Open `SCHEME:NAME`. Any scheme but `gym` and `py` is a plug-in's, and is given `games`."""
     scheme, _, name = spec.partition(":")
     if scheme == "gym" and name:
+        require("gymnasium", extra="games", purpose=spec)
         from minutebook.daemon.environments.gym import open_gym  # Slow to import.
 
         return open_gym(name)

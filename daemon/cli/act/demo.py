@@ -16,6 +16,7 @@ from minutebook.daemon.cli.output import console, say, to_json
 from minutebook.daemon.cli.prove.proofs import render_verification
 from minutebook.daemon.cli.services.console import invite, render_invitation
 from minutebook.daemon.cli.steer.undoing import render_outcome
+from minutebook.events.extras import require
 
 if TYPE_CHECKING:
     from minutebook.daemon.audit.comparisons import ReplayReport
@@ -65,6 +66,7 @@ def _perform() -> DemoReport:
     from minutebook.daemon.service.rulebooks.run_request import RunRequest
     from minutebook.daemon.service.terms import NO_MODEL, Learning
 
+    require("minigrid", extra="games", purpose="The demo")
     _heading("Starting Postgres, Valkey and the workers")
     installation = open_installation()
     installation.up()

@@ -14,6 +14,7 @@ from typing import Any
 
 from minutebook.daemon.environments.base import Score, blaming
 from minutebook.events.errors import MinutebookError
+from minutebook.events.extras import require
 
 _MOST_LISTED = 30
 _PAUSES = (1, 2, 4, 8, 16, 32, 0)
@@ -133,15 +134,14 @@ def _mode(folder: Path | None) -> str:
 
 
 def _imported() -> tuple[ModuleType, ModuleType]:
-    before = set(os.environ)
-    try:
-        engine, toolkit = map(importlib.import_module, ("arcengine", "arc_agi"))
-    except ImportError as error:
-        python = "Python 3.12 or later, and " if sys.version_info < (3, 12) else ""
+    if sys.version_info < (3, 12):
         raise MinutebookError(
-            f"ARC games need {python}the arc extra. In Minutebook's folder, use "
-            "`UV_PYTHON=3.12 ops/run minutebook …`, or `pip install '.[arc]'`."
-        ) from error
+            "ARC games need Python 3.12 or later, and the `arc` extra. In Minutebook's folder, use "
+            "`UV_PYTHON=3.12 ops/run minutebook …`, or that Python's `pip install '.[arc]'`."
+        )
+    require("arcengine", extra="arc", purpose="Playing ARC games")
+    before = set(os.environ)
+    engine, toolkit = map(importlib.import_module, ("arcengine", "arc_agi"))
     for name in set(os.environ) - before:  # On import, it loads any .env in the working folder.
         del os.environ[name]
     logging.getLogger("arc_agi.scorecard").disabled = True  # It writes to stdout.

@@ -11,6 +11,7 @@ from minutebook.daemon.environments.base import Environment, Step, blaming
 from minutebook.daemon.plugins.atari.observer import patches
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
+from minutebook.events.extras import require
 from minutebook.events.types.acting import WorldDeclared
 from minutebook.memory.rulebook.evidence import Outcome
 
@@ -93,12 +94,8 @@ class AtariEnvironment(Environment):
 
 
 def _imported() -> ModuleType:
-    try:
-        return importlib.import_module("ale_py")
-    except ImportError as error:
-        raise MinutebookError(
-            "Atari games need the `atari` extra. In a clone, run `pip install '.[atari]'`."
-        ) from error
+    require("ale_py", extra="atari", purpose="Playing Atari games")
+    return importlib.import_module("ale_py")
 
 
 def _rom(ale: ModuleType, game: str) -> str:

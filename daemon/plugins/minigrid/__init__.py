@@ -6,6 +6,7 @@ import gymnasium
 
 from minutebook.daemon.environments.gym import GymEnvironment
 from minutebook.events.encoding import Json
+from minutebook.events.extras import require
 
 
 class MiniGridEnvironment(GymEnvironment):
@@ -30,6 +31,7 @@ class MiniGridEnvironment(GymEnvironment):
 
 
 def register() -> None:
+    require("minigrid", extra="games", purpose="MiniGrid")
     import minigrid  # noqa: F401  Importing it registers its environments.
 
 

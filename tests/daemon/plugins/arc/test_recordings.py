@@ -80,4 +80,4 @@ def test_a_public_recording_is_ingested_and_learned_from(data, cli, name):
 
 def test_a_missing_extra_is_named(cli, name, monkeypatch):
     monkeypatch.setitem(sys.modules, "arcengine", None)
-    assert "pip install '.[arc]'" in cli.error("run", name, "--env", "arc:mb01")
+    assert "[arc]'" in cli.error("run", name, "--env", "arc:mb01")
