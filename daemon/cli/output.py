@@ -3,10 +3,11 @@
 import json
 import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -94,6 +95,18 @@ def table(headings: Iterable[str] | None, rows: Iterable[Iterable[object]]) -> N
     for row in rows:
         grid.add_row(*(Text(printable(str(cell)), overflow="fold") for cell in row))
     console().print(grid)
+
+
+@contextmanager
+def progress_bar(total: int | None, *, live: bool = True) -> Iterator[Callable[..., None]]:
+    """Show a bar on stderr, if that is a terminal. Yield rich's `Progress.update` for it."""
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TimeRemainingColumn
+
+    errors = console(stderr=True)
+    columns = SpinnerColumn(), BarColumn(), "{task.description}", TimeRemainingColumn()
+    hidden = not (live and errors.is_terminal)
+    with Progress(*columns, console=errors, transient=True, disable=hidden) as bar:
+        yield partial(bar.update, bar.add_task("starting", total=total))
 
 
 def diff_lines(lines: Iterable[str], indent: int) -> None:

@@ -23,6 +23,7 @@ from minutebook.daemon.cli.output import (
     count,
     dollars,
     printable,
+    progress_bar,
     report,
     say,
     table,
@@ -127,10 +128,7 @@ def progress(
     total: int | None, *, live: bool = True
 ) -> Iterator[Callable[["EpisodeReport", int], None]]:
     """On stderr: a line for each new version and the first win, and on a terminal a live bar."""
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
-
     errors = console(stderr=True)
-    columns = SpinnerColumn(), BarColumn(), TextColumn("{task.description}")
     actions = wins = misses = missed_in_episode = 0
     known: int | None = None
 
@@ -145,11 +143,9 @@ def progress(
             errors.print(f"action {actions:>5}: first win", style="green")
         known = version
         tally = count(actions, "action"), count(wins, "win"), count(misses, "misprediction")
-        bar.update(task, completed=actions, description=", ".join(tally))
+        update(completed=actions, description=", ".join(tally))
 
-    hidden = not (live and errors.is_terminal)
-    with Progress(*columns, console=errors, transient=True, disable=hidden) as bar:
-        task = bar.add_task("starting", total=total)
+    with progress_bar(total, live=live) as update:
         yield on_action
 
 

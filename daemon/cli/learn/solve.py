@@ -24,6 +24,7 @@ from minutebook.daemon.cli.output import (
     dollars,
     note,
     note_skipped,
+    progress_bar,
     report,
     say,
     table,
@@ -135,24 +136,18 @@ def _constants(assignments: list[str]) -> dict[str, object]:
 @contextmanager
 def _progress(total: int) -> Iterator[Callable[["Progress"], None]]:
     """On stderr: a live bar on a terminal, and elsewhere a line now and then."""
-    from rich import progress
-
     errors, resumed = console(stderr=True), 0
-    columns = progress.BarColumn(), "{task.description}", progress.TimeRemainingColumn()
 
     def on_episode(now: "Progress") -> None:
         nonlocal resumed
         resumed += now.resumed
         line = f"problem {now.done} of {total}: {now.right} correct, {count(now.size, 'item')}"
-        bar.update(task, completed=now.done, description=line)
+        update(completed=now.done, description=line)
         due = now.done % _LINE_EVERY == 0 or now.done == total
         if due and not (errors.is_terminal or now.resumed):
             note(line)
 
-    with progress.Progress(
-        *columns, console=errors, transient=True, disable=not errors.is_terminal
-    ) as bar:
-        task = bar.add_task("starting", total=total)
+    with progress_bar(total) as update:
         yield on_episode
     if resumed:
         note(f"{resumed} of {total} had been solved before. --again starts afresh.")

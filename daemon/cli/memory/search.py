@@ -1,7 +1,5 @@
 """Commands that search memory."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,7 +16,9 @@ from minutebook.daemon.cli.options import (
 from minutebook.daemon.cli.output import (
     console,
     count,
+    note,
     paragraph,
+    progress_bar,
     report,
     say,
     shortened,
@@ -63,28 +63,18 @@ def reindex(
     """Embed every item for the configured embedder, while the agent works."""
     from minutebook.daemon.service.search.reindex import reindex
 
-    with _progress() as on_progress:
-        result = reindex(open_session(), agent, wait=not no_wait, on_progress=on_progress)
-    report(result, as_json, _render_index)
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
-    """On stderr: a live bar on a terminal, and elsewhere a line for each tenth."""
-    from rich.progress import Progress
-
-    errors = console(stderr=True)
     tenths: set[int] = set()
 
     def on_progress(done: int, total: int) -> None:
-        bar.update(task, completed=done, total=total)
-        if total and not errors.is_terminal and (tenth := 10 * done // total) not in tenths:
+        update(completed=done, total=total, description=(line := f"indexed {done:,} of {total:,}"))
+        piped = not console(stderr=True).is_terminal
+        if total and piped and (tenth := 10 * done // total) not in tenths:
             tenths.add(tenth)
-            errors.print(f"indexed {done:,} of {total:,}")
+            note(line)
 
-    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
-        task = bar.add_task("indexing", total=None)
-        yield on_progress
+    with progress_bar(None) as update:
+        result = reindex(open_session(), agent, wait=not no_wait, on_progress=on_progress)
+    report(result, as_json, _render_index)
 
 
 def _render_hits(result: "Recalled") -> None:
