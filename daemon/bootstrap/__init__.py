@@ -20,7 +20,6 @@ from minutebook.daemon.tables import requests
 from minutebook.events import redaction
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
-from minutebook.events.proofs import files as files
 from minutebook.events.storage import compaction, database
 from minutebook.memory.sandbox import Sandbox
 from minutebook.migrations.restoring import vacated as vacated
@@ -41,7 +40,6 @@ from minutebook.ops.settings import Settings, load_settings
 from minutebook.projections.erasure import erasing
 from minutebook.projections.store import Store
 from minutebook.workers.sandbox import Bubblewrap, Unconfined
-from minutebook.workers.work import Worker as Worker
 
 if TYPE_CHECKING:
     from minutebook.workers.broker import Broker

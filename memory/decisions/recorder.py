@@ -9,10 +9,8 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from minutebook.memory.decisions.decision import DecisionRecord
-from minutebook.memory.decisions.sources import Hit as Hit
 from minutebook.memory.decisions.sources import Sources
 from minutebook.memory.decisions.steps import Steps
-from minutebook.memory.decisions.steps import pure as pure
 from minutebook.memory.decisions.streams import AsyncTextStream, TextStream
 from minutebook.memory.decisions.tapes.base import Tape, performing
 from minutebook.memory.decisions.tapes.step import CallResult, Step

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from minutebook.events.encoding import Json
-from minutebook.memory.decisions.recorder import pure
+from minutebook.memory.decisions.steps import pure
 from minutebook.memory.model import Reply
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer

@@ -14,7 +14,9 @@ from pydantic import BaseModel
 
 from minutebook.events.encoding import Json
 from minutebook.memory.decisions import built_in
-from minutebook.memory.decisions.recorder import Hit, Recorder, pure
+from minutebook.memory.decisions.recorder import Recorder
+from minutebook.memory.decisions.sources import Hit
+from minutebook.memory.decisions.steps import pure
 from minutebook.memory.model import Reply
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from minutebook.daemon.client.deciding import Decision
     from minutebook.events.errors import (CheckFailedError, ConflictError, ErasedError, MinutebookError, NotFoundError, OutcomeUnknownError,)
     from minutebook.memory.decisions.handlers import Case
-    from minutebook.memory.decisions.recorder import AsyncRecorder, Hit, Recorder
+    from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder
+    from minutebook.memory.decisions.sources import Hit
     from minutebook.memory.decisions.steps import idempotent, pure
     from minutebook.memory.decisions.reruns import Rerun
     from minutebook.memory.model import ModelError, Reply
@@ -46,6 +47,7 @@ _HOMES = (
     "memory.model",
     "memory.decisions.handlers",
     "memory.decisions.recorder",
+    "memory.decisions.sources",
     "memory.decisions.steps",
     "memory.decisions.reruns",
     "daemon.client.deciding",
