@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from minutebook.events.records import Stored
+from minutebook.events.records import StoredEvent
 from minutebook.events.types.learning import ModelCalled
 from minutebook.memory.model import Message, Request
 from minutebook.projections import spending
@@ -178,8 +178,10 @@ def test_the_check_does_not_read_the_days_calls(ask, session, name, monkeypatch)
         for _ in range(300):
             tx.append(ModelCalled(purpose="judge", finish="stop", seconds=1, input_tokens=10))
         spending.update_totals(tx)
-    read, decode = [], Stored.decoded
-    monkeypatch.setattr(Stored, "decoded", lambda stored: read.append(stored) or decode(stored))
+    read, decode = [], StoredEvent.decoded
+    monkeypatch.setattr(
+        StoredEvent, "decoded", lambda stored: read.append(stored) or decode(stored)
+    )
     with pytest.raises(BudgetError, match="room again"):
         ask(max_tokens=3100)
     assert len(read) < 30
