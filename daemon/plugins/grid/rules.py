@@ -1,22 +1,39 @@
-"""Reads the data of grid rules back into the objects that it was written from."""
+"""Makes the data of grid rules, and reads it back into the objects that it was made from."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from typing import Any, NamedTuple
 
-from minutebook.daemon.plugins.grid.induction.terms import Term, root
+from minutebook.daemon.plugins.grid.induction.terms import Term, is_known, root
 from minutebook.daemon.plugins.grid.runtime.perception import (
-    LAST_MOVE,
     LOOK,
     Avatar,
     View,
     frozen,
+    thawed,
 )
 from minutebook.daemon.plugins.grid.runtime.scene import TALLY, Compass, Tally
 from minutebook.events.encoding import Json
+from minutebook.memory.rulebook.inducer.family import Lesson
 
 NAME = "grid"
+VIEWS = {
+    "rows": "row by row",
+    "channels-last": "row by row, each tile a list of channels",
+    "channels-first": "one channel after another; a tile is written as the list of its channels",
+    "layers": "one channel in each; a tile is written as the list of its channels",
+    "text": "as lines of text",
+}
+"""The forms of view, each with its words."""
+TARGETS = ("place", "held", "outcome", "unknown", "value", "cell", "all", "beside")
+"""What a law can change."""
+
+
+def rule_item(family: str, name: str, text: str, kind: str, /, **data: Any) -> Lesson:
+    """A rule whose data `Rules` can read."""
+    plain = {key: thawed(value) for key, value in data.items()}
+    return Lesson(name, text, {"family": family, "kind": kind} | plain)
 
 
 class Law(NamedTuple):
@@ -30,6 +47,12 @@ class Law(NamedTuple):
         terms += [term for target, new in self.then for term in (target, root(new))]
         return (term[1] for term in terms if term[0] in ("value", "after", "plus"))
 
+    def is_known(self) -> bool:
+        """Whether the runtime has all its terms and targets. A stored law may have others."""
+        terms = [term for one, _, other in self.when for term in (one, other)]
+        terms += [new for _, new in self.then]
+        return all(map(is_known, terms)) and all(target[0] in TARGETS for target, _ in self.then)
+
 
 class Rules:
     """Any mixture of rules, since some may have been reverted and others not."""
@@ -39,27 +62,31 @@ class Rules:
         for name, data in rules.items():
             self.kinds[data["kind"]][name] = {key: frozen(value) for key, value in data.items()}
         grid, self.body = self._first("view"), self._first("avatar")
-        self.view = View(*(grid[f.name] for f in fields(View))) if grid else None
+        is_readable = grid.get("form") in VIEWS
+        self.view = View(*(grid[f.name] for f in fields(View))) if is_readable else None
         self.avatar = Avatar(*(self.body[f.name] for f in fields(Avatar))) if self.body else None
 
     def compass(self) -> Compass:
         kinds = self.kinds
         moves = {data["action"]: (data["verb"], data["way"]) for data in kinds["move"].values()}
-        wraps = tuple(any(d["axis"] == axis for d in kinds["wrap"].values()) for axis in (0, 1))
         drifts = {data["tile"]: data["way"] for data in kinds["drift"].values()}
         tally = Tally(*data["tally"]) if (data := self._first("tally")) else None
         for data in kinds["heading"].values():
-            if data["value"] in self._shown() | {LAST_MOVE}:
+            if data["value"] in self._shown():
                 gauge = data["value"], data["channel"], dict(data["headings"])
-                return Compass(moves, *gauge, wraps, drifts, tally)
-        return Compass(moves, wraps=wraps, drifts=drifts, tally=tally)
+                return Compass(moves, *gauge, drifts, tally)
+        return Compass(moves, drifts=drifts, tally=tally)
 
     def laws(self) -> dict[str, Law]:
         """A reverted rule may speak of a value that the present view does not have."""
         compass = self.compass()
         values = self._shown() | {compass.value, compass.tally and TALLY}
         laws = {name: Law(data["when"], data["then"]) for name, data in self.kinds["law"].items()}
-        return {name: law for name, law in laws.items() if set(law.values()) <= values}
+        return {
+            name: law
+            for name, law in laws.items()
+            if law.is_known() and set(law.values()) <= values
+        }
 
     def _first(self, kind: str) -> dict[str, Any]:
         return next(iter(self.kinds[kind].values()), {})

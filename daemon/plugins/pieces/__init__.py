@@ -1,31 +1,21 @@
 """The pieces family: things that slide, fall, span cells, move together or answer to clicks.
 
 One simulator (`runtime`) plays any such world from a table of `traits`. The evidence is turned into
-examples (`reading`). A local search fits the table to them, starting from the one in force, and
-then the endings are learned (`induction`). Each trait becomes a rule (`writing`).
+`examples`. A local search (`fitting`) fits the table to them by `edits`, starting from the one in
+force, and then the `endings` are learned. Each trait and ending becomes one of the `rules`.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
-from minutebook.daemon.plugins.grid.induction.dynamics import MAX_ODDITIES
+from minutebook.daemon.plugins.grid.induction.dynamics import MAX_EXCEPTIONS
 from minutebook.daemon.plugins.grid.reading.views import find_views
-from minutebook.daemon.plugins.grid.runtime.perception import (
-    UNREADABLE,
-    View,
-    fingerprint,
-    frozen,
-)
-from minutebook.daemon.plugins.grid.writing.lessons import oddity_lessons, view_lesson
-from minutebook.daemon.plugins.pieces.induction.addresses import guess_addresses
-from minutebook.daemon.plugins.pieces.induction.endings import Endings
-from minutebook.daemon.plugins.pieces.induction.fitting import Fit, Fitter, total_cost
-from minutebook.daemon.plugins.pieces.induction.gauges import find_gauges, find_limit
-from minutebook.daemon.plugins.pieces.induction.steering import guess_steering
-from minutebook.daemon.plugins.pieces.reading.examples import Examples
-from minutebook.daemon.plugins.pieces.runtime.world import Ending, Key, World, look_up
-from minutebook.daemon.plugins.pieces.writing.code import write
-from minutebook.daemon.plugins.pieces.writing.lessons import NAME, lessons
+from minutebook.daemon.plugins.grid.runtime.perception import UNREADABLE, View, fingerprint
+from minutebook.daemon.plugins.grid.writing.lessons import exception_items, view_item
+from minutebook.daemon.plugins.pieces.endings import Endings
+from minutebook.daemon.plugins.pieces.examples import Examples
+from minutebook.daemon.plugins.pieces.fitting import Fit, Fitter, total_cost
+from minutebook.daemon.plugins.pieces.rules import NAME, PieceRules, lessons, write
+from minutebook.daemon.plugins.pieces.runtime.world import World
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.inducer.family import Case, Theory, agrees
 
@@ -42,8 +32,6 @@ MOST_UNEXPLAINED = 0.3
 """A theory that misses more of the examples than this is about some other kind of world."""
 TOLERATED = 40
 """One error in this many examples is not worth a search from nothing."""
-DERIVED = ("halts", "blurs", "hopes", "gauge", "runs-out", "markers", "sprites", "dial", "turns")
-"""Traits that are worked out afresh each time, and not by the search."""
 
 
 def applies(case: Case) -> bool:
@@ -51,7 +39,7 @@ def applies(case: Case) -> bool:
 
 
 def theories(case: Case) -> Iterator[Theory]:
-    is_resting = case.stuck_since and not case.data(NAME, "view")
+    is_resting = case.stuck_since and not case.data(NAME)
     if is_resting or (view := _view(case)) is None:
         return
     examples = Examples(case, view)
@@ -60,25 +48,19 @@ def theories(case: Case) -> Iterator[Theory]:
     fit = _search(case, examples)
     if fit is None or len(fit.errors) > MOST_UNEXPLAINED * len(examples.all):
         return
-    inherited = case.data(NAME, "ending", inherited=True)
-    gauges = find_gauges(examples, fit.traits.get(("switch",)))
-    endings = Endings(
-        examples,
-        fit.traits,
-        [Ending(data["outcome"], frozen(data["facts"])) for data in inherited],
-        find_limit(examples, gauges),
-    )
-    traits = {**fit.traits, **endings.traits, **examples.lens_traits, **gauges}
+    inherited = PieceRules(case.data(NAME, inherited=True))
+    endings = Endings(examples, fit.traits, list(inherited.endings().values()))
+    traits = {**fit.traits, **endings.traits}
     world = World(view, traits, {str(n): rule for n, rule in enumerate(endings.rules)}, {}, {})
     broken, unexplained = _examine(case, world)
-    oddities = broken if len(broken) <= MAX_ODDITIES else []
-    shared = [view_lesson(view), *oddity_lessons(oddities)]
+    exceptions = broken if len(broken) <= MAX_EXCEPTIONS else []
     yield Theory(
         [
-            *(lesson._replace(data=lesson.data | {"family": NAME}) for lesson in shared),
+            view_item(NAME, view),
+            *exception_items(NAME, exceptions),
             *lessons(traits, endings.rules, endings.guesses(), len(case.actions)),
         ],
-        len(broken) - len(oddities),
+        len(broken) - len(exceptions),
         unexplained + endings.flukes(),
         total_cost(traits),
     )
@@ -96,20 +78,17 @@ def _view(case: Case) -> View | None:
 
 def _search(case: Case, examples: Examples) -> Fit | None:
     """Amend the traits in force. If that leaves errors, they may be a dead end: start afresh."""
-
-    def traits(*, inherited: bool) -> dict[Key, Any]:
-        rules = case.data(NAME, "trait", inherited=inherited)
-        return {frozen(r["key"]): frozen(r["value"]) for r in rules if r["key"][0] not in DERIVED}
-
     plays, fits = PLAYS + 4 * len(examples.all), []
-    current = traits(inherited=False)
+    # Whether last frames are unknown is worked out afresh each time, and not by the search.
+    current = {k: v for k, v in PieceRules(case.data(NAME)).traits().items() if k[0] != "blurs"}
     if current.get(("ground",)) in examples.most:
         fitter = Fitter(examples, plays)
         # The ground was first chosen on a step or two, and no single error would correct it.
         regrounded = current | {("ground",): examples.ground}
         if regrounded != current:
             current = min(regrounded, current, key=fitter.count_errors)
-        fits.append(fitter.fit(current, traits(inherited=True), warm=True))
+        inherited = PieceRules(case.data(NAME, inherited=True)).traits()
+        fits.append(fitter.fit(current, inherited, warm=True))
     if not fits or (not case.stuck_since and _is_stuck(fits[0], examples)):
         fits += _afresh(examples, plays)
     return min(fits, key=lambda fit: (len(fit.errors), fit.score), default=None)
@@ -118,12 +97,7 @@ def _search(case: Case, examples: Examples) -> Fit | None:
 def _afresh(examples: Examples, plays: int) -> Iterator[Fit]:
     """Fit a sample first, so that a search from nothing costs the same however long the history."""
     sample = examples.sample(SAMPLE)
-    ground = {("ground",): examples.ground}
-    steering = guess_steering(examples.all, examples.ground)
-    fit = Fitter(examples, PLAYS, sample).fit(ground | steering, (), warm=False)
-    if fit.errors and not steering and (addresses := guess_addresses(examples.all)):
-        other = Fitter(examples, PLAYS, sample).fit(ground | addresses, addresses, warm=False)
-        fit = min(fit, other, key=lambda fit: (len(fit.errors), fit.score))
+    fit = Fitter(examples, PLAYS, sample).fit({("ground",): examples.ground}, (), warm=False)
     if len(sample) == len(examples.all):
         yield fit
     elif len(fit.errors) <= MOST_UNEXPLAINED * len(sample):
@@ -131,8 +105,7 @@ def _afresh(examples: Examples, plays: int) -> Iterator[Fit]:
 
 
 def _is_stuck(fit: Fit, examples: Examples) -> bool:
-    ask, wrong = look_up(dict(fit.traits)).get, (examples.all[number] for number in fit.errors)
-    errors = sum(not (example.settled or example.is_muddled(ask)) for example in wrong)
+    errors = sum(not examples.all[number].settled for number in fit.errors)
     return errors > len(examples.all) // TOLERATED
 
 

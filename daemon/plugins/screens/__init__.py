@@ -19,7 +19,7 @@ from minutebook.daemon.plugins.screens.sandboxed.scenes import Move
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.evidence import Transition
-from minutebook.memory.rulebook.inducer.bundling import bundle
+from minutebook.memory.rulebook.inducer.bundling import bundle, dict_code
 from minutebook.memory.rulebook.inducer.english import show
 from minutebook.memory.rulebook.inducer.family import Case, Lesson, Theory
 
@@ -58,9 +58,8 @@ def write(rules: Mapping[str, Json]) -> str | None:
     imports, body = bundle(pixels, scenes, runtime)
     return "\n".join(
         [
-            f"{imports}\n\n{body}\n\n\nRULES = {{",
-            *(f"    {name!r}: {json.loads(show(data))!r}," for name, data in rules.items()),
-            "}",
+            f"{imports}\n\n{body}\n\n",
+            dict_code("RULES", json.loads(show(rules))),
             "WORLD = World(RULES)",
             "init, sync, step = WORLD.init, WORLD.sync, WORLD.step",
             "render, outcome, explain = WORLD.render, WORLD.outcome, WORLD.explain",

@@ -5,7 +5,7 @@ import itertools
 from minutebook.memory import plugins
 from minutebook.memory.items import Item
 from minutebook.memory.rulebook.inducer import fields, table
-from minutebook.memory.rulebook.inducer.family import STUCK, Case, Family, Lesson, Theory
+from minutebook.memory.rulebook.inducer.family import STUCK, Case, Family, Lesson, Theory, data_of
 from minutebook.memory.rulebook.observations import leaves
 from minutebook.memory.rulebook.proposer import RULE, Brief, ProposerError, Reflection
 
@@ -38,16 +38,8 @@ class Inducer:
 
         The table family is last, and can write one from no rules at all.
         """
-        sources = (
-            family.write(
-                {
-                    rule.name: rule.data
-                    for rule in sorted(rules, key=lambda rule: rule.name)
-                    if isinstance(rule.data, dict) and rule.data.get("family") == family.NAME
-                }
-            )
-            for family in (*_plugins(rules), *_BUILT_IN)
-        )
+        families = (*_plugins(rules), *_BUILT_IN)
+        sources = (family.write(data_of(rules, family.NAME)) for family in families)
         return next(source for source in sources if source)
 
 

@@ -2,10 +2,13 @@
 
 import re
 import sys
+import textwrap
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cache
 from inspect import getsource
 from types import ModuleType
+from typing import Any
 
 _IMPORT = re.compile(r"^from (\S+) import (\([^)]*\)|.*)\n", re.MULTILINE)
 
@@ -25,3 +28,16 @@ def bundle(*modules: ModuleType) -> tuple[str, str]:
         f"from {m} import {', '.join(sorted(names))}" for m, names in sorted(imported.items())
     ]
     return "\n".join(imports), "\n\n\n".join(bodies)
+
+
+def comment(text: str) -> list[str]:
+    """The lines of a comment, indented by one level."""
+    return textwrap.wrap(text, 100, initial_indent="    # ", subsequent_indent="    # ")
+
+
+def dict_code(name: str, entries: Mapping[Any, Any], comments: Mapping[Any, str] = {}) -> str:
+    """Python that assigns a dict of literals to `name`, with one entry on each line."""
+    lines = [f"{name} = {{"]
+    for key, value in entries.items():
+        lines += [*comment(comments.get(key, "")), f"    {key!r}: {value!r},"]
+    return "\n".join([*lines, "}"])

@@ -1,12 +1,13 @@
 """What every family of hypotheses is given, and what it answers."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 from minutebook.events.encoding import Json, encode
+from minutebook.memory.items import Item
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.proposer import Brief
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
@@ -67,15 +68,10 @@ class Case:
             for miss in brief.misses
         }
 
-    def data(self, family: str, kind: str, *, inherited: bool = False) -> list[dict[str, Json]]:
-        """The data of one family's rules in force, of one kind."""
-        return [
-            rule.data
-            for rule in self.rules
-            if isinstance(rule.data, dict)
-            and (rule.data.get("family"), rule.data.get("kind")) == (family, kind)
-            and (rule.name in self.inherited or not inherited)
-        ]
+    def data(self, family: str, *, inherited: bool = False) -> dict[str, Json]:
+        """The data of one family's rules in force, by name; optionally, of inherited ones only."""
+        data = data_of(self.rules, family)
+        return {name: d for name, d in data.items() if name in self.inherited or not inherited}
 
     @cached_property
     def stuck_since(self) -> int | None:
@@ -132,6 +128,15 @@ class Family(Protocol):
     def write(self, rules: Mapping[str, Json]) -> str | None:
         """Write an executable from any rules' data, by name; None if they are too few to run."""
         ...
+
+
+def data_of(rules: Iterable[Item], family: str) -> dict[str, Json]:
+    """The data of those rules that belong to a family, in order of name."""
+    return {
+        rule.name: rule.data
+        for rule in sorted(rules, key=lambda rule: rule.name)
+        if isinstance(rule.data, dict) and rule.data.get("family") == family
+    }
 
 
 def agrees(predicted: Json, observed: Json) -> bool:

@@ -31,12 +31,11 @@ class GridWorld(gymnasium.Env):
     heading = None
     """Where the heading shows: "tile", "channel" or "scalar"."""
     style = "plain"
-    """Or "channels-last", "channels-first", "one-hot", "layers", "flat" or "text"."""
+    """Or "channels-last", "channels-first", "one-hot", "layers" or "text"."""
     avatar = "drawn"
     """Or "layer", "yx", "xy", or "both" for drawn and with coordinates."""
     sizes = ((7, 7),)
     border = True
-    wraps = False
     obstacles = 3
     horizon = 150
     stock_vector = False
@@ -129,7 +128,7 @@ class GridWorld(gymnasium.Env):
         while open_cells:
             room = [open_cells.pop()]
             for cell in room:
-                near = {self.wrap(add(cell, way)) for way in WAYS} & open_cells
+                near = {add(cell, way) for way in WAYS} & open_cells
                 open_cells -= near
                 room += near
             rooms.append(room)
@@ -147,11 +146,8 @@ class GridWorld(gymnasium.Env):
 
     # Rules
 
-    def wrap(self, cell):
-        return (cell[0] % self.height, cell[1] % self.width) if self.wraps else cell
-
     def tile(self, cell):
-        return self.tiles.get(self.wrap(cell), "wall")
+        return self.tiles.get(cell, "wall")
 
     def count(self, kind):
         return list(self.tiles.values()).count(kind)
@@ -161,10 +157,10 @@ class GridWorld(gymnasium.Env):
 
     @property
     def ahead(self):
-        return self.wrap(add(self.at, self.way))
+        return add(self.at, self.way)
 
     def move(self, way):
-        cell = self.wrap(add(self.at, way))
+        cell = add(self.at, way)
         if self.admits(self.tile(cell), cell, way):
             self.leave()
             self.at = cell
@@ -192,7 +188,7 @@ class GridWorld(gymnasium.Env):
 
     def observe(self):
         kinds = dict(self.tiles)
-        if self.avatar in ("drawn", "both") and self.look():
+        if self.avatar in ("drawn", "both"):
             kinds[self.at] = self.look()
         rows = [[kinds[y, x] for x in range(self.width)] for y in range(self.height)]
         parts = {"board": self.draw(rows)}
@@ -207,8 +203,8 @@ class GridWorld(gymnasium.Env):
         codes = np.array([[self.codes[kind] for kind in row] for row in rows])
         if self.style == "text":
             return "\n".join("".join(chr(48 + code) for code in row) for row in codes)
-        if self.style in ("plain", "flat"):
-            return codes if self.style == "plain" else codes.ravel()
+        if self.style == "plain":
+            return codes
         if self.style == "one-hot":
             board = np.eye(len(self.codes), dtype=int)[codes]
             if self.avatar == "layer":

@@ -17,26 +17,6 @@ class Hazards(GridWorld):
         super().build()
 
 
-class Vanishing(Hazards):
-    """The last frame does not show the avatar."""
-
-    control, heading = "absolute", None
-
-    def look(self):
-        return None if self.outcome else super().look()
-
-
-class Torus(GridWorld):
-    """A wall right across, so that the only way is round the back."""
-
-    border, wraps, style, obstacles = False, True, "one-hot", 2
-
-    def build(self):
-        near, far = self.divide("wall")
-        self.scatter("goal", region=far)
-        self.populate(near)
-
-
 class Timed(Hazards):
     control, heading, avatar, stock = "turn", "scalar", "xy", ("steps",)
 

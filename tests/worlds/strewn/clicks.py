@@ -71,26 +71,6 @@ class Dials(Clicked):
                 self.tiles[other] = "12."[".12".index(tile)]
 
 
-class Bubbles(Clicked):
-    """A click pops a patch of one colour, and what was above falls. All must go."""
-
-    things, size, actions, horizon = "rgb", 7, cells(7), 20
-
-    def lay_out(self, chance):
-        self.at, self.way, self.held = (0, 0), None, []
-        self.tiles = {cell: chance.choice(self.things) for cell in cells(self.size)}
-
-    def click(self, cell):
-        patch = [cell]
-        for part in patch:
-            near = (add(part, way) for way in WAYS)
-            patch += [c for c in near if self.tiles.get(c) == self.tiles[cell] and c not in patch]
-        self.tiles |= dict.fromkeys(patch, ".")
-        for x in (span := range(1, self.size - 1)):
-            column = sorted((self.tiles[y, x] for y in span), key=".".__ne__)
-            self.tiles |= {(y, x): tile for y, tile in zip(span, column, strict=True)}
-
-
 class Remote(StrewnWorld):
     """Four actions walk, and the rest click, column by column. A click opens the door."""
 

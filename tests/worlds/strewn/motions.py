@@ -57,67 +57,6 @@ class Tilt(Layered):
         return next((kind for cell, kind, _ in self.held if cell == self.at), self.tiles[self.at])
 
 
-class Quarry(StrewnWorld):
-    """Digging leaves space, and rocks fall into it a cell at a time. The exit wants the gem."""
-
-    things, size, actions = "G*OOOO" + ":" * 15, 7, (*STEPS, "wait")
-
-    def act(self, action):
-        way = STEPS.get(action, (0, 0))
-        if self.tile(way) == "O" and not way[0] and self.tile(way, 2) == ".":
-            self.put("O", way, 2)
-            self.put(".", way)
-        if self.tile(way) in ".:*" or (self.tile(way) == "G" and "*" not in self.tiles.values()):
-            self.at = add(self.at, way)
-            if self.tile() == "G":
-                return 1
-            self.put(".")
-        for cell in sorted(self.tiles, reverse=True):
-            below = add(cell, DOWN)
-            if self.tiles[cell] == "O" and self.tiles.get(below) == "." and below != self.at:
-                self.tiles[cell], self.tiles[below] = ".", "O"
-        return None
-
-
-class Platforms(StrewnWorld):
-    """A jump from solid footing rises two cells. Otherwise the avatar sinks a cell each step."""
-
-    things, size, actions = "G!" + "#" * 10, 9, ("west", "east", "jump", "wait")
-
-    def act(self, action):
-        if action == "jump" and self.tile(DOWN) == "#" and self.tile(UP) != "#":
-            self.move(UP)
-            return self.ending() or self.move(UP) or self.ending()
-        return super().act(action) or self.move(DOWN) or self.ending()
-
-
-class Loft(Layered):
-    """The avatar climbs single steps, and it and the crates drop off ledges."""
-
-    things, movers, size, actions = "Gcc" + "#" * 9, "c", 8, ("west", "east", "wait")
-
-    def lay_out(self, chance):
-        super().lay_out(chance)
-        self.act("wait")
-
-    def act(self, action):
-        way = STEPS.get(action, (0, 0))
-        ahead = add(self.at, way)
-        if ahead in self.cells() and self.is_open(add(ahead, way)):
-            self.place(self.cells().index(ahead), add(ahead, way))
-        if self.is_open(ahead):
-            self.at = ahead
-        elif self.is_open(add(self.at, UP)) and self.is_open(add(ahead, UP)):
-            self.at = add(ahead, UP)
-        for _ in range(self.size):
-            if self.is_open(add(self.at, DOWN)):
-                self.at = add(self.at, DOWN)
-            for number, cell in enumerate(self.cells()):
-                if self.is_open(add(cell, DOWN)) and add(cell, DOWN) != self.at:
-                    self.place(number, add(cell, DOWN))
-        return self.ending()
-
-
 class Giant(Layered):
     """The avatar is two cells by two, and wins by covering the goal with any of them."""
 
@@ -209,73 +148,31 @@ class Flock(Tilt):
         return -1 if "!" in under else under == {"H"}
 
 
-class Reflections(Flock):
-    """Two birds that look alike, either side of a wall, mirror each other. Perches hold them."""
+class Paddle(Layered):
+    """A ball drops a cell each step. The avatar keeps to the bottom row, and must be under it."""
 
-    things, extra, size = "####", "oH", 9
+    things, extra, size, actions = "", "o", 8, ("west", "east", "wait")
 
     def lay_out(self, chance):
         super().lay_out(chance)
-        self.tiles |= {(y, 4): "#" for y in range(1, 8)}
-        for side in (range(1, 4), range(5, 8)):
-            free = [cell for cell, tile in self.tiles.items() if tile == "." and cell[1] in side]
-            bird, perch = chance.sample(free, 2)
-            self.held.append((bird, "o", UP))
-            self.tiles[perch] = "H"
-
-    def move(self, way):
-        for number, cell in enumerate(self.cells()):
-            to = add(cell, (way[0], -way[1] if number else way[1]))
-            if self.is_open(to) and self.tiles[cell] != "H":
-                self.place(number, to)
-
-
-class Tandem(Twins):
-    """One action hands control to the other of two avatars, and nothing shows who has it."""
-
-    actions = (*STEPS, "swap")
+        self.at, self.held = (6, chance.randrange(1, 7)), [((1, chance.randrange(1, 7)), "o", UP)]
 
     def act(self, action):
-        if action == "swap":
-            self.way = self.way[::-1]
-        elif self.way == (0, 1):
-            cell = add(self.at, STEPS[action])
-            self.at = cell if self.is_open(cell) else self.at
-        elif self.is_open(cell := add(self.cells()[0], STEPS[action])) and cell != self.at:
-            self.place(0, cell)
-        return self.ending()
+        super().act(action)
+        self.place(0, ball := add(self.cells()[0], (1, 0)))
+        return None if ball[0] < 6 else 1 if ball == self.at else -1
 
 
-class Watchmen(Layered):
-    """Guards walk to and fro, and look the same whichever way they go."""
+class Cliffs(StrewnWorld):
+    """The avatar walks west or east, and drops off every ledge."""
 
-    things, movers, size, actions, least_path = "Gggg#####", "g", 9, (*STEPS, "wait"), 7
+    things, size, actions, least_path = "G" + "#" * 16, 9, ("west", "east"), 3
+
+    def shortest_path(self):
+        return super().shortest_path() if self.tile(DOWN) == "#" else 0
 
     def act(self, action):
-        if reward := super().act(action):
-            return reward
-        for number, (cell, _, way) in enumerate(self.held):
-            for heading in self.headings(cell, way):
-                if self.is_open(to := add(cell, heading)) and self.tiles[to] == ".":
-                    self.place(number, to, heading)
-                    break
+        self.move(STEPS[action])
+        for _ in range(self.size):
+            self.move(DOWN)
         return self.ending()
-
-    def headings(self, cell, way):
-        return way, (-way[0], -way[1])
-
-    def ending(self):
-        return -1 if self.at in self.cells() else super().ending()
-
-    def look(self):
-        return "g" if self.at in self.cells() else "@"
-
-
-class Hound(Watchmen):
-    """The hound closes in along the row if it can, and otherwise along the column."""
-
-    things = "Gg" + "#" * 9
-
-    def headings(self, cell, way):
-        down, right = ((a > b) - (a < b) for a, b in zip(self.at, cell, strict=True))
-        return (0, right), (down, 0)

@@ -4,28 +4,6 @@ from tests.worlds.built.kit import WAYS, add
 from tests.worlds.strewn.kit import STEPS, StrewnWorld
 
 
-class StatusBar(StrewnWorld):
-    """The top row of the grid shows the key that is held, and how many coins."""
-
-    things, barrier, size = "Gk**#", "D", 8
-
-    def move(self, way):
-        if self.tile(way) != "D" or self.held[0]:
-            super().move(way)
-        if self.tile() in "k*":
-            self.held["k*".index(self.tile())] += 1
-        if self.tile() in "k*D":
-            self.put(".")
-
-    def ending(self):
-        return self.tile() == "G" and self.held[1] > 0
-
-    def observe(self):
-        grid = super().observe()
-        grid[0, :2] = self.codes["k" if self.held[0] else "#"], self.held[1]
-        return grid
-
-
 class Blinking(StrewnWorld):
     """Spikes rise and fall with every action."""
 
@@ -63,22 +41,6 @@ class Pivot(StrewnWorld):
 
     def look(self):
         return "nes@"[WAYS.index(self.way)]
-
-
-class Hauler(StrewnWorld):
-    """A cart follows whoever walks straight away from it. It must reach the bay."""
-
-    things, extra = "ct#", "C"
-
-    def move(self, way):
-        if self.tile(way) in ".t":
-            if self.tile(way, -1) == "c":
-                self.put(".", way, -1)
-                self.put("C" if self.tile() == "t" else "c")
-            super().move(way)
-
-    def ending(self):
-        return "C" in self.tiles.values()
 
 
 class King(StrewnWorld):

@@ -142,41 +142,6 @@ class Lumberjack(StrewnWorld):
         return "nes@"[WAYS.index(self.way)]
 
 
-class Curling(StrewnWorld):
-    """A kicked stone slides until something stops it. It must stop in the house."""
-
-    things, extra = "oH###", "O"
-
-    def move(self, way):
-        if self.tile(way) == "o":
-            reach = next(n for n in range(1, self.size) if self.tile(way, n + 1) not in ".H")
-            self.put(".", way)
-            self.put("O" if self.tile(way, reach) == "H" else "o", way, reach)
-        elif self.tile(way) == ".":
-            super().move(way)
-
-    def ending(self):
-        return "O" in self.tiles.values()
-
-
-class Sentries(StrewnWorld):
-    """Guards march to and fro, and show which way they are going."""
-
-    things, extra, size, actions, least_path = "G###>v", "<^", 8, (*STEPS, "wait"), 6
-
-    def act(self, action):
-        if reward := super().act(action):
-            return reward
-        if self.tile() in ARROWS:
-            return -1
-        for cell, tile in [pair for pair in self.tiles.items() if pair[1] in ARROWS]:
-            if self.tiles.get(ahead := add(cell, ARROWS[tile])) == ".":
-                self.tiles[cell], self.tiles[ahead] = ".", tile
-            else:
-                self.tiles[cell] = "v<^>"["^>v<".index(tile)]
-        return -1 if self.tile() in ARROWS else None
-
-
 class Caverns(StrewnWorld):
     """After each move the avatar falls, unless it is on a ladder."""
 

@@ -1,5 +1,6 @@
 """Worlds with hidden contents or hidden state."""
 
+from tests.worlds.built.kit import add
 from tests.worlds.strewn.kit import STEPS, StrewnWorld
 
 
@@ -18,25 +19,12 @@ class Chests(StrewnWorld):
 
     def move(self, way):
         if self.tile(way) == "c":
-            self.open(way, (self.at[0] + way[0], self.at[1] + way[1]) == self.way)
+            self.put("k" if add(self.at, way) == self.way else ".", way)
         elif self.tile(way) != "D" or self.held[0]:
             super().move(way)
             self.held[0] += self.tile() == "k"
             if self.tile() in "kD":
                 self.put(".")
-
-    def open(self, way, is_lucky):
-        self.put("k" if is_lucky else ".", way)
-
-
-class Urns(Chests):
-    """The key goes straight from its urn to the pocket."""
-
-    pockets = 1
-
-    def open(self, way, is_lucky):
-        self.put(".", way)
-        self.held[0] += is_lucky
 
 
 class SecretLatch(StrewnWorld):

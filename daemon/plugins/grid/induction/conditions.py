@@ -112,8 +112,6 @@ class Conditions:
 
     def _after(self) -> Iterator[Test]:
         yield from self._kinds(("entered",), 0.9)
-        for place in self._reading.landmarks:
-            yield from self._equalities(("on", *place), 0.8, negate=False)
         for name in self.names:
             yield from self._values(("after", name), discount=0.05)
         yield from self._matches(("entered",), [("value", name) for name in self.names])

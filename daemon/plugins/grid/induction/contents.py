@@ -6,7 +6,6 @@ that the result is unknown, so that a plan opens containers until it finds what 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from minutebook.daemon.plugins.grid.induction.conditions import Conditions
 from minutebook.daemon.plugins.grid.induction.terms import Term
@@ -16,8 +15,6 @@ from minutebook.memory.rulebook.inducer.covering import Effect
 
 CLUE_COST = 0.3
 HOPE_COST = 1.6
-MAYBE_COST = 2.4
-UNCERTAIN = ("hope", "maybe")
 
 Opening = Callable[[Example], tuple[Tile, Tile] | None]
 """The tile that a step changed, if any, and what it became."""
@@ -61,33 +58,3 @@ class Contents:
         return tile != self._ground and any(
             e.scene.after.outcome == "won" or e.changes or e.sweeps for e in scenes
         )
-
-
-def maybes(conditions: Conditions, changed: int, effects: list[Effect]) -> Iterator[Effect]:
-    """A value may change only sometimes when a container is used up, as if it held something."""
-    for subject, opened in _openings(conditions):
-        for effect in effects if opened & changed and opened & ~changed else ():
-            if effect.key[0] in ("const", "plus") and not opened & changed & ~effect.fits:
-                yield Effect(("maybe", effect.key), opened, MAYBE_COST + effect.cost, (subject,))
-
-
-def _openings(conditions: Conditions) -> Iterator[tuple[Term, int]]:
-    """For each place near the avatar and each tile, the examples in which it was used up there."""
-    for name in ("ahead", "here"):
-        used = conditions.where(partial(_changes, name))
-        yield from (
-            (("cell", name), at & used) for at in conditions.column(("cell", name)).values()
-        )
-    for sweep in dict.fromkeys(
-        s for e in conditions.examples for s in e.sweeps if s[0] == "beside"
-    ):
-        yield sweep, conditions.where(partial(_sweeps, sweep))
-
-
-def _changes(name: str, example: Example) -> bool:
-    scene, cell = example.scene, example.scene.cell(name)
-    return bool(scene.state.grid.padded[cell] != scene.after.grid.padded[cell])
-
-
-def _sweeps(sweep: Term, example: Example) -> bool:
-    return sweep in example.sweeps

@@ -7,7 +7,6 @@ from operator import or_
 from typing import Any
 
 from minutebook.daemon.plugins.grid.induction.conditions import Conditions
-from minutebook.daemon.plugins.grid.induction.contents import UNCERTAIN
 from minutebook.daemon.plugins.grid.induction.effects import Effects, Target
 from minutebook.daemon.plugins.grid.induction.retrial import retry
 from minutebook.daemon.plugins.grid.induction.terms import Term
@@ -27,7 +26,7 @@ from minutebook.memory.rulebook.inducer.covering import (
 
 VERB = ("verb",)
 MAX_VETO_COST = 4.0
-MAX_ODDITIES = 24
+MAX_EXCEPTIONS = 24
 CHAOS = 0.4
 """A part that goes wrong in this share of the examples is unknown in all of them."""
 
@@ -35,7 +34,7 @@ CHAOS = 0.4
 @dataclass
 class Dynamics:
     laws: list[Law] = field(default_factory=list)
-    oddities: list[Transition] = field(default_factory=list)
+    exceptions: list[Transition] = field(default_factory=list)
     """Steps that the old rules got right by luck. Remembering them lets better rules in."""
     broken: int = 0
     unexplained: int = 0
@@ -43,38 +42,36 @@ class Dynamics:
 
 
 def learn(reading: Reading) -> Dynamics:
-    learner = _Learner(reading)
-    conditions, effects = learner.conditions, Effects(reading, learner.conditions)
+    finder = _LawFinder(reading)
+    conditions, effects = finder.conditions, Effects(reading, finder.conditions)
     if reading.examples:
-        held = learner.veto(effects.holdups(), conditions.holdups)
-        learner.explain(effects.motion(held), conditions.motion, habit=VERB)
+        held = finder.veto(effects.holdups(), conditions.holdups)
+        finder.explain(effects.motion(held), conditions.motion, habit=VERB)
         for target in effects.changes():
             if target.key[0] == "value" and target.key[1] in reading.clocks:
                 # A clock ticks unless something stops it, so negations are as good as any test.
-                learner.explain(target, [t._replace(vague=False) for t in conditions.changes])
+                finder.explain(target, [t._replace(vague=False) for t in conditions.changes])
             else:
-                learner.explain(target, conditions.changes, habit=VERB)
-        for target in effects.endings():
-            learner.explain(target, conditions.ending)
-    return learner.conclude()
+                finder.explain(target, conditions.changes, habit=VERB)
+        finder.explain(effects.outcome(), conditions.ending)
+    return finder.conclude()
 
 
-class _Learner:
+class _LawFinder:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self.conditions = Conditions(reading)
         self._everything = self.conditions.everything
         self._right = self.conditions.where(lambda example: example.standing == "right")
         self._wrong = self.conditions.where(lambda example: example.standing == "wrong")
-        self._odd = self._remembered()
+        self._memorised = self._remembered()
         self._hoped = 0
         """The examples whose result is left to chance."""
         self._inherited = retry(reading, self.conditions)
         self._rules: list[tuple[Term, Rule]] = []
         self._errors: dict[str | None, int] = defaultdict(int)
         """The examples that the rules get wrong, by part of the observation; None: the outcome."""
-        self._errors["grid"] = self.conditions.where(lambda e: e.messy or e.stirred)
-        self._errors[None] = self.conditions.where(lambda example: example.caught)
+        self._errors["grid"] = self.conditions.where(lambda example: example.messy)
 
     def veto(self, target: Target, tests: list[Test]) -> int:
         """Find sound rules only, and return where they apply. Other rules may cover the rest."""
@@ -92,7 +89,7 @@ class _Learner:
         target = target._replace(changed=target.changed & ~self._settled(target.key))
         if not target.changed:
             return
-        doubtful = self._everything & ~self._right | self._odd
+        doubtful = self._everything & ~self._right | self._memorised
         precedents = [rule.tests for _, rule in self._rules] if habit else []
         rules = cover(
             Problem(
@@ -109,7 +106,7 @@ class _Learner:
         missed, errors = target.changed, 0
         for rule in rules:
             self._rules.append((target.key, rule))
-            if rule.effect.key[0] in UNCERTAIN:
+            if rule.effect.key[0] == "hope":
                 doubt = Rule(rule.tests, Effect(("const", True), rule.holds), rule.holds)
                 self._rules.append((("unknown", _part_of(target.key)), doubt))
                 self._hoped |= rule.holds
@@ -130,15 +127,15 @@ class _Learner:
             wrong |= errors
         broken = (wrong | unknown | self._hoped) & self._right | wrong & ~self._wrong
         unreadable = self._reading.unreadable
-        oddities = []
-        if broken.bit_count() <= MAX_ODDITIES:
-            oddities = [
+        exceptions = []
+        if broken.bit_count() <= MAX_EXCEPTIONS:
+            exceptions = [
                 e.transition for n, e in enumerate(self._reading.examples) if broken >> n & 1
             ]
             broken = 0
         return Dynamics(
             [*self._inherited, *self._laws()],
-            oddities,
+            exceptions,
             broken.bit_count() + unreadable.count("right"),
             (unexplained | unknown).bit_count() + len(unreadable),
             sum(RULE_COST + rule.cost for _, rule in self._rules),
@@ -152,7 +149,7 @@ class _Learner:
     def _doubts(self, errors: int, unexplained: int) -> list[Rule]:
         """Find conditions that take in the errors, and nothing that is predicted well today."""
         chaotic = errors.bit_count() > max(4, CHAOS * self._everything.bit_count())
-        if chaotic and self._right.bit_count() <= MAX_ODDITIES:
+        if chaotic and self._right.bit_count() <= MAX_EXCEPTIONS:
             return [Rule((), Effect(("const", True), self._everything), self._everything)]
         errors &= ~self._right
         if not errors:
@@ -181,7 +178,7 @@ class _Learner:
         laws: dict[Any, list[tuple[Term, Term]]] = defaultdict(list)
         for target, rule in self._rules:
             when = tuple(sorted({test.key for test in rule.tests}, key=_reading_order))
-            topic = {"outcome": 1, "drawn": 1, "unknown": 2}.get(target[0], 0)
+            topic = {"outcome": 1, "unknown": 2}.get(target[0], 0)
             laws[when, topic].append((target, rule.effect.key))
         return [Law(when, tuple(then)) for (when, _), then in laws.items()]
 

@@ -1,17 +1,17 @@
 """The things that a step can change, and the effects that could account for each change."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from minutebook.daemon.plugins.grid.induction.conditions import Conditions
-from minutebook.daemon.plugins.grid.induction.contents import Contents, maybes
+from minutebook.daemon.plugins.grid.induction.contents import Contents
 from minutebook.daemon.plugins.grid.induction.terms import Term, reader
 from minutebook.daemon.plugins.grid.reading.examples import Example, Reading
 from minutebook.daemon.plugins.grid.reading.sweeps import LINE, Sweep, swept_cells
 from minutebook.daemon.plugins.grid.runtime.perception import LOOK, Tile
-from minutebook.daemon.plugins.grid.runtime.scene import CLOCKWISE, TALLY, Scene
+from minutebook.daemon.plugins.grid.runtime.scene import TALLY
 from minutebook.memory.rulebook.inducer.covering import Effect
 
 MAX_CONSTANTS = 24
@@ -42,14 +42,13 @@ class Effects:
         return Target(("held",), still & open_ahead, [Effect(("const", True), still)])
 
     def motion(self, held: int) -> Target:
-        moved = [example.scene for example in self._examples if example.scene.moves]
-        step = ("step", "ahead")
-        effects = [self._place(step, 0, AHEAD)]
-        odd = [scene for scene in moved if scene.to != scene.cell("ahead")]
-        for term, cost, subject in _jumps(odd):
-            read = reader(term)
-            if any(read(scene) == scene.to for scene in odd):
-                effects.append(self._place(term, cost, subject))
+        effects = [self._place(("step", "ahead"), 0, AHEAD)]
+        moved = (example.scene for example in self._examples if example.scene.moves)
+        jumps = [scene for scene in moved if scene.to != scene.cell("ahead")]
+        for cell in (AHEAD, HERE):
+            teleport = "twin", cell[1]
+            if any(reader(teleport)(scene) == scene.to for scene in jumps):
+                effects.append(self._place(teleport, 0.1, cell))
         effects = [effect._replace(fits=effect.fits | held) for effect in effects]
         return Target(("place",), self._where(lambda e: e.scene.moves) & ~held, effects)
 
@@ -59,19 +58,11 @@ class Effects:
         tidy = [example for example in self._examples if not example.messy]
         yield from map(self._sweep, dict.fromkeys(s for e in tidy for s in e.sweeps))
 
-    def endings(self) -> Iterator[Target]:
+    def outcome(self) -> Target:
         def outcome(example: Example) -> str:
             return example.scene.after.outcome
 
-        def drawn(example: Example) -> Tile:
-            return example.scene.after.drawn_as
-
-        def ends(example: Example) -> bool:
-            return outcome(example) != "playing" and not example.caught
-
-        yield self._target(("outcome",), outcome, ends)
-        copies: list[Option] = [(("entered",), 0)]
-        yield self._target(("drawn",), drawn, lambda e: ends(e) and drawn(e) is not None, copies)
+        return self._target(("outcome",), outcome, lambda example: outcome(example) != "playing")
 
     def _place(self, term: Term, cost: float, subject: Term) -> Effect:
         read = reader(term)
@@ -135,15 +126,10 @@ class Effects:
             options += [(source, 0.05) for source in self._conditions.parts(cell)]
             options.append((cell, 0.01))
         options += [(("value", other), 0.4) for other in self._conditions.names if other != name]
-
-        def free(example: Example) -> bool:
-            return name == LOOK and example.scene.after.drawn_as is not None
-
-        target = self._target(term, result, changed, options, free)
+        target = self._target(term, result, changed, options)
         if name in (LOOK, self._reading.compass.value, *self._reading.clocks):
             return target
         effects = [e._replace(subjects=self._trade(target, e)) for e in target.effects]
-        effects += list(maybes(self._conditions, target.changed, effects))
         return target._replace(effects=effects)
 
     def _trade(self, target: Target, effect: Effect) -> tuple[Term, ...]:
@@ -182,12 +168,6 @@ class Effects:
             Effect(("const", tile), self._where(partial(fits, tile=tile)), 0.3)
             for tile in list(tiles)[:4]
         ]
-        if sweep[0] == "beside":
-            effects += Contents(
-                self._conditions,
-                self._reading.ground,
-                lambda e: None if tidy(e) is None else (sweep[1], tidy(e)),
-            ).hopes(())
         return Target(sweep, self._where(lambda e: tidy(e) is not None), effects)
 
     def _target(
@@ -195,7 +175,7 @@ class Effects:
         key: Term,
         result: Callable[[Example], Any],
         changed: Callable[[Example], bool],
-        options: list[Option] | None = None,
+        options: Sequence[Option] = (),
         free: Callable[[Example], bool] = lambda example: False,
         subjects: tuple[Term, ...] = (),
     ) -> Target:
@@ -204,7 +184,7 @@ class Effects:
         if not cases:
             return Target(key, 0, [])
         constants = list(dict.fromkeys(map(result, cases)))[:MAX_CONSTANTS]
-        options = [*(options or ()), *((("const", value), 0.0) for value in constants)]
+        options = [*options, *((("const", value), 0.0) for value in constants)]
         if key[0] in ("cell", "value"):
             options += _channel_changes(key, [(reader(key)(e.scene), result(e)) for e in cases])
         results: dict[Any, int] = defaultdict(int)
@@ -235,21 +215,3 @@ def _channel_changes(term: Term, pairs: list[tuple[Any, Any]]) -> list[Option]:
             if len(channels) == 1:
                 settings["with", term, channels[0], new[channels[0]]] = 0.02
     return list(settings.items())[:MAX_CONSTANTS]
-
-
-def _jumps(scenes: list[Scene]) -> Iterator[tuple[Term, float, Term]]:
-    """Yield ways to get somewhere other than the cell ahead, their costs and what they rest on."""
-    if not scenes:
-        return
-    landmarks = dict.fromkeys(scene.entered for scene in scenes)
-    for name in ("ahead", "here"):
-        subject = ("cell", name)
-        portals: list[Option] = [(("twin", name), 0.1), *((("only", t), 0.4) for t in landmarks)]
-        for portal, cost in portals:
-            yield portal, cost, subject
-            yield ("onward", portal), cost + 0.4, subject
-        yield ("start",), 0.5, subject
-        for way in CLOCKWISE:
-            yield ("shift", ("step", name), way), 0.9, subject
-    for name in ("beyond", "further"):
-        yield ("step", name), 0.6, ("cell", name)

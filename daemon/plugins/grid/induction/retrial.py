@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from minutebook.daemon.plugins.grid.induction.conditions import Conditions
-from minutebook.daemon.plugins.grid.induction.contents import UNCERTAIN
 from minutebook.daemon.plugins.grid.induction.terms import Term, reader
 from minutebook.daemon.plugins.grid.reading.examples import Example, Reading
 from minutebook.daemon.plugins.grid.reading.sweeps import swept_cells
@@ -25,7 +24,7 @@ def retry(reading: Reading, conditions: Conditions) -> dict[Law, int]:
     """Return the laws that no example refutes, each with the examples that it applies to."""
     upheld = {}
     for law in reading.heritage.laws if reading.heritage else ():
-        is_vague = any(target[0] == "unknown" or new[0] in UNCERTAIN for target, new in law.then)
+        is_vague = any(target[0] == "unknown" or new[0] == "hope" for target, new in law.then)
         if is_vague or not set(law.values()) <= set(conditions.names):
             continue
         tests = [(reader(one), COMPARISONS[how], reader(other)) for one, how, other in law.when]
@@ -50,10 +49,8 @@ def _came_true(example: Example, target: Term, term: Term) -> bool:
             return not scene.moves
         case ("outcome",):
             return bool(after.outcome == new)
-        case ("drawn",):
-            return bool(after.drawn_as == new)
         case ("value", name):
-            return bool(after.values[name] == new or after.drawn_as is not None)
+            return bool(after.values[name] == new)
     cells = [scene.cell(target[1])] if target[0] == "cell" else swept_cells(scene, target)
     free = {-1, -2, example.hidden, *(example.changes if target[0] != "cell" else ())}
     return all(cell in free or after.grid.tiles[cell] == new for cell in cells)

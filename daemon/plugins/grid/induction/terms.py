@@ -50,7 +50,6 @@ FORMS = {
         "s.after.number_of({0!r})",
         "the count of {0} afterwards",
     ),
-    "on": Form(Scene.ends_on, "s.ends_on({0!r}, {1!r})", "the avatar ends up at {0}"),
     # New values.
     "plus": Form(Scene.plus, "s.plus({0!r}, {1!r})", "{0} plus {1}"),
     "with": Form(
@@ -65,7 +64,6 @@ FORMS = {
         "{0}, but with channel {1} as in the tile whose channel {2} is {3}",
     ),
     "hope": Form(Scene.hope, "s.hope({0!r}, {1!r})", "whatever it held (plans hope for {1})"),
-    "maybe": Form(lambda s, value: value, "{0}", "perhaps {0} (plans hope so)", nested=True),
     "turn": Form(Scene.turn, "s.turn({0!r})", "turns {0}"),
     "face": Form(
         lambda s: s.compass.facing(s.values, s.direction),
@@ -79,17 +77,6 @@ FORMS = {
         "s.other(s.{0}, s.cell({0!r}))",
         "is carried to the other tile like {0}",
     ),
-    "only": Form(
-        lambda s, tile: s.other(tile, -1), "s.other({0!r}, -1)", "is carried to the only {0}"
-    ),
-    "start": Form(lambda s: s.state.start.at, "s.state.start.at", "is sent back to its start"),
-    "onward": Form(
-        lambda s, cell: s.shift(cell, s.direction),
-        "s.shift({0}, s.direction)",
-        "{0}, and then one cell onward",
-        nested=True,
-    ),
-    "shift": Form(Scene.shift, "s.shift({0}, {1!r})", "{0}, and then {1}", nested=True),
 }
 
 
@@ -106,6 +93,10 @@ def code(term: Term) -> str:
     if form.nested:
         return form.code.format(code(arguments[0]), *arguments[1:])
     return form.code.format(*arguments)
+
+
+def is_known(term: Term) -> bool:
+    return term[0] in FORMS and (not FORMS[term[0]].nested or is_known(term[1]))
 
 
 def root(term: Term) -> Term:

@@ -5,14 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from minutebook.daemon.plugins.grid.runtime.perception import LAST_MOVE, Sighting, part
-from minutebook.daemon.plugins.grid.runtime.scene import (
-    CLOCKWISE,
-    Compass,
-    Direction,
-    shifted,
-    turned,
-)
+from minutebook.daemon.plugins.grid.runtime.perception import CLOCKWISE, Direction, Sighting, part
+from minutebook.daemon.plugins.grid.runtime.scene import Compass, turned
 
 T = TypeVar("T")
 Step = tuple[Sighting, Any, Sighting]
@@ -27,25 +21,25 @@ class Move(NamedTuple):
 
 
 def find_compass(steps: list[Step]) -> Compass:
-    moves, wraps = _moves(steps)
+    moves = _moves(steps)
     ways = _usual((move.action, move.direction) for move in moves)
-    best = Compass(_with_verbs(ways, moves), wraps=wraps)
+    best = Compass(_with_verbs(ways, moves))
     gauges = list(_gauges(steps))
     fewest = sum(ways[move.action] != move.direction for move in moves)
     straight = [move for move in moves if move.direction in CLOCKWISE]
     # Chance alone lets some value explain a few stray moves, so a heading must halve the errors.
     for name, channel in gauges if fewest and straight else ():
-        compass, errors = _relative(straight, Compass(value=name, channel=channel, wraps=wraps))
+        compass, errors = _relative(straight, Compass(value=name, channel=channel))
         if errors < fewest and (best.value or errors <= fewest // 2):
             best, fewest = compass, errors
     if best.value:
-        return _facing_the_work(_completed(best, steps), steps)
+        return _completed(best, steps)
     for name, channel in gauges:
         shown = {(part(move.after[name], channel), ways[move.action]) for move in moves}
         turns = any(a.values[name] != b.values[name] for a, action, b in steps if action in ways)
         if turns and 1 < len(shown) == len(dict(shown)) == len({way for _, way in shown}):
             return replace(best, value=name, channel=channel, headings=dict(shown))
-    return _facing_the_last_move(best, steps)
+    return best
 
 
 def _usual(pairs: Iterable[tuple[Any, T]]) -> dict[Any, T]:
@@ -55,19 +49,15 @@ def _usual(pairs: Iterable[tuple[Any, T]]) -> dict[Any, T]:
     return {key: values.most_common(1)[0][0] for key, values in counts.items()}
 
 
-def _moves(steps: list[Step]) -> tuple[list[Move], tuple[bool, ...]]:
-    """Return the straight moves of the actions that mostly make such, and which edges wrap."""
-    moves, wraps = [], _wraps(steps)
+def _moves(steps: list[Step]) -> list[Move]:
+    """Return the straight moves of the actions that mostly make such."""
+    moves = []
     displaced: Counter[Any] = Counter()
     for before, action, after in steps:
         if before.at == after.at:
             continue
         displaced[action] += 1
-        grid = before.grid
         offset = _offset(before, after)
-        for axis, size in enumerate((grid.height, grid.width)):
-            if wraps[axis] and abs(offset[axis]) == size - 1 and abs(offset[1 - axis]) <= 1:
-                offset[axis] //= 1 - size
         length = max(map(abs, offset))
         if not any(distance % length for distance in offset):
             direction = offset[0] // length, offset[1] // length
@@ -79,7 +69,7 @@ def _moves(steps: list[Step]) -> tuple[list[Move], tuple[bool, ...]]:
         for move in moves
         if straight[move.action] * 2 > displaced[move.action]
         and (move.length == 1 or move.action not in stepping)
-    ], wraps
+    ]
 
 
 def _offset(before: Sighting, after: Sighting) -> list[int]:
@@ -87,26 +77,12 @@ def _offset(before: Sighting, after: Sighting) -> list[int]:
     return [y1 - y0, x1 - x0]
 
 
-def _wraps(steps: list[Step]) -> tuple[bool, ...]:
-    """A move from edge to edge went round the back, unless shorter runs are commoner still."""
-    crossings, runs = [0, 0], 0
-    for before, _, after in steps:
-        offset = _offset(before, after)
-        for axis, size in enumerate((before.grid.height, before.grid.width)):
-            along, across = abs(offset[axis]), abs(offset[1 - axis])
-            crossings[axis] += along == size - 1 > 1 and across <= 1
-            runs += 1 < along < size - 1 and not across
-    return tuple(count > 0 and sum(crossings) >= runs for count in crossings)
-
-
 def _with_verbs(ways: dict[Any, Any], moves: list[Move]) -> dict[Any, tuple[str, Any]]:
     """Actions with one verb share their rules. Two that go the same way must differ somehow."""
     lengths = _usual((move.action, move.length) for move in moves)
     verbs: dict[Any, tuple[str, Any]] = {}
     for action in sorted(ways, key=lambda action: (lengths[action], repr(action))):
-        verb = (
-            "leap" if lengths[action] > 1 and ("move", ways[action]) in verbs.values() else "move"
-        )
+        verb = "move"
         while (verb, ways[action]) in verbs.values():
             verb += "'"
         verbs[action] = verb, ways[action]
@@ -175,46 +151,3 @@ def _completed(compass: Compass, steps: list[Step]) -> Compass:
                 if heading not in headings.values():
                     headings[other] = heading
     return replace(compass, headings=headings)
-
-
-def _facing_the_last_move(compass: Compass, steps: list[Step]) -> Compass:
-    """If other actions only ever work in the direction of the last move, add it to the values."""
-    last: dict[int, Direction | None] = {}
-    agreements = []
-    for before, action, after in steps:
-        if action in compass.moves:
-            last[id(after)] = compass.moves[action][1]
-        else:
-            way = last[id(after)] = last.get(id(before))
-            agreements += [worked == way for worked in _worked(compass, before, after)]
-    if not agreements or not all(agreements):
-        return compass
-    for before, _, after in steps:
-        for sighting in (before, after):
-            sighting.values[LAST_MOVE] = last.get(id(sighting))
-    return replace(compass, value=LAST_MOVE, headings={way: way for way in CLOCKWISE})
-
-
-def _worked(compass: Compass, before: Sighting, after: Sighting) -> Iterator[Direction]:
-    """Yield the directions in which a neighbouring cell changed while the avatar stood still."""
-    grid = before.grid
-    for way in CLOCKWISE if before.at == after.at else ():
-        cell = shifted(before.at, way, grid.width, grid.height, compass.wraps)
-        if grid.padded[cell] != after.grid.padded[cell]:
-            yield way
-
-
-def _facing_the_work(compass: Compass, steps: list[Step]) -> Compass:
-    """Of several ways to move, forward is the one towards the cell that other actions change."""
-    votes: Counter[int] = Counter()
-    for before, _, after in steps if len(compass.moves) > 1 else ():
-        if heading := compass.heading(before.values):
-            votes.update(_quarters(heading, way) for way in _worked(compass, before, after))
-    if not votes:
-        return compass
-    turn = votes.most_common(1)[0][0]
-    return replace(
-        compass,
-        moves={action: (verb, (way - turn) % 4) for action, (verb, way) in compass.moves.items()},
-        headings={code: turned(heading, turn) for code, heading in compass.headings.items()},
-    )

@@ -9,15 +9,8 @@ from dataclasses import replace
 from typing import Any
 
 from minutebook.daemon.plugins.grid.reading.directions import Step
-from minutebook.daemon.plugins.grid.runtime.perception import Sighting, Tile
-from minutebook.daemon.plugins.grid.runtime.scene import (
-    CLOCKWISE,
-    ONWARD,
-    Compass,
-    Direction,
-    Scene,
-    State,
-)
+from minutebook.daemon.plugins.grid.runtime.perception import CLOCKWISE, Direction, Sighting, Tile
+from minutebook.daemon.plugins.grid.runtime.scene import ONWARD, Compass, Scene, State
 
 MAX_JOURNEYS = 400
 Leg = tuple[Direction, int]
@@ -47,8 +40,8 @@ def find_drifts(compass: Compass, steps: list[Step], ground: Tile) -> dict[Tile,
     tiles = dict.fromkeys(tile for scene, _ in long for tile in scene.state.grid.counts)
 
     def score(drifts: dict[Tile, Any]) -> int:
-        trial = replace(compass, drifts=drifts)
-        return sum(_is_plausible(trial, journey, ground) for journey in journeys)
+        drifting = replace(compass, drifts=drifts)
+        return sum(_is_plausible(drifting, journey, ground) for journey in journeys)
 
     drifts: dict[Tile, Any] = {}
     best = score(drifts)

@@ -4,13 +4,11 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from minutebook.daemon.plugins.grid.reading.directions import find_compass
 from minutebook.daemon.plugins.grid.reading.drifts import find_drifts, legs, stages
 from minutebook.daemon.plugins.grid.reading.heritage import Heritage
-from minutebook.daemon.plugins.grid.reading.restless import find_restless, hold_still
 from minutebook.daemon.plugins.grid.reading.sweeps import (
     LINE,
     Sweep,
@@ -19,9 +17,8 @@ from minutebook.daemon.plugins.grid.reading.sweeps import (
     swept_cells,
 )
 from minutebook.daemon.plugins.grid.reading.underfoot import Underfoot, commonest_tile
-from minutebook.daemon.plugins.grid.reading.views import Footage, Frame
+from minutebook.daemon.plugins.grid.reading.views import Footage
 from minutebook.daemon.plugins.grid.runtime.perception import (
-    LAST_MOVE,
     LOOK,
     Avatar,
     Sighting,
@@ -47,10 +44,6 @@ class Example:
     """What the sweeps leave to other rules."""
     messy: bool = False
     """Some change to the grid is beyond any rule."""
-    stirred: bool = False
-    """Restless tiles moved, which the scene's result leaves out."""
-    caught: bool = False
-    """It was lost within reach of a restless tile."""
 
 
 @dataclass
@@ -59,9 +52,6 @@ class _Run:
 
     sightings: list[Sighting]
     transitions: list[Transition] = field(default_factory=list)
-    last_frame: Frame | None = None
-    """One more, that ended the episode and does not show the avatar as usual."""
-    drawn_as: Tile = None
 
 
 class Reading:
@@ -93,8 +83,6 @@ class Reading:
         if heritage:
             self.compass = heritage.compass_for(self.compass, steps)
         self.clocks = _clocks(steps) - {self.compass.value}
-        for run in runs:
-            self._place_last_frame(run)
         sightings = [run.sightings for run in runs]
         self.ground = commonest_tile(sightings)
         if heritage and heritage.ground in sightings[-1][0].grid.counts:
@@ -105,9 +93,7 @@ class Reading:
             self.compass = replace(self.compass, drifts=drifts)
         self.starts_on: dict[Tile, Tile] = {}
         if avatar.opaque:
-            taken = [[frozen(step.action) for step in run.transitions] for run in runs]
-            deeds = [[None if a in self.compass.moves else a for a in run] for run in taken]
-            underfoot = Underfoot(sightings, deeds, self.clocks | {self.compass.value or LOOK})
+            underfoot = Underfoot(sightings, self.clocks | {self.compass.value or LOOK})
             self.starts_on = underfoot.starts_on
             sightings = underfoot.fill(self.usual_start)
         if tally:
@@ -117,59 +103,23 @@ class Reading:
         """For each run, the examples that each of its steps amounts to. Like steps share them."""
         self.examples = list({id(e): e for run in self.runs for step in run for e in step}.values())
         _attribute_changes(self.examples)
-        self.restless = _set_restless_aside(self.examples, self.ground)
 
     @property
     def usual_start(self) -> Tile:
         return next(reversed(self.starts_on.values()), self.ground)
 
-    @cached_property
-    def landmarks(self) -> list[tuple[str, str]]:
-        """Pairs of values named like the avatar's coordinates, which may be places too."""
-        if not self.avatar.coordinates:
-            return []
-        row, column = self.avatar.coordinates
-        stem = next((n for n, (a, b) in enumerate(zip(row, column, strict=False)) if a != b), 0)
-        ends = row[stem:], column[stem:]
-        names = self.view.names
-        stems = [name.removesuffix(ends[0]) for name in names if name != row]
-        return [
-            (s + ends[0], s + ends[1]) for s in stems if {s + end for end in ends} <= set(names)
-        ]
-
     def _runs(self, episode: Footage) -> list[_Run]:
         seen = [frame and self.avatar.find(*frame) for frame in episode.frames]
         runs = [_Run([seen[0]])] if seen[0] else []
         for number, transition in enumerate(episode.transitions):
-            before, after, frame = seen[number], seen[number + 1], episode.frames[number + 1]
-            same_size = before and frame and len(before.grid.tiles) == len(frame.grid.tiles)
-            if same_size and after:
+            before, after = seen[number], seen[number + 1]
+            if before and after and len(before.grid.tiles) == len(after.grid.tiles):
                 runs[-1].sightings.append(after)
-            elif same_size and transition.outcome != "playing" and not self.avatar.coordinates:
-                runs[-1].last_frame = frame
+                runs[-1].transitions.append(transition)
             else:
                 self.unreadable.append(self.case.standing(transition))
                 runs += [_Run([after])] if after else []
-                continue
-            runs[-1].transitions.append(transition)
         return runs
-
-    def _place_last_frame(self, run: _Run) -> None:
-        """Take an avatar that has gone from its cell to have moved, if the action could move it."""
-        if run.last_frame is None:
-            return
-        before, (grid, values) = run.sightings[-1], run.last_frame
-        action = frozen(run.transitions[-1].action)
-        scene = Scene(self.compass, State(*before, before, None), action)
-        ways = [scene.cell("ahead")] if action in self.compass.moves else []
-        ways += [cell for cell in scene.neighbours if grid.padded[cell] != before.grid.padded[cell]]
-        left = grid.counts[grid.tiles[before.at]] > 1
-        at = next((cell for cell in ways if cell >= 0 and left), before.at)
-        seen = self.avatar.lift(grid, at, before.values | values)
-        if LAST_MOVE in seen.values:
-            seen.values[LAST_MOVE] = scene.direction
-        run.drawn_as, seen.values[LOOK] = seen.values[LOOK], before.values[LOOK]
-        run.sightings.append(seen)
 
     def _count(self, tally: Tally, runs: list[_Run], sightings: list[list[Sighting]]) -> None:
         for run, seen in zip(runs, sightings, strict=True):
@@ -196,9 +146,8 @@ class Reading:
                 identity = (*ends, action, transition.outcome, standing, hidden)
                 if identity not in examples:
                     scenes = list(self._scenes(before, action, after, seen[0]))
-                    drawn_as = run.drawn_as if number == len(run.transitions) else None
                     last = scenes[-1]
-                    last.after = last.after._replace(outcome=transition.outcome, drawn_as=drawn_as)
+                    last.after = last.after._replace(outcome=transition.outcome)
                     examples[identity] = [Example(s, transition, standing, hidden) for s in scenes]
                 found[-1].append(examples[identity])
         return found
@@ -229,19 +178,6 @@ def _clocks(steps: list[tuple[Sighting, Any, Sighting]]) -> set[str | None]:
         if type(value) is type(after[name]) is int and after[name] != value
     )
     return {name for (name, _), count in ticks.items() if count > max(2, 0.7 * len(moves))}
-
-
-def _set_restless_aside(examples: list[Example], ground: Tile) -> list[Tile]:
-    messy = [example.scene for example in examples if example.messy]
-    restless = find_restless([example.scene for example in examples], messy, ground)
-    if restless:
-        for example in examples:
-            example.stirred = hold_still(example.scene, restless)
-            after = example.scene.after
-            example.caught = after.outcome == "lost" and after.is_near(restless)
-            example.sweeps, example.changes, example.messy = {}, {}, False
-        _attribute_changes(examples)
-    return restless
 
 
 def _attribute_changes(examples: list[Example]) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 from minutebook.daemon.plugins.grid.reading.directions import Step
 from minutebook.daemon.plugins.grid.rules import NAME, Law, Rules
 from minutebook.daemon.plugins.grid.runtime.perception import (
-    LAST_MOVE,
     Avatar,
     Tile,
     View,
@@ -31,32 +30,22 @@ class Heritage:
         if (found.form, found.arrays) != (self.view.form, self.view.arrays):
             return None
         same = _roots(found.fields) == _roots(self.view.fields)
-        return self.view if same and found.form not in ("flat", "blank") else found
+        return self.view if same else found
 
     def compass_for(self, found: Compass, steps: list[Step]) -> Compass:
         """Keep the old directions unless a step went another way, and add those of new actions."""
         old = self.compass
-        if old.value == LAST_MOVE:
-            last: dict[int, Any] = {}
-            for before, action, after in steps:
-                before.values[LAST_MOVE] = way = last.get(id(before))
-                way = old.moves[action][1] if action in old.moves else way
-                after.values[LAST_MOVE] = last[id(after)] = way
         for before, action, after in steps:
             scene = Scene(old, State(*before, before, None), action)
             if action in old.moves and after.at in {*scene.neighbours} - {scene.cell("ahead")}:
                 return found
         alike = (found.value, found.headings) == (old.value, old.headings) or not old.value
-        wraps = tuple(map(any, zip(old.wraps, found.wraps, strict=True)))
         moves = found.moves | old.moves if alike else old.moves
-        return replace(old, moves=moves, wraps=wraps, drifts={}, tally=None)
+        return replace(old, moves=moves, drifts={}, tally=None)
 
 
 def find_heritage(case: Case) -> Heritage | None:
-    data = (
-        {r.name: r.data for r in case.rules if isinstance(r.data, dict)} if case.inherited else {}
-    )
-    rules = Rules({name: d for name, d in data.items() if d.get("family") == NAME})
+    rules = Rules(case.data(NAME) if case.inherited else {})
     laws = tuple(law for name, law in rules.laws().items() if name in case.inherited)
     if not (laws and rules.view and rules.avatar):
         return None

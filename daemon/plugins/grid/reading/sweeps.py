@@ -10,7 +10,7 @@ LINE = ("ahead", "beyond", "further", "behind", "here")
 """The cells that a rule can change by name."""
 
 Sweep = tuple[str, Tile]
-"""("all", tile), ("beside", tile), or ("restore", tile) for where that tile was at the start."""
+"""("all", tile) for every tile of a kind, or ("beside", tile) for those next to the avatar."""
 
 
 def changed_cells(before: Grid, after: Grid) -> list[int]:
@@ -25,8 +25,7 @@ def conversions(before: Grid, after: Grid, ignored: Collection[int]) -> dict[Til
     """Return the kinds of tile that have all turned into one other kind."""
     kinds = {before.tiles[c] for c in changed_cells(before, after) if c not in ignored}
     results = {
-        kind: {after.tiles[c] for c in _cells_of(before, kind) if c not in ignored}
-        for kind in kinds
+        kind: {after.tiles[c] for c in before.cells[kind] if c not in ignored} for kind in kinds
     }
     return {kind: tiles.pop() for kind, tiles in results.items() if len(tiles) == 1}
 
@@ -35,7 +34,7 @@ def swept_cells(scene: Scene, sweep: Sweep) -> list[int]:
     scope, tile = sweep
     if scope == "beside":
         return [cell for cell in scene.neighbours if scene.state.grid.padded[cell] == tile]
-    return _cells_of(scene.state.start.grid if scope == "restore" else scene.state.grid, tile)
+    return scene.state.grid.cells.get(tile, [])
 
 
 def find_sweeps(scene: Scene, known: Iterable[tuple[Sweep, Tile]] = ()) -> dict[Sweep, Any]:
@@ -62,18 +61,9 @@ def find_sweeps(scene: Scene, known: Iterable[tuple[Sweep, Tile]] = ()) -> dict[
             sweeps["all", old] = new
     for cell in changed:
         old, new = before.tiles[cell], after.tiles[cell]
-        if ("all", old) in sweeps:
-            continue
-        for sweep in (("beside", old), ("restore", new)):
-            cells = swept_cells(scene, sweep)
-            called_for = cell not in line or (cell not in touched and (sweep, new) in known)
-            if called_for and cell in cells and all(after.tiles[c] == new for c in cells):
-                sweeps[sweep] = new
-                break
+        sweep = "beside", old
+        cells = [] if ("all", old) in sweeps else swept_cells(scene, sweep)
+        called_for = cell not in line or (cell not in touched and (sweep, new) in known)
+        if called_for and cell in cells and all(after.tiles[c] == new for c in cells):
+            sweeps[sweep] = new
     return sweeps
-
-
-def _cells_of(grid: Grid, kind: Tile) -> list[int]:
-    if kind not in grid.counts:
-        return []
-    return [cell for cell, tile in enumerate(grid.tiles) if tile == kind]

@@ -9,7 +9,7 @@ from minutebook.daemon.plugins.grid.reading.sweeps import changed_cells, convers
 from minutebook.daemon.plugins.grid.runtime.perception import LOOK, Sighting, Tile
 
 Deed = tuple[tuple[str, Any], ...]
-"""The values that changed: by how much, or from what to what. If none did, the action taken."""
+"""The values that changed: by how much, or from what to what."""
 
 
 class Stay(NamedTuple):
@@ -19,23 +19,17 @@ class Stay(NamedTuple):
     entered: Tile
     """None if the run began here."""
     revealed: Tile
-    """None if the run ended here, or something followed the avatar in."""
+    """None if the run ended here."""
     deeds: dict[int, Deed]
     """By frame, the steps after arrival that changed some value and nothing in sight."""
-    actions: dict[Any, int]
-    """Those taken after arrival that are not moves, each with the first frame that it led to."""
 
 
 class Underfoot:
     """A tile that comes out changed did so by the last deed done on it, or else on entry."""
 
-    def __init__(
-        self, runs: list[list[Sighting]], actions: list[list[Any]], ignored: Collection[str | None]
-    ) -> None:
-        """`actions` has those of each run, with None for each move."""
+    def __init__(self, runs: list[list[Sighting]], ignored: Collection[str | None]) -> None:
         self._runs = runs
-        self._stays = [_stays(*run, ignored) for run in zip(runs, actions, strict=True)]
-        _add_unseen_deeds([stay for stays in self._stays for stay in stays])
+        self._stays = [_stays(run, ignored) for run in runs]
         self._becomes: dict[Tile, Tile] = {}
         self._by_deed: dict[tuple[Tile, Deed], Tile] = {}
         for run, stays in zip(runs, self._stays, strict=True):
@@ -102,40 +96,16 @@ def commonest_tile(runs: list[list[Sighting]]) -> Tile:
     return (tiles or Counter(inside) or grid.counts).most_common(1)[0][0]
 
 
-def _stays(run: list[Sighting], actions: list[Any], ignored: Collection[str | None]) -> list[Stay]:
+def _stays(run: list[Sighting], ignored: Collection[str | None]) -> list[Stay]:
     stays = []
     for at, group in itertools.groupby(range(len(run)), key=lambda frame: run[frame].at):
         first, *rest = group
         end = first + len(rest) + 1
         deeds = {n: deed for n in rest if (deed := _deed(run[n - 1], run[n], ignored))}
         entered = run[first - 1].grid.tiles[at] if first else None
-        shows = end < len(run) and not _drags(run[end - 1], run[end])
-        revealed = run[end].grid.tiles[at] if shows else None
-        taken = {actions[n - 1]: n for n in reversed(rest) if actions[n - 1] is not None}
-        stays.append(Stay(range(first, end), entered, revealed, deeds, taken))
+        revealed = run[end].grid.tiles[at] if end < len(run) else None
+        stays.append(Stay(range(first, end), entered, revealed, deeds))
     return stays
-
-
-def _add_unseen_deeds(stays: list[Stay]) -> None:
-    """If a tile comes out changed just when some action was taken on it, that action is a deed."""
-    causes: dict[Tile, set[Any]] = {}
-    harmless: dict[Tile, set[Any]] = {}
-    for stay in stays:
-        if stay.entered == stay.revealed:
-            harmless.setdefault(stay.entered, set()).update(stay.actions)
-        elif None not in (stay.entered, stay.revealed):
-            causes.setdefault(stay.entered, set(stay.actions)).intersection_update(stay.actions)
-    for stay in stays:
-        if stay.entered in causes and stay.entered in harmless and not stay.deeds:
-            suspects = causes[stay.entered] - harmless[stay.entered]
-            for action in [action for action in stay.actions if action in suspects][-1:]:
-                stay.deeds[stay.actions[action]] = (("action", (None, action)),)
-
-
-def _drags(before: Sighting, after: Sighting) -> bool:
-    """Was the cell behind the avatar the only other one to change as it left?"""
-    others = set(changed_cells(before.grid, after.grid)) - {before.at, after.at}
-    return others == {2 * before.at - after.at}
 
 
 def _deed(before: Sighting, after: Sighting, ignored: Collection[str | None]) -> Deed:

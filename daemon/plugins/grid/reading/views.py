@@ -1,20 +1,15 @@
 """Hypotheses about where an observation keeps its grid."""
 
-import contextlib
-import itertools
 import math
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from minutebook.daemon.plugins.grid.reading.sweeps import changed_cells
 from minutebook.daemon.plugins.grid.runtime.perception import (
     UNREADABLE,
     Grid,
     Path,
     View,
-    fetch,
     frozen,
 )
 from minutebook.events.encoding import Json
@@ -25,8 +20,6 @@ MIN_CELLS = 5
 MAX_CELLS = 4096
 MAX_FIELDS = 32
 MAX_VIEWS = 3
-MOST_STATUS_SHARE = 0.25
-"""Of a grid's cells, how many may be a status bar."""
 SAMPLE = 24
 
 
@@ -48,7 +41,7 @@ def find_views(case: Case) -> Iterator[View]:
     observations += [transition.after for transition in case.transitions]
     sample = observations[:: 1 + len(observations) // SAMPLE]
     ranked = []
-    for view in _candidates(sample, case):
+    for view in _candidates(sample[0]):
         frames = [frame for seen in sample if (frame := _read(view, seen))]
         if len(frames) < len(sample) * 0.8:
             continue
@@ -57,11 +50,7 @@ def find_views(case: Case) -> Iterator[View]:
         cells = len(frames[0].grid.tiles)
         if MIN_CELLS <= cells <= MAX_CELLS and len(view.fields) <= MAX_FIELDS:
             ranked.append(((-len(view.arrays), len(tiles) / math.sqrt(cells)), view))
-    for _, view in sorted(ranked, key=lambda pair: pair[0])[:MAX_VIEWS]:
-        yield view
-        readouts = _readouts(case, view) if view.form == "rows" else []
-        if 0 < len(readouts) <= MAX_FIELDS:
-            yield replace(view, fields=(*view.fields, *readouts))
+    yield from (view for _, view in sorted(ranked, key=lambda pair: pair[0])[:MAX_VIEWS])
 
 
 def read_frames(case: Case, view: View) -> list[Footage]:
@@ -74,28 +63,6 @@ def read_frames(case: Case, view: View) -> list[Footage]:
     return footage
 
 
-def _readouts(case: Case, view: View) -> list[Path]:
-    """Find a status bar: cells of the top or bottom row that change apart from their neighbours.
-
-    Something that walks into a cell also changes the one that it came from.
-    """
-    lone: Counter[tuple[int, int]] = Counter()
-    width = height = 0
-    for episode in read_frames(case, view):
-        for before, after in itertools.pairwise(episode.frames):
-            if before and after and len(before.grid.tiles) == len(after.grid.tiles):
-                width, height = before.grid.width, before.grid.height
-                cells = {divmod(cell, width) for cell in changed_cells(before.grid, after.grid)}
-                for row, column in cells:
-                    if row in (0, height - 1):
-                        joined = len(cells) < 3 or {(row - 1, column), (row + 1, column)} & cells
-                        lone[row, column] += -1 if joined else 1
-    rows = {row for row, _ in lone if sum(n for (r, _), n in lone.items() if r == row) > 0}
-    bar = sorted(cell for cell in lone if cell[0] in rows)
-    is_small = len(bar) < MOST_STATUS_SHARE * width * height
-    return [(*view.arrays[0], *cell) for cell in bar] if is_small else []
-
-
 def _read(view: View, observation: Json) -> Frame | None:
     try:
         grid, values = view.grid(observation), view.values(observation)
@@ -105,25 +72,13 @@ def _read(view: View, observation: Json) -> Frame | None:
     return Frame(grid, values) if grid.height * grid.width == len(grid.tiles) else None
 
 
-def _candidates(sample: list[Json], case: Case) -> Iterator[View]:
-    arrays = dict(_arrays(sample[0], ()))
+def _candidates(observation: Json) -> Iterator[View]:
+    arrays = dict(_arrays(observation, ()))
     planes = [path for path, shape in arrays.items() if len(shape) == 2]
     for shape in dict.fromkeys(arrays[path] for path in planes):
         layers = tuple(path for path in planes if arrays[path] == shape)
         if len(layers) > 1:
             yield View("layers", layers, ())
-    points = [path for path, shape in arrays.items() if shape == (2,)]
-    if len(points) == len(arrays) > 1:
-        with contextlib.suppress(*UNREADABLE):
-            seen = [
-                fetch(o, path)
-                for t in case.transitions
-                for o in (t.before, t.after)
-                for path in points
-            ]
-            height, width = (max(numbers) + 1 for numbers in zip(*seen, strict=True))
-            if height * width <= MAX_CELLS:
-                yield View("blank", (), (), width, height)
     for path, shape in arrays.items():
         if len(shape) == 3:
             yield View("channels-last", (path,), ())
@@ -132,8 +87,6 @@ def _candidates(sample: list[Json], case: Case) -> Iterator[View]:
             yield View("rows", (path,), ())
         elif not shape:
             yield View("text", (path,), ())
-        elif len(shape) == 1 and all(len(other) == 1 for other in arrays.values()):
-            yield View("flat", (path,), (), _width(case, path, shape[0]))
 
 
 def _arrays(value: Json, path: Path) -> Iterator[tuple[Path, tuple[int, ...]]]:
@@ -154,21 +107,6 @@ def _shape(value: Json) -> tuple[int, ...] | None:
         return None
     inner = shapes.pop()
     return None if inner is None else (len(value), *inner)
-
-
-def _width(case: Case, path: Path, length: int) -> int:
-    """In a flattened grid, a step up or down changes two cells that are one width apart."""
-    gaps: Counter[int] = Counter()
-    for step in case.transitions:
-        try:
-            pairs = zip(fetch(step.before, path), fetch(step.after, path), strict=True)
-            first, second = (cell for cell, (old, new) in enumerate(pairs) if old != new)
-        except UNREADABLE:
-            continue
-        if second - first > 1 and length % (second - first) == 0:
-            gaps[second - first] += 1
-    side = math.isqrt(length)
-    return max(gaps, key=gaps.__getitem__, default=side if side * side == length else length)
 
 
 def _fields(

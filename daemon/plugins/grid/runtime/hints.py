@@ -27,14 +27,10 @@ def in_sight(state: State, tiles: list[Tile], fluid: list[int]) -> bool:
 def work_left(state: State, tile: Tile, sinks: tuple[Tile, ...]) -> int:
     """Estimate the actions that it takes to clear a kind of tile, by pushing it into any sinks."""
     grid = state.grid
-
-    def nearest(cell: int, others: list[int]) -> int:
-        y, x = divmod(cell, grid.width)
-        return min([abs(y - c // grid.width) + abs(x - c % grid.width) for c in others], default=0)
-
     cells = grid.cells.get(tile, [])
     ends = [cell for sink in sinks for cell in grid.cells.get(sink, ())]
-    return sum(3 + nearest(cell, ends) for cell in cells) + nearest(state.at, cells) // 2
+    (walk,) = grid.distances([state.at], cells)
+    return 3 * len(cells) + sum(grid.distances(cells, ends)) + walk // 2
 
 
 @dataclass(frozen=True)
@@ -109,9 +105,6 @@ class Hints:
             found.append((("kinds", verb, tile, grid.kinds), 8 + 3 * dull, "with these tiles left"))
             found.append((("census", verb, tile, grid.census), 25 + dull, "with this many left"))
         if scene.action not in self.compass.moves:
-            if any(way == 2 for _, way in self.compass.moves.values()):
-                late = 2 + self._dullness(scene, scene.behind)
-                found.append((("behind", verb, scene.behind, held), late, "with this tile behind"))
             if dull < 10:
                 clear = scene.beyond == self.ground
                 found.append((("room", verb, tile, clear), 12 + dull, "with this tile beyond"))

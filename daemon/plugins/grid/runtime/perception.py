@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 Tile = Any
 """A number or a character; a tuple of numbers if the grid has channels."""
 Path = tuple[str | int, ...]
+Direction = tuple[int, int]
+"""Rows down, and columns to the right."""
 
 UNKNOWN = "<unknown>"
 UNREADABLE = (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError)
+CLOCKWISE: tuple[Direction, ...] = ((-1, 0), (0, 1), (1, 0), (0, -1))
 EDGE = "edge"
 LOOK = "look"
 """The name of the value that holds how the avatar is drawn."""
-LAST_MOVE = "last move"
-"""The name of a value that no observation shows: the direction of the last move."""
 
 
 def fingerprint(observation: Any, action: Any) -> str:
@@ -65,6 +66,12 @@ def label(path: Path) -> str:
     return name[1:] if name.startswith(".") and name != f".{LOOK}" else f"observation{name}"
 
 
+def shifted(at: int, offset: Direction, width: int, height: int) -> int:
+    """The cell at this offset from another, or -1 if it is off the grid."""
+    row, column = at // width + offset[0], at % width + offset[1]
+    return row * width + column if 0 <= row < height and 0 <= column < width else -1
+
+
 class Grid:
     """Tiles, row after row. States share a grid until a tile changes."""
 
@@ -78,6 +85,14 @@ class Grid:
         for cell, tile in changes.items():
             tiles[cell] = tile
         return _shared(tuple(tiles), self.width)
+
+    def distances(self, cells: list[int], others: list[int]) -> list[int]:
+        """For each cell, the Manhattan distance to the nearest of the others, if any."""
+        points = [divmod(other, self.width) for other in others]
+        return [
+            min([abs(y - row) + abs(x - column) for row, column in points], default=0)
+            for y, x in (divmod(cell, self.width) for cell in cells)
+        ]
 
     @cached_property
     def padded(self) -> tuple[Tile, ...]:
@@ -117,39 +132,20 @@ class View:
     """Where an observation keeps its grid and its other values."""
 
     form: str
-    """One of: rows, channels-last, channels-first, layers, flat, text, blank."""
+    """One of: rows, channels-last, channels-first, layers, text."""
     arrays: tuple[Path, ...]
     fields: tuple[Path, ...]
-    width: int = 0
-    """Of a flat or a blank grid."""
-    height: int = 0
-    """Of a blank grid: one that is not shown, but that coordinates imply."""
 
     @cached_property
     def names(self) -> dict[str, Path]:
         return {label(path): path for path in self.fields}
 
-    @cached_property
-    def readouts(self) -> set[Path]:
-        """Cells that are among the fields: they show a value, and are no part of the world."""
-        return {path[-2:] for path in self.fields if path[:-2] in self.arrays}
-
     def grid(self, observation: Any) -> Grid:
-        if self.form == "blank":
-            return Grid((0,) * (self.width * self.height), self.width)
         array = fetch(observation, self.arrays[0])
-        if self.form == "flat":
-            return Grid(tuple(array), self.width)
         if self.form in ("layers", "channels-first"):
             layers = [fetch(observation, p) for p in self.arrays] if self.arrays[1:] else array
             stacks = zip(*map(chain.from_iterable, layers), strict=True)
             return Grid(tuple(stacks), len(layers[0][0]))
-        if self.readouts:
-            tiles = enumerate(chain.from_iterable(array))
-            width = len(array[0])
-            return Grid(
-                tuple(EDGE if divmod(c, width) in self.readouts else t for c, t in tiles), width
-            )
         rows = array.splitlines() if self.form == "text" else array
         cells = chain.from_iterable(rows)
         return Grid(
@@ -159,14 +155,18 @@ class View:
     def values(self, observation: Any) -> dict[str, Any]:
         return {name: frozen(fetch(observation, path)) for name, path in self.names.items()}
 
-    def arrays_of(self, grid: Grid, like: Any) -> list[Any]:
+    def drawn(self, grid: Grid, observation: Any) -> Any:
+        """A copy of the observation, with this grid in place of its own."""
+        for path, array in zip(self.arrays, self._arrays_of(grid, observation), strict=True):
+            observation = replaced(observation, path, array)
+        return observation
+
+    def _arrays_of(self, grid: Grid, like: Any) -> list[Any]:
         """Draw the grid, as one array for each of `arrays`."""
 
         def rows(cells: Any) -> list[Any]:
             return [list(cells[i : i + grid.width]) for i in range(0, len(cells), grid.width)]
 
-        if self.form in ("flat", "blank"):
-            return [list(grid.tiles) for _ in self.arrays]
         if self.form == "text":
             ending = "\n" if fetch(like, self.arrays[0]).endswith("\n") else ""
             return ["\n".join(map("".join, rows(grid.tiles))) + ending]

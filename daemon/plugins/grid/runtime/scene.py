@@ -1,22 +1,19 @@
 """A scene: one step as the rules see it, with the cells named from the avatar's point of view."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from minutebook.daemon.plugins.grid.runtime.perception import (
+    Direction,
     Grid,
     Sighting,
     Tile,
     part,
+    shifted,
     with_part,
 )
 
-Direction = tuple[int, int]
-"""Rows down, and columns to the right."""
-
-CLOCKWISE: tuple[Direction, ...] = ((-1, 0), (0, 1), (1, 0), (0, -1))
 CELLS = {
     "here": (0, 0),
     "ahead": (1, 0),
@@ -40,21 +37,13 @@ def turned(direction: Direction, quarters: int) -> Direction:
     return down, right
 
 
-def shifted(at: int, offset: Direction, width: int, height: int, wraps: tuple[bool, ...]) -> int:
-    row, column = at // width + offset[0], at % width + offset[1]
-    row, column = row % height if wraps[0] else row, column % width if wraps[1] else column
-    return row * width + column if 0 <= row < height and 0 <= column < width else -1
-
-
 @lru_cache(maxsize=1 << 16)
-def cells_around(
-    at: int, direction: Direction | None, width: int, height: int, wraps: tuple[bool, ...]
-) -> tuple[int, ...]:
+def cells_around(at: int, direction: Direction | None, width: int, height: int) -> tuple[int, ...]:
     if direction is None:
         return (at, *[-2] * (len(CELLS) - 1))
     y, x = direction
     offsets = [(f * y + r * x, f * x - r * y) for f, r in CELLS.values()]
-    return tuple(shifted(at, offset, width, height, wraps) for offset in offsets)
+    return tuple(shifted(at, offset, width, height) for offset in offsets)
 
 
 class Tally(NamedTuple):
@@ -90,8 +79,6 @@ class Compass:
     """The name of the value that shows the heading, perhaps in one `channel`."""
     channel: int | None = None
     headings: dict[Any, Direction] = field(default_factory=dict)
-    wraps: tuple[bool, ...] = (False, False)
-    """From bottom to top, and from right to left."""
     drifts: dict[Tile, Any] = field(default_factory=dict)
     """For each tile that carries the avatar on: a direction, or `ONWARD` for the way it came."""
     tally: Tally | None = None
@@ -125,8 +112,6 @@ class State(NamedTuple):
     outcome: str = "playing"
     aimed_at: Tile = None
     """The tile that the last action tried to move onto."""
-    drawn_as: Tile = None
-    """Replaces the avatar in the last frame of an episode."""
     unknown: tuple[str, ...] = ()
     """The parts that cannot be predicted: "grid", or the names of values."""
     real: bool = False
@@ -135,18 +120,6 @@ class State(NamedTuple):
     def number_of(self, tile: Tile) -> int:
         """How many there are, other than under the avatar."""
         return self.grid.counts.get(tile, 0) - int(self.grid.tiles[self.at] == tile)
-
-    def is_on(self, row: str, column: str) -> bool:
-        """Is the avatar where these two values point?"""
-        return divmod(self.at, self.grid.width) == (self.values.get(row), self.values.get(column))
-
-    def is_near(self, tiles: Collection[Tile]) -> bool:
-        """Is the avatar on or next to one of these?"""
-        grid = self.grid
-        cells = [
-            shifted(self.at, way, grid.width, grid.height, (False, False)) for way in CLOCKWISE
-        ]
-        return any(grid.padded[cell] in tiles for cell in (self.at, *cells))
 
     def gone(self, tile: Tile) -> int:
         """How many fewer there are than at the start."""
@@ -174,7 +147,7 @@ class Scene:
                 (self.heading and turned(self.heading, way)) if type(way) is int else way
             )
         grid = state.grid
-        self.cells = cells_around(state.at, self.direction, grid.width, grid.height, compass.wraps)
+        self.cells = cells_around(state.at, self.direction, grid.width, grid.height)
         tiles = grid.padded
         here, ahead, beyond, further, behind, left, right = self.cells
         self.here, self.ahead, self.beyond = tiles[here], tiles[ahead], tiles[beyond]
@@ -206,20 +179,11 @@ class Scene:
     def neighbours(self) -> tuple[int, ...]:
         """The four cells next to the avatar, clockwise from the one above."""
         grid = self.state.grid
-        around = cells_around(self.state.at, (-1, 0), grid.width, grid.height, self.compass.wraps)
+        around = cells_around(self.state.at, (-1, 0), grid.width, grid.height)
         return around[1], around[6], around[4], around[5]
 
     def beside(self, tile: Tile) -> bool:
         return any(self.state.grid.padded[cell] == tile for cell in self.neighbours)
-
-    def ends_on(self, row: str, column: str) -> bool:
-        return self.state._replace(at=self.to).is_on(row, column)
-
-    def crosses(self, axis: int) -> bool:
-        """Is the cell ahead over an edge on this axis?"""
-        grid, wraps = self.state.grid, (axis == 1, axis == 0)
-        way = self.direction or (0, 0)
-        return shifted(self.state.at, way, grid.width, grid.height, wraps) < 0
 
     def cell(self, name: str) -> int:
         return self.cells[CELL_NUMBERS[name]]
@@ -228,7 +192,7 @@ class Scene:
         if cell < 0 or offset is None:
             return -1
         grid = self.state.grid
-        return shifted(cell, offset, grid.width, grid.height, self.compass.wraps)
+        return shifted(cell, offset, grid.width, grid.height)
 
     def other(self, tile: Tile, cell: int) -> int:
         """The only cell with this tile, apart from `cell`."""

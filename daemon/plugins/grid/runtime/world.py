@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from minutebook.daemon.plugins.grid.runtime.perception import (
-    LAST_MOVE,
     LOOK,
     UNKNOWN,
     UNREADABLE,
     Avatar,
+    Direction,
     Grid,
     Sighting,
     Tile,
@@ -22,7 +22,6 @@ from minutebook.daemon.plugins.grid.runtime.perception import (
 from minutebook.daemon.plugins.grid.runtime.scene import (
     TALLY,
     Compass,
-    Direction,
     Scene,
     State,
 )
@@ -42,7 +41,7 @@ class World:
     ending: Callable[[Scene], None]
     credits: Callable[[Scene], list[str]]
     """Names the rules that a step relies on, other than those that fire."""
-    oddities: dict[str, tuple[str, Any, str]]
+    exceptions: dict[str, tuple[str, Any, str]]
     """Steps that no rule explains, by `fingerprint`: a rule's name, what was seen, the outcome."""
 
     def init(self, observation: Any) -> State | None:
@@ -52,8 +51,6 @@ class World:
         if self.avatar.opaque:
             below = self.starts_on(seen.values[LOOK])
             seen = seen._replace(grid=seen.grid.changed({seen.at: below}))
-        if self.compass.value == LAST_MOVE:
-            seen.values[LAST_MOVE] = None
         if self.compass.tally:
             seen.values[TALLY] = 0
         return State(*seen, start=seen, observation=observation, real=True)
@@ -81,8 +78,8 @@ class World:
         if state is None:
             return None
         after = self._play(state, action).after
-        if oddity := self._oddity(state, action):
-            _, seen, outcome = oddity
+        if exception := self._exception(state, action):
+            _, seen, outcome = exception
             after = self.sync(after, seen) or after
             return after._replace(observation=seen, outcome=outcome, real=True)
         return after
@@ -90,8 +87,8 @@ class World:
     def explain(self, state: State | None, action: Any) -> list[str]:
         if state is None:
             return []
-        if oddity := self._oddity(state, action):
-            return [oddity[0]]
+        if exception := self._exception(state, action):
+            return [exception[0]]
         scene = self._play(state, action)
         return sorted({*scene.rules, *self.credits(scene)})
 
@@ -103,27 +100,21 @@ class World:
             return UNKNOWN
         if state.real:
             return state.observation
-        if state.drawn_as is None:
-            grid = self.avatar.draw(state.grid, state.at, state.values.get(LOOK))
-        else:
-            grid = self.avatar.draw(state.grid, state.at, state.drawn_as)
-        observation, lost = state.observation, "grid" in state.unknown
-        arrays = self.view.arrays_of(grid, observation)
-        for path, array in zip(self.view.arrays, arrays, strict=True):
-            observation = replaced(observation, path, array)
+        grid = self.avatar.draw(state.grid, state.at, state.values.get(LOOK))
+        observation, lost = self.view.drawn(grid, state.observation), "grid" in state.unknown
         place = zip(self.avatar.coordinates, divmod(state.at, grid.width), strict=False)
         values = state.values | {name: UNKNOWN if lost else number for name, number in place}
         for name, path in self.view.names.items():
             value = UNKNOWN if name in state.unknown else thawed(values[name])
             observation = replaced(observation, path, value)
-        for path in self.view.arrays if lost else ():  # Last, as a status bar is part of the grid.
+        for path in self.view.arrays if lost else ():
             observation = replaced(observation, path, UNKNOWN)
         return observation
 
-    def _oddity(self, state: State, action: Any) -> tuple[str, Any, str] | None:
-        if not (self.oddities and state.real):
+    def _exception(self, state: State, action: Any) -> tuple[str, Any, str] | None:
+        if not (self.exceptions and state.real):
             return None
-        return self.oddities.get(fingerprint(state.observation, action))
+        return self.exceptions.get(fingerprint(state.observation, action))
 
     def _read(self, observation: Any) -> Sighting | None:
         try:
@@ -133,18 +124,18 @@ class World:
 
     def _play(self, state: State, action: Any) -> Scene:
         """Make the action's own move and those that it is carried on to. Return the last."""
-        scene = self._beat(state, frozen(action) if type(action) is list else action)
+        scene = self._substep(state, frozen(action) if type(action) is list else action)
         for _ in state.grid.tiles if self.compass.drifts and scene.verb == "move" else ():
             drift = self.compass.drift(scene.entered, scene.direction)
             if not drift or scene.to != scene.cell("ahead") or scene.after.outcome != "playing":
                 break
-            earlier, scene = scene, self._beat(scene.after, scene.action, drift)
+            earlier, scene = scene, self._substep(scene.after, scene.action, drift)
             scene.rules += earlier.rules + self.credits(earlier)
             if unknown := earlier.after.unknown:
                 scene.after = scene.after._replace(unknown=scene.after.unknown + unknown)
         return scene
 
-    def _beat(self, state: State, action: Any, drift: Direction | None = None) -> Scene:
+    def _substep(self, state: State, action: Any, drift: Direction | None = None) -> Scene:
         scene = Scene(self.compass, state, action, drift)
         self.motion(scene)
         self.changes(scene)
@@ -160,7 +151,6 @@ class World:
         if len(scene.rules) > fired:
             scene.after = scene.after._replace(
                 outcome=scene.effects.get(("outcome",), "playing"),
-                drawn_as=scene.effects.get(("drawn",)),
                 unknown=tuple(target[1] for target in scene.effects if target[0] == "unknown"),
             )
         return scene
@@ -176,9 +166,6 @@ def _apply(scene: Scene) -> tuple[Grid, dict[str, Any]]:
             values = values | {subject: new}
         elif kind == "cell":
             near[scene.cell(subject)] = new
-        elif kind == "restore":
-            original = scene.state.start.grid.tiles
-            near |= {cell: subject for cell, tile in enumerate(original) if tile == subject}
         else:
             cells = scene.neighbours if kind == "beside" else range(len(grid.tiles))
             wide |= {cell: new for cell in cells if grid.padded[cell] == subject}

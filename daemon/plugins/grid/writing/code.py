@@ -1,6 +1,5 @@
 """Writes the executable for grid rules: the rules as code, then the runtime that runs them."""
 
-import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,20 +7,18 @@ from minutebook.daemon.plugins.grid.induction.terms import code, root
 from minutebook.daemon.plugins.grid.rules import Law, Rules
 from minutebook.daemon.plugins.grid.runtime import hints, perception, scene, world
 from minutebook.daemon.plugins.grid.runtime.perception import (
-    LAST_MOVE,
     LOOK,
 )
 from minutebook.daemon.plugins.grid.runtime.scene import Compass
 from minutebook.daemon.plugins.grid.writing import conjectures
 from minutebook.daemon.plugins.grid.writing.wording import Wording
 from minutebook.events.encoding import Json
-from minutebook.memory.rulebook.inducer.bundling import bundle
+from minutebook.memory.rulebook.inducer.bundling import bundle, comment, dict_code
 
 STAGES = {
     "held": "motion",
     "place": "motion",
     "outcome": "ending",
-    "drawn": "ending",
     "unknown": "ending",
 }
 COMPARISONS = {
@@ -32,7 +29,6 @@ COMPARISONS = {
 }
 EQUALS = ("is", "const")
 GUESSES = {
-    "go-to": "state.is_on(*{0!r})",
     "reach": "state.aimed_at == {0!r}",
     "clear": "{0!r} in state.start.grid.counts and {0!r} not in state.grid.counts",
 }
@@ -46,30 +42,29 @@ def write(rules: Mapping[str, Json]) -> str | None:
     if not (view and avatar and set(avatar.coordinates) <= set(view.names)):
         return None
     compass, laws = parsed.compass(), parsed.laws()
-    perils = tuple(tile for data in kinds["restless"].values() for tile in data["perils"])
+    guesses = {name: data for name, data in kinds["guess"].items() if data["aim"] in GUESSES}
     imports, runtime = bundle(perception, scene, world, hints)
     wording = Wording(body["ground"])
     sections = [
         '"""A grid world. Its rules come first, and then the code that runs them."""\n\n' + imports,
         *(_stage(stage, laws, wording) for stage in ("motion", "changes", "ending")),
-        _guesses(kinds["guess"]),
-        _aims(kinds["guess"], laws),
-        _distance(kinds["guess"], laws, body["ground"]),
+        _guesses(guesses),
+        _aims(guesses, laws),
+        _distance(guesses, laws, body["ground"]),
         _credits(kinds),
         f"def starts_on(look):\n"
         f"    return {dict(body['starts_on_by_look'])!r}.get(look, {body['starts_on']!r})",
-        oddities_code(rules),
+        exceptions_code(rules),
         runtime,
         conjectures.code(kinds["conjecture"]),
         f"COMPASS = {compass!r}\n"
         f"WORLD = World(\n    {view!r},\n    {avatar!r},\n"
-        "    COMPASS, starts_on, motion, changes, ending, credits, ODDITIES,\n)\n"
+        "    COMPASS, starts_on, motion, changes, ending, credits, EXCEPTIONS,\n)\n"
         "init, sync, step = WORLD.init, WORLD.sync, WORLD.step\n"
         "render, outcome, explain = WORLD.render, WORLD.outcome, WORLD.explain\n\n"
         f"HINTS = Hints(COMPASS, ground={body['ground']!r}, {_habits(laws, compass)})\n"
         "search_outline, search_risk = HINTS.outline, HINTS.risk\n"
         "search_experiments = HINTS.experiments",
-        f"def search_peril(state):\n    return state.is_near({perils!r})" if perils else "",
     ]
     return "\n\n\n".join(filter(None, sections)) + "\n"
 
@@ -81,7 +76,7 @@ def _stage(stage: str, laws: dict[str, Law], wording: Wording) -> str:
         if not effects:
             continue
         text = wording.text(law._replace(then=effects))
-        lines += textwrap.wrap(text, 100, initial_indent="    # ", subsequent_indent="    # ")
+        lines += comment(text)
         tests = [COMPARISONS[how].format(code(one), code(other)) for one, how, other in law.when]
         lines += [f"    if {' and '.join(tests)}:"] if tests else []
         indent = "    " * (1 + bool(tests))
@@ -97,18 +92,14 @@ def _guesses(guesses: Named) -> str:
     return "\n".join([*lines, "    return names"]) if guesses else ""
 
 
-def oddities_code(rules: Mapping[str, Json]) -> str:
-    lines = [
-        f"    {key!r}: {(name, seen, outcome)!r},\n"
-        for name, data in rules.items()
-        for key, seen, outcome in data.get("oddities", ())
-    ]
-    return f"ODDITIES = {{\n{''.join(lines)}}}" if lines else "ODDITIES = {}"
+def exceptions_code(rules: Mapping[str, Json]) -> str:
+    steps = ((name, step) for name, data in rules.items() for step in data.get("oddities", ()))
+    return dict_code("EXCEPTIONS", {key: (name, *result) for name, (key, *result) in steps})
 
 
 def _aims(guesses: Named, laws: dict[str, Law]) -> str:
     """No search is made for an aim that needs a tile which is neither in sight nor can be made."""
-    needs = [(name, [] if g["aim"] == "go-to" else [g["tile"]]) for name, g in guesses.items()]
+    needs = [(name, [g["tile"]]) for name, g in guesses.items()]
     made = {
         tile
         for law in laws.values()
@@ -154,7 +145,7 @@ def _tiles_tested(law: Law) -> list[Any]:
         other[1]
         for term, how, other in law.when
         if term[0] in ("entered", "cell", "after")
-        and term[-1] not in (LOOK, LAST_MOVE)
+        and term[-1] != LOOK
         and (how, other[0]) == ("is", "const")
         and isinstance(other[1], tuple)
     ]
@@ -162,7 +153,6 @@ def _tiles_tested(law: Law) -> list[Any]:
 
 def _credits(kinds: dict[str, Named]) -> str:
     by_action = {data["action"]: [name] for name, data in kinds["move"].items()}
-    wraps = {name: data["axis"] for name, data in kinds["wrap"].items()}
     drifts = {data["tile"]: [name] for name, data in kinds["drift"].items()}
     lines = [
         "def credits(s):",
@@ -170,7 +160,6 @@ def _credits(kinds: dict[str, Named]) -> str:
         f"    names += {by_action!r}.get(s.action, [])",
         f"    names += {list(kinds['heading'])!r} if s.heading else []",
         *([f"    names += {drifts!r}.get(s.entered, []) if s.moves else []"] if drifts else []),
-        *(f"    names += [{name!r}] if s.crosses({axis}) else []" for name, axis in wraps.items()),
         f"    return names if s.rules else names + {list(kinds['default'])!r}",
     ]
     return "\n".join(lines)

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from minutebook.daemon.plugins.grid.reading.examples import Example, Reading
-from minutebook.daemon.plugins.grid.rules import NAME
+from minutebook.daemon.plugins.grid.rules import NAME, rule_item
 from minutebook.daemon.plugins.grid.runtime import conjectures as runtime
 from minutebook.daemon.plugins.grid.runtime.conjectures import Conjecture
-from minutebook.daemon.plugins.grid.runtime.perception import LOOK, frozen, thawed
-from minutebook.daemon.plugins.grid.runtime.scene import CLOCKWISE, TALLY
+from minutebook.daemon.plugins.grid.runtime.perception import CLOCKWISE, LOOK, frozen
+from minutebook.daemon.plugins.grid.runtime.scene import TALLY
 from minutebook.daemon.plugins.grid.writing.wording import verb_words
 from minutebook.memory.rulebook.inducer.bundling import bundle
 from minutebook.memory.rulebook.inducer.english import listed
@@ -49,11 +49,8 @@ def lessons(reading: Reading) -> Iterator[Lesson]:
     tried = {one for example in reading.examples for one in conjecture.situations(example.scene)}
     conjecture = conjecture._replace(tried=tuple(sorted(tried, key=repr)))
     claim = _TEXTS[name].format(listed(map(verb_words, conjecture.verbs), "or"))
-    yield Lesson(
-        f"conjecture-{name}",
-        f"A conjecture: {claim}. Wherever that is untried, the result is unknown.",
-        {"family": NAME, "kind": "conjecture", "conjecture": thawed(tuple(conjecture))},
-    )
+    text = f"A conjecture: {claim}. Wherever that is untried, the result is unknown."
+    yield rule_item(NAME, f"conjecture-{name}", text, "conjecture", conjecture=conjecture)
 
 
 def code(rules: Mapping[str, Mapping[str, Any]]) -> str:

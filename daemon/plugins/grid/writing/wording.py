@@ -19,7 +19,7 @@ CELLS = {
 TURNS = {1: "right", 2: "around", 3: "left"}
 COMPARISONS = {"is": "is", "is-not": "is not", "at-least": "is at least", "at-most": "is at most"}
 HELD = "stays where it is (whatever other rules allow)"
-NEW_TILES = ("const", "match", "hope", "maybe")
+NEW_TILES = ("const", "match", "hope")
 TILE_FORMS = ("cell", "entered")
 
 
@@ -97,7 +97,6 @@ class Wording:
             "unknown": f"unknown {target[-1]}",
             "cell": "change",
             "held": "held-back",
-            "drawn": "last-frame",
         }.get(target[0], f"switch {show(target[-1])} by")
 
     def _term(self, term: Term, like: Term = ()) -> str:
@@ -110,14 +109,10 @@ class Wording:
             return self.tile(term[1]) if is_tile else show(term[1])
         if FORMS[form].nested:
             arguments[0] = self._term(arguments[0])
-            if form == "shift":
-                arguments[1] = f"one cell {direction_words(arguments[1])}"
         elif form in ("cell", "step", "twin"):
             arguments[0] = CELLS[arguments[0]]
         elif form in ("value", "after", "plus"):
             arguments[0] = value_words(arguments[0])
-        elif form == "on":
-            arguments[0] = "row `{}`, column `{}`".format(*arguments)
         elif form == "hope":
             arguments[1] = listed(map(show, arguments[1]), "or")
         elif arguments:
@@ -147,7 +142,7 @@ class Wording:
             return "the avatar stays where it is"
         if term[0] == "carried" and not other[1]:
             return "the avatar is not being carried"
-        if term[0] in ("moves", "beside", "on", "carried"):
+        if term[0] in ("moves", "beside", "carried"):
             return self._term(term) if other[1] else f"it is not so that {self._term(term)}"
         if term[0] in ("count", "remaining") and other[1] == 0:
             amount = "no" if comparison == "is" else "some"
@@ -171,8 +166,6 @@ class Wording:
         match target[0]:
             case "outcome":
                 return f"the episode is {term[1]}"
-            case "drawn":
-                return f"the last frame shows {new} in place of the avatar"
             case "unknown":
                 part = "the grid" if subject == "grid" else value_words(subject)
                 return f"what happens to {part} is unknown"
@@ -180,6 +173,4 @@ class Wording:
                 return f"every tile {show(subject)}, anywhere, becomes {new}"
             case "beside":
                 return f"any tile {show(subject)} next to the avatar becomes {new}"
-            case "restore":
-                return f"tile {show(subject)} comes back wherever it was at the start"
         return f"{self._term(target)} becomes {new}"

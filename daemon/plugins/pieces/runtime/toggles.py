@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from minutebook.daemon.plugins.grid.runtime.perception import Tile
-from minutebook.daemon.plugins.pieces.runtime.board import Ask, Board
+from minutebook.daemon.plugins.pieces.runtime.board import Board, Lookup
 from minutebook.daemon.plugins.pieces.runtime.goals import Fact, holds
-from minutebook.daemon.plugins.pieces.runtime.turn import Moment, play
+from minutebook.daemon.plugins.pieces.runtime.turn import Turn, play
 
 PRIMES = (2, 3, 5, 7)
 
@@ -20,9 +20,8 @@ Vector = list[int]
 def find_cycle(traits: dict[Any, Any]) -> tuple[Tile, ...]:
     """The tiles that clicks step through in turn, if that is all that happens in this world."""
     flips = {key[2]: new for key, new in traits.items() if key[:2] == ("flips", None)}
-    is_plain = traits.get(("click", None)) not in ("patch", "group", "kind") and not any(
-        key[0] in ("steered", "loose", "roams", "ripens")
-        or (key[0] == "flips" and key[1] is not None)
+    is_plain = not any(
+        key[0] in ("steered", "loose") or (key[0] == "flips" and key[1] is not None)
         for key in traits
     )
     cycle = list(flips)[:1]
@@ -35,14 +34,14 @@ def find_cycle(traits: dict[Any, Any]) -> tuple[Tile, ...]:
 class Toggles:
     """For the boards that differ from this one only in how far each cell is round the cycle."""
 
-    def __init__(self, board: Board, cycle: tuple[Tile, ...], actions: int, ask: Ask) -> None:
+    def __init__(self, board: Board, cycle: tuple[Tile, ...], actions: int, trait: Lookup) -> None:
         self._board, self._cycle, self._actions = board, cycle, actions
         self._cells = [cell for cell, tile in enumerate(board.terrain.tiles) if tile in cycle]
         self._basis: list[tuple[int, Vector]] = []
         """Pivots and rows. A row is a change to the cells, and then the actions that make it."""
         blank = self._filled(cycle[0])
         for action in range(actions):
-            change = self._levels(play(blank, action, ask)[1].board)
+            change = self._levels(play(blank, action, trait).board)
             row = self._reduced(change + [int(other == action) for other in range(actions)])
             for pivot in [n for n in range(len(change)) if row[n]][:1]:
                 inverse = pow(row[pivot], -1, len(cycle))
@@ -54,7 +53,7 @@ class Toggles:
             level
             for facts in goals
             for level, tile in enumerate(self._cycle)
-            if all(holds(fact, Moment(self._filled(tile), {}, {})) for fact in facts)
+            if all(holds(fact, Turn(self._filled(tile))) for fact in facts)
         ]
 
     def clicks(self, board: Board, target: int) -> int | None:

@@ -1,6 +1,6 @@
 """Runs the rules: the functions that make up an executable."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,24 +11,10 @@ from minutebook.daemon.plugins.grid.runtime.perception import (
     View,
     fingerprint,
     frozen,
-    replaced,
-    thawed,
 )
-from minutebook.daemon.plugins.pieces.runtime.board import (
-    STILL,
-    Board,
-    Sight,
-    read_board,
-)
+from minutebook.daemon.plugins.pieces.runtime.board import Key, Lookup, Snapshot, with_derived
 from minutebook.daemon.plugins.pieces.runtime.goals import Fact, holds
-from minutebook.daemon.plugins.pieces.runtime.lens import Lens
-from minutebook.daemon.plugins.pieces.runtime.turn import Moment, play
-
-Key = tuple[Any, ...]
-
-ALWAYS_USED = ("ground", "gauge", "markers", "sprites", "dial")
-PATIENCE = 3
-"""A patrol that has not moved in this many steps is taken to be stuck."""
+from minutebook.daemon.plugins.pieces.runtime.turn import Turn, play
 
 
 class Ending(NamedTuple):
@@ -37,56 +23,24 @@ class Ending(NamedTuple):
 
 
 class State(NamedTuple):
-    moment: Moment
-    sight: Sight
+    turn: Turn
+    snapshot: Snapshot
     observation: Any
-    """Like the sight, the last real one."""
-    actions: int = 0
-    """How many have been predicted since."""
-    action: Any = None
+    """Like the snapshot, the last real one."""
+    real: bool = True
+    """The turn was observed too, and not predicted."""
     outcome: str = "playing"
-    blind: bool = False
-    """It rests on something not yet seen: the way that a piece is going, or a tile's content."""
-    recalled: Any = None
-    """The observation, if this step is remembered whole."""
-    changes: int = 0
-    """How many of those actions have changed the grid, if a gauge counts that."""
 
 
-class Span(NamedTuple):
-    """What has happened since the last real observation, as far as a gauge can tell."""
+class TracedTraits(dict[Key, Any]):
+    """Holds the traits that have been looked up, in order. Its `__getitem__` is a `Lookup`."""
 
-    before: Grid
-    after: Grid
-    actions: int
-    changes: int
-    phase: int
+    def __init__(self, traits: dict[Key, Any]) -> None:
+        self._traits = traits
 
-
-def look_up(traits: dict[Key, Any]) -> dict[Key, Any]:
-    """Add the traits that follow from others."""
-    looks = {("stands-for", tile): key[1:] for key, tile in traits.items() if key[0] == "look"}
-    return traits | looks
-
-
-def gauge(how: Any, old: Any, span: Span) -> Any:
-    """The next reading of a value beside the grid."""
-    before, after, actions, changes, phase = span
-    match how:
-        case ("spends", amount) if type(old) is int:
-            return old + amount * changes
-        case ("switched", *readings):
-            return readings[phase]
-        case ("ticks", amount) if type(old) is int:
-            return old + amount * actions
-        case ("counts", *terms) if type(old) is int:
-            pairs = zip(terms[::2], terms[1::2], strict=True)
-            return old + sum(n * (after.counts[tile] - before.counts[tile]) for tile, n in pairs)
-        case ("locates", tile, axis) if tile in after.counts:
-            return divmod(after.tiles.index(tile), after.width)[axis]
-        case ("holds", tile, full, empty) if after.counts[tile] != before.counts[tile]:
-            return full if after.counts[tile] < before.counts[tile] else empty
-    return old
+    def __missing__(self, key: Key) -> Any:
+        value = self[key] = self._traits.get(key)
+        return value
 
 
 @dataclass(frozen=True)
@@ -98,154 +52,77 @@ class World:
     endings: dict[str, tuple[str, tuple[Fact, ...]]]
     names: dict[Key, str]
     """Of the rule that states each trait."""
-    oddities: dict[str, tuple[str, Any, str]]
+    exceptions: dict[str, tuple[str, Any, str]]
     """Steps that no rule explains, by `fingerprint`: a rule's name, what was seen, the outcome."""
 
     @cached_property
-    def ask(self) -> Any:
-        return look_up(self.traits).get
-
-    @cached_property
-    def lens(self) -> Lens:
-        return Lens.of(self.ask)
+    def trait(self) -> Lookup:
+        return with_derived(self.traits).get
 
     def init(self, observation: Any) -> State | None:
         return self.sync(None, observation)
 
     def sync(self, state: State | None, observation: Any) -> State | None:
         try:
-            picture = self.lens.read(self.view.grid(observation), self.view.values(observation))
-            grid = picture.grid
-            hash((grid.kinds, *picture.values.values()))
-            sorted([*grid.kinds, self.ask(("ground",))])
+            grid = self.view.grid(observation)
+            sorted([*grid.kinds, self.trait(("ground",))])
         except UNREADABLE:
             return None
-        if state is None or len(grid.tiles) != len(state.sight.grid.tiles):
-            sight = Sight(picture)
-            return State(Moment(read_board(sight, self.ask), {}, {}), sight, observation)
-        sight, board = Sight(picture, state.sight, state.action), state.moment.board
+        if state is None or len(grid.tiles) != len(state.snapshot.grid.tiles):
+            snapshot = Snapshot(grid)
+            return State(Turn(snapshot.board(self.trait)), snapshot, observation)
+        snapshot, turn = Snapshot(grid, state.snapshot), state.turn
         # A prediction that held knows more than the frame: one piece may be hiding another.
-        if state.blind or board.drawn(self.ask) != grid.tiles or board.heading != sight.heading:
-            board = read_board(sight, self.ask)
-        return State(Moment(board, state.moment.contacts, {}), sight, observation)
+        if turn.board.drawn(self.trait) != grid.tiles:
+            turn = turn._replace(board=snapshot.board(self.trait))
+        return State(turn, snapshot, observation)
 
     def step(self, state: State | None, action: Any) -> State | None:
         if state is None:
             return None
-        action = frozen(action) if type(action) is list else action
-        halfway, moment = play(state.moment.board, action, self.ask)
-        ending = self._halt(halfway)
-        moment, ending = (halfway, ending) if ending else (moment, self._ending(moment))
-        outcome = self.endings[ending][0] if ending else "playing"
-        if any(map(moment.board.showing, moment.opened.values())):
-            outcome = "playing"  # The content was only hoped for, unless no container is left.
-        blind = bool(self.unseen(state) or moment.opened)
-        seen = state.sight, state.observation
-        changes = state.changes + self._is_spent(state.moment.board, moment.board)
-        after = State(moment, *seen, state.actions + 1, action, outcome, blind, changes=changes)
-        if outcome == "playing" and self._has_run_out(after):
-            after = after._replace(outcome="lost")
-        if oddity := self._oddity(state, action):
-            shown = self.sync(after, oddity[1]) or after
-            return after._replace(moment=shown.moment, outcome=oddity[2], recalled=oddity[1])
+        turn = play(state.turn.board, frozen(action), self.trait)
+        outcome = self.endings[ending][0] if (ending := self._ending(turn)) else "playing"
+        after = State(turn, state.snapshot, state.observation, False, outcome)
+        if exception := self._exception(state, action):
+            _, seen, outcome = exception
+            after = self.sync(after, seen) or after
+            return after._replace(observation=seen, outcome=outcome, real=True)
         return after
-
-    def unseen(self, state: State) -> list[int]:
-        """The cells of the patrols that have yet to show which way they go."""
-        if not self._patrols or state.sight.age >= PATIENCE:
-            return []
-        pieces = state.moment.board.pieces
-        return [cell for cell, kind, way in pieces if kind in self._patrols and way == STILL]
 
     def explain(self, state: State | None, action: Any) -> list[str]:
         if state is None:
             return []
-        if oddity := self._oddity(state, action):
-            return [oddity[0]]
-        asked: set[Key] = {("view",), *(key for key in self.traits if key[0] in ALWAYS_USED)}
-
-        def ask(key: Key) -> Any:
-            asked.add(key)
-            return self.ask(key)
-
-        spy = replace(self)
-        vars(spy)["ask"] = ask
-        after = spy.step(state, action)
-        spy.render(after)
-        ending = self._ending(after.moment) if after else None
-        names = {self.names[key] for key in asked if key in self.names}
-        return sorted(names | {ending} if ending else names)
+        if exception := self._exception(state, action):
+            return [exception[0]]
+        traced = TracedTraits(with_derived(self.traits))
+        turn = play(state.turn.board, frozen(action), traced.__getitem__)
+        turn.board.drawn(traced.__getitem__)
+        ending = self._ending(turn)
+        used = [("view",), *traced, ("blurs", self.endings[ending][0] if ending else None)]
+        return sorted(filter(None, {ending, *map(self.names.get, used)}))
 
     def outcome(self, state: State | None) -> str:
         return state.outcome if state else "playing"
 
     def render(self, state: State | None) -> Any:
-        if state is None:
+        if state and state.real:
+            return state.observation
+        if state is None or self.trait(("blurs", state.outcome)):
             return UNKNOWN
-        if not state.actions or state.recalled is not None:
-            return state.recalled if state.actions else state.observation
-        if state.blind or self.ask(("blurs", state.outcome)):
-            return UNKNOWN
-        board, sight, observation = state.moment.board, state.sight, state.observation
-        span = self._span(state)
-        drawn = span.after
-        values = {
-            name: thawed(gauge(self.ask(("gauge", name)), old, span))
-            for name, old in sight.values.items()
-        }
-        for name, new in self.lens.values(board, values).items():
-            observation = replaced(observation, self.view.names[name], thawed(new))
-        if self.lens.markers or self.lens.sprites:
-            drawn = self.lens.grid(board, self.view.grid(state.observation), self.ask)
-        arrays = self.view.arrays_of(drawn, observation)
-        for path, array in zip(self.view.arrays, arrays, strict=True):
-            observation = replaced(observation, path, array)
-        return observation
-
-    @cached_property
-    def _patrols(self) -> set[Any]:
-        traits = self.traits.items()
-        return {key[1] for key, how in traits if key[0] == "roams" and how[0] == "patrols"}
+        grid = Grid(state.turn.board.drawn(self.trait), state.snapshot.grid.width)
+        return self.view.drawn(grid, state.observation)
 
     @cached_property
     def _losses_first(self) -> list[tuple[str, tuple[str, tuple[Fact, ...]]]]:
         return sorted(self.endings.items(), key=lambda item: item[1][0] != "lost")
 
-    @cached_property
-    def _spends(self) -> bool:
-        return any(key[0] == "gauge" and how[0] == "spends" for key, how in self.traits.items())
-
-    def _is_spent(self, before: Board, after: Board) -> bool:
-        return self._spends and before.drawn(self.ask) != after.drawn(self.ask)
-
-    def _span(self, state: State) -> Span:
-        board, seen = state.moment.board, state.sight.grid
-        drawn = Grid(board.drawn(self.ask), seen.width)
-        return Span(seen, drawn, state.actions, state.changes, board.phase)
-
-    def _has_run_out(self, state: State) -> bool:
-        if not (limit := self.ask(("runs-out",))):
-            return False
-        name, last = limit
-        old = state.sight.values.get(name)
-        return bool(gauge(self.ask(("gauge", name)), old, self._span(state)) == last)
-
-    def _halt(self, halfway: Moment) -> str | None:
-        """The ending that stops a step halfway. The trait may hold for one outcome alone."""
-        halts = self.ask(("halts",))
-        ending = self._ending(halfway) if halts else None
-        return ending if ending and halts in (True, self.endings[ending][0]) else None
-
-    def _ending(self, moment: Moment) -> str | None:
+    def _ending(self, turn: Turn) -> str | None:
         for name, (_, facts) in self._losses_first:
-            for fact in facts:
-                if not holds(fact, moment):
-                    break
-            else:
+            if all(holds(fact, turn) for fact in facts):
                 return name
         return None
 
-    def _oddity(self, state: State, action: Any) -> tuple[str, Any, str] | None:
-        if state.actions or not self.oddities:
+    def _exception(self, state: State, action: Any) -> tuple[str, Any, str] | None:
+        if not (self.exceptions and state.real):
             return None
-        return self.oddities.get(fingerprint(state.observation, action))
+        return self.exceptions.get(fingerprint(state.observation, action))

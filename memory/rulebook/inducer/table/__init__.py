@@ -11,6 +11,7 @@ from pathlib import Path
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.evidence import Transition
+from minutebook.memory.rulebook.inducer.bundling import dict_code
 from minutebook.memory.rulebook.inducer.english import listed, show, slug
 from minutebook.memory.rulebook.inducer.family import Case, Lesson, Theory
 from minutebook.memory.rulebook.inducer.table import runtime
@@ -62,13 +63,10 @@ def theories(case: Case) -> Iterator[Theory]:
 
 
 def write(rules: Mapping[str, Json]) -> str:
-    lines = [f"    {name!r}: {json.loads(show(data))!r}," for name, data in rules.items()]
     return "\n".join(
         [
             Path(runtime.__file__).read_text(encoding="utf-8"),
-            "\nRULES = {",
-            *lines,
-            "}",
+            dict_code("RULES", json.loads(show(rules))),
             "TABLE = Table(RULES)",
             "init, sync, step = TABLE.init, TABLE.sync, TABLE.step",
             "render, outcome, explain = TABLE.render, TABLE.outcome, TABLE.explain",

@@ -119,16 +119,3 @@ def test_nonsense_gets_an_executable_that_runs(data, observations):
         rules = Inducer().reflect(brief).rules
     assert rules
     assert len(replay(Inducer().compile(rules, brief), brief.evidence)) == len(steps)
-
-
-def test_a_grid_with_a_status_bar_can_be_predicted_as_unknown():
-    view = {"form": "rows", "arrays": [[]], "fields": [[0, 0]], "width": 0, "height": 0}
-    avatar = {"marks": [2], "channel": None, "layer": [], "coordinates": [], "ground": 0}
-    avatar |= {"starts_on": 0, "starts_on_by_look": []}
-    law = {"when": [], "then": [[["unknown", "grid"], ["const", True]]]}
-    data = {"view": view, "avatar": avatar, "law": law}
-    rules = (Item("rule", k, "", {"family": "grid", "kind": k, **d}) for k, d in data.items())
-    frame = [[7, 1, 1], [0, 2, 0]]
-    evidence = Evidence((0,), (Episode(0, frame, (Transition(1, frame, 0, frame, "playing"),)),))
-    (prediction,) = replay(Inducer().compile(tuple(rules), NO_BRIEF), evidence)
-    assert prediction["observation"] == "<unknown>"

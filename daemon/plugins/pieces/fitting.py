@@ -9,9 +9,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from minutebook.daemon.plugins.pieces.induction.edits import Diagnosis, simplifications
-from minutebook.daemon.plugins.pieces.reading.examples import Asked, Example, Examples
-from minutebook.daemon.plugins.pieces.runtime.world import Key, look_up
+from minutebook.daemon.plugins.pieces.edits import Diagnosis, simplifications
+from minutebook.daemon.plugins.pieces.examples import Example, Examples
+from minutebook.daemon.plugins.pieces.runtime.board import Key, with_derived
+from minutebook.daemon.plugins.pieces.runtime.world import TracedTraits
 from minutebook.daemon.plugins.pieces.traits import Edit, Traits, cost
 
 COST_WEIGHT = 0.05
@@ -27,10 +28,9 @@ MAX_FAILURES = 3
 REPAIR_PLAYS = 4_000
 """About the most to spend on one example."""
 TIE = 1e-6
-WORLD_FIRST = ("world-first",)
 
 
-class Trial(NamedTuple):
+class ScoredEdit(NamedTuple):
     """An edit, judged on one example."""
 
     merit: float
@@ -44,7 +44,7 @@ class Fit:
     traits: Traits
     errors: dict[int, float]
     """By number, the examples that are wrong."""
-    asked: list[Asked]
+    traced: list[TracedTraits]
     """The traits that each example consulted."""
 
     @property
@@ -73,8 +73,8 @@ class Fitter:
         """The plays that the repair under way must leave to others."""
 
     def count_errors(self, traits: Traits) -> int:
-        ask = look_up(dict(traits)).get
-        return sum(bool(example.attempt(ask).distance) for example in self._all)
+        trait = with_derived(dict(traits)).get
+        return sum(bool(example.predict(trait).distance) for example in self._all)
 
     def fit(self, start: Traits, kept: Collection[Key], *, warm: bool) -> Fit:
         """Improve on `start`. Traits that no example needs are dropped, unless they are `kept`.
@@ -82,14 +82,13 @@ class Fitter:
         A `warm` start is the table in force: its latest errors come first, and those that it has
         had all along are left. Otherwise the errors in which least changed come first.
         """
-        fit = self._replayed(Fit(start, {}, [Asked({})] * len(self._all)), range(len(self._all)))
+        fit = self._replayed(
+            Fit(start, {}, [TracedTraits({})] * len(self._all)), range(len(self._all))
+        )
         skipped = {n for n in fit.errors if warm and self._all[n].settled}
         failures_left = MAX_FAILURES - 1 if warm else MAX_FAILURES
         while self._plays > 0 and failures_left and (due := fit.errors.keys() - skipped):
             number = max(due) if warm else min(due, key=lambda n: (len(self._all[n].changed), n))
-            if self._all[number].is_muddled(look_up(dict(fit.traits)).get):
-                skipped.add(number)
-                continue
             self._reserve = max(self._plays - REPAIR_PLAYS, 0)
             better = self._repaired(fit, number)
             if better is fit:
@@ -99,10 +98,6 @@ class Fitter:
         return self._simplified(fit, kept)
 
     def _simplified(self, fit: Fit, kept: Collection[Key]) -> Fit:
-        if WORLD_FIRST in fit.traits and WORLD_FIRST not in kept:
-            # Other traits grow up around a wrong order, so that it cannot simply be dropped.
-            reordered = self._forced(fit, {WORLD_FIRST: None})
-            fit = reordered if reordered.score < fit.score - TIE else fit
         for key in sorted(fit.traits, key=lambda key: -cost(key, fit.traits[key])):
             if key in fit.traits and key != ("ground",) and key not in kept:
                 for edit in simplifications(key, fit.traits[key]):
@@ -114,18 +109,18 @@ class Fitter:
         best, costly = fit, list[Edit]()
         frontier, seen = [Edit()], set[Any]()
         for _ in range(DEPTH):
-            trials = [t for edit in frontier for t in self._trials(fit, number, edit, seen)]
-            trials = [trial for trial in trials if trial.edit.keys().isdisjoint(fixed)]
-            trials.sort(key=lambda trial: trial.merit)
-            shortlist = [t for t in trials if not t.distance][:EXACT_SHORTLIST]
-            shortlist += [t for t in trials if t.distance][:NEAR_SHORTLIST]
-            shortlist.sort(key=lambda trial: self._estimate(fit, trial))
-            for trial in shortlist[:FINALISTS]:
-                best = self._amended(fit, trial.edit, best.score) or best
+            options = [t for edit in frontier for t in self._scored_edits(fit, number, edit, seen)]
+            options = [option for option in options if option.edit.keys().isdisjoint(fixed)]
+            options.sort(key=lambda option: option.merit)
+            shortlist = [t for t in options if not t.distance][:EXACT_SHORTLIST]
+            shortlist += [t for t in options if t.distance][:NEAR_SHORTLIST]
+            shortlist.sort(key=lambda option: self._estimate(fit, option))
+            for option in shortlist[:FINALISTS]:
+                best = self._amended(fit, option.edit, best.score) or best
             if number not in best.errors and best.errors.keys() <= fit.errors.keys():
                 return best
-            costly += [trial.edit for trial in shortlist if not trial.distance][:2]
-            frontier = [trial.edit for trial in shortlist if trial.distance][:BEAM]
+            costly += [option.edit for option in shortlist if not option.distance][:2]
+            frontier = [option.edit for option in shortlist if option.distance][:BEAM]
             if self._plays <= self._reserve:
                 break
         if number in best.errors and not fixed:
@@ -143,10 +138,12 @@ class Fitter:
                 forced = self._repaired(forced, min(broken), edit)
         return forced
 
-    def _trials(self, fit: Fit, number: int, base: Edit, seen: set[Any]) -> Iterable[Trial]:
+    def _scored_edits(
+        self, fit: Fit, number: int, base: Edit, seen: set[Any]
+    ) -> Iterable[ScoredEdit]:
         """Yield the extensions of `base` that make a difference to the example."""
         example, traits = self._all[number], _edited(fit.traits, base)
-        now, found = example.attempt(look_up(traits).get), look_up(traits)
+        now, found = example.predict(with_derived(traits).get), with_derived(traits)
         for more in Diagnosis(self._examples, example, traits).edits():
             edit = {k: v for k, v in (base | more).items() if fit.traits.get(k) != v}
             if (identity := frozenset(edit.items())) in seen:
@@ -154,28 +151,30 @@ class Fitter:
             seen.add(identity)
             self._plays -= 1
             looks = any(key[0] == "look" for key in more)
-            attempt = example.attempt(
-                (look_up(_edited(traits, more)) if looks else found | more).get
+            predicted = example.predict(
+                (with_derived(_edited(traits, more)) if looks else found | more).get
             )
-            if (attempt.tiles, attempt.distance) != (now.tiles, now.distance):
-                yield Trial(attempt.distance + 0.3 * _price(fit, edit), attempt.distance, edit)
+            if (predicted.tiles, predicted.distance) != (now.tiles, now.distance):
+                yield ScoredEdit(
+                    predicted.distance + 0.3 * _price(fit, edit), predicted.distance, edit
+                )
 
-    def _estimate(self, fit: Fit, trial: Trial) -> float:
+    def _estimate(self, fit: Fit, option: ScoredEdit) -> float:
         """The change in score, judging by a few of the examples that the edit may affect."""
-        ask, change = look_up(_edited(fit.traits, trial.edit)).get, 0.0
-        affected = self._affected(fit, trial.edit)
+        trait, change = with_derived(_edited(fit.traits, option.edit)).get, 0.0
+        affected = self._affected(fit, option.edit)
         for wrong in (True, False):
             group = [n for n in affected if (n in fit.errors) == wrong]
             sample = group[:: -1 - len(group) // SAMPLE]
             self._plays -= len(sample)
             for n in sample:
-                error = _error(self._all[n].attempt(ask).distance)
+                error = _error(self._all[n].predict(trait).distance)
                 change += (error - fit.errors.get(n, 0)) * len(group) / len(sample)
-        return change + COST_WEIGHT * _price(fit, trial.edit) + 0.1 * trial.distance
+        return change + COST_WEIGHT * _price(fit, option.edit) + 0.1 * option.distance
 
     def _amended(self, fit: Fit, edit: Edit, bar: float) -> Fit | None:
         """Return the fit with this edit made, if its score is below the bar."""
-        amended = Fit(_edited(fit.traits, edit), dict(fit.errors), list(fit.asked))
+        amended = Fit(_edited(fit.traits, edit), dict(fit.errors), list(fit.traced))
         affected = self._affected(fit, edit)
         self._replayed(amended, [n for n in affected if n in fit.errors])
         score = amended.score
@@ -188,15 +187,15 @@ class Fitter:
     def _affected(self, fit: Fit, edit: Edit) -> list[int]:
         looks = [(new, fit.traits.get(key)) for key, new in edit.items() if key[0] == "look"]
         keys = {*edit, *(("stands-for", tile) for pair in looks for tile in pair)}
-        return [number for number, asked in enumerate(fit.asked) if asked.keys() & keys]
+        return [number for number, traced in enumerate(fit.traced) if traced.keys() & keys]
 
     def _replayed(self, fit: Fit, numbers: Iterable[int]) -> Fit:
-        traits = look_up(dict(fit.traits))
+        traits = with_derived(dict(fit.traits))
         for number in numbers:
             self._plays -= 1
-            asked = fit.asked[number] = Asked(traits)
+            traced = fit.traced[number] = TracedTraits(traits)
             fit.errors.pop(number, None)
-            if distance := self._all[number].attempt(asked.__getitem__).distance:
+            if distance := self._all[number].predict(traced.__getitem__).distance:
                 fit.errors[number] = _error(distance)
         return fit
 

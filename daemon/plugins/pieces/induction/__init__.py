@@ -1,1 +1,0 @@
-"""Finds the traits and the endings that account for the examples."""

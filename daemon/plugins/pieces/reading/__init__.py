@@ -1,1 +1,0 @@
-"""Reads the evidence as examples: pairs of pictures, and the action between them."""
