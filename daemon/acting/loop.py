@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from minutebook.daemon import stopping
-from minutebook.daemon.acting.chair import Chair
 from minutebook.daemon.acting.consent import Consent
 from minutebook.daemon.acting.learner import Learner
+from minutebook.daemon.acting.meetings import Meetings
 from minutebook.daemon.environments.base import Environment, Step
 from minutebook.events.agents import Agent
 from minutebook.events.encoding import Json
@@ -84,7 +84,7 @@ class Loop:
     def __post_init__(self) -> None:
         self._version, self._repertoire = -1, workspaces.PolicyPrograms()
         self._rule_keys: list[dict[str, str]] = []
-        self._chair = Chair(
+        self._meetings = Meetings(
             self.store, self.agent, self.actor, self.subject, self.policy, self.learner
         )
         self._declared = acting.WorldDeclared()
@@ -128,7 +128,7 @@ class Loop:
                 {"minutebook.agent": self.agent.name, "minutebook.decision": decision}
             )
 
-            if (ground := self._objection(decision, seen, choice)) is None:
+            if (ground := self._reason_to_withhold(decision, seen, choice)) is None:
                 step = self.environment.step(choice.action)
                 report = replace(report, actions=report.actions + 1)
             else:
@@ -156,7 +156,7 @@ class Loop:
             mispredictions=report.mispredictions + (match != "right"),
         )
 
-    def _objection(self, decision: int, seen: _Seen, choice: Choice) -> str | None:
+    def _reason_to_withhold(self, decision: int, seen: _Seen, choice: Choice) -> str | None:
         """Put any approval on record before the action. Return the ground for not taking it."""
         answer = self.consent.to(seen.observation, choice, self._declared.needs_approval)
         if answer is not None:
@@ -182,7 +182,7 @@ class Loop:
 
         def choose() -> Choice:
             choice = self.policy.decide(loaded, budget)
-            return self._chair.preside(
+            return self._meetings.hold(
                 choice, episode=episode, seen=seen.position, version=self._version
             )
 
@@ -192,7 +192,7 @@ class Loop:
             failure = acting.PolicyFailed(fault=error.fault, error=str(error))
         with self.store.writing(self.agent, self.actor) as tx:
             tx.append(failure, cause=seen.position, subject=self.subject)
-        self.policy.bench(loaded)
+        self.policy.disable(loaded)
         try:
             return choose()
         except SandboxError as error:
@@ -204,11 +204,11 @@ class Loop:
         """Put the decision and its prediction on record, before the world can answer."""
         decision = acting.DecisionMade(
             version=self._version,
-            used=tuple(dict.fromkeys((*self._repertoire.used, *self._chair.used))),
+            used=tuple(dict.fromkeys((*self._repertoire.used, *self._meetings.used))),
             budget=budget,
             member=choice.member,
             dissent=choice.dissent,
-            meeting=self._chair.ruling,
+            meeting=self._meetings.ruling,
             action=choice.action,
             mode=choice.mode,
             reason=choice.reason,

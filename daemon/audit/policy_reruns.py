@@ -95,7 +95,7 @@ class PolicyRerunner:
                         repertoire = repertoire_at(version)
                         gone, source = repertoire.erased, repertoire.loaded
                         if failed == decision.cause:
-                            policy.bench(source)
+                            policy.disable(source)
                         if gone or not intact:
                             intact = False
                             yield erased(decision_id(decision.position))
@@ -125,7 +125,7 @@ class PolicyRerunner:
                 elif held and choice.agenda["open"]:
                     return Rerun(identifier, "unknown", "Its meeting needs new model calls.")
         except SandboxError as error:
-            policy.bench(None)
+            policy.disable(None)
             return Rerun(identifier, "unreplayable", f"The policy does not run here: {error}")
         difference = difference or _difference(decision.event, prediction, choice, seen)
         if self.version is not None and choice.action == decision.event.action:

@@ -80,7 +80,9 @@ It is given what follows `SCHEME:`, and the operator's folder of games if one is
 
 
 @contextlib.contextmanager
-def blaming(what: str, advice: str = "Fix the environment, and run again.") -> Iterator[None]:
+def reporting_errors(
+    what: str, advice: str = "Fix the environment, and run again."
+) -> Iterator[None]:
     """Turn whatever an environment's code raises into one line."""
     try:
         yield

@@ -14,8 +14,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from minutebook.daemon.environments.base import Environment, Step, blaming
-from minutebook.daemon.environments.endings import Endings
+from minutebook.daemon.environments.base import Environment, Step, reporting_errors
+from minutebook.daemon.environments.outcomes import OutcomeReader
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.memory import plugins
@@ -29,7 +29,7 @@ class GymEnvironment(Environment):
     def __init__(self, name: str, env: gymnasium.Env[Any, Any]) -> None:
         self._name = name
         self._env = env
-        self._endings = Endings()
+        self._outcomes = OutcomeReader()
         self._choices = _choices(name, env.action_space)
 
     @property
@@ -49,7 +49,7 @@ class GymEnvironment(Environment):
         with _guarded(f"{self._name} failed on action {action}"):
             observation, reward, terminated, truncated, info = self._env.step(self._choices[action])
             seen = self._view(observation)
-            return self._endings.step(seen, float(reward), terminated, truncated, info)
+            return self._outcomes.step(seen, float(reward), terminated, truncated, info)
 
     def close(self) -> None:
         self._env.close()
@@ -114,7 +114,7 @@ def _guarded(what: str, *advice: str) -> Iterator[None]:
     with (
         contextlib.redirect_stdout(io.StringIO()),
         warnings.catch_warnings(action="ignore"),
-        blaming(what, *advice),
+        reporting_errors(what, *advice),
     ):
         yield
 

@@ -14,8 +14,8 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from minutebook.daemon.environments.base import Environment, Step, blaming
-from minutebook.daemon.environments.endings import Endings
+from minutebook.daemon.environments.base import Environment, Step, reporting_errors
+from minutebook.daemon.environments.outcomes import OutcomeReader
 from minutebook.events import limits
 from minutebook.events.encoding import Json
 from minutebook.events.types.acting import WorldDeclared
@@ -31,7 +31,7 @@ class PythonEnvironment(Environment):
         self._name, self._world = name, world
         self._actions: tuple[Json, ...] = ()
         self._horizon = HORIZON
-        self._endings = Endings()
+        self._outcomes = OutcomeReader()
         for method in ("reset", "step"):
             if not callable(getattr(world, method, None)):
                 raise TypeError(f"what it returns has no `{method}` method")
@@ -68,7 +68,7 @@ class PythonEnvironment(Environment):
 
     def step(self, action: Json) -> Step:
         with self._calling(f"failed on action {json.dumps(action)}"):
-            return _step(self._world.step(_plain(action)), self._endings)
+            return _step(self._world.step(_plain(action)), self._outcomes)
 
     def watch(self) -> tuple[Json, Step] | None:
         with self._calling("failed to watch"):
@@ -76,7 +76,7 @@ class PythonEnvironment(Environment):
                 case None:
                     return None
                 case tuple((action, *result)) if result:
-                    step = _step(tuple(result) if result[1:] else result[0], self._endings)
+                    step = _step(tuple(result) if result[1:] else result[0], self._outcomes)
                     return _action(action), step
             raise TypeError("it must return (action, state), (action, state, outcome) or None")
 
@@ -96,7 +96,7 @@ class PythonEnvironment(Environment):
 
     @contextlib.contextmanager
     def _calling(self, what: str) -> Iterator[None]:
-        with contextlib.redirect_stdout(sys.stderr), blaming(f"{self._name} {what}"):
+        with contextlib.redirect_stdout(sys.stderr), reporting_errors(f"{self._name} {what}"):
             yield
 
 
@@ -105,7 +105,7 @@ def open_python(name: str) -> Environment:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     advice = "Check the module, and the function or class that makes the world."
-    with contextlib.redirect_stdout(sys.stderr), blaming(f"Cannot open {name}", advice):
+    with contextlib.redirect_stdout(sys.stderr), reporting_errors(f"Cannot open {name}", advice):
         world = pkgutil.resolve_name(name)()
         if hasattr(world, "action_space") and not hasattr(world, "actions"):
             from minutebook.daemon.environments.gym import adapt  # Slow to import.
@@ -114,20 +114,20 @@ def open_python(name: str) -> Environment:
         return PythonEnvironment(name, world)
 
 
-def _step(result: Any, endings: Endings) -> Step:
+def _step(result: Any, outcomes: OutcomeReader) -> Step:
     match result:
         case tuple((state, None)):
-            return _step(state, endings)
+            return _step(state, outcomes)
         case tuple((state, "playing" | "won" | "lost" as outcome)):
             return Step(_state(state), float(outcome == "won"), outcome, outcome != "playing")
         case tuple((_, str(said))):
             raise ValueError(f"the outcome is {said[:40]!r}, and not playing, won or lost")
         case tuple((state, reward, ended)):
-            return endings.step(_state(state), float(reward), ended, False, {})
+            return outcomes.step(_state(state), float(reward), ended, False, {})
         case tuple((state, reward, ended, Mapping() as info)):
-            return endings.step(_state(state), float(reward), ended, False, info)
+            return outcomes.step(_state(state), float(reward), ended, False, info)
         case tuple((state, reward, ended, cut, Mapping() as info)):
-            return endings.step(_state(state), float(reward), ended, cut, info)
+            return outcomes.step(_state(state), float(reward), ended, cut, info)
         case tuple():
             raise TypeError("it must return state, (state, outcome) or (state, reward, done)")
     return Step(_state(result), 0.0, "playing", over=False)

@@ -1,4 +1,4 @@
-"""The built-in policy, seen from outside its sandbox. Acting and replaying both go through it."""
+"""Runs the built-in policy in its sandbox. Acting and replaying both go through it."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
@@ -35,7 +35,7 @@ class Choice:
     """If it opens a team's meeting: the fields of `MeetingCalled` that the policy knows."""
 
 
-class _Opening(NamedTuple):
+class _BeginArguments(NamedTuple):
     """The arguments of the policy's `begin`."""
 
     observation: Json
@@ -45,7 +45,7 @@ class _Opening(NamedTuple):
 
 
 class PolicyClient:
-    """Its working state is a fold of what it is told: the same calls give the same choices."""
+    """Its state depends only on the calls made to it, so the same calls give the same choices."""
 
     def __init__(
         self,
@@ -63,14 +63,14 @@ class PolicyClient:
             for e in history
         ]
         self._episode: Json = None
-        self._opening = _Opening(None, [], 0, learning)
+        self._begin_arguments = _BeginArguments(None, [], 0, learning)
         self._executable: Json = None
-        self._benched: Json = None
+        self._disabled: Json = None
         self._stack = ExitStack()
         self._process: Process | None = None
-        self._episodes_told = 0
-        self._steps_told: int | None = None
-        """Of the present episode. None if the process has not heard of its start."""
+        self._episodes_sent = 0
+        self._steps_sent: int | None = None
+        """Of the present episode. None if the process has not been sent its start."""
 
     def __enter__(self) -> Self:
         return self
@@ -82,23 +82,23 @@ class PolicyClient:
         if self._learning and self._episode and self._episode["steps"]:
             self._history.append(self._episode)
         self._episode = {"start": observation, "steps": []}
-        self._opening = _Opening(observation, list(actions), seed, self._learning)
-        self._steps_told, self._benched, self._streak = None, None, 0
+        self._begin_arguments = _BeginArguments(observation, list(actions), seed, self._learning)
+        self._steps_sent, self._disabled, self._streak = None, None, 0
 
     def observe(self, action: Json, observation: Json, outcome: str, *, right: bool) -> None:
         self._streak = self._streak + 1 if right else 0
         self._episode["steps"].append([action, observation, outcome])
 
-    def bench(self, executable: Json) -> None:
+    def disable(self, executable: Json) -> None:
         """After a fault: start afresh, and go without this executable until the episode ends."""
         self._stack.close()
-        self._process, self._benched = None, executable
+        self._process, self._disabled = None, executable
 
     def withdraw(self, action: Json) -> bool:
         """Go without actions of this name until the episode ends. Return whether any are left."""
         name = action_name(action)
-        left = [other for other in self._opening.actions if action_name(other) != name]
-        self._opening, self._steps_told = self._opening._replace(actions=left), None
+        left = [other for other in self._begin_arguments.actions if action_name(other) != name]
+        self._begin_arguments, self._steps_sent = self._begin_arguments._replace(actions=left), None
         return bool(left)
 
     def instead(self, choice: Choice, action: Json) -> Choice:
@@ -117,7 +117,7 @@ class PolicyClient:
     def decide(self, executable: Json, budget: int) -> Choice:
         """Raises `SandboxError` if the sandbox ends, or its answer makes no sense."""
         process = self._up_to_date()
-        executable = None if executable == self._benched else executable
+        executable = None if executable == self._disabled else executable
         if executable != self._executable:
             process.call("load", executable)
             self._executable = executable
@@ -150,7 +150,7 @@ class PolicyClient:
                     "outcome": outcome,
                     "rules": list(rules),
                 },
-            } if is_offered(action, self._opening.actions):
+            } if is_offered(action, self._begin_arguments.actions):
                 return Choice(
                     action=action,
                     mode=mode,
@@ -167,19 +167,19 @@ class PolicyClient:
         raise SandboxError("error", "the policy chose no valid action")
 
     def _up_to_date(self) -> Process:
-        """Tell the process what it has not heard. Episodes with no decision cost one message."""
+        """Send the process the steps that it lacks. Episodes with no decision cost one message."""
         if self._process is None:
             started = self._sandbox.start(self._modules, self._entry, _LIMITS)
             self._process = self._stack.enter_context(started)
-            self._executable, self._episodes_told, self._steps_told = None, 0, None
+            self._executable, self._episodes_sent, self._steps_sent = None, 0, None
         process = self._process
-        if unheard := self._history[self._episodes_told :]:
-            process.call("remember", unheard)
-        if self._steps_told is None:
-            process.call("begin", *self._opening)
-        for step in self._episode["steps"][self._steps_told :]:
+        if unsent := self._history[self._episodes_sent :]:
+            process.call("remember", unsent)
+        if self._steps_sent is None:
+            process.call("begin", *self._begin_arguments)
+        for step in self._episode["steps"][self._steps_sent :]:
             process.call("observe", *step)
-        self._episodes_told, self._steps_told = len(self._history), len(self._episode["steps"])
+        self._episodes_sent, self._steps_sent = len(self._history), len(self._episode["steps"])
         return process
 
 

@@ -17,7 +17,7 @@ from statistics import median
 from minutebook.daemon.environments import open_environment
 from minutebook.memory.rulebook.proposer import Rulebook
 from tests.worlds import WORLDS
-from tests.worlds.learner import Learner
+from tests.worlds.agent import LocalAgent
 
 UNSEEN = range(900_000, 900_020)
 MINIGRID = (
@@ -91,7 +91,7 @@ def shortest_door_key(name, seed):
 @cache
 def play(name, executable):
     """Frozen play depends on the executable alone, and many seeds learn the same one."""
-    return Learner(spec_of(name), Rulebook((), executable)).play(UNSEEN)
+    return LocalAgent(spec_of(name), Rulebook((), executable)).play(UNSEEN)
 
 
 def path_ratio(name, lengths):
@@ -99,16 +99,16 @@ def path_ratio(name, lengths):
     return max((length / shortest_door_key(name, seed) for seed, length in won.items()), default=0)
 
 
-def report(name, learners, since):
-    played = [play(name, learner.rulebook.executable) for learner in learners]
-    first_wins = [learner.first_win or float("inf") for learner in learners]
+def report(name, agents, since):
+    played = [play(name, solver.rulebook.executable) for solver in agents]
+    first_wins = [solver.first_win or float("inf") for solver in agents]
     row(
         name,
-        len(learners),
-        f"{median(first_wins):g}, {max(first_wins)}" if learners[0].spec == spec_of(name) else "",
+        len(agents),
+        f"{median(first_wins):g}, {max(first_wins)}" if agents[0].spec == spec_of(name) else "",
         min(sum(map(bool, lengths)) for lengths in played),
         f"{max(path_ratio(name, lengths) for lengths in played):.2f}" if "DoorKey" in name else "",
-        f"{median(learner.cycles for learner in learners):g}",
+        f"{median(solver.cycles for solver in agents):g}",
         f"{time.process_time() - since:.0f}",
     )
 
@@ -131,10 +131,10 @@ def main():
         seeds = [arguments.first_seed + 1000 * n for n in range(arguments.seeds)]
         with limited(name, arguments.limit * arguments.seeds):
             since = time.process_time()
-            learners = [Learner(spec_of(name)).learn(seed, arguments.actions) for seed in seeds]
-            report(name, learners, since)
+            agents = [LocalAgent(spec_of(name)).learn(seed, arguments.actions) for seed in seeds]
+            report(name, agents, since)
             if name == "DoorKey-8x8":
-                report("DoorKey-16x16", learners, time.process_time())
+                report("DoorKey-16x16", agents, time.process_time())
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.sandboxed.policy import Policy
 from minutebook.memory.rulebook.sandboxed.population import Population
 from tests.benchmarks.learning import UNSEEN, row, spec_of
-from tests.worlds.learner import HORIZON, Learner, grade
+from tests.worlds.agent import HORIZON, LocalAgent, grade
 
 MOST_ACTIONS = 3_000
 """A run that has not mastered its world by then counts as taking this many."""
@@ -54,7 +54,7 @@ def masters(spec, executable):
 def learn(spec, seed, size):
     """As `run --population` does: whichever members miss, or dissent from a right one, learn."""
     env, policy, run, episodes = open_environment(spec), Population(), Run(), []
-    members = {n: Learner(spec, member=n) for n in range(1, size + 1)}
+    members = {n: LocalAgent(spec, member=n) for n in range(1, size + 1)}
     while True:
         start = before = env.reset(seed + len(episodes))
         policy.begin(start, list(env.actions), seed + len(episodes), True)

@@ -10,14 +10,14 @@ import argparse
 from statistics import median
 
 from tests.benchmarks.learning import row, spec_of
-from tests.worlds.learner import Learner
+from tests.worlds.agent import LocalAgent
 
 PAIRS = ("Twins:TwinsInPeril", "Dungeon:Catacombs", "Unlock:UnlockPickup")
 SOURCE_ACTIONS, MOST_ACTIONS, WINS = 400, 2_000, 5
 
 
-def actions_to_win(learner, seed):
-    return learner.learn(seed, MOST_ACTIONS, wins=WINS).actions
+def actions_to_win(solver, seed):
+    return solver.learn(seed, MOST_ACTIONS, wins=WINS).actions
 
 
 def main():
@@ -32,8 +32,8 @@ def main():
         source, target = map(spec_of, pair.split(":"))
         results = []
         for seed in range(0, arguments.seeds * 1000, 1000):
-            parent = Learner(source).learn(seed, SOURCE_ACTIONS)
-            heirs = Learner(target), *(parent.fork(target, epoch=new) for new in (False, True))
+            parent = LocalAgent(source).learn(seed, SOURCE_ACTIONS)
+            heirs = LocalAgent(target), *(parent.fork(target, epoch=new) for new in (False, True))
             results.append([actions_to_win(heir, seed + 500) for heir in heirs])
         row(*pair.split(":"), *(f"{median(column):g}" for column in zip(*results, strict=True)))
 

@@ -15,7 +15,7 @@ from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.proposer import Brief, ProposerError, Rulebook
 from tests.support.corridor import CORRIDOR
-from tests.worlds.learner import Learner
+from tests.worlds.agent import LocalAgent
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def register(monkeypatch):
 
 
 def test_the_core_learns_and_plans_alone(register):
-    assert Learner(CORRIDOR).learn(0, 40).play(range(4)) == [4, 3, 2, 1]
+    assert LocalAgent(CORRIDOR).learn(0, 40).play(range(4)) == [4, 3, 2, 1]
     assert not any(name.startswith("plugin_") for name in programs.policy())
 
 

@@ -1,4 +1,4 @@
-"""Worlds for testing the learner. Importing this registers them: `gym:tests.worlds:Maze-v0`."""
+"""Worlds for testing the inducer. Importing this registers them: `gym:tests.worlds:Maze-v0`."""
 
 import gymnasium
 

@@ -1,4 +1,4 @@
-"""Learning to control in one process: lessons come as the evidence doubles, and face the gate."""
+"""Learning to control in one process: it learns as the evidence doubles, behind the gate."""
 
 from dataclasses import dataclass, field
 

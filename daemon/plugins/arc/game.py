@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from minutebook.daemon.environments.base import Environment, Score, Step
-from minutebook.daemon.plugins.arc import terms
+from minutebook.daemon.plugins.arc import conversion
 from minutebook.daemon.plugins.arc.toolkit import Toolkit
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
@@ -22,7 +22,7 @@ class ArcEnvironment(Environment):
 
     @property
     def actions(self) -> tuple[Json, ...]:
-        return terms.offered(self._response.available_actions)
+        return conversion.offered(self._response.available_actions)
 
     @property
     def horizon(self) -> None:
@@ -39,22 +39,24 @@ class ArcEnvironment(Environment):
     def reset(self, seed: int) -> Json:
         """Go on with the level that is due. Once all are finished, that is the first again."""
         if self._response is None:
-            self._hear(self._toolkit.start(seed))
+            self._receive(self._toolkit.start(seed))
         elif not self._untouched or self._response.state.name in ("WIN", "GAME_OVER"):
-            self._hear(self._toolkit.act(terms.RESET, {}))
+            self._receive(self._toolkit.act(conversion.RESET, {}))
         self._untouched = True
-        return terms.observation(self._frames[-1].tolist(), self._response.levels_completed)
+        return conversion.observation(self._frames[-1].tolist(), self._response.levels_completed)
 
     def step(self, action: Json) -> Step:
-        if action == terms.RESET:
+        if action == conversion.RESET:
             return Step(self.reset(0), 0.0, "playing", over=False)
         arguments = dict(action) if isinstance(action, dict) else {"name": action}
         finished = self._response.levels_completed
-        self._hear(self._toolkit.act(arguments.pop("name"), arguments))
+        self._receive(self._toolkit.act(arguments.pop("name"), arguments))
         advanced = self._response.levels_completed > finished
-        frame, outcome = terms.result(self._frames, self._response.state.name, advanced=advanced)
+        frame, outcome = conversion.result(
+            self._frames, self._response.state.name, advanced=advanced
+        )
         won = self._untouched = outcome == "won"
-        seen = terms.observation(frame.tolist(), finished)
+        seen = conversion.observation(frame.tolist(), finished)
         return Step(seen, float(won), outcome, over=outcome != "playing")
 
     def score(self) -> Score:
@@ -65,5 +67,5 @@ class ArcEnvironment(Environment):
         with suppress(MinutebookError):  # If play was cut short, that has the error to report.
             self.score()
 
-    def _hear(self, response: Any) -> None:
+    def _receive(self, response: Any) -> None:
         self._response, self._frames = response, response.frame or self._frames[-1:]

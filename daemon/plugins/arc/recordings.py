@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from minutebook.daemon.files.rows import Row
-from minutebook.daemon.plugins.arc import terms
+from minutebook.daemon.plugins.arc import conversion
 from minutebook.daemon.plugins.screens.sandboxed.pixels import is_screen
 from minutebook.events.encoding import Json
 
@@ -36,11 +36,11 @@ def transitions(rows: Iterable[Row]) -> Iterator[Row]:
             attempt += 1
         else:
             advanced = now.finished > last.finished
-            frame, outcome = terms.result(now.frames, now.state, advanced=advanced)
+            frame, outcome = conversion.result(now.frames, now.state, advanced=advanced)
             fields = {
-                "before": terms.observation(last.frames[-1], last.finished),
+                "before": conversion.observation(last.frames[-1], last.finished),
                 "action": now.action,
-                "after": terms.observation(frame, last.finished),
+                "after": conversion.observation(frame, last.finished),
                 "episode": attempt,
                 "outcome": outcome,
             }
@@ -67,27 +67,29 @@ def _response(row: Row) -> _Response | None:
     if "frame" not in data:
         raise row.error("the recording has no frames. Record with include_frame_data=True.")
     frames, finished = data["frame"], data.get("levels_completed", data.get("score"))
-    if not (type(frames) is list and all(is_screen(terms.observation(f, 0)) for f in frames[-2:])):
+    if not (
+        type(frames) is list and all(is_screen(conversion.observation(f, 0)) for f in frames[-2:])
+    ):
         raise row.error("`frame` is not a list of grids of colours 0 to 15. Correct the line.")
     if type(finished) is not int:
         raise row.error("`levels_completed` is not a whole number. Correct the line.")
     if data.get("state") not in _STATES:
         raise row.error(f"`state` is none of {', '.join(_STATES)}. Correct the line.")
     play, action = [data.get("game_id"), data.get("guid")], _action(row, data["action_input"])
-    restarts = action == terms.RESET and bool(data.get("full_reset"))
+    restarts = action == conversion.RESET and bool(data.get("full_reset"))
     return _Response(play, action, frames[-2:], data["state"], finished, restarts)
 
 
 def _action(row: Row, given: Json) -> Json:
     """Older recordings number the actions."""
     name = given.get("id") if isinstance(given, dict) else None
-    if type(name) is int and 0 <= name < len(terms.ACTIONS):
-        name = terms.ACTIONS[name]
-    if name not in terms.ACTIONS:
+    if type(name) is int and 0 <= name < len(conversion.ACTIONS):
+        name = conversion.ACTIONS[name]
+    if name not in conversion.ACTIONS:
         raise row.error("`action_input` names no action. Give RESET, ACTION1 to 7, or 0 to 7.")
-    if name != terms.CLICK:
+    if name != conversion.CLICK:
         return name
     match given.get("data"):
-        case {"x": int(x), "y": int(y)} if 0 <= x < terms.SIDE and 0 <= y < terms.SIDE:
+        case {"x": int(x), "y": int(y)} if 0 <= x < conversion.SIDE and 0 <= y < conversion.SIDE:
             return {"name": name, "x": x, "y": y}
-    raise row.error(f"{name} lacks an x and a y from 0 to {terms.SIDE - 1}. Correct the line.")
+    raise row.error(f"{name} lacks an x and a y from 0 to {conversion.SIDE - 1}. Correct the line.")

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from minutebook.daemon.environments.base import Score, blaming
+from minutebook.daemon.environments.base import Score, reporting_errors
 from minutebook.events.errors import MinutebookError
 from minutebook.events.extras import require
 
@@ -22,7 +22,7 @@ _PAUSES = (1, 2, 4, 8, 16, 32, 0)
 _TOO_MANY_REQUESTS = 429
 
 
-class _Complaints(logging.Handler):
+class _LoggedErrors(logging.Handler):
     """The toolkit logs what goes wrong, and returns None."""
 
     def __init__(self) -> None:
@@ -34,7 +34,7 @@ class _Complaints(logging.Handler):
 
     @property
     def cause(self) -> str:
-        """The first complaint. Later ones tend to follow from it."""
+        """The first error. Later ones tend to follow from it."""
         return self.records[0].getMessage() if self.records else "the toolkit gave no reason"
 
     @property
@@ -48,10 +48,10 @@ class Toolkit:
         """Open `game` from the folder or, with none, on the server."""
         toolkit, self._engine = _imported()
         mode = toolkit.OperationMode(_mode(folder))
-        self._name, self._complaints = f"arc:{game}", _Complaints()
+        self._name, self._logged = f"arc:{game}", _LoggedErrors()
         self._advice = "Check the game's files." if folder else "Check ARC_API_KEY and the network."
         logger = logging.Logger(__name__)
-        logger.addHandler(self._complaints)
+        logger.addHandler(self._logged)
         with self._guarded("cannot be opened"):
             self._arcade = toolkit.Arcade(
                 operation_mode=mode,
@@ -94,25 +94,25 @@ class Toolkit:
                 f"{folder} holds no ARC game. Set MINUTEBOOK_ARC_GAMES to a folder in which each "
                 "game has its metadata.json, such as the toolkit's environment_files."
             )
-        cause = self._complaints.cause
+        cause = self._logged.cause
         raise MinutebookError(f"The server lists no games: {cause}. {self._advice}")
 
     def _call(self, failure: str, send: Callable[[], Any]) -> Any:
         with self._guarded(failure):
             for pause in _PAUSES:
-                self._complaints.records.clear()
+                self._logged.records.clear()
                 if (response := send()) is not None:
                     return response
-                if _TOO_MANY_REQUESTS not in self._complaints.statuses:
+                if _TOO_MANY_REQUESTS not in self._logged.statuses:
                     break
                 time.sleep(pause)
-            raise RuntimeError(self._complaints.cause)
+            raise RuntimeError(self._logged.cause)
 
     @contextlib.contextmanager
     def _guarded(self, failure: str) -> Iterator[None]:
         with (
             contextlib.redirect_stdout(io.StringIO()),
-            blaming(f"{self._name} {failure}", self._advice),
+            reporting_errors(f"{self._name} {failure}", self._advice),
         ):
             yield
 

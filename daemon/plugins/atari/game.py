@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from types import ModuleType
 
-from minutebook.daemon.environments.base import Environment, Step, blaming
+from minutebook.daemon.environments.base import Environment, Step, reporting_errors
 from minutebook.daemon.plugins.atari.observer import patches
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
@@ -107,7 +107,7 @@ def _rom(ale: ModuleType, game: str) -> str:
         near = [known[name] for name in difflib.get_close_matches(wanted, known)]
         advice = f"Did you mean {' or '.join(near)}?" if near else "Name one that ale-py ships."
         raise MinutebookError(f"There is no Atari game {game!r}. {advice}")
-    with blaming(f"atari:{game} cannot be opened", "Install ale-py again."):
+    with reporting_errors(f"atari:{game} cannot be opened", "Install ale-py again."):
         path = roms.get_rom_path(known[wanted])
     # Loading such a cartridge would end the whole process.
     if ale.ALEInterface.isSupportedROM(path) is None:

@@ -13,15 +13,15 @@ from minutebook.daemon.plugins.grid.induction.dynamics import learn
 from minutebook.daemon.plugins.grid.induction.terms import root
 from minutebook.daemon.plugins.grid.reading.avatars import find_avatars
 from minutebook.daemon.plugins.grid.reading.examples import Reading
-from minutebook.daemon.plugins.grid.reading.heritage import Heritage, find_heritage
+from minutebook.daemon.plugins.grid.reading.inherited import InheritedRules, find_inherited
 from minutebook.daemon.plugins.grid.reading.tallies import find_tallies, tally_cost
 from minutebook.daemon.plugins.grid.reading.views import find_views, read_frames
 from minutebook.daemon.plugins.grid.rules import NAME, Law
 from minutebook.daemon.plugins.grid.runtime.perception import LOOK, View
-from minutebook.daemon.plugins.grid.runtime.scene import Compass
+from minutebook.daemon.plugins.grid.runtime.scene import Controls
 from minutebook.daemon.plugins.grid.writing.code import write
-from minutebook.daemon.plugins.grid.writing.lessons import lessons
-from minutebook.memory.rulebook.inducer.family import Case, Theory
+from minutebook.daemon.plugins.grid.writing.items import rule_items
+from minutebook.memory.rulebook.inducer.family import InductionTask, Theory
 
 __all__ = ["NAME", "applies", "theories", "write"]
 
@@ -32,20 +32,20 @@ SCANT = 60
 """With fewer transitions than this, a reading can fit by luck, so several are compared."""
 
 
-def applies(case: Case) -> bool:
-    return any(find_views(case))
+def applies(task: InductionTask) -> bool:
+    return any(find_views(task))
 
 
-def theories(case: Case) -> Iterator[Theory]:
-    scant, heritage = len(case.transitions) < SCANT, find_heritage(case)
-    for view in find_views(case):
-        found = list(_inherited(case, view, heritage)) if heritage else []
-        frames = [] if _explains(found) else read_frames(case, view)
+def theories(task: InductionTask) -> Iterator[Theory]:
+    scant, inherited = len(task.transitions) < SCANT, find_inherited(task)
+    for view in find_views(task):
+        found = list(_inherited(task, view, inherited)) if inherited else []
+        frames = [] if _explains(found) else read_frames(task, view)
         for avatar in find_avatars(frames)[: 4 if scant else 2]:
             # Only the rules can tell which of two coordinates is the row.
             if _explains(found) and not scant and (avatar.marks or avatar.layer):
                 break
-            found += _readings(partial(Reading, case, view, avatar, frames))
+            found += _readings(partial(Reading, task, view, avatar, frames))
         yield from found
         if _explains(found):
             return
@@ -65,34 +65,36 @@ def _explains(found: list[Theory]) -> bool:
     return any(not theory.unexplained for theory in found)
 
 
-def _inherited(case: Case, found: View, heritage: Heritage) -> Iterator[Theory]:
-    view, avatar = heritage.view_for(found), heritage.avatar
+def _inherited(task: InductionTask, found: View, inherited: InheritedRules) -> Iterator[Theory]:
+    view, avatar = inherited.view_for(found), inherited.avatar
     if view and set(avatar.coordinates) <= set(view.names):
-        frames = read_frames(case, view)
+        frames = read_frames(task, view)
         if all(episode.frames[0] and avatar.find(*episode.frames[0]) for episode in frames):
-            yield from _readings(partial(Reading, case, view, avatar, frames, heritage=heritage))
+            yield from _readings(partial(Reading, task, view, avatar, frames, inherited=inherited))
 
 
 def _readings(read: Callable[..., Reading]) -> Iterator[Theory]:
     """With and without drifts, and with and without hidden state."""
     for drifting in (True, False):
         reading = read(drifting=drifting)
-        old = reading.heritage.compass.tally if reading.heritage else None
+        old = reading.inherited.controls.tally if reading.inherited else None
         for tally in dict.fromkeys([old, None, *find_tallies(reading)]):
             theory = _theory(read(drifting=drifting, tally=tally) if tally else reading)
             yield theory
             if tally not in (None, old) and not theory.unexplained:
                 break
-        if not reading.compass.drifts:
+        if not reading.controls.drifts:
             return
 
 
 def _theory(reading: Reading) -> Theory:
-    dynamics, new = learn(reading), reading.compass
-    old = reading.heritage.compass if reading.heritage else Compass()
+    dynamics, new = learn(reading), reading.controls
+    old = reading.inherited.controls if reading.inherited else Controls()
     cost = dynamics.cost + DRIFT_COST * len(new.drifts.keys() - old.drifts.keys())
     cost += tally_cost(new.tally) if new.tally != old.tally else 0
     laws, intricate = len(dynamics.laws), sum(len(law.when) > 2 for law in dynamics.laws)
     # An avatar that turns needs many laws, so they are no sign that another family fits better.
-    strained = (laws > MANY_LAWS or intricate > max(2, laws / 3)) and not _turns(dynamics.laws)
-    return Theory(lessons(reading, dynamics), dynamics.broken, dynamics.unexplained, cost, strained)
+    overfitted = (laws > MANY_LAWS or intricate > max(2, laws / 3)) and not _turns(dynamics.laws)
+    return Theory(
+        rule_items(reading, dynamics), dynamics.broken, dynamics.unexplained, cost, overfitted
+    )

@@ -13,9 +13,9 @@ from minutebook.daemon.plugins.grid.runtime.perception import (
     frozen,
     thawed,
 )
-from minutebook.daemon.plugins.grid.runtime.scene import TALLY, Compass, Tally
+from minutebook.daemon.plugins.grid.runtime.scene import TALLY, Controls, Tally
 from minutebook.events.encoding import Json
-from minutebook.memory.rulebook.inducer.family import Lesson
+from minutebook.memory.rulebook.inducer.family import RuleItem
 
 NAME = "grid"
 VIEWS = {
@@ -30,10 +30,10 @@ TARGETS = ("place", "held", "outcome", "unknown", "value", "cell", "all", "besid
 """What a law can change."""
 
 
-def rule_item(family: str, name: str, text: str, kind: str, /, **data: Any) -> Lesson:
+def rule_item(family: str, name: str, text: str, kind: str, /, **data: Any) -> RuleItem:
     """A rule whose data `Rules` can read."""
     plain = {key: thawed(value) for key, value in data.items()}
-    return Lesson(name, text, {"family": family, "kind": kind} | plain)
+    return RuleItem(name, text, {"family": family, "kind": kind} | plain)
 
 
 class Law(NamedTuple):
@@ -66,21 +66,21 @@ class Rules:
         self.view = View(*(grid[f.name] for f in fields(View))) if is_readable else None
         self.avatar = Avatar(*(self.body[f.name] for f in fields(Avatar))) if self.body else None
 
-    def compass(self) -> Compass:
+    def controls(self) -> Controls:
         kinds = self.kinds
         moves = {data["action"]: (data["verb"], data["way"]) for data in kinds["move"].values()}
         drifts = {data["tile"]: data["way"] for data in kinds["drift"].values()}
         tally = Tally(*data["tally"]) if (data := self._first("tally")) else None
         for data in kinds["heading"].values():
             if data["value"] in self._shown():
-                gauge = data["value"], data["channel"], dict(data["headings"])
-                return Compass(moves, *gauge, drifts, tally)
-        return Compass(moves, drifts=drifts, tally=tally)
+                shown_in = data["value"], data["channel"], dict(data["headings"])
+                return Controls(moves, *shown_in, drifts, tally)
+        return Controls(moves, drifts=drifts, tally=tally)
 
     def laws(self) -> dict[str, Law]:
         """A reverted rule may speak of a value that the present view does not have."""
-        compass = self.compass()
-        values = self._shown() | {compass.value, compass.tally and TALLY}
+        controls = self.controls()
+        values = self._shown() | {controls.value, controls.tally and TALLY}
         laws = {name: Law(data["when"], data["then"]) for name, data in self.kinds["law"].items()}
         return {
             name: law

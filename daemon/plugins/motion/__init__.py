@@ -8,14 +8,14 @@ and those that chase it (`flying`), and what happens when they meet (`rebounding
 from collections.abc import Iterator, Mapping
 from pprint import pformat
 
-from minutebook.daemon.plugins.motion import driving, flying, lessons, rebounding
-from minutebook.daemon.plugins.motion.exceptions import shortfall
-from minutebook.daemon.plugins.motion.lessons import NAME, Law
+from minutebook.daemon.plugins.motion import driving, flying, items, rebounding
+from minutebook.daemon.plugins.motion.exceptions import regressions
+from minutebook.daemon.plugins.motion.items import NAME, Law
 from minutebook.daemon.plugins.motion.runtime import bodies, laws, rewards, world
 from minutebook.daemon.plugins.motion.tracks import Tracks
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.bundling import bundle
-from minutebook.memory.rulebook.inducer.family import Case, Theory
+from minutebook.memory.rulebook.inducer.family import InductionTask, Theory
 
 __all__ = ["NAME", "applies", "theories", "write"]
 
@@ -27,17 +27,17 @@ actions, control_horizon, control_worth = world.actions, world.horizon, world.wo
 """
 
 
-def applies(case: Case) -> bool:
-    seen = [*(episode.start for episode in case.episodes), *(t.after for t in case.transitions)]
-    return all(map(_is_scene, seen)) and all(type(t.action) in (int, str) for t in case.transitions)
+def applies(task: InductionTask) -> bool:
+    seen = [*(episode.start for episode in task.episodes), *(t.after for t in task.transitions)]
+    return all(map(_is_scene, seen)) and all(type(t.action) in (int, str) for t in task.transitions)
 
 
-def theories(case: Case) -> Iterator[Theory]:
-    tracks = Tracks.of(case.episodes)
-    learned = list(lessons.lessons(tracks.bodies, _laws(tracks)))
-    listed, unexplained = shortfall({one.name: one.data for one in learned}, case)
+def theories(task: InductionTask) -> Iterator[Theory]:
+    tracks = Tracks.of(task.episodes)
+    learned = list(items.rule_items(tracks.bodies, _laws(tracks)))
+    listed, unexplained = regressions({one.name: one.data for one in learned}, task)
     if listed:
-        learned.append(lessons.exceptions(listed))
+        learned.append(items.exceptions(listed))
     yield Theory(learned, broken=0, unexplained=unexplained, cost=len(learned))
 
 

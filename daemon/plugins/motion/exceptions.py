@@ -8,16 +8,16 @@ therefore done only for laws that are right at least as often as the laws in for
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from minutebook.daemon.plugins.motion.lessons import NAME
+from minutebook.daemon.plugins.motion.items import NAME
 from minutebook.daemon.plugins.motion.runtime.world import UNKNOWN, World
 from minutebook.events.encoding import Json
 from minutebook.events.types.acting import Match
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.evidence import Transition
-from minutebook.memory.rulebook.inducer.family import Case
+from minutebook.memory.rulebook.inducer.family import InductionTask
 
 
-class Shortfall(NamedTuple):
+class Regressions(NamedTuple):
     listed: dict[str, Json]
     """The predictions to keep, by `World.situation`."""
     unexplained: int
@@ -29,33 +29,32 @@ class _Marked(NamedTuple):
     match: Match
 
 
-def shortfall(laws: Mapping[str, Json], case: Case) -> Shortfall:
-    marks = list(_marks(laws, case))
+def regressions(laws: Mapping[str, Json], task: InductionTask) -> Regressions:
+    marks = list(_marks(laws, task))
     listed, unexplained = {}, 0
     for step, situation, match in marks:
-        standing = case.standing(step)
-        if standing == "right" != match:
+        baseline = task.baseline(step)
+        if baseline == "right" != match:
             listed[situation] = step.after
-        elif (standing, match) == ("unknown", "wrong"):
+        elif (baseline, match) == ("unknown", "wrong"):
             listed[situation] = UNKNOWN
-        unexplained += "right" not in (standing, match)
-    if listed and _right(marks) < _right(_marks(_laws_in_force(case), case)):
-        return Shortfall({}, unexplained)
-    return Shortfall(listed, unexplained)
+        unexplained += "right" not in (baseline, match)
+    if listed and _right(marks) < _right(_marks(_laws_in_force(task), task)):
+        return Regressions({}, unexplained)
+    return Regressions(listed, unexplained)
 
 
-def _laws_in_force(case: Case) -> dict[str, Json]:
-    data = {rule.name: rule.data for rule in case.rules if isinstance(rule.data, dict)}
-    return {n: law for n, law in data.items() if law.get("family") == NAME and "listed" not in law}
+def _laws_in_force(task: InductionTask) -> dict[str, Json]:
+    return {name: law for name, law in task.data(NAME).items() if "listed" not in law}
 
 
-def _marks(laws: Mapping[str, Json], case: Case) -> Iterator[_Marked]:
+def _marks(laws: Mapping[str, Json], task: InductionTask) -> Iterator[_Marked]:
     world = World(laws)
-    for episode in case.episodes:
+    for episode in task.episodes:
         state = world.init(episode.start)
         for step in episode.transitions:
             state = world.step(state, step.action)
-            predicted = case.leniency.forgiven(world.render(state), step.after)
+            predicted = task.leniency.forgiven(world.render(state), step.after)
             match = observations.match(predicted, "playing", step.after, step.outcome)
             yield _Marked(step, world.situation(state), match)
             state = world.sync(state, step.after)

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from minutebook.daemon.plugins.grid.induction.dynamics import MAX_EXCEPTIONS
 from minutebook.daemon.plugins.grid.reading.views import find_views
 from minutebook.daemon.plugins.grid.runtime.perception import UNREADABLE, View, fingerprint
-from minutebook.daemon.plugins.grid.writing.lessons import exception_items, view_item
+from minutebook.daemon.plugins.grid.writing.items import exception_items, view_item
 from minutebook.daemon.plugins.pieces.endings import Endings
 from minutebook.daemon.plugins.pieces.examples import Examples
 from minutebook.daemon.plugins.pieces.fitting import Fit, Fitter, total_cost
-from minutebook.daemon.plugins.pieces.rules import NAME, PieceRules, lessons, write
+from minutebook.daemon.plugins.pieces.rules import NAME, PieceRules, rule_items, write
 from minutebook.daemon.plugins.pieces.runtime.world import World
 from minutebook.memory.rulebook.evidence import Transition
-from minutebook.memory.rulebook.inducer.family import Case, Theory, agrees
+from minutebook.memory.rulebook.inducer.family import InductionTask, Theory, agrees
 
 __all__ = ["NAME", "applies", "theories", "write"]
 
@@ -34,67 +34,67 @@ TOLERATED = 40
 """One error in this many examples is not worth a search from nothing."""
 
 
-def applies(case: Case) -> bool:
-    return _view(case) is not None
+def applies(task: InductionTask) -> bool:
+    return _view(task) is not None
 
 
-def theories(case: Case) -> Iterator[Theory]:
-    is_resting = case.stuck_since and not case.data(NAME)
-    if is_resting or (view := _view(case)) is None:
+def theories(task: InductionTask) -> Iterator[Theory]:
+    is_waiting = task.last_failed_search and not task.data(NAME)
+    if is_waiting or (view := _view(task)) is None:
         return
-    examples = Examples(case, view)
+    examples = Examples(task, view)
     if examples.ground is None or len(examples.most) > MAX_KINDS:
         return
-    fit = _search(case, examples)
+    fit = _search(task, examples)
     if fit is None or len(fit.errors) > MOST_UNEXPLAINED * len(examples.all):
         return
-    inherited = PieceRules(case.data(NAME, inherited=True))
+    inherited = PieceRules(task.data(NAME, inherited=True))
     endings = Endings(examples, fit.traits, list(inherited.endings().values()))
     traits = {**fit.traits, **endings.traits}
     world = World(view, traits, {str(n): rule for n, rule in enumerate(endings.rules)}, {}, {})
-    broken, unexplained = _examine(case, world)
+    broken, unexplained = _examine(task, world)
     exceptions = broken if len(broken) <= MAX_EXCEPTIONS else []
     yield Theory(
         [
             view_item(NAME, view),
             *exception_items(NAME, exceptions),
-            *lessons(traits, endings.rules, endings.guesses(), len(case.actions)),
+            *rule_items(traits, endings.rules, endings.guesses(), len(task.actions)),
         ],
         len(broken) - len(exceptions),
-        unexplained + endings.flukes(),
+        unexplained + endings.coincidences(),
         total_cost(traits),
     )
 
 
-def _view(case: Case) -> View | None:
-    if any(isinstance(action, dict) for action in case.actions):
+def _view(task: InductionTask) -> View | None:
+    if any(isinstance(action, dict) for action in task.actions):
         return None
-    view = next(find_views(case), None)
+    view = next(find_views(task), None)
     try:
-        return view if view and len(view.grid(case.episodes[0].start).tiles) <= MAX_CELLS else None
+        return view if view and len(view.grid(task.episodes[0].start).tiles) <= MAX_CELLS else None
     except UNREADABLE:
         return None
 
 
-def _search(case: Case, examples: Examples) -> Fit | None:
+def _search(task: InductionTask, examples: Examples) -> Fit | None:
     """Amend the traits in force. If that leaves errors, they may be a dead end: start afresh."""
     plays, fits = PLAYS + 4 * len(examples.all), []
     # Whether last frames are unknown is worked out afresh each time, and not by the search.
-    current = {k: v for k, v in PieceRules(case.data(NAME)).traits().items() if k[0] != "blurs"}
+    current = {k: v for k, v in PieceRules(task.data(NAME)).traits().items() if k[0] != "blurs"}
     if current.get(("ground",)) in examples.most:
         fitter = Fitter(examples, plays)
         # The ground was first chosen on a step or two, and no single error would correct it.
         regrounded = current | {("ground",): examples.ground}
         if regrounded != current:
             current = min(regrounded, current, key=fitter.count_errors)
-        inherited = PieceRules(case.data(NAME, inherited=True)).traits()
+        inherited = PieceRules(task.data(NAME, inherited=True)).traits()
         fits.append(fitter.fit(current, inherited, warm=True))
-    if not fits or (not case.stuck_since and _is_stuck(fits[0], examples)):
-        fits += _afresh(examples, plays)
+    if not fits or (not task.last_failed_search and _is_stuck(fits[0], examples)):
+        fits += _from_nothing(examples, plays)
     return min(fits, key=lambda fit: (len(fit.errors), fit.score), default=None)
 
 
-def _afresh(examples: Examples, plays: int) -> Iterator[Fit]:
+def _from_nothing(examples: Examples, plays: int) -> Iterator[Fit]:
     """Fit a sample first, so that a search from nothing costs the same however long the history."""
     sample = examples.sample(SAMPLE)
     fit = Fitter(examples, PLAYS, sample).fit({("ground",): examples.ground}, (), warm=False)
@@ -109,20 +109,20 @@ def _is_stuck(fit: Fit, examples: Examples) -> bool:
     return errors > len(examples.all) // TOLERATED
 
 
-def _examine(case: Case, world: World) -> tuple[list[Transition], int]:
+def _examine(task: InductionTask, world: World) -> tuple[list[Transition], int]:
     """Play the evidence as the gate will. Return what gets worse, and count what is wrong."""
     broken, wrong = {}, set()
-    for episode in case.episodes:
+    for episode in task.episodes:
         state = world.init(episode.start)
         for step in episode.transitions:
             after = world.step(state, step.action)
             shown, outcome = world.render(after), world.outcome(after)
             if shown != step.after or outcome != step.outcome:
-                key, standing = fingerprint(step.before, step.action), case.standing(step)
+                key, baseline = fingerprint(step.before, step.action), task.baseline(step)
                 is_wrong = outcome != step.outcome or not agrees(shown, step.after)
                 if is_wrong or state is None:
                     wrong.add(key)
-                if standing == "right" or (is_wrong and standing == "unknown"):
+                if baseline == "right" or (is_wrong and baseline == "unknown"):
                     broken[key] = step
             state = world.sync(after, step.after)
     return list(broken.values()), len(wrong)

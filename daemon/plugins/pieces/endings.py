@@ -49,7 +49,7 @@ class Endings:
             self.rules += [e for e in inherited if e.outcome == outcome and self._is_unrefuted(e)]
             self.rules += self._learn(outcome)
 
-    def flukes(self) -> int:
+    def coincidences(self) -> int:
         """Count the rules that rest on one step, beyond one an outcome. They explain nothing."""
         supports = (sum(row.meets(rule.facts) for row in self._rows) for rule in self.rules)
         return max(sum(support == 1 for support in supports) - len(COSTS), 0)

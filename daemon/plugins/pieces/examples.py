@@ -12,7 +12,7 @@ from minutebook.daemon.plugins.grid.reading.views import read_frames
 from minutebook.daemon.plugins.grid.runtime.perception import Tile, View, frozen
 from minutebook.daemon.plugins.pieces.runtime.board import Lookup, Snapshot
 from minutebook.daemon.plugins.pieces.runtime.turn import Turn, play
-from minutebook.memory.rulebook.inducer.family import Case
+from minutebook.memory.rulebook.inducer.family import InductionTask
 
 PLENTY = 12
 """Of a tile, for it to be the ground."""
@@ -69,16 +69,16 @@ class Example:
 class Examples:
     """The distinct steps of the evidence under one view, and what they show as a whole."""
 
-    def __init__(self, case: Case, view: View) -> None:
-        self.actions = [frozen(action) for action in case.actions]
+    def __init__(self, task: InductionTask, view: View) -> None:
+        self.actions = [frozen(action) for action in task.actions]
         distinct: dict[Any, Example] = {}
-        for (first, *frames), transitions in read_frames(case, view):
+        for (first, *frames), transitions in read_frames(task, view):
             before = Snapshot(first.grid) if first else None
             for step, frame in zip(transitions, frames, strict=True):
                 if not (before and frame and len(before.grid.tiles) == len(frame.grid.tiles)):
                     before = Snapshot(frame.grid) if frame else None
                     continue
-                action, settled = frozen(step.action), case.standing(step) != "wrong"
+                action, settled = frozen(step.action), task.baseline(step) != "wrong"
                 after = Snapshot(frame.grid, before)
                 key = before.grid.tiles, after.grid.tiles, action, step.outcome, settled
                 distinct.setdefault(key, Example(before, action, after, step.outcome, settled))

@@ -23,7 +23,7 @@ from minutebook.daemon.plugins.pieces.traits import Traits, is_known, words
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.bundling import bundle, dict_code
 from minutebook.memory.rulebook.inducer.english import listed, show, slug
-from minutebook.memory.rulebook.inducer.family import Lesson
+from minutebook.memory.rulebook.inducer.family import RuleItem
 
 NAME = "pieces"
 FACTS = {
@@ -62,9 +62,9 @@ class PieceRules(Rules):
         return {name: d for name, d in stored if all(fact[0] in FACTS for fact in d["facts"])}
 
 
-def lessons(
+def rule_items(
     traits: Traits, endings: list[Ending], guesses: list[tuple[Fact, ...]], actions: int
-) -> Iterator[Lesson]:
+) -> Iterator[RuleItem]:
     for key, value in traits.items():
         name = slug(*("any" if part is None else part for part in key))
         yield _item(name, words(key, value), "trait", key=key, value=value)

@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from minutebook.daemon.plugins.screens import runtime
-from minutebook.daemon.plugins.screens.lessons import NAME, hexed, lesson, lessons
-from minutebook.daemon.plugins.screens.runtime import World, occasion
+from minutebook.daemon.plugins.screens.items import NAME, hexed, rule_item, rule_items
+from minutebook.daemon.plugins.screens.runtime import World, step_key
 from minutebook.daemon.plugins.screens.sandboxed import pixels, scenes
 from minutebook.daemon.plugins.screens.sandboxed.knowledge import Knowledge, is_learnable
 from minutebook.daemon.plugins.screens.sandboxed.pixels import Screen, changes
@@ -21,7 +21,7 @@ from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.inducer.bundling import bundle, dict_code
 from minutebook.memory.rulebook.inducer.english import show
-from minutebook.memory.rulebook.inducer.family import Case, Lesson, Theory
+from minutebook.memory.rulebook.inducer.family import InductionTask, RuleItem, Theory
 
 __all__ = ["NAME", "applies", "theories", "write"]
 
@@ -30,17 +30,17 @@ _Marked = tuple[Transition, str]
 """A transition, and how the general rules fare on it."""
 
 
-def applies(case: Case) -> bool:
-    return all(is_learnable(start, steps) for start, steps in _episodes(case))
+def applies(task: InductionTask) -> bool:
+    return all(is_learnable(start, steps) for start, steps in _episodes(task))
 
 
-def theories(case: Case) -> Iterator[Theory]:
-    found = list(lessons(Knowledge().extended(_episodes(case))))
+def theories(task: InductionTask) -> Iterator[Theory]:
+    found = list(rule_items(Knowledge().extended(_episodes(task))))
     world = World({f"{n}": one.data for n, one in enumerate(found) if one.data})
     cases, unexplained = {}, 0
-    for key, alike in _marked(case, world).items():
+    for key, alike in _marked(task, world).items():
         first = alike[0][0]
-        owed = any(case.standing(t) == "right" or t.outcome == "won" for t, _ in alike)
+        owed = any(task.baseline(t) == "right" or t.outcome == "won" for t, _ in alike)
         if all(match == "right" for _, match in alike):
             continue
         if owed:
@@ -63,27 +63,27 @@ def write(rules: Mapping[str, Json]) -> str | None:
             "WORLD = World(RULES)",
             "init, sync, step = WORLD.init, WORLD.sync, WORLD.step",
             "render, outcome, explain = WORLD.render, WORLD.outcome, WORLD.explain",
-            "search_outline, search_lore = WORLD.outline, WORLD.lore\n",
+            "search_outline, search_lore = WORLD.outline, WORLD.hints\n",
         ]
     )
 
 
-def _episodes(case: Case) -> list[tuple[Json, list[tuple[Json, Json, str]]]]:
+def _episodes(task: InductionTask) -> list[tuple[Json, list[tuple[Json, Json, str]]]]:
     return [
-        (e.start, [(t.action, t.after, t.outcome) for t in e.transitions]) for e in case.episodes
+        (e.start, [(t.action, t.after, t.outcome) for t in e.transitions]) for e in task.episodes
     ]
 
 
-def _marked(case: Case, world: World) -> dict[str, list[_Marked]]:
+def _marked(task: InductionTask, world: World) -> dict[str, list[_Marked]]:
     """By the screen and the action."""
     marked = defaultdict(list)
-    for episode in case.episodes:
+    for episode in task.episodes:
         state = world.init(episode.start)
         for t in episode.transitions:
             assert state.screen
             after = world.step(state, t.action)
             match = observations.match(world.render(after), after.outcome, t.after, t.outcome)
-            marked[occasion(state.screen, Move.of(t.action))].append((t, str(match)))
+            marked[step_key(state.screen, Move.of(t.action))].append((t, str(match)))
             state = world.sync(after, t.after)
     return marked
 
@@ -94,10 +94,10 @@ def _recalled(transition: Transition) -> Json:
     return {"changes": patches, "outcome": transition.outcome}
 
 
-def _cases(cases: dict[str, Json]) -> Lesson:
+def _cases(cases: dict[str, Json]) -> RuleItem:
     recalled = sum(case is not None for case in cases.values())
     text = (
         f"The other rules fall short on {len(cases)} steps that have been seen. "
         f"This rule's data recalls {recalled} of them exactly, and marks the rest as unknown."
     )
-    return lesson("cases", text, "cases", cases=cases)
+    return rule_item("cases", text, "cases", cases=cases)

@@ -37,10 +37,10 @@ def shortest_way(graph: Graph) -> Way | None:
 def proven_way(level: Level, restart: Move | None) -> Way:
     """The shortest stretch of real steps that has won from the latest opening. Empty if none."""
     ways = []
-    for attempt in level.attempts:
-        if attempt.outcome == "won" and attempt.opening == level.attempts[-1].opening:
-            restarts = (n + 1 for n, move in enumerate(attempt.moves[:-1]) if move == restart)
-            ways.append(attempt.steps[max(restarts, default=0) :])
+    for play in level.plays:
+        if play.outcome == "won" and play.opening == level.plays[-1].opening:
+            restarts = (n + 1 for n, move in enumerate(play.moves[:-1]) if move == restart)
+            ways.append(play.steps[max(restarts, default=0) :])
     graph, steps = level.graph, min(ways, key=len, default=[])
     return [(step.move, graph.place(masked(step.screen, graph.gauges))) for step in steps]
 

@@ -27,7 +27,7 @@ def unhex(digits: str) -> bytes:
     return bytes(int(digit, 17) for digit in digits)
 
 
-def occasion(screen: Screen, move: Move) -> str:
+def step_key(screen: Screen, move: Move) -> str:
     return f"{screen.digest:08x} {move.name}" + f" {move.x} {move.y}" * (move.is_click)
 
 
@@ -65,7 +65,7 @@ class World:
         if screen is None:
             return state
         for name, rule in self._about("cases"):
-            if (case := rule["cases"].get(occasion(screen, move), False)) is not False:
+            if (case := rule["cases"].get(step_key(screen, move), False)) is not False:
                 after = case and screen.pasted((Box(*b), unhex(c)) for b, c in case["changes"])
                 outcome = case["outcome"] if case else "playing"
                 return state._replace(screen=after, outcome=outcome, rules=(name,))
@@ -91,7 +91,7 @@ class World:
     def outline(self, state: State) -> tuple[Hashable, frozenset[Hashable]]:
         return state.screen, frozenset()
 
-    def lore(self, state: State) -> dict[str, Any]:
+    def hints(self, state: State) -> dict[str, Any]:
         known = (r for _, r in self._about("route", state.level))
         return {
             "goal": [measure for _, rule in self._about("goal") for measure in rule["measures"]],
@@ -109,7 +109,7 @@ class World:
         boxes = (Box(*gauge["box"]) for _, gauge in gauges)
         scene = Scene(screen.pasted((b, bytes([HIDDEN]) * b.area) for b in boxes if screen.cut(b)))
         for name, rule in self._about("route", state.level):
-            if rule["last"] == occasion(scene.screen, move):
+            if rule["last"] == step_key(scene.screen, move):
                 return state._replace(outcome="won", rules=(name,))
         names, patches = self._rewritten(scene, move)
         if not names:

@@ -5,7 +5,14 @@ import itertools
 from minutebook.memory import plugins
 from minutebook.memory.items import Item
 from minutebook.memory.rulebook.inducer import fields, table
-from minutebook.memory.rulebook.inducer.family import STUCK, Case, Family, Lesson, Theory, data_of
+from minutebook.memory.rulebook.inducer.family import (
+    LAST_SEARCH,
+    Family,
+    InductionTask,
+    RuleItem,
+    Theory,
+    data_of,
+)
 from minutebook.memory.rulebook.observations import leaves
 from minutebook.memory.rulebook.proposer import RULE, Brief, ProposerError, Reflection
 
@@ -16,12 +23,12 @@ _LONG_TABLE = 20
 
 class Inducer:
     def reflect(self, brief: Brief) -> Reflection:
-        case, old = Case(brief), brief.rulebook.rules
-        if not case.transitions:
+        task, old = InductionTask(brief), brief.rulebook.rules
+        if not task.transitions:
             return Reflection("keep", "There is no evidence yet.", old)
-        family, theory = _best_theory(case, _plugins(old))
-        rules = _items([*theory.lessons, *_stuck(case, family, theory)], old)
-        total = len(case.transitions)
+        family, theory = _best_theory(task, _plugins(old))
+        rules = _named([*theory.items, *_failed_search(task, family, theory)], old)
+        total = len(task.transitions)
         if theory.broken:
             reasoning = "Every explanation found would break a prediction that holds today."
             return Reflection("keep", reasoning, old)
@@ -58,63 +65,61 @@ def _families_of(rules: tuple[Item, ...]) -> set[str]:
     return {str(one["family"]) for one in data if "family" in one}
 
 
-def _best_theory(case: Case, families: list[Family]) -> tuple[Family, Theory]:
+def _best_theory(task: InductionTask, families: list[Family]) -> tuple[Family, Theory]:
     """Try the plug-ins until one explains the evidence well, and then the built-in families.
 
     The family whose rules are in force is tried early, since amending them is quick.
     """
-    in_force = _families_of(case.rules)
+    in_force = _families_of(task.rules)
     found: list[tuple[Family, Theory]] = []
     for family in sorted(families, key=lambda f: (not f.EXCLUSIVE, f.NAME not in in_force)):
-        if not any(_is_good(theory) for _, theory in found) and family.applies(case):
-            found += [(family, theory) for theory in family.theories(case)]
+        if not any(_is_good(theory) for _, theory in found) and family.applies(task):
+            found += [(family, theory) for theory in family.theories(task)]
             if family.EXCLUSIVE and found:
                 return min(found, key=lambda pair: pair[1].rank)
     if all(theory.unexplained for _, theory in found):
-        fallback: Family = fields if fields.applies(case) and not _is_finite(case) else table
-        found += [(fallback, theory) for theory in fallback.theories(case)]
+        fallback: Family = fields if fields.applies(task) and not _is_finite(task) else table
+        found += [(fallback, theory) for theory in fallback.theories(task)]
     return min(found, key=lambda pair: pair[1].rank)
 
 
 def _is_good(theory: Theory) -> bool:
-    return not (theory.unexplained or theory.strained)
+    return not (theory.unexplained or theory.overfitted)
 
 
-def _stuck(case: Case, family: Family, theory: Theory) -> list[Lesson]:
+def _failed_search(task: InductionTask, family: Family, theory: Theory) -> list[RuleItem]:
     """Note in the rulebook that the plug-ins' searches failed. A proposer has no other memory."""
-    is_listed = family is table and len(case.transitions) >= _LONG_TABLE
+    is_listed = family is table and len(task.transitions) >= _LONG_TABLE
     if family.EXCLUSIVE or (_is_good(theory) and not is_listed):
         return []
-    if not any(plugin.applies(case) for plugin in _plugins(case.rules)):
+    if not any(plugin.applies(task) for plugin in _plugins(task.rules)):
         return []
-    count = case.stuck_since or len(case.transitions)
+    count = task.last_failed_search or len(task.transitions)
     text = f"A search from nothing found no better explanation of the first {count} transitions."
-    return [Lesson(STUCK, text, {"remark": STUCK, "transitions": count})]
+    return [RuleItem(LAST_SEARCH, text, {"remark": LAST_SEARCH, "transitions": count})]
 
 
-def _is_finite(case: Case) -> bool:
+def _is_finite(task: InductionTask) -> bool:
     """A table can list any evidence, and foresees nothing, so it is only for finite worlds."""
-    actions = [*case.actions, *(t.action for t in case.transitions)]
-    values = (value for t in case.transitions for _, value in leaves(t.after))
-    return case.played and all(type(value) is int for value in itertools.chain(actions, values))
+    actions = [*task.actions, *(t.action for t in task.transitions)]
+    values = (value for t in task.transitions for _, value in leaves(t.after))
+    return task.played and all(type(value) is int for value in itertools.chain(actions, values))
 
 
-def _items(lessons: list[Lesson], old: tuple[Item, ...]) -> tuple[Item, ...]:
-    """Name the lessons. One whose data has not changed stays exactly as it was."""
+def _named(induced: list[RuleItem], old: tuple[Item, ...]) -> tuple[Item, ...]:
+    """Give each rule a unique name. One whose data has not changed stays exactly as it was."""
     items: dict[str, Item] = {}
     new = []
-    for lesson in lessons:
-        same = [rule for rule in old if lesson.data is not None and rule.data == lesson.data]
+    for item in induced:
+        same = [rule for rule in old if item.data is not None and rule.data == item.data]
         if same:
             items[same[0].name] = same[0]
         else:
-            new.append(lesson)
-    for lesson in new:
-        names = itertools.chain(
-            [lesson.name], (f"{lesson.name}-case-{n}" for n in itertools.count(2))
-        )
+            new.append(item)
+    for item in new:
+        names = itertools.chain([item.name], (f"{item.name}-case-{n}" for n in itertools.count(2)))
         name = next(name for name in names if name not in items)
         # A remark has no code, but needs data to be told from a rule that a person wrote.
-        data = {"remark": lesson.name} if lesson.data is None else lesson.data
-        items[name] = Item(RULE, name, lesson.text, data)
+        data = {"remark": item.name} if item.data is None else item.data
+        items[name] = Item(RULE, name, item.text, data)
     return tuple(items[name] for name in sorted(items))

@@ -22,7 +22,7 @@ RULE_COST = 1.0
 COVERAGE_WEIGHT = 0.35
 """How much cost is forgiven for each e-fold more examples that a rule covers."""
 MERGE_ALLOWANCE = 1.25
-"""How much dearer than the dearer of two rules the one that replaces them may be."""
+"""How much more than the costlier of two rules the one that replaces them may cost."""
 MAX_COST = 8.0
 MAX_DOUBTFUL_COST = 2.6
 """For a rule that rests on one or two examples, in evidence that is not all explicable."""
@@ -32,8 +32,11 @@ BEAM = 8
 
 
 class Test(NamedTuple):
+    """A condition that a rule may have."""
+
     key: Any
     holds: int
+    """The examples that pass it."""
     cost: float
     subject: Hashable
     pins: bool = False
@@ -75,18 +78,19 @@ class Problem:
     """Changed examples that may be left uncovered."""
     excusable: int = 0
     """Examples that a rule may get wrong, if there is no good way to get them right."""
-    habit: Hashable = None
+    default_subject: Hashable = None
     """A subject that every new rule tests, until generalising shows that it need not."""
     precedents: Sequence[tuple[Test, ...]] = ()
     """Conjunctions to use again where they do as well, so that joint effects stay joint."""
 
 
-def leaning(tests: list[Test], member: int) -> list[Test]:
-    """The tests at a member's own prices. Where several rules fit, members then choose apart."""
+def biased(tests: list[Test], member: int) -> list[Test]:
+    """The tests with one member's own costs, so that a population's members choose other rules."""
     return [test._replace(cost=test.cost * bias(member, test.key[0])) for test in tests]
 
 
 def cover(problem: Problem) -> list[Rule]:
+    """Find a few short rules that together cover the changed examples."""
     rules: list[Rule] = []
     uncovered, failures = problem.changed, 0
     noisy = (problem.changed & problem.optional).bit_count() > 12
@@ -114,10 +118,17 @@ def _grow(problem: Problem, seed: int, wanted: int) -> Rule | None:
     """Find the best rule that covers the seed."""
     tests = [test for test in problem.tests if test.holds & seed]
     effects = [effect for effect in problem.effects if effect.fits & seed]
-    rule = _search(problem, tests, effects, wanted, habit=problem.habit)
+    rule = _search(problem, tests, effects, wanted, default_subject=problem.default_subject)
     excusable = problem.excusable & ~seed
     if excusable.bit_count() >= (3 if rule else 1):
-        lenient = _search(problem, tests, effects, wanted, habit=problem.habit, excused=excusable)
+        lenient = _search(
+            problem,
+            tests,
+            effects,
+            wanted,
+            default_subject=problem.default_subject,
+            excused=excusable,
+        )
         if lenient and _is_worth_its_errors(lenient, rule, wanted, seed & ~problem.optional):
             return lenient
     if rule is None:
@@ -144,7 +155,7 @@ def _search(
     effects: list[Effect],
     wanted: int,
     *,
-    habit: Hashable = None,
+    default_subject: Hashable = None,
     excused: int = 0,
     ceiling: float = MAX_COST,
 ) -> Rule | None:
@@ -158,7 +169,7 @@ def _search(
         good = wanted & effect.fits
         frontier = [
             (effect.cost + sum(test.cost for test in start), start, _holds(problem, start))
-            for start in _starts(tests, (*effect.subjects, habit))
+            for start in _starts(tests, (*effect.subjects, default_subject))
         ]
         while frontier:
             unsound: dict[int, tuple[float, float, tuple[Test, ...], int]] = {}
@@ -191,7 +202,7 @@ def _starts(tests: list[Test], subjects: tuple[Hashable, ...]) -> Iterator[tuple
 
 
 def _prune(rules: list[Rule], changed: int) -> list[Rule]:
-    """Drop the rules that others have made needless, dearest first."""
+    """Drop the rules that others have made needless, costliest first."""
     for rule in sorted(rules, key=lambda rule: -rule.cost):
         others = [other for other in rules if other is not rule]
         if not reduce(lambda left, other: left & ~other.holds, others, rule.holds & changed):

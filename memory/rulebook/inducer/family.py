@@ -4,40 +4,41 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from minutebook.events.encoding import Json, encode
+from minutebook.events.types.acting import Match
 from minutebook.memory.items import Item
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.proposer import Brief
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
-Standing = Literal["right", "unknown", "wrong"]
-
-STUCK = "last-search"
+LAST_SEARCH = "last-search"
 """The name of the remark that says when a search from nothing last failed."""
 LEAST_GROWTH = 6
 
 
-class Lesson(NamedTuple):
-    """A rule item in the making. Its name is a suggestion, and need not be unique."""
+class RuleItem(NamedTuple):
+    """A rule as a family writes it. Its name is a suggestion, and need not be unique."""
 
     name: str
     text: str
     data: Json = None
+    """What `Family.write` makes code from. None for a remark, which has no code."""
 
 
 @dataclass(frozen=True)
 class Theory:
     """A whole rulebook, and how it fares on the evidence."""
 
-    lessons: list[Lesson]
+    items: list[RuleItem]
     broken: int
     """Transitions on which it does worse than the rulebook in force."""
     unexplained: int
+    """Transitions that it does not predict exactly."""
     cost: float
     """The length of its description, in conditions."""
-    strained: bool = False
+    overfitted: bool = False
     """It fits only by many special cases, so another family may do better."""
 
     @property
@@ -45,8 +46,8 @@ class Theory:
         return self.broken, self.unexplained, self.cost
 
 
-class Case:
-    """The evidence, and how the rulebook in force fares on each transition."""
+class InductionTask:
+    """What a family is to explain: the evidence, and how the rulebook in force does on it."""
 
     def __init__(self, brief: Brief) -> None:
         self.actions = brief.evidence.actions
@@ -57,8 +58,8 @@ class Case:
         self.member = brief.member
         self.rules = brief.rulebook.rules
         self.inherited = brief.inherited
-        self._default: Standing = "right" if brief.rulebook.executable else "wrong"
-        self._misses: dict[int, Standing] = {
+        self._default: Match = "right" if brief.rulebook.executable else "wrong"
+        self._misses: dict[int, Match] = {
             miss.transition.position: (
                 "unknown"
                 if miss.outcome in (miss.transition.outcome, UNKNOWN)
@@ -74,22 +75,22 @@ class Case:
         return {name: d for name, d in data.items() if name in self.inherited or not inherited}
 
     @cached_property
-    def stuck_since(self) -> int | None:
+    def last_failed_search(self) -> int | None:
         """How many transitions there were when a search from nothing last failed, if lately.
 
         Such a search is slow, so it is not made again until the evidence has grown by half.
         """
         for rule in self.rules:
-            if rule.name == STUCK and isinstance(rule.data, dict):
+            if rule.name == LAST_SEARCH and isinstance(rule.data, dict):
                 then: int = rule.data.get("transitions", 0)
                 if 0 < then <= len(self.transitions) < 1.5 * then + LEAST_GROWTH:
                     return None if rule.name in self.inherited else then
         return None
 
-    def standing(self, transition: Transition) -> Standing:
-        """A new rulebook must keep what is right right, and not turn the unknown wrong.
+    def baseline(self, transition: Transition) -> Match:
+        """How the rulebook in force does on a transition. A new one may not do worse.
 
-        Evidence that contradicts itself binds nobody, and so counts as wrong.
+        Where the evidence contradicts itself it counts as wrong, so that any prediction is allowed.
         """
         if transition.position in self.contradicted:
             return "wrong"
@@ -117,15 +118,15 @@ class Family(Protocol):
     EXCLUSIVE: bool
     """Where it applies, no other family is tried."""
 
-    def applies(self, case: Case) -> bool:
+    def applies(self, task: InductionTask) -> bool:
         """Whether the observations and actions have a form that it can read."""
         ...
 
-    def theories(self, case: Case) -> Iterator[Theory]:
+    def theories(self, task: InductionTask) -> Iterator[Theory]:
         """Yield the explanations worth comparing. Called only if the family applies."""
         ...
 
-    def write(self, rules: Mapping[str, Json]) -> str | None:
+    def write(self, rules: Mapping[str, Json], /) -> str | None:
         """Write an executable from any rules' data, by name; None if they are too few to run."""
         ...
 
@@ -140,6 +141,7 @@ def data_of(rules: Iterable[Item], family: str) -> dict[str, Json]:
 
 
 def agrees(predicted: Json, observed: Json) -> bool:
+    """Whether every part of a prediction is either right or unknown."""
     if predicted in (observed, UNKNOWN):
         return True
     if isinstance(predicted, dict) and isinstance(observed, dict):

@@ -9,8 +9,8 @@ from minutebook.memory.items import Item
 from minutebook.memory.model import Model, Reply
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer, python_answer
-from minutebook.memory.rulebook.llm.dossier import Dossier
 from minutebook.memory.rulebook.llm.edits import Edits, edited
+from minutebook.memory.rulebook.llm.summary import HistorySummary
 from minutebook.memory.rulebook.proposer import Brief, ProposerError, Reflection
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
@@ -54,11 +54,11 @@ class ModelProposer:
     def _ask(self, purpose: str, rules: tuple[Item, ...], brief: Brief) -> Reply:
         rulebooks = [brief.rulebook, *(a.rulebook for a in brief.attempts if a.rulebook)]
         executables = [rulebook.executable for rulebook in rulebooks if rulebook.executable]
-        dossier = Dossier(brief)
+        history = HistorySummary(brief)
         request = _PROMPTS.request(
             purpose,
-            dossier.sources,
-            dossier=dossier,
+            history.sources,
+            history=history,
             diagnosis=brief.diagnosis,
             rules=rules,
             member=brief.member,

@@ -20,7 +20,7 @@ _NEIGHBOURS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
 
 
 @dataclass(frozen=True)
-class Step:
+class ShownStep:
     """A transition, in its place in an episode."""
 
     transition: Transition
@@ -60,24 +60,24 @@ def _surroundings(grid: Grid, i: int, j: int) -> Iterator[Hashable]:
                 yield repr(grid[i][j]), di, dj, repr(grid[i + di][j + dj])
 
 
-def steps(evidence: Evidence) -> Iterator[Step]:
+def steps(evidence: Evidence) -> Iterator[ShownStep]:
     for episode in evidence.episodes:
         source = episode.position
         focus: tuple[Change, ...] = ()
         for number, transition in enumerate(episode.transitions, 1):
             changed = tuple(changes(transition.before, transition.after))
             focus = tuple(change for change in changed if change.cell) or focus
-            yield Step(transition, source, changed, focus, number)
+            yield ShownStep(transition, source, changed, focus, number)
             source = transition.position
 
 
-def diverse(candidates: Iterable[Step]) -> Iterator[Step]:
+def diverse(candidates: Iterable[ShownStep]) -> Iterator[ShownStep]:
     """Yield the most telling step that is left, until the rest would only repeat.
 
     First come a win and a loss. Then come new effects, with the actions taking turns, and then
     known effects in new circumstances. Ties go to the earlier step.
     """
-    distinct: dict[Hashable, Step] = {}
+    distinct: dict[Hashable, ShownStep] = {}
     for step in candidates:
         distinct.setdefault((step.effect, step.circumstances), step)
     left = [(literal(step.transition.action), step) for step in distinct.values()]
@@ -86,7 +86,7 @@ def diverse(candidates: Iterable[Step]) -> Iterator[Step]:
     effects: set[Hashable] = set()
     circumstances: set[Hashable] = set()
 
-    def worth(entry: tuple[str, Step]) -> tuple[int, ...]:
+    def worth(entry: tuple[str, ShownStep]) -> tuple[int, ...]:
         action, step = entry
         outcome = step.transition.outcome
         return (

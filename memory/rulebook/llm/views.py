@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.llm.regions import Box, Cell, pieces, regions
-from minutebook.memory.rulebook.llm.sample import Step
+from minutebook.memory.rulebook.llm.sample import ShownStep
 from minutebook.memory.rulebook.llm.structure import (
     Change,
     Grid,
@@ -57,7 +57,7 @@ class Views:
                 fields.append(f"{subscript(path)} = {literal(value)}")
         return "\n".join(fields + grids)
 
-    def step(self, step: Step, miss: Miss | None = None) -> str:
+    def step(self, step: ShownStep, miss: Miss | None = None) -> str:
         transition = step.transition
         reward = f", reward {transition.reward:g}" if transition.reward else ""
         lines = [f"#{transition.position}: action {literal(transition.action)}"]
@@ -69,7 +69,9 @@ class Views:
         lines += _listing(step.changes, "changed {}: {} -> {}") or ["nothing changed"]
         return "\n".join([*lines, *self._context(step, miss, errors)])
 
-    def _context(self, step: Step, miss: Miss | None, errors: Sequence[Change]) -> Iterator[str]:
+    def _context(
+        self, step: ShownStep, miss: Miss | None, errors: Sequence[Change]
+    ) -> Iterator[str]:
         before, after = dict(parts(step.transition.before)), dict(parts(step.transition.after))
         changed = {change.path for change in step.changes}
         still = [
@@ -141,7 +143,7 @@ def _span(first: int, last: int, length: int) -> range:
     return range(start, min(last + _MARGIN + 1, length, start + _LARGEST_SIDE))
 
 
-def headline(step: Step) -> str:
+def headline(step: ShownStep) -> str:
     """A transition in one line: where it changed things, and not how."""
     transition = step.transition
     cells: defaultdict[str, list[Cell]] = defaultdict(list)

@@ -11,20 +11,20 @@ If it defines `actions(state)` and that names any, only those are tried.
 import random
 from typing import Any
 
-from .model import LOST, Model
+from .model import LOST, WorldModel
 from .plugins import CurrentEpisode
 
 BEAM = 30
 """How many states are kept at each step ahead."""
 FARTHEST = 20
-CURIOSITY = 0.08
+EXPLORATION_RATE = 0.08
 """While learning, the share of actions that are random."""
 
 
 class Controller:
     """A `Player` that runs a beam search before every action."""
 
-    def __init__(self, model: Model, episode: CurrentEpisode) -> None:
+    def __init__(self, model: WorldModel, episode: CurrentEpisode) -> None:
         self._model, self._episode = model, episode
         self._state = model.start(episode.start)
         for step in episode.steps:
@@ -37,7 +37,7 @@ class Controller:
         horizon = min(self._model.horizon(self._state), FARTHEST)
         if horizon < 1:
             mode, reason, plan = "random", "No action is known to matter.", actions[:1]
-        elif episode.learning and chance.random() < CURIOSITY:
+        elif episode.learning and chance.random() < EXPLORATION_RATE:
             mode, reason, plan = "explore", "A random action, for evidence.", actions[:1]
         else:
             worth, plan = self._best(actions, horizon)

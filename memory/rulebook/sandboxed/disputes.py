@@ -23,7 +23,7 @@ def find_dispute(
 ) -> Dispute | None:
     """Search the first tracker's executable, breadth-first, to at most `depth` actions.
 
-    Asking every rulebook about every step would be dear, so they are asked once for each context.
+    Asking every rulebook about every step would be slow, so they are asked once for each context.
     One in which they agree is added to `settled`.
     """
     model, start = trackers[0].model, trackers[0].state

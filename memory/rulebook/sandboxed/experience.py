@@ -4,25 +4,25 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .model import LOST, Model
+from .model import LOST, WorldModel
 from .outlines import Outline, freeze
 
 Edge = tuple[Outline, Hashable]
 
 
-class Result(NamedTuple):
+class Correction(NamedTuple):
     state: Any
     outcome: str
 
 
 @dataclass
 class Experience:
-    model: Model
+    model: WorldModel
     tried: set[Hashable] = field(default_factory=set)
     """The contexts of the experiments that have been made."""
     tested: set[str] = field(default_factory=set)
     """The goal guesses that have held without a win."""
-    corrections: dict[Edge, Result] = field(default_factory=dict)
+    corrections: dict[Edge, Correction] = field(default_factory=dict)
     """The usual result of each step for which the executable predicts another."""
     seen: dict[Edge, tuple[tuple[Outline, str], ...]] = field(default_factory=dict)
     """The latest results of each step."""
@@ -64,7 +64,7 @@ class Experience:
             if real == modelled:
                 self.corrections.pop(edge, None)
             else:
-                self.corrections[edge] = Result(after, outcome)
+                self.corrections[edge] = Correction(after, outcome)
         self.prospects.pop(edge, None)  # Or an experiment foreseen in error would never be done.
         if real != expected:
             self.prospects.clear()

@@ -17,7 +17,7 @@ LOSS_DELAY = 20
 MAX_PROSPECTS = 60_000
 
 
-class Expedition(NamedTuple):
+class ExperimentPlan(NamedTuple):
     plan: list[Any]
     description: str
     """Of the context in which the plan's last action is new."""
@@ -34,18 +34,20 @@ class _Prospect(NamedTuple):
     """The most urgent last."""
 
 
-def find_urgent(experience: Experience, state: Any, actions: Sequence[Any]) -> Expedition | None:
+def find_urgent(
+    experience: Experience, state: Any, actions: Sequence[Any]
+) -> ExperimentPlan | None:
     """Find an experiment that is one action away, and that the executable puts before any goal."""
     for action in actions if experience.model.suggests_experiments else ():
         for context, delay, description in experience.model.experiments(state, action, LOST):
             if delay < 0 and context not in experience.tried:
-                return Expedition([action], description)
+                return ExperimentPlan([action], description)
     return None
 
 
 def find_experiment(
     experience: Experience, start: Any, actions: Sequence[Any], budget: int
-) -> Expedition | None:
+) -> ExperimentPlan | None:
     """Search in order of cost: actions, plus the delays for risk and for dull contexts."""
     model = experience.model
     root, effort = model.outline(start), model.effort(start)
@@ -69,13 +71,13 @@ def find_experiment(
                 if depth:  # The real state may hold more than its outline shows.
                     prospects[outline, name] = prospect
             after, reached, risk, experiments = prospect
-            is_perilous = depth == 0 and risk < LOSS_DELAY and model.is_perilous(after)
-            price = cost + 1 + risk + LOSS_DELAY * is_perilous
+            is_dangerous = depth == 0 and risk < LOSS_DELAY and model.is_dangerous(after)
+            price = cost + 1 + risk + LOSS_DELAY * is_dangerous
             while experiments and experiments[-1][0] in experience.tried:
                 experiments.pop()
             if experiments and price + experiments[-1][1] < lowest:
                 _, delay, description = experiments[-1]
-                best, lowest = Expedition(unwind((action, trail)), description), price + delay
+                best, lowest = ExperimentPlan(unwind((action, trail)), description), price + delay
             if reached and depth + 1 < budget and is_new(reached):
                 entry = price, next(order), depth + 1, after, reached, (action, trail)
                 heapq.heappush(queue, entry)

@@ -38,14 +38,14 @@ _LOST_OUTLINE: Outline = ("lost", frozenset())
 _BYTES_PER_EFFORT = 400
 
 
-class Model:
+class WorldModel:
     def __init__(self, source: str | None) -> None:
         self.is_empty = source is None
         self._module = ModuleType("nothing")
         if source is not None:
             with contextlib.suppress(Exception):
                 self._module = executable.load(source)
-        self._tidy = hasattr(self._module, "search_outline")
+        self._has_outline = hasattr(self._module, "search_outline")
         self.suggests_experiments = hasattr(self._module, "search_experiments")
         self.controls = hasattr(self._module, "control_worth")
 
@@ -66,7 +66,7 @@ class Model:
     def step(self, state: Any, action: Any) -> tuple[Any, str]:
         """Return the next state and its outcome. This is the inner loop of every search."""
         try:
-            after = self._module.step(state if self._tidy else _clone(state), action)
+            after = self._module.step(state if self._has_outline else _clone(state), action)
             return after, self._module.outcome(after)
         except Exception:  # noqa: BLE001
             return LOST, "playing"
@@ -75,13 +75,13 @@ class Model:
         if state is LOST:
             return _LOST_OUTLINE
         try:
-            return self._module.search_outline(state) if self._tidy else outline(state)
+            return self._module.search_outline(state) if self._has_outline else outline(state)
         except Exception:  # noqa: BLE001
             return _LOST_OUTLINE
 
     def effort(self, state: Any) -> int:
-        """How many times dearer than usual a step from this state is, judging by its size."""
-        if self._tidy:
+        """How many times costlier than usual a step from this state is, judging by its size."""
+        if self._has_outline:
             return 1
         return 2 + self._try(0, lambda: len(repr(freeze(state)))) // _BYTES_PER_EFFORT
 
@@ -144,7 +144,7 @@ class Model:
             return 0
         return self._try(0, self._module.search_risk, state, after)
 
-    def is_perilous(self, state: Any) -> bool:
+    def is_dangerous(self, state: Any) -> bool:
         if not hasattr(self._module, "search_peril"):
             return False
         return self._try(False, self._module.search_peril, state)
@@ -153,7 +153,7 @@ class Model:
         if id(LOST) in map(id, arguments):
             return fallback
         try:
-            return function(*(arguments if self._tidy else map(_clone, arguments)))
+            return function(*(arguments if self._has_outline else map(_clone, arguments)))
         except Exception:  # noqa: BLE001
             return fallback
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from .model import Model
+from .model import WorldModel
 
 
 @dataclass
@@ -40,7 +40,7 @@ class PolicyPlugin(Protocol):
         """Take in finished episodes, as `Policy.remember` does."""
         ...
 
-    def player(self, model: Model, episode: CurrentEpisode) -> Player | None:
+    def player(self, model: WorldModel, episode: CurrentEpisode) -> Player | None:
         """A player for the rest of the episode, or None to leave it to the built-in planner."""
         ...
 

@@ -16,7 +16,7 @@ from .arguments import concrete, is_offered, ranges
 from .controller import Controller
 from .experience import Experience
 from .exploration import find_experiment, find_urgent
-from .model import LOST, Model
+from .model import LOST, WorldModel
 from .outlines import freeze
 from .plugins import INSTALLED, CurrentEpisode, Player, PolicyPlugin
 from .search import find_goal
@@ -36,7 +36,7 @@ class Intention:
     plan: list[Any]
 
 
-class Memory:
+class LoadedExecutable:
     """An executable, and the history folded through it on demand."""
 
     def __init__(self, source: str | None) -> None:
@@ -45,7 +45,7 @@ class Memory:
         self._folded = 0
 
     def experience(self, history: list[Any], *, learning: bool) -> Experience:
-        self._past = self._past or Experience(Model(self.source))
+        self._past = self._past or Experience(WorldModel(self.source))
         if not learning:
             return Experience(self._past.model)
         for episode in history[self._folded :]:
@@ -65,7 +65,7 @@ class Planner:
         self._experience, self._episode, self._plugins = experience, episode, plugins
         self._state = experience.start(episode.start)
         self._intention: Intention | None = None
-        self._hopeless = False
+        self._no_goal_in_reach = False
         """A search found no goal, and nothing unforeseen has happened since."""
         self._searches = 0
         self._failures = 0
@@ -77,7 +77,7 @@ class Planner:
 
     def decide(self, budget: int) -> dict[str, Any]:
         if self._intention is None or len(self._intention.plan) > budget:
-            self._intention = self._intend(max(budget, 1))
+            self._intention = self._choose_plan(max(budget, 1))
         action, *rest = self._intention.plan
         return {
             "action": action,
@@ -92,7 +92,7 @@ class Planner:
 
     def observe(self, action: Any, observation: Any, outcome: str) -> bool:
         self._state, foreseen = self._experience.record(self._state, action, observation, outcome)
-        self._hopeless &= foreseen
+        self._no_goal_in_reach &= foreseen
         if self._intention:
             intended, *rest = self._intention.plan
             self._intention.plan = rest
@@ -100,7 +100,7 @@ class Planner:
                 self._intention = None
         return True
 
-    def _intend(self, budget: int) -> Intention:
+    def _choose_plan(self, budget: int) -> Intention:
         episode = self._episode
         chance = random.Random(f"{episode.seed}:{len(episode.steps)}")
         options = self._options()
@@ -108,8 +108,8 @@ class Planner:
         if self._state is LOST:
             return self._act_without_model(actions)
         return (
-            self._probe(actions)
-            or self._pursue(options, budget)
+            self._urgent_experiment(actions)
+            or self._plan_to_goal(options, budget)
             or self._explore(actions, budget)
             or Intention("random", "No win and nothing untried is within reach.", actions[:1])
         )
@@ -123,15 +123,15 @@ class Planner:
         seen = steps[-1][1] if steps else self._episode.start
         return named or concrete(offered, seen, self._plugins)
 
-    def _probe(self, actions: list[Any]) -> Intention | None:
+    def _urgent_experiment(self, actions: list[Any]) -> Intention | None:
         found = self._episode.learning and find_urgent(self._experience, self._state, actions)
         if not found:
             return None
         return Intention("explore", f"Try action {found.plan[0]} {found.description}.", found.plan)
 
-    def _pursue(self, actions: list[Any], budget: int) -> Intention | None:
+    def _plan_to_goal(self, actions: list[Any], budget: int) -> Intention | None:
         now = len(self._episode.steps)
-        if self._hopeless or now < self._search_from:
+        if self._no_goal_in_reach or now < self._search_from:
             return None
         found = find_goal(
             self._experience,
@@ -142,7 +142,7 @@ class Planner:
         )
         self._searches += 1
         if not found.plan:
-            self._hopeless = found.complete
+            self._no_goal_in_reach = found.complete
             self._search_from = now + (found.steps // STEPS_PER_PAUSE << self._failures // 2)
             self._failures += 1
             return None
@@ -178,15 +178,15 @@ class Planner:
 class Policy:
     def __init__(self, plugins: Sequence[Callable[[], PolicyPlugin]] = INSTALLED) -> None:
         self.plugins = [make() for make in plugins]
-        self._memory = Memory(None)
+        self._executable = LoadedExecutable(None)
         self._history: list[Any] = []
         self._episode = CurrentEpisode(None, [], 0, learning=False)
         self._player: Player | None = None
 
     def load(self, source: str | None) -> None:
         """Use this executable from now on. None is an empty memory."""
-        if source != self._memory.source:
-            self._memory, self._player = Memory(source), None
+        if source != self._executable.source:
+            self._executable, self._player = LoadedExecutable(source), None
 
     def remember(self, episodes: list[Any]) -> None:
         """Add finished episodes, each `{"start": ..., "steps": [[action, seen, outcome], ...]}`."""
@@ -221,13 +221,13 @@ class Policy:
             self._player = None
 
     def _choose_player(self) -> Player:
-        model, episode = Model(self._memory.source), self._episode
+        model, episode = WorldModel(self._executable.source), self._episode
         for plugin in self.plugins:
             if player := plugin.player(model, episode):
                 return player
         if model.controls:
             return Controller(model, episode)
-        experience = self._memory.experience(self._history, learning=episode.learning)
+        experience = self._executable.experience(self._history, learning=episode.learning)
         return Planner(experience, episode, self.plugins)
 
 

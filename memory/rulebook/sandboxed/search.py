@@ -19,17 +19,17 @@ from .experience import Experience
 from .model import LOST
 from .outlines import Outline
 
-Grain = Literal["sketch", "guided", "detail", "exact"]
+SearchKind = Literal["sketch", "guided", "detail", "exact"]
 Trail = tuple[Any, "Trail"] | None
 """Actions, last first."""
 
-STEPS: dict[Grain, int] = {
+STEPS: dict[SearchKind, int] = {
     "sketch": 200_000,
     "guided": 120_000,
     "detail": 100_000,
     "exact": 150_000,
 }
-QUICK_STEPS: dict[Grain, int] = {
+QUICK_STEPS: dict[SearchKind, int] = {
     "sketch": 80_000,
     "guided": 24_000,
     "detail": 30_000,
@@ -37,13 +37,13 @@ QUICK_STEPS: dict[Grain, int] = {
 }
 """While learning, a search that fails has more likely met a gap in the rules than a hard puzzle."""
 LEAST_SKETCH_STEPS = 25_000
-"""Even where a step is dear: large worlds are the ones that need this many."""
+"""Even where a step is slow: large worlds are the ones that need this many."""
 MOST_EFFORT = 300_000
 """Of one search, in steps of the usual cost. Any more may outlast the sandbox's patience."""
 SHORTENING_STEPS = 40_000
-GLANCE_STEPS = 1_500
+SHORT_SEARCH_STEPS = 1_500
 """Before a long guided search: a short plan that is this easily found is the better one."""
-THRIFT = 4
+GUESS_DIVISOR = 4
 """Most guesses are wrong or out of reach, so a blind search for one gets this much less."""
 GREED = 3
 """How much more the estimated distance weighs than the actions already taken."""
@@ -53,7 +53,7 @@ MAX_GUIDED_AIMS = 3
 
 
 @dataclass
-class Finding:
+class SearchResult:
     plan: list[Any] | None = None
     guess: str | None = None
     """The guess that the plan tests; None if it wins."""
@@ -64,25 +64,23 @@ class Finding:
 
 def find_goal(
     experience: Experience, state: Any, actions: Sequence[Any], budget: int, *, thorough: bool
-) -> Finding:
+) -> SearchResult:
     """Try ever finer searches until one finds a plan of at most `budget` actions."""
-    model, spent, found = experience.model, 0, Finding()
+    model, spent, found = experience.model, 0, SearchResult()
     effort = model.effort(state)
     aims = [aim for aim in dict.fromkeys(model.aims(state)) if aim not in experience.tested]
     if not aims:
         return found
     guides = [aim for aim in aims if model.can_guide(state, aim)][:MAX_GUIDED_AIMS]
     search = _Search(experience, state, actions, may_win="won" in aims)
-    for grain, limit, aim in _schedule(effort, guides, thorough=thorough):
-        found = search.run(budget, grain, limit if aim or search.may_win else limit // THRIFT, aim)
+    for kind, limit, aim in _schedule(effort, guides, thorough=thorough):
+        found = search.run(
+            budget, kind, limit if aim or search.may_win else limit // GUESS_DIVISOR, aim
+        )
         spent += found.steps * effort
         if found.plan or found.complete:
             break
-    if (
-        thorough
-        and found.plan
-        and not (found.guess or found.complete or guides or grain == "exact")
-    ):
+    if thorough and found.plan and not (found.guess or found.complete or guides or kind == "exact"):
         shorter = search.run(len(found.plan) - 1, "exact", SHORTENING_STEPS // effort)
         found = shorter if shorter.plan and not shorter.guess else found
     found.steps = spent
@@ -91,13 +89,13 @@ def find_goal(
 
 def _schedule(
     effort: int, guides: list[str], *, thorough: bool
-) -> Iterator[tuple[Grain, int, str | None]]:
+) -> Iterator[tuple[SearchKind, int, str | None]]:
     """Yield each search to make, its limit, and the aim that guides it."""
     steps = STEPS if thorough else QUICK_STEPS
     if "won" in guides and not thorough:
-        yield "guided", GLANCE_STEPS // effort, "won"
+        yield "guided", SHORT_SEARCH_STEPS // effort, "won"
     if guides:
-        yield "sketch", GLANCE_STEPS // effort, None
+        yield "sketch", SHORT_SEARCH_STEPS // effort, None
     for aim in guides:
         yield "guided", steps["guided"] // effort // len(guides), aim
     least = min(LEAST_SKETCH_STEPS, MOST_EFFORT // effort)
@@ -114,17 +112,17 @@ def unwind(trail: Trail) -> list[Any]:
     return actions[::-1]
 
 
-def novelty(grain: Grain, root: Outline) -> Callable[[Outline], bool]:
-    """Return a test of whether an outline is new at this grain. It remembers what it is shown."""
+def novelty(kind: SearchKind, root: Outline) -> Callable[[Outline], bool]:
+    """Return a test of whether an outline is new to this kind of search. It remembers each."""
     seen: dict[Hashable, set[Hashable]] = {root[0]: set()}
     changes: dict[frozenset[Hashable], frozenset[Hashable]] = {}
 
     def is_new(outline: Outline) -> bool:
-        if grain == "exact":
+        if kind == "exact":
             return True
         sketch, details = outline
         known = seen.get(sketch)
-        if grain == "sketch":
+        if kind == "sketch":
             seen[sketch] = set()
             return known is None
         if details not in changes:
@@ -145,10 +143,12 @@ class _Search:
     may_win: bool
     """If so, a search that has reached a guess goes on, in the hope of a win."""
 
-    def run(self, budget: int, grain: Grain, limit: int, aim: str | None = None) -> Finding:
-        model, found = self.experience.model, Finding()
+    def run(
+        self, budget: int, kind: SearchKind, limit: int, aim: str | None = None
+    ) -> SearchResult:
+        model, found = self.experience.model, SearchResult()
         root, order = model.outline(self.start), itertools.count()
-        is_new, seen = novelty(grain, root), {root}
+        is_new, seen = novelty(kind, root), {root}
         queue: list[tuple[Any, int, Any, Outline, Trail, int]] = [(0, 0, self.start, root, None, 1)]
         while queue and found.steps < limit and (self.may_win or not found.plan):
             _, _, state, outline, trail, depth = heapq.heappop(queue)
@@ -161,7 +161,7 @@ class _Search:
                 if (
                     outcome != "playing"
                     or after is LOST
-                    or (depth == 1 and model.is_perilous(after))
+                    or (depth == 1 and model.is_dangerous(after))
                 ):
                     continue
                 if not found.plan and (guess := self._untested(after)):

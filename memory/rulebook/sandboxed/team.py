@@ -46,7 +46,7 @@ class Team:
         self._acted_on = self._source
         if self._batch and (self._ruling["persists"] or not missed):
             return self._next()
-        agenda, ruling = self._convene(budget, streak, refuted=refuted)
+        agenda, ruling = self._open_meeting(budget, streak, refuted=refuted)
         return self.overrule(ruling) | {"agenda": agenda}
 
     def overrule(self, ruling: dict[str, Any]) -> dict[str, Any]:
@@ -68,13 +68,13 @@ class Team:
             "persists": self._ruling["persists"] and bool(rest),
         }
 
-    def _convene(
+    def _open_meeting(
         self, budget: int, streak: int, *, refuted: bool
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Return the meeting's agenda, and the ruling that the leader's rule makes on it."""
         population = self._population
         motions, mode = self._followed(), "plan"
-        # A search is dear, and strategies are written for where it would fail.
+        # A search is slow, and strategies are written for where it would fail.
         if refuted or not _winning(motions, budget):
             planned = population.decide(budget)
             motions, mode = [self._searched(planned), *motions], planned["mode"]

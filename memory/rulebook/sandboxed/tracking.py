@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .model import Model
+from .model import WorldModel
 
 
 class Tracker:
     def __init__(self, source: str | None, start: Any, steps: Iterable[Sequence[Any]]) -> None:
-        self.source, self.model = source, Model(source)
+        self.source, self.model = source, WorldModel(source)
         self.state = self.model.start(start)
         for action, observation, outcome in steps:
             self.observe(action, observation, outcome)

@@ -8,7 +8,7 @@ from minutebook.memory.model import Model, Reply
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer, python_answer
 from minutebook.memory.rulebook import llm
-from minutebook.memory.rulebook.llm.dossier import Dossier
+from minutebook.memory.rulebook.llm.summary import HistorySummary
 from minutebook.memory.rulebook.proposer import Brief, ProposerError
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 from minutebook.memory.rulebook.team.workspace import Library, author
@@ -20,9 +20,9 @@ _PROMPTS = Prompts(__package__, llm.__name__)
 
 class Roles:
     def __init__(self, model: Model, brief: Brief, library: Library) -> None:
-        self._model, self._dossier = model, Dossier(brief)
+        self._model, self._history = model, HistorySummary(brief)
         self._shared = {
-            "dossier": self._dossier,
+            "history": self._history,
             "library": library,
             "inherited": brief.inherited | library.inherited,
             "rules": brief.rulebook.rules,
@@ -32,7 +32,7 @@ class Roles:
         }
 
     def ask(self, purpose: str, schema: type[Answer], **values: object) -> tuple[Answer, Reply]:
-        request = _PROMPTS.request(purpose, self._dossier.sources, **self._shared | values)
+        request = _PROMPTS.request(purpose, self._history.sources, **self._shared | values)
         reply = self._model.complete(request)
         try:
             return json_answer(reply, schema), reply

@@ -14,7 +14,7 @@ from minutebook.memory.items import Item
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.proposer import Brief, Miss, Rulebook
-from tests.worlds.learner import Learner, grade, replay
+from tests.worlds.agent import LocalAgent, grade, replay
 
 STORED = json.loads(
     lzma.decompress((Path(__file__).parent / "rulebooks-0.1.0.json.xz").read_bytes())
@@ -54,8 +54,8 @@ def test_it_predicts_compiles_and_is_relearned_in_a_new_epoch(world, monkeypatch
 @pytest.mark.parametrize("world", ["Keys", "Twins"])
 def test_it_goes_on_learning(world):
     rulebook, evidence = stored(world)
-    learner = Learner(
+    solver = LocalAgent(
         f"gym:tests.worlds:{world}-v0", rulebook, episodes=list(evidence.episodes), clock=10
     )
-    assert not all(learner.play(range(900_000, 900_003)))
-    assert all(learner.learn(1, 80).play(range(900_000, 900_003)))
+    assert not all(solver.play(range(900_000, 900_003)))
+    assert all(solver.learn(1, 80).play(range(900_000, 900_003)))

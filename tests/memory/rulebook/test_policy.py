@@ -3,7 +3,7 @@ import pytest
 from minutebook.daemon.environments import open_environment
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 from minutebook.memory.rulebook.sandboxed.policy import Policy
-from tests.worlds.learner import Learner
+from tests.worlds.agent import LocalAgent
 
 ACTIONS = [-1, 1, 3]
 """A number line: each action is added to the observation."""
@@ -185,8 +185,8 @@ def test_a_plain_executable_is_searched_on_a_grid():
 
 @pytest.mark.plugins
 def test_decisions_do_not_depend_on_how_the_history_arrived():
-    learner = Learner("gym:tests.worlds:Keys-v0").learn(0, 6)
-    source, env = learner.rulebook.executable, open_environment(learner.spec)
+    solver = LocalAgent("gym:tests.worlds:Keys-v0").learn(0, 6)
+    source, env = solver.rulebook.executable, open_environment(solver.spec)
 
     def play(policy, seed):
         start, steps, decisions = env.reset(seed), [], []

@@ -42,7 +42,7 @@ class Conditions:
         # Whatever else shares a channel with the ground is walkable for some other reason.
         plain = (("cell", "ahead"), "is", ("const", reading.ground))
         self.motion = [test._replace(firm=test.key == plain) for test in before]
-        self.holdups = [t._replace(vague=False) for t in before if t.subject in self._own()]
+        self.vetoes = [t._replace(vague=False) for t in before if t.subject in self._own()]
         self.changes = [*before, *self._equalities(("moves",), 0.6, negate=False)]
         self.ending = [*self.changes, *self._after()]
 
@@ -81,14 +81,14 @@ class Conditions:
         return {*fixed, *(("value", name) for name in self.names)}
 
     def _before(self) -> Iterator[Test]:
-        compass = self._reading.compass
+        controls = self._reading.controls
         yield from self._equalities(("verb",), 0.2, negate=False)
-        if len(compass.moves) > 1:
+        if len(controls.moves) > 1:
             yield from self._equalities(("action",), 1.5)
         yield from self._equalities(("direction",), 1.4)
-        if compass.drifts:
+        if controls.drifts:
             yield from self._equalities(("carried",), 1.0, negate=False)
-        if compass.value and any(way not in range(4) for _, way in compass.moves.values()):
+        if controls.value and any(way not in range(4) for _, way in controls.moves.values()):
             yield from self._match(("heading",), ("direction",), 1.2)
         for name, cost in CELL_COSTS.items():
             yield from self._kinds(("cell", name), cost)
@@ -143,7 +143,7 @@ class Conditions:
         if name in self._reading.clocks:
             numbers = [value for value in column if isinstance(value, int)]
             yield from self._thresholds(term, 2.0, {min(numbers), max(numbers), 0, 1})
-        elif name in (LOOK, self._reading.compass.value):
+        elif name in (LOOK, self._reading.controls.value):
             yield from self._kinds(term, 1.5)
         else:
             if self._is_counter(name):
@@ -183,7 +183,7 @@ class Conditions:
         """Tests that two things agree, in whole or in one channel."""
         channels = [term for term in self.parts(subject) if len(self.column(term)) > 3]
         for other in others:
-            if other[1] in (LOOK, TALLY, self._reading.compass.value, *self._reading.clocks):
+            if other[1] in (LOOK, TALLY, self._reading.controls.value, *self._reading.clocks):
                 continue
             yield from self._match(subject, other, 1.3)
             for channel in channels:

@@ -8,7 +8,7 @@ from typing import Any
 
 from minutebook.daemon.plugins.grid.induction.conditions import Conditions
 from minutebook.daemon.plugins.grid.induction.effects import Effects, Target
-from minutebook.daemon.plugins.grid.induction.retrial import retry
+from minutebook.daemon.plugins.grid.induction.inherited import unrefuted_laws
 from minutebook.daemon.plugins.grid.induction.terms import Term
 from minutebook.daemon.plugins.grid.reading.examples import Reading
 from minutebook.daemon.plugins.grid.rules import Law
@@ -20,8 +20,8 @@ from minutebook.memory.rulebook.inducer.covering import (
     Problem,
     Rule,
     Test,
+    biased,
     cover,
-    leaning,
 )
 
 VERB = ("verb",)
@@ -45,14 +45,14 @@ def learn(reading: Reading) -> Dynamics:
     finder = _LawFinder(reading)
     conditions, effects = finder.conditions, Effects(reading, finder.conditions)
     if reading.examples:
-        held = finder.veto(effects.holdups(), conditions.holdups)
-        finder.explain(effects.motion(held), conditions.motion, habit=VERB)
+        held = finder.veto(effects.vetoes(), conditions.vetoes)
+        finder.explain(effects.motion(held), conditions.motion, default_subject=VERB)
         for target in effects.changes():
             if target.key[0] == "value" and target.key[1] in reading.clocks:
                 # A clock ticks unless something stops it, so negations are as good as any test.
                 finder.explain(target, [t._replace(vague=False) for t in conditions.changes])
             else:
-                finder.explain(target, conditions.changes, habit=VERB)
+                finder.explain(target, conditions.changes, default_subject=VERB)
         finder.explain(effects.outcome(), conditions.ending)
     return finder.conclude()
 
@@ -62,12 +62,12 @@ class _LawFinder:
         self._reading = reading
         self.conditions = Conditions(reading)
         self._everything = self.conditions.everything
-        self._right = self.conditions.where(lambda example: example.standing == "right")
-        self._wrong = self.conditions.where(lambda example: example.standing == "wrong")
+        self._right = self.conditions.where(lambda example: example.baseline == "right")
+        self._wrong = self.conditions.where(lambda example: example.baseline == "wrong")
         self._memorised = self._remembered()
         self._hoped = 0
         """The examples whose result is left to chance."""
-        self._inherited = retry(reading, self.conditions)
+        self._inherited = unrefuted_laws(reading, self.conditions)
         self._rules: list[tuple[Term, Rule]] = []
         self._errors: dict[str | None, int] = defaultdict(int)
         """The examples that the rules get wrong, by part of the observation; None: the outcome."""
@@ -77,7 +77,7 @@ class _LawFinder:
         """Find sound rules only, and return where they apply. Other rules may cover the rest."""
         held = self._settled(target.key)
         problem = Problem(
-            self._everything, target.changed & ~held, target.effects, tests, habit=VERB
+            self._everything, target.changed & ~held, target.effects, tests, default_subject=VERB
         )
         for rule in cover(problem):
             if rule.cost <= MAX_VETO_COST:
@@ -85,21 +85,23 @@ class _LawFinder:
                 held |= rule.holds
         return held
 
-    def explain(self, target: Target, tests: list[Test], habit: Term | None = None) -> None:
+    def explain(
+        self, target: Target, tests: list[Test], default_subject: Term | None = None
+    ) -> None:
         target = target._replace(changed=target.changed & ~self._settled(target.key))
         if not target.changed:
             return
         doubtful = self._everything & ~self._right | self._memorised
-        precedents = [rule.tests for _, rule in self._rules] if habit else []
+        precedents = [rule.tests for _, rule in self._rules] if default_subject else []
         rules = cover(
             Problem(
                 self._everything,
                 target.changed,
                 target.effects,
-                leaning(tests, self._reading.case.member),
+                biased(tests, self._reading.task.member),
                 optional=doubtful,
                 excusable=doubtful,
-                habit=habit,
+                default_subject=default_subject,
                 precedents=precedents,
             )
         )
@@ -120,7 +122,7 @@ class _LawFinder:
             unexplained |= errors
         wrong, unknown = self._errors.pop(None, 0), 0
         for part, errors in self._errors.items():
-            for rule in self._doubts(errors, unexplained):
+            for rule in self._unknown_rules(errors, unexplained):
                 self._rules.append((("unknown", part), rule))
                 unknown |= rule.holds
                 errors &= ~rule.holds
@@ -146,7 +148,7 @@ class _LawFinder:
         masks = (holds for law, holds in self._inherited.items() if target in dict(law.then))
         return reduce(or_, masks, 0)
 
-    def _doubts(self, errors: int, unexplained: int) -> list[Rule]:
+    def _unknown_rules(self, errors: int, unexplained: int) -> list[Rule]:
         """Find conditions that take in the errors, and nothing that is predicted well today."""
         chaotic = errors.bit_count() > max(4, CHAOS * self._everything.bit_count())
         if chaotic and self._right.bit_count() <= MAX_EXCEPTIONS:
@@ -168,7 +170,7 @@ class _LawFinder:
 
     def _remembered(self) -> int:
         """The examples that are right today only because they are remembered."""
-        data = [rule.data for rule in self._reading.case.rules if isinstance(rule.data, dict)]
+        data = [rule.data for rule in self._reading.task.rules if isinstance(rule.data, dict)]
         keys = {key for rule in data for key, *_ in rule.get("oddities", ())}
         return self.conditions.where(
             lambda e: keys and fingerprint(e.transition.before, e.transition.action) in keys

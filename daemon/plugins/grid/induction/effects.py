@@ -32,9 +32,9 @@ class Effects:
         self._where = conditions.where
         self._examples = reading.examples
 
-    def holdups(self) -> Target:
+    def vetoes(self) -> Target:
         """A move that fails on open ground has met a veto, which holds whatever is ahead."""
-        moves, ground = self._reading.compass.moves, self._reading.ground
+        moves, ground = self._reading.controls.moves, self._reading.ground
         still = self._where(lambda e: not e.scene.moves)
         open_ahead = self._where(
             lambda e: e.scene.action in moves and e.scene.verb == "move" and e.scene.ahead == ground
@@ -116,7 +116,7 @@ class Effects:
         pairs = [(e.scene.values[name], result(e)) for e in self._examples if changed(e)]
         rises = {new - old for old, new in pairs if type(old) is type(new) is int}
         options: list[Option] = []
-        if name == self._reading.compass.value:
+        if name == self._reading.controls.value:
             options += [(("face",), -0.6), *((("turn", q), -0.5) for q in (1, 2, 3))]
         elif name != LOOK:
             options += [
@@ -127,12 +127,12 @@ class Effects:
             options.append((cell, 0.01))
         options += [(("value", other), 0.4) for other in self._conditions.names if other != name]
         target = self._target(term, result, changed, options)
-        if name in (LOOK, self._reading.compass.value, *self._reading.clocks):
+        if name in (LOOK, self._reading.controls.value, *self._reading.clocks):
             return target
-        effects = [e._replace(subjects=self._trade(target, e)) for e in target.effects]
+        effects = [e._replace(subjects=self._dependencies(target, e)) for e in target.effects]
         return target._replace(effects=effects)
 
-    def _trade(self, target: Target, effect: Effect) -> tuple[Term, ...]:
+    def _dependencies(self, target: Target, effect: Effect) -> tuple[Term, ...]:
         """Return what a change to a value is taken to depend on, lest things come from nothing.
 
         That is the cell that changes with it, and the value itself if it is spent or replaced.

@@ -66,8 +66,8 @@ FORMS = {
     "hope": Form(Scene.hope, "s.hope({0!r}, {1!r})", "whatever it held (plans hope for {1})"),
     "turn": Form(Scene.turn, "s.turn({0!r})", "turns {0}"),
     "face": Form(
-        lambda s: s.compass.facing(s.values, s.direction),
-        "s.compass.facing(s.values, s.direction)",
+        lambda s: s.controls.facing(s.values, s.direction),
+        "s.controls.facing(s.values, s.direction)",
         "turns to face that way",
     ),
     # Places for the avatar.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from minutebook.daemon.plugins.grid.reading.views import Footage, Frame
+from minutebook.daemon.plugins.grid.reading.views import EpisodeFrames, Frame
 from minutebook.daemon.plugins.grid.runtime.perception import (
     LOOK,
     Avatar,
@@ -24,11 +24,11 @@ Move = tuple[Any, Any, tuple[int, int]]
 """An action, a value that may be the heading, and the way that the candidate went."""
 
 
-def find_avatars(footage: list[Footage]) -> list[Avatar]:
-    """Return the candidates that are nearly as lively as the liveliest, that one first."""
+def find_avatars(episodes: list[EpisodeFrames]) -> list[Avatar]:
+    """Return the candidates that are nearly as active as the most active, that one first."""
     frames: list[Frame] = []
     changes: list[Change] = []
-    for episode in footage:
+    for episode in episodes:
         ended = episode.transitions[-1].outcome != "playing"
         live = episode.frames[: -1 if ended else None]  # A last frame may not show the avatar.
         frames += {id(frame): frame for frame in live if frame}.values()
@@ -37,13 +37,13 @@ def find_avatars(footage: list[Footage]) -> list[Avatar]:
     changes = changes[:: 1 + len(changes) // SAMPLE]
     tracks: dict[tuple[Any, ...], tuple[float, Avatar]] = {}
     for avatar in (*_drawn(frames, changes), *_located(frames)) if frames else ():
-        liveliness, track = _follow(avatar, changes)
-        tracks.setdefault(track, (liveliness, avatar))
+        activity, track = _follow(avatar, changes)
+        tracks.setdefault(track, (activity, avatar))
     ranked = sorted(tracks.values(), key=lambda pair: -pair[0])
     return [
         _refined(avatar, frames) if avatar.marks else avatar
-        for liveliness, avatar in ranked[:4]
-        if liveliness > 0.7 * ranked[0][0] or (avatar.coordinates and not ranked[0][0])
+        for activity, avatar in ranked[:4]
+        if activity > 0.7 * ranked[0][0] or (avatar.coordinates and not ranked[0][0])
     ]
 
 
@@ -121,7 +121,7 @@ def _located(frames: list[Frame]) -> list[Avatar]:
 
 def _follow(avatar: Avatar, changes: list[Change]) -> tuple[float, tuple[Any, ...]]:
     """Return how often the candidate steps or changes its look, and where it goes."""
-    liveliness, track = 0.0, []
+    activity, track = 0.0, []
     moves: dict[str, list[Move]] = defaultdict(list)
     for before, action, after in changes:
         was, now = avatar.find(*before), avatar.find(*after)
@@ -129,19 +129,19 @@ def _follow(avatar: Avatar, changes: list[Change]) -> tuple[float, tuple[Any, ..
             (y0, x0), (y1, x1) = divmod(was.at, was.grid.width), divmod(now.at, now.grid.width)
             distance = max(abs(y1 - y0), abs(x1 - x0))
             if distance:
-                liveliness += 1 if distance == 1 else 0.5
+                activity += 1 if distance == 1 else 0.5
                 for name, value in [("", None), *was.values.items()]:
                     moves[name].append((action, value, (y1 - y0, x1 - x0)))
             elif was.values.get(LOOK) != now.values.get(LOOK):
-                liveliness += 0.8
+                activity += 0.8
             track.append((was.at, now.at))
-    return liveliness + 2 * max([0, *map(_obedience, moves.values())]), tuple(track)
+    return activity + 2 * max([0, *map(_control_score, moves.values())]), tuple(track)
 
 
-def _obedience(moves: list[Move]) -> int:
+def _control_score(moves: list[Move]) -> int:
     """Count the moves that repeat an action's usual way, less those that any action would make.
 
-    Something that moves by itself is lively too, but it either wanders or ignores the action.
+    Something that moves by itself is active too, but it either wanders or ignores the action.
     """
     ways: dict[Any, Counter[Any]] = defaultdict(Counter)
     actions: dict[Any, Counter[Any]] = defaultdict(Counter)

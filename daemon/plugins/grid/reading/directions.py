@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from minutebook.daemon.plugins.grid.runtime.perception import CLOCKWISE, Direction, Sighting, part
-from minutebook.daemon.plugins.grid.runtime.scene import Compass, turned
+from minutebook.daemon.plugins.grid.runtime.perception import CLOCKWISE, Direction, Percept, part
+from minutebook.daemon.plugins.grid.runtime.scene import Controls, turned
 
 T = TypeVar("T")
-Step = tuple[Sighting, Any, Sighting]
+PerceptPair = tuple[Percept, Any, Percept]
 
 
 class Move(NamedTuple):
@@ -20,21 +20,21 @@ class Move(NamedTuple):
     after: dict[str, Any]
 
 
-def find_compass(steps: list[Step]) -> Compass:
+def find_controls(steps: list[PerceptPair]) -> Controls:
     moves = _moves(steps)
     ways = _usual((move.action, move.direction) for move in moves)
-    best = Compass(_with_verbs(ways, moves))
-    gauges = list(_gauges(steps))
+    best = Controls(_with_verbs(ways, moves))
+    heading_values = list(_heading_values(steps))
     fewest = sum(ways[move.action] != move.direction for move in moves)
     straight = [move for move in moves if move.direction in CLOCKWISE]
     # Chance alone lets some value explain a few stray moves, so a heading must halve the errors.
-    for name, channel in gauges if fewest and straight else ():
-        compass, errors = _relative(straight, Compass(value=name, channel=channel))
+    for name, channel in heading_values if fewest and straight else ():
+        controls, errors = _relative(straight, Controls(value=name, channel=channel))
         if errors < fewest and (best.value or errors <= fewest // 2):
-            best, fewest = compass, errors
+            best, fewest = controls, errors
     if best.value:
         return _completed(best, steps)
-    for name, channel in gauges:
+    for name, channel in heading_values:
         shown = {(part(move.after[name], channel), ways[move.action]) for move in moves}
         turns = any(a.values[name] != b.values[name] for a, action, b in steps if action in ways)
         if turns and 1 < len(shown) == len(dict(shown)) == len({way for _, way in shown}):
@@ -49,7 +49,7 @@ def _usual(pairs: Iterable[tuple[Any, T]]) -> dict[Any, T]:
     return {key: values.most_common(1)[0][0] for key, values in counts.items()}
 
 
-def _moves(steps: list[Step]) -> list[Move]:
+def _moves(steps: list[PerceptPair]) -> list[Move]:
     """Return the straight moves of the actions that mostly make such."""
     moves = []
     displaced: Counter[Any] = Counter()
@@ -72,7 +72,7 @@ def _moves(steps: list[Step]) -> list[Move]:
     ]
 
 
-def _offset(before: Sighting, after: Sighting) -> list[int]:
+def _offset(before: Percept, after: Percept) -> list[int]:
     (y0, x0), (y1, x1) = divmod(before.at, before.grid.width), divmod(after.at, before.grid.width)
     return [y1 - y0, x1 - x0]
 
@@ -89,10 +89,10 @@ def _with_verbs(ways: dict[Any, Any], moves: list[Move]) -> dict[Any, tuple[str,
     return verbs
 
 
-def _gauges(steps: list[Step]) -> Iterator[tuple[str, int | None]]:
+def _heading_values(steps: list[PerceptPair]) -> Iterator[tuple[str, int | None]]:
     """Yield the values, and channels of values, that have few enough states to be a heading."""
     for name in steps[0][0].values if steps else ():
-        seen = {sighting.values[name] for step in steps for sighting in (step[0], step[2])}
+        seen = {percept.values[name] for step in steps for percept in (step[0], step[2])}
         width = max((len(value) for value in seen if isinstance(value, tuple)), default=0)
         sizes = {c: len({part(value, c) for value in seen}) for c in (*range(width), None)}
         for channel in sorted(sizes, key=lambda c: -sizes[c]):
@@ -100,9 +100,9 @@ def _gauges(steps: list[Step]) -> Iterator[tuple[str, int | None]]:
                 yield name, channel
 
 
-def _relative(moves: list[Move], compass: Compass) -> tuple[Compass, int]:
+def _relative(moves: list[Move], controls: Controls) -> tuple[Controls, int]:
     """Fit headings and turns to the moves, and count the moves that they get wrong."""
-    coded = [(part(move.before[compass.value or ""], compass.channel), move) for move in moves]
+    coded = [(part(move.before[controls.value or ""], controls.channel), move) for move in moves]
     turns = {Counter(move.action for move in moves).most_common(1)[0][0]: 0}
     for _ in range(2):
         headings = _usual(
@@ -116,28 +116,28 @@ def _relative(moves: list[Move], compass: Compass) -> tuple[Compass, int]:
             if code in headings
         )
     if len(set(headings.values())) < len(headings):
-        return compass, len(moves)
+        return controls, len(moves)
     errors = sum(
         code not in headings or turned(headings[code], turns[move.action]) != move.direction
         for code, move in coded
     )
-    return replace(compass, moves=_with_verbs(turns, moves), headings=headings), errors
+    return replace(controls, moves=_with_verbs(turns, moves), headings=headings), errors
 
 
 def _quarters(start: Direction, end: Direction) -> int:
     return (CLOCKWISE.index(end) - CLOCKWISE.index(start)) % 4
 
 
-def _completed(compass: Compass, steps: list[Step]) -> Compass:
+def _completed(controls: Controls, steps: list[PerceptPair]) -> Controls:
     """Infer the headings that no move has shown, from actions that turn by a known amount."""
-    headings = dict(compass.headings)
+    headings = dict(controls.headings)
     codes = {
         (
             action,
-            *(part(s.values[compass.value or ""], compass.channel) for s in (before, after)),
+            *(part(s.values[controls.value or ""], controls.channel) for s in (before, after)),
         ): None
         for before, action, after in steps
-        if action not in compass.moves
+        if action not in controls.moves
     }
     quarters = {
         action: _quarters(headings[old], headings[new])
@@ -150,4 +150,4 @@ def _completed(compass: Compass, steps: list[Step]) -> Compass:
                 heading = turned(headings[known], sign * quarters[action])
                 if heading not in headings.values():
                     headings[other] = heading
-    return replace(compass, headings=headings)
+    return replace(controls, headings=headings)

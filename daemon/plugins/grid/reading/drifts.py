@@ -8,40 +8,36 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from minutebook.daemon.plugins.grid.reading.directions import Step
-from minutebook.daemon.plugins.grid.runtime.perception import CLOCKWISE, Direction, Sighting, Tile
-from minutebook.daemon.plugins.grid.runtime.scene import ONWARD, Compass, Scene, State
+from minutebook.daemon.plugins.grid.reading.directions import PerceptPair
+from minutebook.daemon.plugins.grid.runtime.perception import CLOCKWISE, Direction, Percept, Tile
+from minutebook.daemon.plugins.grid.runtime.scene import ONWARD, Controls, Scene, State
 
-MAX_JOURNEYS = 400
+MAX_SLIDES = 400
 Leg = tuple[Direction, int]
 """A direction in which the avatar is carried, and the cell where that leaves it."""
-Journey = tuple[Scene, int]
+Slide = tuple[Scene, int]
 """A move, and the cell where it ended."""
 
 
-def find_drifts(compass: Compass, steps: list[Step], ground: Tile) -> dict[Tile, Any]:
+def find_drifts(controls: Controls, steps: list[PerceptPair], ground: Tile) -> dict[Tile, Any]:
     """Add drifts one by one, for as long as each accounts for more of where the moves ended."""
-    journeys = [
-        (Scene(compass, State(*before, before, None), action), after.at)
+    slides = [
+        (Scene(controls, State(*before, before, None), action), after.at)
         for before, action, after in steps
-        if action in compass.moves and before.at != after.at
+        if action in controls.moves and before.at != after.at
     ]
-    journeys = [(scene, end) for scene, end in journeys if scene.verb == "move"]
+    slides = [(scene, end) for scene, end in slides if scene.verb == "move"]
     long = [
-        (scene, end)
-        for scene, end in journeys
-        if end not in (scene.cell("ahead"), *scene.neighbours)
+        (scene, end) for scene, end in slides if end not in (scene.cell("ahead"), *scene.neighbours)
     ]
     if not long:
         return {}
-    journeys = (
-        long[:MAX_JOURNEYS] + [j for j in journeys if j[1] == j[0].cell("ahead")][:MAX_JOURNEYS]
-    )
+    slides = long[:MAX_SLIDES] + [j for j in slides if j[1] == j[0].cell("ahead")][:MAX_SLIDES]
     tiles = dict.fromkeys(tile for scene, _ in long for tile in scene.state.grid.counts)
 
     def score(drifts: dict[Tile, Any]) -> int:
-        drifting = replace(compass, drifts=drifts)
-        return sum(_is_plausible(drifting, journey, ground) for journey in journeys)
+        drifting = replace(controls, drifts=drifts)
+        return sum(_is_plausible(drifting, slide, ground) for slide in slides)
 
     drifts: dict[Tile, Any] = {}
     best = score(drifts)
@@ -55,11 +51,11 @@ def find_drifts(compass: Compass, steps: list[Step], ground: Tile) -> dict[Tile,
         best, drifts = most, chosen
 
 
-def legs(compass: Compass, scene: Scene, end: int) -> list[Leg]:
+def legs(controls: Controls, scene: Scene, end: int) -> list[Leg]:
     """Follow the drifts from the cell ahead to `end`. A last leg that is blocked ends there too."""
     at, way, tiles = scene.cell("ahead"), scene.direction, scene.state.grid.padded
     found: list[Leg] = []
-    while at >= 0 and len(found) < len(tiles) and (way := compass.drift(tiles[at], way)):
+    while at >= 0 and len(found) < len(tiles) and (way := controls.drift(tiles[at], way)):
         if at == end:
             return [*found, (way, end)]
         at = scene.shift(at, way)
@@ -68,8 +64,8 @@ def legs(compass: Compass, scene: Scene, end: int) -> list[Leg]:
 
 
 def stages(
-    before: Sighting, after: Sighting, path: list[int], early: Collection[Any]
-) -> list[Sighting]:
+    before: Percept, after: Percept, path: list[int], early: Collection[Any]
+) -> list[Percept]:
     """Guess how things stood at each cell of the path, from how they stood at its ends.
 
     A tile on the path changes as it is entered. Values change along with such tiles, but the
@@ -88,7 +84,7 @@ def stages(
             else _partway(before.values[name], new, len(done), len(touched))
             for name, new in after.values.items()
         }
-        found.append(Sighting(before.grid.changed(done), cell, values))
+        found.append(Percept(before.grid.changed(done), cell, values))
     return found + [after] * (len(path) - len(found))
 
 
@@ -98,11 +94,11 @@ def _partway(old: Any, new: Any, done: int, total: int) -> Any:
     return new if done else old
 
 
-def _is_plausible(compass: Compass, journey: Journey, ground: Tile) -> bool:
+def _is_plausible(controls: Controls, slide: Slide, ground: Tile) -> bool:
     """Do the drifts lead to where the move ended, and is there a reason for it to end there?"""
-    scene, end = journey
-    route, tiles = legs(compass, scene, end), scene.state.grid.padded
+    scene, end = slide
+    route, tiles = legs(controls, scene, end), scene.state.grid.padded
     if not route:
         return end == scene.cell("ahead")
-    way = compass.drift(tiles[end], route[-1][0])
-    return way is None or tiles[scene.shift(end, way)] not in (ground, tiles[end], *compass.drifts)
+    way = controls.drift(tiles[end], route[-1][0])
+    return way is None or tiles[scene.shift(end, way)] not in (ground, tiles[end], *controls.drifts)

@@ -16,7 +16,7 @@ LEAST_STEPS = 4
 MAX_TALLIES = 3
 
 Event = tuple[Any, str | None, Any]
-Step = tuple[Counter[Event], Any]
+PastAndResult = tuple[Counter[Event], Any]
 """What had happened earlier in the episode, and what came of the step."""
 
 
@@ -33,29 +33,29 @@ def find_tallies(reading: Reading) -> list[Tally]:
     for step in {id(step): step for run in reading.runs for step in run}.values():
         results[_context(step[0].scene, reading)].add(_result(step, reading))
     # On open ground, results differ mostly because the directions are not yet understood.
-    puzzles: dict[Any, list[Step]] = {
+    conflicts: dict[Any, list[PastAndResult]] = {
         key: [] for key, ends in results.items() if len(ends) > 1 and key[1] != reading.ground
     }
     events: dict[Event, None] = {}
-    for run in reading.runs if puzzles else ():
+    for run in reading.runs if conflicts else ():
         past: Counter[Event] = Counter()
         for step in run:
-            if (context := _context(step[0].scene, reading)) in puzzles:
-                puzzles[context].append((past.copy(), _result(step, reading)))
+            if (context := _context(step[0].scene, reading)) in conflicts:
+                conflicts[context].append((past.copy(), _result(step, reading)))
                 events |= dict.fromkeys(past)
             past.update(_events(step[0].scene, reading))
     tallies = [Tally(*event, *scale) for event in events for scale in SCALES]
     solvers: dict[tuple[Any, ...], Tally] = {}
     for tally in sorted(tallies, key=tally_cost):
-        solved = tuple(key for key, steps in puzzles.items() if _separates(tally, steps))
+        solved = tuple(key for key, steps in conflicts.items() if _separates(tally, steps))
         solvers.setdefault(solved, tally)
-    gains = {tally: sum(len(puzzles[key]) for key in solved) for solved, tally in solvers.items()}
+    gains = {tally: sum(len(conflicts[key]) for key in solved) for solved, tally in solvers.items()}
     ranked = sorted(gains, key=lambda tally: -gains[tally])
     return [tally for tally in ranked[:MAX_TALLIES] if gains[tally] >= LEAST_STEPS]
 
 
 def _shown(values: dict[str, Any], reading: Reading) -> tuple[Any, ...]:
-    ignored = LOOK, reading.compass.value, *reading.clocks
+    ignored = LOOK, reading.controls.value, *reading.clocks
     return tuple(value for name, value in values.items() if name not in ignored)
 
 
@@ -79,7 +79,7 @@ def _events(scene: Scene, reading: Reading) -> Iterator[Event]:
     yield from ((scene.verb, *pair) for pair in near if pair[1] not in (None, reading.ground))
 
 
-def _separates(tally: Tally, steps: list[Step]) -> bool:
+def _separates(tally: Tally, steps: list[PastAndResult]) -> bool:
     seen: dict[int, Any] = {}
     event = tally[:3]
     return all(seen.setdefault(tally.scaled(past[event]), end) == end for past, end in steps)

@@ -14,7 +14,7 @@ from minutebook.daemon.plugins.grid.runtime.perception import (
 )
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.evidence import Transition
-from minutebook.memory.rulebook.inducer.family import Case
+from minutebook.memory.rulebook.inducer.family import InductionTask
 
 MIN_CELLS = 5
 MAX_CELLS = 4096
@@ -28,17 +28,17 @@ class Frame(NamedTuple):
     values: dict[str, Any]
 
 
-class Footage(NamedTuple):
+class EpisodeFrames(NamedTuple):
     """One episode. A frame that the view cannot read is None."""
 
     frames: list[Frame | None]
     transitions: tuple[Transition, ...]
 
 
-def find_views(case: Case) -> Iterator[View]:
+def find_views(task: InductionTask) -> Iterator[View]:
     """Yield the likeliest views first: those that see many cells, and few kinds of tile."""
-    observations = [episode.start for episode in case.episodes]
-    observations += [transition.after for transition in case.transitions]
+    observations = [episode.start for episode in task.episodes]
+    observations += [transition.after for transition in task.transitions]
     sample = observations[:: 1 + len(observations) // SAMPLE]
     ranked = []
     for view in _candidates(sample[0]):
@@ -53,14 +53,14 @@ def find_views(case: Case) -> Iterator[View]:
     yield from (view for _, view in sorted(ranked, key=lambda pair: pair[0])[:MAX_VIEWS])
 
 
-def read_frames(case: Case, view: View) -> list[Footage]:
-    footage = []
-    for episode in case.episodes:
+def read_frames(task: InductionTask, view: View) -> list[EpisodeFrames]:
+    episodes = []
+    for episode in task.episodes:
         frames = [_read(view, episode.start)]
         for step in episode.transitions:
             frames.append(frames[-1] if step.after == step.before else _read(view, step.after))
-        footage.append(Footage(frames, episode.transitions))
-    return footage
+        episodes.append(EpisodeFrames(frames, episode.transitions))
+    return episodes
 
 
 def _read(view: View, observation: Json) -> Frame | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from minutebook.daemon.plugins.grid.runtime.perception import EDGE, Tile, frozen, with_part
-from minutebook.daemon.plugins.grid.runtime.scene import Compass, Scene, State
+from minutebook.daemon.plugins.grid.runtime.scene import Controls, Scene, State
 
 Experiment = tuple[Hashable, int, str]
 """A context, how many actions to put it off by, and a description."""
@@ -35,7 +35,7 @@ def work_left(state: State, tile: Tile, sinks: tuple[Tile, ...]) -> int:
 
 @dataclass(frozen=True)
 class Hints:
-    compass: Compass
+    controls: Controls
     ground: Tile
     clocks: tuple[str, ...]
     """Values that tick by themselves, and would make every state look new."""
@@ -55,7 +55,7 @@ class Hints:
     def experiments(self, state: State | None, action: Any) -> list[Experiment]:
         if state is None:
             return []
-        scene = Scene(self.compass, state, frozen(action))
+        scene = Scene(self.controls, state, frozen(action))
         verb, held = scene.verb, self._held(scene)
         found: list[Experiment] = [
             (("on", verb, scene.here), 3, "while on this kind of tile"),
@@ -84,33 +84,35 @@ class Hints:
     def _held(self, scene: Scene) -> tuple[Any, ...]:
         """The values that may matter to an experiment."""
         values = scene.values | dict.fromkeys(self.clocks)
-        if scene.heading and (name := self.compass.value):
-            values[name] = with_part(values[name], self.compass.channel, None)
+        if scene.heading and (name := self.controls.value):
+            values[name] = with_part(values[name], self.controls.channel, None)
         return tuple(values.values())
 
-    def _dullness(self, scene: Scene, tile: Tile) -> int:
-        """Common tiles, and actions that have never done anything, come later."""
+    def _delay(self, scene: Scene, tile: Tile) -> int:
+        """How far to put off an experiment: on a common tile, or by an action of no known use."""
         grid = scene.state.grid
         common = tile in (self.ground, EDGE) or grid.counts[tile] > grid.width + grid.height
         return 10 * common + 3 * (scene.verb not in self.useful)
 
     def _ahead(self, scene: Scene, held: tuple[Any, ...]) -> list[Experiment]:
         verb, tile, grid = scene.verb, scene.ahead, scene.state.grid
-        dull = self._dullness(scene, tile)
+        delay = self._delay(scene, tile)
         found: list[Experiment] = [
-            (("ahead", verb, tile), dull // 3, "on a new kind of tile"),
-            (("held", verb, tile, held), 1 + dull, "on this tile with these values"),
+            (("ahead", verb, tile), delay // 3, "on a new kind of tile"),
+            (("held", verb, tile, held), 1 + delay, "on this tile with these values"),
         ]
-        if dull < 10:
-            found.append((("kinds", verb, tile, grid.kinds), 8 + 3 * dull, "with these tiles left"))
-            found.append((("census", verb, tile, grid.census), 25 + dull, "with this many left"))
-        if scene.action not in self.compass.moves:
-            if dull < 10:
+        if delay < 10:
+            found.append(
+                (("kinds", verb, tile, grid.kinds), 8 + 3 * delay, "with these tiles left")
+            )
+            found.append((("census", verb, tile, grid.census), 25 + delay, "with this many left"))
+        if scene.action not in self.controls.moves:
+            if delay < 10:
                 clear = scene.beyond == self.ground
-                found.append((("room", verb, tile, clear), 12 + dull, "with this tile beyond"))
+                found.append((("room", verb, tile, clear), 12 + delay, "with this tile beyond"))
         elif tile != self.ground:
-            found.append((("line", verb, tile, scene.beyond), 2 + dull, "with this tile beyond"))
-            found.append((("side", verb, tile, scene.direction), 8 + dull, "from this side"))
+            found.append((("line", verb, tile, scene.beyond), 2 + delay, "with this tile beyond"))
+            found.append((("side", verb, tile, scene.direction), 8 + delay, "from this side"))
         else:
             found.append((("way", scene.action, scene.direction), 2, "in this direction"))
         return found
@@ -118,21 +120,23 @@ class Hints:
     def _around(self, scene: Scene, held: tuple[Any, ...]) -> list[Experiment]:
         """For an action with no known direction: it may yet be a move, or work on a neighbour."""
         verb, grid = scene.verb, scene.state.grid
-        ways = len(self.compass.headings) or len(self.compass.moves)
+        ways = len(self.controls.headings) or len(self.controls.moves)
         found: list[Experiment] = []
         if (blocker := scene.state.aimed_at) not in (None, scene.here, self.ground):
-            dull = self._dullness(scene, blocker)
+            delay = self._delay(scene, blocker)
             found.append(
-                (("bumped", verb, blocker, held), dull // 2, "after bumping into this tile")
+                (("bumped", verb, blocker, held), delay // 2, "after bumping into this tile")
             )
         for side, cell in enumerate(scene.neighbours):
             tile = grid.padded[cell]
-            dull = self._dullness(scene, tile)
-            found.append((("beside", verb, tile, held), 1 + dull, "beside this tile"))
+            delay = self._delay(scene, tile)
+            found.append((("beside", verb, tile, held), 1 + delay, "beside this tile"))
             if tile == self.ground:
                 context = ("open", verb, side, held) if ways < 4 else ("open", verb, side)
                 found.append((context, 0 if ways < 4 else 8, "with room to move"))
-            elif dull < 10:
-                found.append((("near", verb, tile, grid.kinds), 10 + dull, "with these tiles left"))
+            elif delay < 10:
+                found.append(
+                    (("near", verb, tile, grid.kinds), 10 + delay, "with these tiles left")
+                )
                 found.append((("side", verb, tile, side, held), 25, "on this side of this tile"))
         return found

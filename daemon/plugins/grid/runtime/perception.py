@@ -176,7 +176,9 @@ class View:
         return [rows(list(map(list, grid.tiles)) if self.form == "channels-last" else grid.tiles)]
 
 
-class Sighting(NamedTuple):
+class Percept(NamedTuple):
+    """An observation, parsed: the grid, the avatar's cell, and the other values."""
+
     grid: Grid
     at: int
     values: dict[str, Any]
@@ -204,7 +206,7 @@ class Avatar:
             return any(tile[channel] for channel in self.layer)
         return part(tile, self.channel) in self.marks
 
-    def find(self, grid: Grid, values: dict[str, Any]) -> Sighting | None:
+    def find(self, grid: Grid, values: dict[str, Any]) -> Percept | None:
         """Lift the avatar out of the grid. An opaque one stays, as what it hides is not known."""
         if self.marks or self.layer:
             looks = [tile for tile in grid.counts if self.shows(tile)]
@@ -216,7 +218,7 @@ class Avatar:
             return None
         return self.lift(grid, row * grid.width + column, values)
 
-    def lift(self, grid: Grid, at: int, values: dict[str, Any]) -> Sighting:
+    def lift(self, grid: Grid, at: int, values: dict[str, Any]) -> Percept:
         values = {name: value for name, value in values.items() if name not in self.coordinates}
         tile = grid.tiles[at]
         if self.layer:
@@ -225,7 +227,7 @@ class Avatar:
             grid = grid.changed({at: below})
         elif self.marks:
             values[LOOK] = tile
-        return Sighting(grid, at, values)
+        return Percept(grid, at, values)
 
     def draw(self, grid: Grid, at: int, look: Tile) -> Grid:
         if self.layer:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from minutebook.daemon.plugins.grid.runtime.perception import (
     Direction,
     Grid,
-    Sighting,
+    Percept,
     Tile,
     part,
     shifted,
@@ -70,7 +70,7 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Compass:
+class Controls:
     """The direction in which each action works, and what else is known before any rule."""
 
     moves: dict[Any, tuple[str, Any]] = field(default_factory=dict)
@@ -106,7 +106,7 @@ class State(NamedTuple):
     """With the tile under the avatar in its place."""
     at: int
     values: dict[str, Any]
-    start: Sighting
+    start: Percept
     observation: Any
     """The last real one, which gives predictions their shape."""
     outcome: str = "playing"
@@ -133,16 +133,16 @@ class Scene:
     """Only the rules about endings can read this."""
 
     def __init__(
-        self, compass: Compass, state: State, action: Any, drift: Direction | None = None
+        self, controls: Controls, state: State, action: Any, drift: Direction | None = None
     ) -> None:
-        self.compass, self.state, self.action = compass, state, action
+        self.controls, self.state, self.action = controls, state, action
         self.values = state.values
-        self.heading = self.direction = compass.heading(state.values)
+        self.heading = self.direction = controls.heading(state.values)
         self.verb, self.carried = action, drift is not None
         if drift:
             self.verb, self.direction = "move", drift
-        elif action in compass.moves:
-            self.verb, way = compass.moves[action]
+        elif action in controls.moves:
+            self.verb, way = controls.moves[action]
             self.direction = (
                 (self.heading and turned(self.heading, way)) if type(way) is int else way
             )
@@ -212,7 +212,7 @@ class Scene:
         return with_part(tile, channel, part(next(others, tile), channel))
 
     def turn(self, quarters: int) -> Any:
-        return self.compass.facing(self.values, self.heading and turned(self.heading, quarters))
+        return self.controls.facing(self.values, self.heading and turned(self.heading, quarters))
 
     def plus(self, name: str, amount: int) -> Any:
         value = self.values[name]

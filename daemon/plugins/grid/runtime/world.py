@@ -11,7 +11,7 @@ from minutebook.daemon.plugins.grid.runtime.perception import (
     Avatar,
     Direction,
     Grid,
-    Sighting,
+    Percept,
     Tile,
     View,
     fingerprint,
@@ -21,7 +21,7 @@ from minutebook.daemon.plugins.grid.runtime.perception import (
 )
 from minutebook.daemon.plugins.grid.runtime.scene import (
     TALLY,
-    Compass,
+    Controls,
     Scene,
     State,
 )
@@ -33,7 +33,7 @@ class World:
 
     view: View
     avatar: Avatar
-    compass: Compass
+    controls: Controls
     starts_on: Callable[[Tile], Tile]
     """What an opaque avatar with this look is taken to hide at the start."""
     motion: Callable[[Scene], None]
@@ -51,7 +51,7 @@ class World:
         if self.avatar.opaque:
             below = self.starts_on(seen.values[LOOK])
             seen = seen._replace(grid=seen.grid.changed({seen.at: below}))
-        if self.compass.tally:
+        if self.controls.tally:
             seen.values[TALLY] = 0
         return State(*seen, start=seen, observation=observation, real=True)
 
@@ -116,7 +116,7 @@ class World:
             return None
         return self.exceptions.get(fingerprint(state.observation, action))
 
-    def _read(self, observation: Any) -> Sighting | None:
+    def _read(self, observation: Any) -> Percept | None:
         try:
             return self.avatar.find(self.view.grid(observation), self.view.values(observation))
         except UNREADABLE:
@@ -125,8 +125,8 @@ class World:
     def _play(self, state: State, action: Any) -> Scene:
         """Make the action's own move and those that it is carried on to. Return the last."""
         scene = self._substep(state, frozen(action) if type(action) is list else action)
-        for _ in state.grid.tiles if self.compass.drifts and scene.verb == "move" else ():
-            drift = self.compass.drift(scene.entered, scene.direction)
+        for _ in state.grid.tiles if self.controls.drifts and scene.verb == "move" else ():
+            drift = self.controls.drift(scene.entered, scene.direction)
             if not drift or scene.to != scene.cell("ahead") or scene.after.outcome != "playing":
                 break
             earlier, scene = scene, self._substep(scene.after, scene.action, drift)
@@ -136,13 +136,13 @@ class World:
         return scene
 
     def _substep(self, state: State, action: Any, drift: Direction | None = None) -> Scene:
-        scene = Scene(self.compass, state, action, drift)
+        scene = Scene(self.controls, state, action, drift)
         self.motion(scene)
         self.changes(scene)
         grid, values = _apply(scene) if scene.effects else (state.grid, state.values)
-        if self.compass.tally:
-            values = values | {TALLY: self.compass.tally.after(scene)}
-        aimed_at = scene.ahead if scene.action in self.compass.moves else None
+        if self.controls.tally:
+            values = values | {TALLY: self.controls.tally.after(scene)}
+        aimed_at = scene.ahead if scene.action in self.controls.moves else None
         scene.after = State(
             grid, scene.to, values, state.start, state.observation, "playing", aimed_at
         )

@@ -9,7 +9,7 @@ from minutebook.daemon.plugins.grid.runtime import hints, perception, scene, wor
 from minutebook.daemon.plugins.grid.runtime.perception import (
     LOOK,
 )
-from minutebook.daemon.plugins.grid.runtime.scene import Compass
+from minutebook.daemon.plugins.grid.runtime.scene import Controls
 from minutebook.daemon.plugins.grid.writing import conjectures
 from minutebook.daemon.plugins.grid.writing.wording import Wording
 from minutebook.events.encoding import Json
@@ -41,7 +41,7 @@ def write(rules: Mapping[str, Json]) -> str | None:
     kinds, body, view, avatar = parsed.kinds, parsed.body, parsed.view, parsed.avatar
     if not (view and avatar and set(avatar.coordinates) <= set(view.names)):
         return None
-    compass, laws = parsed.compass(), parsed.laws()
+    controls, laws = parsed.controls(), parsed.laws()
     guesses = {name: data for name, data in kinds["guess"].items() if data["aim"] in GUESSES}
     imports, runtime = bundle(perception, scene, world, hints)
     wording = Wording(body["ground"])
@@ -57,12 +57,12 @@ def write(rules: Mapping[str, Json]) -> str | None:
         exceptions_code(rules),
         runtime,
         conjectures.code(kinds["conjecture"]),
-        f"COMPASS = {compass!r}\n"
+        f"CONTROLS = {controls!r}\n"
         f"WORLD = World(\n    {view!r},\n    {avatar!r},\n"
-        "    COMPASS, starts_on, motion, changes, ending, credits, EXCEPTIONS,\n)\n"
+        "    CONTROLS, starts_on, motion, changes, ending, credits, EXCEPTIONS,\n)\n"
         "init, sync, step = WORLD.init, WORLD.sync, WORLD.step\n"
         "render, outcome, explain = WORLD.render, WORLD.outcome, WORLD.explain\n\n"
-        f"HINTS = Hints(COMPASS, ground={body['ground']!r}, {_habits(laws, compass)})\n"
+        f"HINTS = Hints(CONTROLS, ground={body['ground']!r}, {_hint_arguments(laws, controls)})\n"
         "search_outline, search_risk = HINTS.outline, HINTS.risk\n"
         "search_experiments = HINTS.experiments",
     ]
@@ -165,9 +165,9 @@ def _credits(kinds: dict[str, Named]) -> str:
     return "\n".join(lines)
 
 
-def _habits(laws: dict[str, Law], compass: Compass) -> str:
+def _hint_arguments(laws: dict[str, Law], controls: Controls) -> str:
     """Work out the arguments of `Hints`: which values tick, and what each verb is good for."""
-    moving = [verb for verb, _ in compass.moves.values()]
+    moving = [verb for verb, _ in controls.moves.values()]
     clocks, turns, useful = [], [], list(moving)
     for law in laws.values():
         verbs = [other[1] for term, _, other in law.when if term == ("verb",)]
@@ -179,7 +179,7 @@ def _habits(laws: dict[str, Law], compass: Compass) -> str:
                 clocks.append(target[1])
             elif new[0] == "turn":
                 turns += verbs
-            elif target[0] != "unknown" and target != ("value", compass.value):
+            elif target[0] != "unknown" and target != ("value", controls.value):
                 useful += verbs
     lists = {"clocks": clocks, "turns": turns, "useful": useful}
     return ", ".join(f"{name}={tuple(dict.fromkeys(items))!r}" for name, items in lists.items())

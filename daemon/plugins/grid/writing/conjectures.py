@@ -17,7 +17,7 @@ from minutebook.daemon.plugins.grid.runtime.scene import TALLY
 from minutebook.daemon.plugins.grid.writing.wording import verb_words
 from minutebook.memory.rulebook.inducer.bundling import bundle
 from minutebook.memory.rulebook.inducer.english import listed
-from minutebook.memory.rulebook.inducer.family import Lesson
+from minutebook.memory.rulebook.inducer.family import RuleItem
 
 _TEXTS = {
     "hidden-use": "{} has done nothing yet, but acts on a rare tile, given the right values",
@@ -38,11 +38,11 @@ class _Verbs(NamedTuple):
     idle: tuple[Any, ...]
 
 
-def lessons(reading: Reading) -> Iterator[Lesson]:
+def rule_items(reading: Reading) -> Iterator[RuleItem]:
     """This member's conjecture, if it is a rival and the evidence leaves room for one."""
-    if reading.case.member == 1 or not reading.examples:
+    if reading.task.member == 1 or not reading.examples:
         return
-    name = list(_TEXTS)[(reading.case.member - 2) % len(_TEXTS)]
+    name = list(_TEXTS)[(reading.task.member - 2) % len(_TEXTS)]
     conjecture = _open_conjectures(reading).get(name)
     if conjecture is None or not conjecture.verbs:
         return
@@ -64,25 +64,25 @@ def code(rules: Mapping[str, Mapping[str, Any]]) -> str:
 
 def _open_conjectures(reading: Reading) -> dict[str, Conjecture]:
     """Nothing is conjectured of tiles until the avatar can be steered to one."""
-    compass, verbs = reading.compass, _verbs(reading)
-    if not compass.value and len(compass.moves) < len(CLOCKWISE):
+    controls, verbs = reading.controls, _verbs(reading)
+    if not controls.value and len(controls.moves) < len(CLOCKWISE):
         movers = verbs.moving or verbs.idle
         return {"heading": Conjecture(movers, None, (LOOK,))} if verbs.turning else {}
     found = {"wider-use": Conjecture(verbs.working, reading.ground, ())}
     if not any(example.scene.after.outcome == "won" for example in reading.examples):
         values = reading.examples[0].scene.values.keys() - reading.clocks
-        names = tuple(sorted(values - {LOOK, TALLY, compass.value}))
+        names = tuple(sorted(values - {LOOK, TALLY, controls.value}))
         found["hidden-use"] = Conjecture(verbs.idle, reading.ground, names)
     return found
 
 
 def _verbs(reading: Reading) -> _Verbs:
-    compass, examples = reading.compass, reading.examples
-    others = [a for a in map(frozen, reading.case.actions) if a not in compass.moves]
-    turning = {e.scene.verb for e in examples if _changed_values(e) & {LOOK, compass.value}}
+    controls, examples = reading.controls, reading.examples
+    others = [a for a in map(frozen, reading.task.actions) if a not in controls.moves]
+    turning = {e.scene.verb for e in examples if _changed_values(e) & {LOOK, controls.value}}
     working = {e.scene.verb for e in examples if _works(e)}
     return _Verbs(
-        moving=tuple(dict.fromkeys(verb for verb, _ in compass.moves.values())),
+        moving=tuple(dict.fromkeys(verb for verb, _ in controls.moves.values())),
         turning=tuple(verb for verb in others if verb in turning),
         working=tuple(verb for verb in others if verb in working),
         idle=tuple(verb for verb in others if verb not in turning | working),

@@ -51,8 +51,8 @@ def describe_unknowns(reading: Reading, dynamics: Dynamics) -> str:
             scene.after.values[k] != v for k, v in scene.values.items() if k not in reading.clocks
         )
     }
-    idle = [action for action in reading.case.actions if frozen(action) not in effective]
-    met = {scene.ahead for scene in scenes if scene.action in reading.compass.moves}
+    idle = [action for action in reading.task.actions if frozen(action) not in effective]
+    met = {scene.ahead for scene in scenes if scene.action in reading.controls.moves}
     unmet = _most_at_once(reading).keys() - met - {scene.here for scene in scenes}
     gaps = {
         "how to win": "won" not in outcomes,
@@ -91,10 +91,10 @@ def uncleared(reading: Reading) -> list[Tile]:
 def _roles(example: Example, reading: Reading) -> Iterator[tuple[Tile, str]]:
     scene = example.scene
     before, after = scene.state.grid.tiles, scene.after.grid.tiles
-    ignored = {LOOK, TALLY, reading.compass.value, *reading.clocks}
+    ignored = {LOOK, TALLY, reading.controls.value, *reading.clocks}
     gains = any(scene.after.values[k] != v for k, v in scene.values.items() if k not in ignored)
     pushed = scene.cell("beyond") in example.changes
-    if scene.action in reading.compass.moves:
+    if scene.action in reading.controls.moves:
         yield scene.ahead, "floor" if scene.moves else "wall"
         if scene.moves and scene.to not in scene.cells:
             yield scene.ahead, "portal"

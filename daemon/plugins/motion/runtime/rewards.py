@@ -94,11 +94,11 @@ class Rewards:
 
     def _zones(self, flier: Flier, chasers: Places, boost: float) -> list[float]:
         return [
-            self.own.reward + self._outlook(self.own.returned(flier, zone, boost), chasers)
+            self.own.reward + self._worth_of_return(self.own.returned(flier, zone, boost), chasers)
             for zone in range(len(self.own.turns))
         ]
 
-    def _outlook(self, flier: Flier, chasers: Places) -> float:
+    def _worth_of_return(self, flier: Flier, chasers: Places) -> float:
         """The worth of a flier that has just been returned."""
         through = 0.0 if self.walled else 1.0
         for index, guard in self.guards:

@@ -8,7 +8,7 @@ from minutebook.daemon.plugins.pieces.runtime.motion import Simulation
 
 STEERINGS = {"with": (1, 1), "mirrored": (1, -1), "upended": (-1, 1), "against": (-1, -1)}
 """What the two parts of an action's direction are multiplied by, for a piece steered so."""
-SHAPES = {"cell": ((0, 0),), "plus": ((0, 0), *CLOCKWISE), "nothing": ()}
+SHAPES: dict[Any, Any] = {"cell": ((0, 0),), "plus": ((0, 0), *CLOCKWISE), "nothing": ()}
 """The offsets that a click reaches. A `click` trait names one of these, or lists its own."""
 
 

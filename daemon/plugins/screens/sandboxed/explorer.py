@@ -15,16 +15,16 @@ from .knowledge import Knowledge, is_learnable
 from .pixels import Screen, is_screen, spots
 from .planning.options import Options
 from .planning.probes import probe
+from .planning.scheduler import Scheduler
 from .planning.search import Leg
-from .planning.turns import Turns
 from .scenes import Move, is_move
 
 if TYPE_CHECKING:
-    from minutebook.memory.rulebook.sandboxed.model import Model
+    from minutebook.memory.rulebook.sandboxed.model import WorldModel
 
 HIDDEN_STATE = 5
 """After so many edges have led elsewhere, some state is taken to be hidden."""
-MEAGRE = 0.004
+LOW_RATE = 0.004
 """Then every other prospect with a lower rate gives way to a probe."""
 FOLLOW_UP = 60
 """For so many actions after a probe has found a new scene, what it set up is not wiped."""
@@ -42,7 +42,7 @@ class ScreensPolicy:
         pairs = ((episode["start"], episode["steps"]) for episode in episodes)
         self._history += [pair for pair in pairs if is_learnable(*pair)]
 
-    def player(self, model: "Model", episode: Any) -> "Explorer | None":
+    def player(self, model: "WorldModel", episode: Any) -> "Explorer | None":
         """None in other worlds, for an executable to plan in, and for a frozen, empty memory."""
         usable = all(is_move(a) or _is_pointer(a) for a in episode.actions)
         if not (usable and is_learnable(episode.start, episode.steps)):
@@ -69,27 +69,27 @@ class ScreensPolicy:
 class Explorer:
     """Decides for the rest of one episode, with knowledge that is up to date with it."""
 
-    def __init__(self, model: "Model", knowledge: Knowledge, episode: Any) -> None:
+    def __init__(self, model: "WorldModel", knowledge: Knowledge, episode: Any) -> None:
         self._knowledge, self._episode, self._followed = knowledge, episode, len(episode.steps)
         keys = [Move(action) for action in episode.actions if type(action) is not dict]
         random.Random(episode.seed).shuffle(keys)
         pointers = (action["name"] for action in episode.actions if type(action) is dict)
         self._options = Options(tuple(keys), tuple(pointers))
-        self._turns: Turns | None = None
+        self._scheduler: Scheduler | None = None
         self._legs: list[Leg] = []
         self._mode = self._reason = ""
-        self._wipers: frozenset[Move] = frozenset()
+        self._resets: frozenset[Move] = frozenset()
         self._follow_up_until = 0
         self.consult(model)
 
-    def consult(self, model: "Model") -> None:
+    def consult(self, model: "WorldModel") -> None:
         """Use this executable from now on. A journey goes on, unless there is a route to take."""
         self._model, self._state = model, model.start(self._episode.start)
         for action, observation, _ in self._episode.steps:
             self._track(action, observation)
-        lore = model.call("search_lore", self._state) or {}
-        self._goal = [_frozen(measure) for measure in lore.get("goal", ())]
-        if (route := self._route(lore.get("routes", ()))) or self._mode == "plan":
+        hints = model.call("search_lore", self._state) or {}
+        self._goal = [_frozen(measure) for measure in hints.get("goal", ())]
+        if (route := self._route(hints.get("routes", ()))) or self._mode == "plan":
             self._legs, self._mode = route, "plan"
             self._reason = "The rulebook has a route through this level."
 
@@ -135,8 +135,8 @@ class Explorer:
 
     def _route(self, routes: Sequence[Sequence[Any]]) -> list[Leg]:
         """What remains of the first route that this attempt has kept to, and that has not lost."""
-        *earlier, current = self._knowledge.level.attempts
-        lost = [attempt.moves for attempt in earlier if attempt.outcome == "lost"]
+        *earlier, current = self._knowledge.level.plays
+        lost = [play.moves for play in earlier if play.outcome == "lost"]
         taken = current.moves
         for actions in routes:
             route = [Move.of(action) for action in actions]
@@ -152,19 +152,23 @@ class Explorer:
     def _explore(self) -> tuple[str, str, list[Leg]]:
         """Return a mode, a reason and a journey."""
         knowledge, now = self._knowledge, len(self._episode.steps)
-        graph, restart = knowledge.graph, knowledge.returns.restart
+        graph, restart = knowledge.graph, knowledge.reversals.restart
         if graph.overdue and restart and self._options.offers(restart):
             return "explore", "The gauge ran out, so start the level afresh.", [(restart, None)]
-        if not (self._turns and self._turns.graph is graph and self._turns.goal == self._goal):
-            self._turns = Turns(knowledge, self._options, self._goal)
+        if not (
+            self._scheduler
+            and self._scheduler.graph is graph
+            and self._scheduler.goal == self._goal
+        ):
+            self._scheduler = Scheduler(knowledge, self._options, self._goal)
         chance = random.Random(f"{self._episode.seed}:{now}")
         following_up = now < self._follow_up_until
-        rate, legs = self._turns.prospect(chance, self._wipers if following_up else ())
-        doubtful = graph.surprises >= HIDDEN_STATE and rate < MEAGRE and not following_up
+        rate, legs = self._scheduler.prospect(chance, self._resets if following_up else ())
+        doubtful = graph.surprises >= HIDDEN_STATE and rate < LOW_RATE and not following_up
         if legs and not (doubtful and chance.randrange(2)):
             action = json.dumps(legs[-1][0].action)
-            return "explore", f"Try {action} {self._turns.aim.purpose}.", legs
-        legs, self._wipers = probe(knowledge, self._options, chance)
+            return "explore", f"Try {action} {self._scheduler.aim.purpose}.", legs
+        legs, self._resets = probe(knowledge, self._options, chance)
         return "random", "Little is left to try, so look for hidden state.", legs
 
 

@@ -63,7 +63,7 @@ Way = list[tuple[Move, Place]]
 """Moves, each with the place that it leads to."""
 
 
-class Passage(NamedTuple):
+class Traversal(NamedTuple):
     """A step, as the graph understood it."""
 
     origin: Place
@@ -130,12 +130,12 @@ class Graph:
         others = min(map(self._holders.__getitem__, place.novelties), default=0)
         return max(1, others + (not place.visited))
 
-    def record(self, move: Move, screen: Screen, outcome: str, *, is_edge: bool) -> Passage:
+    def record(self, move: Move, screen: Screen, outcome: str, *, is_edge: bool) -> Traversal:
         """`is_edge` is false for an action whose result depends on how the place was reached."""
         if len(self._places) > 2 * len(self.visited) + MOST_IMAGINED:
             self.forget()
         origin, target = self.here, self.place(gauges.masked(screen, self.gauges))
-        had, has = self._fuel(self._now), self._fuel(screen)
+        had, has = self._gauge_left(self._now), self._gauge_left(screen)
         refilled = has > had + REFILL
         restarted = screen == self._opening and (has > had or not self.gauges)
         timed_out = (
@@ -163,7 +163,7 @@ class Graph:
                 self._supplies |= _used_up(origin, target)
             elif self._supplies:
                 self._supplies -= _used_up(origin, target)
-        return Passage(origin, target, fresh, timed_out)
+        return Traversal(origin, target, fresh, timed_out)
 
     def refills(self, origin: Place, target: Place) -> bool:
         """Whether a step that has not been taken should fill the gauge."""
@@ -177,7 +177,7 @@ class Graph:
         self._holders.update(place.novelties)
         return True
 
-    def _fuel(self, screen: Screen) -> float:
+    def _gauge_left(self, screen: Screen) -> float:
         return min((gauges.left(screen, self._opening, g) for g in self.gauges), default=1.0)
 
 

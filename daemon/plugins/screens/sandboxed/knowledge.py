@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from .classes import StepClass
 from .forecasts.obstacles import Obstacles
 from .forecasts.precedents import Precedents
 from .forecasts.rewrites import Rewrites
 from .forecasts.stamps import Stamps
 from .gauges import Gauge, GaugeFinder
-from .graph import Graph, Passage, Place
+from .graph import Graph, Place, Traversal
 from .pixels import Screen, is_screen
-from .returns import Returns
+from .reversals import Reversals
 from .scenes import Move, is_move
-from .sorts import Sort
-from .tendencies import Tendencies
+from .step_statistics import StepStatistics
 
 
 def is_learnable(start: Any, steps: Sequence[Sequence[Any]]) -> bool:
@@ -28,15 +28,15 @@ def is_learnable(start: Any, steps: Sequence[Sequence[Any]]) -> bool:
     return bool(opening) and all(is_move(s[0]) and size(s[1]) == opening for s in steps)
 
 
-class Step(NamedTuple):
+class ScreenStep(NamedTuple):
     move: Move
     screen: Screen
     outcome: str
 
 
-class Attempt(NamedTuple):
+class Play(NamedTuple):
     opening: Screen
-    steps: list[Step]
+    steps: list[ScreenStep]
 
     @property
     def moves(self) -> list[Move]:
@@ -52,7 +52,7 @@ class Level:
 
     def __init__(self, number: int, opening: Screen, gauges: Iterable[Gauge]) -> None:
         self.number, self.opening, self.finder = number, opening, GaugeFinder(gauges)
-        self.attempts: list[Attempt] = []
+        self.plays: list[Play] = []
         self.unlearn()
 
     def unlearn(self) -> None:
@@ -61,13 +61,13 @@ class Level:
         self.stamps: defaultdict[Move, Stamps] = defaultdict(Stamps)
         self.obstacles: defaultdict[Move, Obstacles] = defaultdict(Obstacles)
 
-    def learn(self, move: Move, passage: Passage) -> None:
-        origin, target = passage.origin, passage.target
-        self.precedents.learn(origin, move, target, fresh=passage.fresh)
-        self.stamps[move].learn(origin, target, fresh=passage.fresh)
+    def learn(self, move: Move, traversal: Traversal) -> None:
+        origin, target = traversal.origin, traversal.target
+        self.precedents.learn(origin, move, target, fresh=traversal.fresh)
+        self.stamps[move].learn(origin, target, fresh=traversal.fresh)
         self.obstacles[move].learn(origin, target)
 
-    def is_obstructed(self, place: Place, move: Move, sort: Sort) -> bool:
+    def is_obstructed(self, place: Place, move: Move, sort: StepClass) -> bool:
         """What stops a moving thing is left to the rewrites, which look around it."""
         return not sort.is_contact and move in self.obstacles and self.obstacles[move].stop(place)
 
@@ -78,8 +78,8 @@ class Knowledge:
 
     def __init__(self) -> None:
         self.levels: dict[Hashable, Level] = {}
-        self.rewrites, self.tendencies, self.returns = Rewrites(), Tendencies(), Returns()
-        self._attempts: list[tuple[Level, Attempt]] = []
+        self.rewrites, self.statistics, self.reversals = Rewrites(), StepStatistics(), Reversals()
+        self._plays: list[tuple[Level, Play]] = []
         self._last: tuple[Any, list[Sequence[Any]]] = None, []
         """The latest episode's start and steps, as they were given."""
 
@@ -89,7 +89,7 @@ class Knowledge:
 
     def extended(self, episodes: Sequence[tuple[Any, Sequence[Sequence[Any]]]]) -> "Knowledge":
         """The fold of these episodes' starts and steps: this one, if it holds their beginning."""
-        count = len(self._attempts)
+        count = len(self._plays)
         if count:
             start, steps = self._last
             same, given = episodes[count - 1] if count <= len(episodes) else (None, ())
@@ -108,69 +108,69 @@ class Knowledge:
         key = number, opening.width, opening.height
         if key not in self.levels:
             self.levels[key] = Level(number, opening, self._inherited_gauges(opening))
-        self._enter(self.levels[key], opening, first=not self._attempts)
-        self.level.attempts.append(Attempt(opening, []))
-        self._attempts.append((self.level, self.level.attempts[-1]))
+        self._enter(self.levels[key], opening, first=not self._plays)
+        self.level.plays.append(Play(opening, []))
+        self._plays.append((self.level, self.level.plays[-1]))
         self._last = observation, []
 
     def record(self, action: Any, observation: Any, outcome: str) -> None:
         self._last[1].append((action, observation, outcome))
-        step = Step(Move.of(action), Screen.of(observation), outcome)
-        opening, steps = self.level.attempts[-1]
+        step = ScreenStep(Move.of(action), Screen.of(observation), outcome)
+        opening, steps = self.level.plays[-1]
         before = steps[-1].screen if steps else opening
         if outcome == "playing" and self.level.finder.see(before, step.move, step.screen, opening):
             self._relearn()
         steps.append(step)
         self._learn(step)
 
-    def sort(self, place: Place, move: Move) -> Sort:
+    def sort(self, place: Place, move: Move) -> StepClass:
         if thing := place.pointed_at(move):
-            return Sort.of_click(place, move, thing)
-        return Sort.of_key(place, move, self.rewrites.contact(place, move))
+            return StepClass.of_click(place, move, thing)
+        return StepClass.of_key(place, move, self.rewrites.contact(place, move))
 
     def _enter(self, level: Level, opening: Screen, *, first: bool) -> None:
         moved_on = not first and level is not self.level
         if moved_on:
             self.graph.forget()
-            self.tendencies.next_level()
-        self.returns.begin(new_level=moved_on)
+            self.statistics.next_level()
+        self.reversals.begin(new_level=moved_on)
         self.level = level
         self.graph.begin(opening)
 
-    def _learn(self, step: Step) -> None:
+    def _learn(self, step: ScreenStep) -> None:
         move, screen, outcome = step
-        graph, origin, returns = self.graph, self.graph.here, self.returns
+        graph, origin, returns = self.graph, self.graph.here, self.reversals
         sort, is_edge = self.sort(origin, move), returns.is_edge(move)
         obstructed = self.level.is_obstructed(origin, move, sort)
-        passage = graph.record(move, screen, outcome, is_edge=is_edge)
-        if passage.timed_out:
+        traversal = graph.record(move, screen, outcome, is_edge=is_edge)
+        if traversal.timed_out:
             return
-        returns.record(move, passage, outcome, graph.start)
+        returns.record(move, traversal, outcome, graph.start)
         playing = outcome == "playing"
-        if move == returns.restart and playing and passage.target is not graph.start:
+        if move == returns.restart and playing and traversal.target is not graph.start:
             graph.begin(screen)  # A level need not restart quite as it first appeared.
         if origin.tries[move] > 1:
             return
-        self.tendencies.record(sort, passage, outcome, obstructed=obstructed)
+        self.statistics.record(sort, traversal, outcome, obstructed=obstructed)
         if is_edge and playing:
-            self.level.learn(move, passage)
+            self.level.learn(move, traversal)
         if is_edge and not returns.may_restart(move):
-            after = passage.target if playing else None
-            self.rewrites.learn(origin, move, after, fresh=passage.fresh)
+            after = traversal.target if playing else None
+            self.rewrites.learn(origin, move, after, fresh=traversal.fresh)
 
     def _relearn(self) -> None:
         """With other gauges, the same screens are other scenes."""
-        self.rewrites, self.tendencies, self.returns = Rewrites(), Tendencies(), Returns()
+        self.rewrites, self.statistics, self.reversals = Rewrites(), StepStatistics(), Reversals()
         for level in self.levels.values():
             level.unlearn()
-        for index, (level, attempt) in enumerate(self._attempts):
-            self._enter(level, attempt.opening, first=index == 0)
-            for step in attempt.steps:
+        for index, (level, play) in enumerate(self._plays):
+            self._enter(level, play.opening, first=index == 0)
+            for step in play.steps:
                 self._learn(step)
 
     def _inherited_gauges(self, opening: Screen) -> list[Gauge]:
         """The last level's, where this one opens looking the same."""
-        if not self._attempts:
+        if not self._plays:
             return []
         last = self.level.opening
         return [g for g in self.graph.gauges if last.cut(g.box) == opening.cut(g.box)]

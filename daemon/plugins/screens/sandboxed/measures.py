@@ -30,8 +30,8 @@ Measure = tuple[Any, ...]
 Point = tuple[float, float]
 
 
-def hunches(first: Scene) -> list[Measure]:
-    """Worth some effort in any level: like goes with like, in colour or in figure."""
+def default_measures(first: Scene) -> list[Measure]:
+    """Measures worth trying in any level: that things alike in colour or shape belong together."""
     figures: dict[tuple[int, int], set[int]] = {}
     for thing in first.things:
         if SMALLEST_FIGURE <= thing.size <= LARGEST and thing.colour in _centres(first):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from minutebook.memory.rulebook.inducer.fields.sheet import Column, Floats, constant_bits
+from minutebook.memory.rulebook.inducer.fields.features import Column, Floats, constant_bits
 from minutebook.memory.rulebook.inducer.fields.terms import OPERATORS, Term, constant, parts
 
 MOST_OPERANDS = 18
@@ -27,30 +27,30 @@ _ARRAY: dict[str, Callable[[Floats, Floats], Floats]] = {
 _SYMMETRIC = ("+", "*", "min", "max")
 
 
-class Bank(NamedTuple):
+class Formulas(NamedTuple):
     """Formulas, with a row of values for each."""
 
     terms: list[Term]
     values: Floats
     bits: Floats
 
-    def at(self, rows: Sequence[int] | NDArray[np.intp]) -> "Bank":
+    def at(self, rows: Sequence[int] | NDArray[np.intp]) -> "Formulas":
         return self._replace(values=self.values[:, rows])
 
 
-def singles(columns: Sequence[Column], size: int) -> Bank:
+def singles(columns: Sequence[Column], size: int) -> Formulas:
     values = np.array([column.numbers for column in columns]).reshape(len(columns), size)
-    return Bank([c.term for c in columns], values, np.array([c.bits for c in columns]))
+    return Formulas([c.term for c in columns], values, np.array([c.bits for c in columns]))
 
 
-def pairs(bank: Bank, operators: Sequence[str]) -> Bank:
+def pairs(bank: Formulas, operators: Sequence[str]) -> Formulas:
     found = []
     for name in operators:
         choose = itertools.combinations if name in _SYMMETRIC else itertools.permutations
         indices = np.array(list(choose(range(len(bank.terms)), 2)), dtype=np.intp)
         left, right = indices.reshape(-1, 2).T
         found.append(
-            Bank(
+            Formulas(
                 [(name, bank.terms[i], bank.terms[j]) for i, j in zip(left, right, strict=True)],
                 _ARRAY[name](bank.values[left], bank.values[right]),
                 bank.bits[left] + bank.bits[right] + OPERATORS[name].bits,
@@ -59,8 +59,8 @@ def pairs(bank: Bank, operators: Sequence[str]) -> Bank:
     return joined(*found)
 
 
-def joined(*banks: Bank) -> Bank:
-    return Bank(
+def joined(*banks: Formulas) -> Formulas:
+    return Formulas(
         [term for bank in banks for term in bank.terms],
         np.concatenate([bank.values for bank in banks]),
         np.concatenate([bank.bits for bank in banks]),
@@ -89,7 +89,7 @@ class Frame(NamedTuple):
             term = name, left, term
         return term
 
-    def inside(self, bank: Bank, indices: Sequence[int]) -> Iterator["Frame"]:
+    def inside(self, bank: Formulas, indices: Sequence[int]) -> Iterator["Frame"]:
         for i in indices:
             values, bits = bank.values[i], self.bits + bank.bits[i] + 1
             yield Frame((*self.steps, ("+", bank.terms[i])), self.rest - values, bits)
@@ -133,7 +133,7 @@ class Search:
         for _, frame, term in found[: 6 * _KEPT]:
             yield from self._roundings(frame, term)
 
-    def _near(self, ones: Bank, rows: Sequence[int]) -> list[Frame]:
+    def _near(self, ones: Formulas, rows: Sequence[int]) -> list[Frame]:
         whole = Frame((), self.target[rows], 0.0)
         return [whole, *whole.inside(ones, [i for i, t in enumerate(ones.terms) if t in self.own])]
 
@@ -151,7 +151,7 @@ class Search:
             if gains[index] > 0:
                 yield gains[index], index
 
-    def _plain(self, frames: list[Frame], bank: Bank) -> list[Guess]:
+    def _plain(self, frames: list[Frame], bank: Formulas) -> list[Guess]:
         return [
             (gain, frame, bank.terms[i])
             for frame in frames
@@ -159,13 +159,13 @@ class Search:
             for gain, i in self._best(hits, bank.bits + frame.bits)
         ]
 
-    def _products(self, frames: list[Frame], ones: Bank, bank: Bank) -> Iterator[Guess]:
+    def _products(self, frames: list[Frame], ones: Formulas, bank: Formulas) -> Iterator[Guess]:
         for frame, (term, values, bits) in itertools.product(frames, zip(*ones, strict=True)):
             hits = self._hits(values * bank.values, frame.rest)
             for gain, i in self._best(hits, bank.bits + frame.bits + bits + 2):
                 yield gain, frame, ("*", term, bank.terms[i])
 
-    def _shifted(self, frames: list[Frame], bank: Bank) -> list[Guess]:
+    def _shifted(self, frames: list[Frame], bank: Formulas) -> list[Guess]:
         found: list[Guess] = []
         bank = _with_constant(bank, 0)
         for frame in frames:
@@ -174,7 +174,7 @@ class Search:
                 found.append((gain, frame, _plus(bank.terms[i], number(shifts[i]))))
         return found
 
-    def _scaled(self, frames: list[Frame], bank: Bank) -> list[Guess]:
+    def _scaled(self, frames: list[Frame], bank: Formulas) -> list[Guess]:
         found: list[Guess] = []
         for frame in frames:
             scales, hits = self._scales(bank.values, frame.rest)
@@ -182,7 +182,7 @@ class Search:
                 found.append((gain, frame, _times(bank.terms[i], scales[i])))
         return found
 
-    def _lines(self, frames: list[Frame], bank: Bank) -> list[Guess]:
+    def _lines(self, frames: list[Frame], bank: Formulas) -> list[Guess]:
         """A multiple of one operand, plus a constant."""
         found: list[Guess] = []
         for frame, digits in itertools.product(frames, (2, 4)):
@@ -200,10 +200,10 @@ class Search:
                 )
         return found
 
-    def _tables(self, everywhere: Bank, rows: Sequence[int]) -> Iterator[Guess]:
+    def _tables(self, everywhere: Formulas, rows: Sequence[int]) -> Iterator[Guess]:
         """An amount, or a rate, that depends on a category."""
         ones, share = everywhere.at(rows), min(1.0, _SCREENED_ROWS / len(rows))
-        few = Bank(
+        few = Formulas(
             ones.terms[:_MOST_FACTORS], ones.values[:_MOST_FACTORS], ones.bits[:_MOST_FACTORS]
         )
         fits = {
@@ -270,9 +270,9 @@ def _likeliest(tried: Floats, hits: Floats) -> tuple[Floats, Floats]:
     return tried[best, formulas], hits[best, formulas]
 
 
-def _with_constant(bank: Bank, value: int) -> Bank:
+def _with_constant(bank: Formulas, value: int) -> Formulas:
     values = np.full((1, bank.values.shape[1]), float(value))
-    return joined(Bank([constant(value)], values, np.array([-4.0])), bank)
+    return joined(Formulas([constant(value)], values, np.array([-4.0])), bank)
 
 
 def _plus(term: Term, amount: float) -> Term:

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.fields import arithmetic, terms
-from minutebook.memory.rulebook.inducer.fields.arithmetic import Bank, number, significant
-from minutebook.memory.rulebook.inducer.fields.sheet import (
+from minutebook.memory.rulebook.inducer.fields.arithmetic import Formulas, number, significant
+from minutebook.memory.rulebook.inducer.fields.features import (
     MOST_LABELS,
     Column,
+    Features,
     Floats,
-    Sheet,
     constant_bits,
     is_date,
     is_label,
@@ -79,14 +79,14 @@ class Conditions:
         return counts
 
 
-def basic(sheet: Sheet, columns: Sequence[Column]) -> Iterator[Block]:
+def basic(features: Features, columns: Sequence[Column]) -> Iterator[Block]:
     """Tests of the columns, and of sums and products of the cheapest."""
     numeric = [column for column in columns if column.is_numeric]
-    ones = arithmetic.singles(numeric, len(sheet))
-    few = arithmetic.singles(numeric[:_MOST_IN_SUMS], len(sheet))
-    fewer = arithmetic.singles(numeric[:_MOST_IN_BOUNDED_SUMS], len(sheet))
-    yield listed(sheet, (test for column in columns for test in _about(column)))
-    yield listed(sheet, _between(columns, columns))
+    ones = arithmetic.singles(numeric, len(features))
+    few = arithmetic.singles(numeric[:_MOST_IN_SUMS], len(features))
+    fewer = arithmetic.singles(numeric[:_MOST_IN_BOUNDED_SUMS], len(features))
+    yield listed(features, (test for column in columns for test in _about(column)))
+    yield listed(features, _between(columns, columns))
     yield from _compared(ones, ones, (*_ORDERINGS, "==", "!="), 1.0)
     yield from _thresholds(ones, _MOST_THRESHOLDS)
     yield from _compared(arithmetic.pairs(few, "+*"), few, _ORDERINGS, 2.5)
@@ -96,23 +96,25 @@ def basic(sheet: Sheet, columns: Sequence[Column]) -> Iterator[Block]:
     yield from _thresholds(arithmetic.pairs(fewer, "+-*/"), _MOST_THRESHOLDS_OF_SUMS, 2.0)
 
 
-def derived(sheet: Sheet, new: Sequence[Column], columns: Sequence[Column]) -> Iterator[Block]:
+def derived(
+    features: Features, new: Sequence[Column], columns: Sequence[Column]
+) -> Iterator[Block]:
     """Tests of further columns, alone and against the others."""
-    yield listed(sheet, (test for column in new for test in _about(column)))
-    yield listed(sheet, _between(new, columns))
-    ones = arithmetic.singles([column for column in new if column.is_numeric], len(sheet))
-    others = arithmetic.singles([c for c in (*columns, *new) if c.is_numeric], len(sheet))
-    negated = Bank([("negative", t) for t in others.terms], -others.values, others.bits + 2)
+    yield listed(features, (test for column in new for test in _about(column)))
+    yield listed(features, _between(new, columns))
+    ones = arithmetic.singles([column for column in new if column.is_numeric], len(features))
+    others = arithmetic.singles([c for c in (*columns, *new) if c.is_numeric], len(features))
+    negated = Formulas([("negative", t) for t in others.terms], -others.values, others.bits + 2)
     yield from _compared(ones, arithmetic.joined(others, negated), (*_ORDERINGS, "==", "!="), 1.0)
     yield from _thresholds(ones, _MOST_THRESHOLDS)
 
 
-def listed(sheet: Sheet, tests: Iterable[tuple[Term, float]]) -> Block:
+def listed(features: Features, tests: Iterable[tuple[Term, float]]) -> Block:
     """Each test, and its opposite. Neither holds where the test makes no sense."""
     guards: list[Guard] = []
     truth, costs = [], []
     for (name, left, right), bits in tests:
-        pairs = zip(sheet.values(left), sheet.values(right), strict=True)
+        pairs = zip(features.values(left), features.values(right), strict=True)
         results = [_compare(name, *pair) for pair in pairs]
         guards += [((name, left, right),), ((terms.OPPOSITES[name], left, right),)]
         truth += [[r is True for r in results], [r is False for r in results]]
@@ -120,10 +122,13 @@ def listed(sheet: Sheet, tests: Iterable[tuple[Term, float]]) -> Block:
     return Block(np.array(truth, dtype=bool), np.array(costs), guards.__getitem__)
 
 
-def whole(sheet: Sheet, guards: Sequence[Guard], bits: float) -> Block:
+def whole(features: Features, guards: Sequence[Guard], bits: float) -> Block:
     """Guards that are already known, each at one price."""
     truth = [
-        [all(value is True for value in row) for row in zip(*map(sheet.values, guard), strict=True)]
+        [
+            all(value is True for value in row)
+            for row in zip(*map(features.values, guard), strict=True)
+        ]
         for guard in guards
     ]
     return Block(np.array(truth, dtype=bool), np.full(len(guards), bits), guards.__getitem__)
@@ -197,7 +202,9 @@ def _is_dated(column: Column) -> bool:
     return bool(texts) and all(text[:4].isdigit() for text in texts)
 
 
-def _compared(left: Bank, right: Bank, names: Sequence[str], bits: float) -> Iterator[Block]:
+def _compared(
+    left: Formulas, right: Formulas, names: Sequence[str], bits: float
+) -> Iterator[Block]:
     a, b = left.values[:, None], right.values[None]
     defined = np.isfinite(a) & np.isfinite(b)
     for name in names:
@@ -211,7 +218,7 @@ def _compared(left: Bank, right: Bank, names: Sequence[str], bits: float) -> Ite
         yield Block(truth, costs.ravel(), guard)
 
 
-def _thresholds(bank: Bank, most: int, extra: float = 0.0) -> Iterator[Block]:
+def _thresholds(bank: Formulas, most: int, extra: float = 0.0) -> Iterator[Block]:
     """Bounds at the round numbers next to each value."""
     for term, values, bits in zip(*bank, strict=True):
         seen = np.unique(values[np.isfinite(values)])

@@ -12,14 +12,14 @@ from typing import NamedTuple
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.inducer.fields.arithmetic import MOST_OPERANDS, Search
-from minutebook.memory.rulebook.inducer.fields.runtime import days_between
-from minutebook.memory.rulebook.inducer.fields.sheet import (
+from minutebook.memory.rulebook.inducer.fields.features import (
     Column,
-    Sheet,
+    Features,
     is_date,
     is_label,
     is_number,
 )
+from minutebook.memory.rulebook.inducer.fields.runtime import days_between
 from minutebook.memory.rulebook.inducer.fields.slots import Slot
 from minutebook.memory.rulebook.inducer.fields.terms import (
     ABSENT,
@@ -61,7 +61,7 @@ def unexplained(effects: Iterable[Effect], rows: int) -> int:
 class Finder:
     """Proposes terms for one slot, and keeps those that explain more than they cost."""
 
-    sheet: Sheet
+    features: Features
     columns: Sequence[Column]
     slot: Slot
     words: Counter[Json]
@@ -73,7 +73,7 @@ class Finder:
         For a slot that is known to be `noisy`, only one short term for all rows is sought.
         """
         keep = Effect(KEEP, self.slot.fits(self.slot.old), 0.0)
-        changed = (1 << len(self.sheet)) - 1 & ~keep.rows
+        changed = (1 << len(self.features)) - 1 & ~keep.rows
         if noisy and not keep.rows:
             best = self._best(changed, deep=False)
             return [keep, best] if best and best.rows == changed else [keep]
@@ -118,10 +118,10 @@ class Finder:
 
     def _effect(self, term: Term) -> Effect:
         if term == DROP:
-            return Effect(DROP, self.slot.fits([ABSENT] * len(self.sheet)), 1.0)
+            return Effect(DROP, self.slot.fits([ABSENT] * len(self.features)), 1.0)
         # A term that fails is wrong, even where the field ends up absent.
-        values = [object() if value is ABSENT else value for value in self.sheet.values(term)]
-        return Effect(term, self.slot.fits(values), self.sheet.bits(term))
+        values = [object() if value is ABSENT else value for value in self.features.values(term)]
+        return Effect(term, self.slot.fits(values), self.features.bits(term))
 
     @cached_property
     def _value_bits(self) -> float:
@@ -233,7 +233,7 @@ class Finder:
         key = literal(term[2])
         return sum(
             all(d.path[1:2] not in ((), (key,)) for d in observations.differences(value, new))
-            for value, new in zip(self.sheet.values(term), self.slot.new, strict=True)
+            for value, new in zip(self.features.values(term), self.slot.new, strict=True)
             if value is not ABSENT and new is not ABSENT
         )
 
@@ -306,7 +306,7 @@ class Finder:
 
     def _part(self, values: dict[int, Json], path: tuple[str, ...]) -> tuple["Finder", int]:
         """A finder for part of the slot's new value, and the rows that have that part."""
-        new = [values.get(row, ABSENT) for row in range(len(self.sheet))]
+        new = [values.get(row, ABSENT) for row in range(len(self.features))]
         slot = replace(self.slot, old=[ABSENT] * len(new), new=new, path=path)
         return replace(self, slot=slot), sum(1 << row for row in values)
 

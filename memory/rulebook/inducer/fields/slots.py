@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.inducer.fields import terms
+from minutebook.memory.rulebook.inducer.fields.features import Features
 from minutebook.memory.rulebook.inducer.fields.runtime import UNKNOWN
-from minutebook.memory.rulebook.inducer.fields.sheet import Sheet
 from minutebook.memory.rulebook.inducer.fields.terms import ABSENT, OLD, OUTCOME, Term, at
 from minutebook.memory.rulebook.leniency import Leniency, close, field_name
 
@@ -46,40 +46,42 @@ def same(one: Json, other: Json) -> bool:
     return bool(one != one and other != other)  # Both are NaN.
 
 
-def find_slots(sheet: Sheet) -> list[Slot]:
-    slots = list(_within(sheet, OLD, (), list(range(len(sheet)))))
-    outcomes: list[Json] = [transition.outcome for transition in sheet.transitions]
+def find_slots(features: Features) -> list[Slot]:
+    slots = list(_within(features, OLD, (), list(range(len(features)))))
+    outcomes: list[Json] = [transition.outcome for transition in features.transitions]
     if set(outcomes) != {"playing"}:
-        slots.append(Slot(OUTCOME, ["playing"] * len(sheet), outcomes, (), Leniency()))
+        slots.append(Slot(OUTCOME, ["playing"] * len(features), outcomes, (), Leniency()))
     return slots
 
 
-def _within(sheet: Sheet, place: Term, path: tuple[str, ...], rows: list[int]) -> Iterator[Slot]:
+def _within(
+    features: Features, place: Term, path: tuple[str, ...], rows: list[int]
+) -> Iterator[Slot]:
     """The slots at or below a place. In other rows than `rows`, an outer slot has the change."""
-    old, new = sheet.values(place), sheet.values(terms.renewed(place))
-    forgiven = sheet.leniency.forgiven
+    old, new = features.values(place), features.values(terms.renewed(place))
+    forgiven = features.leniency.forgiven
     changed = [r for r in rows if not same(forgiven(old[r], new[r], path), new[r])]
-    if not changed or (path and sheet.leniency.ignores(field_name(path))):
+    if not changed or (path and features.leniency.ignores(field_name(path))):
         return
     inner = {row: found for row in changed if (found := _changed_keys(old[row], new[row]))}
-    keys = _naming_terms(sheet, place, inner) if inner else []
+    keys = _naming_terms(features, place, inner) if inner else []
     if not keys:  # Lists are replaced whole, as is an object that is emptied.
         inner = {r: found for r, found in inner.items() if isinstance(new[r], dict) and new[r]}
-    values = [sheet.values(key) for key in keys]
+    values = [features.values(key) for key in keys]
     named = sorted({k for r, found in inner.items() for k in found - {v[r] for v in values}})
     if place != OLD and (len(named) > _MOST_NAMED or (not keys and _is_swept(old, inner))):
         inner, keys, named = {}, [], []
 
     if whole := set(changed) - inner.keys():
-        target = [new[r] if r in whole else old[r] for r in range(len(sheet))]
-        yield Slot(place, old, target, path, sheet.leniency)
+        target = [new[r] if r in whole else old[r] for r in range(len(features))]
+        yield Slot(place, old, target, path, features.leniency)
     for key in keys:
         step = ("*",) if isinstance(old[next(iter(inner))], dict) else ()
-        yield from _within(sheet, ("at", place, key), (*path, *step), list(inner))
+        yield from _within(features, ("at", place, key), (*path, *step), list(inner))
     for name in named:
         step = (name,) if isinstance(name, str) else ()
         own = [row for row in inner if all(name != v[row] for v in values)]
-        yield from _within(sheet, at(place, name), (*path, *step), own)
+        yield from _within(features, at(place, name), (*path, *step), own)
 
 
 def _is_swept(containers: list[Json], changes: dict[int, set[Json]]) -> bool:
@@ -99,13 +101,13 @@ def _changed_keys(old: Json, new: Json) -> set[Json]:
     return set()
 
 
-def _naming_terms(sheet: Sheet, place: Term, changes: dict[int, set[Json]]) -> list[Term]:
+def _naming_terms(features: Features, place: Term, changes: dict[int, set[Json]]) -> list[Term]:
     """A few terms that between them name the keys that change, but for a fixed one or two."""
     left = {(row, key) for row, keys in changes.items() for key in keys}
     reach = {
         term: {(row, key) for row, key in left if same(values[row], key)}
-        for term in sheet.keys_of(place)
-        for values in [sheet.values(term)]
+        for term in features.keys_of(place)
+        for values in [features.values(term)]
     }
     chosen, named = [], set()
     while left and reach:

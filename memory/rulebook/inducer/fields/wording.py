@@ -25,7 +25,9 @@ def text(rule: Rule) -> str:
         return f"{opening}, nothing changes."
     sentences = []
     for index, (guard, effects) in enumerate(rule.branches):
-        deeds = [_deed(p, e) for p, e in zip(rule.places, effects, strict=True) if e != KEEP]
+        deeds = [
+            _effect_words(p, e) for p, e in zip(rule.places, effects, strict=True) if e != KEEP
+        ]
         does = "; ".join(deeds) if deeds else _nothing(rule.places)
         condition = f"if {listed(map(phrase, guard))}: " if guard else ""
         sentences.append(sentence(f"{'otherwise' if index else opening}, {condition}{does}"))
@@ -42,7 +44,7 @@ def _nothing(places: list[Term]) -> str:
     return f"leave {listed(map(phrase, places))} unchanged"
 
 
-def _deed(place: Term, effect: Term) -> str:
+def _effect_words(place: Term, effect: Term) -> str:
     if place == OUTCOME:
         known = effect[0] == "const"
         ending = terms.literal(effect) if known else None
@@ -59,7 +61,7 @@ def _deed(place: Term, effect: Term) -> str:
         case ("drop",):
             return f"remove {it}"
         case ("places", ("+" | "-", left, _) as inner, places) if left in own:
-            return f"{_deed(place, inner)}, rounding to {phrase(places)} places"
+            return f"{_effect_words(place, inner)}, rounding to {phrase(places)} places"
         case ("+", left, amount) if left in own:
             return f"add {phrase(amount)} to {phrase(left)}"
         case ("-", left, amount) if left in own:

@@ -13,7 +13,7 @@ from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.inducer.bundling import dict_code
 from minutebook.memory.rulebook.inducer.english import listed, show, slug
-from minutebook.memory.rulebook.inducer.family import Case, Lesson, Theory
+from minutebook.memory.rulebook.inducer.family import InductionTask, RuleItem, Theory
 from minutebook.memory.rulebook.inducer.table import runtime
 from minutebook.memory.rulebook.inducer.table.runtime import added, key, numbers
 
@@ -25,41 +25,41 @@ MAX_SPELLED_OUT = 40
 ENDINGS = {"won": "wins", "lost": "loses"}
 
 
-def applies(case: Case) -> bool:
+def applies(task: InductionTask) -> bool:
     return True
 
 
-def theories(case: Case) -> Iterator[Theory]:
-    small = all(len(key(t.before)) <= MAX_OBSERVATION_LENGTH for t in case.transitions)
+def theories(task: InductionTask) -> Iterator[Theory]:
+    small = all(len(key(t.before)) <= MAX_OBSERVATION_LENGTH for t in task.transitions)
     by_action = defaultdict(list)
-    for transition in case.transitions:
+    for transition in task.transitions:
         by_action[key(transition.action)].append(transition)
-    endings = _endings(case) if small else {}
-    lessons = [_ending_lesson(o, endings) for o in ENDINGS if o in endings.values()]
+    endings = _endings(task) if small else {}
+    items = [_ending_item(o, endings) for o in ENDINGS if o in endings.values()]
     wrong: list[Transition] = []
     unknown: list[Transition] = []
     cost = 0
     for transitions in by_action.values():
         if small:
-            data = _tabulate(case, transitions, endings)
-            unknown += [t for t in transitions if t.position in case.contradicted]
+            data = _tabulate(task, transitions, endings)
+            unknown += [t for t in transitions if t.position in task.contradicted]
         else:
             moved = [t for t in transitions if t.after != t.before or t.outcome != "playing"]
-            idle = not moved or any(case.standing(t) == "right" for t in transitions)
+            idle = not moved or any(task.baseline(t) == "right" for t in transitions)
             data = {"usually": [] if idle else None, "exceptions": [], "varies": []}
             (wrong if idle else unknown).extend(moved if idle else transitions)
         data = {"family": NAME, "action": transitions[0].action, **data}
-        lessons.append(Lesson(slug("action", data["action"]), _describe(data), data))
+        items.append(RuleItem(slug("action", data["action"]), _describe(data), data))
         cost += 1 + len(data["exceptions"])
-    if small and (bounds := _bounds(case)):
-        lessons.append(bounds)
-    lessons.append(_unknowns(case, set(by_action), won="won" in endings.values()))
-    broken = sum(case.standing(t) != "wrong" for t in wrong)
-    broken += sum(case.standing(t) == "right" for t in unknown)
+    if small and (bounds := _bounds(task)):
+        items.append(bounds)
+    items.append(_unknowns(task, set(by_action), won="won" in endings.values()))
+    broken = sum(task.baseline(t) != "wrong" for t in wrong)
+    broken += sum(task.baseline(t) == "right" for t in unknown)
     # Where episodes seldom start alike, what is only listed will not be met again.
-    starts = {key(episode.start) for episode in case.episodes}
-    only_listed = cost - len(by_action) if len(starts) > max(2, len(case.episodes) / 2) else 0
-    yield Theory(lessons, broken, len(wrong) + len(unknown) + only_listed, cost)
+    starts = {key(episode.start) for episode in task.episodes}
+    only_listed = cost - len(by_action) if len(starts) > max(2, len(task.episodes) / 2) else 0
+    yield Theory(items, broken, len(wrong) + len(unknown) + only_listed, cost)
 
 
 def write(rules: Mapping[str, Json]) -> str:
@@ -75,10 +75,10 @@ def write(rules: Mapping[str, Json]) -> str:
     )
 
 
-def _endings(case: Case) -> dict[str, str]:
+def _endings(task: InductionTask) -> dict[str, str]:
     """The observations that have always ended the episode, and in the same way."""
     outcomes = defaultdict(set)
-    for transition in case.transitions:
+    for transition in task.transitions:
         outcomes[key(transition.after)].add(transition.outcome)
     return {
         seen: outcome
@@ -87,11 +87,11 @@ def _endings(case: Case) -> dict[str, str]:
     }
 
 
-def _tabulate(case: Case, transitions: list[Transition], endings: dict[str, str]) -> Json:
+def _tabulate(task: InductionTask, transitions: list[Transition], endings: dict[str, str]) -> Json:
     results: dict[str, list[Transition]] = defaultdict(list)
     for transition in transitions:
         results[key(transition.before)].append(transition)
-    steady = [first for first, *_ in results.values() if first.position not in case.contradicted]
+    steady = [first for first, *_ in results.values() if first.position not in task.contradicted]
     differences = Counter(d for t in steady if (d := _difference(t)) is not None)
     usually = next((list(d) for d, n in differences.most_common(1) if n > 1), None)
     exceptions = [
@@ -103,7 +103,7 @@ def _tabulate(case: Case, transitions: list[Transition], endings: dict[str, str]
     ]
     varies = []
     for alike in results.values():
-        if alike[0].position in case.contradicted:
+        if alike[0].position in task.contradicted:
             likeliest, _ = Counter(key([t.after, t.outcome]) for t in alike).most_common(1)[0]
             varies.append([alike[0].before, *json.loads(likeliest)])
     return {"usually": usually, "exceptions": exceptions, "varies": varies}
@@ -117,21 +117,21 @@ def _difference(transition: Transition) -> tuple[int, ...] | None:
     return tuple(b - a for a, b in zip(before, after, strict=False)) or None
 
 
-def _bounds(case: Case) -> Lesson | None:
-    seen = [numbers(o) for t in case.transitions for o in (t.before, t.after)]
+def _bounds(task: InductionTask) -> RuleItem | None:
+    seen = [numbers(o) for t in task.transitions for o in (t.before, t.after)]
     if not seen[0] or any(len(row) != len(seen[0]) for row in seen):
         return None
     bounds = [[min(column), max(column)] for column in zip(*seen, strict=True)]
     spans = listed(f"from {low} to {high}" for low, high in bounds)
     text = f"The numbers in an observation run {spans}. What happens outside that is unknown."
-    return Lesson("range", text, {"family": NAME, "bounds": bounds})
+    return RuleItem("range", text, {"family": NAME, "bounds": bounds})
 
 
-def _ending_lesson(outcome: str, endings: dict[str, str]) -> Lesson:
+def _ending_item(outcome: str, endings: dict[str, str]) -> RuleItem:
     seen = [json.loads(text) for text, ending in endings.items() if ending == outcome]
     text = f"Reaching observation {_some([show(o) for o in seen], 'or')} {ENDINGS[outcome]}."
     data = {"family": NAME, "outcome": outcome, "observations": seen}
-    return Lesson("win" if outcome == "won" else "lose", text, data)
+    return RuleItem("win" if outcome == "won" else "lose", text, data)
 
 
 def _describe(data: Json) -> str:
@@ -159,10 +159,10 @@ def _some(phrases: list[str], word: str = "and") -> str:
     return listed(phrases[:MAX_SPELLED_OUT] + more, word)
 
 
-def _unknowns(case: Case, tried: set[str], *, won: bool) -> Lesson:
+def _unknowns(task: InductionTask, tried: set[str], *, won: bool) -> RuleItem:
     gaps = ["what the parts of an observation mean"]
-    if untried := [show(action) for action in case.actions if key(action) not in tried]:
+    if untried := [show(action) for action in task.actions if key(action) not in tried]:
         gaps.append(f"what action {_some(untried, 'or')} does")
     if not won:
         gaps.append("how to win (the guess is to reach an observation not yet seen)")
-    return Lesson("unknowns", f"Still unknown: {'; '.join(gaps)}.")
+    return RuleItem("unknowns", f"Still unknown: {'; '.join(gaps)}.")

@@ -7,7 +7,7 @@ import pytest
 from minutebook.daemon.environments import open_environment
 from minutebook.daemon.plugins import pieces
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
-from tests.worlds.learner import Learner
+from tests.worlds.agent import LocalAgent
 
 UNSEEN = range(900_000, 900_004)
 SAMPLE = (
@@ -28,24 +28,24 @@ SAMPLE = (
 
 @pytest.mark.parametrize("name", SAMPLE)
 def test_it_wins_unseen_layouts(name):
-    learner = Learner(f"gym:tests.worlds:{name}-v0").learn(0, 300)
-    assert all(learner.play(UNSEEN))
+    solver = LocalAgent(f"gym:tests.worlds:{name}-v0").learn(0, 300)
+    assert all(solver.play(UNSEEN))
 
 
 def test_door_key_is_learned_and_carries_over_to_a_larger_grid():
-    learner = Learner("gym:MiniGrid-DoorKey-8x8-v0").learn(0, 250)
-    assert all(learner.play(UNSEEN[:2], "gym:MiniGrid-DoorKey-16x16-v0"))
-    assert not any(Learner(learner.spec).play(UNSEEN[:2], "gym:MiniGrid-DoorKey-16x16-v0"))
+    solver = LocalAgent("gym:MiniGrid-DoorKey-8x8-v0").learn(0, 250)
+    assert all(solver.play(UNSEEN[:2], "gym:MiniGrid-DoorKey-16x16-v0"))
+    assert not any(LocalAgent(solver.spec).play(UNSEEN[:2], "gym:MiniGrid-DoorKey-16x16-v0"))
 
 
 def test_colours_generalise():
-    learner = Learner("gym:MiniGrid-Unlock-v0").learn(0, 250)
-    assert any("[5,*,*]" in rule.text for rule in learner.rulebook.rules)
-    assert all(learner.play(UNSEEN))
+    solver = LocalAgent("gym:MiniGrid-Unlock-v0").learn(0, 250)
+    assert any("[5,*,*]" in rule.text for rule in solver.rulebook.rules)
+    assert all(solver.play(UNSEEN))
 
 
 def test_a_slide_of_any_length_is_one_rule():
-    rules = Learner("gym:tests.worlds:Rink-v0").learn(0, 60).rulebook.rules
+    rules = LocalAgent("gym:tests.worlds:Rink-v0").learn(0, 60).rulebook.rules
     assert sum(rule.name.startswith("carried-by") for rule in rules) == 1
     assert not any(rule.name.startswith(("jump", "unknown-")) for rule in rules)
 
@@ -54,7 +54,7 @@ def test_a_slide_of_any_length_is_one_rule():
     ("source", "target"), [("Dungeon", "Catacombs"), ("Twins", "TwinsInPeril")]
 )
 def test_rules_outlive_an_epoch_until_they_are_refuted(source, target):
-    parent = Learner(f"gym:tests.worlds:{source}-v0").learn(0, 200)
+    parent = LocalAgent(f"gym:tests.worlds:{source}-v0").learn(0, 200)
     fork = parent.fork(f"gym:tests.worlds:{target}-v0", epoch=True).learn(500, 100)
     goal = [rule for rule in parent.rulebook.rules if rule.name.startswith("win")]
     assert goal
@@ -64,7 +64,7 @@ def test_rules_outlive_an_epoch_until_they_are_refuted(source, target):
 
 
 def test_an_inherited_rule_goes_when_the_new_world_refutes_it():
-    parent = Learner("gym:tests.worlds:Dungeon-v0").learn(0, 200)
+    parent = LocalAgent("gym:tests.worlds:Dungeon-v0").learn(0, 200)
     (hazard,) = (rule for rule in parent.rulebook.rules if rule.name.startswith("lose"))
     fork = parent.fork("gym:tests.worlds:Catacombs-v0", epoch=True)
     env, steps = open_environment(fork.spec), []
@@ -81,14 +81,14 @@ def test_an_inherited_rule_goes_when_the_new_world_refutes_it():
 def test_a_failed_search_for_pieces_waits_for_the_evidence_to_grow(monkeypatch):
     sizes = []
     monkeypatch.setattr(
-        pieces, "_afresh", lambda examples, _: sizes.append(len(examples.all)) or []
+        pieces, "_from_nothing", lambda examples, _: sizes.append(len(examples.all)) or []
     )
-    learner = Learner("gym:tests.worlds:Slippery-v0").learn(0, 150)
-    assert len(learner.books) > 2 * len(sizes) > 0
+    solver = LocalAgent("gym:tests.worlds:Slippery-v0").learn(0, 150)
+    assert len(solver.books) > 2 * len(sizes) > 0
 
 
 def test_losses_are_put_down_to_a_hidden_count_and_not_listed_by_layout():
-    learner = Learner("gym:tests.worlds:Pulse-v0").learn(5000, 600)
-    (loss,) = (rule for rule in learner.rulebook.rules if rule.name.startswith("lose"))
+    solver = LocalAgent("gym:tests.worlds:Pulse-v0").learn(5000, 600)
+    (loss,) = (rule for rule in solver.rulebook.rules if rule.name.startswith("lose"))
     assert "`hidden count`" in loss.text
-    assert all(learner.play(UNSEEN[:3]))
+    assert all(solver.play(UNSEEN[:3]))

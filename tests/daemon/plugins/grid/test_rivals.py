@@ -6,7 +6,7 @@ from minutebook.daemon.environments import open_environment
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.sandboxed.disputes import find_dispute
 from minutebook.memory.rulebook.sandboxed.tracking import Tracker
-from tests.worlds.learner import Learner, grade, replay
+from tests.worlds.agent import LocalAgent, grade, replay
 
 WORLD, SEED = "gym:MiniGrid-Unlock-v0", 102_000
 LEFT, RIGHT, FORWARD, PICK_UP = range(4)
@@ -24,10 +24,10 @@ def played(actions):
 
 
 def tracking(evidence, member):
-    learner, (episode,) = Learner(WORLD, member=member), evidence.episodes
-    learner.revise(evidence)
+    solver, (episode,) = LocalAgent(WORLD, member=member), evidence.episodes
+    solver.revise(evidence)
     steps = [(t.action, t.after, t.outcome) for t in episode.transitions]
-    return Tracker(learner.rulebook.executable, episode.start, steps)
+    return Tracker(solver.rulebook.executable, episode.start, steps)
 
 
 @pytest.mark.parametrize(

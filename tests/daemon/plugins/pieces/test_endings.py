@@ -7,7 +7,7 @@ from minutebook.daemon.plugins.pieces.endings import Endings
 from minutebook.daemon.plugins.pieces.examples import Examples
 from minutebook.daemon.plugins.pieces.runtime.world import Ending
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
-from minutebook.memory.rulebook.inducer.family import Case
+from minutebook.memory.rulebook.inducer.family import InductionTask
 from minutebook.memory.rulebook.proposer import Brief, Rulebook
 
 VIEW = View("text", ((),), ())
@@ -36,7 +36,9 @@ def examples(*stories):
             for a, b in itertools.pairwise(views)
         )
         episodes.append(Episode(0, views[0], tuple(steps)))
-    return Examples(Case(Brief(Rulebook(), Evidence((RIGHT, WAIT), tuple(episodes)), ())), VIEW)
+    return Examples(
+        InductionTask(Brief(Rulebook(), Evidence((RIGHT, WAIT), tuple(episodes)), ())), VIEW
+    )
 
 
 def test_an_inherited_goal_outlives_a_loss_on_top_of_it():

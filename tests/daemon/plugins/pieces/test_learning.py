@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.worlds.learner import Learner
+from tests.worlds.agent import LocalAgent
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,6 @@ from tests.worlds.learner import Learner
     ],
 )
 def test_it_learns_a_kind_of_motion_and_wins_unseen_layouts(name, actions, phrase):
-    learner = Learner(f"gym:tests.worlds:{name}-v0").learn(0, actions)
-    assert any(phrase in rule.text for rule in learner.rulebook.rules)
-    assert all(learner.play(range(900_000, 900_003)))
+    solver = LocalAgent(f"gym:tests.worlds:{name}-v0").learn(0, actions)
+    assert any(phrase in rule.text for rule in solver.rulebook.rules)
+    assert all(solver.play(range(900_000, 900_003)))

@@ -13,7 +13,7 @@ from minutebook.daemon.plugins.pieces.runtime.hints import Hints
 from minutebook.daemon.plugins.pieces.runtime.world import World
 from minutebook.daemon.plugins.pieces.traits import words
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
-from minutebook.memory.rulebook.inducer.family import Case
+from minutebook.memory.rulebook.inducer.family import InductionTask
 from minutebook.memory.rulebook.proposer import Brief, Rulebook
 
 VIEW = View("text", ((),), ())
@@ -72,7 +72,7 @@ def test_the_search_mends_a_table_that_lacks_its_last_trait(traits, story):
         for n, sign in enumerate(signs)
     )
     evidence = Evidence(tuple(range(12)), (Episode(0, frames[0], steps),))
-    examples = Examples(Case(Brief(Rulebook(), evidence, ())), VIEW)
+    examples = Examples(InductionTask(Brief(Rulebook(), evidence, ())), VIEW)
     start = BASICS | dict(list(traits.items())[:-1])
     assert not Fitter(examples, 2_000).fit(start, (), warm=False).errors
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from minutebook.daemon.environments.base import Environment, Step
-from minutebook.daemon.plugins.arc import terms
+from minutebook.daemon.environments.base import Environment, ScreenStep
+from minutebook.daemon.plugins.arc import conversion
 from minutebook.daemon.plugins.screens.sandboxed.explorer import ScreensPolicy
 from minutebook.memory.rulebook import observations, programs
 from minutebook.memory.rulebook.evidence import Evidence
@@ -13,7 +13,7 @@ from minutebook.memory.rulebook.proposer import Brief, Miss, Rulebook
 from minutebook.memory.rulebook.sandboxed.arguments import concrete, is_offered
 from minutebook.memory.rulebook.sandboxed.policy import Policy
 from tests.benchmarks.arc import play
-from tests.worlds.learner import replay
+from tests.worlds.agent import replay
 from tests.worlds.porch import PLANS, Porch, lamp
 from tests.worlds.sketches import Echo, Rack
 
@@ -21,19 +21,19 @@ MERIT = ["wrong", "unknown", "right"].index
 
 
 class Porches(Environment):
-    actions, horizon, level = terms.offered([1, 2, 3, 4, 6]), None, 0
+    actions, horizon, level = conversion.offered([1, 2, 3, 4, 6]), None, 0
 
     def reset(self, seed):
         self.porch = Porch(self.level)
-        return terms.observation(self.porch.frame(), self.level)
+        return conversion.observation(self.porch.frame(), self.level)
 
     def step(self, action):
         if action == "RESET":
-            return Step(self.reset(0), 0, "playing", over=False)
+            return ScreenStep(self.reset(0), 0, "playing", over=False)
         outcome = self.porch.act(**action if isinstance(action, dict) else {"name": action})
-        seen = terms.observation(self.porch.frame(), self.level)
+        seen = conversion.observation(self.porch.frame(), self.level)
         self.level = (self.level + (outcome == "won")) % len(PLANS)
-        return Step(seen, 0, outcome, over=outcome != "playing")
+        return ScreenStep(seen, 0, outcome, over=outcome != "playing")
 
     def close(self):
         pass

@@ -61,4 +61,4 @@ def test_steps_that_only_ran_a_gauge_down_are_unlearned_once_it_is_found():
 
     steps = [(KEY.name, seen(spent), "playing") for spent in (1, 2, 3)]
     knowledge = Knowledge().extended([(seen(0), steps)])
-    assert (len(knowledge.graph.visited), knowledge.tendencies.workers) == (1, set())
+    assert (len(knowledge.graph.visited), knowledge.statistics.effective) == (1, set())

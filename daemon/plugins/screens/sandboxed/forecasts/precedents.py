@@ -11,7 +11,7 @@ from itertools import groupby
 
 from ..pixels import Box, Screen, bitmask, changes, merged
 from ..scenes import Move, Scene
-from .record import Record
+from .accuracy import Accuracy
 
 MOST_EFFECTS = 60
 """For one move."""
@@ -73,9 +73,9 @@ class Precedents:
     def __init__(self) -> None:
         self._effects: defaultdict[Move, list[list[_Patch]]] = defaultdict(list)
         self._arrivals: dict[Scene, tuple[Move, Scene]] = {}
-        self._records: defaultdict[Hashable, Record] = defaultdict(Record)
+        self._records: defaultdict[Hashable, Accuracy] = defaultdict(Accuracy)
 
-    def exact(self, scene: Scene, move: Move) -> tuple[Screen, Record] | None:
+    def exact(self, scene: Scene, move: Move) -> tuple[Screen, Accuracy] | None:
         """By the way back, or by an effect that fits in the very place where it was seen."""
         if arrival := self._arrivals.get(scene):
             record = self._records.get((arrival[0], move))
@@ -84,7 +84,7 @@ class Precedents:
         screen = self._match(scene, move, shifted=False)
         return screen and (screen, self._records[move, False])
 
-    def shifted(self, scene: Scene, move: Move) -> tuple[Screen, Record] | None:
+    def shifted(self, scene: Scene, move: Move) -> tuple[Screen, Accuracy] | None:
         screen = self._match(scene, move, shifted=True)
         return screen and (screen, self._records[move, True])
 

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 from ..pixels import Box, Thing, changes, merged
 from ..scenes import MOST_ALIKE, Likeness, Move, Scene, likeness, repeated
-from .record import Record
+from .accuracy import Accuracy
 
 MOST_WINDOWS = 6
 """For one action and shape."""
 LARGEST_WINDOW = 1200
-RESTLESS = 0.25
+ACTIVE_SHARE = 0.25
 """An anchor that takes part in a smaller share of steps is expected to stay as it is."""
 HALTING = 4
 """What has stopped the whole world so many times is believed to, whatever else is in sight."""
@@ -34,7 +34,7 @@ Result = bytes | str | None
 class Rewrite:
     results: Counter[Result] = field(default_factory=Counter)
     usual: Result = None
-    record: Record = field(default_factory=Record)
+    record: Accuracy = field(default_factory=Accuracy)
     """Of whether the whole screen turned out as the rewrites together had it."""
 
     def add(self, result: Result) -> None:
@@ -58,11 +58,11 @@ class Anchor:
     pointed: bool
     windows: list[Window] = field(default_factory=list)
     seen: int = 0
-    stirred: int = 0
+    changed: int = 0
 
     @property
-    def is_restless(self) -> bool:
-        return self.stirred >= RESTLESS * self.seen
+    def is_active(self) -> bool:
+        return self.changed >= ACTIVE_SHARE * self.seen
 
 
 class Forecast(NamedTuple):
@@ -83,7 +83,7 @@ class _View(NamedTuple):
     likeness: Likeness
 
 
-class _Reading(NamedTuple):
+class _AnchorViews(NamedTuple):
     thing: Thing
     anchor: Anchor
     views: list[_View]
@@ -93,21 +93,21 @@ class Rewrites:
     def __init__(self) -> None:
         self.anchors: dict[Hashable, dict[int, Anchor]] = {}
         """By the action's name, and by the anchor's key."""
-        self._pooled: dict[Likeness, Record] = {}
+        self._pooled: dict[Likeness, Accuracy] = {}
         """Over all keys and anchors: a wall is a wall from every side."""
         self._stills: Counter[Likeness] = Counter()
         """Of those uses, the ones in which nothing on the screen changed."""
-        self._editions: Counter[Hashable] = Counter()
+        self._revisions: Counter[Hashable] = Counter()
 
     def forecast(self, scene: Scene, move: Move) -> Forecast:
         readings = self._readings(scene, move)[: 1 if move.is_click else None]
-        restless = [reading.views for reading in readings if reading.anchor.is_restless]
-        for view in (view for views in restless for view in views):
+        active = [reading.views for reading in readings if reading.anchor.is_active]
+        for view in (view for views in active for view in views):
             record, stills = self._pooled.get(view.likeness), self._stills.get(view.likeness, 0)
             if not move.is_click and record and stills == record.uses >= HALTING:
-                halt = Record(stills)
+                halt = Accuracy(stills)
                 return Forecast((), True, halt.doubt, halt.discovery)
-        parts = [self._part(views) for views in restless]
+        parts = [self._part(views) for views in active]
         if len(parts) < 2:
             return parts[0] if parts else _UNKNOWN
         return Forecast(
@@ -122,7 +122,7 @@ class Rewrites:
         views = [
             max(reading.views, key=lambda view: view.window.hits)
             for reading in self._readings(scene, move)
-            if reading.anchor.is_restless
+            if reading.anchor.is_active
         ]
         most = max((view.window.hits for view in views), default=0)
         if most < 2:
@@ -138,7 +138,7 @@ class Rewrites:
         for thing, anchor, views in readings:
             mine = [box for box in boxes if box.gap(thing.box) < 0]
             anchor.seen += 1
-            anchor.stirred += bool(mine)
+            anchor.changed += bool(mine)
             for window, box, held, like in views:
                 now = after.screen.cut(box) if after and all(map(box.holds, mine)) else None
                 again = now != held and now == repeated(window.old, window.new, held)
@@ -152,7 +152,7 @@ class Rewrites:
         for rewrite in used:
             rewrite.record.add(right=bool(foreseen), fresh=fresh)
         for like in {v.likeness for r in readings for v in r.views if not move.is_click}:
-            self._pooled.setdefault(like, Record()).add(right=bool(foreseen), fresh=fresh)
+            self._pooled.setdefault(like, Accuracy()).add(right=bool(foreseen), fresh=fresh)
             self._stills[like] += after is before
 
     def _part(self, views: list[_View]) -> Forecast:
@@ -174,15 +174,15 @@ class Rewrites:
         wider = own if own.finds else self._pooled.get(like, own)
         return Forecast(patches, True, own.doubt, min(own.discovery, wider.discovery))
 
-    def _readings(self, scene: Scene, move: Move) -> list[_Reading]:
-        edition = self._editions[move.name]
+    def _readings(self, scene: Scene, move: Move) -> list[_AnchorViews]:
+        revision = self._revisions[move.name]
         noted = scene.notes.get(move)
-        if noted is None or noted[0] != edition:
-            noted = scene.notes[move] = edition, list(self._read(scene, move))
-        readings: list[_Reading] = noted[1]
+        if noted is None or noted[0] != revision:
+            noted = scene.notes[move] = revision, list(self._read(scene, move))
+        readings: list[_AnchorViews] = noted[1]
         return readings
 
-    def _read(self, scene: Scene, move: Move) -> Iterator[_Reading]:
+    def _read(self, scene: Scene, move: Move) -> Iterator[_AnchorViews]:
         anchors = self.anchors.get(move.name, {})
         for key, thing in scene.anchors(move) if anchors else ():
             if anchor := anchors.get(key):
@@ -191,7 +191,7 @@ class Rewrites:
                     box = window.box.moved(*thing.box[:2])
                     held = scene.screen.cut(box)
                     views.append(_View(window, box, held, likeness(window.old, held)))
-                yield _Reading(thing, anchor, views)
+                yield _AnchorViews(thing, anchor, views)
 
     def _anchor(self, before: Scene, move: Move, after: Scene, box: Box) -> None:
         found = [
@@ -217,14 +217,14 @@ class Rewrites:
             windows, old, new = anchor.windows, before.screen.cut(box), after.screen.cut(box)
             # The first change that a window shows may be an odd one.
             if not any(
-                2 * w.hits > anchor.stirred or repeated(w.old, w.new, old) == new
+                2 * w.hits > anchor.changed or repeated(w.old, w.new, old) == new
                 for w in windows
                 if w.box == relative
             ):
                 if len(windows) == MOST_WINDOWS:
                     windows.remove(min(windows, key=lambda window: window.hits))
                 windows.append(Window(relative, old, new))
-                self._editions[move.name] += 1
+                self._revisions[move.name] += 1
 
 
 def _changed(before: Scene, after: Scene) -> list[Box]:

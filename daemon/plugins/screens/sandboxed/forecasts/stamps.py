@@ -6,9 +6,9 @@ they once were, it is expected to write what it wrote then.
 
 from ..pixels import Screen, bitmask
 from ..scenes import Scene
-from .record import Record
+from .accuracy import Accuracy
 
-TRIAL = 8
+LEAST_USES = 8
 """The forecasts after which a move that they do not suit is given up."""
 MOST_DOUBT = 0.7
 
@@ -17,7 +17,7 @@ class Stamps:
     """Of one move."""
 
     def __init__(self) -> None:
-        self.record = Record()
+        self.record = Accuracy()
         self._footprint = 0
         self._steps: list[tuple[int, int, int]] = []
         """The cells before and after, and the mask of those that changed."""
@@ -31,7 +31,7 @@ class Stamps:
         return Screen((scene.number & ~mask | written).to_bytes(len(cells)), width)
 
     def learn(self, before: Scene, after: Scene, *, fresh: bool) -> None:
-        if self.record.uses >= TRIAL and self.record.doubt > MOST_DOUBT:
+        if self.record.uses >= LEAST_USES and self.record.doubt > MOST_DOUBT:
             self._stamps.clear()
             return
         if forecast := self.forecast(before):

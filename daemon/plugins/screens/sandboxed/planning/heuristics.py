@@ -4,12 +4,12 @@ import bisect
 from collections.abc import Sequence
 
 from ..graph import Graph, Place
-from ..measures import Measure, grounded, hunches, measured
+from ..measures import Measure, default_measures, grounded, measured
 
 GOAL_WEIGHT = 3.0
 """Its share of the turns, where the search for novelty has 1."""
-HUNCH_WEIGHTS = {"panels": 2.0, "pairs": 1.5, "offset": 0.6, "apart": 0.3, "variety": 0.2}
-"""The less likely a hunch is to apply by accident, the more it weighs."""
+DEFAULT_WEIGHTS = {"panels": 2.0, "pairs": 1.5, "offset": 0.6, "apart": 0.3, "variety": 0.2}
+"""The less likely a default measure is to apply by accident, the more it weighs."""
 BESIDE_A_GOAL = 0.2
 """What is left of that once a win has suggested a goal."""
 VALUES, PLACES = 2, 12
@@ -40,7 +40,7 @@ class Heuristic:
             bisect.insort(self._ranking, distance)
 
     @property
-    def is_telling(self) -> bool:
+    def is_informative(self) -> bool:
         return len(self._distinct) > 1
 
     @property
@@ -68,5 +68,8 @@ def heuristics(goal: Sequence[Measure], graph: Graph) -> list[Heuristic]:
     share = BESIDE_A_GOAL if goal else 1
     return [
         Heuristic(goal, GOAL_WEIGHT, graph),
-        *(Heuristic([h], share * HUNCH_WEIGHTS[h[0]], graph) for h in hunches(graph.visited[0])),
+        *(
+            Heuristic([h], share * DEFAULT_WEIGHTS[h[0]], graph)
+            for h in default_measures(graph.visited[0])
+        ),
     ]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ..classes import StepClass
 from ..graph import Place
 from ..pixels import Thing
 from ..scenes import LARGE, Move
-from ..sorts import Sort
 
 SCATTERED = 6
 """Further spots to click on large things, which differ from scene to scene."""
@@ -26,24 +26,24 @@ class Options:
     def offers(self, move: Move) -> bool:
         return move.name in self.pointers if move.is_click else move in self.keys
 
-    def clicks(self, place: Place) -> list[tuple[Move, Sort]]:
+    def clicks(self, place: Place) -> list[tuple[Move, StepClass]]:
         key = self, place.visited
         if key not in place.notes:
             place.notes[key] = list(self._clicks(place))
-        clicks: list[tuple[Move, Sort]] = place.notes[key]
+        clicks: list[tuple[Move, StepClass]] = place.notes[key]
         return clicks
 
-    def _clicks(self, place: Place) -> Iterator[tuple[Move, Sort]]:
+    def _clicks(self, place: Place) -> Iterator[tuple[Move, StepClass]]:
         cells, width = place.screen
         for name in self.pointers:
             for thing in sorted(_targets(place), key=lambda thing: thing.size):
                 move = Move(name, thing.spot % width, thing.spot // width)
-                yield move, Sort.of_click(place, move, thing)
+                yield move, StepClass.of_click(place, move, thing)
             chance = random.Random(place.screen.digest)
             for spot in chance.choices(range(len(cells)), k=SCATTERED if place.visited else 0):
                 move = Move(name, spot % width, spot // width)
                 if (under := place.pointed_at(move)) and under.size > LARGE:
-                    yield move, Sort.of_click(place, move, under)
+                    yield move, StepClass.of_click(place, move, under)
 
 
 def _targets(place: Place) -> Iterator[Thing]:

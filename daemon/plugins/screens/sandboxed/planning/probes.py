@@ -15,28 +15,28 @@ from ..scenes import Move
 from .options import Options
 from .search import Leg
 
-STROLL = 12
+RANDOM_STEPS = 12
 
 
 class Probe(NamedTuple):
     legs: list[Leg]
-    wipers: frozenset[Move]
+    resets: frozenset[Move]
     """The moves that would wipe what it has set up."""
 
 
 def probe(knowledge: Knowledge, options: Options, chance: random.Random) -> Probe:
-    restart = knowledge.returns.restart
+    restart = knowledge.reversals.restart
     setup = [restart] if restart and options.offers(restart) else []
     way = _way_to_merge(knowledge, options, restarts=bool(setup))
-    wipers = frozenset([*setup, *way[-1:]])
+    resets = frozenset([*setup, *way[-1:]])
     screen = knowledge.graph.here.screen
-    keys = [key for key in options.keys if key not in wipers]
+    keys = [key for key in options.keys if key not in resets]
     moves = [*setup, *way] if way else []
-    for _ in range(STROLL):
+    for _ in range(RANDOM_STEPS):
         x, y = chance.randrange(screen.width), chance.randrange(screen.height)
         clicks = [Move(name, x, y) for name in options.pointers]
         moves.append(chance.choice([*keys, *clicks] or options.keys))
-    return Probe([(move, None) for move in moves], wipers)
+    return Probe([(move, None) for move in moves], resets)
 
 
 def _way_to_merge(knowledge: Knowledge, options: Options, *, restarts: bool) -> list[Move]:
@@ -46,7 +46,7 @@ def _way_to_merge(knowledge: Knowledge, options: Options, *, restarts: bool) -> 
         (place, move, edge.target)
         for place in ways
         for move, edge in place.exits()
-        if knowledge.returns.is_edge(move)
+        if knowledge.reversals.is_edge(move)
     ]
     inflow = Counter((move, target) for _, move, target in steps)
 

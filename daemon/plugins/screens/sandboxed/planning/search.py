@@ -8,13 +8,13 @@ import itertools
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from ..classes import StepClass
 from ..graph import Place
 from ..knowledge import Knowledge
 from ..scenes import Move
-from ..sorts import Sort
 from .aims import Aim
+from .expectations import UNLIKELY, Expectation, Forecaster
 from .options import Options
-from .outlooks import UNLIKELY, Forecaster, Outlook
 
 OVERHEAD = 2
 """Actions added to every journey, so that the nearest step does not always win."""
@@ -32,7 +32,7 @@ Leg = tuple[Move, Place | None]
 _Trail = tuple[Leg, "_Trail"] | None
 
 
-class Effort(NamedTuple):
+class SearchLimits(NamedTuple):
     imagined: int
     """The most steps to appraise in places that are only forecast."""
     appraised: int
@@ -51,12 +51,16 @@ class Prospect(NamedTuple):
 
 class Search:
     def __init__(
-        self, knowledge: Knowledge, options: Options, aim: Aim, shunned: Collection[Move] = ()
+        self, knowledge: Knowledge, options: Options, aim: Aim, excluded: Collection[Move] = ()
     ) -> None:
-        self._knowledge, self._graph, self._returns = knowledge, knowledge.graph, knowledge.returns
-        self._options, self._aim, self._shunned = options, aim, shunned
+        self._knowledge, self._graph, self._reversals = (
+            knowledge,
+            knowledge.graph,
+            knowledge.reversals,
+        )
+        self._options, self._aim, self._excluded = options, aim, excluded
         self._forecaster = Forecaster(knowledge)
-        self._appraisals: dict[tuple[Place, Move], tuple[Outlook, float]] = {}
+        self._appraisals: dict[tuple[Place, Move], tuple[Expectation, float]] = {}
         self._depths: dict[Place, int] = {}
         self._order = itertools.count()
         self._queue: list[tuple[float, int, int, Place, _Trail]] = []
@@ -65,41 +69,41 @@ class Search:
         self.richest = 0.0
         """The most that any step was worth."""
 
-    def best(self, effort: Effort) -> Prospect:
-        graph, restart = self._graph, self._returns.restart
+    def best(self, limits: SearchLimits) -> Prospect:
+        graph, restart = self._graph, self._reversals.restart
         self._push(0, graph.age, graph.here, None)
         if restart and self._may_take(restart):
             self._push(1, 0, graph.start, ((restart, graph.start), None))
         ages: dict[Place, int] = {}
         while self._queue:
             cost, _, age, place, trail = heapq.heappop(self._queue)
-            if self._is_done(cost, effort):
+            if self._is_done(cost, limits):
                 break
             # A longer way to a place counts only if it leaves more time.
             if place in ages and not (graph.life and age < ages[place] - graph.life // 25):
                 continue
             ages[place] = age
             too_late = graph.life and age > graph.life and self._best.rate
-            if not too_late and (place.visited or self.imagined <= effort.imagined):
+            if not too_late and (place.visited or self.imagined <= limits.imagined):
                 self._follow(cost, age, place, trail)
                 self._appraise(cost, age, place, trail)
         return self._best
 
-    def _is_done(self, cost: float, effort: Effort) -> bool:
-        if self._best.rate and len(self._appraisals) > effort.imagined + effort.appraised:
+    def _is_done(self, cost: float, limits: SearchLimits) -> bool:
+        if self._best.rate and len(self._appraisals) > limits.imagined + limits.appraised:
             return True
-        ceiling = max(effort.richest, self.richest) * _discount(cost)
-        return cost > 1 and self._best.rate > 0 and self._best.rate >= min(ceiling, effort.enough)
+        ceiling = max(limits.richest, self.richest) * _discount(cost)
+        return cost > 1 and self._best.rate > 0 and self._best.rate >= min(ceiling, limits.enough)
 
     def _push(self, cost: float, age: int, place: Place, trail: _Trail) -> None:
         heapq.heappush(self._queue, (cost, next(self._order), age, place, trail))
 
     def _may_take(self, move: Move) -> bool:
-        return self._options.offers(move) and move not in self._shunned
+        return self._options.offers(move) and move not in self._excluded
 
     def _follow(self, cost: float, age: int, place: Place, trail: _Trail) -> None:
         for move, edge in place.exits():
-            if self._may_take(move) and self._returns.is_edge(move):
+            if self._may_take(move) and self._reversals.is_edge(move):
                 aged = self._aged(age, refilled=edge.refills)
                 onward = (move, edge.target), trail
                 self._push(cost + 1 + UNRELIABLE * edge.surprises, aged, edge.target, onward)
@@ -120,24 +124,26 @@ class Search:
             if rate > self._best.rate:
                 self._best = Prospect(rate, _unwound(onward))
 
-    def _untried(self, place: Place, discount: float) -> Iterator[tuple[Move, Sort]]:
+    def _untried(self, place: Place, discount: float) -> Iterator[tuple[Move, StepClass]]:
         """Without the clicks that are too unlikely either to be chosen or to be planned through."""
         for key in self._options.keys:
-            tried = place.edges if self._returns.is_edge(key) else place.tries
-            if key not in tried and key != self._returns.restart and key not in self._shunned:
+            tried = place.edges if self._reversals.is_edge(key) else place.tries
+            if key not in tried and key != self._reversals.restart and key not in self._excluded:
                 yield key, self._knowledge.sort(place, key)
         for click, sort in self._options.clicks(place):
             chance, least = self._forecaster.effect(sort), UNLIKELY
             if place.visited and chance < least:
-                chance = max(chance, self._knowledge.tendencies.second_chance(sort, place))
+                chance = max(chance, self._knowledge.statistics.second_chance(sort, place))
                 least = min(least, self._best.rate / discount)
             if chance >= least and click not in place.edges:
                 yield click, sort
 
-    def _appraisal(self, place: Place, move: Move, sort: Sort, depth: int) -> tuple[Outlook, float]:
+    def _appraisal(
+        self, place: Place, move: Move, sort: StepClass, depth: int
+    ) -> tuple[Expectation, float]:
         if (place, move) not in self._appraisals:
-            step = self._forecaster.outlook(place, move, sort)
-            urgent = self._returns.may_restart(move) and place is not self._graph.start
+            step = self._forecaster.expectation(place, move, sort)
+            urgent = self._reversals.may_restart(move) and place is not self._graph.start
             worth = 1.0 if urgent else self._aim.worth(step, depth)
             self._appraisals[place, move] = step, worth
             self.imagined += not place.visited

@@ -4,24 +4,24 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from minutebook.daemon.plugins.grid.reading.directions import Step
+from minutebook.daemon.plugins.grid.reading.directions import PerceptPair
 from minutebook.daemon.plugins.grid.rules import NAME, Law, Rules
 from minutebook.daemon.plugins.grid.runtime.perception import (
     Avatar,
     Tile,
     View,
 )
-from minutebook.daemon.plugins.grid.runtime.scene import Compass, Scene, State
-from minutebook.memory.rulebook.inducer.family import Case
+from minutebook.daemon.plugins.grid.runtime.scene import Controls, Scene, State
+from minutebook.memory.rulebook.inducer.family import InductionTask
 
 
 @dataclass(frozen=True)
-class Heritage:
+class InheritedRules:
     """The inherited laws, and the reading of observations in which they are written."""
 
     view: View
     avatar: Avatar
-    compass: Compass
+    controls: Controls
     ground: Tile
     laws: tuple[Law, ...]
 
@@ -32,9 +32,9 @@ class Heritage:
         same = _roots(found.fields) == _roots(self.view.fields)
         return self.view if same else found
 
-    def compass_for(self, found: Compass, steps: list[Step]) -> Compass:
+    def controls_for(self, found: Controls, steps: list[PerceptPair]) -> Controls:
         """Keep the old directions unless a step went another way, and add those of new actions."""
-        old = self.compass
+        old = self.controls
         for before, action, after in steps:
             scene = Scene(old, State(*before, before, None), action)
             if action in old.moves and after.at in {*scene.neighbours} - {scene.cell("ahead")}:
@@ -44,12 +44,12 @@ class Heritage:
         return replace(old, moves=moves, drifts={}, tally=None)
 
 
-def find_heritage(case: Case) -> Heritage | None:
-    rules = Rules(case.data(NAME) if case.inherited else {})
-    laws = tuple(law for name, law in rules.laws().items() if name in case.inherited)
+def find_inherited(task: InductionTask) -> InheritedRules | None:
+    rules = Rules(task.data(NAME) if task.inherited else {})
+    laws = tuple(law for name, law in rules.laws().items() if name in task.inherited)
     if not (laws and rules.view and rules.avatar):
         return None
-    return Heritage(rules.view, rules.avatar, rules.compass(), rules.body["ground"], laws)
+    return InheritedRules(rules.view, rules.avatar, rules.controls(), rules.body["ground"], laws)
 
 
 def _roots(fields: Iterable[tuple[Any, ...]]) -> set[Any]:

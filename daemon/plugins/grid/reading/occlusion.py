@@ -6,9 +6,9 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from minutebook.daemon.plugins.grid.reading.sweeps import changed_cells, conversions
-from minutebook.daemon.plugins.grid.runtime.perception import LOOK, Sighting, Tile
+from minutebook.daemon.plugins.grid.runtime.perception import LOOK, Percept, Tile
 
-Deed = tuple[tuple[str, Any], ...]
+ValueChange = tuple[tuple[str, Any], ...]
 """The values that changed: by how much, or from what to what."""
 
 
@@ -20,37 +20,37 @@ class Stay(NamedTuple):
     """None if the run began here."""
     revealed: Tile
     """None if the run ended here."""
-    deeds: dict[int, Deed]
+    changes: dict[int, ValueChange]
     """By frame, the steps after arrival that changed some value and nothing in sight."""
 
 
-class Underfoot:
-    """A tile that comes out changed did so by the last deed done on it, or else on entry."""
+class OccludedTiles:
+    """A tile that comes out changed did so when a value last changed on it, or else on entry."""
 
-    def __init__(self, runs: list[list[Sighting]], ignored: Collection[str | None]) -> None:
+    def __init__(self, runs: list[list[Percept]], ignored: Collection[str | None]) -> None:
         self._runs = runs
         self._stays = [_stays(run, ignored) for run in runs]
         self._becomes: dict[Tile, Tile] = {}
-        self._by_deed: dict[tuple[Tile, Deed], Tile] = {}
+        self._by_change: dict[tuple[Tile, ValueChange], Tile] = {}
         for run, stays in zip(runs, self._stays, strict=True):
             for stay in stays:
                 if None in (stay.entered, stay.revealed) or _converted(run, stay):
                     continue
-                if not stay.deeds:
+                if not stay.changes:
                     self._becomes[stay.entered] = stay.revealed
-                elif len(stay.deeds) == 1:
-                    (deed,) = stay.deeds.values()
-                    self._by_deed[stay.entered, deed] = stay.revealed
-                    self._by_deed.setdefault((stay.revealed, _undoing(deed)), stay.entered)
+                elif len(stay.changes) == 1:
+                    (change,) = stay.changes.values()
+                    self._by_change[stay.entered, change] = stay.revealed
+                    self._by_change.setdefault((stay.revealed, _inverse(change)), stay.entered)
         starts = [
             (run[0].values[LOOK], first.revealed)
             for run, (first, *_) in zip(runs, self._stays, strict=True)
-            if first.revealed is not None and not first.deeds
+            if first.revealed is not None and not first.changes
         ]
         self.starts_on: dict[Tile, Tile] = dict(reversed(starts))
         """The tile first found under the avatar at the start, for each of its looks."""
 
-    def fill(self, default: Tile) -> list[list[Sighting]]:
+    def fill(self, default: Tile) -> list[list[Percept]]:
         """Return the runs with the avatar replaced by what it hides, or probably hides."""
         filled = []
         for run, stays in zip(self._runs, self._stays, strict=True):
@@ -64,22 +64,22 @@ class Underfoot:
             )
         return filled
 
-    def _hidden(self, run: list[Sighting], stay: Stay, start: Tile) -> list[Tile]:
+    def _hidden(self, run: list[Percept], stay: Stay, start: Tile) -> list[Tile]:
         entered = start if stay.entered is None else stay.entered
         if converted := _converted(run, stay):
             return converted
         tile = entered if stay.entered is None else self._becomes.get(entered, entered)
         tiles = []
         for frame in stay.frames:
-            if stay.revealed is not None and frame >= max(stay.deeds, default=0):
+            if stay.revealed is not None and frame >= max(stay.changes, default=0):
                 tile = stay.revealed
-            elif frame in stay.deeds:
-                tile = self._by_deed.get((tile, stay.deeds[frame]), tile)
+            elif frame in stay.changes:
+                tile = self._by_change.get((tile, stay.changes[frame]), tile)
             tiles.append(tile)
         return tiles
 
 
-def commonest_tile(runs: list[list[Sighting]]) -> Tile:
+def commonest_tile(runs: list[list[Percept]]) -> Tile:
     """The ground: what the avatar most often steps onto, or else what is most often beside it."""
     tiles = Counter(
         before.grid.tiles[after.at]
@@ -96,19 +96,19 @@ def commonest_tile(runs: list[list[Sighting]]) -> Tile:
     return (tiles or Counter(inside) or grid.counts).most_common(1)[0][0]
 
 
-def _stays(run: list[Sighting], ignored: Collection[str | None]) -> list[Stay]:
+def _stays(run: list[Percept], ignored: Collection[str | None]) -> list[Stay]:
     stays = []
     for at, group in itertools.groupby(range(len(run)), key=lambda frame: run[frame].at):
         first, *rest = group
         end = first + len(rest) + 1
-        deeds = {n: deed for n in rest if (deed := _deed(run[n - 1], run[n], ignored))}
+        changes = {n: change for n in rest if (change := _change(run[n - 1], run[n], ignored))}
         entered = run[first - 1].grid.tiles[at] if first else None
         revealed = run[end].grid.tiles[at] if end < len(run) else None
-        stays.append(Stay(range(first, end), entered, revealed, deeds))
+        stays.append(Stay(range(first, end), entered, revealed, changes))
     return stays
 
 
-def _deed(before: Sighting, after: Sighting, ignored: Collection[str | None]) -> Deed:
+def _change(before: Percept, after: Percept, ignored: Collection[str | None]) -> ValueChange:
     if set(changed_cells(before.grid, after.grid)) - {before.at}:
         return ()
     return tuple(
@@ -118,11 +118,11 @@ def _deed(before: Sighting, after: Sighting, ignored: Collection[str | None]) ->
     )
 
 
-def _undoing(deed: Deed) -> Deed:
-    return tuple((name, -how if isinstance(how, int) else how[::-1]) for name, how in deed)
+def _inverse(change: ValueChange) -> ValueChange:
+    return tuple((name, -how if isinstance(how, int) else how[::-1]) for name, how in change)
 
 
-def _converted(run: list[Sighting], stay: Stay) -> list[Tile] | None:
+def _converted(run: list[Percept], stay: Stay) -> list[Tile] | None:
     """If the hidden tile changed along with all others of its kind, return it frame by frame."""
     if stay.entered in (None, stay.revealed) or stay.revealed is None:
         return None

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from minutebook.daemon.plugins.screens import goals, wording
-from minutebook.daemon.plugins.screens.runtime import ROUNDINGS, occasion, spent
+from minutebook.daemon.plugins.screens.runtime import ROUNDINGS, spent, step_key
 from minutebook.daemon.plugins.screens.sandboxed.forecasts.rewrites import REPEATS, STAYS, Window
 from minutebook.daemon.plugins.screens.sandboxed.gauges import Gauge, left, notches
 from minutebook.daemon.plugins.screens.sandboxed.graph import Way
@@ -13,7 +13,7 @@ from minutebook.daemon.plugins.screens.sandboxed.knowledge import Knowledge, Lev
 from minutebook.daemon.plugins.screens.sandboxed.scenes import Move
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.english import listed, show, slug
-from minutebook.memory.rulebook.inducer.family import Lesson
+from minutebook.memory.rulebook.inducer.family import RuleItem
 
 NAME = "screens"
 MOST_REWRITES = 40
@@ -22,19 +22,19 @@ LIVES = range(1, 1000)
 """How many actions a gauge may last."""
 
 
-def lesson(name: str, text: str, about: str, **data: Json) -> Lesson:
-    return Lesson(name, text, {"family": NAME, "about": about, **data})
+def rule_item(name: str, text: str, about: str, **data: Json) -> RuleItem:
+    return RuleItem(name, text, {"family": NAME, "about": about, **data})
 
 
 def hexed(cells: bytes) -> str:
     return "".join("0123456789abcdefg"[cell] for cell in cells)
 
 
-def lessons(knowledge: Knowledge) -> Iterator[Lesson]:
-    restart = knowledge.returns.restart
+def rule_items(knowledge: Knowledge) -> Iterator[RuleItem]:
+    restart = knowledge.reversals.restart
     if restart:
         text = f"Action {show(restart.name)} restores the screen with which the level opened."
-        yield lesson("restart", text, "home", action=restart.action)
+        yield rule_item("restart", text, "home", action=restart.action)
     yield from _rewrites(knowledge)
     yield from _inert(knowledge)
     won, unwon = [], []
@@ -48,25 +48,25 @@ def lessons(knowledge: Knowledge) -> Iterator[Lesson]:
             unwon.append(str(level.number))
     if measures := goals.guess(won):
         text = f"A guess: a level is won by {listed(map(wording.measure, measures))}."
-        yield lesson("goal", text, "goal", measures=[wording.plain(m) for m in measures])
+        yield rule_item("goal", text, "goal", measures=[wording.plain(m) for m in measures])
     wins = f"how to win level {listed(unwon, 'or')}; " if unwon else ""
-    yield Lesson("unknowns", f"Still unknown: {wins}what follows any step that no rule covers.")
+    yield RuleItem("unknowns", f"Still unknown: {wins}what follows any step that no rule covers.")
 
 
-def _rewrites(knowledge: Knowledge) -> Iterator[Lesson]:
+def _rewrites(knowledge: Knowledge) -> Iterator[RuleItem]:
     """The best tested, of those that have predicted a change."""
     tested = [
         (hits, action, key, anchor)
         for action, anchors in knowledge.rewrites.anchors.items()
         for key, anchor in anchors.items()
-        if anchor.is_restless and (hits := sum(window.hits for window in anchor.windows)) > 1
+        if anchor.is_active and (hits := sum(window.hits for window in anchor.windows)) > 1
     ]
     for _, action, key, anchor in sorted(tested, key=lambda entry: -entry[0])[:MOST_REWRITES]:
         ranked = sorted(anchor.windows, key=lambda window: -window.hits)
         if windows := [data for window in ranked if (data := _window(window))["despite"]]:
             name = slug("action", action, "colour", anchor.thing.colour)
             text = wording.rewrite(action, anchor.thing, windows, pointer=anchor.pointed)
-            yield lesson(name, text, "rewrite", action=action, anchor=key, windows=windows)
+            yield rule_item(name, text, "rewrite", action=action, anchor=key, windows=windows)
 
 
 def _window(window: Window) -> dict[str, Json]:
@@ -84,7 +84,7 @@ def _window(window: Window) -> dict[str, Json]:
     }
 
 
-def _inert(knowledge: Knowledge) -> Iterator[Lesson]:
+def _inert(knowledge: Knowledge) -> Iterator[RuleItem]:
     idle: defaultdict[Json, dict[int, bool]] = defaultdict(dict)
     for place in (place for level in knowledge.levels.values() for place in level.graph.visited):
         for move, edge in place.edges.items():
@@ -94,15 +94,15 @@ def _inert(knowledge: Knowledge) -> Iterator[Lesson]:
     for action, verdicts in idle.items():
         if shapes := sorted(shape for shape, stayed in verdicts.items() if stayed):
             text = f"Action {show(action)} does nothing on {len(shapes)} shapes: see its data."
-            yield lesson(
+            yield rule_item(
                 slug("action", action, "inert"), text, "inert", action=action, shapes=shapes
             )
 
 
-def _gauge(level: Level, gauge: Gauge, restart: Move | None) -> Lesson:
+def _gauge(level: Level, gauge: Gauge, restart: Move | None) -> RuleItem:
     """Fit the pace at which it runs down, if it keeps to one."""
     readings, colours = set(), bytearray()
-    for opening, steps in level.attempts:
+    for opening, steps in level.plays:
         age, length = 0, len(notches(opening, gauge))
         for move, screen, outcome in steps:
             age = 0 if move == restart else age + 1
@@ -116,10 +116,10 @@ def _gauge(level: Level, gauge: Gauge, restart: Move | None) -> Lesson:
     )
     latest = sorted(readings, reverse=True)
     data = next((p for p in paces if all(spent(p, age) == gone for age, gone in latest)), data)
-    return lesson(f"level-{level.number}-gauge", wording.gauge(data), "gauge", **data)
+    return rule_item(f"level-{level.number}-gauge", wording.gauge(data), "gauge", **data)
 
 
-def _route(level: Level, proven: Way, shortest: Way, restart: Move | None) -> Lesson:
+def _route(level: Level, proven: Way, shortest: Way, restart: Move | None) -> RuleItem:
     """A way that was pieced together is tried first, unless the level seems to hide some state."""
     graph = level.graph
     best = proven if graph.surprises else min(proven, shortest, key=len)
@@ -130,10 +130,10 @@ def _route(level: Level, proven: Way, shortest: Way, restart: Move | None) -> Le
         else [[*moves, restart, *fallback] if restart else moves, fallback]
     )
     text = f"Level {level.number} is won from its opening by: {wording.moves(moves)}."
-    return lesson(
+    return rule_item(
         *(f"level-{level.number}-route", text, "route"),
         level=level.number,
-        opening=level.attempts[-1].opening.digest,
+        opening=level.plays[-1].opening.digest,
         routes=[[move.action for move in route] for route in routes],
-        last=occasion((best[-2][1] if best[1:] else graph.start).screen, moves[-1]),
+        last=step_key((best[-2][1] if best[1:] else graph.start).screen, moves[-1]),
     )

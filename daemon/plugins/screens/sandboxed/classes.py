@@ -1,4 +1,4 @@
-"""Sorts of step, and estimates of what one will do from how others like it have fared."""
+"""Classes of step, and estimates of what one will do from how others like it have fared."""
 
 from collections import Counter
 from collections.abc import Hashable
@@ -18,7 +18,7 @@ DISTRICT = 8
 """Cells. On a large thing, places this far apart count as different things."""
 
 
-class Sort(NamedTuple):
+class StepClass(NamedTuple):
     """The classes that a step belongs to, from the widest to the narrowest."""
 
     family: Hashable
@@ -31,7 +31,7 @@ class Sort(NamedTuple):
     """That kind, with certain shapes in sight."""
 
     @classmethod
-    def of_click(cls, scene: Scene, move: Move, thing: Thing) -> "Sort":
+    def of_click(cls, scene: Scene, move: Move, thing: Thing) -> "StepClass":
         family = move.name, thing.colour, thing.size > LARGE
         if thing.size > LARGE:
             district = family, move.x // DISTRICT, move.y // DISTRICT
@@ -40,7 +40,7 @@ class Sort(NamedTuple):
         return cls(family, (family, thing.shape), kind, (kind, scene.mode))
 
     @classmethod
-    def of_key(cls, scene: Scene, move: Move, contact: Likeness | None) -> "Sort":
+    def of_key(cls, scene: Scene, move: Move, contact: Likeness | None) -> "StepClass":
         group = frozenset(colour for _, colour in contact) if contact else (move.name,)
         kind = move.name, contact
         return cls(move.name, group, kind, (kind, scene.mode))
@@ -59,7 +59,7 @@ class Odds:
         """Successes and tries."""
         self._repeats: Counter[Hashable] = Counter()
 
-    def add(self, sort: Sort, *, success: bool) -> None:
+    def add(self, sort: StepClass, *, success: bool) -> None:
         """Repeats of one case say less and less about other cases."""
         self._repeats[sort.case] += 1
         weight = 1 / self._repeats[sort.case]
@@ -67,7 +67,7 @@ class Odds:
             successes, tries = self._tallies.get(name, (0, 0))
             self._tallies[name] = successes + weight * success, tries + weight
 
-    def chance(self, sort: Sort) -> float:
+    def chance(self, sort: StepClass) -> float:
         tallies = [self._tallies.get(name, (0, 0)) for name in sort]
         chance = 0.5
         for (successes, tries), (own_successes, own_tries) in pairwise(tallies):

@@ -1,4 +1,4 @@
-"""A sheet: one action's transitions as rows, and as columns all that a rule might read."""
+"""The features of one action: a row for each transition, a column for all a rule may read."""
 
 import itertools
 import math
@@ -77,7 +77,7 @@ class Column:
         return [value for value in self.values if isinstance(value, kind)]
 
 
-class Sheet:
+class Features:
     def __init__(self, transitions: Sequence[Transition], leniency: Leniency, member: int) -> None:
         self.transitions, self.leniency, self._member = transitions, leniency, member
         self.scopes = [{"old": t.before, "args": t.action, "new": t.after} for t in transitions]
@@ -118,12 +118,12 @@ class Sheet:
         return sorted(found, key=lambda column: column.bits)[:MOST_COLUMNS]
 
     def favour(self, place: Term) -> None:
-        """What an action writes, it is likely to read as well."""
+        """Make a place cheaper to read. What an action writes, it is likely to read as well."""
         if place in self.columns and self.columns[place].bits > _WRITTEN_BITS:
             self.columns[place] = self.column(place, _WRITTEN_BITS)
 
-    def shun(self, place: Term) -> None:
-        """A field that changes at random explains others only by chance."""
+    def penalise(self, place: Term) -> None:
+        """Make a place that changes at random costlier, as it explains others only by chance."""
         if place in self.columns:
             self.columns[place] = self.column(place, _IGNORED_BITS)
 

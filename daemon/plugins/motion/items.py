@@ -12,13 +12,13 @@ from minutebook.daemon.plugins.motion.runtime.laws import (
     Rebound,
 )
 from minutebook.events.encoding import Json
-from minutebook.memory.rulebook.inducer.family import Lesson
+from minutebook.memory.rulebook.inducer.family import RuleItem
 
 NAME = "motion"
 Law = Drive | Flight | Chase | Rebound | Exit
 
 
-def lessons(bodies: Sequence[Body], laws: Sequence[Law]) -> Iterator[Lesson]:
+def rule_items(bodies: Sequence[Body], laws: Sequence[Law]) -> Iterator[RuleItem]:
     for number, body in enumerate(bodies):
         (left, right), (top, bottom) = body.stage
         text = (
@@ -26,23 +26,23 @@ def lessons(bodies: Sequence[Body], laws: Sequence[Law]) -> Iterator[Lesson]:
             f"{body.size[1]} pixels. It is seen between x = {left} and {right}, and y = {top} and "
             f"{bottom}, and is cut off at those edges."
         )
-        yield Lesson(f"body-{number}", text, _data(body) | {"body": number})
+        yield RuleItem(f"body-{number}", text, _data(body) | {"body": number})
     axis = next((law.axis for law in laws if isinstance(law, Drive)), 0)
     for law in laws:
         data = _data(law)
         whose = ("low" if law.side < 0 else "high") if isinstance(law, Exit) else law.body
-        yield Lesson(f"{data['law']}-{whose}", _text(law, "xy"[axis], "yx"[axis]), data)
+        yield RuleItem(f"{data['law']}-{whose}", _text(law, "xy"[axis], "yx"[axis]), data)
     if not laws:
         text = "No object is known to obey the actions yet."
-        yield Lesson("unknown-motion", text, {"family": NAME, "law": "none"})
+        yield RuleItem("unknown-motion", text, {"family": NAME, "law": "none"})
 
 
-def exceptions(listed: dict[str, Json]) -> Lesson:
+def exceptions(listed: dict[str, Json]) -> RuleItem:
     text = (
         f"At {len(listed)} recorded steps, an earlier rulebook predicted better than these laws "
         "do. Its predictions for them are kept. They bear on no choice of action."
     )
-    return Lesson("exceptions", text, {"family": NAME, "law": "exceptions", "listed": listed})
+    return RuleItem("exceptions", text, {"family": NAME, "law": "exceptions", "listed": listed})
 
 
 def _data(law: Law | Body) -> dict[str, Json]:

@@ -11,7 +11,7 @@ from minutebook.memory.rulebook.evidence import Outcome
 _STEP_COST = -1.0
 
 
-class Endings:
+class OutcomeReader:
     """`info` decides where it can. Otherwise an ending is won if its reward is positive.
 
     Some worlds, such as CliffWalking, never pay and charge 1 for each step until the goal. There,

@@ -76,7 +76,7 @@ def is_improvement(transitions, old, new):
 
 
 @dataclass
-class Learner:
+class LocalAgent:
     spec: str
     rulebook: Rulebook = field(default_factory=Rulebook)
     books: list = field(default_factory=list)
@@ -90,14 +90,14 @@ class Learner:
     member: int = 1
     clock: int = 0
     """How many actions were taken before a fork."""
-    heritage: tuple = ()
+    inherited: tuple = ()
     """The rules that were in force when this epoch began."""
 
     def fork(self, spec, *, epoch):
         """Go on to another world, with the evidence so far or in a new epoch."""
         if epoch:
-            return Learner(spec, self.rulebook, heritage=self.rulebook.rules)
-        return Learner(spec, self.rulebook, episodes=list(self.episodes), clock=self.now)
+            return LocalAgent(spec, self.rulebook, inherited=self.rulebook.rules)
+        return LocalAgent(spec, self.rulebook, episodes=list(self.episodes), clock=self.now)
 
     @property
     def now(self):
@@ -165,7 +165,7 @@ class Learner:
         )
         if not misses:
             return
-        inherited = frozenset(rule.name for rule in self.rulebook.rules if rule in self.heritage)
+        inherited = frozenset(rule.name for rule in self.rulebook.rules if rule in self.inherited)
         brief = Brief(self.rulebook, evidence, misses, member=self.member, inherited=inherited)
         reflection = Inducer().reflect(brief)
         source = Inducer().compile(reflection.rules, brief)

@@ -1,15 +1,15 @@
-"""What an untried step is expected to do, by all the forecasts and tendencies together."""
+"""What an untried step is expected to do, by all the forecasts and statistics together."""
 
 import functools
 from typing import NamedTuple
 
-from ..forecasts.record import Record
+from ..classes import StepClass
+from ..forecasts.accuracy import Accuracy
 from ..forecasts.rewrites import Patch
 from ..graph import Place
 from ..knowledge import Knowledge
 from ..pixels import Screen
 from ..scenes import Move
-from ..sorts import Sort
 
 TRUSTED = 0.3
 """The most doubt with which a forecast is planned through."""
@@ -19,10 +19,10 @@ PLAUSIBLE = 0.5
 """The most doubt with which a stamp is even a guess."""
 
 
-class Outlook(NamedTuple):
+class Expectation(NamedTuple):
     place: Place
     move: Move
-    sort: Sort
+    sort: StepClass
     target: Place | None
     """The best guess at where it leads, if there is one."""
     trusted: bool
@@ -42,30 +42,32 @@ class Forecaster:
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge, self._level = knowledge, knowledge.level
-        self.effect = functools.cache(knowledge.tendencies.effect.chance)
-        self._discovery = functools.cache(knowledge.tendencies.discovery.chance)
+        self.effect = functools.cache(knowledge.statistics.effect.chance)
+        self._discovery = functools.cache(knowledge.statistics.discovery.chance)
 
-    def outlook(self, place: Place, move: Move, sort: Sort) -> Outlook:
-        if move.name in self._knowledge.returns.undos:
-            return Outlook(place, move, Sort.of_key(place, move, None), place, True, 0.0, 0.0)
+    def expectation(self, place: Place, move: Move, sort: StepClass) -> Expectation:
+        if move.name in self._knowledge.reversals.undos:
+            return Expectation(
+                place, move, StepClass.of_key(place, move, None), place, True, 0.0, 0.0
+            )
         clear = self._clearance(place, move, sort)
         target, doubt, discovery = self._guess(place, move)
         believed = target is place or self.effect(sort) * clear >= UNLIKELY
         if target and doubt <= TRUSTED and believed:
-            return Outlook(place, move, sort, target, True, doubt, discovery)
+            return Expectation(place, move, sort, target, True, doubt, discovery)
         discovery = self._discovery(sort) * clear
         if target and target.visited and target is not place:
             discovery *= doubt
         if move.is_click:
-            second_chance = self._knowledge.tendencies.second_chance(sort, place)
+            second_chance = self._knowledge.statistics.second_chance(sort, place)
             discovery = max(discovery, second_chance * clear**0.5)
-        return Outlook(place, move, sort, target, False, doubt, discovery)
+        return Expectation(place, move, sort, target, False, doubt, discovery)
 
-    def _clearance(self, place: Place, move: Move, sort: Sort) -> float:
+    def _clearance(self, place: Place, move: Move, sort: StepClass) -> float:
         """The chance that no obstacle stops it."""
         if not self._level.is_obstructed(place, move, sort):
             return 1.0
-        chance = self._knowledge.tendencies.despite_obstacle(sort)
+        chance = self._knowledge.statistics.despite_obstacle(sort)
         return max(chance, UNLIKELY) if self._level.obstacles[move].refuted else chance
 
     def _guess(self, place: Place, move: Move) -> _Guess:
@@ -85,7 +87,7 @@ class Forecaster:
             return self._drawn(*precedent)
         return rewritten
 
-    def _drawn(self, screen: Screen, record: Record) -> _Guess:
+    def _drawn(self, screen: Screen, record: Accuracy) -> _Guess:
         return _Guess(self._level.graph.place(screen), record.doubt, record.discovery)
 
     def _rewritten(self, place: Place, move: Move) -> _Guess:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.leniency import Leniency
-from minutebook.memory.rulebook.llm.dossier import BUDGET, Dossier
+from minutebook.memory.rulebook.llm.summary import BUDGET, HistorySummary
 from minutebook.memory.rulebook.proposer import Attempt, Brief, Miss, Rulebook
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
@@ -31,8 +31,8 @@ def episode(frames, position=0, outcome="playing", action=0):
     return Episode(position, frames[0], (*transitions, last))
 
 
-def dossier(*episodes, misses=(), attempts=()):
-    return Dossier(Brief(Rulebook(), Evidence((0, 1), episodes), misses, attempts))
+def history(*episodes, misses=(), attempts=()):
+    return HistorySummary(Brief(Rulebook(), Evidence((0, 1), episodes), misses, attempts))
 
 
 def text(d):
@@ -47,7 +47,7 @@ def board(i, j, side=64):
 
 
 def test_a_move_in_a_large_grid_is_a_diff_with_its_surroundings():
-    shown = dossier(episode([board(30, 9), board(30, 10)]))
+    shown = history(episode([board(30, 9), board(30, 10)]))
     assert shown.sample[0].splitlines() == [
         "#1: action 0, outcome playing, step 1 of its episode",
         'changed obs["grid"][30][9]: 12 -> 0',
@@ -63,13 +63,13 @@ def test_a_move_in_a_large_grid_is_a_diff_with_its_surroundings():
 
 
 def test_when_nothing_moves_the_view_stays_where_something_last_did():
-    shown = dossier(episode([board(50, 50), board(50, 51), board(50, 51)]))
+    shown = history(episode([board(50, 50), board(50, 51), board(50, 51)]))
     assert "nothing changed" in shown.sample[1]
     assert "i=50 000c00" in shown.sample[1]
 
 
 def test_many_like_changes_are_one_line():
-    shown = dossier(episode([[[0] * 20] * 20, [[0] * 20] * 10 + [[1] * 20] * 10]))
+    shown = history(episode([[[0] * 20] * 20, [[0] * 20] * 10 + [[1] * 20] * 10]))
     assert "changed 200 cells within obs[10..19][0..19]: 0 -> 1" in shown.sample[0]
 
 
@@ -77,7 +77,7 @@ def test_distant_changes_are_drawn_apart_and_a_miss_shows_what_was_predicted():
     after = board(5, 6)
     after["grid"][63][60] = 3
     played = episode([board(5, 5), after])
-    (miss,) = dossier(played, misses=(Miss(played.transitions[0], board(5, 6), "playing"),)).misses
+    (miss,) = history(played, misses=(Miss(played.transitions[0], board(5, 6), "playing"),)).misses
     assert "before, after, predicted" in miss
     assert "i=63 00000   00300   00000" in miss
     assert "i=5 00c000   000c00   000c00" in miss
@@ -88,7 +88,7 @@ def test_a_large_grid_is_listed_as_pieces_and_the_latest_steps_are_all_told():
     frames = [board(5, 5 + n % 2) for n in range(2000)]
     for i, j in [(20, 20), (20, 21), (30, 20), (30, 21)]:
         frames[0]["grid"][i][j] = 4
-    shown = dossier(episode(frames))
+    shown = history(episode(frames))
     assert "4: solid 1x2 at [20][20..21] [30][20..21]" in shown.scenes[0]
     assert shown.latest[-2:] == [
         '#1998, step 1998: 0: obs["grid"][5][5..6]',
@@ -100,13 +100,13 @@ def test_a_large_grid_is_listed_as_pieces_and_the_latest_steps_are_all_told():
 def test_repeats_are_dropped_and_the_rare_is_kept():
     pacing = episode([board(3, 3 + n % 2, side=8) for n in range(500)])
     rare = episode([board(3, 3, side=8), board(3, 3, side=8) | {"held": "x"}], position=900)
-    shown = dossier(pacing, rare)
+    shown = history(pacing, rare)
     assert len(shown.sample) <= 3
     assert 'changed obs["held"]: null -> "x"' in shown.sample[-1]
 
 
 def test_sources_hold_both_ends_of_what_is_shown_and_not_the_rest():
-    shown = dossier(episode([board(3, 3 + n % 2, side=8) for n in range(500)], position=100))
+    shown = history(episode([board(3, 3 + n % 2, side=8) for n in range(500)], position=100))
     positions = {int(n) for n in re.findall(r"#(\d+)(?:: action|, step)", text(shown))}
     assert positions
     assert set(shown.sources) == positions | {n - 1 for n in positions}
@@ -124,7 +124,7 @@ def test_any_history_fits_the_budget_with_its_wins_and_losses(kind):
     episodes = [episode([frame() for _ in range(4)], 10 * n, o) for n, o in enumerate(outcomes)]
     misses = tuple(Miss(t, frame(), "lost") for e in episodes[:8] for t in e.transitions)
     attempts = (Attempt("no " * 9000, Rulebook(), misses),) * 20
-    shown = text(dossier(*episodes, misses=misses, attempts=attempts))
+    shown = text(history(*episodes, misses=misses, attempts=attempts))
     assert len(shown) < BUDGET
     assert "outcome won" in shown
     assert "outcome lost" in shown
@@ -134,7 +134,7 @@ def test_any_history_fits_the_budget_with_its_wins_and_losses(kind):
 @given(st.lists(JSON, min_size=2, max_size=4), JSON | st.just(UNKNOWN))
 def test_any_json_can_be_shown(frames, predicted):
     played = episode(frames)
-    shown = dossier(played, misses=(Miss(played.transitions[-1], predicted, "won"),))
+    shown = history(played, misses=(Miss(played.transitions[-1], predicted, "won"),))
     assert "MISS" in shown.misses[0]
     assert text(shown).isascii()
 
@@ -143,6 +143,6 @@ def test_actions_are_counted_by_name_and_what_is_excused_is_told():
     sales = [{"name": "sell", "count": count} for count in (1, 2)]
     episodes = tuple(episode([5, 5 - n], 10 * n, action=sale) for n, sale in enumerate(sales))
     evidence = Evidence((sales[0],), episodes, Leniency(("clock",), {"price": 0.5}))
-    shown = Dossier(Brief(Rulebook(), evidence, ()))
+    shown = HistorySummary(Brief(Rulebook(), evidence, ()))
     assert shown.actions.endswith("tried 2 times, 1 with a visible change")
     assert shown.excused == "clock: ignored\nprice: may be off by 0.5"

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 
-from .graph import Passage, Place
-from .sorts import Odds, Sort
+from .classes import Odds, StepClass
+from .graph import Place, Traversal
 
 DESPITE_OBSTACLE = 0.1
 """The chance that a step gets past an obstacle, until its group has met some."""
@@ -13,13 +13,13 @@ SECOND_CHANCE = 0.7
 CHANGES_KEPT = 4
 
 
-class Tendencies:
+class StepStatistics:
     def __init__(self) -> None:
         self.effect = Odds()
         """That a step changes the scene."""
         self.discovery = Odds()
         """That it leads to a scene never visited."""
-        self.workers: set[Hashable] = set()
+        self.effective: set[Hashable] = set()
         """The families and groups that have changed a scene."""
         self.winners: set[Hashable] = set()
         """The classes of the steps that have won a level."""
@@ -45,44 +45,46 @@ class Tendencies:
         self._obstructed: Counter[Hashable] = Counter()
         self._overcome: Counter[Hashable] = Counter()
 
-    def despite_obstacle(self, sort: Sort) -> float:
+    def despite_obstacle(self, sort: StepClass) -> float:
         return (self._overcome[sort.group] + DESPITE_OBSTACLE) / (self._obstructed[sort.group] + 1)
 
-    def second_chance(self, sort: Sort, place: Place) -> float:
+    def second_chance(self, sort: StepClass, place: Place) -> float:
         """For a click that has never worked. It may need something else to be selected first."""
         if sort.kind in self.changes:
             return 0.0
         if (sort.group, place.mode) in self._fruitful:
             return SECOND_CHANCE / (1 + self._fair_tries[sort.kind]) ** 2
         seen = self._shapes_seen.get(sort.group)
-        if seen and sort.group not in self.workers and not place.small_shapes <= seen:
+        if seen and sort.group not in self.effective and not place.small_shapes <= seen:
             return SECOND_CHANCE / (1 + self._retries[sort.family]) ** 2
         return 0.0
 
-    def familiarity(self, sort: Sort, place: Place) -> int:
+    def familiarity(self, sort: StepClass, place: Place) -> int:
         """How often its kind was tried with the place's least tried fact."""
         tried = self._facts.get(sort.kind)
         return min((tried.get(fact, 0) for fact in place.novelties), default=0) if tried else 0
 
-    def record(self, sort: Sort, passage: Passage, outcome: str, *, obstructed: bool) -> None:
-        origin, target = passage.origin, passage.target
+    def record(
+        self, sort: StepClass, traversal: Traversal, outcome: str, *, obstructed: bool
+    ) -> None:
+        origin, target = traversal.origin, traversal.target
         worked = outcome == "won" or (outcome == "playing" and target is not origin)
         if obstructed:
             self._obstructed[sort.group] += 1
             self._overcome[sort.group] += worked
         if worked or not obstructed:
             self.effect.add(sort, success=worked)
-            self.discovery.add(sort, success=passage.fresh or outcome == "won")
+            self.discovery.add(sort, success=traversal.fresh or outcome == "won")
         self._count(sort, origin)
         if worked:
-            self.workers.update((sort.family, sort.group))
+            self.effective.update((sort.family, sort.group))
             self._fruitful.add((sort.group, origin.mode))
             latest = [*self.changes.get(sort.kind, ()), (origin, target)]
             self.changes[sort.kind] = latest[-CHANGES_KEPT:]
         if outcome == "won":
             self.winners.update(sort)
 
-    def _count(self, sort: Sort, place: Place) -> None:
+    def _count(self, sort: StepClass, place: Place) -> None:
         self.tries.update(sort)
         self._facts[sort.kind].update(place.novelties)
         self._fair_tries[sort.kind] += (sort.group, place.mode) in self._fruitful

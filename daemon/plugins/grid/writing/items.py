@@ -1,4 +1,4 @@
-"""Writes a reading and its dynamics out as lessons: the rulebook that a person reads."""
+"""Writes a reading and its dynamics out as the rules that a person reads."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -8,7 +8,7 @@ from minutebook.daemon.plugins.grid.induction.dynamics import Dynamics
 from minutebook.daemon.plugins.grid.reading.examples import Reading
 from minutebook.daemon.plugins.grid.rules import NAME, VIEWS, rule_item
 from minutebook.daemon.plugins.grid.runtime.perception import View, fingerprint, label
-from minutebook.daemon.plugins.grid.runtime.scene import ONWARD, TALLY, Compass, Tally
+from minutebook.daemon.plugins.grid.runtime.scene import ONWARD, TALLY, Controls, Tally
 from minutebook.daemon.plugins.grid.writing import conjectures, remarks
 from minutebook.daemon.plugins.grid.writing.wording import (
     Wording,
@@ -18,14 +18,14 @@ from minutebook.daemon.plugins.grid.writing.wording import (
 )
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.inducer.english import listed, show, slug
-from minutebook.memory.rulebook.inducer.family import Lesson
+from minutebook.memory.rulebook.inducer.family import RuleItem
 
 WAYS = ("the way that it faces", "to its right", "backwards", "to its left")
 
 _item = partial(rule_item, NAME)
 
 
-def lessons(reading: Reading, dynamics: Dynamics) -> list[Lesson]:
+def rule_items(reading: Reading, dynamics: Dynamics) -> list[RuleItem]:
     wording = Wording(reading.ground)
     laws = [
         _item(wording.name(law), wording.text(law), "law", **law._asdict(), ground=reading.ground)
@@ -35,19 +35,19 @@ def lessons(reading: Reading, dynamics: Dynamics) -> list[Lesson]:
     return [
         view_item(NAME, reading.view),
         _avatar(reading),
-        *_compass(reading.compass),
-        *_tally(reading.compass.tally),
+        *_controls(reading.controls),
+        *_tally(reading.controls.tally),
         *laws,
         _item("otherwise", otherwise, "default"),
         *exception_items(NAME, dynamics.exceptions),
         *_guesses(reading),
-        *conjectures.lessons(reading),
-        Lesson("tiles", remarks.describe_tiles(reading)),
-        Lesson("unknowns", remarks.describe_unknowns(reading, dynamics)),
+        *conjectures.rule_items(reading),
+        RuleItem("tiles", remarks.describe_tiles(reading)),
+        RuleItem("unknowns", remarks.describe_unknowns(reading, dynamics)),
     ]
 
 
-def view_item(family: str, view: View) -> Lesson:
+def view_item(family: str, view: View) -> RuleItem:
     where = listed(f"`{label(path)}`" for path in view.arrays)
     text = f"The world is a grid of tiles, shown in {where}, {VIEWS[view.form]}."
     if view.fields:
@@ -55,7 +55,7 @@ def view_item(family: str, view: View) -> Lesson:
     return rule_item(family, "grid", text, "view", **asdict(view))
 
 
-def _avatar(reading: Reading) -> Lesson:
+def _avatar(reading: Reading) -> RuleItem:
     avatar, usual = reading.avatar, reading.usual_start
     marks = listed(map(show, avatar.marks or [None]), "or")
     text = "The avatar is what the actions control."
@@ -86,21 +86,23 @@ def _avatar(reading: Reading) -> Lesson:
     )
 
 
-def _compass(compass: Compass) -> Iterator[Lesson]:
-    for action, (verb, way) in compass.moves.items():
+def _controls(controls: Controls) -> Iterator[RuleItem]:
+    for action, (verb, way) in controls.moves.items():
         where = WAYS[way] if isinstance(way, int) else direction_words(way)
         text = f"Action {show(action)} is {verb_words(verb)}: it tries to take the avatar {where}."
         text += ' For this action, "ahead" is that way.' if way else ""
         yield _item(slug("action", action), text, "move", action=action, verb=verb, way=way)
-    if compass.value:
-        gauge = value_words(compass.value)
-        gauge = gauge if compass.channel is None else f"channel {compass.channel} of {gauge}"
-        headings = sorted(compass.headings.items(), key=repr)
+    if controls.value:
+        shown_in = value_words(controls.value)
+        shown_in = (
+            shown_in if controls.channel is None else f"channel {controls.channel} of {shown_in}"
+        )
+        headings = sorted(controls.headings.items(), key=repr)
         codes = listed(f"{show(code)} is {direction_words(way)}" for code, way in headings)
-        text = f'The way that the avatar faces, "ahead", shows in {gauge}: {codes}.'
-        data = {"value": compass.value, "channel": compass.channel, "headings": headings}
+        text = f'The way that the avatar faces, "ahead", shows in {shown_in}: {codes}.'
+        data = {"value": controls.value, "channel": controls.channel, "headings": headings}
         yield _item("heading", text, "heading", **data)
-    for tile, way in compass.drifts.items():
+    for tile, way in controls.drifts.items():
         where = "the same way" if way == ONWARD else direction_words(way)
         text = (
             f"Tile {show(tile)} carries the avatar: on moving onto it, the avatar at once makes "
@@ -109,7 +111,7 @@ def _compass(compass: Compass) -> Iterator[Lesson]:
         yield _item(slug("carried-by", tile), text, "drift", tile=tile, way=way)
 
 
-def _tally(tally: Tally | None) -> Iterator[Lesson]:
+def _tally(tally: Tally | None) -> Iterator[RuleItem]:
     if tally:
         step = "any action" if tally.verb is None else verb_words(tally.verb)
         place = {"ahead": "ahead", "here": "under the avatar", "beside": "next to the avatar"}
@@ -119,7 +121,7 @@ def _tally(tally: Tally | None) -> Iterator[Lesson]:
         yield _item("hidden-count", text, "tally", tally=tally)
 
 
-def exception_items(family: str, exceptions: list[Transition]) -> Iterator[Lesson]:
+def exception_items(family: str, exceptions: list[Transition]) -> Iterator[RuleItem]:
     steps = {fingerprint(t.before, t.action): [t.after, t.outcome] for t in exceptions}
     if steps:
         text = "Some steps that no rule explains are remembered whole. They may have been chance."
@@ -127,7 +129,7 @@ def exception_items(family: str, exceptions: list[Transition]) -> Iterator[Lesso
         yield rule_item(family, "oddities", text, "oddities", oddities=listing)
 
 
-def _guesses(reading: Reading) -> Iterator[Lesson]:
+def _guesses(reading: Reading) -> Iterator[RuleItem]:
     if any(example.scene.after.outcome == "won" for example in reading.examples):
         return
     for tile in remarks.unreached(reading):

@@ -7,7 +7,7 @@ UNTESTED = 0.4
 
 
 @dataclass(slots=True)
-class Record:
+class Accuracy:
     uses: int = 0
     misses: int = 0
     finds: int = 0

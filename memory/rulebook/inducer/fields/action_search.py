@@ -1,4 +1,4 @@
-"""The study of one action: a chain of branches for each slot that it writes."""
+"""The search for one action's rules: a chain of branches for each slot that it writes."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
@@ -9,7 +9,7 @@ from minutebook.memory.rulebook.inducer.fields import conditions, terms
 from minutebook.memory.rulebook.inducer.fields.branches import Branch, Chain, Chooser
 from minutebook.memory.rulebook.inducer.fields.conditions import Conditions, Guard
 from minutebook.memory.rulebook.inducer.fields.effects import Effect, Finder, unexplained
-from minutebook.memory.rulebook.inducer.fields.sheet import Sheet, is_number
+from minutebook.memory.rulebook.inducer.fields.features import Features, is_number
 from minutebook.memory.rulebook.inducer.fields.slots import Slot, find_slots
 from minutebook.memory.rulebook.inducer.fields.terms import ABSENT, OUTCOME, UNSURE, Term
 
@@ -24,7 +24,7 @@ _PLAIN_BITS = 9.0
 
 
 @dataclass
-class Finding:
+class SlotFit:
     slot: Slot
     effects: list[Effect]
     own: Conditions
@@ -32,62 +32,68 @@ class Finding:
     chain: Chain
 
 
-class Study:
-    def __init__(self, sheet: Sheet, words: Counter[Json], noise: Set[Term]) -> None:
+class ActionSearch:
+    def __init__(self, features: Features, words: Counter[Json], noise: Set[Term]) -> None:
         """`noise` has the places that other actions were found to change at random."""
-        self._sheet, self._words, self._noise = sheet, words, noise
-        slots = find_slots(sheet)
+        self._features, self._words, self._noise = features, words, noise
+        slots = find_slots(features)
         for slot in slots:
-            sheet.favour(slot.place)
-        drafts = [
-            (slot, Finder(sheet, sheet.cheapest(), slot, words).effects(noisy=slot.place in noise))
+            features.favour(slot.place)
+        first_effects = [
+            (
+                slot,
+                Finder(features, features.cheapest(), slot, words).effects(
+                    noisy=slot.place in noise
+                ),
+            )
             for slot in slots
         ]
-        for slot, effects in drafts:
-            if _unexplained(sheet, effects) > len(sheet) / 2 or len(effects) > _MOST_PLAIN_EFFECTS:
-                sheet.shun(slot.place)
-        self._columns = sheet.cheapest()
-        self._basic = Conditions(len(sheet), conditions.basic(sheet, self._columns))
-        self._amounts = _formulas(effects for _, effects in drafts)
-        self.findings: list[Finding] = []
+        for slot, effects in first_effects:
+            if (
+                _unexplained(features, effects) > len(features) / 2
+                or len(effects) > _MOST_PLAIN_EFFECTS
+            ):
+                features.penalise(slot.place)
+        self._columns = features.cheapest()
+        self._basic = Conditions(len(features), conditions.basic(features, self._columns))
+        self._amounts = _formulas(effects for _, effects in first_effects)
+        self.slot_fits: list[SlotFit] = []
         """In the order in which they apply: each may read the new values of those before."""
-        for slot, effects in sorted(drafts, key=lambda draft: self._difficulty(*draft)):
-            self.findings.append(self._find(slot, effects))
+        for slot, effects in sorted(first_effects, key=lambda pair: self._difficulty(*pair)):
+            self.slot_fits.append(self._find(slot, effects))
 
     def noise(self) -> list[Term]:
         """The places of which nothing can be said."""
-        return [f.slot.place for f in self.findings if f.chain.branches == (Branch((), UNSURE),)]
+        return [f.slot.place for f in self.slot_fits if f.chain.branches == (Branch((), UNSURE),)]
 
     def tests(self) -> Iterator[Term]:
         """Those that its guards make, and that another action could make too."""
-        for guard in _guards(self.findings):
+        for guard in _guards(self.slot_fits):
             yield from (test for test in guard if terms.NEW not in terms.parts(test))
 
     def reconsider(self, familiar: Iterable[Term]) -> None:
         """Shorten each chain with what other slots and other actions are now known to test."""
         tests = _with_opposites(familiar)
-        known = conditions.whole(self._sheet, tests, _FAMILIAR_TEST_BITS)
-        for index, finding in enumerate(self.findings):
-            if finding.chain.branches[1:]:
-                earlier, later = self.findings[:index], self.findings[index + 1 :]
+        known = conditions.whole(self._features, tests, _FAMILIAR_TEST_BITS)
+        for index, fit in enumerate(self.slot_fits):
+            if fit.chain.branches[1:]:
+                earlier, later = self.slot_fits[:index], self.slot_fits[index + 1 :]
                 free = [g for g in _guards(later) if terms.NEW not in terms.within(g)]
                 shared = self._shared([*_guards(earlier), *free], known)
-                finding.chain = self._chooser(finding.effects, finding.own, shared).shortest(
-                    finding.chain
-                )
+                fit.chain = self._chooser(fit.effects, fit.own, shared).shortest(fit.chain)
 
-    def branches(self, finding: Finding) -> tuple[Branch, ...]:
-        """A finding's branches, with the tests marked that may meet a null or a missing field."""
+    def branches(self, fit: SlotFit) -> tuple[Branch, ...]:
+        """A fit's branches, with the tests marked that may meet a null or a missing field."""
 
         def marked(before: Guard, test: Term) -> Term:
             reached = (
-                s for s in self._sheet.scopes if all(terms.attempt(t, s) is True for t in before)
+                s for s in self._features.scopes if all(terms.attempt(t, s) is True for t in before)
             )
             fails = any(terms.attempt(test, scope) is ABSENT for scope in reached)
             return ("maybe", test) if fails else test
 
         branches = []
-        for unordered, effect in finding.chain.branches:
+        for unordered, effect in fit.chain.branches:
             guard = _sorted_guard(unordered)
             branches.append(
                 Branch(tuple(marked(guard[:i], t) for i, t in enumerate(guard)), effect)
@@ -97,45 +103,45 @@ class Study:
     def _difficulty(self, slot: Slot, effects: list[Effect]) -> tuple[object, ...]:
         """Flags and labels tend to follow from numbers, and long formulas from short ones."""
         numeric = any(is_number(value) or isinstance(value, list) for value in slot.new)
-        unsure = _unexplained(self._sheet, effects) > len(self._sheet) / 20
+        unsure = _unexplained(self._features, effects) > len(self._features) / 20
         bits = round(sum(effect.bits for effect in effects) / _PLAIN_BITS)
         return slot.place == OUTCOME, unsure, not numeric, bits, effects[0].rows.bit_count()
 
-    def _find(self, slot: Slot, effects: list[Effect]) -> Finding:
-        sheet = self._sheet
+    def _find(self, slot: Slot, effects: list[Effect]) -> SlotFit:
+        features = self._features
         sure = [
             f.slot
-            for f in self.findings
+            for f in self.slot_fits
             if UNSURE not in terms.within(branch.effect for branch in f.chain.branches)
         ]
-        new = [sheet.column(terms.renewed(s.place), _NEW_VALUE_BITS) for s in sure]
-        if new and (sum(e.bits for e in effects) > _PLAIN_BITS or _unexplained(sheet, effects)):
+        new = [features.column(terms.renewed(s.place), _NEW_VALUE_BITS) for s in sure]
+        if new and (sum(e.bits for e in effects) > _PLAIN_BITS or _unexplained(features, effects)):
             columns = sorted([*self._columns, *new], key=lambda column: column.bits)
-            effects = Finder(sheet, columns, slot, self._words).effects(
+            effects = Finder(features, columns, slot, self._words).effects(
                 noisy=slot.place in self._noise
             )
-        sizes = [sheet.column(("len", c.term), c.bits + 0.5) for c in new if c.holding(list)]
+        sizes = [features.column(("len", c.term), c.bits + 0.5) for c in new if c.holding(list)]
         amounts = list(dict.fromkeys([*_formulas([effects]), *self._amounts]))[:_MOST_FORMULAS]
-        extra = [*new, *sizes, *(sheet.column(term, _NEW_VALUE_BITS + 1) for term in amounts)]
+        extra = [*new, *sizes, *(features.column(term, _NEW_VALUE_BITS + 1) for term in amounts)]
         changes = [(("==", terms.renewed(s.place), s.place), _NEW_VALUE_BITS + 1) for s in sure]
         blocks = [
-            *conditions.derived(sheet, extra, self._columns),
-            conditions.listed(sheet, changes),
+            *conditions.derived(features, extra, self._columns),
+            conditions.listed(features, changes),
         ]
-        own = Conditions(len(sheet), blocks)
-        chain = self._chooser(effects, own, self._shared(_guards(self.findings))).shortest()
-        return Finding(slot, effects, own, chain)
+        own = Conditions(len(features), blocks)
+        chain = self._chooser(effects, own, self._shared(_guards(self.slot_fits))).shortest()
+        return SlotFit(slot, effects, own, chain)
 
     def _shared(self, guards: Sequence[Guard], *more: conditions.Block) -> Conditions:
         tests = _with_opposites(test for guard in guards for test in guard)
         blocks = (
-            conditions.whole(self._sheet, guards, _SHARED_GUARD_BITS),
-            conditions.whole(self._sheet, tests, _SHARED_TEST_BITS),
+            conditions.whole(self._features, guards, _SHARED_GUARD_BITS),
+            conditions.whole(self._features, tests, _SHARED_TEST_BITS),
         )
-        return Conditions(len(self._sheet), (*blocks, *more))
+        return Conditions(len(self._features), (*blocks, *more))
 
     def _chooser(self, effects: list[Effect], *more: Conditions) -> Chooser:
-        return Chooser(len(self._sheet), effects, (*more, self._basic))
+        return Chooser(len(self._features), effects, (*more, self._basic))
 
 
 def _sorted_guard(guard: Guard) -> Guard:
@@ -156,8 +162,8 @@ def _formulas(slots: Iterable[list[Effect]]) -> list[Term]:
     return [part for part in found if part[0] in ("+", "-", "*", "//", "places", "table")]
 
 
-def _guards(findings: Iterable[Finding]) -> list[Guard]:
-    found = (branch.guard for finding in findings for branch in finding.chain.branches)
+def _guards(slot_fits: Iterable[SlotFit]) -> list[Guard]:
+    found = (branch.guard for fit in slot_fits for branch in fit.chain.branches)
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -166,5 +172,5 @@ def _with_opposites(tests: Iterable[Term]) -> list[Guard]:
     return [(test,) for test in dict.fromkeys(both)]
 
 
-def _unexplained(sheet: Sheet, effects: list[Effect]) -> int:
-    return unexplained(effects, (1 << len(sheet)) - 1).bit_count()
+def _unexplained(features: Features, effects: list[Effect]) -> int:
+    return unexplained(effects, (1 << len(features)) - 1).bit_count()

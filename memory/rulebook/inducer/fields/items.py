@@ -7,7 +7,7 @@ from minutebook.events.encoding import Json
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.evidence import Transition, action_name
 from minutebook.memory.rulebook.inducer.english import listed
-from minutebook.memory.rulebook.inducer.family import Case, Lesson, Theory
+from minutebook.memory.rulebook.inducer.family import InductionTask, RuleItem, Theory
 from minutebook.memory.rulebook.inducer.fields import runtime, terms, wording
 from minutebook.memory.rulebook.inducer.fields.rules import NAME, Rule
 from minutebook.memory.rulebook.inducer.fields.runtime import UNKNOWN, World
@@ -20,7 +20,7 @@ _QUOTED = 8
 
 
 def mistakes(
-    case: Case, rules: Sequence[Rule], transitions: Iterable[Transition]
+    task: InductionTask, rules: Sequence[Rule], transitions: Iterable[Transition]
 ) -> Iterator[Miss]:
     """Where the rules are wrong, or say less than a rulebook in force that is right."""
     world = World()
@@ -28,44 +28,44 @@ def mistakes(
         world.rule("", rule.action, rule.writes)(rule.apply)
     for t in transitions:
         state = world.step(world.init(t.before), t.action)
-        predicted = case.leniency.forgiven(state.observation, t.after)
+        predicted = task.leniency.forgiven(state.observation, t.after)
         match = observations.match(predicted, state.outcome, t.after, t.outcome)
-        if match == "wrong" or (match == "unknown" and case.standing(t) == "right"):
+        if match == "wrong" or (match == "unknown" and task.baseline(t) == "right"):
             yield Miss(t, predicted, state.outcome)
 
 
-def theory(case: Case, rules: list[Rule], bits: float) -> Theory:
-    missed = list(mistakes(case, rules, case.transitions))
-    lessons = [Lesson(wording.name(rule), wording.text(rule), rule.data) for rule in rules]
-    lessons = _without_noise(rules, lessons)
+def theory(task: InductionTask, rules: list[Rule], bits: float) -> Theory:
+    missed = list(mistakes(task, rules, task.transitions))
+    items = [RuleItem(wording.name(rule), wording.text(rule), rule.data) for rule in rules]
+    items = _without_noise(rules, items)
     if missed:
-        lessons.append(_exceptions(case, missed))
-    lessons.append(_unknowns(case, rules))
-    return Theory(lessons, 0, len(missed), bits / _BITS_PER_CONDITION)
+        items.append(_exceptions(task, missed))
+    items.append(_unknowns(task, rules))
+    return Theory(items, 0, len(missed), bits / _BITS_PER_CONDITION)
 
 
-def _without_noise(rules: list[Rule], lessons: list[Lesson]) -> list[Lesson]:
+def _without_noise(rules: list[Rule], items: list[RuleItem]) -> list[RuleItem]:
     """Say only once what is unknown after every action."""
     blank = [r for r in rules if r.places and r.branches == [((), [UNSURE] * len(r.places))]]
     actions = {runtime.key(rule.action) for rule in rules}
     places = {frozenset(rule.places) for rule in blank}
     if len(blank) < len(actions) or len(places) > 1 or OUTCOME in blank[0].places:
-        return lessons
+        return items
     data = {"family": NAME, "rules": [rule.data for rule in blank]}
     what = listed(sorted(map(wording.phrase, blank[0].places)))
-    noise = Lesson("unpredictable", f"Every action may change {what}, to values unknown.", data)
+    noise = RuleItem("unpredictable", f"Every action may change {what}, to values unknown.", data)
     return [
-        *(lesson for rule, lesson in zip(rules, lessons, strict=True) if rule not in blank),
+        *(item for rule, item in zip(rules, items, strict=True) if rule not in blank),
         noise,
     ]
 
 
-def _exceptions(case: Case, missed: list[Miss]) -> Lesson:
+def _exceptions(task: InductionTask, missed: list[Miss]) -> RuleItem:
     """Each stray step is marked unknown, unless that would lose a prediction that holds today."""
     table: dict[str, Json] = {}
     for miss in missed:
         t = miss.transition
-        known = case.standing(t) == "right"
+        known = task.baseline(t) == "right"
         paths = {_keys(d.path) for d in observations.differences(miss.observation, t.after)}
         entry = table.setdefault(runtime.fingerprint(t.before, t.action), [[], miss.outcome])
         changes = [[list(p), _at(t.after, p) if known else UNKNOWN] for p in sorted(paths)]
@@ -78,7 +78,7 @@ def _exceptions(case: Case, missed: list[Miss]) -> Lesson:
         f"The other rules do not explain {len(missed)} of the transitions (log position {where}). "
         "Those very steps are exceptions, from which nothing is concluded about any other."
     )
-    return Lesson("exceptions", text, {"family": NAME, "exceptions": table})
+    return RuleItem("exceptions", text, {"family": NAME, "exceptions": table})
 
 
 def _keys(path: observations.Path) -> observations.Path:
@@ -90,13 +90,13 @@ def _at(value: Json, path: observations.Path) -> Json:
     return _at(value[path[0]], path[1:]) if path else value
 
 
-def _unknowns(case: Case, rules: list[Rule]) -> Lesson:
+def _unknowns(task: InductionTask, rules: list[Rule]) -> RuleItem:
     unsure = defaultdict(set)
     for rule in rules:
         for place in rule.unsure:
             unsure[field_name(terms.fixed_path(place))].add(runtime.key(rule.action))
     tried = {runtime.key(rule.action) for rule in rules}
-    offered = dict.fromkeys(runtime.key(action_name(action)) for action in case.actions)
+    offered = dict.fromkeys(runtime.key(action_name(action)) for action in task.actions)
     sentences = [
         "A field that no rule of an action names stays as it is.",
         'Rules read the values from before the action, unless they say "the new".',
@@ -108,8 +108,8 @@ def _unknowns(case: Case, rules: list[Rule]) -> Lesson:
             f"No rule was found for all the values of {listed(names)}. If such a field is a "
             "timestamp, an id or a matter of chance, consider ignoring it (--ignore FIELD)."
         )
-    if not (ignored := list(case.leniency.ignored)):
-        return Lesson("unknowns", " ".join(sentences))
+    if not (ignored := list(task.leniency.ignored)):
+        return RuleItem("unknowns", " ".join(sentences))
     sentences.append(f"Operators ignore {listed(ignored)}.")
     text = " ".join(sentences)  # It is in the data too, or a new text would pass for the old.
-    return Lesson("unknowns", text, {"family": NAME, "ignored": ignored, "text": text})
+    return RuleItem("unknowns", text, {"family": NAME, "ignored": ignored, "text": text})

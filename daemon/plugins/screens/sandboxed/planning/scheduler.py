@@ -13,7 +13,7 @@ from ..scenes import Move
 from .aims import Aim, Descent, Novelty
 from .heuristics import Heuristic, heuristics
 from .options import Options
-from .search import Effort, Prospect, Search
+from .search import Prospect, Search, SearchLimits
 
 TURN_SEARCHES, TURN_ACTIONS = 8, 40
 """A turn lasts for either, from its start or its latest progress."""
@@ -24,12 +24,12 @@ EXHAUSTED = 0.0006
 NEARLY = 0.7
 """A quick search stops at this share of the last rate."""
 
-QUICK, THOROUGH = Effort(250, 1500), Effort(800, 4500)
+QUICK, THOROUGH = SearchLimits(250, 1500), SearchLimits(800, 4500)
 FIRST_CREDIT, CREDIT_PER_ACTION, DEEP, MOST_CREDIT = 4000, 50, 6000, 8000
 """Imagined steps are saved up for a deep search, which bounds the time that an action takes."""
 
 
-class Turns:
+class Scheduler:
     """For one episode, with one graph and one goal."""
 
     def __init__(self, knowledge: Knowledge, options: Options, goal: Sequence[Measure]) -> None:
@@ -41,21 +41,21 @@ class Turns:
         self._quick = QUICK
         self._credit, self._credited_at = FIRST_CREDIT, self.graph.steps
 
-    def prospect(self, chance: random.Random, shunned: Collection[Move]) -> Prospect:
+    def prospect(self, chance: random.Random, excluded: Collection[Move]) -> Prospect:
         for heuristic in self._heuristics:
             heuristic.update()
-        telling = [heuristic for heuristic in self._heuristics if heuristic.is_telling]
+        informative = [heuristic for heuristic in self._heuristics if heuristic.is_informative]
         if self._searches_left:
-            self._reward([heuristic for heuristic in telling if not heuristic.stagnation])
+            self._reward([heuristic for heuristic in informative if not heuristic.stagnation])
         if self._searches_left and self.graph.steps <= self._ends_at:
-            found = self._search_quickly(shunned)
+            found = self._search_quickly(excluded)
         else:
-            self._give_turn(self._drawn(telling, chance))
-            found = self._search_thoroughly(shunned)
+            self._give_turn(self._drawn(informative, chance))
+            found = self._search_thoroughly(excluded)
         self._searches_left -= 1
         if isinstance(self.aim, Descent) and found.rate < EXHAUSTED:
             self.aim = Novelty(self._knowledge)
-            return self._search_thoroughly(shunned)
+            return self._search_thoroughly(excluded)
         return found
 
     def _reward(self, progressing: list[Heuristic]) -> None:
@@ -67,30 +67,30 @@ class Turns:
                 self._give_turn(Descent(self._knowledge, best))
                 self._quick = QUICK
 
-    def _drawn(self, telling: list[Heuristic], chance: random.Random) -> Aim:
+    def _drawn(self, informative: list[Heuristic], chance: random.Random) -> Aim:
         aims: list[Aim] = [
             Novelty(self._knowledge),
-            *(Descent(self._knowledge, h) for h in telling),
+            *(Descent(self._knowledge, h) for h in informative),
         ]
-        shares = [h.weight / (1 + h.stagnation / STALE) ** 0.5 for h in telling]
+        shares = [h.weight / (1 + h.stagnation / STALE) ** 0.5 for h in informative]
         return chance.choices(aims, [1, *shares])[0]
 
     def _give_turn(self, aim: Aim) -> None:
         self.aim = aim
         self._searches_left, self._ends_at = TURN_SEARCHES, self.graph.steps + TURN_ACTIONS
 
-    def _search_quickly(self, shunned: Collection[Move]) -> Prospect:
-        found = Search(self._knowledge, self._options, self.aim, shunned).best(self._quick)
+    def _search_quickly(self, excluded: Collection[Move]) -> Prospect:
+        found = Search(self._knowledge, self._options, self.aim, excluded).best(self._quick)
         if found.rate < self._quick.enough:
             self._quick = self._quick._replace(enough=NEARLY * found.rate)
         return found
 
-    def _search_thoroughly(self, shunned: Collection[Move]) -> Prospect:
+    def _search_thoroughly(self, excluded: Collection[Move]) -> Prospect:
         earned = CREDIT_PER_ACTION * (self.graph.steps - self._credited_at)
         self._credit, self._credited_at = min(self._credit + earned, MOST_CREDIT), self.graph.steps
-        effort = THOROUGH._replace(imagined=self._credit) if self._credit >= DEEP else THOROUGH
-        search = Search(self._knowledge, self._options, self.aim, shunned)
-        found = search.best(effort)
+        limits = THOROUGH._replace(imagined=self._credit) if self._credit >= DEEP else THOROUGH
+        search = Search(self._knowledge, self._options, self.aim, excluded)
+        found = search.best(limits)
         self._credit -= max(0, search.imagined - THOROUGH.imagined)
         self._quick = QUICK._replace(enough=NEARLY * found.rate, richest=search.richest)
         return found

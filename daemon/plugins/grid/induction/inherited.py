@@ -1,4 +1,4 @@
-"""Holds inherited laws to the evidence of this epoch."""
+"""Checks the laws from an earlier epoch against the evidence of this one."""
 
 import operator
 from collections.abc import Callable
@@ -20,10 +20,10 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-def retry(reading: Reading, conditions: Conditions) -> dict[Law, int]:
+def unrefuted_laws(reading: Reading, conditions: Conditions) -> dict[Law, int]:
     """Return the laws that no example refutes, each with the examples that it applies to."""
     upheld = {}
-    for law in reading.heritage.laws if reading.heritage else ():
+    for law in reading.inherited.laws if reading.inherited else ():
         is_vague = any(target[0] == "unknown" or new[0] == "hope" for target, new in law.then)
         if is_vague or not set(law.values()) <= set(conditions.names):
             continue

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.evidence import Evidence, action_name
 from minutebook.memory.rulebook.leniency import Leniency
-from minutebook.memory.rulebook.llm.sample import Step, diverse, steps
+from minutebook.memory.rulebook.llm.sample import ShownStep, diverse, steps
 from minutebook.memory.rulebook.llm.structure import changes, clip, literal, shape
 from minutebook.memory.rulebook.llm.views import Views, headline
 from minutebook.memory.rulebook.proposer import Brief, Miss
@@ -27,7 +27,7 @@ _SHOWN_ATTEMPTS = 3
 _SHOWN_SCENES = 3
 
 
-class Dossier:
+class HistorySummary:
     def __init__(self, brief: Brief) -> None:
         self._views = Views()
         self._steps = {step.transition.position: step for step in steps(brief.evidence)}
@@ -91,15 +91,15 @@ class Dossier:
         by_position = {miss.transition.position: miss for miss in misses}
         return self._fit(diverse(map(self._step, misses)), by_position, budget)
 
-    def _step(self, miss: Miss) -> Step:
+    def _step(self, miss: Miss) -> ShownStep:
         transition = miss.transition
         if transition.position in self._steps:
             return self._steps[transition.position]
         # An earlier attempt's miss, whose episode is no longer in the evidence.
         changed = tuple(changes(transition.before, transition.after))
-        return Step(transition, transition.position, changed, changed)
+        return ShownStep(transition, transition.position, changed, changed)
 
-    def _fit(self, ranked: Iterable[Step], misses: dict[int, Miss], budget: int) -> list[str]:
+    def _fit(self, ranked: Iterable[ShownStep], misses: dict[int, Miss], budget: int) -> list[str]:
         """Show as many of the best steps as fit, in the order in which they happened."""
         texts = {}
         for step in ranked:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .graph import Passage, Place
+from .graph import Place, Traversal
 from .scenes import Move
 
 RESTART_SHARE = 0.8
@@ -14,7 +14,7 @@ UNDONE_MOVES = 3
 """An action that takes back fewer different moves is only their opposite."""
 
 
-class Returns:
+class Reversals:
     def __init__(self) -> None:
         self.restart: Move | None = None
         self.undos: set[Any] = set()
@@ -35,32 +35,32 @@ class Returns:
 
     def may_restart(self, move: Move) -> bool:
         """Whether it is a key that is still a candidate."""
-        trials = self._led_to_start.get(move.name, {})
-        return not (move.is_click or self.restart) and all(trials.values())
+        tries = self._led_to_start.get(move.name, {})
+        return not (move.is_click or self.restart) and all(tries.values())
 
-    def record(self, move: Move, passage: Passage, outcome: str, start: Place) -> None:
+    def record(self, move: Move, traversal: Traversal, outcome: str, start: Place) -> None:
         if not move.is_click and outcome == "playing":
-            self._judge_restart(move, passage, start)
-            self._judge_undo(move, passage)
-        if passage.target is not passage.origin:
-            self._previous = move, passage.origin
+            self._judge_restart(move, traversal, start)
+            self._judge_undo(move, traversal)
+        if traversal.target is not traversal.origin:
+            self._previous = move, traversal.origin
 
-    def _judge_restart(self, move: Move, passage: Passage, start: Place) -> None:
-        if passage.origin is start:
+    def _judge_restart(self, move: Move, traversal: Traversal, start: Place) -> None:
+        if traversal.origin is start:
             return
-        trials = self._led_to_start.setdefault(move.name, {})
-        trials[passage.origin] = passage.target is start
-        if sum(trials.values()) >= max(2, RESTART_SHARE * len(trials)):
+        tries = self._led_to_start.setdefault(move.name, {})
+        tries[traversal.origin] = traversal.target is start
+        if sum(tries.values()) >= max(2, RESTART_SHARE * len(tries)):
             self.restart = self.restart or move
         elif self.restart == move:
             self.restart = None
 
-    def _judge_undo(self, move: Move, passage: Passage) -> None:
+    def _judge_undo(self, move: Move, traversal: Traversal) -> None:
         if self._previous is None or self._previous[0] == move:
             return
         cause, earlier = self._previous
         latest = self._undone.setdefault(move.name, [])
-        latest.append(cause if passage.target is earlier else None)
+        latest.append(cause if traversal.target is earlier else None)
         del latest[:-UNDOS_JUDGED]
         undone = [cause for cause in latest if cause]
         if len(set(undone)) >= UNDONE_MOVES and len(undone) >= UNDO_SHARE * len(latest):

@@ -11,7 +11,7 @@ from minutebook.projections.store import Store
 
 
 @dataclass
-class Chair:
+class Meetings:
     store: Store
     agent: Agent
     actor: str
@@ -24,7 +24,7 @@ class Chair:
     used: tuple[int, ...] = ()
     """The revisions that its meeting read."""
 
-    def preside(self, choice: Choice, *, episode: int, seen: int, version: int) -> Choice:
+    def hold(self, choice: Choice, *, episode: int, seen: int, version: int) -> Choice:
         """Return the choice that stands after the meeting, if this one opens any."""
         if choice.agenda is None:
             return choice
