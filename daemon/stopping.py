@@ -1,4 +1,4 @@
-"""Being told to stop. Long work asks `requested()` wherever the record is whole, and ends there."""
+"""Graceful shutdown. Long work checks `requested()` wherever the record is complete."""
 
 import signal
 import threading
@@ -15,7 +15,7 @@ def requested() -> bool:
 
 @contextmanager
 def on_request() -> Iterator[None]:
-    """Meanwhile a first SIGTERM or Ctrl-C only asks. A second does what it always did."""
+    """In this block, a first SIGTERM or Ctrl-C only requests a stop. A second acts as usual."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -1,4 +1,4 @@
-"""Who is asking, whether they may, and how often."""
+"""Authentication, authorisation and rate limits of API keys."""
 
 import threading
 import time
@@ -12,7 +12,7 @@ from minutebook.daemon.session import Role, Session
 from minutebook.events import agents
 
 BURST_SECONDS = 5
-"""A key that has been quiet may spend so many seconds' worth of requests at once."""
+"""A key that has been idle may send this many seconds' worth of requests at once."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,7 @@ class Caller:
     key: Key
     secret: str = field(repr=False)
     session: Session
-    """Its actor and role are the key's."""
+    """A session whose actor and role are the key's."""
 
     def require_role(self, roles: Collection[Role]) -> None:
         if self.key.role not in roles:
@@ -36,7 +36,7 @@ class Caller:
             )
 
     def require_family(self, agent: str) -> None:
-        """Erasure reaches an agent's parent and forks, so the key must too."""
+        """Require access to all of an agent's family, since an erasure affects them all."""
         with self.session.reading(agent) as memory:
             family = agents.list_agents(memory.connection, memory.agent.family)
         if not all(self.key.reaches(member.name) for member in family):
@@ -46,8 +46,8 @@ class Caller:
             )
 
 
-class Door:
-    """Lets in the holders of keys, each at its own rate."""
+class Authenticator:
+    """Finds the caller behind a key's secret, and limits each key's rate."""
 
     def __init__(self, session: Session, rate: int) -> None:
         self._session, self._rate = session, rate

@@ -9,14 +9,14 @@ import sqlalchemy as sa
 from fastapi import APIRouter, FastAPI, Query, Request, Response
 
 from minutebook.daemon.api import errors, paging, responses, wire
-from minutebook.daemon.api.access import Door
+from minutebook.daemon.api.access import Authenticator
 from minutebook.daemon.api.catalog import AUDIT, OPERATIONS, READ
-from minutebook.daemon.api.guard import DECLARES_BEARER, Asking, GuardedRoute, allowing
-from minutebook.daemon.api.lanes import Lanes
+from minutebook.daemon.api.guard import DECLARES_BEARER, CurrentCaller, GuardedRoute, allowing
 from minutebook.daemon.api.models import LARGEST
 from minutebook.daemon.api.operation import LONGEST_PAGE, PAGE, ROOT, Paging
 from minutebook.daemon.api.routes import add_route
 from minutebook.daemon.api.stream import EventStream, Streams
+from minutebook.daemon.api.threads import ThreadLimits
 from minutebook.daemon.service.history import overview
 from minutebook.daemon.session import Session
 from minutebook.events.errors import DatabaseError
@@ -37,7 +37,7 @@ class AgentPage(overview.Agents):
 
 
 def create_app(session: Session, rate: int) -> FastAPI:
-    """`app.state.door` admits callers, and `app.state.streams` holds the open streams."""
+    """Build the app. `state.auth` authenticates, and `state.streams` holds the open streams."""
     app = FastAPI(
         title="Minutebook",
         version=metadata.version("minutebook"),
@@ -46,10 +46,10 @@ def create_app(session: Session, rate: int) -> FastAPI:
         # FastAPI's own spans and logs hold URLs and messages, which can name a subject.
         telemetry={"tracing": False, "logs": False, "auto_configure": False},
     )
-    app.state.door = door = Door(session, rate)
-    app.state.streams = streams = Streams(door)
-    app.state.lanes = Lanes()
-    responses.refuse_plainly(app)
+    app.state.auth = auth = Authenticator(session, rate)
+    app.state.streams = streams = Streams(auth)
+    app.state.limits = ThreadLimits()
+    responses.add_error_handlers(app)
     _add_health(app, session)
     router = APIRouter(route_class=GuardedRoute, responses=_REFUSALS)
     listing: dict[str, Any] = {"response_model": AgentPage, "dependencies": [DECLARES_BEARER]}
@@ -88,7 +88,7 @@ def _add_health(app: FastAPI, session: Session) -> None:
 
 def _agents(
     request: Request,
-    caller: Asking,
+    caller: CurrentCaller,
     after: Annotated[int, Query(ge=0, le=LARGEST)] = 0,
     limit: Annotated[int, Query(ge=1, le=LONGEST_PAGE)] = PAGE,
 ) -> Response:

@@ -1,4 +1,4 @@
-"""Errors on the wire: each class has a status and a code, from which the client revives it."""
+"""Maps errors to HTTP statuses and codes, from which the client rebuilds them."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ class ForbiddenError(MinutebookError):
 
 
 class RateLimitedError(MinutebookError):
-    """The key has asked too much at once."""
+    """The key has exceeded its rate limit."""
 
 
 class UnderWayError(errors.ConflictError):
@@ -62,11 +62,11 @@ _FORMS: dict[type[MinutebookError], tuple[int, str]] = {
 STATUSES = sorted({status for status, _ in _FORMS.values()})
 
 
-def form_of(error: MinutebookError) -> tuple[int, str]:
-    """The status and the code."""
+def status_of(error: MinutebookError) -> tuple[int, str]:
+    """Return an error's HTTP status and its code."""
     return next(_FORMS[kind] for kind in type(error).__mro__ if kind in _FORMS)
 
 
-def revived(refusal: Refusal) -> MinutebookError:
+def error_of(refusal: Refusal) -> MinutebookError:
     kinds = {code: kind for kind, (_, code) in _FORMS.items()}
     return kinds.get(refusal.error, MinutebookError)(refusal.message)

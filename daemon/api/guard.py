@@ -1,4 +1,4 @@
-"""What comes before any guarded route: the key, then its scope, and only then the body."""
+"""Checks each API request's key and scope, before its body is read."""
 
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
@@ -11,7 +11,7 @@ from opentelemetry.trace import SpanKind
 from starlette.concurrency import run_in_threadpool
 
 from minutebook.daemon.api import wire
-from minutebook.daemon.api.access import Caller, Door
+from minutebook.daemon.api.access import Authenticator, Caller
 from minutebook.daemon.session import Role
 from minutebook.events.encoding import Json
 from minutebook.events.errors import TooLargeError
@@ -22,7 +22,7 @@ _ROLES = "x-roles"
 
 
 def allowing(roles: tuple[Role, ...]) -> dict[str, Any]:
-    """A route's `openapi_extra`. The guard reads it, so the document states the rule."""
+    """Return the `openapi_extra` that both documents and enforces a route's roles."""
     return {_ROLES: list(roles), "security": [{"HTTPBearer": []}]}
 
 
@@ -31,7 +31,7 @@ async def _caller(request: Request) -> Caller:
     return caller
 
 
-Asking = Annotated[Caller, Depends(_caller)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]
 DECLARES_BEARER = Depends(_BEARER)
 
 
@@ -52,9 +52,9 @@ class GuardedRoute(APIRoute):
 
 
 async def _admit(request: Request, roles: list[Role]) -> None:
-    door: Door = request.app.state.door
+    auth: Authenticator = request.app.state.auth
     credentials = await _BEARER(request)
-    caller = await run_in_threadpool(door.admit, credentials.credentials if credentials else "")
+    caller = await run_in_threadpool(auth.admit, credentials.credentials if credentials else "")
     caller.require_role(roles)
     if "agent" in request.path_params:
         caller.require_agent(request.path_params["agent"])

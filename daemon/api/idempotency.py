@@ -2,7 +2,7 @@
 
 A try claims the key, marks the claim in each transaction that it commits, and stores its answer
 last. A later try takes over a claim that has no mark, and the earlier one can then commit nothing.
-So a request that was cut off is made once: by the retry, unless the first try took hold.
+So a request that was cut off is made once: by the retry, unless the first try committed.
 
 Keys and requests are stored as hashes keyed by the caller's secret, which the database does not
 hold. Any erasure drops its family's stored answers.
@@ -31,8 +31,8 @@ KEPT = timedelta(hours=24)
 LONGEST_KEY = 255
 
 _TICK = timedelta(microseconds=1)
-_TOOK_HOLD = b""
-"""Stands for the answer, from a try's first commit until it has one."""
+_COMMITTED = b""
+"""Stored in place of the answer, from a try's first commit until it has one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +48,13 @@ class Claim:
 
 
 def once(engine: sa.Engine, claim: Claim, write: Callable[[Store], bytes]) -> tuple[bytes, bool]:
-    """Return the answer, and whether it is an earlier request's. `write` must use its store."""
-    staked = _stake(engine, claim)
-    if isinstance(staked, bytes):
-        return staked, True
-    ours = (requests.c.id == claim.id) & (requests.c.time == staked)
+    """Run `write` once, on the store it is given. Return its answer, and if that is a repeat."""
+    claimed = _take_claim(engine, claim)
+    if isinstance(claimed, bytes):
+        return claimed, True
+    ours = (requests.c.id == claim.id) & (requests.c.time == claimed)
     try:
-        answer = write(_Marking(engine, ours))
+        answer = write(_MarkingStore(engine, ours))
     except MinutebookError as error:
         if not isinstance(error, DatabaseError | BrokerError):  # These can follow a commit.
             _execute(engine, requests.delete().where(ours))
@@ -64,19 +64,19 @@ def once(engine: sa.Engine, claim: Claim, write: Callable[[Store], bytes]) -> tu
 
 
 def expire(engine: sa.Engine) -> None:
-    """By the earlier of two clocks, so that one that is ahead drops no key that is in use."""
+    """Delete old keys. The earlier of two clocks is used, so a fast one drops none in use."""
     now = sa.func.least(sa.func.now(), datetime.now(UTC), type_=requests.c.time.type)
     with engine.begin() as connection:
         connection.execute(requests.delete().where(requests.c.time < now - KEPT))
 
 
-class _Marking(Store):
+class _MarkingStore(Store):
     def __init__(self, engine: sa.Engine, ours: sa.ColumnElement[bool]) -> None:
         super().__init__(engine)
-        self._mark = requests.update().where(ours).values(answer=_TOOK_HOLD)
+        self._mark = requests.update().where(ours).values(answer=_COMMITTED)
 
     def write_optimistically(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
-        """Always in a transaction, so that the mark commits with the event."""
+        """Always use a transaction, so that the mark commits with the event."""
         with self.writing(agent, actor) as tx:
             return work(tx)
 
@@ -88,7 +88,7 @@ class _Marking(Store):
                 raise UnderWayError("A later request with this Idempotency-Key has taken over.")
 
 
-def _stake(engine: sa.Engine, claim: Claim) -> datetime | bytes:
+def _take_claim(engine: sa.Engine, claim: Claim) -> datetime | bytes:
     """Return the time that names our try, or else the answer that an earlier one had."""
     row = {"id": claim.id, "agent": claim.agent, "fingerprint": claim.fingerprint, "erased": False}
     unmarked = requests.c.answer.is_(None) & ~requests.c.erased
@@ -102,9 +102,9 @@ def _stake(engine: sa.Engine, claim: Claim) -> datetime | bytes:
         )
     )
     with autocommitting(engine) as connection:
-        staked: datetime | None = connection.scalar(add.returning(requests.c.time))
-        if staked:
-            return staked
+        claimed: datetime | None = connection.scalar(add.returning(requests.c.time))
+        if claimed:
+            return claimed
         earlier = connection.execute(requests.select().where(requests.c.id == claim.id)).first()
     if earlier and earlier.fingerprint != claim.fingerprint:
         raise InvalidError("This Idempotency-Key came with another request. Use a new one.")

@@ -14,13 +14,13 @@ from minutebook.daemon.api.operation import LONGEST_PAGE, PAGE, REQUIRED, Operat
 from minutebook.events.names import JsonSubject
 
 LARGEST = 2**53 - 1
-"""Of the integers that every JSON parser reads exactly."""
+"""The largest integer that every JSON parser reads exactly."""
 
 _CLOSED = ConfigDict(extra="forbid")
 
 
 def title(operation: Operation) -> str:
-    """Its name in OpenAPI. It comes from the route, so that a function can be renamed freely."""
+    """Return an operation's OpenAPI id. It comes from the route, and not the function's name."""
     words = re.findall(r"[a-z]+", operation.path.replace("{", "by-"))
     return "_".join([operation.method.lower(), *words])
 
@@ -56,7 +56,7 @@ def response_model(operation: Operation) -> Any:
 
 
 def _default(parameter: Parameter) -> Any:
-    """Whatever may be null may be left out."""
+    """Return a parameter's default. One that may be null is optional."""
     if parameter.default is not REQUIRED:
         return parameter.default
     return None if NoneType in get_args(parameter.annotation) else ...
@@ -73,12 +73,12 @@ def _accepted(parameter: Parameter, strict: bool) -> Any:
 
 
 def _bounded(annotation: Any, strict: bool) -> Any:
-    """The same type, less the values that the database or the clock cannot take."""
+    """Narrow a type to the values that the database and the clock can take."""
     narrowed = {
         int: Annotated[int, Field(ge=0, le=LARGEST, strict=strict)],
         float: Annotated[float, Field(allow_inf_nan=False, strict=strict)],
         bool: Annotated[bool, Field(strict=strict)],
-        datetime: Annotated[AwareDatetime, BeforeValidator(_written_out)],
+        datetime: Annotated[AwareDatetime, BeforeValidator(_require_iso_time)],
     }
     origin = get_origin(annotation)
     if origin in (None, Literal, Annotated):
@@ -87,8 +87,8 @@ def _bounded(annotation: Any, strict: bool) -> Any:
     return reduce(or_, arguments) if origin in (Union, UnionType) else origin[arguments]
 
 
-def _written_out(time: object) -> object:
-    """A number is a version, and never a count of seconds since 1970."""
+def _require_iso_time(time: object) -> object:
+    """Refuse a number as a time, since a number means a version."""
     if not (isinstance(time, str) and re.match(r"\d{4}-", time)):
         raise ValueError("expected a time, such as 2026-03-01T09:30:00Z")
     return time

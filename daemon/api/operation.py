@@ -1,4 +1,4 @@
-"""How a service function looks over HTTP, worked out from its signature.
+"""Derives an HTTP operation from a service function's signature.
 
 Its parameters after `(session, agent)` are the request's, and a dataclass among them is spread
 into its fields, so that requests are flat. Its return annotation is the response's type.
@@ -24,7 +24,7 @@ REQUIRED = inspect.Parameter.empty
 @dataclass(frozen=True, slots=True)
 class Parameter:
     name: str
-    """As a request spells it."""
+    """Its name in a request."""
     annotation: Any
     default: Any
     argument: str
@@ -49,7 +49,7 @@ class Paging:
 class Operation:
     method: Literal["GET", "POST"]
     path: str
-    """Below the agent's own."""
+    """The path, relative to the agent's URL."""
     function: Callable[..., Any]
     roles: tuple[Role, ...]
     renamed: Mapping[str, str] = field(default_factory=dict)
@@ -60,7 +60,7 @@ class Operation:
     """The key to put the result under, where it is no object of its own."""
     paging: Paging | None = None
     slow: bool = False
-    """It waits for workers, or reads a whole log. These queue apart from the rest."""
+    """Whether it waits for workers or reads a whole log. Such operations queue separately."""
     guard: Callable[[Caller, str, Mapping[str, Any]], None] | None = None
     """Checks the key's scope, where the operation reaches other agents than the path's."""
     repeatable: bool = False
@@ -100,7 +100,7 @@ class Operation:
         return self.function(session, agent, **arguments)
 
     def flatten(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        """The request's parameters for a call with these arguments."""
+        """Return the request's parameters for a call with these arguments."""
         bound = self._signature.bind(*args, **kwargs).arguments
         for p in self._spread:
             if p.name in self.fixed and p.argument in bound and p.of(bound) != self.fixed[p.name]:

@@ -1,4 +1,4 @@
-"""Answers and refusals as HTTP responses."""
+"""Builds the HTTP responses for results and errors."""
 
 from collections.abc import Mapping
 
@@ -28,7 +28,7 @@ def answer(request: Request, data: bytes, headers: Mapping[str, str] | None = No
     return _response(200, data if literal else wire.standard(data), headers)
 
 
-def refuse_plainly(app: FastAPI) -> None:
+def add_error_handlers(app: FastAPI) -> None:
     """Have every failure answered with a `Refusal`."""
     for kind in (MinutebookError, RequestValidationError, sa.exc.DataError, UnicodeEncodeError):
         app.add_exception_handler(kind, _refuse)
@@ -38,13 +38,13 @@ def refuse_plainly(app: FastAPI) -> None:
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    refused = _in_plain_words(error)
-    status, code = errors.form_of(refused)
+    refused = _translate(error)
+    status, code = errors.status_of(refused)
     message = redact(str(refused))[:_LONGEST_MESSAGE]
     return _response(status, wire.dumps(Refusal(code, message)), _ADVICE.get(code))
 
 
-def _in_plain_words(error: Exception) -> MinutebookError:
+def _translate(error: Exception) -> MinutebookError:
     if isinstance(error, MinutebookError):
         return error
     if isinstance(error, ClientDisconnect):

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 
 from minutebook.daemon.api import idempotency, models, paging, responses, wire
 from minutebook.daemon.api.access import Caller
-from minutebook.daemon.api.guard import Asking, allowing
-from minutebook.daemon.api.lanes import Lanes
+from minutebook.daemon.api.guard import CurrentCaller, allowing
 from minutebook.daemon.api.operation import Operation
+from minutebook.daemon.api.threads import ThreadLimits
 from minutebook.projections.store import Store
 
 _IdempotencyKey = Annotated[
@@ -50,8 +50,8 @@ def _endpoint(operation: Operation) -> Callable[..., Awaitable[Response]]:
     ) -> Response:
         given = {**dict(parameters), **in_path}
         respond = partial(_respond, operation, request, caller, agent, given, idempotency_key)
-        lanes: Lanes = request.app.state.lanes
-        return await lanes.run(agent, operation, respond)
+        limits: ThreadLimits = request.app.state.limits
+        return await limits.run(agent, operation, respond)
 
     vars(endpoint)["__signature__"] = _signature(operation)
     return endpoint
@@ -82,7 +82,7 @@ def _signature(operation: Operation) -> inspect.Signature:
     source = Query() if operation.method == "GET" else Body()
     annotations: dict[str, Any] = {
         "request": Request,
-        "caller": Asking,
+        "caller": CurrentCaller,
         **dict.fromkeys(("agent", *operation.in_path), str),
         "parameters": Annotated[models.request_model(operation), source],
     }

@@ -1,4 +1,4 @@
-"""The long-running daemon: the API on uvicorn, and the upkeep that goes on beside it."""
+"""The long-running daemon: the API on uvicorn, and the maintenance that runs beside it."""
 
 import logging
 import socket
@@ -67,20 +67,20 @@ def url_of(listener: socket.socket) -> str:
 
 
 @contextmanager
-def kept_up(session: Session) -> Iterator[None]:
-    """Meanwhile checkpoint, restart dead services, take up detached runs, and drop stale keys."""
+def maintenance(session: Session) -> Iterator[None]:
+    """In the background, checkpoint, restart dead services, resume runs, and drop stale keys."""
     done = threading.Event()
 
-    def keep_up() -> None:
+    def maintain() -> None:
         known: set[str] = set()
         while not done.is_set():
-            troubles = set(_do_chores(session))
-            for trouble in troubles - known:
-                _logger.warning("%s", trouble)
-            known = troubles
+            problems = set(_run_tasks(session))
+            for problem in problems - known:
+                _logger.warning("%s", problem)
+            known = problems
             done.wait(_UPKEEP_SECONDS)
 
-    thread = threading.Thread(target=keep_up, name="upkeep", daemon=True)
+    thread = threading.Thread(target=maintain, name="upkeep", daemon=True)
     thread.start()
     checkpointer = Checkpointer(session.store.engine, session.facilities.settings.home, every=True)
     try:
@@ -91,14 +91,14 @@ def kept_up(session: Session) -> Iterator[None]:
         checkpointer.close()
 
 
-def _do_chores(session: Session) -> Iterator[str]:
-    """Yield what went wrong. One chore that fails does not hold up the others."""
-    for chore in (
+def _run_tasks(session: Session) -> Iterator[str]:
+    """Run each maintenance task and yield its error, if any. A failure stops no other task."""
+    for task in (
         session.facilities.revive,
         partial(detached.resume_all, session),
         partial(idempotency.expire, session.store.engine),
     ):
         try:
-            chore()
+            task()
         except (MinutebookError, OSError) as error:
             yield redact(str(error))

@@ -13,9 +13,9 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from minutebook.daemon.api import wire
-from minutebook.daemon.api.access import Caller, Door
+from minutebook.daemon.api.access import Authenticator, Caller
 from minutebook.daemon.api.errors import RateLimitedError
-from minutebook.daemon.api.guard import Asking
+from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.api.models import LARGEST
 from minutebook.daemon.service.history import timeline
 from minutebook.events.errors import MinutebookError
@@ -33,15 +33,15 @@ class EventStream(StreamingResponse):
 
 
 class Streams:
-    def __init__(self, door: Door) -> None:
-        self._door = door
+    def __init__(self, auth: Authenticator) -> None:
+        self._auth = auth
         self._open: Counter[str] = Counter()
         self.closing = False
         """Set it to end them all, so that the server can stop."""
 
     def follow(
         self,
-        caller: Asking,
+        caller: CurrentCaller,
         agent: str,
         of: Annotated[str | None, Query(alias="type")] = None,
         after: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
@@ -78,7 +78,7 @@ class Streams:
     def _read(
         self, caller: Caller, agent: str, of: str | None, after: int
     ) -> list[timeline.EventView]:
-        session = self._door.identify(caller.secret).session  # Revoking a key ends its streams.
+        session = self._auth.identify(caller.secret).session  # Revoking a key ends its streams.
         events: Any = timeline.log(session, agent, of, after)
         with closing(events):
             return list(islice(events, _BATCH))

@@ -1,4 +1,4 @@
-"""JSON on the wire. It is ASCII, so that NUL and half an emoji survive as escapes."""
+"""JSON for requests and responses. It is ASCII, so NUL and lone surrogates survive as escapes."""
 
 import json
 from dataclasses import fields, is_dataclass
@@ -20,7 +20,7 @@ def dumps(value: object) -> bytes:
 
 
 def standard(data: bytes) -> bytes:
-    """The same JSON with non-finite numbers as strings, which any parser can read."""
+    """Rewrite JSON with its non-finite numbers as strings, which any parser can read."""
     suspect = b"NaN" in data or b"Infinity" in data
     return encode(json.loads(data, parse_constant=str)) if suspect else data
 

@@ -11,7 +11,7 @@ from minutebook.memory.decisions.reruns import Rerun
 @dataclass(frozen=True, slots=True)
 class Bisection:
     version: int | None
-    """The first to give the later result. None if there are several candidates."""
+    """The first version to give the later result. None if there are several candidates."""
     before: Rerun
     after: Rerun
     """The reruns just before the first candidate, and at the last."""
@@ -63,14 +63,14 @@ def bisect(
 
 
 def _untried(low: int, high: int, unknown: set[int]) -> int | None:
-    """The middle of a gap between an end and the nearest version that is unknown."""
+    """Return the next version to try: midway between an end and the nearest unknown version."""
     inside = sorted(version for version in unknown if low <= version <= high)
     gaps = [(low, inside[0]), (inside[-1], high)] if inside else [(low, high)]
     return next(((start + end) // 2 for start, end in gaps if end - start > 1), None)
 
 
 def _changes(value_at: Callable[[int], object], low: int, high: int) -> Iterator[int]:
-    """The versions at which a value changes, if it does not come back to what it was."""
+    """Yield the versions at which a value changes, assuming that it never changes back."""
     if value_at(low) == value_at(high):
         return
     if high - low == 1:

@@ -35,17 +35,17 @@ def between(memory: Memory, old: int, new: int) -> list[ItemChange]:
 
 
 def proposed(memory: Memory, base: int, changes: Collection[Change]) -> list[ItemChange]:
-    """What some changes would do to a version."""
+    """Return the diffs that some changes would make to a version."""
     return _compare(memory, memory.states(base, [c.key for c in changes]).values(), changes)
 
 
 def files_of(item: Item) -> dict[str, File]:
-    """What an item holds beside its text, by path. Only a skill has any."""
+    """Return an item's files, by path. Only a skill has any."""
     return dict(Skill.of(item).files) if item.kind == SKILL else {}
 
 
 def blame(memory: Memory, revision: Revision, path: str | None = None) -> list[Line]:
-    """A line that a rollback restored is credited to the version that first wrote it."""
+    """Return each line with the version that first wrote it, even if a rollback restored it."""
     lines = _lines(revision.item, path)
     versions: dict[int, int] = {}
     places = {number: number for number in range(len(lines))}  # In the revision under study.

@@ -1,4 +1,4 @@
-"""What many reruns add up to: a replay's counts, or a what-if's changes."""
+"""Sums up many reruns, as a replay's report or a what-if's."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from typing import Any
 from minutebook.memory.decisions.reruns import Rerun
 
 MOST_LISTED = 50
-"""Of the decisions of each status that a report singles out. Its counts cover all."""
+"""How many decisions of each status a report lists. Its counts cover all of them."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

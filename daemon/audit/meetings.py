@@ -37,8 +37,10 @@ class MeetingView:
     """The leader's."""
 
 
-def minutes(log: Log, ruling: int) -> tuple[Record[MeetingCalled], Record[MeetingHeld] | None]:
-    """The events of a meeting, given the last that its decisions went by."""
+def meeting_events(
+    log: Log, ruling: int
+) -> tuple[Record[MeetingCalled], Record[MeetingHeld] | None]:
+    """Return both events of a meeting, given the position of its last."""
     record = log.get(ruling, Event)
     if isinstance(record.event, MeetingCalled):
         return record.holding(record.event), None
@@ -48,8 +50,8 @@ def minutes(log: Log, ruling: int) -> tuple[Record[MeetingCalled], Record[Meetin
 
 
 def view(log: Log, ruling: int) -> MeetingView | None:
-    """None if it is erased."""
-    first, second = minutes(log, ruling)
+    """Describe a meeting, or return None if it is erased."""
+    first, second = meeting_events(log, ruling)
     if first.erased or (second and second.erased):
         return None
     called, held = first.event, second.event if second else None

@@ -115,11 +115,11 @@ class PolicyRerunner:
         try:
             choice = policy.decide(source, decision.event.budget)
             if choice.agenda and (meeting := decision.event.meeting):
-                called, held = meetings.minutes(self.memory.log, meeting)
+                called, held = meetings.meeting_events(self.memory.log, meeting)
                 if called.erased or (held and held.erased):
                     return erased(identifier)
                 if self.version in (None, decision.event.version):
-                    difference = _departure(called.event, choice.agenda)
+                    difference = _meeting_difference(called.event, choice.agenda)
                     if held and not difference:
                         choice = policy.overrule(choice, held.event)
                 elif held and choice.agenda["open"]:
@@ -164,8 +164,8 @@ def _difference(
     return None
 
 
-def _departure(called: MeetingCalled, agenda: Json) -> str | None:
-    """The model's rulings are read back, but all that they were made on is computed again."""
+def _meeting_difference(called: MeetingCalled, agenda: Json) -> str | None:
+    """Describe how a recomputed agenda differs from the record. The model is not asked again."""
     motions = [Motion(**motion) for motion in redact(agenda["motions"])]
     if [(m.actions, m.wins) for m in motions] != [(m.actions, m.wins) for m in called.motions]:
         return "The standing motions of its meeting are not those on record."

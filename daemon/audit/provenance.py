@@ -45,7 +45,7 @@ def verdict_view(record: Record[VerdictGiven]) -> VerdictView:
 
 
 def admission(memory: Memory, version: int) -> Admission:
-    """Who made a version, on what evidence, and what the gates said."""
+    """Return who made a version, on what evidence, and what the gates said."""
     made: Record[VersionMade] = memory.making_of(version)
     log = memory.log
     if isinstance(made.event, StatisticsUpdated):

@@ -1,4 +1,4 @@
-"""How far a change reached: the decisions that used it, and what was built on it."""
+"""Finds the impact of a change: the decisions that used it, and the items derived from it."""
 
 from collections.abc import Collection, Iterable, Iterator, Set
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class DerivedItem:
     kind: str
     name: str
     version: int
-    """The one that admitted it."""
+    """The first version that held it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +43,13 @@ class Reach:
     decisive: list[str]
     """Those among them that recalled one of the items, or whose prediction rested on one."""
     derived: list[DerivedItem]
-    """Made from it, keeping a line of it, or learned from feedback on those decisions."""
+    """Items that were made from it, keep a line of it, or came of feedback on those decisions."""
     effects: list[Effect]
     """What those decisions did to the world. No undo takes these back."""
 
 
 def reach(memory: Memory, version: int) -> Reach:
-    """How far the content that a version brought in has reached since."""
+    """Return the impact, so far, of the content that a version added."""
     log, made = memory.log, memory.making_of(version)
     before = memory.contents(memory.states(version - 1, _keys(made.event.changes)).values())
     earlier = {revision.key: revision for revision in before}
@@ -78,7 +78,7 @@ def reach(memory: Memory, version: int) -> Reach:
 
 
 def uses(log: Log, revisions: Collection[Revision], first: int) -> Reach:
-    """The decisions from position `first` on that used some revisions, and their effects."""
+    """Return the decisions from position `first` on that used some revisions, and their effects."""
     used = _decisions(log, {r.position for r in revisions}, {r.key for r in revisions}, first)
     decisive = sorted(position for position in used if used[position])
     return Reach(
@@ -94,7 +94,7 @@ def _keys(changes: Iterable[Change], revisions: Set[int] | None = None) -> set[s
 
 
 def _rewrites(memory: Memory, version: int, old: Revision | None, new: Revision) -> Iterator[int]:
-    """The later revisions of an item that still hold a line that `new` added."""
+    """Yield the later revisions of an item that still hold a line that `new` added."""
     if new.item.kind in MACHINERY:
         return
     added = _lines(new) - (_lines(old) if old else set())
@@ -109,7 +109,7 @@ def _lines(revision: Revision) -> set[str]:
 
 
 def _decisions(log: Log, revisions: Set[int], keys: Set[str], first: int) -> dict[int, bool]:
-    """By position, the decisions that used any of the revisions, and whether that was decisive."""
+    """Return the decisions that used any of the revisions, and whether each use was decisive."""
     used: dict[int, bool] = {}
     record: Record[Event]
     for record in log.scan(DecisionMade, ObservationMade, CallMade, first=first, facts_only=True):

@@ -1,4 +1,4 @@
-"""A decision's story, read from the record. Nothing is run."""
+"""Explains a decision from its record: what it saw, used and did. Nothing is run."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -113,7 +113,7 @@ class Story:
     """How its answer came out, if it was an episode of the schema bank."""
 
 
-def tell(memory: Memory, decision: Record[acting.Decision]) -> Story:
+def explain(memory: Memory, decision: Record[acting.Decision]) -> Story:
     event = decision.event
     trace_id = decision.trace_id.hex() if decision.trace_id else None
     story = Story(
@@ -205,7 +205,7 @@ def _grade(graded: EpisodeGraded) -> Grade:
 def _items_used(
     memory: Memory, used: Collection[int], decisive: set[str] | None = None
 ) -> list[ItemUsed]:
-    """With no names given as decisive, those used directly are."""
+    """Describe the items that a decision used. By default those used directly are decisive."""
     direct = memory.written(used)
     parents = {position for one in direct for position in one.derived_from}
     underlying = memory.written(parents.difference(used))
@@ -249,7 +249,7 @@ def _sequel(memory: Memory, saw: Json, observed: Record[acting.ObservationMade])
 
 
 def _answered_by(memory: Memory, *evidence: int) -> int | None:
-    """The first of the next few adoptions that cites some evidence."""
+    """Return the version of the first of the next few adoptions that cites this evidence."""
     adoptions = memory.log.scan(AdoptionMade, first=min(evidence), facts_only=True)
     for adoption in islice(adoptions, _MOST_ADOPTIONS):
         proposals = memory.log.many([adoption.cause] if adoption.cause else [], ProposalMade)

@@ -98,7 +98,7 @@ class Installation:
         return broker
 
     def owner(self) -> sa.Engine:
-        """The database with all of its user's rights, and its schema as it is."""
+        """Connect with all of the database user's rights, without migrating the schema."""
         return database.connect(self.database_url(), owner=True, pooled=False)
 
     # What `doctor` asks of the folders that only this package imports.
@@ -167,7 +167,7 @@ class Installation:
         return self._background(f"run-{run}").log
 
     def api_url(self) -> str | None:
-        """Where this home's newest server listens, if one is running."""
+        """Return the URL of this home's newest server, if one is running."""
         return api_servers.newest(Home(self.settings.home))
 
     def ensure_api(self) -> str:
@@ -219,7 +219,7 @@ class Installation:
         return background.Background(Home(self.settings.home), name)
 
     def _environment(self) -> dict[str, str]:
-        """For a process that must have our settings and imports, from another working folder."""
+        """Return an environment that gives a process in another folder our settings and imports."""
         paths = filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep))
         imports = os.pathsep.join(str(Path(path).resolve()) for path in paths)
         return {**os.environ, **self.settings.as_variables(), "PYTHONPATH": imports}
@@ -237,7 +237,7 @@ class Installation:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """`ops` imports nothing of ours, so its errors become ours here."""
+    """Convert a `SetupError` to a `MinutebookError`, which `ops` may not import."""
     try:
         yield
     except SetupError as error:
@@ -251,7 +251,7 @@ def _local_user() -> str:
 
 
 def _code_stamp() -> tuple[str, str, float]:
-    """Changes when the installed code does, so that embedded workers never run an old release."""
+    """Return a value that changes with the installed code, so that old workers are replaced."""
     package = Path(__file__).parents[2]
     sources = (
         path

@@ -13,7 +13,7 @@ from minutebook.projections.erasure import ledger
 
 
 def back_up(installation: Installation, path: Path) -> None:
-    """It migrates nothing, so a new release can back up what an old one has written."""
+    """Write a backup. Nothing is migrated, so a new release can back up an old database."""
     with installation.owner().connect() as connection:
         if not connection.scalar(sa.select(sa.func.to_regclass("minutebook.agents"))):
             raise MinutebookError(

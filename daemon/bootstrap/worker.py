@@ -19,13 +19,13 @@ from minutebook.workers.app import serve
 from minutebook.workers.work import Worker
 
 _STALL_LEASES = 20
-"""For so many leases, a worker that has frozen in a transaction keeps its agent's lock."""
+"""For how many leases a worker that hangs in a transaction keeps its agent's lock."""
 
 
 def work(
     installation: Installation, processes: int, *, embedded: bool, modules: Sequence[str] = ()
 ) -> None:
-    """Be a worker, until told to stop. Given modules, only rerun the handlers in them."""
+    """Run a worker until it is stopped. Given modules, it only reruns the handlers in them."""
     installation.observe("minutebook-worker")
     url, broker, sandbox = installation.database_url(), installation.broker, installation.sandbox
     host = LoadedHandlers.load(installation.session(), modules) if modules else None

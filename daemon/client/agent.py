@@ -1,4 +1,4 @@
-"""An agent, as a program sees it."""
+"""The client's `Agent`, through which a program uses one agent's memory and decisions."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from datetime import datetime
@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, TypeVar, cast, 
 
 from minutebook.daemon.audit.bisection import Bisection
 from minutebook.daemon.audit.comparisons import WhatIf
-from minutebook.daemon.audit.handler_reruns import Code
 from minutebook.daemon.audit.story import Story
 from minutebook.daemon.client import unrecorded
-from minutebook.daemon.client.attempt import Binding, warn_if_waiting
+from minutebook.daemon.client.attempt import BoundHandler, warn_if_waiting
 from minutebook.daemon.client.backend import Backend, Local, Operation
 from minutebook.daemon.client.deciding import (
     AsyncDecider,
@@ -35,7 +34,7 @@ from minutebook.events.names import Subject, normal_or_none
 from minutebook.memory.decisions import handlers, loading, recorder
 from minutebook.memory.decisions.handlers import Files, Handler
 from minutebook.memory.decisions.recorder import Recorder
-from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.reruns import Code, Rerun
 from minutebook.memory.decisions.sources import Hit, Method, Query
 from minutebook.memory.decisions.tapes.base import performing
 from minutebook.memory.decisions.threads import awaitable
@@ -88,7 +87,7 @@ class Agent:
             return partial(self.decides, files=files)
         handler = Handler(self.name, function, files)
         handlers.define(handler)
-        return decider(Binding(self._backend, self._settings, handler))
+        return decider(BoundHandler(self._backend, self._settings, handler))
 
     @overload
     def remember(
@@ -297,7 +296,7 @@ class Agent:
         return self._as_tool("bisect", self._reruns().bisect, decision, good, call_model=call_model)
 
     def _own_recorder(self) -> Recorder | None:
-        """That of the handler which is calling, if it decides for this agent."""
+        """Return the calling handler's recorder, if the handler decides for this agent."""
         d = recorder.current()
         return d if d and d.agent == self.name else None
 
@@ -310,7 +309,7 @@ class Agent:
         return self._as_tool(operation.__name__, call, *args, **kwargs)
 
     def _as_tool(self, name: str, call: Callable[..., R], /, *args: object, **kwargs: object) -> R:
-        """To a handler that is calling, a method of the agent is a tool."""
+        """Make a call, and record it as a tool if it comes from inside a handler."""
         if d := unrecorded.rerunning():
             return cast(R, unrecorded.result(d, name))
         if (d := recorder.current()) is None or d.tape.untyped:

@@ -14,7 +14,7 @@ from typing import Any, Generic, TypeVar
 
 from minutebook.daemon.client.backend import Backend
 from minutebook.daemon.client.heartbeat import Heartbeat
-from minutebook.daemon.client.journal import Journal
+from minutebook.daemon.client.journal import BackendJournal
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.control.items import Remembered
 from minutebook.daemon.service.decisions import code
@@ -52,7 +52,7 @@ class Decision(Generic[R]):
     """The version of memory that it was made on."""
 
 
-class Binding:
+class BoundHandler:
     """A handler, and the agent whose decisions it makes."""
 
     def __init__(self, backend: Backend, settings: Settings, handler: Handler) -> None:
@@ -63,7 +63,7 @@ class Binding:
         """By process, since a forked child lacks the thread that may hold its parent's."""
 
     def code(self, *, afresh: bool = False) -> int:
-        """Where the handler's present code is stored."""
+        """Store the handler's current code if need be, and return its position."""
         snapshot, stored = self.handler.tracker.snapshot(), self._stored
         if stored and stored[0] is snapshot and not afresh:
             return stored[1]
@@ -79,10 +79,10 @@ class Binding:
 
 
 class Attempt(Generic[R]):
-    """If its tape has halted, or the handler is interrupted, the decision stays open."""
+    """One try at a decision. If the tape halts or it is interrupted, the decision stays open."""
 
     def __init__(
-        self, binding: Binding, given: codec.Encoded, key: object, subject: object
+        self, binding: BoundHandler, given: codec.Encoded, key: object, subject: object
     ) -> None:
         self._binding, handler = binding, binding.handler
         subject = _text(subject)
@@ -123,7 +123,7 @@ class Attempt(Generic[R]):
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """Put on record how the handler in this block fails, if it does."""
+        """Record the failure of the handler that runs in this block, if it fails."""
         try:
             yield
         except BaseException as error:
@@ -143,7 +143,7 @@ class Attempt(Generic[R]):
             raise
 
     def earlier(self, ending: Ending) -> Decision[R]:
-        """The decision as another attempt has ended it."""
+        """Return the decision as another attempt ended it."""
         if self.record.untyped and ending.attempt is None:
             refuse_placeholders(ending.result)
         handler = self._binding.handler
@@ -161,7 +161,7 @@ class Attempt(Generic[R]):
             raise self.tape.halted from error
 
     def _suspend(self) -> None:
-        """Put on record the calls that the handler has left under way."""
+        """Record the calls that the handler has left in flight."""
         self.tape.close()
         self.tape.flush()
 
@@ -169,7 +169,9 @@ class Attempt(Generic[R]):
         binding = self._binding
         self._code = binding.code(afresh=afresh)
         opening = replace(opening, code=self._code)
-        self._journal = Journal(binding.backend, binding.handler.agent, opening, binding.heartbeat)
+        self._journal = BackendJournal(
+            binding.backend, binding.handler.agent, opening, binding.heartbeat
+        )
 
     def _close(self, value: object, *, failed: bool) -> Ending | None:
         ending, code = endings.ending(value, self._yields, failed=failed), self._binding.code()
@@ -185,9 +187,9 @@ class Attempt(Generic[R]):
 
 
 class _DecisionSources(LiveSources):
-    """The only sources that write memory."""
+    """The sources of a live decision. No other sources write to memory."""
 
-    def __init__(self, binding: Binding, subject: str | None, version: int) -> None:
+    def __init__(self, binding: BoundHandler, subject: str | None, version: int) -> None:
         self._call, self._agent = binding.backend.call, binding.handler.agent
         find = partial(self.search, subject=subject, at=version)
         super().__init__(binding.settings, find, built_in=binding.handler.is_built_in)
@@ -221,5 +223,5 @@ def warn_if_waiting(report: Remembered) -> Remembered:
 
 
 def _text(value: object) -> str | None:
-    """Keys and subjects often come as numbers or UUIDs."""
+    """Convert a key or a subject to text, since they often come as numbers or UUIDs."""
     return None if value is None else str(value)

@@ -1,4 +1,4 @@
-"""Where a client's calls go, and how it waits out a short outage."""
+"""The backends that carry a client's calls, and their retries through a short outage."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ Operation: TypeAlias = Callable[Concatenate[Session, str, P], R]
 """A function of the service layer. Its second argument is an agent's name."""
 
 PAUSES = (0.1, 0.5, 1.0, 2.0)
-"""Seconds between the tries of a call that finds the database or the server away."""
+"""The seconds between tries of a call when the database or the server is unreachable."""
 
 
 class Backend(Protocol):
@@ -54,7 +54,7 @@ class Local:
     def call(
         self, operation: Operation[P, R], agent: str, /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
-        """Try again if the database is away, unless a write may have taken hold."""
+        """Call an operation. Retry if the database is down, unless a write may have committed."""
         if bypasses.is_confined():  # A rerun's fork has inherited this client.
             return Disconnected().call(operation, agent, *args, **kwargs)
         store, pauses = _WatchedStore(self.session.store), iter(PAUSES)

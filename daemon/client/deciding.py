@@ -1,13 +1,17 @@
-"""Calling a handler so that its decision goes on record."""
+"""The wrappers that `Agent.decides` puts around handlers, to record their decisions."""
 
 from collections.abc import Callable
 from functools import partial, update_wrapper
 from typing import Any, Generic, TypeVar, cast
 
 from minutebook.daemon.client import unrecorded
-from minutebook.daemon.client.attempt import Attempt, Binding
+from minutebook.daemon.client.attempt import Attempt, BoundHandler
 from minutebook.daemon.client.attempt import Decision as Decision
-from minutebook.daemon.client.streaming import AsyncStreamingDecision, Run, StreamingDecision
+from minutebook.daemon.client.streaming import (
+    AsyncStreamingDecision,
+    GeneratorCall,
+    StreamingDecision,
+)
 from minutebook.events.names import Subject
 from minutebook.memory.decisions import handlers, recorder
 from minutebook.memory.decisions.handlers import Scorer
@@ -21,7 +25,7 @@ S = TypeVar("S", bound=Scorer)
 
 
 class _Deciding:
-    def __init__(self, binding: Binding) -> None:
+    def __init__(self, binding: BoundHandler) -> None:
         self._binding, self._handler = binding, binding.handler
         update_wrapper(self, self._handler.function, updated=())  # type: ignore[arg-type]
 
@@ -99,7 +103,7 @@ class StreamingDecider(_Deciding, Generic[R]):
     ) -> StreamingDecision[R]:
         """Decide once for each `key`. `subject` is the person or account that this is about."""
         opener = self._opener(args, kwargs, key, subject)
-        return StreamingDecision(Run(self._handler, args, kwargs, opener))
+        return StreamingDecision(GeneratorCall(self._handler, args, kwargs, opener))
 
 
 class AsyncStreamingDecider(_Deciding, Generic[R]):
@@ -110,10 +114,10 @@ class AsyncStreamingDecider(_Deciding, Generic[R]):
     ) -> AsyncStreamingDecision[R]:
         """Decide once for each `key`. `subject` is the person or account that this is about."""
         opener = self._opener(args, kwargs, key, subject)
-        return AsyncStreamingDecision(Run(self._handler, args, kwargs, opener))
+        return AsyncStreamingDecision(GeneratorCall(self._handler, args, kwargs, opener))
 
 
-def decider(binding: Binding) -> Any:
+def decider(binding: BoundHandler) -> Any:
     """Wrap a handler of any of the four kinds."""
     if binding.handler.is_generator:
         return (AsyncStreamingDecider if binding.handler.is_async else StreamingDecider)(binding)

@@ -1,4 +1,4 @@
-"""Tells rivals which of a handler's decisions have an effect that is still being made."""
+"""Tells other attempts which of a handler's decisions have an effect that is still running."""
 
 import os
 import threading

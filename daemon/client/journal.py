@@ -23,18 +23,18 @@ from minutebook.memory.decisions.tapes.journal import CompetingCall
 
 R = TypeVar("R")
 
-_PATIENCE_SECONDS = sum(PAUSES)
-_OUTCOME_PATIENCE_SECONDS = 300.0
+_RETRY_SECONDS = sum(PAUSES)
+_OUTCOME_RETRY_SECONDS = 300.0
 """For an effect's outcome, which only this process holds."""
 
 _logger = logging.getLogger(__name__)
 
 
-class Journal:
+class BackendJournal:
     def __init__(
         self, backend: Backend, agent: str, opening: Opening, heartbeat: Heartbeat
     ) -> None:
-        """Open a decision, or take up the one that its key names."""
+        """Open a decision, or reopen the one that its key names."""
         self._backend, self._agent, self._heartbeat = backend, agent, heartbeat
         self.attempt = secrets.token_hex(8)
         self._opening = opening = replace(opening, attempt=self.attempt)
@@ -43,7 +43,7 @@ class Journal:
             lambda: backend.call(recording.open_decision, agent, opening, again=next(tries))
         )
         self._id = record.id
-        needed = _hides(record.ending) if record.ending else record.calls
+        needed = _is_redacted(record.ending) if record.ending else record.calls
         self.record = replace(
             self._revealed() if record.sealed and needed else record, sealed=False
         )
@@ -52,10 +52,10 @@ class Journal:
 
     def put(self, call: Call, secrets: Collection[str], /) -> CompetingCall | None:
         call = replace(call, attempt=self.attempt)
-        precious = call.sort == "effect" and call.status in ("returned", "raised")
-        patience = _OUTCOME_PATIENCE_SECONDS if precious else _PATIENCE_SECONDS
-        with self.heartbeat() if precious else nullcontext():  # The write may have to queue.
-            entered = self._write(lambda writing: self._enter(call, writing), secrets, patience)
+        is_outcome = call.sort == "effect" and call.status in ("returned", "raised")
+        timeout = _OUTCOME_RETRY_SECONDS if is_outcome else _RETRY_SECONDS
+        with self.heartbeat() if is_outcome else nullcontext():  # The write may have to queue.
+            entered = self._write(lambda writing: self._enter(call, writing), secrets, timeout)
         self._position = entered.position
         if (competitor := entered.standing) is None:
             self._written.append(call)
@@ -75,19 +75,19 @@ class Journal:
                 recording.close_decision, self._agent, self._id, own, closing, writing
             )
 
-        standing = self._write(close, secrets, _PATIENCE_SECONDS)
+        standing = self._write(close, secrets, _RETRY_SECONDS)
         if standing.attempt == self.attempt:
             return None
-        return (self._revealed().ending or standing) if _hides(standing) else standing
+        return (self._revealed().ending or standing) if _is_redacted(standing) else standing
 
     def heartbeat(self) -> AbstractContextManager[None]:
-        """Only a key brings a rival, who would want to know."""
+        """Send heartbeats during a block, if the decision has a key that others could retry."""
         return nullcontext() if self._opening.key is None else self._heartbeat.during(self._id)
 
     def _enter(self, call: Call, writing: Writing) -> Entered:
         return self._backend.call(calls.record_call, self._agent, self._id, call, writing)
 
-    def _write(self, send: Callable[[Writing], R], secrets: Collection[str], patience: float) -> R:
+    def _write(self, send: Callable[[Writing], R], secrets: Collection[str], timeout: float) -> R:
         writing = Writing(self.record.nonce, self._position, sorted(secrets))
 
         def send_with_any_lost() -> R:
@@ -104,27 +104,27 @@ class Journal:
                     )
             return send(afresh)
 
-        return _retried(send_with_any_lost, patience)
+        return _retried(send_with_any_lost, timeout)
 
     def _revealed(self) -> DecisionRecord:
         key, given = self._opening.key, self._opening.input
         return self._backend.call(recording.revealed, self._agent, self._id, key=key, input=given)
 
 
-def _retried(send: Callable[[], R], patience: float = _PATIENCE_SECONDS) -> R:
-    """A backend gives up on a write that may have taken hold. These can be sent again."""
+def _retried(send: Callable[[], R], timeout: float = _RETRY_SECONDS) -> R:
+    """Retry a write that is safe to repeat. A backend does not, if it may have committed."""
     deadline, pauses = None, iter(PAUSES)
     while True:
         try:
             return send()
         except (DatabaseError, RateLimitedError, UnreachableError, UnderWayError):
-            deadline = deadline or time.monotonic() + patience
+            deadline = deadline or time.monotonic() + timeout
             if time.monotonic() > deadline:
                 raise
         time.sleep(next(pauses, PAUSES[-1]))
 
 
-def _hides(ending: Ending) -> bool:
+def _is_redacted(ending: Ending) -> bool:
     return _has_placeholder([ending.result, ending.types, ending.yielded])
 
 

@@ -28,13 +28,14 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _BY_FUNCTION = {operation.function: operation for operation in OPERATIONS}
-_AWAY = (502, 503, 504)
-"""Statuses that say that the database is away, or the daemon behind a load balancer."""
+_UNAVAILABLE = (502, 503, 504)
+"""The statuses that mean that the database, or the daemon behind a proxy, is unavailable."""
+_adapter = cache(TypeAdapter[Any])
 _TIMEOUT = httpx.Timeout(600, connect=5)  # A proposal waits for its verdict.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
 _MOST_AT_ONCE = 8
-"""Requests for one route of one agent. More queue here, where they hold up no other."""
-_SILENCE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 25_000}
+"""The limit for one route of one agent. Further requests queue here, and block no others."""
+_KEEPALIVES = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 25_000}
 """A server whose host has gone closes no socket. These end the wait for it after 25 seconds."""
 
 
@@ -55,7 +56,7 @@ class Remote:
 
     @property
     def _http(self) -> httpx.Client:
-        """One for each process, or a forked child would read its parent's answers."""
+        """Return this process's client. A forked child would read its parent's responses."""
         process = os.getpid()
         return self._clients.get(process) or self._clients.setdefault(process, self._open())
 
@@ -81,22 +82,20 @@ class Remote:
             queue = self._queues.setdefault(route, threading.Semaphore(_MOST_AT_ONCE))
         with queue:
             answer = self._send(offered, path, given)
-        return cast(
-            R, _revived(offered.returns, answer[offered.under] if offered.under else answer)
-        )
+        return cast(R, _parsed(offered.returns, answer[offered.under] if offered.under else answer))
 
     def close(self) -> None:
         self._http.close()
 
     def _gather(self, offered: Operation, paging: Paging, path: str, given: dict[str, Any]) -> Any:
-        """The whole of a list that comes in pages."""
+        """Fetch every page of a list."""
         pages = self._pages(offered, paging, path, given)
         if offered.streams:
             (kind,) = get_args(offered.returns)
-            return (_revived(kind, entry) for page in pages for entry in page[paging.field])
+            return (_parsed(kind, entry) for page in pages for entry in page[paging.field])
         whole = next(pages)
         whole[paging.field] += [entry for page in pages for entry in page[paging.field]]
-        return _revived(offered.returns, whole)
+        return _parsed(offered.returns, whole)
 
     def _pages(
         self, offered: Operation, paging: Paging, path: str, given: dict[str, Any]
@@ -114,7 +113,7 @@ class Remote:
                 given["at"] = page["version"]
 
     def _send(self, offered: Operation, path: str, given: Mapping[str, Any]) -> Json:
-        """Every write has an idempotency key, so any request may be sent again."""
+        """Send a request, with retries. That is safe, since every write has an idempotency key."""
         request = self._request(offered, path, given)
         request.extensions["trace"] = _keep_alive
         for pause in (*PAUSES, None):
@@ -127,7 +126,9 @@ class Remote:
                         f"{error or type(error).__name__}. Is `minutebook serve` running there?"
                     ) from error
             else:
-                temporary = response.status_code in _AWAY or "Retry-After" in response.headers
+                temporary = (
+                    response.status_code in _UNAVAILABLE or "Retry-After" in response.headers
+                )
                 if pause is None or not temporary:
                     break
             time.sleep(pause)
@@ -150,11 +151,11 @@ class Remote:
 
 
 def _keep_alive(event: str, details: Mapping[str, Any]) -> None:
-    """httpx takes socket options only with a transport, and then ignores the proxy variables."""
+    """Set TCP keep-alives. A transport could, but httpx then ignores the proxy variables."""
     if event.endswith("connect_tcp.complete"):
         opened = details["return_value"].get_extra_info("socket")
         opened.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        for name, value in _SILENCE.items():
+        for name, value in _KEEPALIVES.items():
             if hasattr(socket, name):
                 opened.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
@@ -188,13 +189,8 @@ def _answer(response: httpx.Response) -> Json:
             f"{response.url.netloc.decode()} answered {response.status_code}, and not as "
             "Minutebook does. Check the URL, and any proxy in between."
         ) from None
-    raise errors.revived(refusal)
+    raise errors.error_of(refusal)
 
 
-def _revived(annotation: Any, value: Json) -> Any:
+def _parsed(annotation: Any, value: Json) -> Any:
     return _adapter(annotation).validate_python(value)
-
-
-@cache
-def _adapter(annotation: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(annotation)

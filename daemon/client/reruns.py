@@ -10,7 +10,6 @@ from minutebook.daemon.api.errors import ForbiddenError
 from minutebook.daemon.audit import bisection, comparisons
 from minutebook.daemon.audit.bisection import Bisection
 from minutebook.daemon.audit.comparisons import WhatIf
-from minutebook.daemon.audit.handler_reruns import Code
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.client.backend import Backend
 from minutebook.daemon.service.decisions import listing, recording
@@ -21,7 +20,7 @@ from minutebook.daemon.session import Settings
 from minutebook.events.errors import NotFoundError, SealedError
 from minutebook.memory.decisions import handlers
 from minutebook.memory.decisions.decision import DecisionRecord
-from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.reruns import Code, Rerun
 from minutebook.workers.isolation.isolator import Isolator, kept
 
 _PAGE = 500
@@ -74,7 +73,7 @@ class Reruns:
         return self._backend.call(versions.version_at, self._agent, at).version
 
     def _handled(self) -> Iterator[str]:
-        """The ids of the handlers' decisions, oldest first."""
+        """Yield the ids of the handlers' decisions, oldest first."""
         after = None
         while page := self._call(
             listing.decisions, self._agent, after=after, limit=_PAGE

@@ -1,9 +1,17 @@
 """The decisions of handlers that are generators. They yield as they go."""
 
-from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Callable,
+    Generator,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from minutebook.daemon.client.attempt import Attempt, Decision
 from minutebook.events.errors import MinutebookError
@@ -17,7 +25,7 @@ R = TypeVar("R")
 
 
 @dataclass
-class Run:
+class GeneratorCall:
     """One call of such a handler. Its decision is opened when it is first needed."""
 
     handler: Handler
@@ -33,7 +41,7 @@ class Run:
 
 
 class _Streaming:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: GeneratorCall) -> None:
         self._run = run
 
     @property
@@ -53,15 +61,12 @@ class _Streaming:
         return self._run.decision.result
 
 
-class StreamingDecision(_Streaming, Generic[R]):
+class StreamingDecision(_Streaming, Iterator[R]):
     """Iterate over it for what the handler yields."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: GeneratorCall) -> None:
         super().__init__(run)
         self._values: Generator[R, None, None] = _values(run)
-
-    def __iter__(self) -> Self:
-        return self
 
     def __next__(self) -> R:
         return next(self._values)
@@ -71,18 +76,15 @@ class StreamingDecision(_Streaming, Generic[R]):
         self._values.close()
 
 
-class AsyncStreamingDecision(_Streaming, Generic[R]):
+class AsyncStreamingDecision(_Streaming, AsyncIterator[R]):
     """Iterate over it with `async for`. To have its id before that without blocking, await it."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: GeneratorCall) -> None:
         super().__init__(run)
         self._values: AsyncGenerator[R, None] = _values_async(run)
 
     def __await__(self) -> Generator[Any, None, Self]:
         yield from in_thread("journal", self._run.opened).__await__()
-        return self
-
-    def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> R:
@@ -93,7 +95,7 @@ class AsyncStreamingDecision(_Streaming, Generic[R]):
         await self._values.aclose()
 
 
-def _values(run: Run) -> Generator[Any, None, None]:
+def _values(run: GeneratorCall) -> Generator[Any, None, None]:
     with genai.deciding_in_parts(run.handler.agent) as part:
         with part() as span:
             attempt = run.opened()
@@ -118,7 +120,7 @@ def _values(run: Run) -> Generator[Any, None, None]:
             run.decision = attempt.finish(result)
 
 
-async def _values_async(run: Run) -> AsyncGenerator[Any, None]:
+async def _values_async(run: GeneratorCall) -> AsyncGenerator[Any, None]:
     with genai.deciding_in_parts(run.handler.agent) as part:
         with part() as span:
             attempt = await in_thread("journal", run.opened)

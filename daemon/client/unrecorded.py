@@ -9,13 +9,13 @@ from minutebook.memory.decisions.tapes.reruns import RerunTape
 
 
 def rerunning() -> Recorder | None:
-    """The recorder of the handler that is calling, if this is such a rerun."""
+    """Return the calling handler's recorder, if this is such a rerun."""
     d = recorder.current()
     return d if d and d.tape.untyped and isinstance(d.tape, RerunTape) else None
 
 
 def result(d: Recorder, call: str) -> Any:
-    """Stands for the result of a call that is left out. Any use makes the rerun unreplayable."""
+    """Return a placeholder for a skipped call's result. Using it makes the rerun unreplayable."""
 
     def fail() -> NoReturn:
         error = codec.RestoreError(

@@ -10,7 +10,7 @@ from minutebook.daemon.console.pages import agents, decision, memory, review, ti
 
 
 def add_console(app: FastAPI) -> None:
-    app.state.passes = signing_in.Passes()
+    app.state.sessions = signing_in.Sessions()
     app.mount("/static", StaticFiles(directory=str(files(__name__) / "static")))
     for module in (signing_in, agents, timeline, decision, memory, review, undo):
         app.include_router(module.router, include_in_schema=False)

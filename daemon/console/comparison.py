@@ -1,4 +1,4 @@
-"""An observation as it was, was predicted and came out: part by part, as pictures or as text."""
+"""Compares an observation before, as predicted, and after, as pictures or as text."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ _MOST_FIELDS = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class ObservationDiff:
     pictures: dict[str, list[Picture | None]]
     fields: dict[str, list[str]]
     """Each has one entry for each view."""
@@ -22,8 +22,8 @@ class Comparison:
     """Where the action pointed, if it has an x and a y."""
 
 
-def compare(views: Sequence[Json], action: Json = None) -> Comparison:
-    """The first view says what can be drawn. A part that a later one lacks is unknown there."""
+def compare(views: Sequence[Json], action: Json = None) -> ObservationDiff:
+    """Compare views part by part. The first decides what is drawn; a missing part is unknown."""
     drawn: dict[str, list[Picture | None]] = {}
     fields: dict[str, list[str]] = {}
     paths = dict.fromkeys(path for view in views for path in _parts(view))
@@ -33,7 +33,7 @@ def compare(views: Sequence[Json], action: Json = None) -> Comparison:
             drawn[name] = found
         if not any(picture and picture.exact for picture in found) and len(fields) < _MOST_FIELDS:
             fields[name] = [_text(part) for part in parts]
-    return Comparison(drawn, fields, _click(action))
+    return ObservationDiff(drawn, fields, _click(action))
 
 
 def _parts(value: Json, path: Path = ()) -> Iterator[Path]:

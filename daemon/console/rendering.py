@@ -39,7 +39,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
 
 
 def link(agent: str, *path: object, **query: object) -> str:
-    """The URL of one of an agent's pages."""
+    """Return the URL of one of an agent's pages."""
     steps = "/".join(quote(str(step), safe="") for step in (agent, *path))
     given = {name: value for name, value in query.items() if value not in (None, "")}
     asked = urlencode(given, errors="surrogatepass")
@@ -51,7 +51,7 @@ def go_to(url: str) -> Response:
 
 
 def pretty(value: Json, indent: str = "") -> str:
-    """JSON in which whatever fits on a line stays on one, so that a grid reads as a grid."""
+    """Format JSON, keeping on one line whatever fits, so that a grid reads as a grid."""
     flat = json.dumps(value, ensure_ascii=False, default=str)
     if len(indent + flat) <= _LINE or not isinstance(value, dict | list | tuple):
         return flat

@@ -1,4 +1,4 @@
-"""What comes before every page: who is asking, whether they may, and whether they meant to."""
+"""The console's sign-in, and the checks of role and origin (CSRF) before every page."""
 
 import hmac
 import secrets
@@ -14,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.catalog import AUDIT, OPERATE
-from minutebook.daemon.api.errors import ForbiddenError, InvalidError, UnauthorizedError, form_of
+from minutebook.daemon.api.errors import ForbiddenError, InvalidError, UnauthorizedError, status_of
 from minutebook.daemon.console.rendering import HEADERS, go_to, page
 from minutebook.events.errors import MinutebookError, TooLargeError
 
@@ -23,28 +23,28 @@ _LARGEST_FORM = 1 << 16
 _SIGN_IN, _SIGN_OUT = "/sign-in", "/sign-out"
 
 
-class Passes:
-    """Who is signed in. A browser holds a random pass and not its key, since every port of a host
+class Sessions:
+    """The signed-in browsers. Each holds a random id and not its key, since every port of a host
     is sent that host's cookies."""
 
     def __init__(self) -> None:
         self._issued: dict[str, tuple[str, float]] = {}
 
     def issue(self, secret: str) -> str:
-        for held in list(self._issued):
-            if not self.secret(held):
-                self.revoke(held)
-        held = secrets.token_urlsafe()
-        self._issued[held] = secret, time.time() + _LIFETIME_SECONDS
-        return held
+        for session_id in list(self._issued):
+            if not self.secret(session_id):
+                self.revoke(session_id)
+        session_id = secrets.token_urlsafe()
+        self._issued[session_id] = secret, time.time() + _LIFETIME_SECONDS
+        return session_id
 
-    def secret(self, held: str) -> str:
-        """Empty for a pass that is unknown, revoked or out of date."""
-        secret, expiry = self._issued.get(held, ("", 0.0))
+    def secret(self, session_id: str) -> str:
+        """Return a session's key, or "" if its id is unknown, revoked or expired."""
+        secret, expiry = self._issued.get(session_id, ("", 0.0))
         return secret if time.time() < expiry else ""
 
-    def revoke(self, held: str) -> None:
-        self._issued.pop(held, None)
+    def revoke(self, session_id: str) -> None:
+        self._issued.pop(session_id, None)
 
 
 class PageRoute(APIRoute):
@@ -86,18 +86,18 @@ def follow_link(request: Request, key: str = "") -> Response:
 def sign_in(
     request: Request, key: Annotated[str, Form()], then: Annotated[str, Form()] = "/"
 ) -> Response:
-    caller: Caller = request.app.state.door.admit(key.strip())
+    caller: Caller = request.app.state.auth.admit(key.strip())
     caller.require_role(AUDIT)
     response = go_to(then if then.startswith("/agents/") else "/")
-    request.app.state.passes.revoke(_held(request))
-    held, secure = request.app.state.passes.issue(caller.secret), request.url.scheme == "https"
-    response.set_cookie(_cookie(request), held, httponly=True, samesite="strict", secure=secure)
+    request.app.state.sessions.revoke(_session_id(request))
+    issued, secure = request.app.state.sessions.issue(caller.secret), request.url.scheme == "https"
+    response.set_cookie(_cookie(request), issued, httponly=True, samesite="strict", secure=secure)
     return response
 
 
 @router.post(_SIGN_OUT)
 def sign_out(request: Request) -> Response:
-    request.app.state.passes.revoke(_held(request))
+    request.app.state.sessions.revoke(_session_id(request))
     response = go_to(_SIGN_IN)
     response.delete_cookie(_cookie(request))
     return response
@@ -113,13 +113,13 @@ def _check_origin(request: Request) -> None:
 
 
 async def _admit(request: Request, *, leaving: bool) -> None:
-    held = _held(request)
+    session_id = _session_id(request)
     bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
-    if not (secret := request.app.state.passes.secret(held) or bearer):
+    if not (secret := request.app.state.sessions.secret(session_id) or bearer):
         raise UnauthorizedError("")
-    caller: Caller = await run_in_threadpool(request.app.state.door.admit, secret)
+    caller: Caller = await run_in_threadpool(request.app.state.auth.admit, secret)
     request.state.caller = caller
-    request.state.token = sha256(f"form {held}{secret}".encode()).hexdigest()
+    request.state.token = sha256(f"form {session_id}{secret}".encode()).hexdigest()
     caller.require_role(OPERATE if request.method == "POST" and not leaving else AUDIT)
     if "agent" in request.path_params:
         caller.require_agent(request.path_params["agent"])
@@ -130,7 +130,7 @@ async def _admit(request: Request, *, leaving: bool) -> None:
 
 
 def _refusal(request: Request, error: MinutebookError) -> Response:
-    status, _ = form_of(error)
+    status, _ = status_of(error)
     if isinstance(error, UnauthorizedError) or request.url.path == _SIGN_IN:
         here = f"{request.url.path}?{request.url.query}"
         then = here if request.method == "GET" and here.startswith("/agents/") else "/"
@@ -138,7 +138,7 @@ def _refusal(request: Request, error: MinutebookError) -> Response:
     return page(request, "error", status, message=str(error), status=status)
 
 
-def _held(request: Request) -> str:
+def _session_id(request: Request) -> str:
     return request.cookies.get(_cookie(request), "")
 
 

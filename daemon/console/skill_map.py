@@ -17,11 +17,11 @@ from minutebook.workers.embedders import open_embedder
 _MOST_SKILLS, _OPENING, _HASHED = 500, 600, 512
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.2, 0.05
 _known: dict[tuple[str, str, int], Vectors] = {}
-"""By embedder, family and revision. A slider asks for the same skills again and again."""
+"""Cached vectors, by embedder, agent and revision. The slider asks for them repeatedly."""
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class SkillPoint:
     name: str
     x: float
     y: float
@@ -32,8 +32,8 @@ class Place:
     """Whether its label would cover a newer skill's."""
 
 
-def places(session: Session, agent: str, version: int) -> list[Place]:
-    """The plane is fitted to today's skills, so that none moves as the version does."""
+def places(session: Session, agent: str, version: int) -> list[SkillPoint]:
+    """Project a version's skills on a plane fitted to today's, so that none moves over time."""
     with session.reading(agent) as memory:
         shown = memory.revisions(version, SKILL)[:_MOST_SKILLS]
         today = memory.revisions(memory.version(), SKILL)[:_MOST_SKILLS] or shown
@@ -45,7 +45,7 @@ def places(session: Session, agent: str, version: int) -> list[Place]:
     points = np.pad(centred @ axes.T, ((0, 0), (0, 2 - len(axes))))
     low, high = points[: len(today)].min(axis=0), points[: len(today)].max(axis=0)
     scaled = np.clip(0.5 + (points - (low + high) / 2) / np.maximum(high - low, 1e-3), 0, 1)
-    placed: list[Place] = []
+    placed: list[SkillPoint] = []
     points_of = zip(shown, scaled[len(today) :].tolist(), strict=True)
     for revision, (x, y) in sorted(points_of, key=lambda pair: -pair[0].position):
         crowded = any(
@@ -53,7 +53,7 @@ def places(session: Session, agent: str, version: int) -> list[Place]:
             for other in placed
             if not other.crowded
         )
-        placed.append(Place(revision.item.name, x, y, new=not placed, crowded=crowded))
+        placed.append(SkillPoint(revision.item.name, x, y, new=not placed, crowded=crowded))
     return placed
 
 

@@ -21,20 +21,20 @@ _FEWEST_IDS = 10
 _FEWEST_NUMBERS = 10
 """Among more cells than this, a single one that is not a number is taken for a mistake."""
 _MOST_REMEMBERED = 2000
-"""Of a column's distinct cells. Any other counts as distinct each time that it occurs."""
+"""How many distinct cells are remembered. Any other counts as distinct each time it occurs."""
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class ColumnType:
     marks: tuple[Mark, ...]
-    """Under which its cells may be numbers. Empty for ids, some of which only look like them."""
+    """The decimal marks that its numbers may use. Empty for ids, even if some look numeric."""
     stray: str | None = None
     """Its one cell that is not a number, such as #DIV/0!."""
     dates: tuple[str, ...] = ()
     """The formats in which all its cells are dates."""
 
     def value(self, text: str) -> Json:
-        """Raises `MinutebookError` rather than guess."""
+        """Convert a cell. Raise `MinutebookError` if it is ambiguous."""
         if text.casefold() in _WORDS:
             return _WORDS[text.casefold()]
         if text[0] in "[{":
@@ -42,8 +42,8 @@ class Column:
                 with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                     return parse(text)
         if self.dates:
-            day, *rivals = {_date(text, form) for form in self.dates}
-            if rivals:
+            day, *other_days = {_date(text, form) for form in self.dates}
+            if other_days:
                 raise MinutebookError("could have its day or its month first. Write 2026-01-31.")
             return day
         if text == self.stray:
@@ -54,8 +54,8 @@ class Column:
         return text if first is None else first
 
 
-class Survey:
-    """What a column's cells show of its type. A cell's kind is the marks that make it a number."""
+class ColumnStats:
+    """Evidence of a column's type. A cell's kind is the decimal marks that make it a number."""
 
     def __init__(self) -> None:
         self.dates: tuple[str, ...] = ()
@@ -80,29 +80,29 @@ class Survey:
         self._cells[kind] += 1
 
     def likeliest(self) -> set[Mark]:
-        """The marks under which most of the cells are numbers."""
+        """Return the decimal marks under which the most cells are numbers."""
         counts = {m: sum(n for kind, n in self._distinct.items() if m in kind) for m in MARKS}
         return {mark for mark in MARKS if counts[mark] == max(counts.values())}
 
-    def column(self, likely: set[Mark]) -> Column:
+    def column(self, likely: set[Mark]) -> ColumnType:
         others = [kind for kind in self._cells if likely.isdisjoint(kind)]
         words = sum(self._distinct[kind] for kind in others)
         if self._padded or words > max(_FEWEST_IDS, self._distinct.total() / 2):
-            return Column(())
+            return ColumnType(())
         lone = words == 1 and self._cells[others[0]] == 1 and self._cells.total() > _FEWEST_NUMBERS
         marks = tuple(mark for mark in MARKS if mark in likely)
-        return Column(marks, self._examples[others[0]] if lone else None)
+        return ColumnType(marks, self._examples[others[0]] if lone else None)
 
 
-def columns(surveys: Mapping[str, Survey]) -> dict[str, Column]:
-    """Where a column does not show its decimal mark or its date format, the others may."""
-    usual = set(MARKS).intersection(*(survey.likeliest() for survey in surveys.values()))
-    shown = {survey.dates[0] for survey in surveys.values() if len(survey.dates) == 1}
+def columns(stats: Mapping[str, ColumnStats]) -> dict[str, ColumnType]:
+    """Type each column. One that shows no decimal mark or date format follows the others."""
+    usual = set(MARKS).intersection(*(seen.likeliest() for seen in stats.values()))
+    shown = {seen.dates[0] for seen in stats.values() if len(seen.dates) == 1}
     return {
-        name: Column((), dates=tuple(shown.intersection(survey.dates) or survey.dates))
-        if survey.dates
-        else survey.column(survey.likeliest() & usual or survey.likeliest())
-        for name, survey in surveys.items()
+        name: ColumnType((), dates=tuple(shown.intersection(seen.dates) or seen.dates))
+        if seen.dates
+        else seen.column(seen.likeliest() & usual or seen.likeliest())
+        for name, seen in stats.items()
     }
 
 

@@ -1,4 +1,4 @@
-"""What in some transitions is probably not as its author meant. It is kept as typed, and told."""
+"""Warns of values in transitions that look mistyped. The values are kept as they are."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ _SHORTEST_WORD = 3
 
 
 def doubts(transitions: Sequence[dict[str, Json]], ignores: Callable[[str], bool]) -> Iterator[str]:
-    """One warning for each field or argument that looks mistyped."""
+    """Yield a warning for each field or argument that looks mistyped."""
     fields: defaultdict[str, list[Json]] = defaultdict(list)
     for transition in transitions:
         action = transition["action"]
@@ -33,7 +33,7 @@ def doubts(transitions: Sequence[dict[str, Json]], ignores: Callable[[str], bool
 
 
 def _fields(value: Json, name: str = "") -> Iterator[tuple[str, Json]]:
-    """Each scalar with its dotted name. Of a list only the objects count: it may be a tuple."""
+    """Yield each scalar with its dotted name. In a list, only objects count: it may be a tuple."""
     if isinstance(value, dict):
         for key, part in value.items():
             yield from _fields(part, f"{name}.{key}" if name else key)
@@ -63,7 +63,7 @@ def _doubt(values: Sequence[Json]) -> str | None:
 
 
 def _occasional_arguments(actions: Sequence[Json]) -> Iterator[str]:
-    """Such as a remark that was put inside an action."""
+    """Warn of an argument that only some actions have, such as a remark put inside one."""
     totals: Counter[Json] = Counter()
     holding: Counter[tuple[Json, str]] = Counter()
     for action in actions:

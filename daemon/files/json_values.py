@@ -19,7 +19,7 @@ class Parsed(NamedTuple):
     fault: str | None = None
     """Why there is no value."""
     fatal: bool = False
-    """Nothing says where the next value starts."""
+    """Whether parsing must stop, because the start of the next value is unknown."""
 
 
 def json_values(lines: Iterator[str]) -> Iterator[Parsed]:
@@ -50,7 +50,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=without_repeats)
 
 
 class _Cursor:
-    """A place in a text, of which only the part near that place is held."""
+    """A position in a streamed text. Only the text near it is kept in memory."""
 
     def __init__(self, lines: Iterator[str]) -> None:
         self._lines, self._text = lines, ""

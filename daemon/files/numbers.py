@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Literal, TypeAlias
 
 Mark: TypeAlias = Literal[".", ","]
-"""What comes before the decimals."""
+"""The decimal mark."""
 
 MARKS: tuple[Mark, ...] = (".", ",")
 _LONGEST = 400
@@ -25,7 +25,7 @@ _DIGITS = {
 
 
 def number(text: str, mark: Mark) -> int | float | None:
-    """None for what is no number under this mark. That includes 007, and an IP address."""
+    """Parse a number with this decimal mark. Return None for others, such as 007 or an IP."""
     if len(text) > _LONGEST:
         return None
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
@@ -43,6 +43,6 @@ def number(text: str, mark: Mark) -> int | float | None:
 
 
 def likeliest(cells: Collection[str]) -> set[Mark]:
-    """The marks under which most of the cells are numbers."""
+    """Return the decimal marks under which the most cells are numbers."""
     counts = {mark: sum(number(cell, mark) is not None for cell in cells) for mark in MARKS}
     return {mark for mark in MARKS if counts[mark] == max(counts.values())}

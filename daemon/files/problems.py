@@ -30,13 +30,13 @@ _ACCOUNTING_NEGATIVE = re.compile(r"\(.*\)|.*-")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _LIST = re.compile(rf"\[(?:(?:{_QUOTED.pattern})[,\s]*)+\]")
 _MOST_WORDS = 5
-"""Of a solution that is nothing but the answer."""
+"""The most words in a solution that is nothing but the answer."""
 _SAMPLE = 1000
 """How many rows are looked at to tell how a spreadsheet wrote its answers."""
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class ProblemRow:
     line: int
     text: str
     answer: str
@@ -46,7 +46,7 @@ class Problem:
 
 def read_problems(
     path: Path, on_error: Callable[[RowError], object] | None = None, encoding: str | None = None
-) -> Iterator[Problem]:
+) -> Iterator[ProblemRow]:
     """Yield each problem. A bad line raises, or else goes to `on_error`."""
     report = on_error or refuse
     required = _TEXTS, (*_ANSWERS, *_SOLUTIONS)
@@ -100,12 +100,12 @@ def _from_spreadsheet(rows: Iterator[Row], report: Callable[[RowError], object])
 
 
 def _is_total(row: Row) -> bool:
-    """Spreadsheets often end in such a row."""
+    """Whether a row is a total, as the last row of a spreadsheet often is."""
     label = str(_take(dict(row.fields), _TEXTS))
     return label.strip(" :").casefold() in ("total", "totals", "grand total")
 
 
-def _problem(row: Row) -> Problem:
+def _problem(row: Row) -> ProblemRow:
     extra = dict(row.fields)
     text = _take(extra, _TEXTS)
     if not isinstance(text, str):
@@ -125,11 +125,11 @@ def _problem(row: Row) -> Problem:
     parts = [
         part.strip() for part in (instruction, context, text, offered) if isinstance(part, str)
     ]
-    return Problem(row.line, "\n\n".join(parts), answer, extra)
+    return ProblemRow(row.line, "\n\n".join(parts), answer, extra)
 
 
 def _labelled(row: Row, stated: Json, choices: dict[str, str]) -> Json:
-    """An index from 0 becomes its choice's label. In CSV, it could also be a choice's own text."""
+    """Convert an index from 0 to its choice's label. In CSV, refuse one that is also a choice."""
     labels = list(choices)
     if not row.delimiter:
         return labels[stated] if type(stated) is int and 0 <= stated < len(labels) else stated
@@ -152,7 +152,7 @@ def _take(fields: dict[str, Json], names: Sequence[str]) -> Json:
 
 
 def _as_list(cell: Json) -> Json:
-    """A CSV export spells a list of texts as Python does; or as NumPy does, without commas."""
+    """Parse a list of texts in a cell, written as Python does or, without commas, as NumPy does."""
     with suppress(ValueError, SyntaxError, TypeError):
         if _LIST.fullmatch(str(cell)):
             return [str(ast.literal_eval(quoted)) for quoted in _QUOTED.findall(str(cell))]
@@ -182,7 +182,7 @@ def _answer(value: Json) -> str:
 
 
 def _worked_answer(fields: dict[str, Json]) -> str:
-    """A worked solution counts only if it marks its answer, or is nothing but the answer."""
+    """Return a worked solution's answer, if it marks one or is nothing but the answer."""
     solution = _take(dict(fields), _SOLUTIONS)
     if solution is None:
         return ""

@@ -16,7 +16,7 @@ from minutebook.events.errors import MinutebookError, TooLargeError
 
 MOST_ROWS = 2_000_000
 MOST_HELD = 250_000
-"""Of rows that a command keeps in memory, since it works on each for long."""
+"""The most rows that a command keeps in memory at once."""
 
 _HEADER_WITHIN = 30
 """How many rows of titles and notes may come before a header."""
@@ -91,7 +91,7 @@ def read_rows(
 
 
 def held(path: Path, rows: Iterable[_T], limit: int | None = None) -> list[_T]:
-    """The first `limit` rows, or all. The rest of the file is not read."""
+    """Return the first `limit` rows, or all, as a list. The rest of the file is not read."""
     found = list(islice(rows, min(limit or MOST_ROWS, MOST_HELD + 1)))
     if len(found) > MOST_HELD:
         raise TooLargeError(f"{path} holds over {MOST_HELD:,} rows, too many at once. Split it.")
@@ -99,7 +99,7 @@ def held(path: Path, rows: Iterable[_T], limit: int | None = None) -> list[_T]:
 
 
 def listed(names: Collection[str]) -> str:
-    """Names from a file, for a message."""
+    """Format names from a file for a message."""
     shown = ", ".join(repr(name[:40]) for name in islice(names, _MOST_NAMED))
     return shown + (" and more" if len(names) > _MOST_NAMED else "")
 
@@ -116,7 +116,7 @@ def _has_too_many(path: Path, encoding: str | None, names: dict[str, str]) -> bo
 
 
 def _top(lines: Iterator[str]) -> list[str]:
-    """Enough lines to show the format and the header."""
+    """Read enough lines to show the format and the header."""
     top, size = [], 0
     while size < _HEADER_CHARACTERS and (line := next(lines, None)) is not None:
         top.append(line)
@@ -129,7 +129,7 @@ def _folded(name: str) -> str:
 
 
 def _canonical(name: str, names: dict[str, str]) -> str:
-    """A column's name, in the expected spelling if it has one."""
+    """Return a column's name, in the expected spelling if it has one."""
     head, dot, rest = name.strip().partition(".")
     if _folded(head) not in names:
         return name.strip()
@@ -191,7 +191,7 @@ def _csv_rows(
 
 
 def _header(path: Path, top: list[str], names: dict[str, str]) -> tuple[str, int, list[str]]:
-    """The delimiter, and the header's line and cells."""
+    """Find the header. Return the delimiter, and the header's line and cells."""
 
     def merit(candidate: tuple[str, int, list[str]]) -> tuple[int, int, int]:
         _, line, cells = candidate
@@ -216,7 +216,7 @@ def _header(path: Path, top: list[str], names: dict[str, str]) -> tuple[str, int
 def _records(
     path: Path, lines: Iterable[str], delimiter: str, *, first: int = 1, strict: bool = True
 ) -> Iterator[tuple[int, list[str]]]:
-    """The records that are not empty, from line `first` on, each with the line it starts on."""
+    """Yield the records that are not empty, from line `first` on, each with its first line."""
     csv.field_size_limit(limits.MOST_BYTES)
     whole = (_whole(text) for text in islice(lines, first - 1, None))
     reader = csv.reader(whole, delimiter=delimiter, skipinitialspace=True, strict=strict)

@@ -15,7 +15,7 @@ _DEEPEST = 64
 
 
 def find_skills(root: Path) -> Iterator[Path]:
-    """Each folder at or under `root` that has a SKILL.md, links to one, or cannot be read."""
+    """Yield each folder under `root` that has a SKILL.md, links to one, or cannot be read."""
     if root.is_file() and root.name.lower() == MANIFEST.lower():
         root = root.parent
     if not root.is_dir():
@@ -34,7 +34,7 @@ def find_skills(root: Path) -> Iterator[Path]:
 
 
 def read_skill(folder: Path, encoding: str | None = None) -> Skill:
-    """Raises `SkillError`, with a message that does not name the folder."""
+    """Read a skill's folder, or raise `SkillError` with a message that does not name it."""
     root = folder.resolve()
     files: dict[str, File] = {}
     size = 0
@@ -71,7 +71,7 @@ def write_skill(folder: Path, files: Mapping[str, File]) -> list[str]:
 def _files(
     root: Path, folder: Path, above: tuple[Path, ...]
 ) -> Iterator[tuple[Path, os.stat_result]]:
-    """A link that stays inside the folder is read as what it leads to."""
+    """Yield a folder's files. A link is followed if it stays inside the skill's folder."""
     for path in sorted(folder.iterdir()):
         if path.name in _NOT_CONTENT:
             continue

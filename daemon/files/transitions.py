@@ -38,7 +38,7 @@ class RecordingFormat(Protocol):
 
 
 def read_transitions(path: Path, encoding: str | None = None) -> Spool:
-    """All of them, with each episode's together, or an error that names the first bad line."""
+    """Read all the transitions, grouped by episode, or raise an error at the first bad line."""
     rows = read_rows(path, [[name] for name in _REQUIRED], _FIELDS, encoding=encoding, whole=True)
     first = list(islice(rows, _SAMPLE))
     rows = chain(first, rows)
@@ -62,7 +62,7 @@ def _transition(row: Row) -> dict[str, Json]:
 
 
 def checked(fields: dict[str, Json]) -> dict[str, Json]:
-    """A transition's own fields. Its outcome is None if it states none."""
+    """Validate a transition and return its fields. Its outcome is None if it states none."""
     if missing := [name for name in _REQUIRED if fields.get(name) is None]:
         others = [name for name in fields if name not in _FIELDS]
         instead = f", and the row has {listed(others)}" if others else ""
@@ -103,17 +103,17 @@ def _typed(first: Row, rows: Iterable[Row]) -> Iterator[Row]:
         raise MinutebookError(
             f"{first.path}: the header lacks before.{lone[0]} or after.{lone[0]}. Give both."
         )
-    surveys = {_field(name): cells.Survey() for name in names}
-    survey_of = {name: surveys[_field(name)] for name in names}
+    stats = {_field(name): cells.ColumnStats() for name in names}
+    stats_of = {name: stats[_field(name)] for name in names}
 
-    def surveyed(row: Row) -> Json:
+    def counted(row: Row) -> Json:
         texts = [row.fields[name].strip() for name in names]
-        for survey, text in zip(survey_of.values(), texts, strict=True):
-            survey.add(text)
+        for seen, text in zip(stats_of.values(), texts, strict=True):
+            seen.add(text)
         return [row.line, texts]
 
-    table = Spool(map(surveyed, rows))
-    columns = cells.columns(surveys)
+    table = Spool(map(counted, rows))
+    columns = cells.columns(stats)
     column_of = {name: columns[_field(name)] for name in names}
     for line, texts in table:
         row = Row(first.path, line, {})
@@ -125,11 +125,11 @@ def _typed(first: Row, rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _field(column: str) -> str:
-    """A field's cells before and after are typed together."""
+    """Return the name under which a column is typed. A field's before and after share one."""
     return re.sub(r"^after\b", "before", column)
 
 
-def _value(row: Row, name: str, text: str, column: cells.Column) -> Json:
+def _value(row: Row, name: str, text: str, column: cells.ColumnType) -> Json:
     try:
         value = column.value(text)
     except MinutebookError as error:

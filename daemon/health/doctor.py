@@ -38,33 +38,33 @@ _NEEDS_SCHEMA: _Result = "skipped", "It needs a current schema."
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class CheckResult:
     name: str
     state: State
     detail: str
     """What was found and, unless all is well, what to do next."""
 
 
-def examine(*, call_model: bool = False) -> Iterator[Check]:
+def run_checks(*, call_model: bool = False) -> Iterator[CheckResult]:
     try:
         installation = Installation.load()
     except MinutebookError as error:
-        yield Check("settings", "failed", redact(str(error)))
+        yield CheckResult("settings", "failed", redact(str(error)))
         return
     try:
-        yield from _Examination(installation, call_model).checks()
+        yield from _Doctor(installation, call_model).checks()
     finally:
         installation.close()
 
 
-class _Examination:
+class _Doctor:
     def __init__(self, installation: Installation, call_model: bool) -> None:
         self._installation, self._settings = installation, installation.settings
         self._call_model = call_model
         self._vitals: vitals.Vitals | None = None
         self._reached = False
 
-    def checks(self) -> Iterator[Check]:
+    def checks(self) -> Iterator[CheckResult]:
         checks: dict[str, Callable[[], _Result]] = {
             "home": self._home,
             "database": self._database,
@@ -89,7 +89,7 @@ class _Examination:
                 state, detail = check()
             except (MinutebookError, OSError) as error:
                 state, detail = "failed", str(error)
-            yield Check(name, state, redact(" ".join(detail.split())))
+            yield CheckResult(name, state, redact(" ".join(detail.split())))
 
     def _home(self) -> _Result:
         home = self._settings.home

@@ -25,7 +25,7 @@ _GAUGES: dict[tuple[str, str], Callable[[Vitals], Iterable[Observation]]] = {
 
 
 def report(engine: sa.Engine, meter: Meter | None = None) -> None:
-    """From now on, with every export."""
+    """Register the gauges, which are then read at every export."""
     meter, reader = meter or get_meter("minutebook"), _Reader(engine)
     meter.create_observable_gauge("minutebook.database.up", [reader.reach])
     for (name, unit), observe in _GAUGES.items():
@@ -33,7 +33,7 @@ def report(engine: sa.Engine, meter: Meter | None = None) -> None:
 
 
 class _Reader:
-    """One reading serves all the gauges of an export."""
+    """Caches the vitals briefly, so that one reading serves all the gauges of an export."""
 
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine

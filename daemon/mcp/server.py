@@ -29,7 +29,7 @@ _INSTRUCTIONS = (
 
 
 class _StrictServer(MCPServer):
-    """The SDK drops unknown arguments. A misnamed `subject` would then make a note general."""
+    """Refuses unknown arguments. The SDK drops them, so a misspelt `subject` would go unseen."""
 
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
@@ -49,7 +49,7 @@ class _StrictServer(MCPServer):
 
 
 def create_server(session: Session, agent: str) -> MCPServer:
-    """A model has an agent key's rights, whoever started it."""
+    """Build the server for one agent. It has an agent key's rights, whoever started it."""
     tools = Tools(replace(session, actor=f"{session.actor} (mcp)", role="agent"), agent)
     server = _StrictServer(
         "minutebook",
@@ -83,5 +83,5 @@ def _answering(tool: Callable[..., object]) -> Callable[..., CallToolResult]:
 
 
 def _whole(text: str) -> str:
-    """The SDK cannot send half an emoji, which memory may hold."""
+    """Replace lone surrogates, which memory may hold and the SDK cannot send."""
     return text.encode(errors="replace").decode()

@@ -140,7 +140,7 @@ class Tools:
         return improving.propose_skill(self.session, self.agent, files, reasoning=reasoning)
 
     def _exists(self) -> bool:
-        """The first write creates the agent, and a model may well read before that."""
+        """Whether the agent exists. A model may read before its first write creates it."""
         try:
             self.session.store.find(self.agent)
         except NotFoundError:

@@ -10,19 +10,19 @@ from minutebook.projections.memory import Memory
 def named(
     memory: Memory, version: int, name: str, kind: str | None, subject: str | None
 ) -> list[Revision]:
-    """The items of a version with this name and subject, of one kind or of any. Newest first."""
+    """Return a version's items with this name and subject, and any `kind`, newest first."""
     return spellings.held(memory, version, _identities(memory, name, kind, subject))
 
 
 def keys(memory: Memory, name: str, kind: str | None, subject: str | None) -> set[str]:
-    """Every key that an item with this name and subject may have."""
+    """Return every key that an item with this name and subject may have."""
     return spellings.keys(memory, _identities(memory, name, kind, subject))
 
 
 def find(
     memory: Memory, version: int, name: str, kind: str | None, subject: str | None
 ) -> Revision:
-    """The one item that a name means. Raises if there is none, or if it needs a kind."""
+    """Return the one item that a name means. Raise if there is none, or it needs a kind."""
     found = named(memory, version, name, kind, subject)
     if not found:
         hint = "" if subject else " An item with a subject needs --subject."

@@ -20,7 +20,7 @@ _KIND = re.compile(r"[a-z][a-z0-9_-]{0,31}")
 
 
 def checked(item: Item) -> Item:
-    """The item with its names in their normal form, if memory can hold it."""
+    """Return the item with its names normalised, or raise if memory cannot hold it."""
     item = item.normalised()
     if not _KIND.fullmatch(item.kind):
         raise MinutebookError(
@@ -43,7 +43,7 @@ def checked(item: Item) -> Item:
 
 
 def require_ungated(kind: str) -> None:
-    """Only an operator may put in bare text what has gates of its own."""
+    """Refuse a kind that has gates of its own, which only an operator may write as text."""
     if kind in _GATED_KINDS:
         raise MinutebookError(
             f"A {kind} must pass gates of its own. Propose a rulebook or a skill, or use a note."

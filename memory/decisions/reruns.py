@@ -36,6 +36,7 @@ T = TypeVar("T", bound=RerunTape)
 Status: TypeAlias = Literal["identical", "diverged", "erased", "unreplayable", "unknown"]
 """Only a what-if can be "unknown": it needs a call that it may not make."""
 
+Code: TypeAlias = Literal["current", "recorded"]
 Isolation: TypeAlias = Literal["sandbox", "fork"]
 
 

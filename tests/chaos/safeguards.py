@@ -69,7 +69,7 @@ def atomic_fold():
 def halt_on_a_gap():
     """A decision goes on when one of its calls could not be recorded."""
 
-    original = journal.Journal.put
+    original = journal.BackendJournal.put
 
     def lenient(self, call, secrets):
         try:
@@ -77,7 +77,7 @@ def halt_on_a_gap():
         except MinutebookError:
             return None
 
-    return mock.patch.object(journal.Journal, "put", lenient)
+    return mock.patch.object(journal.BackendJournal, "put", lenient)
 
 
 def outcome_patience():

@@ -93,8 +93,8 @@ def test_publishing_across_a_partition_gives_up_once_for_all(cluster):
 
 
 def test_a_client_gives_up_on_a_daemon_that_goes_silent(cluster, monkeypatch):
-    monkeypatch.setattr(remote, "_SILENCE", dict.fromkeys(remote._SILENCE, 1))
-    monkeypatch.setitem(remote._SILENCE, "TCP_USER_TIMEOUT", 1000)
+    monkeypatch.setattr(remote, "_KEEPALIVES", dict.fromkeys(remote._KEEPALIVES, 1))
+    monkeypatch.setitem(remote._KEEPALIVES, "TCP_USER_TIMEOUT", 1000)
     monkeypatch.setenv("no_proxy", "*")
     network, address = cluster.network, (cluster.network.address("daemon-1"), API_PORT)
 

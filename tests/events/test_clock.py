@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from minutebook.daemon.health.doctor import examine
+from minutebook.daemon.health.doctor import run_checks
 from minutebook.events.clock import TimeIndex
 from tests.ops.processes import query
 from tests.support.cli import Cli
@@ -60,7 +60,7 @@ def ago(days):
 
 
 def clock_check():
-    return next(check for check in examine() if check.name == "clock")
+    return next(check for check in run_checks() if check.name == "clock")
 
 
 @pytest.mark.parametrize("error", [365, -365])

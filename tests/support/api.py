@@ -45,5 +45,5 @@ def serving(session, rate=100_000):
 
 def waiting_in(api, agent, use):
     """How many requests wait for one of an agent's threads."""
-    lane = api.app.state.lanes._lanes.get((agent, use))
+    lane = api.app.state.limits._limiters.get((agent, use))
     return lane.statistics().tasks_waiting if lane else 0

@@ -26,7 +26,7 @@ from minutebook.daemon.cli.output import (
 
 if TYPE_CHECKING:
     from minutebook.daemon.service.history.overview import Agents
-    from minutebook.daemon.service.history.snapshots import ItemView, Snapshot
+    from minutebook.daemon.service.history.snapshots import ItemView, MemoryView
     from minutebook.daemon.service.history.timeline import EventView
     from minutebook.daemon.service.history.versions import Versions
 
@@ -85,7 +85,7 @@ def log(
         print(to_json(event) if as_json else _event_line(event))
 
 
-def render_snapshot(snapshot: "Snapshot", *, code: bool = False) -> None:
+def render_snapshot(snapshot: "MemoryView", *, code: bool = False) -> None:
     say(f"Version {snapshot.version}, digest {snapshot.digest[:16]}", "bold")
     if not snapshot.items:
         say("Memory is empty.")

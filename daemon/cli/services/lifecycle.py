@@ -20,7 +20,7 @@ _PROCESSES = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Service:
+class ServiceView:
     running: bool
     pid: int | None
     log: str
@@ -33,7 +33,7 @@ class Status:
     broker_url: str | None
     api_url: str | None
     """None unless `serve` is running on this home."""
-    services: dict[str, Service]
+    services: dict[str, ServiceView]
     """The embedded ones."""
     jobs: dict[str, int] | None
     """Unfinished jobs by state. None while the embedded database is down."""
@@ -121,7 +121,7 @@ def _status(installation: "Installation", *, connect: bool = True) -> Status:
         database_url=without_password(settings.database_url or "") or embedded["postgres"].url,
         broker_url=without_password(settings.broker_url or "") or embedded["valkey"].url,
         api_url=installation.api_url(),
-        services={name: Service(s.running, s.pid, str(s.log)) for name, s in embedded.items()},
+        services={name: ServiceView(s.running, s.pid, str(s.log)) for name, s in embedded.items()},
         jobs=unfinished,
         unindexed=unindexed,
     )

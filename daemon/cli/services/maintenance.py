@@ -12,7 +12,7 @@ from minutebook.daemon.cli.prove.proofs import render_losses
 from minutebook.events.errors import SealedError
 
 if TYPE_CHECKING:
-    from minutebook.daemon.health.doctor import Check
+    from minutebook.daemon.health.doctor import CheckResult
     from minutebook.daemon.service.integrity.losses import Losses
 
 app = typer.Typer()
@@ -23,7 +23,7 @@ _STYLES = {"ok": None, "warning": "yellow", "failed": "red", "skipped": "dim"}
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
     ok: bool
-    checks: list["Check"]
+    checks: list["CheckResult"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Backup:
 
 
 @dataclass(frozen=True, slots=True)
-class Restored:
+class RestoreReport:
     ok: bool
     agents: int
     events: int
@@ -65,10 +65,10 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check this set-up, and say what to do next. Exits 1 if a check fails."""
-    from minutebook.daemon.health.doctor import examine
+    from minutebook.daemon.health.doctor import run_checks
 
     checks = []
-    for check in examine(call_model=call_model):
+    for check in run_checks(call_model=call_model):
         checks.append(check)
         if not as_json:
             say(f"{check.state:<8} {check.name:<12} {check.detail}", _STYLES[check.state])
@@ -86,7 +86,7 @@ def backup(
     from minutebook.daemon.service.integrity import proofs
 
     installation = open_installation()
-    proofs.spare_keys(installation.settings, output)
+    proofs.protect_keys(installation.settings, output)
     backups.back_up(installation, output)
     key = installation.settings.sealing_key_file
     report(Backup(str(output), output.stat().st_size, str(key)), as_json, _render_backup)
@@ -118,7 +118,9 @@ def restore(
         session.keyring.check()
     except SealedError as error:
         problem = str(error)
-    result = Restored(not damaged, len(found), events, damaged, runs, problem, erased_again, lost)
+    result = RestoreReport(
+        not damaged, len(found), events, damaged, runs, problem, erased_again, lost
+    )
     report(result, as_json, _render_restored, ok=result.ok)
 
 
@@ -156,7 +158,7 @@ def _render_rotated(result: Rotated) -> None:
     say(f"Back up {result.file}, and copy it to every other host.")
 
 
-def _render_restored(result: Restored) -> None:
+def _render_restored(result: RestoreReport) -> None:
     say(f"Restored {count(result.agents, 'agent')}, with {count(result.events, 'event')}.")
     if result.ok:
         say("Every log matches its hashes. `verify --checkpoint` proves that it is yours.", "green")

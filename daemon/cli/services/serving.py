@@ -44,7 +44,7 @@ def serve(
             warn("Every route but /health needs a key. `minutebook keys create` makes one.")
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             warn("Other machines can reach this address, in plain HTTP. Put TLS in front of it.")
-        with installation.serving(url), server.kept_up(session):
+        with installation.serving(url), server.maintenance(session):
             report(Serving(url), as_json, lambda _: say(f"Serving at {url}"))
             sys.stdout.flush()
             api.run([listener])

@@ -2,7 +2,7 @@
 
 from fastapi import Request, Response
 
-from minutebook.daemon.api.guard import Asking
+from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
@@ -18,7 +18,7 @@ _PAGE = 12
 
 
 @router.get("/")
-def agents(request: Request, caller: Asking, q: str = "", start: Number = None) -> Response:
+def agents(request: Request, caller: CurrentCaller, q: str = "", start: Number = None) -> Response:
     reached = filter(caller.key.reaches, overview.names(caller.session))
     names, first = [name for name in reached if q.casefold() in name.casefold()], start or 0
     views = [overview.overview(caller.session, name) for name in names[first : first + _PAGE]]
@@ -27,7 +27,7 @@ def agents(request: Request, caller: Asking, q: str = "", start: Number = None) 
 
 
 @router.get("/agents/{agent}")
-def one(request: Request, caller: Asking, agent: str) -> Response:
+def one(request: Request, caller: CurrentCaller, agent: str) -> Response:
     session = caller.session
     view = overview.overview(session, agent)
     return page(
@@ -43,13 +43,13 @@ def one(request: Request, caller: Asking, agent: str) -> Response:
 
 
 @router.post("/agents/{agent}/verify")
-def verify(caller: Asking, agent: str) -> Response:
+def verify(caller: CurrentCaller, agent: str) -> Response:
     proofs.verify(caller.session, agent)
     return go_to(link(agent))
 
 
 @router.post("/agents/{agent}/learning")
-def steer(caller: Asking, agent: str, to: Text) -> Response:
+def steer(caller: CurrentCaller, agent: str, to: Text) -> Response:
     if to == "pause":
         steering.pause(caller.session, agent)
     else:

@@ -1,13 +1,13 @@
-"""A decision's story, and what an auditor does with it."""
+"""The page that explains a decision, with its replay, what-if and export."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fastapi import Request, Response
 
-from minutebook.daemon.api.guard import Asking
+from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.audit.story import Story
-from minutebook.daemon.console.comparison import Comparison, compare
+from minutebook.daemon.console.comparison import ObservationDiff, compare
 from minutebook.daemon.console.pages import Number
 from minutebook.daemon.console.rendering import page
 from minutebook.daemon.console.signing_in import new_router
@@ -22,7 +22,7 @@ router = new_router()
 @router.get("/agents/{agent}/decisions/{identifier}")
 def decision(
     request: Request,
-    caller: Asking,
+    caller: CurrentCaller,
     agent: str,
     identifier: str,
     replay: bool = False,
@@ -45,7 +45,7 @@ def decision(
 
 
 @router.get("/agents/{agent}/decisions/{identifier}/bundle")
-def export(caller: Asking, agent: str, identifier: str) -> Response:
+def export(caller: CurrentCaller, agent: str, identifier: str) -> Response:
     with TemporaryDirectory() as folder:
         file = Path(folder, "bundle")
         bundles.export(caller.session, agent, file, [identifier])
@@ -53,7 +53,7 @@ def export(caller: Asking, agent: str, identifier: str) -> Response:
         return Response(file.read_bytes(), headers=named, media_type="application/octet-stream")
 
 
-def _comparison(story: Story) -> Comparison | None:
+def _comparison(story: Story) -> ObservationDiff | None:
     if story.predicted is None:
         return None
     followed = story.followed

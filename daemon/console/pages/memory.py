@@ -2,7 +2,7 @@
 
 from fastapi import Request, Response
 
-from minutebook.daemon.api.guard import Asking
+from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.audit import changes
 from minutebook.daemon.console import skill_map
 from minutebook.daemon.console.pages import Number
@@ -19,7 +19,7 @@ router = new_router()
 @router.get("/agents/{agent}/memory")
 def memory(
     request: Request,
-    caller: Asking,
+    caller: CurrentCaller,
     agent: str,
     at: Number = None,
     kind: str | None = None,
@@ -48,7 +48,7 @@ def memory(
 
 @router.get("/agents/{agent}/diff")
 def diff(
-    request: Request, caller: Asking, agent: str, old: Number = None, new: Number = None
+    request: Request, caller: CurrentCaller, agent: str, old: Number = None, new: Number = None
 ) -> Response:
     version = versions.version_at(caller.session, agent, new).version
     base = max(version - 1, 0) if old is None else old
@@ -60,7 +60,7 @@ def diff(
 @router.get("/agents/{agent}/blame")
 def blame(
     request: Request,
-    caller: Asking,
+    caller: CurrentCaller,
     agent: str,
     name: str,
     kind: str | None = None,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from minutebook.daemon.api.guard import Asking
+from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console.pages import Position
 from minutebook.daemon.console.rendering import page
 from minutebook.daemon.console.signing_in import new_router
@@ -26,7 +26,7 @@ _WORDS = ("summary", "note", "reason", "reasoning", "error", "text")
 @router.get("/agents/{agent}/timeline")
 def events(
     request: Request,
-    caller: Asking,
+    caller: CurrentCaller,
     agent: str,
     of: Annotated[str, Query(alias="type")] = "",
     q: str = "",
@@ -38,13 +38,13 @@ def events(
 
 
 @router.get("/agents/{agent}/events/{position}")
-def event(request: Request, caller: Asking, agent: str, position: Position) -> Response:
+def event(request: Request, caller: CurrentCaller, agent: str, position: Position) -> Response:
     found = timeline.linked(caller.session, agent, position)
     return page(request, "event", found=found, gist=_gist)
 
 
 def _gist(view: EventView) -> str:
-    """A line that says what is particular about an event of any type."""
+    """Summarise an event of any type in one line."""
     body = {name: value for name, value in view.body.items() if value not in (None, "", (), {})}
     words = [body[name][:200] for name in _WORDS if isinstance(body.get(name), str)][:1]
     others = [name for name in body if name not in ("sources", *_WORDS)]

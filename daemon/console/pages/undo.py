@@ -1,10 +1,10 @@
-"""Rollback and revert: a preview, and then the deed, if memory still stands as previewed."""
+"""Previews a rollback or revert, and then makes it, if memory has not changed meanwhile."""
 
 from typing import Annotated, Literal
 
 from fastapi import Form, Request, Response
 
-from minutebook.daemon.api.guard import Asking
+from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
@@ -23,7 +23,7 @@ router = new_router()
 @router.get("/agents/{agent}/undo")
 def preview(
     request: Request,
-    caller: Asking,
+    caller: CurrentCaller,
     agent: str,
     how: How = "revert",
     version: Number = None,
@@ -41,7 +41,7 @@ def preview(
 
 @router.post("/agents/{agent}/undo")
 def undo(
-    caller: Asking,
+    caller: CurrentCaller,
     agent: str,
     how: Annotated[How, Form()],
     version: Annotated[int, Form()],

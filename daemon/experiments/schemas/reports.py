@@ -17,7 +17,7 @@ from minutebook.memory.schemas import metrics
 from minutebook.memory.schemas.metrics import Difference, Interval
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
-from minutebook.projections.schemas import banks, laps
+from minutebook.projections.schemas import banks, runs
 from minutebook.projections.spending import Usage
 from minutebook.workers.work import ACTOR
 
@@ -135,9 +135,9 @@ def compare(session: Session, agents: Sequence[str]) -> Comparison:
     terms = set()
     for agent in agents:
         with session.reading(agent) as memory:
-            for arm, lap in laps.latest(memory.log).items():
-                results[agent, arm] = _results(memory, lap)
-                terms |= {(r.event.model, r.event.tuning["budget"]) for r in lap}
+            for arm, run in runs.latest(memory.log).items():
+                results[agent, arm] = _results(memory, run)
+                terms |= {(r.event.model, r.event.tuning["budget"]) for r in run}
     if len(results) < 2:
         raise MinutebookError("There are not two arms to compare. Run `minutebook solve` for each.")
     first, *others = results.values()
@@ -153,11 +153,11 @@ def compare(session: Session, agents: Sequence[str]) -> Comparison:
     return Comparison(arms, warnings)
 
 
-def _results(memory: Memory, lap: laps.Lap) -> dict[tuple[str, int], bool]:
+def _results(memory: Memory, run: runs.Run) -> dict[tuple[str, int], bool]:
     """By the problem, and by how often the arm had met it."""
     seen: Counter[str] = Counter()
     results = {}
-    for record in laps.episodes(memory.log, lap):
+    for record in runs.episodes(memory.log, run):
         if not (record.erased or (graded := record.event).probe):
             seen[graded.problem] += 1
             results[graded.problem, seen[graded.problem]] = graded.outcome == "right"

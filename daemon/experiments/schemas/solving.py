@@ -8,7 +8,7 @@ from minutebook.daemon.acting.lock import driving
 from minutebook.daemon.experiments.schemas import reports
 from minutebook.daemon.experiments.schemas.reports import SolveReport
 from minutebook.daemon.experiments.schemas.stream import Step, Stream
-from minutebook.daemon.files.problems import Problem
+from minutebook.daemon.files.problems import ProblemRow
 from minutebook.daemon.service.schemas import bank
 from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
@@ -21,7 +21,7 @@ from minutebook.memory.schemas.episodes import BANK_ARMS
 from minutebook.memory.schemas.features import Domain, extract
 from minutebook.memory.schemas.tuning import MAINTENANCE, Tuning
 from minutebook.memory.schemas.verifiers import Verifier, is_verifiable
-from minutebook.projections.schemas import banks, laps
+from minutebook.projections.schemas import banks, runs
 from minutebook.workers.metering import ModelConfig
 
 _TASK_FIELDS = ("task", "subject", "type", "subfield", "category")
@@ -29,7 +29,7 @@ _TASK_FIELDS = ("task", "subject", "type", "subfield", "category")
 
 @dataclass(frozen=True, slots=True)
 class SolveRequest:
-    problems: Sequence[Problem]
+    problems: Sequence[ProblemRow]
     arm: Arm = "ism"
     learning: Learning = field(default_factory=Learning)
     constants: Mapping[str, object] = field(default_factory=dict)
@@ -102,7 +102,7 @@ def _open(session: Session, agent: Agent, request: SolveRequest, checker: Checke
     with session.store.writing(agent, session.actor) as tx:
         if request.arm in BANK_ARMS and not request.frozen:
             bank.seed(tx)
-        latest = laps.latest(tx.log).get(request.arm)
+        latest = runs.latest(tx.log).get(request.arm)
         started = StreamStarted(
             arm=request.arm,
             lap=latest[-1].event.lap + int(request.again) if latest else 1,
@@ -138,7 +138,7 @@ def _tuning(own: Tuning, request: SolveRequest) -> Tuning:
     return configuration.validated(Tuning, own.model_dump() | chosen)
 
 
-def _steps(problems: Sequence[Problem], domain: Domain) -> Iterator[Step]:
+def _steps(problems: Sequence[ProblemRow], domain: Domain) -> Iterator[Step]:
     """Where the file names no task, it is the problem's operator, which all arms read alike."""
     seen: Counter[str] = Counter()
     for problem in problems:

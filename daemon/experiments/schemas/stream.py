@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from minutebook.daemon import waiting
 from minutebook.daemon.client.agent import Agent as Client
 from minutebook.daemon.client.deciding import Decision
-from minutebook.daemon.files.problems import Problem
+from minutebook.daemon.files.problems import ProblemRow
 from minutebook.daemon.service.schemas import grading
 from minutebook.daemon.service.schemas.features import Extracted, extracted
 from minutebook.daemon.session import Session
@@ -25,7 +25,7 @@ from minutebook.memory.schemas.tools import Toolbox
 from minutebook.memory.schemas.tuning import Tuning
 from minutebook.memory.schemas.verifiers import Verifier
 from minutebook.projections import decisions
-from minutebook.projections.schemas import banks, laps
+from minutebook.projections.schemas import banks, runs
 from minutebook.projections.spending import Usage, usage_since
 from minutebook.workers.metering import BudgetError, ModelConfig
 from minutebook.workers.schemas import rounds
@@ -38,7 +38,7 @@ _logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    problem: Problem
+    problem: ProblemRow
     task: str
     occurrence: int
     """A file may hold a problem more than once."""
@@ -74,9 +74,9 @@ class Stream:
             self.settle()  # What an interrupted stream left to the workers comes first.
         with session.store.reading(agent) as memory:
             restraints = memory.restraints()
-            lap = laps.latest(memory.log)[self._arm]
+            run = runs.latest(memory.log)[self._arm]
             self._done = {
-                r.event.ticket: r for r in laps.episodes(memory.log, lap, facts_only=True)
+                r.event.ticket: r for r in runs.episodes(memory.log, run, facts_only=True)
             }
         if self._learner and (restraints.stop(()) or restraints.paused_keys):
             self._warn("Learning is paused or frozen, in whole or part. See `minutebook resume`.")
@@ -137,7 +137,7 @@ class Stream:
             place = self._arm, self._started.event.lap, step.occurrence, step.probe, version
             return decisions.key_hash(memory.log, f"{place} {step.problem.text}")
 
-    def _decision(self, problem: Problem, ticket: str) -> Decision[solver.Solution] | None:
+    def _decision(self, problem: ProblemRow, ticket: str) -> Decision[solver.Solution] | None:
         """One that was cut off is taken up again, if its terms are the same."""
         with self._session.store.reading(self._agent) as memory:
             key = decisions.key_hash(memory.log, f"{ticket} {asdict(self._terms)}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from minutebook.daemon.files.problems import Problem, read_problems
+from minutebook.daemon.files.problems import ProblemRow, read_problems
 from minutebook.daemon.files.rows import RowError, held
 from minutebook.events.encoding import encode
 from minutebook.events.errors import MinutebookError
@@ -55,7 +55,7 @@ def _tasks(
         yield Assignment(problem.line, problem.text, problem.answer, attachment, image, identity)
 
 
-def _attachment(path: Path, problem: Problem) -> Path | None:
+def _attachment(path: Path, problem: ProblemRow) -> Path | None:
     """GAIA names a file that lies beside the tasks."""
     if not (name := problem.extra.get("file_name")):
         return None

@@ -114,7 +114,7 @@ def erase_again(session: Session) -> int:
 
 
 def _anonymous(options: EraseOptions, subject: str | None) -> EraseOptions:
-    """The reason stays on record, so it must hold neither their name nor an e-mail address."""
+    """Remove the subject's name and any e-mail address from the reason, which stays on record."""
     if subject is None:
         return options
     reason = identifiers.prepared(options.reason)
@@ -149,7 +149,7 @@ def _erase(
             return receipt
         made = erasing.erase(family, scope, basis, options.reason, session.keyring)
         # Before the commit, so that no crash leaves an erasure that a restore would undo.
-        _note(session, family, scope, basis)
+        _add_to_ledger(session, family, scope, basis)
         return replace(receipt, entries=_entries(family, made))
 
 
@@ -171,10 +171,10 @@ def _count_bodies(family: Sequence[Transaction], scope: ErasureScope) -> int:
     return sum(erasure.count_bodies(tx.log, scope.get(tx.agent.id, ())) for tx in family)
 
 
-def _note(
+def _add_to_ledger(
     session: Session, family: Sequence[Transaction], scope: ErasureScope, basis: Basis
 ) -> None:
-    """A request's events are noted one by one, since another history may part from this one."""
+    """List a request's events one by one, since another history may diverge among them."""
     erased = []
     for tx in family:
         within = scope.get(tx.agent.id, ())

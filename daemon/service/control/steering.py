@@ -1,4 +1,4 @@
-"""Steering what an agent learns from, and whether it learns."""
+"""Controls whether an agent learns, and from which evidence."""
 
 from dataclasses import dataclass
 

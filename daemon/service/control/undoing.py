@@ -158,13 +158,13 @@ def fork(session: Session, agent: str, name: str, at: int | datetime | None = No
 def undo_reach(
     session: Session, agent: str, target: int, scope: RollbackScope | None
 ) -> RecentReach:
-    """The recent decisions that used what a rollback, or with no scope a revert, would take out."""
+    """Find the recent decisions that used what a rollback, or else a revert, would remove."""
     with session.reading(agent) as memory:
         plan = partial(undo.plan_rollback, scope=scope) if scope else undo.plan_revert
-        going = _going(plan(memory, memory.resolve(target)))
-        oldest = min(going, default=memory.log.size())
+        removed = _removed(plan(memory, memory.resolve(target)))
+        oldest = min(removed, default=memory.log.size())
         first = max(oldest, memory.log.size() - MOST_SCANNED)
-        return RecentReach(uses(memory.log, memory.written(going), first), whole=first == oldest)
+        return RecentReach(uses(memory.log, memory.written(removed), first), whole=first == oldest)
 
 
 def _preview(
@@ -199,17 +199,17 @@ def _conflicts(memory: Memory, plan: UndoPlan) -> list[ConflictView]:
     ]
 
 
-def _going(plan: UndoPlan) -> set[int]:
-    """The revisions that an undo takes out."""
+def _removed(plan: UndoPlan) -> set[int]:
+    """Return the revisions that an undo removes."""
     return {revision for revision in plan.replaced.values() if revision}
 
 
 def _dependents(memory: Memory, plan: UndoPlan) -> list[Dependent]:
-    if not (going := _going(plan)):
+    if not (removed := _removed(plan)):
         return []
-    staying = plan.spared if plan.scope else memory.held_after(plan.base, min(going)) - going
-    derived = derivation.descendants_among(memory.log, staying, going)
-    derived |= derivation.prompted_among(memory.log, staying, going)
+    staying = plan.spared if plan.scope else memory.held_after(plan.base, min(removed)) - removed
+    derived = derivation.descendants_among(memory.log, staying, removed)
+    derived |= derivation.prompted_among(memory.log, staying, removed)
     return [
         Dependent(
             r.item.kind, r.item.name, memory.admission(r.position) or plan.base, r.item.subject
@@ -220,7 +220,7 @@ def _dependents(memory: Memory, plan: UndoPlan) -> list[Dependent]:
 
 
 def _compiled(memory: Memory, plan: UndoPlan) -> list[Revision]:
-    """The rules that would be left, but for any that an operator added in words alone."""
+    """Return the rules that would be left, except any that an operator added uncompiled."""
     executable = memory.revision(plan.base, population.executable_key(plan.member))
     restored = {change.revision for change in plan.changes}
     wanted = restored.union(executable.derived_from if executable else ())

@@ -65,7 +65,7 @@ def record_call(
             standing = state.calls.get(call.ordinal)
             if standing and not _supersedes(call, call_of(standing.event), state):
                 return _unwritten(tx, call, standing, caused[-1].position)
-            if not standing and (unseen := _past_a_gap(call, state)):
+            if not standing and (unseen := _later_call(call, state)):
                 return _unwritten(tx, call, unseen, caused[-1].position)
             if state.closed and not standing:
                 raise ConflictError(f"Decision {identifier} has ended, and takes no more calls.")
@@ -87,7 +87,7 @@ def record_call(
 def checked_events(
     tx: Writer, identifier: str, writing: Writing, *, end_only: bool = False
 ) -> tuple[int, list[Record[Event]]]:
-    """A decision's position and the events that it caused, if it is as the writer left it."""
+    """Return a decision's position and its events. Raise if the writer's last write was lost."""
     lost = ConflictError(
         f"The database no longer holds decision {identifier}: it has failed over to a replica "
         "that was behind, or has been restored. Any effect of the decision is not on record. "
@@ -108,7 +108,7 @@ def checked_events(
 
 
 def amend(session: Session, effect: CallMade, status: Status, reply: Json = None) -> CallMade:
-    """An effect's event with another outcome, which no attempt has seen."""
+    """Return a copy of an effect's event with another outcome, and no attempt."""
     amended = sealing.amend(effect, {"reply": reply, "reply_types": None}, session.keyring)
     return amended.model_copy(update={"status": status, "attempt": None})
 
@@ -123,7 +123,7 @@ def append(tx: Writer, state: DecisionState, event: CallMade) -> None:
 
 
 def sources(decision: int, last_call: int | None) -> tuple[int, ...]:
-    """Whatever a handler says may hold its input, and the text of its calls so far.
+    """Return a new event's sources, since it may quote the input or any earlier call.
 
     Each call names only the one before it, which names the one before that.
     """
@@ -143,7 +143,7 @@ def _check(call: Call) -> None:
 def _highest_if_free(
     tx: Writer, decision: int, caused: list[Record[Event]], call: Call
 ) -> int | None:
-    """The highest ordinal with this call's, if the latest event shows that it may be written."""
+    """Return the new highest ordinal, if the latest event alone shows that the call is allowed."""
     if not caused:
         return call.ordinal
     last = caused[-1].event
@@ -164,7 +164,7 @@ def _highest(state: DecisionState, ordinal: int) -> int | None:
 
 
 def _supersedes(call: Call, standing: Call, state: DecisionState) -> bool:
-    """Anyone may give an effect its outcome. An attempt may also say more about its own call."""
+    """Whether a call may replace a recorded one: as an effect's outcome, or as its own update."""
     if standing.status == "intended" and _is_effects_outcome(call):
         return True
     if call.attempt is None or call.attempt != standing.attempt:
@@ -179,8 +179,8 @@ def _is_effects_outcome(call: Call) -> bool:
     return call.sort == "effect" and call.status in _OUTCOMES
 
 
-def _past_a_gap(call: Call, state: DecisionState) -> Record[CallMade] | None:
-    """An attempt's intent fills no ordinal that was freed, since a later call may be the same."""
+def _later_call(call: Call, state: DecisionState) -> Record[CallMade] | None:
+    """Return another attempt's later call, which may be the same effect as this intent."""
     if not (call.attempt and call.status == "intended"):
         return None
     later = (
@@ -201,7 +201,7 @@ def _unwritten(tx: Writer, call: Call, standing: Record[CallMade], latest: int) 
 
 
 def _revisions(tx: Writer, call: Call) -> tuple[int, ...]:
-    """Those whose text a call holds: the ones that it recalled, or the one that it wrote."""
+    """Return the revisions whose text a call holds: those that it recalled or wrote."""
     revisions = call.used
     match call.sort, call.reply:
         case "remember", {"revision": int(written)}:
@@ -213,7 +213,7 @@ def _revisions(tx: Writer, call: Call) -> tuple[int, ...]:
 
 
 def _subject(call: Call) -> str | None:
-    """A handler may read or write the memory of a subject other than its decision's."""
+    """Return the subject of a recall or a write, which may not be the decision's."""
     match call.sort, call.status, call.request:
         case "recall" | "remember", "returned", {"subject": str(subject)}:
             return subject
@@ -221,7 +221,7 @@ def _subject(call: Call) -> str | None:
 
 
 def _usage(call: Call) -> Usage | None:
-    """A client may have recorded any reply at all."""
+    """Return a model call's usage, or None if the client's reply does not validly give one."""
     if call.sort == "llm" and isinstance(call.reply, dict):
         with suppress(ValidationError):
             return Usage.model_validate({name: call.reply.get(name) for name in Usage.model_fields})

@@ -1,10 +1,12 @@
-"""Joins a handlers' rerunner to the service layer, in this process or on a server."""
+"""Reruns handlers' decisions: our own in this process, and users' where they can change nothing."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache
 from typing import Any
 
-from minutebook.daemon.audit.handler_reruns import Code, HandlerRerunner
 from minutebook.daemon.service.decisions import listing, recording
 from minutebook.daemon.service.decisions.code import stored_snapshot
 from minutebook.daemon.service.decisions.sources import LiveSources
@@ -12,13 +14,26 @@ from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.service.skills import routing
 from minutebook.daemon.session import Settings
-from minutebook.memory.decisions import built_in
+from minutebook.events.errors import SealedError
+from minutebook.memory.decisions import built_in, reruns
+from minutebook.memory.decisions.code import Snapshot, has_changed, library_changes
 from minutebook.memory.decisions.decision import DecisionRecord
-from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.reruns import Code, Rerun
 from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.workers.isolation.isolator import Isolator
 
 _READS = {op.__name__: op for op in (dispatch.search, routing.route, review.proposals, listing.why)}
+
+
+@dataclass(frozen=True, slots=True)
+class _StoredCode:
+    """A decision's code, and how it compares with today's."""
+
+    snapshot: Snapshot | None = None
+    """To run in place of today's code."""
+    changed: bool = False
+    libraries: list[str] = field(default_factory=list)
 
 
 class HandlerReruns:
@@ -32,23 +47,69 @@ class HandlerReruns:
         *,
         may_call_model: bool,
     ) -> None:
-        """`call(operation, agent, *arguments)` calls a function of the service layer."""
-        self._call, self._agent = call, agent
+        """`call(operation, agent, *arguments)` calls a function of the service layer.
+
+        With no `isolator`, only our own handlers are run, as on a server.
+        """
+        self._call, self._agent, self._settings = call, agent, settings
+        self._isolator, self._code, self._may_call_model = isolator, code, may_call_model
         self._searches: dict[str, tuple[Query, str | None]] = {}
         self._decision = ""
-        self._rerunner = HandlerRerunner(
-            snapshot=lambda record: call(stored_snapshot, agent, record.id),
-            revealed=lambda record: call(recording.revealed, agent, record.id),
-            sources=lambda record, at: _SourcesAt(settings, call, self._search, record, at),
-            isolator=isolator,
-            code=code,
-            may_call_model=may_call_model,
-        )
+        self._stored: dict[int | None, _StoredCode] = {}
 
-    def rerun(self, record: DecisionRecord, version: int | None) -> Rerun:
+    def rerun(self, record: DecisionRecord, version: int | None = None) -> Rerun:
+        """Replay a decision; or given a version, work out what it would have been there."""
         if record.id != self._decision:
             self._decision, self._searches = record.id, {}
-        return self._rerunner.rerun(record, version)
+        if record.erased:
+            return reruns.erased(record.id)
+        if record.code is None:
+            detail = "It is a record alone: no handler's code came with it."
+            return Rerun(record.id, "unreplayable", detail)
+        if self._isolator is None and not built_in.id_of(record.handler):
+            detail = "The server runs no handler. Replay it where the handler's code is."
+            return Rerun(record.id, "unreplayable", detail)
+        if record.code_position not in self._stored:
+            try:
+                self._stored[record.code_position] = self._stored_code(record)
+            except SealedError as error:
+                return Rerun(record.id, "unreplayable", str(error))
+        stored = self._stored[record.code_position]
+        if record.sealed:
+            with suppress(SealedError):  # The rerun says so, if it needs a secret.
+                record = self._call(recording.revealed, self._agent, record.id)
+        rerun = self._run(record, version, stored.snapshot)
+        if rerun.status == "unreplayable":
+            return rerun
+        return replace(rerun, code_changed=stored.changed, libraries=stored.libraries)
+
+    def _run(self, record: DecisionRecord, version: int | None, code: Snapshot | None) -> Rerun:
+        at = record.version if version is None else version
+        sources = _SourcesAt(self._settings, self._call, self._search, record, at)
+        if (identifier := built_in.id_of(record.handler)) is None:
+            assert self._isolator
+            what_if, may_call_model = version is not None, self._may_call_model
+            return self._isolator.rerun(
+                record, sources, what_if=what_if, may_call_model=may_call_model, snapshot=code
+            )[0]
+        handler = _built_in(identifier)
+        if version is None:
+            return reruns.replay(handler, record)
+        return reruns.whatif(handler, record, sources, may_call_model=self._may_call_model)[0]
+
+    def _stored_code(self, record: DecisionRecord) -> _StoredCode:
+        identifier = built_in.id_of(record.handler)
+        if self._code == "recorded" and not identifier:
+            snapshot = self._call(stored_snapshot, self._agent, record.id)
+            return _StoredCode(snapshot, libraries=library_changes(snapshot))
+        try:
+            snapshot = self._call(stored_snapshot, self._agent, record.id)
+        except SealedError:  # Today's code runs without it.
+            return _StoredCode()
+        if identifier:  # Compare texts alone: a server must read no path that a client chose.
+            today = _built_in(identifier).tracker.snapshot()
+            return _StoredCode(changed=[*snapshot.modules.values()] != [*today.modules.values()])
+        return _StoredCode(changed=has_changed(snapshot))
 
     def recalled_at(self, version: int) -> list[list[int]]:
         """The revisions that the latest decision's searches would find at a version."""
@@ -88,3 +149,12 @@ class _SourcesAt(LiveSources):
         if operation not in _READS:
             return None
         return self._call(_READS[operation], agent, *args, **kwargs)
+
+
+@cache
+def _built_in(identifier: str) -> Handler:
+    # Imported here, since a client that reruns only its own handlers needs neither.
+    from minutebook.memory.schemas.solver import solve
+    from minutebook.memory.skills.acting import perform
+
+    return Handler("", solve if identifier == built_in.SOLVE else perform)

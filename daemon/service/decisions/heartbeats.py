@@ -1,4 +1,4 @@
-"""Tells an effect that is still being made from one whose process has died."""
+"""Heartbeats distinguish an effect that is still running from one whose process has died."""
 
 from collections.abc import Sequence
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""Listing decisions, and telling their stories."""
+"""Lists decisions, and explains them."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -51,11 +51,11 @@ def decisions(
 
 def why(session: Session, agent: str, identifier: str) -> story.Story:
     with session.reading(agent) as memory:
-        return story.tell(memory, find(memory.log, identifier))
+        return story.explain(memory, find(memory.log, identifier))
 
 
 def neighbours(session: Session, agent: str, identifier: str) -> tuple[str | None, str | None]:
-    """The decisions before and after one: in its episode, or for a handler's, in the log."""
+    """Return the decisions before and after one: in its episode or, for a handler's, the log."""
     with session.reading(agent) as memory:
         log, decision = memory.log, find(memory.log, identifier, facts_only=True)
         kind, position = type(decision.event), decision.position
@@ -71,7 +71,7 @@ def neighbours(session: Session, agent: str, identifier: str) -> tuple[str | Non
 
 
 def _arguments(recorded: Json) -> str:
-    """A handler's input, in brief."""
+    """Summarise a handler's input."""
     match recorded:
         case {"args": [first, *others], "kwargs": dict(keywords)}:
             return brief(first) + (", …" if others or keywords else "")

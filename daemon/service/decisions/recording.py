@@ -34,7 +34,7 @@ from minutebook.projections.store import Transaction, Writer
 
 _LONGEST_KEY = 512
 _RECENT = 10_000
-"""Among so many of the latest decisions, an opening that is sent again finds its first try."""
+"""How many recent decisions are searched for the first try of an opening that is resent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,7 @@ class Opening:
 
 @dataclass(frozen=True, slots=True)
 class Closing:
-    """What a decision's opening and calls no longer tell rightly."""
+    """Corrections, made as a decision closes, to its opening's code and its calls' timings."""
 
     code: int | None = None
     timings: Sequence[tuple[int, Timing]] | None = None
@@ -62,9 +62,9 @@ class Closing:
 def open_decision(
     session: Session, agent: str, opening: Opening, *, again: bool = False
 ) -> DecisionRecord:
-    """Start a decision, or take up the one that its key already names.
+    """Start a decision, or reopen the one that its key already names.
 
-    With `again`, the same attempt has sent this before, and has not learned if it took hold.
+    With `again`, the same attempt has sent this before, and does not know if it committed.
     """
     check_value(opening.input, "The input")
     check_value(opening.types, "The input")
@@ -103,7 +103,7 @@ def open_decision(
     if isinstance(found, DecisionRecord):
         return found
     with session.writing(agent) as tx:  # Read again, since it may have been erased meanwhile.
-        return _take_up(session, tx, tx.log.get(found, DecisionOpened), opening)
+        return _reopen(session, tx, tx.log.get(found, DecisionOpened), opening)
 
 
 def close_decision(
@@ -114,7 +114,7 @@ def close_decision(
     closing: Closing = Closing(),
     writing: Writing = Writing(),
 ) -> Ending:
-    """Return the ending that stands: this one, unless another came first."""
+    """Close a decision. Return its ending: this one, unless another attempt's came first."""
     for value in (ending.result, ending.types, ending.yielded):
         check_value(value, "The result")
 
@@ -171,7 +171,7 @@ def revealed(
 
 
 def resume(session: Session, tx: Transaction, decision: int) -> None:
-    """Open a decision that has failed again."""
+    """Reopen a decision that has failed."""
     tx.append(DecisionResumed(), cause=decision)
     state = decisions.course(tx.log, decision)
     for effect in state.last_failures():
@@ -191,7 +191,7 @@ def _stored_digest(tx: Writer, position: int | None) -> str | None:
     return digest
 
 
-def _take_up(
+def _reopen(
     session: Session, tx: Transaction, earlier: Record[DecisionOpened], opening: Opening
 ) -> DecisionRecord:
     record = decisions.record_of(tx.log, earlier)
@@ -209,7 +209,7 @@ def _take_up(
 
 
 def _asks_the_same(session: Session, stored: DecisionOpened, opening: Opening) -> bool:
-    """The handler's module is left out, since a handler that has moved is still the same."""
+    """Whether a retry has the same handler name, subject and input. The module may differ."""
     opened = session.unseal(stored)
     # A `SecretStr`'s text is among the types.
     if stored.sealed and not same_types(opened.types, opening.types, SecretTolerance()):

@@ -12,7 +12,6 @@ from itertools import islice
 from minutebook.daemon.audit import bisection, comparisons
 from minutebook.daemon.audit.bisection import Bisection
 from minutebook.daemon.audit.comparisons import ReplayReport, WhatIf
-from minutebook.daemon.audit.handler_reruns import Code
 from minutebook.daemon.audit.policy_reruns import PolicyRerunner
 from minutebook.daemon.service.decisions.handler_reruns import HandlerReruns
 from minutebook.daemon.session import Session
@@ -22,7 +21,7 @@ from minutebook.events.types.acting import RunStarted
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.memory.decisions import handlers
 from minutebook.memory.decisions.decision import DecisionRecord, DecisionState
-from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.reruns import Code, Rerun
 from minutebook.memory.rulebook import programs
 from minutebook.projections import decisions
 from minutebook.projections.memory import Memory
@@ -114,7 +113,7 @@ class _Reruns:
 
 
 def _records(log: Log) -> Generator[DecisionRecord, None, None]:
-    """All the handlers' decisions. A thread reads ahead while the child starts and works."""
+    """Yield all the handlers' decisions. A thread reads ahead while the child works."""
     pages = _pages(log)
     with ThreadPoolExecutor(1) as reader:
         ahead = deque(reader.submit(next, pages, None) for _ in range(_PAGES_AHEAD))

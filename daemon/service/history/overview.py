@@ -29,7 +29,7 @@ from minutebook.workers import jobs
 
 POINTS = 40
 SAMPLE = 50
-"""A point of a curve stands for a stretch of the log, and is the mean of its first so many."""
+"""A curve's point covers a range of the log, and is the mean of this many of its events."""
 
 _FEWEST = 5
 """Stretches with fewer outcomes are pooled, or a curve would only jump between 0 and 1."""
@@ -44,7 +44,7 @@ _MEASURES: dict[str, tuple[type[Event], Callable[[Json], float]]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Point:
+class CurvePoint:
     position: int
     value: float
     count: int
@@ -58,7 +58,7 @@ class Milestone:
 
 
 @dataclass(frozen=True, slots=True)
-class EpisodeView:
+class EndedEpisode:
     result: acting.EpisodeEnded
     last_decision: str | None
 
@@ -77,7 +77,7 @@ class Overview:
     jobs: int
     spending: Spending
     verified: Verified | None
-    curves: dict[str, list[Point]]
+    curves: dict[str, list[CurvePoint]]
     milestones: list[Milestone]
 
 
@@ -134,11 +134,11 @@ def agents(session: Session) -> Agents:
         return Agents([_agent_view(memory) for memory in memories])
 
 
-def episodes(session: Session, agent: str, limit: int) -> list[EpisodeView]:
-    """The latest that have ended, newest first."""
+def episodes(session: Session, agent: str, limit: int) -> list[EndedEpisode]:
+    """Return the latest episodes that have ended, newest first."""
     with session.reading(agent) as memory:
         ended = list(islice(memory.log.scan(acting.EpisodeEnded, backwards=True), limit))
-        return [EpisodeView(end.event, _last_decision(memory.log, end)) for end in ended]
+        return [EndedEpisode(end.event, _last_decision(memory.log, end)) for end in ended]
 
 
 def _last_decision(log: Log, end: Record[acting.EpisodeEnded]) -> str | None:
@@ -146,7 +146,9 @@ def _last_decision(log: Log, end: Record[acting.EpisodeEnded]) -> str | None:
     return decision_id(last.position) if last and end.event.actions else None
 
 
-def _curve(log: Log, size: int, of: type[Event], measure: Callable[[Json], float]) -> list[Point]:
+def _curve(
+    log: Log, size: int, of: type[Event], measure: Callable[[Json], float]
+) -> list[CurvePoint]:
     """Sample each stretch of the log, and pool the stretches that hold too few events."""
     width = math.ceil(size / POINTS)
     stretches: dict[int, list[tuple[int, float]]] = {}
@@ -172,7 +174,7 @@ def _curve(log: Log, size: int, of: type[Event], measure: Callable[[Json], float
             pools[0][:0] = found
         else:
             pools.insert(0, found)
-    return [Point(pool[-1][0], fmean(value for _, value in pool), len(pool)) for pool in pools]
+    return [CurvePoint(pool[-1][0], fmean(value for _, value in pool), len(pool)) for pool in pools]
 
 
 def _milestones(

@@ -25,14 +25,14 @@ class ItemView:
 
 
 @dataclass(frozen=True, slots=True)
-class Snapshot:
+class MemoryView:
     version: int
     digest: str
     items: list[ItemView]
 
 
 @dataclass(frozen=True, slots=True)
-class Shelf:
+class ItemPage:
     """A page of the items of one kind."""
 
     version: int
@@ -44,7 +44,7 @@ class Shelf:
     pinned: frozenset[str]
 
 
-def show(session: Session, name: str, at: int | datetime | None = None) -> Snapshot:
+def show(session: Session, name: str, at: int | datetime | None = None) -> MemoryView:
     with session.reading(name) as memory:
         version = memory.resolve(at)
         revisions = memory.revisions(version)
@@ -61,10 +61,12 @@ def show(session: Session, name: str, at: int | datetime | None = None) -> Snaps
         )
         for r in revisions
     ]
-    return Snapshot(version, digest(revision.item for revision in revisions), items)
+    return MemoryView(version, digest(revision.item for revision in revisions), items)
 
 
-def shelf(session: Session, agent: str, at: int | None, kind: str | None, page: int = 0) -> Shelf:
+def shelf(
+    session: Session, agent: str, at: int | None, kind: str | None, page: int = 0
+) -> ItemPage:
     """A page of one kind of item: the kind asked for, or else the commonest."""
     with session.reading(agent) as memory:
         version = memory.resolve(at)
@@ -78,7 +80,7 @@ def shelf(session: Session, agent: str, at: int | None, kind: str | None, page: 
         states = memory.states(version, memory.connection.scalars(keys).all())
         items = sorted(memory.contents(states.values()), key=lambda revision: revision.item.name)
         pinned = frozenset(memory.restraints().pinned_keys)
-        return Shelf(version, memory.version(), counts, kind, items, pinned)
+        return ItemPage(version, memory.version(), counts, kind, items, pinned)
 
 
 def _stats(

@@ -51,7 +51,7 @@ class Linked:
 def timeline(
     session: Session, agent: str, of: str = "", text: str = "", before: int | None = None
 ) -> Timeline:
-    """Events of one type, or with one first word, that hold some text."""
+    """Return a page of the events of one type, or family of types, that contain some text."""
     with session.reading(agent) as memory:
         last = memory.log.size() if before is None else before - 1
         types = types_named(of) if of else [Event]
@@ -109,7 +109,7 @@ def _chain(log: Log, position: int | None) -> Iterator[EventView]:
 
 
 def _escaped(text: str) -> str:
-    """As `_searchable` would hold it, quotes and backslashes included."""
+    """Escape a text as `_searchable` would, including its quotes and backslashes."""
     return json.dumps(text, ensure_ascii=False)[1:-1].casefold()
 
 

@@ -39,7 +39,7 @@ class Versions:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class VersionSummary:
     version: int
     time: datetime
     actor: str
@@ -62,8 +62,8 @@ def versions(session: Session, name: str) -> Versions:
     return Versions(views)
 
 
-def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[Step]:
-    """The latest versions that changed content, no later than `up_to`. Newest first."""
+def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[VersionSummary]:
+    """Return the latest versions up to `up_to` that changed content, newest first."""
     with session.reading(agent) as memory:
         last = memory.making_of(up_to).position if up_to else 0
         newest = (
@@ -72,13 +72,13 @@ def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[Ste
             for record in islice(memory.log.scan(kind, last=last, backwards=True), limit)
         )
         return [
-            Step(r.event.version, r.time, r.actor, summarise(memory, r.event))
+            VersionSummary(r.event.version, r.time, r.actor, summarise(memory, r.event))
             for r in sorted(newest, key=lambda record: -record.position)[:limit]
         ]
 
 
 def origin(session: Session, agent: str, version: int) -> Admission:
-    """Who made a version above 0, and on what grounds."""
+    """Return who made a version above 0, and on what grounds."""
     with session.reading(agent) as memory:
         return admission(memory, memory.resolve(version))
 
@@ -95,7 +95,7 @@ def _version_view(memory: Memory, version: int, made: Record[Event], summary: st
 
 
 def summarise(memory: Memory, made: VersionMade) -> str:
-    """One line on what a version changed. Empty if it changed only statistics."""
+    """Summarise what a version changed. Return "" if it changed only statistics."""
     match made:
         case RollbackMade():
             part = {"general": "", "subject": " one subject's items", "all": " everything"}

@@ -1,1 +1,1 @@
-"""Showing that a log is what was written, and carrying it elsewhere with that proof."""
+"""Verifies logs, signs checkpoints, and exports and imports bundles."""

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from minutebook.daemon.audit.meetings import minutes
+from minutebook.daemon.audit.meetings import meeting_events
 from minutebook.daemon.audit.provenance import admission
 from minutebook.daemon.service.integrity import checkpointing
-from minutebook.daemon.service.integrity.proofs import fit_to_sign, signing_key, spare_keys
+from minutebook.daemon.service.integrity.proofs import protect_keys, signing_key, verified_snapshot
 from minutebook.daemon.session import Session
 from minutebook.events import ranges
 from minutebook.events.bundles.checking import BundleChecker
@@ -71,8 +71,8 @@ class ImportReport:
 def export(
     session: Session, name: str, path: Path, ids: Sequence[str] = (), since: Path | None = None
 ) -> ExportReport:
-    spare_keys(session.facilities.settings, path)
-    with fit_to_sign(session, name) as (memory, _):
+    protect_keys(session.facilities.settings, path)
+    with verified_snapshot(session, name) as (memory, _):
         log, key = memory.log, signing_key(session.facilities.settings)
         earlier = Checkpoint.read(since, key.public) if since else None
         decisions = [find(log, identifier) for identifier in ids]
@@ -83,7 +83,7 @@ def export(
 
 
 def verify_bundle(path: Path, key: PublicKey, checkpoint: Path | None = None) -> BundleVerification:
-    """Needs no session: it reads these files, and nothing else."""
+    """Verify a bundle. It reads only these files, and needs no database."""
     events = absent = 0
     decisions = []
     try:
@@ -112,7 +112,7 @@ def verify_bundle(path: Path, key: PublicKey, checkpoint: Path | None = None) ->
 def import_agent(
     session: Session, path: Path, name: str | None = None, key: PublicKey | None = None
 ) -> ImportReport:
-    """Without `key`, the bundle is shown to be undamaged, but not to come from anyone known."""
+    """Import a bundle as an agent. Without `key`, its integrity is checked but not its signer."""
     key = _importable(path, key)
     with open_bundle(path, key) as bundle, session.store.engine.begin() as connection:
         agent, left_out = restore(
@@ -171,18 +171,18 @@ def _select(memory: Memory, decisions: Collection[Record[Decision]]) -> ExportSe
 
 
 def _setting(log: Log, decision: Record[Decision]) -> Iterator[int]:
-    """What a decision answered, its meeting, and its code. The policy's is named by its run."""
+    """Yield the positions of a decision's cause, its run or meeting, and its code."""
     in_run = isinstance(decision.event, DecisionMade)
     maker = (log.latest(RunStarted, last=decision.position) if in_run else None) or decision
     yield from filter(None, (decision.cause, maker.position, getattr(maker.event, "code", None)))
     if isinstance(decision.event, DecisionOpened):
         yield from code.positions_for(log, decision.holding(decision.event))
     if isinstance(decision.event, DecisionMade) and decision.event.meeting:
-        yield from (one.position for one in minutes(log, decision.event.meeting) if one)
+        yield from (one.position for one in meeting_events(log, decision.event.meeting) if one)
 
 
 def _effects(log: Log, causes: set[int]) -> Iterator[Record[Event]]:
-    """All that followed, short of further decisions."""
+    """Yield all the events that followed from some, except further decisions."""
     while causes:
         caused = log.caused_by(causes, Event, facts_only=True)
         effects = [record for record in caused if not isinstance(record.event, Decision)]
@@ -191,7 +191,7 @@ def _effects(log: Log, causes: set[int]) -> Iterator[Record[Event]]:
 
 
 def _revisions(log: Log, used: set[int]) -> set[int]:
-    """Some revisions, and all that they were derived from."""
+    """Return some revisions, and all those that they were derived from."""
     found: set[int] = set()
     while used:
         found |= used
@@ -201,7 +201,7 @@ def _revisions(log: Log, used: set[int]) -> set[int]:
 
 
 def _admissions(memory: Memory, revisions: set[int]) -> set[int]:
-    """The events that first put these revisions in memory, with their proposals and verdicts."""
+    """Return the events that first adopted these revisions, with proposals and verdicts."""
     found: set[int] = set()
     for version in filter(None, set(map(memory.admission, revisions))):
         made, admitted = memory.making_of(version), admission(memory, version)

@@ -1,4 +1,4 @@
-"""Keeping a checkpoint of each agent as it grows, with no command from anyone."""
+"""Keeps a checkpoint of each agent automatically, as its log grows."""
 
 import atexit
 import logging
@@ -47,7 +47,7 @@ def latest(kept: CheckpointStore, log: Log) -> CheckpointState | None:
 
 
 def heads(connection: sa.Connection) -> list[tuple[int, str, str, int]]:
-    """Each agent's id, hex UUID, name and size."""
+    """Return each agent's id, hex UUID, name and size."""
     return _HEADS(connection)
 
 
@@ -69,7 +69,7 @@ def advance(kept: CheckpointStore, logs: Iterable[Log]) -> list[Log]:
 
 
 def begin(kept: CheckpointStore, log: Log) -> None:
-    """Take a log as it stands, whatever has been kept of it."""
+    """Checkpoint a log as it stands, replacing any earlier checkpoint of it."""
     while True:
         base, new = latest(kept, log), extend(None, log, kept.database)
         if new is None or kept.save([(base, new)]):
@@ -93,7 +93,7 @@ class Checkpointer:
     def __init__(self, engine: sa.Engine, home: Path, *, every: bool = False) -> None:
         self._engine, self._home, self._every = engine, home, every
         self._covered: dict[Agent, int] = {}
-        self._troubles: set[str] = set()
+        self._problems: set[str] = set()
         self._stops: SimpleQueue[bool] = SimpleQueue()
         self._threads: dict[int, threading.Thread | None] = {}
         """By process. A forked child gets its own when it first uses the database."""
@@ -127,7 +127,7 @@ class Checkpointer:
 
     def _round(self) -> None:
         try:
-            troubles = {
+            problems = {
                 f"The log of {name} does not extend its checkpoint. Run `minutebook verify {name}`."
                 for name in self._checkpoint()
             }
@@ -135,10 +135,10 @@ class Checkpointer:
             _logger.info("No checkpoints this time. %s", error)
             return
         except MinutebookError as error:
-            troubles = {str(error)}
-        for trouble in troubles - self._troubles:
-            _logger.warning("%s", trouble)
-        self._troubles = troubles
+            problems = {str(error)}
+        for problem in problems - self._problems:
+            _logger.warning("%s", problem)
+        self._problems = problems
 
     def _checkpoint(self) -> list[str]:
         written = last_appended(self._engine).copy()

@@ -1,4 +1,4 @@
-"""Going on after events were lost, as in a restore or a failover. The loss is put on record."""
+"""Accepts and records the loss of events, as after a restore or a failover."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field

@@ -49,7 +49,7 @@ class Restoration:
     position: int
     time: datetime
     lost: int
-    """At least so many events."""
+    """The least number of events that were lost."""
     of: int
     """How many events the lost history had, at its last checkpoint."""
     reason: str
@@ -104,7 +104,7 @@ class Consistency:
 def verify(
     session: Session, name: str, checkpoint: Path | str | None = None, key: PublicKey | None = None
 ) -> Verification:
-    """`checkpoint` is a file, or its text. Without `key`, it must be this installation's own."""
+    """Verify a log, and any `checkpoint` file or text. Without `key`, that must be our own."""
     with session.store.engine.connect() as connection:
         kept = checkpointing.kept_for(connection, session.facilities.settings.home)
     known = {uuid for _, uuid in kept.names(name)}
@@ -144,8 +144,8 @@ def verify(
 
 
 @contextmanager
-def fit_to_sign(session: Session, name: str) -> Iterator[tuple[Memory, Checkpoint]]:
-    """A snapshot of a log that is intact, and the latest checkpoint, which it extends."""
+def verified_snapshot(session: Session, name: str) -> Iterator[tuple[Memory, Checkpoint]]:
+    """Yield a snapshot of a log and its latest checkpoint, if it is intact and extends that."""
     with session.reading(name) as memory:
         kept = checkpointing.kept_for(memory.connection, session.facilities.settings.home)
         try:
@@ -164,14 +164,14 @@ def fit_to_sign(session: Session, name: str) -> Iterator[tuple[Memory, Checkpoin
 
 def sign(session: Session, name: str) -> SignedCheckpoint:
     """Sign the log's size and root, unless it is damaged or has lost events."""
-    with fit_to_sign(session, name) as (_, made):
+    with verified_snapshot(session, name) as (_, made):
         key = signing_key(session.facilities.settings)
     public, named = str(key.public), str(key.public.named(made.origin))
     return SignedCheckpoint(made.sign(key), made.size, made.root.hex(), public, made.origin, named)
 
 
 def checkpoint(session: Session, name: str, path: Path) -> CheckpointReport:
-    spare_keys(session.facilities.settings, path)
+    protect_keys(session.facilities.settings, path)
     signed = sign(session, name)
     with files.atomic_write(path) as file:
         file.write(signed.checkpoint.encode())
@@ -185,7 +185,7 @@ def consistency(
 ) -> Consistency:
     """Prove that `new`, or else the log as it stands, extends `old`: a checkpoint or a size."""
     key = signing_key(session.facilities.settings)
-    with fit_to_sign(session, name) as (memory, newer):
+    with verified_snapshot(session, name) as (memory, newer):
         if new is not None:
             _require_extends(memory.log, newer := _opened(new, key.public))
         if not isinstance(old, int):
@@ -203,12 +203,12 @@ def consistency(
 
 
 def signing_key(settings: Settings) -> SigningKey:
-    """The home's own is made on first use. One that the settings name must exist."""
+    """Load the signing key. The home's is made on first use; a configured one must exist."""
     path = key_file(settings)
     return SigningKey.load(path) if settings.signing_key else SigningKey.load_or_create(path)
 
 
-def spare_keys(settings: Settings, output: Path) -> None:
+def protect_keys(settings: Settings, output: Path) -> None:
     """Refuse to write a file over a key, or over the kept checkpoints."""
     for kind, path in (
         ("signing key", key_file(settings)),

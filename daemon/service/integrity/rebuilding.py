@@ -1,4 +1,4 @@
-"""Checking projections against the log, and mending them."""
+"""Checks the projections against the log, and repairs them."""
 
 from dataclasses import dataclass
 

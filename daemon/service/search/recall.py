@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from minutebook.daemon.service.search.reindex import hand_over
+from minutebook.daemon.service.search.reindex import queue_indexing
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
 from minutebook.events.errors import DatabaseError, MinutebookError
@@ -74,7 +74,7 @@ def recall(
     embedder = open_embedder(settings.embedder, timeout=min(settings.model_timeout, LONGEST_WAIT))
     meaning, warnings = None, list[str]()
     if embedder:
-        meaning, warnings = _meaning(session, indexer, embedder, space, query)
+        meaning, warnings = _query_vector(session, indexer, embedder, space, query)
     with session.store.snapshot(memory.agent) as memory:
         scope = Scope.of(memory, version, kind, subject, supposing)
         found = scope.checked(lambda within, n: rank(within, query, meaning, n), min(k, _MOST_HITS))
@@ -106,7 +106,7 @@ def _check(query: str, k: int, kind: str | None, subject: str | None) -> None:
         subjects.check(subject)
 
 
-def _meaning(
+def _query_vector(
     session: Session, indexer: Indexer, embedder: Embedder, space: Space, query: str
 ) -> tuple[QueryVector | None, list[str]]:
     """Embed the query and what is new in memory. Return warnings in place of errors."""
@@ -121,7 +121,7 @@ def _meaning(
             limit = _INLINE_BESIDE_WORKERS if _is_under_way(session, indexer) else INLINE
             space = indexer.embed(embedder, space, len(vector), limit, newest=True)
         if space.has_backlog or space.has_unlinked:
-            hand_over(session, indexer, len(vector))
+            queue_indexing(session, indexer, len(vector))
     except DatabaseError:
         raise
     except MinutebookError as error:

@@ -54,7 +54,7 @@ def reindex(
         if space and space.dimensions not in (None, dimensions):
             spaces.discard(tx, space)
     total = remaining()
-    hand_over(session, indexer, dimensions)
+    queue_indexing(session, indexer, dimensions)
     if wait:
         _follow(session, indexer, lambda: on_progress(max(0, total - remaining()), total))
     left = remaining()
@@ -65,7 +65,7 @@ def reindex(
     return ReindexReport(embedder.name, max(0, total - left), left)
 
 
-def hand_over(session: Session, indexer: Indexer, dimensions: int) -> None:
+def queue_indexing(session: Session, indexer: Indexer, dimensions: int) -> None:
     settings = session.facilities.settings
     order = indexing.IndexRequest(
         embedder=settings.embedder,

@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from minutebook.daemon.api import access, idempotency, lanes, wire
+from minutebook.daemon.api import access, idempotency, threads, wire
 from minutebook.daemon.api.catalog import OPERATIONS
 from minutebook.daemon.api.errors import UnderWayError
 from minutebook.daemon.api.operation import REQUIRED
@@ -78,7 +78,7 @@ def test_slow_requests_hold_up_no_others(api, name, operator, owner):
             [name],
         )
         waiting = [pool.submit(post, operator, "/rebuild", {}) for _ in range(45)]
-        queued = 45 - lanes.THREADS["slow"]
+        queued = 45 - threads.THREADS["slow"]
         assert wait_until(lambda: waiting_in(api, name, "slow") == queued, 60)
         assert operator.get("/version").json() == {"version": 1}
     assert {one.result().status_code for one in waiting} == {200}

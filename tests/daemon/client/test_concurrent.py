@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 
 import minutebook
-from minutebook.daemon.client.journal import Journal
+from minutebook.daemon.client.journal import BackendJournal
 from tests.support.scripted_model import Answer
 
 
@@ -227,8 +227,8 @@ def test_a_call_after_the_end_is_refused(bot):
 
 @pytest.fixture
 def slow_writes(monkeypatch):
-    put = Journal.put
-    monkeypatch.setattr(Journal, "put", lambda *given: blocking(0.2, put(*given)))
+    put = BackendJournal.put
+    monkeypatch.setattr(BackendJournal, "put", lambda *given: blocking(0.2, put(*given)))
 
 
 def test_polling_until_a_deadline(bot, slow_writes):

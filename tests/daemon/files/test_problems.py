@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from minutebook.daemon.files.problems import Problem, read_problems
+from minutebook.daemon.files.problems import ProblemRow, read_problems
 from minutebook.events.errors import MinutebookError
 
 
@@ -36,8 +36,8 @@ def test_published_forms(tmp_path, row, text, answer):
 def test_csv_keeps_its_other_columns(tmp_path):
     path = saved(tmp_path, "Problem;Final Answer;Subject\nQ;\"['1', '2']\";Algebra\nR;[1, 2];\n")
     assert list(read_problems(path)) == [
-        Problem(2, "Q", "1, 2", {"subject": "Algebra"}),
-        Problem(3, "R", "[1, 2]", {"subject": ""}),
+        ProblemRow(2, "Q", "1, 2", {"subject": "Algebra"}),
+        ProblemRow(3, "R", "[1, 2]", {"subject": ""}),
     ]
 
 

@@ -13,7 +13,7 @@ import pytest
 import minutebook
 from minutebook.daemon.api import server
 from minutebook.daemon.bootstrap import Installation
-from minutebook.daemon.health.doctor import examine
+from minutebook.daemon.health.doctor import run_checks
 from minutebook.daemon.service.integrity import checkpointing
 from minutebook.daemon.service.integrity.proofs import key_file
 from minutebook.events.proofs import checkpoint_store as kept_module
@@ -75,7 +75,7 @@ def test_a_log_cut_short_fails_however_it_grows_until_the_loss_is_accepted(shop,
     origin = cli("verify", "shop")["kept"]["origin"]
     truncate(owner, shop, 5)
     assert "covers 9, and the log has 5" in causes(cli("verify", "shop", status=1))
-    assert next(c for c in examine() if c.name == "checkpoints").state == "failed"
+    assert next(c for c in run_checks() if c.name == "checkpoints").state == "failed"
     cli("rebuild", "shop")
     for text in ("Ten to six.", "Noon."):
         cli("remember", "shop", "hours", text)
@@ -138,11 +138,11 @@ def test_the_server_covers_every_agent_on_a_schedule_and_at_shutdown(installatio
     grow(installation.store, "shop")
     monkeypatch.setattr(type(installation), "revive", lambda _: None)
     other = type(installation).load()
-    with server.kept_up(other.session()):
+    with server.maintenance(other.session()):
         pass
     assert covered("shop") == 2
     monkeypatch.setattr(checkpointing, "INTERVAL_SECONDS", 0.05)
-    with server.kept_up(other.session()):
+    with server.maintenance(other.session()):
         grow(installation.store, "shop")
         wait_until_covered("shop", 3)
     other.close()

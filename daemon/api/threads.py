@@ -1,4 +1,4 @@
-"""The threads that requests run in. Each agent has its own, so a stalled one holds up no other."""
+"""Limits the threads that each agent's requests use, so that a stalled agent blocks no other."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -13,18 +13,20 @@ R = TypeVar("R")
 MOST_SLOW = 16
 """How many slow operations run at once, over all agents."""
 THREADS = {"reading": 12, "writing": 4, "slow": 8}
-"""For one agent. Further requests wait their turn, and take no thread meanwhile."""
+"""The limits for one agent. Further requests wait, and use no thread meanwhile."""
 
 
-class Lanes:
+class ThreadLimits:
     def __init__(self) -> None:
         self._slow = CapacityLimiter(MOST_SLOW)
-        self._lanes: WeakValueDictionary[tuple[str, str], CapacityLimiter] = WeakValueDictionary()
+        self._limiters: WeakValueDictionary[tuple[str, str], CapacityLimiter] = (
+            WeakValueDictionary()
+        )
 
     async def run(self, agent: str, operation: Operation, work: Callable[[], R]) -> R:
         use = "slow" if operation.slow else "writing" if operation.writes else "reading"
-        lane = self._lanes.setdefault((agent, use), CapacityLimiter(THREADS[use]))
+        limiter = self._limiters.setdefault((agent, use), CapacityLimiter(THREADS[use]))
         if not operation.slow:
-            return await to_thread.run_sync(work, abandon_on_cancel=True, limiter=lane)
-        async with lane:
+            return await to_thread.run_sync(work, abandon_on_cancel=True, limiter=limiter)
+        async with limiter:
             return await to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._slow)
