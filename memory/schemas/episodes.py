@@ -57,7 +57,7 @@ class Episode:
         )
 
     def vector(self, embedder: str) -> "Vectors | None":
-        """None unless it was embedded by this embedder."""
+        """Return the problem's embedding, or None if another embedder made it."""
         if embedder != self.embedder or not self.packed_vector:
             return None
         return np.frombuffer(bytes.fromhex(self.packed_vector), _HALF_FLOATS).astype(np.float32)
@@ -79,7 +79,7 @@ def as_json(features: Features) -> dict[str, Json]:
 def similar_failures(
     past: Sequence[Episode], features: Features, embedder: Embedder | None, vector: "Vectors | None"
 ) -> list[Episode]:
-    """The wrong answers nearest to a topic; or without embeddings, its operator's latest."""
+    """Return the wrong answers nearest to a topic, or else its operator's latest."""
 
     def nearness(episode: Episode) -> tuple[float, bool, int]:
         own = episode.vector(embedder.name) if embedder else None

@@ -14,7 +14,7 @@ _STAGES, _LEAST_STAGE = 5, 10
 
 @dataclass(frozen=True, slots=True)
 class Interval:
-    """With 95% confidence."""
+    """A 95% confidence interval."""
 
     low: float
     high: float
@@ -29,7 +29,7 @@ class Transfer:
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class PairedDifference:
     pairs: int
     gained: int
     lost: int
@@ -46,14 +46,14 @@ def wilson(right: int, total: int) -> Interval:
     return Interval(max(0.0, centre - half), min(1.0, centre + half))
 
 
-def paired(pairs: Sequence[tuple[bool, bool]]) -> Difference:
-    """The second's accuracy less the first's: Bonett and Price's interval, McNemar's exact test."""
+def paired(pairs: Sequence[tuple[bool, bool]]) -> PairedDifference:
+    """Compare two arms' results, with Bonett and Price's interval and McNemar's exact test."""
     gained = sum(second and not first for first, second in pairs)
     lost = sum(first and not second for first, second in pairs)
     up, down = ((count + 1) / (len(pairs) + 2) for count in (gained, lost))
     half = _Z * math.sqrt((up + down - (up - down) ** 2) / (len(pairs) + 2))
     tail = sum(math.comb(gained + lost, k) for k in range(min(gained, lost) + 1))
-    return Difference(
+    return PairedDifference(
         pairs=len(pairs),
         gained=gained,
         lost=lost,
@@ -64,7 +64,7 @@ def paired(pairs: Sequence[tuple[bool, bool]]) -> Difference:
 
 
 def transfer(histories: Iterable[Sequence[float]]) -> Transfer | None:
-    """From each task's accuracies in order of time. None if no task was measured twice."""
+    """Measure transfer from each task's accuracies over time. None if none was measured twice."""
     measured = [history for history in histories if len(history) > 1]
     if not measured:
         return None
@@ -75,7 +75,7 @@ def transfer(histories: Iterable[Sequence[float]]) -> Transfer | None:
 
 
 def revisits(stream: Sequence[tuple[str, bool]]) -> list[list[float]]:
-    """For each task that comes back after another, its accuracy in each stage of the stream."""
+    """Return the accuracy in each stage of the stream, for each task that recurs."""
     stages = max(1, min(_STAGES, len(stream) // _LEAST_STAGE))
     visits = [task for task, _ in groupby(task for task, _ in stream)]
     results: defaultdict[str, defaultdict[int, list[bool]]] = defaultdict(lambda: defaultdict(list))

@@ -21,7 +21,7 @@ class _Constants(BaseModel):
 
 
 class Weights(_Constants):
-    """Of each part of a schema's score."""
+    """The weight of each part of a schema's retrieval score."""
 
     embedding: _Share = 0.55
     structure: _Share = 0.15
@@ -31,7 +31,7 @@ class Weights(_Constants):
 
 
 class Tuning(_Constants):
-    """Times are counted in episodes."""
+    """The bank's thresholds and schedules. Times are counted in episodes."""
 
     without: tuple[Switch, ...] = ()
     agreement: _Share = 0.60
@@ -52,7 +52,7 @@ class Tuning(_Constants):
     prune_from: _Episode = 60
 
     least_uses: _Count = 5
-    """Before a schema is corrected, promoted, demoted, or pruned for failing."""
+    """The uses needed before a schema is corrected, promoted, demoted, or pruned for failing."""
     strong_lift: float = 0.10
     weak_lift: float = -0.05
     promote_rate: _Share = 0.8
@@ -75,7 +75,7 @@ class Tuning(_Constants):
     """Problems that the gate solves again."""
 
     def due(self, after: int, up_to: int) -> list[Mechanism]:
-        """The mechanisms whose turn comes at some episode in (after, up_to]."""
+        """Return the mechanisms that are due at some episode in (after, up_to]."""
 
         def comes(mechanism: Mechanism) -> bool:
             latest = up_to - up_to % self.period(mechanism)

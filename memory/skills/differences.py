@@ -8,7 +8,7 @@ from minutebook.memory.skills.skill import File, Skill
 
 
 def file_differences(old: Item | None, new: Item | None) -> list[str]:
-    """A unified diff of each file that has changed, line by line."""
+    """Return the lines of a unified diff of each file that has changed."""
     before, after = (Skill.of(item).files if item else {} for item in (old, new))
     return [
         line

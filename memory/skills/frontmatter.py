@@ -1,4 +1,4 @@
-"""Reading SKILL.md as people really write it. Every value is text: `name: no` is not false."""
+"""Reads SKILL.md's frontmatter leniently. Every value is text: `name: no` is not false."""
 
 import re
 import textwrap
@@ -15,13 +15,13 @@ _LONGEST_HEADER = 100_000
 
 
 def split(text: str) -> tuple[str, str]:
-    """The YAML between the lines of dashes, and the body after them."""
+    """Return the YAML between the lines of dashes, and the body after them."""
     found = _DOCUMENT.match(text[:_LONGEST_HEADER])
     return (found["header"] or "", text[found.end() :]) if found else ("", text)
 
 
 def parse(text: str) -> tuple[dict[str, Json], str]:
-    """The fields and the body. A field that is not valid YAML is taken as it is written."""
+    """Return the fields and the body. A field that is not valid YAML is read as plain text."""
     header, body = split(text)
     if (fields := mapping(header)) is None:
         fields = {}
@@ -41,7 +41,7 @@ def parse(text: str) -> tuple[dict[str, Json], str]:
 
 
 def mapping(source: str) -> dict[str, Json] | None:
-    """None unless it is a YAML mapping. Aliases are refused, since they can multiply its size."""
+    """Parse a YAML mapping, or return None. Aliases are refused: they can multiply its size."""
     try:
         if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(source)):
             return None
@@ -52,5 +52,5 @@ def mapping(source: str) -> dict[str, Json] | None:
 
 
 def line(value: Json) -> str:
-    """A text on one line. Any other value is empty."""
+    """Return a text on one line, or "" for a value that is not text."""
     return " ".join(value.split()) if isinstance(value, str) else ""

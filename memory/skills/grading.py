@@ -1,4 +1,4 @@
-"""Whether an answer is right, and whether a skill merely holds it."""
+"""Grades answers, and detects a skill that has only memorised one."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _SHORTEST_QUESTION, _SHORTEST_NUMBER, _SHORTEST_PHRASE = 40, 4, 20
 
 
 def is_right(checker: Checker, expected: str, answer: str) -> bool:
-    """As GAIA compares, item by item without case or spacing; or as JSON; or as mathematics.
+    """Compare answers as GAIA does, ignoring case and spacing; or as JSON; or as mathematics.
 
     Without the `math` extra, expressions are equal only if they are written alike.
     """
@@ -38,7 +38,7 @@ def is_right(checker: Checker, expected: str, answer: str) -> bool:
 
 
 def memorises(candidate: Skill, before: Skill | None, question: str, expected: str) -> bool:
-    """Whether what the agent can read has come to hold the task, or its telltale answer."""
+    """Whether a change adds the task, or its distinctive answer, to what the agent can read."""
     question, expected = _folded(question), _folded(expected)
     quotes = [question] if len(question) >= _SHORTEST_QUESTION else []
     shortest = _SHORTEST_NUMBER if re.search(r"\d", expected) else _SHORTEST_PHRASE
@@ -55,7 +55,7 @@ def _items(answer: str) -> list[str]:
 
 
 def _item(text: str) -> str:
-    """Without case, spacing or quotes. 3.50 is 3.5."""
+    """Normalise one part of an answer: drop case, spacing, quotes and trailing zeros."""
     text = _SPACING.sub("", _folded(text)).strip("\"'")
     return text.rstrip("0").rstrip(".") if _NUMBER.fullmatch(text) and "." in text else text
 

@@ -25,7 +25,7 @@ def run(
     stdin: str,
     access: Access,
 ) -> Output:
-    """`command` is a script's path among `files`, then its arguments."""
+    """Run a script. `command` is its path among `files`, followed by its arguments."""
     if not (command[0] in files and command[0].endswith(".py")):
         return Output(2, "", f"{command[0]} is not one of the skill's Python scripts.")
     return _launch(sandbox, files, ["run", *command], stdin, access, LIMITS)

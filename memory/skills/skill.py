@@ -49,11 +49,11 @@ class Skill:
     text: str
     """SKILL.md."""
     files: Mapping[str, File] = field(default_factory=dict)
-    """The others, by their path in the folder."""
+    """The other files, by their path in the folder."""
 
     @cached_property
     def description(self) -> str:
-        """A skill that was remembered as bare text is described by how that begins."""
+        """Its `description` field or, for a skill that is bare text, how that text begins."""
         fields, body = frontmatter.parse(self.text)
         return frontmatter.line(fields.get("description")) or (
             frontmatter.line(body)[:_LONGEST_SUMMARY] or self.name
@@ -70,7 +70,7 @@ class Skill:
 
     @property
     def resources(self) -> dict[str, File]:
-        """What a task may use: all but the tests, which may hold answers."""
+        """The files that a task may use: all but the tests, which may hold answers."""
         return {path: file for path, file in self.files.items() if not path.startswith(TESTS)}
 
     @property
@@ -93,7 +93,7 @@ class Skill:
         granted: bool = False,
         relied_on: Sequence[int] = (),
     ) -> Hit:
-        """The skill as the router offers it."""
+        """Return the skill as a hit of the router's."""
         data = {"description": self.description, "files": list(self.resources), "granted": granted}
         return Hit(SKILL, self.name, self.text, probability, subject, revision, data, relied_on)
 
@@ -152,7 +152,7 @@ def check_size(files: int, size: int) -> None:
 
 
 def _stored(file: File) -> Json:
-    """Hex, unlike base64, can never be mistaken for a secret and redacted."""
+    """Convert a file to JSON. Binary files use hex, which unlike base64 is never redacted."""
     content = {"hex": file.content.hex()} if file.text is None else {"text": file.text}
     return content | ({"executable": True} if file.executable else {})
 

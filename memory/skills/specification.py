@@ -31,7 +31,7 @@ _ADVANCED_YAML = (
 @dataclass(frozen=True, slots=True)
 class Strict:
     name: str
-    """Also the folder's."""
+    """The skill's valid name, which is also its folder's."""
     text: str
     faults: list[str]
     """How the skill broke the specification, and what was done about each."""
@@ -76,7 +76,7 @@ class _Header:
 
 
 def strict(skill: Skill, taken: Collection[str] = ()) -> Strict:
-    """A skill that breaks no rule comes back byte for byte."""
+    """Rewrite a skill to meet the specification. One that already does is left unchanged."""
     fields, body = frontmatter.parse(skill.text)
     header, name = _Header(fields), _unused(slug(skill.name), taken)
     header.move_extras()
@@ -98,7 +98,7 @@ def _unused(name: str, taken: Collection[str]) -> str:
 
 
 def _is_plain(text: str, values: list[Json]) -> bool:
-    """Whether the strictest reader takes it. One of them ends the header at any three dashes."""
+    """Whether every known reader accepts it. One of them ends the header at any three dashes."""
     header, _ = frontmatter.split(text)
     if not text.startswith(f"---\n{header}---") or "---" in header or "\t" in header:
         return False

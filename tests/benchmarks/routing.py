@@ -59,7 +59,7 @@ def measure(data, library, labels, seed):
 
     def choices(examples):
         router = examples and Router.of(training.train(library, examples).item())
-        return library.chances(router, queries).argmax(axis=1)
+        return library.probabilities(router, queries).argmax(axis=1)
 
     enriched = [
         " ".join([label, *(query for query, tool in train if tool == key)])

@@ -34,7 +34,7 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.extras import require
 
 if TYPE_CHECKING:
-    from minutebook.daemon.experiments.schemas.reports import Comparison, SolveReport, Tally
+    from minutebook.daemon.experiments.schemas.reports import Accuracy, Comparison, SolveReport
     from minutebook.daemon.experiments.schemas.solving import Progress
 
 app = typer.Typer()
@@ -193,6 +193,6 @@ def _render_comparison(result: "Comparison") -> None:
         say(warning, "yellow")
 
 
-def _tallied(tally: "Tally | SolveReport") -> tuple[str, str]:
+def _tallied(tally: "Accuracy | SolveReport") -> tuple[str, str]:
     interval = f"({tally.interval.low:.1%} to {tally.interval.high:.1%})"
     return f"{tally.correct} of {tally.problems}", f"{tally.accuracy:.1%} {interval}"

@@ -25,7 +25,7 @@ from minutebook.events.storage import tables
 from minutebook.events.storage.locks import Lock
 
 MOST_FALSE_STARTS = 5
-"""Starts in a row that end before any action. After them, the run has failed."""
+"""How many starts in a row may end before any action. After that, the run has failed."""
 
 _CHECK_SECONDS = 0.5
 
@@ -46,7 +46,7 @@ def detach(session: Session, agent: str, request: RunRequest) -> detached.RunVie
 
 
 def drive(session: Session, run: int) -> None:
-    """Return at once if another process drives this run, or if it has ended."""
+    """Play a detached run. Return at once if another process has it, or if it has ended."""
     engine = session.store.engine.execution_options(isolation_level="AUTOCOMMIT")
     with engine.connect() as connection:
         try:
@@ -101,7 +101,7 @@ class _Driver:
             raise _StoppedError
 
     def _await_turn(self, agent: agents.Agent) -> None:
-        """Someone may have run the agent by hand while this run had no driver."""
+        """Wait for the agent's lock, since someone may have started another run meanwhile."""
         while self._update(state="active"):
             try:
                 with driving(self._session.store, agent):
@@ -113,7 +113,7 @@ class _Driver:
         raise _StoppedError
 
     def _remaining(self, log: Log, row: sa.Row[Any], asked: RunRequest) -> RunRequest:
-        """An episode that was cut off is played again from its seed. Its actions still count."""
+        """Return what is left to play. An interrupted episode restarts; its actions count."""
         episodes, actions = detached.progress(log, row)
         wanted = 1 if asked.episodes is None and asked.max_actions is None else asked.episodes
         return replace(

@@ -1,4 +1,4 @@
-"""Telling that an agent has been put in another world, where its evidence does not hold."""
+"""Detects that an agent has been put in another world, where its evidence does not hold."""
 
 from collections.abc import Iterable, Sequence
 
@@ -24,7 +24,7 @@ def _share_nothing(some: Iterable[Json], others: Iterable[Json]) -> bool:
 
 
 def _outline(observation: Json) -> object:
-    """An observation's field names, or else how deeply it nests. Sizes may vary in one world."""
+    """Return an observation's field names, or else its depth. Sizes may vary in one world."""
     if isinstance(observation, dict):
         return sorted(observation)
     return [_outline(first) for first in observation[:1]] if isinstance(observation, list) else None

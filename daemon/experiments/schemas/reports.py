@@ -1,4 +1,4 @@
-"""What a stream came to, and how arms compare on the same problems."""
+"""Reports a stream's results, and compares arms on the same problems."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from minutebook.events.types import Event
 from minutebook.events.types.learning import AdoptionMade, ModelCalled, ProposalRejected
 from minutebook.events.types.schemas import Arm, EpisodeGraded, MechanismRan, Outcome
 from minutebook.memory.schemas import metrics
-from minutebook.memory.schemas.metrics import Difference, Interval
+from minutebook.memory.schemas.metrics import Interval, PairedDifference
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
 from minutebook.projections.schemas import banks, runs
@@ -33,18 +33,18 @@ class EpisodeView:
     bank_size: int
     solving_tokens: int
     upkeep_tokens: int
-    """Spent by the workers after it."""
+    """The tokens that the workers spent after this episode."""
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class Accuracy:
     problems: int
     correct: int
     accuracy: float
     interval: Interval
 
     @classmethod
-    def of(cls, results: Sequence[bool]) -> "Tally":
+    def of(cls, results: Sequence[bool]) -> "Accuracy":
         total, right = len(results), sum(results)
         return cls(total, right, right / total if total else 0.0, metrics.wilson(right, total))
 
@@ -64,9 +64,9 @@ class SolveReport:
     """Both are None where no task was measured twice."""
     bank_size: int
     tokens: int
-    """In and out, for solving and upkeep. Probes are left out."""
+    """Input and output tokens, for solving and upkeep. Probes are left out."""
     cost: float | None
-    tasks: dict[str, Tally]
+    tasks: dict[str, Accuracy]
     mechanisms: dict[str, dict[str, int]]
     """How often each one ran, and how many of its updates were adopted and rejected."""
     episodes: list[EpisodeView]
@@ -77,8 +77,8 @@ class SolveReport:
 class ArmView:
     agent: str
     memory: Arm
-    tally: Tally
-    against_first: Difference | None
+    tally: Accuracy
+    against_first: PairedDifference | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +107,7 @@ def report(
     by_task = defaultdict(list)
     for task, right in stream:
         by_task[task].append(right)
-    whole, version = Tally.of([right for _, right in stream]), memory.version()
+    whole, version = Accuracy.of([right for _, right in stream]), memory.version()
     transfer = metrics.transfer(_probed(solved, probed) if probed else metrics.revisits(stream))
     return SolveReport(
         memory=arm,
@@ -122,7 +122,7 @@ def report(
         bank_size=banks.size(memory, version, arm),
         tokens=sum(episode.solving_tokens + episode.upkeep_tokens for episode in episodes),
         cost=sum((Usage.of_call(record.event) for _, record in solved), upkeep.usage).cost,
-        tasks={task: Tally.of(results) for task, results in by_task.items()},
+        tasks={task: Accuracy.of(results) for task, results in by_task.items()},
         mechanisms={name: dict(counts) for name, counts in upkeep.mechanisms.items()},
         episodes=episodes,
         warnings=warnings,
@@ -130,7 +130,7 @@ def report(
 
 
 def compare(session: Session, agents: Sequence[str]) -> Comparison:
-    """Each arm that these agents have run, against the first, on the problems that all solved."""
+    """Compare each arm that these agents have run with the first, on their common problems."""
     results: dict[tuple[str, Arm], dict[tuple[str, int], bool]] = {}
     terms = set()
     for agent in agents:
@@ -146,7 +146,7 @@ def compare(session: Session, agents: Sequence[str]) -> Comparison:
         raise MinutebookError("The arms have no problem in common. Solve the same file with each.")
     arms = []
     for (agent, arm), own in results.items():
-        tally = Tally.of([own[problem] for problem in shared])
+        tally = Accuracy.of([own[problem] for problem in shared])
         pairs = [(first[problem], own[problem]) for problem in shared]
         arms.append(ArmView(agent, arm, tally, None if own is first else metrics.paired(pairs)))
     warnings = ["The arms had different models or token budgets."] if len(terms) > 1 else []
@@ -154,7 +154,7 @@ def compare(session: Session, agents: Sequence[str]) -> Comparison:
 
 
 def _results(memory: Memory, run: runs.Run) -> dict[tuple[str, int], bool]:
-    """By the problem, and by how often the arm had met it."""
+    """Return whether each answer was right, by the problem and the number of its occurrence."""
     seen: Counter[str] = Counter()
     results = {}
     for record in runs.episodes(memory.log, run):
@@ -165,7 +165,7 @@ def _results(memory: Memory, run: runs.Run) -> dict[tuple[str, int], bool]:
 
 
 def _probed(solved: Solved, probed: Solved) -> list[list[float]]:
-    """For each task, the accuracy on its probes when they were first met, and at the end."""
+    """Return each task's accuracy on its probes when they were first solved, and at the end."""
     first = {(step.problem.text, step.occurrence): r.event.outcome for step, r in solved}
     pairs = defaultdict(list)
     for step, record in probed:

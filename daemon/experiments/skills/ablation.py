@@ -34,7 +34,7 @@ class ArmReport:
     """Tasks that the provider refused are left out."""
     accuracy: float
     interval: metrics.Interval
-    against_none: metrics.Difference | None
+    against_none: metrics.PairedDifference | None
     """On the tasks that both arms took."""
     skills: int
 
@@ -50,7 +50,7 @@ class Ablation:
 def split(
     tasks: Sequence[Assignment], held_out: float, seed: int
 ) -> tuple[list[Assignment], list[Assignment]]:
-    """Tasks to learn on, and tasks to test on. No question is in both."""
+    """Split tasks into a training set and a test set. No question is in both."""
     questions = list(dict.fromkeys(task.question for task in tasks))
     if len(questions) < 2:
         raise MinutebookError("One task cannot be split. Give more, or a second file with --test.")
@@ -69,7 +69,7 @@ def compare(
     learning: Learning,
     on_task: Callable[[str, TaskReport], None] = lambda stage, task: None,
 ) -> Ablation:
-    """The agent itself is left as it is. If it has no skills, the forks get the starters."""
+    """Run each arm on a fork of the agent. If it has no skills, the forks get the starters."""
     if (model := learning.model_name(session.facilities.settings)) == NO_MODEL:
         raise MinutebookError("The benchmark needs a model. Pass --model, or set MINUTEBOOK_MODEL.")
     session.store.find_or_create(agent, session.actor)
@@ -108,7 +108,7 @@ def compare(
 
 
 def _fork(session: Session, agent: str, name: str) -> str:
-    """A fork that is already there is an earlier run's, which is resumed."""
+    """Fork the agent, unless an earlier run has already made that fork, which is then resumed."""
     try:
         session.store.find(name)
     except NotFoundError:

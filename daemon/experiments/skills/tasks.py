@@ -20,7 +20,7 @@ class Assignment:
     attachment: Path | None
     image: str | None
     identity: str
-    """The same wherever the task stands in its file, and different for each repeat of it."""
+    """A hash that does not depend on the task's line, and differs for each repeat of the task."""
 
 
 def read_tasks(
@@ -29,7 +29,7 @@ def read_tasks(
     encoding: str | None = None,
     limit: int | None = None,
 ) -> list[Assignment]:
-    """The first `limit` tasks, or all. A bad line raises, or else goes to `on_error`."""
+    """Read the first `limit` tasks, or all. A bad line raises, or else goes to `on_error`."""
     if not (tasks := held(path, _tasks(path, on_error, encoding), limit)):
         raise MinutebookError(f"{path} holds no task. Give each a question and an answer.")
     return tasks
@@ -56,7 +56,7 @@ def _tasks(
 
 
 def _attachment(path: Path, problem: ProblemRow) -> Path | None:
-    """GAIA names a file that lies beside the tasks."""
+    """Return the file that a task names, which GAIA keeps beside the tasks."""
     if not (name := problem.extra.get("file_name")):
         return None
     folder = path.absolute().parent

@@ -1,4 +1,4 @@
-"""Runs that outlive their terminal: putting one on record, reading how far it is, and stopping it.
+"""Detached runs, which outlive their terminal: recording one, its progress, and stopping it.
 
 The record holds what was asked. What has been done is read from the log, so a run that was cut off
 at any point takes up exactly what remains. `daemon/experiments/rulebooks/` plays it.
@@ -26,11 +26,11 @@ from minutebook.events.storage.tables import events
 from minutebook.events.types.acting import DecisionMade, EpisodeEnded
 
 State: TypeAlias = Literal["running", "waiting", "finished", "stopped", "failed"]
-"""A run is "waiting" while no process drives it. `serve` and `up` take it up."""
+"""A run is "waiting" while no process drives it. `serve` and `up` resume it."""
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class StoredRequest:
     request: RunRequest
     """Without its subject, which is kept as a token so that erasure reaches it."""
     folder: str
@@ -38,7 +38,7 @@ class Plan:
     """Where the command would have found the environment's module."""
 
 
-_PLAN = TypeAdapter(Plan)
+_PLAN = TypeAdapter(StoredRequest)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class RunView:
     started: datetime
     episodes: int
     actions: int
-    """So far."""
+    """The actions that it has taken so far."""
     error: str | None
 
 
@@ -63,7 +63,7 @@ def start(session: Session, agent: str, request: RunRequest) -> RunView:
     """Record a run, and start the process that plays it."""
     found = session.store.find(agent)
     imports = [str(Path(one).resolve()) for one in os.getenv("PYTHONPATH", "").split(os.pathsep)]
-    plan = Plan(replace(request, subject=None), str(Path.cwd()), imports)
+    plan = StoredRequest(replace(request, subject=None), str(Path.cwd()), imports)
     with session.store.writing(found, session.actor) as tx:
         subject = request.subject and subjects.token(tx.connection, found.family, request.subject)
         add = insert(tables.runs).values(
@@ -121,17 +121,17 @@ def is_active() -> sa.ColumnElement[bool]:
     return tables.runs.c.state == "active"
 
 
-def plan_of(row: sa.Row[Any]) -> Plan:
+def plan_of(row: sa.Row[Any]) -> StoredRequest:
     return _PLAN.validate_python(decode(row.plan))
 
 
 def actor_of(row: sa.Row[Any]) -> str:
-    """It tells the run's events from those of any run in between."""
+    """Return the actor of a run's events, which distinguishes them from other runs'."""
     return f"{row.actor} (run {row.id})"
 
 
 def progress(log: Log, row: sa.Row[Any]) -> tuple[int, int]:
-    """The episodes that a run has finished, and the actions that it has taken."""
+    """Count the episodes that a run has finished, and the actions that it has taken."""
     episode, action = EpisodeEnded.type_name, DecisionMade.type_name
     query = (
         sa.select(events.c.type, sa.func.count())

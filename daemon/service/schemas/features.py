@@ -32,7 +32,7 @@ def extracted(settings: Settings, domain: Domain, problem: str) -> Extracted:
 
 @lru_cache(maxsize=4)
 def _embedded(name: str, timeout: float, problem: str) -> "tuple[Embedder | None, Vectors | None]":
-    """An episode needs its vector three times: to classify, to retrieve and to move a hook."""
+    """Embed a problem. It is cached, since classifying, retrieving and the hook all need it."""
     if embedder := open_embedder(name, timeout=timeout):
         return embedder, embedder.embed([sanitise(problem)[: 2 * PASSAGE_CHARACTERS]])[0]
     return None, None

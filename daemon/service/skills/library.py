@@ -25,7 +25,7 @@ STARTERS = Path(str(resources.files("minutebook.memory.skills") / "starters"))
 @dataclass(frozen=True, slots=True)
 class Remark:
     name: str
-    """Of a skill, or of a folder that is none."""
+    """The name of a skill, or of a folder that is not a valid skill."""
     message: str
 
 
@@ -35,7 +35,7 @@ class Imported:
     imported: int
     skills: list[str]
     unchanged: list[str]
-    """Those of them that the library already held just so."""
+    """The skills that the library already held with the same content."""
     refused: list[Remark]
     warnings: list[Remark]
 
@@ -56,7 +56,7 @@ class SkillView:
     files: list[str]
     uses: int
     success_rate: float | None
-    """Since it was last rewritten."""
+    """Its success rate since it was last rewritten."""
     access: Access
 
 
@@ -171,7 +171,7 @@ def grant(
 
 
 def redacted(skill: Skill) -> Skill:
-    """The skill as the log will hold it."""
+    """Return the skill with its secrets redacted, as the log will hold it."""
     item = skill.item()
     name, text, data = redact([item.name, item.text, item.data])
     return Skill.of(replace(item, name=name, text=text, data=data))

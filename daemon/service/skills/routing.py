@@ -26,9 +26,9 @@ _logger = logging.getLogger(__name__)
 class Routed:
     version: int
     skill: str | None
-    """The likeliest, or None if none fits."""
+    """The likeliest skill, or None if none fits."""
     hits: list[Hit]
-    """It and the runners-up. A hit's score is its probability, and its text is SKILL.md."""
+    """That skill and the runners-up. A hit's score is its probability, and its text SKILL.md."""
     warnings: list[str]
 
 
@@ -73,7 +73,7 @@ def route_all(
 def search(
     session: Session, agent: str, query: Query, subject: str | None, at: int | datetime | None
 ) -> Recalled:
-    """The skills that are likelier than "none fits", best first."""
+    """Return the skills that are likelier than "none fits", best first."""
     if not query.text.strip():
         raise MinutebookError("The query is empty. Say what the task is.")
     if query.k < 1:
@@ -113,6 +113,6 @@ def _ranker(
 
 
 def _rankings(ranker: "Ranker", queries: Sequence[str]) -> Iterator[dict[int, float]]:
-    """For each query, its likeliest revision with that probability, or nothing."""
+    """Yield each query's likeliest revision with its probability, or an empty dict."""
     for start in range(0, len(queries), _BATCH):
         yield from ranker.rank(queries[start : start + _BATCH], 1)

@@ -1,4 +1,4 @@
-"""The checker's side of the sandbox. Nothing here evaluates an answer."""
+"""Checks answers by calling a program in the sandbox. Nothing here evaluates an answer."""
 
 from contextlib import ExitStack
 from typing import Literal, Self
@@ -39,7 +39,7 @@ class Checker:
         self._calculator.stop()
 
     def check(self, gold: str, answer: str) -> Comparison:
-        """Either side may be a bare answer, or a whole reply that states one."""
+        """Compare two answers. Either may be a bare answer, or a whole reply that states one."""
         gold, answer = final_answer(gold), final_answer(answer)
         if max(len(gold), len(answer)) > _MOST_CHARACTERS:
             return "equal" if gold == answer else "undecided"

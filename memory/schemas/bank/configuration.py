@@ -30,7 +30,7 @@ class Configuration:
     weights: Weights = field(default_factory=Weights)
 
     def seeds(self) -> list[Item]:
-        """A first schema for each operator."""
+        """Return an initial schema for each operator."""
         written = _mathematical_seeds() if self.domain == MATHEMATICS else {}
         seeds = []
         for operator in self.domain.operators:
@@ -41,7 +41,7 @@ class Configuration:
 
 @lru_cache(maxsize=32)
 def parse(text: str) -> Configuration:
-    """Besides `[tuning]` and `[weights]` it holds a domain; or nothing, for mathematics."""
+    """Parse `[tuning]`, `[weights]` and a domain. With no domain, it is mathematics."""
     try:
         table = tomllib.loads(text.removeprefix("\ufeff"))
     except tomllib.TOMLDecodeError as error:
@@ -57,7 +57,7 @@ def parse(text: str) -> Configuration:
 
 
 def validated(model: type[M], values: Mapping[str, object]) -> M:
-    """Raises `MinutebookError`, which names the first key that is wrong."""
+    """Validate values, or raise a `MinutebookError` that names the first wrong key."""
     try:
         return model.model_validate(values)
     except ValidationError as error:

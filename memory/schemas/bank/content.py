@@ -23,7 +23,7 @@ class Content:
 
     @classmethod
     def parse(cls, text: str) -> "Content":
-        """Any text will do: what is not an entry under a known heading is description."""
+        """Parse any text. Whatever is not an entry under a known heading is the description."""
         text = text.strip()
         operator = _OPERATOR.match(text)
         fields = {heading: field for field, heading in _HEADINGS.items()}
@@ -54,7 +54,7 @@ class Content:
         return "\n\n".join(filter(None, parts))
 
     def advised(self, heuristics: Iterable[str] = (), mistakes: Iterable[str] = ()) -> "Content":
-        """With further advice. Once a list is full, its oldest entries give way."""
+        """Return the content with more advice. A full list drops its oldest entries."""
         return replace(
             self,
             heuristics=_extended(self.heuristics, heuristics),

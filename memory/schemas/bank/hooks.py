@@ -1,4 +1,4 @@
-"""A schema's hook: how it is found, as opposed to what it says.
+"""A schema's hook: the moving average of embeddings and features by which it is retrieved.
 
 A moving average is a weighted sum, so a hook is kept as the weight of each episode in it. What
 weight is left, the anchor, belongs to the schema's own text.
@@ -27,7 +27,7 @@ FACETS = ("structure", "heuristics", "quantities")
 @dataclass(frozen=True, slots=True)
 class Hook:
     weights: Mapping[int, float] = field(default_factory=dict)
-    """By the episode's position."""
+    """The weight of each episode, by its position."""
 
     @classmethod
     def of(cls, moved: HookMoved) -> "Hook":
@@ -35,11 +35,11 @@ class Hook:
 
     @classmethod
     def warm(cls, episodes: Sequence[int]) -> "Hook":
-        """A new schema's: halfway between its text and the problems that it was written for."""
+        """Make a new schema's hook, halfway between its text and the problems behind it."""
         return cls({episode: _WARM_START / len(episodes) for episode in episodes})
 
     def towards(self, other: "Hook", step: float) -> "Hook":
-        """One step of the moving average. Only the heaviest episodes are kept."""
+        """Take one step of the moving average. Only the heaviest episodes are kept."""
         weights = {episode: (1 - step) * weight for episode, weight in self.weights.items()}
         for episode, weight in other.weights.items():
             weights[episode] = weights.get(episode, 0) + step * weight
@@ -51,7 +51,7 @@ class Hook:
         return HookMoved(episodes=tuple(self.weights), weights=weights)
 
     def offset(self, episodes: Mapping[int, Episode], embedder: str, size: int) -> Vectors:
-        """What to add to the unit vector of the schema's text to point at the centroid."""
+        """Return what to add to the unit vector of the schema's text to point at the centroid."""
         pull, anchor = np.zeros(size, np.float32), 1.0
         for weight, episode in self._surviving(episodes):
             if (vector := episode.vector(embedder)) is not None and len(vector) == size:
@@ -62,7 +62,7 @@ class Hook:
     def shares(
         self, facet: str, episodes: Mapping[int, Episode], own: Features
     ) -> dict[str, float]:
-        """For each tag of a facet, the share of the hook's weight that has it."""
+        """Return the share of the hook's weight that has each tag of a facet."""
         weighted = [(weight, episode.features) for weight, episode in self._surviving(episodes)]
         anchor = max(0.0, 1 - sum(weight for weight, _ in weighted))
         shares: defaultdict[str, float] = defaultdict(float)

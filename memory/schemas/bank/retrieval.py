@@ -10,7 +10,7 @@ from minutebook.memory.schemas.tuning import Weights
 
 
 def candidates(bank: Sequence[Schema], operator: str) -> list[Schema]:
-    """The operator's schemas and those that have none; or all, if the operator has no schema."""
+    """Return the operator's schemas and those with no operator; or all, if it has none."""
     if all(schema.content.operator != operator for schema in bank):
         return list(bank)
     return [schema for schema in bank if schema.content.operator in (operator, None)]
@@ -19,7 +19,7 @@ def candidates(bank: Sequence[Schema], operator: str) -> list[Schema]:
 def likeness(
     domain: Domain, problem: Features, schema: Schema, hook: Hook, episodes: Mapping[int, Episode]
 ) -> dict[str, float]:
-    """How well a hook matches a problem, in each facet but the embedding."""
+    """Score how well a hook matches a problem, in each facet except the embedding."""
     own = extract(domain, schema.revision.item.text)
     return {
         facet: _jaccard(tags(problem, facet), hook.shares(facet, episodes, own)) for facet in FACETS

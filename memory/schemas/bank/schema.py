@@ -1,4 +1,4 @@
-"""Schemas as a version holds them: content, and the statistics that use has earned."""
+"""A schema as a version holds it: its content, and the statistics of its use."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Literal, TypeAlias
@@ -21,7 +21,7 @@ class Stats:
     """A moving average of its successes."""
     uses: int = 0
     wins: int = 0
-    """These two start again at each correction."""
+    """`uses` and `wins` are reset at each correction."""
     corrections: int = 0
     lift: float | None = None
     """At its last audit, its accuracy less the whole bank's."""
@@ -34,7 +34,7 @@ class Stats:
         return {name: round(value, 6) for name, value in asdict(self).items() if value is not None}
 
     def after(self, right: bool, tuning: Tuning) -> "Stats":
-        """After one more use."""
+        """Return the statistics after one more use."""
         step = tuning.rate_on_success if right else tuning.rate_on_failure
         rate = self.rate + step * (right - self.rate)
         return replace(self, rate=rate, uses=self.uses + 1, wins=self.wins + right)
@@ -43,7 +43,7 @@ class Stats:
         return Stats(corrections=self.corrections + 1, born=self.born, hook=self.hook)
 
     def joined(self, other: "Stats") -> "Stats":
-        """Of two schemas, once merged."""
+        """Return the statistics of the schema that merges two."""
         share = self.share(other)
         return Stats(
             rate=share * self.rate + (1 - share) * other.rate,
@@ -54,7 +54,7 @@ class Stats:
         )
 
     def share(self, other: "Stats") -> float:
-        """How much it counts for in a merge."""
+        """Return this schema's weight in a merge with another."""
         return (self.uses + 1) / (self.uses + other.uses + 2)
 
     def health(self, tuning: Tuning) -> Health:
@@ -89,7 +89,7 @@ class Schema:
         return self.revision.item.name
 
     def restated(self, stats: Stats) -> Change:
-        """The same content, with other statistics."""
+        """Return a change that keeps the content, and sets other statistics."""
         return self.revision.added().model_copy(update={"stats": stats.figures()})
 
     def rewritten(self, content: Content) -> Item:

@@ -10,7 +10,7 @@ from minutebook.memory.replies import ReplyError, json_answer
 from minutebook.memory.schemas.features import Domain, Features
 
 _OPERATOR, _STRUCTURE, _HEURISTICS, _QUANTITIES = 0.5, 0.2, 0.2, 0.1
-"""What each feature counts for in the agreement."""
+"""The weight of each feature in the agreement."""
 
 
 class _Reading(BaseModel):
@@ -67,7 +67,7 @@ def _read(domain: Domain, rules: Features, reply: Reply) -> Features | None:
 
 
 def _known(words: Iterable[str], vocabulary: Iterable[str]) -> tuple[str, ...]:
-    """The vocabulary's own spelling of those words that it has."""
+    """Return those of the words that are in the vocabulary, in its spelling."""
     said = set(map(_letters, words))
     return tuple(sorted(word for word in vocabulary if _letters(word) in said))
 

@@ -33,7 +33,7 @@ class Features:
 def extract(
     domain: Domain, text: str, vector: "Vectors | None" = None, embedder: Embedder | None = None
 ) -> Features:
-    """With no `embedder`, cues alone decide. Pass the text's `vector` if it is already made."""
+    """Extract a problem's features. With no `embedder`, cues alone decide. `vector` is its own."""
     start = text[:_MOST_CHARACTERS]
     evidence = np.array([_cued(operator, start) for operator in domain.operators])
     if embedder:

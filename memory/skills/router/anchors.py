@@ -1,6 +1,6 @@
-"""The queries that the router was trained on, and how like each of them a new query is.
+"""Anchors: the queries that the router was trained on, and a new query's similarity to each.
 
-Likeness joins meaning with wording. Wording is the cosine of two texts' phrases, each weighted by
+Similarity joins meaning with wording. Wording is the cosine of two texts' phrases, each weighted by
 its rarity among the anchors, so what all of a library's queries say counts for little.
 """
 
@@ -16,7 +16,7 @@ from minutebook.memory.embedder import Vectors
 from minutebook.memory.skills.router.embedding import WORD_SHARE, Embedded, Phrases
 
 _LOCALITY = 2.0
-"""How fast likeness falls away from an anchor."""
+"""How fast similarity falls away from an anchor."""
 _BYTE = 127
 """The largest signed byte."""
 
@@ -26,16 +26,16 @@ class Anchors:
     meanings: Vectors
     phrases: Sequence[Phrases]
 
-    def likeness(self, queries: Embedded) -> Vectors:
-        """A row for each query: 1 for the same text, and 0 for unrelated ones."""
+    def similarity(self, queries: Embedded) -> Vectors:
+        """Return each query's similarity to each anchor: 1 for the same text, 0 if unrelated."""
         share = WORD_SHARE if self.meanings.shape[1] else 1.0
         wordings = np.stack([self._index.cosines(phrases) for phrases in queries.phrases])
         near: Vectors = queries.meanings @ self.meanings.T + share * wordings
-        likeness: Vectors = np.expm1(_LOCALITY * near) / float(np.expm1(_LOCALITY))
-        return likeness
+        similarity: Vectors = np.expm1(_LOCALITY * near) / float(np.expm1(_LOCALITY))
+        return similarity
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """For storage, with a byte for each dimension."""
+        """Return the arrays to store, quantised to one byte for each dimension."""
         peaks = np.abs(self.meanings).max(axis=1, keepdims=True, initial=1e-6)
         return {
             "meanings": np.round(self.meanings / peaks * _BYTE).astype(np.int8),
@@ -55,7 +55,7 @@ class Anchors:
 
 
 class _Index:
-    """For each phrase, the texts that hold it."""
+    """An inverted index from each phrase to the texts that hold it."""
 
     def __init__(self, texts: Sequence[Phrases]) -> None:
         self._size = len(texts)

@@ -22,7 +22,7 @@ WORD_SHARE = 0.35
 
 _LONGEST_TEXT = 2000
 _STEM = 5
-"""So many letters of a word stand for its stem."""
+"""How many letters of a word are taken as its stem."""
 # Thai, Japanese and Chinese have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_\u0e00-\u0e7f\u3040-\u9fff]+")
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
@@ -62,7 +62,7 @@ class Embedded:
 
 
 def embed(embedder: Embedder | None, texts: Sequence[str]) -> Vectors:
-    """One row for each of one or more texts. With no embedder, the words are all there is."""
+    """Return a row for each of one or more texts. With no embedder, only words are used."""
     distinct = {text: row for row, text in enumerate(dict.fromkeys(texts))}
     clean = [_clean(text) for text in distinct]
     vectors = np.stack([_slots(text) for text in clean])
@@ -77,7 +77,7 @@ def _clean(text: str) -> str:
 
 
 def _terms(text: str) -> set[str]:
-    """Stems, and whole words marked with "$"."""
+    """Return a text's stems, and its whole words marked with "$"."""
     words = set(_WORD.findall(text.casefold())) - _STOP_WORDS
     return {word[:_STEM] for word in words} | {f"{word}$" for word in words}
 

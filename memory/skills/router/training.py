@@ -20,11 +20,11 @@ from minutebook.memory.skills.router.weights import Router, described, softmax
 GATE = "held-out"
 
 _STEPS, _STEP_SIZE, _MOMENTUM, _WEIGHT_DECAY = 20, 3.0, 0.7, 0.01
-"""Of the gradient descent on InfoNCE."""
+"""The settings of the gradient descent on InfoNCE."""
 _CERTAIN = 1e4
 """A logit that gives a probability of 1, or if negated, of 0."""
 _RIDGE, _MARGIN = 0.2, 15.0
-"""Of the ridge regression: its penalty, and its target for a success."""
+"""The ridge regression's penalty, and its target for a success."""
 _WEIGHTS_PER_ANCHOR = 256
 """Only the largest are kept, so that a large library's weights compress."""
 _FOLDS = 5
@@ -40,8 +40,8 @@ class Library:
     keys: Sequence[str]
     descriptions: Embedded
 
-    def chances(self, router: Router | None, queries: Embedded) -> Vectors:
-        """A row for each query, a column for each skill, and a last one for "none fits"."""
+    def probabilities(self, router: Router | None, queries: Embedded) -> Vectors:
+        """Return probabilities: a row for each query, and a column for each skill and "none"."""
         dots = queries.vectors @ self.descriptions.vectors.T
         logits = described(dots, router.keys if router else (), self.keys)
         if router:
@@ -51,7 +51,7 @@ class Library:
 
 @dataclass(frozen=True)
 class Examples:
-    """Outcomes, a row each."""
+    """Training examples, with a row for each outcome."""
 
     positions: NDArray[np.int64]
     queries: Embedded
@@ -67,17 +67,17 @@ class Examples:
 
 
 def train(library: Library, examples: Examples) -> Router:
-    """Each skill that has outcomes gets weights. Its description counts as one more success."""
+    """Train weights for each skill that has outcomes. Its description counts as a success."""
     trained = np.unique(examples.skills)
     texts = examples.queries.followed_by(library.descriptions.rows(trained))
     anchors = Anchors(texts.meanings, texts.phrases)
     skills = np.concatenate([examples.skills, trained])
     successes = np.concatenate([examples.successes, np.ones(len(trained), bool)])
-    kernel = anchors.likeness(texts)
+    kernel = anchors.similarity(texts)
     keys = tuple(library.keys[index] for index in trained)
     prior = described(texts.vectors @ library.descriptions.vectors.T, keys, library.keys)
-    weights = _contrast(kernel, prior, skills, successes, trained)
-    weights += _margins(kernel, skills[:, None] == trained, successes)
+    weights = _fit_infonce(kernel, prior, skills, successes, trained)
+    weights += _fit_ridge(kernel, skills[:, None] == trained, successes)
     return Router(library.embedder, int(examples.positions.max()), keys, anchors, _pruned(weights))
 
 
@@ -113,7 +113,7 @@ def judge(library: Library, examples: Examples, incumbent: Router | None) -> Ver
     return Verdict(GATE, passed, reason, {"held_out": size, **rounded})
 
 
-def _contrast(
+def _fit_infonce(
     kernel: Vectors,
     prior: Vectors,
     skills: NDArray[np.int64],
@@ -138,7 +138,7 @@ def _contrast(
     return weights
 
 
-def _margins(kernel: Vectors, own: NDArray[np.bool_], successes: NDArray[np.bool_]) -> Vectors:
+def _fit_ridge(kernel: Vectors, own: NDArray[np.bool_], successes: NDArray[np.bool_]) -> Vectors:
     """Ridge regression on the outcomes. It goes on learning from those that InfoNCE has settled."""
     targets = own * np.where(successes, _MARGIN, -_MARGIN / 2)[:, None]
     regular = kernel + _RIDGE * np.eye(len(kernel), dtype=np.float32)
@@ -153,7 +153,7 @@ def _pruned(weights: Vectors) -> Vectors:
 
 
 def _folds(examples: Examples, seen: int) -> NDArray[np.int64]:
-    """-1 for what is never held out. One query's outcomes stay together, if there are several."""
+    """Assign outcomes to folds, keeping one query's together. -1 means never held out."""
     fresh = examples.positions > seen
     numbers: dict[bytes, int] = {}
     queries = examples.queries.vectors
@@ -167,8 +167,8 @@ def _folds(examples: Examples, seen: int) -> NDArray[np.int64]:
 
 
 def _agreement(router: Router | None, library: Library, held: Examples) -> NDArray[np.float64]:
-    """For each outcome: whether the first choice agrees with it, and how likely a draw is to."""
-    chances = library.chances(router, held.queries)
+    """Return, for each outcome, whether the top choice agrees, and the chance that a draw does."""
+    chances = library.probabilities(router, held.queries)
     own = chances[np.arange(len(chances)), held.skills]
     right = (chances.argmax(axis=1) == held.skills) == held.successes
     return np.column_stack([right, np.where(held.successes, own, 1 - own)]).astype(np.float64)

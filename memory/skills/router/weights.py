@@ -2,9 +2,9 @@
 
 A skill's logit is the sum of two dot products:
 
-    sharpness * embedding(query) . embedding(description)  +  likeness(query) . weights[skill]
+    sharpness * embedding(query) . embedding(description)  +  similarity(query) . weights[skill]
 
-The first needs no training, so a new skill can be routed to at once. In the second, `likeness`
+The first needs no training, so a new skill can be routed to at once. In the second, `similarity`
 maps a query to how near it lies to each *anchor*, a query seen in training. It fades to nothing
 away from the anchors, so training moves only the queries that it has evidence on.
 """
@@ -46,14 +46,14 @@ class Router:
         return self.embedder == embedder and same_size
 
     def learned(self, queries: Embedded, keys: Sequence[str]) -> Vectors:
-        """The trained part of the logits: a row for each query, and a column for each key."""
-        known = self.anchors.likeness(queries) @ self.weights
+        """Return the trained part of the logits, with a row per query and a column per key."""
+        known = self.anchors.similarity(queries) @ self.weights
         columns = {key: column for column, key in enumerate(self.keys)}
         padded = np.pad(known, ((0, 0), (0, 1)))
         return padded[:, [columns.get(key, -1) for key in keys]]
 
     def item(self) -> Item:
-        """Hex, unlike base64, can never be mistaken for a secret and redacted."""
+        """Store the router as an item. It uses hex, which unlike base64 is never redacted."""
         buffer = io.BytesIO()
         arrays = self.anchors.arrays() | {"weights": self.weights.astype(np.float16)}
         np.savez_compressed(buffer, allow_pickle=False, **arrays)
@@ -74,7 +74,7 @@ class Router:
 
 
 def sharpness(trained: Collection[str], keys: Sequence[str]) -> tuple[Vectors, float]:
-    """What each skill's description counts for, and the logit of "none fits".
+    """Return the weight of each skill's description, and the logit of "none fits".
 
     A skill without weights competes on its description alone, so that counts for more, the more of
     its rivals are trained. "None fits" has no weights either, and rises with it.
@@ -85,7 +85,7 @@ def sharpness(trained: Collection[str], keys: Sequence[str]) -> tuple[Vectors, f
 
 
 def described(dots: Vectors, trained: Collection[str], keys: Sequence[str]) -> Vectors:
-    """The untrained part of the logits, with a last column for "none fits"."""
+    """Return the untrained part of the logits, with a last column for "none fits"."""
     weights, none_fits = sharpness(trained, keys)
     return np.pad(dots * weights, ((0, 0), (0, 1)), constant_values=none_fits)
 
