@@ -43,7 +43,7 @@ class _Backoff:
         self._fruitless[sort] = 0 if fruitful else self._fruitless[sort] + 1
 
 
-class Learner:
+class LessonRequester:
     """Backs off from a sort of miss that learning fails to mend, so that noise stalls nothing."""
 
     def __init__(

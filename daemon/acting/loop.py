@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from minutebook.daemon import stopping
 from minutebook.daemon.acting.consent import Consent
-from minutebook.daemon.acting.learner import Learner
+from minutebook.daemon.acting.learner import LessonRequester
 from minutebook.daemon.acting.meetings import Meetings
 from minutebook.daemon.environments.base import Environment, Step
 from minutebook.events.agents import Agent
@@ -74,7 +74,7 @@ class Loop:
     environment: Environment
     run: acting.RunStarted
     policy: PolicyClient
-    learner: Learner | None
+    learner: LessonRequester | None
     """None in a frozen run."""
     subject: str | None
     on_action: Callable[[EpisodeReport, int], None]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from minutebook.daemon.acting.learner import Learner
+from minutebook.daemon.acting.learner import LessonRequester
 from minutebook.events.agents import Agent
 from minutebook.events.types.meetings import MeetingCalled
 from minutebook.memory.rulebook.policy_client import Choice, PolicyClient
@@ -17,7 +17,7 @@ class Meetings:
     actor: str
     subject: str | None
     policy: PolicyClient
-    learner: Learner | None
+    learner: LessonRequester | None
 
     ruling: int | None = None
     """The event that chose the batch under way."""

@@ -44,7 +44,7 @@ Encoding = Annotated[
         metavar="NAME", callback=_known_encoding, help="The file's encoding, such as cp1252."
     ),
 ]
-Gate = Annotated[
+GatePolicy = Annotated[
     Literal["exact", "regression"],
     typer.Option(help="A model's rulebook must predict all the evidence, or break nothing."),
 ]

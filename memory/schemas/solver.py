@@ -23,7 +23,7 @@ _LONGEST_RESULT = 4000
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class SolverConfig:
     """How to solve. It is recorded with each decision."""
 
     arm: Arm
@@ -51,42 +51,42 @@ class Solution:
 
 
 @built_in.handler(built_in.SOLVE)
-def solve(d: Recorder, problem: str, terms: Terms) -> Solution:
-    return work_out(d, problem, _guidance(d, problem, terms), terms)
+def solve(d: Recorder, problem: str, config: SolverConfig) -> Solution:
+    return work_out(d, problem, _guidance(d, problem, config), config)
 
 
-def work_out(d: Recorder, problem: str, guidance: list[str], terms: Terms) -> Solution:
+def work_out(d: Recorder, problem: str, guidance: list[str], config: SolverConfig) -> Solution:
     """Answer once; and if that fails the sanity check, go on with tools."""
-    first = max(1, int(terms.budget * _FIRST_SHARE)) if terms.tools else terms.budget
-    values = {"domain": terms.domain, "budget": first, "guided": bool(guidance)}
+    first = max(1, int(config.budget * _FIRST_SHARE)) if config.tools else config.budget
+    values = {"domain": config.domain, "budget": first, "guided": bool(guidance)}
     system, user = d.tool("prompt", tools.prompt, "solve", problem=problem, **values)
     system = {**system, "content": "\n\n".join([system["content"], *guidance])}
-    conversation = _Conversation(d, terms, [system, user], terms.budget)
+    conversation = _Conversation(d, config, [system, user], config.budget)
     answer, _ = conversation.ask("solve", first)
-    if terms.tools and conversation.left > 0 and not _is_sane(d, answer):
+    if config.tools and conversation.left > 0 and not _is_sane(d, answer):
         answer = _use_tools(d, conversation) or answer
     return Solution(answer, "\n\n".join(conversation.replies), conversation.tools)
 
 
-def _guidance(d: Recorder, problem: str, terms: Terms) -> list[str]:
-    if terms.arm == "none":
+def _guidance(d: Recorder, problem: str, config: SolverConfig) -> list[str]:
+    if config.arm == "none":
         return []
-    if terms.arm == "static":
+    if config.arm == "static":
         return [d.tool("static", tools.static)]
-    if terms.arm not in BANK_ARMS:
-        return [hit.text for hit in d.recall(problem, RECALLED, kind=KINDS[terms.arm])]
+    if config.arm not in BANK_ARMS:
+        return [hit.text for hit in d.recall(problem, RECALLED, kind=KINDS[config.arm])]
     reading = ""
-    if terms.agreement is not None:
+    if config.agreement is not None:
         messages = d.tool("classification", tools.classification, problem)
-        reading = _ask(d, terms, "classify", messages, _CLASSIFYING_TOKENS).text
-    features = d.tool("features", tools.features, problem, reading, terms.agreement or 0)
+        reading = _ask(d, config, "classify", messages, _CLASSIFYING_TOKENS).text
+    features = d.tool("features", tools.features, problem, reading, config.agreement or 0)
     return [hit.text for hit in d.recall(problem, 1, by="bank", hints=features)]
 
 
 @dataclass
 class _Conversation:
     d: Recorder
-    terms: Terms
+    config: SolverConfig
     messages: list[Json]
     left: int
     replies: list[str] = field(default_factory=list)
@@ -94,7 +94,7 @@ class _Conversation:
 
     def ask(self, purpose: str, tokens: int) -> tuple[str, Json]:
         """Return the next reply's final answer and its tool call. One cut off has neither."""
-        reply = _ask(self.d, self.terms, purpose, self.messages, tokens)
+        reply = _ask(self.d, self.config, purpose, self.messages, tokens)
         self.left -= min(reply.output_tokens, tokens)
         self.replies.append(reply.text)
         self.messages.append({"role": "assistant", "content": reply.text.strip() or "(nothing)"})
@@ -108,27 +108,27 @@ class _Conversation:
 
 
 def _use_tools(d: Recorder, conversation: _Conversation) -> str:
-    values = {"domain": conversation.terms.domain, "budget": conversation.left, "turns": _TURNS}
+    values = {"domain": conversation.config.domain, "budget": conversation.left, "turns": _TURNS}
     conversation.tell(d.tool("prompt", tools.prompt, "tools", **values)[-1]["content"])
     for turns in reversed(range(_TURNS)):
         answer, call = conversation.ask("tools", conversation.left)
         if call is None or not turns or conversation.left <= 0:
             return "" if call else answer
         conversation.tools.append(call["tool"])
-        result = _call(d, call, conversation.terms)[:_LONGEST_RESULT]
+        result = _call(d, call, conversation.config)[:_LONGEST_RESULT]
         values = {"result": result, "budget": conversation.left, "turns": turns}
         conversation.tell(d.tool("prompt", tools.prompt, "result", **values)[-1]["content"])
     return ""
 
 
-def _call(d: Recorder, call: dict[str, str], terms: Terms) -> str:
+def _call(d: Recorder, call: dict[str, str], config: SolverConfig) -> str:
     text = call["input"]
     match call["tool"]:
         case "compute":
             return str(d.tool("compute", tools.compute, text))
         case "check":
             return str(d.tool("check", tools.check, text, call["against"]))
-        case _ if terms.arm not in BANK_ARMS or not text.strip():
+        case _ if config.arm not in BANK_ARMS or not text.strip():
             return ""
         case "schemas":
             return "\n\n".join(hit.text for hit in d.recall(text, 2, by="bank"))
@@ -139,5 +139,7 @@ def _is_sane(d: Recorder, answer: str) -> bool:
     return answer.isdecimal() or (bool(answer) and d.tool("sanity", tools.is_sane, answer))
 
 
-def _ask(d: Recorder, terms: Terms, purpose: str, messages: list[Json], tokens: int) -> Reply:
-    return d.llm(messages, model=terms.model, purpose=purpose, max_tokens=tokens, temperature=0)
+def _ask(
+    d: Recorder, config: SolverConfig, purpose: str, messages: list[Json], tokens: int
+) -> Reply:
+    return d.llm(messages, model=config.model, purpose=purpose, max_tokens=tokens, temperature=0)

@@ -45,7 +45,7 @@ class Task:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class ToolUse:
     revision: int | None
     """Of the skill that was open."""
     request: dict[str, Json]
@@ -53,12 +53,12 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class TaskResult:
     answer: str
     """Empty if none came."""
     used: list[int]
     """The revisions of the skills that were opened, in order."""
-    steps: list[Step]
+    steps: list[ToolUse]
     tokens: int
     cost: float
 
@@ -97,7 +97,7 @@ _toolbox: ContextVar[Toolbox] = ContextVar("toolbox")
 
 
 @built_in.handler(built_in.PERFORM)
-def perform(d: Recorder, task: Task) -> Attempt:
+def perform(d: Recorder, task: Task) -> TaskResult:
     offered = d.recall(task.question, _OFFERED, by="router") if task.with_skills else []
     opened = offered[:1]
     shown = [{"name": hit.name, **hit.data} for hit in offered]
@@ -106,7 +106,7 @@ def perform(d: Recorder, task: Task) -> Attempt:
     if task.image:
         image = {"type": "image_url", "image_url": {"url": task.image}}
         messages[-1]["content"] = [{"type": "text", "text": messages[-1]["content"]}, image]
-    steps: list[Step] = []
+    steps: list[ToolUse] = []
     replies: list[Reply] = []
     answer = ""
     for _ in range(_MOST_STEPS):
@@ -117,12 +117,12 @@ def perform(d: Recorder, task: Task) -> Attempt:
             break
         result = _make(d, move, offered, opened)
         revision = opened[-1].revision if opened else None
-        steps.append(Step(revision, move.model_dump(exclude_defaults=True), result))
+        steps.append(ToolUse(revision, move.model_dump(exclude_defaults=True), result))
         said = {"role": "assistant", "content": replies[-1].text}
         messages = [*messages, said, {"role": "user", "content": result}]
     tokens = sum(reply.input_tokens + reply.output_tokens for reply in replies)
     cost = sum(reply.cost or 0.0 for reply in replies)
-    return Attempt(answer, [hit.revision for hit in opened], steps, tokens, cost)
+    return TaskResult(answer, [hit.revision for hit in opened], steps, tokens, cost)
 
 
 def command(request: Mapping[str, Json]) -> tuple[list[str], str]:

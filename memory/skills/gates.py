@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from minutebook.memory.gates import Verdict
 from minutebook.memory.sandbox import Access, Sandbox
 from minutebook.memory.skills import scripts
-from minutebook.memory.skills.acting import Step, Task, command, describe_output
+from minutebook.memory.skills.acting import Task, ToolUse, command, describe_output
 from minutebook.memory.skills.grading import memorises
 from minutebook.memory.skills.skill import Skill
 
@@ -22,7 +22,7 @@ class Precedent:
     position: int
     task: Task
     expected: str
-    steps: Sequence[Step] = ()
+    steps: Sequence[ToolUse] = ()
     attachment: str | None = None
     """The path of the file that came with it."""
 

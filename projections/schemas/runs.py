@@ -1,4 +1,7 @@
-"""Reads an arm's runs: all the streams since it last started afresh, which share one `lap`."""
+"""Runs of `solve`. A run is an arm's first stream, or one with `--again`, and those that resume it.
+
+`StreamStarted.lap` holds the run's number.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias

@@ -62,7 +62,7 @@ def _verdicts(
     if not written:
         return  # It is erased, and settling says so.
     assert terms.model is not None
-    solving = solver.Terms.of("ism", None, verifier.domain, terms.tuning)
+    solving = solver.SolverConfig.of("ism", None, verifier.domain, terms.tuning)
     solve = partial(solve_again, MeteredModel(work, terms.model, ()), verifier, solving, written[0])
     if trial.mechanism == "evolve":
         yield gates.repair(cited, solve, verifier)

@@ -12,7 +12,7 @@ from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.decisions.built_in import PERFORM, id_of
 from minutebook.memory.decisions.handlers import simplified
 from minutebook.memory.items import Revision
-from minutebook.memory.skills.acting import Attempt, Task
+from minutebook.memory.skills.acting import Task, TaskResult
 from minutebook.memory.skills.gates import Precedent
 from minutebook.memory.skills.skill import MOST_BYTES, File
 from minutebook.projections import decisions, skills
@@ -21,14 +21,14 @@ from minutebook.projections.memory import Memory
 _MOST_SUCCESSES = 30
 
 
-def attempt(memory: Memory, outcome: Record[OutcomeReported]) -> tuple[Task, Attempt | None]:
+def attempt(memory: Memory, outcome: Record[OutcomeReported]) -> tuple[Task, TaskResult | None]:
     """The task, and how it was attempted if the library did that itself."""
     for opened in memory.log.many([outcome.cause] if outcome.cause else [], DecisionOpened):
         closed = decisions.course(memory.log, opened.position).closed
         if id_of(opened.event.handler) == PERFORM and closed and not closed.erased:
             task = Task(**simplified(opened.event.input))
             if not closed.event.failed:
-                return task, TypeAdapter(Attempt).validate_python(closed.event.result)
+                return task, TypeAdapter(TaskResult).validate_python(closed.event.result)
     return Task(outcome.event.query), None
 
 

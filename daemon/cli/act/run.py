@@ -11,7 +11,7 @@ from minutebook.daemon.cli.act.detached import start_detached
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
-    Gate,
+    GatePolicy,
     MaxCost,
     MaxTokens,
     Model,
@@ -64,7 +64,7 @@ def run(
         list[str] | None,
         typer.Option(metavar="ACTION", help="Approve an action that needs it. Repeatable."),
     ] = None,
-    gate: Gate = "exact",
+    gate: GatePolicy = "exact",
     candidates: Annotated[
         int, typer.Option(min=1, help="Executables that a model writes in each try.")
     ] = 1,

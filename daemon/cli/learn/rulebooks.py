@@ -11,7 +11,7 @@ from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
     Encoding,
-    Gate,
+    GatePolicy,
     Model,
     Subject,
     open_session,
@@ -66,7 +66,7 @@ def ingest(
 def learn(
     agent: AgentName,
     model: Model = None,
-    gate: Gate = "exact",
+    gate: GatePolicy = "exact",
     as_json: AsJson = False,
 ) -> None:
     """Learn from the evidence and the feedback on record, and wait for the verdict."""

@@ -30,8 +30,8 @@ from minutebook.events.decoding import UTF_8
 
 if TYPE_CHECKING:
     from minutebook.daemon.experiments.skills.ablation import Ablation, ArmReport
-    from minutebook.daemon.experiments.skills.running import RunReport, TaskReport
-    from minutebook.daemon.experiments.skills.tasks import Assignment
+    from minutebook.daemon.experiments.skills.running import SkillRunReport, TaskReport
+    from minutebook.daemon.experiments.skills.tasks import BenchmarkTask
 
 app = typer.Typer()
 
@@ -67,7 +67,7 @@ def run(
 
     tasks = _tasks(file, skip, encoding, limit)
     learning = Learning(model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens)
-    request = running.RunRequest(arm, frozen, label, learning)
+    request = running.SkillRunRequest(arm, frozen, label, learning)
     numbers = {task.line: number for number, task in enumerate(tasks, 1)}
     result = running.run(
         open_session(),
@@ -111,7 +111,9 @@ def bench(
     report(result, as_json, _render_ablation)
 
 
-def _tasks(file: Path, skip: bool, encoding: str, limit: int | None = None) -> list["Assignment"]:
+def _tasks(
+    file: Path, skip: bool, encoding: str, limit: int | None = None
+) -> list["BenchmarkTask"]:
     from minutebook.daemon.experiments.skills.tasks import read_tasks
 
     return read_tasks(file, note_skipped if skip else None, encoding, limit)
@@ -126,7 +128,7 @@ def _progress(stage: str, task: "TaskReport") -> None:
         warn(line)
 
 
-def _render(result: "RunReport") -> None:
+def _render(result: "SkillRunReport") -> None:
     earlier = f", {result.resumed:,} of them done earlier" if result.resumed else ""
     say(f"Solved {result.correct:,} of {count(result.total, 'task')}{earlier}.")
     changes = {

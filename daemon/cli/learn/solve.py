@@ -128,8 +128,8 @@ def compare_arms(
     report(reports.compare(open_session(), agents), as_json, _render_comparison)
 
 
-def _constants(assignments: list[str]) -> dict[str, object]:
-    parts = (assignment.partition("=") for assignment in assignments)
+def _constants(settings: list[str]) -> dict[str, object]:
+    parts = (setting.partition("=") for setting in settings)
     return {name.strip().replace("-", "_"): value.strip() for name, _, value in parts}
 
 

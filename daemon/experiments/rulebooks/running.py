@@ -7,7 +7,7 @@ from itertools import count
 
 from minutebook.daemon import stopping
 from minutebook.daemon.acting.consent import Ask, Consent
-from minutebook.daemon.acting.learner import Learner
+from minutebook.daemon.acting.learner import LessonRequester
 from minutebook.daemon.acting.lock import driving
 from minutebook.daemon.acting.loop import EpisodeReport, Loop
 from minutebook.daemon.environments import open_environment
@@ -76,7 +76,7 @@ def run(
             terms = request.learning.terms(settings, caps_since or since)
             learner = None
             if not request.frozen:
-                learner = Learner(
+                learner = LessonRequester(
                     session,
                     agent,
                     terms,
@@ -116,7 +116,7 @@ class _Player:
     agent: Agent
     request: RunRequest
     environment: Environment
-    learner: Learner | None
+    learner: LessonRequester | None
     model: str
     on_action: Callable[[EpisodeReport, int], None]
     consent: Consent
@@ -192,7 +192,7 @@ class _Player:
             self.consent,
         )
 
-    def _open_epoch(self, tx: Transaction, learner: Learner) -> None:
+    def _open_epoch(self, tx: Transaction, learner: LessonRequester) -> None:
         reason = "This world's actions or observations differ from the last one's."
         tx.append(EpochOpened(reason=reason))
         learner.warn(f"{reason} A new epoch is open: older evidence is set aside.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TypeAlias
 
-from minutebook.daemon.experiments.schemas.stream import Step
+from minutebook.daemon.experiments.schemas.stream import StreamEntry
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
 from minutebook.events.records import Record
@@ -21,7 +21,7 @@ from minutebook.projections.schemas import banks, runs
 from minutebook.projections.spending import Usage
 from minutebook.workers.work import ACTOR
 
-Solved: TypeAlias = Sequence[tuple[Step, Record[EpisodeGraded]]]
+Solved: TypeAlias = Sequence[tuple[StreamEntry, Record[EpisodeGraded]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,18 +90,18 @@ class Comparison:
 def report(
     memory: Memory, arm: Arm, solved: Solved, probed: Solved, warnings: list[str]
 ) -> SolveReport:
-    upkeep = _Upkeep(memory, {record.position for _, record in solved})
+    workers = _WorkerTotals(memory, {record.position for _, record in solved})
     episodes = [
         EpisodeView(
-            line=step.problem.line,
+            line=entry.problem.line,
             decision=decision_id(record.cause or 0),
-            task=step.task,
+            task=entry.task,
             outcome=record.event.outcome,
             bank_size=record.event.size,
             solving_tokens=record.event.input_tokens + record.event.output_tokens,
-            upkeep_tokens=upkeep.tokens[record.position],
+            upkeep_tokens=workers.tokens[record.position],
         )
-        for step, record in solved
+        for entry, record in solved
     ]
     stream = [(episode.task, episode.outcome == "right") for episode in episodes]
     by_task = defaultdict(list)
@@ -121,9 +121,9 @@ def report(
         forgetting=transfer.forgetting if transfer else None,
         bank_size=banks.size(memory, version, arm),
         tokens=sum(episode.solving_tokens + episode.upkeep_tokens for episode in episodes),
-        cost=sum((Usage.of_call(record.event) for _, record in solved), upkeep.usage).cost,
-        tasks={task: Accuracy.of(results) for task, results in by_task.items()},
-        mechanisms={name: dict(counts) for name, counts in upkeep.mechanisms.items()},
+        cost=sum((Usage.of_call(record.event) for _, record in solved), workers.usage).cost,
+        tasks={task: Tally.of(results) for task, results in by_task.items()},
+        mechanisms={name: dict(counts) for name, counts in workers.mechanisms.items()},
         episodes=episodes,
         warnings=warnings,
     )
@@ -132,12 +132,12 @@ def report(
 def compare(session: Session, agents: Sequence[str]) -> Comparison:
     """Compare each arm that these agents have run with the first, on their common problems."""
     results: dict[tuple[str, Arm], dict[tuple[str, int], bool]] = {}
-    terms = set()
+    conditions = set()
     for agent in agents:
         with session.reading(agent) as memory:
             for arm, run in runs.latest(memory.log).items():
                 results[agent, arm] = _results(memory, run)
-                terms |= {(r.event.model, r.event.tuning["budget"]) for r in run}
+                conditions |= {(r.event.model, r.event.tuning["budget"]) for r in run}
     if len(results) < 2:
         raise MinutebookError("There are not two arms to compare. Run `minutebook solve` for each.")
     first, *others = results.values()
@@ -149,7 +149,8 @@ def compare(session: Session, agents: Sequence[str]) -> Comparison:
         tally = Accuracy.of([own[problem] for problem in shared])
         pairs = [(first[problem], own[problem]) for problem in shared]
         arms.append(ArmView(agent, arm, tally, None if own is first else metrics.paired(pairs)))
-    warnings = ["The arms had different models or token budgets."] if len(terms) > 1 else []
+    unfair = len(conditions) > 1
+    warnings = ["The arms had different models or token budgets."] if unfair else []
     return Comparison(arms, warnings)
 
 
@@ -165,18 +166,20 @@ def _results(memory: Memory, run: runs.Run) -> dict[tuple[str, int], bool]:
 
 
 def _probed(solved: Solved, probed: Solved) -> list[list[float]]:
-    """Return each task's accuracy on its probes when they were first solved, and at the end."""
-    first = {(step.problem.text, step.occurrence): r.event.outcome for step, r in solved}
+    """For each task, the accuracy on its probes when they were first met, and at the end."""
+    first = {(entry.problem.text, entry.occurrence): r.event.outcome for entry, r in solved}
     pairs = defaultdict(list)
-    for step, record in probed:
-        pairs[step.task].append((first[step.problem.text, step.occurrence], record.event.outcome))
+    for entry, record in probed:
+        pairs[entry.task].append(
+            (first[entry.problem.text, entry.occurrence], record.event.outcome)
+        )
     return [
         [fmean(outcome == "right" for outcome in time) for time in zip(*own, strict=True)]
         for own in pairs.values()
     ]
 
 
-class _Upkeep:
+class _WorkerTotals:
     """What the workers did after each of some episodes, until the next."""
 
     def __init__(self, memory: Memory, episodes: set[int]) -> None:

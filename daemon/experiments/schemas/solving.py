@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from minutebook.daemon.acting.lock import driving
 from minutebook.daemon.experiments.schemas import reports
 from minutebook.daemon.experiments.schemas.reports import SolveReport
-from minutebook.daemon.experiments.schemas.stream import Step, Stream
+from minutebook.daemon.experiments.schemas.stream import Stream, StreamEntry
 from minutebook.daemon.files.problems import ProblemRow
 from minutebook.daemon.service.schemas import bank
 from minutebook.daemon.service.terms import Learning
@@ -67,24 +67,24 @@ def solve(
         if request.domain is not None:
             bank.configure(driver, name, request.domain)
         stream = _open(driver, agent, request, checker)
-        steps, right = list(_steps(request.problems, stream.domain)), 0
+        entries, right = list(_entries(request.problems, stream.domain)), 0
         solved, probed = [], []
-        for done, step in enumerate(steps, 1):
-            resumed = stream.has_solved(step)
-            if episode := stream.solve(step):
-                solved.append((step, episode))
+        for done, entry in enumerate(entries, 1):
+            resumed = stream.has_solved(entry)
+            if episode := stream.solve(entry):
+                solved.append((entry, episode))
                 right += episode.event.outcome == "right"
                 on_episode(Progress(done, right, episode.event.size, resumed))
-        stream.settle()
-        for step in _probes([step for step, _ in solved], request.probes):
-            if episode := stream.solve(step):
-                probed.append((step, episode))
+        stream.wait_for_workers()
+        for entry in _probes([entry for entry, _ in solved], request.probes):
+            if episode := stream.solve(entry):
+                probed.append((entry, episode))
     with session.store.reading(agent) as memory:
-        return reports.report(memory, request.arm, solved, probed, stream.warnings)
+        return reports.report(memory, request.arm, solved, probed, stream.monitor.warnings)
 
 
 def _check(session: Session, request: SolveRequest) -> None:
-    """What is wrong with a request shows before an agent is created."""
+    """Validate a request before an agent is created for it."""
     if not request.problems:
         raise MinutebookError("There are no problems to solve. Check the file.")
     _tuning(Tuning(), request)
@@ -138,20 +138,22 @@ def _tuning(own: Tuning, request: SolveRequest) -> Tuning:
     return configuration.validated(Tuning, own.model_dump() | chosen)
 
 
-def _steps(problems: Sequence[ProblemRow], domain: Domain) -> Iterator[Step]:
-    """Where the file names no task, it is the problem's operator, which all arms read alike."""
+def _entries(problems: Sequence[ProblemRow], domain: Domain) -> Iterator[StreamEntry]:
+    """Give each problem a task: the one that the file names, or else the problem's operator."""
     seen: Counter[str] = Counter()
     for problem in problems:
         seen[problem.text] += 1
         named = (problem.extra.get(name) for name in _TASK_FIELDS)
         task = next((name for name in named if name and isinstance(name, str)), None)
-        yield Step(problem, task or extract(domain, problem.text).operator, seen[problem.text])
+        yield StreamEntry(
+            problem, task or extract(domain, problem.text).operator, seen[problem.text]
+        )
 
 
-def _probes(steps: Sequence[Step], each: int) -> list[Step]:
+def _probes(entries: Sequence[StreamEntry], each: int) -> list[StreamEntry]:
     """The last problems of each task, but for the task that the stream ends on."""
     by_task = defaultdict(list)
-    for step in steps:
-        if each and step.task != steps[-1].task:
-            by_task[step.task].append(step)
-    return [replace(step, probe=True) for own in by_task.values() for step in own[-each:]]
+    for entry in entries:
+        if each and entry.task != entries[-1].task:
+            by_task[entry.task].append(entry)
+    return [replace(entry, probe=True) for own in by_task.values() for entry in own[-each:]]

@@ -12,8 +12,8 @@ from hashlib import sha256
 from typing import get_args
 
 from minutebook.daemon.experiments.skills import running
-from minutebook.daemon.experiments.skills.running import Arm, RunRequest, TaskReport
-from minutebook.daemon.experiments.skills.tasks import Assignment
+from minutebook.daemon.experiments.skills.running import Arm, SkillRunRequest, TaskReport
+from minutebook.daemon.experiments.skills.tasks import BenchmarkTask
 from minutebook.daemon.service.control import undoing
 from minutebook.daemon.service.skills import library
 from minutebook.daemon.service.skills.improving import train as train_router
@@ -48,9 +48,9 @@ class Ablation:
 
 
 def split(
-    tasks: Sequence[Assignment], held_out: float, seed: int
-) -> tuple[list[Assignment], list[Assignment]]:
-    """Split tasks into a training set and a test set. No question is in both."""
+    tasks: Sequence[BenchmarkTask], held_out: float, seed: int
+) -> tuple[list[BenchmarkTask], list[BenchmarkTask]]:
+    """Tasks to learn on, and tasks to test on. No question is in both."""
     questions = list(dict.fromkeys(task.question for task in tasks))
     if len(questions) < 2:
         raise MinutebookError("One task cannot be split. Give more, or a second file with --test.")
@@ -64,8 +64,8 @@ def split(
 def compare(
     session: Session,
     agent: str,
-    train: Sequence[Assignment],
-    test: Sequence[Assignment],
+    train: Sequence[BenchmarkTask],
+    test: Sequence[BenchmarkTask],
     learning: Learning,
     on_task: Callable[[str, TaskReport], None] = lambda stage, task: None,
 ) -> Ablation:
@@ -79,7 +79,7 @@ def compare(
     baseline: dict[int, bool] = {}
     for arm in get_args(Arm):
         name = _fork(session, agent, f"{agent[:48]}-{tag}-{arm}")
-        request = RunRequest(arm, learning=learning)
+        request = SkillRunRequest(arm, learning=learning)
         if arm != "none":
             if not start.skills and library.listing(session, name).version == start.version:
                 library.import_skills(session, name, library.STARTERS)

@@ -3,29 +3,34 @@
 from pydantic import TypeAdapter
 
 from minutebook.daemon.client.deciding import Decision
-from minutebook.daemon.experiments.skills.tasks import Assignment
+from minutebook.daemon.experiments.skills.tasks import BenchmarkTask
 from minutebook.events.types.handling import DecisionOpened, FeedbackConsidered, FeedbackGiven
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.events.types.skills import OutcomeReported
-from minutebook.memory.skills.acting import Attempt
+from minutebook.memory.skills.acting import TaskResult
 from minutebook.projections import decisions, keys, skills
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 
 
-def earlier(memory: Memory, key: str) -> tuple[Decision[Attempt], bool] | None:
+def earlier(memory: Memory, key: str) -> tuple[Decision[TaskResult], bool] | None:
     """The decision under a key and whether it was right, if it has been graded."""
     if (position := keys.find(memory, key)) is None:
         return None
     record = decisions.record_of(memory.log, memory.log.get(position, DecisionOpened))
     if not (record.feedback and record.ending) or record.erased or record.ending.failed:
         return None
-    attempt = TypeAdapter(Attempt).validate_python(record.ending.result)
+    attempt = TypeAdapter(TaskResult).validate_python(record.ending.result)
     return Decision(record.id, attempt, record.version), not record.feedback.bad
 
 
 def give(
-    tx: Transaction, decision: Decision[Attempt], task: Assignment, correct: bool, *, counts: bool
+    tx: Transaction,
+    decision: Decision[TaskResult],
+    task: BenchmarkTask,
+    correct: bool,
+    *,
+    counts: bool,
 ) -> int | None:
     """Return the outcome's position. There is none if it does not count, or a rival came first."""
     opened = decisions.find_handled(tx.log, decision.id, facts_only=True).position

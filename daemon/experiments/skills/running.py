@@ -3,7 +3,6 @@
 Each task is a decision with a key, so a run that was cut off goes on where it stopped.
 """
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,40 +12,34 @@ from typing import Literal, TypeAlias
 from minutebook.daemon import waiting
 from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.client.deciding import Decision
+from minutebook.daemon.experiments.monitor import Monitor
 from minutebook.daemon.experiments.skills import grading
-from minutebook.daemon.experiments.skills.tasks import Assignment
+from minutebook.daemon.experiments.skills.tasks import BenchmarkTask
 from minutebook.daemon.service.skills import improving
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import encode
 from minutebook.events.errors import ErasedError, MinutebookError
 from minutebook.events.extras import MissingExtraError
-from minutebook.events.types.housekeeping import JobFailed
-from minutebook.memory.model import ModelError
 from minutebook.memory.schemas.answers import Checker, require_math
-from minutebook.memory.skills.acting import Attempt, Task, Toolbox, perform
+from minutebook.memory.skills.acting import Task, TaskResult, Toolbox, perform
 from minutebook.memory.skills.grading import is_right
 from minutebook.memory.skills.skill import Skill
 from minutebook.projections import skills
-from minutebook.projections.spending import Usage, usage_since
+from minutebook.projections.spending import Usage
 from minutebook.workers import jobs
-from minutebook.workers.metering import BudgetError
 from minutebook.workers.skills import briefing
 from minutebook.workers.skills.lesson import LANE, WRITE
 
 Arm: TypeAlias = Literal["none", "static", "full"]
 """No skills; skills and a trained router, with no writing; or all of it."""
 
-UPKEEP_EVERY = 25
+_MAINTAIN_EVERY = 25
 """Tasks between two rounds of training the router and tidying the library."""
-
-_MOST_REFUSALS = 3
-
-_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class RunRequest:
+class SkillRunRequest:
     arm: Arm = "full"
     frozen: bool = False
     """Act and grade, but learn nothing."""
@@ -68,7 +61,7 @@ class TaskReport:
 
 
 @dataclass(frozen=True, slots=True)
-class RunReport:
+class SkillRunReport:
     version: int
     total: int
     correct: int
@@ -86,10 +79,10 @@ class RunReport:
 def run(
     session: Session,
     agent: str,
-    tasks: Sequence[Assignment],
-    request: RunRequest,
+    tasks: Sequence[BenchmarkTask],
+    request: SkillRunRequest,
     on_task: Callable[[TaskReport], None] = lambda _: None,
-) -> RunReport:
+) -> SkillRunReport:
     if request.learning.model_name(session.facilities.settings) == NO_MODEL:
         raise MinutebookError("Doing tasks needs a model. Pass --model, or set MINUTEBOOK_MODEL.")
     runner = _Runner(session, agent, request)
@@ -99,13 +92,13 @@ def run(
             if outcome := runner.do(task, checker):
                 done.append(outcome)
                 on_task(outcome)
-            if number % UPKEEP_EVERY == 0 and not (outcome and outcome.resumed):
-                runner.keep_up()
+            if number % _MAINTAIN_EVERY == 0 and not (outcome and outcome.resumed):
+                runner.maintain()
     return runner.report(done)
 
 
 class _Runner:
-    def __init__(self, session: Session, name: str, request: RunRequest) -> None:
+    def __init__(self, session: Session, name: str, request: SkillRunRequest) -> None:
         self._session, self._name, self._request = session, name, request
         self._agent = session.store.find_or_create(name, session.actor)
         self._learns = not request.frozen and request.arm != "none"
@@ -119,23 +112,21 @@ class _Runner:
             paused = self._learns and memory.restraints().stop(())
         self._lesson = improving.lesson(session, request.learning, since=self._start)
         assert self._lesson.model is not None
-        self._terms = self._lesson.model
-        self._reviewed, self._used = self._start, Usage()
-        self._warnings: list[str] = []
-        self._refusals = 0
+        self._model = self._lesson.model
+        self._monitor = Monitor(session, self._agent, self._model)
         if paused:
-            self._warn(f"Learning is paused. `minutebook resume {name}` resumes it.")
+            self._monitor.warn(f"Learning is paused. `minutebook resume {name}` resumes it.")
         try:
             require_math()
         except MissingExtraError as error:
-            self._warn(f"Answers are compared as text. {error}")
+            self._monitor.warn(f"Answers are compared as text. {error}")
 
-    def do(self, task: Assignment, checker: Checker) -> TaskReport | None:
+    def do(self, task: BenchmarkTask, checker: Checker) -> TaskReport | None:
         """Return None if the model will not take the task."""
         request = self._request
         # A frozen run measures one version, so another version's answers will not do.
-        terms = [request.arm, request.label, self._terms.name, request.frozen and self._base]
-        key = f"task-{task.identity}-{sha256(encode(terms)).hexdigest()[:12]}"
+        settings = [request.arm, request.label, self._model.name, request.frozen and self._base]
+        key = f"task-{task.identity}-{sha256(encode(settings)).hexdigest()[:12]}"
         with self._session.reading(self._name) as memory:
             graded = grading.earlier(memory, key)
         if graded:
@@ -150,24 +141,24 @@ class _Runner:
         skill = self._skill(used[-1]).name if used else None
         return TaskReport(task.line, decision.id, skill, answer, correct, graded is not None)
 
-    def keep_up(self) -> None:
+    def maintain(self) -> None:
         try:
             if self._writes:
                 improving.tidy(self._session, self._name, self._lesson)
             if self._learns:
                 improving.train(self._session, self._name)
         except MinutebookError as error:
-            self._warn(str(error))
+            self._monitor.warn(str(error))
 
-    def report(self, done: list[TaskReport]) -> RunReport:
+    def report(self, done: list[TaskReport]) -> SkillRunReport:
         with self._session.reading(self._name) as memory:
             version = memory.version()
             old, new = (
                 {r.item.name: r.position for r in skills.library(memory, at)}
                 for at in (self._base, version)
             )
-        correct, spent = sum(task.correct for task in done), self._spent()
-        return RunReport(
+        correct, spent = sum(task.correct for task in done), self._monitor.spent()
+        return SkillRunReport(
             version=version,
             total=len(done),
             correct=correct,
@@ -179,16 +170,10 @@ class _Runner:
             tokens=spent.tokens,
             cost=spent.cost,
             tasks=done,
-            warnings=self._warnings,
+            warnings=self._monitor.warnings,
         )
 
-    def _attempt(self, task: Assignment, key: str) -> Decision[Attempt] | None:
-        spent = self._spent()
-        if spent.tokens >= self._terms.max_tokens or spent.known_cost >= self._terms.max_cost:
-            raise BudgetError(
-                f"The cap of {self._terms.max_tokens:,} tokens or ${self._terms.max_cost:g} is "
-                "reached. Run it again to go on, or raise --max-tokens and --max-cost."
-            )
+    def _attempt(self, task: BenchmarkTask, key: str) -> Decision[TaskResult] | None:
         files = briefing.attachments(str(task.attachment) if task.attachment else None)
         with self._session.reading(self._name) as memory:
             toolbox = Toolbox(
@@ -199,27 +184,21 @@ class _Runner:
             attachment=next(iter(files), None),
             image=task.image,
             with_skills=self._request.arm != "none",
-            model=self._terms.name,
+            model=self._model.name,
         )
         try:
             with toolbox.in_use():
-                decision: Decision[Attempt] = self._perform(asked, key=key)
+                decision: Decision[TaskResult] | None = self._monitor.decide(
+                    task.line, lambda: self._perform(asked, key=key)
+                )
         except ErasedError:
-            self._warn("Tasks whose records are erased are left out. A new --label does them anew.")
+            self._monitor.warn("Erased tasks are left out. A new --label does them again.")
             return None
-        except ModelError as error:
-            self._refusals += 1
-            if not error.bad_request or self._refusals >= _MOST_REFUSALS:
-                raise MinutebookError(
-                    f"The model failed on line {task.line}: {error}. Run it again to go on."
-                ) from error
-            self._warn(f"Line {task.line} is left out: {error}.")
-            return None
-        self._refusals = 0
-        self._used += Usage.of(decision.result.tokens, decision.result.cost)
+        if decision:
+            self._monitor.own_usage += Usage.of(decision.result.tokens, decision.result.cost)
         return decision
 
-    def _learn(self, task: Assignment, decision: Decision[Attempt], correct: bool) -> None:
+    def _learn(self, task: BenchmarkTask, decision: Decision[TaskResult], correct: bool) -> None:
         wanted = self._writes and not correct
         publisher = self._session.facilities.summon_workers(self._agent) if wanted else None
         with self._session.writing(self._name) as tx:
@@ -229,24 +208,9 @@ class _Runner:
                 jobs.follow(tx, publisher, LANE, WRITE, outcome, lesson)
         if wanted:
             waiting.until_idle(self._session, self._agent, LANE)
-            with self._session.reading(self._name) as memory:
-                for failure in memory.log.scan(JobFailed, first=self._reviewed):
-                    self._reviewed = failure.position + 1
-                    if failure.event.fault == "credit":
-                        raise MinutebookError(failure.event.error)
-                    self._warn(f"Learning failed: {failure.event.error}")
-
-    def _spent(self) -> Usage:
-        """By this run's attempts, and by the workers that learn from them."""
-        with self._session.reading(self._name) as memory:
-            return self._used + usage_since(memory.log, self._start)
+            self._monitor.check_jobs()
 
     def _read_skill(self, revision: int) -> Skill:
         with self._session.reading(self._name) as memory:
             found = memory.written([revision])
         return Skill.of(found[0].item) if found else Skill("[erased]", "")
-
-    def _warn(self, warning: str) -> None:
-        if warning not in self._warnings:
-            self._warnings.append(warning)
-            _logger.warning("%s", warning)

@@ -13,7 +13,9 @@ from minutebook.events.errors import MinutebookError
 
 
 @dataclass(frozen=True, slots=True)
-class Assignment:
+class BenchmarkTask:
+    """A question with its right answer."""
+
     line: int
     question: str
     expected: str
@@ -28,8 +30,8 @@ def read_tasks(
     on_error: Callable[[RowError], object] | None = None,
     encoding: str | None = None,
     limit: int | None = None,
-) -> list[Assignment]:
-    """Read the first `limit` tasks, or all. A bad line raises, or else goes to `on_error`."""
+) -> list[BenchmarkTask]:
+    """The first `limit` tasks, or all. A bad line raises, or else goes to `on_error`."""
     if not (tasks := held(path, _tasks(path, on_error, encoding), limit)):
         raise MinutebookError(f"{path} holds no task. Give each a question and an answer.")
     return tasks
@@ -37,7 +39,7 @@ def read_tasks(
 
 def _tasks(
     path: Path, on_error: Callable[[RowError], object] | None, encoding: str | None
-) -> Iterator[Assignment]:
+) -> Iterator[BenchmarkTask]:
     repeats: Counter[bytes] = Counter()
     for problem in read_problems(path, on_error, encoding):
         image = problem.extra.get("image")
@@ -52,7 +54,7 @@ def _tasks(
         content = encode([problem.text, problem.answer, image, attachment and attachment.name])
         repeats[digest := sha256(content).digest()] += 1
         identity = sha256(content + b"%d" % repeats[digest]).hexdigest()[:32]
-        yield Assignment(problem.line, problem.text, problem.answer, attachment, image, identity)
+        yield BenchmarkTask(problem.line, problem.text, problem.answer, attachment, image, identity)
 
 
 def _attachment(path: Path, problem: ProblemRow) -> Path | None:

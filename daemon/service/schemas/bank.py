@@ -166,7 +166,7 @@ def report(
     settings, problem = session.facilities.settings, recall.request["query"]
     found = extracted(settings, configured.domain, problem)
     found = replace(found, features=_hinted(found.features, recall.request["hints"]))
-    attempt = grading.Attempt(
+    attempt = grading.GradedAnswer(
         identifier, "ism", problem, found, solution, answer, expected, outcome, note
     )
     model = Learning().terms(settings, since).model

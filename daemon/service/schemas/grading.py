@@ -24,7 +24,7 @@ from minutebook.workers.schemas import rounds
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class GradedAnswer:
     """A decision's answer, and how it came out."""
 
     decision: str
@@ -61,7 +61,9 @@ class Learner:
         return cls(session.facilities.summon_workers(agent), terms)
 
 
-def record(tx: Transaction, attempt: Attempt, learner: Learner | None) -> Record[EpisodeGraded]:
+def record(
+    tx: Transaction, attempt: GradedAnswer, learner: Learner | None
+) -> Record[EpisodeGraded]:
     """With no learner, the episode is not evidence. A decision is graded once: the first stands."""
     opened = decisions.find_handled(tx.log, attempt.decision)
     for earlier in tx.log.caused_by([opened.position], EpisodeGraded):

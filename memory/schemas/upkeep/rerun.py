@@ -11,20 +11,20 @@ from minutebook.memory.items import Revision
 from minutebook.memory.model import Model, ModelError, Reply, Request
 from minutebook.memory.schemas.episodes import Episode
 from minutebook.memory.schemas.features import extract
-from minutebook.memory.schemas.solver import Terms, work_out
+from minutebook.memory.schemas.solver import SolverConfig, work_out
 from minutebook.memory.schemas.tools import Toolbox
 from minutebook.memory.schemas.verifiers import Verifier
 
 
 def solve_again(
-    model: Model, verifier: Verifier, terms: Terms, proposed: Revision, episode: Episode
+    model: Model, verifier: Verifier, config: SolverConfig, proposed: Revision, episode: Episode
 ) -> str:
     """Return the answer. The tools find no other schema, and no past attempt at the problem."""
     sources = _Proposed(model, proposed, (proposed.position, episode.position))
     toolbox = Toolbox(verifier, partial(extract, verifier.domain), lambda _: [])
     with toolbox.in_use():
         recorder = Recorder(UnrecordedTape(), sources)
-        return work_out(recorder, episode.problem, [proposed.item.text], terms).answer
+        return work_out(recorder, episode.problem, [proposed.item.text], config).answer
 
 
 @dataclass(frozen=True, slots=True)

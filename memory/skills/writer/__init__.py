@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from minutebook.memory.model import Model
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
-from minutebook.memory.skills.acting import Step
+from minutebook.memory.skills.acting import ToolUse
 from minutebook.memory.skills.skill import File, Skill, SkillError
 from minutebook.memory.skills.specification import strict
 
@@ -23,7 +23,7 @@ class Failure:
     expected: str | None
     note: str = ""
     answer: str | None = None
-    steps: Sequence[Step] = ()
+    steps: Sequence[ToolUse] = ()
     """Of an attempt that the library made itself."""
 
 

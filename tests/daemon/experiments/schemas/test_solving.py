@@ -37,7 +37,7 @@ def test_each_problem_is_a_decision_that_replays_and_never_holds_the_gold(cli, s
 def test_decisions_replay_after_the_solvers_classes_have_moved(cli, solve, name, monkeypatch):
     decision = solve(EASY[:1])["episodes"][0]["decision"]
     assert cli("why", name, decision)["handler"] == "minutebook:solve"
-    for moved in (solver.Terms, solver.Solution):
+    for moved in (solver.SolverConfig, solver.Solution):
         monkeypatch.setattr(moved, "__module__", "elsewhere")
     for code in ("current", "recorded"):
         report = cli("replay", name, decision, "--code", code)
@@ -46,7 +46,7 @@ def test_decisions_replay_after_the_solvers_classes_have_moved(cli, solve, name,
 
 def test_it_resumes_after_an_outage(cli, solve, model, name):
     model.script("solve", school.answer, Answer("no such key", status=401))
-    assert "Line 2 was not solved" in solve(EASY, "--memory=none", call=cli.error)
+    assert "failed on line 2" in solve(EASY, "--memory=none", call=cli.error)
     assert solve(EASY, "--memory=none")["correct"] == 3
     assert (len(asked(model)), len(cli("decisions", name)["decisions"])) == (4, 3)
     assert solve(EASY, "--memory=none")["problems"] == 3
