@@ -13,6 +13,10 @@ class CheckFailedError(MinutebookError):
     """The request was valid, but a check refused it."""
 
 
+class ForbiddenError(MinutebookError):
+    """The caller's role or scope does not allow the request."""
+
+
 class BrokerError(MinutebookError):
     """The broker is unreachable."""
 

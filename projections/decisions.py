@@ -109,7 +109,7 @@ def build_record(
         subject=event.subject,
         calls=state.as_calls(),
         ending=ending_of(closed.event) if closed else None,
-        feedback=Feedback(given.score, given.note, given.expected) if given else None,
+        feedback=Feedback.of(given) if given else None,
         erased=any(record.erased for record in parts),
         input_types=event.types,
         highest=state.highest,

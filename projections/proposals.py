@@ -1,7 +1,8 @@
-"""Writing revisions, and settling a proposal by adoption or rejection. Any kind of item."""
+"""Writing revisions, proposing them, and settling a proposal. It serves every kind of item."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import TypeAlias
+from itertools import takewhile
+from typing import Any, TypeAlias
 
 from minutebook.events import subjects
 from minutebook.events.records import Record
@@ -14,18 +15,26 @@ from minutebook.events.types.learning import (
     ProposalDeferred,
     ProposalMade,
     ProposalRejected,
+    Proposer,
     RevisionWritten,
     StatisticsUpdated,
     VerdictGiven,
 )
 from minutebook.memory.adoption import Standing, objection
+from minutebook.memory.drafts import Draft
+from minutebook.memory.gates import Verdict
 from minutebook.memory.items import Item, Revision, item_key
-from minutebook.projections import spellings
+from minutebook.projections import counterexamples, spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 
 OPERATOR = "operator"
 """The gate whose verdict is a person's own."""
+
+Settled: TypeAlias = Record[AdoptionMade] | Record[ProposalRejected] | Record[ProposalDeferred]
+
+_NO_GATE = "No gate can check it."
+_BY_POLICY = "The agent's policy is that a person approves each change."
 
 
 def write(
@@ -48,41 +57,82 @@ def write(
     return Revision(record.position, written.key, item, written.derived_from)
 
 
-Settled: TypeAlias = Record[AdoptionMade] | Record[ProposalRejected] | Record[ProposalDeferred]
+def changes_of(tx: Transaction, draft: Draft, cause: int | None) -> list[Change]:
+    """Record a draft's items. Return the changes that would put it in force."""
+    written = [
+        write(tx, item, cause=cause, derived_from=draft.derived_from) for item in draft.write
+    ]
+    return [*(new.added() for new in written), *(old.removed() for old in draft.retire)]
+
+
+def propose(
+    tx: Transaction,
+    proposer: Proposer,
+    changes: Sequence[Change],
+    *,
+    base: int | None = None,
+    cause: int | None = None,
+    subject: str | None = None,
+    **fields: Any,
+) -> Record[ProposalMade]:
+    """Record a proposal, by default on the version in force. `fields` are its event's others."""
+    base = tx.version() if base is None else base
+    made = ProposalMade(proposer=proposer, base=base, changes=tuple(changes), **fields)
+    return tx.append(made, cause=cause, subject=subject)
 
 
 def settle(
     tx: Transaction,
     proposal: Record[ProposalMade],
-    verdicts: Sequence[Record[VerdictGiven]],
+    verdicts: Sequence[Verdict],
     stats: Mapping[str, Figures] | None = None,
     *,
-    doubt: str = "",
+    base: int | None = None,
 ) -> Settled:
-    """Adopt the proposal if every verdict passes and nothing has overtaken it, or else reject it.
+    """Record the verdicts, and adopt, reject or defer the proposal.
 
-    It waits for a person if the agent's policy says so, or given a `doubt`: why the gates could
-    not settle it. `stats`, by key, are what they measured of the items that the version holds.
+    It is rejected if a gate fails it, or if memory has moved on from `base`, the version that it
+    was judged on. Unless a person has approved it, it waits if a gate or the policy asks for one.
+    `stats`, by key, are the statistics that items take if it is adopted.
     """
-    if not (verdicts or doubt):
-        raise ValueError("a proposal cannot be settled without a verdict")
-    if failed := [verdict.event.gate for verdict in verdicts if not verdict.event.passed]:
+    given = record_verdicts(tx, proposal.position, verdicts)
+    if failed := [verdict.gate for verdict in verdicts if verdict.failed]:
         refusal = ProposalRejected(ground="gate", reason=f"It failed the {failed[0]} gate.")
         return tx.append(refusal, cause=proposal.position)
-    now = standing(tx, proposal.event)
+    base = base_of(tx, proposal) if base is None else base
+    now = standing(tx, proposal.event, base)
     if rejection := objection(now):
         return tx.append(rejection, cause=proposal.position)
-    approved = any(verdict.event.gate == OPERATOR for verdict in verdicts)
-    if doubt or (now.restraints.policy == "approve" and not approved):
-        reason = doubt or "The agent's policy is that a person approves each change."
-        deferral = ProposalDeferred(stats=dict(stats or {}), reason=reason)
-        return tx.append(deferral, cause=proposal.position)
-    adoption = AdoptionMade(
+    reviews = [verdict.review for verdict in verdicts if verdict.review]
+    reviews += [] if verdicts else [_NO_GATE]
+    reviews += [_BY_POLICY] if now.restraints.policy == "approve" else []
+    if reviews and OPERATOR not in given:
+        moved = None if base == proposal.event.base else base
+        deferred = ProposalDeferred(base=moved, stats=dict(stats or {}), reason=reviews[0])
+        last = deferral(tx, proposal.position)
+        if last and last.event == deferred:
+            return last
+        return tx.append(deferred, cause=proposal.position)
+    adopted = AdoptionMade(
         version=tx.version() + 1,
         changes=_with_stats(tx, proposal.event.changes, stats or {}),
-        verdicts=tuple(verdict.position for verdict in verdicts),
+        verdicts=tuple(sorted(verdict.position for verdict in given.values())),
     )
-    return tx.append(adoption, cause=proposal.position)
+    adoption = tx.append(adopted, cause=proposal.position)
+    close_failures(tx, proposal, answered(tx, [proposal]))
+    return adoption
+
+
+def record_verdicts(
+    tx: Transaction, proposal: int, verdicts: Sequence[Verdict]
+) -> dict[str, Record[VerdictGiven]]:
+    """Record those that examined the proposal and say something new. Return each gate's latest."""
+    latest = verdicts_on(tx, proposal)
+    for verdict in verdicts:
+        event, last = verdict.event(), latest.get(verdict.gate)
+        if (verdict.reason or not verdict.review) and not (last and last.event == event):
+            latest[verdict.gate] = tx.append(event, cause=proposal)
+    return latest
 
 
 def restate(tx: Transaction, changes: Sequence[Change], *, cause: int | None) -> int:
@@ -95,39 +145,96 @@ def decree(
     tx: Transaction, changes: Sequence[Change], reason: str = "", *, subject: str | None = None
 ) -> Record[AdoptionMade]:
     """Adopt an operator's own change at once. Their authority is its verdict."""
-    base = tx.version()
-    proposal = tx.append(ProposalMade(proposer="operator", base=base, changes=tuple(changes)))
+    proposal = propose(tx, "operator", changes)
     verdict = tx.append(VerdictGiven(gate=OPERATOR, passed=True), cause=proposal.position)
     adoption = AdoptionMade(
-        version=base + 1, changes=tuple(changes), verdicts=(verdict.position,), reason=reason
+        version=proposal.event.base + 1,
+        changes=tuple(changes),
+        verdicts=(verdict.position,),
+        reason=reason,
     )
     return tx.append(adoption, cause=proposal.position, subject=subject)
 
 
-def waiting(memory: Memory) -> list[int]:
-    """The proposals that wait for a person, oldest first."""
-    deferred = {r.cause for r in memory.log.scan(ProposalDeferred, facts_only=True) if r.cause}
+def close_failures(
+    tx: Transaction, proposal: Record[ProposalMade], failures: Collection[int]
+) -> None:
+    """Take failures that a proposal has dealt with out of its learner's queue."""
+    learner = proposal.event.learner or "notes"
+    counterexamples.close(tx, learner, failures, cause=proposal.position)
+
+
+def waiting(memory: Memory) -> list[Record[ProposalMade]]:
+    """Return the facts of the proposals that wait for a person or for evidence, oldest first."""
+    log = memory.log
+    deferred = {r.cause for r in log.scan(ProposalDeferred, facts_only=True) if r.cause}
     for ending in (AdoptionMade, ProposalRejected):
-        deferred -= {r.cause for r in memory.log.caused_by(deferred, ending, facts_only=True)}
-    return sorted(deferred)
+        deferred -= {r.cause for r in log.caused_by(deferred, ending, facts_only=True)}
+    return log.many(deferred, ProposalMade, facts_only=True)
 
 
-def standing(memory: Memory, proposal: ProposalMade) -> Standing:
-    changed = {change.key for change in proposal.changes}
-    then = memory.states(proposal.base, {*changed, *proposal.reads})
-    now = memory.states(memory.version(), {*changed, *proposal.reads})
-    undo = memory.log.latest(UndoMade)
+def is_settled(memory: Memory, proposal: int) -> bool:
+    effects = memory.log.caused_by([proposal], Event, facts_only=True)
+    return any(isinstance(effect.event, AdoptionMade | ProposalRejected) for effect in effects)
+
+
+def answered(memory: Memory, proposals: Sequence[Record[ProposalMade]]) -> set[int]:
+    """Return the failures that some proposals were made for, or have been found to fix."""
+    given = memory.log.caused_by([p.position for p in proposals], VerdictGiven, facts_only=True)
+    latest = {(verdict.cause, verdict.event.gate): verdict.event for verdict in given}
+    fixed = {case.feedback for verdict in latest.values() for case in verdict.cases if case.after}
+    return fixed.union(*(proposal.event.evidence for proposal in proposals))
+
+
+def verdicts_on(memory: Memory, proposal: int) -> dict[str, Record[VerdictGiven]]:
+    """Return each gate's latest verdict, by the gate's name."""
+    return {given.event.gate: given for given in memory.log.caused_by([proposal], VerdictGiven)}
+
+
+def deferral(memory: Memory, proposal: int) -> Record[ProposalDeferred] | None:
+    """Return the latest event that left a proposal waiting."""
+    return next(reversed(memory.log.caused_by([proposal], ProposalDeferred)), None)
+
+
+def base_of(memory: Memory, proposal: Record[ProposalMade]) -> int:
+    """Return the version that a proposal rests on: its own base, unless it has been moved."""
+    last = deferral(memory, proposal.position)
+    return (last and last.event.base) or proposal.event.base
+
+
+def standing(memory: Memory, proposal: ProposalMade, base: int) -> Standing:
+    """Set a proposal against all that has happened since version `base`."""
+    log, changed = memory.log, {change.key for change in proposal.changes}
+    keys = {*changed, *proposal.reads}
+    then, now = memory.states(base, keys), memory.states(memory.version(), keys)
+    undos = (record.event for record in log.scan(UndoMade, backwards=True, facts_only=True))
+    since = takewhile(lambda undo: undo.version > proposal.base, undos)
     written = _positions(proposal.changes)
-    read = memory.log.many({*written, *_positions(now.values()), *proposal.evidence}, Event)
+    read = log.many({*written, *_positions(now.values()), *proposal.evidence}, Event)
     restraints = memory.restraints()
     return Standing(
         changed_keys=changed,
         written=[revision.item for revision in memory.written(written)],
         overtaken=_positions(then.values()) != _positions(now.values()),
-        undone=undo is not None and undo.event.version > proposal.base,
+        undone=any(keys.intersection(undo.paused) for undo in since),
         erased=any(record.erased for record in read),
         restraints=restraints,
         barred=[revision.item for revision in memory.written(restraints.barred)],
+    )
+
+
+def follows_on(memory: Memory, proposal: Record[ProposalMade]) -> bool:
+    """Whether its items have since been changed only by proposals that were made before it.
+
+    Its proposer could see those waiting, so it refines them.
+    """
+    base, made = base_of(memory, proposal), proposal.event
+    keys = {*(change.key for change in made.changes), *made.reads}
+    versions = {version for key in keys for version, _ in memory.history(key) if version > base}
+    return all(
+        isinstance(change.event, StatisticsUpdated)
+        or (isinstance(change.event, AdoptionMade) and (change.cause or 0) < proposal.position)
+        for change in map(memory.making_of, versions)
     )
 
 

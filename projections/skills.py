@@ -10,9 +10,10 @@ from minutebook.events.records import Record
 from minutebook.events.types.learning import Figures
 from minutebook.events.types.skills import AccessGranted, OutcomeReported
 from minutebook.memory.items import Revision, item_key
+from minutebook.memory.rulebook.observations import brief
 from minutebook.memory.sandbox import Access
 from minutebook.memory.skills.skill import ROUTER, SKILL
-from minutebook.projections import proposals
+from minutebook.projections import counterexamples, proposals
 from minutebook.projections.memory import Memory
 from minutebook.projections.quarantine import quarantined
 from minutebook.projections.store import Transaction
@@ -38,21 +39,71 @@ def keys(memory: Memory, version: int) -> dict[int, str]:
 
 
 def outcomes(memory: Memory) -> Iterator[Record[OutcomeReported]]:
-    """Newest first, without those that are erased or in quarantine."""
-    held = quarantined(memory.log)
+    """Yield outcomes newest first, without those that are erased, in quarantine or corrected."""
+    held, reported = quarantined(memory.log), set()
     for record in memory.log.scan(OutcomeReported, backwards=True):
-        if not (record.erased or ranges.contains(held, record.position)):
+        use = record.cause or -record.position, record.event.key
+        if not (record.erased or ranges.contains(held, record.position) or use in reported):
             yield record
+        if record.cause:
+            reported.add(use)
 
 
-def tally(tx: Transaction, reported: Iterable[Record[OutcomeReported]]) -> int:
+def teaches(outcome: OutcomeReported) -> bool:
+    """Whether it is a failure that says enough for a skill to be written or repaired."""
+    return not outcome.success and bool(outcome.note or outcome.expected)
+
+
+def report(
+    tx: Transaction,
+    outcome: OutcomeReported,
+    version: int,
+    *,
+    decision: int | None,
+    subject: str | None = None,
+    queue: bool = True,
+) -> Record[OutcomeReported]:
+    """Record and count an outcome of some version. It replaces the decision's last one."""
+    earlier = tx.log.caused_by([decision] if decision else [], OutcomeReported, facts_only=True)
+    corrected = [record for record in earlier if record.event.key == outcome.key][-1:]
+    queued = queue and teaches(outcome)
+    record = append(tx, outcome, version, decision=decision, subject=subject, queued=queued)
+    tally(tx, [record], corrected)
+    return record
+
+
+def append(
+    tx: Transaction,
+    outcome: OutcomeReported,
+    version: int,
+    *,
+    decision: int | None = None,
+    subject: str | None = None,
+    queued: bool = False,
+) -> Record[OutcomeReported]:
+    """Record an outcome, and for a failure its counterexample."""
+    record = tx.append(outcome, cause=decision, subject=subject)
+    if not outcome.success:
+        summary = (
+            f"{'A skill failed at' if outcome.key else 'No skill fitted'} {brief(outcome.query)}"
+        )
+        counterexamples.record(tx, record.position, version, summary, ["skills"] if queued else [])
+    return record
+
+
+def tally(
+    tx: Transaction,
+    reported: Iterable[Record[OutcomeReported]],
+    corrected: Iterable[Record[OutcomeReported]] = (),
+) -> int:
     """Count outcomes into the success rates of the revisions in force. Return the version."""
     uses, successes, last = Counter[tuple[str, int | None]](), Counter[tuple[str, int | None]](), 0
-    for record in reported:
-        outcome, last = record.event, record.position
-        if outcome.key:
-            uses[outcome.key, outcome.revision] += 1
-            successes[outcome.key, outcome.revision] += outcome.success
+    for sign, records in ((-1, corrected), (1, reported)):
+        for record in records:
+            outcome, last = record.event, record.position
+            if outcome.key:
+                uses[outcome.key, outcome.revision] += sign
+                successes[outcome.key, outcome.revision] += sign * outcome.success
     states = tx.states(tx.version(), {key for key, _ in uses})
     counted = [
         state.model_copy(update={"stats": _counted(state.stats, count, successes[key, revision])})
@@ -87,4 +138,6 @@ def _access(grant: AccessGranted) -> Access:
 
 def _counted(stats: Figures, uses: float, successes: float) -> Figures:
     uses, successes = stats.get("uses", 0) + uses, stats.get("successes", 0) + successes
+    # A corrected outcome was never counted, if it came while learning was paused.
+    uses, successes = max(uses, successes, 1), max(successes, 0)
     return {"uses": uses, "successes": successes, "success_rate": round(successes / uses, 4)}

@@ -11,15 +11,18 @@ import sqlalchemy as sa
 from celery import bootsteps
 
 from minutebook.events.errors import DatabaseError
-from minutebook.workers import feedback, indexing, jobs, rulebook, schemas, skills
+from minutebook.workers import indexing, jobs, rulebook, schemas, skills
 from minutebook.workers.broker import Broker, task_name
 from minutebook.workers.execution import execute
 from minutebook.workers.handlers import ORDINARY, Presence
+from minutebook.workers.learning import engine as learning
+from minutebook.workers.learning import lessons, registry
 from minutebook.workers.work import Stage, Worker
 
 STAGES: dict[str, Stage] = {
+    lessons.REFLECT: learning.reflect,
+    lessons.VERIFY: learning.verify,
     **rulebook.STAGES,
-    **feedback.STAGES,
     **skills.STAGES,
     **schemas.STAGES,
     **indexing.STAGES,
@@ -45,6 +48,7 @@ def serve(
     """
     worker, presence = cache(open_worker), Presence(engine, handled or [ORDINARY])
     broker.engine = engine
+    registry.installed()  # A learner that does not load stops the worker now, and not each job.
 
     def register(name: str, stage: Stage) -> None:
         @broker.app.task(name=task_name(name), shared=False)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from minutebook.memory.decisions.sources import Hit, Query
     from minutebook.workers.metering import ModelConfig
 
+ABSENT = "No gate can check it: no worker has the handlers (`minutebook worker --handlers`)."
+
 ORDINARY = 0
 """In place of an agent's id: the lock that every worker without handlers holds."""
 
@@ -40,7 +42,7 @@ class HandlerHost(Protocol):
         self, agent: str, query: "Query", subject: str | None, at: int, supposing: Sequence[Change]
     ) -> Sequence["Hit"]: ...
 
-    def terms(self, model: str | None, since: int) -> "ModelConfig | None":
+    def model_config(self, model: str | None, since: int) -> "ModelConfig | None":
         """For calls of the named model, or of this worker's own."""
         ...
 

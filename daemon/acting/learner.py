@@ -18,11 +18,12 @@ from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY
 from minutebook.projections.store import Transaction
 from minutebook.workers import jobs
-from minutebook.workers.rulebook import lesson
-from minutebook.workers.rulebook.lesson import Lesson, Terms
+from minutebook.workers.learning import engine
+from minutebook.workers.learning.lessons import LearningConfig
+from minutebook.workers.rulebook.learner import RuleLearner
+from minutebook.workers.rulebook.meeting import MEETING
 
 _MOST_SKIPPED = 255
-_MEETING = "meeting"
 
 _logger = logging.getLogger(__name__)
 
@@ -50,17 +51,17 @@ class LessonRequester:
         self,
         session: Session,
         agent: Agent,
-        terms: Terms,
+        config: LearningConfig,
         *,
         waits: bool,
         patience: int = 0,
         bulky: bool = False,
     ) -> None:
-        self._session, self._agent, self._terms, self._waits = session, agent, terms, waits
+        self._session, self._agent, self._config, self._waits = session, agent, config, waits
         self._publisher = session.facilities.summon_workers(agent)
-        self._members = range(1, terms.population + 1)
+        self._members = range(1, config.population + 1)
         self._patience = patience
-        self._asks_seldom = bulky and terms.model is None
+        self._asks_seldom = bulky and config.model is None
         self._due_in: int | None = None
         """How many more actions the counterexamples in hand may wait."""
         self._asked: tuple[Hashable, set[int | None]] | None = None
@@ -112,7 +113,7 @@ class LessonRequester:
         if asked is None:
             return
         for member in self._members if self._waits else ():
-            waiting.until_idle(self._session, self._agent, lesson.lane(member))
+            waiting.until_idle(self._session, self._agent, RuleLearner(member).lane)
         with self._session.store.reading(self._agent) as memory:
             self._review_failures(memory)
             if self._waits:
@@ -120,7 +121,7 @@ class LessonRequester:
                 self._backoff.note(sort, fruitful=self._executables(memory) != executables)
 
     def finish(self) -> None:
-        """Leave no counterexample unheard."""
+        """Start a lesson for any counterexample that has had none, and wait for it."""
         if self._unasked:
             with self._session.store.writing(self._agent, self._session.actor) as tx:
                 self._ask(tx, self._unasked)
@@ -128,19 +129,19 @@ class LessonRequester:
 
     def call_meeting(self, tx: Transaction, called: int) -> bool:
         """Have the workers put a meeting to the model. Return whether they will."""
-        if not self._terms.model or self._out_of_budget or not self._backoff.allows(_MEETING):
+        if not self._config.model or self._out_of_budget or not self._backoff.allows(MEETING):
             return False
-        payload = Lesson(terms=self._terms)
-        jobs.follow(tx, self._publisher, lesson.MEETINGS, lesson.CONFER, called, payload)
+        payload = RuleLearner().lesson(self._config)
+        jobs.follow(tx, self._publisher, MEETING, MEETING, called, payload)
         return True
 
     def minutes(self, called: int) -> Record[MeetingHeld] | None:
         """Wait for a meeting to end. None if it could not be held."""
-        waiting.until_idle(self._session, self._agent, lesson.MEETINGS)
+        waiting.until_idle(self._session, self._agent, MEETING)
         with self._session.store.reading(self._agent) as memory:
             self._review_failures(memory)
             held = next(iter(memory.log.caused_by([called], MeetingHeld)), None)
-        self._backoff.note(_MEETING, fruitful=held is not None and held.event.chosen is not None)
+        self._backoff.note(MEETING, fruitful=held is not None and held.event.chosen is not None)
         return held
 
     def _ask(self, tx: Transaction, counterexample: Record[CounterexampleFound]) -> None:
@@ -150,7 +151,8 @@ class LessonRequester:
             self.warn(f"Learning is paused. `minutebook resume {self._agent.name}` resumes it.")
         elif not self._out_of_budget:
             for member in members:
-                lesson.request(tx, self._publisher, counterexample.position, self._terms, member)
+                lesson = RuleLearner(member).lesson(self._config)
+                engine.request(tx, self._publisher, lesson, counterexample.position)
             self._asked = _sort(counterexample.event), self._executables(tx)
 
     def _executables(self, memory: Memory) -> set[int | None]:

@@ -5,11 +5,12 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from minutebook.daemon.api.errors import ForbiddenError, RateLimitedError, UnauthorizedError
+from minutebook.daemon.api.errors import RateLimitedError, UnauthorizedError
 from minutebook.daemon.service import keys
 from minutebook.daemon.service.keys import Key
 from minutebook.daemon.session import Role, Session
 from minutebook.events import agents
+from minutebook.events.errors import ForbiddenError
 
 BURST_SECONDS = 5
 """A key that has been idle may send this many seconds' worth of requests at once."""

@@ -22,7 +22,7 @@ from minutebook.daemon.service.decisions import (
 )
 from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
 from minutebook.daemon.service.integrity import checkpoint_text, rebuilding
-from minutebook.daemon.service.learning import counterexamples, feedback, review
+from minutebook.daemon.service.learning import counterexamples, feedback, lessons, review
 from minutebook.daemon.service.rulebooks import detached, editing
 from minutebook.daemon.service.schemas import bank
 from minutebook.daemon.service.search import dispatch
@@ -78,7 +78,7 @@ OPERATIONS = (
     # Learning.
     get("/counterexamples", counterexamples.counterexamples, READ),
     get("/alerts", feedback.alerts, READ),
-    slow("/learn", feedback.learn, ACT),
+    slow("/learn", lessons.learn, ACT),
     get("/proposals", review.proposals, READ),
     get("/proposals/{proposal}", review.proposal, READ),
     slow("/proposals", review.propose_item, ACT),

@@ -3,15 +3,11 @@
 from dataclasses import dataclass
 
 from minutebook.events import errors
-from minutebook.events.errors import MinutebookError
+from minutebook.events.errors import ForbiddenError, MinutebookError
 
 
 class UnauthorizedError(MinutebookError):
     """The request has no key, or one that is unknown or revoked."""
-
-
-class ForbiddenError(MinutebookError):
-    """The key's role or scope does not allow the request."""
 
 
 class RateLimitedError(MinutebookError):

@@ -25,6 +25,8 @@ class VerdictView:
     passed: bool
     reason: str
     figures: Figures
+    needs_review: bool = False
+    """Whether the proposal has neither passed nor failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +43,9 @@ class Admission:
 
 def verdict_view(record: Record[VerdictGiven]) -> VerdictView:
     event = record.event
-    return VerdictView(record.position, event.gate, event.passed, event.reason, event.figures)
+    return VerdictView(
+        record.position, event.gate, event.passed, event.reason, event.figures, event.needs_review
+    )
 
 
 def admission(memory: Memory, version: int) -> Admission:

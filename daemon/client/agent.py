@@ -20,7 +20,7 @@ from minutebook.daemon.client.deciding import (
 )
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.decisions import listing
-from minutebook.daemon.service.learning import feedback, review
+from minutebook.daemon.service.learning import feedback, lessons, review
 from minutebook.daemon.service.learning.feedback import FeedbackReport
 from minutebook.daemon.service.learning.review import ProposalView
 from minutebook.daemon.service.search import dispatch
@@ -174,12 +174,22 @@ class Agent:
         return self._call(dispatch.search, asked, subject, at).hits
 
     def feedback(
-        self, /, decision: str, score: float, note: str = "", *, expected: object = None
+        self,
+        /,
+        decision: str,
+        score: float,
+        note: str = "",
+        *,
+        expected: object = None,
+        reviewer: bool = False,
     ) -> FeedbackReport:
-        """Score a decision from 0 to 1, however much later. Under 0.5, the agent learns from it."""
+        """Score a decision from 0 to 1, however much later. Under 0.5, the agent learns from it.
+
+        It is a customer's score, unless an operator says `reviewer=True`.
+        """
         handlers.stop_loading()
         right: Json = plain(expected, "The expected result")
-        return self._call(feedback.give, decision, score, note, right)
+        return self._call(feedback.give, decision, score, note, right, reviewer=reviewer)
 
     def route(self, /, query: str, *, k: int = 3, subject: Subject | None = None) -> Routed:
         """The skill that the router chooses for a task, or None where none fits."""
@@ -251,7 +261,7 @@ class Agent:
         handlers.stop_loading()
         if d := unrecorded.rerunning():
             return cast(list[ProposalView], unrecorded.result(d, "learn"))
-        return self._call(feedback.learn).proposals
+        return self._call(lessons.learn).proposals
 
     def propose(
         self, /, name: str, text: str, *, subject: Subject | None = None, reasoning: str = ""

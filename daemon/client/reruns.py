@@ -6,7 +6,6 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from minutebook.daemon.api.errors import ForbiddenError
 from minutebook.daemon.audit import bisection, comparisons
 from minutebook.daemon.audit.bisection import Bisection
 from minutebook.daemon.audit.comparisons import WhatIf
@@ -17,7 +16,7 @@ from minutebook.daemon.service.decisions.handler_reruns import HandlerReruns
 from minutebook.daemon.service.decisions.listing import DecisionView
 from minutebook.daemon.service.history import versions
 from minutebook.daemon.session import Settings
-from minutebook.events.errors import NotFoundError, SealedError
+from minutebook.events.errors import ForbiddenError, NotFoundError, SealedError
 from minutebook.memory.decisions import handlers
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.reruns import Code, Rerun

@@ -14,9 +14,9 @@ from starlette.concurrency import run_in_threadpool
 
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.catalog import AUDIT, OPERATE
-from minutebook.daemon.api.errors import ForbiddenError, InvalidError, UnauthorizedError, status_of
+from minutebook.daemon.api.errors import InvalidError, UnauthorizedError, status_of
 from minutebook.daemon.console.rendering import HEADERS, go_to, page
-from minutebook.events.errors import MinutebookError, TooLargeError
+from minutebook.events.errors import ForbiddenError, MinutebookError, TooLargeError
 
 _LIFETIME_SECONDS = 12 * 3600
 _LARGEST_FORM = 1 << 16

@@ -1,19 +1,18 @@
-"""Turns a user's choices of model and gate into the terms that workers learn under."""
+"""Turns a user's choices of model and gate into the configuration that workers learn under."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.rulebook.checking.contest import Policy
 from minutebook.memory.rulebook.population import LARGEST
+from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.metering import ModelConfig
 from minutebook.workers.models import check_model
 
-if TYPE_CHECKING:
-    from minutebook.workers.rulebook.lesson import Terms
-
 NO_MODEL = "none"
+
+_INDUCER_ROUNDS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +33,8 @@ class Learning:
         name = settings.model if self.model is None else self.model
         return NO_MODEL if name == NO_MODEL else check_model(name)
 
-    def terms(self, settings: Settings, since: int) -> "Terms":
+    def config(self, settings: Settings, since: int) -> LearningConfig:
         """Spending counts from position `since`."""
-        from minutebook.workers.rulebook.lesson import Terms  # The inducer is slow to import.
-
         if not 1 <= self.population <= LARGEST:
             raise MinutebookError(f"A population has 1 to {LARGEST} rulebooks. Choose within that.")
         name = self.model_name(settings)
@@ -49,11 +46,13 @@ class Learning:
             max_tokens=settings.max_tokens if self.max_tokens is None else self.max_tokens,
             since=since,
         )
-        return Terms(
+        return LearningConfig(
             model=None if name == NO_MODEL else model,
             gate=self.gate,
             candidates=self.candidates,
-            rounds=self.rounds,
+            rounds=_INDUCER_ROUNDS if name == NO_MODEL else self.rounds,
+            embedder=settings.embedder,
+            embedder_timeout=settings.model_timeout,
             population=self.population,
             team=self.team,
         )

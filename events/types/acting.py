@@ -87,14 +87,21 @@ class ObservationMade(Event, name="observation.made"):
     observation: Erasable[Json] = None
 
 
-class CounterexampleFound(Event, name="counterexample.found"):
-    """Caused by the observation that memory failed to predict."""
+class CounterexampleFound(Event, name="counterexample.found", version=2):
+    """Caused by a failure: an observation that memory missed, bad feedback or a wrong answer."""
 
     version: int
     match: Match
     members: tuple[int, ...] = ()
     """The members of a population that missed, if the one that was followed did not."""
+    learners: tuple[str, ...] = ()
+    """Those in whose queues the failure waits. It is then this event's one source."""
     summary: Erasable[str] = ""
+
+    @classmethod
+    def upcast(cls, fields: dict[str, Json], version: int) -> dict[str, Json]:
+        """In version 1, only bad feedback had a source, and it was queued for notes alone."""
+        return fields | {"learners": ["notes"] if fields.get("sources") else []}
 
 
 class EpisodeEnded(Event, name="episode.ended"):

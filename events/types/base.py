@@ -47,8 +47,11 @@ class Event(Value):
 
     @classmethod
     def upcast(cls, fields: dict[str, Json], version: int) -> dict[str, Json]:
-        """Rewrite fields stored by an older version of this type. The body's may be missing."""
-        raise NotImplementedError(f"{cls.type_name} has no upcast from version {version}")
+        """Rewrite fields stored by an older version of this type. The body's may be missing.
+
+        A version that only adds fields with defaults need not override this.
+        """
+        return fields
 
     def split(self) -> tuple[dict[str, Json], dict[str, Json]]:
         """Return the facts and the body."""

@@ -46,10 +46,6 @@ class _Handled(Sealable):
     attempt: AttemptId | None = None
     """The attempt that wrote it."""
 
-    @classmethod
-    def upcast(cls, fields: dict[str, Json], version: int) -> dict[str, Json]:
-        return fields
-
 
 class DecisionOpened(_Handled, Decision, name="decision.opened", version=2):
     """The events that it causes are the rest of the decision."""
@@ -112,20 +108,25 @@ class DecisionResumed(Event, name="decision.resumed"):
     """A decision that failed is tried again, from its last call that worked."""
 
 
-class FeedbackGiven(Event, name="feedback.given"):
-    """Caused by the decision that it scores. The latest counts."""
+class FeedbackGiven(Event, name="feedback.given", version=2):
+    """Caused by the decision that it scores. The latest counts, unless it is overruled."""
 
     score: float
     version: int
     used: tuple[int, ...]
     """The decision's version, and the revisions that it recalled."""
+    reviewer: bool = False
+    """Whether someone with an operator's rights vouches for it. Otherwise it is a customer's."""
+    overruled: bool = False
+    """Whether it is a customer's, on a decision that a reviewer has already scored."""
     note: Erasable[str] = ""
     expected: Erasable[Json] = None
 
 
-class FeedbackConsidered(Event, name="feedback.considered"):
-    """Reflection has done what it can about some bad feedback."""
+class FailuresClosed(Event, name="feedback.considered", version=2):
+    """A learner has done what it can about some failures, and they leave its queue."""
 
+    learner: str = "notes"
     positions: tuple[int, ...]
 
 

@@ -2,7 +2,6 @@
 
 from typing import Literal, TypeAlias
 
-from minutebook.events.encoding import Json
 from minutebook.events.ranges import Ranges
 from minutebook.events.types.base import Erasable, Event, Sealable, Value
 
@@ -96,7 +95,3 @@ class JobFailed(Event, name="job.failed", version=2):
     attempts: int
     fault: Fault
     error: Erasable[str] = ""
-
-    @classmethod
-    def upcast(cls, fields: dict[str, Json], version: int) -> dict[str, Json]:
-        return fields  # Version 2 only adds the fault "credit".

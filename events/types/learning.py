@@ -6,6 +6,7 @@ from minutebook.events.encoding import Json
 from minutebook.events.types.base import Erasable, Event, Value
 
 Figures: TypeAlias = dict[str, int | float]
+Proposer: TypeAlias = Literal["inducer", "model", "librarian", "operator", "outsider"]
 
 
 class Change(Value):
@@ -67,9 +68,11 @@ class CompileAttempted(Event, name="compile.attempted"):
     error: Erasable[str] = ""
 
 
-class ProposalMade(Event, name="proposal.made"):
-    proposer: Literal["inducer", "model", "librarian", "operator", "outsider"]
+class ProposalMade(Event, name="proposal.made", version=2):
+    proposer: Proposer
     """An outsider is a person or an agent that proposes through the gates."""
+    learner: str = ""
+    """The one that made it, if any did."""
     base: int
     changes: tuple[Change, ...]
     member: int = 1
@@ -82,18 +85,33 @@ class ProposalMade(Event, name="proposal.made"):
     """An outsider's. A learner's is in the reflection that led to the proposal."""
 
 
-class VerdictGiven(Event, name="verdict.given"):
-    """Caused by the proposal that it judges."""
+class CaseResult(Value):
+    """Whether a scored decision came out well without a change, and with it. None is unknown."""
+
+    feedback: int
+    recalled: str
+    """A digest of the revisions that the reruns recalled. With other ones, the result is void."""
+    before: bool | None
+    after: bool | None
+
+
+class VerdictGiven(Event, name="verdict.given", version=2):
+    """Caused by the proposal that it judges. Each gate's latest counts."""
 
     gate: str
     passed: bool
+    needs_review: bool = False
+    """Whether the proposal has neither passed nor failed."""
     figures: Figures = {}
+    cases: tuple[CaseResult, ...] = ()
     reason: Erasable[str] = ""
 
 
-class ProposalDeferred(Event, name="proposal.deferred"):
-    """It waits for a person: by policy, or because no gate could settle it."""
+class ProposalDeferred(Event, name="proposal.deferred", version=2):
+    """It waits for a person or for more evidence: by policy, or because no gate could settle it."""
 
+    base: int | None = None
+    """The version that it now rests on, if that is no longer the one it was made on."""
     stats: dict[str, Figures] = {}
     reason: Erasable[str] = ""
 

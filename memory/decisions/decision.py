@@ -75,6 +75,12 @@ class Feedback:
     note: str = ""
     expected: Json = None
     """The right answer, in whatever form the scorer reads."""
+    reviewer: bool = False
+    """Whether a reviewer gave it. Otherwise it is a customer's."""
+
+    @classmethod
+    def of(cls, event: FeedbackGiven) -> "Feedback":
+        return cls(event.score, event.note, event.expected, event.reviewer)
 
     @property
     def bad(self) -> bool:
@@ -149,7 +155,7 @@ class DecisionState:
                     for failure in state.last_failures():
                         if failure.sort != "effect":  # The retry makes it again.
                             del state.calls[failure.ordinal]
-                case FeedbackGiven() as event:
+                case FeedbackGiven(overruled=False) as event:
                     state.feedback = record.holding(event)
         return state
 

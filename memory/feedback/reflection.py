@@ -1,33 +1,33 @@
 """Reflection on bad feedback: a model finds the item at fault, or the gap, and drafts a change."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from minutebook.events.encoding import Json
 from minutebook.events.names import normal, normal_or_none
 from minutebook.memory.decisions.decision import Call, DecisionRecord
 from minutebook.memory.decisions.handlers import simplified
+from minutebook.memory.drafts import Draft
 from minutebook.memory.feedback import transient
+from minutebook.memory.feedback.excerpts import excerpt
 from minutebook.memory.items import NOTE, Item, Revision
 from minutebook.memory.model import Model
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
 
 _PROMPTS = Prompts(__package__)
-_LONGEST_VALUE, _MOST_CALLS = 2000, 12
+_INPUT_ROOM, _MOST_CALLS = 6000, 12
 
 
 @dataclass(frozen=True, slots=True)
 class Brief:
     """What the proposer is shown."""
 
-    bad: Sequence[DecisionRecord]
-    good: Sequence[DecisionRecord]
-    items: Sequence[Revision]
+    bad: Sequence[DecisionRecord] = ()
+    good: Sequence[DecisionRecord] = ()
+    items: Sequence[Revision] = ()
     """Those in force that the proposer may change."""
     fixed: Sequence[Item] = ()
     """Those that it must leave alone."""
@@ -35,17 +35,10 @@ class Brief:
     """Those of proposals that await review."""
     undone: Sequence[Item] = ()
     """Those that an operator took out."""
-    setbacks: Sequence[str] = ()
-    """Why its earlier tries failed."""
-
-
-@dataclass(frozen=True, slots=True)
-class Reflection:
-    attribution: Literal["item", "gap", "transient"]
-    reasoning: str
-    blamed: list[Revision]
-    written: list[Item]
-    retired: list[Revision]
+    rejected: Sequence[tuple[Sequence[Item], str]] = ()
+    """What it wrote in each earlier round, and why that failed."""
+    alike: Sequence[Revision] = ()
+    """In place of decisions: two items that may repeat or contradict each other, oldest first."""
 
 
 class _Change(BaseModel):
@@ -56,22 +49,26 @@ class _Change(BaseModel):
 
 class _Answer(BaseModel):
     reasoning: str = ""
-    attribution: Literal["item", "gap", "transient"]
+    attribution: Literal["item", "gap", "transient"] = "item"
     blamed: list[str] = []
     changes: list[_Change] = Field(default=[], max_length=8)
 
 
-def draft(model: Model, brief: Brief) -> Reflection:
-    """Raises `ReplyError` if the model's answer cannot be used."""
+def reflect(model: Model, brief: Brief, sources: Sequence[int] = ()) -> Draft:
+    """Ask the model for a draft. Raise `ReplyError` if its answer cannot be used."""
+    people = list(_owners(brief))
     request = _PROMPTS.request(
-        "consider",
+        "reconcile" if brief.alike else "consider",
+        tuple(sources),
         brief=brief,
-        bad=[_case(record) for record in brief.bad],
-        good=[_case(record) for record in brief.good],
-        example=_first_prompt(brief.bad),
+        bad=[_case(record, people) for record in brief.bad],
+        good=[_case(record, people) for record in brief.good],
+        example=_last_prompt(brief.bad),
         owners=_owners(brief),
     )
     answer = json_answer(model.complete(request), _Answer)
+    if not answer.model_fields_set & {"attribution", "changes"}:
+        raise ReplyError("it has neither an `attribution` nor `changes`")
     written, retired = [], []
     for change in [] if answer.attribution == "transient" else answer.changes:
         subject = _subject(change, brief)
@@ -85,7 +82,7 @@ def draft(model: Model, brief: Brief) -> Reflection:
         elif old.item.text != change.text:
             written.append(replace(old.item, text=change.text))
     blamed = [revision for revision in brief.items if revision.item.name in answer.blamed]
-    return Reflection(answer.attribution, answer.reasoning, blamed, written, retired)
+    return Draft(answer.reasoning, written, retired, attribution=answer.attribution, blamed=blamed)
 
 
 def _subject(change: _Change, brief: Brief) -> str | None:
@@ -111,19 +108,20 @@ def _owners(brief: Brief) -> dict[str | None, str]:
     return {record.subject: record.id for record in (*brief.good, *brief.bad) if record.subject}
 
 
-def _case(record: DecisionRecord) -> dict[str, object]:
+def _case(record: DecisionRecord, people: list[str | None]) -> dict[str, object]:
     feedback = record.feedback
     assert feedback is not None
     calls = [call for call in transient.worth_showing(record) if call.sort != "random"]
     return {
         "id": record.id,
-        "personal": record.subject is not None,
-        "input": _clipped(simplified(record.input)),
+        "person": people.index(record.subject) + 1 if record.subject else None,
+        "input": excerpt(simplified(record.input), _INPUT_ROOM),
         "steps": [_step(call) for call in calls[-_MOST_CALLS:]],
-        "result": _clipped(record.ending.result) if record.ending else "(it was cut off)",
+        "result": excerpt(record.ending.result) if record.ending else "(it was cut off)",
         "score": feedback.score,
-        "note": _clipped(feedback.note) if feedback.note else None,
-        "expected": None if feedback.expected is None else _clipped(feedback.expected),
+        "reviewer": feedback.reviewer,
+        "note": excerpt(feedback.note) if feedback.note else None,
+        "expected": None if feedback.expected is None else excerpt(feedback.expected),
     }
 
 
@@ -131,21 +129,19 @@ def _step(call: Call) -> str:
     if call.cancelled:
         return f"{call.label} was cancelled, as by a time-out"
     if call.status != "returned":
-        return f"{call.label} failed: {_clipped(call.reply)}"
+        return f"{call.label} failed: {excerpt(call.reply)}"
     match call.sort:
         case "recall":
-            return f"recalled {_clipped([hit['name'] for hit in call.reply])}"
+            return f"recalled {excerpt([hit['name'] for hit in call.reply])}"
         case "llm":
-            return f"its model replied {_clipped(call.reply['text'])}"
-    return f"{call.label} with {_clipped(call.request)} gave {_clipped(call.reply)}"
+            return f"its model replied {excerpt(call.reply['text'])}"
+    return f"{call.label} with {excerpt(call.request)} gave {excerpt(call.reply)}"
 
 
-def _first_prompt(records: Sequence[DecisionRecord]) -> str | None:
-    """Shows the proposer how its notes will be read."""
-    calls = (call for record in records for call in record.calls if call.sort == "llm")
-    return next((_clipped(call.request.get("messages")) for call in calls), None)
-
-
-def _clipped(value: Json) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+def _last_prompt(records: Sequence[DecisionRecord]) -> str | None:
+    """Return one decision's last prompt, which shows the proposer how its notes will be read."""
+    calls = (call for record in records for call in record.calls[::-1] if call.sort == "llm")
+    if (call := next(calls, None)) is None:
+        return None
+    first, *others = call.request.get("messages") or [None]
+    return f"{excerpt(first)}\n{excerpt(others)}" if others else excerpt(first)

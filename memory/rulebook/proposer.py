@@ -8,6 +8,7 @@ from typing import Literal, Protocol, TypeAlias
 
 from minutebook.events.encoding import Json
 from minutebook.memory.items import Item
+from minutebook.memory.replies import ReplyError
 from minutebook.memory.rulebook.evidence import Evidence, Transition
 
 RULE = "rule"
@@ -91,7 +92,7 @@ class Judgement:
     reason: str
 
 
-class ProposerError(Exception):
+class ProposerError(ReplyError):
     """The proposer's answer is unusable. The message names the cause, and feeds the next try."""
 
 

@@ -1,13 +1,12 @@
 """The gates that a skill must pass: its tests, old and new, and then its tasks, rerun."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from minutebook.memory.gates import Verdict
 from minutebook.memory.sandbox import Access, Sandbox
 from minutebook.memory.skills import scripts
 from minutebook.memory.skills.acting import Task, ToolUse, command, describe_output
-from minutebook.memory.skills.grading import memorises
 from minutebook.memory.skills.skill import Skill
 
 UNIT_TESTS, RERUN = "unit-tests", "rerun"
@@ -81,37 +80,6 @@ def prints_otherwise(sandbox: Sandbox, candidate: Skill, success: Precedent) -> 
             if describe_output(output) != step.result:
                 return True
     return False
-
-
-def rerun(
-    candidate: Skill,
-    before: Skill | None,
-    failure: Precedent | None,
-    successes: Sequence[Precedent],
-    solve: Callable[[Precedent], tuple[bool, str]],
-) -> Verdict:
-    """With the candidate, the agent must solve the task that failed, and each that it had solved.
-
-    `solve` says whether the agent was right, and what it answered.
-    """
-    figures = {"mended": 0, "kept": 0}
-    if failure and memorises(candidate, before, failure.task.question, failure.expected):
-        reason = "It holds the task or its answer, where it should hold a method."
-        return Verdict(RERUN, False, reason, figures)
-    for precedent in (*filter(None, [failure]), *successes):
-        right, answer = solve(precedent)
-        if not right:
-            what = "still fails" if precedent is failure else "breaks a past success"
-            reason = (
-                f"It {what}. To {precedent.task.question[:1000]!r} the agent answers "
-                f"{answer[:300]!r}, and not {precedent.expected[:300]!r}."
-            )
-            return Verdict(RERUN, False, reason, figures)
-        figures["mended" if precedent is failure else "kept"] += 1
-    solved = ["the task that failed"] if failure else []
-    if successes:
-        solved.append(f"{len(successes)} past success{'es' if len(successes) > 1 else ''}")
-    return Verdict(RERUN, True, f"With it the agent solves {' and '.join(solved)}.", figures)
 
 
 def same_outputs(successes: Sequence[Precedent], changed: Sequence[Precedent]) -> Verdict | None:

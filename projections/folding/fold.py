@@ -25,8 +25,8 @@ class Mark(StrEnum):
     """Decisions that have a key, as "hash:position"."""
     INTENDED = "intended"
     """Effects that have no outcome yet, as "decision:ordinal"."""
-    UNCONSIDERED = "unconsidered"
-    """Positions of the bad feedback that reflection has yet to look at."""
+    QUEUED = "queued"
+    """Failures that a learner has yet to answer, as "learner:position"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +75,8 @@ FOLDED: tuple[type[Event], ...] = (
     handling.DecisionOpened,
     handling.CallMade,
     handling.DecisionClosed,
-    handling.FeedbackGiven,
-    handling.FeedbackConsidered,
+    acting.CounterexampleFound,
+    handling.FailuresClosed,
     control.ItemPinned,
     control.ItemUnpinned,
 )
@@ -100,10 +100,12 @@ def fold(position: int, event: Event) -> Iterator[Write]:
             yield SetMarks(Mark.INTENDED, tuple(f"{decision}:{n}" for n in event.doubtful))
         case (learning.ModelCalled() as used) | handling.CallMade(usage=handling.Usage() as used):
             yield Spend(used.input_tokens, used.output_tokens, used.cost or 0)
-        case handling.FeedbackGiven() if event.score < handling.GOOD:
-            yield SetMarks(Mark.UNCONSIDERED, (str(position),))
-        case handling.FeedbackConsidered():
-            yield ClearMarks(Mark.UNCONSIDERED, tuple(map(str, event.positions)))
+        case acting.CounterexampleFound() if event.learners:
+            yield SetMarks(
+                Mark.QUEUED, tuple(f"{one}:{event.sources[0]}" for one in event.learners)
+            )
+        case handling.FailuresClosed():
+            yield ClearMarks(Mark.QUEUED, tuple(f"{event.learner}:{p}" for p in event.positions))
         case _:
             yield from _restraints(event)
 

@@ -70,7 +70,7 @@ def is_rulebook(proposal: ProposalMade) -> bool:
 
 def waiting(memory: Memory, member: int = 1) -> list[Record[ProposalMade]]:
     """Return the proposed rulebooks that wait for a reviewer, oldest first."""
-    found = memory.log.many(proposals.waiting(memory), ProposalMade, facts_only=True)
+    found = proposals.waiting(memory)
     return [
         record for record in found if is_rulebook(record.event) and record.event.member == member
     ]

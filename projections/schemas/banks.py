@@ -18,7 +18,10 @@ from minutebook.memory.schemas.bank.configuration import DOMAIN, Configuration
 from minutebook.memory.schemas.bank.hooks import Hook
 from minutebook.memory.schemas.bank.schema import SCHEMA, Schema
 from minutebook.memory.schemas.episodes import BANK_ARMS, Episode
-from minutebook.projections import spellings
+from minutebook.memory.schemas.tuning import Tuning
+from minutebook.memory.schemas.upkeep.survey import Survey
+from minutebook.memory.schemas.verifiers import is_verifiable
+from minutebook.projections import proposals, spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.quarantine import quarantined
 from minutebook.projections.tables import in_force, spans
@@ -79,6 +82,22 @@ def evidence(log: Log, last: int = END) -> list[Episode]:
         if not (r.erased or ranges.contains(held, r.position))
     )
     return list(islice(admitted, _REMEMBERED))[::-1]
+
+
+def survey(
+    memory: Memory, tuning: Tuning, episode: int, number: int, handled: Collection[str] = ()
+) -> Survey:
+    """Return the bank in force, with its evidence up to an episode, given by position and number.
+
+    Learning may not change the schemas whose keys are `handled`, nor those of a waiting proposal.
+    """
+    version, restraints = memory.version(), memory.restraints()
+    taken = {*handled, *(c.key for one in proposals.waiting(memory) for c in one.event.changes)}
+    bank, past = schemas(memory, version), evidence(memory.log, episode)
+    free = [s for s in bank if s.key not in taken and not restraints.stop([s.key])]
+    if is_verifiable(configured(memory, version).domain):
+        past = [one for one in past if one.gold is not None]
+    return Survey(tuning, number, bank, free, past)
 
 
 def general(log: Log, found: Collection[Episode]) -> list[Episode]:

@@ -124,7 +124,11 @@ def adoptions_have_verdicts(history):
         given = history.effects(proposal, learning.VerdictGiven)
         earlier = {r.position: r.event for r in given if r.position < adoption.position}
         cited = [earlier.get(position) for position in adoption.event.verdicts]
-        if not cited or None in cited or not all(verdict.passed for verdict in earlier.values()):
+        if (
+            not cited
+            or None in cited
+            or not all(v.passed or v.needs_review for v in earlier.values())
+        ):
             yield f"adoption {adoption.position} has a verdict that is missing, or against it"
             continue
         passed = {verdict.gate for verdict in cited}
@@ -134,9 +138,11 @@ def adoptions_have_verdicts(history):
 
 
 def no_adoption_across_a_rollback(history):
-    undone = [record.event.version for record in history.of(control.UndoMade)]
+    undos = [record.event for record in history.of(control.UndoMade)]
     for adoption in history.of(learning.AdoptionMade):
-        base, version = history.at[adoption.cause].event.base, adoption.event.version
+        made, version = history.at[adoption.cause].event, adoption.event.version
+        base, keys = made.base, {*made.reads, *(change.key for change in made.changes)}
+        undone = [undo.version for undo in undos if keys.intersection(undo.paused)]
         if crossed := [between for between in undone if base < between < version]:
             yield f"version {version} was based on {base}, before the rollback at {crossed[0]}"
 

@@ -39,7 +39,7 @@ def verdict_check():
     original = proposals.settle
 
     def settle(tx, proposal, verdicts, *rest, **named):
-        passed = [v.holding(v.event.model_copy(update={"passed": True})) for v in verdicts]
+        passed = [replace(v, passed=True) for v in verdicts]
         return original(tx, proposal, passed, *rest, **named)
 
     return mock.patch.object(proposals, "settle", settle)

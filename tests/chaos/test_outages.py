@@ -18,7 +18,8 @@ from minutebook.events.errors import BrokerError
 from minutebook.events.types.control import LearningPaused
 from minutebook.ops.embedded.processes import wait_until
 from minutebook.workers import jobs
-from minutebook.workers.rulebook.lesson import REFLECT, Lesson, Terms
+from minutebook.workers.learning.lessons import REFLECT, LearningConfig
+from minutebook.workers.rulebook.learner import RuleLearner
 from tests.chaos.traffic.workload import is_driven
 from tests.support.corridor import CORRIDOR, corridor
 
@@ -86,7 +87,7 @@ def leased_job(cluster, name, lease):
     publisher = mock.Mock()
     with cluster.session.writing(name, create=True) as tx:
         cause = tx.append(LearningPaused()).position
-        jobs.follow(tx, publisher, "lane", REFLECT, cause, Lesson(terms=Terms()))
+        jobs.follow(tx, publisher, "lane", REFLECT, cause, RuleLearner().lesson(LearningConfig()))
     with jobs.unlocked(cluster.session.store.engine) as connection:
         return jobs.lease(connection, publisher.publish.call_args.args[1], lease)
 

@@ -6,7 +6,8 @@ from minutebook.events.types.control import LearningPaused
 from minutebook.ops.embedded.processes import wait_until
 from minutebook.workers import jobs
 from minutebook.workers.broker import Broker
-from minutebook.workers.rulebook.lesson import REFLECT, Lesson, Terms
+from minutebook.workers.learning.lessons import REFLECT, LearningConfig
+from minutebook.workers.rulebook.learner import RuleLearner
 from tests.chaos import faults
 from tests.chaos.infrastructure.cluster import CLI
 from tests.chaos.infrastructure.launcher import Launcher
@@ -51,7 +52,14 @@ def test_a_busy_agent_does_not_starve_a_quiet_one(cluster_on, launcher):
             with session.writing(name, create=True) as tx:
                 cause = tx.append(LearningPaused()).position  # So that each job ends at once.
                 for lane in range(count):
-                    jobs.follow(tx, broker, str(lane), REFLECT, cause, Lesson(terms=Terms()))
+                    jobs.follow(
+                        tx,
+                        broker,
+                        str(lane),
+                        REFLECT,
+                        cause,
+                        RuleLearner().lesson(LearningConfig()),
+                    )
         broker.app.close()
         cluster.supervise("worker", "worker-1", CLI, ["worker", "--processes", 1])
         assert wait_until(lambda: len(cluster.postgres.query(SERVED)) == 51, 90)

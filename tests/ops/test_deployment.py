@@ -68,8 +68,9 @@ from minutebook.memory.sandbox import Access, Limits
 from minutebook.workers.sandbox import Bubblewrap
 sandbox = Bubblewrap(pathlib.Path(sys.argv[1]))
 with sandbox.start({"m": "def f(): return 42"}, "m", Limits()) as process:
-    print(process.call("f"), sandbox.execute(pathlib.Path(), ["-c", "print(7)"], "", Access(), Limits()).stdout)
-"""  # noqa: E501
+    ran = sandbox.execute(pathlib.Path(), ["-c", "print(7)"], "", Access(), Limits())
+    print(process.call("f"), ran.stdout)
+"""
 
 
 def validator(*names):

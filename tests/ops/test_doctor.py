@@ -4,7 +4,7 @@ import pytest
 
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.workers import jobs
-from minutebook.workers.rulebook.lesson import Terms
+from minutebook.workers.learning.lessons import LearningConfig
 from tests.ops.processes import query
 from tests.support.cli import Cli
 from tests.support.scripted_model import Answer
@@ -85,7 +85,7 @@ def test_waiting_jobs_failed_jobs_and_damage_are_named(site):
     assert cli.log("shop", "job.failed")
 
     with session.writing("shop") as tx:
-        jobs.request(tx, site.broker, "lane", "reflect", 1, Terms())
+        jobs.request(tx, site.broker, "lane", "reflect", 1, LearningConfig())
     damage = "UPDATE minutebook.events SET actor = 'x'"
     query(site.database_url(), f"SET session_replication_role = replica; {damage}")
     cli("verify", "shop", status=1)

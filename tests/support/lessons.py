@@ -12,7 +12,8 @@ from minutebook.memory.items import Item
 from minutebook.memory.rulebook import programs
 from minutebook.projections import code, proposals
 from minutebook.projections.rulebook import rulebooks
-from minutebook.workers.rulebook import lesson
+from minutebook.workers.learning import engine
+from minutebook.workers.rulebook.learner import RuleLearner
 from tests.support.corridor import GOAL, LEFT, RIGHT, SOURCE, moved
 
 RULES = {
@@ -94,8 +95,8 @@ class Pupil:
         with self.writing() as tx:
             found = tx.append(acting.CounterexampleFound(version=tx.version(), match="unknown"))
             settings = self.session.facilities.settings
-            terms = Learning(model, **options).terms(settings, found.position)
-            lesson.request(tx, publisher, found.position, terms)
+            config = Learning(model, **options).config(settings, found.position)
+            engine.request(tx, publisher, RuleLearner().lesson(config), found.position)
 
     def learns(self, model="none", **options):
         """Have the workers go through one lesson."""
@@ -103,7 +104,7 @@ class Pupil:
         self.waits()
 
     def waits(self):
-        waiting.until_idle(self.session, self.agent, lesson.LANE)
+        waiting.until_idle(self.session, self.agent, RuleLearner.name)
 
     def records(self, *types):
         with self.reading() as memory:

@@ -1,12 +1,9 @@
-"""The jobs by which a rulebook learns. Each module that is named for a job runs it."""
+"""How a rulebook is learned: its learner, its gates, and the jobs that are its own."""
 
-from minutebook.workers.rulebook import compile, confer, lesson, recompile, reflect, verify, vet
+from minutebook.workers.rulebook import compile, meeting, recompile
 
 STAGES = {
-    lesson.REFLECT: reflect.reflect,
-    lesson.COMPILE: compile.compile_rules,
-    lesson.VERIFY: verify.verify,
-    lesson.CONFER: confer.confer,
+    compile.COMPILE: compile.compile_rules,
     recompile.RECOMPILE: recompile.recompile_rules,
-    vet.VET: vet.vet,
+    meeting.MEETING: meeting.hold_meeting,
 }

@@ -1,82 +1,90 @@
-"""The second job: turn the drafted rules into executables, and propose each."""
+"""The job between reflection and the gates: compile drafted rules, and propose each result."""
 
 import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pydantic import BaseModel
+
 from minutebook.events.errors import ErasedError
-from minutebook.events.types.learning import CompileAttempted, ProposalMade, ReflectionMade
+from minutebook.events.types.learning import CompileAttempted, ReflectionMade
 from minutebook.memory.items import changes_between
 from minutebook.memory.rulebook import population
+from minutebook.memory.rulebook.checking import replay_gate
 from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.proposer import Brief, ProposerError, is_induced
 from minutebook.projections import proposals
 from minutebook.projections.rulebook import rulebooks
 from minutebook.projections.rulebook.rulebooks import Edition
 from minutebook.projections.store import Transaction
-from minutebook.workers.rulebook import briefing
-from minutebook.workers.rulebook.lesson import VERIFY, Draft, Lesson, Setback, Terms, try_again
+from minutebook.workers.learning import engine
+from minutebook.workers.learning.lessons import FailedRound, LearningConfig, Lesson
+from minutebook.workers.metering import MeteredModel
+from minutebook.workers.rulebook.context import gather, proposer
 from minutebook.workers.work import Work
+
+COMPILE = "compile"
 
 _LONGEST_SOURCE = 1 << 20
 
 
-def compile_rules(work: Work) -> None:
-    lesson = Lesson.model_validate(work.job.payload)
-    draft = lesson.draft
-    assert draft is not None
-    with work.reading() as memory:
-        old, new = (
-            rulebooks.at(memory, draft.base, lesson.member),
-            rulebooks.drafted(memory, draft.rules),
-        )
-        diagnosis = memory.log.get(draft.reflection, ReflectionMade).event.reasoning
-    if len(new.rules) < len(draft.rules):
-        raise ErasedError("A drafted rule was erased before it was compiled.")
+class Compilation(BaseModel, frozen=True):
+    """The job's payload. Its cause is the reflection."""
 
-    sources = frozenset({draft.reflection, *draft.rules})
-    brief = Brief(old.rulebook, Evidence((), ()), ())  # The inducer compiles from rules alone.
-    if lesson.terms.model:
-        told = briefing.gather(work, lesson, draft.base)
-        brief, sources = replace(told.brief, diagnosis=diagnosis), sources | told.sources
-    proposer, calls = briefing.proposer(work, lesson, sources)
+    lesson: Lesson
+    member: int
+    base: int
+    rules: tuple[int, ...]
+    """The revisions of the whole drafted rulebook."""
+
+
+def compile_rules(work: Work) -> None:
+    job, reflection = Compilation.model_validate(work.job.payload), work.job.cause
+    config, model = job.lesson.config, None
+    with work.reading() as memory:
+        new = rulebooks.drafted(memory, job.rules)
+        if len(new.rules) < len(job.rules):
+            raise ErasedError("A drafted rule was erased before it was compiled.")
+        if config.model:
+            context = gather(memory, work.worker.sandbox, job.lesson, job.member, job.base)
+            diagnosis = memory.log.get(reflection, ReflectionMade).event.reasoning
+            brief = replace(context.brief, diagnosis=diagnosis)
+            model = MeteredModel(work, config.model, {reflection, *job.rules, *context.sources})
+        else:  # The inducer compiles from rules alone.
+            old = rulebooks.at(memory, job.base, job.member)
+            brief = Brief(old.rulebook, Evidence((), ()), ())
+
     results: list[str | ProposerError] = []
-    for _ in range(lesson.terms.candidates if lesson.terms.model else 1):
+    for _ in range(config.candidates if model else 1):
         try:
-            results.append(checked(proposer.compile(new.rulebook.rules, brief)))
+            results.append(checked(proposer(model).compile(new.rulebook.rules, brief)))
         except ProposerError as error:
             results.append(error)
-
     with work.finishing() as tx:
-        submit(work, tx, lesson, (old, new), results, calls)
+        submit(tx, work, job, reflection, results, model.calls if model else job.rules)
 
 
 def submit(
-    work: Work,
     tx: Transaction,
-    lesson: Lesson,
-    editions: tuple[Edition, Edition],
+    work: Work,
+    job: Compilation,
+    reflection: int,
     results: Sequence[str | ProposerError],
-    calls: Sequence[int],
+    sources: Sequence[int],
 ) -> None:
-    """Propose each executable for the draft's rules, and send the proposals to the gates."""
-    draft = lesson.draft
-    assert draft is not None
-    proposed = []
+    """Propose each executable with the drafted rules. The gates get the smallest first."""
+    sizes = {}
     for result in results:
-        attempt = CompileAttempted(
-            compiled=isinstance(result, str),
-            error="" if isinstance(result, str) else str(result),
-            sources=tuple(calls) or draft.rules,
-        )
-        position = tx.append(attempt, cause=draft.reflection).position
+        compiled = isinstance(result, str)
+        error = "" if compiled else str(result)
+        attempt = CompileAttempted(compiled=compiled, error=error, sources=tuple(sources))
+        position = tx.append(attempt, cause=reflection).position
         if isinstance(result, str):
-            proposed.append(_propose(tx, lesson, draft, editions, result, position))
-    if proposed:
-        draft = draft.model_copy(update={"proposals": tuple(proposed)})
-        work.then(tx, VERIFY, proposed[0], lesson.model_copy(update={"draft": draft}))
+            sizes[_propose(tx, job, result, position)] = replay_gate.size(result)
+    if sizes:
+        engine.send_to_gates(tx, work, job.lesson, sorted(sizes, key=sizes.__getitem__))
     else:
-        try_again(work, tx, lesson, Setback(feedback=position, rules=draft.rules))
+        engine.retry(tx, work, job.lesson, FailedRound(position=position, revisions=job.rules))
 
 
 def checked(source: str) -> str:
@@ -90,29 +98,24 @@ def checked(source: str) -> str:
     return source
 
 
-def compiled_from(edition: Edition, terms: Terms) -> list[int]:
-    """The rules that a proposer compiles. The inducer cannot read those in words alone."""
-    return [rule.position for rule in edition.rules if terms.model or is_induced(rule.item)]
+def compiled_from(edition: Edition, config: LearningConfig) -> list[int]:
+    """Return the rules that a proposer compiles. The inducer cannot read those in words alone."""
+    return [rule.position for rule in edition.rules if config.model or is_induced(rule.item)]
 
 
-def _propose(
-    tx: Transaction,
-    lesson: Lesson,
-    draft: Draft,
-    editions: tuple[Edition, Edition],
-    source: str,
-    cause: int,
-) -> int:
-    old, new = editions
-    compiled = compiled_from(new, lesson.terms)
-    item = population.executable(lesson.member, source)
-    executable = proposals.write(tx, item, cause=cause, derived_from=compiled)
-    proposal = ProposalMade(
-        proposer="model" if lesson.terms.model else "inducer",
-        base=draft.base,
-        member=lesson.member,
-        changes=changes_between(old.revisions, [*new.rules, executable]),
+def _propose(tx: Transaction, job: Compilation, source: str, cause: int) -> int:
+    old, new = rulebooks.at(tx, job.base, job.member), rulebooks.drafted(tx, job.rules)
+    lesson, item = job.lesson, population.executable(job.member, source)
+    rules = compiled_from(new, lesson.config)
+    executable = proposals.write(tx, item, cause=cause, derived_from=rules)
+    return proposals.propose(
+        tx,
+        "model" if lesson.config.model else "inducer",
+        changes_between(old.revisions, [*new.rules, executable]),
+        base=job.base,
+        cause=cause,
+        learner=lesson.learner,
+        member=job.member,
         reads=tuple(rule.key for rule in old.rules),
-        evidence=draft.evidence,
-    )
-    return tx.append(proposal, cause=cause).position
+        evidence=lesson.evidence,
+    ).position

@@ -4,8 +4,6 @@ The result is held to compiling and to fidelity, and not to the evidence: the ev
 taught the lesson that is being undone.
 """
 
-from pydantic import BaseModel
-
 from minutebook.events.errors import MinutebookError
 from minutebook.events.types.control import RevertRequested
 from minutebook.events.types.learning import CompileAttempted
@@ -16,21 +14,18 @@ from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.proposer import Brief, ProposerError
 from minutebook.projections import proposals, undo
 from minutebook.projections.rulebook import rulebooks
-from minutebook.workers.rulebook import briefing
+from minutebook.workers.learning.lessons import LearningConfig
+from minutebook.workers.metering import MeteredModel
 from minutebook.workers.rulebook.compile import checked, compiled_from
-from minutebook.workers.rulebook.lesson import Lesson, Terms
-from minutebook.workers.rulebook.verify import fidelity
+from minutebook.workers.rulebook.context import proposer
+from minutebook.workers.rulebook.gates import fidelity
 from minutebook.workers.work import Work
 
 LANE, RECOMPILE = "revert", "recompile"
 
 
-class Recompilation(BaseModel, frozen=True):
-    terms: Terms
-
-
 def recompile_rules(work: Work) -> None:
-    terms, cause = Recompilation.model_validate(work.job.payload).terms, work.job.cause
+    config, cause = LearningConfig.model_validate(work.job.payload), work.job.cause
     with work.reading() as memory:
         request = memory.log.get(cause, RevertRequested)
         asked = request.event
@@ -41,10 +36,11 @@ def recompile_rules(work: Work) -> None:
         raise MinutebookError("Memory changed before the revert could start. Try again.")
 
     sources = frozenset(revision.position for revision in (*old.revisions, *new.rules))
-    proposer, calls = briefing.proposer(work, Lesson(terms=terms), sources)
+    model = MeteredModel(work, config.model, sources) if config.model else None
+    calls = model.calls if model else []
     try:
         brief = Brief(old.rulebook, Evidence((), ()), ())
-        source = checked(proposer.compile(new.rulebook.rules, brief))
+        source = checked(proposer(model).compile(new.rulebook.rules, brief))
     except ProposerError as error:
         with work.finishing() as tx:
             failure = CompileAttempted(compiled=False, error=str(error), sources=tuple(calls))
@@ -53,13 +49,13 @@ def recompile_rules(work: Work) -> None:
     fault = trial.hold(work.worker.sandbox, source, Evidence((), ())).failure
     verdicts = [Verdict("compile", not fault, fault or "It loads.", sources=tuple(calls))]
     if not fault:
-        verdicts.append(fidelity(work, terms, new, source, {*sources, *calls}))
+        verdicts.append(fidelity(work, config.model, new, source, {*sources, *calls}))
 
     with work.finishing() as tx:
         if undo.plan_revert(tx, asked.target, force=asked.force) != plan:
             raise MinutebookError("Memory changed while the rules were compiled. Try again.")
         attempt = tx.append(CompileAttempted(compiled=True, sources=tuple(calls)), cause=cause)
-        item, rules = population.executable(plan.member, source), compiled_from(new, terms)
+        item, rules = population.executable(plan.member, source), compiled_from(new, config)
         executable = proposals.write(tx, item, cause=attempt.position, derived_from=rules)
         for verdict in verdicts:
             tx.append(verdict.event(), cause=cause)

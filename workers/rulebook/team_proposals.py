@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from minutebook.events.types.learning import ProposalMade
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import NOTE, Item, item_key
 from minutebook.memory.rulebook.team import gates
@@ -39,8 +38,5 @@ def _propose(
     changes = [proposals.write(tx, item, cause=cause).added() for item in new]
     changes += [revision.removed() for revision in old if revision.key not in items]
     if changes:
-        made = ProposalMade(proposer="model", base=base, changes=tuple(changes))
-        proposal = tx.append(made, cause=cause)
-        verdicts = gates.ownership(revision.item for revision in old), verdict
-        given = [tx.append(one.event(), cause=proposal.position) for one in verdicts]
-        proposals.settle(tx, proposal, given)
+        proposal = proposals.propose(tx, "model", changes, base=base, cause=cause)
+        proposals.settle(tx, proposal, [gates.ownership(r.item for r in old), verdict])

@@ -1,9 +1,10 @@
-"""How the skill library learns. Reflect, verify, tidy and train are each a job."""
+"""How the skill library learns: its learner, its gates, and the jobs that tidy it and train it."""
 
 from importlib import import_module
 
-from minutebook.workers.skills.lesson import CHECK, TIDY, TRAIN, WRITE
 from minutebook.workers.work import Stage, Work
+
+TIDY, TRAIN = "skill.tidy", "router.train"
 
 
 def _lazy(name: str) -> Stage:
@@ -15,9 +16,4 @@ def _lazy(name: str) -> Stage:
     return stage
 
 
-STAGES: dict[str, Stage] = {
-    WRITE: _lazy("reflect"),
-    CHECK: _lazy("verify"),
-    TIDY: _lazy("tidy"),
-    TRAIN: _lazy("train"),
-}
+STAGES: dict[str, Stage] = {TIDY: _lazy("tidy"), TRAIN: _lazy("train")}

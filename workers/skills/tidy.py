@@ -1,54 +1,40 @@
-"""The job that retires dead skills, and proposes to merge duplicates."""
+"""The job that retires dead skills, and starts a lesson for each pair of duplicates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from minutebook.events.types.learning import ProposalMade, ReflectionFailed
+from minutebook.events.types.learning import ProposalMade
 from minutebook.memory.items import Revision
-from minutebook.memory.replies import ReplyError
 from minutebook.memory.skills import upkeep
 from minutebook.memory.skills.router.embedding import embed
 from minutebook.memory.skills.skill import Skill
-from minutebook.memory.skills.writer import Draft, Writer
 from minutebook.projections import proposals, skills
 from minutebook.projections.memory import Memory
-from minutebook.projections.store import Transaction
 from minutebook.workers.embedders import open_embedder
-from minutebook.workers.metering import MeteredModel
-from minutebook.workers.skills.lesson import CHECK, Tidying
+from minutebook.workers.learning.lessons import REFLECT, LearningConfig
+from minutebook.workers.skills.learner import SkillLearner
 from minutebook.workers.work import Work
 
-_MOST_MERGES = 5
-
-
-@dataclass(frozen=True, slots=True)
-class _Merge:
-    kept: Revision
-    gone: Revision
-    draft: Draft
-    calls: tuple[int, ...] = ()
+_MAX_MERGES = 5
 
 
 def tidy(work: Work) -> None:
-    tidying = Tidying.model_validate(work.job.payload)
+    config = LearningConfig.model_validate(work.job.payload)
     with work.reading() as memory:
         base = memory.version()
         library = _open_to_change(memory, base)
     dead = [revision for revision in library if upkeep.retirement(revision.stats).passed]
-    pairs = _duplicates(tidying, [revision for revision in library if revision not in dead])
-    merges = [merge for pair in pairs[:_MOST_MERGES] if (merge := _merge(work, tidying, *pair))]
+    pairs = _duplicates(config, [revision for revision in library if revision not in dead])
     with work.finishing() as tx:
         for revision in dead:
-            made = ProposalMade(proposer="librarian", base=base, changes=(revision.removed(),))
-            proposal = tx.append(made)
-            verdict = tx.append(upkeep.retirement(revision.stats).event(), cause=proposal.position)
-            proposals.settle(tx, proposal, [verdict])
-        for merge in merges:
-            work.then(tx, CHECK, _propose(tx, base, merge), tidying.lesson)
+            proposal = proposals.propose(tx, "librarian", [revision.removed()], base=base)
+            proposals.settle(tx, proposal, [upkeep.retirement(revision.stats)])
+        for pair in pairs[:_MAX_MERGES]:
+            lesson = SkillLearner(merge=pair).lesson(config).but(may_retry=False)
+            work.then(tx, REFLECT, work.job.cause, lesson)
 
 
 def _open_to_change(memory: Memory, version: int) -> list[Revision]:
-    """Leaves out what is pinned or paused, and what was proposed for removal as it now stands."""
+    """Leave out what is pinned or paused, and what was proposed for removal as it now stands."""
     restraints = memory.restraints()
     asked = {
         change.key: record.position
@@ -63,38 +49,11 @@ def _open_to_change(memory: Memory, version: int) -> list[Revision]:
     ]
 
 
-def _duplicates(tidying: Tidying, library: Sequence[Revision]) -> list[tuple[Revision, Revision]]:
+def _duplicates(config: LearningConfig, library: Sequence[Revision]) -> list[tuple[int, int]]:
+    """Return pairs of revisions. The first of each is to stay."""
     if len(library) < 2:
         return []
-    embedder = open_embedder(tidying.embedding.embedder, timeout=tidying.embedding.timeout)
+    embedder = open_embedder(config.embedder, timeout=config.embedder_timeout)
     vectors = embed(embedder, [Skill.of(revision.item).description for revision in library])
-    merits = [revision.stats.get("successes", 0) for revision in library]
-    return [(library[kept], library[gone]) for kept, gone in upkeep.duplicates(vectors, merits)]
-
-
-def _merge(work: Work, tidying: Tidying, kept: Revision, gone: Revision) -> _Merge | None:
-    """With no model, the skill that stays must stand in for both as it is."""
-    skill = Skill.of(kept.item)
-    if tidying.lesson.model is None:
-        return _Merge(kept, gone, Draft(skill, f"{gone.item.name} duplicates {skill.name}."))
-    meter = MeteredModel(work, tidying.lesson.model, (kept.position, gone.position))
-    try:
-        draft = Writer(meter).merge(skill, Skill.of(gone.item))
-    except ReplyError as error:
-        with work.writing() as tx:
-            tx.append(ReflectionFailed(error=str(error), sources=tuple(meter.calls)))
-        return None
-    return _Merge(kept, gone, draft, tuple(meter.calls))
-
-
-def _propose(tx: Transaction, base: int, merge: _Merge) -> int:
-    parents = merge.kept.position, merge.gone.position
-    revision = proposals.write(tx, merge.draft.skill.item(), cause=None, derived_from=parents)
-    made = ProposalMade(
-        proposer="model" if merge.calls else "librarian",
-        base=base,
-        changes=(revision.added(), merge.gone.removed()),
-        reasoning=merge.draft.reasoning,
-        sources=merge.calls or parents,
-    )
-    return tx.append(made, cause=revision.position).position
+    pairs = upkeep.duplicates(vectors, [revision.stats.get("successes", 0) for revision in library])
+    return [(library[kept].position, library[gone].position) for kept, gone in pairs]

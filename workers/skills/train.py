@@ -7,7 +7,6 @@ import numpy as np
 
 from minutebook.events.errors import MinutebookError
 from minutebook.events.records import Record
-from minutebook.events.types.learning import ProposalMade
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.skills.router import training
 from minutebook.memory.skills.router.embedding import Embedded
@@ -16,7 +15,7 @@ from minutebook.memory.skills.skill import Skill
 from minutebook.projections import proposals, skills
 from minutebook.projections.memory import Memory
 from minutebook.workers.embedders import open_embedder
-from minutebook.workers.skills.lesson import Embedding
+from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.work import Work
 
 _MOST_OUTCOMES = 4000
@@ -24,7 +23,7 @@ _MOST_OUTCOMES = 4000
 
 
 def train(work: Work) -> None:
-    embedding = Embedding.model_validate(work.job.payload)
+    config = LearningConfig.model_validate(work.job.payload)
     with work.reading() as memory:
         base = memory.version()
         revisions = skills.library(memory, base)
@@ -34,10 +33,10 @@ def train(work: Work) -> None:
         raise MinutebookError(
             "No skill in the library has an outcome. Record some with `minutebook skills outcomes`."
         )
-    embedder = open_embedder(embedding.embedder, timeout=embedding.timeout)
+    embedder = open_embedder(config.embedder, timeout=config.embedder_timeout)
     labels = [Skill.of(revision.item).label for revision in revisions]
     keys = [revision.key for revision in revisions]
-    library = training.Library(embedding.embedder, keys, Embedded.of(embedder, labels))
+    library = training.Library(config.embedder, keys, Embedded.of(embedder, labels))
     columns: dict[str | None, int] = {key: index for index, key in enumerate(keys)}
     examples = training.Examples(
         positions=np.array([record.position for record in chosen]),
@@ -46,20 +45,22 @@ def train(work: Work) -> None:
         successes=np.array([record.event.success for record in chosen]),
     )
     incumbent = Router.of(in_force.item) if in_force else None
-    if incumbent and not incumbent.fits(embedding.embedder, examples.queries):
+    if incumbent and not incumbent.fits(config.embedder, examples.queries):
         incumbent = None
     verdict = training.judge(library, examples, incumbent)
     item = training.train(library, examples).item()
     with work.finishing() as tx:
         revision = proposals.write(tx, item, cause=work.job.cause)
-        made = ProposalMade(
-            proposer="librarian",
+        evidence = tuple(record.position for record in chosen)
+        proposal = proposals.propose(
+            tx,
+            "librarian",
+            [revision.added()],
             base=base,
-            changes=(revision.added(),),
-            evidence=tuple(record.position for record in chosen),
+            cause=revision.position,
+            evidence=evidence,
         )
-        proposal = tx.append(made, cause=revision.position)
-        proposals.settle(tx, proposal, [tx.append(verdict.event(), cause=proposal.position)])
+        proposals.settle(tx, proposal, [verdict])
 
 
 def _evidence(memory: Memory, in_force: Mapping[str, int]) -> list[Record[OutcomeReported]]:

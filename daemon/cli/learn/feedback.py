@@ -30,12 +30,12 @@ def feedback(
     expected: Annotated[str, typer.Option(metavar="JSON", help="The right result.")] = "null",
     as_json: AsJson = False,
 ) -> None:
-    """Score a decision. Under 0.5 it is a counterexample, which the agent learns from."""
+    """Score a decision, as a reviewer. Under 0.5, the agent learns from it."""
     from minutebook.daemon.service.learning import feedback
 
     right = parsed_json("--expected", expected)
     report(
-        feedback.give(open_session(), agent, decision, score, note, right),
+        feedback.give(open_session(), agent, decision, score, note, right, reviewer=True),
         as_json,
         _render_feedback,
     )

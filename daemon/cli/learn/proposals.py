@@ -58,7 +58,7 @@ def propose(
 def approve(
     agent: AgentName, proposal: ProposalId, reason: Reason = "", as_json: AsJson = False
 ) -> None:
-    """Adopt a proposal that waits, unless memory or the evidence has overtaken it."""
+    """Adopt a proposal that waits, checking it again if its items have changed since."""
     from minutebook.daemon.service.learning import review
 
     result = review.approve(open_session(), agent, proposal, reason)
@@ -87,7 +87,10 @@ def render(view: "ProposalView") -> None:
     render_fate(view)
     paragraph(f"By the {view.proposer} ({view.actor}) at {when(view.time)}. {view.reasoning}")
     for verdict in view.verdicts:
-        paragraph(f"{verdict.gate}: {'passed' if verdict.passed else 'FAILED'}; {verdict.reason}")
+        result = (
+            "passed" if verdict.passed else "needs review" if verdict.needs_review else "FAILED"
+        )
+        paragraph(f"{verdict.gate}: {result}; {verdict.reason}")
     for change in view.changes:
         say(f"  {change.kind} {change.name}, {change.change}", "bold")
         diff_lines(change.diff, indent=4)

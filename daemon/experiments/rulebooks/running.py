@@ -73,18 +73,18 @@ def run(
             with session.store.writing(agent, session.actor) as tx:
                 declarations.extend(tx, environment.declared)
                 since = tx.log.size() + 1
-            terms = request.learning.terms(settings, caps_since or since)
+            config = request.learning.config(settings, caps_since or since)
             learner = None
             if not request.frozen:
                 learner = LessonRequester(
                     session,
                     agent,
-                    terms,
+                    config,
                     waits=request.wait,
                     patience=request.patience,
                     bulky=environment.bulky,
                 )
-            model = terms.model.name if terms.model else NO_MODEL
+            model = config.model.name if config.model else NO_MODEL
             consent = Consent(request.shadow, request.allow, ask)
             player = _Player(
                 session, agent, request, environment, learner, model, on_action, consent
@@ -102,7 +102,7 @@ def run(
 
 def _check(session: Session, request: RunRequest) -> None:
     """All that can be wrong with a request, or out of reach, shows before an agent is created."""
-    request.learning.terms(session.facilities.settings, since=1)
+    request.learning.config(session.facilities.settings, since=1)
     if request.subject is not None:
         subjects.check(request.subject)
     _ = session.facilities.sandbox

@@ -122,7 +122,7 @@ def report(
         bank_size=banks.size(memory, version, arm),
         tokens=sum(episode.solving_tokens + episode.upkeep_tokens for episode in episodes),
         cost=sum((Usage.of_call(record.event) for _, record in solved), workers.usage).cost,
-        tasks={task: Tally.of(results) for task, results in by_task.items()},
+        tasks={task: Accuracy.of(results) for task, results in by_task.items()},
         mechanisms={name: dict(counts) for name, counts in workers.mechanisms.items()},
         episodes=episodes,
         warnings=warnings,

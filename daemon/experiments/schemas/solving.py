@@ -118,7 +118,7 @@ def _open(session: Session, agent: Agent, request: SolveRequest, checker: Checke
 
 
 def _model(session: Session, request: SolveRequest, since: int) -> ModelConfig:
-    if model := request.learning.terms(session.facilities.settings, since).model:
+    if model := request.learning.config(session.facilities.settings, since).model:
         return model
     raise MinutebookError("Solving needs a model. Set MINUTEBOOK_MODEL, or pass --model.")
 

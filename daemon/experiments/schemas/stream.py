@@ -24,7 +24,7 @@ from minutebook.projections import decisions
 from minutebook.projections.schemas import banks, runs
 from minutebook.projections.spending import Usage
 from minutebook.workers.metering import ModelConfig
-from minutebook.workers.schemas import rounds
+from minutebook.workers.schemas import upkeep
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,7 @@ class Stream:
         )
         self._learner = None
         if self._arm in KINDS and not frozen:
-            self._learner = grading.Learner.summon(session, agent, tuning, model)
+            self._learner = grading.Workers.summon(session, agent, tuning, model)
             self.wait_for_workers()  # They may have jobs from an interrupted stream.
         with session.store.reading(agent) as memory:
             restraints = memory.restraints()
@@ -103,18 +103,18 @@ class Stream:
         )
         learner = None if entry.probe else self._learner
         if learner:
-            terms = learner.terms.model_copy(update={"model": self.monitor.model_for_workers()})
-            learner = replace(learner, terms=terms)
+            config = learner.config.model_copy(update={"model": self.monitor.model_for_workers()})
+            learner = replace(learner, config=config)
         with self._session.store.writing(self._agent, self._session.actor) as tx:
             episode = grading.record(tx, attempt, learner)
         self.monitor.own_usage += Usage.of_call(episode.event)
         if learner and self._waits:
-            waiting.until_idle(self._session, self._agent, rounds.LANE)
+            waiting.until_idle(self._session, self._agent, upkeep.LANE)
         return episode
 
     def wait_for_workers(self) -> None:
         if self._learner:
-            waiting.until_idle(self._session, self._agent, rounds.LANE)
+            waiting.until_idle(self._session, self._agent, upkeep.LANE)
             self.monitor.check_jobs()
 
     def _ticket(self, entry: StreamEntry) -> str:

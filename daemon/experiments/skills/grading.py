@@ -4,7 +4,7 @@ from pydantic import TypeAdapter
 
 from minutebook.daemon.client.deciding import Decision
 from minutebook.daemon.experiments.skills.tasks import BenchmarkTask
-from minutebook.events.types.handling import DecisionOpened, FeedbackConsidered, FeedbackGiven
+from minutebook.events.types.handling import DecisionOpened, FeedbackGiven
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.skills.acting import TaskResult
@@ -31,6 +31,7 @@ def give(
     correct: bool,
     *,
     counts: bool,
+    teaches: bool,
 ) -> int | None:
     """Return the outcome's position. There is none if it does not count, or a rival came first."""
     opened = decisions.find_handled(tx.log, decision.id, facts_only=True).position
@@ -45,9 +46,7 @@ def give(
         expected=task.expected,
         sources=sources,
     )
-    given = tx.append(feedback, cause=opened).position
-    if not correct:  # The library answers this failure, so no note is to be learned from it.
-        tx.append(FeedbackConsidered(positions=(given,)), cause=given)
+    tx.append(feedback, cause=opened)
     if not counts:
         return None
     last = tx.log.many(used[-1:], RevisionWritten, facts_only=True)
@@ -60,6 +59,4 @@ def give(
         attachment=str(task.attachment) if task.attachment else None,
         sources=sources,
     )
-    record = tx.append(outcome, cause=opened)
-    skills.tally(tx, [record])
-    return record.position
+    return skills.report(tx, outcome, decision.version, decision=opened, queue=teaches).position

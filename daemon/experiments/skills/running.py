@@ -27,9 +27,9 @@ from minutebook.memory.skills.grading import is_right
 from minutebook.memory.skills.skill import Skill
 from minutebook.projections import skills
 from minutebook.projections.spending import Usage
-from minutebook.workers import jobs
-from minutebook.workers.skills import briefing
-from minutebook.workers.skills.lesson import LANE, WRITE
+from minutebook.workers.learning import engine
+from minutebook.workers.skills import precedents
+from minutebook.workers.skills.learner import SkillLearner
 
 Arm: TypeAlias = Literal["none", "static", "full"]
 """No skills; skills and a trained router, with no writing; or all of it."""
@@ -106,13 +106,13 @@ class _Runner:
         self._perform = Agent.of(session, name).decides(perform)
         self._skill = cache(self._read_skill)
         if self._writes:
-            waiting.until_idle(session, self._agent, LANE)  # What an earlier run left.
+            waiting.until_idle(session, self._agent, SkillLearner.name)  # What an earlier run left.
         with session.reading(name) as memory:
             self._base, self._start = memory.version(), memory.log.size() + 1
             paused = self._learns and memory.restraints().stop(())
-        self._lesson = improving.lesson(session, request.learning, since=self._start)
-        assert self._lesson.model is not None
-        self._model = self._lesson.model
+        self._config = request.learning.config(session.facilities.settings, self._start)
+        assert self._config.model is not None
+        self._model = self._config.model
         self._monitor = Monitor(session, self._agent, self._model)
         if paused:
             self._monitor.warn(f"Learning is paused. `minutebook resume {name}` resumes it.")
@@ -144,7 +144,7 @@ class _Runner:
     def maintain(self) -> None:
         try:
             if self._writes:
-                improving.tidy(self._session, self._name, self._lesson)
+                improving.tidy(self._session, self._name, self._config)
             if self._learns:
                 improving.train(self._session, self._name)
         except MinutebookError as error:
@@ -174,7 +174,7 @@ class _Runner:
         )
 
     def _attempt(self, task: BenchmarkTask, key: str) -> Decision[TaskResult] | None:
-        files = briefing.attachments(str(task.attachment) if task.attachment else None)
+        files = precedents.attachments(str(task.attachment) if task.attachment else None)
         with self._session.reading(self._name) as memory:
             toolbox = Toolbox(
                 self._session.facilities.sandbox, self._skill, skills.grants(memory), files
@@ -202,12 +202,11 @@ class _Runner:
         wanted = self._writes and not correct
         publisher = self._session.facilities.summon_workers(self._agent) if wanted else None
         with self._session.writing(self._name) as tx:
-            outcome = grading.give(tx, decision, task, correct, counts=self._learns)
+            outcome = grading.give(tx, decision, task, correct, counts=self._learns, teaches=wanted)
             if outcome and publisher and not tx.restraints().stop(()):
-                lesson = self._lesson.model_copy(update={"failure": outcome})
-                jobs.follow(tx, publisher, LANE, WRITE, outcome, lesson)
+                engine.request(tx, publisher, SkillLearner().lesson(self._config), outcome)
         if wanted:
-            waiting.until_idle(self._session, self._agent, LANE)
+            waiting.until_idle(self._session, self._agent, SkillLearner.name)
             self._monitor.check_jobs()
 
     def _read_skill(self, revision: int) -> Skill:

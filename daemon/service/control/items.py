@@ -15,10 +15,9 @@ from minutebook.events.storage.tables import bodies, subjects
 from minutebook.events.types.control import ItemPinned, ItemUnpinned
 from minutebook.events.types.learning import (
     ProposalDeferred,
-    ProposalMade,
     ProposalRejected,
-    VerdictGiven,
 )
+from minutebook.memory.gates import Verdict
 from minutebook.memory.items import NOTE, Item, Revision
 from minutebook.projections import proposals
 from minutebook.projections.store import Transaction
@@ -151,11 +150,11 @@ def _propose(
     if (doubt or tx.restraints().policy == "approve") and (same := _already_waiting(tx, item)):
         return replace(waits, reason="The same write is already waiting.", revision=same)
     change = proposals.write(tx, item, cause=None).added()
-    made = ProposalMade(proposer="outsider", base=tx.version(), changes=(change,), reasoning=reason)
-    proposal = tx.append(made, subject=item.subject)
-    verdict = VerdictGiven(gate="key", passed=True, reason="Its author may write this memory.")
-    verdicts = [tx.append(verdict, cause=proposal.position)]
-    match proposals.settle(tx, proposal, verdicts, doubt=doubt).event:
+    proposal = proposals.propose(tx, "outsider", [change], subject=item.subject, reasoning=reason)
+    verdict = Verdict("key", True, "Its author may write this memory.")
+    match proposals.settle(
+        tx, proposal, [Verdict.unchecked("key", doubt) if doubt else verdict]
+    ).event:
         case ProposalRejected() as rejection:
             return rejection
         case ProposalDeferred() as deferral:
@@ -182,7 +181,7 @@ def _has_subjects(tx: Transaction) -> bool:
 def _already_waiting(tx: Transaction, item: Item) -> int | None:
     """Return the revision of a waiting proposal that writes this item and nothing else."""
     keys = lookup.keys(tx, item.name, item.kind, item.subject)
-    waiting = tx.log.many(proposals.waiting(tx), ProposalMade, facts_only=True)
+    waiting = proposals.waiting(tx)
     changes = [made.event.changes[0] for made in waiting if len(made.event.changes) == 1]
     written = tx.written(one.revision for one in changes if one.revision and one.key in keys)
     return next((one.position for one in written if one.item.normalised() == item), None)

@@ -233,7 +233,7 @@ def _recompile(session: Session, name: str, request: RevertRequested, learning: 
     publisher = session.facilities.summon_workers(agent)
     with session.writing(name) as tx:
         cause = tx.append(request).position
-        payload = recompile.Recompilation(terms=learning.terms(settings, cause))
+        payload = learning.config(settings, cause)
         jobs.follow(tx, publisher, recompile.LANE, recompile.RECOMPILE, cause, payload)
     waiting.until_idle(session, agent, recompile.LANE)
     with session.reading(name) as memory:

@@ -1,31 +1,29 @@
-"""Feedback on decisions. Bad feedback is a counterexample, and starts a lesson."""
+"""Feedback on decisions. It reaches every kind of item that the decision used."""
 
+import json
 import logging
 from dataclasses import dataclass
 from datetime import datetime
 
-from minutebook.daemon import waiting
-from minutebook.daemon.service.learning import review
-from minutebook.daemon.service.learning.review import Proposals
-from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.service.learning import lessons
+from minutebook.daemon.service.terms import NO_MODEL
 from minutebook.daemon.session import Session
-from minutebook.events.agents import Agent
 from minutebook.events.encoding import Json
-from minutebook.events.errors import ErasedError, MinutebookError
+from minutebook.events.errors import ErasedError, ForbiddenError, MinutebookError
 from minutebook.events.limits import check_value
 from minutebook.events.records import Record
 from minutebook.events.redaction import redact
-from minutebook.events.types.acting import CounterexampleFound
 from minutebook.events.types.control import RevertMade
 from minutebook.events.types.handling import AlertRaised, FeedbackGiven
-from minutebook.events.types.housekeeping import JobFailed
-from minutebook.events.types.learning import ProposalMade
-from minutebook.memory.decisions.decision import Feedback
-from minutebook.projections import decisions, feedback
+from minutebook.events.types.skills import OutcomeReported
+from minutebook.memory.decisions.decision import Call, DecisionRecord, Feedback
+from minutebook.memory.items import item_key
+from minutebook.memory.skills.skill import SKILL
+from minutebook.projections import counterexamples, decisions, skills
 from minutebook.projections.alerts import watch
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
-from minutebook.workers.feedback import lesson
+from minutebook.workers.learning import registry
 
 _logger = logging.getLogger(__name__)
 
@@ -61,47 +59,56 @@ def give(
     score: float,
     note: str = "",
     expected: Json = None,
+    *,
+    reviewer: bool = False,
 ) -> FeedbackReport:
-    """Score a decision from 0 to 1. The latest feedback counts, and a repeat changes nothing."""
+    """Score a decision from 0 to 1. A repeat changes nothing.
+
+    A reviewer's latest score counts, or else a customer's latest. Only an operator is a reviewer.
+    """
     if not isinstance(score, int | float) or not 0 <= score <= 1:
         raise MinutebookError(f"{score!r} cannot be a score. Give a number from 0 (bad) to 1.")
+    if reviewer and session.role != "operator":
+        raise ForbiddenError(
+            "Only an operator may give a reviewer's feedback. Use an operator key."
+        )
     check_value([note, expected], "The feedback")
-    given = Feedback(float(score), redact(note), redact(expected))
+    given = Feedback(float(score), redact(note), redact(expected), bool(reviewer))
     with session.writing(agent) as tx:
-        raised = _record(tx, identifier, given)
-        alert = _alert(tx, raised) if raised else None
+        opened = decisions.find_handled(tx.log, identifier)
+        record = decisions.record_of(tx.log, opened)
+        if record.erased:
+            raise ErasedError(f"Decision {identifier} has been erased, and takes no feedback.")
+        scored, is_new = _record(tx, opened.position, record, given)
+        counts, alert = not scored.event.overruled, None
+        if is_new and counts:
+            _report_skill(tx, opened.position, record, scored)
+        if is_new and counts and given.bad:
+            summary = given.note or f"it was scored {given.score:g}"
+            counterexamples.record(tx, scored.position, record.version, summary, _learners(record))
+            raised = watch(tx, scored.event)
+            alert = _alert(tx, raised) if raised else None
+
     warnings = [alert.reason] if alert else []
-    learning = False
-    # A repeat asks too, since the first may have been cut off between its event and its job.
-    if given.bad and session.facilities.settings.model != NO_MODEL:
-        try:
-            learning = _ask(session, tx.agent, Learning())
-        except MinutebookError as error:  # The feedback is safe, and `learn` will find it.
-            warnings.append(f"The feedback is recorded, but learning did not start. {error}")
     for warning in warnings:
         _logger.warning("%s", warning)
-    return FeedbackReport(identifier, given.bad, learning, alert, warnings)
-
-
-def learn(session: Session, agent: str) -> Proposals:
-    """Reflect on all bad feedback that is waiting, and return the proposals that come of it."""
-    return learn_with(session, agent, Learning())
-
-
-def learn_with(session: Session, agent: str, learning: Learning) -> Proposals:
+    if not counts:
+        return FeedbackReport(
+            identifier, False, False, None, ["A reviewer's score counts instead."]
+        )
+    # A repeat does the rest too, since the first may have been cut off after its event.
+    warnings += _grade_answer(session, agent, record, given)
     with session.reading(agent) as memory:
-        # A lesson under way began after the oldest feedback that it has yet to conclude.
-        start = min(feedback.unconsidered(memory), default=memory.log.size())
-        asked = memory.log.size()
-    _ask(session, memory.agent, learning)
-    waiting.until_idle(session, memory.agent, lesson.LANE)
-    with session.reading(agent) as memory:
-        for failure in memory.log.scan(JobFailed, first=asked + 1):
-            if failure.event.stage in lesson.STAGE_NAMES:
-                raise MinutebookError(f"Learning failed: {failure.event.error}")
-        made = memory.log.scan(ProposalMade, first=start + 1, facts_only=True)
-        learned = [record.position for record in made if record.event.proposer == "model"]
-        return Proposals([review.outcome(memory, position) for position in learned])
+        has_model = session.facilities.settings.model != NO_MODEL
+        queued = counterexamples.queues(memory) if given.bad else {}
+        modelless = {learner.name for learner in registry.installed() if not learner.needs_model}
+        asked = set(queued) if has_model else modelless.intersection(queued)
+        learning = bool(asked) and not memory.restraints().stop(())
+        learners = asked | lessons.with_waiting_proposals(memory)
+    failures = lessons.start(session, tx.agent, learners, scored.position) if learners else []
+    return FeedbackReport(
+        identifier, given.bad, learning and not failures, alert, warnings + failures
+    )
 
 
 def alerts(session: Session, agent: str) -> Alerts:
@@ -110,47 +117,97 @@ def alerts(session: Session, agent: str) -> Alerts:
         return Alerts([_alert(memory, record) for record in memory.log.scan(AlertRaised)])
 
 
-def _record(tx: Transaction, identifier: str, given: Feedback) -> Record[AlertRaised] | None:
-    opened = decisions.find_handled(tx.log, identifier)
-    so_far = decisions.course(tx.log, opened.position)
-    record = decisions.record_of(tx.log, opened, so_far)
-    if record.erased:
-        raise ErasedError(f"Decision {identifier} has been erased, and takes no feedback.")
-    if record.feedback == given:
-        return None
+def _record(
+    tx: Transaction, opened: int, record: DecisionRecord, given: Feedback
+) -> tuple[Record[FeedbackGiven], bool]:
+    """Return the feedback's event, and whether it is new and not a repeat."""
+    earlier = tx.log.caused_by([opened], FeedbackGiven)
+    for last in [one for one in earlier if one.event.reviewer == given.reviewer][-1:]:
+        if Feedback.of(last.event) == given:
+            return last, False
     event = FeedbackGiven(
         score=given.score,
         version=record.version,
         used=tuple(sorted({revision for call in record.calls for revision in call.used})),
+        reviewer=given.reviewer,
+        overruled=not given.reviewer and any(one.event.reviewer for one in earlier),
         note=given.note,
         expected=given.expected,
-        sources=(opened.position,),
+        sources=(opened,),
     )
-    position = tx.append(event, cause=opened.position).position
-    if not given.bad:
-        return None
-    summary = given.note or f"it was scored {given.score:g}"
-    found = CounterexampleFound(
-        version=record.version, match="wrong", summary=summary, sources=(position,)
-    )
-    tx.append(found, cause=position)
-    return watch(tx, event)
+    return tx.append(event, cause=opened), True
 
 
-def _ask(session: Session, agent: Agent, learning: Learning) -> bool:
-    """Return whether there was anything to reflect on."""
-    with session.store.reading(agent) as memory:
-        pending, since = feedback.unconsidered(memory), memory.log.size() + 1
-        paused = memory.restraints().stop(())
-    if paused or not pending:
-        return False
-    model = learning.terms(session.facilities.settings, since).model
-    if model is None:
-        raise MinutebookError("Learning from feedback needs a model. Set MINUTEBOOK_MODEL.")
-    publisher = session.facilities.summon_workers(agent)
-    with session.store.writing(agent, session.actor) as tx:
-        lesson.request(tx, publisher, pending[-1], lesson.Lesson(model=model))
-    return True
+def _recalls(record: DecisionRecord) -> list[Call]:
+    return [call for call in record.calls if (call.sort, call.status) == ("recall", "returned")]
+
+
+def _learners(record: DecisionRecord) -> set[str]:
+    """Return the learners that answer bad feedback. Skills and schemas get their own events."""
+    recalls = _recalls(record)
+    kinds = {call.request["kind"] for call in recalls}.union(
+        hit["kind"] for call in recalls for hit in call.reply
+    )
+    others = {
+        learner.name: learner.kind for learner in registry.installed() if learner.kind in kinds
+    }
+    # A search by text could find a note, unless it asked for another learner's kind.
+    by_text = [call for call in recalls if not call.name]
+    for_notes = not recalls or any(
+        c.request["kind"] not in (SKILL, *others.values()) for c in by_text
+    )
+    return {*others, registry.NOTES} if for_notes else set(others)
+
+
+def _report_skill(
+    tx: Transaction, opened: int, record: DecisionRecord, scored: Record[FeedbackGiven]
+) -> None:
+    """Credit or blame the skill that was the decision's last best hit, or the lack of one."""
+    for call in reversed(_recalls(record)):
+        best = next((hit for hit in call.reply[:1] if hit["kind"] == SKILL), None)
+        if best or call.name == "router":
+            given = Feedback.of(scored.event)
+            outcome = OutcomeReported(
+                key=item_key(SKILL, best["name"]) if best else None,
+                revision=best["revision"] if best else None,
+                success=not given.bad,
+                query=call.request["query"],
+                note=given.note,
+                expected=None if given.expected is None else _as_text(given.expected),
+                sources=(opened, scored.position),
+            )
+            skills.report(tx, outcome, record.version, decision=opened)
+            return
+
+
+def _grade_answer(
+    session: Session, agent: str, record: DecisionRecord, given: Feedback
+) -> list[str]:
+    """Make an episode of a decision that searched the schema bank. Return any warnings."""
+    if not (record.ending and any(call.name == "bank" for call in _recalls(record))):
+        return []
+    from minutebook.daemon.service.schemas import bank  # It is slow to import.
+
+    answer = _as_text(record.ending.result)
+    expected = None if given.bad else answer
+    expected = expected if given.expected is None else _as_text(given.expected)
+    try:
+        bank.report(
+            session,
+            agent,
+            record.id,
+            answer,
+            expected=expected,
+            success=not given.bad,
+            note=given.note,
+        )
+    except MinutebookError as error:
+        return [f"It is recorded, but the schema bank has not been told. {error}"]
+    return []
+
+
+def _as_text(value: Json) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _alert(memory: Memory, record: Record[AlertRaised]) -> Alert:

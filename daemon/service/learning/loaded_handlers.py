@@ -26,16 +26,14 @@ class LoadedHandlers:
     @classmethod
     def load(cls, session: Session, modules: Sequence[str]) -> "LoadedHandlers":
         """Import modules that the operator has named, from the current folder."""
-        scored: dict[str, Handler] = {}
+        handlers: dict[str, Handler] = {}
         for module in modules:
-            found = loading.load(module.removesuffix(".py").replace("/", "."))
-            if not any(handler.scorer for handler in found.values()):
+            if not (found := loading.load(module.removesuffix(".py").replace("/", "."))):
                 raise MinutebookError(
-                    f"Module {module!r} defines no handler with a scorer. "
-                    "Mark one with @agent.decides, and its scorer with @handler.scorer."
+                    f"Module {module!r} defines no handler. Mark one with @agent.decides."
                 )
-            scored |= {path: handler for path, handler in found.items() if handler.scorer}
-        return cls(session, scored)
+            handlers |= {path: handler for path, handler in found.items() if handler.agent}
+        return cls(session, handlers)
 
     def register(self) -> list[int]:
         """Put the handlers on their agents' records. Return the agents' ids."""
@@ -69,5 +67,5 @@ class LoadedHandlers:
             supposing=supposing,
         ).hits
 
-    def terms(self, model: str | None, since: int) -> ModelConfig | None:
-        return Learning(model).terms(self.session.facilities.settings, since).model
+    def model_config(self, model: str | None, since: int) -> ModelConfig | None:
+        return Learning(model).config(self.session.facilities.settings, since).model

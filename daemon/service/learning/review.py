@@ -1,6 +1,7 @@
 """Proposals: listing them, proposing a note, and a person's approval or rejection."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -11,7 +12,9 @@ from minutebook.daemon.audit import changes
 from minutebook.daemon.audit.changes import ItemChange
 from minutebook.daemon.audit.provenance import VerdictView, reasoning_behind, verdict_view
 from minutebook.daemon.service import validation
+from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
+from minutebook.events.agents import Agent
 from minutebook.events.errors import CheckFailedError, ConflictError, NotFoundError
 from minutebook.events.records import Record
 from minutebook.events.redaction import redact
@@ -19,21 +22,21 @@ from minutebook.events.types import Event
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import (
     AdoptionMade,
+    Change,
     ProposalDeferred,
     ProposalMade,
     ProposalRejected,
-    VerdictGiven,
 )
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import NOTE, Item
 from minutebook.projections import proposals as settling
 from minutebook.projections.memory import Memory
-from minutebook.projections.rulebook import rulebooks
+from minutebook.projections.store import Transaction
 from minutebook.workers import handlers
-from minutebook.workers.feedback import lesson
+from minutebook.workers.learning import candidates, engine, registry
 
 State: TypeAlias = Literal["checking", "waiting", "adopted", "rejected"]
-"""A proposal is "checking" while its gates run, and "waiting" for a person."""
+"""A proposal is "checking" while its gates run, and "waiting" for a person or for evidence."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +55,7 @@ class ProposalView:
     changes: list[ItemChange]
     evidence: list[int]
     verdicts: list[VerdictView]
+    """Each gate's latest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +72,7 @@ def proposals(
             made = memory.log.scan(ProposalMade, backwards=True, facts_only=True)
             newest = [record.position for record in islice(made, limit)]
         else:
-            newest = settling.waiting(memory)[::-1][:limit]
+            newest = [record.position for record in settling.waiting(memory)[::-1][:limit]]
         return Proposals([outcome(memory, position) for position in reversed(newest)])
 
 
@@ -78,25 +82,33 @@ def proposal(session: Session, agent: str, identifier: str) -> ProposalView:
 
 
 def approve(session: Session, agent: str, identifier: str, reason: str = "") -> ProposalView:
-    """Adopt a waiting proposal, unless memory has moved on from what it was based on."""
+    """Adopt a waiting proposal. If its items have changed since, the gates check it again first."""
     # Catch up with the agent outside its lock, so that little is left to check under it.
     with session.reading(agent) as memory:
         checked = memory.log.size()
         made, deferral = _find_waiting(memory, identifier)
-        against = _late_verdict(session, memory, made.event, deferral.position)
+        learner = registry.load(registry.name_for(made.event))
+        against = candidates.check_late(
+            memory, lambda: session.facilities.sandbox, learner, made.event, deferral.position
+        )
     with session.writing(agent) as tx:
         made, deferral = _find_waiting(tx, identifier)
         if tx.restraints().stop([change.key for change in made.event.changes]):
             raise CheckFailedError(
                 "Learning is frozen, paused or pinned for what it changes. Lift that, then approve."
             )
-        against = against or _late_verdict(session, tx, made.event, checked)
-        about = _revisions(tx, made.event)
-        approval = VerdictGiven(gate=settling.OPERATOR, passed=True, reason=reason, sources=about)
-        tx.append(against.event() if against else approval, cause=made.position)
-        verdicts = tx.log.caused_by([made.position], VerdictGiven, facts_only=True)
-        settling.settle(tx, made, verdicts, deferral.event.stats)
-        return outcome(tx, made.position)
+        against = against or candidates.check_late(
+            tx, lambda: session.facilities.sandbox, learner, made.event, checked
+        )
+        approval = Verdict(settling.OPERATOR, True, reason, sources=_revisions(tx, made.event))
+        now = settling.standing(tx, made.event, settling.base_of(tx, made))
+        if not (now.overtaken and learner.can_rebase) or now.undone or now.erased:
+            settling.settle(tx, made, against or [approval], deferral.event.stats)
+            return outcome(tx, made.position)
+        # An approval holds for a change that refines another, but not over what was written later.
+        if refines := settling.follows_on(tx, made):
+            settling.record_verdicts(tx, made.position, [approval])
+    return _through_gates(session, tx.agent, lambda _: made, Learning(), rebase=not refines)
 
 
 def reject(session: Session, agent: str, identifier: str, reason: str = "") -> ProposalView:
@@ -105,6 +117,7 @@ def reject(session: Session, agent: str, identifier: str, reason: str = "") -> P
         reason, about = reason or "An operator rejected it.", _revisions(tx, made.event)
         refusal = ProposalRejected(ground="operator", reason=reason, sources=about)
         tx.append(refusal, cause=made.position)
+        settling.close_failures(tx, made, made.event.evidence)
         return outcome(tx, made.position)
 
 
@@ -121,23 +134,61 @@ def propose_item(
     """Propose an item's text, and wait for the verdict. If no gate can check it, a person must."""
     validation.require_ungated(kind)
     item = validation.checked(Item(kind, redact(name), redact(text), subject=subject))
-    found = session.store.find_or_create(agent, session.actor)
-    with session.store.reading(found) as memory:
-        gated = handlers.at_work(memory.connection, found.id)
-    publisher = session.facilities.summon_workers(found) if gated else None
-    with session.store.writing(found, session.actor) as tx:
-        revision = settling.write(tx, item, cause=None)
-        event = ProposalMade(
-            proposer="outsider", base=tx.version(), changes=(revision.added(),), reasoning=reasoning
+
+    def write(tx: Transaction) -> Record[ProposalMade]:
+        change = settling.write(tx, item, cause=None).added()
+        return settling.propose(
+            tx, "outsider", [change], cause=change.revision, subject=subject, reasoning=reasoning
         )
-        made = tx.append(event, cause=revision.position, subject=subject)
-        if publisher is None:
-            settling.settle(tx, made, [], doubt=lesson.NO_GATE)
-        else:
-            lane = lesson.check_alone(tx, publisher, made.position)
-    if publisher is not None:
-        waiting.until_idle(session, found, lane)
-    with session.store.reading(found) as memory:
+
+    found = session.store.find_or_create(agent, session.actor)
+    with session.store.writing(found, session.actor) as tx:
+        if not handlers.at_work(tx.connection, found.id):  # No worker need start, only to say so.
+            settling.settle(tx, made := write(tx), [Verdict.unchecked("rerun", handlers.ABSENT)])
+            return outcome(tx, made.position)
+    return _through_gates(session, found, write, Learning(NO_MODEL))
+
+
+def submit(
+    session: Session,
+    agent: str,
+    write: Callable[[Transaction], Sequence[Change]],
+    *,
+    model: str | None,
+    reasoning: str,
+    reads: Callable[[Transaction], Sequence[str]] = lambda _: (),
+) -> ProposalView:
+    """Propose an outsider's changes, which `write` records, and wait for the verdict."""
+
+    def propose(tx: Transaction) -> Record[ProposalMade]:
+        changes = write(tx)
+        last = max(change.revision or 0 for change in changes)
+        return settling.propose(
+            tx, "outsider", changes, cause=last, reasoning=reasoning, reads=tuple(reads(tx))
+        )
+
+    (learning := Learning(model)).model_name(session.facilities.settings)
+    return _through_gates(
+        session, session.store.find_or_create(agent, session.actor), propose, learning
+    )
+
+
+def _through_gates(
+    session: Session,
+    agent: Agent,
+    propose: Callable[[Transaction], Record[ProposalMade]],
+    learning: Learning,
+    *,
+    rebase: bool = False,
+) -> ProposalView:
+    with session.store.reading(agent) as memory:
+        config = learning.config(session.facilities.settings, memory.log.size() + 1)
+    publisher = session.facilities.summon_workers(agent)
+    with session.store.writing(agent, session.actor) as tx:
+        made = propose(tx)
+        lane = engine.request_verdict(tx, publisher, made, config, rebase=rebase)
+    waiting.until_idle(session, agent, lane)
+    with session.store.reading(agent) as memory:
         return outcome(memory, made.position)
 
 
@@ -146,6 +197,7 @@ def outcome(memory: Memory, position: int) -> ProposalView:
     made = memory.log.get(position, ProposalMade)
     effects = memory.log.caused_by([position], Event)
     state, reason, version = _fate([record.event for record in effects])
+    base = settling.base_of(memory, made)
     return ProposalView(
         id=f"p{position}",
         state=state,
@@ -154,13 +206,11 @@ def outcome(memory: Memory, position: int) -> ProposalView:
         time=made.time,
         proposer=made.event.proposer,
         actor=made.actor,
-        base=made.event.base,
+        base=base,
         reasoning=reasoning_behind(memory, made),
-        changes=changes.proposed(memory, made.event.base, made.event.changes),
+        changes=changes.proposed(memory, base, made.event.changes),
         evidence=list(made.event.evidence),
-        verdicts=[
-            verdict_view(r.holding(r.event)) for r in effects if isinstance(r.event, VerdictGiven)
-        ],
+        verdicts=list(map(verdict_view, settling.verdicts_on(memory, position).values())),
     )
 
 
@@ -203,16 +253,3 @@ def _find_waiting(
     if (state := _fate(effects)[0]) != "waiting":
         raise ConflictError(f"Proposal {identifier} does not wait for review: it is {state}.")
     return made, memory.log.caused_by([made.position], ProposalDeferred)[-1]
-
-
-def _late_verdict(
-    session: Session, memory: Memory, made: ProposalMade, checked: int
-) -> Verdict | None:
-    """A rulebook must also hold for the evidence that has arrived since position `checked`."""
-    from minutebook.workers.rulebook import verify  # The inducer is slow to import.
-
-    source = rulebooks.proposed(memory, made).source
-    if not (rulebooks.is_rulebook(made) and source):
-        return None
-    incumbent = rulebooks.at(memory, made.base, made.member).source
-    return verify.late_verdict(session.facilities.sandbox, memory.log, checked, incumbent, source)

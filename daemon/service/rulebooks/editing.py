@@ -1,25 +1,21 @@
 """People's own edits to a rulebook or its code, and their way through the gates."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from minutebook.daemon import waiting
 from minutebook.daemon.service import validation
 from minutebook.daemon.service.learning import review
-from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
 from minutebook.events import limits
 from minutebook.events.errors import MinutebookError, NotFoundError
 from minutebook.events.redaction import redact
-from minutebook.events.types.learning import ProposalMade
+from minutebook.events.types.learning import Change
 from minutebook.memory.items import Item, changes_between
 from minutebook.memory.rulebook import markdown
 from minutebook.memory.rulebook.proposer import EXECUTABLE
 from minutebook.projections import proposals
 from minutebook.projections.rulebook import rulebooks
 from minutebook.projections.store import Transaction
-from minutebook.workers import jobs
-from minutebook.workers.rulebook import vet
-from minutebook.workers.rulebook.lesson import Lesson
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,20 +52,17 @@ def propose_rulebook(
     limits.check_value([rulebook, executable], "The rulebook")
     for rule in markdown.parsed(rulebook):
         validation.checked(rule)
-    learning, settings = Learning(model), session.facilities.settings
-    learning.model_name(settings)
-    found = session.store.find_or_create(agent, session.actor)
-    publisher = session.facilities.summon_workers(found)
-    with session.store.writing(found, session.actor) as tx:
-        position = _write(tx, rulebook, executable, reasoning)
-        lane, lesson = f"proposal:{position}", Lesson(terms=learning.terms(settings, position))
-        jobs.follow(tx, publisher, lane, vet.VET, position, lesson)
-    waiting.until_idle(session, found, lane)
-    with session.store.reading(found) as memory:
-        return review.outcome(memory, position)
+    return review.submit(
+        session,
+        agent,
+        lambda tx: _write(tx, rulebook, executable),
+        model=model,
+        reasoning=reasoning,
+        reads=lambda tx: [rule.key for rule in rulebooks.at(tx, tx.version()).rules],
+    )
 
 
-def _write(tx: Transaction, rulebook: str, executable: str, reasoning: str) -> int:
+def _write(tx: Transaction, rulebook: str, executable: str) -> Sequence[Change]:
     base = tx.version()
     old = rulebooks.at(tx, base)
     wanted = markdown.parsed(rulebook, old.rulebook.rules)
@@ -78,11 +71,4 @@ def _write(tx: Transaction, rulebook: str, executable: str, reasoning: str) -> i
     rules = rulebooks.write_rules(tx, wanted, old, cause=None)
     item = Item(EXECUTABLE, EXECUTABLE, executable)
     code = proposals.write(tx, item, cause=None, derived_from=[rule.position for rule in rules])
-    proposal = ProposalMade(
-        proposer="outsider",
-        base=base,
-        changes=changes_between(old.revisions, [*rules, code]),
-        reads=tuple(rule.key for rule in old.rules),
-        reasoning=reasoning,
-    )
-    return tx.append(proposal, cause=code.position).position
+    return changes_between(old.revisions, [*rules, code])

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from minutebook.daemon import waiting
 from minutebook.daemon.files.doubts import doubts
 from minutebook.daemon.files.spool import Spool
-from minutebook.daemon.service.learning import feedback, review
+from minutebook.daemon.service.learning import lessons, review
 from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events import bulk, subjects
@@ -29,7 +29,10 @@ from minutebook.memory.rulebook.evidence import BATCH, Evidence
 from minutebook.memory.rulebook.leniency import Leniency, covers, field_name
 from minutebook.memory.rulebook.observations import leaves
 from minutebook.projections.rulebook import declarations, evidence, rulebooks
-from minutebook.workers.rulebook import lesson
+from minutebook.workers.learning import engine
+from minutebook.workers.learning.lessons import REFLECT, VERIFY
+from minutebook.workers.rulebook.compile import COMPILE
+from minutebook.workers.rulebook.learner import RuleLearner
 
 _SAMPLE = 1000
 """How many of a file's transitions are looked at for warnings."""
@@ -91,7 +94,7 @@ def learn(session: Session, agent: str, learning: Learning | None = None) -> Lea
         within = evidence.admitted(memory.log, memory.log.size())
     # Feedback needs a model, and can wait for one. That must not keep the inducer from its work.
     inducing = within and learning.model_name(session.facilities.settings) == NO_MODEL
-    others = [] if inducing else feedback.learn_with(session, agent, learning).proposals
+    others = [] if inducing else lessons.learn_with(session, agent, learning).proposals
     if not within:
         with session.store.reading(found) as memory:
             return Learned(memory.version(), "There are no transitions to learn from.", others)
@@ -101,8 +104,9 @@ def learn(session: Session, agent: str, learning: Learning | None = None) -> Lea
         if tx.restraints().stop([rulebooks.EXECUTABLE_KEY]):
             raise CheckFailedError("Learning is paused, frozen or pinned. Lift that, then learn.")
         start = tx.append(LessonRequested()).position
-        lesson.request(tx, publisher, start, learning.terms(session.facilities.settings, start))
-    waiting.until_idle(session, found, lesson.LANE)
+        config = learning.config(session.facilities.settings, start)
+        engine.request(tx, publisher, RuleLearner().lesson(config), start)
+    waiting.until_idle(session, found, RuleLearner.name)
 
     with session.store.reading(found) as memory:
         log, version = memory.log, memory.version()
@@ -182,7 +186,7 @@ def _whole_if_possible(text: str) -> int | float:
 def _conclusion(log: Log, start: int) -> str:
     """What the last reflection said. Raises if the lesson could not be had."""
     for failure in log.scan(JobFailed, first=start):
-        if failure.event.stage in (lesson.REFLECT, lesson.COMPILE, lesson.VERIFY):
+        if failure.event.stage in (REFLECT, COMPILE, VERIFY):
             raise MinutebookError(f"Learning failed: {failure.event.error.rstrip('.')}. Try again.")
     made, failed = log.latest(ReflectionMade), log.latest(ReflectionFailed)
     if made and made.position > start:

@@ -31,7 +31,7 @@ from minutebook.projections import decisions, proposals
 from minutebook.projections.memory import Memory
 from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
-from minutebook.workers.schemas import rounds
+from minutebook.workers.schemas import upkeep
 from minutebook.workers.schemas.hooks import Hooks
 
 
@@ -169,12 +169,12 @@ def report(
     attempt = grading.GradedAnswer(
         identifier, "ism", problem, found, solution, answer, expected, outcome, note
     )
-    model = Learning().terms(settings, since).model
-    learner = grading.Learner.summon(session, memory.agent, configured.tuning, model)
+    model = Learning().config(settings, since).model
+    workers = grading.Workers.summon(session, memory.agent, configured.tuning, model)
     with session.writing(agent) as tx:
-        graded = grading.record(tx, attempt, learner).event
+        graded = grading.record(tx, attempt, workers).event
     if wait:
-        waiting.until_idle(session, memory.agent, rounds.LANE)
+        waiting.until_idle(session, memory.agent, upkeep.LANE)
     with session.reading(agent) as memory:
         return Graded(identifier, graded.number, graded.outcome, memory.version())
 

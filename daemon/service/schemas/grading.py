@@ -11,16 +11,18 @@ from minutebook.events.records import Record
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.events.types.schemas import Arm, EpisodeGraded, Outcome
 from minutebook.memory.decisions.decision import Call, DecisionRecord
+from minutebook.memory.rulebook.observations import brief
 from minutebook.memory.schemas.bank.hooks import Hook
 from minutebook.memory.schemas.bank.schema import Schema
 from minutebook.memory.schemas.episodes import as_json, packed
 from minutebook.memory.schemas.tuning import Tuning
-from minutebook.projections import decisions, proposals
+from minutebook.projections import counterexamples, decisions, proposals
 from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
 from minutebook.workers.jobs import Publisher
+from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.metering import ModelConfig
-from minutebook.workers.schemas import rounds
+from minutebook.workers.schemas import upkeep
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,28 +45,28 @@ class GradedAnswer:
 
 
 @dataclass(frozen=True, slots=True)
-class Learner:
+class Workers:
+    """The workers that learn from episodes, and how they are to."""
+
     publisher: Publisher
-    terms: rounds.Terms
+    config: LearningConfig
+    tuning: Tuning
 
     @classmethod
     def summon(
         cls, session: Session, agent: Agent, tuning: Tuning, model: ModelConfig | None
     ) -> Self:
         settings = session.facilities.settings
-        terms = rounds.Terms(
-            tuning=tuning,
-            model=model,
-            embedder=settings.embedder,
-            timeout=settings.model_timeout,
+        config = LearningConfig(
+            model=model, embedder=settings.embedder, embedder_timeout=settings.model_timeout
         )
-        return cls(session.facilities.summon_workers(agent), terms)
+        return cls(session.facilities.summon_workers(agent), config, tuning)
 
 
 def record(
-    tx: Transaction, attempt: GradedAnswer, learner: Learner | None
+    tx: Transaction, attempt: GradedAnswer, workers: Workers | None
 ) -> Record[EpisodeGraded]:
-    """With no learner, the episode is not evidence. A decision is graded once: the first stands."""
+    """With no workers, the episode is not evidence. A decision is graded once: the first stands."""
     opened = decisions.find_handled(tx.log, attempt.decision)
     for earlier in tx.log.caused_by([opened.position], EpisodeGraded):
         return earlier
@@ -78,8 +80,8 @@ def record(
     graded = EpisodeGraded(
         arm=attempt.arm,
         outcome=attempt.outcome,
-        learning=learner is not None,
-        number=banks.learned(tx.log, attempt.arm) + 1 if learner else 0,
+        learning=workers is not None,
+        number=banks.learned(tx.log, attempt.arm) + 1 if workers else 0,
         size=banks.size(tx, decided.version, attempt.arm),
         used=tx.log.get(hit["revision"], RevisionWritten).event.key if hit else None,
         stream=attempt.stream,
@@ -100,9 +102,12 @@ def record(
         sources=(opened.position, *(r.position for r in course.calls.values() if r.event.used)),
     )
     episode = tx.append(graded, cause=opened.position)
-    if learner and not tx.restraints().stop(()):
-        _credit(tx, episode, learner.terms.tuning)
-        rounds.request(tx, learner.publisher, episode, learner.terms)
+    if attempt.outcome == "wrong":
+        summary = f"{brief(attempt.answer)} is wrong, for {brief(attempt.problem)}"
+        counterexamples.record(tx, episode.position, decided.version, summary)
+    if workers and not tx.restraints().stop(()):
+        _credit(tx, episode, workers.tuning)
+        upkeep.request(tx, workers.publisher, episode, workers.config, workers.tuning)
     return episode
 
 

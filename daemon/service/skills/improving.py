@@ -2,30 +2,22 @@
 
 from collections.abc import Mapping
 
-from pydantic import BaseModel
-
 from minutebook.daemon import waiting
 from minutebook.daemon.service import lookup, validation
 from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.learning.review import Proposals, ProposalView
 from minutebook.daemon.service.skills.library import redacted
-from minutebook.daemon.service.terms import Learning
+from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events.errors import CheckFailedError, MinutebookError
 from minutebook.events.types.housekeeping import JobFailed
-from minutebook.events.types.learning import ProposalMade
+from minutebook.events.types.learning import Change, ProposalMade
 from minutebook.memory.skills.skill import ROUTER, SKILL, File, Skill
 from minutebook.projections import proposals, skills
+from minutebook.projections.store import Transaction
 from minutebook.workers import jobs
-from minutebook.workers.skills.lesson import (
-    CHECK,
-    ROUTER_LANE,
-    TIDY,
-    TRAIN,
-    Embedding,
-    Lesson,
-    Tidying,
-)
+from minutebook.workers.learning.lessons import REFLECT, LearningConfig
+from minutebook.workers.skills import TIDY, TRAIN
 
 
 def propose_skill(
@@ -40,26 +32,15 @@ def propose_skill(
     """Propose a skill, given as its files by path, and wait for the verdict."""
     given = {path: _file(value) for path, value in files.items()}
     item = validation.checked(redacted(Skill.from_files(given, default_name)).item())
-    found = session.store.find_or_create(agent, session.actor)
-    with session.store.reading(found) as memory:
-        terms = lesson(session, Learning(model), since=memory.log.size() + 1)
-    publisher = session.facilities.summon_workers(found)
-    with session.store.writing(found, session.actor) as tx:
+
+    def write(tx: Transaction) -> list[Change]:
         standing = lookup.named(tx, tx.version(), item.name, SKILL, None)
         if any(revision.item == item for revision in standing):
             raise CheckFailedError(f"The library already holds {item.name!r} just so.")
-        revision = proposals.write(
-            tx, item, cause=None, derived_from=[r.position for r in standing]
-        )
-        made = ProposalMade(
-            proposer="outsider", base=tx.version(), changes=(revision.added(),), reasoning=reasoning
-        )
-        position = tx.append(made, cause=revision.position).position
-        lane = f"proposal:{position}"
-        jobs.follow(tx, publisher, lane, CHECK, position, terms)
-    waiting.until_idle(session, found, lane)
-    with session.store.reading(found) as memory:
-        return review.outcome(memory, position)
+        parents = [revision.position for revision in standing]
+        return [proposals.write(tx, item, cause=None, derived_from=parents).added()]
+
+    return review.submit(session, agent, write, model=model, reasoning=reasoning)
 
 
 def train(session: Session, agent: str) -> ProposalView:
@@ -69,43 +50,30 @@ def train(session: Session, agent: str) -> ProposalView:
             raise CheckFailedError(
                 f"Learning is paused for the router. `minutebook resume {agent}` resumes it."
             )
-    made = _await(session, agent, ROUTER_LANE, TRAIN, _embedding(session), ROUTER)
-    return made[-1]
+        config = Learning(NO_MODEL).config(session.facilities.settings, 1)
+    return _await(session, agent, TRAIN, config, ROUTER)[-1]
 
 
-def tidy(session: Session, agent: str, terms: Lesson | None = None) -> Proposals:
+def tidy(session: Session, agent: str, config: LearningConfig | None = None) -> Proposals:
     """Propose to retire the skills that keep failing, and to merge those that say the same."""
     with session.reading(agent) as memory:
-        terms = terms or lesson(session, Learning(), since=memory.log.size() + 1)
-    order = Tidying(embedding=_embedding(session), lesson=terms)
-    return Proposals(_await(session, agent, "tidying", TIDY, order, SKILL))
-
-
-def lesson(session: Session, learning: Learning, *, since: int) -> Lesson:
-    """Spending counts from position `since`."""
-    model = learning.terms(session.facilities.settings, since).model
-    return Lesson(model=model, tries=learning.rounds)
-
-
-def request(
-    session: Session, agent: str, lane: str, stage: str, order: BaseModel, cause: int = 1
-) -> None:
-    """Where no event asks for the job, the agent's creation stands in as its cause."""
-    publisher = session.facilities.summon_workers(session.store.find(agent))
-    with session.writing(agent) as tx:
-        jobs.request(tx, publisher, lane, stage, cause, order)
+        config = config or Learning().config(session.facilities.settings, memory.log.size() + 1)
+    return Proposals(_await(session, agent, TIDY, config, SKILL))
 
 
 def _await(
-    session: Session, agent: str, lane: str, stage: str, order: BaseModel, kind: str
+    session: Session, agent: str, stage: str, config: LearningConfig, kind: str
 ) -> list[ProposalView]:
-    with session.reading(agent) as memory:
-        start = memory.log.size() + 1
-    request(session, agent, lane, stage, order)
-    waiting.until_idle(session, memory.agent, lane)
+    """Run a job in a lane of its name. Return the proposals of a kind that came of it."""
+    publisher = session.facilities.summon_workers(session.store.find(agent))
+    with session.writing(agent) as tx:
+        start = tx.log.size() + 1
+        # No event asks for the job, so the agent's creation stands in as its cause.
+        jobs.request(tx, publisher, stage, stage, 1, config)
+    waiting.until_idle(session, tx.agent, stage)
     with session.reading(agent) as memory:
         for failure in memory.log.scan(JobFailed, first=start):
-            if failure.event.stage == stage:
+            if failure.cause == 1 and failure.event.stage in (stage, REFLECT):
                 raise MinutebookError(failure.event.error)
         return [
             review.outcome(memory, record.position)
@@ -113,11 +81,6 @@ def _await(
             if record.event.proposer not in ("operator", "outsider")
             and any(change.kind == kind for change in record.event.changes)
         ]
-
-
-def _embedding(session: Session) -> Embedding:
-    settings = session.facilities.settings
-    return Embedding(embedder=settings.embedder, timeout=settings.model_timeout)
 
 
 def _file(value: File | str | bytes) -> File:

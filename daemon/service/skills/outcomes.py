@@ -1,6 +1,5 @@
 """Outcomes: whether the skill that a query went to worked. The router and writer learn by them."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,9 +8,9 @@ from pathlib import Path
 
 from minutebook.daemon.files.rows import Row, RowError, held, read_rows
 from minutebook.daemon.files.spool import Spool
-from minutebook.daemon.service.skills import improving
+from minutebook.daemon.service.learning import lessons
 from minutebook.daemon.service.skills.library import no_such_skill
-from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.service.terms import NO_MODEL
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
 from minutebook.events.encoding import Json, encode
@@ -24,12 +23,10 @@ from minutebook.memory.items import Revision, item_key
 from minutebook.memory.skills.skill import SKILL
 from minutebook.memory.skills.specification import slug
 from minutebook.projections import decisions, skills
-from minutebook.workers.skills.lesson import WRITE
+from minutebook.workers.learning import registry
 
 _YES = frozenset({"true", "1", "1.0", "yes", "y", "t", "success", "succeeded", "ok", "pass"})
 _NO = frozenset({"false", "0", "0.0", "no", "n", "f", "failure", "failed", "fail"})
-
-_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,20 +85,14 @@ def report(
             expected=expected,
             sources=(opened.position,) if opened else (),
         )
-        record = tx.append(outcome, cause=opened.position if opened else None, subject=subject)
-        version, stopped = skills.tally(tx, [record]), tx.restraints().stop(())
-    instructive = not success and bool(note or expected)
-    if stopped or not instructive or session.facilities.settings.model == NO_MODEL:
+        record = skills.report(
+            tx, outcome, version, decision=opened.position if opened else None, subject=subject
+        )
+        version, stopped = tx.version(), tx.restraints().stop(())
+    if stopped or not skills.teaches(outcome) or session.facilities.settings.model == NO_MODEL:
         return OutcomeReport(version, False, [])
-    try:
-        lesson = improving.lesson(session, Learning(), since=record.position)
-        failed = lesson.model_copy(update={"failure": record.position})
-        improving.request(session, agent, f"skill:{key}", WRITE, failed, record.position)
-    except MinutebookError as error:
-        warning = f"The outcome is recorded, but learning did not start. {error}"
-        _logger.warning("%s", warning)
-        return OutcomeReport(version, False, [warning])
-    return OutcomeReport(version, True, [])
+    warnings = lessons.start(session, tx.agent, [registry.SKILLS], record.position)
+    return OutcomeReport(version, not warnings, warnings)
 
 
 def import_outcomes(
@@ -129,6 +120,7 @@ def import_outcomes(
 
     read, added = Spool(checked()), 0
     with session.writing(agent) as tx:
+        base = tx.version()
         known = Counter(_identity(r.event) for r in skills.outcomes(tx) if r.event.imported)
 
         def recorded() -> Iterator[Record[OutcomeReported]]:
@@ -138,7 +130,7 @@ def import_outcomes(
                     known[identity] -= 1
                 else:
                     added += 1
-                    yield tx.append(outcome)
+                    yield skills.append(tx, outcome, base)
 
         version = skills.tally(tx, recorded())
     return OutcomesReport(version, added, len(read) - added, skipped)

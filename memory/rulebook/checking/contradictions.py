@@ -85,3 +85,9 @@ def _result(transition: Transition) -> bytes:
 
 def _digest(value: Json) -> bytes:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
+
+
+def behind(evidence: Evidence, missed: Collection[int]) -> list[list[Transition]]:
+    """Return the contradictions that involve one of some transitions, given by position."""
+    wanted = set(missed)
+    return [group for group in ambiguous(evidence) if any(t.position in wanted for t in group)]

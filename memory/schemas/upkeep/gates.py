@@ -1,7 +1,6 @@
 """The gates on every update. They trust no outcome on record, and "cannot tell" never passes."""
 
-from collections.abc import Callable, Collection, Sequence
-from typing import TypeAlias
+from collections.abc import Collection, Sequence
 
 from minutebook.events.types.schemas import Mechanism, Outcome
 from minutebook.memory.gates import Verdict
@@ -22,9 +21,6 @@ RESTS_ON: dict[Mechanism, Outcome] = {
 }
 """How the episodes that an update cites must have come out."""
 
-Solve: TypeAlias = Callable[[Episode], str]
-"""Answers an episode's problem afresh, with the proposed schema."""
-
 
 def symbolic(mechanism: Mechanism, cited: Sequence[Episode], verifier: Verifier) -> Verdict:
     """Every answer that the update cites is verified again."""
@@ -43,28 +39,6 @@ def symbolic(mechanism: Mechanism, cited: Sequence[Episode], verifier: Verifier)
         reason = f"It must rest on {wanted} answers, but {'; '.join(faults)}."
         return Verdict(SYMBOLIC, False, reason, figures)
     return Verdict(SYMBOLIC, True, f"Verified {wanted}: {_named(cited)}.", figures)
-
-
-def regression(held_out: Sequence[Episode], solve: Solve, verifier: Verifier) -> Verdict:
-    """A merge or rewrite breaks none of some solved problems that its proposer did not see."""
-    if not held_out:
-        return Verdict(REGRESSION, False, "No solved problem is left to try it on.", {"tried": 0})
-    for tried, episode in enumerate(held_out, 1):
-        if verifier.grade(episode.gold, solve(episode)) != "right":
-            reason = f"It breaks episode {episode.number}, which was solved before."
-            return Verdict(REGRESSION, False, reason, {"tried": tried, "broken": 1})
-    reason = f"Solved again, unseen by the proposer: {_named(held_out)}."
-    return Verdict(REGRESSION, True, reason, {"tried": len(held_out), "broken": 0})
-
-
-def repair(failures: Sequence[Episode], solve: Solve, verifier: Verifier) -> Verdict:
-    """A new schema comes of failures alone, so it must turn one of them into a verified success."""
-    for tried, episode in enumerate(failures, 1):
-        if verifier.grade(episode.gold, solve(episode)) == "right":
-            reason = f"With it, episode {episode.number} is solved."
-            return Verdict(REPAIR, True, reason, {"tried": tried, "repaired": 1})
-    reason = f"It solves none of {_named(failures)}."
-    return Verdict(REPAIR, False, reason, {"tried": len(failures), "repaired": 0})
 
 
 def coverage(bank: Sequence[Schema], dropped: Schema) -> Verdict:

@@ -67,17 +67,17 @@ class Brief:
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class Update:
     item: Item
     reasoning: str
     cites: tuple[int, ...]
     """The positions of the episodes that it claims to rest on."""
 
 
-def example(episode: Episode) -> Draft:
+def example(episode: Episode) -> Update:
     text = f"Problem:\n{episode.problem}\n\nSolution:\n{episode.solution}"
     item = Item(EXAMPLE, f"example-{episode.position}", text)
-    return Draft(item, "The problem was solved.", (episode.position,))
+    return Update(item, "The problem was solved.", (episode.position,))
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Proposer:
     model: Model
     domain: Domain
 
-    def draft(self, brief: Brief, past: Sequence[Episode]) -> Draft:
+    def update(self, brief: Brief, past: Sequence[Episode]) -> Update:
         """Raises `ReplyError` if the reply holds no usable update. It may cite any past episode."""
         answer: _Advice | _Rewrite
         if brief.mechanism in ("reinforce", "antipattern", "reflexion"):
@@ -98,7 +98,7 @@ class Proposer:
         numbers = answer.cites or [episode.number for episode in brief.shown]
         if invented := [number for number in numbers if number not in known]:
             raise ReplyError(f"the reply cites episode {invented[0]}, which is not in evidence")
-        return Draft(item, answer.reasoning, tuple(sorted({known[number] for number in numbers})))
+        return Update(item, answer.reasoning, tuple(sorted({known[number] for number in numbers})))
 
     def _ask(self, brief: Brief, answer: type[A]) -> A:
         sources = (

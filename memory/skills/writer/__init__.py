@@ -28,13 +28,13 @@ class Failure:
 
 
 @dataclass(frozen=True, slots=True)
-class Setback:
+class Refusal:
     reason: str
     skill: Skill | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class Edit:
     skill: Skill
     reasoning: str
 
@@ -45,7 +45,7 @@ class Attribution(BaseModel, frozen=True):
     reasoning: str = ""
 
 
-class _Edit(BaseModel):
+class _Answer(BaseModel):
     files: dict[str, str | None]
     reasoning: str = ""
 
@@ -66,32 +66,32 @@ class Writer:
             return found.model_copy(update={"skill": names[0]})
         return found
 
-    def rewrite(self, failure: Failure, skill: Skill, setbacks: Sequence[Setback]) -> Draft:
-        draft = self._edit("rewrite", skill, failure=failure, skill=skill, setbacks=setbacks)
-        if draft.skill == skill:
+    def rewrite(self, failure: Failure, skill: Skill, refusals: Sequence[Refusal]) -> Edit:
+        edit = self._edit("rewrite", skill, failure=failure, skill=skill, refusals=refusals)
+        if edit.skill == skill:
             raise ReplyError("it changes nothing")
-        return draft
+        return edit
 
     def discover(
-        self, failure: Failure, taken: Collection[str], setbacks: Sequence[Setback]
-    ) -> Draft:
+        self, failure: Failure, taken: Collection[str], refusals: Sequence[Refusal]
+    ) -> Edit:
         shown = sorted(taken)[:_MOST_NAMES]
-        draft = self._edit("discover", None, failure=failure, taken=shown, setbacks=setbacks)
-        valid = strict(draft.skill, taken)
-        return replace(draft, skill=replace(draft.skill, name=valid.name, text=valid.text))
+        edit = self._edit("discover", None, failure=failure, taken=shown, refusals=refusals)
+        valid = strict(edit.skill, taken)
+        return replace(edit, skill=replace(edit.skill, name=valid.name, text=valid.text))
 
-    def merge(self, kept: Skill, other: Skill) -> Draft:
+    def merge(self, kept: Skill, other: Skill) -> Edit:
         return self._edit("merge", kept, skill=kept, other=other)
 
-    def _edit(self, purpose: str, base: Skill | None, /, **values: object) -> Draft:
-        edit = json_answer(self.model.complete(_PROMPTS.request(purpose, (), **values)), _Edit)
+    def _edit(self, purpose: str, base: Skill | None, /, **values: object) -> Edit:
+        answer = json_answer(self.model.complete(_PROMPTS.request(purpose, (), **values)), _Answer)
         try:
-            skill = Skill.from_files(_applied(base, edit.files), base.name if base else "")
+            skill = Skill.from_files(_applied(base, answer.files), base.name if base else "")
         except SkillError as error:
             raise ReplyError(f"its files are no skill. {error}") from error
         if base and skill.name != base.name:
             raise ReplyError(f"it renames the skill, whose name must stay {base.name!r}")
-        return Draft(skill, edit.reasoning)
+        return Edit(skill, answer.reasoning)
 
 
 def _applied(base: Skill | None, edits: Mapping[str, str | None]) -> dict[str, File]:

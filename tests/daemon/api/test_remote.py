@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import minutebook
-from minutebook.daemon.api.errors import ForbiddenError
 from minutebook.daemon.client import remote
 from minutebook.daemon.client.remote import Remote
 from minutebook.daemon.service.control import erasure, items, undoing
@@ -15,7 +14,7 @@ from minutebook.daemon.service.decisions import calls, listing, recording
 from minutebook.daemon.service.decisions.recording import Opening
 from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
 from minutebook.daemon.service.learning import review
-from minutebook.events.errors import DatabaseError
+from minutebook.events.errors import DatabaseError, ForbiddenError
 
 ODD = {"half": "\ud83d", "nul\0": "\0", "huge": 10**400, "far": [math.inf, -0.0], "\udc00": None}
 

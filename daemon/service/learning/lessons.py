@@ -1,0 +1,90 @@
+"""Starting lessons on the workers, and waiting for what comes of them."""
+
+import logging
+from collections.abc import Collection
+
+from minutebook.daemon import waiting
+from minutebook.daemon.service.learning import review
+from minutebook.daemon.service.learning.review import Proposals
+from minutebook.daemon.service.terms import Learning
+from minutebook.daemon.session import Session
+from minutebook.events.agents import Agent
+from minutebook.events.errors import MinutebookError
+from minutebook.events.types.housekeeping import JobFailed
+from minutebook.events.types.learning import ProposalMade
+from minutebook.memory.items import NOTE
+from minutebook.projections import counterexamples, proposals
+from minutebook.projections.memory import Memory
+from minutebook.workers import handlers
+from minutebook.workers.learning import engine, registry
+from minutebook.workers.learning.lessons import REFLECT, VERIFY, LearningConfig
+
+_logger = logging.getLogger(__name__)
+
+
+def learn(session: Session, agent: str) -> Proposals:
+    """Answer all the failures that are waiting, and return the proposals that come of it."""
+    return learn_with(session, agent, Learning())
+
+
+def learn_with(session: Session, agent: str, learning: Learning) -> Proposals:
+    """Also judge waiting proposals again, and look for notes to merge or retire."""
+    with session.reading(agent) as memory:
+        end, queues = memory.log.size(), counterexamples.queues(memory)
+        # A lesson under way began after the oldest failure that it has yet to close.
+        start = min((failures[0] for failures in queues.values()), default=end)
+        waited = [proposal.position for proposal in proposals.waiting(memory)]
+        config = learning.config(session.facilities.settings, end + 1)
+        tidied = [registry.NOTES] if config.model and NOTE in memory.kinds() else []
+        names = {*queues, *tidied, *with_waiting_proposals(memory)}
+        unanswered = set(queues.get(registry.NOTES, ())) - proposals.answered(
+            memory, proposals.waiting(memory)
+        )
+        if unanswered and not (config.model or memory.restraints().stop(())):
+            raise MinutebookError("Learning from feedback needs a model. Set MINUTEBOOK_MODEL.")
+    _start(session, memory.agent, names, config, end)
+    for name in sorted(names):
+        waiting.until_idle(session, memory.agent, name)
+    with session.reading(agent) as memory:
+        for failure in memory.log.scan(JobFailed, first=end + 1):
+            if failure.event.stage in (REFLECT, VERIFY):
+                raise MinutebookError(f"Learning failed: {failure.event.error}")
+        made = memory.log.scan(ProposalMade, first=start + 1, facts_only=True)
+        learned = {record.position for record in made if record.event.learner in names}
+        learned.update(position for position in waited if proposals.is_settled(memory, position))
+        return Proposals([review.outcome(memory, position) for position in sorted(learned)])
+
+
+def start(session: Session, agent: Agent, learners: Collection[str], cause: int) -> list[str]:
+    """Have the workers learn from something that has just been recorded. Return any warnings.
+
+    An error is only a warning, since the failure stays in its queue, where `learn` finds it.
+    """
+    try:
+        config = Learning().config(session.facilities.settings, cause)
+        _start(session, agent, learners, config, cause)
+    except MinutebookError as error:
+        _logger.warning("%s", warning := f"It is recorded, but learning did not start. {error}")
+        return [warning]
+    return []
+
+
+def with_waiting_proposals(memory: Memory) -> set[str]:
+    """Return the learners that have a waiting proposal which feedback could now settle."""
+    if not handlers.at_work(memory.connection, memory.agent.id):
+        return set()
+    names = {registry.name_for(proposal.event) for proposal in proposals.waiting(memory)}
+    return {name for name in names if engine.uses_feedback(memory, registry.load(name))}
+
+
+def _start(
+    session: Session, agent: Agent, learners: Collection[str], config: LearningConfig, cause: int
+) -> None:
+    with session.store.reading(agent) as memory:
+        if not learners or memory.restraints().stop(()):
+            return
+    lessons = [registry.load(name).lesson(config) for name in sorted(learners)]
+    publisher = session.facilities.summon_workers(agent)
+    with session.store.writing(agent, session.actor) as tx:
+        for lesson in lessons:
+            engine.request(tx, publisher, lesson, cause)

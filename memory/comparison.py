@@ -1,0 +1,181 @@
+"""The before-and-after comparison that every gate which reruns cases uses. No I/O.
+
+A case is rerun without the change and with it. Where the right answers are exact, as with a
+verified problem, one broken case fails the change. Where they are people's feedback, some labels
+are wrong, and a good change seems to break the cases that carry them. So there the fixes must
+significantly outnumber the breaks, and the breaks must be no more than wrong labels explain.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from math import comb, log
+
+from minutebook.events.types.learning import Figures
+from minutebook.memory.gates import Verdict
+
+WRONG_LABELS = 0.1
+"""The share of feedback that is assumed to be mistaken."""
+MAX_FIXES_PER_SUBJECT = 3
+MIN_SUBJECTS = 3
+"""A general change needs fixes for so many subjects, or one that a reviewer confirms."""
+MIN_UNHARMED = 10
+"""A change that only makes memory smaller needs no fix, but so many good cases that stay good."""
+
+_FIRST_LOOK_LEVEL = 0.1
+"""The significance level of the sign test."""
+_LATER_LOOK_ODDS, _GOOD_CHANGE_SHARE = 16, 5 / 6
+"""Later looks use Wald's sequential test, whose error does not grow with their number. The
+evidence must be so much likelier if this share of the changed cases are fixes, than if half are."""
+_NOISE_LEVEL = 0.005
+"""Wrong labels do not explain a number of breaks that they would cause more rarely than this."""
+_MAX_NAMED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """Whether one case came out well without a change, and with it. None means unknown."""
+
+    name: str
+    before: bool | None
+    after: bool | None
+    subject: Hashable = None
+    """Who gave its label. With None, the case counts as a subject of its own."""
+    confirmed: bool = False
+    """Whether a reviewer gave its label."""
+    weight: float = 1.0
+    """How many cases it stands for, if it is one of a sample."""
+
+    @property
+    def fixed(self) -> bool:
+        return self.before is False and self.after is True
+
+    @property
+    def broken(self) -> bool:
+        return self.before is True and self.after is False
+
+
+class Comparison:
+    """The trials of one change, counted."""
+
+    def __init__(self, trials: Sequence[Trial]) -> None:
+        self.trials = trials
+        self.fixes = [trial for trial in trials if trial.fixed]
+        self.breaks = [trial for trial in trials if trial.broken]
+        self.unknown = [trial for trial in trials if None in (trial.before, trial.after)]
+        self.lost = [trial for trial in self.unknown if trial.before]
+        """Good cases that become unknown. They count against the change."""
+        self.unharmed = [trial for trial in trials if trial.before and trial.after]
+
+    @property
+    def figures(self) -> Figures:
+        counted = {"fixes": self.fixes, "breaks": self.breaks, "unknown": self.unknown}
+        return {name: len(trials) for name, trials in (counted | {"reruns": self.trials}).items()}
+
+    def __str__(self) -> str:
+        fixes, breaks, unknown, reruns = self.figures.values()
+        text = f"fixes {fixes}, breaks {breaks}, {unknown} unknown, of {reruns} rerun."
+        if self.breaks:
+            text += f" It breaks {_named(self.breaks)}."
+        if self.lost:
+            text += f" With it, the outcome of {_named(self.lost)} cannot be told."
+        return text
+
+
+def exact(gate: str, failures: Iterable[Trial], successes: Iterable[Trial]) -> Verdict | None:
+    """Pass a change that fixes one of the failures, if there are any, and keeps every success.
+
+    The trials are run only as far as the verdict needs them. Return None if there are none.
+    """
+    trials = []
+    for trial in failures:
+        trials.append(trial)
+        if trial.fixed:
+            break
+    else:
+        if trials:
+            return Verdict(gate, False, f"It still fails {_named(trials)}.", _figures(trials))
+    for trial in successes:
+        trials.append(trial)
+        if not trial.after:
+            reason = f"It breaks a past success: {trial.name}."
+            return Verdict(gate, False, reason, _figures(trials))
+    return Verdict(gate, True, str(Comparison(trials)), _figures(trials)) if trials else None
+
+
+def noisy(
+    gate: str, found: Comparison, *, first_look: bool, personal: bool, shrinks: bool
+) -> Verdict:
+    """Judge a change by feedback that may be wrong.
+
+    A `personal` change touches only one subject's own items. One that `shrinks` memory is a merge
+    or a retirement. `first_look` is false if the change has been found short of evidence before.
+    """
+    fixes, breaks = _capped(found.fixes), len(found.breaks)
+    gains = _outnumber(fixes, breaks, first_look) or (personal and bool(fixes) and not breaks)
+    capped_breaks = _capped(found.breaks)  # One subject's labels can delay a change, not refuse it.
+    harms = _beyond_noise(len(found.fixes), capped_breaks) or (breaks >= 2 and not fixes)
+    confirmed = any(trial.confirmed for trial in found.breaks)
+    if (harms and not _outnumber(fixes, capped_breaks, True)) or (confirmed and not gains):
+        return Verdict(gate, False, str(found), found.figures)
+
+    harmless = shrinks and not breaks and len(found.unharmed) >= MIN_UNHARMED
+    if found.lost:
+        review = "It sends decisions that went well where no rerun can follow."
+    elif confirmed:
+        review = "It breaks a decision that a reviewer confirmed."
+    elif 2 * len(found.unknown) > len(found.trials):
+        review = "Most of the decisions that it reaches cannot be rerun or scored."
+    elif not (gains or harmless):
+        review = "There is too little evidence so far that it helps."
+    elif _beyond_noise(fixes, breaks) or 2 * _weight(found.breaks) > _weight(found.fixes):
+        review = "It breaks more decisions than wrong feedback would explain."
+    elif not (personal or harmless or _has_support(found.fixes)):
+        review = f"Fewer than {MIN_SUBJECTS} subjects' feedback supports it, and no reviewer's."
+    else:
+        review = ""
+    return Verdict(gate, not review, str(found), found.figures, review=review)
+
+
+def voices(trials: Iterable[Trial]) -> Counter[Hashable]:
+    """Count trials by who labelled them. Each of a reviewer's counts apart."""
+    return Counter(t.name if t.confirmed or t.subject is None else (t.subject,) for t in trials)
+
+
+def _capped(trials: Iterable[Trial]) -> int:
+    return sum(min(count, MAX_FIXES_PER_SUBJECT) for count in voices(trials).values())
+
+
+def _has_support(fixes: Sequence[Trial]) -> bool:
+    return len(voices(fixes)) >= MIN_SUBJECTS or any(trial.confirmed for trial in fixes)
+
+
+def _outnumber(fixes: int, breaks: int, first_look: bool) -> bool:
+    if first_look:
+        return _at_least(fixes, fixes + breaks, 0.5) <= _FIRST_LOOK_LEVEL
+    for_it, against = log(2 * _GOOD_CHANGE_SHARE), log(2 * (1 - _GOOD_CHANGE_SHARE))
+    return fixes * for_it + breaks * against >= log(_LATER_LOOK_ODDS)
+
+
+def _beyond_noise(fixes: int, breaks: int) -> bool:
+    return _at_least(breaks, fixes + breaks, WRONG_LABELS) < _NOISE_LEVEL
+
+
+def _at_least(count: int, trials: int, chance: float) -> float:
+    """Return the upper tail of the binomial distribution."""
+    return sum(
+        comb(trials, n) * chance**n * (1 - chance) ** (trials - n) for n in range(count, trials + 1)
+    )
+
+
+def _weight(trials: Iterable[Trial]) -> float:
+    return sum(trial.weight for trial in trials)
+
+
+def _figures(trials: Sequence[Trial]) -> Figures:
+    return Comparison(trials).figures
+
+
+def _named(trials: Sequence[Trial]) -> str:
+    names, more = ", ".join(trial.name for trial in trials[:_MAX_NAMED]), len(trials) - _MAX_NAMED
+    return f"{names} and {more} more" if more > 0 else names

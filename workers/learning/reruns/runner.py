@@ -1,0 +1,120 @@
+"""Reruns one scored decision on memory as it would be with some changes, and scores the outcome."""
+
+import logging
+import math
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from minutebook.events.encoding import encode
+from minutebook.events.errors import MinutebookError
+from minutebook.events.redaction import redact
+from minutebook.events.types.handling import GOOD
+from minutebook.events.types.learning import Change
+from minutebook.memory.decisions import handlers
+from minutebook.memory.decisions.decision import DecisionRecord
+from minutebook.memory.decisions.sources import Hit, Query, Sources
+from minutebook.memory.feedback import scoring
+from minutebook.memory.model import Reply, Request
+from minutebook.projections.feedback import ScoredDecision
+from minutebook.workers.handlers import HandlerHost
+from minutebook.workers.isolation.confinement import stack
+from minutebook.workers.isolation.isolator import Isolator
+from minutebook.workers.learning.protocols import Candidate
+from minutebook.workers.metering import MeteredModel
+
+_logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Runner(Sources):
+    """Reruns one decision, and serves its recalls and model calls.
+
+    Replies and scores are shared between its reruns, so only a changed prompt can change the
+    outcome, and nothing is paid for twice.
+    """
+
+    candidate: Candidate
+    host: HandlerHost
+    isolator: Isolator
+    version: int
+    scored: ScoredDecision
+    _changes: Sequence[Change] = ()
+    _recalled: set[int] = field(default_factory=set)
+    _replies: dict[bytes, Reply] = field(default_factory=dict)
+    _scores: dict[bytes, float | None] = field(default_factory=dict)
+
+    def goes_well(self, changes: Sequence[Change]) -> bool | None:
+        """Whether the decision comes out well with these changes. None if that cannot be told."""
+        record = self.scored.record
+        if (handler := self.host.handlers.get(record.handler)) is None:
+            return None
+        self._changes = changes
+        revealed = self.host.revealed(self.candidate.work.agent.name, record)
+        rerun, ending = self.isolator.rerun(revealed, self, what_if=True, may_call_model=True)
+        if ending is None:
+            return None
+        if rerun.identical:
+            return not self.scored.feedback.bad
+        case = handlers.Case(
+            input=handlers.simplified(record.input),
+            result=rerun.result,
+            effects=list(rerun.effects),
+            feedback=self.scored.feedback,
+            original=record.ending.result if record.ending else None,
+        )
+        if (outcome := encode([case.result, case.effects])) not in self._scores:
+            if handler.scorer:
+                self._scores[outcome] = ask_scorer(handler.scorer, case, revealed)
+            elif not ending.failed:
+                judge = self._model(None, judging=True)
+                self._scores[outcome] = scoring.score(case, record, judge)
+        if (score := self._scores.get(outcome)) is None:
+            # Few scorers expect an exception for a result. A change that causes one must not pass.
+            return False if ending.failed else None
+        return score >= GOOD
+
+    def recall(self, query: Query) -> Sequence[Hit]:
+        return self.search(query, self.scored.record.subject, None)
+
+    def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
+        """A search of a given version is answered from the record, and never comes here."""
+        agent = self.candidate.work.agent.name
+        hits = self.host.search(agent, query, subject, self.version, self._changes)
+        self._recalled.update(hit.revision for hit in hits)
+        return hits
+
+    def complete(self, model: str | None, request: Request) -> Reply:
+        asked = encode([model, [m.as_json() for m in request.messages], dict(request.options)])
+        if asked not in self._replies:
+            if (metered := self._model(model)) is None:
+                raise MinutebookError("The handlers' worker has no model. Set MINUTEBOOK_MODEL.")
+            self._replies[asked] = metered.complete(request)
+        return self._replies[asked]
+
+    def _model(self, name: str | None, *, judging: bool = False) -> MeteredModel | None:
+        """A handler gets this worker's model and a judge gets the lesson's, if each has one."""
+        candidate = self.candidate
+        own, lessons = self.host.model_config(name, candidate.log_size), candidate.config.model
+        if config := (lessons or own) if judging else (own or lessons):
+            return MeteredModel(candidate.work, config, self.scored.sources | self._recalled)
+        return None
+
+
+def ask_scorer(
+    scorer: handlers.Scorer, case: handlers.Case, record: DecisionRecord
+) -> float | None:
+    """Return the user's score for a case. If the scorer raises, log where, and return None."""
+    try:
+        score = scorer(case)
+        return None if score is None or math.isnan(float(score)) else float(score)
+    except Exception as error:  # noqa: BLE001 - the user's code may raise anything.
+        frames = traceback.extract_tb(error.__traceback__)
+        place = next((f for f in frames[::-1] if not stack.is_library(f.filename)), frames[-1])
+        _logger.warning(
+            "The scorer raised on decision %s, at %s:%s: %s",
+            *(record.id, place.filename, place.lineno),
+            redact(f"{type(error).__name__}: {error}", record.secrets),
+        )
+        return None

@@ -1,0 +1,1 @@
+"""How notes are learned from feedback on a handler's decisions."""

@@ -1,0 +1,46 @@
+"""The learner of notes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from minutebook.memory.feedback.reflection import reflect
+from minutebook.memory.items import NOTE
+from minutebook.memory.model import Model
+from minutebook.projections.memory import Memory
+from minutebook.workers.learning import Draft, Gate, Learner, Round, registry
+from minutebook.workers.learning.quotation import QuotationGate
+from minutebook.workers.learning.reruns import RerunGate
+from minutebook.workers.notes import tidying
+from minutebook.workers.notes.context import NoteContext, gather
+
+
+@dataclass(frozen=True)
+class NoteLearner(Learner[NoteContext]):
+    name: ClassVar[str] = registry.NOTES
+    kind: ClassVar[str] = NOTE
+
+    tidies: bool = True
+
+    def context(self, round_: Round, memory: Memory) -> NoteContext | Draft | None:
+        if round_.pending:
+            return gather(round_, memory)
+        return tidying.context(round_, memory) if self.tidies else None
+
+    def propose(self, round_: Round, context: NoteContext, model: Model) -> Draft:
+        if context.hurting:
+            return context.hurting
+        brief = context.brief
+        draft = reflect(model, brief)
+        if brief.alike:
+            return replace(draft, attribution=None, blamed=brief.alike)
+        # The search for its failures' inputs may have missed a note that the draft repeats.
+        found = {r.position: r for item in draft.write for r in tidying.similar(round_, item)}
+        shown = {revision.position for revision in brief.items}
+        if missed := [revision for position, revision in found.items() if position not in shown]:
+            again = replace(brief, items=[*brief.items, *missed])
+            return reflect(model, again, [revision.position for revision in missed])
+        return draft
+
+    def gates(self) -> Sequence[Gate]:
+        return [QuotationGate(), RerunGate()]

@@ -1,0 +1,87 @@
+"""Gathers what a proposer of rules is shown."""
+
+import sys
+from dataclasses import dataclass
+
+from minutebook.events.types.learning import ProposalMade
+from minutebook.memory.model import Model
+from minutebook.memory.rulebook.checking import selection
+from minutebook.memory.rulebook.evidence import BATCH
+from minutebook.memory.rulebook.inducer import Inducer
+from minutebook.memory.rulebook.llm import ModelProposer
+from minutebook.memory.rulebook.proposer import EXECUTABLE, Attempt, Brief, Proposer
+from minutebook.memory.sandbox import Sandbox
+from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook import evidence, rulebooks
+from minutebook.projections.rulebook.rulebooks import Edition
+from minutebook.workers.learning.lessons import Lesson
+from minutebook.workers.learning.protocols import Context, Rejection
+
+_MAX_CITED = 1000
+
+
+@dataclass(frozen=True)
+class RuleContext(Context):
+    """Its `evidence` is the transitions that the rulebook in force misses."""
+
+    brief: Brief
+    edition: Edition
+    log_size: int
+
+
+def gather(
+    memory: Memory, sandbox: Sandbox, lesson: Lesson, member: int, version: int
+) -> RuleContext:
+    size = memory.log.size()
+    edition = rulebooks.at(memory, version, member)
+    first = rulebooks.at(memory, version) if member > 1 else Edition()
+    epoch = evidence.epoch_start(memory.log, size)
+    rejections = [Rejection.read(memory, failed) for failed in lesson.failed_rounds]
+    drafts = [_drafted(memory, rejection) for rejection in rejections]
+    executables = [edition.source, *(draft.source for draft in drafts if draft.source)]
+    batches = evidence.batches(memory.log, evidence.admitted(memory.log, size))
+    shown = selection.select(sandbox, executables, batches, _share(lesson))
+    misses = dict(zip(executables, shown.misses, strict=True))
+    attempts = tuple(
+        Attempt(
+            rejection.reason,
+            draft.rulebook if draft.rules else None,
+            misses[draft.source] if draft.source else (),
+        )
+        for rejection, draft in zip(rejections, drafts, strict=True)
+    )
+    sources = {revision.position for one in (edition, first, *drafts) for revision in one.revisions}
+    sources.update(rejection.record.position for rejection in rejections)
+    named = zip(edition.rulebook.rules, edition.rules, strict=True)
+    brief = Brief(
+        edition.rulebook,
+        shown.evidence,
+        misses[edition.source],
+        attempts,
+        member=member,
+        others=first.rulebook.rules,
+        inherited=frozenset(rule.name for rule, revision in named if revision.position < epoch),
+        partial=shown.partial,
+    )
+    cited = [miss.transition.position for miss in brief.misses[:_MAX_CITED]]
+    return RuleContext(cited, sources, brief, edition, size)
+
+
+def proposer(model: Model | None) -> Proposer:
+    return ModelProposer(model) if model else Inducer()
+
+
+def _drafted(memory: Memory, rejection: Rejection) -> Edition:
+    """Return the whole rulebook that a failed round would have put in force."""
+    if any(revision.item.kind == EXECUTABLE for revision in rejection.written):
+        assert rejection.record.cause is not None
+        return rulebooks.proposed(
+            memory, memory.log.get(rejection.record.cause, ProposalMade).event
+        )
+    return rulebooks.drafted(memory, tuple(revision.position for revision in rejection.written))
+
+
+def _share(lesson: Lesson) -> int:
+    """The inducer's last round gets all the evidence, so that a selection never stops it."""
+    last = len(lesson.failed_rounds) + 1 >= lesson.config.rounds
+    return sys.maxsize if last and not lesson.config.model else BATCH
