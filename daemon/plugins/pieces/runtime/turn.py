@@ -65,7 +65,8 @@ def _click(simulation: Simulation, cell: int) -> None:
     tile = here[0].kind if (here := simulation.at(cell)) else simulation.terrain.tiles[cell]
     simulation.contacts.append((None, tile))
     shape = trait(("click", tile)) or trait(("click", None)) or "nothing"
-    reached = (simulation.neighbours(offset)[cell] for offset in SHAPES.get(shape, shape))
+    offsets: Any = SHAPES.get(shape, shape)
+    reached = (simulation.neighbours(offset)[cell] for offset in offsets)
     _flip(simulation, [other for other in reached if other >= 0], tile)
 
 

@@ -21,7 +21,7 @@ from minutebook.memory.rulebook.inducer.fields.rules import NAME, Rule, grouped
 from minutebook.memory.rulebook.inducer.fields.terms import Term
 from minutebook.memory.rulebook.observations import leaves
 
-__all__ = ["NAME", "applies", "theories", "write"]
+__all__ = ["EXCLUSIVE", "NAME", "applies", "theories", "write"]
 
 EXCLUSIVE = False
 MOST_ROWS = 320
