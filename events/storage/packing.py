@@ -4,11 +4,15 @@ A small body is stored as it is, and starts with "{". A large one is stored as "
 Zstandard frame. The CRC covers the frame, some of whose bits do not affect what it unpacks to.
 """
 
+import sys
 from zlib import crc32
 
-import zstandard
-
 from minutebook.events.errors import DamagedError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _WORTH_COMPRESSING = 400
 _LEVEL = 5
@@ -19,7 +23,7 @@ _COMPRESSED = b"z"
 def pack(body: bytes) -> bytes:
     if len(body) < _WORTH_COMPRESSING:
         return body
-    frame = zstandard.compress(body, _LEVEL)
+    frame = zstd.compress(body, _LEVEL)
     return _COMPRESSED + crc32(frame).to_bytes(4) + frame
 
 
@@ -30,6 +34,6 @@ def unpack(stored: bytes) -> bytes:
     if checksum != crc32(frame).to_bytes(4):
         raise DamagedError("its compressed body fails its checksum")
     try:
-        return zstandard.decompress(frame)
-    except zstandard.ZstdError as error:
+        return zstd.decompress(frame)
+    except zstd.ZstdError as error:
         raise DamagedError("its compressed body does not unpack") from error

@@ -1,8 +1,9 @@
 """Looks for a word in everything that a database holds."""
 
-import zstandard
 from psycopg import sql
 from psycopg.types.string import TextLoader
+
+from minutebook.events.storage.packing import zstd
 
 _FRAME = b"\x28\xb5\x2f\xfd"
 _RELATIONS = """
@@ -37,6 +38,6 @@ def _bytes(value):
     if (start := value.find(_FRAME)) < 0:
         return value
     try:
-        return value + zstandard.ZstdDecompressor().decompressobj().decompress(value[start:])
-    except zstandard.ZstdError:  # Other tests damage bodies on purpose, in the same database.
+        return value + zstd.ZstdDecompressor().decompress(value[start:])
+    except zstd.ZstdError:  # Other tests damage bodies on purpose, in the same database.
         return value
