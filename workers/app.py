@@ -17,13 +17,15 @@ from minutebook.workers.execution import execute
 from minutebook.workers.handlers import ORDINARY, Presence
 from minutebook.workers.learning import engine as learning
 from minutebook.workers.learning import lessons, registry
+from minutebook.workers.skills import tidy, train
 from minutebook.workers.work import Stage, Worker
 
 STAGES: dict[str, Stage] = {
     lessons.REFLECT: learning.reflect,
     lessons.VERIFY: learning.verify,
     **rulebook.STAGES,
-    **skills.STAGES,
+    skills.TIDY: tidy.tidy,
+    skills.TRAIN: train.train,
     **schemas.STAGES,
     **indexing.STAGES,
 }

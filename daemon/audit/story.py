@@ -173,7 +173,7 @@ def _handler_story(memory: Memory, story: Story, opened: Record[DecisionOpened])
     state = course(memory.log, opened.position)
     record = record_of(memory.log, opened, state)
     stored = code.position_for(memory.log, opened)
-    graded = memory.log.caused_by([opened.position], EpisodeGraded)
+    graded = memory.log.caused_by([opened.position], EpisodeGraded)[-1:]
     outcomes = memory.log.caused_by([opened.position], OutcomeReported, facts_only=True)
     scored = [state.feedback] if state.feedback else []
     bad = [

@@ -4,15 +4,17 @@ import logging
 from collections.abc import Callable
 from typing import TypeVar
 
+from minutebook.daemon import waiting
+from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
-from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.memory.model import ModelError
 from minutebook.projections.spending import Usage, usage_since
 from minutebook.workers import indexing
-from minutebook.workers.metering import BudgetError, ModelConfig
+from minutebook.workers.learning.lessons import LearningConfig
+from minutebook.workers.metering import BudgetError
 
 R = TypeVar("R")
 
@@ -22,15 +24,29 @@ _MOST_REFUSALS = 3
 _logger = logging.getLogger(__name__)
 
 
-class Monitor:
-    """The run's own model calls and the workers' share the caps in `model`."""
+def required_model(session: Session, learning: Learning) -> str:
+    if (name := learning.model_name(session.facilities.settings)) == NO_MODEL:
+        raise MinutebookError("This run needs a model. Pass --model, or set MINUTEBOOK_MODEL.")
+    return name
 
-    def __init__(self, session: Session, agent: Agent, model: ModelConfig) -> None:
+
+class Monitor:
+    """Watches one run of an agent, which it creates. The run and its workers share one cap."""
+
+    def __init__(self, session: Session, name: str, learning: Learning, *, learns: bool) -> None:
+        required_model(session, learning)
+        self.agent = session.store.find_or_create(name, session.actor)
         self.warnings: list[str] = []
         self.own_usage = Usage()
         """What the run's decisions have used. The run adds to it."""
-        self._session, self._agent, self._model = session, agent, model
-        self._next_position, self._refusals = model.since, 0
+        with session.reading(name) as memory:
+            self._next_position, restraints = memory.log.size() + 1, memory.restraints()
+        self._session, self._refusals = session, 0
+        self._config = learning.config(session.facilities.settings, self._next_position)
+        assert self._config.model is not None
+        self.model = self._config.model
+        if learns and (restraints.stop(()) or restraints.paused_keys):
+            self.warn(f"Learning is paused, in whole or part. See `minutebook resume {name}`.")
 
     def warn(self, warning: str) -> None:
         """Log a warning and keep it for the report, unless it has been given before."""
@@ -39,19 +55,21 @@ class Monitor:
             _logger.warning("%s", warning)
 
     def spent(self) -> Usage:
-        """What the run's decisions and the workers have used."""
-        with self._session.store.reading(self._agent) as memory:
-            return self.own_usage + usage_since(memory.log, self._model.since)
+        """Return what the run's decisions and the workers have used."""
+        with self._session.store.reading(self.agent) as memory:
+            return self.own_usage + usage_since(memory.log, self.model.since)
 
-    def model_for_workers(self) -> ModelConfig:
-        """The run's model, with its caps lowered by what the run's decisions have used."""
-        tokens = self._model.max_tokens - self.own_usage.tokens
-        cost = self._model.max_cost - self.own_usage.known_cost
-        return self._model.model_copy(update={"max_tokens": tokens, "max_cost": cost})
+    def config(self) -> LearningConfig:
+        """Return the workers' config, with its caps lowered by what the run's decisions used."""
+        tokens = self.model.max_tokens - self.own_usage.tokens
+        cost = self.model.max_cost - self.own_usage.known_cost
+        model = self.model.model_copy(update={"max_tokens": tokens, "max_cost": cost})
+        return self._config.model_copy(update={"model": model})
 
     def decide(self, line: int, decide: Callable[[], R]) -> R | None:
         """Make one line's decision, if the caps allow. Return None if the model refuses it."""
-        spent, caps = self.spent(), self._model
+        self.check_jobs()
+        spent, caps = self.spent(), self.model
         if spent.tokens >= caps.max_tokens or spent.known_cost >= caps.max_cost:
             raise BudgetError(
                 f"The cap of {caps.max_tokens:,} tokens or ${caps.max_cost:g} is reached. "
@@ -70,9 +88,14 @@ class Monitor:
         self._refusals = 0
         return decision
 
+    def wait(self, lane: str) -> None:
+        """Wait for a lane's jobs, which may also be those of a run that was cut off."""
+        waiting.until_idle(self._session, self.agent, lane)
+        self.check_jobs()
+
     def check_jobs(self) -> None:
         """Warn of each learning job that has newly failed. Raise if the credit has run out."""
-        with self._session.store.reading(self._agent) as memory:
+        with self._session.store.reading(self.agent) as memory:
             for record in memory.log.scan(JobFailed, first=self._next_position):
                 self._next_position, failure = record.position + 1, record.event
                 if failure.fault == "credit":

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from minutebook.events.encoding import Json
+from minutebook.events.records import Record
 from minutebook.events.types.schemas import Arm, EpisodeGraded, Outcome
 from minutebook.memory.embedder import Embedder, Vectors
 from minutebook.memory.schemas.features import Features
@@ -15,7 +16,7 @@ from minutebook.memory.schemas.features import Features
 BANK_ARMS: tuple[Arm, ...] = ("passive", "ism")
 """The arms that use the bank."""
 
-_FEATURES = TypeAdapter(Features)
+FEATURES = TypeAdapter(Features)
 _HALF_FLOATS = "<f2"
 _MOST_SIMILAR = 3
 
@@ -37,42 +38,28 @@ class Episode:
     note: str
     features: Features
     embedder: str
-    packed_vector: str
+    vector: str
 
     @classmethod
-    def of(cls, position: int, graded: EpisodeGraded) -> "Episode":
-        return cls(
-            position=position,
-            number=graded.number,
-            outcome=graded.outcome,
-            used=graded.used,
-            problem=graded.problem,
-            solution=graded.solution,
-            answer=graded.answer,
-            gold=graded.gold,
-            note=graded.note,
-            features=features_of(graded.features),
-            embedder=graded.embedder,
-            packed_vector=graded.vector,
-        )
+    def of(cls, record: Record[EpisodeGraded]) -> "Episode":
+        return _EPISODE.validate_python(dict(record.event, position=record.position))
 
-    def vector(self, embedder: str) -> "Vectors | None":
+    def embedding(self, embedder: str) -> "Vectors | None":
         """Return the problem's embedding, or None if another embedder made it."""
-        if embedder != self.embedder or not self.packed_vector:
+        if embedder != self.embedder or not self.vector:
             return None
-        return np.frombuffer(bytes.fromhex(self.packed_vector), _HALF_FLOATS).astype(np.float32)
+        return np.frombuffer(bytes.fromhex(self.vector), _HALF_FLOATS).astype(np.float32)
+
+
+_EPISODE = TypeAdapter(Episode)
 
 
 def packed(vector: "Vectors | None") -> str:
     return "" if vector is None else vector.astype(_HALF_FLOATS).tobytes().hex()
 
 
-def features_of(recorded: Json) -> Features:
-    return _FEATURES.validate_python(recorded)
-
-
 def as_json(features: Features) -> dict[str, Json]:
-    plain: dict[str, Json] = _FEATURES.dump_python(features, mode="json")
+    plain: dict[str, Json] = FEATURES.dump_python(features, mode="json")
     return plain
 
 
@@ -82,7 +69,7 @@ def similar_failures(
     """Return the wrong answers nearest to a topic, or else its operator's latest."""
 
     def nearness(episode: Episode) -> tuple[float, bool, int]:
-        own = episode.vector(embedder.name) if embedder else None
+        own = episode.embedding(embedder.name) if embedder else None
         cosine = 0.0
         if own is not None and vector is not None and own.shape == vector.shape:
             cosine = float(own @ vector)

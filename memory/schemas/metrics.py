@@ -37,6 +37,9 @@ class PairedDifference:
     interval: Interval
     p_value: float
 
+    def __str__(self) -> str:
+        return f"{self.difference:+.1%} ({self.interval.low:+.1%} to {self.interval.high:+.1%})"
+
 
 def wilson(right: int, total: int) -> Interval:
     """Wilson's score interval for an accuracy."""

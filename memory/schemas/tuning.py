@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, TypeAlias, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from minutebook.events.types.schemas import Maintenance, Mechanism
 
@@ -16,11 +16,7 @@ Switch: TypeAlias = Literal[Maintenance, "evolve", "hooks", "classify", "tools"]
 MAINTENANCE: tuple[Mechanism, ...] = get_args(Maintenance)
 
 
-class _Constants(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Weights(_Constants):
+class Weights(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """The weight of each part of a schema's retrieval score."""
 
     embedding: _Share = 0.55
@@ -30,7 +26,7 @@ class Weights(_Constants):
     quantities: _Share = 0.05
 
 
-class Tuning(_Constants):
+class Tuning(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """The bank's thresholds and schedules. Times are counted in episodes."""
 
     without: tuple[Switch, ...] = ()

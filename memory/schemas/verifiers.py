@@ -6,14 +6,7 @@ from minutebook.events.types.schemas import Outcome
 from minutebook.memory.schemas.answers import Checker
 from minutebook.memory.schemas.features import Domain
 
-VERIFIERS = ("math", "exact", "none")
-"""Symbolic equality; the same text but for spacing; or nothing, so that a person judges updates."""
-
 _OUTCOMES: dict[str, Outcome] = {"equal": "right", "unequal": "wrong", "undecided": "undecided"}
-
-
-def is_verifiable(domain: Domain) -> bool:
-    return domain.verifier != "none"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +15,7 @@ class Verifier:
     checker: Checker
 
     def grade(self, gold: str | None, answer: str) -> Outcome:
-        if gold is None or not is_verifiable(self.domain):
+        if gold is None or not self.domain.is_verifiable:
             return "undecided"
         if self.domain.verifier == "exact":
             return "right" if answer.strip() and answer.split() == gold.split() else "wrong"

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from itertools import islice
 
 import sqlalchemy as sa
 
@@ -16,11 +15,11 @@ from minutebook.memory.schemas.arms import KINDS
 from minutebook.memory.schemas.bank import configuration
 from minutebook.memory.schemas.bank.configuration import DOMAIN, Configuration
 from minutebook.memory.schemas.bank.hooks import Hook
+from minutebook.memory.schemas.bank.retrieval import Weighted
 from minutebook.memory.schemas.bank.schema import SCHEMA, Schema
 from minutebook.memory.schemas.episodes import BANK_ARMS, Episode
 from minutebook.memory.schemas.tuning import Tuning
 from minutebook.memory.schemas.upkeep.survey import Survey
-from minutebook.memory.schemas.verifiers import is_verifiable
 from minutebook.projections import proposals, spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.quarantine import quarantined
@@ -58,36 +57,39 @@ def counting(memory: Memory, bank: Iterable[Schema]) -> list[Schema]:
     return [schema for schema in bank if not restraints.stop([schema.key])]
 
 
-def hooks(log: Log, bank: Collection[Schema]) -> dict[str, Hook]:
-    """Return each schema's hook, by the schema's key."""
-    moved = log.many([s.stats.hook for s in bank if s.stats.hook], HookMoved, facts_only=True)
-    found = {record.position: Hook.of(record.event) for record in moved}
-    return {schema.key: found.get(schema.stats.hook or 0, Hook()) for schema in bank}
+def hook(log: Log, schema: Schema) -> Hook:
+    for moved in log.many([schema.stats.hook or 0], HookMoved, facts_only=True):
+        return Hook(dict(zip(moved.event.episodes, moved.event.weights, strict=True)))
+    return Hook()
 
 
-def episodes(log: Log, positions: Iterable[int]) -> dict[int, Episode]:
+def weighted(log: Log, schema: Schema) -> Weighted:
+    """Return the episodes in a schema's hook that are not erased, with their weights."""
+    weights = hook(log, schema).weights
+    return [(weights[episode.position], episode) for episode in episodes(log, weights)]
+
+
+def episodes(log: Log, positions: Collection[int]) -> list[Episode]:
     """Return the episodes at these positions, in order. Erased ones are left out."""
-    found = log.many(set(positions), EpisodeGraded)
-    return {r.position: Episode.of(r.position, r.event) for r in found if not r.erased}
+    return [Episode.of(r) for r in log.many(positions, EpisodeGraded) if not r.erased]
 
 
 def evidence(log: Log, last: int = END) -> list[Episode]:
     """Return the latest episodes that the bank may learn from, oldest first."""
     epoch, held = log.latest(EpochOpened), quarantined(log)
-    first = epoch.position if epoch else 1
-    admitted = (
-        Episode.of(r.position, r.event)
-        for r in log.scan(EpisodeGraded, first=first, last=last, backwards=True)
-        if r.event.learning and r.event.arm in BANK_ARMS and r.event.outcome != "undecided"
-        if not (r.erased or ranges.contains(held, r.position))
-    )
-    return list(islice(admitted, _REMEMBERED))[::-1]
+    first, found, graded = epoch.position if epoch else 1, [], set()
+    for r in log.scan(EpisodeGraded, first=first, last=last, backwards=True):
+        counts = r.event.learning and r.event.arm in BANK_ARMS and r.event.outcome != "undecided"
+        if counts and not (r.erased or r.cause in graded or ranges.contains(held, r.position)):
+            found.append(Episode.of(r))
+        if len(found) == _REMEMBERED:
+            break
+        graded.add(r.cause)  # Only a decision's latest grade counts.
+    return found[::-1]
 
 
-def survey(
-    memory: Memory, tuning: Tuning, episode: int, number: int, handled: Collection[str] = ()
-) -> Survey:
-    """Return the bank in force, with its evidence up to an episode, given by position and number.
+def survey(memory: Memory, tuning: Tuning, episode: int, handled: Collection[str] = ()) -> Survey:
+    """Return the bank in force, with its evidence up to the episode at a position.
 
     Learning may not change the schemas whose keys are `handled`, nor those of a waiting proposal.
     """
@@ -95,15 +97,10 @@ def survey(
     taken = {*handled, *(c.key for one in proposals.waiting(memory) for c in one.event.changes)}
     bank, past = schemas(memory, version), evidence(memory.log, episode)
     free = [s for s in bank if s.key not in taken and not restraints.stop([s.key])]
-    if is_verifiable(configured(memory, version).domain):
+    if (domain := configured(memory, version).domain).is_verifiable:
         past = [one for one in past if one.gold is not None]
-    return Survey(tuning, number, bank, free, past)
-
-
-def general(log: Log, found: Collection[Episode]) -> list[Episode]:
-    """Return the episodes that have no subject. Only they may be quoted to another decision."""
-    open_to_all = set(log.unerased([episode.position for episode in found], general=True))
-    return [episode for episode in found if episode.position in open_to_all]
+    number = memory.log.get(episode, EpisodeGraded).event.number
+    return Survey(domain, tuning, number, bank, free, past)
 
 
 def learned(log: Log, arm: Arm) -> int:

@@ -1,21 +1,25 @@
 """The gates on the bank: verify what an update cites, and solve problems again with it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from minutebook.events.types.schemas import Mechanism
 from minutebook.memory import comparison
 from minutebook.memory.comparison import Trial
+from minutebook.memory.decisions.sources import Hit
+from minutebook.memory.decisions.trials import OneItem
 from minutebook.memory.schemas import solver
 from minutebook.memory.schemas.answers import Checker
 from minutebook.memory.schemas.bank.schema import SCHEMA, Schema
 from minutebook.memory.schemas.episodes import Episode
+from minutebook.memory.schemas.features import extract
+from minutebook.memory.schemas.tools import Toolbox
 from minutebook.memory.schemas.tuning import Tuning
 from minutebook.memory.schemas.upkeep import gates
-from minutebook.memory.schemas.upkeep.rerun import solve_again
-from minutebook.memory.schemas.verifiers import Verifier, is_verifiable
+from minutebook.memory.schemas.upkeep.survey import Survey
+from minutebook.memory.schemas.verifiers import Verifier
 from minutebook.projections.schemas import banks
-from minutebook.workers.learning import Candidate, Gate, Verdict
+from minutebook.workers.learning import Candidate, Gate, Verdict, support
 from minutebook.workers.metering import MeteredModel
 
 _NO_VERIFIER = "The domain has no verifier, so a person must judge it."
@@ -26,22 +30,23 @@ class CitationGate(Gate):
     mechanism: Mechanism
 
     def check(self, candidate: Candidate) -> Verdict:
+        evidence = candidate.proposal.event.evidence
         with candidate.work.reading() as memory:
             domain = banks.configured(memory, candidate.base).domain
-            cited = list(banks.episodes(memory.log, candidate.proposal.event.evidence).values())
-        if not is_verifiable(domain):
+            cited = banks.episodes(memory.log, evidence)
+            unsupported = support.lacks_support(memory.log, evidence)
+        if not domain.is_verifiable:
             return Verdict.unchecked(gates.SYMBOLIC, _NO_VERIFIER)
         with Checker(candidate.work.worker.sandbox) as checker:
-            return gates.symbolic(self.mechanism, cited, Verifier(domain, checker))
+            verdict = gates.symbolic(self.mechanism, cited, Verifier(domain, checker))
+        if verdict.passed and unsupported:
+            return replace(verdict, passed=False, review=support.UNSUPPORTED)
+        return verdict
 
 
 @dataclass(frozen=True)
 class ProblemGate(Gate):
-    """A new schema must solve a problem that failed. A changed one must keep some that were solved.
-
-    Those are problems that its proposer did not see. Where there are none, new advice is tried on
-    the problems that it cites.
-    """
+    """A new schema must solve a problem that failed. A changed one must keep those it solved."""
 
     mechanism: Mechanism
     shown: Sequence[int]
@@ -51,29 +56,43 @@ class ProblemGate(Gate):
     def check(self, candidate: Candidate) -> Verdict | None:
         work, model, (revision,) = candidate.work, candidate.config.model, candidate.written
         with work.reading() as memory:
-            domain = banks.configured(memory, candidate.base).domain
-            cited = list(banks.episodes(memory.log, candidate.proposal.event.evidence).values())
-            seen = [*cited, *banks.episodes(memory.log, self.shown).values()]
-            past = [e for e in banks.evidence(memory.log, self.episode) if e.gold is not None]
-        if not (revision.item.kind == SCHEMA and model and is_verifiable(domain)):
+            survey = banks.survey(memory, self.tuning, self.episode)
+            cited = banks.episodes(memory.log, candidate.proposal.event.evidence)
+            seen = [*cited, *banks.episodes(memory.log, self.shown)]
+        item, domain = revision.item, survey.domain
+        if not (item.kind == SCHEMA and model and domain.is_verifiable):
             return None
-        parents = list(map(Schema.of, candidate.replaced))
-        gate, problems = gates.REGRESSION, gates.held_out(past, seen, parents, self.tuning.held_out)
-        if self.mechanism == "evolve":
-            gate, problems = gates.REPAIR, cited
-        elif not problems and self.mechanism in ("reinforce", "antipattern"):
-            problems = cited[-self.tuning.held_out :]
-        options = solver.SolverConfig.of("ism", None, domain, self.tuning)
+        gate = gates.REPAIR if self.mechanism == "evolve" else gates.REGRESSION
+        problems = self._problems(survey, cited, seen, list(map(Schema.of, candidate.replaced)))
+        hit = Hit(item.kind, item.name, item.text, 1.0, None, revision.position)
+        config = solver.SolverConfig.of("ism", None, domain, self.tuning)
         with Checker(work.worker.sandbox) as checker:
-            verifier, metered = Verifier(domain, checker), MeteredModel(work, model, ())
+            verifier = Verifier(domain, checker)
 
-            def trials(episodes: Sequence[Episode], *, solved: bool) -> Iterator[Trial]:
-                for episode in (e for e in episodes if (e.outcome == "right") == solved):
-                    answer = solve_again(metered, verifier, options, revision, episode)
-                    right = verifier.grade(episode.gold, answer) == "right"
-                    yield Trial(f"episode {episode.number}", solved, right)
+            def trial(episode: Episode) -> Trial:
+                metered = MeteredModel(work, model, (revision.position, episode.position))
+                recorder = OneItem(hit, metered, "resolve").recorder()
+                answer = solver.work_out(recorder, episode.problem, [item.text], config).answer
+                right = verifier.grade(episode.gold, answer) == "right"
+                return Trial(f"episode {episode.number}", episode.outcome == "right", right)
 
-            verdict = comparison.exact(
-                gate, trials(problems, solved=False), trials(problems, solved=True)
-            )
+            failures = (trial(episode) for episode in problems if episode.outcome != "right")
+            successes = (trial(episode) for episode in problems if episode.outcome == "right")
+            # The solver's tools find no past attempt at a problem.
+            with Toolbox(verifier, lambda text: extract(domain, text), lambda _: []).in_use():
+                verdict = comparison.exact(gate, failures, successes)
         return verdict or Verdict(gate, False, "No solved problem is left to try it on.")
+
+    def _problems(
+        self, survey: Survey, cited: list[Episode], seen: list[Episode], parents: list[Schema]
+    ) -> list[Episode]:
+        """Prefer problems that the proposer did not see. New advice falls back on those cited."""
+        unseen, most = survey.held_out(seen, parents), self.tuning.held_out
+        match self.mechanism:
+            case "evolve":
+                return cited
+            case "reinforce":  # A false heuristic may do no harm to another schema's problems.
+                return [*(e for e in unseen if e.used == parents[0].key), *cited][:most]
+            case "antipattern":
+                return unseen or cited[-most:]
+        return unseen

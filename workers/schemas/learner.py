@@ -5,27 +5,18 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from minutebook.events.types.learning import Figures
-from minutebook.events.types.schemas import Mechanism
-from minutebook.memory.model import Model, ModelError
-from minutebook.memory.replies import ReplyError
+from minutebook.events.types.schemas import EpisodeGraded, Mechanism
+from minutebook.memory.model import Model
 from minutebook.memory.schemas.bank.hooks import Hook
 from minutebook.memory.schemas.bank.schema import SCHEMA, Stats
-from minutebook.memory.schemas.features import Domain
 from minutebook.memory.schemas.tuning import Tuning
-from minutebook.memory.schemas.upkeep.proposer import Brief, Proposer, example
-from minutebook.memory.schemas.upkeep.survey import Survey
+from minutebook.memory.schemas.upkeep import proposer
+from minutebook.memory.schemas.upkeep.survey import Brief, Survey
 from minutebook.projections.memory import Memory
 from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
-from minutebook.workers.learning import (
-    Candidate,
-    Context,
-    Draft,
-    Gate,
-    Learner,
-    Round,
-    registry,
-)
+from minutebook.workers.learning import Candidate, Context, Draft, Gate, Learner, Round, registry
+from minutebook.workers.learning.quotation import QuotationGate
 from minutebook.workers.schemas.gates import CitationGate, ProblemGate
 
 
@@ -33,7 +24,6 @@ from minutebook.workers.schemas.gates import CitationGate, ProblemGate
 class SchemaContext(Context):
     brief: Brief
     survey: Survey
-    domain: Domain
 
 
 @dataclass(frozen=True)
@@ -50,47 +40,23 @@ class SchemaLearner(Learner[SchemaContext]):
     tuning: Tuning = field(default_factory=Tuning)
     episode: int = 0
     """The position of the last episode that counts as evidence."""
-    number: int = 0
-    """That episode's number."""
 
     def context(self, round_: Round, memory: Memory) -> SchemaContext | None:
-        survey = banks.survey(memory, self.tuning, self.episode, self.number)
+        survey = banks.survey(memory, self.tuning, self.episode)
         schemas = [schema for key in self.schemas for schema in survey.bank if schema.key == key]
-        episodes = banks.episodes(memory.log, self.shown)
-        if len(schemas) < len(self.schemas) or not episodes:
+        shown = banks.episodes(memory.log, self.shown)
+        if len(schemas) < len(self.schemas) or not shown:
             return None  # They were retired or erased since the schedule chose them.
-        brief = Brief(self.mechanism, [episodes[p] for p in self.shown if p in episodes], schemas)
-        domain = banks.configured(memory, round_.base).domain
-        return SchemaContext(list(episodes), list(episodes), brief, survey, domain)
+        evidence = [episode.position for episode in shown]
+        sources = [*evidence, *(schema.revision.position for schema in schemas)]
+        return SchemaContext(evidence, sources, Brief(shown, schemas), survey)
 
     def propose(self, round_: Round, context: SchemaContext, model: Model) -> Draft:
-        brief, survey = context.brief, context.survey
-        try:
-            if self.mechanism == "exemplify":
-                update = example(brief.shown[0])
-            else:
-                update = Proposer(model, context.domain).update(brief, survey.past)
-        except ModelError as error:
-            if error.bad_request:
-                raise ReplyError(str(error)) from error
-            raise
-        evolving = self.mechanism == "evolve"
-        parents = [] if evolving else [schema.revision for schema in brief.schemas]
-        reasoning = f"{self.mechanism.capitalize()}: {update.reasoning}"
-        if [parent.item for parent in parents] == [update.item]:
-            return Draft(reasoning)
-        evicted = [schema.revision for schema in survey.evicted() or []]
-        return Draft(
-            reasoning,
-            write=[update.item],
-            retire=evicted if evolving else parents[1:],
-            derived_from=[parent.position for parent in parents],
-            evidence=update.cites,
-        )
+        return proposer.draft(model, self.mechanism, context.brief, context.survey)
 
     def gates(self) -> Sequence[Gate]:
         problems = ProblemGate(self.mechanism, self.shown, self.tuning, self.episode)
-        return [CitationGate(self.mechanism), problems]
+        return [QuotationGate(), CitationGate(self.mechanism), problems]
 
     def statistics(self, tx: Transaction, candidate: Candidate) -> Mapping[str, Figures]:
         """New content starts from the statistics that are in force as it is settled."""
@@ -102,13 +68,11 @@ class SchemaLearner(Learner[SchemaContext]):
 
         match self.mechanism, [bank[key] for key in keys if key in bank]:
             case "evolve", _:
-                stats = Stats(born=self.number, hook=placed(Hook.warm(self.shown)))
+                born = tx.log.get(self.episode, EpisodeGraded).event.number
+                stats = Stats(born=born, hook=placed(Hook.warm(self.shown)))
             case "merge", [kept, absorbed]:
-                hooks, share = (
-                    banks.hooks(tx.log, [kept, absorbed]),
-                    kept.stats.share(absorbed.stats),
-                )
-                hook = hooks[absorbed.key].towards(hooks[kept.key], share)
+                share = kept.stats.share(absorbed.stats)
+                hook = banks.hook(tx.log, absorbed).towards(banks.hook(tx.log, kept), share)
                 stats = replace(kept.stats.joined(absorbed.stats), hook=placed(hook))
             case "correct", [old]:
                 stats = old.stats.corrected()

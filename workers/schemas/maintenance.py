@@ -1,13 +1,13 @@
 """The mechanisms that need no model: audit, promote and demote, and prune."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
 from minutebook.events.types.learning import Figures, ReflectionMade
 from minutebook.events.types.schemas import Mechanism, MechanismRan
 from minutebook.memory.schemas.bank.schema import Schema, Stats
-from minutebook.memory.schemas.upkeep import gates, rules
+from minutebook.memory.schemas.upkeep import gates
 from minutebook.projections import proposals
 from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
@@ -17,21 +17,20 @@ from minutebook.workers.schemas.upkeep import Upkeep
 def audit(tx: Transaction, upkeep: Upkeep) -> None:
     past = banks.evidence(tx.log, upkeep.episode)
     accuracy = fmean([episode.outcome == "right" for episode in past] or [0])
-    moves = _moves(tx, lambda stats: rules.audited(stats, accuracy) if past else stats)
-    health = Counter(stats.health(upkeep.tuning) for _, stats in moves)
-    figures: Figures = {str(word): count for word, count in health.items()}
+    moves = [(s, s.stats.audited(accuracy) if past else s.stats) for s in _counting(tx)]
+    figures: Figures = {**Counter(str(stats.health(upkeep.tuning)) for _, stats in moves)}
     _restate(tx, moves, _ran(tx, upkeep, "audit", figures | {"accuracy": round(accuracy, 6)}))
 
 
 def promote(tx: Transaction, upkeep: Upkeep) -> None:
-    moves = _moves(tx, lambda stats: rules.promoted(stats, upkeep.tuning))
-    counts = Counter(rules.promotion(schema.stats, upkeep.tuning) for schema, _ in moves)
-    figures: Figures = {"promoted": counts["promoted"], "demoted": counts["demoted"]}
-    _restate(tx, moves, _ran(tx, upkeep, "promote", figures))
+    moves = [(schema, *schema.stats.promoted(upkeep.tuning)) for schema in _counting(tx)]
+    counts = Counter(direction for _, direction, _ in moves)
+    ran = _ran(tx, upkeep, "promote", {word: counts[word] for word in ("promoted", "demoted")})
+    _restate(tx, [(schema, stats) for schema, _, stats in moves], ran)
 
 
 def prune(tx: Transaction, upkeep: Upkeep) -> None:
-    doomed = banks.survey(tx, upkeep.tuning, upkeep.episode, upkeep.number).prunings()
+    doomed = banks.survey(tx, upkeep.tuning, upkeep.episode).prunings()
     ran = _ran(tx, upkeep, "prune", {"proposed": len(doomed)})
     for schema, ground in doomed:
         made = ReflectionMade(choice="revise", base=tx.version(), reasoning=f"Prune: {ground}")
@@ -43,10 +42,8 @@ def prune(tx: Transaction, upkeep: Upkeep) -> None:
 MAINTENANCE = {"audit": audit, "promote": promote, "prune": prune}
 
 
-def _moves(tx: Transaction, move: Callable[[Stats], Stats]) -> list[tuple[Schema, Stats]]:
-    """Return each schema whose statistics may change, with its new ones."""
-    bank = banks.counting(tx, banks.schemas(tx, tx.version()))
-    return [(schema, move(schema.stats)) for schema in bank]
+def _counting(tx: Transaction) -> list[Schema]:
+    return banks.counting(tx, banks.schemas(tx, tx.version()))
 
 
 def _restate(tx: Transaction, moves: Sequence[tuple[Schema, Stats]], cause: int) -> None:

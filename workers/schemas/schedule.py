@@ -7,13 +7,13 @@ from minutebook.events.types.schemas import Mechanism, MechanismRan, UpkeepPlann
 from minutebook.memory.embedder import EmbedderError
 from minutebook.memory.schemas.bank.schema import Schema
 from minutebook.memory.schemas.upkeep.gates import RESTS_ON
-from minutebook.memory.schemas.upkeep.proposer import Brief
-from minutebook.memory.schemas.upkeep.survey import Survey
+from minutebook.memory.schemas.upkeep.survey import Brief
 from minutebook.projections.memory import Memory
 from minutebook.projections.schemas import banks
+from minutebook.projections.store import Transaction
 from minutebook.workers.embedders import open_embedder
 from minutebook.workers.learning.lessons import REFLECT, LearningConfig, NextJob
-from minutebook.workers.schemas.hooks import Hooks
+from minutebook.workers.schemas.hooks import centroids
 from minutebook.workers.schemas.learner import SchemaLearner
 from minutebook.workers.schemas.maintenance import MAINTENANCE
 from minutebook.workers.schemas.upkeep import UPKEEP, Upkeep
@@ -30,9 +30,7 @@ def run(work: Work) -> None:
         return _start_lesson(work, upkeep, upkeep.pending[0])
     with work.finishing() as tx:
         MAINTENANCE[upkeep.pending[0]](tx, upkeep)
-        if upkeep.onward().pending:
-            work.then(tx, UPKEEP, upkeep.episode, upkeep.onward())
-    return None
+        return _go_on(tx, work, upkeep.onward())
 
 
 def _plan(work: Work, upkeep: Upkeep) -> None:
@@ -49,75 +47,66 @@ def _plan(work: Work, upkeep: Upkeep) -> None:
             due.append("evolve")
     with work.finishing() as tx:
         if due:
-            tx.append(
-                UpkeepPlanned(number=upkeep.number, mechanisms=tuple(due)), cause=upkeep.episode
-            )
-            planned = upkeep.model_copy(update={"pending": tuple(due), "after": after})
-            work.then(tx, UPKEEP, upkeep.episode, planned)
+            planned = UpkeepPlanned(number=upkeep.number, mechanisms=tuple(due))
+            tx.append(planned, cause=upkeep.episode)
+            _go_on(tx, work, upkeep.model_copy(update={"pending": tuple(due), "after": after}))
 
 
 def _start_lesson(work: Work, upkeep: Upkeep, mechanism: Mechanism) -> None:
+    """Start a lesson on the mechanism's first brief. The schedule goes on when that ends."""
     with work.reading() as memory:
         briefs = [] if memory.restraints().stop(()) else [*_briefs(work, memory, upkeep, mechanism)]
-    following = upkeep.onward()
+    if not briefs:
+        with work.finishing() as tx:
+            return _go_on(tx, work, upkeep.onward())
+    shown = tuple(episode.position for episode in briefs[0].shown)
+    keys, rest = tuple(schema.key for schema in briefs[0].schemas), upkeep.onward()
     if len(briefs) > 1:
-        handled = (*upkeep.handled, *(schema.key for schema in briefs[0].schemas))
-        following = upkeep.model_copy(update={"handled": handled})
+        rest = upkeep.model_copy(update={"handled": (*upkeep.handled, *keys)})
+    back = NextJob(stage=UPKEEP, cause=upkeep.episode, payload=rest.model_dump(mode="json"))
+    learner = SchemaLearner(mechanism, shown, keys, upkeep.tuning, upkeep.episode)
+    lesson = learner.lesson(upkeep.config).but(may_retry=False, then=back if rest.pending else None)
     with work.finishing() as tx:
-        if not briefs:
-            return work.then(tx, UPKEEP, upkeep.episode, following) if following.pending else None
-        shown = tuple(episode.position for episode in briefs[0].shown)
         ran = MechanismRan(mechanism=mechanism, number=upkeep.number, shown=shown)
-        keys = tuple(schema.key for schema in briefs[0].schemas)
-        learner = SchemaLearner(
-            mechanism, shown, keys, upkeep.tuning, upkeep.episode, upkeep.number
-        )
-        back = NextJob(
-            stage=UPKEEP, cause=upkeep.episode, payload=following.model_dump(mode="json")
-        )
-        lesson = learner.lesson(upkeep.config)
-        lesson = lesson.but(may_retry=False, then=back if following.pending else None)
         return work.then(tx, REFLECT, tx.append(ran, cause=upkeep.episode).position, lesson)
+
+
+def _go_on(tx: Transaction, work: Work, upkeep: Upkeep) -> None:
+    if upkeep.pending:
+        work.then(tx, UPKEEP, upkeep.episode, upkeep)
 
 
 def _briefs(work: Work, memory: Memory, upkeep: Upkeep, mechanism: Mechanism) -> Iterator[Brief]:
     """Yield what a mechanism would ask the model about."""
-    survey = banks.survey(memory, upkeep.tuning, upkeep.episode, upkeep.number, upkeep.handled)
+    survey = banks.survey(memory, upkeep.tuning, upkeep.episode, upkeep.handled)
     match mechanism:
         case "correct":
             return survey.corrections()
         case "reinforce" | "antipattern":
             # Back to its last turn, also where several turns have joined one upkeep.
-            period = survey.tuning.period(mechanism)
-            advise = survey.reinforcements if mechanism == "reinforce" else survey.antipatterns
-            return advise(upkeep.after - upkeep.after % period)
+            last_turn = upkeep.after - upkeep.after % survey.tuning.period(mechanism)
+            return survey.advice(RESTS_ON[mechanism], last_turn)
         case "merge":
             return survey.merges(_cosines(work, memory, upkeep.config, survey.free))
         case "evolve":
-            return survey.evolutions(_answered(memory, survey))
-    own = banks.episodes(memory.log, [upkeep.episode])
-    return (Brief(mechanism, [episode]) for episode in own.values())
-
-
-def _answered(memory: Memory, survey: Survey) -> set[int]:
-    """Return the recent failures that have already called for a new schema."""
-    window = survey.past[-survey.tuning.evolve_window :]
-    if not window:
-        return set()
-    runs = memory.log.scan(MechanismRan, first=window[0].position, facts_only=True)
-    return {shown for r in runs if r.event.mechanism == "evolve" for shown in r.event.shown}
+            window = survey.past[-survey.tuning.evolve_window :]
+            first = window[0].position if window else upkeep.episode
+            runs = (r.event for r in memory.log.scan(MechanismRan, first=first, facts_only=True))
+            return survey.evolutions({p for r in runs if r.mechanism == "evolve" for p in r.shown})
+    return (Brief([episode]) for episode in banks.episodes(memory.log, [upkeep.episode]))
 
 
 def _cosines(
     work: Work, memory: Memory, config: LearningConfig, bank: Sequence[Schema]
 ) -> dict[tuple[int, int], float]:
+    """Return the cosine of each pair of hooks, by revision."""
     embedder = open_embedder(config.embedder, timeout=config.embedder_timeout)
     if embedder is None or len({schema.content.operator for schema in bank}) == len(bank):
         return {}
+    hooks = {schema.revision.position: banks.weighted(memory.log, schema) for schema in bank}
     try:
         size = embedder.embed([bank[0].name]).shape[1]
-        hooks = Hooks.read(memory, bank)
-        return hooks.centroids(work.worker.store, memory, embedder, size).pairwise()
+        return centroids(work.worker.store, memory, hooks, embedder, size).pairwise()
     except EmbedderError as error:
         _logger.warning("No schemas are merged this time. %s", error)
         return {}

@@ -1,5 +1,6 @@
 """Upkeep: the mechanisms that an episode calls for, as the payload of the schedule's jobs."""
 
+from dataclasses import dataclass
 from typing import Self
 
 from pydantic import BaseModel
@@ -36,23 +37,23 @@ class Upkeep(BaseModel, frozen=True):
         return self.model_copy(update={"pending": (self.pending or ())[1:], "handled": ()})
 
 
-def request(
-    tx: Transaction,
-    publisher: Publisher,
-    episode: Record[EpisodeGraded],
-    config: LearningConfig,
-    tuning: Tuning,
-) -> None:
-    """Queue whatever an episode calls for."""
-    graded, position = episode.event, episode.position
-    upkeep = Upkeep(config=config, tuning=tuning, episode=position, number=graded.number)
-    match graded.arm, graded.outcome:
-        case ("rag", "right") | ("reflexion", "wrong"):
-            # Each is about its own episode, so none may join another.
-            only = "exemplify" if graded.arm == "rag" else "reflexion"
-            upkeep = upkeep.model_copy(update={"pending": (only,)})
-            jobs.follow(tx, publisher, LANE, UPKEEP, position, upkeep)
-        case ("passive" | "ism", outcome):
-            failed = outcome == "wrong" and tuning.may_evolve(graded.number)
-            if failed or tuning.due(graded.number - 1, graded.number):
-                jobs.request(tx, publisher, LANE, UPKEEP, position, upkeep)
+@dataclass(frozen=True, slots=True)
+class Scheduler:
+    publisher: Publisher
+    config: LearningConfig
+    tuning: Tuning
+
+    def request(self, tx: Transaction, episode: Record[EpisodeGraded]) -> None:
+        """Queue whatever an episode calls for."""
+        graded, position, tuning = episode.event, episode.position, self.tuning
+        upkeep = Upkeep(config=self.config, tuning=tuning, episode=position, number=graded.number)
+        match graded.arm, graded.outcome:
+            case ("rag", "right") | ("reflexion", "wrong"):
+                # Each is about its own episode, so none may join another.
+                only = "exemplify" if graded.arm == "rag" else "reflexion"
+                upkeep = upkeep.model_copy(update={"pending": (only,)})
+                jobs.follow(tx, self.publisher, LANE, UPKEEP, position, upkeep)
+            case ("passive" | "ism", outcome):
+                failed = outcome == "wrong" and tuning.may_evolve(graded.number)
+                if failed or tuning.due(graded.number - 1, graded.number):
+                    jobs.request(tx, self.publisher, LANE, UPKEEP, position, upkeep)

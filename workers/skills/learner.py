@@ -9,9 +9,9 @@ from minutebook.memory.adoption import Restraints
 from minutebook.memory.items import Revision
 from minutebook.memory.model import Model
 from minutebook.memory.skills import upkeep
-from minutebook.memory.skills.gates import Precedent
+from minutebook.memory.skills.acting import Precedent
 from minutebook.memory.skills.skill import SKILL, Skill
-from minutebook.memory.skills.writer import Attribution, Failure, Refusal, Writer
+from minutebook.memory.skills.writer import Attribution, Writer
 from minutebook.projections import skills
 from minutebook.projections.memory import Memory
 from minutebook.workers.learning import Context, Draft, Gate, Learner, Round, registry
@@ -23,9 +23,9 @@ from minutebook.workers.skills.gates import TaskGate, TestGate
 class SkillContext(Context):
     used: Sequence[Revision]
     """The skills that the failed attempt used, as they now read. Or the two to merge."""
-    failure: Failure | None = None
-    retest: Precedent | None = None
-    """The failed task, if a skill that it used has been rewritten since and may now solve it."""
+    failure: Precedent | None = None
+    retest: bool = False
+    """Whether a skill that it used has been rewritten since, and may now solve the task."""
     names: Sequence[str] = ()
     """Of the whole library, which a new skill must not take."""
     restraints: Restraints = field(default_factory=Restraints)
@@ -43,71 +43,55 @@ class SkillLearner(Learner[SkillContext]):
     def context(self, round_: Round, memory: Memory) -> SkillContext | Draft | None:
         library = {r.key: r for r in skills.library(memory, round_.base)}
         if self.merge:
-            pair = [
-                r for position in self.merge for r in library.values() if r.position == position
-            ]
+            pair = [r for wanted in self.merge for r in library.values() if r.position == wanted]
             return SkillContext((), self.merge, pair) if len(pair) == len(self.merge) else None
-        failures = memory.log.unerased((round_.lesson.evidence or round_.pending)[:1])
-        if not (failures and round_.config.model):
+        oldest = memory.log.unerased((round_.lesson.evidence or round_.pending)[:1])
+        if not (oldest and round_.config.model):
             return None
-        outcome = memory.log.get(failures[0], OutcomeReported)
-        event, (_, made) = outcome.event, precedents.attempt(memory, outcome)
-        opened = [position for position in (made.used if made else [event.revision]) if position]
+        failure = precedents.read(memory, memory.log.get(oldest[0], OutcomeReported))
+        opened = failure.result.used if failure.result else [failure.outcome.revision or 0]
         then = {revision.position: revision.key for revision in memory.written(opened)}
         used = [library[then[p]] for p in dict.fromkeys(opened) if then.get(p) in library]
         outdated = any(revision.position not in opened for revision in used)
-        retest = precedents.precedent(memory, outcome) if outdated else None
-        if outdated and retest is None:
-            return Draft("The skill has changed since.", evidence=[outcome.position])
+        if outdated and failure.outcome.expected is None:
+            return Draft("The skill has changed since.", evidence=oldest)
         quoted = (*used, *(r for rejection in round_.rejections for r in rejection.written))
         reasons = (rejection.record.position for rejection in round_.rejections)
         return SkillContext(
-            evidence=[outcome.position],
-            sources={outcome.position, *reasons, *(revision.position for revision in quoted)},
+            evidence=oldest,
+            sources={*oldest, *reasons, *(revision.position for revision in quoted)},
             used=used,
-            failure=Failure(
-                event.query,
-                event.expected,
-                event.note,
-                *((made.answer, made.steps) if made else ()),
-            ),
-            retest=None if round_.rejections else retest,
+            failure=failure,
+            retest=outdated and not round_.rejections,
             names=[revision.item.name for revision in library.values()],
             restraints=memory.restraints(),
         )
 
     def propose(self, round_: Round, context: SkillContext, model: Model) -> Draft:
-        writer, failure = Writer(model), context.failure
-        if failure is None:
+        refused = [Skill.of(r.item) for last in round_.rejections[-1:] for r in last.written]
+        writer = Writer(model, [one.reason for one in round_.rejections], *refused)
+        if (failure := context.failure) is None:
             return _merge(writer if round_.config.model else None, *context.used)
-        if (
-            context.retest
-            and precedents.solve(round_.work, model, context.used[-1], context.retest).after
-        ):
+        if context.retest and precedents.solve(round_.work, model, context.used[-1], failure).after:
             return Draft("The skill has been rewritten since, and now solves the task.")
-        found = _attribute(writer, round_, context, failure)
-        at_fault = [
-            r for r in context.used if (found.attribution, found.skill) == ("item", r.item.name)
-        ]
-        draft = Draft(found.reasoning, attribution=found.attribution, blamed=at_fault)
+        found = _attribute(writer, round_, context.used, failure)
+        name = found.skill if found.attribution == "item" else None
+        blamed = [revision for revision in context.used if revision.item.name == name]
+        draft = Draft(found.reasoning, attribution=found.attribution, blamed=blamed)
         if found.attribution == "transient":
             return draft
-        if at_fault and context.restraints.stop([at_fault[0].key]):
+        if blamed and context.restraints.stop([blamed[0].key]):
             return replace(draft, reasoning=f"{found.reasoning} The skill is pinned or paused.")
-        refusals = [
-            Refusal(one.reason, Skill.of(one.written[0].item) if one.written else None)
-            for one in round_.rejections
-        ]
-        if at_fault:
-            edit = writer.rewrite(failure, Skill.of(at_fault[0].item), refusals)
+        if blamed:
+            skill, reasoning = writer.rewrite(failure, Skill.of(blamed[0].item))
         else:
-            edit = writer.discover(failure, context.names, refusals)
+            skill, reasoning = writer.discover(failure, context.names)
         return replace(
             draft,
-            reasoning=f"{found.reasoning} {edit.reasoning}".strip(),
-            write=[edit.skill.item()],
-            derived_from=[revision.position for revision in at_fault],
-            repair=bool(at_fault),
+            reasoning=f"{found.reasoning} {reasoning}".strip(),
+            write=[skill.item()],
+            derived_from=[revision.position for revision in blamed],
+            repair=bool(blamed),
         )
 
     def gates(self) -> Sequence[Gate]:
@@ -115,16 +99,16 @@ class SkillLearner(Learner[SkillContext]):
 
 
 def _attribute(
-    writer: Writer, round_: Round, context: SkillContext, failure: Failure
+    writer: Writer, round_: Round, used: Sequence[Revision], failure: Precedent
 ) -> Attribution:
-    """A later round keeps to what the first found."""
+    """Put a failure down to a skill, a gap or chance. Later rounds keep to the first finding."""
     for tried in (revision for one in round_.rejections for revision in one.written):
-        names = [used.item.name for used in context.used if used.key == tried.key]
-        return Attribution(attribution="item" if names else "gap", skill=next(iter(names), None))
-    if not context.used:
+        name = next((r.item.name for r in used if r.key == tried.key), None)
+        return Attribution(attribution="item" if name else "gap", skill=name)
+    if not used:
         return Attribution(attribution="gap", reasoning="No skill fitted.")
-    found = writer.attribute(failure, [Skill.of(revision.item) for revision in context.used])
-    hopeless = [r.item.name for r in context.used if upkeep.is_beyond_repair(r.stats)]
+    found = writer.attribute(failure, [Skill.of(revision.item) for revision in used])
+    hopeless = [r.item.name for r in used if upkeep.is_beyond_repair(r.stats)]
     if found.attribution == "item" and found.skill in hopeless:
         reasoning = f"{found.reasoning} Its success rate has stayed low, so it is not patched."
         return Attribution(attribution="gap", reasoning=reasoning)
@@ -132,9 +116,8 @@ def _attribute(
 
 
 def _merge(writer: Writer | None, kept: Revision, gone: Revision) -> Draft:
-    """With no writer, the skill that stays must stand in for both as it is."""
+    """Merge two skills. With no writer, the one that stays must stand in for both as it is."""
     skill, reasoning = Skill.of(kept.item), f"{gone.item.name} duplicates {kept.item.name}."
     if writer:
-        edit = writer.merge(skill, Skill.of(gone.item))
-        skill, reasoning = edit.skill, edit.reasoning
+        skill, reasoning = writer.merge(skill, Skill.of(gone.item))
     return Draft(reasoning, [skill.item()], [gone], derived_from=[kept.position, gone.position])

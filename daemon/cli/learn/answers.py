@@ -18,9 +18,10 @@ def check_answer(
     as_json: AsJson = False,
 ) -> None:
     """Say whether two mathematical answers are equal. Exit with 0 if they are, and 1 if not."""
-    from minutebook.memory.schemas.answers import check, final_answer
+    from minutebook.memory.schemas.answers import Checker, final_answer
 
-    result = check(open_installation().sandbox, gold, answer)
+    with Checker(open_installation().sandbox) as checker:
+        result = checker.check(gold, answer)
     equal = result == "equal"
     found = {"equal": equal, "result": result, "answer": final_answer(answer)}
     report(found, as_json, lambda _: say(result), ok=equal)

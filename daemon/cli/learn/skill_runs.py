@@ -29,7 +29,7 @@ from minutebook.daemon.cli.output import (
 from minutebook.events.decoding import UTF_8
 
 if TYPE_CHECKING:
-    from minutebook.daemon.experiments.skills.ablation import Ablation, ArmReport
+    from minutebook.daemon.experiments.skills.ablation import Ablation
     from minutebook.daemon.experiments.skills.running import SkillRunReport, TaskReport
     from minutebook.daemon.experiments.skills.tasks import BenchmarkTask
 
@@ -146,13 +146,7 @@ def _render(result: "SkillRunReport") -> None:
 def _render_ablation(result: "Ablation") -> None:
     say(f"{result.model} learned on {count(result.train, 'task')}, and took {result.test:,} more.")
     rows = (
-        (_ARMS[arm.arm], f"{arm.correct} of {arm.total}", _gain(arm), arm.skills, arm.agent)
-        for arm in result.arms
+        (_ARMS[a.arm], f"{a.correct} of {a.total}", a.against_none or "", a.skills, a.agent)
+        for a in result.arms
     )
     table(("Arm", "Solved", "Gain (95% interval)", "Skills", "Fork"), rows)
-
-
-def _gain(arm: "ArmReport") -> str:
-    if not (paired := arm.against_none):
-        return ""
-    return f"{paired.difference:+.1%} ({paired.interval.low:+.1%} to {paired.interval.high:+.1%})"

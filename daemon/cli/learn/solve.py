@@ -80,7 +80,7 @@ def solve(
     as_json: AsJson = False,
 ) -> None:
     """Solve each problem in an empty context, and learn schemas. Run it again to resume."""
-    from minutebook.daemon.experiments.schemas import solving
+    from minutebook.daemon.experiments.schemas import solving, stream
     from minutebook.daemon.files.problems import read_problems
     from minutebook.daemon.files.rows import held
     from minutebook.daemon.files.text import read_text
@@ -94,7 +94,7 @@ def solve(
         require("matplotlib", extra="plots", purpose="--plot")
     # All are read first, so that a bad line costs no model call.
     problems = held(file, read_problems(file, note_skipped if skip else None, encoding), limit)
-    request = solving.SolveRequest(
+    request = stream.SolveRequest(
         problems=problems,
         arm=memory,
         learning=Learning(model, max_cost=max_cost, max_tokens=max_tokens),
@@ -179,13 +179,8 @@ def _render(result: "SolveReport") -> None:
 def _render_comparison(result: "Comparison") -> None:
     rows = []
     for arm in result.arms:
-        gain = ["", ""]
-        if paired := arm.against_first:
-            low, high = paired.interval.low, paired.interval.high
-            gain = [
-                f"{paired.difference:+.1%} ({low:+.1%} to {high:+.1%})",
-                f"{paired.p_value:.3f}",
-            ]
+        paired = arm.against_first
+        gain = (str(paired), f"{paired.p_value:.3f}") if paired else ("", "")
         rows.append((arm.agent, arm.memory, *_tallied(arm.tally), *gain))
     table(("Agent", "Memory", "Correct", "Accuracy", "Against the first", "p"), rows)
     say("Intervals have 95% confidence.", "dim")
@@ -193,6 +188,6 @@ def _render_comparison(result: "Comparison") -> None:
         say(warning, "yellow")
 
 
-def _tallied(tally: "Accuracy | SolveReport") -> tuple[str, str]:
+def _tallied(tally: "Accuracy") -> tuple[str, str]:
     interval = f"({tally.interval.low:.1%} to {tally.interval.high:.1%})"
     return f"{tally.correct} of {tally.problems}", f"{tally.accuracy:.1%} {interval}"

@@ -36,7 +36,7 @@ class EpisodeView:
     """The tokens that the workers spent after this episode."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Accuracy:
     problems: int
     correct: int
@@ -49,16 +49,12 @@ class Accuracy:
         return cls(total, right, right / total if total else 0.0, metrics.wilson(right, total))
 
 
-@dataclass(frozen=True, slots=True)
-class SolveReport:
+@dataclass(frozen=True)
+class SolveReport(Accuracy):
     memory: Arm
     version: int
-    problems: int
-    correct: int
     undecided: int
     """Answers that the verifier could not judge. They count as not correct."""
-    accuracy: float
-    interval: Interval
     backward_transfer: float | None
     forgetting: float | None
     """Both are None where no task was measured twice."""
@@ -107,19 +103,15 @@ def report(
     by_task = defaultdict(list)
     for task, right in stream:
         by_task[task].append(right)
-    whole, version = Accuracy.of([right for _, right in stream]), memory.version()
     transfer = metrics.transfer(_probed(solved, probed) if probed else metrics.revisits(stream))
     return SolveReport(
+        **vars(Accuracy.of([right for _, right in stream])),
         memory=arm,
-        version=version,
-        problems=whole.problems,
-        correct=whole.correct,
+        version=memory.version(),
         undecided=sum(episode.outcome == "undecided" for episode in episodes),
-        accuracy=whole.accuracy,
-        interval=whole.interval,
         backward_transfer=transfer.backward if transfer else None,
         forgetting=transfer.forgetting if transfer else None,
-        bank_size=banks.size(memory, version, arm),
+        bank_size=banks.size(memory, memory.version(), arm),
         tokens=sum(episode.solving_tokens + episode.upkeep_tokens for episode in episodes),
         cost=sum((Usage.of_call(record.event) for _, record in solved), workers.usage).cost,
         tasks={task: Accuracy.of(results) for task, results in by_task.items()},

@@ -1,30 +1,57 @@
 """One problem after another: solve it, grade it, and let the workers learn."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 
-from minutebook.daemon import waiting
-from minutebook.daemon.client.agent import Agent as Client
-from minutebook.daemon.client.deciding import Decision
+from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.experiments.monitor import Monitor
 from minutebook.daemon.files.problems import ProblemRow
-from minutebook.daemon.service.schemas import grading
+from minutebook.daemon.service.schemas import bank, grading
 from minutebook.daemon.service.schemas.features import Extracted, extracted
+from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
-from minutebook.events.agents import Agent
+from minutebook.events.errors import MinutebookError
 from minutebook.events.records import Record
-from minutebook.events.types.schemas import EpisodeGraded, StreamStarted
+from minutebook.events.types.schemas import Arm, EpisodeGraded, StreamStarted
 from minutebook.memory.schemas import solver
+from minutebook.memory.schemas.answers import Checker, require_math
 from minutebook.memory.schemas.arms import KINDS
+from minutebook.memory.schemas.bank.configuration import Configuration, validated
 from minutebook.memory.schemas.episodes import BANK_ARMS, Episode, similar_failures
 from minutebook.memory.schemas.features import extract
 from minutebook.memory.schemas.tools import Toolbox
-from minutebook.memory.schemas.tuning import Tuning
+from minutebook.memory.schemas.tuning import MAINTENANCE, Tuning
 from minutebook.memory.schemas.verifiers import Verifier
 from minutebook.projections import decisions
 from minutebook.projections.schemas import banks, runs
 from minutebook.projections.spending import Usage
-from minutebook.workers.metering import ModelConfig
 from minutebook.workers.schemas import upkeep
+
+
+@dataclass(frozen=True, slots=True)
+class SolveRequest:
+    problems: Sequence[ProblemRow]
+    arm: Arm = "ism"
+    learning: Learning = field(default_factory=Learning)
+    constants: Mapping[str, object] = field(default_factory=dict)
+    """For this stream, in place of the agent's own."""
+    without: Sequence[str] = ()
+    domain: str | None = None
+    """TOML, to configure the bank with first."""
+    probes: int = 0
+    """How many problems of each task to solve again at the end, to measure transfer."""
+    frozen: bool = False
+    wait: bool = True
+    again: bool = False
+
+    @property
+    def learns(self) -> bool:
+        return self.arm in KINDS and not self.frozen
+
+    def tuning(self, own: Tuning) -> Tuning:
+        """Return the agent's own constants with this stream's changes."""
+        without = {*own.without, *self.without, *(MAINTENANCE if self.arm == "passive" else ())}
+        return validated(Tuning, own.model_dump() | {"without": sorted(without), **self.constants})
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,113 +66,110 @@ class StreamEntry:
 
 
 class Stream:
+    """Records that a stream starts or resumes, and then solves its entries."""
+
     def __init__(
-        self,
-        session: Session,
-        agent: Agent,
-        started: Record[StreamStarted],
-        verifier: Verifier,
-        tuning: Tuning,
-        model: ModelConfig,
-        *,
-        frozen: bool,
-        waits: bool,
+        self, session: Session, monitor: Monitor, request: SolveRequest, checker: Checker
     ) -> None:
-        self.domain, self._arm = verifier.domain, started.event.arm
-        self.monitor = Monitor(session, agent, model)
-        self._session, self._agent, self._started = session, agent, started
-        self._verifier, self._frozen, self._waits = verifier, frozen, waits
-        self._config = solver.SolverConfig.of(self._arm, model.name, self.domain, tuning)
-        self._decide = Client.of(session, agent.name).decides(solver.solve)
-        self._toolbox = Toolbox(
-            verifier, lambda text: self._features(text).features, self._failures
-        )
-        self._learner = None
-        if self._arm in KINDS and not frozen:
-            self._learner = grading.Workers.summon(session, agent, tuning, model)
-            self.wait_for_workers()  # They may have jobs from an interrupted stream.
-        with session.store.reading(agent) as memory:
-            restraints = memory.restraints()
-            run = runs.latest(memory.log)[self._arm]
-            self._done = {
-                r.event.ticket: r for r in runs.episodes(memory.log, run, facts_only=True)
-            }
-        if self._learner and (restraints.stop(()) or restraints.paused_keys):
-            self.monitor.warn(
-                "Learning is paused or frozen, in whole or part. See `minutebook resume`."
+        self._session, self._monitor, self._request = session, monitor, request
+        self._agent, arm, model = monitor.agent, request.arm, monitor.model.name
+        with session.store.writing(self._agent, session.actor) as tx:
+            configured = banks.configured(tx, tx.version())
+            require_verifier(configured)
+            self.domain, self._tuning = configured.domain, request.tuning(configured.tuning)
+            if arm in BANK_ARMS and request.learns:
+                bank.seed(tx)
+            run = runs.latest(tx.log).get(arm)
+            started = StreamStarted(
+                arm=arm,
+                lap=run[-1].event.lap + int(request.again) if run else 1,
+                tuning=self._tuning.model_dump(exclude={"without"}),
+                without=self._tuning.without,
+                model=model,
             )
+            self._started = tx.append(started)
+        with session.store.reading(self._agent) as memory:
+            done = runs.episodes(memory.log, runs.latest(memory.log)[arm], facts_only=True)
+            self._done = {record.event.ticket: record for record in done}
+        self._config = solver.SolverConfig.of(arm, model, self.domain, self._tuning)
+        self._decide = Agent.of(session, self._agent.name).decides(solver.solve)
+        verifier = Verifier(self.domain, checker)
+        self._toolbox = Toolbox(verifier, lambda t: self._features(t).features, self._failures)
+        self._publisher = session.facilities.summon_workers(self._agent) if request.learns else None
 
     def has_solved(self, entry: StreamEntry) -> bool:
         return self._ticket(entry) in self._done
 
     def solve(self, entry: StreamEntry) -> Record[EpisodeGraded] | None:
-        """Return None if the model will not take the problem."""
-        ticket = self._ticket(entry)
+        """Return the entry's episode, or None if the model will not take the problem."""
+        problem, ticket, monitor = entry.problem, self._ticket(entry), self._monitor
         if ticket in self._done:
             return self._done[ticket]
-        self.monitor.check_jobs()
-        if (decision := self._decision(entry.problem, ticket)) is None:
-            return None
-        problem, solution = entry.problem, decision.result
-        attempt = grading.GradedAnswer(
-            decision=decision.id,
-            arm=self._arm,
-            problem=problem.text,
-            extracted=self._features(problem.text),
-            solution=solution.work,
-            answer=solution.answer,
-            gold=problem.answer,
-            outcome=self._verifier.grade(problem.answer, solution.answer),
-            task=entry.task,
-            stream=self._started.position,
-            ticket=ticket,
-            probe=entry.probe,
-        )
-        learner = None if entry.probe else self._learner
-        if learner:
-            config = learner.config.model_copy(update={"model": self.monitor.model_for_workers()})
-            learner = replace(learner, config=config)
-        with self._session.store.writing(self._agent, self._session.actor) as tx:
-            episode = grading.record(tx, attempt, learner)
-        self.monitor.own_usage += Usage.of_call(episode.event)
-        if learner and self._waits:
-            waiting.until_idle(self._session, self._agent, upkeep.LANE)
-        return episode
-
-    def wait_for_workers(self) -> None:
-        if self._learner:
-            waiting.until_idle(self._session, self._agent, upkeep.LANE)
-            self.monitor.check_jobs()
-
-    def _ticket(self, entry: StreamEntry) -> str:
-        """An entry's key, by which a resumed stream knows that it has been solved.
-
-        An entry that learns nothing measures one version of memory, so its key names that version.
-        """
-        with self._session.store.reading(self._agent) as memory:
-            version = memory.version() if entry.probe or self._frozen else None
-            place = self._arm, self._started.event.lap, entry.occurrence, entry.probe, version
-            return decisions.key_hash(memory.log, f"{place} {entry.problem.text}")
-
-    def _decision(self, problem: ProblemRow, ticket: str) -> Decision[solver.Solution] | None:
-        """Solve a problem. A decision that was cut off is resumed, if its config is the same."""
+        # A decision that was cut off is resumed, if its config is the same.
         with self._session.store.reading(self._agent) as memory:
             key = decisions.key_hash(memory.log, f"{ticket} {asdict(self._config)}")
         with self._toolbox.in_use():
-            return self.monitor.decide(
+            made = monitor.decide(
                 problem.line, lambda: self._decide(problem.text, self._config, key=key)
             )
+        if made is None:
+            return None
+        outcome = self._toolbox.verifier.grade(problem.answer, made.result.answer)
+        found, scheduler = self._features(problem.text), None
+        if self._publisher and not entry.probe:
+            scheduler = upkeep.Scheduler(self._publisher, monitor.config(), self._tuning)
+        with self._session.store.writing(self._agent, self._session.actor) as tx:
+            episode = grading.record(
+                tx,
+                made.id,
+                self._request.arm,
+                found,
+                scheduler,
+                problem=problem.text,
+                solution=made.result.work,
+                answer=made.result.answer,
+                gold=problem.answer,
+                outcome=outcome,
+                task=entry.task,
+                stream=self._started.position,
+                ticket=ticket,
+                probe=entry.probe,
+            )
+        monitor.own_usage += Usage.of_call(episode.event)
+        if scheduler and self._request.wait:
+            monitor.wait(upkeep.LANE)
+        return episode
+
+    def _ticket(self, entry: StreamEntry) -> str:
+        """Return the key by which a resumed stream knows that an entry has been solved.
+
+        An entry that learns nothing measures one version of memory, so its key names that version.
+        """
+        started = self._started.event
+        with self._session.store.reading(self._agent) as memory:
+            version = memory.version() if entry.probe or self._request.frozen else None
+            place = started.arm, started.lap, entry.occurrence, entry.probe, version
+            return decisions.key_hash(memory.log, f"{place} {entry.problem.text}")
 
     def _features(self, problem: str) -> Extracted:
-        if self._arm not in BANK_ARMS:
+        if self._request.arm not in BANK_ARMS:
             return Extracted(extract(self.domain, problem))
         found = extracted(self._session.facilities.settings, self.domain, problem)
         if found.fault:
-            self.monitor.warn(f"The bank goes on without embeddings. {found.fault}")
+            self._monitor.warn(f"The bank goes on without embeddings. {found.fault}")
         return found
 
     def _failures(self, topic: str) -> list[Episode]:
+        """Find wrong answers on a topic. One that has a subject may not be quoted to others."""
         with self._session.store.reading(self._agent) as memory:
-            past = banks.general(memory.log, banks.evidence(memory.log))
+            past = {episode.position: episode for episode in banks.evidence(memory.log)}
+            general = [past[position] for position in memory.log.unerased(past, general=True)]
         found = self._features(topic)
-        return similar_failures(past, found.features, found.embedder, found.vector)
+        return similar_failures(general, found.features, found.embedder, found.vector)
+
+
+def require_verifier(configured: Configuration) -> None:
+    if not configured.domain.is_verifiable:
+        raise MinutebookError("The domain has no verifier to grade answers with. Give it one.")
+    if configured.domain.verifier == "math":
+        require_math()

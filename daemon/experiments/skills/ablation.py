@@ -11,13 +11,14 @@ from functools import partial
 from hashlib import sha256
 from typing import get_args
 
+from minutebook.daemon.experiments.monitor import required_model
 from minutebook.daemon.experiments.skills import running
 from minutebook.daemon.experiments.skills.running import Arm, SkillRunRequest, TaskReport
 from minutebook.daemon.experiments.skills.tasks import BenchmarkTask
 from minutebook.daemon.service.control import undoing
 from minutebook.daemon.service.skills import library
 from minutebook.daemon.service.skills.improving import train as train_router
-from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import encode
 from minutebook.events.errors import MinutebookError, NotFoundError
@@ -70,8 +71,7 @@ def compare(
     on_task: Callable[[str, TaskReport], None] = lambda stage, task: None,
 ) -> Ablation:
     """Run each arm on a fork of the agent. If it has no skills, the forks get the starters."""
-    if (model := learning.model_name(session.facilities.settings)) == NO_MODEL:
-        raise MinutebookError("The benchmark needs a model. Pass --model, or set MINUTEBOOK_MODEL.")
+    model = required_model(session, learning)
     session.store.find_or_create(agent, session.actor)
     start = library.listing(session, agent)
     tag = sha256(encode([model, start.version, [t.identity for t in train]])).hexdigest()[:6]

@@ -9,14 +9,13 @@ from functools import cache
 from hashlib import sha256
 from typing import Literal, TypeAlias
 
-from minutebook.daemon import waiting
 from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.client.deciding import Decision
 from minutebook.daemon.experiments.monitor import Monitor
 from minutebook.daemon.experiments.skills import grading
 from minutebook.daemon.experiments.skills.tasks import BenchmarkTask
 from minutebook.daemon.service.skills import improving
-from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import encode
 from minutebook.events.errors import ErasedError, MinutebookError
@@ -83,8 +82,6 @@ def run(
     request: SkillRunRequest,
     on_task: Callable[[TaskReport], None] = lambda _: None,
 ) -> SkillRunReport:
-    if request.learning.model_name(session.facilities.settings) == NO_MODEL:
-        raise MinutebookError("Doing tasks needs a model. Pass --model, or set MINUTEBOOK_MODEL.")
     runner = _Runner(session, agent, request)
     done = []
     with Checker(session.facilities.sandbox) as checker:
@@ -100,22 +97,16 @@ def run(
 class _Runner:
     def __init__(self, session: Session, name: str, request: SkillRunRequest) -> None:
         self._session, self._name, self._request = session, name, request
-        self._agent = session.store.find_or_create(name, session.actor)
         self._learns = not request.frozen and request.arm != "none"
         self._writes = self._learns and request.arm == "full"
+        self._monitor = Monitor(session, name, request.learning, learns=self._learns)
+        self._model = self._monitor.model
         self._perform = Agent.of(session, name).decides(perform)
         self._skill = cache(self._read_skill)
         if self._writes:
-            waiting.until_idle(session, self._agent, SkillLearner.name)  # What an earlier run left.
+            self._monitor.wait(SkillLearner.name)
         with session.reading(name) as memory:
-            self._base, self._start = memory.version(), memory.log.size() + 1
-            paused = self._learns and memory.restraints().stop(())
-        self._config = request.learning.config(session.facilities.settings, self._start)
-        assert self._config.model is not None
-        self._model = self._config.model
-        self._monitor = Monitor(session, self._agent, self._model)
-        if paused:
-            self._monitor.warn(f"Learning is paused. `minutebook resume {name}` resumes it.")
+            self._base = memory.version()
         try:
             require_math()
         except MissingExtraError as error:
@@ -144,7 +135,7 @@ class _Runner:
     def maintain(self) -> None:
         try:
             if self._writes:
-                improving.tidy(self._session, self._name, self._config)
+                improving.tidy(self._session, self._name, self._monitor.config())
             if self._learns:
                 improving.train(self._session, self._name)
         except MinutebookError as error:
@@ -200,14 +191,14 @@ class _Runner:
 
     def _learn(self, task: BenchmarkTask, decision: Decision[TaskResult], correct: bool) -> None:
         wanted = self._writes and not correct
-        publisher = self._session.facilities.summon_workers(self._agent) if wanted else None
+        publisher = self._session.facilities.summon_workers(self._monitor.agent) if wanted else None
         with self._session.writing(self._name) as tx:
             outcome = grading.give(tx, decision, task, correct, counts=self._learns, teaches=wanted)
             if outcome and publisher and not tx.restraints().stop(()):
-                engine.request(tx, publisher, SkillLearner().lesson(self._config), outcome)
+                lesson = SkillLearner().lesson(self._monitor.config())
+                engine.request(tx, publisher, lesson, outcome)
         if wanted:
-            waiting.until_idle(self._session, self._agent, SkillLearner.name)
-            self._monitor.check_jobs()
+            self._monitor.wait(SkillLearner.name)
 
     def _read_skill(self, revision: int) -> Skill:
         with self._session.reading(self._name) as memory:

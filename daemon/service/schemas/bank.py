@@ -8,12 +8,12 @@ from pydantic import ValidationError
 
 from minutebook.daemon import waiting
 from minutebook.daemon.service.schemas import grading
-from minutebook.daemon.service.schemas.features import Extracted, extracted
+from minutebook.daemon.service.schemas.features import extracted
 from minutebook.daemon.service.search.recall import Recalled
 from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import Json
-from minutebook.events.errors import ErasedError, MinutebookError
+from minutebook.events.errors import MinutebookError
 from minutebook.events.limits import check_value
 from minutebook.events.redaction import redact
 from minutebook.events.types.schemas import Outcome
@@ -24,15 +24,14 @@ from minutebook.memory.schemas.answers import Checker
 from minutebook.memory.schemas.bank import configuration, retrieval
 from minutebook.memory.schemas.bank.configuration import DOMAIN
 from minutebook.memory.schemas.bank.schema import SCHEMA, Health
-from minutebook.memory.schemas.episodes import as_json, features_of
-from minutebook.memory.schemas.features import Features
-from minutebook.memory.schemas.verifiers import Verifier, is_verifiable
+from minutebook.memory.schemas.episodes import FEATURES, as_json
+from minutebook.memory.schemas.features import Features, extract
+from minutebook.memory.schemas.verifiers import Verifier
 from minutebook.projections import decisions, proposals
-from minutebook.projections.memory import Memory
 from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
 from minutebook.workers.schemas import upkeep
-from minutebook.workers.schemas.hooks import Hooks
+from minutebook.workers.schemas.hooks import centroids
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +64,7 @@ class Graded:
 def search(
     session: Session, agent: str, query: Query, subject: str | None, at: int | datetime | None
 ) -> Recalled:
-    """`query.hints` may give any of the problem's features. Each hit's data shows its score."""
+    """Rank the schemas for a problem, any of whose features `query.hints` may give."""
     if not query.text.strip() or query.k < 1:
         raise MinutebookError("The bank cannot be searched so. Give a problem, and k of 1 or more.")
     with session.reading(agent) as memory:
@@ -76,13 +75,19 @@ def search(
         configured = banks.configured(memory, version)
         found = extracted(session.facilities.settings, configured.domain, query.text)
         features = _hinted(found.features, query.hints)
-        hooks = Hooks.read(memory, retrieval.candidates(bank, features.operator))
-        cosines, fault = _cosines(session, memory, hooks, found)
+        bank = retrieval.candidates(bank, features.operator)
+        hooks = {schema.revision.position: banks.weighted(memory.log, schema) for schema in bank}
+        cosines, fault = {}, found.fault
+        try:
+            if found.embedder and found.vector is not None:
+                placed = centroids(session.store, memory, hooks, found.embedder, len(found.vector))
+                cosines = placed.cosines_to(found.vector)
+        except EmbedderError as error:
+            fault = str(error)
     hits = []
-    for schema in hooks.bank:
+    for schema in bank:
         item, position = schema.revision.item, schema.revision.position
-        hook = hooks.by_key[schema.key]
-        parts = retrieval.likeness(configured.domain, features, schema, hook, hooks.episodes)
+        parts = retrieval.likeness(features, extract(configured.domain, item.text), hooks[position])
         parts |= {"embedding": cosines.get(position, 0.0), "rate": schema.stats.rate}
         score = retrieval.score(parts, configured.weights)
         data = {"features": as_json(features), "parts": parts}
@@ -150,50 +155,39 @@ def report(
 
     Without `success`, the verifier compares `answer` with `expected`. The gate always does.
     """
-    _check_report([answer, "" if expected is None else expected, solution, note], success)
+    texts: list[object] = [answer, "" if expected is None else expected, solution, note]
+    if not all(isinstance(text, str) for text in texts) or not isinstance(success, bool | None):
+        raise MinutebookError("A report's answers and notes are text, and `success` is a boolean.")
+    check_value(texts, "The report")
     with session.reading(agent) as memory:
         decided = decisions.record_of(memory.log, decisions.find_handled(memory.log, identifier))
         configured, since = banks.configured(memory, memory.version()), memory.log.size() + 1
-    if decided.erased:
-        raise ErasedError(f"Decision {identifier} has been erased, and cannot be graded.")
     if (recall := grading.bank_recall(decided)) is None:
         raise MinutebookError(
             f'Decision {identifier} did not search the bank. Call d.recall(..., by="bank") in it.'
         )
     outcome: Outcome = "right" if success else "wrong"
     if success is None:
-        outcome = _verified(session, configured, expected, answer)
+        if expected is None or not configured.domain.is_verifiable:
+            raise MinutebookError(
+                "The outcome cannot be worked out. Give `success`; or `expected`, with a verifier."
+            )
+        with Checker(session.facilities.sandbox) as checker:
+            outcome = Verifier(configured.domain, checker).grade(expected, answer)
     settings, problem = session.facilities.settings, recall.request["query"]
     found = extracted(settings, configured.domain, problem)
     found = replace(found, features=_hinted(found.features, recall.request["hints"]))
-    attempt = grading.GradedAnswer(
-        identifier, "ism", problem, found, solution, answer, expected, outcome, note
-    )
-    model = Learning().config(settings, since).model
-    workers = grading.Workers.summon(session, memory.agent, configured.tuning, model)
+    publisher = session.facilities.summon_workers(memory.agent)
+    scheduler = upkeep.Scheduler(publisher, Learning().config(settings, since), configured.tuning)
+    said = {"problem": problem, "solution": solution, "answer": answer, "gold": expected}
     with session.writing(agent) as tx:
-        graded = grading.record(tx, attempt, workers).event
+        graded = grading.record(
+            tx, identifier, "ism", found, scheduler, outcome=outcome, note=note, **said
+        ).event
     if wait:
         waiting.until_idle(session, memory.agent, upkeep.LANE)
     with session.reading(agent) as memory:
         return Graded(identifier, graded.number, graded.outcome, memory.version())
-
-
-def _check_report(texts: Sequence[object], success: object) -> None:
-    if not all(isinstance(text, str) for text in texts) or not isinstance(success, bool | None):
-        raise MinutebookError("A report's answers and notes are text, and `success` is a boolean.")
-    check_value(texts, "The report")
-
-
-def _verified(
-    session: Session, configured: configuration.Configuration, expected: str | None, answer: str
-) -> Outcome:
-    if expected is None or not is_verifiable(configured.domain):
-        raise MinutebookError(
-            "The outcome cannot be worked out. Give `success`; or `expected`, with a verifier."
-        )
-    with Checker(session.facilities.sandbox) as checker:
-        return Verifier(configured.domain, checker).grade(expected, answer)
 
 
 def _decree(tx: Transaction, items: Sequence[Item], reason: str) -> None:
@@ -204,23 +198,10 @@ def _hinted(features: Features, hints: Json) -> Features:
     known = as_json(features)
     try:
         if hints is None or (isinstance(hints, dict) and hints.keys() <= known.keys()):
-            return features_of(known | (hints or {}))
+            return FEATURES.validate_python(known | (hints or {}))
     except ValidationError:
         pass
     raise MinutebookError(
         "The hints are not a problem's features. Give a dict with any of `operator` and "
         "`structure` (text), and `heuristics` and `quantities` (lists of text)."
     )
-
-
-def _cosines(
-    session: Session, memory: Memory, hooks: Hooks, found: Extracted
-) -> tuple[dict[int, float], str]:
-    """By revision; or why there are none."""
-    if found.embedder is None or found.vector is None:
-        return {}, found.fault
-    try:
-        centroids = hooks.centroids(session.store, memory, found.embedder, len(found.vector))
-    except EmbedderError as error:
-        return {}, str(error)
-    return centroids.cosines_to(found.vector), ""

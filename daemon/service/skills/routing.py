@@ -1,7 +1,7 @@
 """Routing tasks to skills, at any version. It appends no event."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -60,7 +60,8 @@ def route_all(
 ) -> Routes:
     """Choose a skill for each query, in order. None fits an empty one."""
     ranker = _ranker(session, agent, None, at)
-    rankings = list(_rankings(ranker, queries))
+    batches = (queries[start : start + _BATCH] for start in range(0, len(queries), _BATCH))
+    rankings = [ranking for batch in batches for ranking in ranker.rank(batch, 1)]
     with session.reading(agent) as memory:
         names = {r.position: r.item.name for r in memory.written(set().union(*rankings))}
     routes = [names.get(next(iter(ranking))) if ranking else None for ranking in rankings]
@@ -110,9 +111,3 @@ def _ranker(
     settings = session.facilities.settings
     embedder = open_embedder(settings.embedder, timeout=settings.model_timeout)
     return Ranker(session.store, session.store.find(agent), embedder, subject, at)
-
-
-def _rankings(ranker: "Ranker", queries: Sequence[str]) -> Iterator[dict[int, float]]:
-    """Yield each query's likeliest revision with its probability, or an empty dict."""
-    for start in range(0, len(queries), _BATCH):
-        yield from ranker.rank(queries[start : start + _BATCH], 1)

@@ -75,11 +75,6 @@ class Checker:
             return "Error: no calculator is installed."
 
 
-def check(sandbox: Sandbox, gold: str, answer: str) -> Comparison:
-    with Checker(sandbox) as checker:
-        return checker.check(gold, answer)
-
-
 class _Program:
     """A sandboxed module that is started on demand, and again after it dies."""
 

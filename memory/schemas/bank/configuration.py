@@ -15,10 +15,11 @@ from minutebook.memory.schemas.bank.content import Content
 from minutebook.memory.schemas.bank.schema import SCHEMA
 from minutebook.memory.schemas.features import MATHEMATICS, Domain
 from minutebook.memory.schemas.tuning import Tuning, Weights
-from minutebook.memory.schemas.verifiers import VERIFIERS
 
 DOMAIN = "domain"
 """The item's kind, and its name."""
+
+_SEEDS = files(__package__) / "seeds.toml"
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -31,7 +32,7 @@ class Configuration:
 
     def seeds(self) -> list[Item]:
         """Return an initial schema for each operator."""
-        written = _mathematical_seeds() if self.domain == MATHEMATICS else {}
+        written = tomllib.loads(_SEEDS.read_text("utf-8")) if self.domain == MATHEMATICS else {}
         seeds = []
         for operator in self.domain.operators:
             content = Content(operator.description, operator.name, **written.get(operator.name, {}))
@@ -49,10 +50,8 @@ def parse(text: str) -> Configuration:
     tuning = validated(Tuning, table.pop("tuning", {}))
     weights = validated(Weights, table.pop("weights", {}))
     domain = validated(Domain, table) if table else MATHEMATICS
-    if domain.verifier not in VERIFIERS:
-        raise MinutebookError(
-            f"There is no verifier {domain.verifier!r}. Use one of {', '.join(VERIFIERS)}."
-        )
+    if domain.verifier not in ("math", "exact", "none"):
+        raise MinutebookError(f"There is no verifier {domain.verifier!r}. Use math, exact or none.")
     return Configuration(domain, tuning, weights)
 
 
@@ -69,8 +68,3 @@ def validated(model: type[M], values: Mapping[str, object]) -> M:
         raise MinutebookError(
             f"{place!r} is wrong: {problem}. docs/schemas.md lists what the bank takes."
         ) from None
-
-
-def _mathematical_seeds() -> dict[str, dict[str, tuple[str, ...]]]:
-    table = tomllib.loads(files(__package__).joinpath("seeds.toml").read_text(encoding="utf-8"))
-    return {name: {k: tuple(v) for k, v in seed.items()} for name, seed in table.items()}

@@ -1,12 +1,22 @@
-"""Two-stage retrieval: filter by operator, then score what is left."""
+"""Two-stage retrieval: filter by operator, then score what is left against each schema's hook."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
-from minutebook.memory.schemas.bank.hooks import FACETS, Hook, tags
+import numpy as np
+
+from minutebook.memory.embedder import Vectors
 from minutebook.memory.schemas.bank.schema import Schema
 from minutebook.memory.schemas.episodes import Episode
-from minutebook.memory.schemas.features import Domain, Features, extract
+from minutebook.memory.schemas.features import Features
 from minutebook.memory.schemas.tuning import Weights
+
+Weighted: TypeAlias = Sequence[tuple[float, Episode]]
+"""The episodes in a hook, each with its weight."""
+
+_FACETS = ("structure", "heuristics", "quantities")
+_LEAST_ANCHOR = 0.01
+"""Keeps an offset finite."""
 
 
 def candidates(bank: Sequence[Schema], operator: str) -> list[Schema]:
@@ -16,22 +26,35 @@ def candidates(bank: Sequence[Schema], operator: str) -> list[Schema]:
     return [schema for schema in bank if schema.content.operator in (operator, None)]
 
 
-def likeness(
-    domain: Domain, problem: Features, schema: Schema, hook: Hook, episodes: Mapping[int, Episode]
-) -> dict[str, float]:
-    """Score how well a hook matches a problem, in each facet except the embedding."""
-    own = extract(domain, schema.revision.item.text)
-    return {
-        facet: _jaccard(tags(problem, facet), hook.shares(facet, episodes, own)) for facet in FACETS
-    }
+def offset(hook: Weighted, embedder: str, size: int) -> Vectors:
+    """Return what to add to the unit vector of a schema's text to point at its hook."""
+    pull, anchor = np.zeros(size, np.float32), 1.0
+    for weight, episode in hook:
+        if (vector := episode.embedding(embedder)) is not None and len(vector) == size:
+            pull += weight * vector
+            anchor -= weight
+    return pull / np.float32(max(anchor, _LEAST_ANCHOR))
+
+
+def likeness(problem: Features, own: Features, hook: Weighted) -> dict[str, float]:
+    """Match a problem to a hook, in each facet but the embedding. `own` is of the schema's text."""
+    anchor = max(0.0, 1 - sum(weight for weight, _ in hook))
+    weighted = [*((weight, episode.features) for weight, episode in hook), (anchor, own)]
+    return {facet: _jaccard(facet, problem, weighted) for facet in _FACETS}
 
 
 def score(parts: Mapping[str, float], weights: Weights) -> float:
     return round(sum(weight * float(parts[name]) for name, weight in weights), 6)
 
 
-def _jaccard(wanted: Sequence[str], shares: Mapping[str, float]) -> float:
-    """Jaccard's index, where one set has each of its members only in part."""
-    common = sum(shares.get(tag, 0.0) for tag in wanted)
-    either = len(wanted) + sum(shares.values()) - common
+def _jaccard(facet: str, problem: Features, hook: Sequence[tuple[float, Features]]) -> float:
+    """Jaccard's index, where the hook has each tag by the share of its weight that has it."""
+    wanted = _tags(problem, facet)
+    common = sum(weight * len(wanted & _tags(features, facet)) for weight, features in hook)
+    held = sum(weight * len(_tags(features, facet)) for weight, features in hook)
+    either = len(wanted) + held - common
     return round(common / either, 6) if either else 0.0
+
+
+def _tags(features: Features, facet: str) -> set[str]:
+    return {features.structure} if facet == "structure" else set(getattr(features, facet))

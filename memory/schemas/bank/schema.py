@@ -39,6 +39,28 @@ class Stats:
         rate = self.rate + step * (right - self.rate)
         return replace(self, rate=rate, uses=self.uses + 1, wins=self.wins + right)
 
+    def before(self, right: bool, tuning: Tuning) -> "Stats":
+        """Take a use back as if it were the latest, unless a correction has reset the counts."""
+        step = tuning.rate_on_success if right else tuning.rate_on_failure
+        if not (self.wins if right else self.uses - self.wins):
+            return self
+        rate = min(max((self.rate - step * right) / (1 - step or 1), 0.0), 1.0)
+        return replace(self, rate=rate, uses=self.uses - 1, wins=self.wins - right)
+
+    def audited(self, accuracy: float) -> "Stats":
+        """Set the lift: how far the share of wins is above the whole bank's `accuracy`."""
+        return replace(self, lift=self.wins / self.uses - accuracy if self.uses else None)
+
+    def promoted(self, tuning: Tuning) -> "tuple[Literal['promoted', 'demoted'] | None, Stats]":
+        """Promote, demote or neither. A rate that is already past its limit stays where it is."""
+        if self.uses >= tuning.least_uses and self.rate >= tuning.promote_rate:
+            raised = min(self.rate * tuning.promote_factor, tuning.highest_rate)
+            return "promoted", replace(self, rate=max(self.rate, raised))
+        if self.uses >= tuning.least_uses and self.rate <= tuning.demote_rate:
+            lowered = max(self.rate * tuning.demote_factor, tuning.lowest_rate)
+            return "demoted", replace(self, rate=min(self.rate, lowered))
+        return None, self
+
     def corrected(self) -> "Stats":
         return Stats(corrections=self.corrections + 1, born=self.born, hook=self.hook)
 

@@ -5,7 +5,7 @@ import tomllib
 from importlib.resources import files
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat
 
 
 def _valid(pattern: str) -> str:
@@ -21,11 +21,7 @@ Cue = Annotated[str, Field(min_length=1), AfterValidator(_valid)]
 """A regular expression, searched for in any letter case."""
 
 
-class _Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Operator(_Settings):
+class Operator(BaseModel, frozen=True, extra="forbid"):
     """A kind of problem. Retrieval looks first among the schemas of the problem's operator."""
 
     name: Name
@@ -46,10 +42,10 @@ def _distinct(operators: tuple[Operator, ...]) -> tuple[Operator, ...]:
     return operators
 
 
-class Domain(_Settings):
+class Domain(BaseModel, frozen=True, extra="forbid"):
     name: Name
     verifier: Name = "exact"
-    """The name of what decides whether an answer is right."""
+    """What decides whether an answer is right: `math`, `exact`, or `none` to leave it to people."""
     operators: Annotated[tuple[Operator, ...], Field(min_length=1), AfterValidator(_distinct)]
     """With no evidence for any, a problem gets the first."""
     structures: dict[Name, Cue] = {}
@@ -58,6 +54,10 @@ class Domain(_Settings):
     """Approaches that the problem invites."""
     quantities: dict[Name, Cue] = {}
     """The kinds of thing that it mentions."""
+
+    @property
+    def is_verifiable(self) -> bool:
+        return self.verifier != "none"
 
 
 MATHEMATICS = Domain.model_validate(

@@ -1,6 +1,6 @@
 """The gates on every update. They trust no outcome on record, and "cannot tell" never passes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from minutebook.events.types.schemas import Mechanism, Outcome
 from minutebook.memory.gates import Verdict
@@ -38,7 +38,8 @@ def symbolic(mechanism: Mechanism, cited: Sequence[Episode], verifier: Verifier)
     if faults:
         reason = f"It must rest on {wanted} answers, but {'; '.join(faults)}."
         return Verdict(SYMBOLIC, False, reason, figures)
-    return Verdict(SYMBOLIC, True, f"Verified {wanted}: {_named(cited)}.", figures)
+    named = ", ".join(f"episode {episode.number}" for episode in cited)
+    return Verdict(SYMBOLIC, True, f"Verified {wanted}: {named}.", figures)
 
 
 def coverage(bank: Sequence[Schema], dropped: Schema) -> Verdict:
@@ -47,27 +48,3 @@ def coverage(bank: Sequence[Schema], dropped: Schema) -> Verdict:
     left = sum(other.key != dropped.key and other.content.operator == operator for other in bank)
     reason = f"Its operator keeps {left} more." if left else "It is its operator's last schema."
     return Verdict(COVERAGE, bool(left), reason, {"left": left})
-
-
-def held_out(
-    past: Sequence[Episode], shown: Collection[Episode], schemas: Sequence[Schema], most: int
-) -> list[Episode]:
-    """Recent solved problems that were not shown: the schemas' own in turn, or else their like."""
-    seen = {episode.problem for episode in shown}
-    unseen = {e.problem: e for e in past if e.outcome == "right" and e.problem not in seen}
-    latest = sorted(unseen.values(), key=lambda episode: -episode.position)
-    turns = {
-        episode.position: turn
-        for schema in schemas
-        for turn, episode in enumerate(e for e in latest if e.used == schema.key)
-    }
-    operators = {schema.content.operator for schema in schemas}
-    return sorted(
-        latest,
-        key=lambda e: (turns.get(e.position, len(latest)), e.features.operator not in operators),
-    )[:most]
-
-
-def _named(episodes: Sequence[Episode]) -> str:
-    numbers = ", ".join(str(episode.number) for episode in episodes)
-    return f"episode{'s' if len(episodes) > 1 else ''} {numbers}"

@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated, TypeAlias, TypeVar
+from dataclasses import replace
+from typing import Annotated, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, Field
 
 from minutebook.events.types.schemas import Mechanism
+from minutebook.memory.drafts import Draft
 from minutebook.memory.items import Item
-from minutebook.memory.model import Model
+from minutebook.memory.model import Model, ModelError
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
 from minutebook.memory.schemas.arms import EXAMPLE, REFLECTION
 from minutebook.memory.schemas.bank.content import MOST_ADVICE, Content
-from minutebook.memory.schemas.bank.schema import SCHEMA, Schema
-from minutebook.memory.schemas.episodes import Episode
-from minutebook.memory.schemas.features import Domain
+from minutebook.memory.schemas.bank.schema import SCHEMA
+from minutebook.memory.schemas.upkeep.survey import Brief, Survey
 
 _PROMPTS = Prompts(__package__)
 _LONGEST_NAME = 48
@@ -53,84 +53,66 @@ class _Rewrite(_Answer):
         return bare.advised(self.heuristics[:MOST_ADVICE], self.mistakes[:MOST_ADVICE])
 
 
-A = TypeVar("A", bound=_Answer)
+def draft(model: Model, mechanism: Mechanism, brief: Brief, survey: Survey) -> Draft:
+    """Have the model write an update. Raise `ReplyError` if its reply holds no usable one."""
+    if mechanism == "exemplify":
+        (solved,) = brief.shown
+        text = f"Problem:\n{solved.problem}\n\nSolution:\n{solved.solution}"
+        return Draft("The problem was solved.", [Item(EXAMPLE, f"example-{solved.position}", text)])
+    answer = _ask(model, mechanism, brief, survey)
+    known = {episode.number: episode.position for episode in (*survey.past, *brief.shown)}
+    numbers = answer.cites or [episode.number for episode in brief.shown]
+    if invented := [number for number in numbers if number not in known]:
+        raise ReplyError(f"the reply cites episode {invented[0]}, which is not in evidence")
+    if isinstance(answer, _Advice):
+        item = _advised(mechanism, brief, answer.advice)
+    else:
+        item = _rewritten(mechanism, brief, answer)
+    reasoning = f"{mechanism.capitalize()}: {answer.reasoning}"
+    parents = [schema.revision for schema in brief.schemas]
+    retired = parents[1:]
+    if mechanism == "evolve":
+        parents, retired = [], [schema.revision for schema in survey.evicted() or []]
+    if [parent.item for parent in parents] == [item]:
+        return Draft(reasoning)
+    cited = sorted({known[number] for number in numbers})
+    return Draft(reasoning, [item], retired, [p.position for p in parents], evidence=cited)
 
 
-@dataclass(frozen=True, slots=True)
-class Brief:
-    """What one update is about."""
-
-    mechanism: Mechanism
-    shown: Sequence[Episode]
-    schemas: Sequence[Schema] = ()
-    """The one to rewrite and any that it absorbs; or for a new schema, those that it joins."""
-
-
-@dataclass(frozen=True, slots=True)
-class Update:
-    item: Item
-    reasoning: str
-    cites: tuple[int, ...]
-    """The positions of the episodes that it claims to rest on."""
-
-
-def example(episode: Episode) -> Update:
-    text = f"Problem:\n{episode.problem}\n\nSolution:\n{episode.solution}"
-    item = Item(EXAMPLE, f"example-{episode.position}", text)
-    return Update(item, "The problem was solved.", (episode.position,))
+def _ask(model: Model, mechanism: Mechanism, brief: Brief, survey: Survey) -> _Advice | _Rewrite:
+    request = _PROMPTS.request(
+        mechanism,
+        domain=survey.domain,
+        schemas=brief.schemas,
+        episodes=[replace(episode, gold=None) for episode in brief.shown],
+        most=MOST_ADVICE,
+    )
+    try:
+        reply = model.complete(request)
+    except ModelError as error:
+        if error.bad_request:
+            raise ReplyError(str(error)) from error
+        raise
+    if mechanism in ("reinforce", "antipattern", "reflexion"):
+        return json_answer(reply, _Advice)
+    return json_answer(reply, _Rewrite)
 
 
-@dataclass(frozen=True)
-class Proposer:
-    model: Model
-    domain: Domain
-
-    def update(self, brief: Brief, past: Sequence[Episode]) -> Update:
-        """Raises `ReplyError` if the reply holds no usable update. It may cite any past episode."""
-        answer: _Advice | _Rewrite
-        if brief.mechanism in ("reinforce", "antipattern", "reflexion"):
-            answer = self._ask(brief, _Advice)
-            item = _advised(brief, answer.advice)
-        else:
-            answer = self._ask(brief, _Rewrite)
-            item = _rewritten(brief, answer)
-        known = {episode.number: episode.position for episode in (*past, *brief.shown)}
-        numbers = answer.cites or [episode.number for episode in brief.shown]
-        if invented := [number for number in numbers if number not in known]:
-            raise ReplyError(f"the reply cites episode {invented[0]}, which is not in evidence")
-        return Update(item, answer.reasoning, tuple(sorted({known[number] for number in numbers})))
-
-    def _ask(self, brief: Brief, answer: type[A]) -> A:
-        sources = (
-            *(episode.position for episode in brief.shown),
-            *(schema.revision.position for schema in brief.schemas),
-        )
-        request = _PROMPTS.request(
-            brief.mechanism,
-            sources,
-            domain=self.domain,
-            schemas=brief.schemas,
-            episodes=[replace(episode, gold=None) for episode in brief.shown],
-            most=MOST_ADVICE,
-        )
-        return json_answer(self.model.complete(request), answer)
-
-
-def _advised(brief: Brief, advice: Sequence[str]) -> Item:
-    if brief.mechanism == "reflexion":
+def _advised(mechanism: Mechanism, brief: Brief, advice: Sequence[str]) -> Item:
+    if mechanism == "reflexion":
         if not advice:
             raise ReplyError("the reply gives no lesson")
         (episode,) = brief.shown
         text = "\n".join([f"Problem:\n{episode.problem}\n\nLessons:", *(f"- {a}" for a in advice)])
         return Item(REFLECTION, f"reflection-{episode.position}", text)
     (schema,) = brief.schemas
-    if brief.mechanism == "reinforce":
+    if mechanism == "reinforce":
         return schema.rewritten(schema.content.advised(heuristics=advice))
     return schema.rewritten(schema.content.advised(mistakes=advice))
 
 
-def _rewritten(brief: Brief, rewrite: _Rewrite) -> Item:
-    if brief.mechanism != "evolve":
+def _rewritten(mechanism: Mechanism, brief: Brief, rewrite: _Rewrite) -> Item:
+    if mechanism != "evolve":
         return brief.schemas[0].rewritten(rewrite.content(brief.schemas[0].content.operator))
     last = brief.shown[-1]
     words = "-".join(re.findall(r"[^\W_]+", rewrite.name.casefold() or last.features.operator))

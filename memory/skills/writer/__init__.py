@@ -1,6 +1,6 @@
 """The writer: a model that puts a failure down to a skill, and rewrites, discovers or merges."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,34 +9,12 @@ from pydantic import BaseModel
 from minutebook.memory.model import Model
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
-from minutebook.memory.skills.acting import ToolUse
+from minutebook.memory.skills.acting import Precedent
 from minutebook.memory.skills.skill import File, Skill, SkillError
 from minutebook.memory.skills.specification import strict
 
 _PROMPTS = Prompts(__package__)
 _MOST_NAMES = 300
-
-
-@dataclass(frozen=True, slots=True)
-class Failure:
-    question: str
-    expected: str | None
-    note: str = ""
-    answer: str | None = None
-    steps: Sequence[ToolUse] = ()
-    """Of an attempt that the library made itself."""
-
-
-@dataclass(frozen=True, slots=True)
-class Refusal:
-    reason: str
-    skill: Skill | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Edit:
-    skill: Skill
-    reasoning: str
 
 
 class Attribution(BaseModel, frozen=True):
@@ -55,8 +33,12 @@ class Writer:
     """Each method raises `ReplyError` if the model's reply is of no use."""
 
     model: Model
+    refusals: Sequence[str] = ()
+    """Why each earlier try was refused."""
+    refused: Skill | None = None
+    """What the last of them wrote."""
 
-    def attribute(self, failure: Failure, used: Sequence[Skill]) -> Attribution:
+    def attribute(self, failure: Precedent, used: Sequence[Skill]) -> Attribution:
         request = _PROMPTS.request("attribute", failure=failure, skills=used)
         found = json_answer(self.model.complete(request), Attribution)
         names = [skill.name for skill in used]
@@ -66,38 +48,34 @@ class Writer:
             return found.model_copy(update={"skill": names[0]})
         return found
 
-    def rewrite(self, failure: Failure, skill: Skill, refusals: Sequence[Refusal]) -> Edit:
-        edit = self._edit("rewrite", skill, failure=failure, skill=skill, refusals=refusals)
-        if edit.skill == skill:
+    def rewrite(self, failure: Precedent, skill: Skill) -> tuple[Skill, str]:
+        new, reasoning = self._edit("rewrite", skill, failure=failure)
+        if new == skill:
             raise ReplyError("it changes nothing")
-        return edit
+        return new, reasoning
 
-    def discover(
-        self, failure: Failure, taken: Collection[str], refusals: Sequence[Refusal]
-    ) -> Edit:
+    def discover(self, failure: Precedent, taken: Collection[str]) -> tuple[Skill, str]:
         shown = sorted(taken)[:_MOST_NAMES]
-        edit = self._edit("discover", None, failure=failure, taken=shown, refusals=refusals)
-        valid = strict(edit.skill, taken)
-        return replace(edit, skill=replace(edit.skill, name=valid.name, text=valid.text))
+        new, reasoning = self._edit("discover", None, failure=failure, taken=shown)
+        valid = strict(new, taken)
+        return replace(new, name=valid.name, text=valid.text), reasoning
 
-    def merge(self, kept: Skill, other: Skill) -> Edit:
-        return self._edit("merge", kept, skill=kept, other=other)
+    def merge(self, kept: Skill, other: Skill) -> tuple[Skill, str]:
+        return self._edit("merge", kept, other=other)
 
-    def _edit(self, purpose: str, base: Skill | None, /, **values: object) -> Edit:
+    def _edit(self, purpose: str, base: Skill | None, **values: object) -> tuple[Skill, str]:
+        """Return `base` with the files that the model gives, and the model's reasoning."""
+        values |= {"skill": base, "refusals": self.refusals, "refused": self.refused}
         answer = json_answer(self.model.complete(_PROMPTS.request(purpose, (), **values)), _Answer)
+        files = base.folder() if base else {}
+        for path, text in answer.files.items():
+            old = files.pop(path, File(b""))
+            if text is not None:
+                files[path] = File(text.encode(errors="replace"), old.executable)
         try:
-            skill = Skill.from_files(_applied(base, answer.files), base.name if base else "")
+            skill = Skill.from_files(files, base.name if base else "")
         except SkillError as error:
             raise ReplyError(f"its files are no skill. {error}") from error
         if base and skill.name != base.name:
             raise ReplyError(f"it renames the skill, whose name must stay {base.name!r}")
-        return Edit(skill, answer.reasoning)
-
-
-def _applied(base: Skill | None, edits: Mapping[str, str | None]) -> dict[str, File]:
-    files = base.folder() if base else {}
-    for path, text in edits.items():
-        old = files.pop(path, File(b""))
-        if text is not None:
-            files[path] = File(text.encode(errors="replace"), old.executable)
-    return files
+        return skill, answer.reasoning

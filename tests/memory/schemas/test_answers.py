@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from minutebook.memory.schemas.answers import Checker, check, final_answer
+from minutebook.memory.schemas.answers import Checker, final_answer
 from minutebook.ops.embedded.programs import program
 from minutebook.workers.sandbox import Bubblewrap
 
@@ -46,7 +46,7 @@ def test_pair(checker, gold, result, answer):
     ids=range(7),
 )
 def test_plain_cases_need_no_sandbox(gold, answer, result):
-    assert check(None, gold, answer) == result
+    assert Checker(None).check(gold, answer) == result
 
 
 @pytest.mark.parametrize("answer", ["4\0", "\ud83d", "(" * 9 + "4", "__import__('os').getpid()"])

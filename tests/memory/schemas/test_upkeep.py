@@ -16,7 +16,7 @@ from minutebook.memory.schemas.episodes import Episode
 from minutebook.memory.schemas.features import MATHEMATICS, Features
 from minutebook.memory.schemas.features.agreement import reconcile
 from minutebook.memory.schemas.tuning import Tuning
-from minutebook.memory.schemas.upkeep import gates, rules
+from minutebook.memory.schemas.upkeep import gates
 from minutebook.memory.schemas.upkeep.survey import Survey
 from minutebook.memory.schemas.verifiers import Verifier
 
@@ -35,6 +35,10 @@ def schema(position, operator="Algebra", **stats):
 
 def episode(number, outcome="right", used=None, gold="1"):
     return Episode(number, number, outcome, used, f"p{number}", "", "1", gold, "", FEATURES, "", "")
+
+
+def survey(bank=(), past=(), number=1, **constants):
+    return Survey(MATHEMATICS, Tuning(**constants), number, bank, bank, past)
 
 
 @given(LINES, LISTS, LISTS, LISTS)
@@ -83,41 +87,49 @@ def test_the_schedules_are_the_papers():
     ],
 )
 def test_promotion_and_demotion(rate, uses, expected, counted):
-    assert rules.promotion(Stats(rate, uses), PAPER) == counted
-    assert rules.promoted(Stats(rate, uses), PAPER).rate == pytest.approx(expected)
+    direction, stats = Stats(rate, uses).promoted(PAPER)
+    assert (direction, stats.rate) == (counted, pytest.approx(expected))
+
+
+@pytest.mark.parametrize("right", [True, False])
+def test_the_latest_use_can_be_taken_back_unless_a_correction_has_reset_the_counts(right):
+    stats = Stats(rate=0.7, uses=4, wins=2)
+    assert stats.after(right, PAPER).before(right, PAPER).figures() == stats.figures()
+    assert stats.corrected().before(right, PAPER) == stats.corrected()
 
 
 def test_an_audit_compares_a_schema_with_the_bank():
-    health = [rules.audited(Stats(uses=10, wins=w), 0.6).health(PAPER) for w in (8, 6, 5)]
+    health = [Stats(uses=10, wins=w).audited(0.6).health(PAPER) for w in (8, 6, 5)]
     assert health == ["strong", "neutral", "weak"]
-    assert rules.audited(Stats(), 0.6).health(PAPER) == "unused"
+    assert Stats().audited(0.6).health(PAPER) == "unused"
 
 
 def test_pruning_spares_the_new_the_uncorrected_and_an_operators_last():
     unused, failing = schema(1), schema(2, rate=0.3, uses=5, corrections=1)
     spared = [schema(3, born=70), schema(4, rate=0.3, uses=9), schema(5, "Geometry")]
     bank = [unused, failing, *spared]
-    assert [s for s, _ in Survey(PAPER, 75, bank, bank, []).prunings()] == [failing, unused]
+    assert [s for s, _ in survey(bank, number=75).prunings()] == [failing, unused]
     assert not gates.coverage(bank, spared[-1]).passed
 
 
 def test_a_full_bank_makes_room_or_takes_no_more():
     bank = [schema(1, rate=0.9), schema(2, rate=0.3), schema(3, "Geometry", rate=0.1)]
-    assert Survey(Tuning(most_schemas=3), 1, bank, bank, []).evicted() == [bank[1]]
-    assert Survey(Tuning(most_schemas=2), 1, bank, bank, []).evicted() is None
+    assert survey(bank, most_schemas=3).evicted() == [bank[1]]
+    assert survey(bank, most_schemas=2).evicted() is None
 
 
 def test_only_close_schemas_of_one_operator_merge_and_each_once():
     bank = [schema(1), schema(2, uses=3), schema(3), schema(4, "Geometry"), schema(5)]
     cosines = {(1, 2): 0.95, (2, 3): 0.9, (3, 4): 0.99, (3, 5): 0.87}
-    assert rules.duplicates(bank, cosines, PAPER) == [(bank[1], bank[0])]
+    past = [episode(n, used=f"s{n % 5 + 1}") for n in range(10)]
+    assert [brief.schemas for brief in survey(bank, past).merges(cosines)] == [[bank[1], bank[0]]]
 
 
 def test_evolution_needs_three_fresh_failures_in_the_last_twenty():
     past = [episode(number, "wrong") for number in (10, 20, 25, 30)]
-    survey = Survey(PAPER, 30, [], [], past)
-    assert [brief.shown for brief in survey.evolutions(())] == [past[1:]]
-    assert not list(survey.evolutions({20}))
+    at_30 = survey(past=past, number=30)
+    assert [brief.shown for brief in at_30.evolutions(())] == [past[1:]]
+    assert not list(at_30.evolutions({20}))
 
 
 def test_a_hook_keeps_only_its_heaviest_episodes():
@@ -131,7 +143,7 @@ def test_a_hook_keeps_only_its_heaviest_episodes():
 def test_a_merge_is_tried_on_both_schemas_problems_and_none_that_was_shown():
     past = [episode(1, used="s2"), *(episode(n, used="s1") for n in (2, 3, 4)), episode(5)]
     repeated = replace(past[3], position=6)
-    chosen = gates.held_out([*past, repeated], [past[3]], [schema(1), schema(2)], 2)
+    chosen = survey(past=[*past, repeated], held_out=2).held_out([past[3]], [schema(1), schema(2)])
     assert [one.number for one in chosen] == [3, 1]
 
 
@@ -145,7 +157,6 @@ def test_cannot_tell_is_not_verified(mechanism):
     assert "cannot be verified" in gates.symbolic(mechanism, [episode(1)], verifier).reason
     assert not gates.symbolic(mechanism, [episode(1)], verifier).passed
     assert not gates.symbolic(mechanism, [], verifier).passed
-    assert not gates.regression([episode(1)], lambda _: "1", verifier).passed
 
 
 def test_readings_that_agree_are_pooled_and_otherwise_the_models_stands():

@@ -6,6 +6,7 @@ import pytest
 from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.schemas import bank
+from minutebook.daemon.waiting import until_idle
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.sources import Query
 from tests.support import doc_examples
@@ -35,6 +36,10 @@ def handle(d, ticket):
     return [hit.name for hit in d.recall(ticket, k=1, by="bank")]
 
 
+def heed(call):
+    return f"Final answer: {'escalate' if 'Advice' in call.text else 'pay'}"
+
+
 @pytest.fixture
 def desk(session, name, model):
     """Call it with a verifier, for a function that handles a ticket and reports on it."""
@@ -60,7 +65,8 @@ def search(session, name):
     return hits
 
 
-def test_exact_match_verifies_an_update(cli, desk, search, name):
+def test_exact_match_verifies_an_update(cli, desk, search, model, name):
+    model.default("resolve", heed)
     assert desk("exact")("A refund of 80", "pay", expected="escalate").outcome == "wrong"
     (hit,) = search("Another refund")
     assert "Advice 1 holds" in hit.text
@@ -137,6 +143,61 @@ def test_a_decision_is_graded_once_and_bad_input_is_refused(desk, search, sessio
         search("refund", {"heuristics": 3})
     with pytest.raises(MinutebookError, match="no verifier 'psychic'"):
         desk("psychic")
+
+
+@pytest.fixture
+def client(session, name, model):
+    model.default("resolve", heed)
+    bank.configure(session, name, SUPPORT.format(verifier="exact"))
+    return Agent.of(session, name)
+
+
+def refund(cli, name):
+    """Return the schema's text and its uses, wins and rate."""
+    (item,) = [item for item in cli("show", name)["items"] if item["name"] == "refund"]
+    return item["text"], [item["stats"][figure] for figure in ("uses", "wins", "rate")]
+
+
+def test_feedback_alone_reaches_the_schema_and_its_learner(cli, client, session, name):
+    decision = client.decides(handle)("A refund of 80")
+    assert client.feedback(decision.id, 0, "Over the limit.", expected="escalate").warnings == []
+    until_idle(session, session.store.find(name), "schemas")
+    text, stats = refund(cli, name)
+    assert ("Advice 1 holds" in text, stats) == (True, [1, 0, 0.45])
+
+
+def test_one_customers_word_does_not_change_a_schema(cli, client, session, name):
+    decision = client.decides(handle)("A refund of 80", subject="ada")
+    client.feedback(decision.id, 0, "Over the limit.", expected="escalate")
+    until_idle(session, session.store.find(name), "schemas")
+    (waiting,) = review.proposals(session, name).proposals
+    assert "Fewer than 3 subjects" in waiting.reason
+    assert "Advice" not in refund(cli, name)[0]
+
+
+def test_a_reviewers_score_replaces_a_customers(cli, client, session, model, name):
+    decision = client.decides(handle)("A refund of 80", subject="ada").id
+    client.feedback(decision, 1)
+    assert refund(cli, name)[1] == [1, 1, 0.575]
+    for _ in range(2):
+        client.feedback(decision, 0, "Over the limit.", expected="escalate", reviewer=True)
+    client.feedback(decision, 0.9)
+    until_idle(session, session.store.find(name), "schemas")
+    text, stats = refund(cli, name)
+    assert ("Advice 2 holds" in text, stats) == (True, [1, 0, 0.45])
+    assert cli("why", name, decision)["grade"]["outcome"] == "wrong"
+    # The success that was taken back is not among the problems that the advice must keep.
+    assert [call.purpose for call in model.requests] == ["antipattern", "resolve"]
+    assert cli("rebuild", name, "--check")["ok"]
+
+
+def test_a_customer_can_replace_their_own_score_but_not_a_reported_answer(cli, client, name):
+    scored, reported = (client.decides(handle)(f"A refund of {n}").id for n in (1, 2))
+    client.feedback(scored, 0)
+    client.feedback(scored, 1)
+    client.report_answer(reported, "pay", expected="pay")
+    client.feedback(reported, 0)
+    assert refund(cli, name)[1][:2] == [2, 2]
 
 
 def test_the_example_in_the_docs(installation, tmp_path):

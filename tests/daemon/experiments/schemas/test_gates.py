@@ -13,6 +13,7 @@ WEAK = [
     school.problem(2, "trains"),
     school.problem(3, twist="Use trick abacus."),
 ]
+HOPELESS = school.problem(4, "trains", "It is hopeless.")
 CORRECTING = {"warm_up": 0, "audit_every": 3, "correct_every": 3, "least_uses": 2}
 EVOLVING = {"warm_up": 0, "evolve_failures": 1}
 
@@ -44,6 +45,26 @@ def test_a_rewrite_that_breaks_a_solved_problem_is_rejected(cli, solve, model, n
     solve(WEAK, **CORRECTING)
     assert verdicts(cli, name) == [("symbolic", True), ("regression", False)]
     assert "Guess" not in schemas(cli, name)["coins"]["text"]
+
+
+@pytest.mark.parametrize(("advice", "passes"), [("Guess wildly.", False), ("Add up.", True)])
+def test_a_heuristic_that_cites_right_answers_is_tried_on_its_own_schemas_problems(
+    cli, solve, model, name, advice, passes
+):
+    model.script("reinforce", json.dumps({"cites": [1], "advice": [advice]}))
+    solve([*WEAK[:2], HOPELESS], warm_up=0, audit_every=3, reinforce_every=3)
+    tried = [call for call in model.requests if call.purpose == "resolve"]
+    assert [call.messages[1]["content"] for call in tried] == [WEAK[0]["problem"]]
+    assert advice in tried[0].messages[0]["content"]
+    assert verdicts(cli, name) == [("symbolic", True), ("regression", passes)]
+    assert (advice in schemas(cli, name)["coins"]["text"]) == passes
+
+
+def test_a_schema_whose_rate_is_past_the_limit_is_promoted_and_keeps_it(cli, solve, name):
+    solve(WEAK[:1], warm_up=0, promote_every=1, least_uses=1, rate_on_success=0.98)
+    (ran,) = cli.log(name, "mechanism.ran")
+    assert ran["body"]["figures"] == {"promoted": 1, "demoted": 0}
+    assert schemas(cli, name)["coins"]["stats"]["rate"] == 0.99
 
 
 def test_a_new_schema_must_solve_a_failure_and_is_then_found(cli, solve, name):

@@ -18,7 +18,7 @@ def asked(model, purpose="solve"):
 
 def test_each_problem_is_a_decision_that_replays_and_never_holds_the_gold(cli, solve, model, name):
     secret = {**HOPELESS, "answer": "987654321", "solution": "It is 987654321."}
-    report = solve([secret, *EASY], warm_up=0, antipattern_every=1)
+    report = solve([EASY[0], secret, *EASY[1:]], warm_up=0, antipattern_every=1)
     assert (report["correct"], report["problems"], report["bank_size"]) == (3, 4, 3)
     assert report["mechanisms"]["antipattern"] == {"ran": 1, "adopted": 1}
     assert [len(call.messages) for call in asked(model)] == [2] * 4
@@ -30,8 +30,9 @@ def test_each_problem_is_a_decision_that_replays_and_never_holds_the_gold(cli, s
     assert cli("replay", name, "--all")["identical"] == 4
     assert len(model.requests) == calls
     last = report["episodes"][-1]["decision"]
-    assert "Advice 1 holds" in cli.text("why", name, last)
-    assert last in cli("impact", name, 3)["decisions"]
+    assert "Advice 2 holds" in cli.text("why", name, last)
+    advised = cli.log(name, "adoption.made")[-1]["body"]["version"]
+    assert last in cli("impact", name, advised)["decisions"]
 
 
 def test_decisions_replay_after_the_solvers_classes_have_moved(cli, solve, name, monkeypatch):

@@ -7,7 +7,6 @@ import pytest
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.service.skills import outcomes
 from minutebook.daemon.waiting import until_idle
-from minutebook.memory.items import item_key
 from tests.support.scripted_model import Answer
 from tests.support.skills import blame, edit, manifest, obey, write_folder, write_rows
 
@@ -187,7 +186,7 @@ def test_a_users_own_failure_is_learned_from(flawed, cli, name, model, monkeypat
     installation = Installation.load()
     session = installation.session("user:test")
     assert outcomes.report(session, name, "Add 2 and -7.", "sum", False, expected="-5").learning
-    until_idle(session, session.store.find(name), f"skill:{item_key('skill', 'sum')}")
+    until_idle(session, session.store.find(name), "skills")
     installation.close()
     assert cli("proposals", name, "--all")["proposals"][-1]["state"] == "adopted"
     assert cli("skills", "list", name)["skills"][0]["uses"] == 0
