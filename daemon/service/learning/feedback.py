@@ -142,10 +142,15 @@ def _recalls(record: DecisionRecord) -> list[Call]:
     return [call for call in record.calls if (call.sort, call.status) == ("recall", "returned")]
 
 
+def _kind(request: Json) -> str | None:
+    """Return the kind that a recall asked for. One that a client reported may name none."""
+    return request.get("kind") if isinstance(request, dict) else None
+
+
 def _learners(record: DecisionRecord) -> set[str]:
     """Return the learners that answer bad feedback. Skills and schemas get their own events."""
     recalls = _recalls(record)
-    kinds = {call.request["kind"] for call in recalls}.union(
+    kinds = {_kind(call.request) for call in recalls}.union(
         hit["kind"] for call in recalls for hit in call.reply
     )
     others = {
@@ -154,7 +159,7 @@ def _learners(record: DecisionRecord) -> set[str]:
     # A search by text could find a note, unless it asked for another learner's kind.
     by_text = [call for call in recalls if not call.name]
     for_notes = not recalls or any(
-        c.request["kind"] not in (SKILL, *others.values()) for c in by_text
+        _kind(c.request) not in (SKILL, *others.values()) for c in by_text
     )
     return {*others, registry.NOTES} if for_notes else set(others)
 
