@@ -17,22 +17,21 @@ from minutebook.projections import counterexamples, proposals
 from minutebook.projections.memory import Memory
 from minutebook.projections.quarantine import quarantined
 from minutebook.projections.store import Transaction
-from minutebook.projections.tables import spans
+from minutebook.projections.tables import in_force, spans
 
 ROUTER_KEY = item_key(ROUTER, ROUTER)
 
 
 def library(memory: Memory, version: int) -> list[Revision]:
-    """A version's general skills, by name."""
+    """Return a version's general skills, by name."""
     return [r for r in memory.revisions(version, SKILL) if r.item.subject is None]
 
 
 def keys(memory: Memory, version: int) -> dict[int, str]:
-    """The key of each skill in a version, by revision. No content is read."""
+    """Return the key of each skill in a version, by revision, reading no content."""
     rows = memory.connection.execute(
         sa.select(spans.c.revision, spans.c.key)
-        .where(spans.c.agent == memory.agent.id, spans.c.kind == SKILL)
-        .where(spans.c.since <= version, spans.c.until > version, spans.c.revision.is_not(None))
+        .where(in_force(memory.agent.id, version), spans.c.kind == SKILL)
         .order_by(spans.c.revision)
     )
     return {row.revision: row.key for row in rows}
@@ -116,7 +115,7 @@ def tally(
 
 
 def grants(memory: Memory) -> dict[int, Access]:
-    """By revision. A grant is for the content that the operator saw, so a rewrite has none."""
+    """Return grants by revision. One covers the content that was seen, so a rewrite has none."""
     return {grant.revision: _access(grant) for grant in _standing(memory)}
 
 

@@ -68,7 +68,7 @@ class Monitor:
 
     def decide(self, line: int, decide: Callable[[], R]) -> R | None:
         """Make one line's decision, if the caps allow. Return None if the model refuses it."""
-        self.check_jobs()
+        self._check_jobs()
         spent, caps = self.spent(), self.model
         if spent.tokens >= caps.max_tokens or spent.known_cost >= caps.max_cost:
             raise BudgetError(
@@ -91,9 +91,9 @@ class Monitor:
     def wait(self, lane: str) -> None:
         """Wait for a lane's jobs, which may also be those of a run that was cut off."""
         waiting.until_idle(self._session, self.agent, lane)
-        self.check_jobs()
+        self._check_jobs()
 
-    def check_jobs(self) -> None:
+    def _check_jobs(self) -> None:
         """Warn of each learning job that has newly failed. Raise if the credit has run out."""
         with self._session.store.reading(self.agent) as memory:
             for record in memory.log.scan(JobFailed, first=self._next_position):

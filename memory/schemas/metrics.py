@@ -21,14 +21,6 @@ class Interval:
 
 
 @dataclass(frozen=True, slots=True)
-class Transfer:
-    backward: float
-    """Over tasks, the mean of the last accuracy less the first."""
-    forgetting: float
-    """Over tasks, the mean fall from the best accuracy to the last."""
-
-
-@dataclass(frozen=True, slots=True)
 class PairedDifference:
     pairs: int
     gained: int
@@ -66,15 +58,11 @@ def paired(pairs: Sequence[tuple[bool, bool]]) -> PairedDifference:
     )
 
 
-def transfer(histories: Iterable[Sequence[float]]) -> Transfer | None:
-    """Measure transfer from each task's accuracies over time. None if none was measured twice."""
-    measured = [history for history in histories if len(history) > 1]
-    if not measured:
-        return None
-    return Transfer(
-        fmean(history[-1] - history[0] for history in measured),
-        fmean(max(history) - history[-1] for history in measured),
-    )
+def transfer(histories: Iterable[Sequence[float]]) -> tuple[float, float] | tuple[None, None]:
+    """Return backward transfer and forgetting, from the tasks whose accuracy was measured twice."""
+    if not (measured := [history for history in histories if len(history) > 1]):
+        return None, None
+    return fmean(h[-1] - h[0] for h in measured), fmean(max(h) - h[-1] for h in measured)
 
 
 def revisits(stream: Sequence[tuple[str, bool]]) -> list[list[float]]:

@@ -1,12 +1,9 @@
-"""Which skills have stopped earning their place."""
+"""Chooses the skills to stop patching, to retire and to merge."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
+from minutebook.memory.embedder import Vectors
 from minutebook.memory.gates import Verdict
-
-if TYPE_CHECKING:
-    from minutebook.memory.embedder import Vectors
 
 _GATE = "track-record"
 
@@ -24,15 +21,15 @@ def is_beyond_repair(stats: Mapping[str, float]) -> bool:
 
 
 def retirement(stats: Mapping[str, float]) -> Verdict:
-    """It passes if the skill is dead."""
+    """Pass the retirement of a skill that nearly always fails."""
     uses, successes = stats.get("uses", 0), stats.get("successes", 0)
     dead = uses >= _DEAD_USES and successes <= _DEAD_RATE * uses
     reason = f"It has succeeded in {successes} of {uses} uses since it was last rewritten."
     return Verdict(_GATE, dead, reason, {"uses": uses, "successes": successes})
 
 
-def duplicates(descriptions: "Vectors", merits: Sequence[float]) -> list[tuple[int, int]]:
-    """Pairs of indices, the closest first, with none in two. The first of a pair is to stay."""
+def duplicates(descriptions: Vectors, merits: Sequence[float]) -> list[tuple[int, int]]:
+    """Return disjoint pairs of indices, the closest first. The first of a pair is to stay."""
     dots = descriptions @ descriptions.T
     close = [(int(a), int(b)) for a, b in zip(*(dots >= _ALIKE).nonzero(), strict=True) if a < b]
     pairs: list[tuple[int, int]] = []

@@ -1,16 +1,19 @@
 """The centroids of schemas' hooks, compared in pgvector. A bank is small, so this is exact."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from minutebook.memory.embedder import Vectors
+from minutebook.memory.embedder import Embedder, Vectors
+from minutebook.memory.schemas.bank.retrieval import Weighted, offset
 from minutebook.projections.memory import Memory
+from minutebook.projections.search.indexer import Indexer
 from minutebook.projections.search.nearest import literal
-from minutebook.projections.search.spaces import Space
+from minutebook.projections.search.spaces import Space, spaces_of
 from minutebook.projections.search.tables import vectors
+from minutebook.projections.store import Store
 
+_BATCH = 32
 _CENTROIDS = """
     WITH hook AS (
         SELECT revision, CAST(shift AS vector) + (
@@ -32,27 +35,38 @@ _PAIRWISE = sa.text(f"""{_CENTROIDS}
 """)
 
 
-@dataclass(frozen=True, slots=True)
 class Centroids:
-    memory: Memory
-    space: Space
-    offsets: Mapping[int, Vectors]
-    """How far use has moved each schema's hook from its text's vector, by revision."""
+    """Places hooks, given by revision. A schema whose text has no vector is embedded first."""
+
+    def __init__(
+        self,
+        store: Store,
+        memory: Memory,
+        hooks: Mapping[int, Weighted],
+        embedder: Embedder,
+        size: int,
+    ) -> None:
+        space = spaces_of(memory).get(embedder.name)
+        if space is None or not _are_embedded(memory, space, hooks):
+            indexer = Indexer(store, memory.agent)
+            space = indexer.catch_up(embedder.name, memory.version())
+            while space.has_backlog and not _are_embedded(memory, space, hooks):
+                space = indexer.embed(embedder, space, size, _BATCH, newest=True)
+        space.check(size)
+        offsets = [literal(offset(hook, embedder.name, size)) for hook in hooks.values()]
+        self._connection = memory.connection
+        self._given = {"space": space.id, "revisions": list(hooks), "offsets": offsets}
 
     def cosines_to(self, query: Vectors) -> dict[int, float]:
-        rows = self.memory.connection.execute(_TO_QUERY, self._given() | {"query": literal(query)})
+        rows = self._connection.execute(_TO_QUERY, self._given | {"query": literal(query)})
         return {revision: round(cosine, 6) for revision, cosine in rows}
 
     def pairwise(self) -> dict[tuple[int, int], float]:
-        rows = self.memory.connection.execute(_PAIRWISE, self._given())
+        rows = self._connection.execute(_PAIRWISE, self._given)
         return {(one, other): round(cosine, 6) for one, other, cosine in rows}
 
-    def _given(self) -> dict[str, object]:
-        offsets = list(map(literal, self.offsets.values()))
-        return {"space": self.space.id, "revisions": list(self.offsets), "offsets": offsets}
 
-
-def are_embedded(memory: Memory, space: Space, revisions: Collection[int]) -> bool:
+def _are_embedded(memory: Memory, space: Space, revisions: Collection[int]) -> bool:
     found = sa.select(sa.func.count(vectors.c.revision.distinct())).where(
         vectors.c.space == space.id, vectors.c.revision.in_(revisions)
     )

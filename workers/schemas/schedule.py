@@ -10,10 +10,10 @@ from minutebook.memory.schemas.upkeep.gates import RESTS_ON
 from minutebook.memory.schemas.upkeep.survey import Brief
 from minutebook.projections.memory import Memory
 from minutebook.projections.schemas import banks
+from minutebook.projections.schemas.centroids import Centroids
 from minutebook.projections.store import Transaction
 from minutebook.workers.embedders import open_embedder
 from minutebook.workers.learning.lessons import REFLECT, LearningConfig, NextJob
-from minutebook.workers.schemas.hooks import centroids
 from minutebook.workers.schemas.learner import SchemaLearner
 from minutebook.workers.schemas.maintenance import MAINTENANCE
 from minutebook.workers.schemas.upkeep import UPKEEP, Upkeep
@@ -106,7 +106,7 @@ def _cosines(
     hooks = {schema.revision.position: banks.weighted(memory.log, schema) for schema in bank}
     try:
         size = embedder.embed([bank[0].name]).shape[1]
-        return centroids(work.worker.store, memory, hooks, embedder, size).pairwise()
+        return Centroids(work.worker.store, memory, hooks, embedder, size).pairwise()
     except EmbedderError as error:
         _logger.warning("No schemas are merged this time. %s", error)
         return {}

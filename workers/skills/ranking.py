@@ -95,7 +95,7 @@ class Ranker:
             return descriptions.store(tx, self._name, dimensions, made)
 
     def _fitting(self, queries: Embedded) -> Router | None:
-        """The weights, unless they were trained on another embedder."""
+        """Return the weights, unless they were trained on another embedder."""
         router = self._router
         if router and not router.fits(self._name, queries):
             self._router, self.relied_on = None, []
@@ -115,7 +115,7 @@ def _load(store: Store, agent: Agent, revision: int) -> Router | None:
 def _shortlist(
     scope: Scope, space: Space, vector: Vectors, favourites: list[int], k: int
 ) -> dict[int, float]:
-    """Dot products with descriptions, by revision."""
+    """Return the dot products with the shortlisted descriptions, by revision."""
     literal = nearest.literal(vector)
     found = nearest.exactly(scope, space, literal, max(_SHORTLIST, min(k, _MOST_HITS)))
     others = set(favourites).difference(found, scope.dropped)

@@ -64,7 +64,7 @@ def train(work: Work) -> None:
 
 
 def _evidence(memory: Memory, in_force: Mapping[str, int]) -> list[Record[OutcomeReported]]:
-    """Oldest first. If there are too many, each skill keeps its latest, in equal shares."""
+    """Return outcomes, oldest first. Of too many, each skill keeps its latest, in equal shares."""
     seen: Counter[str | None] = Counter()
     ranked = []
     for record in skills.outcomes(memory):

@@ -31,7 +31,6 @@ from minutebook.events.decoding import UTF_8
 if TYPE_CHECKING:
     from minutebook.daemon.experiments.skills.ablation import Ablation
     from minutebook.daemon.experiments.skills.running import SkillRunReport, TaskReport
-    from minutebook.daemon.experiments.skills.tasks import BenchmarkTask
 
 app = typer.Typer()
 
@@ -63,9 +62,10 @@ def run(
 ) -> None:
     """Do each task, and repair or write a skill after each failure. Run it again to resume."""
     from minutebook.daemon.experiments.skills import running
+    from minutebook.daemon.experiments.skills.tasks import read_tasks
     from minutebook.daemon.service.terms import Learning
 
-    tasks = _tasks(file, skip, encoding, limit)
+    tasks = read_tasks(file, note_skipped if skip else None, encoding, limit)
     learning = Learning(model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens)
     request = running.SkillRunRequest(arm, frozen, label, learning)
     numbers = {task.line: number for number, task in enumerate(tasks, 1)}
@@ -99,24 +99,18 @@ def bench(
 ) -> None:
     """Compare no skills, skills without rewriting, and the full loop, on forks of AGENT."""
     from minutebook.daemon.experiments.skills import ablation
+    from minutebook.daemon.experiments.skills.tasks import read_tasks
     from minutebook.daemon.service.terms import Learning
 
-    tasks = _tasks(file, skip, encoding, limit)
+    on_error = note_skipped if skip else None
+    train = read_tasks(file, on_error, encoding, limit)
     if test:
-        train, unseen = tasks, _tasks(test, skip, encoding)
+        unseen = read_tasks(test, on_error, encoding)
     else:
-        train, unseen = ablation.split(tasks, held_out, seed)
+        train, unseen = ablation.split(train, held_out, seed)
     learning = Learning(model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens)
     result = ablation.compare(open_session(), agent, train, unseen, learning, _progress)
     report(result, as_json, _render_ablation)
-
-
-def _tasks(
-    file: Path, skip: bool, encoding: str, limit: int | None = None
-) -> list["BenchmarkTask"]:
-    from minutebook.daemon.experiments.skills.tasks import read_tasks
-
-    return read_tasks(file, note_skipped if skip else None, encoding, limit)
 
 
 def _progress(stage: str, task: "TaskReport") -> None:

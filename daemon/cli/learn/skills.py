@@ -18,20 +18,12 @@ from minutebook.daemon.cli.options import (
     open_session,
     optional_moment,
 )
-from minutebook.daemon.cli.output import (
-    count,
-    report,
-    say,
-    shortened,
-    some,
-    table,
-    warn,
-)
+from minutebook.daemon.cli.output import count, report, say, shortened, some, table, warn
 from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
-    from minutebook.daemon.service.skills.library import Exported, Imported, Remark, Skills
+    from minutebook.daemon.service.skills.library import Imported, Remark, Skills
     from minutebook.daemon.service.skills.outcomes import OutcomesReport
     from minutebook.daemon.service.skills.routing import Routes
     from minutebook.memory.sandbox import Access
@@ -77,7 +69,8 @@ def export(agent: AgentName, folder: Folder, at: At = None, as_json: AsJson = Fa
 
     result = library.export_skills(open_session(), agent, folder, optional_moment(at))
     _remark(result.refused, result.warnings)
-    report(result, as_json, _render_exported)
+    done = f"Exported {count(result.exported, 'skill')} from version {result.version}."
+    report(result, as_json, lambda _: say(done))
     if result.refused:
         raise typer.Exit(2)
 
@@ -179,10 +172,6 @@ def _render_imported(result: "Imported") -> None:
     same = f" ({len(result.unchanged):,} unchanged)" if result.unchanged else ""
     say(f"Imported {count(result.imported, 'skill')}{same}: {some(result.skills)}.")
     say(f"Memory is at version {result.version}.")
-
-
-def _render_exported(result: "Exported") -> None:
-    say(f"Exported {count(result.exported, 'skill')} from version {result.version}.")
 
 
 def _render_listing(result: "Skills") -> None:

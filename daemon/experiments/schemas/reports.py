@@ -103,14 +103,15 @@ def report(
     by_task = defaultdict(list)
     for task, right in stream:
         by_task[task].append(right)
-    transfer = metrics.transfer(_probed(solved, probed) if probed else metrics.revisits(stream))
+    histories = _probed(solved, probed) if probed else metrics.revisits(stream)
+    backward, forgetting = metrics.transfer(histories)
     return SolveReport(
         **vars(Accuracy.of([right for _, right in stream])),
         memory=arm,
         version=memory.version(),
         undecided=sum(episode.outcome == "undecided" for episode in episodes),
-        backward_transfer=transfer.backward if transfer else None,
-        forgetting=transfer.forgetting if transfer else None,
+        backward_transfer=backward,
+        forgetting=forgetting,
         bank_size=banks.size(memory, memory.version(), arm),
         tokens=sum(episode.solving_tokens + episode.upkeep_tokens for episode in episodes),
         cost=sum((Usage.of_call(record.event) for _, record in solved), workers.usage).cost,
@@ -158,7 +159,7 @@ def _results(memory: Memory, run: runs.Run) -> dict[tuple[str, int], bool]:
 
 
 def _probed(solved: Solved, probed: Solved) -> list[list[float]]:
-    """For each task, the accuracy on its probes when they were first met, and at the end."""
+    """Return each task's accuracy on its probes when they were first met, and at the end."""
     first = {(entry.problem.text, entry.occurrence): r.event.outcome for entry, r in solved}
     pairs = defaultdict(list)
     for entry, record in probed:

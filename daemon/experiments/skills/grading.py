@@ -14,7 +14,7 @@ from minutebook.projections.store import Transaction
 
 
 def earlier(memory: Memory, key: str) -> tuple[Decision[TaskResult], bool] | None:
-    """The decision under a key and whether it was right, if it has been graded."""
+    """Return the decision under a key and whether it was right, if it has been graded."""
     if (position := keys.find(memory, key)) is None:
         return None
     record = decisions.record_of(memory.log, memory.log.get(position, DecisionOpened))
@@ -33,7 +33,7 @@ def give(
     counts: bool,
     teaches: bool,
 ) -> int | None:
-    """Return the outcome's position. There is none if it does not count, or a rival came first."""
+    """Score a decision once. If it `counts`, record its skill's outcome and return its position."""
     opened = decisions.find_handled(tx.log, decision.id, facts_only=True).position
     course = decisions.course(tx.log, opened, facts_only=True)
     if course.feedback or not course.closed:

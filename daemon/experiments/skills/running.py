@@ -113,7 +113,7 @@ class _Runner:
             self._monitor.warn(f"Answers are compared as text. {error}")
 
     def do(self, task: BenchmarkTask, checker: Checker) -> TaskReport | None:
-        """Return None if the model will not take the task."""
+        """Do a task, or find it done. Return None if the model will not take it."""
         request = self._request
         # A frozen run measures one version, so another version's answers will not do.
         settings = [request.arm, request.label, self._model.name, request.frozen and self._base]

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from minutebook.daemon.files.problems import ProblemRow, read_problems
-from minutebook.daemon.files.rows import RowError, held
+from minutebook.daemon.files.rows import RowError, held, refuse
 from minutebook.events.encoding import encode
 from minutebook.events.errors import MinutebookError
 
@@ -31,7 +31,7 @@ def read_tasks(
     encoding: str | None = None,
     limit: int | None = None,
 ) -> list[BenchmarkTask]:
-    """The first `limit` tasks, or all. A bad line raises, or else goes to `on_error`."""
+    """Read the first `limit` tasks, or all. A bad line raises, or else goes to `on_error`."""
     if not (tasks := held(path, _tasks(path, on_error, encoding), limit)):
         raise MinutebookError(f"{path} holds no task. Give each a question and an answer.")
     return tasks
@@ -47,9 +47,7 @@ def _tasks(
         try:
             attachment = _attachment(path, problem)
         except RowError as error:
-            if on_error is None:
-                raise
-            on_error(error)
+            (on_error or refuse)(error)
             continue
         content = encode([problem.text, problem.answer, image, attachment and attachment.name])
         repeats[digest := sha256(content).digest()] += 1

@@ -29,9 +29,9 @@ from minutebook.memory.schemas.features import Features, extract
 from minutebook.memory.schemas.verifiers import Verifier
 from minutebook.projections import decisions, proposals
 from minutebook.projections.schemas import banks
+from minutebook.projections.schemas.centroids import Centroids
 from minutebook.projections.store import Transaction
 from minutebook.workers.schemas import upkeep
-from minutebook.workers.schemas.hooks import centroids
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ def search(
         cosines, fault = {}, found.fault
         try:
             if found.embedder and found.vector is not None:
-                placed = centroids(session.store, memory, hooks, found.embedder, len(found.vector))
+                placed = Centroids(session.store, memory, hooks, found.embedder, len(found.vector))
                 cosines = placed.cosines_to(found.vector)
         except EmbedderError as error:
             fault = str(error)

@@ -26,5 +26,5 @@ def test_the_paired_interval_covers_the_true_difference():
 def test_transfer_is_measured_only_on_tasks_that_come_back():
     stream = [("a", True)] * 10 + [("b", True)] * 20 + [("a", True), ("a", False)] * 5
     assert metrics.revisits(stream) == [[1, 0.5]]
-    assert metrics.transfer(metrics.revisits(stream[:30])) is None
-    assert metrics.transfer([[0.5, 1, 0.75], [0.5, 0.5]]) == metrics.Transfer(0.125, 0.125)
+    assert metrics.transfer(metrics.revisits(stream[:30])) == (None, None)
+    assert metrics.transfer([[0.5, 1, 0.75], [0.5, 0.5]]) == (0.125, 0.125)
