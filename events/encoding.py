@@ -5,9 +5,12 @@ floats keep their sign and exponent, and non-finite floats are written as `NaN` 
 """
 
 import json
+from dataclasses import fields, is_dataclass
+from datetime import datetime
+from functools import cache
 from typing import Any, TypeAlias
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_jsonable_python
 
 Json: TypeAlias = Any
 """None, a bool, number or string, or a list or string-keyed dict of these."""
@@ -24,3 +27,20 @@ def decode(data: bytes) -> Json:
         return from_json(data, cache_strings="keys")
     except ValueError:  # The faster parser refuses lone surrogates and deep nesting.
         return json.loads(data)
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    """Return a dataclass's fields by name. Unlike `asdict`, it copies and converts nothing."""
+    return {name: getattr(value, name) for name in _field_names(type(value))}  # type: ignore[arg-type]
+
+
+def jsonable(value: object) -> Json:
+    """The `default` for `json.dumps`. It leaves strings alone: pydantic refuses lone surrogates."""
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="microseconds")
+    return fields_of(value) if is_dataclass(value) else to_jsonable_python(value)
+
+
+@cache
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in fields(kind)]

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from minutebook.events.errors import MinutebookError
 
-class SetupError(Exception):
+
+class SetupError(MinutebookError):
     """A setting is wrong, or a service could not be installed, started or stopped."""
 
 

@@ -64,9 +64,6 @@ class _Spans(SpanExporter):
         sent = self._collectors.export(spans)
         return SpanExportResult.SUCCESS if sent else SpanExportResult.FAILURE
 
-    def shutdown(self) -> None:
-        pass
-
 
 class _Metrics(MetricExporter):
     """Exports deltas, so that forked workers add up and a job's metrics go where its spans do."""

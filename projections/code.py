@@ -9,13 +9,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from minutebook.events.encoding import encode
 from minutebook.events.errors import SealedError
+from minutebook.events.keyring import Keyring
 from minutebook.events.log import Log
 from minutebook.events.records import Record
-from minutebook.events.types.base import Sealable
+from minutebook.events.sealing import seal, unseal
 from minutebook.events.types.handling import DecisionClosed, DecisionOpened
 from minutebook.events.types.housekeeping import (
     CodeStored,
@@ -27,7 +28,6 @@ from minutebook.events.types.housekeeping import (
 from minutebook.memory.decisions.code.snapshot import Snapshot
 from minutebook.projections.store import Transaction
 
-S = TypeVar("S", bound=Sealable)
 D = TypeVar("D", FileStored, SnapshotStored)
 
 _DETAILS = (
@@ -42,11 +42,6 @@ _DETAILS = (
     "libraries",
 )
 """The fields that a snapshot and its event have in common."""
-
-
-class Sealer(Protocol):
-    def seal(self, event: S, known: Collection[str] = ()) -> S: ...
-    def unseal(self, event: S) -> S: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,24 +69,24 @@ def store(tx: Transaction, modules: Mapping[str, str]) -> int:
 
 
 def sealed_files(
-    snapshot: Snapshot, sealer: Sealer, known: Collection[str]
+    snapshot: Snapshot, keyring: Keyring, known: Collection[str]
 ) -> dict[str, FileStored]:
     """Return a sealed event for each distinct content. Call it before taking the agent's lock."""
     contents = dict.fromkeys(text for _, text in _entries(snapshot))
-    return {text: _sealed(FileStored(digest="", content=text), sealer, known) for text in contents}
+    return {text: _sealed(FileStored(digest="", content=text), keyring, known) for text in contents}
 
 
 def store_snapshot(
     tx: Transaction,
     snapshot: Snapshot,
     files: Mapping[str, FileStored],
-    sealer: Sealer,
+    keyring: Keyring,
     known: Collection[str],
 ) -> int:
     """Return the position of a snapshot's event, appending only what is not yet stored."""
     if snapshot == Snapshot(snapshot.modules) and not any(file.sealed for file in files.values()):
         return store(tx, snapshot.modules)
-    positions = dict(zip(files, _store_once(tx, list(files.values()), sealer), strict=True))
+    positions = dict(zip(files, _store_once(tx, list(files.values()), keyring), strict=True))
     named = list(_entries(snapshot))
     event = SnapshotStored(
         digest="",
@@ -99,7 +94,7 @@ def store_snapshot(
         entries=tuple(entry for entry, _ in named),
         **{name: getattr(snapshot, name) for name in _DETAILS},
     )
-    return _store_once(tx, [_sealed(event, sealer, known)], sealer)[0]
+    return _store_once(tx, [_sealed(event, keyring, known)], keyring)[0]
 
 
 def position_for(log: Log, opened: Record[DecisionOpened]) -> int | None:
@@ -108,15 +103,15 @@ def position_for(log: Log, opened: Record[DecisionOpened]) -> int | None:
     return (closings[-1].event.code if closings else None) or opened.event.code
 
 
-def snapshot_at(log: Log, position: int, sealer: Sealer | None) -> Snapshot:
-    """Read stored code. Without a sealer, its secrets stay redacted."""
+def snapshot_at(log: Log, position: int, keyring: Keyring | None) -> Snapshot:
+    """Read stored code. Without a keyring, its secrets stay redacted."""
     event = log.get(position, StoredCode).event
     if isinstance(event, CodeStored):
         return Snapshot(event.modules)
     assert isinstance(event, SnapshotStored)
     files = {record.position: record.event for record in log.many(event.files, FileStored)}
-    if sealer:
-        event, files = sealer.unseal(event), {p: sealer.unseal(file) for p, file in files.items()}
+    if keyring:
+        event, files = unseal(event, keyring), {p: unseal(f, keyring) for p, f in files.items()}
     named = [(entry, files[p].content) for entry, p in zip(event.entries, event.files, strict=True)]
     declared = [(e.path, e.earlier, text) for e, text in named if e.module is None and e.path]
     return Snapshot(
@@ -153,14 +148,14 @@ def _entries(snapshot: Snapshot) -> Iterator[tuple[SnapshotEntry, str]]:
             yield SnapshotEntry(path=path, module=None, earlier=earlier), text
 
 
-def _sealed(event: D, sealer: Sealer, known: Collection[str]) -> D:
+def _sealed(event: D, keyring: Keyring, known: Collection[str]) -> D:
     """Seal an event, and then fill in its digest."""
-    event = sealer.seal(event, known)
+    event = seal(event, keyring, known)
     redacted = encode(event.model_dump(exclude={"digest", "sealed"}))
     return event.model_copy(update={"digest": sha256(redacted).hexdigest()})
 
 
-def _store_once(tx: Transaction, events: Sequence[D], sealer: Sealer) -> list[int]:
+def _store_once(tx: Transaction, events: Sequence[D], keyring: Keyring) -> list[int]:
     """Append the events that are not yet stored, and return the position of each."""
     if not events:
         return []
@@ -173,7 +168,7 @@ def _store_once(tx: Transaction, events: Sequence[D], sealer: Sealer) -> list[in
     def position(event: D) -> int:
         for found in candidates[event.digest]:
             with suppress(SealedError):  # A host without the key cannot compare secrets.
-                if found in stored and sealer.unseal(stored[found]) == sealer.unseal(event):
+                if found in stored and unseal(stored[found], keyring) == unseal(event, keyring):
                     return found
         return tx.append(event).position
 

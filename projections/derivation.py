@@ -3,7 +3,6 @@
 from collections.abc import Set
 
 from minutebook.events.log import Log
-from minutebook.events.records import Record
 from minutebook.events.storage.statements import Statement
 from minutebook.events.storage.tables import CITED, CITING
 from minutebook.events.types.handling import CallMade, FeedbackGiven
@@ -43,18 +42,23 @@ def derived_from(log: Log, revisions: Set[int]) -> set[int]:
 
 def descendants_among(log: Log, candidates: Set[int], revisions: Set[int]) -> set[int]:
     """Return the candidates derived from `revisions`. It reads only the candidates' ancestors."""
-    ancestry: dict[int, Record[RevisionWritten]] = {}
-    wanted, oldest = set(candidates), min(revisions, default=0)
-    while wanted:
-        found = log.many(wanted, RevisionWritten, facts_only=True)
-        ancestry |= {record.position: record for record in found}
-        parents = {parent for record in found for parent in record.event.derived_from}
-        wanted = {parent for parent in parents if parent > oldest and parent not in ancestry}
+    parents = ancestry(log, candidates, after=min(revisions, default=0))
     reached = set(revisions)
-    for position in sorted(ancestry):  # One pass, since a revision comes after its parents.
-        if not reached.isdisjoint(ancestry[position].event.derived_from):
+    for position in sorted(parents):  # One pass, since a revision comes after its parents.
+        if not reached.isdisjoint(parents[position]):
             reached.add(position)
     return reached & candidates
+
+
+def ancestry(log: Log, revisions: Set[int], after: int = 0) -> dict[int, tuple[int, ...]]:
+    """Return the parents of each of these revisions, and of their ancestors after a position."""
+    parents: dict[int, tuple[int, ...]] = {}
+    while revisions:
+        written = log.many(revisions, RevisionWritten, facts_only=True)
+        found = {record.position: record.event.derived_from for record in written}
+        parents |= found
+        revisions = {p for some in found.values() for p in some if p > after} - parents.keys()
+    return parents
 
 
 def prompted_among(log: Log, candidates: Set[int], revisions: Set[int]) -> set[int]:

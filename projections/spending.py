@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass
 from datetime import timedelta
-from typing import Protocol
 
 import sqlalchemy as sa
 
@@ -11,6 +10,7 @@ from minutebook.events.agents import END
 from minutebook.events.log import Log
 from minutebook.events.types.control import BudgetSet
 from minutebook.events.types.learning import ModelCalled
+from minutebook.events.types.schemas import EpisodeGraded
 from minutebook.projections import tables
 from minutebook.projections.store import Transaction
 from minutebook.projections.tables import usage_totals
@@ -18,15 +18,6 @@ from minutebook.projections.tables import usage_totals
 DAY = timedelta(hours=24)
 NANODOLLARS = 10**9
 """In a dollar. Sums of whole numbers are exact."""
-
-
-class _Metered(Protocol):
-    @property
-    def input_tokens(self) -> int: ...
-    @property
-    def output_tokens(self) -> int: ...
-    @property
-    def cost(self) -> float | None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +35,7 @@ class Usage:
         return cls(tokens, round((cost or 0) * NANODOLLARS), int(tokens > 0 and not cost))
 
     @classmethod
-    def of_call(cls, call: _Metered) -> "Usage":
+    def of_call(cls, call: ModelCalled | EpisodeGraded) -> "Usage":
         return cls.of(call.input_tokens + call.output_tokens, call.cost)
 
     def __add__(self, other: "Usage") -> "Usage":

@@ -74,9 +74,8 @@ class OptimisticWriter(Memory):
         self, event: E, *, cause: int | None = None, subject: str | None = None
     ) -> Record[E]:
         """Append and commit an event, or raise `_NeedsLockError` if it needs the lock."""
-        extra_writes = (
-            clauses(fold(self._head().size + 1, event)) if isinstance(event, FOLDED) else []
-        )
+        writes = fold(self._head().size + 1, event) if isinstance(event, FOLDED) else ()
+        extra_writes = list(clauses(writes))
         if len(extra_writes) > 1:  # Within one statement, they would run in no particular order.
             raise _NeedsLockError
         record = append_unlocked(

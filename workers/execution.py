@@ -1,10 +1,9 @@
 """Runs one job: takes its lease, keeps it alive, and sees that the job ends in an event."""
 
 import logging
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 from opentelemetry import propagate
 from opentelemetry.trace import SpanKind, StatusCode, get_current_span
@@ -15,9 +14,9 @@ from minutebook.events.redaction import redact
 from minutebook.events.types import Event
 from minutebook.events.types.housekeeping import Fault, JobFailed
 from minutebook.memory.model import ModelError
-from minutebook.workers import jobs
+from minutebook.workers import jobs, periodic
 from minutebook.workers.handlers import split_stage
-from minutebook.workers.jobs import Job, LeaseLostError
+from minutebook.workers.jobs import LeaseLostError
 from minutebook.workers.metering import BudgetError
 from minutebook.workers.spans import traced
 from minutebook.workers.work import Stage, Work, Worker
@@ -38,7 +37,7 @@ def execute(worker: Worker, stage: Stage, job_id: int) -> None:
     name, _ = split_stage(job.stage)
     attributes = {"minutebook.agent": work.agent.name, "minutebook.job": str(job.id)}
     with (
-        _kept_alive(worker, job),
+        periodic.every(worker.lease.total_seconds() / 3, partial(_renew, work, worker.lease)),
         worker.surroundings(work.agent),
         traced(name, attributes, kind=SpanKind.CONSUMER, parent=propagate.extract(job.trace)),
         suppress(LeaseLostError),
@@ -47,8 +46,7 @@ def execute(worker: Worker, stage: Stage, job_id: int) -> None:
             worker.publisher.publish(*behind)
         if _attempt(work, stage):
             return
-    with jobs.unlocked(worker.store.engine) as connection:
-        jobs.renew(connection, job, timedelta(0))  # The sweeper hands it out again.
+    _renew(work, timedelta(0))  # The sweeper hands it out again.
 
 
 def _attempt(work: Work, stage: Stage) -> bool:
@@ -101,19 +99,6 @@ def _fail(work: Work, fault: Fault, error: str) -> None:
         tx.append(failure, cause=job.cause)
 
 
-@contextmanager
-def _kept_alive(worker: Worker, job: Job) -> Iterator[None]:
-    done = threading.Event()
-
-    def beat() -> None:
-        while not done.wait(worker.lease.total_seconds() / 3):
-            with suppress(DatabaseError), jobs.unlocked(worker.store.engine) as connection:
-                jobs.renew(connection, job, worker.lease)
-
-    thread = threading.Thread(target=beat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
+def _renew(work: Work, lease: timedelta) -> None:
+    with jobs.unlocked(work.worker.store.engine) as connection:
+        jobs.renew(connection, work.job, lease)

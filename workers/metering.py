@@ -12,11 +12,11 @@ from pydantic import BaseModel, field_validator
 from minutebook.events.errors import ErasedError, MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.types.learning import ModelCalled
-from minutebook.memory.model import Model, ModelError, Reply, Request
+from minutebook.memory.model import ModelError, Reply, Request
 from minutebook.projections.spending import start_of_day
 from minutebook.workers import budget, genai
 from minutebook.workers.budget import BudgetError, Estimate, Limit, Reservation
-from minutebook.workers.models import Retrying, open_model, rates_of
+from minutebook.workers.models import open_model, rates_of, retrying
 from minutebook.workers.models.estimates import count_tokens, prompt_tokens
 from minutebook.workers.work import Work
 
@@ -58,15 +58,10 @@ class MeteredModel:
     """Positions of the calls made."""
 
     def complete(self, request: Request) -> Reply:
-        return Retrying(_SingleAttempt(self), self.config.attempts).complete(request)
+        return retrying.complete(self._attempt, request, self.config.attempts)
 
-
-@dataclass(frozen=True)
-class _SingleAttempt(Model):
-    meter: MeteredModel
-
-    def complete(self, request: Request) -> Reply:
-        work, config = self.meter.work, self.meter.config
+    def _attempt(self, request: Request) -> Reply:
+        work, config = self.work, self.config
         model = genai.Observed(open_model(config.name, timeout=config.timeout), config.name)
         estimate = self._estimate(request)
         cap = Limit(config.max_cost, config.max_tokens, config.since)
@@ -89,10 +84,10 @@ class _SingleAttempt(Model):
 
     def _estimate(self, request: Request) -> Estimate:
         """Estimate a call from its text, corrected by what the latest similar call used."""
-        name = self.meter.config.name
+        name = self.config.name
         prompt = prompt_tokens(message.as_json() for message in request.messages)
         reply, rates = _SHORTEST_REPLY, rates_of(name)
-        with self.meter.work.reading() as memory:
+        with self.work.reading() as memory:
             similar = _similar_call(memory.log, name, request.purpose)
         if similar:
             correction = similar.input_tokens / prompt_tokens(similar.messages)
@@ -109,7 +104,6 @@ class _SingleAttempt(Model):
     def _record(
         self, request: Request, result: Reply | ModelError, seconds: float, reservation: Reservation
     ) -> None:
-        meter = self.meter
         reply = result if isinstance(result, Reply) else Reply("")
         figures = ModelCalled(
             purpose=request.purpose,
@@ -118,24 +112,24 @@ class _SingleAttempt(Model):
             output_tokens=reply.output_tokens,
             cost=reply.cost,
             seconds=round(seconds, 3),
-            model=meter.config.name,
+            model=self.config.name,
         )
         thought = f"<think>{reply.reasoning}</think>" if reply.reasoning else ""
         texts = {
             "messages": tuple(message.as_json() for message in request.messages),
             "reply": thought + reply.text,
             "error": "" if result is reply else str(result),
-            "sources": tuple(sorted({*request.sources, *meter.sources})),
+            "sources": tuple(sorted({*request.sources, *self.sources})),
         }
         try:
-            meter.calls.append(self._append(figures.model_copy(update=texts), reservation))
+            self.calls.append(self._append(figures.model_copy(update=texts), reservation))
         except ErasedError:
             self._append(figures, reservation)  # It was paid for, though its text must go.
             raise
 
     def _append(self, call: ModelCalled, reservation: Reservation) -> int:
-        with self.meter.work.writing() as tx:
-            position = tx.append(call, cause=self.meter.work.job.cause).position
+        with self.work.writing() as tx:
+            position = tx.append(call, cause=self.work.job.cause).position
             budget.release(tx, reservation)
         return position
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import fields
 from itertools import islice
 from typing import Any
 
 from minutebook.daemon.api.operation import Paging
+from minutebook.events.encoding import fields_of
 
 
 def page(
@@ -15,7 +15,7 @@ def page(
     limit, skipped = given["limit"], 0 if paging.cursor else given["after"]
     result = call({**given, "limit": limit + 1})  # The extra one shows whether there are more.
     if hasattr(result, paging.field):
-        whole = {field.name: getattr(result, field.name) for field in fields(result)}
+        whole = fields_of(result)
         entries = whole[paging.field][skipped : skipped + limit + 1]
     else:
         with closing(result):

@@ -2,9 +2,8 @@
 
 import logging
 import socket
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from types import FrameType
 
@@ -17,6 +16,7 @@ from minutebook.daemon.service.rulebooks import detached
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
+from minutebook.workers import periodic
 
 _UPKEEP_SECONDS = 3.0
 _GRACE_SECONDS = 8
@@ -69,26 +69,18 @@ def url_of(listener: socket.socket) -> str:
 @contextmanager
 def maintenance(session: Session) -> Iterator[None]:
     """In the background, checkpoint, restart dead services, resume runs, and drop stale keys."""
-    done = threading.Event()
+    known: set[str] = set()
 
     def maintain() -> None:
-        known: set[str] = set()
-        while not done.is_set():
-            problems = set(_run_tasks(session))
-            for problem in problems - known:
-                _logger.warning("%s", problem)
-            known = problems
-            done.wait(_UPKEEP_SECONDS)
+        nonlocal known
+        problems = set(_run_tasks(session))
+        for problem in problems - known:
+            _logger.warning("%s", problem)
+        known = problems
 
-    thread = threading.Thread(target=maintain, name="upkeep", daemon=True)
-    thread.start()
     checkpointer = Checkpointer(session.store.engine, session.facilities.settings.home, every=True)
-    try:
+    with closing(checkpointer), periodic.every(_UPKEEP_SECONDS, maintain, at_once=True):
         yield
-    finally:
-        done.set()
-        thread.join()
-        checkpointer.close()
 
 
 def _run_tasks(session: Session) -> Iterator[str]:

@@ -1,12 +1,8 @@
 """JSON for requests and responses. It is ASCII, so NUL and lone surrogates survive as escapes."""
 
 import json
-from dataclasses import fields, is_dataclass
-from datetime import datetime
 
-from pydantic_core import to_jsonable_python
-
-from minutebook.events.encoding import Json, encode
+from minutebook.events.encoding import Json, encode, jsonable
 from minutebook.events.errors import MinutebookError, TooLargeError
 from minutebook.events.limits import DEEPEST, check_value
 
@@ -16,7 +12,7 @@ NON_FINITE_HEADER = "Minutebook-Non-Finite"
 
 
 def dumps(value: object) -> bytes:
-    return json.dumps(value, default=_plain, separators=(",", ":")).encode("ascii")
+    return json.dumps(value, default=jsonable, separators=(",", ":")).encode("ascii")
 
 
 def standard(data: bytes) -> bytes:
@@ -39,11 +35,3 @@ def parse_body(data: bytes) -> dict[str, Json]:
         if isinstance(value, dict | list):
             check_value(value, f"{name[:40]!r}")
     return body
-
-
-def _plain(value: object) -> Json:
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="microseconds")
-    if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    return to_jsonable_python(value)

@@ -1,6 +1,6 @@
 """Finds the impact of a change: the decisions that used it, and the items derived from it."""
 
-from collections.abc import Collection, Iterable, Iterator, Set
+from collections.abc import Collection, Iterator, Set
 from dataclasses import dataclass
 
 from minutebook.events.encoding import Json
@@ -9,7 +9,6 @@ from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.acting import DecisionMade, ObservationMade
 from minutebook.events.types.handling import CallMade, FeedbackGiven, Status
-from minutebook.events.types.learning import Change
 from minutebook.events.types.schemas import EpisodeGraded
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.items import MACHINERY, Revision
@@ -51,7 +50,9 @@ class Reach:
 def reach(memory: Memory, version: int) -> Reach:
     """Return the impact, so far, of the content that a version added."""
     log, made = memory.log, memory.making_of(version)
-    before = memory.contents(memory.states(version - 1, _keys(made.event.changes)).values())
+    before = memory.contents(
+        memory.states(version - 1, [c.key for c in made.event.changes]).values()
+    )
     earlier = {revision.key: revision for revision in before}
     brought = {c.revision for c in made.event.changes if c.revision} - {r.position for r in before}
     rewrites = {
@@ -60,37 +61,33 @@ def reach(memory: Memory, version: int) -> Reach:
         for position in _rewrites(memory, version, earlier.get(new.key), new)
     }
     derived = rewrites | derivation.derived_from(log, brought | rewrites)
-    used = _decisions(log, brought | derived, _keys(made.event.changes, brought), made.position)
-    decisive = sorted(position for position in used if used[position])
-    followed = log.caused_by(decisive, Event, facts_only=True)
+    keys = {change.key for change in made.event.changes if change.revision in brought}
+    used = _decisions(log, brought | derived, keys, made.position)
+    followed = log.caused_by([one for one in used if used[one]], Event, facts_only=True)
     feedback = {record.position for record in followed if isinstance(record.event, _FEEDBACK)}
     derived |= derivation.learned_from(log, feedback)
-    return Reach(
-        decisions=[decision_id(position) for position in sorted(used)],
-        decisive=[decision_id(position) for position in decisive],
-        derived=[
-            DerivedItem(revision.item.kind, revision.item.name, admitted)
-            for revision in memory.written(derived)
-            if (admitted := memory.admission(revision.position))
-        ],
-        effects=list(_effects(log, decisive)),
-    )
+    items = [
+        DerivedItem(revision.item.kind, revision.item.name, admitted)
+        for revision in memory.written(derived)
+        if (admitted := memory.admission(revision.position))
+    ]
+    return _reach(log, used, items)
 
 
 def uses(log: Log, revisions: Collection[Revision], first: int) -> Reach:
     """Return the decisions from position `first` on that used some revisions, and their effects."""
     used = _decisions(log, {r.position for r in revisions}, {r.key for r in revisions}, first)
+    return _reach(log, used, derived=[])
+
+
+def _reach(log: Log, used: dict[int, bool], derived: list[DerivedItem]) -> Reach:
     decisive = sorted(position for position in used if used[position])
     return Reach(
         decisions=[decision_id(position) for position in sorted(used)],
         decisive=[decision_id(position) for position in decisive],
-        derived=[],
+        derived=derived,
         effects=list(_effects(log, decisive)),
     )
-
-
-def _keys(changes: Iterable[Change], revisions: Set[int] | None = None) -> set[str]:
-    return {c.key for c in changes if revisions is None or c.revision in revisions}
 
 
 def _rewrites(memory: Memory, version: int, old: Revision | None, new: Revision) -> Iterator[int]:

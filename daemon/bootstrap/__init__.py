@@ -4,8 +4,7 @@ import getpass
 import os
 import sys
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -19,7 +18,6 @@ from minutebook.daemon.session import Session
 from minutebook.daemon.tables import requests
 from minutebook.events import redaction
 from minutebook.events.agents import Agent
-from minutebook.events.errors import MinutebookError
 from minutebook.events.storage import compaction, database
 from minutebook.memory.sandbox import Sandbox
 from minutebook.migrations.restoring import vacated as vacated
@@ -35,7 +33,6 @@ from minutebook.ops.embedded import (
 )
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.programs import program
-from minutebook.ops.errors import SetupError
 from minutebook.ops.settings import Settings, load_settings
 from minutebook.projections.erasure import erasing
 from minutebook.projections.store import Store
@@ -57,8 +54,7 @@ class Installation:
 
     @classmethod
     def load(cls, *, guest: bool = False) -> "Installation":
-        with plain_errors():
-            settings = load_settings()
+        settings = load_settings()
         redaction.register_settings(settings.as_variables())
         return cls(settings, guest)
 
@@ -86,8 +82,7 @@ class Installation:
     def sandbox(self) -> Sandbox:
         if self.settings.sandbox == "unsafe-none":
             return Unconfined()
-        with plain_errors():
-            return Bubblewrap(program("bwrap"))
+        return Bubblewrap(program("bwrap"))
 
     @cached_property
     def broker(self) -> "Broker":
@@ -107,17 +102,14 @@ class Installation:
     reaches_collector = staticmethod(collectors.is_reachable)
 
     def database_url(self) -> str:
-        with plain_errors():
-            return self.settings.database_url or self._embedded.database()
+        return self.settings.database_url or self._embedded.database()
 
     def broker_url(self) -> str:
-        with plain_errors():
-            return self.settings.broker_url or self._embedded.broker()
+        return self.settings.broker_url or self._embedded.broker()
 
     def summon_workers(self, agent: Agent) -> "Broker":
         if self.settings.workers:
-            with plain_errors():
-                job_environment.save(self.settings.home, agent.uuid.hex)
+            job_environment.save(self.settings.home, agent.uuid.hex)
         self.up()
         return self.broker
 
@@ -139,8 +131,7 @@ class Installation:
             identity = sha256(repr((variables, _code_stamp())).encode()).hexdigest()
             command = [*_COMMAND, "worker", "--embedded"]
             environment = {**os.environ, **variables, "MINUTEBOOK_CONFIG": os.devnull}
-            with plain_errors():
-                self._embedded.workers(command, environment, identity)
+            self._embedded.workers(command, environment, identity)
 
     def revive(self) -> None:
         """Like `up`, but it leaves alone workers that another command started in its own way."""
@@ -154,14 +145,10 @@ class Installation:
             self.up()
 
     def drive(self, run: int) -> None:
-        with plain_errors():
-            self._background(f"run-{run}").ensure(
-                [*_COMMAND, "drive", str(run)], self._environment()
-            )
+        self._background(f"run-{run}").ensure([*_COMMAND, "drive", str(run)], self._environment())
 
     def halt(self, run: int) -> None:
-        with plain_errors():
-            self._background(f"run-{run}").stop()
+        self._background(f"run-{run}").stop()
 
     def run_log(self, run: int) -> Path:
         return self._background(f"run-{run}").log
@@ -172,31 +159,27 @@ class Installation:
 
     def ensure_api(self) -> str:
         """Start a server in the background, on a free port of loopback, unless one is running."""
-        with plain_errors():
-            if not self.api_url():
-                server = self._background("api")
-                server.ensure([*_COMMAND, "serve", "--port", "0"], self._environment())
-                server.wait_for(lambda: self.api_url() is not None)
-            if url := self.api_url():
-                return url
-            raise self._background("api").failure()
+        if not self.api_url():
+            server = self._background("api")
+            server.ensure([*_COMMAND, "serve", "--port", "0"], self._environment())
+            server.wait_for(lambda: self.api_url() is not None)
+        if url := self.api_url():
+            return url
+        raise self._background("api").failure()
 
-    @contextmanager
-    def serving(self, url: str) -> Iterator[None]:
+    def serving(self, url: str) -> AbstractContextManager[None]:
         """Let `status` and `down` find this process, as a server."""
-        with plain_errors(), api_servers.registered(Home(self.settings.home), url):
-            yield
+        return api_servers.registered(Home(self.settings.home), url)
 
     def down(self) -> None:
         home = Home(self.settings.home)
-        with plain_errors():
-            # In this order, since each would restart what comes after it.
-            api_servers.stop_all(home)
-            background.stop_all(home)
-            if (postgres := self.services()["postgres"]).running and postgres.url:
-                engine = database.connect(postgres.url, pooled=False)
-                Checkpointer(engine, self.settings.home, every=True).close()
-            self._embedded.stop()
+        # In this order, since each would restart what comes after it.
+        api_servers.stop_all(home)
+        background.stop_all(home)
+        if (postgres := self.services()["postgres"]).running and postgres.url:
+            engine = database.connect(postgres.url, pooled=False)
+            Checkpointer(engine, self.settings.home, every=True).close()
+        self._embedded.stop()
         job_environment.delete_all(self.settings.home)
 
     def compact(self) -> None:
@@ -233,15 +216,6 @@ class Installation:
     @cached_property
     def _embedded(self) -> EmbeddedServices:
         return EmbeddedServices(self.settings.home)
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Convert a `SetupError` to a `MinutebookError`, which `ops` may not import."""
-    try:
-        yield
-    except SetupError as error:
-        raise MinutebookError(str(error)) from error
 
 
 def _local_user() -> str:

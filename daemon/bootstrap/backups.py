@@ -4,7 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from minutebook.daemon.bootstrap import Installation, plain_errors
+from minutebook.daemon.bootstrap import Installation
 from minutebook.events.errors import MinutebookError
 from minutebook.events.proofs import files
 from minutebook.migrations.restoring import vacated
@@ -20,17 +20,16 @@ def back_up(installation: Installation, path: Path) -> None:
                 "The database is empty, so there is nothing to back up. "
                 "Check MINUTEBOOK_HOME and MINUTEBOOK_DATABASE_URL."
             )
-    with plain_errors(), files.atomic_write(path) as file:
+    with files.atomic_write(path) as file:
         _archiver(installation).dump(file)
 
 
 def restore(installation: Installation, path: Path) -> None:
-    with plain_errors():
-        archiver = _archiver(installation)
-        archiver.check(path)
-        ledger.read(installation.settings.home)  # If it is damaged, erased text must not come back.
-        with vacated(installation.owner()) as has_role:
-            archiver.load(path, grants=has_role)
+    archiver = _archiver(installation)
+    archiver.check(path)
+    ledger.read(installation.settings.home)  # If it is damaged, erased text must not come back.
+    with vacated(installation.owner()) as has_role:
+        archiver.load(path, grants=has_role)
 
 
 def _archiver(installation: Installation) -> Archiver:

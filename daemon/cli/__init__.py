@@ -1,6 +1,6 @@
 """The command line, with a package for each panel of `--help`.
 
-Commands import what they need as they run, so that `--help` stays quick.
+Commands import what they need as they run, mostly through `lazy`, so that `--help` stays quick.
 """
 
 import logging

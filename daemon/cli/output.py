@@ -5,13 +5,14 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass
 from datetime import datetime
 from functools import cache, partial
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import typer
+
+from minutebook.events.encoding import jsonable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -35,15 +36,7 @@ def report(value: R, as_json: bool, render: Callable[[R], None], *, ok: bool = T
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, default=_plain)
-
-
-def _plain(value: object) -> Any:
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="microseconds")
-    if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    raise TypeError(f"{type(value).__name__} has no JSON form")
+    return json.dumps(value, default=jsonable)
 
 
 def printable(text: str) -> str:

@@ -11,13 +11,8 @@ from minutebook.daemon.audit.story import Story
 from minutebook.daemon.client import unrecorded
 from minutebook.daemon.client.attempt import BoundHandler, warn_if_waiting
 from minutebook.daemon.client.backend import Backend, Local, Operation
-from minutebook.daemon.client.deciding import (
-    AsyncDecider,
-    AsyncStreamingDecider,
-    Decider,
-    StreamingDecider,
-    decider,
-)
+from minutebook.daemon.client.deciding import AsyncDecider, Decider, StreamingDecider, decider
+from minutebook.daemon.client.streaming import AsyncStreamingDecision, StreamingDecision
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.decisions import listing
 from minutebook.daemon.service.learning import feedback, lessons, review
@@ -69,11 +64,11 @@ class Agent:
     @overload
     def decides(  # type: ignore[overload-overlap]
         self, function: Callable[..., AsyncIterator[R]], *, files: Files = ()
-    ) -> AsyncStreamingDecider[R]: ...
+    ) -> StreamingDecider[AsyncStreamingDecision[R]]: ...
     @overload
     def decides(  # type: ignore[overload-overlap]
         self, function: Callable[..., Iterator[R]], *, files: Files = ()
-    ) -> StreamingDecider[R]: ...
+    ) -> StreamingDecider[StreamingDecision[R]]: ...
     @overload
     def decides(self, function: Callable[..., R], *, files: Files = ()) -> Decider[R]: ...
     @overload

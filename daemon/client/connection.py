@@ -1,7 +1,7 @@
 """`connect`: a client on the database in this process, or on a server over HTTP."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Self
 
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.client.agent import Agent
@@ -12,7 +12,7 @@ from minutebook.workers.isolation.confinement import bypasses
 
 
 @dataclass(frozen=True)
-class Client:
+class Client(AbstractContextManager["Client"]):
     """A connection. Threads may share it."""
 
     _backend: Backend
@@ -28,9 +28,6 @@ class Client:
 
         kept.close()
         self._backend.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

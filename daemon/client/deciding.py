@@ -22,6 +22,7 @@ from minutebook.workers import genai
 
 R = TypeVar("R")
 S = TypeVar("S", bound=Scorer)
+D = TypeVar("D", bound=StreamingDecision[Any] | AsyncStreamingDecision[Any])
 
 
 class _Deciding:
@@ -95,30 +96,20 @@ class AsyncDecider(_Deciding, Generic[R]):
             return await in_thread("journal", partial(attempt.finish, result))
 
 
-class StreamingDecider(_Deciding, Generic[R]):
-    """A generator that `Agent.decides` has wrapped."""
+class StreamingDecider(_Deciding, Generic[D]):
+    """A generator, sync or async, that `Agent.decides` has wrapped."""
 
     def __call__(
         self, /, *args: Any, key: str | None = None, subject: Subject | None = None, **kwargs: Any
-    ) -> StreamingDecision[R]:
+    ) -> D:
         """Decide once for each `key`. `subject` is the person or account that this is about."""
-        opener = self._opener(args, kwargs, key, subject)
-        return StreamingDecision(GeneratorCall(self._handler, args, kwargs, opener))
-
-
-class AsyncStreamingDecider(_Deciding, Generic[R]):
-    """An async generator that `Agent.decides` has wrapped."""
-
-    def __call__(
-        self, /, *args: Any, key: str | None = None, subject: Subject | None = None, **kwargs: Any
-    ) -> AsyncStreamingDecision[R]:
-        """Decide once for each `key`. `subject` is the person or account that this is about."""
-        opener = self._opener(args, kwargs, key, subject)
-        return AsyncStreamingDecision(GeneratorCall(self._handler, args, kwargs, opener))
+        call = GeneratorCall(self._handler, args, kwargs, self._opener(args, kwargs, key, subject))
+        kind = AsyncStreamingDecision if self._handler.is_async else StreamingDecision
+        return cast(D, kind(call))
 
 
 def decider(binding: BoundHandler) -> Any:
     """Wrap a handler of any of the four kinds."""
     if binding.handler.is_generator:
-        return (AsyncStreamingDecider if binding.handler.is_async else StreamingDecider)(binding)
+        return StreamingDecider(binding)
     return (AsyncDecider if binding.handler.is_async else Decider)(binding)

@@ -6,9 +6,9 @@ import socket
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache, partial
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast, get_args
+from typing import Any, ParamSpec, TypeVar, cast, get_args
 from urllib.parse import quote
 from weakref import WeakValueDictionary
 
@@ -19,8 +19,7 @@ from pydantic import TypeAdapter
 from minutebook.daemon.api import errors, wire
 from minutebook.daemon.api.catalog import OPERATIONS
 from minutebook.daemon.api.operation import LONGEST_PAGE, Operation, Paging
-from minutebook.daemon.client.backend import PAUSES
-from minutebook.daemon.session import Session
+from minutebook.daemon.client import backend
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError, NotFoundError, TooLargeError
 
@@ -61,12 +60,7 @@ class Remote:
         return self._clients.get(process) or self._clients.setdefault(process, self._open())
 
     def call(
-        self,
-        operation: Callable[Concatenate[Session, str, P], R],
-        agent: str,
-        /,
-        *args: P.args,
-        **kwargs: P.kwargs,
+        self, operation: backend.Operation[P, R], agent: str, /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
         if (offered := _BY_FUNCTION.get(operation)) is None:
             raise MinutebookError(
@@ -116,7 +110,7 @@ class Remote:
         """Send a request, with retries. That is safe, since every write has an idempotency key."""
         request = self._request(offered, path, given)
         request.extensions["trace"] = _keep_alive
-        for pause in (*PAUSES, None):
+        for pause in (*backend.PAUSES, None):
             try:
                 response = self._http.send(request)
             except httpx.HTTPError as error:

@@ -47,6 +47,10 @@ class Handler:
         module = import_name(inspect.unwrap(function).__globals__)
         self.path: str = getattr(function, "built_in_id", f"{module}:{function.__qualname__}")
         self.is_built_in = built_in.id_of(self.path) is not None
+        async_generator = inspect.isasyncgenfunction(function)
+        self.is_async = async_generator or inspect.iscoroutinefunction(function)
+        self.is_generator = async_generator or inspect.isgeneratorfunction(function)
+        self.signature = inspect.signature(function)
         self._files = files
         if not is_loading():  # One that is loaded for a rerun stores no code.
             _ = self.tracker
@@ -54,20 +58,6 @@ class Handler:
     @cached_property
     def tracker(self) -> SnapshotTracker:
         return SnapshotTracker(self.function, self._files)
-
-    @cached_property
-    def is_async(self) -> bool:
-        function = self.function
-        return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
-
-    @cached_property
-    def is_generator(self) -> bool:
-        function = self.function
-        return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
-
-    @cached_property
-    def signature(self) -> inspect.Signature:
-        return inspect.signature(self.function)
 
     def input_of(self, args: Sequence[object], kwargs: Mapping[str, object]) -> codec.Encoded:
         """Refuse an input that could be neither replayed nor matched to its key."""

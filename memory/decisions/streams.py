@@ -1,7 +1,8 @@
 """What `d.stream` returns: the pieces of a model's answer as they arrive, and then its reply."""
 
 from collections.abc import AsyncIterator, Generator, Iterator
-from typing import Any, Self
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from typing import Any
 
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.tapes.base import Tape
@@ -42,23 +43,20 @@ class _Stream:
         return piece
 
 
-class TextStream(_Stream, Iterator[str]):
+class TextStream(_Stream, Iterator[str], AbstractContextManager["TextStream"]):
     def __next__(self) -> str:
         if (piece := run_now(self._next())) is None:
             raise StopIteration
         return piece
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
 
-class AsyncTextStream(_Stream, AsyncIterator[str]):
+class AsyncTextStream(_Stream, AsyncIterator[str], AbstractAsyncContextManager["AsyncTextStream"]):
     """The async form of `TextStream`. It may be awaited, like the recorder's other calls."""
 
-    def __await__(self) -> Generator[Any, None, Self]:
+    def __await__(self) -> Generator[Any, None, "AsyncTextStream"]:
         return self.__aenter__().__await__()
 
     async def __anext__(self) -> str:
@@ -68,9 +66,6 @@ class AsyncTextStream(_Stream, AsyncIterator[str]):
 
     async def aclose(self) -> None:
         self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
 
     async def __aexit__(self, *_: object) -> None:
         self.close()

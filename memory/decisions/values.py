@@ -6,7 +6,6 @@ version 0.1 recorded it. The `codec` handles all others.
 
 import inspect
 import json
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -17,6 +16,8 @@ from pydantic_core import to_jsonable_python
 
 from minutebook.events.encoding import Json, encode
 from minutebook.events.errors import MinutebookError
+from minutebook.memory.decisions.codec import RestoreError
+from minutebook.memory.decisions.codec.classes import LOOK_ALIKE, ClassFinder
 from minutebook.memory.model import Reply
 
 
@@ -73,15 +74,15 @@ def describe_error(recorded: Json) -> str:
 def rebuild_error(recorded: Json) -> Exception:
     """Rebuild an exception, with the same class if that is imported, so `except` catches it."""
     module, _, path = recorded["type"].partition(":")
-    base: Any = sys.modules.get(module)
-    for name in path.split("."):
-        base = getattr(base, name, None)
-    if not (isinstance(base, type) and issubclass(base, Exception)):
-        base = _loaded_subclass(Exception, module, path) or Exception
+    base: type = Exception
+    with suppress(RestoreError):
+        found = ClassFinder("loaded").find({"__module__": module, "name": path})
+        base = found if issubclass(found, Exception) else base
     namespace = {
         "__str__": lambda _: recorded["message"],
         "__module__": module,
         "__qualname__": path,
+        LOOK_ALIKE: recorded["arguments"],
     }
     kind: Any
     try:
@@ -92,13 +93,3 @@ def rebuild_error(recorded: Json) -> Exception:
     error.args = tuple(recorded["arguments"])
     vars(error).update(recorded["fields"])
     return error
-
-
-def _loaded_subclass(of: type[Exception], module: str, path: str) -> type[Exception] | None:
-    """Find an exception class that was defined inside a function, or in a script."""
-    for kind in reversed(of.__subclasses__()):
-        if kind.__qualname__ == path and module in ("__main__", kind.__module__):
-            return kind
-        if found := _loaded_subclass(kind, module, path):
-            return found
-    return None

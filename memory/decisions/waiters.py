@@ -8,29 +8,11 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent import futures
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from minutebook.memory.decisions import threads
 
 R = TypeVar("R")
-
-
-class Waiter(Protocol):
-    async def call(self, function: Callable[[], R]) -> R:
-        """Call a tool or a model that blocks."""
-
-    async def write(self, function: Callable[[], R]) -> R:
-        """Call a function that writes the record. Writes come back in the order that they ran."""
-
-    async def result(self, awaitable: Awaitable[R]) -> R: ...
-
-    async def sleep(self, seconds: float) -> None: ...
-
-    async def settle(self) -> None:
-        """Let the other threads or tasks run until they wait again."""
-
-    async def until(self, done: futures.Future[None], seconds: float) -> bool:
-        """Wait for a future. Return whether it was done in time."""
 
 
 class BlockingWaiter:
@@ -57,9 +39,11 @@ class AsyncWaiter:
         self._writing = asyncio.Lock()
 
     async def call(self, function: Callable[[], R]) -> R:
+        """Call a tool or a model that blocks."""
         return await threads.in_thread("calls", function)
 
     async def write(self, function: Callable[[], R]) -> R:
+        """Call a function that writes the record. Writes come back in the order that they ran."""
         async with self._writing:
             return await threads.in_thread("journal", function)
 
@@ -70,12 +54,17 @@ class AsyncWaiter:
         await asyncio.sleep(seconds)
 
     async def settle(self) -> None:
+        """Let the other threads or tasks run until they wait again."""
         await asyncio.sleep(1e-6)
 
     async def until(self, done: futures.Future[None], seconds: float) -> bool:
+        """Wait for a future. Return whether it was done in time."""
         if not done.done():
             await asyncio.wait([asyncio.wrap_future(done)], timeout=seconds)
         return done.done()
+
+
+Waiter: TypeAlias = BlockingWaiter | AsyncWaiter
 
 
 def run_now(coroutine: Coroutine[Any, Any, R]) -> R:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from minutebook.events.proofs.files import sync_folder
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.locks import locked_or_raise
 from minutebook.ops.embedded.processes import live_process, script, server_environment
@@ -31,7 +32,7 @@ class Postgres(EmbeddedService):
     def __init__(self, home: Home) -> None:
         super().__init__(home)
         self.data = home.postgres / "data"
-        self.url = f"postgresql://{OWNER}@/{DATABASE}?host={home.sockets}&port={PORT}"
+        self.url: str = f"postgresql://{OWNER}@/{DATABASE}?host={home.sockets}&port={PORT}"
 
     def is_marked(self, process: psutil.Process) -> bool:
         # The mark is the cluster's name, which every backend shows in its title.
@@ -102,11 +103,7 @@ class Postgres(EmbeddedService):
             sql=f"CREATE DATABASE {DATABASE}",
         )
         draft.rename(self.data)
-        folder = os.open(self.data.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        sync_folder(self.data.parent)
 
     def _start(self) -> None:
         settings = {

@@ -10,6 +10,8 @@ import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 import psutil
@@ -28,8 +30,18 @@ from minutebook.ops.errors import SetupError, cause_in
 START_SECONDS = 120
 
 
+@dataclass(frozen=True)
+class ServiceStatus:
+    running: bool
+    pid: int | None
+    log: Path
+    url: str | None
+
+
 class EmbeddedService(ABC):
     name: ClassVar[str]
+    url: str | None = None
+    """The service's address. The workers have none."""
     stop_signal: ClassVar[signal.Signals] = signal.SIGTERM
     grace_seconds: ClassVar[float] = 5
 
@@ -49,6 +61,10 @@ class EmbeddedService(ABC):
     def main_process(self) -> psutil.Process | None:
         process = live_process(self._pid_file)
         return process if process and self._owns(process) else None
+
+    def status(self) -> ServiceStatus:
+        main = self.main_process()
+        return ServiceStatus(main is not None, main.pid if main else None, self.log, self.url)
 
     def stop(self) -> None:
         """Ask the main process to end, then kill it and whatever it left behind."""

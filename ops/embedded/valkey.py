@@ -16,7 +16,7 @@ class Valkey(EmbeddedService):
     def __init__(self, home: Home) -> None:
         super().__init__(home)
         self._socket = home.sockets / "valkey.sock"
-        self.url = f"redis+socket://{self._socket}"
+        self.url: str = f"redis+socket://{self._socket}"
 
     def is_marked(self, process: psutil.Process) -> bool:
         # The mark is its title.

@@ -17,24 +17,17 @@ def differences(log: Log) -> dict[str, int]:
 
     The fresh rows are written under a scratch id, and rolled back.
     """
-    with log.connection.begin_nested() as savepoint:
-        counts = _compared(log)
-        savepoint.rollback()
-    return counts
-
-
-def _compared(log: Log) -> dict[str, int]:
-    agent = log.agent.id
+    agent, counts = log.agent.id, {}
     scratch = -log.connection.execute(sa.select(sa.func.pg_backend_pid())).scalar_one()
-    _fold_into(log, scratch)
-    counts = {}
-    for table in PROJECTED:
-        columns = [column for column in table.c if column is not table.c.agent]
-        kept, fresh = (sa.select(*columns).where(table.c.agent == one) for one in (agent, scratch))
-        unmatched = sa.union_all(kept.except_(fresh), fresh.except_(kept)).subquery()
-        count = log.connection.scalar(sa.select(sa.func.count()).select_from(unmatched))
-        if count:
-            counts[table.name] = count
+    with log.connection.begin_nested() as savepoint:
+        _fold_into(log, scratch)
+        for table in PROJECTED:
+            rows = sa.select(*(column for column in table.c if column is not table.c.agent))
+            kept, fresh = (rows.where(table.c.agent == one) for one in (agent, scratch))
+            unmatched = sa.union_all(kept.except_(fresh), fresh.except_(kept)).subquery()
+            if count := log.connection.scalar(sa.select(sa.func.count()).select_from(unmatched)):
+                counts[table.name] = count
+        savepoint.rollback()
     return counts
 
 

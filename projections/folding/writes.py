@@ -7,7 +7,6 @@ from a row called `head`, so that it can also run as part of an append's own sta
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import assert_never
 
 import sqlalchemy as sa
 
@@ -70,34 +69,16 @@ def apply(connection: sa.Connection, agent: int, writes: Iterable[Write]) -> Non
         _statement(text)(connection, agent=agent, **parameters)
 
 
-def clauses(writes: Iterable[Write]) -> list[Clause]:
+def clauses(writes: Iterable[Write]) -> Iterator[Clause]:
     """What to run, in order."""
-    added: list[AddVersion] = []
-    marked: list[SetMarks | ClearMarks] = []
-    tallied: list[Tally] = []
-    spent: list[Spend] = []
-    for write in writes:
-        match write:
-            case Tally():
-                tallied.append(write)
-            case SetMarks() | ClearMarks():
-                marked.append(write)
-            case Spend():
-                spent.append(write)
-            case AddVersion():
-                added.append(write)
-            case _:
-                assert_never(write)
-    found: list[Clause] = []
-    if added:
-        found += _add_versions(added)
-    if marked:
-        found += _mark(marked)
-    if tallied:
-        found.append(_tally(tallied))
-    if spent:
-        found.append(_spend(spent))
-    return found
+    writes = list(writes)
+    if added := [write for write in writes if isinstance(write, AddVersion)]:
+        yield from _add_versions(added)
+    yield from _mark([write for write in writes if isinstance(write, SetMarks | ClearMarks)])
+    if tallied := [write for write in writes if isinstance(write, Tally)]:
+        yield _tally(tallied)
+    if spent := [write for write in writes if isinstance(write, Spend)]:
+        yield _spend(spent)
 
 
 @cache

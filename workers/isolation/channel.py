@@ -2,18 +2,17 @@
 
 import json
 import socket
-from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
-from pydantic_core import to_jsonable_python
 
-from minutebook.events.encoding import Json, decode
+from minutebook.events.encoding import Json, decode, jsonable
 
 T = TypeVar("T")
 
 _CHUNK_BYTES = 1 << 16
+_ENCODER = json.JSONEncoder(separators=(",", ":"), default=jsonable)
 _adapter = cache(TypeAdapter[Any])
 
 
@@ -47,18 +46,3 @@ def validated(kind: type[T], value: Json) -> T:
     """Rebuild a dataclass from part of a message, or raise `ValueError`."""
     result: T = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
     return result
-
-
-def _as_json(value: object) -> Json:
-    """Convert a dataclass by hand, since pydantic refuses the lone surrogates of some records."""
-    if is_dataclass(value):
-        return {name: getattr(value, name) for name in _field_names(type(value))}  # type: ignore[arg-type]
-    return to_jsonable_python(value)
-
-
-@cache
-def _field_names(kind: type) -> list[str]:
-    return [field.name for field in fields(kind)]
-
-
-_ENCODER = json.JSONEncoder(separators=(",", ":"), default=_as_json)

@@ -5,9 +5,8 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Hashable, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Self
 
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
@@ -62,7 +61,7 @@ kept = ChildPool()
 """The idle interpreters that a client keeps between its calls."""
 
 
-class Isolator:
+class Isolator(AbstractContextManager["Isolator"]):
     """Runs one batch of reruns. Its forks see this process as it is at their first rerun."""
 
     def __init__(
@@ -76,9 +75,6 @@ class Isolator:
         self._interpreters, self._forks = ChildPool(), ChildPool()
         self._environment = Path.cwd(), tuple(sys.path), frozenset(os.environ.items())
         self._chosen: tuple[Hashable, RerunChild] | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._forks.close()

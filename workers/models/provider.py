@@ -98,7 +98,7 @@ class ProviderModel:
         if self._name.startswith(ollama.PREFIXES):
             options = ollama.fitted(options, messages)
         return litellm.completion(
-            **options | dict.fromkeys(RETRY_OPTIONS, 0) | how,  # `Retrying` honours those.
+            **options | dict.fromkeys(RETRY_OPTIONS, 0) | how,  # `retrying` honours those.
             model=self._name,
             messages=messages,
             extra_headers=headers,

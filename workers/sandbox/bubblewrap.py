@@ -74,7 +74,7 @@ class Bubblewrap:
             mounts = [*_runtime(), *options, "--remount-ro", "/"]
             yield [str(self._program), *_ISOLATION, *mounts, "--seccomp", str(fd), "--"], fd
         except StartError as error:
-            raise _unavailable(str(error)) from error
+            raise _unavailable(error.cause) from error
         finally:
             os.close(fd)
 

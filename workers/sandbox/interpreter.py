@@ -4,6 +4,8 @@ import signal
 import sys
 from pathlib import Path
 
+from minutebook.events.errors import MinutebookError
+
 PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 """The interpreter's real path, so that the child sees no virtual environment."""
 
@@ -13,8 +15,14 @@ FLAGS = ("-S", "-P", "-B", "-X", "utf8")
 ENVIRONMENT = {"PYTHONHASHSEED": "0"}
 
 
-class StartError(Exception):
+class StartError(MinutebookError):
     """Python did not start. That is the machine's fault, since no generated code has run."""
+
+    def __init__(self, cause: object) -> None:
+        super().__init__(
+            f"Python cannot start a child ({cause}). Check the machine's process limits."
+        )
+        self.cause = str(cause)
 
 
 def fatal_signal(status: int) -> int | None:

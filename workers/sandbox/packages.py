@@ -8,24 +8,17 @@ from importlib.util import cache_from_source
 from os import W_OK, access
 from pathlib import Path
 
-from packaging.requirements import Requirement
-
 from minutebook.events.errors import MinutebookError
+from minutebook.memory.decisions.code.libraries import with_requirements
 
 
 @cache
 def locate(names: tuple[str, ...]) -> tuple[Path, ...]:
     """Return the top-level paths of these distributions, and of all that they require."""
-    found: dict[str, Distribution] = {}
-    waiting = list(names)
-    while waiting:
-        installed = _distribution(waiting.pop())
-        if installed.name not in found:
-            found[installed.name] = installed
-            waiting += _requirements(installed)
+    found = [_distribution(name) for name in sorted(with_requirements(names))]
     for name in names:
         _compile(_top_level(_distribution(name)))
-    return tuple(path for installed in found.values() for path in _top_level(installed))
+    return tuple(path for installed in found for path in _top_level(installed))
 
 
 def _distribution(name: str) -> Distribution:
@@ -35,11 +28,6 @@ def _distribution(name: str) -> Distribution:
         raise MinutebookError(
             f"The sandbox needs the package {name}, which is not installed. Install it."
         ) from None
-
-
-def _requirements(installed: Distribution) -> list[str]:
-    required = map(Requirement, installed.requires or ())
-    return [each.name for each in required if not each.marker or each.marker.evaluate()]
 
 
 def _top_level(installed: Distribution) -> list[Path]:

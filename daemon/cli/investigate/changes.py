@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from minutebook.daemon.cli.investigate.stories import render_admission
+from minutebook.daemon.cli.lazy import investigation
 from minutebook.daemon.cli.options import (
     MOMENT_HELP,
     AgentName,
@@ -33,7 +34,6 @@ from minutebook.daemon.cli.output import (
 if TYPE_CHECKING:
     from minutebook.daemon.audit.changes import ItemChange
     from minutebook.daemon.audit.reach import DerivedItem
-    from minutebook.daemon.service.history.investigation import Blame, Impact
 
 app = typer.Typer()
 
@@ -46,8 +46,6 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show what differs between two versions, line by line."""
-    from minutebook.daemon.service.history import investigation
-
     result = investigation.diff(open_session(), agent, moment(old), moment(new))
     report(result, as_json, lambda _: render_changes(result.changes, code=True))
 
@@ -65,8 +63,6 @@ def blame(
     as_json: AsJson = False,
 ) -> None:
     """Show which version wrote each line of an item, and on what evidence."""
-    from minutebook.daemon.service.history import investigation
-
     result = investigation.blame(
         open_session(), agent, name, kind=kind, subject=subject, at=optional_moment(at), file=file
     )
@@ -76,8 +72,6 @@ def blame(
 @app.command()
 def impact(agent: AgentName, version: Version, as_json: AsJson = False) -> None:
     """List the decisions that used a version's change, and the items derived from it."""
-    from minutebook.daemon.service.history import investigation
-
     report(investigation.impact(open_session(), agent, moment(version)), as_json, _render_impact)
 
 
@@ -92,7 +86,7 @@ def render_changes(changes: "list[ItemChange]", *, code: bool = False) -> None:
             diff_lines(change.diff, indent=2)
 
 
-def _render_blame(result: "Blame") -> None:
+def _render_blame(result: "investigation.Blame") -> None:
     table(None, ((f"v{line.version}", line.number, line.text) for line in result.lines))
     say()
     for origin in result.origins:
@@ -101,7 +95,7 @@ def _render_blame(result: "Blame") -> None:
         say(f"--file shows its other files: {some(result.files)}.")
 
 
-def _render_impact(result: "Impact") -> None:
+def _render_impact(result: "investigation.Impact") -> None:
     render_changes(result.changes)
     say()
     say(

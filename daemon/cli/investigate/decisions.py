@@ -1,15 +1,13 @@
 """Commands that list decisions and explain them."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from minutebook.daemon.cli.investigate.stories import render_story
+from minutebook.daemon.cli.lazy import listing
 from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, clamped, open_session
 from minutebook.daemon.cli.output import report, say, table, when
-
-if TYPE_CHECKING:
-    from minutebook.daemon.service.decisions.listing import Decisions
 
 app = typer.Typer()
 
@@ -23,20 +21,16 @@ def decisions(
     as_json: AsJson = False,
 ) -> None:
     """List decisions, oldest first."""
-    from minutebook.daemon.service.decisions import listing as service
-
-    report(service.decisions(open_session(), agent, last=last), as_json, _render_decisions)
+    report(listing.decisions(open_session(), agent, last=last), as_json, _render_decisions)
 
 
 @app.command()
 def why(agent: AgentName, decision: DecisionId, as_json: AsJson = False) -> None:
     """Tell a decision's story, from the record."""
-    from minutebook.daemon.service.decisions import listing as service
-
-    report(service.why(open_session(), agent, decision), as_json, render_story)
+    report(listing.why(open_session(), agent, decision), as_json, render_story)
 
 
-def _render_decisions(listing: "Decisions") -> None:
+def _render_decisions(listing: "listing.Decisions") -> None:
     if not listing.decisions:
         say("There are no decisions.")
         return

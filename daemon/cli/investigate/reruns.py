@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from minutebook.daemon.cli.lazy import bisection, comparisons, reruns
 from minutebook.daemon.cli.options import (
     MOMENT_HELP,
     AgentName,
@@ -16,8 +17,6 @@ from minutebook.daemon.cli.output import clipped, count, report, say
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
-    from minutebook.daemon.audit.bisection import Bisection
-    from minutebook.daemon.audit.comparisons import ReplayReport, Report, WhatIf
     from minutebook.memory.decisions.reruns import Rerun
 
 app = typer.Typer()
@@ -45,8 +44,6 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Run decisions again against the record, and compare. Calls no model, tool or effect."""
-    from minutebook.daemon.service.decisions import reruns
-
     if every == (decision is not None):
         raise MinutebookError("Give either a decision's id or --all.")
     result = reruns.replay(
@@ -65,8 +62,6 @@ def whatif(
     as_json: AsJson = False,
 ) -> None:
     """Count and show the past decisions that another version would have changed."""
-    from minutebook.daemon.service.decisions import reruns
-
     options = reruns.RerunOptions(code, load_handlers=True, may_call_model=call_model)
     report(
         reruns.whatif(open_session(), agent, moment(at), decision, options), as_json, _render_whatif
@@ -83,14 +78,12 @@ def bisect(
     as_json: AsJson = False,
 ) -> None:
     """Find the version at which a decision's result changed."""
-    from minutebook.daemon.service.decisions import reruns
-
     options = reruns.RerunOptions(code, load_handlers=True, may_call_model=call_model)
     result = reruns.bisect(open_session(), agent, decision, moment(good), options)
     report(result, as_json, lambda _: _render_bisection(result, agent))
 
 
-def render_replay(result: "ReplayReport") -> None:
+def render_replay(result: "comparisons.ReplayReport") -> None:
     for rerun in result.details:
         say(f"{rerun.id} {rerun.status}: {rerun.detail}")
     _render_conditions(result)
@@ -106,7 +99,7 @@ def render_replay(result: "ReplayReport") -> None:
         )
 
 
-def _render_whatif(result: "WhatIf") -> None:
+def _render_whatif(result: "comparisons.WhatIf") -> None:
     for rerun in result.details:
         say(f"{rerun.id} {rerun.status.replace('diverged', 'changes')}: {rerun.detail}")
     _render_conditions(result)
@@ -118,20 +111,20 @@ def _render_whatif(result: "WhatIf") -> None:
         say(f"{result.erased:,} are erased, and {result.unreplayable:,} cannot be rerun here.")
 
 
-def _render_conditions(result: "Report") -> None:
+def _render_conditions(result: "comparisons.Report") -> None:
     if places := [f"{n:,} in {_ISOLATION[kind]}" for kind, n in result.isolation.items()]:
         say(f"Handlers reran apart from this process: {', '.join(places)}.")
     _render_departures(result)
 
 
-def _render_departures(result: "Report | Rerun") -> None:
+def _render_departures(result: "comparisons.Report | Rerun") -> None:
     for file in result.files_read:
         say(f"Not stored with the code, so looked for among today's files: {file}", "yellow")
     for library in result.libraries:
         say(f"Not the recorded version: {library}.", "yellow")
 
 
-def _render_bisection(result: "Bisection", agent: str) -> None:
+def _render_bisection(result: "bisection.Bisection", agent: str) -> None:
     first, last = result.candidates[0], result.candidates[-1]
     if result.certain:
         say(f"The result changes at version {first}.", "bold")

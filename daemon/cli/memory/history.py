@@ -1,9 +1,10 @@
 """Commands that read an agent's log and memory."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import overview, snapshots, timeline, versions
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -24,12 +25,6 @@ from minutebook.daemon.cli.output import (
     when,
 )
 
-if TYPE_CHECKING:
-    from minutebook.daemon.service.history.overview import Agents
-    from minutebook.daemon.service.history.snapshots import ItemView, MemoryView
-    from minutebook.daemon.service.history.timeline import EventView
-    from minutebook.daemon.service.history.versions import Versions
-
 app = typer.Typer()
 
 _LONGEST_BODY = 160
@@ -40,8 +35,6 @@ _LAST_KINDS = {"executable": 1, "rival": 2}
 @app.command()
 def agents(as_json: AsJson = False) -> None:
     """List the agents."""
-    from minutebook.daemon.service.history import overview
-
     report(overview.agents(open_session()), as_json, _render_agents)
 
 
@@ -53,17 +46,13 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print an agent's memory, as it is or as it was."""
-    from minutebook.daemon.service.history import snapshots
-
     snapshot = snapshots.show(open_session(), agent, optional_moment(at))
     report(snapshot, as_json, lambda _: render_snapshot(snapshot, code=code))
 
 
-@app.command()
-def versions(agent: AgentName, as_json: AsJson = False) -> None:
+@app.command("versions")
+def list_versions(agent: AgentName, as_json: AsJson = False) -> None:
     """List the versions of memory, and how each one fared."""
-    from minutebook.daemon.service.history import versions
-
     report(versions.versions(open_session(), agent), as_json, _render_versions)
 
 
@@ -79,13 +68,11 @@ def log(
     as_json: AsJson = False,
 ) -> None:
     """Print events, oldest first."""
-    from minutebook.daemon.service.history import timeline
-
     for event in timeline.log(open_session(), agent, of, after):
         print(to_json(event) if as_json else _event_line(event))
 
 
-def render_snapshot(snapshot: "MemoryView", *, code: bool = False) -> None:
+def render_snapshot(snapshot: "snapshots.MemoryView", *, code: bool = False) -> None:
     say(f"Version {snapshot.version}, digest {snapshot.digest[:16]}", "bold")
     if not snapshot.items:
         say("Memory is empty.")
@@ -102,7 +89,7 @@ def render_snapshot(snapshot: "MemoryView", *, code: bool = False) -> None:
             )
 
 
-def _remarks(item: "ItemView") -> list[str]:
+def _remarks(item: "snapshots.ItemView") -> list[str]:
     tested = int(item.stats.get("support", 0) + item.stats.get("confirmed", 0))
     missed = int(item.stats.get("missed", 0))
     return [
@@ -113,7 +100,7 @@ def _remarks(item: "ItemView") -> list[str]:
     ]
 
 
-def _render_agents(listing: "Agents") -> None:
+def _render_agents(listing: "overview.Agents") -> None:
     if not listing.agents:
         return say("There are no agents yet. `minutebook demo` makes one.")
     rows = (
@@ -130,7 +117,7 @@ def _render_agents(listing: "Agents") -> None:
     return table(("Agent", "Version", "Events", "Learning", "Jobs", "Spent"), rows)
 
 
-def _render_versions(listing: "Versions") -> None:
+def _render_versions(listing: "versions.Versions") -> None:
     rows = (
         (v.version, when(v.time), f"{v.mispredictions} of {v.predictions}", v.summary)
         for v in listing.versions
@@ -138,7 +125,7 @@ def _render_versions(listing: "Versions") -> None:
     table(("Version", "Time", "Missed", "Summary"), rows)
 
 
-def _event_line(event: "EventView") -> str:
+def _event_line(event: "timeline.EventView") -> str:
     body = shortened(to_json(event.body), _LONGEST_BODY)
     cause = f"←{event.cause}" if event.cause else ""
     erased = "[erased] " if event.erased else ""

@@ -1,10 +1,11 @@
 """Commands by which an operator changes single items."""
 
 from textwrap import shorten
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import items
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -15,9 +16,6 @@ from minutebook.daemon.cli.options import (
     open_session,
 )
 from minutebook.daemon.cli.output import report, say
-
-if TYPE_CHECKING:
-    from minutebook.daemon.service.control.items import ItemReport, Remembered
 
 app = typer.Typer()
 
@@ -34,8 +32,6 @@ def remember(
     as_json: AsJson = False,
 ) -> None:
     """Add an item to memory, or rewrite the one of that name."""
-    from minutebook.daemon.service.control import items
-
     session = open_session()
     result = items.remember(session, agent, name, text, kind=kind, subject=subject, reason=reason)
     report(result, as_json, _render_remembered)
@@ -51,8 +47,6 @@ def retire(
     as_json: AsJson = False,
 ) -> None:
     """Take an item out of memory. Earlier versions keep it."""
-    from minutebook.daemon.service.control import items
-
     result = items.retire(open_session(), agent, name, reason, kind=kind, subject=subject)
     report(result, as_json, lambda _: _render(result, "retired"))
 
@@ -68,15 +62,13 @@ def pin(
     as_json: AsJson = False,
 ) -> None:
     """Keep learning from changing or removing an item."""
-    from minutebook.daemon.service.control import items
-
     result = items.pin(
         open_session(), agent, name, pinned=not release, kind=kind, subject=subject, reason=reason
     )
     report(result, as_json, lambda _: _render(result, "unpinned" if release else "pinned"))
 
 
-def _render_remembered(result: "Remembered") -> None:
+def _render_remembered(result: "items.Remembered") -> None:
     _render(result, "in memory")
     for other in result.resembles:
         say(f"It resembles {other.name}: {shorten(other.text, 200)}")
@@ -84,6 +76,6 @@ def _render_remembered(result: "Remembered") -> None:
         say("If it repeats or contradicts one, take that out with `minutebook retire`.")
 
 
-def _render(result: "ItemReport", state: str) -> None:
+def _render(result: "items.ItemReport", state: str) -> None:
     verb = "is" if result.changed else "was already"
     say(f"The {result.kind} {result.name} {verb} {state}. Memory is at version {result.version}.")

@@ -1,9 +1,10 @@
 """Commands that search memory."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import recall, reindex
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -25,17 +26,13 @@ from minutebook.daemon.cli.output import (
     warn,
 )
 
-if TYPE_CHECKING:
-    from minutebook.daemon.service.search.recall import Recalled
-    from minutebook.daemon.service.search.reindex import ReindexReport
-
 app = typer.Typer()
 
 _SHOWN_CHARACTERS = 600
 
 
-@app.command()
-def recall(
+@app.command("recall")
+def search(
     agent: AgentName,
     query: Annotated[str, typer.Argument(metavar="QUERY", help="Words, a question or an id.")],
     k: Annotated[int, typer.Option("-k", metavar="N", help="How many items, at most.")] = 5,
@@ -45,24 +42,20 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Find the items that bear on a query, by meaning and by exact words."""
-    from minutebook.daemon.service.search.recall import recall
-
     moment = optional_moment(at)
-    result = recall(open_session(), agent, query, k=k, kind=kind, subject=subject, at=moment)
+    result = recall.recall(open_session(), agent, query, k=k, kind=kind, subject=subject, at=moment)
     for warning in result.warnings:
         warn(f"Warning: {warning}")
     report(result, as_json, _render_hits)
 
 
-@app.command()
-def reindex(
+@app.command("reindex")
+def index_again(
     agent: AgentName,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Leave it to the workers.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Embed every item for the configured embedder, while the agent works."""
-    from minutebook.daemon.service.search.reindex import reindex
-
     tenths: set[int] = set()
 
     def on_progress(done: int, total: int) -> None:
@@ -73,11 +66,11 @@ def reindex(
             note(line)
 
     with progress_bar(None) as update:
-        result = reindex(open_session(), agent, wait=not no_wait, on_progress=on_progress)
+        result = reindex.reindex(open_session(), agent, wait=not no_wait, on_progress=on_progress)
     report(result, as_json, _render_index)
 
 
-def _render_hits(result: "Recalled") -> None:
+def _render_hits(result: "recall.Recalled") -> None:
     if not result.hits:
         say(f"Nothing in version {result.version} matches.")
     for hit in result.hits:
@@ -86,7 +79,7 @@ def _render_hits(result: "Recalled") -> None:
         paragraph(shortened(hit.text, _SHOWN_CHARACTERS))
 
 
-def _render_index(result: "ReindexReport") -> None:
+def _render_index(result: "reindex.ReindexReport") -> None:
     say(f"Indexed {count(result.indexed, 'revision')} for the embedder {result.embedder}.")
     if result.unindexed:
         say(f"{result.unindexed:,} more to go. `minutebook status` counts what is left.")

@@ -1,20 +1,14 @@
 """Commands that export, check and import signed bundles."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import bundles, signing
 from minutebook.daemon.cli.options import AgentName, AsJson, Output, open_session
 from minutebook.daemon.cli.output import count, paragraph, report, say, some
-from minutebook.daemon.cli.prove.proofs import KEY, Earlier, optional_key
-
-if TYPE_CHECKING:
-    from minutebook.daemon.service.integrity.bundles import (
-        BundleVerification,
-        ExportReport,
-        ImportReport,
-    )
+from minutebook.daemon.cli.prove.proofs import KEY, Earlier
 
 app = typer.Typer()
 
@@ -37,8 +31,6 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a signed bundle of some decisions, or of the whole agent."""
-    from minutebook.daemon.service.integrity import bundles
-
     report(bundles.export(open_session(), agent, output, ids or (), since), as_json, _render_export)
 
 
@@ -47,10 +39,7 @@ def verify_bundle(
     file: BundleFile, key: Annotated[str, KEY], checkpoint: Earlier = None, as_json: AsJson = False
 ) -> None:
     """Check a bundle with a public key alone: no database, no network."""
-    from minutebook.daemon.service.integrity import bundles
-    from minutebook.events.proofs.signing import PublicKey
-
-    result = bundles.verify_bundle(file, PublicKey.from_argument(key), checkpoint)
+    result = bundles.verify_bundle(file, signing.PublicKey.from_argument(key), checkpoint)
     report(result, as_json, _render_bundle, ok=result.ok)
 
 
@@ -64,21 +53,19 @@ def import_agent(
     as_json: AsJson = False,
 ) -> None:
     """Restore a whole agent from a bundle."""
-    from minutebook.daemon.service.integrity import bundles
-
-    signer = optional_key(key)
+    signer = None if key is None else signing.PublicKey.from_argument(key)
     result = bundles.import_agent(open_session(), file, name, signer)
     report(result, as_json, lambda result: _render_import(result, trusted=signer is not None))
 
 
-def _render_export(result: "ExportReport") -> None:
+def _render_export(result: "bundles.ExportReport") -> None:
     scope = "the whole agent" if result.whole else "the decisions and what they rest on"
     say(f"Wrote {result.file}: {scope}, in {count(result.events, 'event')}.", "green")
     say(f"Public key: {result.public_key}")
     say("The bundle is not encrypted, and a later erasure does not reach it.")
 
 
-def _render_bundle(result: "BundleVerification") -> None:
+def _render_bundle(result: "bundles.BundleVerification") -> None:
     if result.problem:
         say(result.problem, "red")
         return
@@ -94,7 +81,7 @@ def _render_bundle(result: "BundleVerification") -> None:
         paragraph(" ".join(result.decisions[:_MOST_IDS]) + more)
 
 
-def _render_import(result: "ImportReport", *, trusted: bool) -> None:
+def _render_import(result: "bundles.ImportReport", *, trusted: bool) -> None:
     events = count(result.events, "event")
     say(f"Imported {result.agent}: {events}, at version {result.version}.", "green")
     if result.left_out:

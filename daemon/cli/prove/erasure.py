@@ -1,11 +1,12 @@
 """Commands that erase, and that forbid erasing."""
 
 import re
-from datetime import timedelta
-from typing import TYPE_CHECKING, Annotated
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import erasure, holds
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -18,10 +19,6 @@ from minutebook.daemon.cli.options import (
 )
 from minutebook.daemon.cli.output import count, report, say, table, when
 from minutebook.events.errors import MinutebookError
-
-if TYPE_CHECKING:
-    from minutebook.daemon.service.control.erasure import ItemRef, Receipt
-    from minutebook.daemon.service.control.holds import Holds
 
 app = typer.Typer()
 
@@ -51,8 +48,6 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Delete text for good, in all versions and forks. Proofs still hold."""
-    from minutebook.daemon.service.control import erasure
-
     if (subject is None and item is None) == (older_than is None):
         raise MinutebookError("Give --subject, --item or both; or else --older-than.")
     if kind is not None and item is None:
@@ -66,7 +61,8 @@ def erase(
     elif subject is not None:
         receipt = erasure.erase_subject(session, agent, subject, options)
     else:
-        receipt = erasure.erase_older(session, agent, _age(older_than or ""), options)
+        before = datetime.now(UTC) - _age(older_than or "")
+        receipt = erasure.erase_before(session, agent, before, options)
     report(receipt, as_json, _render_receipt)  # First, since it cannot be had again.
     if compact and not dry_run:
         installation.compact()
@@ -81,18 +77,14 @@ def hold(
     as_json: AsJson = False,
 ) -> None:
     """Place a legal hold on an agent or one subject. It blocks erasure."""
-    from minutebook.daemon.service.control import holds as service
-
-    change = service.release if release else service.hold
+    change = holds.release if release else holds.hold
     report(change(open_session(), agent, reason, subject), as_json, _render_holds)
 
 
-@app.command()
-def holds(agent: AgentName, as_json: AsJson = False) -> None:
+@app.command("holds")
+def list_holds(agent: AgentName, as_json: AsJson = False) -> None:
     """List the legal holds on an agent and on its parent and forks."""
-    from minutebook.daemon.service.control import holds as service
-
-    report(service.listed(open_session(), agent), as_json, _render_holds)
+    report(holds.listed(open_session(), agent), as_json, _render_holds)
 
 
 def _age(text: str) -> timedelta:
@@ -101,7 +93,7 @@ def _age(text: str) -> timedelta:
     return timedelta(**{_UNITS[found[2]]: int(found[1])})
 
 
-def _render_receipt(receipt: "Receipt") -> None:
+def _render_receipt(receipt: "erasure.Receipt") -> None:
     if not receipt.bodies:
         say("Nothing matches, so nothing was erased. It may have been erased before.", "bold")
         return
@@ -122,12 +114,12 @@ def _render_receipt(receipt: "Receipt") -> None:
         say(f"  event {entry.position} of {entry.agent}, leaf hash {entry.leaf_hash}")
 
 
-def _render_items(items: "list[ItemRef]") -> None:
+def _render_items(items: "list[erasure.ItemRef]") -> None:
     if items:
         table(None, ((i.agent, i.kind, i.name, "" if i.in_force else "past") for i in items))
 
 
-def _render_holds(listing: "Holds") -> None:
+def _render_holds(listing: "holds.Holds") -> None:
     say(f"{count(len(listing.holds), 'hold')} in force.")
     if listing.holds:
         rows = ((h.agent, h.subject or "everything", h.reason) for h in listing.holds)

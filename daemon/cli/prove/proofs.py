@@ -2,19 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import losses, proofs, rebuilding, signing
 from minutebook.daemon.cli.options import AgentName, AsJson, Output, Reason, open_session
 from minutebook.daemon.cli.output import count, report, say, some
 from minutebook.events.errors import MinutebookError
-
-if TYPE_CHECKING:
-    from minutebook.daemon.service.integrity.losses import Losses
-    from minutebook.daemon.service.integrity.proofs import CheckpointReport, Verification
-    from minutebook.daemon.service.integrity.rebuilding import RebuildReport
-    from minutebook.events.proofs.signing import PublicKey
 
 app = typer.Typer()
 
@@ -33,9 +28,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check every stored event against its hashes, and against the latest checkpoint."""
-    from minutebook.daemon.service.integrity import proofs
-
-    signer = optional_key(key)
+    signer = None if key is None else signing.PublicKey.from_argument(key)
     if signer and not checkpoint:
         raise MinutebookError("--key is for checking a checkpoint. Add --checkpoint FILE.")
     result = proofs.verify(open_session(), agent, checkpoint, signer)
@@ -45,8 +38,6 @@ def verify(
 @app.command()
 def checkpoint(agent: AgentName, output: Output, as_json: AsJson = False) -> None:
     """Sign the log as it stands, so that any later change to it shows."""
-    from minutebook.daemon.service.integrity import proofs
-
     report(proofs.checkpoint(open_session(), agent, output), as_json, _render_checkpoint)
 
 
@@ -60,8 +51,6 @@ def consistency(
     as_json: AsJson = False,
 ) -> None:
     """Prove that one checkpoint extends another, in the form that a witness takes."""
-    from minutebook.daemon.service.integrity import proofs
-
     older = int(old) if re.fullmatch(r"[0-9]{1,18}", old) else Path(old)
     result = proofs.consistency(open_session(), agent, older, new)
     report(result, as_json, lambda _: print(result.request, end=""))
@@ -76,8 +65,6 @@ def accept_loss(
     as_json: AsJson = False,
 ) -> None:
     """Go on after a failover lost events: record the loss, and begin a new history."""
-    from minutebook.daemon.service.integrity import losses, proofs
-
     session = open_session()
     result = losses.accept(session, agent, reason)
     for name in result.events:
@@ -85,7 +72,7 @@ def accept_loss(
     report(result, as_json, render_losses)
 
 
-def render_losses(losses: "Losses") -> None:
+def render_losses(losses: "losses.Losses") -> None:
     for name, lost in losses.events.items():
         say(f"{name} lost at least {count(lost, 'event')}, and begins a new history.", "yellow")
     if losses.agents:
@@ -94,13 +81,7 @@ def render_losses(losses: "Losses") -> None:
         say("No event that this home has checkpointed is lost.")
 
 
-def optional_key(argument: str | None) -> "PublicKey | None":
-    from minutebook.events.proofs.signing import PublicKey
-
-    return None if argument is None else PublicKey.from_argument(argument)
-
-
-def render_verification(result: "Verification") -> None:
+def render_verification(result: "proofs.Verification") -> None:
     for problem in result.problems:
         say(str(problem), "red")
     if result.ok:
@@ -131,20 +112,18 @@ def rebuild(
     as_json: AsJson = False,
 ) -> None:
     """Compute memory's tables again from the log, or check them against it."""
-    from minutebook.daemon.service.integrity import rebuilding
-
     result = rebuilding.rebuild(open_session(), agent, check=check)
     report(result, as_json, _render_rebuild, ok=result.ok)
 
 
-def _render_checkpoint(result: "CheckpointReport") -> None:
+def _render_checkpoint(result: "proofs.CheckpointReport") -> None:
     say(f"Signed {count(result.events, 'event')} into {result.file}.", "green")
     say(f"Public key: {result.public_key}")
     say(f"For a witness: {result.verifier_key}")
     say("Keep them where the database's owner cannot change them.")
 
 
-def _render_rebuild(result: "RebuildReport") -> None:
+def _render_rebuild(result: "rebuilding.RebuildReport") -> None:
     events = count(result.events, "event")
     if result.ok:
         say(f"Rebuilt from {events}." if result.rebuilt else f"Memory agrees with its {events}.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from minutebook.daemon.cli.lazy import keys
 from minutebook.daemon.cli.options import AsJson, open_installation
 from minutebook.daemon.cli.output import report, say
 
@@ -37,8 +38,6 @@ def console(
 def invite(
     installation: "Installation", role: Literal["auditor", "operator"], agents: list[str] | None
 ) -> Invitation:
-    from minutebook.daemon.service import keys
-
     url = installation.ensure_api()
     made = keys.create(installation.session(), f"console-{token_hex(3)}", role, agents)
     return Invitation(f"{url}/sign-in?key={made.key}", made.name)

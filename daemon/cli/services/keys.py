@@ -1,15 +1,13 @@
 """Commands for API keys."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from minutebook.daemon.cli.lazy import keys
 from minutebook.daemon.cli.options import AsJson, open_session
 from minutebook.daemon.cli.output import report, say, table, warn, when
 from minutebook.events.errors import MinutebookError
-
-if TYPE_CHECKING:
-    from minutebook.daemon.service.keys import Keys, NewKey
 
 app = typer.Typer()
 keys_app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
@@ -33,8 +31,6 @@ def create_key(
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and print it once. Only its hash is kept."""
-    from minutebook.daemon.service import keys
-
     if bool(agent) == all_agents:
         raise MinutebookError("Give either --agent or --all-agents.")
     report(keys.create(open_session(), name, role, agent or None), as_json, _render_new_key)
@@ -43,16 +39,12 @@ def create_key(
 @keys_app.command("list")
 def list_keys(as_json: AsJson = False) -> None:
     """List the keys, revoked ones too."""
-    from minutebook.daemon.service import keys
-
     report(keys.listed(open_session()), as_json, _render_keys)
 
 
 @keys_app.command("revoke")
 def revoke_key(name: KeyName, as_json: AsJson = False) -> None:
     """Revoke a key, at once and for good."""
-    from minutebook.daemon.service import keys
-
     report(keys.revoke(open_session(), name), as_json, lambda _: say(f"Key {name} is revoked."))
 
 
@@ -60,12 +52,12 @@ def _scope(agents: list[str] | None) -> str:
     return "every agent" if agents is None else ", ".join(agents)
 
 
-def _render_new_key(made: "NewKey") -> None:
+def _render_new_key(made: "keys.NewKey") -> None:
     warn(f"An {made.role} key for {_scope(made.agents)}. It is not shown again.")
     say(made.key)
 
 
-def _render_keys(listing: "Keys") -> None:
+def _render_keys(listing: "keys.Keys") -> None:
     if not listing.keys:
         return say("There are no keys. `minutebook keys create` makes one.")
     rows = (

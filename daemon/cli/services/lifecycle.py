@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import detached, recall
 from minutebook.daemon.cli.options import AsJson, open_installation
 from minutebook.daemon.cli.output import Printable, count, report, say, table
 
@@ -20,21 +21,14 @@ _PROCESSES = 4
 
 
 @dataclass(frozen=True, slots=True)
-class ServiceView:
-    running: bool
-    pid: int | None
-    log: str
-
-
-@dataclass(frozen=True, slots=True)
 class Status:
     home: str
     database_url: str | None
     broker_url: str | None
     api_url: str | None
     """None unless `serve` is running on this home."""
-    services: dict[str, ServiceView]
-    """The embedded ones."""
+    services: dict[str, dict[str, object]]
+    """Whether each embedded one is `running`, with its `pid` and its `log`."""
     jobs: dict[str, int] | None
     """Unfinished jobs by state. None while the embedded database is down."""
     unindexed: int | None
@@ -44,8 +38,6 @@ class Status:
 @app.command()
 def up(as_json: AsJson = False) -> None:
     """Start the embedded services, and take up detached runs. Commands start what they need."""
-    from minutebook.daemon.service.rulebooks import detached
-
     installation = open_installation()
     installation.up()
     detached.resume_all(installation.session())
@@ -106,7 +98,6 @@ def _set_up_celery_logging() -> None:
 
 
 def _status(installation: "Installation", *, connect: bool = True) -> Status:
-    from minutebook.daemon.service.search import recall
     from minutebook.events.redaction import without_password
     from minutebook.workers import jobs
 
@@ -121,7 +112,10 @@ def _status(installation: "Installation", *, connect: bool = True) -> Status:
         database_url=without_password(settings.database_url or "") or embedded["postgres"].url,
         broker_url=without_password(settings.broker_url or "") or embedded["valkey"].url,
         api_url=installation.api_url(),
-        services={name: ServiceView(s.running, s.pid, str(s.log)) for name, s in embedded.items()},
+        services={
+            name: {"running": s.running, "pid": s.pid, "log": str(s.log)}
+            for name, s in embedded.items()
+        },
         jobs=unfinished,
         unindexed=unindexed,
     )
@@ -138,7 +132,11 @@ def _render(status: Status) -> None:
         say(f"Index     {count(status.unindexed, 'item')} not yet embedded; see `reindex`")
     say()
     rows = (
-        (name, f"running, pid {service.pid}" if service.running else "stopped", service.log)
+        (
+            name,
+            f"running, pid {service['pid']}" if service["running"] else "stopped",
+            service["log"],
+        )
         for name, service in status.services.items()
     )
     table(("Embedded", "State", "Log"), rows)

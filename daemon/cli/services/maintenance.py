@@ -2,36 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import detached, erasure, losses, overview, proofs
 from minutebook.daemon.cli.options import AsJson, Output, open_installation
-from minutebook.daemon.cli.output import count, report, say, some
+from minutebook.daemon.cli.output import count, report, say, some, to_json
 from minutebook.daemon.cli.prove.proofs import render_losses
 from minutebook.events.errors import SealedError
-
-if TYPE_CHECKING:
-    from minutebook.daemon.health.doctor import CheckResult
-    from minutebook.daemon.service.integrity.losses import Losses
 
 app = typer.Typer()
 
 _STYLES = {"ok": None, "warning": "yellow", "failed": "red", "skipped": "dim"}
-
-
-@dataclass(frozen=True, slots=True)
-class Diagnosis:
-    ok: bool
-    checks: list["CheckResult"]
-
-
-@dataclass(frozen=True, slots=True)
-class Backup:
-    file: str
-    bytes: int
-    sealing_key: str
-    """The file to back up as well, once it exists."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +30,8 @@ class RestoreReport:
     """Why this host cannot open the restored secrets, and what to do."""
     erased_again: int
     """How many events lost their text again, because this home erased it after the backup."""
-    lost: "Losses"
+    lost: "losses.Losses"
     """What this home had checkpointed, and the backup lacks."""
-
-
-@dataclass(frozen=True, slots=True)
-class Rotated:
-    fingerprint: str
-    file: str
 
 
 @app.command()
@@ -72,24 +49,26 @@ def doctor(
         checks.append(check)
         if not as_json:
             say(f"{check.state:<8} {check.name:<12} {check.detail}", _STYLES[check.state])
-    result = Diagnosis(all(check.state != "failed" for check in checks), checks)
-    report(result, as_json, _render_diagnosis, ok=result.ok)
+    states: list[str] = [check.state for check in checks]
+    ok = "failed" not in states
+    report({"ok": ok, "checks": checks}, as_json, lambda _: _render_diagnosis(states), ok=ok)
 
 
 @app.command()
-def backup(
-    output: Output,
-    as_json: AsJson = False,
-) -> None:
+def backup(output: Output, as_json: AsJson = False) -> None:
     """Write every agent, key and job to one file, while work goes on."""
     from minutebook.daemon.bootstrap import backups
-    from minutebook.daemon.service.integrity import proofs
 
     installation = open_installation()
     proofs.protect_keys(installation.settings, output)
     backups.back_up(installation, output)
-    key = installation.settings.sealing_key_file
-    report(Backup(str(output), output.stat().st_size, str(key)), as_json, _render_backup)
+    size, key = output.stat().st_size, installation.settings.sealing_key_file
+    if as_json:
+        print(to_json({"file": str(output), "bytes": size, "sealing_key": str(key)}))
+        return
+    say(f"Wrote {output}: {count(size, 'byte')}.", "green")
+    say("It is not encrypted, and a later erasure does not reach it. The signing key is not in it.")
+    say(f"Nor is the sealing key, which opens its secrets. Back up {key} apart.")
 
 
 @app.command()
@@ -99,10 +78,6 @@ def restore(
 ) -> None:
     """Fill a new home or an empty database from a backup, and verify every agent."""
     from minutebook.daemon.bootstrap import backups
-    from minutebook.daemon.service.control import erasure
-    from minutebook.daemon.service.history import overview
-    from minutebook.daemon.service.integrity import losses, proofs
-    from minutebook.daemon.service.rulebooks import detached
 
     installation = open_installation()
     backups.restore(installation, file)
@@ -133,29 +108,22 @@ def rotate_sealing_key(
 ) -> None:
     """Seal secrets with a new key from now on. The key file keeps the old ones."""
     keyring = open_installation().session().keyring
-    report(Rotated(keyring.rotate(lost=lost), str(keyring.path)), as_json, _render_rotated)
+    fingerprint = keyring.rotate(lost=lost)
+    if as_json:
+        print(to_json({"fingerprint": fingerprint, "file": str(keyring.path)}))
+        return
+    say(f"Secrets are now sealed with the key {fingerprint}.", "green")
+    say(f"Back up {keyring.path}, and copy it to every other host.")
 
 
-def _render_diagnosis(result: Diagnosis) -> None:
-    states = [check.state for check in result.checks]
+def _render_diagnosis(states: list[str]) -> None:
     say()
-    if not result.ok:
+    if "failed" in states:
         say(f"{count(states.count('failed'), 'check')} failed. Begin with the first.", "red")
     elif "warning" in states:
         say(f"It will work, with {count(states.count('warning'), 'warning')}.", "yellow")
     else:
         say("All is well.", "green")
-
-
-def _render_backup(result: Backup) -> None:
-    say(f"Wrote {result.file}: {count(result.bytes, 'byte')}.", "green")
-    say("It is not encrypted, and a later erasure does not reach it. The signing key is not in it.")
-    say(f"Nor is the sealing key, which opens its secrets. Back up {result.sealing_key} apart.")
-
-
-def _render_rotated(result: Rotated) -> None:
-    say(f"Secrets are now sealed with the key {result.fingerprint}.", "green")
-    say(f"Back up {result.file}, and copy it to every other host.")
 
 
 def _render_restored(result: RestoreReport) -> None:

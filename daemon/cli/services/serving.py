@@ -2,21 +2,16 @@
 
 import ipaddress
 import sys
-from dataclasses import dataclass
 from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import keys
 from minutebook.daemon.cli.options import AgentName, AsJson, Mark, open_installation, open_session
 from minutebook.daemon.cli.output import report, say, warn
 from minutebook.events.extras import require
 
 app = typer.Typer()
-
-
-@dataclass(frozen=True, slots=True)
-class Serving:
-    api_url: str
 
 
 @app.command()
@@ -31,7 +26,6 @@ def serve(
     from minutebook.daemon.api.app import create_app
     from minutebook.daemon.console import add_console
     from minutebook.daemon.health import gauges
-    from minutebook.daemon.service import keys
 
     installation = open_installation()
     with server.listen(host, port) as listener:
@@ -45,7 +39,7 @@ def serve(
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             warn("Other machines can reach this address, in plain HTTP. Put TLS in front of it.")
         with installation.serving(url), server.maintenance(session):
-            report(Serving(url), as_json, lambda _: say(f"Serving at {url}"))
+            report({"api_url": url}, as_json, lambda _: say(f"Serving at {url}"))
             sys.stdout.flush()
             api.run([listener])
 

@@ -1,17 +1,14 @@
 """Commands that steer whether an agent learns, and from what."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from minutebook.daemon.cli.lazy import budget, steering
 from minutebook.daemon.cli.options import AgentName, AsJson, Reason, open_session
 from minutebook.daemon.cli.output import count, dollars, report, say, spans
 from minutebook.events.errors import MinutebookError
-
-if TYPE_CHECKING:
-    from minutebook.daemon.service.control.budget import Budget
-    from minutebook.daemon.service.control.steering import Steering
 
 app = typer.Typer()
 
@@ -19,8 +16,6 @@ app = typer.Typer()
 @app.command()
 def pause(agent: AgentName, reason: Reason = "", as_json: AsJson = False) -> None:
     """Stop learning. The agent still acts, and still gathers evidence."""
-    from minutebook.daemon.service.control import steering
-
     report(steering.pause(open_session(), agent, reason), as_json, _render)
 
 
@@ -34,8 +29,6 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Learn again, after a pause, a rollback or a revert."""
-    from minutebook.daemon.service.control import steering
-
     report(
         steering.resume(open_session(), agent, reason, keep_barred=keep_barred), as_json, _render
     )
@@ -52,13 +45,11 @@ def policy(
     as_json: AsJson = False,
 ) -> None:
     """Adopt what the gates pass (automatic), ask a person (approve), or learn nothing (frozen)."""
-    from minutebook.daemon.service.control import steering
-
     report(steering.set_policy(open_session(), agent, policy, reason), as_json, _render)
 
 
-@app.command()
-def budget(
+@app.command("budget")
+def show_or_set_budget(
     agent: AgentName,
     daily_cost: Annotated[float | None, typer.Option(metavar="USD", help="In dollars.")] = None,
     daily_tokens: Annotated[int | None, typer.Option(metavar="N", help="In and out.")] = None,
@@ -69,13 +60,13 @@ def budget(
     as_json: AsJson = False,
 ) -> None:
     """Show or set what learning may spend in any 24 hours."""
-    from minutebook.daemon.service.control.budget import budget, set_budget
-
     session = open_session()
     if daily_cost is None and daily_tokens is None and not reset:
-        result = budget(session, agent)
+        result = budget.budget(session, agent)
     else:
-        result = set_budget(session, agent, daily_cost, daily_tokens, reset=reset, reason=reason)
+        result = budget.set_budget(
+            session, agent, daily_cost, daily_tokens, reset=reset, reason=reason
+        )
     report(result, as_json, _render_budget)
 
 
@@ -90,8 +81,6 @@ def quarantine(
     as_json: AsJson = False,
 ) -> None:
     """Hide some evidence from proposers and gates. It stays in the log."""
-    from minutebook.daemon.service.control import steering
-
     chosen = tuple(map(_span, positions))
     result = steering.quarantine(open_session(), agent, chosen, reason, release=release)
     report(result, as_json, _render)
@@ -100,13 +89,11 @@ def quarantine(
 @app.command()
 def epoch(agent: AgentName, reason: Reason, as_json: AsJson = False) -> None:
     """Declare that the world has changed: all evidence so far is set aside."""
-    from minutebook.daemon.service.control import steering
-
     result = steering.open_epoch(open_session(), agent, reason)
     report(result, as_json, lambda _: say("A new epoch is open. Memory is unchanged."))
 
 
-def _render(state: "Steering") -> None:
+def _render(state: "steering.Steering") -> None:
     learning = "paused" if state.paused else "off" if state.policy == "frozen" else "on"
     say(f"Learning is {learning} (policy: {state.policy}). Memory is at version {state.version}.")
     if state.barred:
@@ -115,11 +102,11 @@ def _render(state: "Steering") -> None:
         say(f"Quarantined: positions {spans(state.quarantined)}.")
 
 
-def _render_budget(budget: "Budget") -> None:
-    limit = "none" if budget.daily_cost is None else dollars(budget.daily_cost)
+def _render_budget(state: "budget.Budget") -> None:
+    limit = "none" if state.daily_cost is None else dollars(state.daily_cost)
     say("Learning in the last 24 hours:")
-    say(f"  Cost: {dollars(budget.spent_cost)} (limit: {limit})")
-    say(f"  Tokens: {budget.spent_tokens:,} (limit: {budget.daily_tokens:,})")
+    say(f"  Cost: {dollars(state.spent_cost)} (limit: {limit})")
+    say(f"  Tokens: {state.spent_tokens:,} (limit: {state.daily_tokens:,})")
 
 
 def _span(text: str) -> tuple[int, int]:

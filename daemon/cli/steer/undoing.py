@@ -1,10 +1,11 @@
 """Commands that undo what was learned, or start again from before it."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from minutebook.daemon.cli.investigate.changes import render_changes
+from minutebook.daemon.cli.lazy import undoing
 from minutebook.daemon.cli.options import (
     MOMENT_HELP,
     AgentName,
@@ -18,9 +19,6 @@ from minutebook.daemon.cli.options import (
     optional_moment,
 )
 from minutebook.daemon.cli.output import count, report, say, some, spans, titled
-
-if TYPE_CHECKING:
-    from minutebook.daemon.service.control.undoing import UndoReport
 
 app = typer.Typer()
 
@@ -44,7 +42,6 @@ def rollback(
     as_json: AsJson = False,
 ) -> None:
     """Make general memory as it was, in a new version. Pauses learning for what it changes."""
-    from minutebook.daemon.service.control import undoing
     from minutebook.projections.undo import RollbackScope
 
     options = undoing.UndoOptions(reason, quarantine, dry_run)
@@ -67,8 +64,6 @@ def revert(
     as_json: AsJson = False,
 ) -> None:
     """Undo one version's change, and keep the later ones."""
-    from minutebook.daemon.service.control import undoing
-
     options = undoing.UndoOptions(reason, quarantine, dry_run)
     result = undoing.revert(
         open_session(), agent, moment(version), options, force=force, model=model
@@ -85,15 +80,13 @@ def fork(
     as_json: AsJson = False,
 ) -> None:
     """Start a new agent from any version. The two then learn apart."""
-    from minutebook.daemon.service.control import undoing
-
     result = undoing.fork(open_session(), agent, name, optional_moment(at))
     report(
         result, as_json, lambda _: say(f"{name} starts from version {result.version} of {agent}.")
     )
 
 
-def render_outcome(result: "UndoReport", agent: str) -> None:
+def render_outcome(result: "undoing.UndoReport", agent: str) -> None:
     if not result.done:
         return say(f"Nothing was done. Memory is at version {result.version}.", "bold")
     say(f"Memory is at version {result.version}.", "bold")
@@ -105,7 +98,7 @@ def render_outcome(result: "UndoReport", agent: str) -> None:
     return None
 
 
-def _render(result: "UndoReport", agent: str, *, blocked: bool = False) -> None:
+def _render(result: "undoing.UndoReport", agent: str, *, blocked: bool = False) -> None:
     for conflict in result.conflicts:
         later = some([str(version) for version in conflict.versions])
         item = titled(conflict.kind, conflict.name)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import partial
 
 from minutebook.daemon.session import Session
@@ -81,10 +81,6 @@ def erase_item(
                 f"`minutebook show {agent}` lists them.{hint}"
             )
     return _erase(session, agent, plan, "item", _anonymous(options, subject))
-
-
-def erase_older(session: Session, agent: str, age: timedelta, options: EraseOptions) -> Receipt:
-    return erase_before(session, agent, datetime.now(UTC) - age, options)
 
 
 def erase_before(session: Session, agent: str, time: datetime, options: EraseOptions) -> Receipt:

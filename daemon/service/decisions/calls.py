@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from pydantic import ValidationError
 
@@ -10,7 +10,7 @@ from minutebook.daemon.service.decisions import heartbeats
 from minutebook.daemon.session import Session
 from minutebook.events import sealing
 from minutebook.events.agents import END
-from minutebook.events.encoding import Json
+from minutebook.events.encoding import Json, fields_of
 from minutebook.events.errors import ConflictError, LostWriteError, MinutebookError, NotFoundError
 from minutebook.events.limits import check_value
 from minutebook.events.records import Record
@@ -72,7 +72,7 @@ def record_call(
             highest, last_call = _highest(state, call.ordinal), state.last_call
             usage = None if standing and standing.event.usage else _usage(call)
         made = CallMade(
-            **{field.name: getattr(call, field.name) for field in fields(call)},
+            **fields_of(call),
             decision=decision,
             usage=usage,
             highest=highest,

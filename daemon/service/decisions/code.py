@@ -22,9 +22,9 @@ def store_snapshot(
     for name, value in asdict(snapshot).items():
         check_value(value, f"The code's {name!r}")
     snapshot.check_paths()
-    files = code.sealed_files(snapshot, session, known)
+    files = code.sealed_files(snapshot, session.keyring, known)
     with session.writing(agent, create=True) as tx:
-        return code.store_snapshot(tx, snapshot, files, session, known)
+        return code.store_snapshot(tx, snapshot, files, session.keyring, known)
 
 
 def stored_snapshot(session: Session, agent: str, identifier: str) -> Snapshot:
@@ -46,5 +46,5 @@ def _read(session: Session, agent: str, identifier: str, *, unseal: bool) -> Sna
     with session.reading(agent) as memory:
         opened = decisions.find_handled(memory.log, identifier, facts_only=True)
         if position := code.position_for(memory.log, opened):
-            return code.snapshot_at(memory.log, position, session if unseal else None)
+            return code.snapshot_at(memory.log, position, session.keyring if unseal else None)
     return Snapshot({})

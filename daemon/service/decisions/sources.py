@@ -10,7 +10,7 @@ from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.model import Reply, Request, Stream, StreamingModel
 from minutebook.workers import genai
-from minutebook.workers.models import Retrying, open_model
+from minutebook.workers.models import open_model, retrying
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,13 @@ class LiveSources(Sources):
 
     def complete(self, model: str | None, request: Request) -> Reply:
         name, opened, request = self._prepare(model, request)
-        return replace(opened.complete(request), model=name)
+        reply = retrying.complete(opened.complete, request, self.settings.model_attempts)
+        return replace(reply, model=name)
 
     def stream(self, model: str | None, request: Request) -> Stream:
         name, opened, request = self._prepare(model, request)
-        with closing(opened.stream(request)) as stream:
+        stream = retrying.stream(opened.stream, request, self.settings.model_attempts)
+        with closing(stream):
             for part in stream:
                 yield part if isinstance(part, str) else replace(part, model=name)
 
@@ -37,6 +39,5 @@ class LiveSources(Sources):
         settings = self.settings
         if (name := model or settings.model) == NO_MODEL:
             raise MinutebookError("No model is configured. Set MINUTEBOOK_MODEL, or pass `model=`.")
-        once = genai.Observed(open_model(name, timeout=settings.model_timeout), name)
-        retrying = Retrying(once, settings.model_attempts)
-        return name, retrying, request.lenient() if self.built_in else request
+        opened = genai.Observed(open_model(name, timeout=settings.model_timeout), name)
+        return name, opened, request.lenient() if self.built_in else request

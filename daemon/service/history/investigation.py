@@ -6,9 +6,10 @@ from datetime import datetime
 from minutebook.daemon.audit import changes
 from minutebook.daemon.audit.changes import ItemChange, Line
 from minutebook.daemon.audit.provenance import Admission, admission
-from minutebook.daemon.audit.reach import DerivedItem, Effect, reach
+from minutebook.daemon.audit.reach import Reach, reach
 from minutebook.daemon.service import lookup
 from minutebook.daemon.session import Session
+from minutebook.events.encoding import fields_of
 from minutebook.events.errors import NotFoundError
 
 
@@ -34,13 +35,9 @@ class Blame:
 
 
 @dataclass(frozen=True, slots=True)
-class Impact:
+class Impact(Reach):
     version: int
     changes: list[ItemChange]
-    decisions: list[str]
-    decisive: list[str]
-    derived: list[DerivedItem]
-    effects: list[Effect]
 
 
 def diff(session: Session, agent: str, old: int | datetime, new: int | datetime) -> Diff:
@@ -75,7 +72,7 @@ def impact(session: Session, agent: str, at: int | datetime) -> Impact:
     with session.reading(agent) as memory:
         version = memory.resolve(at)
         if version == 0:
-            return Impact(0, [], [], [], [], [])
+            return Impact([], [], [], [], version=0, changes=[])
         found = reach(memory, version)
         changed = changes.between(memory, version - 1, version)
-    return Impact(version, changed, found.decisions, found.decisive, found.derived, found.effects)
+    return Impact(**fields_of(found), version=version, changes=changed)

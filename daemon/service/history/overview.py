@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from minutebook.daemon.service.control.steering import is_paused
 from minutebook.daemon.session import Session
 from minutebook.events import agents as registry
-from minutebook.events.encoding import Json, decode
+from minutebook.events.encoding import Json, decode, fields_of
 from minutebook.events.log import Log
 from minutebook.events.records import Record
 from minutebook.events.storage.locks import Lock, is_held
@@ -64,24 +64,6 @@ class EndedEpisode:
 
 
 @dataclass(frozen=True, slots=True)
-class Overview:
-    name: str
-    version: int
-    events: int
-    last_event: datetime
-    running: bool
-    """Whether a process is driving it in an environment."""
-    policy: LearningPolicy
-    paused: bool
-    waiting: int
-    jobs: int
-    spending: Spending
-    verified: Verified | None
-    curves: dict[str, list[CurvePoint]]
-    milestones: list[Milestone]
-
-
-@dataclass(frozen=True, slots=True)
 class AgentView:
     name: str
     version: int
@@ -90,6 +72,18 @@ class AgentView:
     """Whether learning is paused, for all of memory or some of it."""
     jobs: int
     spending: Spending
+
+
+@dataclass(frozen=True, slots=True)
+class Overview(AgentView):
+    last_event: datetime
+    running: bool
+    """Whether a process is driving it in an environment."""
+    policy: LearningPolicy
+    waiting: int
+    verified: Verified | None
+    curves: dict[str, list[CurvePoint]]
+    milestones: list[Milestone]
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,20 +98,15 @@ def names(session: Session) -> list[str]:
 
 def overview(session: Session, agent: str) -> Overview:
     with session.reading(agent) as memory:
-        log, restraints = memory.log, memory.restraints()
+        log = memory.log
         last = next(log.scan(Event, backwards=True, facts_only=True))
         curves = {title: _curve(log, last.position, *how) for title, how in _MEASURES.items()}
         return Overview(
-            name=agent,
-            version=memory.version(),
-            events=last.position,
+            **fields_of(_agent_view(memory)),
             last_event=last.time,
             running=is_held(log.connection, Lock.DRIVING, log.agent.id),
-            policy=restraints.policy,
-            paused=is_paused(restraints),
+            policy=memory.restraints().policy,
             waiting=len(proposals.waiting(memory)),
-            jobs=jobs.states(log.connection, log.agent.id).total(),
-            spending=spent(log),
             verified=last_verified(log),
             curves={title: points for title, points in curves.items() if points},
             milestones=[

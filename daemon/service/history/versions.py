@@ -39,14 +39,6 @@ class Versions:
 
 
 @dataclass(frozen=True, slots=True)
-class VersionSummary:
-    version: int
-    time: datetime
-    actor: str
-    summary: str
-
-
-@dataclass(frozen=True, slots=True)
 class VersionAt:
     version: int
 
@@ -62,7 +54,7 @@ def versions(session: Session, name: str) -> Versions:
     return Versions(views)
 
 
-def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[VersionSummary]:
+def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[VersionView]:
     """Return the latest versions up to `up_to` that changed content, newest first."""
     with session.reading(agent) as memory:
         last = memory.making_of(up_to).position if up_to else 0
@@ -72,7 +64,7 @@ def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[Ver
             for record in islice(memory.log.scan(kind, last=last, backwards=True), limit)
         )
         return [
-            VersionSummary(r.event.version, r.time, r.actor, summarise(memory, r.event))
+            _version_view(memory, r.event.version, r, summarise(memory, r.event))
             for r in sorted(newest, key=lambda record: -record.position)[:limit]
         ]
 

@@ -22,10 +22,10 @@ from minutebook.events.records import Record
 from minutebook.events.types import TYPES, Event
 from minutebook.events.types.acting import Decision, DecisionMade, RunStarted
 from minutebook.events.types.handling import CallMade, DecisionOpened
-from minutebook.events.types.learning import RevisionWritten
 from minutebook.memory.skills.skill import SKILL
 from minutebook.projections import code, keys, skills
 from minutebook.projections.decisions import decision_id, find
+from minutebook.projections.derivation import ancestry
 from minutebook.projections.erasure import erasing
 from minutebook.projections.folding.rebuild import rebuild
 from minutebook.projections.memory import Memory
@@ -153,7 +153,7 @@ def _select(memory: Memory, decisions: Collection[Record[Decision]]) -> ExportSe
     positions = {decision.position for decision in decisions}
     told = [*decisions, *_effects(log, positions)]
     readers = (r.event for r in told if isinstance(r.event, Decision | CallMade))
-    revisions = _revisions(log, {used for event in readers for used in event.used})
+    revisions = set(ancestry(log, {used for event in readers for used in event.used}))
     return ExportSelection(
         positions={
             *(record.position for record in told),
@@ -188,16 +188,6 @@ def _effects(log: Log, causes: set[int]) -> Iterator[Record[Event]]:
         effects = [record for record in caused if not isinstance(record.event, Decision)]
         yield from effects
         causes = {record.position for record in effects}
-
-
-def _revisions(log: Log, used: set[int]) -> set[int]:
-    """Return some revisions, and all those that they were derived from."""
-    found: set[int] = set()
-    while used:
-        found |= used
-        written = log.many(used, RevisionWritten, facts_only=True)
-        used = {source for record in written for source in record.event.derived_from} - found
-    return found
 
 
 def _admissions(memory: Memory, revisions: set[int]) -> set[int]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from minutebook.daemon.service.integrity import checkpointing
 from minutebook.daemon.session import Session, Settings
+from minutebook.events.encoding import fields_of
 from minutebook.events.errors import (
     CheckFailedError,
     DamagedError,
@@ -80,13 +81,8 @@ class SignedCheckpoint:
 
 
 @dataclass(frozen=True, slots=True)
-class CheckpointReport:
+class CheckpointReport(SignedCheckpoint):
     file: str
-    events: int
-    root: str
-    public_key: str
-    origin: str
-    verifier_key: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,9 +171,7 @@ def checkpoint(session: Session, name: str, path: Path) -> CheckpointReport:
     signed = sign(session, name)
     with files.atomic_write(path) as file:
         file.write(signed.checkpoint.encode())
-    return CheckpointReport(
-        str(path), signed.events, signed.root, signed.public_key, signed.origin, signed.verifier_key
-    )
+    return CheckpointReport(**fields_of(signed), file=str(path))
 
 
 def consistency(

@@ -1,17 +1,15 @@
 """Reindexing: handing an agent's backlog to the workers, and following their progress."""
 
-import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from minutebook.daemon.session import Session
 from minutebook.daemon.waiting import until_idle
-from minutebook.events.errors import DatabaseError, MinutebookError
+from minutebook.events.errors import MinutebookError
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.projections.search import checking, spaces
 from minutebook.projections.search.indexer import Indexer
-from minutebook.workers import indexing
+from minutebook.workers import indexing, periodic
 from minutebook.workers.embedders import open_embedder
 
 _PROGRESS_SECONDS = 0.25
@@ -55,8 +53,15 @@ def reindex(
             spaces.discard(tx, space)
     total = remaining()
     queue_indexing(session, indexer, dimensions)
+
+    def report() -> None:
+        on_progress(max(0, total - remaining()), total)
+
     if wait:
-        _follow(session, indexer, lambda: on_progress(max(0, total - remaining()), total))
+        report()
+        with periodic.every(_PROGRESS_SECONDS, report):
+            until_idle(session, indexer.agent, indexing.LANE)
+        report()
     left = remaining()
     with session.store.reading(indexer.agent) as memory:
         failures = [r.event for r in memory.log.scan(JobFailed, first=start + 1)]
@@ -76,23 +81,3 @@ def queue_indexing(session: Session, indexer: Indexer, dimensions: int) -> None:
     publisher = session.facilities.summon_workers(indexer.agent)
     with session.store.writing(indexer.agent, session.actor) as tx:
         indexing.request(tx, publisher, order)
-
-
-def _follow(session: Session, indexer: Indexer, report: Callable[[], None]) -> None:
-    """Wait for the workers, and report at the start, at the end and often between."""
-    done = threading.Event()
-
-    def watch() -> None:
-        while not done.wait(_PROGRESS_SECONDS):
-            with suppress(DatabaseError):
-                report()
-
-    report()
-    thread = threading.Thread(target=watch, daemon=True)
-    thread.start()
-    try:
-        until_idle(session, indexer.agent, indexing.LANE)
-    finally:
-        done.set()
-        thread.join()
-    report()

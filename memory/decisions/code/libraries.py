@@ -44,19 +44,25 @@ def versions(packages: Iterable[str]) -> dict[str, str]:
     """Return the versions of Minutebook, of these packages' libraries, and of all they require."""
     wanted = set(packages) - sys.stdlib_module_names - {OURS}
     providers = [_distributions(folder) for folder in sys.path] if wanted else []
-    pending: list[tuple[str, str]] = [
-        (canonicalize_name(library.name), "")
+    used = (
+        library.name
         for provided in providers
         for package in wanted
         for library in provided.get(package, ())
-    ]
+    )
+    names = sorted({OURS, *with_requirements(used)})
+    return {name: version for name in names if (version := _loaded_version(name))}
+
+
+def with_requirements(libraries: Iterable[str]) -> set[str]:
+    """Return the names of some libraries and of all that they require, except Minutebook."""
+    pending: list[tuple[str, str]] = [(canonicalize_name(name), "") for name in libraries]
     seen = set()
     while pending:
         if (needed := pending.pop()) not in seen and needed[0] != OURS:
             seen.add(needed)
             pending += _requirements(*needed)
-    names = sorted({OURS, *(name for name, _ in seen)})
-    return {name: version for name in names if (version := _loaded_version(name))}
+    return {name for name, _ in seen}
 
 
 def library_changes(snapshot: Snapshot) -> list[str]:

@@ -4,11 +4,11 @@ import os
 import platform
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from weakref import WeakSet
 
 from minutebook.memory.decisions.code import git, libraries
 from minutebook.memory.decisions.code.declared import DeclaredFiles, StrPath, absolute
@@ -17,8 +17,6 @@ from minutebook.memory.decisions.code.modules import Module, ModuleGraph
 from minutebook.memory.decisions.code.snapshot import MOST_BYTES, Snapshot, oversized, warn_unstored
 
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", ".git")
-
-_trackers: "WeakSet[SnapshotTracker]" = WeakSet()
 
 
 class SnapshotTracker:
@@ -34,12 +32,12 @@ class SnapshotTracker:
         self._declared = DeclaredFiles(files, self._cwd, self._folder)
         self._latest: Snapshot | None = None
         self._imports = -1
-        self._lock = threading.Lock()
-        _trackers.add(self)
+        self._locks: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+        """By process, since a forked child lacks the thread that may hold its parent's."""
 
     def snapshot(self) -> Snapshot:
         """Return the same object until a declared file changes, or a further module is reached."""
-        with self._lock:
+        with self._locks[os.getpid()]:
             imports = watcher.imports
             if self._declared.refresh() or imports != self._imports or not self._latest:
                 self._imports = -1  # If this is interrupted, the next call tries again.
@@ -100,13 +98,3 @@ class SnapshotTracker:
         around = () if self._graph.installed else (self._folder, *self._folder.parents)
         marked = (f for f in around if any(os.access(f / m, os.F_OK) for m in _PROJECT_MARKERS))
         return next(marked, self._folder)
-
-
-def _renew_locks() -> None:
-    """Replace the locks after a fork, since a thread that held one is not in the child."""
-    for tracker in _trackers:
-        tracker._lock = threading.Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_locks)

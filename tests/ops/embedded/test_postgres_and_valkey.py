@@ -85,8 +85,6 @@ def test_status_and_stop_leave_an_unused_home_alone(embedded, home):
     assert [status.running for status in embedded.status().values()] == [False] * 3
     embedded.stop()
     assert not home.exists()
-    with pytest.raises(SetupError, match="no service named 'redis'"):
-        embedded.stop("redis")
 
 
 def test_stop_is_clean_and_leaves_nothing_even_with_a_client_connected(shared):

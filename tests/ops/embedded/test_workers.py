@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.processes import wait_until
 from minutebook.ops.embedded.workers import Workers
 from minutebook.ops.errors import SetupError
@@ -42,10 +43,10 @@ def test_orphans_of_a_killed_group_are_cleared(embedded):
     assert survivors(orphans) == []
 
 
-def test_stop_asks_first_and_reaches_children_without_the_mark(embedded):
+def test_stop_asks_first_and_reaches_children_without_the_mark(embedded, home):
     processes = start(embedded, "trap 'echo bye; exit' TERM; env -i sleep 300 & echo ready; wait")
     embedded.broker()
-    embedded.stop("workers")
+    Workers(Home(home)).stop()
     assert "bye" in log(embedded)
     assert survivors(processes) == []
     assert embedded.status()["valkey"].running
@@ -62,7 +63,7 @@ def test_a_server_that_a_worker_restarted_outlives_the_workers(embedded, home):
     worker = command(home, "embedded.broker(); print('ready', flush=True); os.system('sleep 300')")
     embedded.workers(worker, os.environ, "a")
     assert wait_until(lambda: "ready" in log(embedded), 200)
-    embedded.stop("workers")
+    Workers(Home(home)).stop()
     assert embedded.status()["valkey"].running
 
 

@@ -3,12 +3,13 @@ import subprocess
 import sys
 import time
 from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.model import Message, ModelError, Reply, Request
-from minutebook.workers.models import Retrying, check_model, open_model
+from minutebook.workers.models import check_model, open_model, retrying
 from tests.support.scripted_model import Answer, ScriptedModel
 
 REQUEST = Request("reflect", (Message("system", "Be brief."), Message("user", "Half: \ud83d")))
@@ -80,12 +81,18 @@ def test_keys_and_addresses_are_read_at_each_call(model, monkeypatch):
         assert opened.complete(REQUEST).text == "Bearer sk-second"
 
 
-def test_retries_back_off_and_wait_as_long_as_asked(model):
+@pytest.fixture
+def waits(monkeypatch):
+    """The pauses between tries, which are noted and not made."""
+    noted = []
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=noted.append))
+    return noted
+
+
+def test_retries_back_off_and_wait_as_long_as_asked(model, waits):
     busy = Answer(status=503)
     model.script("reflect", busy, Answer(status=429, headers={"Retry-After": 40}), busy, "Yes.")
-    waits = []
-    opened = Retrying(open_model(model.name, timeout=30), 4, sleep=waits.append)
-    assert opened.complete(REQUEST).text == "Yes."
+    assert retrying.complete(open_model(model.name, timeout=30).complete, REQUEST, 4).text == "Yes."
     assert [int(wait) for wait in waits] == [1, 40, 4]
 
 
@@ -97,10 +104,10 @@ def test_retries_back_off_and_wait_as_long_as_asked(model):
         (Answer(status=429, headers={"Retry-After": formatdate(time.time() + 86400)}), 1),
     ],
 )
-def test_retries_end(model, answer, tries):
+def test_retries_end(model, waits, answer, tries):
     model.default("reflect", answer)
     with pytest.raises(ModelError):
-        Retrying(open_model(model.name, timeout=30), 3, sleep=lambda _: None).complete(REQUEST)
+        retrying.complete(open_model(model.name, timeout=30).complete, REQUEST, 3)
     assert len(model.requests) == tries
 
 
