@@ -20,10 +20,10 @@ class Consent:
     ask: Ask | None = None
     """None if nobody is there."""
 
-    def to(
+    def check(
         self, observation: Json, choice: Choice, needs_approval: Collection[str]
     ) -> ActionApproved | ActionWithheld | None:
-        """None for an action that needs no approval."""
+        """Approve or withhold the chosen action. Return None if it needs no approval."""
         name = str(action_name(choice.action))
         if self.shadow:
             return ActionWithheld(ground="shadow")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from minutebook.daemon import stopping
 from minutebook.daemon.acting.consent import Consent
-from minutebook.daemon.acting.learner import LessonRequester
 from minutebook.daemon.acting.meetings import Meetings
+from minutebook.daemon.acting.requester import LessonRequester
 from minutebook.daemon.environments.base import Environment, Step
 from minutebook.events.agents import Agent
 from minutebook.events.encoding import Json
@@ -26,7 +26,7 @@ from minutebook.workers.spans import traced
 
 _LONGEST_EPISODE = 10_000
 """For worlds that set no limit of their own."""
-_MISSHAPEN = (
+_MALFORMED = (
     "The strategy %r is taken as advice, and is not run. To have it run, end its text with a "
     "```python block, and use Unix line ends."
 )
@@ -74,7 +74,7 @@ class Loop:
     environment: Environment
     run: acting.RunStarted
     policy: PolicyClient
-    learner: LessonRequester | None
+    requester: LessonRequester | None
     """None in a frozen run."""
     subject: str | None
     on_action: Callable[[EpisodeReport, int], None]
@@ -82,10 +82,10 @@ class Loop:
     consent: Consent
 
     def __post_init__(self) -> None:
-        self._version, self._repertoire = -1, workspaces.PolicyPrograms()
+        self._version, self._programs = -1, workspaces.PolicyPrograms()
         self._rule_keys: list[dict[str, str]] = []
         self._meetings = Meetings(
-            self.store, self.agent, self.actor, self.subject, self.policy, self.learner
+            self.store, self.agent, self.actor, self.subject, self.policy, self.requester
         )
         self._declared = acting.WorldDeclared()
 
@@ -147,8 +147,8 @@ class Loop:
 
             step = replace(step, observation=redact(step.observation))
             seen, match = self._observe(episode, decision, choice, step)
-            if self.learner:
-                self.learner.wait()
+            if self.requester:
+                self.requester.wait()
         return None if step.over else seen, replace(
             report,
             won=step.outcome == "won",
@@ -158,7 +158,7 @@ class Loop:
 
     def _reason_to_withhold(self, decision: int, seen: _Seen, choice: Choice) -> str | None:
         """Put any approval on record before the action. Return the ground for not taking it."""
-        answer = self.consent.to(seen.observation, choice, self._declared.needs_approval)
+        answer = self.consent.check(seen.observation, choice, self._declared.needs_approval)
         if answer is not None:
             with self.store.writing(self.agent, self.actor) as tx:
                 tx.append(answer, cause=decision)
@@ -168,17 +168,17 @@ class Loop:
         self._declared = declarations.in_force(memory.log)
         if (version := memory.version()) != self._version:
             self._version = version
-            known = self._repertoire.misshapen
-            self._repertoire = workspaces.policy_programs(memory, version, self.run)
-            for name in self._repertoire.misshapen:
+            known = self._programs.malformed
+            self._programs = workspaces.policy_programs(memory, version, self.run)
+            for name in self._programs.malformed:
                 if name not in known:
-                    _logger.warning(_MISSHAPEN, name)
+                    _logger.warning(_MALFORMED, name)
             members = range(1, self.run.population + 1)
             self._rule_keys = [rulebooks.at(memory, version, member).keys for member in members]
 
     def _choose(self, episode: int, seen: _Seen, budget: int) -> Choice:
         """An executable can pass its gates, and still hang or die in a state never seen."""
-        loaded = self._repertoire.loaded
+        loaded = self._programs.loaded
 
         def choose() -> Choice:
             choice = self.policy.decide(loaded, budget)
@@ -204,7 +204,7 @@ class Loop:
         """Put the decision and its prediction on record, before the world can answer."""
         decision = acting.DecisionMade(
             version=self._version,
-            used=tuple(dict.fromkeys((*self._repertoire.used, *self._meetings.used))),
+            used=tuple(dict.fromkeys((*self._programs.used, *self._meetings.used))),
             budget=budget,
             member=choice.member,
             dissent=choice.dissent,
@@ -249,9 +249,11 @@ class Loop:
             position = tx.append(observed, cause=decision, subject=self.subject).position
             found = self._counterexample(choice, match, compared)
             record = tx.append(found, cause=position, subject=self.subject) if found else None
-            if self.learner:
+            if self.requester:
                 won = step.outcome == "won"
-                self.learner.hear(tx, record, busy=choice.persists, over=step.over, won=won)
+                self.requester.on_observation(
+                    tx, record, busy=choice.persists, over=step.over, won=won
+                )
         self.policy.observe(choice.action, step.observation, step.outcome, right=match == "right")
         return _Seen(position, step.observation), match
 

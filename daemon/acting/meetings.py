@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from minutebook.daemon.acting.learner import LessonRequester
+from minutebook.daemon.acting.requester import LessonRequester
 from minutebook.events.agents import Agent
 from minutebook.events.types.meetings import MeetingCalled
 from minutebook.memory.rulebook.policy_client import Choice, PolicyClient
@@ -17,7 +17,7 @@ class Meetings:
     actor: str
     subject: str | None
     policy: PolicyClient
-    learner: LessonRequester | None
+    requester: LessonRequester | None
 
     ruling: int | None = None
     """The event that chose the batch under way."""
@@ -34,7 +34,7 @@ class Meetings:
             raise SandboxError("error", "the policy's agenda makes no sense") from error
         with self.store.writing(self.agent, self.actor) as tx:
             position = tx.append(called, cause=seen, subject=self.subject).position
-            asked = called.open and self.learner and self.learner.call_meeting(tx, position)
-        held = self.learner.minutes(position) if self.learner and asked else None
+            asked = called.open and self.requester and self.requester.call_meeting(tx, position)
+        held = self.requester.await_meeting(position) if self.requester and asked else None
         self.ruling, self.used = (held.position, held.event.used) if held else (position, ())
         return self.policy.overrule(choice, held.event) if held else choice

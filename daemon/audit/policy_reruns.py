@@ -63,7 +63,7 @@ class PolicyRerunner:
         log = self.memory.log
         modules = self.modules or log.get(run.event.code, CodeStored).event.modules
         history = evidence.read(log, run.event.history).episodes
-        repertoire_at = lru_cache(maxsize=4)(
+        programs_at = lru_cache(maxsize=4)(
             partial(workspaces.policy_programs, self.memory, run=run.event)
         )
         seen: Json = None
@@ -92,8 +92,8 @@ class PolicyRerunner:
                         policy.withdraw(decision.event.action)
                     case acting.PredictionMade() if record.position > first:
                         version = decision.event.version if self.version is None else self.version
-                        repertoire = repertoire_at(version)
-                        gone, source = repertoire.erased, repertoire.loaded
+                        in_force = programs_at(version)
+                        gone, source = in_force.erased, in_force.loaded
                         if failed == decision.cause:
                             policy.disable(source)
                         if gone or not intact:

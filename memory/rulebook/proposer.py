@@ -41,7 +41,7 @@ class Miss:
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class FailedDraft:
     """An earlier try at the same counterexamples, and why it failed."""
 
     feedback: str
@@ -57,7 +57,7 @@ class Brief:
     evidence: Evidence
     misses: tuple[Miss, ...]
     """Where the rulebook in force fails on the evidence, oldest first. Empty during a revert."""
-    attempts: tuple[Attempt, ...] = ()
+    attempts: tuple[FailedDraft, ...] = ()
     """Oldest first."""
     diagnosis: str = ""
     """When compiling: the reasoning of the reflection that asked for it."""

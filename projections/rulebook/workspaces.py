@@ -23,7 +23,7 @@ class PolicyPrograms:
     """The programs' sources, in the form that the policy takes."""
     used: tuple[int, ...] = ()
     erased: bool = False
-    misshapen: tuple[str, ...] = ()
+    malformed: tuple[str, ...] = ()
     """The names of the strategies whose code cannot be found."""
 
 
@@ -39,7 +39,7 @@ def policy_programs(memory: Memory, version: int, run: RunStarted) -> PolicyProg
         sources[0] if alone else {"executables": sources, "strategies": programs},
         tuple(revision.position for revision in (*found.values(), *strategies)),
         erased=len(found) < len(held),
-        misshapen=tuple(s.item.name for s in strategies if workspace.is_misshapen(s.item)),
+        malformed=tuple(s.item.name for s in strategies if workspace.is_malformed(s.item)),
     )
 
 

@@ -9,7 +9,7 @@ from minutebook.memory.rulebook.checking import selection
 from minutebook.memory.rulebook.evidence import BATCH
 from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.llm import ModelProposer
-from minutebook.memory.rulebook.proposer import EXECUTABLE, Attempt, Brief, Proposer
+from minutebook.memory.rulebook.proposer import EXECUTABLE, Brief, FailedDraft, Proposer
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook import evidence, rulebooks
@@ -43,7 +43,7 @@ def gather(
     shown = selection.select(sandbox, executables, batches, _share(lesson))
     misses = dict(zip(executables, shown.misses, strict=True))
     attempts = tuple(
-        Attempt(
+        FailedDraft(
             rejection.reason,
             draft.rulebook if draft.rules else None,
             misses[draft.source] if draft.source else (),

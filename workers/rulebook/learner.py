@@ -60,7 +60,7 @@ class RuleLearner(Learner[RuleContext]):
         for waiting in rulebooks.waiting(memory, self.member)[-1:]:
             lost = objection(proposals.standing(memory, waiting.event, waiting.event.base))
             source = rulebooks.proposed(memory, waiting.event).source
-            if not (lost or trial.hold(sandbox, source, context.brief.evidence).misses):
+            if not (lost or trial.run_trial(sandbox, source, context.brief.evidence).misses):
                 return Draft(f"Proposal p{waiting.position} answers the misses, and awaits review.")
         if library := self._team_library(round_, memory):
             return replace(context, sources={*context.sources, *library.positions})
@@ -92,7 +92,7 @@ class RuleLearner(Learner[RuleContext]):
         assert draft.reflection is not None
         work, made, brief = round_.work, draft.reflection, context.brief
         if not round_.rejections and (
-            groups := contradictions.behind(brief.evidence, context.evidence)
+            groups := contradictions.involving(brief.evidence, context.evidence)
         ):
             tx.append(contradictions.verdict(groups).event(), cause=reflection)
         if draft.write:

@@ -10,7 +10,7 @@ from minutebook.memory.gates import Verdict
 from minutebook.memory.rulebook.evidence import Episode, Evidence
 from minutebook.memory.rulebook.team import gates
 from minutebook.memory.rulebook.team.meeting import Meeting, Minutes
-from minutebook.memory.rulebook.team.stage import Stage
+from minutebook.memory.rulebook.team.rehearser import Rehearser
 from minutebook.memory.rulebook.team.workspace import Library
 from minutebook.projections.rulebook import evidence, workspaces
 from minutebook.workers.learning.lessons import Lesson
@@ -38,10 +38,10 @@ def hold_meeting(work: Work) -> None:
     history = replace(context.brief.evidence, actions=called.offered, episodes=(*earlier, episode))
 
     model = MeteredModel(work, lesson.config.model, {cause, *context.sources, *library.positions})
-    stage = Stage(work.worker.sandbox, context.edition.source, called.offered)
+    rehearser = Rehearser(work.worker.sandbox, context.edition.source, called.offered)
     brief = replace(context.brief, evidence=history)
-    minutes = Meeting(model, stage, brief, library, called).hold()
-    verdict = _rehearsed(minutes, library, stage, history)
+    minutes = Meeting(model, rehearser, brief, library, called).hold()
+    verdict = _rehearsed(minutes, library, rehearser, history)
 
     held = MeetingHeld(
         used=library.positions,
@@ -61,14 +61,14 @@ def hold_meeting(work: Work) -> None:
 
 
 def _rehearsed(
-    minutes: Minutes, library: Library, stage: Stage, history: Evidence
+    minutes: Minutes, library: Library, rehearser: Rehearser, history: Evidence
 ) -> Verdict | None:
     """The verdict on the strategy that the meeting wrote, if it wrote one."""
     if (written := minutes.strategy) is None:
         return None
     motion = next(motion for motion in minutes.motions if motion.strategy)
     old = next((item for item in library.strategies if item.name == written.name), None)
-    return gates.rehearsal(stage, motion, written, old, history)
+    return gates.rehearsal(rehearser, motion, written, old, history)
 
 
 def _so_far(log: Log, start: int, end: int) -> Episode:

@@ -46,7 +46,7 @@ def recompile_rules(work: Work) -> None:
             failure = CompileAttempted(compiled=False, error=str(error), sources=tuple(calls))
             tx.append(failure, cause=cause)
         return
-    fault = trial.hold(work.worker.sandbox, source, Evidence((), ())).failure
+    fault = trial.run_trial(work.worker.sandbox, source, Evidence((), ())).failure
     verdicts = [Verdict("compile", not fault, fault or "It loads.", sources=tuple(calls))]
     if not fault:
         verdicts.append(fidelity(work, config.model, new, source, {*sources, *calls}))

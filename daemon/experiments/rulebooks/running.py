@@ -7,9 +7,9 @@ from itertools import count
 
 from minutebook.daemon import stopping
 from minutebook.daemon.acting.consent import Ask, Consent
-from minutebook.daemon.acting.learner import LessonRequester
 from minutebook.daemon.acting.lock import driving
 from minutebook.daemon.acting.loop import EpisodeReport, Loop
+from minutebook.daemon.acting.requester import LessonRequester
 from minutebook.daemon.environments import open_environment
 from minutebook.daemon.environments.base import Environment
 from minutebook.daemon.experiments.rulebooks.world_change import is_another_world
@@ -74,9 +74,9 @@ def run(
                 declarations.extend(tx, environment.declared)
                 since = tx.log.size() + 1
             config = request.learning.config(settings, caps_since or since)
-            learner = None
+            requester = None
             if not request.frozen:
-                learner = LessonRequester(
+                requester = LessonRequester(
                     session,
                     agent,
                     config,
@@ -87,14 +87,14 @@ def run(
             model = config.model.name if config.model else NO_MODEL
             consent = Consent(request.shadow, request.allow, ask)
             player = _Player(
-                session, agent, request, environment, learner, model, on_action, consent
+                session, agent, request, environment, requester, model, on_action, consent
             )
             episodes = list(player.play())
-            if learner:
-                learner.finish()
+            if requester:
+                requester.finish()
         score = environment.score()
     with session.store.reading(agent) as memory:
-        warnings = learner.warnings if learner else []
+        warnings = requester.warnings if requester else []
         spent = spent_since(memory.log, since)
         common = memory.version(), episodes, spent, warnings, stopping.requested()
     return ScoredReport(*common, score.levels, score.rhae) if score else RunReport(*common)
@@ -116,7 +116,7 @@ class _Player:
     agent: Agent
     request: RunRequest
     environment: Environment
-    learner: LessonRequester | None
+    requester: LessonRequester | None
     model: str
     on_action: Callable[[EpisodeReport, int], None]
     consent: Consent
@@ -160,8 +160,8 @@ class _Player:
             history = () if changed else evidence.latest(memory.log, admitted, WINDOW)
             episodes = evidence.read(memory.log, history).episodes
         with session.store.writing(self.agent, session.actor) as tx:
-            if changed and self.learner:
-                self._open_epoch(tx, self.learner)
+            if changed and self.requester:
+                self._open_epoch(tx, self.requester)
             started = RunStarted(
                 code=code.store(tx, modules),
                 learning=not request.frozen,
@@ -186,13 +186,13 @@ class _Player:
             self.environment,
             started,
             policy,
-            self.learner,
+            self.requester,
             request.subject,
             self.on_action,
             self.consent,
         )
 
-    def _open_epoch(self, tx: Transaction, learner: LessonRequester) -> None:
+    def _open_epoch(self, tx: Transaction, requester: LessonRequester) -> None:
         reason = "This world's actions or observations differ from the last one's."
         tx.append(EpochOpened(reason=reason))
-        learner.warn(f"{reason} A new epoch is open: older evidence is set aside.")
+        requester.warn(f"{reason} A new epoch is open: older evidence is set aside.")

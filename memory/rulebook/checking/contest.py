@@ -10,7 +10,7 @@ from typing import Literal, Self, TypeAlias
 
 from minutebook.events.types.acting import Match
 from minutebook.memory.rulebook.checking import contradictions
-from minutebook.memory.rulebook.checking.trial import Trial, hold
+from minutebook.memory.rulebook.checking.trial import Trial, run_trial
 from minutebook.memory.rulebook.evidence import BATCH, Evidence, Transition
 from minutebook.memory.rulebook.proposer import Miss
 from minutebook.memory.sandbox import Sandbox
@@ -97,7 +97,9 @@ class Contest:
         batches = 0
         for batch in history():
             batches += 1
-            self.add(batch, hold(sandbox, incumbent, batch), hold(sandbox, candidate, batch))
+            self.add(
+                batch, run_trial(sandbox, incumbent, batch), run_trial(sandbox, candidate, batch)
+            )
             if self.failure:
                 return self
         if batches > 1:

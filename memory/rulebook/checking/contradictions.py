@@ -17,12 +17,12 @@ Situations: TypeAlias = Callable[[Evidence], Iterator[tuple[bytes, Transition]]]
 
 def by_observation(evidence: Evidence) -> Iterator[tuple[bytes, Transition]]:
     """Several results here may come of chance, a corrupt record or hidden state."""
-    return ((_digest([t.before, t.action]), t) for t in _heeded(evidence).transitions())
+    return ((_digest([t.before, t.action]), t) for t in _without_ignored(evidence).transitions())
 
 
 def by_history(evidence: Evidence) -> Iterator[tuple[bytes, Transition]]:
     """Several results after one whole history are more than any executable can reproduce."""
-    for episode in _heeded(evidence).episodes:
+    for episode in _without_ignored(evidence).episodes:
         history = b""
         for step in episode.transitions:
             history = _digest([history.hex(), step.before, step.action])
@@ -64,17 +64,17 @@ def verdict(groups: list[list[Transition]]) -> Verdict:
     )
 
 
-def _heeded(evidence: Evidence) -> Evidence:
+def _without_ignored(evidence: Evidence) -> Evidence:
     """The evidence without its ignored fields."""
     if not evidence.leniency.ignored:
         return evidence
     strip = evidence.leniency.stripped
 
-    def heeded(step: Transition) -> Transition:
+    def stripped(step: Transition) -> Transition:
         return replace(step, before=strip(step.before), after=strip(step.after))
 
     episodes = (
-        replace(e, transitions=tuple(map(heeded, e.transitions))) for e in evidence.episodes
+        replace(e, transitions=tuple(map(stripped, e.transitions))) for e in evidence.episodes
     )
     return replace(evidence, episodes=tuple(episodes))
 
@@ -87,7 +87,7 @@ def _digest(value: Json) -> bytes:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
 
 
-def behind(evidence: Evidence, missed: Collection[int]) -> list[list[Transition]]:
+def involving(evidence: Evidence, missed: Collection[int]) -> list[list[Transition]]:
     """Return the contradictions that involve one of some transitions, given by position."""
     wanted = set(missed)
     return [group for group in ambiguous(evidence) if any(t.position in wanted for t in group)]

@@ -53,7 +53,7 @@ def score(
     matches, faults, names = Counter[str](), Counter[tuple[str, str]](), set[str]()
     total, ignored, failure = 0, tuple[str, ...](), None
     for batch in batches:
-        held = trial.hold(sandbox, source, batch)
+        held = trial.run_trial(sandbox, source, batch)
         total += len(held.matches)
         ignored, failure = batch.leniency.ignored, failure or held.failure
         names.update(_field_names(batch))

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from minutebook.memory.rulebook.checking.trial import hold
+from minutebook.memory.rulebook.checking.trial import run_trial
 from minutebook.memory.rulebook.evidence import BATCH, Episode, Evidence
 from minutebook.memory.rulebook.proposer import Miss
 from minutebook.memory.sandbox import Sandbox
@@ -93,7 +93,7 @@ def _marked(
     sandbox: Sandbox, executables: Sequence[str | None], batch: Evidence
 ) -> Iterator[_Marked]:
     by_position = [
-        {miss.transition.position: miss for miss in hold(sandbox, executable, batch).misses}
+        {miss.transition.position: miss for miss in run_trial(sandbox, executable, batch).misses}
         for executable in executables
     ]
     for episode in batch.episodes:

@@ -55,7 +55,7 @@ class Trial:
         )
 
 
-def hold(sandbox: Sandbox, executable: str | None, evidence: Evidence) -> Trial:
+def run_trial(sandbox: Sandbox, executable: str | None, evidence: Evidence) -> Trial:
     trial = Trial(evidence.leniency)
     if executable is not None:
         try:

@@ -8,7 +8,7 @@ from minutebook.memory.items import Item
 from minutebook.memory.rulebook.checking.selection import WINS
 from minutebook.memory.rulebook.evidence import Episode, Evidence
 from minutebook.memory.rulebook.team import workspace
-from minutebook.memory.rulebook.team.stage import Stage
+from minutebook.memory.rulebook.team.rehearser import Rehearser
 
 
 def ownership(replaced: Iterable[Item]) -> Verdict:
@@ -26,7 +26,7 @@ def citation(cited: set[int], evidence: set[int]) -> Verdict:
 
 
 def rehearsal(
-    stage: Stage, motion: Motion, new: Item, old: Item | None, evidence: Evidence
+    rehearser: Rehearser, motion: Motion, new: Item, old: Item | None, evidence: Evidence
 ) -> Verdict:
     """A strategy must work where it was proposed, and still win what its last revision won."""
     if motion.objection:
@@ -36,7 +36,7 @@ def rehearsal(
         start = Episode(episode.position, episode.start, ())
         fresh = Motion(role=motion.role, origin="strategy")
         codes = workspace.programs([strategy]).values()
-        return any(stage.rehearse(fresh, start, code).wins for code in codes)
+        return any(rehearser.rehearse(fresh, start, code).wins for code in codes)
 
     won = [episode for episode in evidence.episodes if episode.won]
     held = [episode for episode in won[-WINS:] if old and wins(old, episode)]

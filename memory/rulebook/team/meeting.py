@@ -16,8 +16,8 @@ from minutebook.memory.rulebook.llm.edits import Named
 from minutebook.memory.rulebook.proposer import Brief, ProposerError
 from minutebook.memory.rulebook.sandboxed.team import BATCH, INDUCTIVE, TRANSDUCTIVE
 from minutebook.memory.rulebook.team import workspace
+from minutebook.memory.rulebook.team.rehearser import Rehearser
 from minutebook.memory.rulebook.team.roles import Roles, code
-from minutebook.memory.rulebook.team.stage import Stage
 from minutebook.memory.rulebook.team.workspace import Library, NoteEdits
 
 
@@ -60,9 +60,14 @@ class Meeting:
     """The episode under way is the last in the brief's evidence."""
 
     def __init__(
-        self, model: Model, stage: Stage, brief: Brief, library: Library, called: MeetingCalled
+        self,
+        model: Model,
+        rehearser: Rehearser,
+        brief: Brief,
+        library: Library,
+        called: MeetingCalled,
     ) -> None:
-        self._roles, self._stage, self._called = Roles(model, brief, library), stage, called
+        self._roles, self._rehearser, self._called = Roles(model, brief, library), rehearser, called
         self._episode: Episode = brief.evidence.episodes[-1]
         self._can_plan = brief.rulebook.executable is not None
 
@@ -113,7 +118,7 @@ class Meeting:
 
     def _moved(self, motion: Motion, answer: _Probe, idea: str | list[Json]) -> Minutes:
         motion = motion.model_copy(update={"reason": answer.reason})
-        rehearsed = self._stage.rehearse(motion, self._episode, idea)
+        rehearsed = self._rehearser.rehearse(motion, self._episode, idea)
         return Minutes([rehearsed], notes=answer.items(motion.role), retired=answer.retire)
 
     def _carry(self, minutes: Minutes) -> None:

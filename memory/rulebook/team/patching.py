@@ -9,8 +9,8 @@ from minutebook.memory.model import Model
 from minutebook.memory.rulebook.llm.edits import Edits, edited
 from minutebook.memory.rulebook.proposer import Brief, Owner, ProposerError, Reflection, Rulebook
 from minutebook.memory.rulebook.team import workspace
+from minutebook.memory.rulebook.team.rehearser import Rehearser
 from minutebook.memory.rulebook.team.roles import Roles, code
-from minutebook.memory.rulebook.team.stage import Stage
 from minutebook.memory.rulebook.team.workspace import DEFINES, Library, NoteEdits
 from minutebook.memory.sandbox import Sandbox
 
@@ -67,7 +67,7 @@ def _route(sandbox: Sandbox, brief: Brief, draft: Rulebook) -> _Routing:
         return _Routing(reasoning="The team has written no executable yet.", owners=[*DEFINES])
     missed = (brief.attempts[-1].misses if brief.attempts else ()) or brief.misses
     seen = [o for m in missed[-_MISSES_TESTED:] for o in (m.transition.before, m.transition.after)]
-    if misread := Stage(sandbox, draft.executable, ()).misread(seen):
+    if misread := Rehearser(sandbox, draft.executable, ()).misread(seen):
         reasoning = (
             f"`draw(parse(obs))` differs from `obs` for {misread} of the {len(seen)} observations "
             "around the misses. The observer mends that, and the simulator follows."

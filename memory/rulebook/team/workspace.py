@@ -95,7 +95,7 @@ def strategy(named: Named, code: str, role: str) -> Item:
     return Item(STRATEGY, named.name, text, {"role": role})
 
 
-def is_misshapen(item: Item) -> bool:
+def is_malformed(item: Item) -> bool:
     """Whether a strategy seems meant to have code, and has none that `programs` can find."""
     return "def plan(" in item.text and not _CODE.search(item.text)
 

@@ -41,7 +41,7 @@ def run(lab):
         sandbox = session.facilities.sandbox
     for case, (source, length) in CASES.items():
         evidence = Evidence(Field.actions, tuple(walk(n, length) for n in range(size // length)))
-        gate = partial(_gate, sandbox, source, evidence, trial.hold(sandbox, None, evidence))
+        gate = partial(_gate, sandbox, source, evidence, trial.run_trial(sandbox, None, evidence))
         bare = partial(_bare, source, evidence)
         ours, theirs = in_turns(gate, bare, rounds=lab.sized(7), warm_up=0)
         what = f"{size:,} transitions, {case}"
@@ -49,7 +49,7 @@ def run(lab):
 
 
 def _gate(sandbox, source, evidence, incumbent):
-    held = trial.hold(sandbox, source, evidence)
+    held = trial.run_trial(sandbox, source, evidence)
     contest = Contest(len(held.matches), "exact").add(evidence, incumbent, held)
     size = replay_gate.size(source)
     verdict = replay_gate.judge(contest, candidate_size=size, incumbent_size=0)

@@ -133,7 +133,7 @@ class Eavesdropper:
 )
 def test_an_observation_enters_the_sandbox_only_after_its_prediction_has_left(installation, source):
     sandbox = Eavesdropper(installation.sandbox)
-    held = trial.hold(sandbox, source, walked(range(1001, 1007)))
+    held = trial.run_trial(sandbox, source, walked(range(1001, 1007)))
     predicted = 0
     for arguments, predictions in sandbox.calls[1:]:
         assert not [n for n in range(1002 + predicted, 1007) if str(n) in repr(arguments)]

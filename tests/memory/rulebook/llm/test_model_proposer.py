@@ -8,8 +8,8 @@ from minutebook.memory.model import ModelError
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.llm import ModelJudge, ModelProposer
 from minutebook.memory.rulebook.proposer import (
-    Attempt,
     Brief,
+    FailedDraft,
     Judgement,
     Miss,
     ProposerError,
@@ -29,8 +29,8 @@ DRAFT = Rulebook((Item("rule", "filling", "Filling adds two."),), "DRAFT = 1\n")
 RETRY = replace(
     BRIEF,
     attempts=(
-        Attempt("replay failed", DRAFT, (Miss(STEP, {"level": 3}, "won"),)),
-        Attempt("the reply is empty"),
+        FailedDraft("replay failed", DRAFT, (Miss(STEP, {"level": 3}, "won"),)),
+        FailedDraft("the reply is empty"),
     ),
 )
 

@@ -6,7 +6,7 @@ from minutebook.events.types.meetings import Motion
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.llm.edits import Named
 from minutebook.memory.rulebook.team import gates, workspace
-from minutebook.memory.rulebook.team.stage import Stage
+from minutebook.memory.rulebook.team.rehearser import Rehearser
 from tests.support.corridor import LEFT, RIGHT, SOURCE
 
 ROLE = "inductive explorer"
@@ -22,10 +22,13 @@ def strategy(body):
 @pytest.fixture
 def judge(session):
     def judge(body, old=None, source=SOURCE):
-        stage, new = Stage(session.facilities.sandbox, source, EVIDENCE.actions), strategy(body)
+        rehearser, new = (
+            Rehearser(session.facilities.sandbox, source, EVIDENCE.actions),
+            strategy(body),
+        )
         code = workspace.programs([new])["go"]
-        motion = stage.rehearse(Motion(role=ROLE, origin="model"), NOW, code)
-        return gates.rehearsal(stage, motion, new, old and strategy(old), EVIDENCE)
+        motion = rehearser.rehearse(Motion(role=ROLE, origin="model"), NOW, code)
+        return gates.rehearsal(rehearser, motion, new, old and strategy(old), EVIDENCE)
 
     return judge
 

@@ -1,4 +1,4 @@
-"""The loop's dealings with the workers: when to ask for lessons and meetings, and waiting."""
+"""Asks the workers for lessons and meetings on the loop's behalf, and waits for them."""
 
 import logging
 from collections import Counter
@@ -29,23 +29,23 @@ _logger = logging.getLogger(__name__)
 
 
 class _Backoff:
-    """Asks half as often for a sort of thing after each time that asking was fruitless."""
+    """Skips twice as many requests of one kind after each one that changed nothing."""
 
     def __init__(self) -> None:
-        self._fruitless: Counter[Hashable] = Counter()
+        self._failures: Counter[Hashable] = Counter()
         self._skipped: Counter[Hashable] = Counter()
 
-    def allows(self, sort: Hashable) -> bool:
-        due = self._skipped[sort] >= min(2 ** self._fruitless[sort] - 1, _MOST_SKIPPED)
-        self._skipped[sort] = 0 if due else self._skipped[sort] + 1
+    def allows(self, kind: Hashable) -> bool:
+        due = self._skipped[kind] >= min(2 ** self._failures[kind] - 1, _MOST_SKIPPED)
+        self._skipped[kind] = 0 if due else self._skipped[kind] + 1
         return due
 
-    def note(self, sort: Hashable, *, fruitful: bool) -> None:
-        self._fruitless[sort] = 0 if fruitful else self._fruitless[sort] + 1
+    def record(self, kind: Hashable, *, helped: bool) -> None:
+        self._failures[kind] = 0 if helped else self._failures[kind] + 1
 
 
 class LessonRequester:
-    """Backs off from a sort of miss that learning fails to mend, so that noise stalls nothing."""
+    """Backs off from a kind of miss that learning fails to mend, so that noise stalls nothing."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class LessonRequester:
         self._due_in: int | None = None
         """How many more actions the counterexamples in hand may wait."""
         self._asked: tuple[Hashable, set[int | None]] | None = None
-        """The sort of miss last asked about, and the executables that were then in force."""
+        """The kind of miss last asked about, and the executables that were then in force."""
         self._unasked: Record[CounterexampleFound] | None = None
         """The latest counterexample, if no lesson has been asked for since."""
         self._at_fault: set[int] = set()
@@ -76,7 +76,7 @@ class LessonRequester:
             self._started = self._reviewed = self._last_asked = memory.log.size()
         self.warnings: list[str] = []
 
-    def hear(
+    def on_observation(
         self,
         tx: Transaction,
         counterexample: Record[CounterexampleFound] | None,
@@ -104,7 +104,7 @@ class LessonRequester:
             self._due_in -= 1
             return
         self._due_in = None
-        if self._backoff.allows(_sort(self._unasked.event)):
+        if self._backoff.allows(_kind(self._unasked.event)):
             self._ask(tx, self._unasked)
 
     def wait(self) -> None:
@@ -117,8 +117,8 @@ class LessonRequester:
         with self._session.store.reading(self._agent) as memory:
             self._review_failures(memory)
             if self._waits:
-                sort, executables = asked
-                self._backoff.note(sort, fruitful=self._executables(memory) != executables)
+                kind, executables = asked
+                self._backoff.record(kind, helped=self._executables(memory) != executables)
 
     def finish(self) -> None:
         """Start a lesson for any counterexample that has had none, and wait for it."""
@@ -135,13 +135,13 @@ class LessonRequester:
         jobs.follow(tx, self._publisher, MEETING, MEETING, called, payload)
         return True
 
-    def minutes(self, called: int) -> Record[MeetingHeld] | None:
+    def await_meeting(self, called: int) -> Record[MeetingHeld] | None:
         """Wait for a meeting to end. None if it could not be held."""
         waiting.until_idle(self._session, self._agent, MEETING)
         with self._session.store.reading(self._agent) as memory:
             self._review_failures(memory)
             held = next(iter(memory.log.caused_by([called], MeetingHeld)), None)
-        self._backoff.note(MEETING, fruitful=held is not None and held.event.chosen is not None)
+        self._backoff.record(MEETING, helped=held is not None and held.event.chosen is not None)
         return held
 
     def _ask(self, tx: Transaction, counterexample: Record[CounterexampleFound]) -> None:
@@ -153,7 +153,7 @@ class LessonRequester:
             for member in members:
                 lesson = RuleLearner(member).lesson(self._config)
                 engine.request(tx, self._publisher, lesson, counterexample.position)
-            self._asked = _sort(counterexample.event), self._executables(tx)
+            self._asked = _kind(counterexample.event), self._executables(tx)
 
     def _executables(self, memory: Memory) -> set[int | None]:
         keys = [population.executable_key(member) for member in self._members]
@@ -184,5 +184,5 @@ class LessonRequester:
             _logger.warning("%s", warning)
 
 
-def _sort(counterexample: CounterexampleFound) -> Hashable:
+def _kind(counterexample: CounterexampleFound) -> Hashable:
     return counterexample.match, counterexample.members

@@ -1,4 +1,4 @@
-"""Rehearsals, seen from outside their sandbox."""
+"""Runs a team's strategies and actions against an executable, in the sandbox."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from minutebook.memory.sandbox import Limits, Sandbox, SandboxError
 _LIMITS = Limits(seconds=60)
 
 
-class Stage:
+class Rehearser:
     """One executable, and the actions that its world offers."""
 
     def __init__(self, sandbox: Sandbox, source: str | None, offered: Sequence[Json]) -> None:
