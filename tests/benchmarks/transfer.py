@@ -12,7 +12,7 @@ from statistics import median
 from tests.benchmarks.learning import row, spec_of
 from tests.worlds.agent import LocalAgent
 
-PAIRS = ("Twins:TwinsInPeril", "Dungeon:Catacombs", "Unlock:UnlockPickup")
+PAIRS = ("Dungeon:Catacombs", "Unlock:UnlockPickup")
 SOURCE_ACTIONS, MOST_ACTIONS, WINS = 400, 2_000, 5
 
 

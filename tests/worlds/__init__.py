@@ -4,7 +4,7 @@ import gymnasium
 
 from tests.worlds.built import boxes, controls, items, machines, terrain  # noqa: F401
 from tests.worlds.built.kit import WORLDS
-from tests.worlds.strewn import clicks, motions, oddments, puzzles, secrets  # noqa: F401
+from tests.worlds.strewn import oddments, puzzles, secrets  # noqa: F401
 
 __all__ = ["WORLDS"]
 

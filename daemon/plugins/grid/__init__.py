@@ -10,14 +10,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from minutebook.daemon.plugins.grid.induction.dynamics import learn
-from minutebook.daemon.plugins.grid.induction.terms import root
 from minutebook.daemon.plugins.grid.reading.avatars import find_avatars
 from minutebook.daemon.plugins.grid.reading.examples import Reading
 from minutebook.daemon.plugins.grid.reading.inherited import InheritedRules, find_inherited
 from minutebook.daemon.plugins.grid.reading.tallies import find_tallies, tally_cost
 from minutebook.daemon.plugins.grid.reading.views import find_views, read_frames
-from minutebook.daemon.plugins.grid.rules import NAME, Law
-from minutebook.daemon.plugins.grid.runtime.perception import LOOK, View
+from minutebook.daemon.plugins.grid.rules import NAME
+from minutebook.daemon.plugins.grid.runtime.perception import View
 from minutebook.daemon.plugins.grid.runtime.scene import Controls
 from minutebook.daemon.plugins.grid.writing.code import write
 from minutebook.daemon.plugins.grid.writing.items import rule_items
@@ -27,7 +26,6 @@ __all__ = ["NAME", "applies", "theories", "write"]
 
 EXCLUSIVE = False
 DRIFT_COST = 1.5
-MANY_LAWS = 20
 SCANT = 60
 """With fewer transitions than this, a reading can fit by luck, so several are compared."""
 
@@ -49,16 +47,6 @@ def theories(task: InductionTask) -> Iterator[Theory]:
         yield from found
         if _explains(found):
             return
-
-
-def _turns(laws: list[Law]) -> bool:
-    """Does some action change how the avatar looks or faces, whatever is around it?"""
-    return any(
-        (target == ("value", LOOK) or new[0] == "turn")
-        and all(root(term)[0] in ("verb", "value") for term, _, _ in law.when)
-        for law in laws
-        for target, new in law.then
-    )
 
 
 def _explains(found: list[Theory]) -> bool:
@@ -92,9 +80,4 @@ def _theory(reading: Reading) -> Theory:
     old = reading.inherited.controls if reading.inherited else Controls()
     cost = dynamics.cost + DRIFT_COST * len(new.drifts.keys() - old.drifts.keys())
     cost += tally_cost(new.tally) if new.tally != old.tally else 0
-    laws, intricate = len(dynamics.laws), sum(len(law.when) > 2 for law in dynamics.laws)
-    # An avatar that turns needs many laws, so they are no sign that another family fits better.
-    overfitted = (laws > MANY_LAWS or intricate > max(2, laws / 3)) and not _turns(dynamics.laws)
-    return Theory(
-        rule_items(reading, dynamics), dynamics.broken, dynamics.unexplained, cost, overfitted
-    )
+    return Theory(rule_items(reading, dynamics), dynamics.broken, dynamics.unexplained, cost)

@@ -30,10 +30,10 @@ TARGETS = ("place", "held", "outcome", "unknown", "value", "cell", "all", "besid
 """What a law can change."""
 
 
-def rule_item(family: str, name: str, text: str, kind: str, /, **data: Any) -> RuleItem:
+def rule_item(name: str, text: str, kind: str, /, **data: Any) -> RuleItem:
     """A rule whose data `Rules` can read."""
     plain = {key: thawed(value) for key, value in data.items()}
-    return RuleItem(name, text, {"family": family, "kind": kind} | plain)
+    return RuleItem(name, text, {"family": NAME, "kind": kind} | plain)
 
 
 class Law(NamedTuple):

@@ -6,7 +6,6 @@ from minutebook.memory import plugins
 from minutebook.memory.items import Item
 from minutebook.memory.rulebook.inducer import fields, table
 from minutebook.memory.rulebook.inducer.family import (
-    LAST_SEARCH,
     Family,
     InductionTask,
     RuleItem,
@@ -17,8 +16,8 @@ from minutebook.memory.rulebook.observations import leaves
 from minutebook.memory.rulebook.proposer import RULE, Brief, ProposerError, Reflection
 
 _BUILT_IN: tuple[Family, ...] = (fields, table)
-_LONG_TABLE = 20
-"""A table fits any evidence. If nothing else fits this many transitions, the search has failed."""
+_RETIRED = frozenset({"pieces"})
+"""Families that only stored rules have. Their executables run, but none can be written again."""
 
 
 class Inducer:
@@ -27,7 +26,7 @@ class Inducer:
         if not task.transitions:
             return Reflection("keep", "There is no evidence yet.", old)
         family, theory = _best_theory(task, _plugins(old))
-        rules = _named([*theory.items, *_failed_search(task, family, theory)], old)
+        rules = _named(theory.items, old)
         total = len(task.transitions)
         if theory.broken:
             reasoning = "Every explanation found would break a prediction that holds today."
@@ -45,6 +44,10 @@ class Inducer:
 
         The table family is last, and can write one from no rules at all.
         """
+        if (named := _families_of(rules)) and named <= _RETIRED:
+            raise ProposerError(
+                f"the inducer cannot compile {min(named)!r} rules. Use `rollback`, or set a model"
+            )
         families = (*_plugins(rules), *_BUILT_IN)
         sources = (family.write(data_of(rules, family.NAME)) for family in families)
         return next(source for source in sources if source)
@@ -53,7 +56,8 @@ class Inducer:
 def _plugins(rules: tuple[Item, ...]) -> list[Family]:
     """The plug-in families, exclusive ones first. Raises if these rules need one that is absent."""
     families: list[Family] = plugins.load_all("families")
-    if missing := _families_of(rules) - {family.NAME for family in (*families, *_BUILT_IN)}:
+    installed = {family.NAME for family in (*families, *_BUILT_IN)}
+    if missing := _families_of(rules) - installed - _RETIRED:
         raise ProposerError(
             f"The rulebook needs the inducer's plug-in {min(missing)!r}. {plugins.INSTALL}"
         )
@@ -66,14 +70,10 @@ def _families_of(rules: tuple[Item, ...]) -> set[str]:
 
 
 def _best_theory(task: InductionTask, families: list[Family]) -> tuple[Family, Theory]:
-    """Try the plug-ins until one explains the evidence well, and then the built-in families.
-
-    The family whose rules are in force is tried early, since amending them is quick.
-    """
-    in_force = _families_of(task.rules)
+    """Try the plug-ins until one explains every step, and failing that a built-in family."""
     found: list[tuple[Family, Theory]] = []
-    for family in sorted(families, key=lambda f: (not f.EXCLUSIVE, f.NAME not in in_force)):
-        if not any(_is_good(theory) for _, theory in found) and family.applies(task):
+    for family in families:
+        if all(theory.unexplained for _, theory in found) and family.applies(task):
             found += [(family, theory) for theory in family.theories(task)]
             if family.EXCLUSIVE and found:
                 return min(found, key=lambda pair: pair[1].rank)
@@ -81,22 +81,6 @@ def _best_theory(task: InductionTask, families: list[Family]) -> tuple[Family, T
         fallback: Family = fields if fields.applies(task) and not _is_finite(task) else table
         found += [(fallback, theory) for theory in fallback.theories(task)]
     return min(found, key=lambda pair: pair[1].rank)
-
-
-def _is_good(theory: Theory) -> bool:
-    return not (theory.unexplained or theory.overfitted)
-
-
-def _failed_search(task: InductionTask, family: Family, theory: Theory) -> list[RuleItem]:
-    """Note in the rulebook that the plug-ins' searches failed. A proposer has no other memory."""
-    is_listed = family is table and len(task.transitions) >= _LONG_TABLE
-    if family.EXCLUSIVE or (_is_good(theory) and not is_listed):
-        return []
-    if not any(plugin.applies(task) for plugin in _plugins(task.rules)):
-        return []
-    count = task.last_failed_search or len(task.transitions)
-    text = f"A search from nothing found no better explanation of the first {count} transitions."
-    return [RuleItem(LAST_SEARCH, text, {"remark": LAST_SEARCH, "transitions": count})]
 
 
 def _is_finite(task: InductionTask) -> bool:

@@ -10,12 +10,9 @@ from minutebook.events.encoding import Json, encode
 from minutebook.events.types.acting import Match
 from minutebook.memory.items import Item
 from minutebook.memory.rulebook.evidence import Transition
-from minutebook.memory.rulebook.proposer import Brief
+from minutebook.memory.rulebook.observations import differences
+from minutebook.memory.rulebook.proposer import Brief, Miss
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
-
-LAST_SEARCH = "last-search"
-"""The name of the remark that says when a search from nothing last failed."""
-LEAST_GROWTH = 6
 
 
 class RuleItem(NamedTuple):
@@ -38,8 +35,6 @@ class Theory:
     """Transitions that it does not predict exactly."""
     cost: float
     """The length of its description, in conditions."""
-    overfitted: bool = False
-    """It fits only by many special cases, so another family may do better."""
 
     @property
     def rank(self) -> tuple[int, int, float]:
@@ -59,33 +54,11 @@ class InductionTask:
         self.rules = brief.rulebook.rules
         self.inherited = brief.inherited
         self._default: Match = "right" if brief.rulebook.executable else "wrong"
-        self._misses: dict[int, Match] = {
-            miss.transition.position: (
-                "unknown"
-                if miss.outcome in (miss.transition.outcome, UNKNOWN)
-                and agrees(miss.observation, miss.transition.after)
-                else "wrong"
-            )
-            for miss in brief.misses
-        }
+        self._misses = {miss.transition.position: _grade(miss) for miss in brief.misses}
 
-    def data(self, family: str, *, inherited: bool = False) -> dict[str, Json]:
-        """The data of one family's rules in force, by name; optionally, of inherited ones only."""
-        data = data_of(self.rules, family)
-        return {name: d for name, d in data.items() if name in self.inherited or not inherited}
-
-    @cached_property
-    def last_failed_search(self) -> int | None:
-        """How many transitions there were when a search from nothing last failed, if lately.
-
-        Such a search is slow, so it is not made again until the evidence has grown by half.
-        """
-        for rule in self.rules:
-            if rule.name == LAST_SEARCH and isinstance(rule.data, dict):
-                then: int = rule.data.get("transitions", 0)
-                if 0 < then <= len(self.transitions) < 1.5 * then + LEAST_GROWTH:
-                    return None if rule.name in self.inherited else then
-        return None
+    def data(self, family: str) -> dict[str, Json]:
+        """The data of one family's rules in force, by name."""
+        return data_of(self.rules, family)
 
     def baseline(self, transition: Transition) -> Match:
         """How the rulebook in force does on a transition. A new one may not do worse.
@@ -140,14 +113,8 @@ def data_of(rules: Iterable[Item], family: str) -> dict[str, Json]:
     }
 
 
-def agrees(predicted: Json, observed: Json) -> bool:
-    """Whether every part of a prediction is either right or unknown."""
-    if predicted in (observed, UNKNOWN):
-        return True
-    if isinstance(predicted, dict) and isinstance(observed, dict):
-        return predicted.keys() == observed.keys() and all(
-            agrees(part, observed[key]) for key, part in predicted.items()
-        )
-    if isinstance(predicted, list) and isinstance(observed, list):
-        return len(predicted) == len(observed) and all(map(agrees, predicted, observed))
-    return False
+def _grade(miss: Miss) -> Match:
+    """A miss is "unknown" if every part that it predicted is right."""
+    parts = [difference.old for difference in differences(miss.observation, miss.transition.after)]
+    is_sound = miss.outcome in (miss.transition.outcome, UNKNOWN)
+    return "unknown" if is_sound and all(part == UNKNOWN for part in parts) else "wrong"

@@ -34,17 +34,6 @@ class _Prospect(NamedTuple):
     """The most urgent last."""
 
 
-def find_urgent(
-    experience: Experience, state: Any, actions: Sequence[Any]
-) -> ExperimentPlan | None:
-    """Find an experiment that is one action away, and that the executable puts before any goal."""
-    for action in actions if experience.model.suggests_experiments else ():
-        for context, delay, description in experience.model.experiments(state, action, LOST):
-            if delay < 0 and context not in experience.tried:
-                return ExperimentPlan([action], description)
-    return None
-
-
 def find_experiment(
     experience: Experience, start: Any, actions: Sequence[Any], budget: int
 ) -> ExperimentPlan | None:

@@ -7,8 +7,7 @@ Besides the functions in `executable`, the policy uses these where they exist:
     search_outline(state) -> outline          see `outlines`; also a promise to mutate nothing
     search_experiments(state, action) -> [(context, delay, description)]
         what the step would try. It is an experiment if no earlier step had that context, and is
-        put off as if it were `delay` actions further away. While learning, one with a negative
-        delay comes even before a goal.
+        put off as if it were `delay` actions further away.
     control_worth(state), control_horizon(state)    see `controller`
     search_aims(state) -> [name]              the guesses, and "won", that may be within reach
     search_distance(state, aim) -> number     about how many actions away an aim is, or None
@@ -46,7 +45,6 @@ class WorldModel:
             with contextlib.suppress(Exception):
                 self._module = executable.load(source)
         self._has_outline = hasattr(self._module, "search_outline")
-        self.suggests_experiments = hasattr(self._module, "search_experiments")
         self.controls = hasattr(self._module, "control_worth")
 
     def start(self, observation: Any) -> Any:
@@ -129,7 +127,7 @@ class WorldModel:
         return self._try(0, lambda state: len(set(self._module.search_subgoals(state))), state)
 
     def experiments(self, state: Any, action: Any, after: Any) -> Sequence[Experiment]:
-        if self.suggests_experiments:
+        if hasattr(self._module, "search_experiments"):
             return self._try((), self._module.search_experiments, state, action)
         sketch, details = self.outline(state)
         unknown = self._try(True, lambda: UNKNOWN in repr(self._module.render(after)))

@@ -15,7 +15,7 @@ from typing import Any
 from .arguments import concrete, is_offered, ranges
 from .controller import Controller
 from .experience import Experience
-from .exploration import find_experiment, find_urgent
+from .exploration import find_experiment
 from .model import LOST, WorldModel
 from .outlines import freeze
 from .plugins import INSTALLED, CurrentEpisode, Player, PolicyPlugin
@@ -108,8 +108,7 @@ class Planner:
         if self._state is LOST:
             return self._act_without_model(actions)
         return (
-            self._urgent_experiment(actions)
-            or self._plan_to_goal(options, budget)
+            self._plan_to_goal(options, budget)
             or self._explore(actions, budget)
             or Intention("random", "No win and nothing untried is within reach.", actions[:1])
         )
@@ -122,12 +121,6 @@ class Planner:
         named = [a for a in self._experience.model.actions(self._state) if is_offered(a, offered)]
         seen = steps[-1][1] if steps else self._episode.start
         return named or concrete(offered, seen, self._plugins)
-
-    def _urgent_experiment(self, actions: list[Any]) -> Intention | None:
-        found = self._episode.learning and find_urgent(self._experience, self._state, actions)
-        if not found:
-            return None
-        return Intention("explore", f"Try action {found.plan[0]} {found.description}.", found.plan)
 
     def _plan_to_goal(self, actions: list[Any], budget: int) -> Intention | None:
         now = len(self._episode.steps)

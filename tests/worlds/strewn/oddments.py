@@ -80,3 +80,18 @@ class Mains(StrewnWorld):
     def act(self, action):
         self.held[0] ^= action == "press" and self.tile() == "p"
         return super().act(action) or (-1 if self.tile() == "f" and not self.held[0] else None)
+
+
+class Cliffs(StrewnWorld):
+    """The avatar walks west or east, and drops off every ledge."""
+
+    things, size, actions, least_path = "G" + "#" * 16, 9, ("west", "east"), 3
+
+    def shortest_path(self):
+        return super().shortest_path() if self.tile(STEPS["south"]) == "#" else 0
+
+    def act(self, action):
+        self.move(STEPS[action])
+        for _ in range(self.size):
+            self.move(STEPS["south"])
+        return self.ending()

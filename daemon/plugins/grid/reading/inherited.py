@@ -6,11 +6,7 @@ from typing import Any
 
 from minutebook.daemon.plugins.grid.reading.directions import PerceptPair
 from minutebook.daemon.plugins.grid.rules import NAME, Law, Rules
-from minutebook.daemon.plugins.grid.runtime.perception import (
-    Avatar,
-    Tile,
-    View,
-)
+from minutebook.daemon.plugins.grid.runtime.perception import Avatar, Tile, View
 from minutebook.daemon.plugins.grid.runtime.scene import Controls, Scene, State
 from minutebook.memory.rulebook.inducer.family import InductionTask
 

@@ -6,9 +6,7 @@ from typing import Any
 from minutebook.daemon.plugins.grid.induction.terms import code, root
 from minutebook.daemon.plugins.grid.rules import Law, Rules
 from minutebook.daemon.plugins.grid.runtime import hints, perception, scene, world
-from minutebook.daemon.plugins.grid.runtime.perception import (
-    LOOK,
-)
+from minutebook.daemon.plugins.grid.runtime.perception import LOOK
 from minutebook.daemon.plugins.grid.runtime.scene import Controls
 from minutebook.daemon.plugins.grid.writing import conjectures
 from minutebook.daemon.plugins.grid.writing.wording import Wording
@@ -54,7 +52,7 @@ def write(rules: Mapping[str, Json]) -> str | None:
         _credits(kinds),
         f"def starts_on(look):\n"
         f"    return {dict(body['starts_on_by_look'])!r}.get(look, {body['starts_on']!r})",
-        exceptions_code(rules),
+        _exceptions(rules),
         runtime,
         conjectures.code(kinds["conjecture"]),
         f"CONTROLS = {controls!r}\n"
@@ -92,7 +90,7 @@ def _guesses(guesses: Named) -> str:
     return "\n".join([*lines, "    return names"]) if guesses else ""
 
 
-def exceptions_code(rules: Mapping[str, Json]) -> str:
+def _exceptions(rules: Mapping[str, Json]) -> str:
     steps = ((name, step) for name, data in rules.items() for step in data.get("oddities", ()))
     return dict_code("EXCEPTIONS", {key: (name, *result) for name, (key, *result) in steps})
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from minutebook.daemon.plugins.grid.reading.examples import Example, Reading
-from minutebook.daemon.plugins.grid.rules import NAME, rule_item
+from minutebook.daemon.plugins.grid.rules import rule_item
 from minutebook.daemon.plugins.grid.runtime import conjectures as runtime
 from minutebook.daemon.plugins.grid.runtime.conjectures import Conjecture
 from minutebook.daemon.plugins.grid.runtime.perception import CLOCKWISE, LOOK, frozen
@@ -50,7 +50,7 @@ def rule_items(reading: Reading) -> Iterator[RuleItem]:
     conjecture = conjecture._replace(tried=tuple(sorted(tried, key=repr)))
     claim = _TEXTS[name].format(listed(map(verb_words, conjecture.verbs), "or"))
     text = f"A conjecture: {claim}. Wherever that is untried, the result is unknown."
-    yield rule_item(NAME, f"conjecture-{name}", text, "conjecture", conjecture=conjecture)
+    yield rule_item(f"conjecture-{name}", text, "conjecture", conjecture=conjecture)
 
 
 def code(rules: Mapping[str, Mapping[str, Any]]) -> str:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from functools import partial
 
 from minutebook.daemon.plugins.grid.induction.dynamics import Dynamics
 from minutebook.daemon.plugins.grid.reading.examples import Reading
-from minutebook.daemon.plugins.grid.rules import NAME, VIEWS, rule_item
+from minutebook.daemon.plugins.grid.rules import VIEWS, rule_item
 from minutebook.daemon.plugins.grid.runtime.perception import View, fingerprint, label
 from minutebook.daemon.plugins.grid.runtime.scene import ONWARD, TALLY, Controls, Tally
 from minutebook.daemon.plugins.grid.writing import conjectures, remarks
@@ -22,24 +21,24 @@ from minutebook.memory.rulebook.inducer.family import RuleItem
 
 WAYS = ("the way that it faces", "to its right", "backwards", "to its left")
 
-_item = partial(rule_item, NAME)
-
 
 def rule_items(reading: Reading, dynamics: Dynamics) -> list[RuleItem]:
     wording = Wording(reading.ground)
     laws = [
-        _item(wording.name(law), wording.text(law), "law", **law._asdict(), ground=reading.ground)
+        rule_item(
+            wording.name(law), wording.text(law), "law", **law._asdict(), ground=reading.ground
+        )
         for law in dynamics.laws
     ]
     otherwise = "Whatever no rule changes stays as it is: a move that no rule allows is blocked."
     return [
-        view_item(NAME, reading.view),
+        _view(reading.view),
         _avatar(reading),
         *_controls(reading.controls),
         *_tally(reading.controls.tally),
         *laws,
-        _item("otherwise", otherwise, "default"),
-        *exception_items(NAME, dynamics.exceptions),
+        rule_item("otherwise", otherwise, "default"),
+        *_exceptions(dynamics.exceptions),
         *_guesses(reading),
         *conjectures.rule_items(reading),
         RuleItem("tiles", remarks.describe_tiles(reading)),
@@ -47,12 +46,12 @@ def rule_items(reading: Reading, dynamics: Dynamics) -> list[RuleItem]:
     ]
 
 
-def view_item(family: str, view: View) -> RuleItem:
+def _view(view: View) -> RuleItem:
     where = listed(f"`{label(path)}`" for path in view.arrays)
     text = f"The world is a grid of tiles, shown in {where}, {VIEWS[view.form]}."
     if view.fields:
         text += f" The observation also holds {listed(f'`{name}`' for name in view.names)}."
-    return rule_item(family, "grid", text, "view", **asdict(view))
+    return rule_item("grid", text, "view", **asdict(view))
 
 
 def _avatar(reading: Reading) -> RuleItem:
@@ -75,7 +74,7 @@ def _avatar(reading: Reading) -> RuleItem:
         )
         text += "."
     text += f" It mostly walks on {show(reading.ground)}, here called open ground."
-    return _item(
+    return rule_item(
         "avatar",
         text,
         "avatar",
@@ -91,7 +90,7 @@ def _controls(controls: Controls) -> Iterator[RuleItem]:
         where = WAYS[way] if isinstance(way, int) else direction_words(way)
         text = f"Action {show(action)} is {verb_words(verb)}: it tries to take the avatar {where}."
         text += ' For this action, "ahead" is that way.' if way else ""
-        yield _item(slug("action", action), text, "move", action=action, verb=verb, way=way)
+        yield rule_item(slug("action", action), text, "move", action=action, verb=verb, way=way)
     if controls.value:
         shown_in = value_words(controls.value)
         shown_in = (
@@ -101,14 +100,14 @@ def _controls(controls: Controls) -> Iterator[RuleItem]:
         codes = listed(f"{show(code)} is {direction_words(way)}" for code, way in headings)
         text = f'The way that the avatar faces, "ahead", shows in {shown_in}: {codes}.'
         data = {"value": controls.value, "channel": controls.channel, "headings": headings}
-        yield _item("heading", text, "heading", **data)
+        yield rule_item("heading", text, "heading", **data)
     for tile, way in controls.drifts.items():
         where = "the same way" if way == ONWARD else direction_words(way)
         text = (
             f"Tile {show(tile)} carries the avatar: on moving onto it, the avatar at once makes "
             f"another move, {where}, under the usual rules."
         )
-        yield _item(slug("carried-by", tile), text, "drift", tile=tile, way=way)
+        yield rule_item(slug("carried-by", tile), text, "drift", tile=tile, way=way)
 
 
 def _tally(tally: Tally | None) -> Iterator[RuleItem]:
@@ -118,15 +117,15 @@ def _tally(tally: Tally | None) -> Iterator[RuleItem]:
         step += f" with tile {show(tally.tile)} {place[tally.cell]}" if tally.cell else ""
         limit = f"after {tally.top} goes back to 0" if tally.wraps else f"stops at {tally.top}"
         text = f"Nothing shows `{TALLY}`. It starts at 0, goes up by 1 on {step}, and {limit}."
-        yield _item("hidden-count", text, "tally", tally=tally)
+        yield rule_item("hidden-count", text, "tally", tally=tally)
 
 
-def exception_items(family: str, exceptions: list[Transition]) -> Iterator[RuleItem]:
+def _exceptions(exceptions: list[Transition]) -> Iterator[RuleItem]:
     steps = {fingerprint(t.before, t.action): [t.after, t.outcome] for t in exceptions}
     if steps:
         text = "Some steps that no rule explains are remembered whole. They may have been chance."
         listing = [[key, *steps[key]] for key in sorted(steps)]
-        yield rule_item(family, "oddities", text, "oddities", oddities=listing)
+        yield rule_item("oddities", text, "oddities", oddities=listing)
 
 
 def _guesses(reading: Reading) -> Iterator[RuleItem]:
@@ -134,7 +133,7 @@ def _guesses(reading: Reading) -> Iterator[RuleItem]:
         return
     for tile in remarks.unreached(reading):
         text = f"A guess, as nothing has been won yet: the goal is to move onto tile {show(tile)}."
-        yield _item(slug("guess-reach", tile), text, "guess", aim="reach", tile=tile)
+        yield rule_item(slug("guess-reach", tile), text, "guess", aim="reach", tile=tile)
     for tile in remarks.uncleared(reading):
         text = f"A guess, as nothing has been won yet: the goal is to leave no tile {show(tile)}."
-        yield _item(slug("guess-clear", tile), text, "guess", aim="clear", tile=tile)
+        yield rule_item(slug("guess-clear", tile), text, "guess", aim="clear", tile=tile)

@@ -5,7 +5,6 @@ import random
 import pytest
 
 from minutebook.daemon.environments import open_environment
-from minutebook.daemon.plugins import pieces
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from tests.worlds.agent import LocalAgent
 
@@ -21,6 +20,7 @@ SAMPLE = (
     "Pits",
     "Portals",
     "Roguelike",
+    "Sokoban",
     "Switches",
 )
 """One world for each family of hypotheses. The benchmark plays them all."""
@@ -50,12 +50,9 @@ def test_a_slide_of_any_length_is_one_rule():
     assert not any(rule.name.startswith(("jump", "unknown-")) for rule in rules)
 
 
-@pytest.mark.parametrize(
-    ("source", "target"), [("Dungeon", "Catacombs"), ("Twins", "TwinsInPeril")]
-)
-def test_rules_outlive_an_epoch_until_they_are_refuted(source, target):
-    parent = LocalAgent(f"gym:tests.worlds:{source}-v0").learn(0, 200)
-    fork = parent.fork(f"gym:tests.worlds:{target}-v0", epoch=True).learn(500, 100)
+def test_rules_outlive_an_epoch_until_they_are_refuted():
+    parent = LocalAgent("gym:tests.worlds:Dungeon-v0").learn(0, 200)
+    fork = parent.fork("gym:tests.worlds:Catacombs-v0", epoch=True).learn(500, 100)
     goal = [rule for rule in parent.rulebook.rules if rule.name.startswith("win")]
     assert goal
     assert fork.books
@@ -76,15 +73,6 @@ def test_an_inherited_rule_goes_when_the_new_world_refutes_it():
     fork.revise(Evidence(env.actions, (Episode(0, start, tuple(steps)),)))
     assert hazard not in fork.rulebook.rules
     assert any(rule.name.startswith("win") for rule in fork.rulebook.rules)
-
-
-def test_a_failed_search_for_pieces_waits_for_the_evidence_to_grow(monkeypatch):
-    sizes = []
-    monkeypatch.setattr(
-        pieces, "_from_nothing", lambda examples, _: sizes.append(len(examples.all)) or []
-    )
-    solver = LocalAgent("gym:tests.worlds:Slippery-v0").learn(0, 150)
-    assert len(solver.books) > 2 * len(sizes) > 0
 
 
 def test_losses_are_put_down_to_a_hidden_count_and_not_listed_by_layout():

@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from minutebook.daemon.plugins import pieces
 from minutebook.memory.items import Item
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.inducer import Inducer
@@ -81,18 +80,6 @@ def test_any_mixture_of_old_and_new_rules_runs(solver):
         assert all(set(prediction["rules"]) <= set(mixture) for prediction in predictions)
 
 
-def test_any_mixture_of_rules_about_pieces_runs():
-    books = (LocalAgent(f"gym:tests.worlds:{name}-v0").learn(0, 40) for name in ("Twins", "Tilt"))
-    twins, tilt = books
-    revisions = [rule for book in twins.books + tilt.books for rule in book.rules]
-    evidence, chance = Evidence((), tuple(twins.episodes[-1:])), random.Random(0)
-    assert any(rule.name.startswith("steered") for rule in revisions)
-    for size in range(4, 80, 6):
-        mixture = {rule.name: rule for rule in chance.sample(revisions, size)}
-        predictions = replay(Inducer().compile(tuple(mixture.values()), NO_BRIEF), evidence)
-        assert all(set(prediction["rules"]) <= set(mixture) for prediction in predictions)
-
-
 SMALL = st.integers(0, 2)
 GRIDS = st.integers(2, 3).flatmap(
     lambda width: st.lists(st.lists(SMALL, min_size=width, max_size=width), min_size=3, max_size=3)
@@ -114,8 +101,6 @@ def test_nonsense_gets_an_executable_that_runs(data, observations):
         for n, (before, after) in enumerate(itertools.pairwise(seen))
     )
     brief = Brief(Rulebook(), Evidence((0, 1, 2), (Episode(0, seen[0], steps),)), ())
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pieces, "PLAYS", 1)  # A search for sense in nonsense would use them all.
-        rules = Inducer().reflect(brief).rules
+    rules = Inducer().reflect(brief).rules
     assert rules
     assert len(replay(Inducer().compile(rules, brief), brief.evidence)) == len(steps)

@@ -1,1 +1,0 @@
-"""Runs rules about pieces. These modules are copied into each executable."""
