@@ -65,8 +65,6 @@ class _LawFinder:
         self._right = self.conditions.where(lambda example: example.baseline == "right")
         self._wrong = self.conditions.where(lambda example: example.baseline == "wrong")
         self._memorised = self._remembered()
-        self._hoped = 0
-        """The examples whose result is left to chance."""
         self._inherited = unrefuted_laws(reading, self.conditions)
         self._rules: list[tuple[Term, Rule]] = []
         self._errors: dict[str | None, int] = defaultdict(int)
@@ -108,10 +106,6 @@ class _LawFinder:
         missed, errors = target.changed, 0
         for rule in rules:
             self._rules.append((target.key, rule))
-            if rule.effect.key[0] == "hope":
-                doubt = Rule(rule.tests, Effect(("const", True), rule.holds), rule.holds)
-                self._rules.append((("unknown", _part_of(target.key)), doubt))
-                self._hoped |= rule.holds
             missed &= ~rule.holds
             errors |= rule.holds & ~rule.effect.fits
         self._errors[_part_of(target.key)] |= missed | errors
@@ -127,7 +121,7 @@ class _LawFinder:
                 unknown |= rule.holds
                 errors &= ~rule.holds
             wrong |= errors
-        broken = (wrong | unknown | self._hoped) & self._right | wrong & ~self._wrong
+        broken = (wrong | unknown) & self._right | wrong & ~self._wrong
         unreadable = self._reading.unreadable
         exceptions = []
         if broken.bit_count() <= MAX_EXCEPTIONS:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from minutebook.daemon.plugins.grid.induction.conditions import Conditions
-from minutebook.daemon.plugins.grid.induction.contents import Contents
+from minutebook.daemon.plugins.grid.induction.contents import clues
 from minutebook.daemon.plugins.grid.induction.terms import Term, reader
 from minutebook.daemon.plugins.grid.reading.examples import Example, Reading
 from minutebook.daemon.plugins.grid.reading.sweeps import LINE, Sweep, swept_cells
@@ -93,16 +93,10 @@ class Effects:
         options: list[Option] = [(("cell", other), 0.05) for other in LINE if other != name]
         options += [(("value", value), 0.01) for value in self._conditions.names if value != LOOK]
         subjects = (term,) if name in ("ahead", "here") else (AHEAD, term)
-        if name not in ("ahead", "here"):
-            return self._target(term, result, changed, options, free, subjects)
-        contents = Contents(
-            self._conditions,
-            self._reading.ground,
-            lambda e: (getattr(e.scene, name), result(e)) if changed(e) else None,
-        )
-        options += dict.fromkeys(contents.clues())
-        target = self._target(term, result, changed, options, free, subjects)
-        return target._replace(effects=[*target.effects, *contents.hopes(subjects)])
+        if name in ("ahead", "here"):
+            scenes = (example.scene for example in self._examples if changed(example))
+            options += dict.fromkeys(clues(scenes, name, self._reading.ground))
+        return self._target(term, result, changed, options, free, subjects)
 
     def _value(self, name: str) -> Target:
         term = ("value", name)

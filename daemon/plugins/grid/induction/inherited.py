@@ -24,7 +24,7 @@ def unrefuted_laws(reading: Reading, conditions: Conditions) -> dict[Law, int]:
     """Return the laws that no example refutes, each with the examples that it applies to."""
     upheld = {}
     for law in reading.inherited.laws if reading.inherited else ():
-        is_vague = any(target[0] == "unknown" or new[0] == "hope" for target, new in law.then)
+        is_vague = any(target[0] == "unknown" for target, _ in law.then)
         if is_vague or not set(law.values()) <= set(conditions.names):
             continue
         tests = [(reader(one), COMPARISONS[how], reader(other)) for one, how, other in law.when]

@@ -63,7 +63,6 @@ FORMS = {
         "s.match({0!r}, {1!r}, {2!r}, {3!r})",
         "{0}, but with channel {1} as in the tile whose channel {2} is {3}",
     ),
-    "hope": Form(Scene.hope, "s.hope({0!r}, {1!r})", "whatever it held (plans hope for {1})"),
     "turn": Form(Scene.turn, "s.turn({0!r})", "turns {0}"),
     "face": Form(
         lambda s: s.controls.facing(s.values, s.direction),

@@ -202,10 +202,6 @@ class Scene:
         first = grid.tiles.index(tile)
         return grid.tiles.index(tile, first + 1) if first == cell else first
 
-    def hope(self, container: Tile, options: tuple[Tile, ...]) -> Tile:
-        """Count on each option in turn, so that a plan that opens every container has them all."""
-        return options[(self.state.grid.counts[container] - 1) % len(options)]
-
     def match(self, tile: Tile, channel: int, mark: int, kind: Any) -> Tile:
         """The tile, with one channel from the first in the grid that has `kind` in another."""
         others = (other for other in self.state.grid.counts if part(other, mark) == kind)

@@ -99,11 +99,10 @@ def _aims(guesses: Named, laws: dict[str, Law]) -> str:
     """No search is made for an aim that needs a tile which is neither in sight nor can be made."""
     needs = [(name, [g["tile"]]) for name, g in guesses.items()]
     made = {
-        tile
+        new[1]
         for law in laws.values()
         for _, new in law.then
-        for tile in {"const": new[1:], "hope": new[-1]}.get(new[0], ())
-        if tile not in _tiles_tested(law)
+        if new[0] == "const" and new[1] not in _tiles_tested(law)
     }
     makes_any = any(new[0] == "match" for law in laws.values() for _, new in law.then)
     needs += [

@@ -19,7 +19,7 @@ CELLS = {
 TURNS = {1: "right", 2: "around", 3: "left"}
 COMPARISONS = {"is": "is", "is-not": "is not", "at-least": "is at least", "at-most": "is at most"}
 HELD = "stays where it is (whatever other rules allow)"
-NEW_TILES = ("const", "match", "hope")
+NEW_TILES = ("const", "match")
 TILE_FORMS = ("cell", "entered")
 
 
@@ -113,8 +113,6 @@ class Wording:
             arguments[0] = CELLS[arguments[0]]
         elif form in ("value", "after", "plus"):
             arguments[0] = value_words(arguments[0])
-        elif form == "hope":
-            arguments[1] = listed(map(show, arguments[1]), "or")
         elif arguments:
             arguments[0] = TURNS[term[1]] if form == "turn" else f"tile {show(term[1])}"
         return FORMS[form].words.format(*arguments)

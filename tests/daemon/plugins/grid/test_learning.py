@@ -10,7 +10,6 @@ from tests.worlds.agent import LocalAgent
 
 UNSEEN = range(900_000, 900_004)
 SAMPLE = (
-    "Chests",
     "ColouredKeys",
     "CoinsThenExit",
     "Conveyors",
@@ -42,6 +41,11 @@ def test_colours_generalise():
     solver = LocalAgent("gym:MiniGrid-Unlock-v0").learn(0, 250)
     assert any("[5,*,*]" in rule.text for rule in solver.rulebook.rules)
     assert all(solver.play(UNSEEN))
+
+
+def test_the_content_of_a_box_is_read_from_another_tile():
+    solver = LocalAgent("gym:MiniGrid-ObstructedMaze-1Dlh-v0").learn(5000, 400, wins=3)
+    assert any("as in the tile whose channel" in rule.text for rule in solver.rulebook.rules)
 
 
 def test_a_slide_of_any_length_is_one_rule():
