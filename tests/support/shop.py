@@ -1,41 +1,46 @@
-"""A shop for the support bot in the docs, with a policy that the bot is never told."""
+"""A shop for the support bot in the docs, with three policies that the bot is never told."""
 
+import random
 import shutil
 
-_ORDERS = [
-    ("The mug arrived cracked.", 14, "web"),
-    ("My blender was dead out of the box.", 45, "outlet"),
-    ("The espresso machine leaks from the base.", 420, "web"),
-    ("You sent a blue shirt, I ordered green.", 28, "app"),
-    ("One chair leg is snapped.", 89, "outlet"),
-    ("The monitor has a crack across the screen.", 310, "app"),
-    ("The kettle does not switch on.", 39, "web"),
-    ("These are the wrong size boots.", 72, "outlet"),
-    ("The rug has a tear in the middle.", 160, "web"),
-    ("The camera lens came scratched.", 560, "web"),
-    ("The vase was in pieces.", 22, "outlet"),
-    ("The headphones have no sound on the left.", 120, "app"),
-    ("The desk top is split.", 240, "app"),
-    ("The book has missing pages.", 18, "web"),
-    # The bot gets no feedback on those below.
-    ("The toaster smokes when turned on.", 35, "outlet"),
-    ("The laptop hinge was broken on arrival.", 890, "web"),
-    ("I got a frying pan instead of a wok.", 48, "app"),
-    ("The mirror came shattered.", 64, "outlet"),
-    ("The bicycle frame is bent.", 385, "app"),
-    ("The jacket zip is missing teeth.", 95, "web"),
-    ("The clock's hands have fallen off.", 19, "outlet"),
-    ("The television shows only stripes.", 640, "web"),
-    ("The pillow came with a burst seam.", 25, "web"),
-    ("The lamp came broken.", 140, "app"),
+ACTIONS = ("refund", "credit", "escalate", "decline")
+
+_GOODS = ("lamp", "kettle", "chair", "monitor", "jacket", "rug", "camera", "blender", "mirror")
+_COMPLAINTS = (
+    "The {} came broken.",
+    "My {} arrived damaged.",
+    "You sent the wrong {}.",
+    "The {} is scratched all over.",
+    "Parts of the {} are missing.",
+)
+_FIRST, _SEEN, _UNSEEN, _WRONG_LABELS = 789, 72, 60, 11
+_random = random.Random(0)
+
+
+def _order(action):
+    """At most one policy applies to an order."""
+    return {
+        "total": _random.randint(*((205, 900) if action == "escalate" else (10, 195))),
+        "channel": "outlet" if action == "credit" else _random.choice(("web", "app")),
+        "days_since_delivery": _random.randint(*((31, 90) if action == "decline" else (1, 30))),
+    }
+
+
+_RIGHT = _random.choices(ACTIONS, weights=(2, 1, 1, 1), k=_SEEN + _UNSEEN)
+_ORDERS = [_order(action) for action in _RIGHT]
+_TICKETS = [
+    {"order": _FIRST + n, "text": _random.choice(_COMPLAINTS).format(_random.choice(_GOODS))}
+    for n in range(len(_ORDERS))
 ]
-TICKETS = [{"order": 789 + number, "text": text} for number, (text, _, _) in enumerate(_ORDERS)]
-SEEN, UNSEEN = TICKETS[:14], TICKETS[14:]
+SEEN, UNSEEN = _TICKETS[:_SEEN], _TICKETS[_SEEN:]
+_MISLABELLED = {
+    n: _random.choice([action for action in ACTIONS if action != _RIGHT[n]])
+    for n in _random.sample(range(_SEEN), _WRONG_LABELS)
+}
 
 
 def get_order(id):
-    _, total, channel = _ORDERS[id - 789]
-    return {"total": total, "channel": channel}
+    return _ORDERS[id - _FIRST]
 
 
 def resolve(order, action, idempotency_key):
@@ -43,10 +48,12 @@ def resolve(order, action, idempotency_key):
 
 
 def right_action(ticket):
-    order = get_order(ticket["order"])
-    if order["total"] > 200:
-        return "escalate"
-    return "credit" if order["channel"] == "outlet" else "refund"
+    return _RIGHT[ticket["order"] - _FIRST]
+
+
+def label(ticket):
+    """The action that the feedback on a ticket asks for."""
+    return _MISLABELLED.get(ticket["order"] - _FIRST, right_action(ticket))
 
 
 def install(folder):

@@ -1,7 +1,8 @@
-"""The support bot of the docs learns the shop's unstated policy, in three acts.
+"""The support bot of the docs learns the shop's policies from feedback that is partly wrong.
 
 Whoever reflects must not also answer for the bot, so that nothing can pass but through memory. To
-record anew, run this module in an empty folder, with the arguments `relay:A relay:B relay:A`.
+record anew, run this module in an empty folder, with the arguments `relay:BOT relay:LEARNER`. Keep
+the learner's replies, and the bot's as the lines of `decide.txt`.
 """
 
 import os
@@ -21,23 +22,25 @@ from tests.support.doc_examples import blocks
 from tests.support.handlers_worker import handlers_worker
 
 
-def run(session, name, before, reflecting, after):
-    """Return the unseen tickets that it got right frozen, its proposals, and those it then did."""
+def run(session, name, deciding, reflecting):
+    """Return how many tickets it gets right before it learns, its proposals, and how many after."""
     shop.install(Path.cwd())
     (example,) = blocks("docs/python.md", "python", under="A support bot")
     Path("bot.py").write_text(example.code.replace('"support"', repr(name)))
 
     steering.set_policy(session, name, "frozen")
-    with _bot(before) as bot:
-        frozen = _right(bot, shop.UNSEEN)
+    before = 0
+    with _bot(deciding) as bot:
         for ticket in shop.SEEN:
-            decision, right = bot["handle"](ticket), shop.right_action(ticket)
-            bot["agent"].feedback(decision.id, float(decision.result == right), expected=right)
+            done, label = bot["handle"](ticket, subject=f"c-{ticket['order']}"), shop.label(ticket)
+            bot["agent"].feedback(done.id, float(done.result == label), expected=label)
+            before += done.result == shop.right_action(ticket)
     steering.set_policy(session, name, "automatic")
-    with handlers_worker(session, name, "bot", env={**os.environ, "MINUTEBOOK_MODEL": after}):
+    with handlers_worker(session, name, "bot", env={**os.environ, "MINUTEBOOK_MODEL": deciding}):
         proposals = lessons.learn_with(session, name, Learning(reflecting)).proposals
-    with _bot(after) as bot:
-        return frozen, proposals, _right(bot, shop.UNSEEN)
+    with _bot(deciding) as bot:
+        after = sum(bot["handle"](one).result == shop.right_action(one) for one in shop.UNSEEN)
+    return before, proposals, after
 
 
 @contextmanager
@@ -45,10 +48,6 @@ def _bot(model):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MINUTEBOOK_MODEL", model)
         yield runpy.run_path("bot.py", run_name="bot")
-
-
-def _right(bot, tickets):
-    return sum(bot["handle"](ticket).result == shop.right_action(ticket) for ticket in tickets)
 
 
 if __name__ == "__main__":
