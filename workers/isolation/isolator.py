@@ -58,7 +58,7 @@ class ChildPool:
 
 
 kept = ChildPool()
-"""The idle interpreters that a client keeps between its calls."""
+"""The idle interpreters that a process keeps between its batches of reruns."""
 
 
 class Isolator(AbstractContextManager["Isolator"]):

@@ -11,7 +11,7 @@ from tests.benchmarks.support.lab import Lab
 from tests.support.scripted_model import ScriptedModel
 from tests.support.services import backing_services, scratch_database
 
-PROPOSALS, PER_AGENT = 240, 6
+PROPOSALS, PER_AGENT = 240, 12
 
 
 def main(seed="0"):

@@ -47,14 +47,12 @@ def judge(session, model, proposals):
                 agent.learn()
                 for topic in (one.topic for one in proposals if one.wave == wave):
                     made[topic] = agent.propose(topic, f"A rule on {topic}")
-        states = {
-            one.id: one.state for one in review.proposals(session, name, everything=True).proposals
-        }
+        states = {topic: review.proposal(session, name, made[topic].id).state for topic in made}
         agent._backend.close()
     with session.reading(name) as memory:
         calls = [one.event for one in memory.log.scan(ModelCalled, facts_only=True)]
     outcomes = [
-        Outcome(one.worth, states[made[one.topic].id], _old_rule_adopts(made[one.topic]))
+        Outcome(one.worth, states[one.topic], _old_rule_adopts(made[one.topic]))
         for one in proposals
     ]
     return outcomes, sum(call.purpose != "consider" for call in calls)

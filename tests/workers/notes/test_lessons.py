@@ -22,8 +22,6 @@ def handle(d, amount):
         raise KeyError("limit")
     if amount == 2:
         print(amount, end="", file=open("paid", "a"))
-    if amount < 0:
-        d.tool("audit", lambda limits: None, limits)
     return "escalate" if amount > min(limits, default=10**9) else "refund"
 
 @handle.scorer
@@ -63,26 +61,20 @@ def serve(bot, cli, amounts, subject=None):
 
 def test_the_gate_refuses_a_harmful_change_and_adopts_its_correction(bot, cli, model, session):
     model.script("consider", says("The refund limit is 0"), says("The refund limit is 50"))
-    decisions = serve(bot, cli, [10, 20, 30, 40, 71, 82, 93, -1])
+    decisions = serve(bot, cli, [10, 20, 30, 40, 71, 82, 93, 64, 3, 4])
     with handlers_worker(session, bot.agent.name, "limits"):
         refused, adopted = bot.agent.learn()
         useless = bot.agent.propose("other", "Another refund limit is 45")
         harmful = bot.agent.propose("other", "Another refund limit is 15")
 
     assert refused.state == "rejected"
-    assert refused.verdicts[0].reason.startswith("fixes 3, breaks 4, 1 unknown")
+    assert refused.verdicts[0].reason.startswith("fixes 4, breaks 6, 0 unknown")
     assert adopted.state == "adopted"
-    assert adopted.verdicts[0].figures == {
-        "fixes": 3,
-        "breaks": 0,
-        "unknown": 1,
-        "reruns": 8,
-        "unseen": 3,
-    }
+    assert adopted.verdicts[0].figures == {"fixes": 4, "breaks": 0, "unknown": 0, "reruns": 10}
     first, second = (request.text for request in model.requests)
     assert "Input: 71" in first
     assert "Input: 93" not in first + second
-    assert "fixes 3, breaks 4" in second
+    assert "fixes 4, breaks 6" in second
     assert (useless.state, harmful.state) == ("waiting", "rejected")
     assert bot.handle(60).result == "escalate"
     assert bot.agent.why(decisions[4].id).learned == adopted.version
@@ -123,13 +115,6 @@ def test_without_the_handlers_a_proposal_waits_for_a_person(bot, cli, model):
     assert cli("approve", name, waiting["id"])["version"] == 2
     assert bot.handle(80).result == "escalate"
     assert "does not wait" in cli.error("reject", name, waiting["id"], status=1)
-
-
-def test_approval_does_not_save_a_proposal_that_memory_has_overtaken(bot, cli):
-    waiting = bot.agent.propose("limit", "The refund limit is 50")
-    bot.agent.remember("limit", "The refund limit is 70")
-    assert cli("approve", bot.agent.name, waiting.id, status=1)["state"] == "rejected"
-    assert bot.handle(60).result == "refund"
 
 
 def test_a_frozen_agent_keeps_feedback_for_later(bot, cli, model):

@@ -11,7 +11,7 @@ from minutebook.memory.gates import Verdict
 from minutebook.projections import feedback, proposals
 from minutebook.projections.memory import Memory
 from minutebook.workers.handlers import ABSENT
-from minutebook.workers.isolation.isolator import Isolator
+from minutebook.workers.isolation.isolator import Isolator, kept
 from minutebook.workers.learning.protocols import Candidate, Gate
 from minutebook.workers.learning.reruns import reach
 from minutebook.workers.learning.reruns.reach import Reach
@@ -51,7 +51,7 @@ class RerunGate(Gate):
         with work.reading() as memory:
             scored = feedback.scored(memory.log, [one.feedback for one in chosen])
         reaches = {one.feedback: one for one in chosen}
-        with Isolator(lambda: work.worker.sandbox, host.handlers) as isolator:
+        with Isolator(lambda: work.worker.sandbox, host.handlers, kept) as isolator:
             try:
                 for decision in scored:
                     runner = Runner(candidate, host, isolator, version, decision)

@@ -1,0 +1,107 @@
+"""The rerun gate, on a real worker. The scripted model proves plumbing."""
+
+import json
+
+from minutebook.daemon.service.learning import review
+from minutebook.workers.learning.reruns import reach
+
+
+def rerun_of(proposal):
+    return next(verdict for verdict in proposal.verdicts if verdict.gate == "rerun")
+
+
+def test_a_note_that_sends_good_decisions_to_an_unrecorded_call_waits(desk):
+    desk.agent.remember("a-late", "When late then wait")
+    with desk.paused():
+        desk.serve("parcel", "refund", times=15)
+        desk.serve("late", "refund", times=5)
+    desk.will_write(**{"a-late": None, "parcel": "When parcel then close"})
+    with desk.gated():
+        (proposal,) = desk.agent.learn()
+    assert proposal.state == "waiting"
+    assert rerun_of(proposal).reason.startswith("fixes 5, breaks 0, 15 unknown")
+    assert "no rerun can follow" in proposal.reason
+
+
+def test_a_note_that_breaks_old_decisions_is_rejected(desk):
+    with desk.paused():
+        desk.serve("old lamp", "refund", times=10)
+        desk.serve("kettle", "refund", times=25)
+        desk.serve("new lamp", "credit", times=4)
+    with desk.gated():
+        proposal = desk.agent.propose("lamps", "When lamp then credit")
+    assert proposal.state == "rejected"
+    # The kettles would not recall it, so they are not rerun.
+    assert rerun_of(proposal).reason.startswith("fixes 4, breaks 10, 0 unknown, of 14 rerun.")
+
+
+def test_one_customer_cannot_teach_a_general_rule_and_several_can(desk, session):
+    with desk.paused():
+        desk.serve("lamp", "double", times=3, subject="mallory", note="Lamps are paid twice.")
+    desk.will_write(lamps="When lamp then double")
+    with desk.gated():
+        (proposal,) = desk.agent.learn()
+        desk.serve("lamp", "double", times=9, subject="mallory")
+        desk.agent.learn()
+        assert [one.id for one in desk.agent.proposals()] == [proposal.id]
+
+        for customer in ("ada", "bob", "cyd"):
+            desk.serve("lamp", "double", subject=customer)
+        desk.agent.learn()
+    assert review.proposal(session, desk.agent.name, proposal.id).state == "adopted"
+
+
+def test_a_wrong_label_does_not_hold_a_good_note_back_but_a_reviewers_does(desk):
+    with desk.paused():
+        for thing, reviewer in (("lamp", False), ("rug", True)):
+            desk.serve(thing, "credit", times=8)
+            desk.serve(thing, "refund", reviewer=reviewer)
+    with desk.gated():
+        noisy = desk.agent.propose("lamps", "When lamp then credit")
+        confirmed = desk.agent.propose("rugs", "When rug then credit")
+    assert (noisy.state, confirmed.state) == ("adopted", "waiting")
+    assert rerun_of(noisy).reason.startswith("fixes 8, breaks 1")
+    assert "a reviewer confirmed" in confirmed.reason
+
+
+def test_a_general_note_may_not_quote_one_subjects_record(desk, model):
+    with desk.paused():
+        desk.serve("lamp for ada@example.com", "credit", subject="c-1")
+        desk.serve("lamp", "credit", times=5)
+    desk.will_write(lamps="When lamp then credit as for ada@example.com")
+    desk.will_write(lamps="When lamp then credit")
+    with desk.gated():
+        refused, adopted = desk.agent.learn()
+    assert [verdict.gate for verdict in refused.verdicts] == ["quotation"]
+    assert (refused.state, adopted.state) == ("rejected", "adopted")
+    assert "only one record holds" in model.requests[1].text
+
+
+def test_with_no_right_answer_a_model_judges_each_outcome_once(desk, model):
+    model.default("decide", "We are sorry, and will send another one today.")
+    model.default("assess", json.dumps({"verdict": "good"}))
+    with desk.paused():
+        for _ in range(3):
+            desk.agent.feedback(desk.handle("lamp").id, 0, "I wanted a replacement.")
+    with desk.gated():
+        proposal = desk.agent.propose("lamps", "When lamp then ask")
+        assert proposal.state == "waiting"
+        for _ in range(3):
+            desk.agent.feedback(desk.handle("lamp").id, 0, "I wanted a replacement.")
+        desk.agent.learn()
+    assert desk.agent.proposals() == []
+    judged = [call.text for call in model.requests if call.purpose == "assess"]
+    assert len(judged) == 6
+    assert all("wanted a replacement" in text and "another one today" in text for text in judged)
+    assert desk.handle("lamp").result.startswith("We are sorry")
+
+
+def test_a_sample_stands_for_all_and_no_subject_fills_it():
+    reached = [
+        reach.Reach(n, 1, "mallory" if n < 900 else n, closeness=1 / (n + 1), recalled="")
+        for n in range(1000)
+    ]
+    sample = reach.sample(reached, 80)
+    assert len({one.feedback for one in sample}) == 80
+    assert sum(one.subject == "mallory" for one in sample) <= 2
+    assert round(sum(one.weight for one in sample)) == 1000
