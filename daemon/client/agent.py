@@ -24,7 +24,7 @@ from minutebook.daemon.service.skills.outcomes import OutcomeReport
 from minutebook.daemon.service.skills.routing import Routed
 from minutebook.daemon.session import Session, Settings
 from minutebook.events.encoding import Json
-from minutebook.events.errors import MinutebookError
+from minutebook.events.errors import ForbiddenError, MinutebookError
 from minutebook.events.names import Subject, normal_or_none
 from minutebook.memory.decisions import handlers, loading, recorder
 from minutebook.memory.decisions.handlers import Files, Handler
@@ -183,6 +183,8 @@ class Agent:
         It is a customer's score, unless an operator says `reviewer=True`.
         """
         handlers.stop_loading()
+        if reviewer and recorder.current():
+            raise ForbiddenError("A handler has an agent's rights. Only an operator is a reviewer.")
         right: Json = plain(expected, "The expected result")
         return self._call(feedback.give, decision, score, note, right, reviewer=reviewer)
 

@@ -130,18 +130,18 @@ def _step(call: Call) -> str:
         return f"{call.label} was cancelled, as by a time-out"
     if call.status != "returned":
         return f"{call.label} failed: {excerpt(call.reply)}"
-    match call.sort:
-        case "recall":
-            return f"recalled {excerpt([hit['name'] for hit in call.reply])}"
-        case "llm":
-            return f"its model replied {excerpt(call.reply['text'])}"
+    match call.sort, call.reply:
+        case "recall", [*hits] if all(isinstance(hit, dict) for hit in hits):
+            return f"recalled {excerpt([hit.get('name') for hit in hits])}"
+        case "llm", {"text": text}:
+            return f"its model replied {excerpt(text)}"
     return f"{call.label} with {excerpt(call.request)} gave {excerpt(call.reply)}"
 
 
 def _last_prompt(records: Sequence[DecisionRecord]) -> str | None:
     """Return one decision's last prompt, which shows the proposer how its notes will be read."""
-    calls = (call for record in records for call in record.calls[::-1] if call.sort == "llm")
-    if (call := next(calls, None)) is None:
-        return None
-    first, *others = call.request.get("messages") or [None]
-    return f"{excerpt(first)}\n{excerpt(others)}" if others else excerpt(first)
+    for call in (call for record in records for call in record.calls[::-1] if call.sort == "llm"):
+        match call.request:
+            case {"messages": [first, *others]}:
+                return f"{excerpt(first)}\n{excerpt(others)}" if others else excerpt(first)
+    return None

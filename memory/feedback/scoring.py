@@ -33,13 +33,16 @@ def score(case: Case, record: DecisionRecord, judge: Model | None) -> float | No
             return 0.0
     if judge is None:
         return None
+    before = [effect_of(call) for call in record.calls if call.sort == "effect"]
+    after = [effect for effect in case.effects if effect["name"] != "remember"]
     request = _PROMPTS.request(
         "assess",
         input=excerpt(case.input, 6000),
         original=excerpt(case.original),
-        original_effects=excerpt([effect_of(c) for c in record.calls if c.sort == "effect"]),
+        original_effects=excerpt(before),
         result=excerpt(case.result),
-        effects=excerpt([effect for effect in case.effects if effect["name"] != "remember"]),
+        effects=excerpt(after),
+        has_effects=bool(before or after),
         bad=given.bad,
         note=excerpt(given.note) if given.note else None,
         expected=None if given.expected is None else excerpt(given.expected),

@@ -4,6 +4,7 @@ Each revision, or pair of them, is brought up once. The gates decide whether mem
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from minutebook.events.records import Record
@@ -18,8 +19,8 @@ from minutebook.workers.learning import Draft, Round
 from minutebook.workers.notes.context import NoteContext
 from minutebook.workers.resemblance import resembling
 
-_NEWEST_COMPARED = 20
-"""So many of the newest notes are compared with all the others."""
+_MAX_COMPARED = 100
+"""At a time, so many notes are compared with all the others, the newest first."""
 _FEEDBACK_SEARCHED = 400
 _MAX_CITED = 8
 
@@ -39,7 +40,9 @@ def context(round_: Round, memory: Memory) -> NoteContext | None:
     for note in notes(position for position in used if frozenset([position]) not in raised):
         if draft := _retirement(note, recent):
             return NoteContext((), (), Brief(), hurting=draft)
-    for note in reversed(notes(held[-_NEWEST_COMPARED:])):
+    done = _compared(round_.work.agent.uuid.hex, round_.config.embedder)
+    batch = [position for position in held if position not in done][-_MAX_COMPARED:]
+    for note in reversed(notes(batch)):
         for other in similar(round_, note.item):
             pair = sorted((note, other), key=lambda revision: revision.position)
             positions = frozenset(revision.position for revision in pair)
@@ -47,7 +50,15 @@ def context(round_: Round, memory: Memory) -> NoteContext | None:
             apart = memory.admission(note.position) != memory.admission(other.position)
             if apart and positions not in raised and other.key not in busy:
                 return NoteContext((), positions, Brief(items=pair, alike=pair))
+        done.add(note.position)
+    done.update(batch)
     return None
+
+
+@lru_cache(maxsize=1024)
+def _compared(*agent: str) -> set[int]:
+    """The revisions that this process has compared. A later note is still compared with them."""
+    return set()
 
 
 def similar(round_: Round, item: Item) -> list[Revision]:

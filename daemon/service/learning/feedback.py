@@ -16,7 +16,8 @@ from minutebook.events.redaction import redact
 from minutebook.events.types.control import RevertMade
 from minutebook.events.types.handling import AlertRaised, FeedbackGiven
 from minutebook.events.types.skills import OutcomeReported
-from minutebook.memory.decisions.decision import Call, DecisionRecord, Feedback
+from minutebook.memory.decisions.decision import DecisionRecord, Feedback
+from minutebook.memory.feedback.searches import searches
 from minutebook.memory.items import item_key
 from minutebook.memory.skills.skill import SKILL
 from minutebook.projections import counterexamples, decisions, skills
@@ -138,29 +139,16 @@ def _record(
     return tx.append(event, cause=opened), True
 
 
-def _recalls(record: DecisionRecord) -> list[Call]:
-    return [call for call in record.calls if (call.sort, call.status) == ("recall", "returned")]
-
-
-def _kind(request: Json) -> str | None:
-    """Return the kind that a recall asked for. One that a client reported may name none."""
-    return request.get("kind") if isinstance(request, dict) else None
-
-
 def _learners(record: DecisionRecord) -> set[str]:
     """Return the learners that answer bad feedback. Skills and schemas get their own events."""
-    recalls = _recalls(record)
-    kinds = {_kind(call.request) for call in recalls}.union(
-        hit["kind"] for call in recalls for hit in call.reply
-    )
+    made = searches(record)
+    kinds = {one.kind for one in made} | {hit.kind for one in made for hit in one.hits}
     others = {
         learner.name: learner.kind for learner in registry.installed() if learner.kind in kinds
     }
     # A search by text could find a note, unless it asked for another learner's kind.
-    by_text = [call for call in recalls if not call.name]
-    for_notes = not recalls or any(
-        _kind(c.request) not in (SKILL, *others.values()) for c in by_text
-    )
+    taken = (SKILL, *others.values())
+    for_notes = not made or any(not one.method and one.kind not in taken for one in made)
     return {*others, registry.NOTES} if for_notes else set(others)
 
 
@@ -168,15 +156,15 @@ def _report_skill(
     tx: Transaction, opened: int, record: DecisionRecord, scored: Record[FeedbackGiven]
 ) -> None:
     """Credit or blame the skill that was the decision's last best hit, or the lack of one."""
-    for call in reversed(_recalls(record)):
-        best = next((hit for hit in call.reply[:1] if hit["kind"] == SKILL), None)
-        if best or call.name == "router":
+    for search in reversed(searches(record)):
+        best = next((hit for hit in search.hits[:1] if hit.kind == SKILL), None)
+        if best or search.method == "router":
             given = Feedback.of(scored.event)
             outcome = OutcomeReported(
-                key=item_key(SKILL, best["name"]) if best else None,
-                revision=best["revision"] if best else None,
+                key=item_key(SKILL, best.name) if best else None,
+                revision=best.revision if best else None,
                 success=not given.bad,
-                query=call.request["query"],
+                query=search.query,
                 note=given.note,
                 expected=None if given.expected is None else _as_text(given.expected),
                 sources=(opened, scored.position),
@@ -189,7 +177,7 @@ def _grade_answer(
     session: Session, agent: str, record: DecisionRecord, given: Feedback
 ) -> list[str]:
     """Make an episode of a decision that searched the schema bank. Return any warnings."""
-    if not (record.ending and any(call.name == "bank" for call in _recalls(record))):
+    if not (record.ending and any(one.method == "bank" for one in searches(record))):
         return []
     from minutebook.daemon.service.schemas import bank  # It is slow to import.
 

@@ -72,7 +72,7 @@ def test_feedback_is_tried_again_if_an_operator_acts_during_the_gate(
 def test_reverting_an_unrelated_note_does_not_defeat_a_waiting_proposal(desk, cli):
     version = desk.agent.remember("rugs", "When rug then decline")
     waiting = desk.agent.propose("lamps", "When lamp then credit")
-    cli("revert", desk.agent.name, str(version))
+    cli("revert", desk.agent.name, str(version), "--reason", "Wrong.")
     assert desk.agent.approve(waiting.id).state == "adopted"
 
 

@@ -2,7 +2,7 @@
 
 
 def names(desk):
-    return sorted(hit.name for hit in desk.agent.recall("When"))
+    return sorted(hit.name for hit in desk.agent.recall("lamp"))
 
 
 def test_two_notes_that_say_the_same_are_merged_once_the_gate_sees_no_harm(desk, model):

@@ -17,7 +17,7 @@ from minutebook.workers.models import open_model
 from tests.workers.note_pairs import ROWS
 
 RELATIONS = ("duplicate", "contradiction", "related")
-PAIRS = [(RELATIONS[n % 3], row[0], row[1 + n % 3]) for n, row in enumerate(ROWS[:12])]
+PAIRS = [(RELATIONS[n % 3], row[0], row[1 + n % 3]) for n, row in enumerate(ROWS[:15])]
 
 _LATE = "My parcel is nine days late. What now?"
 _SORRY = "Sorry about that. Please wait a few more days."

@@ -5,7 +5,7 @@ limit they are a sample of each stratum: good or bad, and scored by a reviewer o
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from hashlib import sha256
@@ -14,6 +14,7 @@ from minutebook.events.encoding import encode
 from minutebook.events.types.handling import GOOD
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.sources import Query
+from minutebook.memory.feedback.searches import searches
 from minutebook.projections import feedback
 from minutebook.workers.handlers import HandlerHost
 from minutebook.workers.learning.protocols import Candidate
@@ -94,9 +95,12 @@ def _reach(
     changed = {revision.position for revision in (*candidate.written, *candidate.replaced)}
     hits = [
         hit
-        for query, subject in _recalls(record)
+        for search in searches(record)
+        if not search.method and search.at is None
         for supposing in ([changes, ()] if candidate.replaced else [changes])
-        for hit in host.search(agent, query, subject, version, supposing)
+        for hit in host.search(
+            agent, Query(search.query, search.k, search.kind), search.subject, version, supposing
+        )
     ]
     # Version 0.1 did not record `agent.recall`, so any of its decisions may be within reach.
     unrecorded = 0.0 if record.untyped and not hits else None
@@ -104,17 +108,6 @@ def _reach(
     digest = sha256(encode([record.handler in host.handlers, [hit.revision for hit in hits]]))
     subject = None if record.subject is None else hash(record.subject)
     return Reach(position, version, subject, closeness, digest.hexdigest()[:12])
-
-
-def _recalls(record: DecisionRecord) -> Iterator[tuple[Query, str | None]]:
-    """Yield the decision's searches by text of the latest version, with the subject of each."""
-    for call in record.calls:
-        asked = call.request
-        if (call.sort, call.name, call.status) == ("recall", "", "returned") and not asked.get(
-            "at"
-        ):
-            query = Query(asked["query"], asked["k"], asked["kind"])
-            yield query, asked.get("subject", record.subject)
 
 
 def _taking_turns(reached: Sequence[Reach], key: Callable[[Reach], float]) -> list[Reach]:

@@ -10,7 +10,8 @@ import pytest
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.history import overview, snapshots
 from minutebook.events.errors import MinutebookError
-from minutebook.events.types.learning import ProposalMade, ProposalRejected, VerdictGiven
+from minutebook.events.types.learning import ProposalMade, ProposalRejected
+from minutebook.memory.gates import Verdict
 from minutebook.projections import proposals
 from minutebook.projections.store import Store
 
@@ -56,8 +57,7 @@ def test_a_rule_added_during_a_slow_clean_up_survives_it(cli, session, name, tex
 
     assert cli("remember", name, added, "New.", "--kind", "rule")["version"] == 6
     with session.writing(name) as tx:
-        verdict = tx.append(VerdictGiven(gate="replay", passed=True), cause=clean_up.position)
-        settled = proposals.settle(tx, clean_up, [verdict])
+        settled = proposals.settle(tx, clean_up, [Verdict("replay", True, "It passes.")])
 
     assert texts()[added] == "New."
     assert isinstance(settled.event, ProposalRejected) == (added == "rule-0")

@@ -6,7 +6,8 @@ import pytest
 
 from minutebook.events import ranges
 from minutebook.events.types.handling import FeedbackGiven
-from minutebook.events.types.learning import ProposalMade, VerdictGiven
+from minutebook.events.types.learning import ProposalMade
+from minutebook.memory.gates import Verdict
 from minutebook.memory.items import Item
 from minutebook.projections import proposals
 from tests.support import lessons
@@ -112,8 +113,7 @@ def taught(desk, session, name):
                 proposer="model", base=tx.version(), changes=changes, evidence=(feedback,)
             )
             proposal = tx.append(made)
-            verdict = tx.append(VerdictGiven(gate="test", passed=True), cause=proposal.position)
-            proposals.settle(tx, proposal, [verdict])
+            proposals.settle(tx, proposal, [Verdict("test", True, "It passes.")])
         return feedback
 
     desk.remember("tea", "We sell tea.")
