@@ -6,6 +6,11 @@ from collections import Counter
 from pathlib import Path
 
 import psycopg
+from alembic import command
+from alembic.config import Config
+
+from minutebook import migrations
+from minutebook.events.storage import database
 
 FOLDER = Path(__file__).parent
 _TABLES = """
@@ -40,6 +45,20 @@ def restore(url, tables):
         for table, column in connection.execute(_IDENTITIES).fetchall():
             sequence = f"pg_get_serial_sequence('minutebook.{table}', '{column}')"
             connection.execute(f"SELECT setval({sequence}, max({column})) FROM minutebook.{table}")
+
+
+def migrate(url, revision):
+    with database.connect(url, owner=True, pooled=False).begin() as connection:
+        connection.exec_driver_sql("CREATE SCHEMA minutebook")
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(Path(migrations.__file__).parent))
+        command.upgrade(config, revision)
+
+
+def load(url, golden):
+    """Fill an empty database as the release left it."""
+    migrate(url, golden["schema"])
+    restore(url, golden["tables"])
 
 
 def write(release, golden):

@@ -1,13 +1,7 @@
 """What any release has stored, this one must still verify, fold, read and replay."""
 
-from pathlib import Path
-
 import pytest
-from alembic import command
-from alembic.config import Config
 
-from minutebook import migrations
-from minutebook.events.storage import database
 from tests.golden import dumps, shapes
 from tests.support.cli import Cli
 from tests.support.odd_values import ODD
@@ -19,21 +13,12 @@ each_agent = pytest.mark.parametrize(
 )
 
 
-def migrate(url, revision):
-    with database.connect(url, owner=True, pooled=False).begin() as connection:
-        connection.exec_driver_sql("CREATE SCHEMA minutebook")
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(Path(migrations.__file__).parent))
-        command.upgrade(config, revision)
-
-
 @pytest.fixture(scope="module", params=LOGS, ids=lambda path: path.name)
 def readings(request, services, tmp_path_factory):
     """Commands now use an old database that holds the golden log. The first one upgrades it."""
     golden = dumps.read(request.param)
     with scratch_database(services.database_url) as url, pytest.MonkeyPatch.context() as patch:
-        migrate(url, golden["schema"])
-        dumps.restore(url, golden["tables"])
+        dumps.load(url, golden)
         home = tmp_path_factory.mktemp("golden")
         for variable, value in variables(url, services.broker_url, home).items():
             patch.setenv(variable, value)

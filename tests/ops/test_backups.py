@@ -15,7 +15,8 @@ from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from minutebook.events.storage.database import ROLE
 from minutebook.migrations.upgrade import revisions
 from tests.golden import dumps
-from tests.golden.test_golden import LOGS, migrate
+from tests.golden.dumps import migrate
+from tests.golden.test_golden import LOGS
 from tests.ops.processes import query
 from tests.support.cli import Cli
 from tests.support.corridor import CORRIDOR

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 
+from minutebook.events.encoding import encode
 from minutebook.events.types.handling import GOOD, DecisionOpened
 from minutebook.events.types.learning import VerdictGiven
 from minutebook.memory.feedback import transient
@@ -16,8 +17,10 @@ from minutebook.workers import handlers
 from minutebook.workers.learning import Context, Draft, Round
 from minutebook.workers.learning.protocols import Rejection
 
-_MAX_BAD, _MAX_GOOD = 8, 4
-"""How many decisions the proposer is shown."""
+_MAX_BAD, _MAX_GOOD = 16, 8
+"""How many decisions the proposer is shown, if they are short."""
+_ROOM_FOR_EACH = 2000
+"""Long ones are shown in fewer numbers, down to a quarter, to average so many characters."""
 _MAX_ASIDE = 10
 """How many waiting proposals it is shown, and how many items that were undone."""
 _MAX_NEW_ITEMS = 40
@@ -44,7 +47,7 @@ def gather(round_: Round, memory: Memory) -> NoteContext | Draft:
         return excused
     gated = handlers.at_work(memory.connection, memory.agent.id)
     if not again:
-        bad = [one for n, one in enumerate(bad, 1) if n % 3 or not gated][:_MAX_BAD]
+        bad = _fitting([one for n, one in enumerate(bad, 1) if n % 3 or not gated], _MAX_BAD)
     good = _good(memory, round_.rejections, gated)
 
     restraints, shown = memory.restraints(), [*bad, *good]
@@ -92,13 +95,31 @@ def _excused(memory: Memory, bad: Sequence[ScoredDecision]) -> Draft | None:
 
 
 def _good(memory: Memory, rejections: Sequence[Rejection], gated: bool) -> list[ScoredDecision]:
-    """Return recent good decisions, after any that the last round's draft broke."""
+    """Return recent good decisions, and those that the last round's draft broke.
+
+    A few breaks among many fixes are probably wrong labels, which would only mislead.
+    """
     verdicts = [r.record.event for r in rejections if isinstance(r.record.event, VerdictGiven)]
-    broken = [c.feedback for v in verdicts[-1:] for c in v.cases if c.before and c.after is False]
+    cases = verdicts[-1].cases if verdicts else ()
+    broken = [case.feedback for case in cases if case.before and case.after is False]
+    if 4 * len(broken) < sum(case.before is False and case.after is True for case in cases):
+        broken = []
     latest = islice(feedback.standing(memory.log), _FEEDBACK_SEARCHED)
     good = [given.position for given in latest if given.event.score >= GOOD]
-    chosen = {*broken[:_MAX_GOOD], *(good[1::2] if gated else good)[:_MAX_GOOD]}
-    return feedback.scored(memory.log, chosen)
+    recent = [one for one in (good[1::2] if gated else good) if one not in broken]
+    return [
+        decision
+        for positions in (broken, recent)
+        for decision in _fitting(feedback.scored(memory.log, positions[:_MAX_GOOD]), _MAX_GOOD)
+    ]
+
+
+def _fitting(scored: Sequence[ScoredDecision], most: int) -> list[ScoredDecision]:
+    """Return as many of the first decisions as there is room for."""
+    records = (one.record for one in scored)
+    sizes = accumulate(len(encode([r.input, [c.reply for c in r.calls]])) for r in records)
+    fit = sum(size <= most * _ROOM_FOR_EACH for size in sizes)
+    return list(scored[: min(most, max(fit, most // 4))])
 
 
 def _bearing_on(

@@ -6,8 +6,8 @@ import pytest
 
 from minutebook.events.redaction import REDACTED
 from tests.golden import dumps
+from tests.golden.dumps import migrate
 from tests.golden.handlers import setting
-from tests.golden.test_golden import migrate
 from tests.support.cli import Cli
 from tests.support.services import scratch_database, variables
 

@@ -105,3 +105,17 @@ def test_a_sample_stands_for_all_and_no_subject_fills_it():
     assert len({one.feedback for one in sample}) == 80
     assert sum(one.subject == "mallory" for one in sample) <= 2
     assert round(sum(one.weight for one in sample)) == 1000
+
+
+def test_one_customers_note_cannot_ride_along_with_a_good_one(desk):
+    with desk.paused():
+        desk.serve("rug", "double", times=2, subject="mallory")
+        for customer in range(6):
+            desk.serve("lamp", "credit", subject=f"c-{customer}")
+    twins = {"lamps": "When lamp then credit", "lights": "When lamp then credit too"}
+    desk.will_write(**twins, rugs="When rug then double")
+    desk.will_write(**twins)
+    with desk.gated():
+        refused, adopted = desk.agent.learn()
+    assert "Only one subject's feedback supports 'rugs'" in rerun_of(refused).reason
+    assert (refused.state, adopted.state) == ("rejected", "adopted")

@@ -105,27 +105,34 @@ def _judge(
     ):
         return replace(verdict, passed=False, review=_ALL_SEEN)
     if rider := _rider(candidate, [case for case in cases if case.trial.fixed]):
-        reason = f"{found} Only one subject's feedback supports {rider!r}. Leave that one out."
+        reason = f"Only one subject's feedback supports {rider!r}. Propose the rest without it."
         return Verdict(RERUN, False, reason, found.figures)
     return verdict
 
 
 def _rider(candidate: Candidate, fixed: Sequence[_Case]) -> str | None:
-    """Return the name of a general item that helps one subject alone, among others that pass."""
-    changes = candidate.proposal.event.changes
+    """Return the name of a general item that was written for one subject, among others that pass.
+
+    One subject's share of the proposal's evidence needs it, and nobody else's decision does, or
+    is fixed by it alone.
+    """
+    made = candidate.proposal.event
     if len(candidate.written) < 2 or all(case.trial.subject is None for case in fixed):
         return None
     for revision in (one for one in candidate.written if one.item.subject is None):
-        without = [change for change in changes if change.key != revision.key]
-        helped: list[Trial] = []
-        for case in fixed:
-            if not case.runner.goes_well(without):
-                helped.append(case.trial)
-                if case.trial.confirmed or len(comparison.voices(helped)) > 1:
-                    break
-        else:
-            if helped:
-                return revision.item.name
+        without = [change for change in made.changes if change.key != revision.key]
+        alone = [change for change in made.changes if change not in without]
+        shown = (case for case in fixed if case.result.feedback in made.evidence)
+        first = next((case for case in shown if not case.runner.goes_well(without)), None)
+        if first is None or first.trial.confirmed:
+            continue
+        others = (
+            case
+            for case in fixed
+            if case is not first and len(comparison.voices([first.trial, case.trial])) > 1
+        )
+        if not any(c.runner.goes_well(alone) or not c.runner.goes_well(without) for c in others):
+            return revision.item.name
     return None
 
 
