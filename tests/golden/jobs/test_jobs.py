@@ -26,6 +26,8 @@ def test_each_ends_as_it_should(model, elsewhere, monkeypatch):
     knows_the_corridor(model)
     school.attend(model)
     model.default("consider", '{"changes": [{"name": "used", "text": "Never refund used goods."}]}')
+    for role in ("probe", "plan", "lead"):
+        model.default(role, '{"reason": "I have nothing to add."}')
     model.default("discover", skills.edit(SUM))
     model.default("rerun", skills.obey)
     installation, cli = elsewhere(), Cli()
