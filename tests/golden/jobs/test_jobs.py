@@ -17,7 +17,7 @@ SUM = {
     "SKILL.md": skills.manifest("sum", "Adds up numbers.", "Run scripts/total.py on them."),
     "scripts/total.py": "import sys\nprint(sum(map(int, sys.argv[1:])))\n",
 }
-ADOPTING = {"at-reflect", "at-compile", "at-verify", "at-recompile", "at-skill-write"}
+ADOPTING = {"at-reflect", "at-compile", "at-verify", "at-skill-write"}
 ADOPTING |= {"at-skill-check", "at-bank-evolve", "at-bank-verify"}
 
 
@@ -46,4 +46,6 @@ def test_each_ends_as_it_should(model, elsewhere, monkeypatch):
     assert [name for name in names if "job.failed" in since[name]] == []
     assert {name for name in names if "adoption.made" in since[name]} >= ADOPTING
     assert "proposal.deferred" in {*since["at-consider"]} & {*since["at-rerun"]}
+    assert "revert.made" in since["at-recompile"]
+    assert "meeting.held" in since["at-confer"]
     assert "verdict.given" in since["at-vet"]
