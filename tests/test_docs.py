@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 import typer
 
 from minutebook.daemon.cli import app
@@ -41,6 +42,7 @@ def test_every_link_leads_somewhere():
     assert broken == []
 
 
+@pytest.mark.plugins
 def test_every_source_file_that_a_page_names_exists():
     folders = "daemon|events|memory|migrations|ops|projections|tests|workers"
     text = "".join(page.read_text("utf-8") for page in PAGES)
