@@ -60,11 +60,13 @@ def test_a_heuristic_that_cites_right_answers_is_tried_on_its_own_schemas_proble
     assert (advice in schemas(cli, name)["coins"]["text"]) == passes
 
 
-def test_a_schema_whose_rate_is_past_the_limit_is_promoted_and_keeps_it(cli, solve, name):
-    solve(WEAK[:1], warm_up=0, promote_every=1, least_uses=1, rate_on_success=0.98)
-    (ran,) = cli.log(name, "mechanism.ran")
-    assert ran["body"]["figures"] == {"promoted": 1, "demoted": 0}
-    assert schemas(cli, name)["coins"]["stats"]["rate"] == 0.99
+def test_a_schema_at_99_percent_is_promoted_and_a_failing_one_demoted(cli, solve, name):
+    rates = {"rate_on_success": 0.98, "rate_on_failure": 0.4}
+    solve([WEAK[0], HOPELESS], warm_up=0, promote_every=1, least_uses=1, **rates)
+    figures = [event["body"]["figures"] for event in cli.log(name, "mechanism.ran")]
+    assert figures == [{"promoted": 1, "demoted": 0}, {"promoted": 1, "demoted": 1}]
+    bank = schemas(cli, name)
+    assert [bank[schema]["stats"]["rate"] for schema in ("coins", "trains")] == [0.99, 0.285]
 
 
 def test_a_new_schema_must_solve_a_failure_and_is_then_found(cli, solve, name):
