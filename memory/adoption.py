@@ -35,7 +35,7 @@ class Standing:
     overtaken: bool
     """An item that it read or changes has new content."""
     undone: bool
-    """A rollback or revert has touched an item that it read or changes."""
+    """Memory has been rolled back, or an undo has touched an item that it read or changes."""
     erased: bool
     """Something that it read is erased."""
     restraints: Restraints
@@ -48,7 +48,9 @@ def objection(standing: Standing) -> ProposalRejected | None:
     if standing.erased:
         return ProposalRejected(ground="erased", reason="Something that it read has been erased.")
     if standing.undone:
-        return ProposalRejected(ground="undone", reason="A rollback or revert touched its items.")
+        return ProposalRejected(
+            ground="undone", reason="A rollback, or a revert of its items, came between."
+        )
     if standing.overtaken:
         return ProposalRejected(ground="stale", reason="An item that it read has changed since.")
     if standing.changed_keys & restraints.pinned_keys:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from minutebook.events import subjects
 from minutebook.events.records import Record
 from minutebook.events.types import Event
-from minutebook.events.types.control import UndoMade
+from minutebook.events.types.control import RollbackMade, UndoMade
 from minutebook.events.types.learning import (
     AdoptionMade,
     Change,
@@ -216,7 +216,7 @@ def standing(memory: Memory, proposal: ProposalMade, base: int) -> Standing:
         changed_keys=changed,
         written=[revision.item for revision in memory.written(written)],
         overtaken=_positions(then.values()) != _positions(now.values()),
-        undone=any(keys.intersection(undo.paused) for undo in since),
+        undone=any(_is_general(undo) or keys.intersection(undo.paused) for undo in since),
         erased=any(record.erased for record in read),
         restraints=restraints,
         barred=[revision.item for revision in memory.written(restraints.barred)],
@@ -236,6 +236,11 @@ def follows_on(memory: Memory, proposal: Record[ProposalMade]) -> bool:
         or (isinstance(change.event, AdoptionMade) and (change.cause or 0) < proposal.position)
         for change in map(memory.making_of, versions)
     )
+
+
+def _is_general(undo: UndoMade) -> bool:
+    """Whether it rolls back all that was learned, and so also what was about to be."""
+    return isinstance(undo, RollbackMade) and undo.scope != "subject"
 
 
 def _positions(states: Collection[Change]) -> set[int]:

@@ -142,7 +142,11 @@ def no_adoption_across_a_rollback(history):
     for adoption in history.of(learning.AdoptionMade):
         made, version = history.at[adoption.cause].event, adoption.event.version
         base, keys = made.base, {*made.reads, *(change.key for change in made.changes)}
-        undone = [undo.version for undo in undos if keys.intersection(undo.paused)]
+        undone = [
+            undo.version
+            for undo in undos
+            if keys.intersection(undo.paused) or getattr(undo, "scope", "") in ("general", "all")
+        ]
         if crossed := [between for between in undone if base < between < version]:
             yield f"version {version} was based on {base}, before the rollback at {crossed[0]}"
 

@@ -95,10 +95,12 @@ def reflect(work: Work) -> None:
             return retry(tx, work, lesson, FailedRound(position=position))
 
     with work.finishing() as tx:
+        if _repeats(tx, draft, waiting):
+            draft = Draft(f"{draft.reasoning} A proposal that waits already makes this change.")
         reflection = _record(tx, round_, draft, lesson.evidence, model.calls or lesson.evidence)
         if learner.compile(tx, round_, context, draft, reflection):
             return None
-        if draft.choice == "keep" or _repeats(tx, draft, waiting):
+        if draft.choice == "keep":
             return _end(tx, work, lesson, go_on=True)
         proposal = proposals.propose(
             tx,
