@@ -48,9 +48,7 @@ def objection(standing: Standing) -> ProposalRejected | None:
     if standing.erased:
         return ProposalRejected(ground="erased", reason="Something that it read has been erased.")
     if standing.undone:
-        return ProposalRejected(
-            ground="undone", reason="A rollback, or a revert of its items, came between."
-        )
+        return ProposalRejected(ground="undone", reason="A rollback or revert came between.")
     if standing.overtaken:
         return ProposalRejected(ground="stale", reason="An item that it read has changed since.")
     if standing.changed_keys & restraints.pinned_keys:

@@ -175,7 +175,11 @@ def pays(d, ticket, agent):
 
 
 def postgres_is_away_after_a_payment(scene):
-    journal, attempt, outages = scene.cluster.journal, Store.attempt, [DatabaseError("It is away.")]
+    journal, attempt, outages = (
+        scene.cluster.journal,
+        Store.write_optimistically,
+        [DatabaseError("It is away.")],
+    )
 
     def away_once(*arguments):
         if journal.entries("paid", agent=scene.name) and outages:
@@ -185,7 +189,7 @@ def postgres_is_away_after_a_payment(scene):
     decide = Agent.of(scene.session, scene.name).decides(pays)
     with (
         mock.patch.dict(os.environ, CHAOS_JOURNAL=str(journal.path)),
-        mock.patch.object(Store, "attempt", away_once),
+        mock.patch.object(Store, "write_optimistically", away_once),
         suppress(DatabaseError),
     ):
         journal.decided(scene.name, "T-1", decide("T-1", scene.name, key="T-1"))

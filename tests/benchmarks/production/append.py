@@ -38,7 +38,9 @@ def run(lab):
                 append(tx)
 
         writers = {
-            "`Store.attempt`": partial(store.attempt, agent, ACTOR, append),
+            "`Store.write_optimistically`": partial(
+                store.write_optimistically, agent, ACTOR, append
+            ),
             "`Store.writing`": in_transaction,
             **_bare(stack, url, encode(fields)),
         }
