@@ -2,7 +2,7 @@
 
 import pytest
 
-from minutebook.daemon.environments.base import Environment, ScreenStep
+from minutebook.daemon.environments.base import Environment, Step
 from minutebook.daemon.plugins.arc import conversion
 from minutebook.daemon.plugins.screens.sandboxed.explorer import ScreensPolicy
 from minutebook.memory.rulebook import observations, programs
@@ -29,11 +29,11 @@ class Porches(Environment):
 
     def step(self, action):
         if action == "RESET":
-            return ScreenStep(self.reset(0), 0, "playing", over=False)
+            return Step(self.reset(0), 0, "playing", over=False)
         outcome = self.porch.act(**action if isinstance(action, dict) else {"name": action})
         seen = conversion.observation(self.porch.frame(), self.level)
         self.level = (self.level + (outcome == "won")) % len(PLANS)
-        return ScreenStep(seen, 0, outcome, over=outcome != "playing")
+        return Step(seen, 0, outcome, over=outcome != "playing")
 
     def close(self):
         pass
