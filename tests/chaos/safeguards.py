@@ -82,7 +82,7 @@ def halt_on_a_gap():
 
 def outcome_patience():
     """An effect's outcome is given up at the first outage."""
-    return mock.patch.object(journal, "_OUTCOME_PATIENCE_SECONDS", 0)
+    return mock.patch.object(journal, "_OUTCOME_RETRY_SECONDS", 0)
 
 
 def decision_nonce():

@@ -2,12 +2,10 @@
 
 import pytest
 
-from minutebook.events.types.control import LearningPaused
 from minutebook.ops.embedded.processes import wait_until
 from minutebook.workers import jobs
 from minutebook.workers.broker import Broker
-from minutebook.workers.learning.lessons import REFLECT, LearningConfig
-from minutebook.workers.rulebook.learner import RuleLearner
+from minutebook.workers.learning.lessons import REFLECT, LearningConfig, Lesson
 from tests.chaos import faults
 from tests.chaos.infrastructure.cluster import CLI
 from tests.chaos.infrastructure.launcher import Launcher
@@ -48,18 +46,11 @@ def test_a_busy_agent_does_not_starve_a_quiet_one(cluster_on, launcher):
     with cluster_on(Loopback(), launcher) as cluster:
         session = cluster.session
         broker = Broker(cluster.environment["MINUTEBOOK_BROKER_URL"], session.store.engine)
+        unknown = Lesson(learner="unknown", config=LearningConfig())  # Each job fails at once.
         for name, count in (("busy", 50), ("quiet", 1)):
             with session.writing(name, create=True) as tx:
-                cause = tx.append(LearningPaused()).position  # So that each job ends at once.
                 for lane in range(count):
-                    jobs.follow(
-                        tx,
-                        broker,
-                        str(lane),
-                        REFLECT,
-                        cause,
-                        RuleLearner().lesson(LearningConfig()),
-                    )
+                    jobs.follow(tx, broker, str(lane), REFLECT, 1, unknown)
         broker.app.close()
         cluster.supervise("worker", "worker-1", CLI, ["worker", "--processes", 1])
         assert wait_until(lambda: len(cluster.postgres.query(SERVED)) == 51, 90)

@@ -28,7 +28,8 @@ class Outcome:
 def judge(session, model, proposals):
     """Judge some proposals on a new agent. Return their outcomes, and the gate's model calls."""
     model.default("decide", world.answer)
-    model.default("consider", _NO_CHANGE)
+    for purpose in ("consider", "reconcile"):
+        model.default(purpose, _NO_CHANGE)
     name, made = f"gate-{uuid.uuid4().hex[:8]}", {}
     variables = {"AGENT": name, "MINUTEBOOK_MODEL": model.name, "MINUTEBOOK_EMBEDDER": "none"}
     with patch.dict(os.environ, variables | model.environment):
@@ -46,7 +47,7 @@ def judge(session, model, proposals):
                 steering.resume(session, name)
                 agent.learn()
                 for topic in (one.topic for one in proposals if one.wave == wave):
-                    made[topic] = agent.propose(topic, f"A rule on {topic}")
+                    made[topic] = agent.propose(topic, topic)
         states = {topic: review.proposal(session, name, made[topic].id).state for topic in made}
         agent._backend.close()
     with session.reading(name) as memory:
@@ -55,7 +56,7 @@ def judge(session, model, proposals):
         Outcome(one.worth, states[one.topic], _old_rule_adopts(made[one.topic]))
         for one in proposals
     ]
-    return outcomes, sum(call.purpose != "consider" for call in calls)
+    return outcomes, sum(call.purpose not in ("consider", "reconcile") for call in calls)
 
 
 def _old_rule_adopts(view):

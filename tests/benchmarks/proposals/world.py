@@ -52,7 +52,7 @@ def proposals(count, seed):
     """Of every 12, five are good, three marginal, three otherwise harmful and one uncheckable."""
     rng = random.Random(seed)
     cycle = [GOOD, MARGINAL, UNCHECKABLE, HARMFUL, *[GOOD, MARGINAL, GOOD, HARMFUL] * 2]
-    return [_proposal(rng, cycle[n % len(cycle)], f"topic{n}") for n in range(count)]
+    return [_proposal(rng, cycle[n % len(cycle)], f"t{n:04}") for n in range(count)]
 
 
 def _proposal(rng, worth, topic):
