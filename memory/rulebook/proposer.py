@@ -102,9 +102,3 @@ class Proposer(Protocol):
     def compile(self, rules: tuple[Item, ...], brief: Brief) -> str:
         """Write the source of an executable that does what the rules say."""
         ...
-
-
-class Judge(Protocol):
-    """The fidelity gate. It sees the proposal, and nothing of how it was written."""
-
-    def judge(self, rules: tuple[Item, ...], executable: str) -> Judgement: ...

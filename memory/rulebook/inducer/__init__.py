@@ -46,7 +46,7 @@ class Inducer:
         """
         if (named := _families_of(rules)) and named <= _RETIRED:
             raise ProposerError(
-                f"the inducer cannot compile {min(named)!r} rules. Use `rollback`, or set a model"
+                f"The inducer cannot compile {min(named)!r} rules. Use `rollback`, or set a model."
             )
         families = (*_plugins(rules), *_BUILT_IN)
         sources = (family.write(data_of(rules, family.NAME)) for family in families)

@@ -15,7 +15,7 @@ from minutebook.daemon.plugins.grid.runtime.scene import TALLY
 from minutebook.memory.rulebook.inducer.covering import Effect
 
 MAX_CONSTANTS = 24
-AHEAD, BEYOND, HERE = ("cell", "ahead"), ("cell", "beyond"), ("cell", "here")
+AHEAD, HERE = ("cell", "ahead"), ("cell", "here")
 
 Option = tuple[Term, float]
 
