@@ -9,18 +9,20 @@ significantly outnumber the breaks, and the breaks must be no more than wrong la
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from math import comb, log
+from math import comb, log, sqrt
 
 from minutebook.events.types.learning import Figures
 from minutebook.memory.gates import Verdict
 
 WRONG_LABELS = 0.1
 """The share of feedback that is assumed to be mistaken."""
-MAX_FIXES_PER_SUBJECT = 3
+MAX_PER_SUBJECT = 3
+"""So many of the scores that one customer gives count in favour of a change."""
 MIN_SUBJECTS = 3
 """A general change needs fixes for so many subjects, or one that a reviewer confirms."""
 MIN_UNHARMED = 10
-"""A change that only makes memory smaller needs no fix, but so many good cases that stay good."""
+"""A merge needs no fix, but so many good cases that stay good."""
+SMALL_SAMPLE = "The good decisions that were not rerun could hide more breaks than it has fixes."
 
 _FIRST_LOOK_LEVEL = 0.1
 """The significance level of the sign test."""
@@ -75,6 +77,8 @@ class Comparison:
     def __str__(self) -> str:
         fixes, breaks, unknown, reruns = self.figures.values()
         text = f"fixes {fixes}, breaks {breaks}, {unknown} unknown, of {reruns} rerun."
+        if (reached := round(weight(self.trials))) > reruns:
+            text += f" They are a sample of the {reached:,} that it reaches."
         if self.breaks:
             text += f" It breaks {_named(self.breaks)}."
         if self.lost:
@@ -104,22 +108,24 @@ def exact(gate: str, failures: Iterable[Trial], successes: Iterable[Trial]) -> V
 
 
 def noisy(
-    gate: str, found: Comparison, *, first_look: bool, personal: bool, shrinks: bool
+    gate: str, found: Comparison, *, first_look: bool, personal: bool, merges: bool
 ) -> Verdict:
     """Judge a change by feedback that may be wrong.
 
-    A `personal` change touches only one subject's own items. One that `shrinks` memory is a merge
-    or a retirement. `first_look` is false if the change has been found short of evidence before.
+    A `personal` change touches only one subject's own items. One that `merges` items answers no
+    feedback. `first_look` is false if the change has been found short of evidence before.
     """
     fixes, breaks = _capped(found.fixes), len(found.breaks)
     gains = _outnumber(fixes, breaks, first_look) or (personal and bool(fixes) and not breaks)
-    capped_breaks = _capped(found.breaks)  # One subject's labels can delay a change, not refuse it.
+    capped_breaks = _capped(found.breaks)
     harms = _beyond_noise(len(found.fixes), capped_breaks) or (breaks >= 2 and not fixes)
+    # One customer's labels can make a general change wait, and cannot refuse it.
+    harms = harms and (personal or len(voices(found.breaks)) > 1)
     confirmed = any(trial.confirmed for trial in found.breaks)
     if (harms and not _outnumber(fixes, capped_breaks, True)) or (confirmed and not gains):
         return Verdict(gate, False, str(found), found.figures)
 
-    harmless = shrinks and not breaks and len(found.unharmed) >= MIN_UNHARMED
+    harmless = merges and not breaks and _capped(found.unharmed) >= MIN_UNHARMED
     if found.lost:
         review = "It sends decisions that went well where no rerun can follow."
     elif confirmed:
@@ -128,10 +134,12 @@ def noisy(
         review = "Most of the decisions that it reaches cannot be rerun or scored."
     elif not (gains or harmless):
         review = "There is too little evidence so far that it helps."
-    elif _beyond_noise(fixes, breaks) or 2 * _weight(found.breaks) > _weight(found.fixes):
+    elif _beyond_noise(fixes, breaks) or 2 * weight(found.breaks) > weight(found.fixes):
         review = "It breaks more decisions than wrong feedback would explain."
     elif not (personal or harmless or _has_support(found.fixes)):
         review = f"Fewer than {MIN_SUBJECTS} subjects' feedback supports it, and no reviewer's."
+    elif not harmless and _most_breaks(found) >= weight(found.fixes):
+        review = SMALL_SAMPLE
     else:
         review = ""
     return Verdict(gate, not review, str(found), found.figures, review=review)
@@ -143,7 +151,7 @@ def voices(trials: Iterable[Trial]) -> Counter[Hashable]:
 
 
 def _capped(trials: Iterable[Trial]) -> int:
-    return sum(min(count, MAX_FIXES_PER_SUBJECT) for count in voices(trials).values())
+    return sum(min(count, MAX_PER_SUBJECT) for count in voices(trials).values())
 
 
 def _has_support(fixes: Sequence[Trial]) -> bool:
@@ -157,6 +165,13 @@ def _outnumber(fixes: int, breaks: int, first_look: bool) -> bool:
     return fixes * for_it + breaks * against >= log(_LATER_LOOK_ODDS)
 
 
+def _most_breaks(found: Comparison) -> float:
+    """Return the most breaks that there may be, at about 95%, with the cases not sampled."""
+    others = max((trial.weight for trial in found.trials if trial.before), default=1) - 1
+    drawn = sum(trial.weight > 1 for trial in found.breaks)
+    return len(found.breaks) + others * (drawn + 2 * sqrt(drawn) + 3)
+
+
 def _beyond_noise(fixes: int, breaks: int) -> bool:
     return _at_least(breaks, fixes + breaks, WRONG_LABELS) < _NOISE_LEVEL
 
@@ -168,7 +183,8 @@ def _at_least(count: int, trials: int, chance: float) -> float:
     )
 
 
-def _weight(trials: Iterable[Trial]) -> float:
+def weight(trials: Iterable[Trial]) -> float:
+    """Return how many cases some trials stand for."""
     return sum(trial.weight for trial in trials)
 
 

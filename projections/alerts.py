@@ -1,5 +1,6 @@
 """Watches feedback for an adoption that made things worse, and reverts it if policy allows."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import islice
 
@@ -18,21 +19,23 @@ _LOOK_BACK = 4 * WINDOW
 def watch(tx: Transaction, latest: FeedbackGiven) -> Record[AlertRaised] | None:
     """Raise an alert if outcomes have worsened, and revert a learned change if policy allows."""
     suspects = _suspects(tx, latest)
-    recent = [r.event for r in islice(feedback.standing(tx.log), _LOOK_BACK)] if suspects else []
-    findings = [
-        (found, suspect)
-        for suspect in suspects
-        if (found := _worsening_since(suspect.event, recent))
-    ]
-    if not findings:
+    recent = list(islice(feedback.standing(tx.log), _LOOK_BACK)) if suspects else []
+    if (finding := _worst(suspects, recent)) is None:
         return None
-    found, adoption = min(findings, key=lambda finding: finding[0].chance)
+    # One customer's scores raise one alert, and revert only a change to their own items.
+    shared = _worst(suspects, feedback.capped(tx.log, recent))
+    found, adoption = shared or finding
+    lone = not (shared or _is_personal(tx, adoption.event))
+    if lone and tx.log.caused_by([adoption.position], AlertRaised, facts_only=True):
+        return None
     version, giver = adoption.event.version, tx.actor
     reason = f"Outcomes are worse since version {version}: {found}"
     tx.actor = _ACTOR
-    raised = AlertRaised(version=version, figures=asdict(found), reason=reason)
+    raised = AlertRaised(
+        version=version, figures=asdict(found) | {"lone": int(lone)}, reason=reason
+    )
     alert = tx.append(raised, cause=adoption.position)
-    if _may_revert(tx, adoption):
+    if not lone and _may_revert(tx, adoption):
         plan = undo.plan_revert(tx, version)
         if plan.replaced and not (plan.conflicts or plan.recompile):
             undo.commit(tx, plan, reason, (), cause=alert.position)
@@ -43,13 +46,27 @@ def watch(tx: Transaction, latest: FeedbackGiven) -> Record[AlertRaised] | None:
 def _suspects(memory: Memory, latest: FeedbackGiven) -> list[Record[AdoptionMade]]:
     """What the decision used, and the last change before it. One worsening raises one alert."""
     versions = {memory.admission(revision) for revision in latest.used} | {latest.version}
-    last_alert = memory.log.latest(AlertRaised)
+    alerts = memory.log.scan(AlertRaised, backwards=True, facts_only=True)
+    last_alert = next((alert for alert in alerts if not alert.event.figures.get("lone")), None)
     return [
         made.holding(made.event)
         for made in (memory.making_of(version) for version in versions if version)
         if isinstance(made.event, AdoptionMade)
         and (last_alert is None or made.position > last_alert.position)
     ]
+
+
+def _worst(
+    suspects: Sequence[Record[AdoptionMade]], recent: Sequence[Record[FeedbackGiven]]
+) -> tuple[Worsening, Record[AdoptionMade]] | None:
+    scores = [record.event for record in recent]
+    findings = [(found, one) for one in suspects if (found := _worsening_since(one.event, scores))]
+    return min(findings, key=lambda finding: finding[0].chance, default=None)
+
+
+def _is_personal(memory: Memory, adoption: AdoptionMade) -> bool:
+    written = memory.contents(adoption.changes)
+    return bool(written) and all(revision.item.subject for revision in written)
 
 
 def _worsening_since(adoption: AdoptionMade, recent: list[FeedbackGiven]) -> Worsening | None:

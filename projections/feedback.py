@@ -1,12 +1,14 @@
 """Reads the feedback that counts, with the decisions that it scores."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from minutebook.events import ranges
 from minutebook.events.log import Log
 from minutebook.events.records import Record
 from minutebook.events.types.handling import DecisionOpened, FeedbackGiven
+from minutebook.memory.comparison import MAX_PER_SUBJECT
 from minutebook.memory.decisions.decision import DecisionRecord, Feedback
 from minutebook.projections import decisions
 from minutebook.projections.quarantine import quarantined
@@ -33,6 +35,19 @@ def standing(log: Log) -> Iterator[Record[FeedbackGiven]]:
             if record.cause not in seen and not ranges.contains(held, record.position):
                 yield record
             seen.add(record.cause)
+
+
+def capped(log: Log, given: Sequence[Record[FeedbackGiven]]) -> list[Record[FeedbackGiven]]:
+    """Keep the first few of each customer's scores, so that none of them can outvote the rest."""
+    opened = log.many({record.cause for record in given if record.cause}, DecisionOpened)
+    subjects = {record.position: record.event.subject for record in opened}
+    kept, counts = [], Counter[str | None]()
+    for record in given:
+        subject = None if record.event.reviewer else subjects.get(record.cause or 0)
+        counts[subject] += 1
+        if subject is None or counts[subject] <= MAX_PER_SUBJECT:
+            kept.append(record)
+    return kept
 
 
 def scored(log: Log, positions: Collection[int]) -> list[ScoredDecision]:

@@ -119,7 +119,9 @@ def settle(
         verdicts=tuple(sorted(verdict.position for verdict in given.values())),
     )
     adoption = tx.append(adopted, cause=proposal.position)
-    close_failures(tx, proposal, answered(tx, [proposal]))
+    cases = (case for verdict in given.values() for case in verdict.event.cases)
+    still_bad = {case.feedback for case in cases if case.after is False}
+    close_failures(tx, proposal, answered(tx, [proposal]) - still_bad)
     return adoption
 
 

@@ -25,16 +25,18 @@ def score(case: Case, record: DecisionRecord, judge: Model | None) -> float | No
     """Score a rerun that came out otherwise than the record. Return None if that cannot be told."""
     given = case.feedback
     right = case.original if given.expected is None and not given.bad else given.expected
-    # The same result from a rerun that differs means other effects, which only a judge can weigh.
+    before = [effect_of(call) for call in record.calls if call.sort == "effect"]
+    after = [effect for effect in case.effects if effect["name"] != "remember"]
+    # Only a judge can weigh a new sort of effect, or other effects behind the same result.
+    acts_anew = not {one["name"] for one in after} <= {one["name"] for one in before}
     if right is not None and _plain(case.result) != _plain(case.original):
         if _plain(case.result) == _plain(right):
-            return 1.0
-        if _is_label(right) and _is_label(case.result) and _same_form(right, case.result):
+            if not acts_anew:
+                return 1.0
+        elif _is_label(right) and _is_label(case.result) and _same_form(right, case.result):
             return 0.0
     if judge is None:
         return None
-    before = [effect_of(call) for call in record.calls if call.sort == "effect"]
-    after = [effect for effect in case.effects if effect["name"] != "remember"]
     request = _PROMPTS.request(
         "assess",
         input=excerpt(case.input, 6000),

@@ -77,6 +77,12 @@ def waiting(memory: Memory, learner: Learner[Any]) -> list[Record[ProposalMade]]
     return [p for p in proposals.waiting(memory) if registry.name_for(p.event) == learner.name]
 
 
+def is_rewritten(memory: Memory, proposal: Record[ProposalMade]) -> bool:
+    """Whether a later write has overtaken a proposal, so that only a person can move it on."""
+    now = proposals.standing(memory, proposal.event, proposals.base_of(memory, proposal))
+    return now.overtaken and not (now.undone or proposals.follows_on(memory, proposal))
+
+
 def _supersede(tx: Transaction, learner: Learner[Any], newer: Record[ProposalMade]) -> None:
     """Reject older proposals for the same items. A learner's does not displace a person's."""
     keys = {change.key for change in newer.event.changes}

@@ -8,6 +8,7 @@ result and queues what follows in the one transaction that closes it.
 """
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from pydantic import RootModel
@@ -22,7 +23,7 @@ from minutebook.events.types.learning import (
     ReflectionMade,
 )
 from minutebook.memory.drafts import Draft
-from minutebook.memory.model import Reply, Request
+from minutebook.memory.model import Message, Model, ModelError, Reply, Request
 from minutebook.memory.replies import ReplyError
 from minutebook.projections import counterexamples, proposals
 from minutebook.projections.memory import Memory
@@ -74,7 +75,7 @@ def reflect(work: Work) -> None:
 
     if due:  # New feedback may settle a waiting proposal, and so leave less to learn.
         with work.finishing() as tx:
-            return send_to_gates(tx, work, lesson, due[:1])
+            return send_to_gates(tx, work, lesson, due)
     if not isinstance(context, Context):
         with work.finishing() as tx:
             counterexamples.close(tx, learner.name, void, cause=work.job.cause)
@@ -93,11 +94,17 @@ def reflect(work: Work) -> None:
             failed = ReflectionFailed(error=str(error), sources=tuple(model.calls))
             position = tx.append(failed, cause=work.job.cause).position
             return retry(tx, work, lesson, FailedRound(position=position))
+    except ModelError as error:
+        if not (error.bad_request and round_.pending and _accepts_others(model)):
+            raise
+        with work.finishing() as tx:
+            return _narrow(tx, work, lesson, error)
 
     with work.finishing() as tx:
         if _repeats(tx, draft, waiting):
             draft = Draft(f"{draft.reasoning} A proposal that waits already makes this change.")
-        reflection = _record(tx, round_, draft, lesson.evidence, model.calls or lesson.evidence)
+        sources = model.calls or sorted({*lesson.evidence, *context.sources})
+        reflection = _record(tx, round_, draft, lesson.evidence, sources)
         if learner.compile(tx, round_, context, draft, reflection):
             return None
         if draft.choice == "keep":
@@ -172,6 +179,25 @@ def retry(tx: Transaction, work: Work, lesson: Lesson, failed: FailedRound) -> N
         _end(tx, work, lesson)
 
 
+def _accepts_others(model: Model) -> bool:
+    """Whether the model takes a trivial request, so that it refused a prompt for its content."""
+    try:
+        model.complete(Request("ping", (Message("user", "Answer with one word: yes."),)))
+    except ModelError:
+        return False
+    return True
+
+
+def _narrow(tx: Transaction, work: Work, lesson: Lesson, error: ModelError) -> None:
+    """Try again with half of the failures. One that is refused by itself leaves the queue."""
+    failed = ReflectionFailed(error=str(error), sources=lesson.evidence)
+    position = tx.append(failed, cause=work.job.cause).position
+    if half := min(lesson.limit or len(lesson.evidence), len(lesson.evidence)) // 2:
+        work.then(tx, REFLECT, position, lesson.afresh().but(limit=half))
+    else:
+        _end(tx, work, lesson)
+
+
 def _end(
     tx: Transaction, work: Work, lesson: Lesson, *, go_on: bool = False, more: bool = False
 ) -> None:
@@ -196,9 +222,11 @@ def _verify_stage(memory: Memory, lesson: Lesson) -> str:
 
 
 def _due(memory: Memory, lesson: Lesson, waiting: Sequence[Record[ProposalMade]]) -> list[int]:
-    """Return the waiting proposals that feedback could settle, and this chain has yet to judge."""
-    due = [p.position for p in waiting[-_MAX_RECHECKED:] if p.position not in lesson.judged]
-    return due if due and uses_feedback(memory, _learner(lesson)) else []
+    """Return the next waiting proposal, if any, that feedback could settle in this chain."""
+    due = [p for p in waiting[-_MAX_RECHECKED:] if p.position not in lesson.judged]
+    if not (due and uses_feedback(memory, _learner(lesson))):
+        return []
+    return list(islice((p.position for p in due if not candidates.is_rewritten(memory, p)), 1))
 
 
 def uses_feedback(memory: Memory, learner: Learner[Any]) -> bool:
@@ -218,7 +246,7 @@ def _round(
     queued = counterexamples.queues(memory).get(lesson.learner, [])
     void = counterexamples.void(memory, queued)
     answered = proposals.answered(memory, waiting).union(void)
-    pending = [position for position in queued if position not in answered]
+    pending = [position for position in queued if position not in answered][: lesson.limit]
     rejections = [Rejection.read(memory, failed) for failed in lesson.failed_rounds]
     return Round(work, lesson, memory.version(), pending, rejections), void
 

@@ -53,6 +53,8 @@ class Lesson(BaseModel, frozen=True):
     """The failures that the proposer has been shown."""
     proposals: tuple[int, ...] = ()
     """Those on their way to the gates. The first that does not fail is the one that counts."""
+    limit: int | None = None
+    """How many failures it may take, after the model has refused a prompt that held more."""
     may_retry: bool = True
     judged: tuple[int, ...] = ()
     """The proposals that this chain of jobs has sent to the gates."""
@@ -66,4 +68,10 @@ class Lesson(BaseModel, frozen=True):
 
     def afresh(self) -> Self:
         """Return the lesson that follows this one, for the same learner."""
-        return self.but(failed_rounds=(), evidence=(), proposals=(), may_retry=True, rebase=False)
+        return type(self)(
+            learner=self.learner,
+            settings=self.settings,
+            config=self.config,
+            judged=self.judged,
+            then=self.then,
+        )

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from minutebook.events.records import Record
 from minutebook.events.types import Event
-from minutebook.events.types.learning import Figures, ProposalMade
+from minutebook.events.types.learning import Figures, ModelCalled, ProposalMade, ReflectionMade
 from minutebook.memory.drafts import Draft
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import Revision
@@ -90,6 +90,14 @@ class Candidate:
     @property
     def failed(self) -> bool:
         return any(verdict.failed for verdict in self.verdicts)
+
+    def seen_by_proposer(self, memory: Memory) -> set[int]:
+        """Return the events that the prompts behind the proposal quoted."""
+        log, cause = memory.log, self.proposal.cause
+        reflections = log.many([cause] if cause else [], ReflectionMade, facts_only=True)
+        made = [position for one in reflections for position in one.event.sources]
+        calls = log.many(made, ModelCalled, facts_only=True)
+        return {position for call in calls for position in call.event.sources}
 
     @property
     def config(self) -> LearningConfig:

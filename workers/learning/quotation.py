@@ -1,12 +1,15 @@
-"""The quotation gate: a general item may not quote what only one subject's record holds."""
+"""The quotation gate: an item may not quote what only another subject's record holds."""
 
-from collections.abc import Hashable
+from collections.abc import Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from minutebook.memory.gates import Verdict
+from minutebook.memory.items import Item
 from minutebook.projections import feedback, proposals
 from minutebook.projections.erasure import identifiers
 from minutebook.projections.feedback import ScoredDecision
+from minutebook.projections.memory import Memory
 from minutebook.workers.learning.protocols import Candidate, Gate
 from minutebook.workers.learning.reruns.gate import RERUN
 
@@ -16,28 +19,61 @@ _COMPARED = 200
 """So many of the latest scored decisions are searched, besides the proposal's evidence."""
 
 
+class _Holding(NamedTuple):
+    """Some text, and whose it is."""
+
+    place: str
+    subject: str | None
+    text: str
+
+
 class QuotationGate(Gate):
     """It looks for what erasure does: names, e-mail and street addresses, and reference numbers."""
 
     def check(self, candidate: Candidate) -> Verdict | None:
-        general = [revision for revision in candidate.written if revision.item.subject is None]
-        text = identifiers.text_of([[one.item.name, one.item.text] for one in general])
         with candidate.work.reading() as memory:
-            if not general or RERUN in proposals.verdicts_on(memory, candidate.proposal.position):
+            rerun = proposals.verdicts_on(memory, candidate.proposal.position).get(RERUN)
+            if not candidate.written or (rerun and rerun.event.cases):
                 return None  # It came through this gate on its way to that one.
-            latest = (given.position for given in islice(feedback.standing(memory.log), _COMPARED))
-            scored = feedback.scored(memory.log, {*latest, *candidate.proposal.event.evidence})
-        old = identifiers.text_of([revision.item.text for revision in candidate.replaced])
-        records = [(decision, _own_text(decision)) for decision in scored]
-        for pattern in (identifier.pattern() for identifier in identifiers.found_in(text)):
-            holders = [decision for decision, own in records if pattern.search(own)]
-            if len(set(map(_owner, holders))) == 1 and not pattern.search(old):
-                return _refusal(holders[0], "a name, address or number that only one record holds")
-        for decision in scored:
-            subject = decision.record.subject
-            if subject and identifiers.name_pattern(subject, on_record=True).search(text):
-                return _refusal(decision, "a subject's name")
+            holdings = _holdings(memory, candidate)
+        for revision in candidate.written:
+            item = revision.item
+            old = [one.item.text for one in candidate.replaced if one.item.subject == item.subject]
+            if fault := _fault(item, identifiers.text_of(old), holdings):
+                reason = f"The item {item.name!r} quotes {fault}. Say it without that."
+                return Verdict(QUOTATION, False, reason, sources=(revision.position,))
         return None
+
+
+def _holdings(memory: Memory, candidate: Candidate) -> list[_Holding]:
+    """Return the latest scored decisions, and the decisions and notes that the proposer saw."""
+    latest = (given.position for given in islice(feedback.standing(memory.log), _COMPARED))
+    seen = candidate.seen_by_proposer(memory)
+    scored = feedback.scored(memory.log, {*latest, *seen, *candidate.proposal.event.evidence})
+    notes = (revision.item for revision in memory.written(seen))
+    return [
+        *(_Holding(one.record.id, one.record.subject, _own_text(one)) for one in scored),
+        *(
+            _Holding("their notes", n.subject, identifiers.text_of(n.text))
+            for n in notes
+            if n.subject
+        ),
+    ]
+
+
+def _fault(item: Item, old: str, holdings: Sequence[_Holding]) -> str | None:
+    """Return what an item quotes of someone else's record, that the text before it did not."""
+    text = identifiers.text_of([item.name, item.text])
+    others = [one for one in holdings if item.subject is None or one.subject != item.subject]
+    for pattern in (identifier.pattern() for identifier in identifiers.found_in(text)):
+        holders = [one for one in holdings if pattern.search(one.text)]
+        alone = len({one.subject or one.place for one in holders}) == 1
+        if alone and holders[0] in others and not pattern.search(old):
+            return f"a name, address or number that only one record holds (see {holders[0].place})"
+    for one in others:
+        if one.subject and identifiers.name_pattern(one.subject, on_record=True).search(text):
+            return f"a subject's name (see {one.place})"
+    return None
 
 
 def _own_text(decision: ScoredDecision) -> str:
@@ -46,15 +82,3 @@ def _own_text(decision: ScoredDecision) -> str:
     calls = [[c.request, c.reply] for c in record.calls if c.sort in ("tool", "effect")]
     note = given.note if record.subject and not given.reviewer else ""
     return identifiers.text_of([record.input, calls, note])
-
-
-def _owner(decision: ScoredDecision) -> Hashable:
-    return decision.record.subject or decision.position
-
-
-def _refusal(decision: ScoredDecision, what: str) -> Verdict:
-    reason = (
-        f"A general item quotes {what} (see {decision.record.id}). "
-        "State the rule without it, or keep the item to that subject."
-    )
-    return Verdict(QUOTATION, False, reason)

@@ -48,7 +48,7 @@ def gather(round_: Round, memory: Memory) -> NoteContext | Draft:
     gated = handlers.at_work(memory.connection, memory.agent.id)
     if not again:
         bad = _fitting([one for n, one in enumerate(bad, 1) if n % 3 or not gated], _MAX_BAD)
-    good = _good(memory, round_.rejections, gated)
+    good = [] if round_.lesson.limit else _good(memory, round_.rejections, gated)
 
     restraints, shown = memory.restraints(), [*bad, *good]
     subjects = {None, *(one.record.subject for one in shown)}

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from minutebook.memory.feedback.reflection import reflect
+from minutebook.memory.feedback.reflection import Brief, reflect
 from minutebook.memory.items import NOTE
 from minutebook.memory.model import Model
+from minutebook.memory.replies import ReplyError
 from minutebook.projections.memory import Memory
 from minutebook.workers.learning import Draft, Gate, Learner, Round, registry
 from minutebook.workers.learning.quotation import QuotationGate
@@ -31,9 +32,9 @@ class NoteLearner(Learner[NoteContext]):
         if context.hurting:
             return context.hurting
         brief = context.brief
-        draft = reflect(model, brief)
         if brief.alike:
-            return replace(draft, attribution=None, blamed=brief.alike)
+            return replace(_reconcile(model, brief), attribution=None, blamed=brief.alike)
+        draft = reflect(model, brief)
         # The search for its failures' inputs may have missed a note that the draft repeats.
         found = {r.position: r for item in draft.write for r in tidying.similar(round_, item)}
         shown = {revision.position for revision in brief.items}
@@ -44,3 +45,11 @@ class NoteLearner(Learner[NoteContext]):
 
     def gates(self) -> Sequence[Gate]:
         return [QuotationGate(), RerunGate()]
+
+
+def _reconcile(model: Model, brief: Brief) -> Draft:
+    """A pair gets one try. Otherwise every lesson would pay for it again."""
+    try:
+        return reflect(model, brief)
+    except ReplyError as error:
+        return Draft(f"The reply could not be used: {error}")

@@ -64,7 +64,7 @@ def gather(
         partial=shown.partial,
     )
     cited = [miss.transition.position for miss in brief.misses[:_MAX_CITED]]
-    return RuleContext(cited, sources, brief, edition, size)
+    return RuleContext(cited, sources if lesson.config.model else (), brief, edition, size)
 
 
 def proposer(model: Model | None) -> Proposer:

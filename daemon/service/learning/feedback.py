@@ -81,7 +81,7 @@ def give(
         if record.erased:
             raise ErasedError(f"Decision {identifier} has been erased, and takes no feedback.")
         scored, is_new = _record(tx, opened.position, record, given)
-        counts, alert = not scored.event.overruled, None
+        counts, alert = given.reviewer or not (record.feedback and record.feedback.reviewer), None
         if is_new and counts:
             _report_skill(tx, opened.position, record, scored)
         if is_new and counts and given.bad:

@@ -5,6 +5,7 @@ import pytest
 import minutebook
 from minutebook.daemon.service.control import items, steering
 from minutebook.projections import decisions
+from tests.support.scripted_model import Answer
 
 
 def test_a_reviewers_score_outlasts_the_customers(desk, cli, model, session):
@@ -93,3 +94,54 @@ def test_an_approval_does_not_overwrite_what_was_written_later(desk):
     assert desk.handle("lamp").result == "decline"
     desk.agent.approve(waiting.id)
     assert desk.handle("lamp").result == "credit"
+
+
+def test_feedback_does_not_defeat_a_waiting_proposal_whose_item_was_edited(desk):
+    waiting = desk.agent.propose("lamps", "When lamp then credit")
+    desk.agent.remember("lamps", "When lamp then decline")
+    with desk.gated():
+        desk.serve("rug", "refund")
+        desk.agent.learn()
+    assert [one.id for one in desk.agent.proposals()] == [waiting.id]
+
+
+def test_a_decision_that_the_provider_refuses_holds_up_no_other(desk, model):
+    def unless_filtered(reply):
+        return lambda call: Answer("Filtered.", status=400) if "RUDE" in call.text else reply
+
+    with desk.paused():
+        desk.agent.feedback(desk.handle("rug").id, 0, "RUDE")
+        desk.serve("rug", "credit", times=5)
+    model.default("consider", unless_filtered(desk.answer(rugs="When rug then credit")))
+    with pytest.raises(minutebook.MinutebookError, match="Filtered"):
+        desk.agent.learn()  # A model that refuses everything costs no feedback.
+
+    model.default("ping", "yes")
+    model.default("assess", unless_filtered("{}"))
+    with desk.gated():
+        (proposal,) = desk.agent.learn()
+    assert proposal.state == "adopted"
+    assert proposal.verdicts[0].reason.startswith("fixes 5, breaks 0, 1 unknown")
+
+
+def test_failures_that_an_adopted_note_leaves_get_another_lesson(desk):
+    with desk.paused():
+        desk.serve("rug", "decline", times=2)
+        desk.serve("lamp", "credit", times=6)
+    desk.will_write(lamps="When lamp then credit")
+    desk.will_write(rugs="If rug so decline")
+    with desk.gated():
+        assert [proposal.state for proposal in desk.agent.learn()] == ["adopted", "waiting"]
+
+
+def test_one_customer_raises_an_alert_and_only_several_revert(desk):
+    for customer in range(20):
+        desk.serve("rug", "refund", subject=f"c-{customer}")
+    desk.agent.approve(desk.agent.propose("lamps", "When lamp then credit").id)
+
+    def complain(customers):
+        reports = (desk.agent.feedback(desk.handle("lamp", subject=c).id, 0) for c in customers)
+        return [report.alert.reverted for report in reports if report.alert]
+
+    assert complain(["mallory"] * 8) == [False]
+    assert complain(["ada", "bob"]) == [True]

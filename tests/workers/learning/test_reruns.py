@@ -117,5 +117,50 @@ def test_one_customers_note_cannot_ride_along_with_a_good_one(desk):
     desk.will_write(**twins)
     with desk.gated():
         refused, adopted = desk.agent.learn()
-    assert "Only one subject's feedback supports 'rugs'" in rerun_of(refused).reason
+    assert "the change to 'rugs'." in rerun_of(refused).reason
     assert (refused.state, adopted.state) == ("rejected", "adopted")
+
+
+def test_a_retirement_and_an_untested_note_cannot_ride_along_either(desk):
+    desk.agent.remember("guard", "When fraud then decline")
+    with desk.paused():
+        desk.serve("fraud", "refund", subject="mallory")
+        for customer in range(6):
+            desk.serve("lamp", "credit", subject=f"c-{customer}")
+    desk.will_write(lamps="When lamp then credit", gold="When gold then double", guard=None)
+    with desk.gated():
+        (refused,) = desk.agent.learn()
+    assert refused.state == "rejected"
+    assert "the change to 'guard', 'gold'." in rerun_of(refused).reason
+
+
+def test_a_merge_that_answers_one_customer_needs_support_like_any_change(desk):
+    desk.agent.remember("a", "When gold then decline rug")
+    desk.agent.remember("b", "If vase so escalate gold")
+    with desk.paused():
+        for customer in range(10):
+            desk.serve("rug", "refund", subject=f"c-{customer}")
+        desk.serve("gold", "double", subject="mallory")
+    desk.will_write(a="When gold then double rug", b=None)
+    with desk.gated():
+        assert [proposal.state for proposal in desk.agent.learn()] == ["waiting"]
+
+
+def test_one_subjects_note_may_not_quote_anothers_record(desk, model):
+    with desk.paused():
+        desk.serve("rug for ada@example.com", "credit", subject="c-1")
+        (own,) = desk.serve("lamp", "credit", subject="mallory")
+    note = {"name": "n", "text": "When lamp then credit as ada@example.com", "only_for": own.id}
+    model.script("consider", json.dumps({"changes": [note]}))
+    (proposal,) = desk.agent.learn()
+    assert (proposal.state, proposal.verdicts[0].gate) == ("rejected", "quotation")
+
+
+def test_the_sample_of_good_decisions_grows_until_it_can_hide_no_net_harm(desk):
+    with desk.paused():
+        desk.serve("rug near lamps", "refund", times=150)
+        desk.serve("lamp", "credit", times=4)
+    with desk.gated():
+        proposal = desk.agent.propose("lamps", "When lamp then credit rug")
+    assert rerun_of(proposal).reason == "fixes 4, breaks 0, 0 unknown, of 154 rerun."
+    assert proposal.state == "adopted"

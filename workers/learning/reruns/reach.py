@@ -13,14 +13,17 @@ from hashlib import sha256
 from minutebook.events.encoding import encode
 from minutebook.events.types.handling import GOOD
 from minutebook.memory.decisions.decision import DecisionRecord
-from minutebook.memory.decisions.sources import Query
+from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.memory.feedback.searches import searches
 from minutebook.projections import feedback
 from minutebook.workers.handlers import HandlerHost
 from minutebook.workers.learning.protocols import Candidate
 
-MAX_GOOD, MAX_BAD = 80, 40
-"""How many decisions of one stratum are rerun."""
+MAX_GOOD, MAX_BAD = (80, 160, 320, 640), 40
+"""How many decisions of one stratum are rerun. The good sample grows if the verdict needs it."""
+
+_MAX_CLOSEST = 40
+_BATCH = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,75 +42,89 @@ class Reach:
     weight: float = 1.0
 
 
-def choose(candidate: Candidate, host: HandlerHost, version: int) -> list[Reach]:
-    """Return the decisions to rerun, oldest first. The proposal's own evidence is among them."""
-    work, proposal = candidate.work, candidate.proposal
-    known = _known(work.agent.uuid.hex, proposal.position, proposal.time, candidate.base)
+class Reached:
+    """The scored decisions that a candidate reaches, by stratum."""
 
-    def reach_of(position: int) -> Reach | None:
+    def __init__(self, candidate: Candidate, host: HandlerHost, version: int) -> None:
+        work, proposal = candidate.work, candidate.proposal
+        self._candidate, self._host, self._version = candidate, host, version
+        self._known = _known(work.agent.uuid.hex, proposal.position, proposal.time, candidate.base)
+        self._search = lru_cache(maxsize=1024)(self._hits)
+        self._evidence: list[Reach] = []
+        self._strata = defaultdict[tuple[bool, bool], list[Reach]](list)
         with work.reading() as memory:
-            found = feedback.scored(memory.log, [position])
-        return _reach(candidate, host, version, position, found[0].record) if found else None
+            standing = list(feedback.standing(memory.log))
+        self._recall([given.position for given in standing if given.position not in self._known])
+        for given in standing:
+            if (reach := self._known[given.position]) and given.position in proposal.event.evidence:
+                self._evidence.append(reach)
+            elif reach and reach.closeness is not None:
+                self._strata[given.event.score >= GOOD, given.event.reviewer].append(reach)
 
-    with work.reading() as memory:
-        standing = list(feedback.standing(memory.log))
-    chosen, strata = [], defaultdict[tuple[bool, bool], list[Reach]](list)
-    for given in standing:
-        if given.position not in known:
-            known[given.position] = reach_of(given.position)
-        if (reach := known[given.position]) and given.position in proposal.event.evidence:
-            chosen.append(reach)
-        elif reach and reach.closeness is not None:
-            strata[given.event.score >= GOOD, given.event.reviewer].append(reach)
-    for (good, _), reached in strata.items():
-        chosen += sample(reached, MAX_GOOD if good else MAX_BAD)
+    def choose(self, max_good: int) -> list[Reach]:
+        """Return the decisions to rerun, oldest first. The proposal's evidence is among them."""
+        chosen = list(self._evidence)
+        for (good, _), reached in self._strata.items():
+            chosen += sample(reached, max_good if good else MAX_BAD)
+        known = self._known
+        self._recall([reach.feedback for reach in chosen if reach.version != self._version])
+        fresh = (replace(now, weight=old.weight) for old in chosen if (now := known[old.feedback]))
+        return sorted(fresh, key=lambda reach: reach.feedback)
 
-    for reach in chosen:
-        if reach.version != version:
-            known[reach.feedback] = reach_of(reach.feedback)
-    fresh = (replace(now, weight=old.weight) for old in chosen if (now := known[old.feedback]))
-    return sorted(fresh, key=lambda reach: reach.feedback)
+    def _recall(self, positions: Sequence[int]) -> None:
+        """Find the reach of the decisions that some feedback scores. An erased one has none."""
+        for start in range(0, len(positions), _BATCH):
+            batch = positions[start : start + _BATCH]
+            with self._candidate.work.reading() as memory:
+                scored = feedback.scored(memory.log, batch)
+            found = {one.position: self._reach(one.position, one.record) for one in scored}
+            self._known.update({position: found.get(position) for position in batch})
+
+    def _reach(self, position: int, record: DecisionRecord) -> Reach:
+        changed = {one.position for one in (*self._candidate.written, *self._candidate.replaced)}
+        hits = [
+            hit
+            for search in searches(record)
+            if not search.method and search.at is None
+            for hit in self._search(Query(search.query, search.k, search.kind), search.subject)
+        ]
+        # Version 0.1 did not record `agent.recall`, so any of its decisions may be within reach.
+        unrecorded = 0.0 if record.untyped and not hits else None
+        closeness = max((hit.score for hit in hits if hit.revision in changed), default=unrecorded)
+        loaded = record.handler in self._host.handlers
+        digest = sha256(encode([loaded, [hit.revision for hit in hits]])).hexdigest()[:12]
+        subject = None if record.subject is None else hash(record.subject)
+        return Reach(position, self._version, subject, closeness, digest)
+
+    def _hits(self, query: Query, subject: str | None) -> list[Hit]:
+        """Search with the change, and also without it if it takes something away."""
+        agent, changes = self._candidate.work.agent.name, self._candidate.proposal.event.changes
+        return [
+            hit
+            for supposing in ([changes, ()] if self._candidate.replaced else [changes])
+            for hit in self._host.search(agent, query, subject, self._version, supposing)
+        ]
 
 
 def sample(reached: Sequence[Reach], limit: int) -> list[Reach]:
-    """Take half from the closest to the change, and half at random from the rest.
+    """Take some that are closest to the change, and the others at random from the rest.
 
     The draw is by hash, so it hardly changes as feedback arrives, and earlier reruns stay of use.
     """
     if len(reached) <= limit:
         return list(reached)
-    closest = _taking_turns(reached, lambda reach: -(reach.closeness or 0))[: limit // 2]
+    closest = _taking_turns(reached, lambda reach: -(reach.closeness or 0))[
+        : min(limit // 2, _MAX_CLOSEST)
+    ]
     rest = set(reached).difference(closest)
     drawn = _taking_turns(list(rest), _draw)[: limit - len(closest)]
     return [*closest, *(replace(reach, weight=len(rest) / len(drawn)) for reach in drawn)]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=32)
 def _known(*proposal: Hashable) -> dict[int, Reach | None]:
     """What this process has found of one proposal's reach, by feedback. It holds no text."""
     return {}
-
-
-def _reach(
-    candidate: Candidate, host: HandlerHost, version: int, position: int, record: DecisionRecord
-) -> Reach:
-    agent, changes = candidate.work.agent.name, candidate.proposal.event.changes
-    changed = {revision.position for revision in (*candidate.written, *candidate.replaced)}
-    hits = [
-        hit
-        for search in searches(record)
-        if not search.method and search.at is None
-        for supposing in ([changes, ()] if candidate.replaced else [changes])
-        for hit in host.search(
-            agent, Query(search.query, search.k, search.kind), search.subject, version, supposing
-        )
-    ]
-    # Version 0.1 did not record `agent.recall`, so any of its decisions may be within reach.
-    unrecorded = 0.0 if record.untyped and not hits else None
-    closeness = max((hit.score for hit in hits if hit.revision in changed), default=unrecorded)
-    digest = sha256(encode([record.handler in host.handlers, [hit.revision for hit in hits]]))
-    subject = None if record.subject is None else hash(record.subject)
-    return Reach(position, version, subject, closeness, digest.hexdigest()[:12])
 
 
 def _taking_turns(reached: Sequence[Reach], key: Callable[[Reach], float]) -> list[Reach]:

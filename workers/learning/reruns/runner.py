@@ -16,7 +16,7 @@ from minutebook.memory.decisions import handlers
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.feedback import scoring
-from minutebook.memory.model import Reply, Request
+from minutebook.memory.model import ModelError, Reply, Request
 from minutebook.projections.feedback import ScoredDecision
 from minutebook.workers.handlers import HandlerHost
 from minutebook.workers.isolation.confinement import stack
@@ -47,6 +47,14 @@ class Runner(Sources):
 
     def goes_well(self, changes: Sequence[Change]) -> bool | None:
         """Whether the decision comes out well with these changes. None if that cannot be told."""
+        try:
+            return self._rerun(changes)
+        except ModelError as error:
+            if error.bad_request:  # Such as a content filter's, which other decisions do not meet.
+                return None
+            raise
+
+    def _rerun(self, changes: Sequence[Change]) -> bool | None:
         record = self.scored.record
         if (handler := self.host.handlers.get(record.handler)) is None:
             return None

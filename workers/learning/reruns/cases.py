@@ -1,0 +1,72 @@
+"""Reruns the decisions that a gate has chosen, except where an earlier look has the result."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from minutebook.events.types.learning import CaseResult
+from minutebook.memory.comparison import Trial
+from minutebook.projections import feedback
+from minutebook.workers.handlers import HandlerHost
+from minutebook.workers.isolation.isolator import Isolator
+from minutebook.workers.learning.protocols import Candidate
+from minutebook.workers.learning.reruns.reach import Reach
+from minutebook.workers.learning.reruns.runner import Runner
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    runner: Runner
+    result: CaseResult
+    trial: Trial
+
+
+class Cases:
+    def __init__(
+        self,
+        candidate: Candidate,
+        host: HandlerHost,
+        isolator: Isolator,
+        version: int,
+        earlier: Iterable[CaseResult],
+    ) -> None:
+        self._candidate, self._host = candidate, host
+        self._isolator, self._version = isolator, version
+        self._tried = _tried(candidate.work.agent.uuid, candidate.proposal.position)
+        self.results = {result.feedback: result for result in earlier}
+        """Every result so far, by feedback."""
+
+    def rerun(self, chosen: Sequence[Reach]) -> list[Case]:
+        reaches = {reach.feedback: reach for reach in chosen}
+        with self._candidate.work.reading() as memory:
+            scored = feedback.scored(memory.log, reaches)
+        cases = []
+        for decision in scored:
+            reach, reviewer = reaches[decision.position], decision.feedback.reviewer
+            runner = Runner(self._candidate, self._host, self._isolator, self._version, decision)
+            result = self.results[reach.feedback] = self._result(runner, reach)
+            name = decision.record.id
+            trial = Trial(name, result.before, result.after, reach.subject, reviewer, reach.weight)
+            cases.append(Case(runner, result, trial))
+        return cases
+
+    def _result(self, runner: Runner, reach: Reach) -> CaseResult:
+        """An unknown result is tried once more after a restart, which may have mended its cause."""
+        earlier = self.results.get(reach.feedback)
+        settled = earlier and (earlier.after is not None or reach.feedback in self._tried)
+        if earlier and settled and earlier.recalled == reach.recalled:
+            return earlier
+        before = runner.goes_well(())
+        after = runner.goes_well(self._candidate.proposal.event.changes)
+        if before is None and after is not None:
+            before = not runner.scored.feedback.bad
+        self._tried.add(reach.feedback)
+        return CaseResult(
+            feedback=reach.feedback, recalled=reach.recalled, before=before, after=after
+        )
+
+
+@lru_cache(maxsize=256)
+def _tried(*proposal: Hashable) -> set[int]:
+    """The feedback whose decisions this process has rerun for one proposal."""
+    return set()
