@@ -9,6 +9,7 @@ significantly outnumber the breaks, and the breaks must be no more than wrong la
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from math import comb, log, sqrt
 
 from minutebook.events.types.learning import Figures
@@ -133,7 +134,8 @@ def noisy(
     elif 2 * len(found.unknown) > len(found.trials):
         review = "Most of the decisions that it reaches cannot be rerun or scored."
     elif not (gains or harmless):
-        review = "There is too little evidence so far that it helps."
+        more = next(n for n in count(1) if _outnumber(fixes + n, breaks, False))
+        review = f"There is too little evidence so far that it helps. Fixes still needed: {more}."
     elif _beyond_noise(fixes, breaks) or 2 * weight(found.breaks) > weight(found.fixes):
         review = "It breaks more decisions than wrong feedback would explain."
     elif not (personal or harmless or _has_support(found.fixes)):
@@ -151,7 +153,7 @@ def voices(trials: Iterable[Trial]) -> Counter[Hashable]:
 
 
 def _capped(trials: Iterable[Trial]) -> int:
-    return sum(min(count, MAX_PER_SUBJECT) for count in voices(trials).values())
+    return sum(min(n, MAX_PER_SUBJECT) for n in voices(trials).values())
 
 
 def _has_support(fixes: Sequence[Trial]) -> bool:
@@ -176,10 +178,10 @@ def _beyond_noise(fixes: int, breaks: int) -> bool:
     return _at_least(breaks, fixes + breaks, WRONG_LABELS) < _NOISE_LEVEL
 
 
-def _at_least(count: int, trials: int, chance: float) -> float:
+def _at_least(least: int, trials: int, chance: float) -> float:
     """Return the upper tail of the binomial distribution."""
     return sum(
-        comb(trials, n) * chance**n * (1 - chance) ** (trials - n) for n in range(count, trials + 1)
+        comb(trials, n) * chance**n * (1 - chance) ** (trials - n) for n in range(least, trials + 1)
     )
 
 

@@ -50,7 +50,9 @@ def serve(
     """
     worker, presence = cache(open_worker), Presence(engine, handled or [ORDINARY])
     broker.engine = engine
-    registry.installed()  # A learner that does not load stops the worker now, and not each job.
+    registry.installed(
+        strict=True
+    )  # A learner that does not load stops the worker now, and not each job.
 
     def register(name: str, stage: Stage) -> None:
         @broker.app.task(name=task_name(name), shared=False)

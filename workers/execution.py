@@ -1,9 +1,11 @@
 """Runs one job: takes its lease, keeps it alive, and sees that the job ends in an event."""
 
 import logging
+import traceback
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
 from opentelemetry import propagate
 from opentelemetry.trace import SpanKind, StatusCode, get_current_span
@@ -61,7 +63,10 @@ def _attempt(work: Work, stage: Stage) -> bool:
     except (ModelError, MinutebookError) as error:
         _fail(work, _fault(error), str(error))
     except Exception as error:  # noqa: BLE001 - a job must end in an event, whatever it raises.
-        cause = redact(f"{type(error).__name__}: {error}")
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = redact(
+            f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})"
+        )
         _logger.error("Job %d (%s) failed: %s", work.job.id, work.job.stage, cause)
         if work.job.attempts < MAX_ATTEMPTS:
             return False

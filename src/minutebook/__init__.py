@@ -1,6 +1,6 @@
 """Minutebook: memory for agents that keep learning, with replay and rollback.
 
-The names in `__all__` are public. Every submodule is private and may change in any release.
+The names in `__all__` and in `learners` are public. Every other submodule is private.
 """
 
 __version__ = "0.1.0"

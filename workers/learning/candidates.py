@@ -17,7 +17,13 @@ from minutebook.workers.learning.lessons import Lesson
 from minutebook.workers.learning.protocols import Candidate, Learner
 from minutebook.workers.work import Work
 
-_REWRITTEN = "An item that it changes has been rewritten since. Review the new diff."
+_REWRITTEN = Verdict(
+    "base",
+    False,
+    "It was made for an earlier version.",
+    review="An item that it changes has been rewritten since. Review the new diff.",
+)
+"""Once this is on record, no evidence adopts the proposal without a person."""
 
 
 def judge(work: Work, lesson: Lesson, learner: Learner[Any], position: int) -> Candidate:
@@ -31,7 +37,8 @@ def judge(work: Work, lesson: Lesson, learner: Learner[Any], position: int) -> C
         lost = objection(proposals.standing(memory, proposal.event, base))
         written = memory.written(change.revision for change in changes if change.revision)
         replaced = memory.contents(memory.states(base, [c.key for c in changes]).values())
-    verdicts = [Verdict.unchecked("base", _REWRITTEN)] if lesson.rebase else []
+        moved = lesson.rebase or _REWRITTEN.gate in proposals.verdicts_on(memory, position)
+    verdicts = [_REWRITTEN] if moved else []
     candidate = Candidate(work, lesson, proposal, base, written, replaced, size, verdicts)
     for gate in () if lost else learner.gates():
         if not candidate.failed and (verdict := gate.check(candidate)):

@@ -93,6 +93,8 @@ def reflect(work: Work) -> None:
         with work.finishing() as tx:
             failed = ReflectionFailed(error=str(error), sources=tuple(model.calls))
             position = tx.append(failed, cause=work.job.cause).position
+            if len(lesson.failed_rounds) + 1 >= lesson.config.rounds:
+                lesson = lesson.but(evidence=())  # Its failures wait for a model that answers.
             return retry(tx, work, lesson, FailedRound(position=position))
     except ModelError as error:
         if not (error.bad_request and round_.pending and _accepts_others(model)):

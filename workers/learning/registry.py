@@ -1,5 +1,6 @@
 """Finds learners by name: the built-in ones, and those of `minutebook.learners` entry points."""
 
+import logging
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -27,6 +28,8 @@ _BY_KIND = {
     "schema": SCHEMAS,
 }
 
+_logger = logging.getLogger(__name__)
+
 
 def load(name: str, settings: Mapping[str, Json] | None = None) -> Learner[Any]:
     """Build a learner from its fields' values."""
@@ -37,9 +40,17 @@ def load(name: str, settings: Mapping[str, Json] | None = None) -> Learner[Any]:
     return _adapter(name).validate_python(settings or {})
 
 
-def installed() -> list[Learner[Any]]:
-    """Return the learners that other packages add."""
-    return [load(name) for name in _entry_points() if name not in _BUILT_IN]
+def installed(*, strict: bool = False) -> list[Learner[Any]]:
+    """Return the learners that other packages add. Unless strict, a broken one is only logged."""
+    found = []
+    for name in sorted(_entry_points().keys() - _BUILT_IN):
+        try:
+            found.append(load(name))
+        except MinutebookError as error:
+            if strict:
+                raise
+            _logger.warning("%s", error)
+    return found
 
 
 def name_for(proposal: ProposalMade) -> str:
@@ -58,7 +69,10 @@ def _entry_points() -> dict[str, EntryPoint]:
 
 @cache
 def _adapter(name: str) -> TypeAdapter[Learner[Any]]:
-    learner = _entry_points()[name].load()
+    try:
+        learner = _entry_points()[name].load()
+    except Exception as error:
+        raise MinutebookError(f"The learner {name!r} does not load: {error!r}") from error
     if learner.name != name:
         raise MinutebookError(
             f"The entry point {name!r} leads to a learner named {learner.name!r}."

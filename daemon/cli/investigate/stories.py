@@ -132,7 +132,8 @@ def _handler_course(story: "Story") -> list[tuple[str, str]]:
             else ("Returned", clipped(ending.result))
         )
     if feedback := story.feedback:
-        said = f"score {feedback.score:g}{_expected(feedback.expected)}. {feedback.note}"
+        whose = "a reviewer's " if feedback.reviewer else ""
+        said = f"{whose}score {feedback.score:g}{_expected(feedback.expected)}. {feedback.note}"
         rows.append(("Feedback", said))
     if grade := story.grade:
         rows.append(("Graded", f"{grade.outcome}{_expected(grade.expected)}. {grade.note}"))

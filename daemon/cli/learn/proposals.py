@@ -80,7 +80,7 @@ def render_all(listing: "Proposals") -> None:
         render(view)
         say()
     if not listing.proposals:
-        say("There are no such proposals.")
+        say("There are no proposals to show.")
 
 
 def render(view: "ProposalView") -> None:

@@ -77,6 +77,8 @@ def learn(
         say(learned.reasoning)
         for proposal in learned.proposals:
             render_fate(proposal)
+            for verdict in proposal.verdicts[-1:]:
+                paragraph(f"{verdict.gate}: {verdict.reason}", indent=2)
             for change in (c for c in proposal.changes if c.kind != "executable"):
                 say(f"  {change.name}, {change.change}", "cyan")
                 for line in (line for line in change.diff if line.startswith("+")):

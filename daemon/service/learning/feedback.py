@@ -17,6 +17,7 @@ from minutebook.events.types.control import RevertMade
 from minutebook.events.types.handling import AlertRaised, FeedbackGiven
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.decisions.decision import DecisionRecord, Feedback
+from minutebook.memory.feedback.excerpts import excerpt
 from minutebook.memory.feedback.searches import searches
 from minutebook.memory.items import item_key
 from minutebook.memory.skills.skill import SKILL
@@ -85,7 +86,8 @@ def give(
         if is_new and counts:
             _report_skill(tx, opened.position, record, scored)
         if is_new and counts and given.bad:
-            summary = given.note or f"it was scored {given.score:g}"
+            right = "" if given.expected is None else f", expecting {excerpt(given.expected, 200)}"
+            summary = given.note or f"it was scored {given.score:g}{right}"
             counterexamples.record(tx, scored.position, record.version, summary, _learners(record))
             raised = watch(tx, scored.event)
             alert = _alert(tx, raised) if raised else None

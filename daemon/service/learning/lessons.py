@@ -11,7 +11,7 @@ from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
 from minutebook.events.types.housekeeping import JobFailed
-from minutebook.events.types.learning import ProposalMade
+from minutebook.events.types.learning import ProposalMade, ReflectionFailed, ReflectionMade
 from minutebook.memory.items import NOTE
 from minutebook.projections import counterexamples, proposals
 from minutebook.projections.memory import Memory
@@ -49,6 +49,7 @@ def learn_with(session: Session, agent: str, learning: Learning) -> Proposals:
         for failure in memory.log.scan(JobFailed, first=end + 1):
             if failure.event.stage in (REFLECT, VERIFY):
                 raise MinutebookError(f"Learning failed: {failure.event.error}")
+        _require_usable_reply(memory, end)
         made = memory.log.scan(ProposalMade, first=start + 1, facts_only=True)
         learned = {record.position for record in made if record.event.learner in names}
         learned.update(position for position in waited if proposals.is_settled(memory, position))
@@ -75,6 +76,17 @@ def with_waiting_proposals(memory: Memory) -> set[str]:
         return set()
     names = {registry.name_for(proposal.event) for proposal in proposals.waiting(memory)}
     return {name for name in names if engine.uses_feedback(memory, registry.load(name))}
+
+
+def _require_usable_reply(memory: Memory, after: int) -> None:
+    """Raise if failures are left because the last reflection came to nothing."""
+    failed, made = memory.log.latest(ReflectionFailed), memory.log.latest(ReflectionMade)
+    since = max(after, made.position if made else 0)
+    if failed and failed.position > since and counterexamples.queues(memory):
+        raise MinutebookError(
+            f"Learning failed: the model's reply could not be used, since {failed.event.error}. "
+            "The feedback waits."
+        )
 
 
 def _start(

@@ -97,7 +97,8 @@ def learn(session: Session, agent: str, learning: Learning | None = None) -> Lea
     others = [] if inducing else lessons.learn_with(session, agent, learning).proposals
     if not within:
         with session.store.reading(found) as memory:
-            return Learned(memory.version(), "There are no transitions to learn from.", others)
+            reasoning = others[-1].reasoning if others else "There is nothing new to learn from."
+            return Learned(memory.version(), reasoning, others)
 
     publisher = session.facilities.summon_workers(found)
     with session.store.writing(found, session.actor) as tx:

@@ -145,3 +145,25 @@ def test_one_customer_raises_an_alert_and_only_several_revert(desk):
 
     assert complain(["mallory"] * 8) == [False]
     assert complain(["ada", "bob"]) == [True]
+
+
+def test_evidence_does_not_stand_in_for_a_second_approval(desk):
+    waiting = desk.agent.propose("lamps", "When lamp then credit")
+    desk.agent.remember("lamps", "When lamp then decline")
+    with desk.gated():
+        desk.agent.approve(waiting.id)
+        desk.serve("lamp", "credit", times=8)
+        desk.agent.learn()
+    (still,) = desk.agent.proposals()
+    assert "Review the new diff" in still.reason
+    assert desk.agent.approve(waiting.id).state == "adopted"
+
+
+def test_feedback_outlasts_a_model_whose_replies_are_of_no_use(desk, model):
+    with desk.paused():
+        desk.serve("lamp", "credit")
+    model.script("consider", *["I am not sure."] * 3)
+    with pytest.raises(minutebook.MinutebookError, match="could not be used"):
+        desk.agent.learn()
+    desk.will_write(lamps="When lamp then credit")
+    assert len(desk.agent.learn()) == 1

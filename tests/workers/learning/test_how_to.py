@@ -13,7 +13,7 @@ def test_one_short_file_adds_a_kind_of_learner(elsewhere, tmp_path, monkeypatch,
     assert len(learner.code.splitlines()) < 100
 
     (installed := tmp_path / "site" / "examples-1.dist-info").mkdir(parents=True)
-    (installed.parent / "examples.py").write_text(learner.code)
+    (installed.parent / "worked_examples.py").write_text(learner.code)
     (installed / "METADATA").write_text("Name: examples\nVersion: 1\n")
     ((group, points),) = tomllib.loads(registration.code)["project"]["entry-points"].items()
     lines = [f"[{group}]", *(f"{name} = {target}" for name, target in points.items())]

@@ -2,6 +2,7 @@
 
 import json
 
+from minutebook.daemon.service.decisions import after_the_fact
 from minutebook.daemon.service.learning import review
 from minutebook.workers.learning.reruns import reach
 
@@ -23,8 +24,12 @@ def test_a_note_that_sends_good_decisions_to_an_unrecorded_call_waits(desk):
     assert "no rerun can follow" in proposal.reason
 
 
-def test_a_note_that_breaks_old_decisions_is_rejected(desk):
+def test_a_note_that_breaks_old_decisions_is_rejected(desk, session):
+    desk.agent.remember("other", "If teapots so decline")
+    (hit,) = desk.agent.recall("teapots")
+    reported = after_the_fact.report(session, desk.agent.name, "Tea?", "No.", used=[hit.revision])
     with desk.paused():
+        desk.agent.feedback(reported.id, 0)  # Its recall has no query to repeat.
         desk.serve("old lamp", "refund", times=10)
         desk.serve("kettle", "refund", times=25)
         desk.serve("new lamp", "credit", times=4)

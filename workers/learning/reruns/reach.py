@@ -11,6 +11,7 @@ from functools import lru_cache
 from hashlib import sha256
 
 from minutebook.events.encoding import encode
+from minutebook.events.errors import DamagedError, DatabaseError, MinutebookError
 from minutebook.events.types.handling import GOOD
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.sources import Hit, Query
@@ -99,11 +100,16 @@ class Reached:
     def _hits(self, query: Query, subject: str | None) -> list[Hit]:
         """Search with the change, and also without it if it takes something away."""
         agent, changes = self._candidate.work.agent.name, self._candidate.proposal.event.changes
-        return [
-            hit
-            for supposing in ([changes, ()] if self._candidate.replaced else [changes])
-            for hit in self._host.search(agent, query, subject, self._version, supposing)
-        ]
+        try:
+            return [
+                hit
+                for supposing in ([changes, ()] if self._candidate.replaced else [changes])
+                for hit in self._host.search(agent, query, subject, self._version, supposing)
+            ]
+        except (DatabaseError, DamagedError):
+            raise
+        except MinutebookError:  # A client recorded it, and it is no query: it is empty, say.
+            return []
 
 
 def sample(reached: Sequence[Reach], limit: int) -> list[Reach]:
