@@ -50,9 +50,7 @@ def serve(
     """
     worker, presence = cache(open_worker), Presence(engine, handled or [ORDINARY])
     broker.engine = engine
-    registry.installed(
-        strict=True
-    )  # A learner that does not load stops the worker now, and not each job.
+    registry.installed(strict=True)  # A broken learner stops the worker now, and not each job.
 
     def register(name: str, stage: Stage) -> None:
         @broker.app.task(name=task_name(name), shared=False)

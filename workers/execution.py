@@ -63,10 +63,9 @@ def _attempt(work: Work, stage: Stage) -> bool:
     except (ModelError, MinutebookError) as error:
         _fail(work, _fault(error), str(error))
     except Exception as error:  # noqa: BLE001 - a job must end in an event, whatever it raises.
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        cause = redact(
-            f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})"
-        )
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        cause = redact(f"{type(error).__name__}: {error} ({place})")
         _logger.error("Job %d (%s) failed: %s", work.job.id, work.job.stage, cause)
         if work.job.attempts < MAX_ATTEMPTS:
             return False

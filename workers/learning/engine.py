@@ -91,11 +91,7 @@ def reflect(work: Work) -> None:
         draft = learner.propose(round_, context, model)
     except ReplyError as error:
         with work.finishing() as tx:
-            failed = ReflectionFailed(error=str(error), sources=tuple(model.calls))
-            position = tx.append(failed, cause=work.job.cause).position
-            if len(lesson.failed_rounds) + 1 >= lesson.config.rounds:
-                lesson = lesson.but(evidence=())  # Its failures wait for a model that answers.
-            return retry(tx, work, lesson, FailedRound(position=position))
+            return _ask_again(tx, work, lesson, error, model.calls)
     except ModelError as error:
         if not (error.bad_request and round_.pending and _accepts_others(model)):
             raise
@@ -179,6 +175,17 @@ def retry(tx: Transaction, work: Work, lesson: Lesson, failed: FailedRound) -> N
         work.then(tx, REFLECT, failed.position, lesson.but(failed_rounds=rounds, proposals=()))
     else:
         _end(tx, work, lesson)
+
+
+def _ask_again(
+    tx: Transaction, work: Work, lesson: Lesson, error: ReplyError, calls: Sequence[int]
+) -> None:
+    """Follow an unusable reply. After the last round, the failures wait in the queue."""
+    failed = ReflectionFailed(error=str(error), sources=tuple(calls))
+    position = tx.append(failed, cause=work.job.cause).position
+    if len(lesson.failed_rounds) + 1 >= lesson.config.rounds:
+        lesson = lesson.but(evidence=())
+    retry(tx, work, lesson, FailedRound(position=position))
 
 
 def _accepts_others(model: Model) -> bool:

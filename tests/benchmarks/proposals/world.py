@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass
+from itertools import product
 
 WRONG_LABELS = 0.1
 UNAFFECTED = 6
@@ -52,7 +53,8 @@ def proposals(count, seed):
     """Of every 12, five are good, three marginal, three otherwise harmful and one uncheckable."""
     rng = random.Random(seed)
     cycle = [GOOD, MARGINAL, UNCHECKABLE, HARMFUL, *[GOOD, MARGINAL, GOOD, HARMFUL] * 2]
-    return [_proposal(rng, cycle[n % len(cycle)], f"t{n:04}") for n in range(count)]
+    topics = map("".join, product("bdfkmptz", "aiou", "bdfkmptz", "aiou", "k"))
+    return [_proposal(rng, cycle[n % len(cycle)], next(topics)) for n in range(count)]
 
 
 def _proposal(rng, worth, topic):

@@ -89,10 +89,10 @@ class Reached:
             if not search.method and search.at is None
             for hit in self._search(Query(search.query, search.k, search.kind), search.subject)
         ]
-        # Version 0.1 did not record `agent.recall`, so any of its decisions may be within reach.
-        unrecorded = 0.0 if record.untyped and not hits else None
-        closeness = max((hit.score for hit in hits if hit.revision in changed), default=unrecorded)
         loaded = record.handler in self._host.handlers
+        # Version 0.1 did not record `agent.recall`, so any of its decisions may be within reach.
+        unrecorded = 0.0 if record.untyped and loaded and not hits else None
+        closeness = max((hit.score for hit in hits if hit.revision in changed), default=unrecorded)
         digest = sha256(encode([loaded, [hit.revision for hit in hits]])).hexdigest()[:12]
         subject = None if record.subject is None else hash(record.subject)
         return Reach(position, self._version, subject, closeness, digest)
