@@ -15,6 +15,7 @@ from minutebook.memory.skills.writer import Attribution, Writer
 from minutebook.projections import skills
 from minutebook.projections.memory import Memory
 from minutebook.workers.learning import Context, Draft, Gate, Learner, Round, registry
+from minutebook.workers.learning.quotation import QuotationGate
 from minutebook.workers.skills import precedents
 from minutebook.workers.skills.gates import TaskGate, TestGate
 
@@ -95,7 +96,7 @@ class SkillLearner(Learner[SkillContext]):
         )
 
     def gates(self) -> Sequence[Gate]:
-        return [TestGate(), TaskGate()]
+        return [QuotationGate(), TestGate(), TaskGate()]
 
 
 def _attribute(

@@ -2,9 +2,8 @@
 
 recordings/schemas is model-written, by a model that saw only the prompts. It gets such problems
 right, and with no tool. So recordings/schemas-scripted holds scripted failures and one scripted
-tool call, to reach the prompts that those call for, and the scripted answer to the reinforcement's
-gate. The run shows that the prompts work, not that the bank helps. The replies fit only these
-problems, whose words decide what is recalled and merged.
+tool call, to reach the prompts that those call for. The run shows that the prompts work, not that
+the bank helps. The replies fit only these problems, whose words decide what is recalled and merged.
 """
 
 import json
