@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from minutebook.daemon import waiting
-from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
@@ -24,7 +24,7 @@ _MOST_REFUSALS = 3
 _logger = logging.getLogger(__name__)
 
 
-def required_model(session: Session, learning: Learning) -> str:
+def required_model(session: Session, learning: LearningOptions) -> str:
     if (name := learning.model_name(session.facilities.settings)) == NO_MODEL:
         raise MinutebookError("This run needs a model. Pass --model, or set MINUTEBOOK_MODEL.")
     return name
@@ -33,7 +33,9 @@ def required_model(session: Session, learning: Learning) -> str:
 class Monitor:
     """Watches one run of an agent, which it creates. The run and its workers share one cap."""
 
-    def __init__(self, session: Session, name: str, learning: Learning, *, learns: bool) -> None:
+    def __init__(
+        self, session: Session, name: str, learning: LearningOptions, *, learns: bool
+    ) -> None:
         required_model(session, learning)
         self.agent = session.store.find_or_create(name, session.actor)
         self.warnings: list[str] = []

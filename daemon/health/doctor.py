@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.health import history, vitals
 from minutebook.daemon.service.integrity import proofs
-from minutebook.daemon.service.terms import NO_MODEL
+from minutebook.daemon.service.options import NO_MODEL
 from minutebook.events.errors import MinutebookError
 from minutebook.events.keyring import Keyring
 from minutebook.events.proofs.signing import SigningKey

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from minutebook.daemon import waiting
-from minutebook.daemon.service.terms import Learning
+from minutebook.daemon.service.options import LearningOptions
 from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.types import acting
@@ -95,7 +95,7 @@ class Pupil:
         with self.writing() as tx:
             found = tx.append(acting.CounterexampleFound(version=tx.version(), match="unknown"))
             settings = self.session.facilities.settings
-            config = Learning(model, **options).config(settings, found.position)
+            config = LearningOptions(model, **options).config(settings, found.position)
             engine.request(tx, publisher, RuleLearner().lesson(config), found.position)
 
     def learns(self, model="none", **options):

@@ -63,8 +63,8 @@ def _perform() -> DemoReport:
     from minutebook.daemon.service.decisions import listing, reruns
     from minutebook.daemon.service.history import snapshots
     from minutebook.daemon.service.integrity import proofs
+    from minutebook.daemon.service.options import NO_MODEL, LearningOptions
     from minutebook.daemon.service.rulebooks.run_request import RunRequest
-    from minutebook.daemon.service.terms import NO_MODEL, Learning
 
     require("minigrid", extra="games", purpose="The demo")
     _heading("Starting Postgres, Valkey and the workers")
@@ -73,7 +73,7 @@ def _perform() -> DemoReport:
     session = installation.session()
     say("They run until `minutebook down`, and keep all that follows as events.")
     agent = _free_name(session)
-    request = RunRequest(DEMO, learning=Learning(NO_MODEL))
+    request = RunRequest(DEMO, learning=LearningOptions(NO_MODEL))
 
     _heading(f"Agent {agent!r} learns {DEMO} from nothing, with no model")
     learning = _run(session, agent, replace(request, max_actions=_LEARNING_ACTIONS))

@@ -83,10 +83,12 @@ def run(
     """Play in an environment, and learn from each misprediction."""
     from minutebook.daemon import stopping
     from minutebook.daemon.experiments.rulebooks import running
+    from minutebook.daemon.service.options import LearningOptions
     from minutebook.daemon.service.rulebooks.run_request import RunRequest
-    from minutebook.daemon.service.terms import Learning
 
-    learning = Learning(model, gate, candidates, rounds, max_cost, max_tokens, population, team)
+    learning = LearningOptions(
+        model, gate, candidates, rounds, max_cost, max_tokens, population, team
+    )
     request = RunRequest(
         environment=env,
         episodes=episodes,

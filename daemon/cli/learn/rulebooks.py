@@ -70,8 +70,8 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Learn from the evidence and the feedback on record, and wait for the verdict."""
+    from minutebook.daemon.service.options import LearningOptions
     from minutebook.daemon.service.rulebooks import transitions
-    from minutebook.daemon.service.terms import Learning
 
     def render(learned: "Learned") -> None:
         say(learned.reasoning)
@@ -86,7 +86,7 @@ def learn(
         if learned.score:
             _render_score(agent, learned.score)
 
-    learned = transitions.learn(open_session(), agent, Learning(model, gate))
+    learned = transitions.learn(open_session(), agent, LearningOptions(model, gate))
     states = {proposal.state for proposal in learned.proposals}
     report(learned, as_json, render, ok=states != {"rejected"})
 

@@ -63,10 +63,10 @@ def run(
     """Do each task, and repair or write a skill after each failure. Run it again to resume."""
     from minutebook.daemon.experiments.skills import running
     from minutebook.daemon.experiments.skills.tasks import read_tasks
-    from minutebook.daemon.service.terms import Learning
+    from minutebook.daemon.service.options import LearningOptions
 
     tasks = read_tasks(file, note_skipped if skip else None, encoding, limit)
-    learning = Learning(model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens)
+    learning = LearningOptions(model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens)
     request = running.SkillRunRequest(arm, frozen, label, learning)
     numbers = {task.line: number for number, task in enumerate(tasks, 1)}
     result = running.run(
@@ -100,7 +100,7 @@ def bench(
     """Compare no skills, skills without rewriting, and the full loop, on forks of AGENT."""
     from minutebook.daemon.experiments.skills import ablation
     from minutebook.daemon.experiments.skills.tasks import read_tasks
-    from minutebook.daemon.service.terms import Learning
+    from minutebook.daemon.service.options import LearningOptions
 
     on_error = note_skipped if skip else None
     train = read_tasks(file, on_error, encoding, limit)
@@ -108,7 +108,7 @@ def bench(
         unseen = read_tasks(test, on_error, encoding)
     else:
         train, unseen = ablation.split(train, held_out, seed)
-    learning = Learning(model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens)
+    learning = LearningOptions(model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens)
     result = ablation.compare(open_session(), agent, train, unseen, learning, _progress)
     report(result, as_json, _render_ablation)
 

@@ -84,7 +84,7 @@ def solve(
     from minutebook.daemon.files.problems import read_problems
     from minutebook.daemon.files.rows import held
     from minutebook.daemon.files.text import read_text
-    from minutebook.daemon.service.terms import Learning
+    from minutebook.daemon.service.options import LearningOptions
 
     if plot and not (plot.suffix.lower() in _PICTURES and plot.parent.is_dir()):
         raise MinutebookError(
@@ -97,7 +97,7 @@ def solve(
     request = stream.SolveRequest(
         problems=problems,
         arm=memory,
-        learning=Learning(model, max_cost=max_cost, max_tokens=max_tokens),
+        learning=LearningOptions(model, max_cost=max_cost, max_tokens=max_tokens),
         constants=_constants(constants or []) | ({"budget": budget} if budget else {}),
         without=[name.strip() for names in without or () for name in names.split(",")],
         domain=read_text(domain) if domain else None,

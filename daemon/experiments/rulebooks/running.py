@@ -13,8 +13,8 @@ from minutebook.daemon.acting.requester import LessonRequester
 from minutebook.daemon.environments import open_environment
 from minutebook.daemon.environments.base import Environment
 from minutebook.daemon.experiments.rulebooks.world_change import is_another_world
+from minutebook.daemon.service.options import NO_MODEL
 from minutebook.daemon.service.rulebooks.run_request import RunRequest
-from minutebook.daemon.service.terms import NO_MODEL
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
 from minutebook.events.agents import Agent

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field
 from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.experiments.monitor import Monitor
 from minutebook.daemon.files.problems import ProblemRow
+from minutebook.daemon.service.options import LearningOptions
 from minutebook.daemon.service.schemas import bank, grading
 from minutebook.daemon.service.schemas.features import Extracted, extracted
-from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
 from minutebook.events.records import Record
@@ -32,7 +32,7 @@ from minutebook.workers.schemas import upkeep
 class SolveRequest:
     problems: Sequence[ProblemRow]
     arm: Arm = "ism"
-    learning: Learning = field(default_factory=Learning)
+    learning: LearningOptions = field(default_factory=LearningOptions)
     constants: Mapping[str, object] = field(default_factory=dict)
     """For this stream, in place of the agent's own."""
     without: Sequence[str] = ()

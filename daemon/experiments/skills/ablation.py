@@ -16,9 +16,9 @@ from minutebook.daemon.experiments.skills import running
 from minutebook.daemon.experiments.skills.running import Arm, SkillRunRequest, TaskReport
 from minutebook.daemon.experiments.skills.tasks import BenchmarkTask
 from minutebook.daemon.service.control import undoing
+from minutebook.daemon.service.options import LearningOptions
 from minutebook.daemon.service.skills import library
 from minutebook.daemon.service.skills.improving import train as train_router
-from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import encode
 from minutebook.events.errors import MinutebookError, NotFoundError
@@ -67,7 +67,7 @@ def compare(
     agent: str,
     train: Sequence[BenchmarkTask],
     test: Sequence[BenchmarkTask],
-    learning: Learning,
+    learning: LearningOptions,
     on_task: Callable[[str, TaskReport], None] = lambda stage, task: None,
 ) -> Ablation:
     """Run each arm on a fork of the agent. If it has no skills, the forks get the starters."""

@@ -14,8 +14,8 @@ from minutebook.daemon.client.deciding import Decision
 from minutebook.daemon.experiments.monitor import Monitor
 from minutebook.daemon.experiments.skills import grading
 from minutebook.daemon.experiments.skills.tasks import BenchmarkTask
+from minutebook.daemon.service.options import LearningOptions
 from minutebook.daemon.service.skills import improving
-from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import encode
 from minutebook.events.errors import ErasedError, MinutebookError
@@ -44,7 +44,7 @@ class SkillRunRequest:
     """Act and grade, but learn nothing."""
     label: str = ""
     """Tasks that were done under this label are not done again."""
-    learning: Learning = field(default_factory=Learning)
+    learning: LearningOptions = field(default_factory=LearningOptions)
 
 
 @dataclass(frozen=True, slots=True)

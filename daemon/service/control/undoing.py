@@ -9,7 +9,7 @@ from minutebook.daemon.audit import changes
 from minutebook.daemon.audit.changes import ItemChange
 from minutebook.daemon.audit.reach import DerivedItem, Reach, uses
 from minutebook.daemon.service.history.timeline import MOST_SCANNED
-from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.service.validation import require_reason
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
@@ -141,7 +141,7 @@ def revert(
     request = RevertRequested(
         target=target, force=force, quarantine=options.quarantine, reason=reason
     )
-    learning = Learning(NO_MODEL if by_inducer else model)
+    learning = LearningOptions(NO_MODEL if by_inducer else model)
     if not by_inducer and learning.model_name(session.facilities.settings) == NO_MODEL:
         raise MinutebookError(
             "The rules that would be left need a model to compile them. Give --model, or roll back."
@@ -227,7 +227,9 @@ def _compiled(memory: Memory, plan: UndoPlan) -> list[Revision]:
     return memory.written(position for position in plan.recompile if position in wanted)
 
 
-def _recompile(session: Session, name: str, request: RevertRequested, learning: Learning) -> int:
+def _recompile(
+    session: Session, name: str, request: RevertRequested, learning: LearningOptions
+) -> int:
     """Have a worker compile the rules that are left, and revert. Return the new version."""
     agent, settings = session.store.find(name), session.facilities.settings
     publisher = session.facilities.summon_workers(agent)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
-from minutebook.daemon.service.terms import NO_MODEL
+from minutebook.daemon.service.options import NO_MODEL
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.sources import Hit, Query, Sources

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from minutebook.daemon.service.learning import lessons
-from minutebook.daemon.service.terms import NO_MODEL
+from minutebook.daemon.service.options import NO_MODEL
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import Json
 from minutebook.events.errors import ErasedError, ForbiddenError, MinutebookError

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from minutebook.daemon import waiting
 from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.learning.review import Proposals
-from minutebook.daemon.service.terms import Learning
+from minutebook.daemon.service.options import LearningOptions
 from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
@@ -24,10 +24,10 @@ _logger = logging.getLogger(__name__)
 
 def learn(session: Session, agent: str) -> Proposals:
     """Answer all the failures that are waiting, and return the proposals that come of it."""
-    return learn_with(session, agent, Learning())
+    return learn_with(session, agent, LearningOptions())
 
 
-def learn_with(session: Session, agent: str, learning: Learning) -> Proposals:
+def learn_with(session: Session, agent: str, learning: LearningOptions) -> Proposals:
     """Also judge waiting proposals again, and look for notes to merge or retire."""
     with session.reading(agent) as memory:
         end, queues = memory.log.size(), counterexamples.queues(memory)
@@ -62,7 +62,7 @@ def start(session: Session, agent: Agent, learners: Collection[str], cause: int)
     An error is only a warning, since the failure stays in its queue, where `learn` finds it.
     """
     try:
-        config = Learning().config(session.facilities.settings, cause)
+        config = LearningOptions().config(session.facilities.settings, cause)
         _start(session, agent, learners, config, cause)
     except MinutebookError as error:
         _logger.warning("%s", warning := f"It is recorded, but learning did not start. {error}")

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.options import LearningOptions
 from minutebook.daemon.service.search import dispatch, recall
-from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError, SealedError
 from minutebook.events.types.handling import HandlersRegistered
@@ -68,4 +68,4 @@ class LoadedHandlers:
         ).hits
 
     def model_config(self, model: str | None, since: int) -> ModelConfig | None:
-        return Learning(model).config(self.session.facilities.settings, since).model
+        return LearningOptions(model).config(self.session.facilities.settings, since).model

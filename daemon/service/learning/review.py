@@ -12,7 +12,7 @@ from minutebook.daemon.audit import changes
 from minutebook.daemon.audit.changes import ItemChange
 from minutebook.daemon.audit.provenance import VerdictView, reasoning_behind, verdict_view
 from minutebook.daemon.service import validation
-from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.errors import CheckFailedError, ConflictError, NotFoundError
@@ -108,7 +108,7 @@ def approve(session: Session, agent: str, identifier: str, reason: str = "") -> 
         # An approval holds for a change that refines another, but not over what was written later.
         if refines := settling.follows_on(tx, made):
             settling.record_verdicts(tx, made.position, [approval])
-    return _through_gates(session, tx.agent, lambda _: made, Learning(), rebase=not refines)
+    return _through_gates(session, tx.agent, lambda _: made, LearningOptions(), rebase=not refines)
 
 
 def reject(session: Session, agent: str, identifier: str, reason: str = "") -> ProposalView:
@@ -146,7 +146,7 @@ def propose_item(
         if not handlers.at_work(tx.connection, found.id):  # No worker need start, only to say so.
             settling.settle(tx, made := write(tx), [Verdict.unchecked("rerun", handlers.ABSENT)])
             return outcome(tx, made.position)
-    return _through_gates(session, found, write, Learning(NO_MODEL))
+    return _through_gates(session, found, write, LearningOptions(NO_MODEL))
 
 
 def submit(
@@ -167,7 +167,7 @@ def submit(
             tx, "outsider", changes, cause=last, reasoning=reasoning, reads=tuple(reads(tx))
         )
 
-    (learning := Learning(model)).model_name(session.facilities.settings)
+    (learning := LearningOptions(model)).model_name(session.facilities.settings)
     return _through_gates(
         session, session.store.find_or_create(agent, session.actor), propose, learning
     )
@@ -177,7 +177,7 @@ def _through_gates(
     session: Session,
     agent: Agent,
     propose: Callable[[Transaction], Record[ProposalMade]],
-    learning: Learning,
+    learning: LearningOptions,
     *,
     rebase: bool = False,
 ) -> ProposalView:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from minutebook.daemon.service.terms import Learning
+from minutebook.daemon.service.options import LearningOptions
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +14,7 @@ class RunRequest:
     frozen: bool = False
     wait: bool = True
     subject: str | None = None
-    learning: Learning = field(default_factory=Learning)
+    learning: LearningOptions = field(default_factory=LearningOptions)
     shadow: bool = False
     """Decide and predict, and never act."""
     allow: tuple[str, ...] = ()

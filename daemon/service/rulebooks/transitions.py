@@ -12,7 +12,7 @@ from minutebook.daemon import waiting
 from minutebook.daemon.files.doubts import doubts
 from minutebook.daemon.files.spool import Spool
 from minutebook.daemon.service.learning import lessons, review
-from minutebook.daemon.service.terms import NO_MODEL, Learning
+from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.session import Session
 from minutebook.events import bulk, subjects
 from minutebook.events.encoding import Json, encode
@@ -86,9 +86,9 @@ def ingest(
     return Ingested(added, len(transitions) - added, ignored, warnings)
 
 
-def learn(session: Session, agent: str, learning: Learning | None = None) -> Learned:
+def learn(session: Session, agent: str, learning: LearningOptions | None = None) -> Learned:
     """Learn from the transitions and the bad feedback on record, and wait for the verdicts."""
-    learning = learning or Learning()
+    learning = learning or LearningOptions()
     found = session.store.find(agent)
     with session.store.reading(found) as memory:
         within = evidence.admitted(memory.log, memory.log.size())

@@ -7,10 +7,10 @@ from datetime import datetime
 from pydantic import ValidationError
 
 from minutebook.daemon import waiting
+from minutebook.daemon.service.options import LearningOptions
 from minutebook.daemon.service.schemas import grading
 from minutebook.daemon.service.schemas.features import extracted
 from minutebook.daemon.service.search.recall import Recalled
-from minutebook.daemon.service.terms import Learning
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
@@ -178,7 +178,9 @@ def report(
     found = extracted(settings, configured.domain, problem)
     found = replace(found, features=_hinted(found.features, recall.request["hints"]))
     publisher = session.facilities.summon_workers(memory.agent)
-    scheduler = upkeep.Scheduler(publisher, Learning().config(settings, since), configured.tuning)
+    scheduler = upkeep.Scheduler(
+        publisher, LearningOptions().config(settings, since), configured.tuning
+    )
     said = {"problem": problem, "solution": solution, "answer": answer, "gold": expected}
     with session.writing(agent) as tx:
         graded = grading.record(

@@ -6,8 +6,8 @@ from minutebook.daemon import waiting
 from minutebook.daemon.service import lookup, validation
 from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.learning.review import Proposals, ProposalView
+from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.service.skills.library import redacted
-from minutebook.daemon.service.terms import NO_MODEL, Learning
 from minutebook.daemon.session import Session
 from minutebook.events.errors import CheckFailedError, MinutebookError
 from minutebook.events.types.housekeeping import JobFailed
@@ -50,14 +50,16 @@ def train(session: Session, agent: str) -> ProposalView:
             raise CheckFailedError(
                 f"Learning is paused for the router. `minutebook resume {agent}` resumes it."
             )
-        config = Learning(NO_MODEL).config(session.facilities.settings, 1)
+        config = LearningOptions(NO_MODEL).config(session.facilities.settings, 1)
     return _await(session, agent, TRAIN, config, ROUTER)[-1]
 
 
 def tidy(session: Session, agent: str, config: LearningConfig | None = None) -> Proposals:
     """Propose to retire the skills that keep failing, and to merge those that say the same."""
     with session.reading(agent) as memory:
-        config = config or Learning().config(session.facilities.settings, memory.log.size() + 1)
+        config = config or LearningOptions().config(
+            session.facilities.settings, memory.log.size() + 1
+        )
     return Proposals(_await(session, agent, TIDY, config, SKILL))
 
 

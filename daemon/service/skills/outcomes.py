@@ -9,8 +9,8 @@ from pathlib import Path
 from minutebook.daemon.files.rows import Row, RowError, held, read_rows
 from minutebook.daemon.files.spool import Spool
 from minutebook.daemon.service.learning import lessons
+from minutebook.daemon.service.options import NO_MODEL
 from minutebook.daemon.service.skills.library import no_such_skill
-from minutebook.daemon.service.terms import NO_MODEL
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
 from minutebook.events.encoding import Json, encode

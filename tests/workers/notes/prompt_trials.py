@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.learning import lessons
-from minutebook.daemon.service.terms import Learning
+from minutebook.daemon.service.options import LearningOptions
 from minutebook.memory.decisions.decision import Feedback
 from minutebook.memory.decisions.handlers import Case
 from minutebook.memory.feedback import scoring
@@ -43,7 +43,7 @@ def tidy(session, name, model):
     for _, *notes in PAIRS:
         for note in notes:
             items.remember(session, name, *note.split(": ", 1))
-    return lessons.learn_with(session, name, Learning(model)).proposals
+    return lessons.learn_with(session, name, LearningOptions(model)).proposals
 
 
 def assess(model):

@@ -16,7 +16,7 @@ import pytest
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.service.control import steering
 from minutebook.daemon.service.learning import lessons
-from minutebook.daemon.service.terms import Learning
+from minutebook.daemon.service.options import LearningOptions
 from tests.support import shop
 from tests.support.doc_examples import blocks
 from tests.support.handlers_worker import handlers_worker
@@ -37,7 +37,7 @@ def run(session, name, deciding, reflecting):
             before += done.result == shop.right_action(ticket)
     steering.set_policy(session, name, "automatic")
     with handlers_worker(session, name, "bot", env={**os.environ, "MINUTEBOOK_MODEL": deciding}):
-        proposals = lessons.learn_with(session, name, Learning(reflecting)).proposals
+        proposals = lessons.learn_with(session, name, LearningOptions(reflecting)).proposals
     with _bot(deciding) as bot:
         after = sum(bot["handle"](one).result == shop.right_action(one) for one in shop.UNSEEN)
     return before, proposals, after

@@ -16,7 +16,7 @@ _INDUCER_ROUNDS = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Learning:
+class LearningOptions:
     """What is None falls back on the settings."""
 
     model: str | None = None
