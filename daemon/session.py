@@ -62,7 +62,7 @@ class Facilities(Protocol):
         """Start the embedded services if one has died."""
         ...
 
-    def summon_workers(self, agent: Agent) -> Publisher:
+    def ensure_workers(self, agent: Agent) -> Publisher:
         """See that workers are there for an agent's jobs. Call it again to restart dead ones."""
         ...
 

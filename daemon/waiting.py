@@ -29,7 +29,7 @@ def until_idle(session: Session, agent: Agent, lane: str) -> None:
             return
         now = time.monotonic()
         if now - supervised > _SUPERVISE_SECONDS:
-            session.facilities.summon_workers(agent)
+            session.facilities.ensure_workers(agent)
             supervised = time.monotonic()
         if states["leased"]:
             last_leased = now

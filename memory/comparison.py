@@ -32,6 +32,7 @@ _LATER_LOOK_ODDS, _GOOD_CHANGE_SHARE = 16, 5 / 6
 evidence must be so much likelier if this share of the changed cases are fixes, than if half are."""
 _NOISE_LEVEL = 0.005
 """Wrong labels do not explain a number of breaks that they would cause more rarely than this."""
+_DISPUTED = "It breaks a case that only a customer's feedback calls right."
 _MAX_NAMED = 5
 
 
@@ -90,6 +91,7 @@ class Comparison:
 def exact(gate: str, failures: Iterable[Trial], successes: Iterable[Trial]) -> Verdict | None:
     """Pass a change that fixes one of the failures, if there are any, and keeps every success.
 
+    A success with a subject is only that customer's word, so breaking it calls for a person.
     The trials are run only as far as the verdict needs them. Return None if there are none.
     """
     trials = []
@@ -102,10 +104,12 @@ def exact(gate: str, failures: Iterable[Trial], successes: Iterable[Trial]) -> V
             return Verdict(gate, False, f"It still fails {_named(trials)}.", _figures(trials))
     for trial in successes:
         trials.append(trial)
-        if not trial.after:
+        if not trial.after and trial.subject is None:
             reason = f"It breaks a past success: {trial.name}."
             return Verdict(gate, False, reason, _figures(trials))
-    return Verdict(gate, True, str(Comparison(trials)), _figures(trials)) if trials else None
+    found = Comparison(trials)
+    review = _DISPUTED if found.breaks or found.lost else ""
+    return Verdict(gate, not review, str(found), found.figures, review=review) if trials else None
 
 
 def noisy(

@@ -4,12 +4,14 @@ A failure is bad feedback, a skill's failed outcome, a wrong answer or a missed 
 in a queue until a lesson closes it, so a proposal that is lost leaves it to be tried again.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 from minutebook.events import ranges
+from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.acting import CounterexampleFound
 from minutebook.events.types.handling import FailuresClosed, FeedbackGiven
+from minutebook.events.types.skills import OutcomeReported
 from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
 from minutebook.projections.quarantine import quarantined
@@ -54,7 +56,7 @@ def void(memory: Memory, failures: Sequence[int]) -> list[int]:
     log, held = memory.log, quarantined(memory.log)
     reports, whole = log.many(failures, Event, facts_only=True), set(log.unerased(failures))
     latest = {
-        (later.cause, type(later.event)): later.position
+        _use(later): later.position
         for later in log.caused_by({r.cause for r in reports if r.cause}, Event, facts_only=True)
         if not (isinstance(later.event, FeedbackGiven) and later.event.overruled)
     }
@@ -63,5 +65,11 @@ def void(memory: Memory, failures: Sequence[int]) -> list[int]:
         for report in reports
         if report.position not in whole
         or ranges.contains(held, report.position)
-        or latest.get((report.cause, type(report.event)), report.position) != report.position
+        or latest.get(_use(report), report.position) != report.position
     ]
+
+
+def _use(report: Record[Event]) -> Hashable:
+    """Return what a report is about. Of those about the same thing, the latest stands."""
+    skill = report.event.key if isinstance(report.event, OutcomeReported) else None
+    return report.cause, type(report.event), skill

@@ -137,13 +137,13 @@ def record_verdicts(
     return latest
 
 
-def restate(tx: Transaction, changes: Sequence[Change], *, cause: int | None) -> int:
+def update_statistics(tx: Transaction, changes: Sequence[Change], *, cause: int | None) -> int:
     """Add a version that moves only statistics, or machinery such as a hook. Return it."""
     updated = StatisticsUpdated(version=tx.version() + 1, changes=tuple(changes))
     return tx.append(updated, cause=cause).event.version
 
 
-def decree(
+def adopt_as_operator(
     tx: Transaction, changes: Sequence[Change], reason: str = "", *, subject: str | None = None
 ) -> Record[AdoptionMade]:
     """Adopt an operator's own change at once. Their authority is its verdict."""

@@ -111,7 +111,7 @@ def tally(
     ]
     if not counted or tx.restraints().stop(()):
         return tx.version()
-    return proposals.restate(tx, counted, cause=last)
+    return proposals.update_statistics(tx, counted, cause=last)
 
 
 def grants(memory: Memory) -> dict[int, Access]:

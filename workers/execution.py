@@ -40,7 +40,7 @@ def execute(worker: Worker, stage: Stage, job_id: int) -> None:
     attributes = {"minutebook.agent": work.agent.name, "minutebook.job": str(job.id)}
     with (
         periodic.every(worker.lease.total_seconds() / 3, partial(_renew, work, worker.lease)),
-        worker.surroundings(work.agent),
+        worker.job_context(work.agent),
         traced(name, attributes, kind=SpanKind.CONSUMER, parent=propagate.extract(job.trace)),
         suppress(LeaseLostError),
     ):

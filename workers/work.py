@@ -27,7 +27,7 @@ class Worker:
     publisher: Publisher
     sandbox: Sandbox
     lease: timedelta
-    surroundings: Callable[[Agent], AbstractContextManager[object]] = lambda _: nullcontext()
+    job_context: Callable[[Agent], AbstractContextManager[object]] = lambda _: nullcontext()
     """Entered around each of an agent's jobs."""
     host: HandlerHost | None = None
 

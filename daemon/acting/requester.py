@@ -58,7 +58,7 @@ class LessonRequester:
         bulky: bool = False,
     ) -> None:
         self._session, self._agent, self._config, self._waits = session, agent, config, waits
-        self._publisher = session.facilities.summon_workers(agent)
+        self._publisher = session.facilities.ensure_workers(agent)
         self._members = range(1, config.population + 1)
         self._patience = patience
         self._asks_seldom = bulky and config.model is None

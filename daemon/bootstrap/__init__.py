@@ -107,7 +107,7 @@ class Installation:
     def broker_url(self) -> str:
         return self.settings.broker_url or self._embedded.broker()
 
-    def summon_workers(self, agent: Agent) -> "Broker":
+    def ensure_workers(self, agent: Agent) -> "Broker":
         if self.settings.workers:
             job_environment.save(self.settings.home, agent.uuid.hex)
         self.up()

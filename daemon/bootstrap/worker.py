@@ -37,7 +37,7 @@ def work(
     lease = timedelta(seconds=installation.settings.lease_seconds)
 
     @contextmanager
-    def surroundings(agent: Agent) -> Iterator[None]:
+    def job_context(agent: Agent) -> Iterator[None]:
         with job_environment.applied(
             installation.settings.home, agent.uuid.hex if embedded else "none"
         ):
@@ -51,7 +51,7 @@ def work(
         store = Store(database.connect(url, longest_stall=_STALL_LEASES * lease))
         plain = Worker(store, broker, sandbox, lease, host=host)
         # With handlers, jobs run in threads, which share one environment.
-        return plain if host else replace(plain, surroundings=surroundings)
+        return plain if host else replace(plain, job_context=job_context)
 
     engine = database.connect(url, pooled=False)
     with closing(Checkpointer(engine, installation.settings.home, every=True)):

@@ -63,7 +63,7 @@ def prints_otherwise(sandbox: Sandbox, candidate: Skill, success: Precedent) -> 
 
 
 def same_outputs(successes: Sequence[Precedent], changed: Sequence[Precedent]) -> Verdict | None:
-    """Stand in for `rerun` with no model. Return None if no past success ran a script."""
+    """Judge a skill with no model. Return None if no past success ran a script."""
     scripted = sum(bool(success.script_calls) for success in successes)
     if not scripted:
         return None

@@ -42,7 +42,9 @@ def test_every_version_reads_as_a_list_of_dictionaries_would(session, steps):
         text, rest = f"Text {len(expected)}", {k: v for k, v in expected[-1].items() if k != target}
         with session.writing(name) as tx:
             revision = proposals.write(tx, Item("note", target, text), cause=None)
-            proposals.decree(tx, [revision.added() if verb == "write" else revision.removed()])
+            proposals.adopt_as_operator(
+                tx, [revision.added() if verb == "write" else revision.removed()]
+            )
         expected.append(rest | {target: text} if verb == "write" else rest)
     for version, content in enumerate(expected):
         assert {i.name: i.text for i in snapshots.show(session, name, version).items} == content

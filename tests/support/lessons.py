@@ -88,7 +88,9 @@ class Pupil:
                 cause=None,
                 derived_from=[rule.position for rule in written],
             )
-            proposals.decree(tx, [revision.added() for revision in (*written, executable)])
+            proposals.adopt_as_operator(
+                tx, [revision.added() for revision in (*written, executable)]
+            )
 
     def asks(self, publisher, model="none", **options):
         """Record a counterexample, and request a lesson as the agent loop does."""
@@ -100,7 +102,7 @@ class Pupil:
 
     def learns(self, model="none", **options):
         """Have the workers go through one lesson."""
-        self.asks(self.session.facilities.summon_workers(self.agent), model, **options)
+        self.asks(self.session.facilities.ensure_workers(self.agent), model, **options)
         self.waits()
 
     def waits(self):

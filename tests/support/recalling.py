@@ -19,7 +19,7 @@ class Shelf:
         with self.session.writing(self.name, create=True) as tx:
             new = (Item(kind, name, text) for name, text in texts.items())
             added = [proposals.write(tx, item, cause=None).added() for item in new]
-            return proposals.decree(tx, added).event.version
+            return proposals.adopt_as_operator(tx, added).event.version
 
     def recall(self, query, **options):
         return recall(self.session, self.name, query, **options)

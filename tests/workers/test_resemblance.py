@@ -15,7 +15,7 @@ def hold(session, agent):
     def put(*items):
         with session.writing(agent.name) as tx:
             changes = [proposals.write(tx, item, cause=None).added() for item in items]
-            return proposals.decree(tx, changes).event.version
+            return proposals.adopt_as_operator(tx, changes).event.version
 
     return put
 

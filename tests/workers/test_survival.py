@@ -54,7 +54,7 @@ def kill_the_broker(installation):
 @pytest.mark.parametrize("mishap", [kill_the_busy_worker, kill_all_workers, kill_the_broker])
 def test_a_lesson_outlives_a_kill(installation, pupil, tmp_path, mishap):
     pupil.walks()
-    pupil.asks(installation.summon_workers(pupil.agent), f"relay:{tmp_path}")
+    pupil.asks(installation.ensure_workers(pupil.agent), f"relay:{tmp_path}")
     assert wait_until(lambda: any(tmp_path.glob("reflect-*")), 60)
     mishap(installation)
     for purpose, reply in REPLIES.items():
@@ -66,7 +66,7 @@ def test_a_lesson_outlives_a_kill(installation, pupil, tmp_path, mishap):
 
 def test_a_lesson_outlives_a_wiped_broker(installation, pupil):
     pupil.walks()
-    broker = installation.summon_workers(pupil.agent)
+    broker = installation.ensure_workers(pupil.agent)
     kill_all_workers(installation)
     pupil.asks(broker)
     with redis.Redis.from_url(installation.broker_url().replace("redis+socket", "unix")) as client:

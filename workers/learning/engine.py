@@ -8,6 +8,7 @@ result and queues what follows in the one transaction that closes it.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -99,25 +100,36 @@ def reflect(work: Work) -> None:
             return _narrow(tx, work, lesson, error)
 
     with work.finishing() as tx:
-        if _repeats(tx, draft, waiting):
-            draft = Draft(f"{draft.reasoning} A proposal that waits already makes this change.")
-        sources = model.calls or sorted({*lesson.evidence, *context.sources})
-        reflection = _record(tx, round_, draft, lesson.evidence, sources)
-        if learner.compile(tx, round_, context, draft, reflection):
-            return None
-        if draft.choice == "keep":
-            return _end(tx, work, lesson, go_on=True)
-        proposal = proposals.propose(
-            tx,
-            "model" if model.calls else "librarian",
-            proposals.changes_of(tx, draft, reflection),
-            base=round_.base,
-            cause=reflection,
-            learner=learner.name,
-            reads=tuple(revision.key for revision in draft.blamed),
-            evidence=tuple(lesson.evidence if draft.evidence is None else draft.evidence),
-        )
-        return send_to_gates(tx, work, lesson, [proposal.position])
+        return _submit(tx, replace(round_, lesson=lesson), context, draft, model.calls)
+
+
+def _submit(
+    tx: Transaction, round_: Round, context: Context, draft: Draft, calls: Sequence[int]
+) -> None:
+    """Record a draft, and send it to the gates if it changes anything."""
+    work, lesson, learner = round_.work, round_.lesson, _learner(round_.lesson)
+    if twin := _repeated(tx, draft, candidates.waiting(tx, learner)):
+        draft = Draft(f"{draft.reasoning} Proposal p{twin} already makes this change.")
+    sources = calls or sorted({*lesson.evidence, *context.sources})
+    reflection = _record(tx, round_, draft, lesson.evidence, sources)
+    if twin:  # These failures may be the support that it lacked.
+        counterexamples.close(tx, learner.name, lesson.evidence, cause=reflection)
+        return send_to_gates(tx, work, lesson.but(evidence=(), may_retry=False), [twin])
+    if learner.compile(tx, round_, context, draft, reflection):
+        return None
+    if draft.choice == "keep":
+        return _end(tx, work, lesson, go_on=True)
+    proposal = proposals.propose(
+        tx,
+        "model" if calls else "librarian",
+        proposals.changes_of(tx, draft, reflection),
+        base=round_.base,
+        cause=reflection,
+        learner=learner.name,
+        reads=tuple(revision.key for revision in draft.blamed),
+        evidence=tuple(lesson.evidence if draft.evidence is None else draft.evidence),
+    )
+    return send_to_gates(tx, work, lesson, [proposal.position])
 
 
 def send_to_gates(tx: Transaction, work: Work, lesson: Lesson, proposed: Sequence[int]) -> None:
@@ -180,11 +192,14 @@ def retry(tx: Transaction, work: Work, lesson: Lesson, failed: FailedRound) -> N
 def _ask_again(
     tx: Transaction, work: Work, lesson: Lesson, error: ReplyError, calls: Sequence[int]
 ) -> None:
-    """Follow an unusable reply. After the last round, the failures wait in the queue."""
-    failed = ReflectionFailed(error=str(error), sources=tuple(calls))
+    """Follow an unusable reply. The failures outlast two lessons that end so, and not a third."""
+    failed = ReflectionFailed(error=str(error), sources=(*calls, *lesson.evidence[:1]))
     position = tx.append(failed, cause=work.job.cause).position
-    if len(lesson.failed_rounds) + 1 >= lesson.config.rounds:
-        lesson = lesson.but(evidence=())
+    rounds = lesson.config.rounds
+    if lesson.evidence and len(lesson.failed_rounds) + 1 >= rounds:
+        since = tx.log.scan(ReflectionFailed, first=lesson.evidence[0], facts_only=True)
+        if sum(lesson.evidence[0] in one.event.sources for one in since) <= 2 * rounds:
+            lesson = lesson.but(evidence=())
     retry(tx, work, lesson, FailedRound(position=position))
 
 
@@ -277,14 +292,15 @@ def _record(
     return tx.append(made, cause=queued[-1] if queued else round_.work.job.cause).position
 
 
-def _repeats(memory: Memory, draft: Draft, waiting: Sequence[Record[ProposalMade]]) -> bool:
-    """Whether a proposal that waits already makes just this change."""
-    for changes in (proposal.event.changes for proposal in waiting):
+def _repeated(memory: Memory, draft: Draft, waiting: Sequence[Record[ProposalMade]]) -> int | None:
+    """Return a waiting proposal that already makes just this change."""
+    for proposal in waiting:
+        changes = proposal.event.changes
         written = [r.item for r in memory.written(c.revision for c in changes if c.revision)]
         retired = {change.key for change in changes if change.revision is None}
         if written == list(draft.write) and retired == {old.key for old in draft.retire}:
-            return True
-    return False
+            return None if candidates.is_rewritten(memory, proposal) else proposal.position
+    return None
 
 
 class _NoModel:

@@ -1,12 +1,14 @@
 """The quotation gate: an item may not quote what only another subject's record holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from minutebook.events.types import Event
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import Item
 from minutebook.projections import feedback, proposals
+from minutebook.projections.decisions import decision_id
 from minutebook.projections.erasure import identifiers
 from minutebook.projections.feedback import ScoredDecision
 from minutebook.projections.memory import Memory
@@ -35,7 +37,7 @@ class QuotationGate(Gate):
             rerun = proposals.verdicts_on(memory, candidate.proposal.position).get(RERUN)
             if not candidate.written or (rerun and rerun.event.cases):
                 return None  # It came through this gate on its way to that one.
-            holdings = _holdings(memory, candidate)
+            holdings = list(_holdings(memory, candidate))
         for revision in candidate.written:
             item = revision.item
             old = [one.item.text for one in candidate.replaced if one.item.subject == item.subject]
@@ -45,20 +47,23 @@ class QuotationGate(Gate):
         return None
 
 
-def _holdings(memory: Memory, candidate: Candidate) -> list[_Holding]:
-    """Return the latest scored decisions, and the decisions and notes that the proposer saw."""
-    latest = (given.position for given in islice(feedback.standing(memory.log), _COMPARED))
-    seen = candidate.seen_by_proposer(memory)
-    scored = feedback.scored(memory.log, {*latest, *seen, *candidate.proposal.event.evidence})
-    notes = (revision.item for revision in memory.written(seen))
-    return [
-        *(_Holding(one.record.id, one.record.subject, _own_text(one)) for one in scored),
-        *(
-            _Holding("their notes", n.subject, identifiers.text_of(n.text))
-            for n in notes
-            if n.subject
-        ),
-    ]
+def _holdings(memory: Memory, candidate: Candidate) -> Iterator[_Holding]:
+    """Yield the latest scored decisions, the proposal's evidence, and what its proposer saw."""
+    log, seen = memory.log, candidate.seen_by_proposer(memory)
+    evidence = candidate.proposal.event.evidence
+    latest = (given.position for given in islice(feedback.standing(log), _COMPARED))
+    scored = feedback.scored(log, {*latest, *seen, *evidence})
+    for decision in scored:
+        yield _Holding(decision.record.id, decision.record.subject, _own_text(decision))
+    for note in (revision.item for revision in memory.written(seen) if revision.item.subject):
+        yield _Holding("their notes", note.subject, identifiers.text_of(note.text))
+    # Outcomes and graded answers may be about a subject with no feedback on record.
+    covered = {decision.record.id for decision in scored}
+    for report in log.many(evidence, Event):
+        if decision_id(report.cause or 0) not in covered:
+            for token in log.subjects_of([report.position]):
+                text = identifiers.text_of(report.event.model_dump(mode="json"))
+                yield _Holding(f"event {report.position}", token.hex(), text)
 
 
 def _fault(item: Item, old: str, holdings: Sequence[_Holding]) -> str | None:

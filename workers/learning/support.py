@@ -1,6 +1,6 @@
-"""Whether a general lesson rests on too few customers' word to be adopted with no person."""
+"""Which outcomes and grades rest on a customer's word alone, and whether those are enough."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 
 from minutebook.events.log import Log
 from minutebook.events.types import Event
@@ -10,11 +10,22 @@ from minutebook.memory.comparison import MIN_SUBJECTS
 UNSUPPORTED = f"Fewer than {MIN_SUBJECTS} subjects' feedback supports it, and no reviewer's."
 
 
-def lacks_support(log: Log, evidence: Collection[int]) -> bool:
-    """Whether all these reports on decisions come of the feedback of too few subjects."""
-    decided = {report.cause or 0 for report in log.many(evidence, Event, facts_only=True)}
-    given = log.caused_by(decided, FeedbackGiven, facts_only=True)
-    if {one.cause for one in given} != decided or any(one.event.reviewer for one in given):
-        return False
-    subjects = {opened.event.subject for opened in log.many(decided, DecisionOpened)}
-    return None not in subjects and 0 < len(subjects) < MIN_SUBJECTS
+def customers(log: Log, reports: Collection[int]) -> dict[int, Hashable]:
+    """Return who is behind each report that came of feedback with no reviewer's, by position.
+
+    That is the decision's subject. A decision with none counts as a subject of its own.
+    """
+    decided = {one.position: one.cause or 0 for one in log.many(reports, Event, facts_only=True)}
+    given = log.caused_by(decided.values(), FeedbackGiven, facts_only=True)
+    reviewed = {one.cause for one in given if one.event.reviewer}
+    scored = log.many(
+        {one.cause or 0 for one in given if one.cause not in reviewed}, DecisionOpened
+    )
+    subjects = {opened.position: opened.event.subject or opened.position for opened in scored}
+    return {report: subjects[opened] for report, opened in decided.items() if opened in subjects}
+
+
+def lacks_support(log: Log, reports: Collection[int]) -> bool:
+    """Whether all these reports come of the feedback of too few subjects."""
+    behind = customers(log, reports)
+    return 0 < len(behind) == len(set(reports)) and len(set(behind.values())) < MIN_SUBJECTS

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from minutebook.events.extras import MissingExtraError
 from minutebook.events.types.schemas import Mechanism
 from minutebook.memory import comparison
 from minutebook.memory.comparison import Trial
@@ -37,8 +38,11 @@ class CitationGate(Gate):
             unsupported = support.lacks_support(memory.log, evidence)
         if not domain.is_verifiable:
             return Verdict.unchecked(gates.SYMBOLIC, _NO_VERIFIER)
-        with Checker(candidate.work.worker.sandbox) as checker:
-            verdict = gates.symbolic(self.mechanism, cited, Verifier(domain, checker))
+        try:
+            with Checker(candidate.work.worker.sandbox) as checker:
+                verdict = gates.symbolic(self.mechanism, cited, Verifier(domain, checker))
+        except MissingExtraError as error:
+            return Verdict.unchecked(gates.SYMBOLIC, str(error))
         if verdict.passed and unsupported:
             return replace(verdict, passed=False, review=support.UNSUPPORTED)
         return verdict
@@ -60,10 +64,13 @@ class ProblemGate(Gate):
             cited = banks.episodes(memory.log, candidate.proposal.event.evidence)
             seen = [*cited, *banks.episodes(memory.log, self.shown)]
         item, domain = revision.item, survey.domain
-        if not (item.kind == SCHEMA and model and domain.is_verifiable):
-            return None
+        verifiable = all(verdict.reason for verdict in candidate.verdicts)
+        if not (item.kind == SCHEMA and model and verifiable):
+            return None  # If the citations could not be verified, neither can new answers.
         gate = gates.REPAIR if self.mechanism == "evolve" else gates.REGRESSION
         problems = self._problems(survey, cited, seen, list(map(Schema.of, candidate.replaced)))
+        with work.reading() as memory:
+            customers = support.customers(memory.log, [episode.position for episode in problems])
         hit = Hit(item.kind, item.name, item.text, 1.0, None, revision.position)
         config = solver.SolverConfig.of("ism", None, domain, self.tuning)
         with Checker(work.worker.sandbox) as checker:
@@ -74,7 +81,8 @@ class ProblemGate(Gate):
                 recorder = OneItem(hit, metered, "resolve").recorder()
                 answer = solver.work_out(recorder, episode.problem, [item.text], config).answer
                 right = verifier.grade(episode.gold, answer) == "right"
-                return Trial(f"episode {episode.number}", episode.outcome == "right", right)
+                name, customer = f"episode {episode.number}", customers.get(episode.position)
+                return Trial(name, episode.outcome == "right", right, customer)
 
             failures = (trial(episode) for episode in problems if episode.outcome != "right")
             successes = (trial(episode) for episode in problems if episode.outcome == "right")

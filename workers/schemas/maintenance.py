@@ -48,7 +48,7 @@ def _counting(tx: Transaction) -> list[Schema]:
 
 def _restate(tx: Transaction, moves: Sequence[tuple[Schema, Stats]], cause: int) -> None:
     if changes := [schema.restated(stats) for schema, stats in moves if stats != schema.stats]:
-        proposals.restate(tx, changes, cause=cause)
+        proposals.update_statistics(tx, changes, cause=cause)
 
 
 def _ran(tx: Transaction, upkeep: Upkeep, mechanism: Mechanism, figures: Figures) -> int:

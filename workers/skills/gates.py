@@ -1,7 +1,8 @@
 """The gates on a skill, whoever proposed it: its tests, old and new, and then its tasks, rerun."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory import comparison
@@ -17,6 +18,7 @@ from minutebook.workers.skills import precedents
 
 _MAX_RERUNS = 3
 """Of past successes whose scripts print what they did. The others are all rerun."""
+_OUTCOMES_SEARCHED, _MAX_OTHER_FAILURES = 200, 6
 _UNCHECKED = "No gate can check it: no test covers the change, and no task can be rerun."
 _NO_KNOWN_ANSWER = "Its task has no known answer, so no gate can show that it helps."
 _GRANTED = "It replaces a skill that has been granted access. Review it, and grant that again."
@@ -47,15 +49,18 @@ class TaskGate(Gate):
             failed = memory.log.many(evidence, OutcomeReported)
             failures = [precedents.read(memory, r) for r in failed if r.event.expected is not None]
             successes = precedents.successes(memory, candidate.replaced)
-            review = support.UNSUPPORTED if support.lacks_support(memory.log, evidence) else ""
+            customers = support.customers(memory.log, [one.position for one in successes])
         sources = (*_quoted(candidate), *evidence, *(success.position for success in successes))
-        verdict = _rerun(candidate, skill, failures, successes, sources)
-        if verdict and verdict.failed:
+        verdict = _rerun(candidate, skill, failures, successes, sources, customers)
+        if verdict and not verdict.passed:
             return replace(verdict, sources=sources)
+        review = ""
         if evidence and not failures:
             review = _NO_KNOWN_ANSWER
         elif not ((verdict and candidate.config.model) or _tests_cover(candidate, skill, verdict)):
             review = _UNCHECKED
+        elif not _has_support(candidate):
+            review = support.UNSUPPORTED
         if verdict is None:
             return Verdict.unchecked(RERUN, review) if review else None
         return replace(verdict, passed=not review, review=review, sources=sources)
@@ -67,6 +72,7 @@ def _rerun(
     failures: Sequence[Precedent],
     successes: Sequence[Precedent],
     sources: Sequence[int],
+    customers: Mapping[int, Hashable],
 ) -> Verdict | None:
     work, revision = candidate.work, candidate.written[0]
     changed = [one for one in successes if gates.prints_otherwise(work.worker.sandbox, skill, one)]
@@ -80,8 +86,45 @@ def _rerun(
     return comparison.exact(
         RERUN,
         (precedents.solve(work, model, revision, one) for one in failures),
-        (precedents.solve(work, model, revision, one) for one in kept),
+        (
+            replace(
+                precedents.solve(work, model, revision, one), subject=customers.get(one.position)
+            )
+            for one in kept
+        ),
     )
+
+
+def _has_support(candidate: Candidate) -> bool:
+    """Whether the skill mends failures of enough customers. It tries others' if it needs them."""
+    work, config, (revision, *_) = candidate.work, candidate.config.model, candidate.written
+    mended, keys = [*candidate.proposal.event.evidence], {old.key for old in candidate.replaced}
+    with work.reading() as memory:
+        if not support.lacks_support(memory.log, mended):
+            return True
+        if config is None:
+            return False
+        recent = islice(skills.outcomes(memory), _OUTCOMES_SEARCHED)
+        alike = {
+            one.position: one
+            for one in recent
+            if not one.event.success and one.event.expected and one.event.key in (keys or [None])
+        }
+        behind = support.customers(memory.log, [*mended, *alike])
+        heard = {behind.get(position) for position in mended}
+        # One for each customer, since a second would add nothing.
+        others = {behind.get(p, p): one for p, one in alike.items() if behind.get(p) not in heard}
+        tasks = [
+            precedents.read(memory, one) for one in islice(others.values(), _MAX_OTHER_FAILURES)
+        ]
+    for task in tasks:
+        model = MeteredModel(work, config, (revision.position, task.position))
+        if precedents.solve(work, model, revision, task).after:
+            mended.append(task.position)
+            with work.reading() as memory:
+                if not support.lacks_support(memory.log, mended):
+                    return True
+    return False
 
 
 def _tests_cover(candidate: Candidate, new: Skill, compared: Verdict | None) -> bool:

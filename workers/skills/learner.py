@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import ClassVar
 
 from minutebook.events.types.skills import OutcomeReported
@@ -53,6 +54,10 @@ class SkillLearner(Learner[SkillContext]):
         opened = failure.result.used if failure.result else [failure.outcome.revision or 0]
         then = {revision.position: revision.key for revision in memory.written(opened)}
         used = [library[then[p]] for p in dict.fromkeys(opened) if then.get(p) in library]
+        if then and not used:
+            return Draft("The skill has been retired or merged since.", evidence=oldest)
+        if (path := failure.outcome.attachment) and not Path(path).is_file():
+            return Draft("The task's attachment is gone, so it cannot be tried.", evidence=oldest)
         outdated = any(revision.position not in opened for revision in used)
         if outdated and failure.outcome.expected is None:
             return Draft("The skill has changed since.", evidence=oldest)

@@ -95,7 +95,7 @@ class Stream:
         self._decide = Agent.of(session, self._agent.name).decides(solver.solve)
         verifier = Verifier(self.domain, checker)
         self._toolbox = Toolbox(verifier, lambda t: self._features(t).features, self._failures)
-        self._publisher = session.facilities.summon_workers(self._agent) if request.learns else None
+        self._publisher = session.facilities.ensure_workers(self._agent) if request.learns else None
 
     def has_solved(self, entry: StreamEntry) -> bool:
         return self._ticket(entry) in self._done

@@ -43,6 +43,7 @@ def give(
         score=float(correct),
         version=decision.version,
         used=tuple(sorted(set(used))),
+        reviewer=True,
         expected=task.expected,
         sources=sources,
     )

@@ -191,7 +191,7 @@ class _Runner:
 
     def _learn(self, task: BenchmarkTask, decision: Decision[TaskResult], correct: bool) -> None:
         wanted = self._writes and not correct
-        publisher = self._session.facilities.summon_workers(self._monitor.agent) if wanted else None
+        publisher = self._session.facilities.ensure_workers(self._monitor.agent) if wanted else None
         with self._session.writing(self._name) as tx:
             outcome = grading.give(tx, decision, task, correct, counts=self._learns, teaches=wanted)
             if outcome and publisher and not tx.restraints().stop(()):

@@ -10,11 +10,13 @@ from minutebook.daemon.audit.provenance import admission
 from minutebook.daemon.service import lookup, validation
 from minutebook.daemon.session import Session
 from minutebook.events.errors import CheckFailedError, DatabaseError
+from minutebook.events.records import Record
 from minutebook.events.redaction import redact
 from minutebook.events.storage.tables import bodies, subjects
 from minutebook.events.types.control import ItemPinned, ItemUnpinned
 from minutebook.events.types.learning import (
     ProposalDeferred,
+    ProposalMade,
     ProposalRejected,
 )
 from minutebook.memory.gates import Verdict
@@ -106,7 +108,9 @@ def retire(
         revision = lookup.find(tx, tx.version(), name, kind, subject)
         reason = validation.require_reason(reason)
         spelled = lookup.named(tx, tx.version(), name, revision.item.kind, subject)
-        adoption = proposals.decree(tx, [one.removed() for one in spelled], reason, subject=subject)
+        adoption = proposals.adopt_as_operator(
+            tx, [one.removed() for one in spelled], reason, subject=subject
+        )
     return ItemReport(adoption.event.version, revision.item.kind, revision.item.name, changed=True)
 
 
@@ -137,7 +141,7 @@ def _was_ever_held(tx: Transaction, item: Item) -> bool:
 def _adopt(tx: Transaction, item: Item, replaced: list[Revision], reason: str) -> Remembered:
     change = proposals.write(tx, item, cause=None).added()
     superseded = [revision.removed() for revision in replaced[1:]]
-    proposals.decree(tx, [change, *superseded], reason, subject=item.subject)
+    proposals.adopt_as_operator(tx, [change, *superseded], reason, subject=item.subject)
     return Remembered(tx.version(), item.kind, item.name, changed=True, revision=change.revision)
 
 
@@ -145,7 +149,7 @@ def _propose(
     tx: Transaction, item: Item, replaced: list[Revision], reason: str
 ) -> Remembered | ProposalRejected:
     """Propose an agent's write, unless the same one is already waiting."""
-    doubt = _doubt(tx, item, replaced)
+    doubt = _why_it_waits(tx, item, replaced)
     waits = Remembered(tx.version(), item.kind, item.name, False, "waiting")
     if (doubt or tx.restraints().policy == "approve") and (same := _already_waiting(tx, item)):
         return replace(waits, reason="The same write is already waiting.", revision=same)
@@ -158,11 +162,21 @@ def _propose(
         case ProposalRejected() as rejection:
             return rejection
         case ProposalDeferred() as deferral:
+            _supersede(tx, proposal)
             return replace(waits, reason=deferral.reason, revision=change.revision)
     return Remembered(tx.version(), item.kind, item.name, changed=True, revision=change.revision)
 
 
-def _doubt(tx: Transaction, item: Item, replaced: list[Revision]) -> str:
+def _supersede(tx: Transaction, newer: Record[ProposalMade]) -> None:
+    """Reject the same author's earlier write of the item, so that one waits at most."""
+    for older in proposals.waiting(tx):
+        same_item = [c.key for c in older.event.changes] == [c.key for c in newer.event.changes]
+        if same_item and older.actor == newer.actor and older.position < newer.position:
+            reason = f"Proposal p{newer.position} supersedes it."
+            tx.append(ProposalRejected(ground="outdone", reason=reason), cause=older.position)
+
+
+def _why_it_waits(tx: Transaction, item: Item, replaced: list[Revision]) -> str:
     """Return why an agent's write must wait, or "" if it need not."""
     if any(_is_an_operators(tx, revision) for revision in replaced):
         return "It would replace what an operator wrote or approved."

@@ -232,7 +232,7 @@ def _recompile(
 ) -> int:
     """Have a worker compile the rules that are left, and revert. Return the new version."""
     agent, settings = session.store.find(name), session.facilities.settings
-    publisher = session.facilities.summon_workers(agent)
+    publisher = session.facilities.ensure_workers(agent)
     with session.writing(name) as tx:
         cause = tx.append(request).position
         payload = learning.config(settings, cause)

@@ -96,7 +96,7 @@ def _start(
         if not learners or memory.restraints().stop(()):
             return
     lessons = [registry.load(name).lesson(config) for name in sorted(learners)]
-    publisher = session.facilities.summon_workers(agent)
+    publisher = session.facilities.ensure_workers(agent)
     with session.store.writing(agent, session.actor) as tx:
         for lesson in lessons:
             engine.request(tx, publisher, lesson, cause)

@@ -23,9 +23,11 @@ from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import (
     AdoptionMade,
     Change,
+    Figures,
     ProposalDeferred,
     ProposalMade,
     ProposalRejected,
+    VersionMade,
 )
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import NOTE, Item
@@ -103,7 +105,7 @@ def approve(session: Session, agent: str, identifier: str, reason: str = "") -> 
         approval = Verdict(settling.OPERATOR, True, reason, sources=_revisions(tx, made.event))
         now = settling.standing(tx, made.event, settling.base_of(tx, made))
         if not (now.overtaken and learner.can_rebase) or now.undone or now.erased:
-            settling.settle(tx, made, against or [approval], deferral.event.stats)
+            settling.settle(tx, made, against or [approval], _statistics(tx, deferral))
             return outcome(tx, made.position)
         # An approval holds for a change that refines another, but not over what was written later.
         if refines := settling.follows_on(tx, made):
@@ -183,7 +185,7 @@ def _through_gates(
 ) -> ProposalView:
     with session.store.reading(agent) as memory:
         config = learning.config(session.facilities.settings, memory.log.size() + 1)
-    publisher = session.facilities.summon_workers(agent)
+    publisher = session.facilities.ensure_workers(agent)
     with session.store.writing(agent, session.actor) as tx:
         made = propose(tx)
         lane = engine.request_verdict(tx, publisher, made, config, rebase=rebase)
@@ -212,6 +214,14 @@ def outcome(memory: Memory, position: int) -> ProposalView:
         evidence=list(made.event.evidence),
         verdicts=list(map(verdict_view, settling.verdicts_on(memory, position).values())),
     )
+
+
+def _statistics(memory: Memory, deferral: Record[ProposalDeferred]) -> dict[str, Figures]:
+    """Return those that its gates measured, or an item's own if they have moved on since."""
+    measured, made = deferral.event.stats, memory.log.latest(VersionMade, last=deferral.position)
+    then = memory.states(made.event.version if made else 0, measured)
+    now = memory.states(memory.version(), measured)
+    return measured | {key: one.stats for key, one in now.items() if one != then.get(key)}
 
 
 def _revisions(memory: Memory, made: ProposalMade) -> tuple[int, ...]:

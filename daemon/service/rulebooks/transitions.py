@@ -100,7 +100,7 @@ def learn(session: Session, agent: str, learning: LearningOptions | None = None)
             reasoning = others[-1].reasoning if others else "There is nothing new to learn from."
             return Learned(memory.version(), reasoning, others)
 
-    publisher = session.facilities.summon_workers(found)
+    publisher = session.facilities.ensure_workers(found)
     with session.store.writing(found, session.actor) as tx:
         if tx.restraints().stop([rulebooks.EXECUTABLE_KEY]):
             raise CheckFailedError("Learning is paused, frozen or pinned. Lift that, then learn.")

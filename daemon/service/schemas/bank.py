@@ -177,7 +177,7 @@ def report(
     settings, problem = session.facilities.settings, recall.request["query"]
     found = extracted(settings, configured.domain, problem)
     found = replace(found, features=_hinted(found.features, recall.request["hints"]))
-    publisher = session.facilities.summon_workers(memory.agent)
+    publisher = session.facilities.ensure_workers(memory.agent)
     scheduler = upkeep.Scheduler(
         publisher, LearningOptions().config(settings, since), configured.tuning
     )
@@ -193,7 +193,9 @@ def report(
 
 
 def _decree(tx: Transaction, items: Sequence[Item], reason: str) -> None:
-    proposals.decree(tx, [proposals.write(tx, item, cause=None).added() for item in items], reason)
+    proposals.adopt_as_operator(
+        tx, [proposals.write(tx, item, cause=None).added() for item in items], reason
+    )
 
 
 def _hinted(features: Features, hints: Json) -> Features:

@@ -107,4 +107,4 @@ def _credit(
             step = tuning.hook_on_success if right else tuning.hook_on_failure
             moved = hook.towards(Hook({episode.position: 1.0}), step).event()
             stats = replace(stats, hook=tx.append(moved, cause=episode.position).position)
-        proposals.restate(tx, [schema.restated(stats)], cause=episode.position)
+        proposals.update_statistics(tx, [schema.restated(stats)], cause=episode.position)

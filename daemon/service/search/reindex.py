@@ -78,6 +78,6 @@ def queue_indexing(session: Session, indexer: Indexer, dimensions: int) -> None:
         timeout=settings.model_timeout,
         attempts=settings.model_attempts,
     )
-    publisher = session.facilities.summon_workers(indexer.agent)
+    publisher = session.facilities.ensure_workers(indexer.agent)
     with session.store.writing(indexer.agent, session.actor) as tx:
         indexing.request(tx, publisher, order)

@@ -67,7 +67,7 @@ def _await(
     session: Session, agent: str, stage: str, config: LearningConfig, kind: str
 ) -> list[ProposalView]:
     """Run a job in a lane of its name. Return the proposals of a kind that came of it."""
-    publisher = session.facilities.summon_workers(session.store.find(agent))
+    publisher = session.facilities.ensure_workers(session.store.find(agent))
     with session.writing(agent) as tx:
         start = tx.log.size() + 1
         # No event asks for the job, so the agent's creation stands in as its cause.

@@ -90,7 +90,7 @@ def import_skills(
         same = [s.name for s in stored if s.name in held and held[s.name].item == s.item()]
         new = [proposals.write(tx, s.item(), cause=None) for s in stored if s.name not in same]
         if new:
-            proposals.decree(tx, [revision.added() for revision in new], reason)
+            proposals.adopt_as_operator(tx, [revision.added() for revision in new], reason)
         granted = skills.grants(tx)
         for name in (revision.item.name for revision in new):
             if name in held and held[name].position in granted:

@@ -37,7 +37,7 @@ def test_each_ends_as_it_should(model, elsewhere, monkeypatch):
     names = [one["name"] for one in cli("agents")["agents"] if one["name"].startswith("at-")]
     session, since = installation.session("user:test"), {}
     assert len(names) == 22
-    installation.summon_workers(session.store.find(names[0]))
+    installation.ensure_workers(session.store.find(names[0]))
     assert wait_until(lambda: not query(url, "SELECT count(*) FROM minutebook.jobs"), 240)
     for name in names:
         types = [event["type"] for event in cli.log(name)]

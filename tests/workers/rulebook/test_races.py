@@ -34,7 +34,7 @@ def race(pupil, model):
 
 def write(pupil, item):
     with pupil.writing() as tx:
-        proposals.decree(tx, [proposals.write(tx, item, cause=None).added()])
+        proposals.adopt_as_operator(tx, [proposals.write(tx, item, cause=None).added()])
 
 
 def test_a_proposal_loses_to_a_rollback(race, pupil, session, name):

@@ -56,7 +56,7 @@ def stored(as_typed):
             key = items.item_key("note", name, token)
             event = RevisionWritten(key=key, kind="note", name=name, text=text, subject=subject)
             position = tx.append(event, subject=subject).position
-            proposals.decree(tx, [Change(key=key, kind="note", revision=position)])
+            proposals.adopt_as_operator(tx, [Change(key=key, kind="note", revision=position)])
 
     return store
 

@@ -215,7 +215,7 @@ def test_a_revert_lists_what_was_derived_from_the_change(cli, desk, session, nam
         derived = proposals.write(
             tx, Item("skill", "pay", "Pay."), cause=None, derived_from=sources
         )
-        proposals.decree(tx, [derived.added()])
+        proposals.adopt_as_operator(tx, [derived.added()])
     assert [item["name"] for item in cli("revert", name, 1, *WHY)["dependents"]] == ["pay"]
 
 
@@ -265,7 +265,7 @@ def mistaken(pupil):
             rules = [r.position for r in (*tx.revisions(tx.version(), "rule"), added)]
             item = Item("executable", "executable", source_with(statement))
             executable = proposals.write(tx, item, cause=None, derived_from=rules)
-            proposals.decree(tx, [added.added(), executable.added()])
+            proposals.adopt_as_operator(tx, [added.added(), executable.added()])
     return pupil
 
 

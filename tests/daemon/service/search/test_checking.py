@@ -55,7 +55,7 @@ def test_an_edited_index_routes_nobody_to_anothers_skill(using):
     text = "---\nname: ship\ndescription: Ships a parcel to Leeds.\n---\nShip it."
     with shelf.session.writing(shelf.name, create=True) as tx:
         item = replace(Skill.from_files({"SKILL.md": File(text.encode())}).item(), subject="ann")
-        proposals.decree(tx, [proposals.write(tx, item, cause=None).added()])
+        proposals.adopt_as_operator(tx, [proposals.write(tx, item, cause=None).added()])
 
     def routed(subject):
         query = Query("ship: Ships a parcel to Leeds.", 3, by="router")

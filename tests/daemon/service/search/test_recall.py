@@ -163,7 +163,7 @@ def test_supposed_changes_score_as_they_do_once_adopted(shelf):
     assert {hit.text for hit in supposed} == {item.text for item in drafts}
     assert shelf.recall("refunds, hi").hits == before
     with shelf.session.writing(shelf.name) as tx:
-        proposals.decree(tx, changes)
+        proposals.adopt_as_operator(tx, changes)
     assert shelf.recall("refunds, hi").hits == supposed
     assert shelf.unindexed() == 0
 

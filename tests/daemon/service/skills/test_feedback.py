@@ -55,7 +55,7 @@ def test_every_failure_of_a_burst_teaches_where_no_skill_fits(cli, client, model
     model.default("discover", lambda call: scored.wait(60) and discover(call))
     for number, word in enumerate(words):
         decision = client.decides(handle)(f"Name colour {number}.")
-        assert client.feedback(decision.id, 0, expected=word).learning
+        assert client.feedback(decision.id, 0, expected=word, reviewer=True).learning
     scored.set()
     client.learn()
     assert rates(cli, name).keys() == {f"say-{word}" for word in words}
@@ -64,7 +64,7 @@ def test_every_failure_of_a_burst_teaches_where_no_skill_fits(cli, client, model
 def test_feedback_alone_reaches_the_skill_and_its_learner(cli, client, greet, model, name):
     client.feedback(greet(), 1)
     assert rates(cli, name) == {"greet": (1, 1)}
-    assert client.feedback(greet(), 0, expected="hello").learning
+    assert client.feedback(greet(), 0, expected="hello", reviewer=True).learning
     client.learn()
     assert "Say hello." in client.route("Greet the visitor.").hits[0].text
     assert [call.purpose for call in model.requests] == ["attribute", "rewrite", "rerun"]
@@ -83,6 +83,24 @@ def test_one_customers_word_does_not_change_a_skill(cli, client, greet, name, re
     client.feedback(greet(subject="ada"), 0, expected="hello", reviewer=reviewer)
     client.learn()
     assert cli("proposals", name, "--all")["proposals"][-1]["state"] == state
+
+
+@pytest.mark.parametrize("subjects", [("ada", "ada", "bob", "cyd"), (None, None, None)])
+def test_the_third_customers_word_does(cli, client, greet, name, subjects):
+    states = []
+    for subject in subjects:
+        client.feedback(greet(subject=subject), 0, expected="hello")
+        client.learn()
+        states.append(cli("proposals", name, "--all")["proposals"][-1]["state"])
+    assert states == ["waiting"] * (len(subjects) - 1) + ["adopted"]
+
+
+def test_a_success_on_one_customers_word_cannot_refuse_a_rewrite(client, greet):
+    client.feedback(greet(subject="mallory"), 1, expected="junk")
+    client.feedback(greet(), 0, expected="hello", reviewer=True)
+    client.learn()
+    (waiting,) = client.proposals()
+    assert "only a customer's feedback calls right" in waiting.reason
 
 
 def test_a_failure_that_a_reviewer_takes_back_teaches_nothing(cli, client, greet, model, name):
