@@ -160,7 +160,8 @@ def refund(cli, name):
 
 def test_feedback_alone_reaches_the_schema_and_its_learner(cli, client, session, name):
     decision = client.decides(handle)("A refund of 80")
-    assert client.feedback(decision.id, 0, "Over the limit.", expected="escalate").warnings == []
+    report = client.feedback(decision.id, 0, "Over the limit.", expected="escalate", reviewer=True)
+    assert report.warnings == []
     until_idle(session, session.store.find(name), "schemas")
     text, stats = refund(cli, name)
     assert ("Advice 1 holds" in text, stats) == (True, [1, 0, 0.45])
