@@ -49,6 +49,8 @@ class Trial:
     """Whether a reviewer gave its label."""
     weight: float = 1.0
     """How many cases it stands for, if it is one of a sample."""
+    off_record: bool = False
+    """Whether the change makes it need a call that is not on record, which nothing can check."""
 
     @property
     def fixed(self) -> bool:
@@ -67,8 +69,8 @@ class Comparison:
         self.fixes = [trial for trial in trials if trial.fixed]
         self.breaks = [trial for trial in trials if trial.broken]
         self.unknown = [trial for trial in trials if None in (trial.before, trial.after)]
-        self.lost = [trial for trial in self.unknown if trial.before]
-        """Good cases that become unknown. They count against the change."""
+        self.lost = [trial for trial in self.unknown if trial.before or trial.off_record]
+        """Good cases that become unknown, and any that the change sends off the record."""
         self.unharmed = [trial for trial in trials if trial.before and trial.after]
 
     @property
@@ -132,7 +134,7 @@ def noisy(
 
     harmless = merges and not breaks and _capped(found.unharmed) >= MIN_UNHARMED
     if found.lost:
-        review = "It sends decisions that went well where no rerun can follow."
+        review = "It sends decisions where no rerun can follow."
     elif confirmed:
         review = "It breaks a decision that a reviewer confirmed."
     elif 2 * len(found.unknown) > len(found.trials):

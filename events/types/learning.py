@@ -93,6 +93,8 @@ class CaseResult(Value):
     """A digest of the revisions that the reruns recalled. With other ones, the result is void."""
     before: bool | None
     after: bool | None
+    off_record: bool = False
+    """Whether, with the change, it needs a call that is not on record."""
 
 
 class VerdictGiven(Event, name="verdict.given", version=2):

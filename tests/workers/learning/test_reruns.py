@@ -24,6 +24,16 @@ def test_a_note_that_sends_good_decisions_to_an_unrecorded_call_waits(desk):
     assert "no rerun can follow" in proposal.reason
 
 
+def test_so_does_one_that_sends_a_bad_decision_there(desk):
+    with desk.paused():
+        desk.serve("lamp", "credit", times=8)
+        desk.serve("rug", "credit")
+    desk.will_write(lamps="When lamp then credit", rugs="When rug then close")
+    with desk.gated():
+        (proposal,) = desk.agent.learn()
+    assert "no rerun can follow" in proposal.reason
+
+
 def test_a_note_that_breaks_old_decisions_is_rejected(desk, session):
     desk.agent.remember("other", "If teapots so decline")
     (hit,) = desk.agent.recall("teapots")

@@ -42,11 +42,18 @@ class Cases:
             scored = feedback.scored(memory.log, reaches)
         cases = []
         for decision in scored:
-            reach, reviewer = reaches[decision.position], decision.feedback.reviewer
+            reach = reaches[decision.position]
             runner = Runner(self._candidate, self._host, self._isolator, self._version, decision)
             result = self.results[reach.feedback] = self._result(runner, reach)
-            name = decision.record.id
-            trial = Trial(name, result.before, result.after, reach.subject, reviewer, reach.weight)
+            trial = Trial(
+                decision.record.id,
+                result.before,
+                result.after,
+                subject=reach.subject,
+                confirmed=decision.feedback.reviewer,
+                weight=reach.weight,
+                off_record=result.off_record,
+            )
             cases.append(Case(runner, result, trial))
         return cases
 
@@ -58,11 +65,16 @@ class Cases:
             return earlier
         before = runner.goes_well(())
         after = runner.goes_well(self._candidate.proposal.event.changes)
+        off_record = before is not None and runner.off_record
         if before is None and after is not None:
             before = not runner.scored.feedback.bad
         self._tried.add(reach.feedback)
         return CaseResult(
-            feedback=reach.feedback, recalled=reach.recalled, before=before, after=after
+            feedback=reach.feedback,
+            recalled=reach.recalled,
+            before=before,
+            after=after,
+            off_record=off_record,
         )
 
 

@@ -40,6 +40,8 @@ class Runner(Sources):
     isolator: Isolator
     version: int
     scored: ScoredDecision
+    off_record: bool = False
+    """Whether the last rerun needed a call that is not on record."""
     _changes: Sequence[Change] = ()
     _recalled: set[int] = field(default_factory=set)
     _replies: dict[bytes, Reply] = field(default_factory=dict)
@@ -61,6 +63,7 @@ class Runner(Sources):
         self._changes = changes
         revealed = self.host.revealed(self.candidate.work.agent.name, record)
         rerun, ending = self.isolator.rerun(revealed, self, what_if=True, may_call_model=True)
+        self.off_record = ending is None
         if ending is None:
             return None
         if rerun.identical:
