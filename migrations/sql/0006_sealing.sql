@@ -1,3 +1,4 @@
+-- The public halves of the keys that seal secrets.
 CREATE TABLE minutebook.sealing_keys (
     generation integer PRIMARY KEY,
     public_key bytea NOT NULL

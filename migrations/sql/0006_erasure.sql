@@ -1,3 +1,4 @@
+-- Erasable hashes of decisions' keys, and indexes that let an erasure read only what it erases.
 CREATE TABLE minutebook.decision_keys (
     agent integer NOT NULL,
     position bigint NOT NULL,

@@ -1,3 +1,4 @@
+-- Running totals of learning's model calls, and what is reserved for calls under way.
 CREATE TABLE minutebook.usage_totals (
     agent integer NOT NULL,
     position bigint NOT NULL,
