@@ -3,15 +3,22 @@
 # mypy: implicit-reexport
 # ruff: noqa: F401
 
+import ast
 from importlib import import_module
-from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from minutebook.daemon import stopping
     from minutebook.daemon.audit import bisection, comparisons
+    from minutebook.daemon.bootstrap import backups
+    from minutebook.daemon.experiments.rulebooks import detached_run, running
+    from minutebook.daemon.experiments.schemas import reports, solving, stream
+    from minutebook.daemon.experiments.skills import ablation
+    from minutebook.daemon.health import gauges
     from minutebook.daemon.service import keys
     from minutebook.daemon.service.control import budget, erasure, holds, items, steering, undoing
-    from minutebook.daemon.service.decisions import listing, reruns
+    from minutebook.daemon.service.decisions import effects, listing, reruns
     from minutebook.daemon.service.history import (
         investigation,
         overview,
@@ -20,13 +27,20 @@ if TYPE_CHECKING:
         versions,
     )
     from minutebook.daemon.service.integrity import bundles, losses, proofs, rebuilding
-    from minutebook.daemon.service.rulebooks import detached
+    from minutebook.daemon.service.learning import counterexamples, feedback, folders, review
+    from minutebook.daemon.service.rulebooks import declaring, detached, editing, transitions
+    from minutebook.daemon.service.schemas import bank
     from minutebook.daemon.service.search import recall, reindex
+    from minutebook.daemon.service.skills import improving, library, outcomes, routing
     from minutebook.events.proofs import signing
 
-_SERVICES = ("control", "decisions", "history", "integrity", "rulebooks", "search")
-_PACKAGES = ["daemon.audit", "daemon.service", "events.proofs"]
-_PACKAGES += [f"daemon.service.{name}" for name in _SERVICES]
+# Only a type checker runs the imports above, so they are read from this file's source.
+_IMPORTS = {
+    alias.name: node.module
+    for node in ast.walk(ast.parse(Path(__file__).read_bytes()))
+    if isinstance(node, ast.ImportFrom)
+    for alias in node.names
+}
 
 
 class _Module:
@@ -38,7 +52,6 @@ class _Module:
 
 
 def __getattr__(name: str) -> _Module:
-    for package in _PACKAGES:
-        if find_spec(module := f"minutebook.{package}.{name}"):
-            return _Module(module)
-    raise AttributeError(name)
+    if name not in _IMPORTS:
+        raise AttributeError(name)
+    return _Module(f"{_IMPORTS[name]}.{name}")

@@ -10,6 +10,17 @@ import typer
 from minutebook.daemon.cli.act.run import progress, summary
 from minutebook.daemon.cli.investigate.reruns import render_replay
 from minutebook.daemon.cli.investigate.stories import render_story
+from minutebook.daemon.cli.lazy import (
+    comparisons,
+    listing,
+    overview,
+    proofs,
+    reruns,
+    running,
+    snapshots,
+    steering,
+    undoing,
+)
 from minutebook.daemon.cli.memory.history import render_snapshot
 from minutebook.daemon.cli.options import AsJson, open_installation
 from minutebook.daemon.cli.output import console, say, to_json
@@ -19,8 +30,6 @@ from minutebook.daemon.cli.steer.undoing import render_outcome
 from minutebook.events.extras import require
 
 if TYPE_CHECKING:
-    from minutebook.daemon.audit.comparisons import ReplayReport
-    from minutebook.daemon.experiments.rulebooks.running import RunReport
     from minutebook.daemon.service.rulebooks.run_request import RunRequest
     from minutebook.daemon.session import Session
 
@@ -34,11 +43,11 @@ _ACTIONS_WITHOUT_MEMORY = 60
 @dataclass(frozen=True, slots=True)
 class DemoReport:
     agent: str
-    learning: "RunReport"
-    unseen: "RunReport"
+    learning: "running.RunReport"
+    unseen: "running.RunReport"
     decision: str
-    replay: "ReplayReport"
-    without_memory: "RunReport"
+    replay: "comparisons.ReplayReport"
+    without_memory: "running.RunReport"
     version: int
     console_url: str
 
@@ -59,10 +68,6 @@ def demo(as_json: AsJson = False) -> None:
 
 def _perform() -> DemoReport:
     from minutebook.daemon.environments import DEMO
-    from minutebook.daemon.service.control import steering, undoing
-    from minutebook.daemon.service.decisions import listing, reruns
-    from minutebook.daemon.service.history import snapshots
-    from minutebook.daemon.service.integrity import proofs
     from minutebook.daemon.service.options import NO_MODEL, LearningOptions
     from minutebook.daemon.service.rulebooks.run_request import RunRequest
 
@@ -128,8 +133,7 @@ def _perform() -> DemoReport:
     )
 
 
-def _run(session: "Session", agent: str, request: "RunRequest") -> "RunReport":
-    from minutebook.daemon.experiments.rulebooks import running
+def _run(session: "Session", agent: str, request: "RunRequest") -> "running.RunReport":
 
     with progress(request.max_actions) as on_action:
         result = running.run(session, agent, request, on_action)
@@ -139,15 +143,12 @@ def _run(session: "Session", agent: str, request: "RunRequest") -> "RunReport":
 
 def _telling_decision(session: "Session", agent: str, among: int) -> str:
     """Of the latest decisions, the last with the rarest action: more than a step or a turn."""
-    from minutebook.daemon.service.decisions import listing
-
     latest = listing.decisions(session, agent, last=among).decisions
     actions = [decision.action for decision in latest]
     return min(reversed(latest), key=lambda decision: actions.count(decision.action)).id
 
 
 def _free_name(session: "Session") -> str:
-    from minutebook.daemon.service.history import overview
 
     taken = {agent.name for agent in overview.agents(session).agents}
     return next(name for n in numbers(1) if (name := f"demo-{n}".removesuffix("-1")) not in taken)

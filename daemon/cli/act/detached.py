@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import detached, detached_run, stopping
 from minutebook.daemon.cli.options import AgentName, AsJson, Mark, open_installation, open_session
 from minutebook.daemon.cli.output import count, report, say, table
 
 if TYPE_CHECKING:
-    from minutebook.daemon.service.rulebooks.detached import Runs
     from minutebook.daemon.service.rulebooks.run_request import RunRequest
 
 app = typer.Typer()
@@ -16,8 +16,6 @@ app = typer.Typer()
 
 def start_detached(agent: str, request: "RunRequest", as_json: bool) -> None:
     """What `run --detach` does."""
-    from minutebook.daemon.experiments.rulebooks import detached_run
-
     installation = open_installation()
     run = detached_run.detach(installation.session(), agent, request)
     message = (
@@ -33,8 +31,6 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List detached runs."""
-    from minutebook.daemon.service.rulebooks import detached
-
     session = open_session()
     listing = detached.every(session) if agent is None else detached.runs(session, agent)
     report(listing, as_json, _render_runs)
@@ -43,8 +39,6 @@ def runs(
 @app.command()
 def stop(agent: AgentName, as_json: AsJson = False) -> None:
     """End an agent's detached run. What it has learned stays."""
-    from minutebook.daemon.service.rulebooks import detached
-
     run = detached.stop(open_session(), agent)
     message = f"Run {run.id} is stopped, after {count(run.actions, 'action')}."
     report(run, as_json, lambda _: say(message))
@@ -53,14 +47,11 @@ def stop(agent: AgentName, as_json: AsJson = False) -> None:
 @app.command(hidden=True)
 def drive(run: int, mark: Mark = "") -> None:
     """Play what remains of a detached run."""
-    from minutebook.daemon import stopping
-    from minutebook.daemon.experiments.rulebooks import detached_run
-
     with stopping.on_request():
         detached_run.drive(open_session(), run)
 
 
-def _render_runs(listing: "Runs") -> None:
+def _render_runs(listing: "detached.Runs") -> None:
     if not listing.runs:
         return say("There are no detached runs. `minutebook run --detach` starts one.")
     rows = ((r.id, r.agent, r.state, r.environment, r.episodes, r.actions) for r in listing.runs)

@@ -1,23 +1,19 @@
 """Commands for effects whose outcome is unknown."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import effects
 from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, open_session, parsed_json
 from minutebook.daemon.cli.output import clipped, report, say, table, when
-
-if TYPE_CHECKING:
-    from minutebook.daemon.service.decisions.effects import OpenEffects
 
 app = typer.Typer()
 
 
-@app.command()
-def effects(agent: AgentName, as_json: AsJson = False) -> None:
+@app.command("effects")
+def list_(agent: AgentName, as_json: AsJson = False) -> None:
     """List the effects that were begun and have no outcome on record."""
-    from minutebook.daemon.service.decisions import effects
-
     report(effects.open_effects(open_session(), agent), as_json, _render)
 
 
@@ -35,8 +31,6 @@ def settle(
     as_json: AsJson = False,
 ) -> None:
     """Say what became of an effect that was cut off, so that its decision can be retried."""
-    from minutebook.daemon.service.decisions import effects
-
     value = parsed_json("--result", result)
     settled = effects.settle(
         open_session(), agent, decision, happened=happened, result=value, step=step
@@ -45,7 +39,7 @@ def settle(
     report(settled, as_json, lambda _: say(f"Settled. A retry with the decision's key {sequel}."))
 
 
-def _render(listing: "OpenEffects") -> None:
+def _render(listing: "effects.OpenEffects") -> None:
     if not listing.effects:
         return say("Every effect has its outcome on record.")
     rows = ((e.decision, e.step, when(e.time), e.name, clipped(e.request)) for e in listing.effects)

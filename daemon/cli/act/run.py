@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from minutebook.daemon.cli.act.detached import start_detached
+from minutebook.daemon.cli.lazy import running, stopping
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -33,7 +34,6 @@ from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
     from minutebook.daemon.acting.loop import EpisodeReport
-    from minutebook.daemon.experiments.rulebooks.running import RunReport
     from minutebook.memory.rulebook.policy_client import Choice
 
 app = typer.Typer()
@@ -81,8 +81,6 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Play in an environment, and learn from each misprediction."""
-    from minutebook.daemon import stopping
-    from minutebook.daemon.experiments.rulebooks import running
     from minutebook.daemon.service.options import LearningOptions
     from minutebook.daemon.service.rulebooks.run_request import RunRequest
 
@@ -151,7 +149,7 @@ def progress(
         yield on_action
 
 
-def summary(result: "RunReport") -> str:
+def summary(result: "running.RunReport") -> str:
     episodes = result.episodes
     return (
         f"Won {sum(e.won for e in episodes)} of {count(len(episodes), 'episode')} in "
@@ -161,8 +159,7 @@ def summary(result: "RunReport") -> str:
     )
 
 
-def _render(result: "RunReport") -> None:
-    from minutebook.daemon.experiments.rulebooks.running import ScoredReport
+def _render(result: "running.RunReport") -> None:
 
     if hidden := len(result.episodes[:-_MOST_ROWS]):
         say(f"({count(hidden, 'earlier episode')} not shown)", "dim")
@@ -172,7 +169,7 @@ def _render(result: "RunReport") -> None:
     )
     table(("Seed", "Result", "Reward", "Actions", "Mispredictions"), rows)
     say(f"Stopped on request. {summary(result)}" if result.stopped else summary(result))
-    if isinstance(result, ScoredReport):
+    if isinstance(result, running.ScoredReport):
         say(f"The scorecard gives {count(result.levels, 'level')} and RHAE {result.rhae:.2f}.")
     _render_withheld(result.episodes)
     if (spent := result.spending).calls:

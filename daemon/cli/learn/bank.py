@@ -1,10 +1,11 @@
 """The command that shows, configures and searches a schema bank."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import bank, recall
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -15,10 +16,6 @@ from minutebook.daemon.cli.options import (
 )
 from minutebook.daemon.cli.output import count, report, say, table
 from minutebook.events.decoding import UTF_8
-
-if TYPE_CHECKING:
-    from minutebook.daemon.service.schemas.bank import BankView
-    from minutebook.daemon.service.search.recall import Recalled
 
 app = typer.Typer()
 
@@ -40,7 +37,6 @@ def show(
 ) -> None:
     """List the schemas with their health, or rank them for a problem."""
     from minutebook.daemon.files.text import read_text
-    from minutebook.daemon.service.schemas import bank
     from minutebook.memory.decisions.sources import Query
 
     moment, session = optional_moment(at), open_session()
@@ -53,7 +49,7 @@ def show(
         report(found, as_json, _render_ranking)
 
 
-def _render(result: "BankView") -> None:
+def _render(result: "bank.BankView") -> None:
     rows = (
         (s.name, s.operator or "any", s.health, f"{s.rate:.2f}", f"{s.wins} of {s.uses}")
         for s in result.schemas
@@ -65,7 +61,7 @@ def _render(result: "BankView") -> None:
     )
 
 
-def _render_ranking(result: "Recalled") -> None:
+def _render_ranking(result: "recall.Recalled") -> None:
     if not result.hits:
         return say(f"Version {result.version} has no schema.")
     features, parts = result.hits[0].data["features"], list(result.hits[0].data["parts"])

@@ -1,9 +1,10 @@
 """Commands that score decisions, and list what went badly."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import counterexamples, feedback
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -14,15 +15,11 @@ from minutebook.daemon.cli.options import (
 )
 from minutebook.daemon.cli.output import report, say, table, when
 
-if TYPE_CHECKING:
-    from minutebook.daemon.service.learning.counterexamples import Counterexamples
-    from minutebook.daemon.service.learning.feedback import Alerts, FeedbackReport
-
 app = typer.Typer()
 
 
-@app.command()
-def feedback(
+@app.command("feedback")
+def score_decision(
     agent: AgentName,
     decision: DecisionId,
     score: Annotated[float, typer.Option(help="From 0, bad, to 1, good.")],
@@ -31,8 +28,6 @@ def feedback(
     as_json: AsJson = False,
 ) -> None:
     """Score a decision, as a reviewer. Under 0.5, the agent learns from it."""
-    from minutebook.daemon.service.learning import feedback
-
     right = parsed_json("--expected", expected)
     report(
         feedback.give(open_session(), agent, decision, score, note, right, reviewer=True),
@@ -41,15 +36,13 @@ def feedback(
     )
 
 
-@app.command()
-def counterexamples(
+@app.command("counterexamples")
+def list_counterexamples(
     agent: AgentName,
     limit: Annotated[int, typer.Option(min=1, callback=clamped, help="How many to list.")] = 20,
     as_json: AsJson = False,
 ) -> None:
     """List the latest mispredictions, bad feedback, wrong answers and failed tasks."""
-    from minutebook.daemon.service.learning import counterexamples
-
     report(
         counterexamples.counterexamples(open_session(), agent, limit=limit),
         as_json,
@@ -60,24 +53,22 @@ def counterexamples(
 @app.command()
 def alerts(agent: AgentName, as_json: AsJson = False) -> None:
     """List the adoptions after which outcomes worsened."""
-    from minutebook.daemon.service.learning import feedback
-
     report(feedback.alerts(open_session(), agent), as_json, _render_alerts)
 
 
-def _render_feedback(result: "FeedbackReport") -> None:
+def _render_feedback(result: "feedback.FeedbackReport") -> None:
     sequel = " The workers will reflect on it." if result.learning else ""
     say(f"Recorded{' as a counterexample' if result.counterexample else ''}.{sequel}")
 
 
-def _render_counterexamples(listing: "Counterexamples") -> None:
+def _render_counterexamples(listing: "counterexamples.Counterexamples") -> None:
     rows = [(c.decision or "", when(c.time), c.version, c.summary) for c in listing.counterexamples]
     if not rows:
         return say("There are no counterexamples.")
     return table(("Decision", "Time", "Version", "Summary"), rows)
 
 
-def _render_alerts(listing: "Alerts") -> None:
+def _render_alerts(listing: "feedback.Alerts") -> None:
     for alert in listing.alerts:
         say(f"{when(alert.time)}  {alert.reason}{' It was reverted.' if alert.reverted else ''}")
     if not listing.alerts:

@@ -1,16 +1,14 @@
 """Commands that make, show, approve and reject proposals."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import folders, review
 from minutebook.daemon.cli.options import AgentName, AsJson, Encoding, Model, Reason, open_session
 from minutebook.daemon.cli.output import diff_lines, paragraph, report, say, when
 from minutebook.events.decoding import UTF_8
-
-if TYPE_CHECKING:
-    from minutebook.daemon.service.learning.review import Proposals, ProposalView
 
 app = typer.Typer()
 
@@ -26,8 +24,6 @@ def proposals(
     as_json: AsJson = False,
 ) -> None:
     """Show the proposals that wait for approval, each with its diff and verdicts."""
-    from minutebook.daemon.service.learning import review
-
     report(review.proposals(open_session(), agent, everything=everything), as_json, render_all)
 
 
@@ -46,8 +42,6 @@ def propose(
     as_json: AsJson = False,
 ) -> None:
     """Send a folder through the gates, and wait for the verdict."""
-    from minutebook.daemon.service.learning import folders
-
     result = folders.propose(
         open_session(), agent, path, reasoning=reason, model=model, encoding=encoding
     )
@@ -59,8 +53,6 @@ def approve(
     agent: AgentName, proposal: ProposalId, reason: Reason = "", as_json: AsJson = False
 ) -> None:
     """Adopt a proposal that waits, checking it again if its items have changed since."""
-    from minutebook.daemon.service.learning import review
-
     result = review.approve(open_session(), agent, proposal, reason)
     report(result, as_json, render_fate, ok=result.state == "adopted")
 
@@ -70,12 +62,10 @@ def reject(
     agent: AgentName, proposal: ProposalId, reason: Reason = "", as_json: AsJson = False
 ) -> None:
     """Refuse a proposal that waits."""
-    from minutebook.daemon.service.learning import review
-
     report(review.reject(open_session(), agent, proposal, reason), as_json, render_fate)
 
 
-def render_all(listing: "Proposals") -> None:
+def render_all(listing: "review.Proposals") -> None:
     for view in listing.proposals:
         render(view)
         say()
@@ -83,7 +73,7 @@ def render_all(listing: "Proposals") -> None:
         say("There are no proposals to show.")
 
 
-def render(view: "ProposalView") -> None:
+def render(view: "review.ProposalView") -> None:
     render_fate(view)
     paragraph(f"By the {view.proposer} ({view.actor}) at {when(view.time)}. {view.reasoning}")
     for verdict in view.verdicts:
@@ -96,6 +86,6 @@ def render(view: "ProposalView") -> None:
         diff_lines(change.diff, indent=4)
 
 
-def render_fate(view: "ProposalView") -> None:
+def render_fate(view: "review.ProposalView") -> None:
     state = f"adopted as version {view.version}" if view.state == "adopted" else view.state
     say(f"Proposal {view.id} is {state}. {view.reason}".rstrip(), "bold")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import declaring, editing, transitions
 from minutebook.daemon.cli.learn.proposals import render_fate
 from minutebook.daemon.cli.options import (
     AgentName,
@@ -21,8 +22,6 @@ from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
-    from minutebook.daemon.service.rulebooks.declaring import Declared
-    from minutebook.daemon.service.rulebooks.transitions import Ingested, Learned
     from minutebook.memory.rulebook.checking.scoring import Score
 
 app = typer.Typer()
@@ -47,9 +46,8 @@ def ingest(
 ) -> None:
     """Add a file's transitions to the evidence: all of them, or none."""
     from minutebook.daemon.files.transitions import read_transitions
-    from minutebook.daemon.service.rulebooks import transitions
 
-    def render(done: "Ingested") -> None:
+    def render(done: "transitions.Ingested") -> None:
         known = f"; {done.duplicates:,} were there already" if done.duplicates else ""
         say(f"Added {count(done.transitions, 'transition')}{known}.")
         for warning in done.warnings:
@@ -71,9 +69,8 @@ def learn(
 ) -> None:
     """Learn from the evidence and the feedback on record, and wait for the verdict."""
     from minutebook.daemon.service.options import LearningOptions
-    from minutebook.daemon.service.rulebooks import transitions
 
-    def render(learned: "Learned") -> None:
+    def render(learned: "transitions.Learned") -> None:
         say(learned.reasoning)
         for proposal in learned.proposals:
             render_fate(proposal)
@@ -101,7 +98,6 @@ def predict(
 ) -> None:
     """Score the rulebook on a file's transitions, one step at a time. It learns nothing."""
     from minutebook.daemon.files.transitions import read_transitions
-    from minutebook.daemon.service.rulebooks import transitions
 
     rows = read_transitions(file, encoding)
     score = transitions.predict(open_session(), agent, rows, ignore=ignore or ())
@@ -126,9 +122,8 @@ def declare(
     as_json: AsJson = False,
 ) -> None:
     """Declare fields to ignore, tolerances, and actions that need approval."""
-    from minutebook.daemon.service.rulebooks import declaring
 
-    def render(now: "Declared") -> None:
+    def render(now: "declaring.Declared") -> None:
         within = [f"{name}={amount:g}" for name, amount in now.tolerances.items()]
         rows = {"Ignored": now.ignored, "Tolerances": within, "Need approval": now.needs_approval}
         table(None, ((title, ", ".join(names) or "-") for title, names in rows.items()))
@@ -151,8 +146,6 @@ def checkout(
     as_json: AsJson = False,
 ) -> None:
     """Write rulebook.md and executable.py to a folder, to edit and then propose."""
-    from minutebook.daemon.service.rulebooks import editing
-
     found = editing.checkout(open_session(), agent)
     texts = {"rulebook.md": found.rulebook, "executable.py": found.executable}
     files = {folder / name: text.encode(errors="backslashreplace") for name, text in texts.items()}

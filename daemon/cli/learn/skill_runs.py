@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from minutebook.daemon.cli.lazy import ablation
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -29,7 +30,6 @@ from minutebook.daemon.cli.output import (
 from minutebook.events.decoding import UTF_8
 
 if TYPE_CHECKING:
-    from minutebook.daemon.experiments.skills.ablation import Ablation
     from minutebook.daemon.experiments.skills.running import SkillRunReport, TaskReport
 
 app = typer.Typer()
@@ -98,7 +98,6 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Compare no skills, skills without rewriting, and the full loop, on forks of AGENT."""
-    from minutebook.daemon.experiments.skills import ablation
     from minutebook.daemon.experiments.skills.tasks import read_tasks
     from minutebook.daemon.service.options import LearningOptions
 
@@ -137,7 +136,7 @@ def _render(result: "SkillRunReport") -> None:
     say(f"Memory is at version {result.version}.")
 
 
-def _render_ablation(result: "Ablation") -> None:
+def _render_ablation(result: "ablation.Ablation") -> None:
     say(f"{result.model} learned on {count(result.train, 'task')}, and took {result.test:,} more.")
     rows = (
         (_ARMS[a.arm], f"{a.correct} of {a.total}", a.against_none or "", a.skills, a.agent)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import improving, library, outcomes, routing
 from minutebook.daemon.cli.learn import proposals, skill_runs
 from minutebook.daemon.cli.options import (
     AgentName,
@@ -23,9 +24,6 @@ from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
-    from minutebook.daemon.service.skills.library import Imported, Remark, Skills
-    from minutebook.daemon.service.skills.outcomes import OutcomesReport
-    from minutebook.daemon.service.skills.routing import Routes
     from minutebook.memory.sandbox import Access
 
 app = typer.Typer()
@@ -47,8 +45,6 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Adopt every Agent Skills folder under DIR. A bad one is reported, and the rest go in."""
-    from minutebook.daemon.service.skills import library
-
     result = library.import_skills(open_session(), agent, folder, reason, encoding)
     _remark(result.refused, result.warnings)
     report(result, as_json, _render_imported)
@@ -57,16 +53,12 @@ def import_(
 @skills.command()
 def starters(agent: AgentName, as_json: AsJson = False) -> None:
     """Adopt the five starter skills."""
-    from minutebook.daemon.service.skills import library
-
     import_(agent, library.STARTERS, as_json=as_json)
 
 
 @skills.command()
 def export(agent: AgentName, folder: Folder, at: At = None, as_json: AsJson = False) -> None:
     """Write each skill under DIR, as a folder that meets the Agent Skills specification."""
-    from minutebook.daemon.service.skills import library
-
     result = library.export_skills(open_session(), agent, folder, optional_moment(at))
     _remark(result.refused, result.warnings)
     done = f"Exported {count(result.exported, 'skill')} from version {result.version}."
@@ -78,8 +70,6 @@ def export(agent: AgentName, folder: Folder, at: At = None, as_json: AsJson = Fa
 @skills.command("list")
 def list_(agent: AgentName, at: At = None, as_json: AsJson = False) -> None:
     """List the skills, with their success rates and grants."""
-    from minutebook.daemon.service.skills import library
-
     report(library.listing(open_session(), agent, optional_moment(at)), as_json, _render_listing)
 
 
@@ -98,8 +88,6 @@ def grant(
     as_json: AsJson = False,
 ) -> None:
     """Set what a skill's scripts may reach, until it is rewritten. With no option: nothing."""
-    from minutebook.daemon.service.skills import library
-
     session, readable, writable = open_session(), read or (), write or ()
     view = library.grant(
         session, agent, name, network=network, readable=readable, writable=writable, reason=reason
@@ -108,8 +96,8 @@ def grant(
     report(view, as_json, lambda _: say(f"The scripts of {view.name} may reach {reach}."))
 
 
-@skills.command()
-def outcomes(
+@skills.command("outcomes")
+def import_outcomes(
     agent: AgentName,
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="Rows with query, skill and success.")
@@ -119,8 +107,6 @@ def outcomes(
     as_json: AsJson = False,
 ) -> None:
     """Record which skills worked for which queries."""
-    from minutebook.daemon.service.skills import outcomes
-
     result = outcomes.import_outcomes(open_session(), agent, file, skip_bad=skip, encoding=encoding)
     report(result, as_json, _render_outcomes)
 
@@ -128,8 +114,6 @@ def outcomes(
 @skills.command()
 def train(agent: AgentName, as_json: AsJson = False) -> None:
     """Train the router. Its weights are adopted if they are better on held-out outcomes."""
-    from minutebook.daemon.service.skills import improving
-
     result = improving.train(open_session(), agent)
     report(result, as_json, proposals.render, ok=result.state != "rejected")
 
@@ -137,8 +121,6 @@ def train(agent: AgentName, as_json: AsJson = False) -> None:
 @skills.command()
 def tidy(agent: AgentName, as_json: AsJson = False) -> None:
     """Retire the skills that keep failing, and merge duplicates, through the gates."""
-    from minutebook.daemon.service.skills import improving
-
     report(improving.tidy(open_session(), agent), as_json, proposals.render_all)
 
 
@@ -152,29 +134,26 @@ def route(
     as_json: AsJson = False,
 ) -> None:
     """Choose a skill for QUERY, or for each row of --file."""
-    from minutebook.daemon.service.skills import routing
-    from minutebook.daemon.service.skills.outcomes import read_queries
-
     if (query is None) == (file is None):
         raise MinutebookError("Give either QUERY or --file.")
-    queries = read_queries(file, encoding) if file else [query or ""]
+    queries = outcomes.read_queries(file, encoding) if file else [query or ""]
     result = routing.route_all(open_session(), agent, queries, optional_moment(at))
     report(result, as_json, lambda _: _render_routes(queries, result))
 
 
-def _remark(refused: Iterable["Remark"], warnings: Iterable["Remark"]) -> None:
+def _remark(refused: Iterable["library.Remark"], warnings: Iterable["library.Remark"]) -> None:
     for verb, remarks in (("Refused", refused), ("Note on", warnings)):
         for remark in remarks:
             warn(f"{verb} {remark.name}: {remark.message}")
 
 
-def _render_imported(result: "Imported") -> None:
+def _render_imported(result: "library.Imported") -> None:
     same = f" ({len(result.unchanged):,} unchanged)" if result.unchanged else ""
     say(f"Imported {count(result.imported, 'skill')}{same}: {some(result.skills)}.")
     say(f"Memory is at version {result.version}.")
 
 
-def _render_listing(result: "Skills") -> None:
+def _render_listing(result: "library.Skills") -> None:
     rows = (
         (
             skill.name,
@@ -193,14 +172,14 @@ def _access(access: "Access") -> str:
     return ", ".join(["the network", *folders] if access.network else folders)
 
 
-def _render_outcomes(result: "OutcomesReport") -> None:
+def _render_outcomes(result: "outcomes.OutcomesReport") -> None:
     for cause in result.skipped:
         say(f"Skipped {cause}")
     known = f" {result.repeated:,} more were already on record." if result.repeated else ""
     say(f"Recorded {count(result.outcomes, 'outcome')}.{known}")
 
 
-def _render_routes(queries: list[str], result: "Routes") -> None:
+def _render_routes(queries: list[str], result: "routing.Routes") -> None:
     chosen = zip(queries, result.routes, result.probabilities, strict=True)
     rows = (
         (_short(query), name or "(none fits)", f"{chance:.0%}" if chance else "")

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from minutebook.daemon.cli.lazy import reports, solving, stream
 from minutebook.daemon.cli.learn import bank
 from minutebook.daemon.cli.options import (
     AgentName,
@@ -32,10 +33,6 @@ from minutebook.daemon.cli.output import (
 from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
 from minutebook.events.extras import require
-
-if TYPE_CHECKING:
-    from minutebook.daemon.experiments.schemas.reports import Accuracy, Comparison, SolveReport
-    from minutebook.daemon.experiments.schemas.solving import Progress
 
 app = typer.Typer()
 
@@ -80,7 +77,6 @@ def solve(
     as_json: AsJson = False,
 ) -> None:
     """Solve each problem in an empty context, and learn schemas. Run it again to resume."""
-    from minutebook.daemon.experiments.schemas import solving, stream
     from minutebook.daemon.files.problems import read_problems
     from minutebook.daemon.files.rows import held
     from minutebook.daemon.files.text import read_text
@@ -123,8 +119,6 @@ def compare_arms(
     as_json: AsJson = False,
 ) -> None:
     """Compare each `solve --memory` with a baseline, on the problems that all have solved."""
-    from minutebook.daemon.experiments.schemas import reports
-
     report(reports.compare(open_session(), agents), as_json, _render_comparison)
 
 
@@ -134,11 +128,11 @@ def _constants(settings: list[str]) -> dict[str, object]:
 
 
 @contextmanager
-def _progress(total: int) -> Iterator[Callable[["Progress"], None]]:
+def _progress(total: int) -> Iterator[Callable[["solving.Progress"], None]]:
     """On stderr: a live bar on a terminal, and elsewhere a line now and then."""
     errors, resumed = console(stderr=True), 0
 
-    def on_episode(now: "Progress") -> None:
+    def on_episode(now: "solving.Progress") -> None:
         nonlocal resumed
         resumed += now.resumed
         line = f"problem {now.done} of {total}: {now.right} correct, {count(now.size, 'item')}"
@@ -153,7 +147,7 @@ def _progress(total: int) -> Iterator[Callable[["Progress"], None]]:
         note(f"{resumed} of {total} had been solved before. --again starts afresh.")
 
 
-def _render(result: "SolveReport") -> None:
+def _render(result: "reports.SolveReport") -> None:
     tasks = sorted(result.tasks.items(), key=lambda task: -task[1].problems)[:_MOST_ROWS]
     table(("Task", "Correct", "Accuracy"), ((name, *_tallied(tally)) for name, tally in tasks))
     if result.mechanisms:
@@ -176,7 +170,7 @@ def _render(result: "SolveReport") -> None:
     say(f"{count(result.tokens, 'token')}, cost {dollars(result.cost)}.")
 
 
-def _render_comparison(result: "Comparison") -> None:
+def _render_comparison(result: "reports.Comparison") -> None:
     rows = []
     for arm in result.arms:
         paired = arm.against_first
@@ -188,6 +182,6 @@ def _render_comparison(result: "Comparison") -> None:
         say(warning, "yellow")
 
 
-def _tallied(tally: "Accuracy") -> tuple[str, str]:
+def _tallied(tally: "reports.Accuracy") -> tuple[str, str]:
     interval = f"({tally.interval.low:.1%} to {tally.interval.high:.1%})"
     return f"{tally.correct} of {tally.problems}", f"{tally.accuracy:.1%} {interval}"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import detached, erasure, losses, overview, proofs
+from minutebook.daemon.cli.lazy import backups, detached, erasure, losses, overview, proofs
 from minutebook.daemon.cli.options import AsJson, Output, open_installation
 from minutebook.daemon.cli.output import count, report, say, some, to_json
 from minutebook.daemon.cli.prove.proofs import render_losses
@@ -57,8 +57,6 @@ def doctor(
 @app.command()
 def backup(output: Output, as_json: AsJson = False) -> None:
     """Write every agent, key and job to one file, while work goes on."""
-    from minutebook.daemon.bootstrap import backups
-
     installation = open_installation()
     proofs.protect_keys(installation.settings, output)
     backups.back_up(installation, output)
@@ -77,8 +75,6 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Fill a new home or an empty database from a backup, and verify every agent."""
-    from minutebook.daemon.bootstrap import backups
-
     installation = open_installation()
     backups.restore(installation, file)
     session = installation.session()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import keys
+from minutebook.daemon.cli.lazy import gauges, keys
 from minutebook.daemon.cli.options import AgentName, AsJson, Mark, open_installation, open_session
 from minutebook.daemon.cli.output import report, say, warn
 from minutebook.events.extras import require
@@ -25,7 +25,6 @@ def serve(
     from minutebook.daemon.api import server
     from minutebook.daemon.api.app import create_app
     from minutebook.daemon.console import add_console
-    from minutebook.daemon.health import gauges
 
     installation = open_installation()
     with server.listen(host, port) as listener:
