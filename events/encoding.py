@@ -29,6 +29,11 @@ def decode(data: bytes) -> Json:
         return json.loads(data)
 
 
+def as_text(value: Json) -> str:
+    """Return a string as it is, and anything else as JSON for people to read."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def fields_of(value: Any) -> dict[str, Any]:
     """Return a dataclass's fields by name. Unlike `asdict`, it copies and converts nothing."""
     return {name: getattr(value, name) for name in _field_names(type(value))}  # type: ignore[arg-type]

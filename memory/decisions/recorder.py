@@ -2,8 +2,8 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -14,6 +14,7 @@ from minutebook.memory.decisions.steps import Steps
 from minutebook.memory.decisions.streams import AsyncTextStream, TextStream
 from minutebook.memory.decisions.tapes.base import Tape, performing
 from minutebook.memory.decisions.tapes.step import CallResult, Step
+from minutebook.memory.decisions.threads import bound
 from minutebook.memory.decisions.waiters import AsyncWaiter, BlockingWaiter, run_now
 from minutebook.memory.model import Reply
 
@@ -98,15 +99,10 @@ class Recorder:
     def async_waiter(self) -> AsyncWaiter:
         return self._waiters.setdefault(asyncio.get_running_loop(), AsyncWaiter())
 
-    @contextmanager
-    def in_handler(self) -> Iterator[None]:
+    def in_handler(self) -> AbstractContextManager[None]:
         """The handler runs in this block, so that `current` finds this recorder."""
         self.tape.thread = threading.get_ident()
-        token = _current.set(self)
-        try:
-            yield
-        finally:
-            _current.reset(token)
+        return bound(_current, self)
 
 
 class AsyncRecorder:

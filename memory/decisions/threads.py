@@ -3,8 +3,9 @@
 import asyncio
 import contextvars
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache, partial, wraps
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypeAlias, TypeVar
 
@@ -33,6 +34,16 @@ os.register_at_fork(after_in_child=executor.cache_clear)  # A child has none of 
 async def in_thread(pool: Pool, function: Callable[[], R]) -> R:
     context = contextvars.copy_context()
     return await asyncio.get_running_loop().run_in_executor(executor(pool), context.run, function)
+
+
+@contextmanager
+def bound(variable: contextvars.ContextVar[R], value: R) -> Iterator[None]:
+    """Give a context variable a value for the length of a block."""
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
 
 
 class Blocking(Protocol):

@@ -1,7 +1,7 @@
 """What the solver calls through its recorder. A replay calls none of it, so it may change."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from minutebook.events.encoding import Json
 from minutebook.memory.decisions.steps import pure
+from minutebook.memory.decisions.threads import bound
 from minutebook.memory.model import Reply
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
@@ -34,13 +35,8 @@ class Toolbox:
     failures: Callable[[str], Sequence[Episode]]
     """Past wrong answers, by topic."""
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        token = _toolbox.set(self)
-        try:
-            yield
-        finally:
-            _toolbox.reset(token)
+    def in_use(self) -> AbstractContextManager[None]:
+        return bound(_toolbox, self)
 
 
 _toolbox: ContextVar[Toolbox] = ContextVar("toolbox")

@@ -5,19 +5,20 @@ finds in the `Toolbox`.
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from minutebook.events.encoding import Json
+from minutebook.events.encoding import Json, as_text
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.decisions import built_in
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.sources import Hit
 from minutebook.memory.decisions.steps import pure
+from minutebook.memory.decisions.threads import bound
 from minutebook.memory.model import Reply
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
@@ -93,13 +94,8 @@ class Toolbox:
     grants: Mapping[int, Access] = field(default_factory=dict)
     attachments: Mapping[str, File] = field(default_factory=dict)
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        token = _toolbox.set(self)
-        try:
-            yield
-        finally:
-            _toolbox.reset(token)
+    def in_use(self) -> AbstractContextManager[None]:
+        return bound(_toolbox, self)
 
     def files(self, revision: int | None) -> dict[str, File]:
         own = self.skill(revision).resources if revision else {}
@@ -135,7 +131,7 @@ def perform(d: Recorder, task: Task) -> TaskResult:
         replies.append(d.llm(messages, model=task.model, purpose="act"))
         move = _move(replies[-1])
         if not (move.run or move.read or move.open):
-            answer = "" if move.answer is None else _text(move.answer)
+            answer = "" if move.answer is None else as_text(move.answer)
             break
         result = _make(d, move, offered, opened)
         revision = opened[-1].revision if opened else None
@@ -149,7 +145,9 @@ def perform(d: Recorder, task: Task) -> TaskResult:
 
 def command(request: Mapping[str, Json]) -> tuple[list[str], str]:
     """The command line and standard input that a step asked for."""
-    return [request["run"], *map(_text, request.get("args", ()))], _text(request.get("stdin", ""))
+    return [request["run"], *map(as_text, request.get("args", ()))], as_text(
+        request.get("stdin", "")
+    )
 
 
 def describe_output(output: Output) -> str:
@@ -214,7 +212,3 @@ def _run(revision: int | None, line: list[str], stdin: str) -> str:
     return describe_output(
         scripts.run(toolbox.sandbox, toolbox.files(revision), line, stdin, access)
     )
-
-
-def _text(value: Json) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

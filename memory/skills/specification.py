@@ -3,7 +3,6 @@
 What the specification has no place for moves into `metadata`.
 """
 
-import json
 import math
 import re
 import unicodedata
@@ -13,7 +12,7 @@ from itertools import count
 
 import yaml
 
-from minutebook.events.encoding import Json
+from minutebook.events.encoding import Json, as_text
 from minutebook.memory.skills import frontmatter
 from minutebook.memory.skills.skill import Skill
 
@@ -70,7 +69,7 @@ class _Header:
         for key in [key for key in self.fields if key not in _FIELDS]:
             self.keep(key, self.fields.pop(key), f"{key!r} is not a field of the specification")
         for key, longest in _LONGEST.items():
-            if len(whole := _text(self.fields.get(key, ""))) > longest:
+            if len(whole := as_text(self.fields.get(key, ""))) > longest:
                 self.fields[key] = whole[: longest - 1] + "…"
                 self.keep(f"full-{key}", whole, f"its {key} is over {longest:,} characters")
 
@@ -113,7 +112,7 @@ def _is_plain(text: str, values: list[Json]) -> bool:
 
 def _written(fields: dict[str, Json], metadata: dict[str, Json]) -> str:
     if isinstance(tools := fields.get("allowed-tools"), list):
-        fields = fields | {"allowed-tools": " ".join(map(_text, tools))}
+        fields = fields | {"allowed-tools": " ".join(map(as_text, tools))}
     lines = [f"{key}: {_quoted(fields[key])}" for key in _FIELDS if key in fields]
     if metadata:
         lines += ["metadata:", *(f"  {_quoted(k)}: {_quoted(v)}" for k, v in metadata.items())]
@@ -121,12 +120,8 @@ def _written(fields: dict[str, Json], metadata: dict[str, Json]) -> str:
 
 
 def _quoted(value: Json) -> str:
-    text = _text(value)
+    text = as_text(value)
     if re.fullmatch(r"[^\W\d_][\w-]*", text) and "---" not in text and yaml.safe_load(text) == text:
         return text
     quoted = yaml.safe_dump(text, default_style='"', width=math.inf, allow_unicode=True)
     return re.sub("(?<=--)-", r"\\x2d", quoted.rstrip("\n"))
-
-
-def _text(value: Json) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,6 +1,5 @@
 """Feedback on decisions. It reaches every kind of item that the decision used."""
 
-import json
 import logging
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +7,7 @@ from datetime import datetime
 from minutebook.daemon.service.learning import lessons
 from minutebook.daemon.service.options import NO_MODEL
 from minutebook.daemon.session import Session
-from minutebook.events.encoding import Json
+from minutebook.events.encoding import Json, as_text
 from minutebook.events.errors import ErasedError, ForbiddenError, MinutebookError
 from minutebook.events.limits import check_value
 from minutebook.events.records import Record
@@ -168,7 +167,7 @@ def _report_skill(
                 success=not given.bad,
                 query=search.query,
                 note=given.note,
-                expected=None if given.expected is None else _as_text(given.expected),
+                expected=None if given.expected is None else as_text(given.expected),
                 sources=(opened, scored.position),
             )
             skills.report(tx, outcome, record.version, decision=opened)
@@ -183,9 +182,9 @@ def _grade_answer(
         return []
     from minutebook.daemon.service.schemas import bank  # It is slow to import.
 
-    answer = _as_text(record.ending.result)
+    answer = as_text(record.ending.result)
     expected = None if given.bad else answer
-    expected = expected if given.expected is None else _as_text(given.expected)
+    expected = expected if given.expected is None else as_text(given.expected)
     try:
         bank.report(
             session,
@@ -199,10 +198,6 @@ def _grade_answer(
     except MinutebookError as error:
         return [f"It is recorded, but the schema bank has not been told. {error}"]
     return []
-
-
-def _as_text(value: Json) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _alert(memory: Memory, record: Record[AlertRaised]) -> Alert:

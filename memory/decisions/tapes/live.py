@@ -39,6 +39,7 @@ from minutebook.memory.decisions.tapes.retries import (
     to_repeat,
 )
 from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
+from minutebook.memory.decisions.threads import bound
 from minutebook.memory.decisions.waiters import Waiter
 from minutebook.memory.model import Stream
 
@@ -258,12 +259,9 @@ class LiveTape(Tape):
 
     @contextmanager
     def _performing(self, pending: PendingCall) -> Iterator[None]:
-        token = performing.set((*performing.get(), self))
-        try:
-            with self._journal.heartbeat() if pending.step.sort == "effect" else nullcontext():
-                yield
-        finally:
-            performing.reset(token)
+        heartbeat = self._journal.heartbeat if pending.step.sort == "effect" else nullcontext
+        with bound(performing, (*performing.get(), self)), heartbeat():
+            yield
 
     def _store_outcome(self, pending: PendingCall, outcome: CallResult) -> None:
         """Encode an outcome at once, before the handler can change it."""

@@ -35,9 +35,7 @@ def comment(text: str) -> list[str]:
     return textwrap.wrap(text, 100, initial_indent="    # ", subsequent_indent="    # ")
 
 
-def dict_code(name: str, entries: Mapping[Any, Any], comments: Mapping[Any, str] = {}) -> str:
+def dict_code(name: str, entries: Mapping[Any, Any]) -> str:
     """Python that assigns a dict of literals to `name`, with one entry on each line."""
-    lines = [f"{name} = {{"]
-    for key, value in entries.items():
-        lines += [*comment(comments.get(key, "")), f"    {key!r}: {value!r},"]
-    return "\n".join([*lines, "}"])
+    lines = [f"    {key!r}: {value!r}," for key, value in entries.items()]
+    return "\n".join([f"{name} = {{", *lines, "}"])

@@ -11,9 +11,7 @@ from minutebook.memory.rulebook.llm.structure import changes, clip, literal, sha
 from minutebook.memory.rulebook.llm.views import Views, headline
 from minutebook.memory.rulebook.proposer import Brief, Miss
 
-BUDGET = 72_000
-"""The sections together, with the legend, stay below this however long the history is."""
-
+# Together, and with the legend, these stay below 72,000 however long the history is.
 _SCENE = 8_500
 _SCENES = 12_000
 _STEP = 4_500

@@ -19,6 +19,7 @@ from itertools import count
 from types import FrameType
 from typing import Any, NoReturn
 
+from minutebook.memory.decisions.threads import bound
 from minutebook.workers.isolation.confinement import stack
 
 _HARMLESS = (
@@ -103,7 +104,7 @@ def install() -> None:
 
     @wraps(create_task)
     def start_task(*args: Any, **kwargs: Any) -> Any:
-        with _coming_from(_origin()):
+        with bound(_task_origin, _origin()):
             return create_task(*args, **kwargs)
 
     threading.Thread.start = start_thread  # type: ignore[method-assign, assignment]
@@ -116,7 +117,7 @@ def watching(on_bypass: Callable[[str], None] = lambda _: None) -> Iterator[Bypa
     watch = BypassWatch(on_bypass)
     _watches.append(watch)
     try:
-        with _coming_from(_Origin(watch)):
+        with bound(_task_origin, _Origin(watch)):
             yield watch
     finally:
         _watches[:] = [other for other in _watches if other is not watch]
@@ -168,12 +169,3 @@ def _origin() -> _Origin:
     of_thread = getattr(threading.current_thread(), _ORIGIN, _NOWHERE)
     latest = max(_task_origin.get(), of_thread, key=lambda origin: origin.order)
     return _Origin(latest.watch, stack.users_line(frames) or latest.line)
-
-
-@contextmanager
-def _coming_from(origin: _Origin) -> Iterator[None]:
-    token = _task_origin.set(origin)
-    try:
-        yield
-    finally:
-        _task_origin.reset(token)

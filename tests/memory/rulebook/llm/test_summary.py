@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.leniency import Leniency
-from minutebook.memory.rulebook.llm.summary import BUDGET, HistorySummary
+from minutebook.memory.rulebook.llm.summary import HistorySummary
 from minutebook.memory.rulebook.proposer import Brief, FailedDraft, Miss, Rulebook
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
@@ -125,7 +125,7 @@ def test_any_history_fits_the_budget_with_its_wins_and_losses(kind):
     misses = tuple(Miss(t, frame(), "lost") for e in episodes[:8] for t in e.transitions)
     attempts = (FailedDraft("no " * 9000, Rulebook(), misses),) * 20
     shown = text(history(*episodes, misses=misses, attempts=attempts))
-    assert len(shown) < BUDGET
+    assert len(shown) < 72_000
     assert "outcome won" in shown
     assert "outcome lost" in shown
 
