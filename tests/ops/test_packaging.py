@@ -60,7 +60,8 @@ def test_a_wheel_built_from_the_sdist_holds_every_file_and_runs(
     with zipfile.ZipFile(next(unpacked.glob("dist/*.whl"))) as wheel:
         names = {name for name in wheel.namelist() if ".dist-info/" not in name}
         wheel.extractall(site := tmp_path / "site")
-    assert names == {f"minutebook/{name}" for name in (*expected, "__init__.py", "py.typed")}
+    top = ("__init__.py", "learners.py", "py.typed")
+    assert names == {f"minutebook/{name}" for name in (*expected, *top)}
 
     world = DEMO if plugins.names("gym_adapters") else "gym:FrozenLake-v1"
     arguments = ["run", name, "--env", world, "--frozen", "--max-actions", "1"]

@@ -140,7 +140,7 @@ def test_a_job_that_keeps_failing_ends_in_an_event_and_logs_no_secret(worker, po
         execute(worker, fails, post[0][1])
     (failure,) = pupil.events(JobFailed)
     assert (failure.stage, failure.attempts) == ("reflect", MAX_ATTEMPTS)
-    assert failure.error == "RuntimeError: no route to postgresql://ann:[redacted]@db"
+    assert failure.error.startswith("RuntimeError: no route to postgresql://ann:[redacted]@db (")
     assert caplog.text.count(failure.error) == MAX_ATTEMPTS
     assert "hunter2" not in caplog.text
 

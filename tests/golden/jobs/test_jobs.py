@@ -7,6 +7,7 @@ Its dump has an agent for each learning stage, such as `at-bank-merge`. Each is 
 from pathlib import Path
 
 from minutebook.ops.embedded.processes import wait_until
+from minutebook.workers.learning.support import UNSUPPORTED
 from tests.golden import dumps
 from tests.ops.processes import query
 from tests.support import school, skills
@@ -17,8 +18,7 @@ SUM = {
     "SKILL.md": skills.manifest("sum", "Adds up numbers.", "Run scripts/total.py on them."),
     "scripts/total.py": "import sys\nprint(sum(map(int, sys.argv[1:])))\n",
 }
-ADOPTING = {"at-reflect", "at-compile", "at-verify", "at-skill-write"}
-ADOPTING |= {"at-skill-check", "at-bank-evolve", "at-bank-verify"}
+ADOPTING = {"at-reflect", "at-compile", "at-verify", "at-bank-evolve", "at-bank-verify"}
 
 
 def test_each_ends_as_it_should(model, elsewhere, monkeypatch):
@@ -46,6 +46,9 @@ def test_each_ends_as_it_should(model, elsewhere, monkeypatch):
     assert [name for name in names if "job.failed" in since[name]] == []
     assert {name for name in names if "adoption.made" in since[name]} >= ADOPTING
     assert "proposal.deferred" in {*since["at-consider"]} & {*since["at-rerun"]}
+    for name in ("at-skill-write", "at-skill-check"):  # Each rests on one customer's score.
+        (proposal,) = cli("proposals", name)["proposals"]
+        assert proposal["reason"] == UNSUPPORTED
     assert "revert.made" in since["at-recompile"]
     assert "meeting.held" in since["at-confer"]
     assert "verdict.given" in since["at-vet"]

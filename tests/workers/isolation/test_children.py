@@ -13,6 +13,7 @@ import pytest
 import minutebook
 from minutebook.memory.decisions import handlers
 from minutebook.workers.isolation import parent
+from minutebook.workers.isolation.isolator import kept
 from tests.support.api import serving
 from tests.support.cli import COMMAND
 
@@ -31,6 +32,7 @@ def interpreters():
 
 
 def test_a_sandbox_is_reused_until_a_source_file_is_edited(project):
+    kept.close()  # Earlier tests' sandboxes.
     bot = project(GREETER, prompts="GREETING = 'Hello'")
     first, second = bot.handle("Ann"), bot.handle("Bob")
     assert bot.agent.replay(first.id).identical
