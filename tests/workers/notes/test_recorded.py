@@ -11,15 +11,17 @@ def test_the_bot_learns_an_unstated_policy(session, name, model, cli, tmp_path, 
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     model.play(RECORDINGS / "support")
-    frozen, (proposal,), learned = support_run.run(session, name, *[model.name] * 3)
+    answers = (RECORDINGS / "support" / "decide.txt").read_text().splitlines()
+    model.script("decide", *answers)
+    before, (proposal,), after = support_run.run(session, name, model.name, model.name)
 
-    assert (frozen, proposal.state, learned) == (4, "adopted", 10)
-    assert proposal.verdicts[0].reason.startswith("fixes 8, breaks 0, 0 unknown")
+    assert (before, proposal.state, after) == (21, "adopted", 59)
+    assert proposal.verdicts[0].reason.startswith("fixes 42, breaks 2, 0 unknown")
     prompts = [call.text for call in model.requests if call.purpose == "decide"]
-    assert len(prompts) == len(list((RECORDINGS / "support").glob("decide-*")))
-    assert not any("get credit" in prompt for prompt in prompts[:24])
-    assert all("get credit" in prompt for prompt in prompts[24:])
-    assert cli("replay", name, "--all")["identical"] == 34
+    assert len(prompts) == len(answers)
+    assert not any("give credit" in prompt for prompt in prompts[:72])
+    assert all("give credit" in prompt for prompt in prompts[-60:])
+    assert cli("replay", name, "--all")["identical"] == 132
 
 
 def test_the_default_scorer_judges_by_the_feedback(model):
