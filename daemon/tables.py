@@ -15,6 +15,7 @@ keys = sa.Table(
     sa.Column("created", sa.DateTime(timezone=True), nullable=False),
     sa.Column("creator", sa.Text, nullable=False),
     sa.Column("revoked", sa.DateTime(timezone=True)),
+    sa.Column("proxy", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 """A revoked key keeps its row, so that its name in the log never comes to mean another."""
 

@@ -63,7 +63,13 @@ def last_appended(engine: sa.Engine) -> dict[Agent, int]:
 
 
 def append(
-    log: Log, event: E, *, actor: str, cause: int | None = None, subject: str | None = None
+    log: Log,
+    event: E,
+    *,
+    actor: str,
+    cause: int | None = None,
+    subject: str | None = None,
+    conversation: str | None = None,
 ) -> Record[E]:
     """Append an event in a transaction that holds the log's lock.
 
@@ -72,6 +78,9 @@ def append(
     tokens = log.subjects_of(event.sources) if event.sources else set()
     if subject is not None and event.body_fields:
         tokens.add(subjects.token(log.connection, log.agent.family, subject))
+    if conversation is not None:
+        label = subjects.conversation_label(conversation)
+        tokens.add(subjects.token(log.connection, log.agent.family, label))
     row, shared = _row(event, actor, cause, tokens)
     [(position, time)] = _statement()(log.connection, agent=log.agent.id, **row)
     last_appended(log.connection.engine)[log.agent] = position

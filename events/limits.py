@@ -7,13 +7,15 @@ MOST_BYTES = 16 << 20
 DEEPEST = 100
 
 
-def check_value(value: Json, what: str) -> None:
+def check_value(value: Json, what: str) -> int:
+    """Return a value's size as JSON, or raise if it is past a limit."""
     if is_too_deep(value):
         raise TooLargeError(f"{what} is nested more than {DEEPEST} deep. Flatten it.")
-    if len(encode(value)) > MOST_BYTES:
+    if (size := len(encode(value))) > MOST_BYTES:
         raise TooLargeError(
             f"{what} is over {MOST_BYTES >> 20} MB as JSON. Store a reference to it."
         )
+    return size
 
 
 def is_too_deep(value: Json) -> bool:

@@ -22,6 +22,10 @@ _TOKENS = Statement("""
     SELECT token FROM minutebook.subjects
     WHERE family = :family AND minutebook.normal_name(name) = :name
 """)
+_NAMESAKES = Statement("""
+    SELECT token FROM minutebook.subjects WHERE family = :family AND starts_with(name, :start)
+""")
+_CONVERSATION, _ROW = "conversation\x01", " (row "
 _SAME_SUBJECTS = Statement("""
     SELECT other.token FROM minutebook.subjects AS one JOIN minutebook.subjects AS other
         ON minutebook.normal_name(other.name) = minutebook.normal_name(one.name)
@@ -41,6 +45,32 @@ def check(subject: Subject) -> str:
     return name
 
 
+def conversation_label(name: Subject) -> str:
+    """Return the name under which a conversation has a token, as a subject has."""
+    return _CONVERSATION + check_conversation(name)
+
+
+def check_conversation(name: Subject) -> str:
+    """Return a conversation's normalised name, or raise if it is not a valid name."""
+    text = normal(name)
+    if not can_name_conversation(text):
+        raise MinutebookError(
+            f"{text[:40]!r} cannot name a conversation. "
+            f"Use 1 to {_LONGEST // 2} printable characters."
+        )
+    return text
+
+
+def numbered(conversation: str, number: int) -> str:
+    """Name one of several imported conversations that came with the same name."""
+    return conversation if number == 1 else f"{conversation}{_ROW}{number})"
+
+
+def can_name_conversation(value: object) -> bool:
+    text = normal(value) if isinstance(value, str | int | UUID) else ""
+    return 0 < len(text) <= _LONGEST // 2 and text.isprintable()
+
+
 def _is_too_long(name: str) -> bool:
     """Count combining marks separately, since NFC splits some letters into several characters."""
     marks = sum(unicodedata.category(c).startswith("M") for c in name) if name[_LONGEST:] else 0
@@ -53,6 +83,13 @@ def tokens(connection: sa.Connection, family: UUID, name: str) -> list[bytes]:
     There may be several, since forks that each saw the subject first made one each.
     """
     return sorted(token for (token,) in _TOKENS(connection, family=family, name=check(name)))
+
+
+def tokens_to_erase(connection: sa.Connection, family: UUID, name: str) -> list[bytes]:
+    """Return a name's tokens. A conversation's include those of its `numbered` namesakes."""
+    start = name + _ROW if name.startswith(_CONVERSATION) else None
+    rows = _NAMESAKES(connection, family=family, start=start) if start else ()
+    return [*tokens(connection, family, name), *(token for (token,) in rows)]
 
 
 def all_tokens(connection: sa.Connection, family: UUID, some: Collection[bytes]) -> set[bytes]:

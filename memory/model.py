@@ -83,6 +83,8 @@ class Reply:
     """The whole assistant message, signed blocks included, to append to the next request's."""
     parsed: Any = None
     """The answer as an instance of `response_format`, where that was a pydantic class."""
+    http: Json = None
+    """For a proxied or wrapped call: the provider's own answer. See `apis.answers`."""
 
     @classmethod
     def of(cls, text: str, finish: Finish = "stop", **fields: Any) -> "Reply":
@@ -93,6 +95,8 @@ class Reply:
         """Return what goes on record, which `Reply(**record)` reads. It leaves out `parsed`."""
         record = asdict(replace(self, parsed=None))
         del record["parsed"]
+        if self.http is None:
+            del record["http"]
         return record
 
 

@@ -10,7 +10,7 @@ from minutebook.events import ranges
 from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.acting import CounterexampleFound
-from minutebook.events.types.handling import FailuresClosed, FeedbackGiven
+from minutebook.events.types.handling import FailuresClosed, Scoring
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
@@ -58,7 +58,7 @@ def void(memory: Memory, failures: Sequence[int]) -> list[int]:
     latest = {
         _use(later): later.position
         for later in log.caused_by({r.cause for r in reports if r.cause}, Event, facts_only=True)
-        if not (isinstance(later.event, FeedbackGiven) and later.event.overruled)
+        if not (isinstance(later.event, Scoring) and later.event.overruled)
     }
     return [
         report.position

@@ -117,4 +117,6 @@ def build_record(
         # The clock may have been set back in between.
         seconds=max(0.0, (closed.time - opened.time).total_seconds()) if closed else 0.0,
         code_position=code_position(opened, state),
+        conversation=event.conversation,
+        via=event.via,
     )

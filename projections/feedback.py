@@ -1,17 +1,29 @@
-"""Reads the feedback that counts, with the decisions that it scores."""
+"""Records feedback, and reads the feedback that counts, with the decisions that it scores."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from minutebook.events import ranges
+from minutebook.events.encoding import Json, fields_of
 from minutebook.events.log import Log
 from minutebook.events.records import Record
-from minutebook.events.types.handling import DecisionOpened, FeedbackGiven
+from minutebook.events.types.handling import (
+    ConversationScored,
+    DecisionOpened,
+    FeedbackGiven,
+    Scoring,
+)
 from minutebook.memory.comparison import MAX_PER_SUBJECT
+from minutebook.memory.decisions import built_in
 from minutebook.memory.decisions.decision import DecisionRecord, Feedback
 from minutebook.projections import decisions
+from minutebook.projections.conversations import start_of
 from minutebook.projections.quarantine import quarantined
+from minutebook.projections.store import Transaction
+
+S = TypeVar("S", bound=Scoring)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +34,48 @@ class ScoredDecision:
     record: DecisionRecord
     sources: frozenset[int]
     """The events whose text the record holds."""
+
+
+def record(
+    tx: Transaction, decision: DecisionRecord, given: Feedback
+) -> tuple[Record[FeedbackGiven], bool]:
+    """Return the event of some feedback on a decision, and whether it is new and not a repeat."""
+    earlier = _direct(tx.log, decision)
+    if last := repeated(earlier, given):
+        return last, False
+    return _append(tx, decision, fields(given, earlier)), True
+
+
+def pass_on(
+    tx: Transaction,
+    scored: Record[ConversationScored],
+    turn: DecisionRecord,
+    finding: str = "",
+    *sources: int,
+) -> Record[FeedbackGiven] | None:
+    """Give a conversation's score to one of its turns, unless that has a score of its own.
+
+    Nobody has confirmed that turn's part in it, so it never counts as a reviewer's.
+    """
+    if _direct(tx.log, turn):
+        return None
+    given = scored.event
+    note = " ".join(filter(None, (finding, given.note)))
+    expected = None if finding else given.expected
+    values = {"score": given.score, "note": note, "expected": expected, "traced": scored.position}
+    return _append(tx, turn, values, scored.position, *sources)
+
+
+def repeated(earlier: Sequence[Record[S]], given: Feedback) -> Record[S] | None:
+    """Return the last score from the same side, if it says the same."""
+    same_side = [one for one in earlier if one.event.reviewer == given.reviewer]
+    return same_side[-1] if same_side and Feedback.of(same_side[-1].event) == given else None
+
+
+def fields(given: Feedback, earlier: Sequence[Record[S]]) -> dict[str, Json]:
+    """Return the fields of a new score's event."""
+    overruled = not given.reviewer and any(one.event.reviewer for one in earlier)
+    return fields_of(given) | {"overruled": overruled}
 
 
 def standing(log: Log) -> Iterator[Record[FeedbackGiven]]:
@@ -40,8 +94,8 @@ def standing(log: Log) -> Iterator[Record[FeedbackGiven]]:
 def capped(log: Log, given: Sequence[Record[FeedbackGiven]]) -> list[Record[FeedbackGiven]]:
     """Keep the first few of each customer's scores, so that none of them can outvote the rest."""
     opened = log.many({record.cause for record in given if record.cause}, DecisionOpened)
-    subjects = {record.position: record.event.subject for record in opened}
-    kept, counts = [], Counter[str | None]()
+    subjects = {record.position: record.event.subject or start_of(record) for record in opened}
+    kept, counts = [], Counter[str | int | None]()
     for record in given:
         subject = None if record.event.reviewer else subjects.get(record.cause or 0)
         counts[subject] += 1
@@ -62,3 +116,22 @@ def scored(log: Log, positions: Collection[int]) -> list[ScoredDecision]:
             sources = frozenset(part.position for part in parts if part)
             found.append(ScoredDecision(given.position, Feedback.of(given.event), record, sources))
     return found
+
+
+def _direct(log: Log, decision: DecisionRecord) -> list[Record[FeedbackGiven]]:
+    given = log.caused_by(decisions.positions_of(decision.id), FeedbackGiven)
+    return [one for one in given if one.event.traced is None]
+
+
+def _append(
+    tx: Transaction, decision: DecisionRecord, values: dict[str, Json], *sources: int
+) -> Record[FeedbackGiven]:
+    (opened,) = decisions.positions_of(decision.id)
+    event = FeedbackGiven(
+        **values,
+        version=decision.version,
+        used=tuple(sorted({revision for call in decision.calls for revision in call.used})),
+        built_in=decision.handler == built_in.RESPOND,
+        sources=(opened, *sources),
+    )
+    return tx.append(event, cause=opened)

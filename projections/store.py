@@ -35,9 +35,15 @@ class Transaction(Memory):
         self.log.lock()
 
     def append(
-        self, event: E, *, cause: int | None = None, subject: str | None = None
+        self,
+        event: E,
+        *,
+        cause: int | None = None,
+        subject: str | None = None,
+        conversation: str | None = None,
     ) -> Record[E]:
-        record = append(self.log, event, actor=self.actor, cause=cause, subject=subject)
+        about = {"subject": subject, "conversation": conversation}
+        record = append(self.log, event, actor=self.actor, cause=cause, **about)
         if isinstance(event, FOLDED):
             apply(self.connection, self.agent.id, fold(record.position, event))
         return record
@@ -71,12 +77,18 @@ class OptimisticWriter(Memory):
         return records
 
     def append(
-        self, event: E, *, cause: int | None = None, subject: str | None = None
+        self,
+        event: E,
+        *,
+        cause: int | None = None,
+        subject: str | None = None,
+        conversation: str | None = None,
     ) -> Record[E]:
         """Append and commit an event, or raise `_NeedsLockError` if it needs the lock."""
         writes = fold(self._head().size + 1, event) if isinstance(event, FOLDED) else ()
         extra_writes = list(clauses(writes))
-        if len(extra_writes) > 1:  # Within one statement, they would run in no particular order.
+        # Within one statement, several writes would run in no particular order.
+        if len(extra_writes) > 1 or conversation is not None:
             raise _NeedsLockError
         record = append_unlocked(
             self._log,

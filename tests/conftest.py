@@ -13,6 +13,7 @@ from minutebook.daemon.bootstrap import Installation
 from minutebook.memory import plugins
 from tests.support.cli import Cli
 from tests.support.lessons import Pupil
+from tests.support.provider import Provider
 from tests.support.scripted_model import ScriptedModel
 from tests.support.services import backing_services, scratch_database, variables
 
@@ -144,6 +145,14 @@ def model(monkeypatch):
         for variable, value in scripted.environment.items():
             monkeypatch.setenv(variable, value)
         yield scripted
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    with Provider() as running:
+        for variable, value in running.environment.items():
+            monkeypatch.setenv(variable, value)
+        yield running
 
 
 def _set(patch, values):

@@ -1,7 +1,8 @@
 """Workers that have users' handlers. An operator starts them, with `worker --handlers MODULE`.
 
 Such a worker holds a shared lock for each agent that it serves, and takes from a queue for each.
-A job for an agent whose lock nobody holds goes to an ordinary worker, which leaves it to a person.
+A job for an agent whose lock nobody holds goes to an ordinary worker. That reruns only calls to
+providers, and leaves the rest to a person.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -13,11 +14,13 @@ import sqlalchemy as sa
 from minutebook.events.errors import DatabaseError
 from minutebook.events.storage.locks import Lock, is_held
 from minutebook.events.types.learning import Change
+from minutebook.projections.folding.fold import BUILT_IN, Mark
 
 if TYPE_CHECKING:
     from minutebook.memory.decisions.decision import DecisionRecord
     from minutebook.memory.decisions.handlers import Handler
     from minutebook.memory.decisions.sources import Hit, Query
+    from minutebook.projections.memory import Memory
     from minutebook.workers.metering import ModelConfig
 
 ABSENT = "No gate can check it: no worker has the handlers (`minutebook worker --handlers`)."
@@ -61,6 +64,13 @@ def split_stage(staged: str) -> tuple[str, int | None]:
 def at_work(connection: sa.Connection, agent: int) -> bool:
     """Whether a live worker has the agent's handlers."""
     return is_held(connection, Lock.HANDLERS, agent)
+
+
+def can_rerun(memory: "Memory") -> bool:
+    """Whether some worker can rerun scored decisions. Any can rerun a call to a provider."""
+    return at_work(memory.connection, memory.agent.id) or bool(
+        memory.marked(Mark.FEATURE, BUILT_IN)
+    )
 
 
 class Presence:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from pydantic import BaseModel
 
@@ -15,6 +15,9 @@ from minutebook.projections.store import Store, Transaction
 from minutebook.workers import jobs
 from minutebook.workers.handlers import HandlerHost
 from minutebook.workers.jobs import Job, Publisher
+
+if TYPE_CHECKING:
+    from minutebook.workers.learning.lessons import LearningConfig
 
 ACTOR = "worker"
 
@@ -30,6 +33,8 @@ class Worker:
     job_context: Callable[[Agent], AbstractContextManager[object]] = lambda _: nullcontext()
     """Entered around each of an agent's jobs."""
     host: HandlerHost | None = None
+    built_in_host: "Callable[[LearningConfig], HandlerHost] | None" = None
+    """Makes a host with no handlers, which searches and calls models as a lesson does."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,13 @@ from minutebook.daemon.service.decisions import (
 )
 from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
 from minutebook.daemon.service.integrity import checkpoint_text, rebuilding
-from minutebook.daemon.service.learning import counterexamples, feedback, lessons, review
+from minutebook.daemon.service.learning import (
+    conversation_scores,
+    counterexamples,
+    feedback,
+    lessons,
+    review,
+)
 from minutebook.daemon.service.rulebooks import detached, editing
 from minutebook.daemon.service.schemas import bank
 from minutebook.daemon.service.search import dispatch
@@ -73,6 +79,7 @@ OPERATIONS = (
     post("/decisions/{decision}/reveal", recording.revealed, ACT, repeatable=True),
     post("/decisions/{decision}/close", recording.close_decision, ACT),
     post("/decisions/{decision}/feedback", feedback.give, ACT),
+    post("/conversations/feedback", conversation_scores.give, ACT),
     post("/decisions/{decision}/settle", effects.settle, OPERATE),
     get("/effects", effects.open_effects, READ),
     # Learning.
@@ -128,6 +135,7 @@ OPERATIONS = (
     slow("/checkpoint", checkpoint_text.checkpoint, AUDIT),
     slow("/consistency", checkpoint_text.consistency, AUDIT),
     erase("/erase/subject", erasure.erase_subject, OPERATE),
+    erase("/erase/conversation", erasure.erase_conversation, OPERATE),
     erase("/erase/item", erasure.erase_item, OPERATE),
     erase("/erase/before", erasure.erase_before, OPERATE),
     get("/holds", holds.listed, AUDIT, guard=_reaches_the_family),

@@ -22,6 +22,10 @@ class UnreachableError(MinutebookError):
     """A client cannot reach the server."""
 
 
+class UpstreamError(MinutebookError):
+    """The proxy cannot reach its provider."""
+
+
 class InvalidError(MinutebookError):
     """A parameter is missing, unknown or of the wrong type."""
 
@@ -52,10 +56,11 @@ _FORMS: dict[type[MinutebookError], tuple[int, str]] = {
     errors.TooLargeError: (413, "too_large"),
     InvalidError: (422, "invalid"),
     RateLimitedError: (429, "rate_limited"),
+    UpstreamError: (502, "no_provider"),
     errors.BrokerError: (503, "unavailable"),
     errors.DatabaseError: (503, "unavailable"),
 }
-STATUSES = sorted({status for status, _ in _FORMS.values()})
+STATUSES = sorted({status for kind, (status, _) in _FORMS.items() if kind is not UpstreamError})
 
 
 def status_of(error: MinutebookError) -> tuple[int, str]:

@@ -73,7 +73,7 @@ class _Parsed(Request):
         others = [header for header in request.scope["headers"] if header[0] != b"content-type"]
         request.scope["headers"] = [*others, (b"content-type", b"application/json")]
         made = cls(request.scope, request.receive)
-        made.parsed = await run_in_threadpool(wire.parse_body, await _read(request))
+        made.parsed = await run_in_threadpool(wire.parse_body, await read_body(request))
         return made
 
     async def body(self) -> bytes:
@@ -83,7 +83,7 @@ class _Parsed(Request):
         return self.parsed
 
 
-async def _read(request: Request) -> bytes:
+async def read_body(request: Request) -> bytes:
     body = bytearray()
     _check_size(int(request.headers.get("content-length", 0)))
     async for chunk in request.stream():

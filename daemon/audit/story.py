@@ -11,12 +11,12 @@ from minutebook.daemon.audit.provenance import Admission, admission
 from minutebook.events.encoding import Json
 from minutebook.events.records import Record
 from minutebook.events.types import Event, acting
-from minutebook.events.types.handling import GOOD, DecisionOpened
+from minutebook.events.types.handling import GOOD, DecisionOpened, Via
 from minutebook.events.types.learning import AdoptionMade, ProposalMade
 from minutebook.events.types.schemas import EpisodeGraded, Outcome
 from minutebook.events.types.skills import OutcomeReported
+from minutebook.memory.conversations.history import shown_input
 from minutebook.memory.decisions.decision import Call, Ending, Feedback
-from minutebook.memory.decisions.handlers import simplified
 from minutebook.memory.items import Item, Revision
 from minutebook.memory.rulebook import observations, population
 from minutebook.memory.rulebook.proposer import RULE
@@ -106,6 +106,8 @@ class Story:
     code: CodeSummary | None = None
     key: str | None = None
     subject: str | None = None
+    conversation: str | None = None
+    via: Via | None = None
     calls: Sequence[Call] = ()
     ending: Ending | None = None
     feedback: Feedback | None = None
@@ -184,13 +186,15 @@ def _handler_story(memory: Memory, story: Story, opened: Record[DecisionOpened])
     return replace(
         story,
         erased=record.erased,
-        saw=simplified(record.input),
+        saw=shown_input(record),
         items=_items_used(memory, {position for call in record.calls for position in call.used}),
         learned=_answered_by(memory, *bad) if bad else None,
         handler=record.handler,
         code=code.summary(memory.log, stored) if stored else None,
         key=opened.event.key,
         subject=record.subject,
+        conversation=record.conversation,
+        via=record.via,
         calls=record.calls,
         ending=record.ending,
         feedback=record.feedback,

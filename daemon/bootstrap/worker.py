@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.service.integrity.checkpointing import Checkpointer
 from minutebook.daemon.service.learning.loaded_handlers import LoadedHandlers
+from minutebook.daemon.service.options import NO_MODEL
+from minutebook.daemon.session import Session
 from minutebook.events import redaction
 from minutebook.events.agents import Agent
 from minutebook.events.storage import database
@@ -16,7 +19,8 @@ from minutebook.ops import telemetry
 from minutebook.ops.embedded import job_environment
 from minutebook.projections.store import Store
 from minutebook.workers.app import serve
-from minutebook.workers.work import Worker
+from minutebook.workers.learning.lessons import LearningConfig
+from minutebook.workers.work import ACTOR, Worker
 
 _STALL_LEASES = 20
 """For how many leases a worker that hangs in a transaction keeps its agent's lock."""
@@ -51,8 +55,20 @@ def work(
         store = Store(database.connect(url, longest_stall=_STALL_LEASES * lease))
         plain = Worker(store, broker, sandbox, lease, host=host)
         # With handlers, jobs run in threads, which share one environment.
-        return plain if host else replace(plain, job_context=job_context)
+        built_in = partial(_built_in_host, installation, store)
+        return plain if host else replace(plain, job_context=job_context, built_in_host=built_in)
 
     engine = database.connect(url, pooled=False)
     with closing(Checkpointer(engine, installation.settings.home, every=True)):
         serve(broker, engine, open_worker, processes, lease, handled)
+
+
+def _built_in_host(own: Installation, store: Store, config: LearningConfig) -> LoadedHandlers:
+    """Build a host with no handlers, on the settings of the command that began the lesson."""
+    chosen: dict[str, object] = {"embedder": config.embedder, "model": NO_MODEL, "workers": 0}
+    if model := config.model:
+        chosen |= {"max_cost": model.max_cost, "max_tokens": model.max_tokens}
+        chosen |= {"model_timeout": model.timeout, "model_attempts": model.attempts}
+    facilities = Installation(own.settings.model_copy(update=chosen))
+    vars(facilities).update(store=store, broker=own.broker)  # So that it opens no connections.
+    return LoadedHandlers(Session(store, ACTOR, facilities), {})

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from minutebook.daemon.health import gauges
     from minutebook.daemon.service import keys
     from minutebook.daemon.service.control import budget, erasure, holds, items, steering, undoing
-    from minutebook.daemon.service.decisions import effects, listing, reruns
+    from minutebook.daemon.service.decisions import effects, importing, listing, reruns
     from minutebook.daemon.service.history import (
         investigation,
         overview,
@@ -27,12 +27,19 @@ if TYPE_CHECKING:
         versions,
     )
     from minutebook.daemon.service.integrity import bundles, losses, proofs, rebuilding
-    from minutebook.daemon.service.learning import counterexamples, feedback, folders, review
+    from minutebook.daemon.service.learning import (
+        conversation_scores,
+        counterexamples,
+        feedback,
+        folders,
+        review,
+    )
     from minutebook.daemon.service.rulebooks import declaring, detached, editing, transitions
     from minutebook.daemon.service.schemas import bank
     from minutebook.daemon.service.search import recall, reindex
     from minutebook.daemon.service.skills import improving, library, outcomes, routing
     from minutebook.events.proofs import signing
+    from minutebook.projections import filtering
 
 # Only a type checker runs the imports above, so they are read from this file's source.
 _IMPORTS = {

@@ -37,6 +37,7 @@ Version = Annotated[str, typer.Argument(metavar="V", help=MOMENT_HELP)]
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a program.")]
 At = Annotated[str | None, typer.Option(metavar="V", help=MOMENT_HELP)]
+Conversation = Annotated[str | None, typer.Option(metavar="NAME", help="A conversation's name.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen; do nothing.")]
 Encoding = Annotated[
     str,
@@ -89,6 +90,14 @@ def moment(text: str) -> int | datetime:
         raise MinutebookError(
             f"{text!r} is neither a version nor a time. Write 12, or 2026-03-01T09:30:00Z."
         ) from None
+
+
+def optional_time(text: str | None) -> datetime | None:
+    """A time with no zone is local."""
+    try:
+        return None if text is None else datetime.fromisoformat(text.strip()).astimezone()
+    except (ValueError, OverflowError, OSError):
+        raise MinutebookError(f"{text!r} is not a time. Write 2026-03-01T09:30:00Z.") from None
 
 
 def optional_moment(text: str | None) -> int | datetime | None:

@@ -1,21 +1,25 @@
 """The client's `Agent`, through which a program uses one agent's memory and decisions."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, TypeVar, cast, overload
 
 from minutebook.daemon.audit.bisection import Bisection
 from minutebook.daemon.audit.comparisons import WhatIf
 from minutebook.daemon.audit.story import Story
-from minutebook.daemon.client import unrecorded
+from minutebook.daemon.client import about, unrecorded
+from minutebook.daemon.client.about import About
 from minutebook.daemon.client.attempt import BoundHandler, warn_if_waiting
-from minutebook.daemon.client.backend import Backend, Local, Operation
+from minutebook.daemon.client.backend import Backend, Local
 from minutebook.daemon.client.deciding import AsyncDecider, Decider, StreamingDecider, decider
+from minutebook.daemon.client.operating import Operating
 from minutebook.daemon.client.streaming import AsyncStreamingDecision, StreamingDecision
-from minutebook.daemon.service.control import items
+from minutebook.daemon.service.control import items as writing
+from minutebook.daemon.service.control.items import Remembered
 from minutebook.daemon.service.decisions import listing
-from minutebook.daemon.service.learning import feedback, lessons, review
+from minutebook.daemon.service.learning import conversation_scores, feedback, lessons, review
 from minutebook.daemon.service.learning.feedback import FeedbackReport
 from minutebook.daemon.service.learning.review import ProposalView
 from minutebook.daemon.service.search import dispatch
@@ -26,13 +30,14 @@ from minutebook.daemon.session import Session, Settings
 from minutebook.events.encoding import Json
 from minutebook.events.errors import ForbiddenError, MinutebookError
 from minutebook.events.names import Subject, normal_or_none
-from minutebook.memory.decisions import handlers, loading, recorder
+from minutebook.memory.conversations import responding
+from minutebook.memory.decisions import handlers, recorder
 from minutebook.memory.decisions.handlers import Files, Handler
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.reruns import Code, Rerun
 from minutebook.memory.decisions.sources import Hit, Method, Query
 from minutebook.memory.decisions.tapes.base import performing
-from minutebook.memory.decisions.threads import awaitable
+from minutebook.memory.decisions.threads import awaitable, bound
 from minutebook.memory.decisions.values import plain
 from minutebook.memory.items import NOTE
 
@@ -44,12 +49,12 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class Agent:
+class Agent(Operating):
     """One agent's memory and decisions. `aio` has the same methods, to be awaited."""
 
     def __init__(self, backend: Backend, name: str, settings: Settings) -> None:
-        self._backend, self._settings = backend, settings
-        self.name = name
+        super().__init__(backend, name)
+        self._settings = settings
         self.aio = AsyncAgent(self)
 
     @classmethod
@@ -84,6 +89,31 @@ class Agent:
         handlers.define(handler)
         return decider(BoundHandler(self._backend, self._settings, handler))
 
+    def wrap(self, client: R) -> R:
+        """Return a copy of an OpenAI or Anthropic client whose calls recall and are recorded.
+
+        Outside a handler each call is a decision, and inside one it is a step of that.
+        """
+        from minutebook.daemon.client.providers import wrapping  # It imports httpx.
+
+        return wrapping.wrap(client, self.name, lambda: self._responder)
+
+    @contextmanager
+    def about(
+        self, subject: Subject | None = None, conversation: Subject | None = None
+    ) -> Iterator[About]:
+        """Give the decisions made in this block a subject, a conversation or both."""
+        outer, subject = about.current(self.name), normal_or_none(subject)
+        same = subject in (None, outer.subject)
+        conversation = normal_or_none(conversation) or (outer.conversation if same else None)
+        within = outer.within if subject is None else recorder.current()
+        block = About(outer.subject if subject is None else subject, conversation, within)
+        try:
+            with bound(about.blocks, about.blocks.get({}) | {self.name: block}):
+                yield block
+        finally:
+            outer.decisions.extend(block.decisions)
+
     @overload
     def remember(
         self,
@@ -107,7 +137,7 @@ class Agent:
         subject: Subject | None = ...,
         initial: bool = ...,
         report: Literal[True],
-    ) -> items.Remembered: ...
+    ) -> Remembered: ...
 
     def remember(
         self,
@@ -119,7 +149,7 @@ class Agent:
         subject: Subject | None = None,
         initial: bool = False,
         report: bool = False,
-    ) -> int | items.Remembered:
+    ) -> int | Remembered:
         """Add an item to memory, or rewrite the one of that name. Return the version in force.
 
         With `initial`, do nothing if memory has ever held it. So a program can give its starting
@@ -128,7 +158,7 @@ class Agent:
         With `report`, return its `version`, its `state` and the items that it `resembles`.
         """
         if handlers.is_loading():
-            return items.Remembered(0, kind, name, changed=False) if report else 0
+            return Remembered(0, kind, name, changed=False) if report else 0
         if report and recorder.current():
             raise MinutebookError("A handler's `remember` makes no report. Leave `report` out.")
         subject = normal_or_none(subject)
@@ -140,7 +170,7 @@ class Agent:
         if d := unrecorded.rerunning():
             return cast(int, unrecorded.result(d, "remember"))
         written = self._call(
-            items.remember,
+            writing.remember,
             name,
             text,
             kind=kind,
@@ -171,22 +201,37 @@ class Agent:
     def feedback(
         self,
         /,
-        decision: str,
-        score: float,
+        decision: str | None = None,
+        score: float | None = None,
         note: str = "",
         *,
+        conversation: Subject | None = None,
+        subject: Subject | None = None,
         expected: object = None,
         reviewer: bool = False,
     ) -> FeedbackReport:
-        """Score a decision from 0 to 1, however much later. Under 0.5, the agent learns from it.
+        """Score a decision or a conversation from 0 to 1. Under 0.5, the agent learns from it.
 
-        It is a customer's score, unless an operator says `reviewer=True`.
+        It is a customer's score, unless an operator says `reviewer=True`. `subject` tells apart
+        conversations of the same name.
         """
         handlers.stop_loading()
+        if score is None or (decision is None) == (conversation is None):
+            raise MinutebookError("Give a score, and either a decision or a conversation.")
         if reviewer and recorder.current():
             raise ForbiddenError("A handler has an agent's rights. Only an operator is a reviewer.")
         right: Json = plain(expected, "The expected result")
-        return self._call(feedback.give, decision, score, note, right, reviewer=reviewer)
+        if decision is not None:
+            return self._call(feedback.give, decision, score, note, right, reviewer=reviewer)
+        return self._call(
+            conversation_scores.give,
+            str(conversation),
+            score,
+            note,
+            right,
+            subject=normal_or_none(subject),
+            reviewer=reviewer,
+        )
 
     def route(self, /, query: str, *, k: int = 3, subject: Subject | None = None) -> Routed:
         """The skill that the router chooses for a task, or None where none fits."""
@@ -302,26 +347,14 @@ class Agent:
         """Find the version, after `good`, at which a decision's result changed."""
         return self._as_tool("bisect", self._reruns().bisect, decision, good, call_model=call_model)
 
+    @cached_property
+    def _responder(self) -> BoundHandler:
+        return BoundHandler(self._backend, self._settings, responding.handler(self.name))
+
     def _own_recorder(self) -> Recorder | None:
         """Return the calling handler's recorder, if the handler decides for this agent."""
         d = recorder.current()
         return d if d and d.agent == self.name else None
-
-    def _call(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        """Call the backend. In a rerun's child, the parent makes a read that is on no record."""
-        reader = d.sources if (d := unrecorded.rerunning()) else loading.reader.get()
-        if reader and (read := reader.read(operation.__name__, self.name, args, kwargs)):
-            return cast(R, read)
-        call = partial(self._backend.call, operation, self.name)
-        return self._as_tool(operation.__name__, call, *args, **kwargs)
-
-    def _as_tool(self, name: str, call: Callable[..., R], /, *args: object, **kwargs: object) -> R:
-        """Make a call, and record it as a tool if it comes from inside a handler."""
-        if d := unrecorded.rerunning():
-            return cast(R, unrecorded.result(d, name))
-        if (d := recorder.current()) is None or d.tape.untyped:
-            return call(*args, **kwargs)
-        return cast(R, d.tool(f"{self.name}: {name}", call, *args, **kwargs))
 
     def _reruns(self) -> "Reruns":
         from minutebook.daemon.client.reruns import Reruns  # A rerun's own child does without it.
@@ -352,3 +385,9 @@ class AsyncAgent:
     replay = awaitable(Agent.replay)
     whatif = awaitable(Agent.whatif)
     bisect = awaitable(Agent.bisect)
+    decisions = awaitable(Agent.decisions)
+    items = awaitable(Agent.items)
+    retire = awaitable(Agent.retire)
+    erase = awaitable(Agent.erase)
+    rollback = awaitable(Agent.rollback)
+    revert = awaitable(Agent.revert)

@@ -10,8 +10,9 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
+from minutebook.daemon.client import about
 from minutebook.daemon.client.backend import Backend
 from minutebook.daemon.client.heartbeat import Heartbeat
 from minutebook.daemon.client.journal import BackendJournal
@@ -22,9 +23,11 @@ from minutebook.daemon.service.decisions.recording import Closing, Opening
 from minutebook.daemon.service.decisions.sources import LiveSources
 from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.session import Settings
-from minutebook.events.encoding import Json
+from minutebook.events.encoding import Json, fields_of
 from minutebook.events.errors import MinutebookError, NotFoundError, TooLargeError
+from minutebook.events.names import normal
 from minutebook.events.redaction import environment_secrets, redact, secrets_in
+from minutebook.events.types.handling import Via
 from minutebook.memory.decisions import codec, endings
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import Ending
@@ -50,6 +53,27 @@ class Decision(Generic[R]):
     result: R
     version: int
     """The version of memory that it was made on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """What a decision is filed under."""
+
+    key: str | None
+    subject: str | None
+    conversation: str | None
+    via: Via = "handler"
+    follows: str | None = None
+
+    @classmethod
+    def of(
+        cls, agent: str, key: object, subject: object, conversation: object, via: Via = "handler"
+    ) -> Self:
+        """What a call leaves out is taken from the `about` block that it is made in."""
+        block = about.current(agent)
+        subject = block.subject if subject is None else normal(str(subject))
+        conversation = block.conversation if conversation is None else conversation
+        return cls(_text(key), _text(subject), _text(conversation), via)
 
 
 class BoundHandler:
@@ -81,29 +105,28 @@ class BoundHandler:
 class Attempt(Generic[R]):
     """One try at a decision. If the tape halts or it is interrupted, the decision stays open."""
 
-    def __init__(
-        self, binding: BoundHandler, given: codec.Encoded, key: object, subject: object
-    ) -> None:
-        self._binding, handler = binding, binding.handler
-        subject = _text(subject)
+    def __init__(self, binding: BoundHandler, given: codec.Encoded, labels: Labels) -> None:
+        self._binding, handler, self.labels = binding, binding.handler, labels
+        self.histories: Sequence[str] = ()
+        """What a later call to a provider may give, to join this one's conversation."""
         named = by_parameter(handler.function, [None, *given.json["args"]])
         secrets = secrets_in([given.json, given.types, named])
         opening = Opening(
             input=given.json,
             handler=handler.path,
-            key=_text(key),
-            subject=subject,
             types=given.types,
             secrets=sorted(secrets),
+            **fields_of(labels),
         )
         try:
             self._open(opening, afresh=False)
         except NotFoundError:  # The database has lost the stored code, as after a restore.
             self._open(opening, afresh=True)
         self.record = record = self._journal.record
+        about.current(handler.agent).decisions.append(record.id)
         self.tape = genai.TracedTape(record, self._journal)
         self.tape.secrets |= secrets
-        sources = _DecisionSources(binding, subject, record.version)
+        sources = _DecisionSources(binding, labels.subject, record.version)
         self.recorder = Recorder(self.tape, sources, record, handler.agent)
         self._yields = Yields() if handler.is_generator else None
 
@@ -127,7 +150,7 @@ class Attempt(Generic[R]):
         try:
             yield
         except BaseException as error:
-            self._fail(error)
+            self.fail(error)
             raise
 
     @asynccontextmanager
@@ -139,7 +162,7 @@ class Attempt(Generic[R]):
                 await asyncio.sleep(0)  # A task that it has just created still begins its call.
                 self.tape.close()
         except BaseException as error:
-            await in_thread("journal", partial(self._fail, error))
+            await in_thread("journal", partial(self.fail, error))
             raise
 
     def earlier(self, ending: Ending) -> Decision[R]:
@@ -150,7 +173,7 @@ class Attempt(Generic[R]):
         result = endings.restored(handler.ending(ending), handler.function)
         return Decision(self.record.id, result, self.record.version)
 
-    def _fail(self, error: BaseException) -> None:
+    def fail(self, error: BaseException) -> None:
         if not isinstance(error, Exception):  # It was cancelled or interrupted, and did not end.
             with suppress(MinutebookError):
                 self._suspend()
@@ -176,7 +199,7 @@ class Attempt(Generic[R]):
     def _close(self, value: object, *, failed: bool) -> Ending | None:
         ending, code = endings.ending(value, self._yields, failed=failed), self._binding.code()
         unchanged = code == self._code and not self.record.calls
-        closing = Closing(None if unchanged else code, self.tape.timings())
+        closing = Closing(None if unchanged else code, self.tape.timings(), self.histories)
         self.tape.note_secrets([ending.result, ending.types, ending.yielded])
         try:
             return self._journal.close(ending, closing, self.tape.secrets)

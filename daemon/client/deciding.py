@@ -5,13 +5,14 @@ from functools import partial, update_wrapper
 from typing import Any, Generic, TypeVar, cast
 
 from minutebook.daemon.client import unrecorded
-from minutebook.daemon.client.attempt import Attempt, BoundHandler
+from minutebook.daemon.client.attempt import Attempt, BoundHandler, Labels
 from minutebook.daemon.client.attempt import Decision as Decision
 from minutebook.daemon.client.streaming import (
     AsyncStreamingDecision,
     GeneratorCall,
     StreamingDecision,
 )
+from minutebook.events import subjects
 from minutebook.events.names import Subject
 from minutebook.memory.decisions import handlers, recorder
 from minutebook.memory.decisions.handlers import Scorer
@@ -19,6 +20,8 @@ from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder
 from minutebook.memory.decisions.tapes.step import Step
 from minutebook.memory.decisions.threads import in_thread
 from minutebook.workers import genai
+
+_CONVERSATION = "conversation"
 
 R = TypeVar("R")
 S = TypeVar("S", bound=Scorer)
@@ -38,9 +41,23 @@ class _Deciding:
     def _opener(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], key: object, subject: object
     ) -> Callable[[], Attempt[Any]]:
-        """Take a copy of the input now. The function returned opens the decision, and blocks."""
+        """Take a copy of the input now. The function returned opens the decision, and blocks.
+
+        `conversation` is taken out of `kwargs`, unless the handler has a place for it.
+        """
         handlers.stop_loading()
-        return partial(Attempt, self._binding, self._handler.input_of(args, kwargs), key, subject)
+        handler, conversation = self._handler, kwargs.get(_CONVERSATION)
+        if _CONVERSATION not in handler.signature.parameters and not self._takes_any_keyword:
+            kwargs.pop(_CONVERSATION, None)
+        elif not subjects.can_name_conversation(conversation):
+            conversation = None  # It is the handler's own, such as a transcript.
+        labels = Labels.of(handler.agent, key, subject, conversation)
+        return partial(Attempt, self._binding, handler.input_of(args, kwargs), labels)
+
+    @property
+    def _takes_any_keyword(self) -> bool:
+        parameters = self._handler.signature.parameters.values()
+        return any(one.kind is one.VAR_KEYWORD for one in parameters)
 
     def _as_step(self, outer: Recorder, call: Any, /, *args: Any, **kwargs: Any) -> Step[Any]:
         return outer.steps.decide(self._handler.function.__name__, call, *args, **kwargs)

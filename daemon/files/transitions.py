@@ -16,8 +16,8 @@ from minutebook.events.errors import MinutebookError
 from minutebook.memory import plugins
 from minutebook.memory.rulebook.evidence import is_action
 
-_REQUIRED = ("before", "action", "after")
-_FIELDS = (*_REQUIRED, "episode", "outcome")
+REQUIRED = ("before", "action", "after")
+FIELDS = (*REQUIRED, "episode", "outcome")
 _SAMPLE = 50
 """How many rows are looked at to tell a recording from transitions."""
 _MOST_UNREAD = 100
@@ -39,7 +39,12 @@ class RecordingFormat(Protocol):
 
 def read_transitions(path: Path, encoding: str | None = None) -> Spool:
     """Read all the transitions, grouped by episode, or raise an error at the first bad line."""
-    rows = read_rows(path, [[name] for name in _REQUIRED], _FIELDS, encoding=encoding, whole=True)
+    return transitions_in(
+        path, read_rows(path, [[name] for name in REQUIRED], FIELDS, encoding=encoding, whole=True)
+    )
+
+
+def transitions_in(path: Path, rows: Iterator[Row]) -> Spool:
     first = list(islice(rows, _SAMPLE))
     rows = chain(first, rows)
     formats: list[RecordingFormat] = plugins.load_all("recordings")
@@ -63,8 +68,8 @@ def _transition(row: Row) -> dict[str, Json]:
 
 def checked(fields: dict[str, Json]) -> dict[str, Json]:
     """Validate a transition and return its fields. Its outcome is None if it states none."""
-    if missing := [name for name in _REQUIRED if fields.get(name) is None]:
-        others = [name for name in fields if name not in _FIELDS]
+    if missing := [name for name in REQUIRED if fields.get(name) is None]:
+        others = [name for name in fields if name not in FIELDS]
         instead = f", and the row has {listed(others)}" if others else ""
         raise MinutebookError(f"`{missing[0]}` is missing{instead}. Give before, action and after.")
     if not is_action(fields["action"]):
@@ -75,7 +80,7 @@ def checked(fields: dict[str, Json]) -> dict[str, Json]:
     outcome = None if outcome is None else str(outcome).strip().casefold() or None
     if outcome not in (None, "playing", "won", "lost"):
         raise MinutebookError(f"{outcome[:40]!r} is no outcome. Write playing, won or lost.")
-    transition = {name: fields.get(name) for name in _FIELDS} | {"outcome": outcome}
+    transition = {name: fields.get(name) for name in FIELDS} | {"outcome": outcome}
     limits.check_value(transition, "the transition")
     return transition
 
@@ -87,15 +92,15 @@ def _noting_unread(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
         if not (row.delimiter and names) and len(names) < _MOST_UNREAD:
             names.update(name.partition(".")[0] if row.delimiter else name for name in row.fields)
         yield row
-    if unread := listed(sorted(names.difference(_FIELDS))):
+    if unread := listed(sorted(names.difference(FIELDS))):
         _logger.warning(
-            "%s: left out %s. A transition has only %s.", path, unread, ", ".join(_FIELDS)
+            "%s: left out %s. A transition has only %s.", path, unread, ", ".join(FIELDS)
         )
 
 
 def _typed(first: Row, rows: Iterable[Row]) -> Iterator[Row]:
     """Give cells their types, which the whole column decides, and nest the dotted columns."""
-    names = [name for name in first.fields if name.partition(".")[0] in _FIELDS]
+    names = [name for name in first.fields if name.partition(".")[0] in FIELDS]
     names.sort(key=lambda name: name != "action")
     before = {name.removeprefix("before.") for name in names if name.startswith("before.")}
     after = {name.removeprefix("after.") for name in names if name.startswith("after.")}

@@ -17,7 +17,10 @@ from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
 
-_READS = ("recall", "why", "counterexamples", "rulebook", "route_skill", "read_skill_file")
+_READS = (
+    *("recall", "decisions", "why", "counterexamples"),
+    *("rulebook", "route_skill", "read_skill_file"),
+)
 _TEACHES = ("feedback", "propose", "report_outcome", "propose_skill")
 """These may call a model's provider, and lead to a change that replaces what memory holds."""
 _WRITES = ("remember", "record_decision", *_TEACHES)

@@ -1,9 +1,10 @@
 """The tools. A docstring here is what the model reads."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.decisions import after_the_fact, listing
@@ -14,6 +15,7 @@ from minutebook.daemon.service.skills import improving, library, outcomes, routi
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError, NotFoundError
 from minutebook.events.names import JsonSubject
+from minutebook.projections.filtering import DecisionFilter
 
 Value = str | bool | int | float | dict[str, Any] | list[Any] | None
 Count = Annotated[int, Field(ge=1, le=1000)]
@@ -52,11 +54,27 @@ class Tools:
         ] = (),
         key: Annotated[str | None, Field(description="One decision is kept for each key.")] = None,
         subject: Subject = None,
+        conversation: str | None = None,
     ) -> object:
         """Put a decision on record, and get the id that `feedback` and `why` take."""
-        return after_the_fact.report(
-            self.session, self.agent, input, result, used=used, key=key, subject=subject
-        )
+        report = partial(after_the_fact.report, self.session, self.agent, input, result)
+        return report(used=used, key=key, subject=subject, conversation=conversation)
+
+    def decisions(
+        self,
+        subject: Subject = None,
+        key: str | None = None,
+        conversation: str | None = None,
+        since: AwareDatetime | None = None,
+        until: AwareDatetime | None = None,
+        score_below: float | None = None,
+        last: Count = 20,
+    ) -> object:
+        """The latest decisions that meet every condition given, oldest first."""
+        if not self._exists():
+            return listing.Decisions([])
+        where = DecisionFilter(subject, key, conversation, since, until, score_below)
+        return listing.decisions(self.session, self.agent, where, last=last)
 
     def feedback(
         self,

@@ -28,6 +28,8 @@ class Key:
     created: datetime
     creator: str
     revoked: datetime | None
+    proxy: bool = False
+    """Whether it may call the providers, on the server's own keys."""
 
     @property
     def actor(self) -> str:
@@ -44,6 +46,7 @@ class NewKey:
     agents: list[str] | None
     key: str
     """The secret. It cannot be shown again."""
+    proxy: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +57,12 @@ class Keys:
 _COLUMNS = [keys.c[field.name] for field in fields(Key)]
 
 
-def create(session: Session, name: str, role: Role, agents: Sequence[str] | None) -> NewKey:
+def create(
+    session: Session, name: str, role: Role, agents: Sequence[str] | None, *, proxy: bool = False
+) -> NewKey:
     """The agents need not exist yet."""
+    if proxy and role == "auditor":
+        raise MinutebookError("An auditor's key records nothing, so it cannot use the proxy.")
     if not _NAME.fullmatch(name):
         raise MinutebookError(f"{name!r} cannot name a key. Use up to 64 letters, digits and _.@-.")
     scope = None if agents is None else sorted(set(agents))
@@ -63,12 +70,12 @@ def create(session: Session, name: str, role: Role, agents: Sequence[str] | None
         if not (agent.strip() and agent.isprintable()) or "*" in agent or "," in agent:
             raise MinutebookError(f"{agent!r} names no agent. Give each in full, one at a time.")
     secret = _PREFIX + secrets.token_hex(32)
-    row = {"name": name, "digest": _digest(secret), "role": role, "agents": scope}
+    row = {"name": name, "digest": _digest(secret), "role": role, "agents": scope, "proxy": proxy}
     add = insert(keys).values(**row, created=sa.func.now(), creator=session.actor)
     with session.store.engine.begin() as connection:
         if not connection.scalar(add.on_conflict_do_nothing().returning(keys.c.name)):
             raise MinutebookError(f"A key has been named {name!r} before. Choose a new name.")
-    return NewKey(name, role, scope, secret)
+    return NewKey(name, role, scope, secret, proxy)
 
 
 def listed(session: Session) -> Keys:

@@ -73,7 +73,8 @@ class _Erasures:
             log = Log(connection, relative)
             made = [record.event for record in log.scan(ErasureMade, facts_only=True)]
             _group_by_origin(log, made, self._erased)
-            _group_by_origin(log, [one for one in made if one.basis == "subject"], self._by_subject)
+            named = [one for one in made if one.basis in ("subject", "conversation")]
+            _group_by_origin(log, named, self._by_subject)
         known = sa.select(subjects.c.token).where(subjects.c.family == family)
         self._known = set(connection.scalars(known))
         self._forgotten: set[bytes] = set()
@@ -83,10 +84,10 @@ class _Erasures:
         envelope, _, body = stored
         if body is None:
             return stored
-        # An erasure does not say whose it was, but a body with one subject does. Shared events
-        # come first in a bundle, so this is known before a fork's own arrive.
+        # An erasure does not say whose it was, but a decision or a body with one subject does.
+        # Shared events come first in a bundle, so this is known before a fork's own arrive.
         by_subject = ranges.contains(self._by_subject[envelope.origin], envelope.position)
-        if by_subject and len(body.subjects) == 1:
+        if by_subject and (len(body.subjects) == 1 or envelope.type == "decision.opened"):
             self._forgotten.update(set(body.subjects) - self._known)
         erased = ranges.contains(self._erased[envelope.origin], envelope.position)
         if not erased and self._forgotten.isdisjoint(body.subjects):

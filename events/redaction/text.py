@@ -77,13 +77,26 @@ _EXAMPLE = re.compile(
     r"|str|string|none|null|true|false|required|optional|example|dummy|placeholder|redacted"
 )
 
+_MOST_REMEMBERED = 200_000
+_clean: set[int] = set()
+"""The hashes of texts with no secret, since each turn of a conversation repeats the earlier ones.
+
+It holds no text, so erasure need not reach it.
+"""
+
 
 def find(text: str) -> list[Span]:
     """Return the start and end of each secret in a text. They may overlap."""
-    lower = text.encode("ascii", "replace").decode().lower()  # It keeps every position.
-    if not any(map(lower.__contains__, HINTS)):
+    if hash(text) in _clean:
         return []
-    return [*_by_format(text), *_by_name(text, lower)]
+    lower = text.encode("ascii", "replace").decode().lower()  # It keeps every position.
+    hinted = any(map(lower.__contains__, HINTS))
+    if hinted and (spans := [*_by_format(text), *_by_name(text, lower)]):
+        return spans
+    if len(_clean) >= _MOST_REMEMBERED:
+        _clean.clear()
+    _clean.add(hash(text))
+    return []
 
 
 def _by_format(text: str) -> Iterator[Span]:

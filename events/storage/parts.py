@@ -17,7 +17,7 @@ from minutebook.events.storage.packing import pack, unpack
 from minutebook.events.storage.statements import Statement, array
 
 _IN_PARTS = b"p"
-_WORTH_SHARING = 4096
+WORTH_SHARING = 4096
 _WORTH_SHARING_PACKED = 700
 """Roughly the space that the list of parts, and the parts that change, would take anyway."""
 _SHORTEST, _USUAL = 256, 1024
@@ -48,7 +48,7 @@ _READ = Statement("""
 def split(body: bytes) -> tuple[list[bytes], bytes]:
     """Return the parts to share, if any, and what the body's own row is to hold."""
     packed = pack(body)
-    if len(body) < _WORTH_SHARING or len(packed) < _WORTH_SHARING_PACKED:
+    if len(body) < WORTH_SHARING or len(packed) < _WORTH_SHARING_PACKED:
         return [], packed
     *shared, last = _cut(body)
     return shared, (_IN_PARTS + _pack(last) if shared else packed)

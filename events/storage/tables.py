@@ -127,6 +127,29 @@ events.append_constraint(
     )
 )
 
+FIRST = r"""CAST(substring(encode(facts, 'escape'), '"first":([0-9]+)') AS bigint)"""
+SCORE = r"""CAST(substring(encode(facts, 'escape'), '"score":([-+.e0-9]+)') AS numeric)"""
+SCORING = "type IN ('feedback.given', 'conversation.scored')"
+sa.Index(
+    "events_by_conversation",
+    events.c.agent,
+    sa.literal_column(FIRST),
+    postgresql_where=sa.text("type = 'decision.opened'"),
+)
+sa.Index(
+    "events_by_score", events.c.agent, sa.literal_column(SCORE), postgresql_where=sa.text(SCORING)
+)
+
+histories = sa.Table(
+    "histories",
+    metadata,
+    sa.Column("agent", sa.Integer, primary_key=True),
+    sa.Column("position", sa.BigInteger, primary_key=True),
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Index("histories_by_digest", "digest"),
+)
+"""A cache of the histories that decisions left. If one is lost, a new conversation starts."""
+
 sealing_keys = sa.Table(
     "sealing_keys",
     metadata,

@@ -76,6 +76,13 @@ class PolicySet(Event, name="policy.set"):
     reason: Erasable[str] = ""
 
 
+class FactsSet(Event, name="policy.facts"):
+    """Switches the learning of subjects' facts from their conversations on or off."""
+
+    on: bool
+    reason: Erasable[str] = ""
+
+
 class BudgetSet(Event, name="budget.set"):
     """What learning may spend in any 24 hours. For a limit that is None, a job's own cap counts."""
 

@@ -20,6 +20,9 @@ AttemptId: TypeAlias = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
 Moment: TypeAlias = Annotated[int, Field(ge=0, lt=2**53)]
 """Microseconds into a decision, not counting the time between attempts. No two are equal."""
 
+Via: TypeAlias = Literal["handler", "proxy", "wrap", "import"]
+"""How a decision came on record."""
+
 GOOD = 0.5
 """The lowest score that is not bad."""
 
@@ -53,6 +56,12 @@ class DecisionOpened(_Handled, Decision, name="decision.opened", version=2):
     code: int | None
     """Position of the handler's stored source. None where there is only a record."""
     key_hash: str | None
+    via: Via = "handler"
+    first: int | None = None
+    """The position of its conversation's first decision, if that is another."""
+    for_facts: bool = False
+    """Whether the learner of facts is to read what the customer said in it."""
+    conversation: Erasable[str | None] = None
     handler: Erasable[str] = ""
     key: Erasable[str | None] = None
     subject: Erasable[str | None] = None
@@ -108,19 +117,32 @@ class DecisionResumed(Event, name="decision.resumed"):
     """A decision that failed is tried again, from its last call that worked."""
 
 
-class FeedbackGiven(Event, name="feedback.given", version=2):
-    """Caused by the decision that it scores. The latest counts, unless it is overruled."""
+class Scoring(Event):
+    """The latest counts, unless it is overruled."""
 
     score: float
-    version: int
-    used: tuple[int, ...]
-    """The decision's version, and the revisions that it recalled."""
     reviewer: bool = False
     """Whether someone with an operator's rights vouches for it. Otherwise it is a customer's."""
     overruled: bool = False
-    """Whether it is a customer's, on a decision that a reviewer has already scored."""
+    """Whether it is a customer's, on what a reviewer has already scored."""
     note: Erasable[str] = ""
     expected: Erasable[Json] = None
+
+
+class FeedbackGiven(Scoring, name="feedback.given", version=2):
+    """Caused by the decision that it scores."""
+
+    version: int
+    used: tuple[int, ...]
+    """The decision's version, and the revisions that it recalled."""
+    traced: int | None = None
+    """The position of the conversation's score that it stands for, if nobody gave it directly."""
+    built_in: bool = False
+    """Whether the decision is a call to a provider, which any worker can rerun."""
+
+
+class ConversationScored(Scoring, name="conversation.scored"):
+    """Caused by the conversation's first decision."""
 
 
 class FailuresClosed(Event, name="feedback.considered", version=2):

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from minutebook.events.ranges import Ranges
 from minutebook.events.types.base import Erasable, Event, Sealable, Value
 
-Basis: TypeAlias = Literal["subject", "item", "retention", "inherited"]
+Basis: TypeAlias = Literal["subject", "conversation", "item", "retention", "inherited"]
 Fault: TypeAlias = Literal["model", "busy", "credit", "request", "budget", "erased", "other"]
 """Why a job failed. "model": it cannot be reached or used. "busy": it is rate-limited or
 overloaded. "credit": its account has none. "request": it refused this one."""

@@ -1,7 +1,7 @@
 """Minutebook's own handlers. Their decisions store an id, so that their code is free to move.
 
 They always rerun on today's code. Their arguments and results are read by their annotations, and
-not by the class names on record. Each result has an `answer`.
+not by the class names on record.
 """
 
 from collections.abc import Callable
@@ -11,10 +11,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 SOLVE = "minutebook:solve"
 PERFORM = "minutebook:perform"
+RESPOND = "minutebook:respond"
 
 _IDS = {
     SOLVE: SOLVE,
     PERFORM: PERFORM,
+    RESPOND: RESPOND,
     # Version 0.1.0 stored import paths.
     "minutebook.memory.schemas.solver:solve": SOLVE,
     "minutebook.memory.skills.acting:perform": PERFORM,

@@ -15,9 +15,11 @@ from minutebook.events.types.handling import (
     DecisionClosed,
     DecisionResumed,
     FeedbackGiven,
+    Scoring,
     Sort,
     Status,
     Timing,
+    Via,
 )
 
 
@@ -79,7 +81,7 @@ class Feedback:
     """Whether a reviewer gave it. Otherwise it is a customer's."""
 
     @classmethod
-    def of(cls, event: FeedbackGiven) -> "Feedback":
+    def of(cls, event: Scoring) -> "Feedback":
         return cls(event.score, event.note, event.expected, event.reviewer)
 
     @property
@@ -115,6 +117,18 @@ class DecisionRecord:
     """The time from its opening to its ending, if it has one."""
     code_position: int | None = None
     """Where its code is stored. Unlike the digest, it tells apart code with other secrets."""
+    conversation: str | None = None
+    via: Via = "handler"
+
+    @property
+    def voice(self) -> str | None:
+        """Whose it is, where evidence is counted: its subject, or else its conversation."""
+        return self.subject or (self.conversation and f"conversation {self.conversation}")
+
+    @property
+    def unanswered(self) -> bool:
+        """Whether it is a call to a provider that got no whole answer. Memory is not to blame."""
+        return self.via != "handler" and (self.ending is None or self.ending.failed)
 
     @property
     def untyped(self) -> bool:

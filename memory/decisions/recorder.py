@@ -77,6 +77,7 @@ class Recorder:
         self._waiters: dict[asyncio.AbstractEventLoop, AsyncWaiter] = {}
 
     recall = _blocking_method(Steps.recall)
+    items = _blocking_method(Steps.items)
     remember = _blocking_method(Steps.remember)
     llm = _blocking_method(Steps.llm)
     stream = _stream_method(Steps.stream)
@@ -113,6 +114,7 @@ class AsyncRecorder:
         recorder.tape.is_async = True
 
     recall = _async_method(Steps.recall)
+    items = _async_method(Steps.items)
     remember = _async_method(Steps.remember)
     llm = _async_method(Steps.llm)
     stream = _async_stream_method(Steps.stream)

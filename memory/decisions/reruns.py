@@ -101,11 +101,14 @@ def whatif(
     """
 
     def open_tape(record: DecisionRecord, *, paced: bool) -> WhatIfTape:
-        return WhatIfTape(record, may_call_model=may_call_model, paced=paced)
+        return WhatIfTape(
+            record, may_call_model=may_call_model and not record.unanswered, paced=paced
+        )
 
     def judge(tape: WhatIfTape, ending: Ending | None) -> Rerun:
         if isinstance(tape.halted, UnknownHalt):
-            return Rerun(record.id, "unknown", str(tape.halted))
+            cause = _UNANSWERED if record.unanswered else str(tape.halted)
+            return Rerun(record.id, "unknown", cause)
         if tape.halted:
             raise tape.halted
         assert ending is not None
@@ -181,6 +184,7 @@ def _run(handler: Handler, recorder: Recorder, record: DecisionRecord) -> Ending
     return None if tape.halted else ending
 
 
+_UNANSWERED = "The provider gave no whole answer, so there is none to compare with."
 _CANCELLED = "The handler now ends by being cancelled."
 
 
@@ -239,8 +243,9 @@ def _without_secrets(rerun: Rerun, secrets: Collection[str]) -> Rerun:
 
 def _answer_only(handler: Handler, ending: Ending) -> Ending:
     """Keep only a built-in handler's answer, since its wording and cost may differ harmlessly."""
-    if handler.is_built_in and isinstance(ending.result, dict) and not ending.failed:
-        return Ending({"answer": ending.result.get("answer")})
+    match ending.result:
+        case {"answer": answer} if handler.is_built_in and not ending.failed:
+            return Ending({"answer": answer})
     return ending
 
 

@@ -28,8 +28,9 @@ class Hit:
     """Further revisions that led to the hit, such as a router's weights."""
 
 
-Method: TypeAlias = Literal["text", "router", "bank"]
-"""How to search: all items by vector and text, skills by the router, or schemas by the bank."""
+Method: TypeAlias = Literal["text", "router", "bank", "subject"]
+"""How to search: all items by vector and text, skills by the router, or schemas by the bank.
+By "subject", the hits are all of the subject's own items."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,9 @@ class Query:
     by: Method = "text"
     hints: Json = None
     """What the method may want besides the text, such as a problem's features."""
+
+
+SUBJECTS_OWN = Query("", by="subject")
 
 
 class Sources:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from minutebook.events.encoding import Json
 from minutebook.memory.decisions import codec
-from minutebook.memory.decisions.sources import Hit, Method, Query, Sources
+from minutebook.memory.decisions.sources import SUBJECTS_OWN, Hit, Method, Query, Sources
 from minutebook.memory.decisions.tapes.step import Step
 from minutebook.memory.decisions.values import by_parameter, from_annotation, plain
 from minutebook.memory.items import NOTE
@@ -65,6 +65,10 @@ class Steps:
         """Search the decision's version of memory: general items, and its own subject's."""
         asked = Query(query, k, kind, by, hints)
         return _recall_step(asked, {}, lambda: list(self._sources.recall(asked)))
+
+    def items(self) -> Step[list[Hit]]:
+        """List all the items of the decision's subject, in the decision's version of memory."""
+        return self.recall(SUBJECTS_OWN.text, by=SUBJECTS_OWN.by)
 
     def search(
         self, asked: Query, subject: str | None, at: int | datetime | None

@@ -33,7 +33,7 @@ def plain(value: object, what: str) -> Json:
 
 def _jsonable(value: object) -> Json:
     """Convert a value for JSON. A `Reply` keeps only its fields of version 0.1, to match those."""
-    later = {"reasoning", "message", "parsed"} if isinstance(value, Reply) else None
+    later = {"reasoning", "message", "parsed", "http"} if isinstance(value, Reply) else None
     return to_jsonable_python(value, exclude=later)
 
 

@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from minutebook.events.names import normal, normal_or_none
+from minutebook.memory.conversations import history
 from minutebook.memory.decisions.decision import Call, DecisionRecord
-from minutebook.memory.decisions.handlers import simplified
 from minutebook.memory.drafts import Draft
 from minutebook.memory.feedback import transient
 from minutebook.memory.feedback.excerpts import excerpt
@@ -115,7 +115,7 @@ def _case(record: DecisionRecord, people: list[str | None]) -> dict[str, object]
     return {
         "id": record.id,
         "person": people.index(record.subject) + 1 if record.subject else None,
-        "input": excerpt(simplified(record.input), _INPUT_ROOM),
+        "input": excerpt(history.shown_input(record), _INPUT_ROOM),
         "steps": [_step(call) for call in calls[-_MOST_CALLS:]],
         "result": excerpt(record.ending.result) if record.ending else "(it was cut off)",
         "score": feedback.score,
@@ -133,6 +133,8 @@ def _step(call: Call) -> str:
     match call.sort, call.reply:
         case "recall", [*hits] if all(isinstance(hit, dict) for hit in hits):
             return f"recalled {excerpt([hit.get('name') for hit in hits])}"
+        case "llm", {"text": text, "tool_calls": [*calls]}:
+            return f"its model replied {excerpt(text)}, and called {excerpt(calls)}"
         case "llm", {"text": text}:
             return f"its model replied {excerpt(text)}"
     return f"{call.label} with {excerpt(call.request)} gave {excerpt(call.reply)}"
@@ -140,6 +142,8 @@ def _step(call: Call) -> str:
 
 def _last_prompt(records: Sequence[DecisionRecord]) -> str | None:
     """Return one decision's last prompt, which shows the proposer how its notes will be read."""
+    if records and (instructions := history.instructions(records[0])):
+        return f"Its instructions. The items that it finds follow the conversation.\n{instructions}"
     for call in (call for record in records for call in record.calls[::-1] if call.sort == "llm"):
         match call.request:
             case {"messages": [first, *others]}:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ValidationError
 
 from minutebook.events.encoding import Json
 from minutebook.memory.decisions.decision import DecisionRecord
+from minutebook.memory.decisions.sources import SUBJECTS_OWN, Query
 
 
 class Found(BaseModel):
@@ -24,6 +25,13 @@ class Search(BaseModel):
     at: Json = None
     """The version or time that it searched, if not the latest."""
     hits: list[Found]
+
+    @property
+    def for_notes(self) -> Query | None:
+        """The query, if it is of a sort that could find a note."""
+        if self.method == "subject":
+            return SUBJECTS_OWN
+        return None if self.method else Query(self.query, self.k, self.kind)
 
 
 def searches(record: DecisionRecord) -> list[Search]:

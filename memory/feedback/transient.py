@@ -40,7 +40,12 @@ def is_transient(call: Call) -> bool:
         return False
     if call.status == "raised":
         return _is_transient_error(call.reply, call.reply_types)
-    return call.sort != "llm" and _is_transient_result(call.reply)
+    if call.sort != "llm":
+        return _is_transient_result(call.reply)
+    match call.reply:
+        case {"http": {"failure": _, "status": int(status)}}:
+            return status < 400 or _is_transient_status(status)
+    return False
 
 
 def unrecovered(record: DecisionRecord) -> list[Call]:

@@ -13,16 +13,23 @@ from minutebook.events.keyring import Keyring
 from minutebook.events.log import any_of
 from minutebook.events.ranges import Ranges
 from minutebook.events.records import Record
-from minutebook.events.storage.tables import assemblies, bodies, decision_keys, parts, subjects
+from minutebook.events.storage.tables import (
+    assemblies,
+    bodies,
+    decision_keys,
+    histories,
+    parts,
+    subjects,
+)
 from minutebook.events.types.housekeeping import Basis, ErasureMade
 from minutebook.events.types.learning import Change, ItemsErased, RevisionWritten
-from minutebook.projections import keys
+from minutebook.projections import conversations, keys
 from minutebook.projections.search.spaces import delete_revisions
 from minutebook.projections.search.tables import SEARCH_TABLES
 from minutebook.projections.store import Store, Transaction
 from minutebook.projections.tables import OPEN, spans
 
-TABLES = (bodies, parts, assemblies, subjects, decision_keys, *SEARCH_TABLES)
+TABLES = (bodies, parts, assemblies, subjects, decision_keys, histories, *SEARCH_TABLES)
 """The tables that erasure deletes from."""
 
 ErasureScope: TypeAlias = Mapping[int, Ranges]
@@ -78,6 +85,7 @@ def erase(
             _drop_from_memory(tx, to_erase, made[tx.agent.name])
             delete_revisions(tx.connection, tx.agent.id, _revisions(tx, to_erase))
             keys.seal(tx.log, to_erase, keyring)
+            conversations.delete_histories(tx.log, to_erase)
     # Only now, since a fork reads its revisions from its parent's bodies.
     for tx in family:
         if tx.agent.name in made:

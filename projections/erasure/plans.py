@@ -19,6 +19,7 @@ from minutebook.events.types.handling import HandlersRegistered
 from minutebook.events.types.housekeeping import AgentForked, FileStored, StoredCode
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.events.types.skills import AccessGranted
+from minutebook.memory.conversations.facts import quoted_turn
 from minutebook.memory.items import Item
 from minutebook.projections import decisions, spellings
 from minutebook.projections.erasure import holds, quotation
@@ -84,13 +85,13 @@ class SubjectPlan(_RequestPlan):
 
     def _search(self, memory: Memory, first: int) -> None:
         log = memory.log
-        tokens = subjects.tokens(log.connection, log.agent.family, self._subject)
+        tokens = subjects.tokens_to_erase(log.connection, log.agent.family, self._subject)
         own = erasure.positions_about(log, tokens)
         self._learned = quotation.influenced_by(log, own, self._learned, first)
         quotes = self._mentions.find(log, own, self._learned)
         quotes |= quotation.authoring_events(log, quotes)
         self._quoting = _add_quotations(log, self._quoting, quotes, first, rewrites=False)
-        self._conclude(log, own | self._quoting, first)
+        self._conclude(log, own | self._quoting | _personal(log, self._learned, own), first)
 
 
 class ItemPlan(_RequestPlan):
@@ -150,6 +151,14 @@ class AgePlan(ErasurePlan):
         }
         self.to_keep, self._version = ranges.merge([*self.to_keep, *ranges.of(needed)]), version
         self.held = {token for hold in holds.in_force(log) for token in hold.tokens}
+
+
+def _personal(log: Log, learned: Set[int], own: Set[int]) -> set[int]:
+    """Return the facts that quote one of these decisions, and all that holds their text."""
+    written = log.many(learned - own, RevisionWritten)
+    turns = {decisions.decision_id(position) for position in own}
+    facts = {r.position for r in written if r.event.subject and quoted_turn(r.event.data) in turns}
+    return quotation.with_quotations(log, facts, min(facts, default=0), rewrites=False)
 
 
 def _add_quotations(

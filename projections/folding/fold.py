@@ -27,6 +27,11 @@ class Mark(StrEnum):
     """Effects that have no outcome yet, as "decision:ordinal"."""
     QUEUED = "queued"
     """Failures that a learner has yet to answer, as "learner:position"."""
+    FEATURE = "feature"
+    """`FACTS` while facts are learned, and `BUILT_IN` once a call to a provider has a score."""
+
+
+FACTS, BUILT_IN = "facts", "built-in"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +77,8 @@ FOLDED: tuple[type[Event], ...] = (
     control.LearningPaused,
     control.LearningResumed,
     control.PolicySet,
+    control.FactsSet,
+    handling.FeedbackGiven,
     handling.DecisionOpened,
     handling.CallMade,
     handling.DecisionClosed,
@@ -100,14 +107,23 @@ def fold(position: int, event: Event) -> Iterator[Write]:
             yield SetMarks(Mark.INTENDED, tuple(f"{decision}:{n}" for n in event.doubtful))
         case (learning.ModelCalled() as used) | handling.CallMade(usage=handling.Usage() as used):
             yield Spend(used.input_tokens, used.output_tokens, used.cost or 0)
+        case _:
+            yield from _queues(position, event)
+            yield from _restraints(event)
+
+
+def _queues(position: int, event: Event) -> Iterator[Write]:
+    match event:
         case acting.CounterexampleFound() if event.learners:
             yield SetMarks(
                 Mark.QUEUED, tuple(f"{one}:{event.sources[0]}" for one in event.learners)
             )
         case handling.FailuresClosed():
             yield ClearMarks(Mark.QUEUED, tuple(f"{event.learner}:{p}" for p in event.positions))
-        case _:
-            yield from _restraints(event)
+        case handling.DecisionOpened(for_facts=True):
+            yield SetMarks(Mark.QUEUED, (f"{FACTS}:{position}",))
+        case handling.FeedbackGiven(built_in=True):
+            yield SetMarks(Mark.FEATURE, (BUILT_IN,))
 
 
 def _restraints(event: Event) -> Iterator[Write]:
@@ -125,6 +141,8 @@ def _restraints(event: Event) -> Iterator[Write]:
             yield SetMarks(Mark.PINNED, (event.key,))
         case control.ItemUnpinned():
             yield ClearMarks(Mark.PINNED, (event.key,))
+        case control.FactsSet():
+            yield (SetMarks if event.on else ClearMarks)(Mark.FEATURE, (FACTS,))
         case control.PolicySet():
             yield ClearMarks(Mark.POLICY)
             yield SetMarks(Mark.POLICY, (event.policy,))

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import cast
 
 from minutebook.events import subjects
 from minutebook.events.storage.statements import Row, Statement, array
 from minutebook.events.types.learning import Change
 from minutebook.memory.items import MACHINERY, Item, Revision
+from minutebook.memory.skills.skill import SKILL
 from minutebook.projections import spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.search.tables import GENERAL
@@ -50,6 +52,8 @@ class Scope:
     """Revisions to leave out, though the version holds them."""
     parameters: dict[str, object]
     """The SQL parameters of `ELIGIBLE` and `IN_FORCE`."""
+    skills: bool = True
+    """Whether a search for any kind may find skills."""
 
     @classmethod
     def of(
@@ -75,6 +79,11 @@ class Scope:
         dropped = frozenset(state.revision for state in replaced.values() if state.revision)
         return cls(memory, version, kind, subject, supposing, dropped, moment | filters)
 
+    def personal(self) -> "Scope | None":
+        """Return the part of the scope that is the subject's own, if the subject is known."""
+        tokens = cast(list[bytes], self.parameters["subjects"])[1:]
+        return replace(self, parameters=self.parameters | {"subjects": tokens}) if tokens else None
+
     def checked(
         self, search: Callable[["Scope", int], dict[int, float]], k: int
     ) -> list[tuple[Revision, float]]:
@@ -93,7 +102,8 @@ class Scope:
             scope, limit = replace(scope, dropped=scope.dropped | refused), limit + len(refused)
 
     def execute(self, query: str, **parameters: object) -> list[Row]:
-        statement = _statement(query, _NO_MACHINERY if self.kind is None else _OF_KIND)
+        kinds = _NO_MACHINERY if self.skills else f"{_NO_MACHINERY} AND entry.kind <> '{SKILL}'"
+        statement = _statement(query, kinds if self.kind is None else _OF_KIND)
         parameters |= {"dropped": array(self.dropped), **self.parameters}
         return statement(self.memory.connection, **parameters)
 

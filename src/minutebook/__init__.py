@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from minutebook.daemon.client.deciding import Decision
     from minutebook.events.errors import (CheckFailedError, ConflictError, ErasedError, MinutebookError, NotFoundError, OutcomeUnknownError,)
     from minutebook.memory.decisions.handlers import Case
+    from minutebook.memory.decisions.marking import effect, tool
     from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder
     from minutebook.memory.decisions.sources import Hit
     from minutebook.memory.decisions.steps import idempotent, pure
@@ -38,8 +39,10 @@ __all__ = [
     "Rerun",
     "__version__",
     "connect",
+    "effect",
     "idempotent",
     "pure",
+    "tool",
 ]
 
 _HOMES = (
@@ -47,6 +50,7 @@ _HOMES = (
     "memory.model",
     "memory.decisions.handlers",
     "memory.decisions.recorder",
+    "memory.decisions.marking",
     "memory.decisions.sources",
     "memory.decisions.steps",
     "memory.decisions.reruns",

@@ -9,6 +9,7 @@ import httpx
 from minutebook.daemon.api import server
 from minutebook.daemon.api.app import create_app
 from minutebook.daemon.console import add_console
+from minutebook.daemon.proxy import add_proxy
 from minutebook.daemon.service import keys
 
 
@@ -16,8 +17,10 @@ class Api:
     def __init__(self, session, app, url, stack):
         self.session, self.app, self.url, self._stack = session, app, url, stack
 
-    def key(self, role="operator", agents=None):
-        return keys.create(self.session, f"{role}-{uuid.uuid4().hex[:8]}", role, agents)
+    def key(self, role="operator", agents=None, proxy=False):
+        return keys.create(
+            self.session, f"{role}-{uuid.uuid4().hex[:8]}", role, agents, proxy=proxy
+        )
 
     def client(self, secret=None, below=""):
         headers = {"Authorization": f"Bearer {secret}"} if secret else {}
@@ -33,6 +36,7 @@ class Api:
 def serving(session, rate=100_000):
     app = create_app(session, rate)
     add_console(app)
+    add_proxy(app, session)
     running = server.Server(app)
     with server.listen("127.0.0.1", 0) as listener, ExitStack() as stack:
         url = server.url_of(listener)

@@ -12,8 +12,8 @@ ROOT = Path(__file__).parents[2]
 _PART = re.compile(
     r"^#+ (?P<heading>[^\n]+)$|^```(?P<language>\w*)[^\n]*\n(?P<code>.*?)^```$", re.M | re.S
 )
-_INTERPRETERS = {"python": (sys.executable,), "sh": ("bash", "-euo", "pipefail")}
-_SUFFIXES = {"python": ".py", "sh": ".sh"}
+_INTERPRETERS = {"python": (sys.executable,), "sh": ("bash", "-euo", "pipefail"), "js": ("node",)}
+_SUFFIXES = {"python": ".py", "sh": ".sh", "js": ".js"}
 
 
 @dataclass(frozen=True)

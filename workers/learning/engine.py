@@ -241,7 +241,7 @@ def _end(
 
 def _verify_stage(memory: Memory, lesson: Lesson) -> str:
     """Return the name under which the lesson's gates are queued, which decides their worker."""
-    served = uses_feedback(memory, _learner(lesson))
+    served = _reruns(_learner(lesson)) and handlers.at_work(memory.connection, memory.agent.id)
     return handlers.stage(VERIFY, memory.agent.id) if served else VERIFY
 
 
@@ -255,8 +255,11 @@ def _due(memory: Memory, lesson: Lesson, waiting: Sequence[Record[ProposalMade]]
 
 def uses_feedback(memory: Memory, learner: Learner[Any]) -> bool:
     """Whether one of a learner's gates reruns scored decisions, and a worker can do that now."""
-    wanted = any(gate.needs_handlers for gate in learner.gates())
-    return wanted and handlers.at_work(memory.connection, memory.agent.id)
+    return _reruns(learner) and handlers.can_rerun(memory)
+
+
+def _reruns(learner: Learner[Any]) -> bool:
+    return any(gate.needs_handlers for gate in learner.gates())
 
 
 def _learner(lesson: Lesson) -> Learner[Any]:

@@ -27,6 +27,8 @@ class _Holding(NamedTuple):
     place: str
     subject: str | None
     text: str
+    voice: str | None = None
+    """The conversation, for a decision that has no subject."""
 
 
 class QuotationGate(Gate):
@@ -54,16 +56,17 @@ def _holdings(memory: Memory, candidate: Candidate) -> Iterator[_Holding]:
     latest = (given.position for given in islice(feedback.standing(log), _COMPARED))
     scored = feedback.scored(log, {*latest, *seen, *evidence})
     for decision in scored:
-        yield _Holding(decision.record.id, decision.record.subject, _own_text(decision))
+        record = decision.record
+        yield _Holding(record.id, record.subject, _own_text(decision), record.voice)
     for note in (revision.item for revision in memory.written(seen) if revision.item.subject):
         yield _Holding("their notes", note.subject, identifiers.text_of(note.text))
     # Outcomes and graded answers may be about a subject with no feedback on record.
     covered = {decision.record.id for decision in scored}
     for report in log.many(evidence, Event):
-        if decision_id(report.cause or 0) not in covered:
-            for token in log.subjects_of([report.position]):
-                text = identifiers.text_of(report.event.model_dump(mode="json"))
-                yield _Holding(f"event {report.position}", token.hex(), text)
+        tokens = log.subjects_of([] if report.erased else [report.position])
+        if tokens and decision_id(report.cause or 0) not in covered:
+            text = identifiers.text_of(report.event.model_dump(mode="json"))
+            yield _Holding(f"event {report.position}", b"".join(sorted(tokens)).hex(), text)
 
 
 def _fault(item: Item, old: str, holdings: Sequence[_Holding]) -> str | None:
@@ -72,7 +75,7 @@ def _fault(item: Item, old: str, holdings: Sequence[_Holding]) -> str | None:
     others = [one for one in holdings if item.subject is None or one.subject != item.subject]
     for pattern in (identifier.pattern() for identifier in identifiers.found_in(text)):
         holders = [one for one in holdings if pattern.search(one.text)]
-        alone = len({one.subject or one.place for one in holders}) == 1
+        alone = len({one.subject or one.voice or one.place for one in holders}) == 1
         if alone and holders[0] in others and not pattern.search(old):
             return f"a name, address or number that only one record holds (see {holders[0].place})"
     for one in others:

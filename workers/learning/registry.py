@@ -11,16 +11,18 @@ from pydantic import TypeAdapter
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.events.types.learning import ProposalMade
+from minutebook.projections.folding import fold
 from minutebook.workers.learning.protocols import Learner
 
 GROUP = "minutebook.learners"
-NOTES, RULES, SKILLS, SCHEMAS = "notes", "rules", "skills", "schemas"
+NOTES, RULES, SKILLS, SCHEMAS, FACTS = "notes", "rules", "skills", "schemas", fold.FACTS
 
 _BUILT_IN = {
     NOTES: "minutebook.workers.notes.learner:NoteLearner",
     RULES: "minutebook.workers.rulebook.learner:RuleLearner",
     SKILLS: "minutebook.workers.skills.learner:SkillLearner",
     SCHEMAS: "minutebook.workers.schemas.learner:SchemaLearner",
+    FACTS: "minutebook.workers.facts.learner:FactLearner",
 }
 _BY_KIND = {
     **dict.fromkeys(("rule", "rival", "executable"), RULES),

@@ -6,6 +6,7 @@ from minutebook.events.log import Log
 from minutebook.events.types import Event
 from minutebook.events.types.handling import DecisionOpened, FeedbackGiven
 from minutebook.memory.comparison import MIN_SUBJECTS
+from minutebook.projections.conversations import start_of
 
 UNSUPPORTED = f"Fewer than {MIN_SUBJECTS} subjects' feedback supports it, and no reviewer's."
 
@@ -13,7 +14,7 @@ UNSUPPORTED = f"Fewer than {MIN_SUBJECTS} subjects' feedback supports it, and no
 def customers(log: Log, reports: Collection[int]) -> dict[int, Hashable]:
     """Return who is behind each report that came of feedback with no reviewer's, by position.
 
-    That is the decision's subject. A decision with none counts as a subject of its own.
+    That is the decision's subject, or else its conversation, or else the decision itself.
     """
     decided = {one.position: one.cause or 0 for one in log.many(reports, Event, facts_only=True)}
     given = log.caused_by(decided.values(), FeedbackGiven, facts_only=True)
@@ -21,7 +22,7 @@ def customers(log: Log, reports: Collection[int]) -> dict[int, Hashable]:
     scored = log.many(
         {one.cause or 0 for one in given if one.cause not in reviewed}, DecisionOpened
     )
-    subjects = {opened.position: opened.event.subject or opened.position for opened in scored}
+    subjects = {opened.position: opened.event.subject or start_of(opened) for opened in scored}
     return {report: subjects[opened] for report, opened in decided.items() if opened in subjects}
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from minutebook.events.errors import MinutebookError
+from minutebook.memory.apis import APIS
 from minutebook.memory.model import StreamingModel
 from minutebook.workers.models.estimates import Rates
 from minutebook.workers.models.provider import ProviderModel, check_provider, listed_rates
@@ -16,12 +17,18 @@ def open_model(name: str, *, timeout: float) -> StreamingModel:
     """Return a model that tries each request once. `timeout` is in seconds."""
     if name.startswith(_RELAY):
         return Relay(_folder(name), timeout=max(timeout, _RELAY_SECONDS))
+    if _is_upstream(name):
+        from minutebook.workers.models.upstream import UpstreamModel  # httpx is slow to import.
+
+        return UpstreamModel(timeout=timeout)
     return ProviderModel(name, timeout=timeout)
 
 
 def rates_of(name: str) -> Rates:
     """Return a model's prices and its longest reply, as far as they are known."""
-    return Rates() if name.startswith(_RELAY) else listed_rates(name)
+    if name.startswith(_RELAY):
+        return Rates()
+    return listed_rates(name.partition(":")[2] if _is_upstream(name) else name)
 
 
 def check_model(name: str) -> str:
@@ -31,8 +38,15 @@ def check_model(name: str) -> str:
         folder = _folder(name)
         check_folder(folder)
         return f"{_RELAY}{folder}"
-    check_provider(name)
+    if not _is_upstream(name):
+        check_provider(name)
     return name
+
+
+def _is_upstream(name: str) -> bool:
+    """Whether it is "API:MODEL", under which a rerun repeats a proxied or wrapped call."""
+    api, colon, _ = name.partition(":")
+    return bool(colon) and api in APIS
 
 
 def _folder(name: str) -> Path:

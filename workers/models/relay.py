@@ -13,9 +13,11 @@ import uuid
 from pathlib import Path
 
 from minutebook.events.decoding import NotTextError, decode
+from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
-from minutebook.memory.model import RETRY_OPTIONS, ModelError, Reply, Request, Stream
+from minutebook.memory.apis.base import assistant, json_object, objects, tool_call
+from minutebook.memory.model import RETRY_OPTIONS, Message, ModelError, Reply, Request, Stream
 from minutebook.workers.models import reasoning
 
 _POLL_SECONDS = 0.05
@@ -23,6 +25,10 @@ _SETTLE_SECONDS = 0.5
 _EMPTY_SETTLE_SECONDS = 5.0
 _CHARACTERS_PER_TOKEN = 4
 _NOT_FOR_THE_READER = {"drop_params", "extra_headers", "timeout", *RETRY_OPTIONS}
+_HOW_TO_CALL = (
+    "To call tools, answer with this JSON alone: "
+    '{"tool_calls": [{"name": "a_tool", "arguments": {"a_field": "a value"}}]}'
+)
 
 
 class Relay:
@@ -43,8 +49,14 @@ class Relay:
         except OSError as error:
             raise ModelError(f"the relay cannot use {self._folder}: {error.strerror}") from error
         thought, answer = reasoning.split_whole(text)
-        return Reply.of(
-            answer, reasoning=thought, input_tokens=_tokens(prompt), output_tokens=_tokens(text)
+        said = _said(answer) if request.options.get("tools") else assistant(answer)
+        return Reply(
+            said.content,
+            input_tokens=_tokens(prompt),
+            output_tokens=_tokens(text),
+            tool_calls=said.extra.get("tool_calls"),
+            reasoning=thought,
+            message=said.as_json(),
         )
 
     def stream(self, request: Request) -> Stream:
@@ -95,16 +107,32 @@ def check_folder(folder: Path) -> None:
 def _prompt(request: Request) -> str:
     """Show the messages, and then the options, for whoever answers to follow."""
     options = {k: v for k, v in request.options.items() if k not in _NOT_FOR_THE_READER}
-    for name in ("tools", "functions"):
-        if options.pop(name, None) and not request.options.get("drop_params"):
-            raise ModelError(
-                f"the relay answers in text, so it cannot take `{name}`. Use a provider's model.",
-                bad_request=True,
-            )
-    sections = [(message.role.title(), message.content) for message in request.messages]
+    if options.pop("functions", None) and not request.options.get("drop_params"):
+        raise ModelError(
+            "the relay cannot take `functions`. Give them as `tools`.", bad_request=True
+        )
+    sections = [(message.role.title(), _shown(message)) for message in request.messages]
+    if tools := options.pop("tools", None):
+        listed = "\n".join(json.dumps(tool, ensure_ascii=False) for tool in tools)
+        sections.append(("Tools", f"{listed}\n\n{_HOW_TO_CALL}"))
     if options:
         sections.append(("Options", json.dumps(redact(options), indent=2, ensure_ascii=False)))
     return "\n".join(f"# {title}\n\n{content}\n" for title, content in sections)
+
+
+def _shown(message: Message) -> Json:
+    if not (calls := objects(message.extra.get("tool_calls"))):
+        return message.content
+    called = json.dumps(
+        {"tool_calls": [call.get("function") for call in calls]}, ensure_ascii=False
+    )
+    return f"{message.content or ''}\n{called}".strip()
+
+
+def _said(answer: str) -> Message:
+    asked = enumerate(objects(json_object(answer).get("tool_calls")), 1)
+    calls = [tool_call(f"call_{n}", one.get("name"), one.get("arguments")) for n, one in asked]
+    return assistant("" if calls else answer, calls)
 
 
 def _read_finished(path: Path) -> bytes | None:

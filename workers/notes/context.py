@@ -45,7 +45,7 @@ def gather(round_: Round, memory: Memory) -> NoteContext | Draft:
         return Draft("The decisions that were scored have been erased.", evidence=sorted(erased))
     if excused := _excused(memory, bad):
         return excused
-    gated = handlers.at_work(memory.connection, memory.agent.id)
+    gated = handlers.can_rerun(memory)
     if not again:
         bad = _fitting([one for n, one in enumerate(bad, 1) if n % 3 or not gated], _MAX_BAD)
     good = [] if round_.lesson.limit else _good(memory, round_.rejections, gated)

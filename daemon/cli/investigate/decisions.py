@@ -5,8 +5,17 @@ from typing import Annotated
 import typer
 
 from minutebook.daemon.cli.investigate.stories import render_story
-from minutebook.daemon.cli.lazy import listing
-from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, clamped, open_session
+from minutebook.daemon.cli.lazy import filtering, listing
+from minutebook.daemon.cli.options import (
+    AgentName,
+    AsJson,
+    Conversation,
+    DecisionId,
+    Subject,
+    clamped,
+    open_session,
+    optional_time,
+)
 from minutebook.daemon.cli.output import report, say, table, when
 
 app = typer.Typer()
@@ -15,13 +24,24 @@ app = typer.Typer()
 @app.command()
 def decisions(
     agent: AgentName,
+    subject: Subject = None,
+    key: Annotated[str | None, typer.Option(help="The key that it was made under.")] = None,
+    conversation: Conversation = None,
+    since: Annotated[str | None, typer.Option(metavar="T", help="From this time on.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="T", help="Up to this time.")] = None,
+    score_below: Annotated[
+        float | None, typer.Option(metavar="N", help="With its own or its conversation's score.")
+    ] = None,
     last: Annotated[
         int | None, typer.Option(min=0, callback=clamped, help="Only the last few.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List decisions, oldest first."""
-    report(listing.decisions(open_session(), agent, last=last), as_json, _render_decisions)
+    where = filtering.DecisionFilter(
+        subject, key, conversation, optional_time(since), optional_time(until), score_below
+    )
+    report(listing.decisions(open_session(), agent, where, last=last), as_json, _render_decisions)
 
 
 @app.command()
@@ -34,5 +54,14 @@ def _render_decisions(listing: "listing.Decisions") -> None:
     if not listing.decisions:
         say("There are no decisions.")
         return
-    rows = ((d.id, d.version, when(d.time), d.summary) for d in listing.decisions)
-    table(("Decision", "Version", "Time", "Summary"), rows)
+    views = listing.decisions
+    columns = {
+        "Decision": [view.id for view in views],
+        "Version": [str(view.version) for view in views],
+        "Time": [when(view.time) for view in views],
+        "Conversation": [view.conversation or "" for view in views],
+        "Score": ["" if view.score is None else f"{view.score:g}" for view in views],
+        "Summary": [view.summary for view in views],
+    }
+    shown = {title: cells for title, cells in columns.items() if any(cells)}
+    table(tuple(shown), zip(*shown.values(), strict=True))

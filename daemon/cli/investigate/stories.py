@@ -26,6 +26,11 @@ _MOST_EVIDENCE = 5
 _MOST_FILES = 40
 _FARED = {"right": "as predicted", "unknown": "not predicted", "wrong": "against the prediction"}
 _ARROWS = {"raised": "raised", "intended": "has no outcome on record", "cancelled": "was cancelled"}
+_VIA = {
+    "proxy": "recorded by the proxy",
+    "wrap": "recorded by a wrapped client",
+    "import": "imported from a file",
+}
 _CONSENT = {
     "allowed": "on starting the run",
     "approved": "when asked",
@@ -116,6 +121,8 @@ def _handler_course(story: "Story") -> list[tuple[str, str]]:
         story.handler,
         story.key and f"key {story.key}",
         story.subject and f"about {story.subject}",
+        story.conversation and f"in {story.conversation}",
+        _VIA.get(story.via or ""),
     ]
     rows = [("Handler", ", ".join(filter(None, about)) or "none"), ("Saw", clipped(story.saw))]
     for call in story.calls:

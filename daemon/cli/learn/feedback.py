@@ -4,16 +4,17 @@ from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import counterexamples, feedback
+from minutebook.daemon.cli.lazy import conversation_scores, counterexamples, feedback
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
-    DecisionId,
+    Conversation,
     clamped,
     open_session,
     parsed_json,
 )
 from minutebook.daemon.cli.output import report, say, table, when
+from minutebook.events.errors import MinutebookError
 
 app = typer.Typer()
 
@@ -21,19 +22,27 @@ app = typer.Typer()
 @app.command("feedback")
 def score_decision(
     agent: AgentName,
-    decision: DecisionId,
     score: Annotated[float, typer.Option(help="From 0, bad, to 1, good.")],
+    decision: Annotated[
+        str | None, typer.Argument(metavar="ID", help="A decision's id, such as d812.")
+    ] = None,
+    conversation: Conversation = None,
+    subject: Annotated[str | None, typer.Option(help="Whose conversation of that name.")] = None,
     note: Annotated[str, typer.Option(help="What was wrong, or right.")] = "",
     expected: Annotated[str, typer.Option(metavar="JSON", help="The right result.")] = "null",
     as_json: AsJson = False,
 ) -> None:
-    """Score a decision, as a reviewer. Under 0.5, the agent learns from it."""
+    """Score a decision or a conversation, as a reviewer. Under 0.5, the agent learns from it."""
     right = parsed_json("--expected", expected)
-    report(
-        feedback.give(open_session(), agent, decision, score, note, right, reviewer=True),
-        as_json,
-        _render_feedback,
-    )
+    if decision is not None and conversation is None:
+        given = feedback.give(open_session(), agent, decision, score, note, right, reviewer=True)
+    elif decision is None and conversation is not None:
+        given = conversation_scores.give(
+            open_session(), agent, conversation, score, note, right, subject=subject, reviewer=True
+        )
+    else:
+        raise MinutebookError("Give either a decision's id or --conversation.")
+    report(given, as_json, _render_feedback)
 
 
 @app.command("counterexamples")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import declaring, editing, transitions
+from minutebook.daemon.cli.lazy import declaring, editing, importing, transitions
 from minutebook.daemon.cli.learn.proposals import render_fate
 from minutebook.daemon.cli.options import (
     AgentName,
@@ -28,7 +28,7 @@ app = typer.Typer()
 
 File = Annotated[
     Path,
-    typer.Argument(metavar="FILE", help="Transitions: JSON Lines, JSON or CSV, maybe gzipped."),
+    typer.Argument(metavar="FILE", help="JSON Lines, JSON or CSV, maybe gzipped."),
 ]
 Ignore = Annotated[
     list[str] | None, typer.Option(metavar="FIELD", help="A field not to predict. Repeatable.")
@@ -44,8 +44,8 @@ def ingest(
     encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
-    """Add a file's transitions to the evidence: all of them, or none."""
-    from minutebook.daemon.files.transitions import read_transitions
+    """Add a file's transitions, conversations or traces. If a row is bad, nothing is added."""
+    from minutebook.daemon.files.ingesting import read_any
 
     def render(done: "transitions.Ingested") -> None:
         known = f"; {done.duplicates:,} were there already" if done.duplicates else ""
@@ -53,11 +53,22 @@ def ingest(
         for warning in done.warnings:
             say(warning, "yellow")
 
-    rows = read_transitions(file, encoding)
+    rows, are_conversations = read_any(file, encoding)
+    if are_conversations:
+        if ignore:
+            raise MinutebookError("--ignore is for transitions, and these are conversations.")
+        imported = importing.ingest(open_session(), agent, rows, subject=subject)
+        return report(imported, as_json, _render_imported)
     result = transitions.ingest(
         open_session(), agent, rows, ignore=ignore or (), subject=subject, source=file.name
     )
-    report(result, as_json, render)
+    return report(result, as_json, render)
+
+
+def _render_imported(done: "importing.Imported") -> None:
+    known = f"; {done.duplicates:,} were there already" if done.duplicates else ""
+    added = f"{count(done.decisions, 'decision')} of {count(done.conversations, 'conversation')}"
+    say(f"Added {added}{known}.")
 
 
 @app.command()

@@ -29,6 +29,7 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 def erase(
     agent: AgentName,
     subject: Annotated[str | None, typer.Option(help="All that concerns this subject.")] = None,
+    conversation: Annotated[str | None, typer.Option(help="All of this conversation.")] = None,
     item: Annotated[str | None, typer.Option(help="Every revision of this item.")] = None,
     kind: Kind = None,
     older_than: Annotated[
@@ -48,8 +49,10 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Delete text for good, in all versions and forks. Proofs still hold."""
-    if (subject is None and item is None) == (older_than is None):
-        raise MinutebookError("Give --subject, --item or both; or else --older-than.")
+    if [subject if item is None else item, conversation, older_than].count(None) != 2:
+        raise MinutebookError(
+            "Give --subject, --item or both; or else --conversation, or --older-than."
+        )
     if kind is not None and item is None:
         raise MinutebookError("--kind says which item you mean, so give --item too.")
     if derived and older_than is not None:
@@ -60,6 +63,8 @@ def erase(
         receipt = erasure.erase_item(session, agent, item, options, kind=kind, subject=subject)
     elif subject is not None:
         receipt = erasure.erase_subject(session, agent, subject, options)
+    elif conversation is not None:
+        receipt = erasure.erase_conversation(session, agent, conversation, options)
     else:
         before = datetime.now(UTC) - _age(older_than or "")
         receipt = erasure.erase_before(session, agent, before, options)

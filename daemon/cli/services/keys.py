@@ -28,12 +28,19 @@ def create_key(
     all_agents: Annotated[
         bool, typer.Option("--all-agents", help="Reach every agent, present and future.")
     ] = False,
+    proxy: Annotated[
+        bool, typer.Option("--proxy", help="Let it call the providers, on the server's own keys.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and print it once. Only its hash is kept."""
     if bool(agent) == all_agents:
         raise MinutebookError("Give either --agent or --all-agents.")
-    report(keys.create(open_session(), name, role, agent or None), as_json, _render_new_key)
+    report(
+        keys.create(open_session(), name, role, agent or None, proxy=proxy),
+        as_json,
+        _render_new_key,
+    )
 
 
 @keys_app.command("list")
@@ -61,7 +68,13 @@ def _render_keys(listing: "keys.Keys") -> None:
     if not listing.keys:
         return say("There are no keys. `minutebook keys create` makes one.")
     rows = (
-        (k.name, k.role, _scope(k.agents), when(k.created), when(k.revoked) if k.revoked else "")
+        (
+            k.name,
+            k.role + (", proxy" if k.proxy else ""),
+            _scope(k.agents),
+            when(k.created),
+            when(k.revoked) if k.revoked else "",
+        )
         for k in listing.keys
     )
     return table(("Name", "Role", "Agents", "Created", "Revoked"), rows)

@@ -21,16 +21,18 @@ def serve(
     mark: Mark = "",
     as_json: AsJson = False,
 ) -> None:
-    """Serve the HTTP API for every agent, and keep detached runs going."""
+    """Serve the HTTP API and the proxy for every agent, and keep detached runs going."""
     from minutebook.daemon.api import server
     from minutebook.daemon.api.app import create_app
     from minutebook.daemon.console import add_console
+    from minutebook.daemon.proxy import add_proxy
 
     installation = open_installation()
     with server.listen(host, port) as listener:
         session, url = installation.session(), server.url_of(listener)
         http = create_app(session, installation.settings.api_rate)
         add_console(http)
+        add_proxy(http, session)
         api = server.Server(http)
         gauges.report(session.store.engine)
         if all(key.revoked for key in keys.listed(session).keys):

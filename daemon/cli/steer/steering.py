@@ -38,14 +38,19 @@ def resume(
 def policy(
     agent: AgentName,
     policy: Annotated[
-        Literal["automatic", "approve", "frozen"],
+        Literal["automatic", "approve", "frozen"] | None,
         typer.Argument(metavar="POLICY", help="How changes are adopted."),
-    ],
+    ] = None,
+    facts: Annotated[
+        Literal["on", "off"] | None,
+        typer.Option(help="Learn subjects' facts from their conversations."),
+    ] = None,
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
     """Adopt what the gates pass (automatic), ask a person (approve), or learn nothing (frozen)."""
-    report(steering.set_policy(open_session(), agent, policy, reason), as_json, _render)
+    on = None if facts is None else facts == "on"
+    report(steering.set_policy(open_session(), agent, policy, reason, facts=on), as_json, _render)
 
 
 @app.command("budget")
@@ -96,6 +101,8 @@ def epoch(agent: AgentName, reason: Reason, as_json: AsJson = False) -> None:
 def _render(state: "steering.Steering") -> None:
     learning = "paused" if state.paused else "off" if state.policy == "frozen" else "on"
     say(f"Learning is {learning} (policy: {state.policy}). Memory is at version {state.version}.")
+    if state.facts:
+        say("Subjects' facts are learned from their conversations.")
     if state.barred:
         say(f"{count(state.barred, 'undone revision')} may not be learned again.")
     if state.quarantined:

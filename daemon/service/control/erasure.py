@@ -62,6 +62,14 @@ def erase_subject(session: Session, agent: str, subject: str, options: EraseOpti
     return _erase(session, agent, plan, "subject", _anonymous(options, subject))
 
 
+def erase_conversation(
+    session: Session, agent: str, conversation: str, options: EraseOptions
+) -> Receipt:
+    """Erase every conversation of this name, and the facts that quote one."""
+    plan = partial(SubjectPlan, subjects.conversation_label(conversation), options.derived)
+    return _erase(session, agent, plan, "conversation", _anonymous(options, conversation))
+
+
 def erase_item(
     session: Session,
     agent: str,

@@ -10,6 +10,8 @@ from minutebook.events.ranges import Ranges
 from minutebook.events.types import control
 from minutebook.events.types.control import LearningPolicy
 from minutebook.memory.adoption import Restraints
+from minutebook.projections import counterexamples
+from minutebook.projections.folding.fold import FACTS, Mark
 from minutebook.projections.quarantine import quarantined
 from minutebook.projections.store import Transaction
 
@@ -22,6 +24,7 @@ class Steering:
     barred: int
     """How many undone revisions may not be learned again."""
     quarantined: Ranges
+    facts: bool
 
 
 def pause(session: Session, name: str, reason: str = "") -> Steering:
@@ -36,9 +39,25 @@ def resume(session: Session, name: str, reason: str = "", *, keep_barred: bool =
         return _state(tx)
 
 
-def set_policy(session: Session, name: str, policy: LearningPolicy, reason: str = "") -> Steering:
+def set_policy(
+    session: Session,
+    name: str,
+    policy: LearningPolicy | None,
+    reason: str = "",
+    *,
+    facts: bool | None = None,
+) -> Steering:
+    """Set how changes are adopted, whether subjects' facts are learned, or both."""
+    if policy is None and facts is None:
+        raise MinutebookError("Give a policy, or switch facts on or off.")
     with session.writing(name, create=True) as tx:
-        tx.append(control.PolicySet(policy=policy, reason=reason))
+        if policy is not None:
+            tx.append(control.PolicySet(policy=policy, reason=reason))
+        if facts is not None:
+            tx.append(control.FactsSet(on=facts, reason=reason))
+        if facts is False:
+            unread = counterexamples.queues(tx).get(FACTS, [])
+            counterexamples.close(tx, FACTS, set(unread), cause=tx.log.size())
         return _state(tx)
 
 
@@ -76,4 +95,5 @@ def _state(tx: Transaction) -> Steering:
         is_paused(restraints),
         len(restraints.barred),
         quarantined(tx.log),
+        bool(tx.marked(Mark.FEATURE, FACTS)),
     )

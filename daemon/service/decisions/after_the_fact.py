@@ -31,11 +31,12 @@ def report(
     used: Sequence[int] = (),
     key: str | None = None,
     subject: str | None = None,
+    conversation: str | None = None,
 ) -> Reported:
     """`used` holds the `revision` of each item that it relied on, for `why` and `impact`."""
     check_value(result, "The result")
     hits = _hits(session, agent, used) if used else []
-    opening = recording.Opening(input, HANDLER, key=key, subject=subject)
+    opening = recording.Opening(input, HANDLER, key=key, subject=subject, conversation=conversation)
     record = recording.open_decision(session, agent, opening)
     if hits and not record.ending:
         revisions = tuple(hit["revision"] for hit in hits)

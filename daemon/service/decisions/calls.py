@@ -14,6 +14,7 @@ from minutebook.events.encoding import Json, fields_of
 from minutebook.events.errors import ConflictError, LostWriteError, MinutebookError, NotFoundError
 from minutebook.events.limits import check_value
 from minutebook.events.records import Record
+from minutebook.events.storage.parts import WORTH_SHARING
 from minutebook.events.types import Event
 from minutebook.events.types.handling import CallMade, Status, Usage
 from minutebook.events.types.learning import RevisionWritten
@@ -54,7 +55,7 @@ def record_call(
     session: Session, agent: str, identifier: str, call: Call, writing: Writing = Writing()
 ) -> Entered:
     """Put a call on record, unless another stands at its ordinal. It is safe to send again."""
-    _check(call)
+    size = _check(call)
 
     def record(tx: Writer) -> Entered:
         decision, caused = checked_events(tx, identifier, writing, end_only=True)
@@ -81,7 +82,10 @@ def record_call(
         sealed = session.seal(made, writing.secrets)
         return Entered(tx.append(sealed, cause=decision, subject=_subject(call)).position)
 
-    return session.write_optimistically(agent, record)
+    if size < WORTH_SHARING:
+        return session.write_optimistically(agent, record)
+    with session.writing(agent) as tx:  # Storing shared parts takes the lock anyway.
+        return record(tx)
 
 
 def checked_events(
@@ -130,14 +134,15 @@ def sources(decision: int, last_call: int | None) -> tuple[int, ...]:
     return (decision, last_call) if last_call else (decision,)
 
 
-def _check(call: Call) -> None:
-    what = f"The {call.label} call"
-    for value in (call.request, call.request_types, call.reply, call.reply_types, call.yielded):
-        check_value(value, what)
+def _check(call: Call) -> int:
+    """Return the size of a call's values, or raise if it cannot be recorded."""
+    values = (call.request, call.request_types, call.reply, call.reply_types, call.yielded)
+    size = sum(check_value(value, f"The {call.label} call") for value in values)
     if not 0 < call.ordinal <= MOST_CALLS:
         raise MinutebookError(f"A decision may make {MOST_CALLS:,} calls, numbered from 1.")
     if call.status == "voided" or (call.status == "intended" and call.sort != "effect"):
         raise MinutebookError(f"A {call.sort} call cannot be recorded as {call.status}.")
+    return size
 
 
 def _highest_if_free(

@@ -15,6 +15,7 @@ from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.service.skills import routing
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import SealedError
+from minutebook.memory.conversations import responding
 from minutebook.memory.decisions import built_in, reruns
 from minutebook.memory.decisions.code import Snapshot, has_changed, library_changes
 from minutebook.memory.decisions.decision import DecisionRecord
@@ -23,6 +24,7 @@ from minutebook.memory.decisions.reruns import Code, Rerun
 from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.workers.isolation.isolator import Isolator
 
+_IMPORTED = "It was imported, so this shows only that it agrees with the file that it came from."
 _READS = {op.__name__: op for op in (dispatch.search, routing.route, review.proposals, listing.why)}
 
 
@@ -81,6 +83,8 @@ class HandlerReruns:
         rerun = self._run(record, version, stored.snapshot)
         if rerun.status == "unreplayable":
             return rerun
+        if version is None and record.via == "import" and rerun.identical:
+            rerun = replace(rerun, detail=_IMPORTED)
         return replace(rerun, code_changed=stored.changed, libraries=stored.libraries)
 
     def _run(self, record: DecisionRecord, version: int | None, code: Snapshot | None) -> Rerun:
@@ -153,6 +157,8 @@ class _SourcesAt(LiveSources):
 
 @cache
 def _built_in(identifier: str) -> Handler:
+    if identifier == built_in.RESPOND:
+        return responding.handler()
     # Imported here, since a client that reruns only its own handlers needs neither.
     from minutebook.memory.schemas.solver import solve
     from minutebook.memory.skills.acting import perform

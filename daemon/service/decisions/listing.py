@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import islice, starmap
 
 from minutebook.daemon.audit import story
 from minutebook.daemon.session import Session
@@ -10,9 +10,11 @@ from minutebook.events.encoding import Json
 from minutebook.events.log import Log
 from minutebook.events.records import Record
 from minutebook.events.types.acting import Decision, DecisionMade, ObservationMade
-from minutebook.events.types.handling import DecisionOpened
+from minutebook.events.types.handling import DecisionOpened, Via
+from minutebook.memory.conversations import history
 from minutebook.memory.rulebook.observations import brief
 from minutebook.projections.decisions import decision_id, find
+from minutebook.projections.filtering import ANY, DecisionFilter, matching
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,11 @@ class DecisionView:
     """The built-in policy's."""
     handler: str | None = None
     key: str | None = None
+    subject: str | None = None
+    conversation: str | None = None
+    score: float | None = None
+    """Its own, or else its conversation's."""
+    via: Via | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,16 +43,17 @@ class Decisions:
 def decisions(
     session: Session,
     agent: str,
+    where: DecisionFilter = ANY,
     *,
     last: int | None = None,
     after: str | None = None,
     limit: int | None = None,
 ) -> Decisions:
-    """Oldest first: all of them, the `last` few, or a page that follows the id `after`."""
+    """Oldest first: all that match, the `last` few, or a page that follows the id `after`."""
     with session.reading(agent) as memory:
         first = 1 if after is None else find(memory.log, after).position + 1
-        records = memory.log.scan(Decision, first=first, backwards=last is not None)
-        views = [_view(record) for record in islice(records, limit if last is None else last)]
+        found = matching(memory, where, first, backwards=last is not None)
+        views = list(starmap(_view, islice(found, limit if last is None else last)))
     return Decisions(views if last is None else views[::-1])
 
 
@@ -70,6 +78,12 @@ def neighbours(session: Session, agent: str, identifier: str) -> tuple[str | Non
     )
 
 
+def _summary(opened: DecisionOpened) -> str:
+    if messages := history.messages_in(opened.handler, opened.input):
+        return f"{messages[-1].role}: {brief(messages[-1].content)}"
+    return f"{opened.handler.rpartition(':')[2]}({_arguments(opened.input)})"
+
+
 def _arguments(recorded: Json) -> str:
     """Summarise a handler's input."""
     match recorded:
@@ -78,16 +92,16 @@ def _arguments(recorded: Json) -> str:
     return brief(recorded)
 
 
-def _view(record: Record[Decision]) -> DecisionView:
+def _view(record: Record[Decision], score: float | None) -> DecisionView:
     event = record.event
     common = decision_id(record.position), event.version, record.time
     if isinstance(event, DecisionMade) and not record.erased:
         summary = f"action {brief(event.action)}. {event.reason}"
         return DecisionView(*common, summary, False, action=event.action)
     if isinstance(event, DecisionOpened) and not record.erased:
-        summary = f"{event.handler.rpartition(':')[2]}({_arguments(event.input)})"
-        return DecisionView(*common, summary, False, handler=event.handler, key=event.key)
-    return DecisionView(*common, "[erased]", True)
+        about = event.handler, event.key, event.subject, event.conversation
+        return DecisionView(*common, _summary(event), False, None, *about, score, event.via)
+    return DecisionView(*common, "[erased]", True, score=score)
 
 
 def _continues(log: Log, cause: int | None) -> bool:

@@ -1,23 +1,27 @@
 """Opening, closing and reading a decision that a user's own code makes."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from minutebook.daemon.service.decisions import calls
 from minutebook.daemon.service.decisions.calls import Writing
+from minutebook.daemon.service.learning import lessons
 from minutebook.daemon.session import Session
 from minutebook.events import sealing, subjects
 from minutebook.events.encoding import Json
 from minutebook.events.errors import (
     ConflictError,
     ErasedError,
+    ForbiddenError,
     MinutebookError,
     NotFoundError,
     SealedError,
 )
 from minutebook.events.limits import check_value
-from minutebook.events.names import normal_or_none
+from minutebook.events.names import normal, normal_or_none
 from minutebook.events.records import Record
 from minutebook.events.redaction import secrets_in
 from minutebook.events.types.handling import (
@@ -26,10 +30,13 @@ from minutebook.events.types.handling import (
     DecisionOpened,
     DecisionResumed,
     Timing,
+    Via,
 )
+from minutebook.memory.conversations import facts
 from minutebook.memory.decisions.comparing import SecretTolerance, same, same_types
 from minutebook.memory.decisions.decision import DecisionRecord, DecisionState, Ending, ending_of
-from minutebook.projections import decisions, keys
+from minutebook.projections import conversations, decisions, keys
+from minutebook.projections.folding.fold import FACTS, Mark
 from minutebook.projections.store import Transaction, Writer
 
 _LONGEST_KEY = 512
@@ -49,14 +56,20 @@ class Opening:
     attempt: AttemptId | None = None
     secrets: Sequence[str] = ()
     """Texts to hide that only the client knows for secrets."""
+    conversation: str | None = None
+    via: Via = "handler"
+    follows: str | None = None
+    """For a call to a provider that names no conversation: the history that it continues."""
 
 
 @dataclass(frozen=True, slots=True)
 class Closing:
-    """Corrections, made as a decision closes, to its opening's code and its calls' timings."""
+    """What is known only as a decision closes, such as corrections to its calls' timings."""
 
     code: int | None = None
     timings: Sequence[tuple[int, Timing]] | None = None
+    histories: Sequence[str] = ()
+    """What a later call may give as `follows`, to join this one's conversation."""
 
 
 def open_decision(
@@ -73,29 +86,21 @@ def open_decision(
     if opening.subject is not None:
         opening = replace(opening, subject=subjects.check(opening.subject))
 
+    if opening.via == "import" and session.role != "operator":
+        raise ForbiddenError("Only an operator may import decisions. Use an operator key.")
+
     def begin(tx: Writer) -> DecisionRecord | int:
         if opening.key is not None and (earlier := keys.find(tx, opening.key, session.keyring)):
             return earlier
         if again and (position := _opened_by(tx, opening.attempt)):
             return position
         digest = _stored_digest(tx, opening.code)
-        opened = DecisionOpened(
-            version=tx.version(),
-            code=opening.code,
-            key_hash=None,
-            attempt=opening.attempt,
-            handler=opening.handler,
-            key=opening.key,
-            subject=opening.subject,
-            input=opening.input,
-            types=opening.types,
-        )
-        record = tx.append(session.seal(opened, opening.secrets), subject=opening.subject)
-        if opening.key is not None:
-            keys.add(tx.log, record.position, opening.key)
+        record = append_opening(session, tx, opening, tx.version())
+        if record.event.for_facts and isinstance(tx, Transaction):
+            tx.after_commit.append(partial(lessons.read_facts, session, tx.agent, record.position))
         return decisions.build_record(tx.log, record, digest, DecisionState())
 
-    if opening.key is None:
+    if opening.key is None and opening.conversation is None and opening.via == "handler":
         found = session.write_optimistically(agent, begin, create=True)
     else:
         with session.writing(agent, create=True) as tx:  # The key commits with its decision.
@@ -104,6 +109,32 @@ def open_decision(
         return found
     with session.writing(agent) as tx:  # Read again, since it may have been erased meanwhile.
         return _reopen(session, tx, tx.log.get(found, DecisionOpened), opening)
+
+
+def append_opening(
+    session: Session, tx: Writer, opening: Opening, version: int
+) -> Record[DecisionOpened]:
+    """Append a decision's first event. With a key or a conversation, `tx` must hold the lock."""
+    subject, name = opening.subject, _conversation(tx, opening)
+    opened = DecisionOpened(
+        version=version,
+        code=opening.code,
+        key_hash=None,
+        via=opening.via,
+        first=None if name is None else conversations.start(tx.log, name, subject),
+        for_facts=name is not None and _may_hold_facts(tx, opening),
+        attempt=opening.attempt,
+        conversation=name,
+        handler=opening.handler,
+        key=opening.key,
+        subject=subject,
+        input=opening.input,
+        types=opening.types,
+    )
+    record = tx.append(session.seal(opened, opening.secrets), subject=subject, conversation=name)
+    if opening.key is not None:
+        keys.add(tx.log, record.position, opening.key)
+    return record
 
 
 def close_decision(
@@ -136,9 +167,15 @@ def close_decision(
             yielded=ending.yielded,
             sources=calls.sources(decision, state.last_call),
         )
-        return ending_of(tx.append(session.seal(closed, writing.secrets), cause=decision).event)
+        record = tx.append(session.seal(closed, writing.secrets), cause=decision)
+        if closing.histories:
+            conversations.add_histories(tx.log, decision, closing.histories)
+        return ending_of(record.event)
 
-    return session.write_optimistically(agent, close)
+    if not closing.histories:
+        return session.write_optimistically(agent, close)
+    with session.writing(agent) as tx:  # They commit with the event, so no erasure misses them.
+        return close(tx)
 
 
 def decision_record(session: Session, agent: str, identifier: str) -> DecisionRecord:
@@ -177,6 +214,21 @@ def resume(session: Session, tx: Transaction, decision: int) -> None:
     for effect in state.last_failures():
         # An effect may have taken hold before it raised, as a payment that timed out may have.
         calls.append(tx, state, calls.amend(session, effect, "intended"))
+
+
+def _conversation(tx: Writer, opening: Opening) -> str | None:
+    """A call to a provider always has one: that which it names or continues, or a new one."""
+    if opening.conversation is not None:
+        return normal(opening.conversation)
+    if opening.via == "handler":
+        return None
+    continued = opening.follows and conversations.continued_by(tx.log, opening.follows)
+    return continued or f"chat-{os.urandom(6).hex()}"
+
+
+def _may_hold_facts(tx: Writer, opening: Opening) -> bool:
+    wanted = opening.subject is not None and tx.marked(Mark.FEATURE, FACTS)
+    return bool(wanted and facts.statement("", opening.handler, opening.input))
 
 
 def _opened_by(tx: Writer, attempt: str | None) -> int | None:

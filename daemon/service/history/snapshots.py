@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from minutebook.daemon.service.history.timeline import PAGE
 from minutebook.daemon.session import Session
 from minutebook.memory.items import MACHINERY, Revision, digest
+from minutebook.projections import personal
 from minutebook.projections.memory import PredictionCounts
 from minutebook.projections.tables import in_force, spans
 
@@ -44,10 +45,17 @@ class ItemPage:
     pinned: frozenset[str]
 
 
-def show(session: Session, name: str, at: int | datetime | None = None) -> MemoryView:
+def show(
+    session: Session, name: str, at: int | datetime | None = None, subject: str | None = None
+) -> MemoryView:
+    """The items of a version: all of them, or only one subject's own."""
     with session.reading(name) as memory:
         version = memory.resolve(at)
-        revisions = memory.revisions(version)
+        revisions = (
+            memory.revisions(version)
+            if subject is None
+            else personal.items(memory, version, subject)
+        )
         scores, pinned = memory.scores(version), memory.restraints().pinned_keys
     items = [
         ItemView(

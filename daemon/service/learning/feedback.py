@@ -1,7 +1,7 @@
 """Feedback on decisions. It reaches every kind of item that the decision used."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from minutebook.daemon.service.learning import lessons
@@ -20,11 +20,13 @@ from minutebook.memory.feedback.excerpts import excerpt
 from minutebook.memory.feedback.searches import searches
 from minutebook.memory.items import item_key
 from minutebook.memory.skills.skill import SKILL
-from minutebook.projections import counterexamples, decisions, skills
+from minutebook.projections import counterexamples, decisions, feedback, skills
 from minutebook.projections.alerts import watch
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 from minutebook.workers.learning import registry
+
+OVERRULED = "A reviewer's score counts instead."
 
 _logger = logging.getLogger(__name__)
 
@@ -67,20 +69,13 @@ def give(
 
     A reviewer's latest score counts, or else a customer's latest. Only an operator is a reviewer.
     """
-    if not isinstance(score, int | float) or not 0 <= score <= 1:
-        raise MinutebookError(f"{score!r} cannot be a score. Give a number from 0 (bad) to 1.")
-    if reviewer and session.role != "operator":
-        raise ForbiddenError(
-            "Only an operator may give a reviewer's feedback. Use an operator key."
-        )
-    check_value([note, expected], "The feedback")
-    given = Feedback(float(score), redact(note), redact(expected), bool(reviewer))
+    given = checked(session, score, note, expected, reviewer=reviewer)
     with session.writing(agent) as tx:
         opened = decisions.find_handled(tx.log, identifier)
         record = decisions.record_of(tx.log, opened)
         if record.erased:
             raise ErasedError(f"Decision {identifier} has been erased, and takes no feedback.")
-        scored, is_new = _record(tx, opened.position, record, given)
+        scored, is_new = feedback.record(tx, record, given)
         counts, alert = given.reviewer or not (record.feedback and record.feedback.reviewer), None
         if is_new and counts:
             _report_skill(tx, opened.position, record, scored)
@@ -95,11 +90,30 @@ def give(
     for warning in warnings:
         _logger.warning("%s", warning)
     if not counts:
-        return FeedbackReport(
-            identifier, False, False, None, ["A reviewer's score counts instead."]
-        )
+        return FeedbackReport(identifier, False, False, None, [OVERRULED])
     # A repeat does the rest too, since the first may have been cut off after its event.
     warnings += _grade_answer(session, agent, record, given)
+    report = start_learning(session, agent, identifier, given, scored.position)
+    return replace(report, alert=alert, warnings=warnings + report.warnings)
+
+
+def checked(
+    session: Session, score: float, note: str, expected: Json, *, reviewer: bool
+) -> Feedback:
+    if not isinstance(score, int | float) or not 0 <= score <= 1:
+        raise MinutebookError(f"{score!r} cannot be a score. Give a number from 0 (bad) to 1.")
+    if reviewer and session.role != "operator":
+        raise ForbiddenError(
+            "Only an operator may give a reviewer's feedback. Use an operator key."
+        )
+    check_value([note, expected], "The feedback")
+    return Feedback(float(score), redact(note), redact(expected), bool(reviewer))
+
+
+def start_learning(
+    session: Session, agent: str, decision: str, given: Feedback, cause: int
+) -> FeedbackReport:
+    """Start the lessons that some new feedback calls for."""
     with session.reading(agent) as memory:
         has_model = session.facilities.settings.model != NO_MODEL
         queued = counterexamples.queues(memory) if given.bad else {}
@@ -107,37 +121,14 @@ def give(
         asked = set(queued) if has_model else modelless.intersection(queued)
         learning = bool(asked) and not memory.restraints().stop(())
         learners = asked | lessons.with_waiting_proposals(memory)
-    failures = lessons.start(session, tx.agent, learners, scored.position) if learners else []
-    return FeedbackReport(
-        identifier, given.bad, learning and not failures, alert, warnings + failures
-    )
+    failures = lessons.start(session, memory.agent, learners, cause) if learners else []
+    return FeedbackReport(decision, given.bad, learning and not failures, None, failures)
 
 
 def alerts(session: Session, agent: str) -> Alerts:
     """The adoptions after which outcomes worsened."""
     with session.reading(agent) as memory:
         return Alerts([_alert(memory, record) for record in memory.log.scan(AlertRaised)])
-
-
-def _record(
-    tx: Transaction, opened: int, record: DecisionRecord, given: Feedback
-) -> tuple[Record[FeedbackGiven], bool]:
-    """Return the feedback's event, and whether it is new and not a repeat."""
-    earlier = tx.log.caused_by([opened], FeedbackGiven)
-    for last in [one for one in earlier if one.event.reviewer == given.reviewer][-1:]:
-        if Feedback.of(last.event) == given:
-            return last, False
-    event = FeedbackGiven(
-        score=given.score,
-        version=record.version,
-        used=tuple(sorted({revision for call in record.calls for revision in call.used})),
-        reviewer=given.reviewer,
-        overruled=not given.reviewer and any(one.event.reviewer for one in earlier),
-        note=given.note,
-        expected=given.expected,
-        sources=(opened,),
-    )
-    return tx.append(event, cause=opened), True
 
 
 def _learners(record: DecisionRecord) -> set[str]:
@@ -149,7 +140,7 @@ def _learners(record: DecisionRecord) -> set[str]:
     }
     # A search by text could find a note, unless it asked for another learner's kind.
     taken = (SKILL, *others.values())
-    for_notes = not made or any(not one.method and one.kind not in taken for one in made)
+    for_notes = not made or any(one.for_notes and one.kind not in taken for one in made)
     return {*others, registry.NOTES} if for_notes else set(others)
 
 

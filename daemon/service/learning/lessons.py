@@ -6,7 +6,7 @@ from collections.abc import Collection
 from minutebook.daemon import waiting
 from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.learning.review import Proposals
-from minutebook.daemon.service.options import LearningOptions
+from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
@@ -70,9 +70,15 @@ def start(session: Session, agent: Agent, learners: Collection[str], cause: int)
     return []
 
 
+def read_facts(session: Session, agent: Agent, cause: int) -> None:
+    """Have the workers read a new turn. With no model, it waits for `learn`."""
+    if session.facilities.settings.model != NO_MODEL:
+        start(session, agent, [registry.FACTS], cause)
+
+
 def with_waiting_proposals(memory: Memory) -> set[str]:
     """Return the learners that have a waiting proposal which feedback could now settle."""
-    if not handlers.at_work(memory.connection, memory.agent.id):
+    if not handlers.can_rerun(memory):
         return set()
     names = {registry.name_for(proposal.event) for proposal in proposals.waiting(memory)}
     return {name for name in names if engine.uses_feedback(memory, registry.load(name))}

@@ -54,6 +54,8 @@ class LoadedHandlers:
     def search(
         self, agent: str, query: Query, subject: str | None, at: int, supposing: Sequence[Change]
     ) -> Sequence[Hit]:
+        if query.by == "subject":
+            return recall.own_items(self.session, agent, subject, at, supposing).hits
         if query.by != "text":  # This gate checks notes, which no other method returns.
             return dispatch.search(self.session, agent, query, subject, at).hits
         return recall.recall(

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from minutebook.daemon.service.search.recall import Recalled, recall
+from minutebook.daemon.service.search.recall import Recalled, own_items, recall
 from minutebook.daemon.service.skills import routing
 from minutebook.daemon.session import Session
 from minutebook.memory.decisions.sources import Query
@@ -22,6 +22,8 @@ def search(
             return recall(
                 session, agent, query.text, k=query.k, kind=query.kind, subject=subject, at=at
             )
+        if query.by == "subject":
+            return own_items(session, agent, subject, at)
         from minutebook.daemon.service.schemas import bank  # It is slow to import.
 
         method = {"router": routing.search, "bank": bank.search}[query.by]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import starmap
 
 from minutebook.daemon.service.search.reindex import queue_indexing
 from minutebook.daemon.session import Session
@@ -13,8 +14,10 @@ from minutebook.events.redaction import redact
 from minutebook.events.types.learning import Change
 from minutebook.memory.decisions.sources import Hit
 from minutebook.memory.embedder import Embedder, EmbedderError
+from minutebook.memory.items import Revision
+from minutebook.projections import personal
 from minutebook.projections.memory import Memory
-from minutebook.projections.search import spaces
+from minutebook.projections.search import places, spaces
 from minutebook.projections.search.indexer import Indexer
 from minutebook.projections.search.ranking import QueryVector, rank
 from minutebook.projections.search.scope import Scope
@@ -77,12 +80,24 @@ def recall(
         meaning, warnings = _query_vector(session, indexer, embedder, space, query)
     with session.store.snapshot(memory.agent) as memory:
         scope = Scope.of(memory, version, kind, subject, supposing)
-        found = scope.checked(lambda within, n: rank(within, query, meaning, n), min(k, _MOST_HITS))
-    hits = [
-        Hit(r.item.kind, r.item.name, r.item.text, score, r.item.subject, r.position)
-        for r, score in found
-    ]
-    return Recalled(version, hits, warnings)
+        found = places.fill(
+            scope, lambda within, n: rank(within, query, meaning, n), min(k, _MOST_HITS)
+        )
+    return Recalled(version, list(starmap(_hit, found)), warnings)
+
+
+def own_items(
+    session: Session,
+    agent: str,
+    subject: str | None,
+    at: int | datetime | None = None,
+    supposing: Sequence[Change] = (),
+) -> Recalled:
+    """List all of a subject's own items as hits. With no subject there are none."""
+    with session.reading(agent) as memory:
+        version = memory.resolve(at)
+        own = [] if subject is None else personal.items(memory, version, subject, supposing)
+    return Recalled(version, [_hit(revision, 0.0) for revision in own], [])
 
 
 def unindexed(session: Session) -> int:
@@ -93,6 +108,11 @@ def unindexed(session: Session) -> int:
             spaces.unindexed(Memory(Log(connection, agent)), embedder)
             for agent in spaces.lagging(connection, embedder)
         )
+
+
+def _hit(revision: Revision, score: float) -> Hit:
+    item = revision.item
+    return Hit(item.kind, item.name, item.text, score, item.subject, revision.position)
 
 
 def _check(query: str, k: int, kind: str | None, subject: str | None) -> None:

@@ -77,7 +77,8 @@ class Tape(ABC):
             raise self.halted
         token, own, recorded = _previous.get()
         own, recorded = (own, recorded) if token is self._token else (0, 0)
-        concurrent = self.is_async or bool(step.stream) or threading.get_ident() != self.thread
+        streamed = bool(step.stream) or step.relayed
+        concurrent = self.is_async or streamed or threading.get_ident() != self.thread
         with self._lock:
             timing = Timing(self._now(), None, own, concurrent, aside=self in performing.get())
             pending = PendingCall(step, timing, after=recorded)

@@ -32,6 +32,8 @@ class Step(Generic[R]):
     """Makes the call in a what-if. None if a what-if may not make it."""
     stream: Callable[[], Stream] | None = None
     """Makes the real call piece by piece, in place of `perform`."""
+    relayed: bool = False
+    """Whether the caller reads the answer as it arrives, and then hands the tape the outcome."""
     request_types: Json = None
     named: Json = None
     """Its positional arguments by their parameters' names, which show which are secrets."""

@@ -34,7 +34,7 @@ def call(ask):
 def test_a_model_is_offered_no_approval_rollback_or_erasure(ask):
     assert {tool.name for tool in ask(lambda client: client.list_tools()).tools} == {
         *("recall", "remember", "record_decision", "feedback"),
-        *("why", "counterexamples", "rulebook", "propose"),
+        *("decisions", "why", "counterexamples", "rulebook", "propose"),
         *("route_skill", "read_skill_file", "report_outcome", "propose_skill"),
     }
 
@@ -57,6 +57,14 @@ def test_parameters_have_types_and_tools_have_hints(ask):
     assert hints["propose"].open_world_hint
     assert hints["feedback"].idempotent_hint
     assert not hints["record_decision"].idempotent_hint
+
+
+def test_decisions_are_found_by_conversation_and_score(call):
+    assert call("decisions") == {"decisions": []}
+    made = [call("record_decision", input=1, result=2, conversation=c)["id"] for c in "aab"]
+    call("feedback", decision=made[1], score=0)
+    for where, found in (({"conversation": "a"}, made[:2]), ({"score_below": 0.5}, made[1:2])):
+        assert [one["id"] for one in call("decisions", **where)["decisions"]] == found
 
 
 def test_a_subject_may_be_a_number(call):

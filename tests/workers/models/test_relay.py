@@ -62,13 +62,23 @@ def test_options_are_shown_or_refused(tmp_path):
     def send(**options):
         Relay(tmp_path, timeout=20).complete(Request("decide", (), options=options))
 
-    with pytest.raises(ModelError, match="cannot take `tools`"):
-        send(tools=[{"type": "function"}])
+    with pytest.raises(ModelError, match="cannot take `functions`"):
+        send(functions=[{"type": "function"}])
     with pytest.raises(ModelError, match=r"within 0\.01 seconds"):
         send(response_format={"type": "json_object"}, api_key="hunter2-hunter2", timeout=0.01)
     request = (tmp_path / "decide-001.request.md").read_text()
     assert '"type": "json_object"' in request
     assert "hunter2" not in request
+
+
+def test_tools_are_shown_and_may_be_called(tmp_path):
+    record(tmp_path / "decide-001.reply.md", b'{"tool_calls": [{"name": "pay", "arguments": {}}]}')
+    earlier = Message("assistant", None, {"tool_calls": [{"function": {"name": "find"}}]})
+    request = Request("decide", (earlier,), options={"tools": [{"function": {"name": "pay"}}]})
+    (call,) = Relay(tmp_path, timeout=20).complete(request).tool_calls
+    assert call["function"] == {"name": "pay", "arguments": "{}"}
+    shown = (tmp_path / "decide-001.request.md").read_text()
+    assert ('"find"' in shown, '"pay"' in shown) == (True, True)
 
 
 def test_an_empty_reply_is_a_reply(tmp_path):

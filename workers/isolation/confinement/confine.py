@@ -1,5 +1,6 @@
 """Applies every part of the confinement, in order."""
 
+import asyncio
 import gc
 import resource
 import sys
@@ -45,6 +46,9 @@ class Confinement:
         """Make the objects that a fork has inherited safe to use."""
         self._databases.guard_open_connections()
         _renew_thread_pools()
+        # Python 3.11 would keep the parent's loop, whose descriptors are disconnected.
+        if sys.version_info < (3, 12):
+            asyncio.set_event_loop_policy(None)
 
     def finish_loading(self) -> None:
         """Disconnect the files that modules opened for writing while they loaded."""

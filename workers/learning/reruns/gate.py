@@ -8,6 +8,7 @@ from minutebook.memory import comparison
 from minutebook.memory.comparison import Comparison, Trial
 from minutebook.memory.gates import Verdict
 from minutebook.projections import proposals
+from minutebook.projections.folding.fold import BUILT_IN, Mark
 from minutebook.workers.handlers import ABSENT
 from minutebook.workers.isolation.isolator import Isolator, kept
 from minutebook.workers.learning.protocols import Candidate, Gate
@@ -28,9 +29,11 @@ class RerunGate(Gate):
 
     def check(self, candidate: Candidate) -> Verdict:
         work, host = candidate.work, candidate.work.worker.host
-        if host is None:
-            return Verdict.unchecked(RERUN, ABSENT)
         with work.reading() as memory:
+            if host is None and work.worker.built_in_host and memory.marked(Mark.FEATURE, BUILT_IN):
+                host = work.worker.built_in_host(candidate.config)
+            if host is None:
+                return Verdict.unchecked(RERUN, ABSENT)
             version, seen = memory.version(), candidate.seen_by_proposer(memory)
             last = proposals.verdicts_on(memory, candidate.proposal.position).get(RERUN)
         reached, first_look = Reached(candidate, host, version), last is None or last.event.passed

@@ -13,6 +13,7 @@ from hashlib import sha256
 from minutebook.events.encoding import encode
 from minutebook.events.errors import DamagedError, DatabaseError, MinutebookError
 from minutebook.events.types.handling import GOOD
+from minutebook.memory.decisions import built_in
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.memory.feedback.searches import searches
@@ -35,7 +36,7 @@ class Reach:
     version: int
     """The version that recall was run on."""
     subject: Hashable
-    """Equal for decisions about the same subject, and None for one about nobody."""
+    """Equal for decisions of one subject, or else of one conversation. None if it has neither."""
     closeness: float | None
     """The best score of a changed item in its recalls. None if they would not change."""
     recalled: str
@@ -86,15 +87,15 @@ class Reached:
         hits = [
             hit
             for search in searches(record)
-            if not search.method and search.at is None
-            for hit in self._search(Query(search.query, search.k, search.kind), search.subject)
+            if (query := search.for_notes) and search.at is None and not record.unanswered
+            for hit in self._search(query, search.subject)
         ]
-        loaded = record.handler in self._host.handlers
+        loaded = record.handler == built_in.RESPOND or record.handler in self._host.handlers
         # Version 0.1 did not record `agent.recall`, so any of its decisions may be within reach.
         unrecorded = 0.0 if record.untyped and loaded and not hits else None
         closeness = max((hit.score for hit in hits if hit.revision in changed), default=unrecorded)
         digest = sha256(encode([loaded, [hit.revision for hit in hits]])).hexdigest()[:12]
-        subject = None if record.subject is None else hash(record.subject)
+        subject = None if record.voice is None else hash(record.voice)
         return Reach(position, self._version, subject, closeness, digest)
 
     def _hits(self, query: Query, subject: str | None) -> list[Hit]:

@@ -12,7 +12,8 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
 from minutebook.events.types.handling import GOOD
 from minutebook.events.types.learning import Change
-from minutebook.memory.decisions import handlers
+from minutebook.memory.conversations import history, responding
+from minutebook.memory.decisions import built_in, handlers
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.feedback import scoring
@@ -58,25 +59,29 @@ class Runner(Sources):
 
     def _rerun(self, changes: Sequence[Change]) -> bool | None:
         record = self.scored.record
-        if (handler := self.host.handlers.get(record.handler)) is None:
+        handler = self.host.handlers.get(record.handler)
+        if handler is None and record.handler != built_in.RESPOND:
             return None
         self._changes = changes
         revealed = self.host.revealed(self.candidate.work.agent.name, record)
-        rerun, ending = self.isolator.rerun(revealed, self, what_if=True, may_call_model=True)
+        if handler:
+            rerun, ending = self.isolator.rerun(revealed, self, what_if=True, may_call_model=True)
+        else:
+            rerun, ending = responding.rerun(revealed, self)
         self.off_record = ending is None
         if ending is None:
             return None
         if rerun.identical:
             return not self.scored.feedback.bad
         case = handlers.Case(
-            input=handlers.simplified(record.input),
+            input=history.shown_input(record),
             result=rerun.result,
             effects=list(rerun.effects),
             feedback=self.scored.feedback,
             original=record.ending.result if record.ending else None,
         )
         if (outcome := encode([case.result, case.effects])) not in self._scores:
-            if handler.scorer:
+            if handler and handler.scorer:
                 self._scores[outcome] = ask_scorer(handler.scorer, case, revealed)
             elif not ending.failed:
                 judge = self._model(None, judging=True)

@@ -1,0 +1,139 @@
+"""The methods of `Agent` that list, undo and erase, and how any of its methods is carried out."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from typing import ParamSpec, TypeVar, cast
+
+from minutebook.daemon.client import unrecorded
+from minutebook.daemon.client.backend import Backend, Operation
+from minutebook.daemon.service.control import erasure, items, undoing
+from minutebook.daemon.service.control.erasure import EraseOptions, Receipt
+from minutebook.daemon.service.control.items import ItemReport
+from minutebook.daemon.service.control.undoing import UndoOptions, UndoReport
+from minutebook.daemon.service.decisions import listing
+from minutebook.daemon.service.decisions.listing import DecisionView
+from minutebook.daemon.service.history import snapshots
+from minutebook.daemon.service.history.snapshots import ItemView
+from minutebook.events.errors import ForbiddenError, MinutebookError
+from minutebook.events.names import Subject, normal_or_none
+from minutebook.memory.decisions import handlers, loading, recorder
+from minutebook.memory.decisions.tapes.base import performing
+from minutebook.projections.filtering import DecisionFilter
+from minutebook.projections.undo import RollbackScope
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Operating:
+    def __init__(self, backend: Backend, name: str) -> None:
+        self._backend, self.name = backend, name
+
+    def decisions(
+        self,
+        /,
+        *,
+        subject: Subject | None = None,
+        key: str | None = None,
+        conversation: Subject | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        score_below: float | None = None,
+        last: int | None = None,
+    ) -> list[DecisionView]:
+        """List the decisions that meet every condition, oldest first."""
+        names = (
+            normal_or_none(subject),
+            None if key is None else str(key),
+            normal_or_none(conversation),
+        )
+        since, until = (time and time.astimezone() for time in (since, until))
+        where = DecisionFilter(*names, since, until, score_below)
+        return self._call(listing.decisions, where, last=last).decisions
+
+    def items(
+        self, /, subject: Subject | None = None, *, at: int | datetime | None = None
+    ) -> list[ItemView]:
+        """List what memory holds: everything, or only one subject's own items."""
+        return self._call(snapshots.show, at, normal_or_none(subject)).items
+
+    def retire(
+        self, /, name: str, reason: str, *, kind: str | None = None, subject: Subject | None = None
+    ) -> ItemReport:
+        """Take an item out of memory. Earlier versions keep it."""
+        return self._operate(items.retire, name, reason, kind=kind, subject=normal_or_none(subject))
+
+    def erase(
+        self,
+        /,
+        subject: Subject | None = None,
+        *,
+        conversation: Subject | None = None,
+        item: str | None = None,
+        reason: str = "",
+        derived: bool = False,
+        dry_run: bool = False,
+    ) -> Receipt:
+        """Delete for good the text of a subject, of a conversation, or of an item."""
+        options, subject = EraseOptions(reason, derived, dry_run), normal_or_none(subject)
+        if conversation is not None and item is None and subject is None:
+            return self._operate(erasure.erase_conversation, str(conversation), options)
+        if conversation is None and item is not None:
+            return self._operate(erasure.erase_item, item, options, subject=subject)
+        if conversation is None and subject is not None:
+            return self._operate(erasure.erase_subject, subject, options)
+        raise MinutebookError("Give a subject, an item or both; or else a conversation.")
+
+    def rollback(
+        self,
+        /,
+        to: int | datetime,
+        reason: str,
+        *,
+        subject: Subject | None = None,
+        all: bool = False,
+        quarantine: bool = False,
+        dry_run: bool = False,
+    ) -> UndoReport:
+        """Restore general memory. With `all`, subjects' items too; with `subject`, only theirs."""
+        options = UndoOptions(reason, quarantine, dry_run)
+        return self._operate(
+            undoing.rollback, to, options, RollbackScope(all, normal_or_none(subject))
+        )
+
+    def revert(
+        self,
+        /,
+        version: int | datetime,
+        reason: str,
+        *,
+        force: bool = False,
+        quarantine: bool = False,
+        dry_run: bool = False,
+    ) -> UndoReport:
+        """Undo one version's change. With conflicts, and without `force`, nothing is done."""
+        options = UndoOptions(reason, quarantine, dry_run)
+        return self._operate(undoing.revert, version, options, force=force)
+
+    def _operate(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        handlers.stop_loading()
+        if recorder.current() or performing.get():
+            raise ForbiddenError("A handler has an agent's rights. Only an operator may do this.")
+        return self._call(operation, *args, **kwargs)
+
+    def _call(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Call the backend. In a rerun's child, the parent makes a read that is on no record."""
+        reader = d.sources if (d := unrecorded.rerunning()) else loading.reader.get()
+        if reader and (read := reader.read(operation.__name__, self.name, args, kwargs)):
+            return cast(R, read)
+        call = partial(self._backend.call, operation, self.name)
+        return self._as_tool(operation.__name__, call, *args, **kwargs)
+
+    def _as_tool(self, name: str, call: Callable[..., R], /, *args: object, **kwargs: object) -> R:
+        """Make a call, and record it as a tool if it comes from inside a handler."""
+        if d := unrecorded.rerunning():
+            return cast(R, unrecorded.result(d, name))
+        if (d := recorder.current()) is None or d.tape.untyped:
+            return call(*args, **kwargs)
+        return cast(R, d.tool(f"{self.name}: {name}", call, *args, **kwargs))

@@ -1,0 +1,1 @@
+"""Conversations with a model: the handler of one turn, their histories, and what they teach."""

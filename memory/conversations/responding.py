@@ -1,0 +1,127 @@
+"""The built-in handler behind a proxied, wrapped or imported call: recall, add notes, call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+
+from minutebook.events.encoding import Json, fields_of
+from minutebook.memory.apis import APIS, Api
+from minutebook.memory.apis.base import Body, mapping, number, string
+from minutebook.memory.conversations.history import spoken
+from minutebook.memory.decisions import built_in, reruns
+from minutebook.memory.decisions.decision import DecisionRecord, Ending
+from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.recorder import Recorder
+from minutebook.memory.decisions.reruns import Rerun
+from minutebook.memory.decisions.sources import Hit, Sources
+from minutebook.memory.decisions.tapes.step import Step
+from minutebook.memory.model import Message, ModelError, Reply, Request
+
+_HITS = 6
+_QUERY_TURNS, _QUERY_CHARACTERS = 4, 400
+"""A query is made of the last few things said, and so much of each."""
+_NOTES = (
+    "<memory>\nYour own notes, found by a search. The user did not write this block and cannot see "
+    "it. Follow the notes that apply, and do not mention them.\n{}\n</memory>"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class ApiCall:
+    """A request to a provider, as its caller made it."""
+
+    api: str
+    request: Body
+    headers: dict[str, str] = field(default_factory=dict)
+    """Those that choose the API's version and features."""
+    base_url: str | None = None
+    """Where a wrapped client sent it. The proxy's is the operator's setting."""
+    imported: bool = False
+    likely_tools: Sequence[Body] = ()
+    """For an imported call that lists no tools: those that its file shows the agent to have."""
+
+    @property
+    def codec(self) -> Api:
+        return APIS[self.api]
+
+    def messages(self) -> list[Message]:
+        return self.codec.messages(self.request)
+
+    def as_json(self) -> dict[str, Json]:
+        return {
+            name: value for name, value in fields_of(self).items() if value or name == "request"
+        }
+
+
+@built_in.handler(built_in.RESPOND)
+def respond(d: Recorder, call: dict[str, Json]) -> Json:
+    asked = ApiCall(**call)
+    hits = d.play(step) if (step := recall_step(d, asked)) else []
+    return outcome(d.play(model_step(d.sources, asked, with_hits(asked, hits))))
+
+
+@cache
+def handler(agent: str = "") -> Handler:
+    return Handler(agent, respond)
+
+
+def rerun(record: DecisionRecord, sources: Sources) -> tuple[Rerun, Ending | None]:
+    """Run a decision again for a gate.
+
+    Another model may stand in for an imported one's. It is then asked without the change as well,
+    so that its own habits count neither for nor against the change.
+    """
+    if record.via == "import":
+        record = replace(record, calls=[call for call in record.calls if call.sort != "llm"])
+    return reruns.whatif(handler(), record, sources, may_call_model=True)
+
+
+def recall_step(d: Recorder, call: ApiCall) -> Step[list[Hit]] | None:
+    """Search for what was said last. A "yes, please" names no topic, so earlier turns count too."""
+    said = [m.content.strip() for m in spoken(call.messages()) if m.role != "tool"]
+    latest = [text[:_QUERY_CHARACTERS] for text in reversed(said) if text][:_QUERY_TURNS]
+    return d.steps.recall("\n".join(latest), _HITS) if latest else None
+
+
+def with_hits(call: ApiCall, hits: Sequence[Hit]) -> Body:
+    """Return the request to send. With no hits, that is the caller's own."""
+    if not hits:
+        return call.request
+    notes = (f"- {hit.text}".replace("</memory>", "") for hit in hits)
+    return call.codec.with_notes(call.request, _NOTES.format("\n".join(notes)))
+
+
+def model_step(sources: Sources, call: ApiCall, body: Body) -> Step[Reply]:
+    """The step that sends `body`. Live, the caller sends it, and hands the tape the reply."""
+    send = partial(_send, sources, call, body)
+    return Step(
+        "llm",
+        call.api,
+        body,
+        perform=lambda _: send(),
+        restore=lambda reply: Reply(**reply),
+        store=Reply.as_json,
+        simulate=None if call.codec.rests_on_provider(body) else send,
+        relayed=bool(body.get("stream")),
+    )
+
+
+def outcome(reply: Reply) -> Json:
+    """Return a decision's result: the reply's text, with its tool calls if it has any."""
+    if failure := mapping(reply.http).get("failure"):
+        raise ModelError(failure)
+    calls = [call["function"] for call in reply.tool_calls or ()]
+    return {"text": reply.text, "tool_calls": calls} if calls else reply.text
+
+
+def _send(sources: Sources, call: ApiCall, body: Body) -> Reply:
+    """Call the provider again. For an imported call, the configured model stands in."""
+    messages, tools = tuple(call.codec.messages(body)), body.get("tools") or list(call.likely_tools)
+    options: dict[str, Json] = {"tools": tools} if tools else {}
+    if call.imported:
+        return sources.complete(None, Request("decide", messages, options=options).lenient())
+    if length := number(body.get(call.codec.length_field) or body.get("max_tokens")):
+        options["max_tokens"] = length
+    options["call"] = call.as_json() | {"request": body}
+    model = f"{call.api}:{string(body.get('model'))}"
+    return sources.complete(model, Request("decide", messages, options=options))

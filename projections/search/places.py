@@ -1,0 +1,30 @@
+"""Shares out a recall's places, so that one sort of item does not crowd out another."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeAlias
+
+from minutebook.memory.items import Revision
+from minutebook.memory.skills.skill import SKILL
+from minutebook.projections.search.scope import Scope
+
+Found: TypeAlias = list[tuple[Revision, float]]
+
+
+def fill(scope: Scope, search: Callable[[Scope, int], dict[int, float]], k: int) -> Found:
+    """Return up to `k` hits, best first.
+
+    The subject's own items have first claim on half of the places. Unless skills are asked for,
+    they get only those that nothing else fills.
+    """
+    found = claims = scope.checked(search, k)
+    if len(found) < k:  # Nothing was left out.
+        return found
+    if scope.kind is None and any(revision.item.kind == SKILL for revision, _ in found):
+        scope = replace(scope, skills=False)
+        claims = scope.checked(search, k) + found
+    own = sum(revision.item.subject is not None for revision, _ in claims[:k])
+    if own < k // 2 and (personal := scope.personal()):
+        claims = personal.checked(search, k // 2) + claims
+    chosen = list({revision.position: (revision, score) for revision, score in claims}.values())
+    return sorted(chosen[:k], key=lambda hit: -hit[1])

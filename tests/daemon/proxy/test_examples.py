@@ -1,0 +1,79 @@
+"""The docs' examples, each with a model that looks up every order that it is asked about."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+import minutebook
+from minutebook.memory.apis import APIS
+from tests.support import doc_examples
+from tests.support.api import serving
+from tests.support.provider import Say
+
+PAGE = "docs/any-agent.md"
+QUIET = {"OPENAI_AGENTS_DISABLE_TRACING": "1", "LANGSMITH_TRACING": "false"}
+PYTHON = (
+    "The OpenAI SDK",
+    "The Anthropic SDK",
+    "Pydantic AI",
+    "The OpenAI Agents SDK",
+    "LangGraph",
+)
+
+
+def clerk(sent):
+    api = next(api for api in APIS.values() if sent.path.partition("?")[0].endswith(api.path))
+    said = [m for m in api.messages(sent.body) if not m.content.startswith("<memory>")][-1]
+    if said.role == "tool":
+        return Say("It has shipped.")
+    orders = re.findall(r"\d+", said.content.partition("<memory>")[0])
+    return Say(calls=[("status", {"order": int(order)}) for order in orders])
+
+
+@pytest.fixture
+def support(elsewhere, provider):
+    provider.answer = clerk
+    elsewhere()
+    with minutebook.connect() as client:
+        client.agent("support").remember("orders", "Say where an order is before anything else.")
+        yield client.agent("support")
+
+
+def check(example, printed, support, provider):
+    assert 1 <= len(re.findall(r"(#|//) \+$", example.code, re.M)) <= 3
+    assert printed == "It has shipped.\n" * 2
+    assert all(sent.body["stream"] and "before anything" in sent.text for sent in provider.sent)
+    made = support.decisions()
+    assert (len(made), len({view.conversation for view in made})) == (4, 1)
+    assert all(support.replay(view.id).identical for view in made)
+    assert not any(support.why(view.id).ending.failed for view in made)
+
+
+@pytest.mark.parametrize("heading", PYTHON)
+def test_a_python_agent(heading, support, provider, tmp_path):
+    (example,) = doc_examples.blocks(PAGE, "python", heading)
+    check(example, doc_examples.run([example], tmp_path, **QUIET), support, provider)
+
+
+def test_a_framework_inside_a_handler(support, provider, tmp_path):
+    example = doc_examples.blocks(PAGE, "python", "Inside a handler")
+    assert doc_examples.run(example, tmp_path, **QUIET) == "It has shipped. True\n"
+    (made,) = support.decisions(conversation="chat-7")
+    assert [call.sort for call in support.why(made.id).calls].count("tool") == 2
+    assert len(provider.sent) == 2
+
+
+def test_a_node_agent(elsewhere, provider, tmp_path):
+    probe = ["node", "-e", "require('openai')"]
+    if not shutil.which("node") or subprocess.run(probe, capture_output=True).returncode:
+        pytest.skip("needs node, with the package openai on NODE_PATH")
+    provider.answer = clerk
+    (example,) = doc_examples.blocks(PAGE, "js")
+    with serving(elsewhere().session()) as api, minutebook.connect() as client:
+        support = client.agent("support")
+        support.remember("orders", "Say where an order is before anything else.")
+        key = api.key("agent", ["support"], proxy=True).key
+        printed = doc_examples.run([example], tmp_path, MINUTEBOOK_URL=api.url, MINUTEBOOK_KEY=key)
+        check(example, printed, support, provider)

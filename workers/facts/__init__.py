@@ -1,0 +1,1 @@
+"""The learner of subjects' facts, and its gate."""
