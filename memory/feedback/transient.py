@@ -48,6 +48,11 @@ def is_transient(call: Call) -> bool:
     return False
 
 
+def is_transient_text(failure: Json) -> bool:
+    """The same, for a failure as a model was told of it."""
+    return _is_transient_result(failure if isinstance(failure, dict) else {"error": failure})
+
+
 def unrecovered(record: DecisionRecord) -> list[Call]:
     """Return the transient failures that no later call of the same tool recovered from."""
     last = {(call.sort, call.name): call for call in record.calls}

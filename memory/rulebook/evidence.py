@@ -56,6 +56,10 @@ class Evidence:
     leniency: Leniency = field(default_factory=Leniency)
     logged: bool = False
     """Whether any of it came from a file, and not from the agent's own play."""
+    of_tools: bool = False
+    """Whether it is of tool calls, in the form that the package `tools` gives."""
+    outdated: frozenset[int] = frozenset()
+    """The calls of a tool from before it changed. They show records, and test no rule."""
 
     def transitions(self) -> Iterator[Transition]:
         for episode in self.episodes:

@@ -1,0 +1,5 @@
+"""An agent's tools as its world. See docs/tools.md.
+
+A conversation is an episode, which starts from `None`. A call is an action, as
+`{"name": …, "arguments": {…}}`, and its result is the observation. The outcome is always "playing".
+"""

@@ -1,0 +1,90 @@
+"""Reads tool calls, and their results, out of a handler's record or a conversation's messages."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal, Self, TypeAlias
+
+from minutebook.events.encoding import Json
+from minutebook.memory.apis.base import json_object, mapping, string
+from minutebook.memory.decisions.decision import Call
+from minutebook.memory.feedback import transient
+from minutebook.memory.model import Message
+from minutebook.memory.rulebook.evidence import Episode, Transition
+
+Form: TypeAlias = Literal["value", "text"]
+"""How a result was given: as itself, or as JSON in a string."""
+
+RAISES = "raises"
+"""An exception is the result `{"error": its message, "raises": its class}`."""
+
+_ERROR = re.compile(r"\W*(error|failed|failure|\w*exception|[A-Za-z]+Error:)(?![a-z-])", re.I)
+_OURS = re.compile(r"decide |.*: \w+$")
+"""The names under which calls of other handlers, and of an agent's methods, are recorded."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: dict[str, Json]
+    result: Json = None
+    form: Form = "value"
+
+    @classmethod
+    def of(cls, name: str, request: Json, result: Json = None) -> Self:
+        """Take a call as it is recorded. Positional arguments become `argument1` and so on."""
+        named = dict(mapping(request))
+        positional = {f"argument{n}": one for n, one in enumerate(named.pop("*", ()), 1)}
+        named.pop("idempotency_key", None)
+        if isinstance(result, str) and result.lstrip()[:1] in ("{", "["):
+            with suppress(ValueError, RecursionError):
+                return cls(name, positional | named, json.loads(result), "text")
+        return cls(name, positional | named, result)
+
+    @property
+    def action(self) -> dict[str, Json]:
+        return {"name": self.name, "arguments": self.arguments}
+
+
+def fails(result: Json) -> bool:
+    """Whether a result is an error: an exception, text such as "Error: …", or a record of one."""
+    if isinstance(result, dict):
+        flags = (result.get(name) for name in ("ok", "success"))
+        return RAISES in result or bool(result.get("error")) or any(f is False for f in flags)
+    return isinstance(result, str) and bool(_ERROR.match(result))
+
+
+def of_handler(call: Call) -> ToolCall | None:
+    """Return a handler's call, if it is of a tool or an effect and its result tells of the tool."""
+    answered = call.status in ("returned", "raised") and not (call.aside or call.cancelled)
+    if call.sort not in ("tool", "effect") or not answered or _OURS.match(call.name):
+        return None
+    if transient.is_transient(call):
+        return None
+    error = mapping(call.reply)
+    raised = {"error": error.get("message"), RAISES: error.get("type")}
+    return ToolCall.of(call.name, call.request, raised if call.status == "raised" else call.reply)
+
+
+def in_messages(messages: Sequence[Message]) -> Iterator[ToolCall]:
+    """Yield each call that has a result. An id counts only until the model's next reply."""
+    asked: list[Json] = []
+    for message in messages:
+        if message.role == "assistant":
+            asked = list(message.extra.get("tool_calls", ()))
+        elif message.role == "tool" and asked:
+            wanted = message.extra.get("tool_call_id")
+            call = next((one for one in asked if one["id"] == wanted), asked[0])
+            asked.remove(call)
+            name, arguments = (string(call["function"][key]) for key in ("name", "arguments"))
+            made = ToolCall.of(name, json_object(arguments), message.content)
+            if not (fails(made.result) and transient.is_transient_text(made.result)):
+                yield made
+
+
+def episode(calls: Iterable[tuple[int, ToolCall]]) -> Episode:
+    """Make an episode of one conversation's calls, each with its position. It needs one."""
+    steps = tuple(Transition(at, None, call.action, call.result, "playing") for at, call in calls)
+    return Episode(steps[0].position, None, steps)
