@@ -12,6 +12,7 @@ from minutebook.events.types import Event
 from minutebook.events.types.acting import CounterexampleFound
 from minutebook.events.types.handling import FailuresClosed, Scoring
 from minutebook.events.types.skills import OutcomeReported
+from minutebook.events.types.tools import ToolObserved
 from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
 from minutebook.projections.quarantine import quarantined
@@ -71,5 +72,7 @@ def void(memory: Memory, failures: Sequence[int]) -> list[int]:
 
 def _use(report: Record[Event]) -> Hashable:
     """Return what a report is about. Of those about the same thing, the latest stands."""
+    if isinstance(report.event, ToolObserved):
+        return report.position
     skill = report.event.key if isinstance(report.event, OutcomeReported) else None
     return report.cause, type(report.event), skill

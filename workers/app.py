@@ -17,13 +17,16 @@ from minutebook.workers.execution import execute
 from minutebook.workers.handlers import ORDINARY, Presence
 from minutebook.workers.learning import engine as learning
 from minutebook.workers.learning import lessons, registry
+from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.skills import tidy, train
+from minutebook.workers.tools.watching import OBSERVE, Watcher, observe
 from minutebook.workers.work import Stage, Worker
 
 STAGES: dict[str, Stage] = {
     lessons.REFLECT: learning.reflect,
     lessons.VERIFY: learning.verify,
     **rulebook.STAGES,
+    OBSERVE: observe,
     skills.TIDY: tidy.tidy,
     skills.TRAIN: train.train,
     **schemas.STAGES,
@@ -40,13 +43,14 @@ def serve(
     open_worker: Callable[[], Worker],
     processes: int,
     lease: timedelta,
+    configure: Callable[[int], LearningConfig],
     handled: Collection[int] = (),
 ) -> None:
     """Work until told to stop.
 
     This process forks, so `engine` must keep no connection open; each child opens its own worker.
     Given the agents whose handlers it has, it takes only their gates, and works in threads: users'
-    code may not survive a fork.
+    code may not survive a fork. `configure` serves the lessons that no command starts.
     """
     worker, presence = cache(open_worker), Presence(engine, handled or [ORDINARY])
     broker.engine = engine
@@ -67,6 +71,8 @@ def serve(
             parent.timer.call_repeatedly(_SWEEP_SECONDS, sweep, (broker, engine, lease))
             parent.timer.call_repeatedly(_SWEEP_SECONDS, presence.renew)
             presence.renew()
+            if not handled:
+                parent.timer.call_repeatedly(_SWEEP_SECONDS, Watcher(engine, broker, configure))
 
     for name, stage in STAGES.items():
         register(name, stage)

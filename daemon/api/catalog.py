@@ -17,6 +17,7 @@ from minutebook.daemon.service.decisions import (
     effects,
     heartbeats,
     listing,
+    predicting,
     recording,
     reruns,
 )
@@ -80,6 +81,7 @@ OPERATIONS = (
     post("/decisions/{decision}/close", recording.close_decision, ACT),
     post("/decisions/{decision}/feedback", feedback.give, ACT),
     post("/conversations/feedback", conversation_scores.give, ACT),
+    post("/decisions/{decision}/predict", predicting.predict_call, READ),
     post("/decisions/{decision}/settle", effects.settle, OPERATE),
     get("/effects", effects.open_effects, READ),
     # Learning.

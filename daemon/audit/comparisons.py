@@ -43,6 +43,8 @@ class WhatIf(Report):
     unchanged: int
     unknown: int
     """They need a call that is not on record, or the handler bypasses the recorder."""
+    simulated: int = 0
+    """How many of the changed and unchanged rest on a call that the rulebook answered."""
 
 
 def replay_report(reruns: Iterable[Rerun]) -> ReplayReport:
@@ -54,29 +56,33 @@ def what_if(version: int, reruns: Iterable[Rerun]) -> WhatIf:
     counts, common = _tally(reruns)
     return WhatIf(
         version=version,
-        decisions=counts.total() - counts["code_changed"],
+        decisions=counts.total() - counts["code_changed"] - counts["simulated"],
         changed=counts["diverged"],
         unchanged=counts["identical"],
         unknown=counts["unknown"],
+        simulated=counts["simulated"],
         **common,
     )
 
 
 def _tally(reruns: Iterable[Rerun]) -> tuple[Counter[str], dict[str, Any]]:
-    """Count each status, and also "code_changed". Return those and the fields of a `Report`."""
+    """Count each status, "code_changed" and "simulated". Return those and a `Report`'s fields."""
     counts: Counter[str] = Counter()
     isolation: Counter[str] = Counter()
+    listed: Counter[str] = Counter()
     files: set[str] = set()
     libraries: set[str] = set()
     details = []
     for rerun in reruns:
         counts[rerun.status] += 1
         counts["code_changed"] += rerun.code_changed
+        counts["simulated"] += bool(rerun.simulated)
         if rerun.isolation:
             isolation[rerun.isolation] += 1
         files.update(rerun.files_read)
         libraries.update(rerun.libraries)
-        if not rerun.identical and counts[rerun.status] <= MOST_LISTED:
+        if (rerun.simulated or not rerun.identical) and listed[rerun.status] < MOST_LISTED:
+            listed[rerun.status] += 1
             details.append(rerun)
     return counts, {
         "erased": counts["erased"],

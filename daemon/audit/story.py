@@ -15,6 +15,7 @@ from minutebook.events.types.handling import GOOD, DecisionOpened, Via
 from minutebook.events.types.learning import AdoptionMade, ProposalMade
 from minutebook.events.types.schemas import EpisodeGraded, Outcome
 from minutebook.events.types.skills import OutcomeReported
+from minutebook.events.types.tools import ToolObserved
 from minutebook.memory.conversations.history import shown_input
 from minutebook.memory.decisions.decision import Call, Ending, Feedback
 from minutebook.memory.items import Item, Revision
@@ -71,6 +72,15 @@ class Grade:
 
 
 @dataclass(frozen=True, slots=True)
+class PredictedCall:
+    name: str
+    match: acting.Match
+    rules: Sequence[str]
+    difference: str
+    """How the result differed from the prediction, if it did."""
+
+
+@dataclass(frozen=True, slots=True)
 class Story:
     id: str
     version: int
@@ -110,6 +120,8 @@ class Story:
     via: Via | None = None
     calls: Sequence[Call] = ()
     ending: Ending | None = None
+    predictions: Sequence[PredictedCall] = ()
+    """What the rulebook predicted of its calls, where it did."""
     feedback: Feedback | None = None
     grade: Grade | None = None
     """How its answer came out, if it was an episode of the schema bank."""
@@ -177,6 +189,7 @@ def _handler_story(memory: Memory, story: Story, opened: Record[DecisionOpened])
     stored = code.position_for(memory.log, opened)
     graded = memory.log.caused_by([opened.position], EpisodeGraded)[-1:]
     outcomes = memory.log.caused_by([opened.position], OutcomeReported, facts_only=True)
+    observed = memory.log.caused_by([opened.position], ToolObserved)
     scored = [state.feedback] if state.feedback else []
     bad = [
         *(one.position for one in scored if one.event.score < GOOD),
@@ -196,10 +209,19 @@ def _handler_story(memory: Memory, story: Story, opened: Record[DecisionOpened])
         conversation=record.conversation,
         via=record.via,
         calls=record.calls,
+        predictions=[
+            _predicted(one.event) for one in observed if one.event.adopted and not one.erased
+        ],
         ending=record.ending,
         feedback=record.feedback,
         grade=next((_grade(one.event) for one in graded), None),
     )
+
+
+def _predicted(call: ToolObserved) -> PredictedCall:
+    missed = call.match != "right"
+    difference = observations.describe_miss(call.predicted, "", call.result, "") if missed else ""
+    return PredictedCall(call.name, call.match, call.rules, difference)
 
 
 def _grade(graded: EpisodeGraded) -> Grade:

@@ -10,10 +10,11 @@ from functools import partial
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.service.integrity.checkpointing import Checkpointer
 from minutebook.daemon.service.learning.loaded_handlers import LoadedHandlers
-from minutebook.daemon.service.options import NO_MODEL
+from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.session import Session
 from minutebook.events import redaction
 from minutebook.events.agents import Agent
+from minutebook.events.errors import MinutebookError
 from minutebook.events.storage import database
 from minutebook.ops import telemetry
 from minutebook.ops.embedded import job_environment
@@ -60,7 +61,16 @@ def work(
 
     engine = database.connect(url, pooled=False)
     with closing(Checkpointer(engine, installation.settings.home, every=True)):
-        serve(broker, engine, open_worker, processes, lease, handled)
+        serve(
+            broker, engine, open_worker, processes, lease, partial(_config, installation), handled
+        )
+
+
+def _config(installation: Installation, since: int) -> LearningConfig:
+    try:
+        return LearningOptions().config(installation.settings, since)
+    except MinutebookError:  # Such as a missing key. The misses wait in their queue.
+        return LearningOptions(NO_MODEL).config(installation.settings, since)
 
 
 def _built_in_host(own: Installation, store: Store, config: LearningConfig) -> LoadedHandlers:

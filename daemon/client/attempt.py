@@ -18,7 +18,7 @@ from minutebook.daemon.client.heartbeat import Heartbeat
 from minutebook.daemon.client.journal import BackendJournal
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.control.items import Remembered
-from minutebook.daemon.service.decisions import code
+from minutebook.daemon.service.decisions import code, predicting
 from minutebook.daemon.service.decisions.recording import Closing, Opening
 from minutebook.daemon.service.decisions.sources import LiveSources
 from minutebook.daemon.service.search import dispatch
@@ -30,9 +30,10 @@ from minutebook.events.redaction import environment_secrets, redact, secrets_in
 from minutebook.events.types.handling import Via
 from minutebook.memory.decisions import codec, endings
 from minutebook.memory.decisions.code import Snapshot
-from minutebook.memory.decisions.decision import Ending
+from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.endings import Yields
 from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.predictions import Prediction, ToolQuery
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.memory.decisions.tapes.base import known_secrets
@@ -126,7 +127,7 @@ class Attempt(Generic[R]):
         about.current(handler.agent).decisions.append(record.id)
         self.tape = genai.TracedTape(record, self._journal)
         self.tape.secrets |= secrets
-        sources = _DecisionSources(binding, labels.subject, record.version)
+        sources = _DecisionSources(binding, labels.subject, record)
         self.recorder = Recorder(self.tape, sources, record, handler.agent)
         self._yields = Yields() if handler.is_generator else None
 
@@ -212,14 +213,19 @@ class Attempt(Generic[R]):
 class _DecisionSources(LiveSources):
     """The sources of a live decision. No other sources write to memory."""
 
-    def __init__(self, binding: BoundHandler, subject: str | None, version: int) -> None:
+    def __init__(self, binding: BoundHandler, subject: str | None, record: DecisionRecord) -> None:
         self._call, self._agent = binding.backend.call, binding.handler.agent
-        find = partial(self.search, subject=subject, at=version)
+        find = partial(self.search, subject=subject, at=record.version)
+        self._decision = record.id
         super().__init__(binding.settings, find, built_in=binding.handler.is_built_in)
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
         query = replace(query, text=redact(query.text, known_secrets()))
         return self._call(dispatch.search, self._agent, query, subject, at).hits
+
+    def predict(self, query: ToolQuery) -> Prediction:
+        query = replace(query, request=redact(query.request, known_secrets()))
+        return self._call(predicting.predict_call, self._agent, self._decision, query)
 
     def remember(
         self, name: str, text: str, kind: str, subject: str | None, *, initial: bool

@@ -9,6 +9,7 @@ from minutebook.events.types import (
     meetings,
     schemas,
     skills,
+    tools,
 )
 from minutebook.events.types.base import TYPES, Event, from_fields
 
@@ -24,4 +25,5 @@ __all__ = [
     "meetings",
     "schemas",
     "skills",
+    "tools",
 ]

@@ -10,7 +10,9 @@ from minutebook.events.types.acting import Decision
 from minutebook.events.types.base import Erasable, Event, Sealable, Value
 from minutebook.events.types.learning import Figures
 
-Sort: TypeAlias = Literal["recall", "remember", "llm", "tool", "effect", "clock", "random"]
+Sort: TypeAlias = Literal[
+    "recall", "remember", "llm", "tool", "effect", "predict", "clock", "random"
+]
 Status: TypeAlias = Literal["intended", "returned", "raised", "cancelled", "voided"]
 """An effect is "intended" before it runs, and "voided" once an operator finds that it never did.
 A call is "cancelled" if it has no outcome and the handler has stopped waiting for one, unless it is

@@ -95,6 +95,8 @@ class CaseResult(Value):
     after: bool | None
     off_record: bool = False
     """Whether, with the change, it needs a call that is not on record."""
+    simulated: bool = False
+    """Whether the rulebook answered such a call."""
 
 
 class VerdictGiven(Event, name="verdict.given", version=2):

@@ -6,11 +6,12 @@ from functools import cache, partial
 
 from minutebook.events.encoding import Json, fields_of
 from minutebook.memory.apis import APIS, Api
-from minutebook.memory.apis.base import Body, mapping, number, string
+from minutebook.memory.apis.base import Body, json_object, mapping, number, objects, string
 from minutebook.memory.conversations.history import spoken
 from minutebook.memory.decisions import built_in, reruns
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.predictions import Simulated, ToolQuery
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.memory.decisions.sources import Hit, Sources
@@ -73,7 +74,21 @@ def rerun(record: DecisionRecord, sources: Sources) -> tuple[Rerun, Ending | Non
     """
     if record.via == "import":
         record = replace(record, calls=[call for call in record.calls if call.sort != "llm"])
-    return reruns.whatif(handler(), record, sources, may_call_model=True)
+    return whatif(record, sources, may_call_model=True)
+
+
+def whatif(
+    record: DecisionRecord, sources: Sources, *, may_call_model: bool
+) -> tuple[Rerun, Ending | None]:
+    """Rerun a decision. If the model now asks for other calls, have the rulebook answer them."""
+    rerun, ending = reruns.whatif(handler(), record, sources, may_call_model=may_call_model)
+    recorded = objects(mapping(record.ending and record.ending.result).get("tool_calls"))
+    simulated = []
+    for call in objects(mapping(rerun.result).get("tool_calls")):
+        query = ToolQuery(call["name"], json_object(call["arguments"]), (), simulating=True)
+        if call not in recorded and (answer := sources.predict(query)).fails is not None:
+            simulated.append(Simulated.of(query, answer))
+    return replace(rerun, simulated=simulated), ending
 
 
 def recall_step(d: Recorder, call: ApiCall) -> Step[list[Hit]] | None:

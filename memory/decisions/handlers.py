@@ -16,6 +16,7 @@ from minutebook.memory.decisions.loading import collected
 from minutebook.memory.decisions.loading import is_loading as is_loading
 from minutebook.memory.decisions.loading import stop_loading as stop_loading
 from minutebook.memory.decisions.namespaces import import_name
+from minutebook.memory.decisions.predictions import Simulated
 from minutebook.memory.decisions.tapes.base import Tape
 from minutebook.memory.decisions.values import from_annotation, plain
 
@@ -32,6 +33,8 @@ class Case:
     feedback: Feedback
     original: Json
     """The result that the feedback was about."""
+    simulated: Sequence[Simulated] = ()
+    """The calls that the rulebook answered. Each has `name`, `request`, `result` and `fails`."""
 
 
 Scorer: TypeAlias = Callable[[Case], float | None]

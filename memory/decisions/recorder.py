@@ -83,6 +83,7 @@ class Recorder:
     stream = _stream_method(Steps.stream)
     tool = _blocking_method(Steps.tool)
     effect = _blocking_method(Steps.effect)
+    predict = _blocking_method(Steps.predict)
     now = _blocking_method(Steps.now)
     random = _blocking_method(Steps.random)
 
@@ -120,6 +121,7 @@ class AsyncRecorder:
     stream = _async_stream_method(Steps.stream)
     tool = _async_method(Steps.tool)
     effect = _async_method(Steps.effect)
+    predict = _async_method(Steps.predict)
     now = _async_method(Steps.now)
     random = _async_method(Steps.random)
 

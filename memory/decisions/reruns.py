@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from minutebook.events.encoding import Json, encode
+from minutebook.events.encoding import Json, encode, fields_of
 from minutebook.events.redaction import REDACTED, redact
 from minutebook.memory.decisions import codec, endings
 from minutebook.memory.decisions.comparing import same_types
@@ -16,6 +16,7 @@ from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.endings import Yields
 from minutebook.memory.decisions.event_loop import SkippingLoop
 from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.predictions import Simulated
 from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder
 from minutebook.memory.decisions.sources import Sources
 from minutebook.memory.decisions.tapes.base import SLACK_SECONDS, Halt
@@ -57,6 +58,8 @@ class Rerun:
     """On recorded code: the files that it read or tried to, which were not stored with it."""
     libraries: Sequence[str] = field(default_factory=list)
     """On recorded code: the libraries whose version is not the recorded one."""
+    simulated: Sequence[Simulated] = field(default_factory=list)
+    """In a what-if: the calls that are not on record, and that the rulebook answered."""
 
     @property
     def identical(self) -> bool:
@@ -102,7 +105,7 @@ def whatif(
 
     def open_tape(record: DecisionRecord, *, paced: bool) -> WhatIfTape:
         return WhatIfTape(
-            record, may_call_model=may_call_model and not record.unanswered, paced=paced
+            record, sources, may_call_model=may_call_model and not record.unanswered, paced=paced
         )
 
     def judge(tape: WhatIfTape, ending: Ending | None) -> Rerun:
@@ -117,7 +120,8 @@ def whatif(
             recorded, _answer_only(handler, ending), tape
         )
         status: Status = "diverged" if detail else "identical"
-        return Rerun(record.id, status, detail, ending.result, tape.effects)
+        simulated = tape.simulation.answered
+        return Rerun(record.id, status, detail, ending.result, tape.effects, simulated=simulated)
 
     return _rerun(handler, record, sources, open_tape, judge)
 
@@ -238,7 +242,8 @@ def _incomparable(recorded: Ending | None) -> str | None:
 
 def _without_secrets(rerun: Rerun, secrets: Collection[str]) -> Rerun:
     detail, result, effects = redact([rerun.detail, rerun.result, list(rerun.effects)], secrets)
-    return replace(rerun, detail=detail, result=result, effects=effects)
+    simulated = [Simulated(**redact(fields_of(one), secrets)) for one in rerun.simulated]
+    return replace(rerun, detail=detail, result=result, effects=effects, simulated=simulated)
 
 
 def _answer_only(handler: Handler, ending: Ending) -> Ending:

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
+from minutebook.memory.decisions.predictions import Prediction, ToolQuery
 from minutebook.memory.decisions.threads import wait_for
 from minutebook.memory.model import Reply, Request, Stream
 
@@ -67,6 +68,10 @@ class Sources:
     ) -> dict[str, Json]:
         """Write an item. Return the `version` in force, and the `revision` written, if any."""
         return {"version": 0, "revision": None}
+
+    def predict(self, query: ToolQuery) -> Prediction:
+        """Ask the rulebook about a call that the decision might make next."""
+        return Prediction()
 
     def complete(self, model: str | None, request: Request) -> Reply:
         raise MinutebookError("This rerun cannot call a model.")

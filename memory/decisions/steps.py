@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from minutebook.events.encoding import Json
 from minutebook.memory.decisions import codec
+from minutebook.memory.decisions.predictions import Prediction, ToolQuery
 from minutebook.memory.decisions.sources import SUBJECTS_OWN, Hit, Method, Query, Sources
 from minutebook.memory.decisions.tapes.step import Step
 from minutebook.memory.decisions.values import by_parameter, from_annotation, plain
@@ -162,6 +163,18 @@ class Steps:
         step = self._tool_step(name, function, args, kwargs)
         return replace(step, sort="effect", perform=perform, keyed=True, idempotent=repeatable)
 
+    def predict(self, name: str, /, *args: Any, **kwargs: Any) -> Step[Prediction]:
+        """Ask the rulebook what a call of a tool or an effect would return. Nothing is called."""
+        request = codec.encode(_named(args, kwargs)).json
+        return Step(
+            "predict",
+            name,
+            request,
+            perform=lambda _: self._sources.predict(ToolQuery(name, request)),
+            restore=lambda answer: Prediction(**plain(answer, "The prediction")),
+            store=lambda answer: plain(answer, "The prediction"),
+        )
+
     def decide(
         self, name: str, decider: Callable[..., Any], /, *args: Any, key: object, **kwargs: Any
     ) -> Step[Any]:
@@ -190,7 +203,7 @@ class Steps:
         args: Sequence[object],
         kwargs: Mapping[str, object],
     ) -> Step[Any]:
-        named = {**({"*": list(args)} if args else {}), **kwargs}
+        named = _named(args, kwargs)
         if self._untyped:
             request = codec.Encoded(plain(named, f"The arguments of {name!r}"), None)
         else:
@@ -205,6 +218,10 @@ class Steps:
             named=by_parameter(function, request.json.get("*", ())) if args else None,
             is_async=inspect.iscoroutinefunction(function),
         )
+
+
+def _named(args: Sequence[object], kwargs: Mapping[str, object]) -> dict[str, object]:
+    return {**({"*": list(args)} if args else {}), **kwargs}
 
 
 def _recall_step(asked: Query, scope: Json, find: Callable[[], list[Hit]]) -> Step[list[Hit]]:

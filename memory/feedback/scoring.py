@@ -44,6 +44,7 @@ def score(case: Case, record: DecisionRecord, judge: Model | None) -> float | No
         original_effects=excerpt(before),
         result=excerpt(case.result),
         effects=excerpt(after),
+        simulated=[excerpt([one.name, one.request, one.result]) for one in case.simulated],
         has_effects=bool(before or after),
         bad=given.bad,
         note=excerpt(given.note) if given.note else None,

@@ -92,7 +92,7 @@ def patched(before: Json, changes: list[Json]) -> Json:
 
 
 def brief(value: Json) -> str:
-    return _clipped(_text(value))
+    return _clipped(compact(value))
 
 
 def _missed(difference: Difference) -> str:
@@ -114,7 +114,7 @@ def _by_members(difference: Difference, came: str, went: str) -> str | None:
         return None
     if max(len(encode(old)), len(encode(new))) <= _LONGEST_VALUE:
         return None
-    before, after = (Counter(map(_text, members)) for members in (old, new))
+    before, after = (Counter(map(compact, members)) for members in (old, new))
     parts = [
         f"{verb} {_clipped(', '.join(members.elements()))}"
         for verb, members in ((came, after - before), (went, before - after))
@@ -123,7 +123,7 @@ def _by_members(difference: Difference, came: str, went: str) -> str | None:
     return f"{difference.where} {' and '.join(parts)}"
 
 
-def _text(value: Json) -> str:
+def compact(value: Json) -> str:
     return encode(value).decode()
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
-from minutebook.events.types import Event, acting, control, handling, learning
+from minutebook.events.types import Event, acting, control, handling, learning, tools
 
 WHOLE = ""
 """As a key or target: the whole of memory, and not one item."""
@@ -28,10 +28,11 @@ class Mark(StrEnum):
     QUEUED = "queued"
     """Failures that a learner has yet to answer, as "learner:position"."""
     FEATURE = "feature"
-    """`FACTS` while facts are learned, and `BUILT_IN` once a call to a provider has a score."""
+    """`FACTS` while facts are learned, `BUILT_IN` once a call to a provider has a score, and
+    `TOOLS` once tool calls are evidence."""
 
 
-FACTS, BUILT_IN = "facts", "built-in"
+FACTS, BUILT_IN, TOOLS = "facts", "built-in", "tools"
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +87,7 @@ FOLDED: tuple[type[Event], ...] = (
     handling.FailuresClosed,
     control.ItemPinned,
     control.ItemUnpinned,
+    tools.ToolObserved,
 )
 """The types that the fold reads. A rebuild skips the rest."""
 
@@ -97,6 +99,8 @@ def fold(position: int, event: Event) -> Iterator[Write]:
         case acting.ObservationMade():
             for key in (WHOLE, *event.tested):
                 yield Tally(event.version, key, missed=event.match != "right")
+        case tools.ToolObserved():
+            yield from _tool_call(event)
         case handling.DecisionOpened(key_hash=str(hashed)):
             yield SetMarks(Mark.KEYED, (f"{hashed}:{position}",))
         case handling.CallMade(sort="effect"):
@@ -110,6 +114,14 @@ def fold(position: int, event: Event) -> Iterator[Write]:
         case _:
             yield from _queues(position, event)
             yield from _restraints(event)
+
+
+def _tool_call(event: tools.ToolObserved) -> Iterator[Write]:
+    yield SetMarks(Mark.FEATURE, (TOOLS,))
+    if event.adopted is not None:
+        missed = event.match == "wrong"
+        yield from (Tally(event.version, key, missed) for key in (WHOLE, *event.tested))
+        yield Tally(event.adopted, event.tool, missed)  # Counted for as long as it is in force.
 
 
 def _queues(position: int, event: Event) -> Iterator[Write]:

@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from minutebook.memory.items import Revision
+from minutebook.memory.rulebook.proposer import RULE
 from minutebook.memory.skills.skill import SKILL
+from minutebook.projections.rulebook import tools
 from minutebook.projections.search.scope import Scope
 
 Found: TypeAlias = list[tuple[Revision, float]]
@@ -15,13 +17,19 @@ def fill(scope: Scope, search: Callable[[Scope, int], dict[int, float]], k: int)
     """Return up to `k` hits, best first.
 
     The subject's own items have first claim on half of the places. Unless skills are asked for,
-    they get only those that nothing else fills.
+    they get only those that nothing else fills. Rules of tools get none: no gate has checked what
+    they would do to a prompt.
     """
-    found = claims = scope.checked(search, k)
+    found = scope.checked(search, k)
+    has_rules = scope.kind is None and any(revision.item.kind == RULE for revision, _ in found)
+    if has_rules and tools.is_world(scope.memory):
+        scope = replace(scope, without=scope.without | {RULE})
+        found = scope.checked(search, k)
+    claims = found
     if len(found) < k:  # Nothing was left out.
         return found
     if scope.kind is None and any(revision.item.kind == SKILL for revision, _ in found):
-        scope = replace(scope, skills=False)
+        scope = replace(scope, without=scope.without | {SKILL})
         claims = scope.checked(search, k) + found
     own = sum(revision.item.subject is not None for revision, _ in claims[:k])
     if own < k // 2 and (personal := scope.personal()):

@@ -9,7 +9,6 @@ from minutebook.events import subjects
 from minutebook.events.storage.statements import Row, Statement, array
 from minutebook.events.types.learning import Change
 from minutebook.memory.items import MACHINERY, Item, Revision
-from minutebook.memory.skills.skill import SKILL
 from minutebook.projections import spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.search.tables import GENERAL
@@ -28,7 +27,6 @@ IN_FORCE = """(
 """The condition that the version holds the revision. It is one index probe for each row."""
 
 _OF_KIND = "entry.kind = :kind"
-_NO_MACHINERY = f"entry.kind NOT IN ({', '.join(map(repr, sorted(MACHINERY)))})"
 
 # Planning a search takes longer than running it, so each is written for one plan to serve always.
 # Left to itself, a scan of a graph stops after `ef_search` rows, however few pass the filters.
@@ -52,8 +50,8 @@ class Scope:
     """Revisions to leave out, though the version holds them."""
     parameters: dict[str, object]
     """The SQL parameters of `ELIGIBLE` and `IN_FORCE`."""
-    skills: bool = True
-    """Whether a search for any kind may find skills."""
+    without: frozenset[str] = frozenset(MACHINERY)
+    """The kinds that a search for any kind leaves out."""
 
     @classmethod
     def of(
@@ -102,7 +100,7 @@ class Scope:
             scope, limit = replace(scope, dropped=scope.dropped | refused), limit + len(refused)
 
     def execute(self, query: str, **parameters: object) -> list[Row]:
-        kinds = _NO_MACHINERY if self.skills else f"{_NO_MACHINERY} AND entry.kind <> '{SKILL}'"
+        kinds = f"entry.kind NOT IN ({', '.join(map(repr, sorted(self.without)))})"
         statement = _statement(query, kinds if self.kind is None else _OF_KIND)
         parameters |= {"dropped": array(self.dropped), **self.parameters}
         return statement(self.memory.connection, **parameters)

@@ -11,13 +11,21 @@ if TYPE_CHECKING:
     from minutebook.daemon.client.agent import Agent
     from minutebook.daemon.client.connection import Client, connect
     from minutebook.daemon.client.deciding import Decision
-    from minutebook.events.errors import (CheckFailedError, ConflictError, ErasedError, MinutebookError, NotFoundError, OutcomeUnknownError,)
+    from minutebook.events.errors import (
+        CheckFailedError,
+        ConflictError,
+        ErasedError,
+        MinutebookError,
+        NotFoundError,
+        OutcomeUnknownError,
+    )
     from minutebook.memory.decisions.handlers import Case
     from minutebook.memory.decisions.marking import effect, tool
+    from minutebook.memory.decisions.predictions import Prediction
     from minutebook.memory.decisions.recorder import AsyncRecorder, Recorder
+    from minutebook.memory.decisions.reruns import Rerun
     from minutebook.memory.decisions.sources import Hit
     from minutebook.memory.decisions.steps import idempotent, pure
-    from minutebook.memory.decisions.reruns import Rerun
     from minutebook.memory.model import ModelError, Reply
 
 __all__ = [
@@ -34,6 +42,7 @@ __all__ = [
     "ModelError",
     "NotFoundError",
     "OutcomeUnknownError",
+    "Prediction",
     "Recorder",
     "Reply",
     "Rerun",
@@ -49,6 +58,7 @@ _HOMES = (
     "events.errors",
     "memory.model",
     "memory.decisions.handlers",
+    "memory.decisions.predictions",
     "memory.decisions.recorder",
     "memory.decisions.marking",
     "memory.decisions.sources",

@@ -30,6 +30,7 @@ from minutebook.memory.decisions import codec, loading, reruns
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.predictions import Prediction, ToolQuery
 from minutebook.memory.decisions.reruns import Isolation, Rerun
 from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.model import Reply, Request
@@ -195,6 +196,9 @@ class _Parent(Sources):
         """Make later searches see this write, since version 0.1 recorded neither of them."""
         self._latest = self._ended
         return super().remember(name, text, kind, subject, initial=initial)
+
+    def predict(self, query: ToolQuery) -> Prediction:
+        return validated(Prediction, self._ask("predict", query))
 
     def complete(self, model: str | None, request: Request) -> Reply:
         return validated(Reply, self._ask("complete", model, request))

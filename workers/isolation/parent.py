@@ -15,6 +15,7 @@ from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.code.declared import stamp
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
+from minutebook.memory.decisions.predictions import ToolQuery
 from minutebook.memory.decisions.reruns import Rerun, Status
 from minutebook.memory.decisions.sources import Query, Sources
 from minutebook.memory.model import Request
@@ -77,7 +78,7 @@ class RerunChild:
     def rerun(
         self, record: DecisionRecord, sources: Sources, *, what_if: bool, may_call_model: bool
     ) -> tuple[Rerun, Ending | None]:
-        permitted = {"recall", "search", "pure"} if what_if else set()
+        permitted = {"recall", "search", "pure", "predict"} if what_if else set()
         if what_if and may_call_model:
             permitted.add("complete")
         if record.untyped:  # Version 0.1 did not record the agent's methods.
@@ -123,6 +124,8 @@ class RerunChild:
             case ["read", call]:
                 read = partial(_read, sources, _checked(codec.Encoded, call))
                 return outcome_of(read, ours=(DatabaseError,))
+            case ["predict", query]:
+                return sources.predict(_checked(ToolQuery, query))
             case ["complete", str() | None as model, request]:
                 return sources.complete(model, replace(_checked(Request, request), sources=()))
             case ["pure", call, bool(may_import)]:

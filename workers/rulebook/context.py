@@ -1,18 +1,19 @@
 """Gathers what a proposer of rules is shown."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from minutebook.events.types.learning import ProposalMade
 from minutebook.memory.model import Model
 from minutebook.memory.rulebook.checking import selection
-from minutebook.memory.rulebook.evidence import BATCH
+from minutebook.memory.rulebook.evidence import BATCH, Evidence
 from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.llm import ModelProposer
 from minutebook.memory.rulebook.proposer import EXECUTABLE, Brief, FailedDraft, Proposer
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections.memory import Memory
-from minutebook.projections.rulebook import evidence, rulebooks
+from minutebook.projections.rulebook import evidence, rulebooks, tools
 from minutebook.projections.rulebook.rulebooks import Edition
 from minutebook.workers.learning.lessons import Lesson
 from minutebook.workers.learning.protocols import Context, Rejection
@@ -39,8 +40,7 @@ def gather(
     rejections = [Rejection.read(memory, failed) for failed in lesson.failed_rounds]
     drafts = [_drafted(memory, rejection) for rejection in rejections]
     executables = [edition.source, *(draft.source for draft in drafts if draft.source)]
-    batches = evidence.batches(memory.log, evidence.admitted(memory.log, size))
-    shown = selection.select(sandbox, executables, batches, _share(lesson))
+    shown = selection.select(sandbox, executables, _batches(memory, size), _share(lesson))
     misses = dict(zip(executables, shown.misses, strict=True))
     attempts = tuple(
         FailedDraft(
@@ -69,6 +69,12 @@ def gather(
 
 def proposer(model: Model | None) -> Proposer:
     return ModelProposer(model) if model else Inducer()
+
+
+def _batches(memory: Memory, end: int) -> Iterable[Evidence]:
+    if tools.is_world(memory):
+        return [tools.evidence(memory.log, end)]
+    return evidence.batches(memory.log, evidence.admitted(memory.log, end))
 
 
 def _drafted(memory: Memory, rejection: Rejection) -> Edition:

@@ -1,6 +1,6 @@
 """The gates on a rulebook: its executable replays the evidence, and does what its rules say."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,11 +9,13 @@ from minutebook.events.types.learning import Figures, ProposalMade
 from minutebook.memory.gates import Verdict
 from minutebook.memory.rulebook.checking import replay_gate
 from minutebook.memory.rulebook.checking.contest import Contest
+from minutebook.memory.rulebook.checking.trial import run_trial
 from minutebook.memory.rulebook.llm import ModelJudge
 from minutebook.memory.rulebook.proposer import ProposerError
+from minutebook.memory.rulebook.tools import scoring
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections.memory import Memory
-from minutebook.projections.rulebook import evidence, rulebooks
+from minutebook.projections.rulebook import evidence, rulebooks, tools
 from minutebook.projections.rulebook.rulebooks import Edition
 from minutebook.workers.learning import Candidate, Gate
 from minutebook.workers.metering import MeteredModel, ModelConfig
@@ -33,6 +35,9 @@ class ReplayGate(Gate):
 
     def check(self, candidate: Candidate) -> Verdict:
         made, config, end = candidate.proposal.event, candidate.config, candidate.log_size
+        with candidate.work.reading() as memory:
+            if tools.is_world(memory):
+                return self._check_tools(memory, candidate)
         # The inducer marks what it cannot explain as unknown, which only "regression" admits.
         contest = Contest(end)
         if self.seen is not None:
@@ -50,15 +55,24 @@ class ReplayGate(Gate):
         else:
             old_size = replay_gate.size(incumbent) if incumbent else 0
             verdict = replay_gate.judge(contest, candidate_size=size, incumbent_size=old_size)
-        support: dict[str, int] = contest.support or {}
-        stats: dict[str, Figures] = {
-            key: {"support": support.get(name, 0)} for name, key in edition.keys.items() if support
-        }
         # The inducer costs nothing, so it goes on to the misses that it was not given. A fix is not
         # enough: two records that contradict each other could be fixed in turn for ever.
         misses = contest.matches["right"] < contest.matches.total()
         more = self.partial and misses and contest.net_gain > 0 and not config.model
-        return replace(verdict, stats=stats, more_to_learn=more)
+        return replace(verdict, stats=_stats(edition, contest.support), more_to_learn=more)
+
+    def _check_tools(self, memory: Memory, candidate: Candidate) -> Verdict:
+        made, calls = candidate.proposal.event, tools.evidence(memory.log, candidate.log_size)
+        (edition, source), incumbent = (
+            _proposed(memory, made),
+            rulebooks.at(memory, made.base).source,
+        )
+        before, after = (
+            run_trial(candidate.work.worker.sandbox, s, calls) for s in (incumbent, source)
+        )
+        smaller = incumbent and replay_gate.size(source) < replay_gate.size(incumbent)
+        verdict = scoring.judge(calls, before, after, must_gain=not (self.seen is None or smaller))
+        return replace(verdict, stats=_stats(edition, after.support))
 
     def check_late(
         self, memory: Memory, sandbox: Callable[[], Sandbox], proposal: ProposalMade, after: int
@@ -90,11 +104,17 @@ def fidelity(
         reason = "By construction: the rules' text and code are rendered from the same objects."
         return Verdict(FIDELITY, True, reason)
     model = MeteredModel(work, config, sources)
+    with work.reading() as memory:
+        judge = ModelJudge(model, of_tools=tools.is_world(memory))
     try:
-        judgement = ModelJudge(model).judge(rules.rulebook.rules, source)
+        judgement = judge.judge(rules.rulebook.rules, source)
     except ProposerError as error:
         return Verdict(FIDELITY, False, str(error), sources=tuple(model.calls))
     return Verdict(FIDELITY, judgement.faithful, judgement.reason, sources=tuple(model.calls))
+
+
+def _stats(edition: Edition, support: Mapping[str, int]) -> dict[str, Figures]:
+    return {key: {"support": support.get(name, 0)} for name, key in edition.keys.items() if support}
 
 
 def _proposed(memory: Memory, proposal: ProposalMade) -> tuple[Edition, str]:

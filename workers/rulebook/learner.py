@@ -22,6 +22,7 @@ from minutebook.workers.rulebook import compile, team_proposals
 from minutebook.workers.rulebook.compile import Compilation
 from minutebook.workers.rulebook.context import RuleContext, gather, proposer
 from minutebook.workers.rulebook.gates import FidelityGate, ReplayGate
+from minutebook.workers.rulebook.privacy import PrivacyGate
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ class RuleLearner(Learner[RuleContext]):
         sandbox = round_.work.worker.sandbox
         context = gather(memory, sandbox, round_.lesson, self.member, round_.base)
         if not context.evidence:
-            return Draft("The rulebook in force already explains all the evidence.")
+            explained = "The rulebook in force already explains all the evidence."
+            return Draft(explained, evidence=round_.pending)
+        context = replace(context, evidence=sorted({*context.evidence, *round_.pending}))
         for waiting in rulebooks.waiting(memory, self.member)[-1:]:
             lost = objection(proposals.standing(memory, waiting.event, waiting.event.base))
             source = rulebooks.proposed(memory, waiting.event).source
@@ -83,7 +86,7 @@ class RuleLearner(Learner[RuleContext]):
         )
 
     def gates(self) -> Sequence[Gate]:
-        return [ReplayGate(self.seen, self.partial), FidelityGate()]
+        return [PrivacyGate(), ReplayGate(self.seen, self.partial), FidelityGate()]
 
     def compile(
         self, tx: Transaction, round_: Round, context: RuleContext, draft: Draft, reflection: int
@@ -91,7 +94,8 @@ class RuleLearner(Learner[RuleContext]):
         assert isinstance(draft, _RuleDraft)
         assert draft.reflection is not None
         work, made, brief = round_.work, draft.reflection, context.brief
-        if not round_.rejections and (
+        # Two conversations can differ in what they do not show, so calls contradict nothing.
+        if not (round_.rejections or brief.evidence.of_tools) and (
             groups := contradictions.involving(brief.evidence, context.evidence)
         ):
             tx.append(contradictions.verdict(groups).event(), cause=reflection)

@@ -13,7 +13,7 @@ from minutebook.memory.rulebook.checking import trial
 from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.proposer import Brief, ProposerError
 from minutebook.projections import proposals, undo
-from minutebook.projections.rulebook import rulebooks
+from minutebook.projections.rulebook import rulebooks, tools
 from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.metering import MeteredModel
 from minutebook.workers.rulebook.compile import checked, compiled_from
@@ -31,7 +31,7 @@ def recompile_rules(work: Work) -> None:
         asked = request.event
         plan = undo.plan_revert(memory, asked.target, force=asked.force)
         old = rulebooks.at(memory, plan.base, plan.member)
-        new = rulebooks.drafted(memory, plan.recompile)
+        new, of_tools = rulebooks.drafted(memory, plan.recompile), tools.is_world(memory)
     if not plan.recompile or old.executable is None:
         raise MinutebookError("Memory changed before the revert could start. Try again.")
 
@@ -39,7 +39,7 @@ def recompile_rules(work: Work) -> None:
     model = MeteredModel(work, config.model, sources) if config.model else None
     calls = model.calls if model else []
     try:
-        brief = Brief(old.rulebook, Evidence((), ()), ())
+        brief = Brief(old.rulebook, Evidence((), (), of_tools=of_tools), ())
         source = checked(proposer(model).compile(new.rulebook.rules, brief))
     except ProposerError as error:
         with work.finishing() as tx:

@@ -102,9 +102,13 @@ def render_replay(result: "comparisons.ReplayReport") -> None:
 def _render_whatif(result: "comparisons.WhatIf") -> None:
     for rerun in result.details:
         say(f"{rerun.id} {rerun.status.replace('diverged', 'changes')}: {rerun.detail}")
+        for call in rerun.simulated:
+            say(f"  Simulated {call.record}: {clipped(call.result)}", "yellow")
     _render_conditions(result)
     decisions = count(result.decisions, "decision")
     say(f"Version {result.version} would have changed {result.changed:,} of {decisions}.", "bold")
+    if result.simulated:
+        say(f"{result.simulated:,} of the reruns rest on simulated calls.")
     if result.unknown:
         say(f"{result.unknown:,} more need calls that are not on record. See --call-model.")
     if result.erased or result.unreplayable:

@@ -132,6 +132,15 @@ def _handler_course(story: "Story") -> list[tuple[str, str]]:
             arrow = f"was cancelled, and then {arrow}"
         request = "" if call.request is None else clipped(_request(call))
         rows.append((f"{call.ordinal}. {call.label}", f"{request}\n{arrow} {reply}".strip()))
+    for one in story.predictions:
+        fared = (
+            f"{one.name} went {_FARED[one.match]}"
+            if one.match != "unknown"
+            else f"{one.name}, in part"
+        )
+        rows.append(
+            ("Predicted", f"{fared}, by {', '.join(one.rules) or 'no rule'}. {one.difference}")
+        )
     if ending := story.ending:
         rows.append(
             ("Raised", describe_error(ending.result))
@@ -165,6 +174,10 @@ def _reply(call: "Call") -> str:
             )
         case "llm", {"text": text}:
             return clipped(text or call.reply.get("tool_calls") or "")
+        case "predict", {"fails": fails, "result": result, "rules": [*rules]}:
+            outcome = "unknown" if fails is None else f"would {'fail' if fails else 'return'}:"
+            by = f", by {', '.join(map(str, rules))}" if rules else ""
+            return outcome if fails is None else f"{outcome} {clipped(result)}{by}"
         case "remember", {"version": version}:
             return f"version {version}"
     if isinstance(call.yielded, dict):

@@ -81,4 +81,4 @@ def _render_alerts(listing: "feedback.Alerts") -> None:
     for alert in listing.alerts:
         say(f"{when(alert.time)}  {alert.reason}{' It was reverted.' if alert.reverted else ''}")
     if not listing.alerts:
-        say("No adoption has been followed by worse outcomes.")
+        say("No adoption has been followed by worse outcomes, and no tool has changed.")

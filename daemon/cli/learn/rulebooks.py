@@ -22,7 +22,10 @@ from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from minutebook.memory.rulebook.checking.scoring import Score
+    from minutebook.memory.rulebook.tools.scoring import ToolScore
 
 app = typer.Typer()
 
@@ -78,7 +81,7 @@ def learn(
     gate: GatePolicy = "exact",
     as_json: AsJson = False,
 ) -> None:
-    """Learn from the evidence and the feedback on record, and wait for the verdict."""
+    """Learn from the transitions, tool calls and feedback on record, and wait for the verdict."""
     from minutebook.daemon.service.options import LearningOptions
 
     def render(learned: "transitions.Learned") -> None:
@@ -93,6 +96,8 @@ def learn(
                     paragraph(line[1:], indent=4)
         if learned.score:
             _render_score(agent, learned.score)
+        if learned.tools:
+            _render_tools(learned.tools)
 
     learned = transitions.learn(open_session(), agent, LearningOptions(model, gate))
     states = {proposal.state for proposal in learned.proposals}
@@ -107,12 +112,22 @@ def predict(
     encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
-    """Score the rulebook on a file's transitions, one step at a time. It learns nothing."""
-    from minutebook.daemon.files.transitions import read_transitions
+    """Score the rulebook on a file's transitions or tool calls, in turn. It learns nothing."""
+    from minutebook.daemon.files.ingesting import read_any
+    from minutebook.daemon.service.rulebooks import tools
 
-    rows = read_transitions(file, encoding)
+    def render(scores: "tools.ToolScores") -> None:
+        _render_tools(scores.tools)
+        if scores.failure:
+            say(f"The code failed: {scores.failure}", "red")
+
+    rows, are_conversations = read_any(file, encoding)
+    if are_conversations:
+        if ignore:
+            raise MinutebookError("--ignore is for transitions. Use `declare --ignore` for tools.")
+        return report(tools.score(open_session(), agent, rows), as_json, render)
     score = transitions.predict(open_session(), agent, rows, ignore=ignore or ())
-    report(score, as_json, lambda score: _render_score(agent, score))
+    return report(score, as_json, lambda score: _render_score(agent, score))
 
 
 @app.command()
@@ -168,6 +183,14 @@ def checkout(
         path.write_bytes(data)
     written = {"version": found.version, "files": list(map(str, files))}
     report(written, as_json, lambda _: say(f"Wrote version {found.version} to {folder}."))
+
+
+def _render_tools(scores: "Mapping[str, ToolScore]") -> None:
+    rows = [(name, s.calls, s.exact, s.unknown, s.wrong) for name, s in scores.items()]
+    if rows:
+        table(("Tool", "Calls", "Exact", "Unknown", "Wrong"), rows)
+    else:
+        say("There is no tool call with a result.")
 
 
 def _render_score(agent: str, score: "Score") -> None:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-from minutebook.daemon.service.decisions import listing, recording
+from minutebook.daemon.service.decisions import listing, predicting, recording
 from minutebook.daemon.service.decisions.code import stored_snapshot
 from minutebook.daemon.service.decisions.sources import LiveSources
 from minutebook.daemon.service.learning import review
@@ -15,11 +15,13 @@ from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.service.skills import routing
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import SealedError
+from minutebook.events.redaction import redact
 from minutebook.memory.conversations import responding
 from minutebook.memory.decisions import built_in, reruns
 from minutebook.memory.decisions.code import Snapshot, has_changed, library_changes
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.handlers import Handler
+from minutebook.memory.decisions.predictions import Prediction, ToolQuery
 from minutebook.memory.decisions.reruns import Code, Rerun
 from minutebook.memory.decisions.sources import Hit, Query
 from minutebook.workers.isolation.isolator import Isolator
@@ -89,7 +91,8 @@ class HandlerReruns:
 
     def _run(self, record: DecisionRecord, version: int | None, code: Snapshot | None) -> Rerun:
         at = record.version if version is None else version
-        sources = _SourcesAt(self._settings, self._call, self._search, record, at)
+        predict = partial(self._call, predicting.predict_call, self._agent, record.id, version=at)
+        sources = _SourcesAt(self._settings, self._call, self._search, predict, record, at)
         if (identifier := built_in.id_of(record.handler)) is None:
             assert self._isolator
             what_if, may_call_model = version is not None, self._may_call_model
@@ -99,6 +102,8 @@ class HandlerReruns:
         handler = _built_in(identifier)
         if version is None:
             return reruns.replay(handler, record)
+        if identifier == built_in.RESPOND:
+            return responding.whatif(record, sources, may_call_model=self._may_call_model)[0]
         return reruns.whatif(handler, record, sources, may_call_model=self._may_call_model)[0]
 
     def _stored_code(self, record: DecisionRecord) -> _StoredCode:
@@ -134,6 +139,7 @@ class _SourcesAt(LiveSources):
         settings: Settings,
         call: Callable[..., Any],
         search: Callable[[Query, str | None, int | datetime], Sequence[Hit]],
+        predict: Callable[[ToolQuery], Prediction],
         record: DecisionRecord,
         version: int,
     ) -> None:
@@ -143,6 +149,10 @@ class _SourcesAt(LiveSources):
             built_in=built_in.id_of(record.handler) is not None,
         )
         self._call, self._search, self._version = call, search, version
+        self._predict = predict
+
+    def predict(self, query: ToolQuery) -> Prediction:
+        return self._predict(replace(query, request=redact(query.request)))
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
         return self._search(query, subject, self._version if at is None else at)

@@ -1,6 +1,7 @@
 """Feedback on decisions. It reaches every kind of item that the decision used."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -15,6 +16,7 @@ from minutebook.events.redaction import redact
 from minutebook.events.types.control import RevertMade
 from minutebook.events.types.handling import AlertRaised, FeedbackGiven
 from minutebook.events.types.skills import OutcomeReported
+from minutebook.events.types.tools import ToolChanged
 from minutebook.memory.decisions.decision import DecisionRecord, Feedback
 from minutebook.memory.feedback.excerpts import excerpt
 from minutebook.memory.feedback.searches import searches
@@ -34,7 +36,7 @@ _logger = logging.getLogger(__name__)
 @dataclass(frozen=True, slots=True)
 class Alert:
     version: int
-    """The adoption since which outcomes have been worse."""
+    """The adoption since which outcomes have been worse, or the version that a tool now belies."""
     time: datetime
     reason: str
     reverted: bool
@@ -126,9 +128,12 @@ def start_learning(
 
 
 def alerts(session: Session, agent: str) -> Alerts:
-    """The adoptions after which outcomes worsened."""
+    """The adoptions after which outcomes worsened, and the tools that have changed."""
     with session.reading(agent) as memory:
-        return Alerts([_alert(memory, record) for record in memory.log.scan(AlertRaised)])
+        raised: Iterator[Record[AlertRaised | ToolChanged]] = memory.log.scan(
+            AlertRaised, ToolChanged
+        )
+        return Alerts([_alert(memory, record) for record in raised])
 
 
 def _learners(record: DecisionRecord) -> set[str]:
@@ -191,6 +196,6 @@ def _grade_answer(
     return []
 
 
-def _alert(memory: Memory, record: Record[AlertRaised]) -> Alert:
+def _alert(memory: Memory, record: Record[AlertRaised | ToolChanged]) -> Alert:
     reverted = bool(memory.log.caused_by([record.position], RevertMade, facts_only=True))
     return Alert(record.event.version, record.time, record.event.reason, reverted)

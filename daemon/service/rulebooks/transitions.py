@@ -13,6 +13,7 @@ from minutebook.daemon.files.doubts import doubts
 from minutebook.daemon.files.spool import Spool
 from minutebook.daemon.service.learning import lessons, review
 from minutebook.daemon.service.options import NO_MODEL, LearningOptions
+from minutebook.daemon.service.rulebooks import tools
 from minutebook.daemon.session import Session
 from minutebook.events import bulk, subjects
 from minutebook.events.encoding import Json, encode
@@ -28,6 +29,7 @@ from minutebook.memory.rulebook.checking.scoring import Score
 from minutebook.memory.rulebook.evidence import BATCH, Evidence
 from minutebook.memory.rulebook.leniency import Leniency, covers, field_name
 from minutebook.memory.rulebook.observations import leaves
+from minutebook.memory.rulebook.tools.scoring import ToolScore
 from minutebook.projections.rulebook import declarations, evidence, rulebooks
 from minutebook.workers.learning import engine
 from minutebook.workers.learning.lessons import REFLECT, VERIFY
@@ -58,6 +60,8 @@ class Learned:
     proposals: list[review.ProposalView] = field(default_factory=list)
     score: Score | None = None
     """Of the rulebook now in force, on the evidence."""
+    tools: dict[str, ToolScore] | None = None
+    """The same, for a rulebook of tools."""
 
 
 def ingest(
@@ -87,15 +91,16 @@ def ingest(
 
 
 def learn(session: Session, agent: str, learning: LearningOptions | None = None) -> Learned:
-    """Learn from the transitions and the bad feedback on record, and wait for the verdicts."""
+    """Learn from the transitions or tool calls, and the bad feedback. Wait for the verdicts."""
     learning = learning or LearningOptions()
     found = session.store.find(agent)
     with session.store.reading(found) as memory:
         within = evidence.admitted(memory.log, memory.log.size())
+    of_tools = not within and tools.gather(session, agent)
     # Feedback needs a model, and can wait for one. That must not keep the inducer from its work.
-    inducing = within and learning.model_name(session.facilities.settings) == NO_MODEL
+    inducing = (within or of_tools) and learning.model_name(session.facilities.settings) == NO_MODEL
     others = [] if inducing else lessons.learn_with(session, agent, learning).proposals
-    if not within:
+    if not (within or of_tools):
         with session.store.reading(found) as memory:
             reasoning = others[-1].reasoning if others else "There is nothing new to learn from."
             return Learned(memory.version(), reasoning, others)
@@ -116,8 +121,9 @@ def learn(session: Session, agent: str, learning: LearningOptions | None = None)
         views = [review.outcome(memory, r.position) for r in made or rulebooks.waiting(memory)]
         source, history = rulebooks.at(memory, version).source, evidence.batches(log, within)
         sandbox = session.facilities.sandbox
-        score = scoring.score(sandbox, source, history, version) if source else None
-    return Learned(version, reasoning, [*others, *views], score)
+        score = scoring.score(sandbox, source, history, version) if source and within else None
+    by_tool = tools.score(session, agent).tools if source and of_tools else None
+    return Learned(version, reasoning, [*others, *views], score, by_tool)
 
 
 def predict(

@@ -39,7 +39,7 @@ def as_call(pending: PendingCall, ordinal: int) -> Call:
     """Return the record of a pending call in its current state."""
     step, status = pending.step, _status(pending)
     reply = pending.reply or Encoded(None, None)
-    recalled = (step.sort, status) == ("recall", "returned") and reply.types is None
+    answered = status == "returned" and reply.types is None
     return Call(
         ordinal=ordinal,
         sort=step.sort,
@@ -47,7 +47,7 @@ def as_call(pending: PendingCall, ordinal: int) -> Call:
         request=step.request,
         status=status,
         reply=reply.json,
-        used=_revisions(reply.json) if recalled else (),
+        used=_revisions(step.sort, reply.json) if answered else (),
         request_types=step.request_types,
         reply_types=reply.types,
         yielded=pieces.pack_text(pending.pieces) if step.stream else None,
@@ -62,7 +62,10 @@ def _status(pending: PendingCall) -> Status:
     return "intended" if may_happen else "cancelled"
 
 
-def _revisions(hits: Json) -> tuple[int, ...]:
-    """Return the revisions that a recall returned or relied on, each once."""
+def _revisions(sort: str, reply: Json) -> tuple[int, ...]:
+    """Return the revisions that a recall or a prediction returned or relied on, each once."""
+    if sort == "predict":
+        return tuple(reply["used"])
+    hits = reply if sort == "recall" else ()
     found = [revision for hit in hits for revision in (hit["revision"], *hit["relied_on"])]
     return tuple(dict.fromkeys(found))

@@ -1,18 +1,24 @@
 """The tapes of reruns. None of them writes the record."""
 
-from typing import Any, NoReturn
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn, TypeVar
 
 from minutebook.events.encoding import Json
 from minutebook.events.redaction import secrets_in
 from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.comparing import describe_difference
 from minutebook.memory.decisions.decision import Call, DecisionRecord
+from minutebook.memory.decisions.sources import Sources
 from minutebook.memory.decisions.tapes.base import Halt, Tape
 from minutebook.memory.decisions.tapes.journal import encoded
 from minutebook.memory.decisions.tapes.ordering import NEVER
+from minutebook.memory.decisions.tapes.simulation import Simulation
 from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
 from minutebook.memory.decisions.waiters import BlockingWaiter, Waiter
 from minutebook.memory.model import Stream
+
+R = TypeVar("R")
 
 _DRIFT_SECONDS = 0.1
 """How far a paced rerun may get ahead of the original, whose timers all fired a little late."""
@@ -155,11 +161,16 @@ class ReplayTape(RerunTape):
 
 
 class WhatIfTape(RerunTape):
-    """Repeats each recall, stubs effects, and answers other calls from the record if it can."""
+    """Repeats each recall and prediction, and answers other calls from the record if it can.
 
-    def __init__(self, record: DecisionRecord, *, may_call_model: bool, paced: bool) -> None:
+    Failing that, the rulebook simulates a tool or an effect. Failing that, an effect is stubbed.
+    """
+
+    def __init__(
+        self, record: DecisionRecord, sources: Sources, *, may_call_model: bool, paced: bool
+    ) -> None:
         super().__init__(record, in_order=False, paced=paced)
-        self._may_call_model = may_call_model
+        self._may_call_model, self.simulation = may_call_model, Simulation(sources)
         self.effects: list[dict[str, Json]] = []
         """The effects that would have been made, including writes to memory."""
 
@@ -184,18 +195,33 @@ class WhatIfTape(RerunTape):
         step, call = pending.step, pending.recorded
         if call and not await self._await_turn(pending, call, waiter):
             self._leave_record()
+        if step.sort == "predict":
+            return CallResult(self._ours(partial(self.simulation.predict, step)))
+        if step.sort in ("tool", "effect"):
+            return self._answer_tool(step, call)
         if call and call.status in ("returned", "raised"):
             if step.sort != "recall" or step.simulate is None:
                 return self._restored(step, call)
         elif step.stream and call:
             self.halt(UnknownHalt("It reads a stream beyond what is on record."))
-        if step.sort == "effect":
-            return CallResult(step.restore({"stubbed": step.name, **step.request}))
-        if step.sort == "tool" and step.simulate:
-            return CallResult.of(step.simulate)  # What it raises is the handler's to deal with.
         outcome = pending.outcome or CallResult(self._simulate(step))
         if call and _texts(encoded(step, outcome).json) != _texts(call.reply):
             self._leave_record()
+        return outcome
+
+    def _answer_tool(self, step: Step[Any], call: Call | None) -> CallResult:
+        if call and call.status in ("returned", "raised"):
+            self.simulation.calls.append(call)
+            return self._restored(step, call)
+        if step.simulate:
+            outcome = CallResult.of(step.simulate)  # What it raises is the handler's to deal with.
+        elif simulated := self._ours(partial(self.simulation.answer, step)):
+            outcome = simulated
+        elif step.sort == "effect":
+            return CallResult(step.restore({"stubbed": step.name, **step.request}))
+        else:
+            self.halt(UnknownHalt(f"It needs a new call of {step.label}."))
+        self.simulation.note(step, outcome)
         return outcome
 
     def _simulate(self, step: Step[Any]) -> Any:
@@ -203,8 +229,11 @@ class WhatIfTape(RerunTape):
             self.halt(UnknownHalt(f"It needs a new call of {step.label}."))
         if step.sort == "llm" and not self._may_call_model:
             self.halt(UnknownHalt("Its prompt changes, so it needs a new model call."))
+        return self._ours(step.simulate)
+
+    def _ours(self, function: Callable[[], R]) -> R:
         try:
-            return step.simulate()
+            return function()
         except Exception as error:  # noqa: BLE001 - our own fault must not pass for the handler's.
             self.halt(error)
 

@@ -78,13 +78,13 @@ def _crashed(contest: Contest, figures: Figures) -> Verdict:
 
 
 def _refused(charge: str, faults: Faults, figures: Figures) -> Verdict:
-    cases = " ".join(map(_case, faults.examples))
+    cases = " ".join(map(case, faults.examples))
     reason = f"{charge} {faults.count} of {figures['transitions']} transitions. {cases}"
     quoted = tuple(miss.transition.position for miss in faults.examples)
     return Verdict(GATE, False, reason, figures, quoted)
 
 
-def _case(miss: Miss) -> str:
+def case(miss: Miss) -> str:
     step = miss.transition
     difference = describe_miss(miss.observation, miss.outcome, step.after, step.outcome)
     return f"At position {step.position}, after action {brief(step.action)}, {difference}."

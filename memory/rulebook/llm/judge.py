@@ -4,12 +4,10 @@ from pydantic import BaseModel
 
 from minutebook.memory.items import Item
 from minutebook.memory.model import Model
-from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
+from minutebook.memory.rulebook.llm.prompts import prompts
 from minutebook.memory.rulebook.proposer import Judgement, ProposerError
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
-
-_PROMPTS = Prompts(__package__)
 
 
 class _Answer(BaseModel):
@@ -18,11 +16,13 @@ class _Answer(BaseModel):
 
 
 class ModelJudge:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, *, of_tools: bool = False) -> None:
+        self._model, self._prompts = model, prompts(of_tools=of_tools)
 
     def judge(self, rules: tuple[Item, ...], executable: str) -> Judgement:
-        request = _PROMPTS.request("judge", rules=rules, executable=executable, unknown=UNKNOWN)
+        request = self._prompts.request(
+            "judge", rules=rules, executable=executable, unknown=UNKNOWN
+        )
         try:
             answer = json_answer(self._model.complete(request), _Answer)
         except ReplyError as error:

@@ -7,14 +7,13 @@ from typing import Literal
 
 from minutebook.memory.items import Item
 from minutebook.memory.model import Model, Reply
-from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer, python_answer
 from minutebook.memory.rulebook.llm.edits import Edits, edited
+from minutebook.memory.rulebook.llm.prompts import prompts
 from minutebook.memory.rulebook.llm.summary import HistorySummary
 from minutebook.memory.rulebook.proposer import Brief, ProposerError, Reflection
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
-
-_PROMPTS = Prompts(__package__)
+from minutebook.memory.rulebook.tools.summary import CallSummary
 
 
 class _Answer(Edits):
@@ -54,8 +53,9 @@ class ModelProposer:
     def _ask(self, purpose: str, rules: tuple[Item, ...], brief: Brief) -> Reply:
         rulebooks = [brief.rulebook, *(a.rulebook for a in brief.attempts if a.rulebook)]
         executables = [rulebook.executable for rulebook in rulebooks if rulebook.executable]
-        history = HistorySummary(brief)
-        request = _PROMPTS.request(
+        of_tools = brief.evidence.of_tools
+        history = CallSummary(brief) if of_tools else HistorySummary(brief)
+        request = prompts(of_tools=of_tools).request(
             purpose,
             history.sources,
             history=history,

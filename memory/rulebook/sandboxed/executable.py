@@ -15,7 +15,8 @@ It may also define:
 
 import sys
 import zlib
-from types import ModuleType
+from functools import lru_cache
+from types import CodeType, ModuleType
 from typing import Any
 
 UNKNOWN = "<unknown>"
@@ -30,14 +31,20 @@ def load(source: str) -> ModuleType:
     if source not in _loaded:
         if len(_loaded) == _MOST_LOADED:
             sys.modules.pop(_loaded.pop(next(iter(_loaded))).__name__, None)
-        _loaded[source] = _compiled(source)
+        _loaded[source] = load_afresh(source)
     return _loaded[source]
 
 
-def _compiled(source: str) -> ModuleType:
+@lru_cache(maxsize=2)
+def _code(source: str) -> CodeType:
+    return compile(source, "executable.py", "exec")
+
+
+def load_afresh(source: str) -> ModuleType:
+    """Nothing that an earlier use left in its globals is there."""
     module = ModuleType(f"executable_{zlib.crc32(ascii(source).encode()):08x}")
     sys.modules[module.__name__] = module
-    exec(compile(source, "executable.py", "exec"), vars(module))
+    exec(_code(source), vars(module))
     missing = [name for name in REQUIRED if not callable(getattr(module, name, None))]
     if missing:
         raise TypeError(f"the executable does not define {', '.join(missing)}")

@@ -7,7 +7,7 @@ import traceback
 from types import ModuleType
 from typing import Any
 
-from .executable import follow, load, predict
+from .executable import follow, load, load_afresh, predict
 
 
 class _Run:
@@ -22,6 +22,15 @@ def install(source: str) -> bool:
     """Return whether the executable must be shown every observation."""
     _run.module = load(source)
     return hasattr(_run.module, "sync")
+
+
+def foresee(source: str, earlier: list[list[Any]], action: Any) -> dict[str, Any]:
+    """Predict one action, after some others and what was observed of each, from a start of None."""
+    module = load_afresh(source)
+    state = module.init(None)
+    for taken, observation in earlier:
+        state = follow(module, module.step(state, taken), observation, missed=True)
+    return predict(module, state, action)[1]
 
 
 def play(actions: list[Any], news: str, observation: Any) -> list[dict[str, Any]]:

@@ -5,20 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Self
 
 from minutebook.events.encoding import Json
 from minutebook.memory.apis.base import json_object, mapping, string
 from minutebook.memory.decisions.decision import Call
+from minutebook.memory.decisions.predictions import RAISES
 from minutebook.memory.feedback import transient
 from minutebook.memory.model import Message
 from minutebook.memory.rulebook.evidence import Episode, Transition
-
-Form: TypeAlias = Literal["value", "text"]
-"""How a result was given: as itself, or as JSON in a string."""
-
-RAISES = "raises"
-"""An exception is the result `{"error": its message, "raises": its class}`."""
 
 _ERROR = re.compile(r"\W*(error|failed|failure|\w*exception|[A-Za-z]+Error:)(?![a-z-])", re.I)
 _OURS = re.compile(r"decide |.*: \w+$")
@@ -30,7 +25,8 @@ class ToolCall:
     name: str
     arguments: dict[str, Json]
     result: Json = None
-    form: Form = "value"
+    as_text: bool = False
+    """Whether the result came as JSON in a string."""
 
     @classmethod
     def of(cls, name: str, request: Json, result: Json = None) -> Self:
@@ -40,7 +36,7 @@ class ToolCall:
         named.pop("idempotency_key", None)
         if isinstance(result, str) and result.lstrip()[:1] in ("{", "["):
             with suppress(ValueError, RecursionError):
-                return cls(name, positional | named, json.loads(result), "text")
+                return cls(name, positional | named, json.loads(result), as_text=True)
         return cls(name, positional | named, result)
 
     @property

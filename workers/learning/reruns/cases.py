@@ -6,12 +6,14 @@ from functools import lru_cache
 
 from minutebook.events.types.learning import CaseResult
 from minutebook.memory.comparison import Trial
+from minutebook.memory.rulebook.tools.predicting import Predictor
 from minutebook.projections import feedback
 from minutebook.workers.handlers import HandlerHost
 from minutebook.workers.isolation.isolator import Isolator
 from minutebook.workers.learning.protocols import Candidate
 from minutebook.workers.learning.reruns.reach import Reach
 from minutebook.workers.learning.reruns.runner import Runner
+from minutebook.workers.tools.simulator import Simulator
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +29,15 @@ class Cases:
         candidate: Candidate,
         host: HandlerHost,
         isolator: Isolator,
+        predictor: Predictor,
         version: int,
         earlier: Iterable[CaseResult],
     ) -> None:
         self._candidate, self._host = candidate, host
-        self._isolator, self._version = isolator, version
-        self._tried = _tried(candidate.work.agent.uuid, candidate.proposal.position)
+        self._isolator, self._predictor, self._version = isolator, predictor, version
+        with candidate.work.reading() as memory:
+            trusted = Simulator(memory, predictor).trusted()
+        self._tried = _tried(candidate.work.agent.uuid, candidate.proposal.position, trusted)
         self.results = {result.feedback: result for result in earlier}
         """Every result so far, by feedback."""
 
@@ -43,7 +48,14 @@ class Cases:
         cases = []
         for decision in scored:
             reach = reaches[decision.position]
-            runner = Runner(self._candidate, self._host, self._isolator, self._version, decision)
+            runner = Runner(
+                self._candidate,
+                self._host,
+                self._isolator,
+                self._version,
+                decision,
+                self._predictor,
+            )
             result = self.results[reach.feedback] = self._result(runner, reach)
             trial = Trial(
                 decision.record.id,
@@ -58,7 +70,7 @@ class Cases:
         return cases
 
     def _result(self, runner: Runner, reach: Reach) -> CaseResult:
-        """An unknown result is tried once more after a restart, which may have mended its cause."""
+        """An unknown result is tried once more after a restart, or if more can be simulated."""
         earlier = self.results.get(reach.feedback)
         settled = earlier and (earlier.after is not None or reach.feedback in self._tried)
         if earlier and settled and earlier.recalled == reach.recalled:
@@ -75,6 +87,7 @@ class Cases:
             before=before,
             after=after,
             off_record=off_record,
+            simulated=bool(runner.simulated),
         )
 
 

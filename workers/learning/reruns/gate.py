@@ -7,6 +7,7 @@ from typing import ClassVar
 from minutebook.memory import comparison
 from minutebook.memory.comparison import Comparison, Trial
 from minutebook.memory.gates import Verdict
+from minutebook.memory.rulebook.tools.predicting import Predictor
 from minutebook.projections import proposals
 from minutebook.projections.folding.fold import BUILT_IN, Mark
 from minutebook.workers.handlers import ABSENT
@@ -37,13 +38,19 @@ class RerunGate(Gate):
             version, seen = memory.version(), candidate.seen_by_proposer(memory)
             last = proposals.verdicts_on(memory, candidate.proposal.position).get(RERUN)
         reached, first_look = Reached(candidate, host, version), last is None or last.event.passed
-        with Isolator(lambda: work.worker.sandbox, host.handlers, kept) as isolator:
-            cases = Cases(candidate, host, isolator, version, last.event.cases if last else ())
+        with (
+            Isolator(lambda: work.worker.sandbox, host.handlers, kept) as isolator,
+            Predictor(lambda: work.worker.sandbox) as predictor,
+        ):
+            earlier = last.event.cases if last else ()
+            cases = Cases(candidate, host, isolator, predictor, version, earlier)
             try:
                 for size in MAX_GOOD:
                     if not (rerun := cases.rerun(reached.choose(size))):
                         return Verdict.unchecked(RERUN, _NO_REACH)
+                    simulated = _simulated(rerun)
                     verdict = _judge(candidate, rerun, seen, first_look=first_look)
+                    verdict = replace(verdict, reason=verdict.reason + simulated)
                     if verdict.review != comparison.SMALL_SAMPLE or _is_too_rare(rerun):
                         break
                 results = [case.result for case in rerun]
@@ -84,6 +91,14 @@ def _judge(
         )
         return Verdict(RERUN, False, reason, found.figures)
     return verdict
+
+
+def _simulated(cases: Sequence[Case]) -> str:
+    """Say which reruns rest on the rulebook, and how well it has predicted those tools."""
+    if not (count := sum(case.result.simulated for case in cases)):
+        return ""
+    records = sorted({call.record for case in cases for call in case.runner.simulated})
+    return f" Calls were simulated in {count} of them{': ' * bool(records)}{', '.join(records)}."
 
 
 def _riders(candidate: Candidate, fixed: Sequence[Case]) -> list[str]:

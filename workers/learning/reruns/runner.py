@@ -4,7 +4,7 @@ import logging
 import math
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from minutebook.events.encoding import encode
@@ -15,15 +15,19 @@ from minutebook.events.types.learning import Change
 from minutebook.memory.conversations import history, responding
 from minutebook.memory.decisions import built_in, handlers
 from minutebook.memory.decisions.decision import DecisionRecord
+from minutebook.memory.decisions.predictions import Prediction, Simulated, ToolQuery
 from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.feedback import scoring
 from minutebook.memory.model import ModelError, Reply, Request
+from minutebook.memory.rulebook.tools.predicting import Predictor
+from minutebook.projections import decisions
 from minutebook.projections.feedback import ScoredDecision
 from minutebook.workers.handlers import HandlerHost
 from minutebook.workers.isolation.confinement import stack
 from minutebook.workers.isolation.isolator import Isolator
 from minutebook.workers.learning.protocols import Candidate
 from minutebook.workers.metering import MeteredModel
+from minutebook.workers.tools.simulator import Simulator
 
 _logger = logging.getLogger(__name__)
 
@@ -41,6 +45,9 @@ class Runner(Sources):
     isolator: Isolator
     version: int
     scored: ScoredDecision
+    predictor: Predictor
+    simulated: Sequence[Simulated] = ()
+    """The calls that the rulebook answered in the last rerun."""
     off_record: bool = False
     """Whether the last rerun needed a call that is not on record."""
     _changes: Sequence[Change] = ()
@@ -68,17 +75,22 @@ class Runner(Sources):
             rerun, ending = self.isolator.rerun(revealed, self, what_if=True, may_call_model=True)
         else:
             rerun, ending = responding.rerun(revealed, self)
-        self.off_record = ending is None
+        self.off_record, self.simulated = ending is None, rerun.simulated
         if ending is None:
             return None
         if rerun.identical:
             return not self.scored.feedback.bad
+        last_calls = {call.name: call for call in rerun.simulated}
+        acts = {effect["name"] for effect in rerun.effects} if handler else last_calls.keys()
+        if any(call.fails and name in acts for name, call in last_calls.items()):
+            return False  # Whatever it says that it did, it would not have.
         case = handlers.Case(
             input=history.shown_input(record),
             result=rerun.result,
             effects=list(rerun.effects),
             feedback=self.scored.feedback,
             original=record.ending.result if record.ending else None,
+            simulated=rerun.simulated,
         )
         if (outcome := encode([case.result, case.effects])) not in self._scores:
             if handler and handler.scorer:
@@ -100,6 +112,12 @@ class Runner(Sources):
         hits = self.host.search(agent, query, subject, self.version, self._changes)
         self._recalled.update(hit.revision for hit in hits)
         return hits
+
+    def predict(self, query: ToolQuery) -> Prediction:
+        (decision,) = decisions.positions_of(self.scored.record.id)
+        with self.candidate.work.reading() as memory:
+            asked = replace(query, request=redact(query.request))
+            return Simulator(memory, self.predictor).predict(decision, asked, self.version)
 
     def complete(self, model: str | None, request: Request) -> Reply:
         asked = encode([model, [m.as_json() for m in request.messages], dict(request.options)])

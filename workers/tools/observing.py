@@ -1,0 +1,162 @@
+"""Turns the tool calls of ended decisions into evidence, each with what the rulebook predicted.
+
+It runs after the fact, so recording never waits for it. A prediction is made by the decision's own
+version, from the calls before it, so it is the one that would have been made at the time.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+
+from minutebook.events.agents import Agent
+from minutebook.events.records import Record
+from minutebook.events.types.handling import DecisionClosed, DecisionOpened
+from minutebook.events.types.tools import ToolCallsRead, ToolChanged, ToolObserved
+from minutebook.memory.conversations import history
+from minutebook.memory.rulebook import observations
+from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
+from minutebook.memory.rulebook.tools import calls
+from minutebook.memory.rulebook.tools.calls import ToolCall
+from minutebook.memory.rulebook.tools.predicting import Predictor
+from minutebook.projections import conversations, counterexamples
+from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook import declarations, rulebooks, tools
+from minutebook.projections.store import Store, Transaction
+from minutebook.workers.learning import registry
+from minutebook.workers.work import ACTOR
+
+_BATCH = 200
+_RECENT, _MISSES, _WELL_PREDICTED, _LOOK_BACK = 6, 3, 10, 5_000
+"""A tool has changed if 3 of its last 6 predictions miss, after 10 of which at most one did."""
+
+
+@dataclass(frozen=True)
+class Unread:
+    """The calls of some decisions that are not yet evidence."""
+
+    after: int
+    up_to: int
+    observed: list[tuple[int, ToolObserved]]
+    """Each with the decision that made it."""
+
+
+def catch_up(store: Store, agent: Agent, predictor: Predictor) -> bool:
+    """Record the calls of every decision that has ended. Return whether any was mispredicted."""
+    missed = False
+    with store.reading(agent) as memory:
+        end = memory.log.size()
+    while True:
+        with store.reading(agent) as memory:
+            batch = unread(memory, predictor)
+        if batch.up_to == batch.after or batch.after >= end:
+            return missed
+        with store.writing(agent, ACTOR) as tx:
+            if read_up_to(tx) == batch.after:  # Otherwise another process came first.
+                missed |= _record(tx, batch)
+
+
+def read_up_to(memory: Memory) -> int:
+    latest = memory.log.latest(ToolCallsRead)
+    return latest.event.up_to if latest else 0
+
+
+def unread(memory: Memory, predictor: Predictor) -> Unread:
+    """Read and predict the next calls. This records nothing."""
+    log, after = memory.log, read_up_to(memory)
+    ended = list(islice(log.scan(DecisionClosed, first=after + 1, facts_only=True), _BATCH))
+    leniency, observed = declarations.leniency(log), []
+    edition_at = cache(lambda version: rulebooks.at(memory, version))
+    for closed in ended:
+        opened = log.get(closed.cause or 0, DecisionOpened)
+        for source, maker, earlier, call in _new_calls(memory, opened, closed):
+            edition, event = edition_at(maker.event.version), _observed(maker, call, source)
+            if edition.executable:
+                said, rules = predictor.predict(edition.executable.item.text, earlier, call)
+                forgiven = leniency.forgiven(said, call.result)
+                prediction = {
+                    "adopted": memory.admission(edition.executable.position),
+                    "match": observations.match(forgiven, "", call.result, ""),
+                    "tested": tuple(edition.keys[name] for name in rules if name in edition.keys),
+                    "predicted": None if said == call.result else said,
+                    "rules": tuple(rules),
+                }
+                event = event.model_copy(update=prediction if said != UNKNOWN else {})
+            observed.append((maker.position, event))
+    return Unread(after, ended[-1].position if ended else after, observed)
+
+
+def _new_calls(
+    memory: Memory, opened: Record[DecisionOpened], closed: Record[DecisionClosed]
+) -> Iterator[tuple[int, Record[DecisionOpened], list[ToolCall], ToolCall]]:
+    """Yield each new call, after the event that holds it, its maker, and the calls before it."""
+    log = memory.log
+    if opened.erased:
+        return
+    if (messages := history.messages_in(opened.event.handler, opened.event.input)) is None:
+        made = list(tools.made_by(log, opened.position))
+        ends = log.caused_by([opened.position], DecisionClosed, facts_only=True)
+        last = max((one.position for one in ends if one.position < closed.position), default=0)
+        earlier = tools.before(log, opened) if made else []
+        for position, call in made:
+            if last < position < closed.position:
+                yield position, opened, list(earlier), call
+            earlier.append(call)
+    elif not closed.event.failed:  # Otherwise the same request will come again.
+        every = list(calls.in_messages(messages))
+        turns = log.many(tools.earlier_turns(log, opened)[-1:], DecisionOpened, facts_only=True)
+        known = len(list(calls.in_messages(history.up_to_last_reply(messages)))) if turns else 0
+        for index in range(known, len(every)):
+            yield opened.position, turns[0] if turns else opened, every[:index], every[index]
+
+
+def _observed(maker: Record[DecisionOpened], call: ToolCall, source: int) -> ToolObserved:
+    return ToolObserved(
+        episode=conversations.start_of(maker),
+        tool=tools.key(call.name),
+        version=maker.event.version,
+        name=call.name,
+        arguments=call.arguments,
+        result=call.result,
+        as_text=call.as_text,
+        sources=(source,),
+    )
+
+
+def _record(tx: Transaction, batch: Unread) -> bool:
+    whole = set(tx.log.unerased([event.sources[0] for _, event in batch.observed]))
+    missed = False
+    for decision, event in batch.observed:
+        if event.sources[0] in whole:
+            record = tx.append(event, cause=decision)
+            if event.match == "wrong":
+                missed = True
+                difference = observations.describe_miss(event.predicted, "", event.result, "")
+                summary = f"for {event.name}, {difference}"
+                counterexamples.record(
+                    tx, record.position, event.version, summary, [registry.RULES]
+                )
+                _watch(tx, event)
+    tx.append(ToolCallsRead(up_to=batch.up_to))
+    return missed
+
+
+def _watch(tx: Transaction, miss: ToolObserved) -> None:
+    """Raise an alert if a miss shows that a tool has changed."""
+    alerts = tx.log.scan(ToolChanged, backwards=True, facts_only=True)
+    since = next((alert.position for alert in alerts if alert.event.tool == miss.tool), 1)
+    latest = tx.log.scan(ToolObserved, first=since, backwards=True, facts_only=True)
+    own = (r for r in islice(latest, _LOOK_BACK) if r.event.tool == miss.tool and r.event.adopted)
+    predicted = list(islice(own, _RECENT + _WELL_PREDICTED))
+    misses = [one for one in predicted[:_RECENT] if one.event.match == "wrong"]
+    if len({one.event.episode for one in misses}) < _MISSES:
+        return
+    earlier = predicted[predicted.index(misses[-1]) + 1 :][:_WELL_PREDICTED]
+    held = sum(one.event.match != "wrong" for one in earlier)
+    if held >= _WELL_PREDICTED - 1:
+        reason = (
+            f"The tool {miss.name} has changed: its predictions held in {held} of {len(earlier)} "
+            f"calls, and have now missed {len(misses)} times."
+        )
+        alert = ToolChanged(tool=miss.tool, version=miss.version, since=misses[-1].position)
+        tx.append(alert.model_copy(update={"reason": reason}), cause=misses[0].position)

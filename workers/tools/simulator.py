@@ -1,0 +1,102 @@
+"""Answers questions about tool calls from the rulebook: for `d.predict`, and for reruns."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+
+from minutebook.events.types.handling import DecisionOpened
+from minutebook.events.types.tools import ToolChanged, ToolObserved
+from minutebook.memory.decisions.predictions import Prediction, ToolQuery
+from minutebook.memory.rulebook import observations
+from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
+from minutebook.memory.rulebook.tools import calls
+from minutebook.memory.rulebook.tools.calls import ToolCall
+from minutebook.memory.rulebook.tools.predicting import Predictor
+from minutebook.memory.rulebook.tools.scoring import ToolScore
+from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook import rulebooks, tools
+from minutebook.workers.tools import observing
+
+_LEAST_HELD = 3
+_LOOK_BACK = 5_000
+
+
+@dataclass
+class Simulator:
+    memory: Memory
+    predictor: Predictor
+
+    def predict(self, decision: int, query: ToolQuery, version: int | None) -> Prediction:
+        """Predict a call that a decision might make next. By default, on its own version.
+
+        The world does not depend on memory, so a simulation always uses the latest rulebook.
+        """
+        memory, log = self.memory, self.memory.log
+        opened = log.get(decision, DecisionOpened)
+        version = opened.event.version if version is None else version
+        edition = rulebooks.at(memory, memory.version() if query.simulating else version)
+        if edition.executable is None or not tools.is_world(memory):
+            return Prediction()
+        tool, adopted = tools.key(query.name), memory.admission(edition.executable.position) or 0
+        score = self._score(tool, adopted, with_unread=query.simulating)
+        if query.simulating and not self._is_trusted(tool, adopted, score):
+            return Prediction()
+        own = (
+            (call for _, call in tools.made_by(log, decision))
+            if query.earlier is None
+            else filter(None, map(calls.of_handler, query.earlier))
+        )
+        earlier, call = [*tools.before(log, opened), *own], ToolCall.of(query.name, query.request)
+        result, rules = self.predictor.predict(edition.executable.item.text, earlier, call)
+        if result == UNKNOWN:
+            return Prediction(right=score.exact, wrong=score.wrong)
+        decisive = [rule.position for rule in edition.rules if rule.item.name in rules]
+        return Prediction(
+            known=all(leaf != UNKNOWN for _, leaf in observations.leaves(result)),
+            result=result,
+            fails=calls.fails(result),
+            rules=rules,
+            right=score.exact,
+            wrong=score.wrong,
+            used=(*decisive, edition.executable.position),
+            as_text=query.simulating and isinstance(result, dict | list) and self._gives_text(tool),
+        )
+
+    def trusted(self) -> frozenset[str]:
+        """Return the keys of the tools that can be simulated now."""
+        memory = self.memory
+        executable = memory.revision(memory.version(), rulebooks.EXECUTABLE_KEY)
+        if executable is None or not tools.is_world(memory):
+            return frozenset()
+        adopted = memory.admission(executable.position) or 0
+        keys = {*memory.scores(adopted), *(event.tool for event in self._unread)}
+        scores = {key: self._score(key, adopted, with_unread=True) for key in keys}
+        return frozenset(key for key in keys if self._is_trusted(key, adopted, scores[key]))
+
+    def _score(self, tool: str, adopted: int, *, with_unread: bool) -> ToolScore:
+        counts = self.memory.scores(adopted).get(tool)
+        unread = self._unread if with_unread else ()
+        late = Counter(e.match == "wrong" for e in unread if (e.tool, e.adopted) == (tool, adopted))
+        tried, missed = (counts.tried, counts.missed) if counts else (0, 0)
+        return ToolScore(exact=tried - missed + late[False], wrong=missed + late[True])
+
+    def _is_trusted(self, tool: str, adopted: int, score: ToolScore) -> bool:
+        first = self.memory.making_of(adopted).position
+        alerts = self.memory.log.scan(ToolChanged, first=first, facts_only=True)
+        changed = any(alert.event.tool == tool for alert in alerts)
+        return score.exact >= _LEAST_HELD and score.holds and not changed
+
+    def _gives_text(self, tool: str) -> bool:
+        return any(event.as_text for event in islice(self._latest(tool), 20))
+
+    def _latest(self, tool: str) -> Iterator[ToolObserved]:
+        recorded = self.memory.log.scan(ToolObserved, backwards=True, facts_only=True)
+        events = chain(self._unread, (record.event for record in islice(recorded, _LOOK_BACK)))
+        return (event for event in events if event.tool == tool)
+
+    @cached_property
+    def _unread(self) -> list[ToolObserved]:
+        """The latest calls, which the workers have yet to read."""
+        return [event for _, event in observing.unread(self.memory, self.predictor).observed]
