@@ -4,7 +4,7 @@ import itertools
 
 from minutebook.memory import plugins
 from minutebook.memory.items import Item
-from minutebook.memory.rulebook.inducer import fields, table
+from minutebook.memory.rulebook.inducer import fields, table, tools
 from minutebook.memory.rulebook.inducer.family import (
     Family,
     InductionTask,
@@ -25,6 +25,8 @@ class Inducer:
         task, old = InductionTask(brief), brief.rulebook.rules
         if not task.transitions:
             return Reflection("keep", "There is no evidence yet.", old)
+        if brief.evidence.of_tools:
+            return _reflect_on_tools(brief)
         family, theory = _best_theory(task, _plugins(old))
         rules = _named(theory.items, old)
         total = len(task.transitions)
@@ -48,16 +50,30 @@ class Inducer:
             raise ProposerError(
                 f"The inducer cannot compile {min(named)!r} rules. Use `rollback`, or set a model."
             )
+        if brief.evidence.of_tools or tools.NAME in named:
+            return tools.write(data_of(rules, tools.NAME))
         families = (*_plugins(rules), *_BUILT_IN)
         sources = (family.write(data_of(rules, family.NAME)) for family in families)
         return next(source for source in sources if source)
+
+
+def _reflect_on_tools(brief: Brief) -> Reflection:
+    items, score = tools.learn(brief)
+    if not items or score.merit <= tools.score_in_force(brief).merit:
+        reasoning = f"No better explanation of {score.calls} tool calls."
+        return Reflection("keep", reasoning, brief.rulebook.rules)
+    reasoning = (
+        f"Of {score.calls} tool calls, the rules found predict {score.exact} exactly, "
+        f"{score.in_part} in part and {score.wrong} wrongly. The rest are unknown."
+    )
+    return Reflection("revise", reasoning, _named(items, brief.rulebook.rules))
 
 
 def _plugins(rules: tuple[Item, ...]) -> list[Family]:
     """The plug-in families, exclusive ones first. Raises if these rules need one that is absent."""
     families: list[Family] = plugins.load_all("families")
     installed = {family.NAME for family in (*families, *_BUILT_IN)}
-    if missing := _families_of(rules) - installed - _RETIRED:
+    if missing := _families_of(rules) - installed - _RETIRED - {tools.NAME}:
         raise ProposerError(
             f"The rulebook needs the inducer's plug-in {min(missing)!r}. {plugins.INSTALL}"
         )

@@ -118,11 +118,11 @@ class Chooser:
         # Rows that another effect would do for are no reason to choose this one.
         rival = max((e.rows for e in self.effects), key=lambda rows: (rows & wrong).bit_count())
         spent = self._price(chain, effect) + _BRANCH_BITS
-        for found in self._guards(right & ~rival or right, wrong, limit - spent):
+        for found in self.guards(right & ~rival or right, wrong, limit - spent):
             branches = (*chain.branches, Branch(found.guard, effect.term))
             yield Chain(spent + found.bits, branches, chain.left & ~found.rows)
 
-    def _guards(self, wanted: int, wrong: int, budget: float) -> list[_Found]:
+    def guards(self, wanted: int, wrong: int, budget: float) -> list[_Found]:
         """The best few guards that take wanted rows, and leave the wrong ones."""
         beam, done = [_Found(0.0, 0.0, (), self._rows)], []
         for _ in range(_MOST_TESTS):

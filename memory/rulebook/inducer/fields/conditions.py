@@ -109,6 +109,14 @@ def derived(
     yield from _thresholds(ones, _MOST_THRESHOLDS)
 
 
+def numeric(features: Features, columns: Sequence[Column]) -> Iterator[Block]:
+    """Only the comparisons of some numbers, with each other and with bounds."""
+    ones = arithmetic.singles(columns, len(features))
+    yield from _compared(ones, ones, (*_ORDERINGS, "==", "!="), 1.0)
+    yield from _thresholds(ones, _MOST_THRESHOLDS)
+    yield listed(features, ((("==", c.term, constant(0)), c.bits + 1.5) for c in columns))
+
+
 def listed(features: Features, tests: Iterable[tuple[Term, float]]) -> Block:
     """Each test, and its opposite. Neither holds where the test makes no sense."""
     guards: list[Guard] = []

@@ -83,6 +83,9 @@ class Features:
         self.scopes = [{"old": t.before, "args": t.action, "new": t.after} for t in transitions]
         self.columns: dict[Term, Column] = {}
         self._values: dict[Term, list[Json]] = {}
+        self._add_columns()
+
+    def _add_columns(self) -> None:
         self._add(ARGS, _ARGUMENT_BITS)
         self._add(OLD, _FIELD_BITS)
         for _ in range(2):  # The second round looks up by what the first has looked up.

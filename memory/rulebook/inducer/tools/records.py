@@ -1,0 +1,72 @@
+"""What a conversation has shown so far, and the records that a call's arguments name."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+OWN = ""
+"""Stands for the id that a record was asked for by, or is filed under."""
+
+_MOST_KEPT = 2000
+
+
+class Shown(NamedTuple):
+    record: dict[str, Any]
+    names: dict[str, str]
+    """Its plain fields as text, with the call's arguments as defaults, and `OWN`."""
+    step: int = 0
+    tool: str = ""
+
+
+class History(NamedTuple):
+    shown: tuple[Shown, ...] = ()
+    calls: tuple[tuple[int, str, frozenset[str]], ...] = ()
+    """The step, tool and plain arguments of each call that succeeded."""
+
+    def after(self, tool: str, arguments: dict[str, Any], result: Any) -> "History":
+        """Add a call that succeeded."""
+        step, given = self.calls[-1][0] + 1 if self.calls else 1, plain(arguments)
+        own = {OWN: [*given.values()][0]} if len(given) == 1 and isinstance(result, dict) else {}
+        new = (Shown(*found, step, tool) for found in _records(result, given | own))
+        call = step, tool, frozenset(given.values())
+        return History((*self.shown, *new)[-_MOST_KEPT:], (*self.calls, call)[-_MOST_KEPT:])
+
+    def since(self, step: int, name: Any) -> list[str]:
+        """The tools that have succeeded with this id since a step."""
+        return sorted({tool for at, tool, given in self.calls if at > step and str(name) in given})
+
+
+def plain(record: dict[str, Any]) -> dict[str, str]:
+    return {key: str(value) for key, value in record.items() if type(value) in (str, int)}
+
+
+def members(collection: Any) -> list[Shown]:
+    """The records in a list, or in an object that files them by id."""
+    pairs = collection.items() if isinstance(collection, dict) else ((None, m) for m in collection)
+    return [
+        Shown(member, plain(member | {OWN: key}))
+        for key, member in pairs
+        if isinstance(member, dict)
+    ]
+
+
+def newest(shown: Any, value: Any, by: list[str], keys: list[str]) -> Shown | None:
+    """The last record that has all of `keys`, and whose fields `by` are those of `value`."""
+    wanted = {key: str(value.get(key) if isinstance(value, dict) else value) for key in by}.items()
+    found = (one for one in reversed(shown) if wanted <= one.names.items())
+    return next((one for one in found if all(key in one.record for key in keys)), None)
+
+
+def kind(name: str) -> str:
+    """An id without its number: "gift_card" for "gift_card_17"."""
+    return re.sub(r"[\W_]*\d.*", "", name)
+
+
+def _records(value: Any, names: dict[str, str]) -> Iterator[tuple[Any, dict[str, str]]]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _records(item, names)
+    elif isinstance(value, dict):
+        for key, part in value.items():
+            yield from _records(part, {OWN: key} if isinstance(part, dict) else {})
+        yield value, names | plain(value)

@@ -1,0 +1,47 @@
+"""Tells the words of a business, which a rule may hold, from ids and customers' values."""
+
+import re
+from collections.abc import Iterable
+
+from minutebook.events.encoding import Json
+from minutebook.memory.rulebook.observations import leaves
+
+_ID = re.compile(r"(^|[_\W])(?i:u?u?ids?|number|no|sku|ref|reference|zip|phone)$|[a-z](Id|ID)s?$")
+_PERSONAL = re.compile(
+    r"name|address|mail|phone|dob|birth|street|city|zip|postal|postcode|"
+    r"^(user|customer|client|owner|recipient)$",
+    re.I,
+)
+_CODE = re.compile(r"@|[A-Za-z][_#-]?\d|#\d|\d[-/:]\d|\d{3}[A-Za-z]|\d{3,}(?!00)\d\d\b")
+"""An address, an id, a date, or a long number that is not round."""
+_LONGEST_NAME = 4
+
+
+def is_id(key: str) -> bool:
+    return bool(_ID.search(key))
+
+
+def is_code(value: Json) -> bool:
+    return isinstance(value, str) and bool(_CODE.search(value))
+
+
+def is_personal(key: str) -> bool:
+    return is_id(key) or bool(_PERSONAL.search(key))
+
+
+class Vocabulary:
+    def __init__(self, values: Iterable[Json]) -> None:
+        """`values` are the arguments and results of the calls."""
+        self._private = {
+            " ".join(re.findall(r"\w+", leaf))
+            for value in values
+            for path, leaf in leaves(value)
+            if isinstance(leaf, str) and len(leaf) > 1 and not leaf.isdigit()
+            if any(isinstance(key, str) and is_personal(key) and not is_code(key) for key in path)
+        }
+
+    def allows(self, text: str) -> bool:
+        """Whether a text has no id, date or personal value in it."""
+        words = re.findall(r"\w+", text)
+        runs = (words[i : i + n + 1] for i in range(len(words)) for n in range(_LONGEST_NAME))
+        return not is_code(text) and not any(" ".join(run) in self._private for run in runs)
