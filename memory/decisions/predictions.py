@@ -1,7 +1,7 @@
 """What a handler or a rerun asks the rulebook about a tool's call, and what it answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from minutebook.events.encoding import Json
 from minutebook.memory.decisions.decision import Call
@@ -30,12 +30,12 @@ class Prediction:
     result: Json = None
     fails: bool | None = None
     """None if the rulebook cannot tell."""
-    rules: Sequence[str] = ()
+    rules: list[str] = field(default_factory=list)
     """The names of the rules that decide it."""
     right: int = 0
     wrong: int = 0
     """How this tool's predictions have fared since the rulebook was adopted."""
-    used: Sequence[int] = ()
+    used: list[int] = field(default_factory=list)
     """The revisions that it rests on."""
     as_text: bool = False
     """For a simulation: whether the tool gives its result as JSON in a string."""

@@ -60,7 +60,7 @@ class Simulator:
             rules=rules,
             right=score.exact,
             wrong=score.wrong,
-            used=(*decisive, edition.executable.position),
+            used=[*decisive, edition.executable.position],
             as_text=query.simulating and isinstance(result, dict | list) and self._gives_text(tool),
         )
 

@@ -1,0 +1,129 @@
+import json
+
+import pytest
+
+from minutebook.memory.apis import CHAT
+from minutebook.memory.rulebook.tools import calls
+from minutebook.ops.embedded.processes import wait_until
+from tests.workers.tools.conftest import EXECUTABLE, RULES, script, work
+
+
+def conversation(number, refunded="Error: not delivered"):
+    order, messages = f"A-{1000 + number}", [{"role": "user", "content": "A refund, please."}]
+    status = ["shipped", "delivered"][number % 2]
+    results = {"get_order": json.dumps({"id": order, "status": status})}
+    results["refund"] = json.dumps({"refunded": order}) if number % 2 else refunded
+    for tool, result in results.items():
+        call = {"id": "same", "function": {"name": tool, "arguments": json.dumps({"id": order})}}
+        messages.append({"role": "assistant", "tool_calls": [call]})
+        messages.append({"role": "tool", "tool_call_id": "same", "content": result})
+    return {"messages": [*messages, {"role": "assistant", "content": "Done."}]}
+
+
+def test_a_handler_looks_before_it_acts_and_that_replays(taught, cli, name):
+    shipped, delivered = work(taught, (20, 21), "ask")
+    assert (shipped.result.known, shipped.result.fails, shipped.result.rules) == (
+        True,
+        True,
+        ["refund"],
+    )
+    assert (delivered.result.fails, delivered.result.result) == (False, {"refunded": "A-1021"})
+    assert "would fail" in cli.text("why", name, shipped.id)
+    assert cli("impact", name, 1)["decisions"] == [shipped.id, delivered.id]
+
+    assert taught.agent.whatif(0, shipped.id).changed == 1
+    taught.agent.rollback(0, "To see.")
+    assert work(taught, [20], "ask")[0].result.known is False
+    assert cli("replay", name, "--all")["identical"] == 11
+
+
+def test_a_prediction_draws_on_earlier_turns_of_its_own_conversation(taught):
+    @taught.agent.decides
+    def ask(d, order):
+        return d.predict("refund", id=order).fails
+
+    taught.handle("A-1020", subject="ann", conversation="chat")
+    asked = [ask("A-1020", subject=one, conversation="chat").result for one in ("ann", "bob")]
+    assert asked == [True, None]
+
+
+def test_each_call_is_predicted_on_record_and_a_changed_tool_raises_an_alert(taught, cli, name):
+    held = work(taught, range(10, 22), "refund")
+    assert wait_until(lambda: taught.agent.why(held[-1].id).predictions, 30)
+    (predicted,) = taught.agent.why(held[-1].id).predictions
+    assert (predicted.name, predicted.match, predicted.rules) == ("refund", "right", ("refund",))
+    assert cli("counterexamples", name)["counterexamples"] == []
+
+    cli("policy", name, "frozen")
+    taught.rules["refundable"] = "shipped"
+    missed = work(taught, range(30, 35), "refund")
+    assert wait_until(lambda: len(cli("counterexamples", name)["counterexamples"]) == 5, 30)
+    assert cli("counterexamples", name)["counterexamples"][0]["decision"] == missed[-1].id
+    (alert,) = cli("alerts", name)["alerts"]
+    assert "The tool refund has changed" in alert["reason"]
+    assert cli("rebuild", name, "--check")["ok"]
+
+
+def test_calls_from_before_a_change_do_not_hold_back_its_new_rule(taught, model, cli, name):
+    cli("policy", name, "frozen")
+    work(taught, range(10, 22), "refund")
+    taught.rules["refundable"] = "shipped"
+    work(taught, range(30, 35), "refund")
+    assert wait_until(lambda: cli("alerts", name)["alerts"], 30)
+    cli("policy", name, "automatic")
+    script(model, EXECUTABLE.replace('== "delivered"', '== "shipped"'), {"refund": "If shipped."})
+    learned = cli("learn", name, "--model", model.name)
+    assert (learned["version"], learned["tools"]["refund"]["wrong"]) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("executable", "rules", "cause"),
+    [
+        (EXECUTABLE.replace('== "delivered"', ""), RULES, "wrong for refund (3)"),
+        (EXECUTABLE + "# As for A-1003.", RULES, "quotes an id"),
+        (EXECUTABLE, RULES | {"odd": "Order A-1002 is odd."}, "quotes an id"),
+        (EXECUTABLE.replace("state[2]", '"<unknown>"'), RULES, "no gain"),
+    ],
+)
+def test_the_gates_refuse(executable, rules, cause, desk, model, cli, name):
+    work(desk, range(6), "refund")
+    script(model, executable, rules)
+    (proposal,) = cli("learn", name, "--model", model.name, status=1)["proposals"]
+    assert cause in proposal["verdicts"][-1]["reason"]
+
+
+def test_rules_stay_out_of_a_plain_recall_and_an_erased_call_out_of_the_log(taught, cli, name):
+    assert taught.agent.recall("refund of an order") == []
+    assert taught.agent.recall("refund of an order", kind="rule")[0].name == "refund"
+    taught.agent.erase("c-3")
+    assert "A-1003" not in json.dumps(cli.log(name))
+    assert work(taught, [21], "ask")[0].result.known
+
+
+def test_imported_conversations_are_evidence_and_a_file_is_scored(model, cli, name, tmp_path):
+    (old := tmp_path / "old.json").write_text(json.dumps([conversation(n) for n in range(6)]))
+    new = [conversation(7), conversation(8), conversation(10, "Error: closed")]
+    (later := tmp_path / "new.json").write_text(json.dumps(new))
+    cli("ingest", name, old)
+    script(model, EXECUTABLE.replace("else error", 'else "Error: not delivered"'))
+    assert cli("learn", name, "--model", model.name)["tools"]["refund"]["exact"] == 6
+
+    scores = cli("predict", name, later)["tools"]
+    assert scores["refund"] == {"calls": 3, "exact": 2, "unknown": 0, "wrong": 1, "in_part": 0}
+    assert scores["get_order"]["unknown"] == 3
+
+
+def test_an_outage_is_no_evidence():
+    messages = CHAT.messages(conversation(0, "Error: connection timed out"))
+    assert [call.name for call in calls.in_messages(messages)] == ["get_order"]
+
+
+@pytest.mark.parametrize(
+    ("result", "failed"),
+    [
+        *((one, True) for one in ("Error: no", "KeyError: 'x'", {"error": "no"}, {"ok": False})),
+        *((one, False) for one in ("Errors found: 0", "error-free", {"error": None}, [], None)),
+    ],
+)
+def test_what_counts_as_a_failure(result, failed):
+    assert calls.fails(result) is failed
