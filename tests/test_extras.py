@@ -21,6 +21,7 @@ sys.modules.update(dict.fromkeys({LIBRARIES}))  # Importing one of these now fai
 
 import minutebook.daemon.api.app, minutebook.daemon.api.server, minutebook.daemon.console
 import minutebook.daemon.bootstrap.worker, minutebook.daemon.health.doctor
+import minutebook.daemon.cli.act.demos.desk, minutebook.daemon.cli.act.demos.doorkey
 from minutebook import connect
 from minutebook.daemon.cli import main
 from minutebook.daemon.experiments.rulebooks import detached_run
@@ -49,7 +50,7 @@ def test_the_core_imports_no_library_of_an_extra(installation, name):
 @pytest.mark.parametrize(
     ("command", "extra"),
     [
-        ("demo", "games"),
+        ("demo doorkey", "games"),
         ("run {name} --env gym:Taxi-v4", "games"),
         ("mcp {name}", "mcp"),
         ("check-answer 1/2 0.5", "math"),

@@ -1,0 +1,1 @@
+"""What each demo does and prints."""

@@ -1,0 +1,1 @@
+"""The support desk that `minutebook demo` runs: a simulated shop, its tickets and a handler."""
