@@ -112,7 +112,7 @@ def derived(
 def numeric(features: Features, columns: Sequence[Column]) -> Iterator[Block]:
     """Only the comparisons of some numbers, with each other and with bounds."""
     ones = arithmetic.singles(columns, len(features))
-    yield from _compared(ones, ones, (*_ORDERINGS, "==", "!="), 1.0)
+    yield from _compared(ones, ones, (">", "<=", "==", "!="), 1.0)
     yield from _thresholds(ones, _MOST_THRESHOLDS)
     yield listed(features, ((("==", c.term, constant(0)), c.bits + 1.5) for c in columns))
 

@@ -3,14 +3,14 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.fields.terms import ARGS, OLD, Term, at, literal
 from minutebook.memory.rulebook.inducer.tools.records import OWN, History, Shown, members, newest
 from minutebook.memory.rulebook.inducer.tools.runtime import Link, scope_of, tried
-from minutebook.memory.rulebook.inducer.tools.vocabulary import is_code, is_id
+from minutebook.memory.rulebook.inducer.tools.vocabulary import is_code, is_id, is_key
 
 _MOST_CALLS, _MOST_SHAPES = 60, 12
 _FOREIGN = 0.2
@@ -24,47 +24,42 @@ class Call(NamedTuple):
     result: Json
 
 
+class _Found(NamedTuple):
+    merit: float
+    link: Link
+    is_list: bool
+    shapes: Set[tuple[str, ...]]
+    """The keys of each record that it was seen to lead to."""
+
+
 def find_links(calls: Sequence[Call]) -> tuple[Term, list[Link]]:
-    """Return the argument that names what the tool acts on, and the links."""
+    """Return the argument that names what the tool acts on, and the links, nearest first."""
     calls = calls[:: 1 + len(calls) // _MOST_CALLS]
-    names = sorted(
-        {
-            name
-            for call in calls
-            for name in call.arguments
-            if not is_code(name) or name.startswith("argument")
-        }
-    )
-    sources = [at(ARGS, name) for name in names]
-    found = (_link(calls, [], source) for source in sources)
-    direct = sorted(
-        filter(None, found),
-        key=lambda link: (link.name.startswith("the record of"), -len(link.keys)),
-    )
-    first = [link for link in direct[:1] if not link.name.startswith("the record of")]
-    links = list(first)
-    for key in filter(is_id, first[0].keys if first else ()):
-        other = _link(calls, links, at(at(OLD, first[0].name), key))
-        if other and not any({*other.keys} <= {*link.keys} for link in (*links, *direct)):
-            links.append(other)
-    holders = [
-        *links,
-        *(link for link in direct[len(first) :] if not link.name.startswith("the record of")),
-    ]
-    links = list(holders)
-    for source in sources:
+    given = {name: value for call in calls for name, value in call.arguments.items()}
+    sources = [at(ARGS, name) for name in sorted(given) if is_key(name)]
+    direct = [found for source in sources if (found := _link(calls, [], source))]
+    single = [found for found in direct if not found.is_list]
+    if single:
+        links = [max(single, key=lambda found: found.merit).link]
+        for key in filter(is_id, links[0].keys):
+            found = _link(calls, links, at(at(OLD, links[0].name), key))
+            known = [*links, *(one.link for one in direct)]
+            if found and not any({*found.link.keys} <= {*link.keys} for link in known):
+                links.append(found.link)
+        subject = links[0].source
+    else:
+        plain = [name for name in sorted(given) if type(given[name]) in (str, int)]
+        ids = [*filter(is_id, plain), *(name for name in plain if is_code(given[name]))]
+        links, subject = [], at(ARGS, ids[0]) if ids else ()
+    holders = [*links, *(found.link for found in single if found.link not in links)]
+    for source in (source for source in sources if source != subject):
         places = (at(at(OLD, h.name), key) for h in holders if h.source != source for key in h.keys)
-        inner = next(filter(None, (_link(calls, holders, source, place) for place in places)), None)
-        if inner and not (first and source == first[0].source):
-            links = [link for link in links if link.source != source]
-            links += filter(None, [inner, _link(calls, holders, source, unlike=inner)])
-        else:
-            links += [link for link in direct if link.source == source and link not in links]
-    plain = [name for name in names if type(calls[0].arguments.get(name)) in (str, int)]
-    ids = [name for name in plain if is_id(name)] or [
-        name for name in plain if is_code(value := calls[0].arguments[name]) and " " not in value
-    ]
-    subject = first[0].source if first else at(ARGS, ids[0]) if ids else ()
+        inside = filter(None, (_link(calls, holders, source, place) for place in places))
+        inner = max(inside, key=lambda found: found.merit, default=None)
+        outer = _link(calls, holders, source, unlike=inner.shapes if inner else frozenset())
+        found_links = (outer, inner) if not inner or inner.is_list else (inner,)
+        links += [found.link for found in found_links if found]
+    links.sort(key=lambda link: bool(link.within))
     return subject, list({link.name: link for link in reversed(links)}.values())[::-1]
 
 
@@ -73,69 +68,58 @@ def _link(
     links: list[Link],
     source: Term,
     within: Term = (),
-    unlike: Link | None = None,
-) -> Link | None:
-    """The likeliest link from a source. It must lead to a record in a good share of the calls."""
+    unlike: Set[tuple[str, ...]] = frozenset(),
+) -> _Found | None:
+    """The likeliest link from a source, to records of other shapes than those in `unlike`."""
     rows: list[tuple[Sequence[Shown], Json]] = []
-    label, many = literal(source[2]), False
+    label, is_list = literal(source[2]), False
     for call in calls:
         scope = scope_of(call.history, call.arguments, (), links)
-        value, held = tried(source, scope), tried(within, scope) if within else None
-        shown = members(held) if isinstance(held, list | dict) else ()
-        many |= isinstance(value, list)
-        values = value if isinstance(value, list) else [value]
-        rows += [(shown if within else call.history.shown, one) for one in values]
-    shapes: Counter[tuple[tuple[str, ...], tuple[str, ...]]] = Counter()
-    examples, foreign = {}, set()
-    for shown, value in rows:
-        for one in shown:
-            keys = () if within else tuple(sorted(k for k in one.record if not k[-3:].isdigit()))
-            for by in _matches(one, value, label):
-                if not (
-                    unlike and any({*keys} == {*m.record} for m in _members(calls, links, unlike))
-                ):
-                    shapes[by, keys] += 1
-                    examples[by, keys] = one
-                if by != ("id",) and one.names.get(OWN, value) != str(value) and OWN in one.names:
-                    foreign.add((by, keys))
-
-    def hits(shape: tuple[tuple[str, ...], tuple[str, ...]]) -> int:
-        return sum(bool(newest(shown, value, [*shape[0]], [*shape[1]])) for shown, value in rows)
-
-    def merit(shape: tuple[tuple[str, ...], tuple[str, ...]]) -> tuple[float, object]:
-        weight = _FOREIGN if shape in foreign else 1
-        return hits(shape) * weight * math.sqrt(1 + len(shape[1])), shape
-
-    best = max((shape for shape, _ in shapes.most_common(_MOST_SHAPES)), key=merit, default=None)
-    if best is None or hits(best) < 2 or (not is_id(label) and hits(best) < len(rows) / 4):
-        return None
-    if within:
-        name = f"the match for {label} in {literal(within[1][2])}'s {literal(within[2])}"
-    else:
-        name = f"the record of {label}" if many or unlike else _noun(label, examples[best].tool)
-    return Link(name, source, [*best[0]], [*best[1]], within)
+        value, shown = tried(source, scope), call.history.shown
+        if within:
+            held = tried(within, scope)
+            shown = tuple(members(held)) if isinstance(held, list | dict) else ()
+        is_list |= isinstance(value, list)
+        rows += [(shown, one) for one in (value if isinstance(value, list) else [value])]
+    matches = [
+        (by, shape, one, value)
+        for shown, value in rows
+        for one in shown
+        for by in _matches(one, value)
+        if (shape := tuple(sorted(filter(is_key, one.record)))) not in unlike
+    ]
+    options = []
+    counts = Counter((by, () if within else shape) for by, shape, _, _ in matches)
+    for (by, keys), _ in counts.most_common(_MOST_SHAPES):
+        hits = [(one, value) for shown, value in rows if (one := newest(shown, value, by, keys))]
+        if len(hits) < 2 or ((within or not is_id(label)) and len(hits) < len(rows) / 4):
+            continue
+        is_foreign = by != ("id",) and any(
+            one.names.get(OWN, str(value)) != str(value) for one, value in hits if not is_list
+        )
+        if within:
+            name = f"the match for {label} in {literal(within[1][2])}'s {literal(within[2])}"
+        else:
+            name = f"the record of {label}" if is_list or unlike else _noun(label, hits[0][0].tool)
+        merit = len(hits) * (_FOREIGN if is_foreign else 1) * math.sqrt(1 + len(keys))
+        shapes = {shape for fields, shape, _, _ in matches if fields == by}
+        options.append(_Found(merit, Link(name, source, by, keys, within), is_list, shapes))
+    return max(options, key=lambda found: (found.merit, found.link.by), default=None)
 
 
-def _members(calls: Sequence[Call], links: list[Link], link: Link) -> Iterator[Shown]:
-    for call in calls[:5]:
-        held = tried(link.within, scope_of(call.history, call.arguments, (), links))
-        yield from members(held) if isinstance(held, list | dict) else ()
-
-
-def _matches(shown: Shown, value: Json, label: str) -> Iterator[tuple[str, ...]]:
-    """The fields by which a value may name a record."""
+def _matches(shown: Shown, value: Json) -> Iterator[tuple[str, ...]]:
+    """The fields by which an id, or a small record with one, may name a record."""
     if isinstance(value, dict):
-        shared = tuple(sorted(key for key in value if shown.names.get(key) == str(value[key])))
-        if any(map(is_id, shared)):
+        names = (key for key in value if isinstance(value[key], str) or is_id(key))
+        shared = tuple(sorted(key for key in names if key in shown.names))
+        if any(map(is_id, shared)) and all(shown.names[key] == str(value[key]) for key in shared):
             yield shared
     elif type(value) in (str, int):
-        text = str(value)
-        yield from (
-            (k,) for k, name in shown.names.items() if name == text and (k == OWN or is_id(k))
-        )
+        equal = (key for key, name in shown.names.items() if name == str(value))
+        yield from ((key,) for key in equal if key == OWN or is_id(key))
 
 
 def _noun(label: str, tool: str) -> str:
-    """ "the order", for `order_id`, or for an `id` that `get_order` has shown."""
+    """Return "the order" for `order_id`, or for an `id` that `get_order` has shown."""
     noun = re.sub(r"_?(ids?|Ids?|number)$|^argument\d+$", "", label)
     return f"the {noun or re.sub(r'^[a-z]+_|_(details|info|by_.*)$', '', tool)}"

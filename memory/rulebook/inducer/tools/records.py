@@ -1,7 +1,7 @@
 """What a conversation has shown so far, and the records that a call's arguments name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 OWN = ""
@@ -26,8 +26,11 @@ class History(NamedTuple):
     def after(self, tool: str, arguments: dict[str, Any], result: Any) -> "History":
         """Add a call that succeeded."""
         step, given = self.calls[-1][0] + 1 if self.calls else 1, plain(arguments)
-        own = {OWN: [*given.values()][0]} if len(given) == 1 and isinstance(result, dict) else {}
-        new = (Shown(*found, step, tool) for found in _records(result, given | own))
+        names = given
+        if isinstance(result, dict):  # Its own fields name it best, where it has them.
+            names = {} if given.keys() & result.keys() else given
+            names = names | {OWN: value for value in given.values() if len(arguments) == 1}
+        new = (Shown(*found, step, tool) for found in _records(result, names))
         call = step, tool, frozenset(given.values())
         return History((*self.shown, *new)[-_MOST_KEPT:], (*self.calls, call)[-_MOST_KEPT:])
 
@@ -50,7 +53,9 @@ def members(collection: Any) -> list[Shown]:
     ]
 
 
-def newest(shown: Any, value: Any, by: list[str], keys: list[str]) -> Shown | None:
+def newest(
+    shown: Sequence[Shown], value: Any, by: Sequence[str], keys: Sequence[str]
+) -> Shown | None:
     """The last record that has all of `keys`, and whose fields `by` are those of `value`."""
     wanted = {key: str(value.get(key) if isinstance(value, dict) else value) for key in by}.items()
     found = (one for one in reversed(shown) if wanted <= one.names.items())

@@ -29,9 +29,9 @@ class Link(NamedTuple):
 
     name: str
     source: Term
-    by: list[str]
+    by: tuple[str, ...]
     """The record's fields that hold the id."""
-    keys: list[str]
+    keys: tuple[str, ...]
     """The fields that tell this sort of record from others."""
     within: Term = ()
     """The collection that it is in. If empty, it may have been shown anywhere."""

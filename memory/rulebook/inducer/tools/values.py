@@ -1,8 +1,8 @@
 """Finds a term for what a tool returns. Records and lists are explained part by part."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,129 +11,134 @@ from minutebook.memory.rulebook.inducer.fields import terms
 from minutebook.memory.rulebook.inducer.fields.branches import Chooser
 from minutebook.memory.rulebook.inducer.fields.effects import Effect, Finder, unexplained
 from minutebook.memory.rulebook.inducer.fields.features import Column, is_number
+from minutebook.memory.rulebook.inducer.fields.runtime import FAILURES, UnknownError
 from minutebook.memory.rulebook.inducer.fields.slots import Slot, same
 from minutebook.memory.rulebook.inducer.fields.terms import (
     ABSENT,
-    ARGS,
     DROP,
     KEEP,
     NEW,
     OLD,
     UNSURE,
     Term,
-    at,
     constant,
 )
-from minutebook.memory.rulebook.inducer.tools.runtime import ITEM, item_scopes, tried
-from minutebook.memory.rulebook.inducer.tools.table import LEAST_CASES, Table
+from minutebook.memory.rulebook.inducer.tools.runtime import ITEM, item_scopes, tried, value_of
+from minutebook.memory.rulebook.inducer.tools.table import (
+    FORMULAS,
+    LEAST_CASES,
+    Table,
+    is_positional,
+    key_of,
+)
+from minutebook.memory.rulebook.inducer.tools.templates import find_templates
 from minutebook.memory.rulebook.inducer.tools.vocabulary import is_personal
 
-_PART_BITS = 4.0
-_MOST_ITEMS, _MOST_SOURCES, _MOST_ADDED = 300, 3, 3
+_MOST_ITEMS, _MOST_SOURCES, _MOST_ADDED, _MOST_BRANCHES, _SUGGESTING = 300, 3, 3, 5, 20
+_BUILT_BITS = 4.0
+_BITS_PER_AMOUNT = 4.0
+"""A formula must give one more different amount for each so many bits of its length."""
 _SLACK = 2.0
-"""By how many bits a guard may fall short of what it explains."""
+"""By how many bits a guard may fall short of beating chance."""
+_CASES_PER_DOUBT = 10
 
 
 def explain(table: Table, new: list[Json], old: list[Json], key: str = "") -> Term:
     """A term for `new`, which replaces `old`, in each row. It is unknown where none is found."""
-    slot = Slot(("result",), old, new, (), table.leniency)
+    slot = Slot(("result", key), old, new, (), table.leniency)
     if slot.fits(old) == table.all:
         return KEEP
     amounts = [] if is_personal(key) else table.amounts
-    effects = _Finder(table, amounts, slot, Counter()).effects()
-    changed = table.all & ~effects[0].rows
+    keep, *effects = _Finder(table, amounts, slot, Counter()).effects()
+    changed = table.all & ~keep.rows
     if not any(changed & effect.rows == changed for effect in effects):
-        effects += [
-            Effect(t, fits(table, slot, t), _PART_BITS) for t in _built(table, slot, changed)
-        ]
-    effects[1:] = [
-        e
-        for e in effects[1:]
-        if table.cases(e.rows & changed) >= LEAST_CASES
-        or (e.rows == table.all and table.cases(e.rows) >= LEAST_CASES)
-    ]
-    # Where nothing is right, an effect that needs a record never shown is at least not wrong.
-    left = unexplained(effects, table.all)
-    for index, effect in enumerate(effects[1:], 1):
-        unseen = (
-            table.where(_values(table, slot, effect.term)[r] is ABSENT for r in range(len(table)))
-            if left and effect.term != DROP
-            else 0
-        )
-        effects[index] = effect._replace(rows=effect.rows | unseen & left)
+        for term in _built(table, slot, changed):
+            values = (tried(term, scope, was) for scope, was in zip(table.scopes, old, strict=True))
+            rows = slot.fits([object() if value is ABSENT else value for value in values])
+            effects.append(Effect(term, rows, _BUILT_BITS))
+    effects = [e for e in effects if e.rows == table.all or table.cases(e.rows & changed) > 1]
+    if not any(effect.rows == table.all for effect in effects):
+        # An effect that needs a record never shown is not wrong, and will do if few are better.
+        left = unexplained([keep, *effects], table.all)
+        for index, effect in enumerate(effects):
+            unseen = _unseen(table, old, effect.term)
+            lost = table.cases(unseen & ~left) * _CASES_PER_DOUBT > table.cases(table.all)
+            effects[index] = effect._replace(rows=effect.rows | (unseen & left if lost else unseen))
     if whole := [effect for effect in effects if effect.rows == table.all]:
         return min(whole, key=lambda effect: effect.bits).term
-    return _cases(table, effects)
-
-
-def fits(table: Table, slot: Slot, term: Term) -> int:
-    """The rows in which a term is right as far as it goes."""
-    return slot.fits([object() if v is ABSENT else v for v in _values(table, slot, term)])
-
-
-def _values(table: Table, slot: Slot, term: Term) -> list[Json]:
-    return [tried(term, scope, old) for scope, old in zip(table.scopes, slot.old, strict=True)]
+    return _cases(table, [keep, *effects]) if effects or keep.rows else UNSURE
 
 
 def formulas(term: Term) -> Iterator[Term]:
     """The amounts that a term works out, which a guard is likely to check."""
-    if term[0] in ("+", "-", "*", "places"):
+    if term[0] in FORMULAS:
         yield term
     elif term[0] not in ("const", "mapped"):
         for part in term[1:]:
             yield from formulas(part)
 
 
+def _unseen(table: Table, old: list[Json], term: Term) -> int:
+    """The rows in which a term needs a record that has not been shown."""
+    rows = 0
+    for row, scope in enumerate(table.scopes):
+        try:
+            with suppress(*FAILURES):
+                value_of(term, scope, old[row])
+        except UnknownError:
+            rows |= 1 << row
+    return rows
+
+
 def _cases(table: Table, effects: list[Effect]) -> Term:
     """Choose among effects by guards, unless chance would explain the choice as well."""
     conditions = table.conditions(f for effect in effects for f in formulas(effect.term))
     chain = Chooser(len(table), effects, [conditions]).shortest()
-    cases, left = [], table.all
+    cases, left, doubtful = [], table.all, 0
     for guard, effect in chain.branches:
         taken = left & table.holding(guard)
         left &= ~taken
-        rare = min(table.cases(taken), table.cases(left))
-        if (
-            guard
-            and table.surplus(taken, left, table.price(guard)) < -_SLACK
-            and (rare > 1 or table.cases(table.all) < 8)
-        ):
-            return UNSURE
-        is_sure = effect == KEEP or table.cases(taken) >= LEAST_CASES
+        if guard and table.surplus(guard, taken, left) < -_SLACK:
+            doubtful |= min(taken, left, key=table.cases)
+        is_nothing = effect == KEEP and any(
+            formulas(("cases", *(guard or chain.branches[0].guard)))
+        )
+        is_sure = not taken & doubtful and (is_nothing or table.cases(taken) >= LEAST_CASES)
         cases.append(("case", effect if is_sure else UNSURE, *guard))
+    is_chance = table.cases(doubtful) * _CASES_PER_DOUBT > table.cases(table.all)
+    if is_chance or len(cases) > _MOST_BRANCHES:
+        return UNSURE
     return cases[0][1] if len({case[1] for case in cases}) == 1 else ("cases", *cases)
 
 
 class _Finder(Finder):
-    """Copies, words, texts and arithmetic. Its `columns` are only those that are amounts."""
+    """Proposes copies, words, texts and arithmetic. Its `columns` are only the amounts."""
 
     features: Table
 
     @cached_property
     def _keys(self) -> list[Column]:
-        return [
-            c
-            for c in self.features.cheapest()
-            if c.is_categorical and set(self.features.words(c)) == set(c.labels)
-        ][:4]
+        """None, since a table of rates fits a few calls too easily."""
+        return []
 
     def _is_word(self, value: Json) -> bool:
-        return self.features.is_word(
-            value, self.features.where(same(v, value) for v in self.slot.new)
-        )
+        having = self.features.where(same(new, value) for new in self.slot.new)
+        return self.features.is_word(value, having)
 
     def _simple(self, rows: list[int]) -> Iterator[Term]:
-        new, table = self.slot.new, self.features
-        for row in rows[:: 1 + len(rows) // 20]:
+        new = self.slot.new
+        for row in rows[:: 1 + len(rows) // _SUGGESTING]:
             if new[row] is ABSENT or self._is_word(new[row]):
                 yield DROP if new[row] is ABSENT else constant(new[row])
-        for column in table.cheapest():
+        for column in self.features.cheapest():
             if any(column.values[row] == new[row] for row in rows):
                 yield column.term
             if column.holding(list) and isinstance(new[rows[0]], list):
                 yield "sorted", column.term
-        if is_number(new[rows[0]]):
-            yield from (("negative", column.term) for column in self.columns)
+        for column in self.columns if is_number(new[rows[0]]) else ():
+            size = "max", column.term, ("negative", column.term)
+            yield from (("negative", column.term), size, ("places", size, constant(2)))
+            yield "places", column.term, constant(2)
 
     def _numeric(self, rows: list[int], *, deep: bool) -> Iterator[Term]:
         if self.columns:
@@ -141,78 +146,31 @@ class _Finder(Finder):
 
     def _composite(self, rows: list[int]) -> Iterator[Term]:
         texts = [row for row in rows if isinstance(self.slot.new[row], str)]
-        yield from templates(self.features, self.slot, texts[:: 1 + len(texts) // 20])
+        some = texts[:: 1 + len(texts) // _SUGGESTING]
+        yield from find_templates(self.features, self.slot.new, some)
 
     def _effect(self, term: Term) -> Effect:
+        """Numbers must be exact. A field is likelier to copy its namesake than anything else."""
         effect = super()._effect(term)
-        is_sorted = term[0] == "sorted"  # Lists that were all in order leave it open.
-        return effect._replace(bits=effect.bits + is_sorted)
-
-
-def templates(table: Table, slot: Slot, rows: Iterable[int]) -> list[Term]:
-    """Terms that give some rows' values whole, with arguments and fields filled in."""
-    plain = [c for c in table.cheapest() if c.term[0] == "at" and NEW not in terms.parts(c.term)]
-    given = [column for column in plain if column.term[1] == ARGS]
-    choices = [[], *([column] for column in given), given, plain, plain[len(given) :] + given]
-    found = dict.fromkeys(_filled(slot.new[row], row, some) for row in rows for some in choices)
-    allowed = []
-    for term in found:
-        fixed = [terms.literal(part) for part in _constants(term)]
-        fitting = fits(table, slot, term)
-        if all(table.is_word(value, fitting) or is_number(value) for value in fixed):
-            allowed.append(term)
-    return allowed
-
-
-def _constants(term: Term) -> Iterator[Term]:
-    if term[0] == "const":
-        yield term
-    elif term[0] in ("record", "field", "listed", "template"):
-        for part in term[1:]:
-            yield from _constants(part)
-
-
-def _filled(value: Json, row: int, columns: Sequence[Column]) -> Term:
-    if isinstance(value, dict):
-        return "record", *(
-            ("field", constant(k), _filled(v, row, columns)) for k, v in value.items()
-        )
-    if isinstance(value, list):
-        return "listed", *(_filled(item, row, columns) for item in value)
-    holes: dict[str, Term] = {}
-    for column in columns:
-        held = column.values[row]
-        if held != "" and (isinstance(held, str) or is_number(held)):
-            if same(held, value):
-                return column.term
-            holes.setdefault(str(held), column.term)
-            if is_number(held):
-                holes.setdefault(f"{held:.2f}", ("decimals", column.term))
-    if not isinstance(value, str) or not (texts := [text for text in holes if text in value]):
-        return constant(value)
-    either = "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
-    pieces = re.split(rf"(?<![\w.])({either})(?!\w|\.\d)", value)
-    parts = [holes[p] if i % 2 else constant(p) for i, p in enumerate(pieces) if p]
-    return ("template", *parts) if pieces[1:] else constant(value)
+        pairs = zip(self.features.values(term), self.slot.new, strict=True)
+        inexact = self.features.where(is_number(new) and value != new for value, new in pairs)
+        effect = effect._replace(rows=effect.rows & ~inexact)
+        right = [new for row, new in enumerate(self.slot.new) if effect.rows >> row & 1]
+        amounts = set(filter(is_number, right))
+        is_formula = amounts and term[0] not in ("const", "at")
+        if is_formula and len(amounts) < effect.bits / _BITS_PER_AMOUNT:
+            return effect._replace(rows=0)
+        return effect._replace(bits=effect.bits + 2 * (key_of(term) != self.slot.place[1]))
 
 
 def _built(table: Table, slot: Slot, changed: int) -> Iterator[Term]:
-    """Terms that build the records, or the lists, in the rows that changed."""
-    for sort, build in ((dict, _record), (list, _list)):
-        rows = [r for r, new in enumerate(slot.new) if changed >> r & 1 and isinstance(new, sort)]
+    """Terms that build the records, or the lists that changed."""
+    for sort, build, among in ((dict, _record, table.all), (list, _list, changed)):
+        rows = [r for r, new in enumerate(slot.new) if among >> r & 1 and isinstance(new, sort)]
         if len({table.rows[row].case for row in rows}) >= LEAST_CASES:
-            if sort is dict:
-                rows = (
-                    [r for r, new in enumerate(slot.new) if isinstance(new, dict)]
-                    if all(isinstance(o, dict) for o in slot.old)
-                    and ITEM not in table.scopes[0]["old"]
-                    else rows
-                )
             some = Table([table.rows[row] for row in rows], table.vocabulary, table.new)
-            if (
-                term := build(some, [slot.new[r] for r in rows], [slot.old[r] for r in rows])
-            ) != UNSURE:
-                yield term
+            term = build(some, [slot.new[row] for row in rows], [slot.old[row] for row in rows])
+            yield from [term] * (term != UNSURE)
 
 
 def _record(table: Table, new: list[Json], old: list[Json]) -> Term:
@@ -220,27 +178,20 @@ def _record(table: Table, new: list[Json], old: list[Json]) -> Term:
     if any(key not in keys for record in new for key in record):
         return UNSURE
     kept = all(isinstance(o, dict) and o.keys() <= n.keys() for o, n in zip(old, new, strict=True))
-    is_result = table.scopes[0]["new"] is ABSENT
-    if is_result:
-        rows = [
-            replace(r, scope=r.scope | {"new": n}) for r, n in zip(table.rows, new, strict=True)
-        ]
-        table = Table(rows, table.vocabulary)
+    if is_result := table.scopes[0]["new"] is ABSENT:
+        pairs = zip(table.rows, new, strict=True)
+        table = Table([replace(r, scope=r.scope | {"new": n}) for r, n in pairs], table.vocabulary)
     found: dict[str, Term] = {}
-    for again in range(1 + is_result):  # A field may follow from one that comes after it.
-        for key in keys:
-            if again and (UNSURE not in terms.parts(found[key]) or not table.new):
-                continue
-            values = [record.get(key, ABSENT) for record in new]
-            before = [record.get(key, ABSENT) if kept else ABSENT for record in old]
-            found.pop(key, None)
-            found[key] = term = explain(table, values, before, key)
-            is_worked_out = term != KEEP and term[0] not in ("at", "const")
-            if is_result and is_worked_out and UNSURE not in terms.parts(term):
-                table = Table(table.rows, table.vocabulary, [*table.new, key])
-    fields = [("field", constant(key), term) for key, term in found.items() if term != KEEP]
+    # A total may follow from a list in the result, so the lists come first.
+    for key in sorted(keys, key=lambda key: not isinstance(new[0].get(key), list)):
+        before = [record.get(key, ABSENT) if kept else ABSENT for record in old]
+        found[key] = term = explain(table, [record.get(key, ABSENT) for record in new], before, key)
+        is_worked_out = term[0] not in ("keep", "at", "const") and UNSURE not in terms.parts(term)
+        if is_result and is_worked_out:
+            table = Table(table.rows, table.vocabulary, [*table.new, key])
     if all(term == UNSURE for term in found.values()):
         return UNSURE
+    fields = (("field", constant(key), term) for key, term in found.items() if term != KEEP)
     return "changed" if kept else "record", *fields
 
 
@@ -248,44 +199,31 @@ def _list(table: Table, new: list[Json], old: list[Json]) -> Term:
     pairs = list(zip(old, new, strict=True))
     grows = all(isinstance(o, list) and n[: len(o)] == o for o, n in pairs)
     added = [n[len(o) :] if grows else n for o, n in pairs]
+    sizes = [len(items) for items in added]
     sources = [
         column.term
         for column in table.cheapest()
         if column.term[0] == "at" and column.term[1] != OLD and NEW not in terms.parts(column.term)
-        if all(
-            isinstance(v, list) and len(v) == len(a)
-            for v, a in zip(column.values, added, strict=True)
-        )
+        if [len(value) for value in column.holding(list)] == sizes
     ]
     options = [_mapped(table, added, source) for source in sources[:_MOST_SOURCES]]
-    if len(sizes := set(map(len, added))) == 1 and (size := sizes.pop()) <= _MOST_ADDED:
-        none = [ABSENT] * len(added)
-        options.append(
-            ("listed", *(explain(table, [a[i] for a in added], none) for i in range(size)))
-        )
+    if len(set(sizes)) == 1 and sizes[0] <= _MOST_ADDED:
+        columns = zip(*added, strict=True)
+        options.append(("listed", *(explain(table, [*c], [ABSENT] * len(c)) for c in columns)))
 
-    def merit(term: Term) -> tuple[int, int]:
-        exact = sum(same(v, a) for v, a in zip(table.values(term), added, strict=True))
-        return exact, -sum(part == UNSURE for part in terms.parts(term))
+    def merit(term: Term) -> tuple[int, int, int]:
+        """Of two that do as well, the one with a fixed length wins unless it reads by position."""
+        gaps = sum(part == UNSURE for part in terms.parts(term))
+        exact = sum(map(same, table.values(term), added))
+        return exact, -gaps, (term[0] == "listed") - 2 * is_positional(term)
 
-    best = max((option for option in options if option != UNSURE), key=merit, default=UNSURE)
+    best = max((option for option in options if UNSURE not in option), key=merit, default=UNSURE)
     return ("extended", best) if grows and best != UNSURE else best
 
 
 def _mapped(table: Table, lists: list[Json], source: Term) -> Term:
     """A list with an item for each item of another."""
-    rows, new = [], []
-    for row, items in zip(table.rows, lists, strict=True):
-        rows += [replace(row, scope=scope) for scope in item_scopes(source, row.scope)]
-        new += items
-    rows, new = rows[:_MOST_ITEMS], new[:_MOST_ITEMS]
-    if not rows:
-        return UNSURE
-    item = explain(Table(rows, table.vocabulary), new, [row.scope["old"][ITEM] for row in rows])
-    if (
-        all(len(items) == 1 for items in lists)
-        and not {at(OLD, ITEM), KEEP} & {*terms.parts(item)}
-        and item[0] != "changed"
-    ):
-        return UNSURE
-    return "mapped", source, item
+    rows = [replace(r, scope=scope) for r in table.rows for scope in item_scopes(source, r.scope)]
+    rows, new = rows[:_MOST_ITEMS], [item for items in lists for item in items][:_MOST_ITEMS]
+    old = [row.scope["old"][ITEM] for row in rows]
+    return "mapped", source, explain(Table(rows, table.vocabulary), new, old) if rows else UNSURE

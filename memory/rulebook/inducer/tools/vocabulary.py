@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.observations import leaves
 
-_ID = re.compile(r"(^|[_\W])(?i:u?u?ids?|number|no|sku|ref|reference|zip|phone)$|[a-z](Id|ID)s?$")
+_ID = re.compile(
+    r"(^|[_\W])(?i:u?u?ids?|numbers?|no|skus?|ref|reference|zip|phone)$|[a-z](Id|ID)s?$"
+)
 _PERSONAL = re.compile(
     r"name|address|mail|phone|dob|birth|street|city|zip|postal|postcode|"
     r"^(user|customer|client|owner|recipient)$",
@@ -25,6 +27,11 @@ def is_code(value: Json) -> bool:
     return isinstance(value, str) and bool(_CODE.search(value))
 
 
+def is_key(key: str) -> bool:
+    """Whether a key of an object names a field, and is not an id that a record is filed under."""
+    return not key.isdigit() and sum(map(str.isdigit, key)) < 2 and "@" not in key
+
+
 def is_personal(key: str) -> bool:
     return is_id(key) or bool(_PERSONAL.search(key))
 
@@ -37,7 +44,7 @@ class Vocabulary:
             for value in values
             for path, leaf in leaves(value)
             if isinstance(leaf, str) and len(leaf) > 1 and not leaf.isdigit()
-            if any(isinstance(key, str) and is_personal(key) and not is_code(key) for key in path)
+            if any(isinstance(key, str) and is_personal(key) and is_key(key) for key in path)
         }
 
     def allows(self, text: str) -> bool:
