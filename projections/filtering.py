@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from minutebook.events import subjects
@@ -17,6 +17,7 @@ from minutebook.projections import conversations, keys, scores
 from minutebook.projections.memory import Memory
 
 _PAGE = 100
+_EARLIEST = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,8 @@ def matching(
     """Yield the decisions from position `first` on that match, each with its score."""
     log, below = memory.log, where.score_below
     if where.since:
-        first = max(first, log.position_at(where.since - timedelta(microseconds=1)) + 1)
+        just_before = max(where.since, _EARLIEST) - timedelta(microseconds=1)
+        first = max(first, log.position_at(just_before) + 1)
     last = log.position_at(where.until) if where.until else END
     if sets := list(_indexed(memory, where)):
         common = (p for p in min(sets, key=len) if first <= p <= last and all(p in s for s in sets))

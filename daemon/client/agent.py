@@ -298,12 +298,15 @@ class Agent(Operating):
             note=note,
         )
 
-    def learn(self, /) -> list[ProposalView]:
-        """Wait until all bad feedback has been reflected on. Return the proposals that came."""
+    def learn(self, /, *, tools: bool = False) -> list[ProposalView]:
+        """Wait until all bad feedback has been reflected on. Return the proposals that came.
+
+        With `tools`, also learn a rulebook from the tool calls on record.
+        """
         handlers.stop_loading()
         if d := unrecorded.rerunning():
             return cast(list[ProposalView], unrecorded.result(d, "learn"))
-        return self._call(lessons.learn).proposals
+        return self._call(lessons.learn, tools=tools).proposals
 
     def propose(
         self, /, name: str, text: str, *, subject: Subject | None = None, reasoning: str = ""

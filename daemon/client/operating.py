@@ -37,8 +37,8 @@ class Operating:
         subject: Subject | None = None,
         key: str | None = None,
         conversation: Subject | None = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
         score_below: float | None = None,
         last: int | None = None,
     ) -> list[DecisionView]:
@@ -48,8 +48,7 @@ class Operating:
             None if key is None else str(key),
             normal_or_none(conversation),
         )
-        since, until = (time and time.astimezone() for time in (since, until))
-        where = DecisionFilter(*names, since, until, score_below)
+        where = DecisionFilter(*names, _moment(since), _moment(until), score_below)
         return self._call(listing.decisions, where, last=last).decisions
 
     def items(
@@ -77,13 +76,14 @@ class Operating:
     ) -> Receipt:
         """Delete for good the text of a subject, of a conversation, or of an item."""
         options, subject = EraseOptions(reason, derived, dry_run), normal_or_none(subject)
-        if conversation is not None and item is None and subject is None:
-            return self._operate(erasure.erase_conversation, str(conversation), options)
+        if conversation is not None and item is None:
+            name = str(conversation)
+            return self._operate(erasure.erase_conversation, name, options, subject=subject)
         if conversation is None and item is not None:
             return self._operate(erasure.erase_item, item, options, subject=subject)
         if conversation is None and subject is not None:
             return self._operate(erasure.erase_subject, subject, options)
-        raise MinutebookError("Give a subject, an item or both; or else a conversation.")
+        raise MinutebookError("Give a subject, or an item or a conversation with or without one.")
 
     def rollback(
         self,
@@ -137,3 +137,12 @@ class Operating:
         if (d := recorder.current()) is None or d.tape.untyped:
             return call(*args, **kwargs)
         return cast(R, d.tool(f"{self.name}: {name}", call, *args, **kwargs))
+
+
+def _moment(time: datetime | str | None) -> datetime | None:
+    """A time with no zone is local."""
+    try:
+        moment = datetime.fromisoformat(time) if isinstance(time, str) else time
+    except ValueError:
+        raise MinutebookError(f"{time!r} is not a time. Write it as 2026-03-01T09:30.") from None
+    return moment and moment.astimezone()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from minutebook.daemon.files import cells
-from minutebook.daemon.files.rows import Row, listed, read_rows
+from minutebook.daemon.files.rows import Row, listed
 from minutebook.daemon.files.spool import Spool
 from minutebook.events import limits
 from minutebook.events.encoding import Json, encode
@@ -37,14 +37,8 @@ class RecordingFormat(Protocol):
         ...
 
 
-def read_transitions(path: Path, encoding: str | None = None) -> Spool:
-    """Read all the transitions, grouped by episode, or raise an error at the first bad line."""
-    return transitions_in(
-        path, read_rows(path, [[name] for name in REQUIRED], FIELDS, encoding=encoding, whole=True)
-    )
-
-
 def transitions_in(path: Path, rows: Iterator[Row]) -> Spool:
+    """Read all the transitions, grouped by episode, or raise an error at the first bad line."""
     first = list(islice(rows, _SAMPLE))
     rows = chain(first, rows)
     formats: list[RecordingFormat] = plugins.load_all("recordings")
@@ -71,7 +65,10 @@ def checked(fields: dict[str, Json]) -> dict[str, Json]:
     if missing := [name for name in REQUIRED if fields.get(name) is None]:
         others = [name for name in fields if name not in FIELDS]
         instead = f", and the row has {listed(others)}" if others else ""
-        raise MinutebookError(f"`{missing[0]}` is missing{instead}. Give before, action and after.")
+        other = ", or a conversation's messages" if len(missing) == len(REQUIRED) else ""
+        raise MinutebookError(
+            f"`{missing[0]}` is missing{instead}. Give before, action and after{other}."
+        )
     if not is_action(fields["action"]):
         raise MinutebookError("an action is a name, a number, or an object with `name`. Use one.")
     if isinstance(fields["before"], dict) != isinstance(fields["after"], dict):

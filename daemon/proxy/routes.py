@@ -111,7 +111,7 @@ class _Proxy:
     async def refuse(self, request: Request) -> Response:
         await self._admit(request)
         raise NotFoundError(
-            "The proxy passes on only calls to Chat Completions, Responses and Messages. "
+            "The proxy serves openai/chat/completions, openai/responses and anthropic/v1/messages. "
             "Send others, such as embeddings, to the provider."
         )
 

@@ -1,8 +1,10 @@
 """Comparing observations, which are any JSON: predicted with actual, and before with after."""
 
+import glob
 from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
+from fnmatch import fnmatchcase
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
@@ -45,10 +47,19 @@ def match(predicted: Json, predicted_outcome: Json, actual: Json, outcome: str) 
     """A prediction that says nothing of the observation claims nothing of the outcome either."""
     if predicted == UNKNOWN != actual:
         return "unknown"
-    gaps = [difference.old == UNKNOWN for difference in differences(predicted, actual)]
+    gaps = [_is_gap(difference) for difference in differences(predicted, actual)]
     if predicted_outcome not in (outcome, UNKNOWN) or not all(gaps):
         return "wrong"
     return "unknown" if gaps or predicted_outcome == UNKNOWN else "right"
+
+
+def _is_gap(difference: Difference) -> bool:
+    """Whether a prediction is only unknown here: wholly, or in some words of a text that fits."""
+    _, said, actual = difference
+    if not (isinstance(said, str) and UNKNOWN in said):
+        return False
+    pattern = "*".join(map(glob.escape, said.split(UNKNOWN)))
+    return said == UNKNOWN or (isinstance(actual, str) and fnmatchcase(actual, pattern))
 
 
 def leaves(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:

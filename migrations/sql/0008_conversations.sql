@@ -21,7 +21,7 @@ ALTER TABLE minutebook.keys ADD COLUMN proxy boolean NOT NULL DEFAULT false;
 DO $$
 BEGIN
     IF EXISTS (SELECT FROM pg_roles WHERE rolname = 'minutebook_app') THEN
-        GRANT SELECT, INSERT, DELETE ON minutebook.histories TO minutebook_app;
+        GRANT SELECT, INSERT, UPDATE, DELETE ON minutebook.histories TO minutebook_app;
     END IF;
 END
 $$;

@@ -79,14 +79,19 @@ class _RequestPlan(ErasurePlan):
 class SubjectPlan(_RequestPlan):
     """Erases a subject's own events, the general text that quotes them, and what quotes that."""
 
-    def __init__(self, subject: str, with_derived: bool) -> None:
+    def __init__(self, subject: str, with_derived: bool, whose: str | None = None) -> None:
+        """`subject` may be a conversation's label. `whose` then narrows it to one subject's."""
         super().__init__(with_derived)
-        self._subject, self._mentions = subject, MentionSearch(subject)
+        self._subject, self._whose, self._mentions = subject, whose, MentionSearch(subject)
 
     def _search(self, memory: Memory, first: int) -> None:
         log = memory.log
         tokens = subjects.tokens_to_erase(log.connection, log.agent.family, self._subject)
         own = erasure.positions_about(log, tokens)
+        if self._whose is not None:
+            own &= erasure.positions_about(
+                log, subjects.tokens(log.connection, log.agent.family, self._whose)
+            )
         self._learned = quotation.influenced_by(log, own, self._learned, first)
         quotes = self._mentions.find(log, own, self._learned)
         quotes |= quotation.authoring_events(log, quotes)

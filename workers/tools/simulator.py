@@ -54,7 +54,7 @@ class Simulator:
             return Prediction(right=score.exact, wrong=score.wrong)
         decisive = [rule.position for rule in edition.rules if rule.item.name in rules]
         return Prediction(
-            known=all(leaf != UNKNOWN for _, leaf in observations.leaves(result)),
+            known=UNKNOWN not in observations.compact(result),
             result=result,
             fails=calls.fails(result),
             rules=rules,

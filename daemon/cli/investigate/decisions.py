@@ -59,6 +59,8 @@ def _render_decisions(listing: "listing.Decisions") -> None:
         "Decision": [view.id for view in views],
         "Version": [str(view.version) for view in views],
         "Time": [when(view.time) for view in views],
+        "Subject": [view.subject or "" for view in views],
+        "Via": ["" if view.via == "handler" else view.via or "" for view in views],
         "Conversation": [view.conversation or "" for view in views],
         "Score": ["" if view.score is None else f"{view.score:g}" for view in views],
         "Summary": [view.summary for view in views],

@@ -69,7 +69,7 @@ def ingest(
 
 
 def _render_imported(done: "importing.Imported") -> None:
-    known = f"; {done.duplicates:,} were there already" if done.duplicates else ""
+    known = f"; {done.duplicates:,} were there already, or erased" if done.duplicates else ""
     added = f"{count(done.decisions, 'decision')} of {count(done.conversations, 'conversation')}"
     say(f"Added {added}{known}.")
 

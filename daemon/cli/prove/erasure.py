@@ -49,9 +49,10 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Delete text for good, in all versions and forks. Proofs still hold."""
-    if [subject if item is None else item, conversation, older_than].count(None) != 2:
+    named = [one for one in (item, conversation) if one is not None]
+    if len(named) > 1 or (not named and subject is None) == (older_than is None):
         raise MinutebookError(
-            "Give --subject, --item or both; or else --conversation, or --older-than."
+            "Give --subject, or --item or --conversation with or without it; or else --older-than."
         )
     if kind is not None and item is None:
         raise MinutebookError("--kind says which item you mean, so give --item too.")
@@ -61,10 +62,10 @@ def erase(
     session = installation.session()
     if item is not None:
         receipt = erasure.erase_item(session, agent, item, options, kind=kind, subject=subject)
+    elif conversation is not None:
+        receipt = erasure.erase_conversation(session, agent, conversation, options, subject=subject)
     elif subject is not None:
         receipt = erasure.erase_subject(session, agent, subject, options)
-    elif conversation is not None:
-        receipt = erasure.erase_conversation(session, agent, conversation, options)
     else:
         before = datetime.now(UTC) - _age(older_than or "")
         receipt = erasure.erase_before(session, agent, before, options)

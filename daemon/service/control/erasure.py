@@ -10,8 +10,9 @@ from functools import partial
 from minutebook.daemon.session import Session
 from minutebook.events import agents, erasure, ranges, subjects
 from minutebook.events.agents import Agent
-from minutebook.events.errors import CheckFailedError, NotFoundError
+from minutebook.events.errors import CheckFailedError, MinutebookError, NotFoundError
 from minutebook.events.types.housekeeping import Basis
+from minutebook.projections import conversations
 from minutebook.projections.erasure import erasing, holds, identifiers, ledger
 from minutebook.projections.erasure.erasing import ErasureScope
 from minutebook.projections.erasure.plans import AgePlan, ErasurePlan, ItemPlan, SubjectPlan
@@ -63,11 +64,24 @@ def erase_subject(session: Session, agent: str, subject: str, options: EraseOpti
 
 
 def erase_conversation(
-    session: Session, agent: str, conversation: str, options: EraseOptions
+    session: Session,
+    agent: str,
+    conversation: str,
+    options: EraseOptions,
+    *,
+    subject: str | None = None,
 ) -> Receipt:
-    """Erase every conversation of this name, and the facts that quote one."""
-    plan = partial(SubjectPlan, subjects.conversation_label(conversation), options.derived)
-    return _erase(session, agent, plan, "conversation", _anonymous(options, conversation))
+    """Erase a conversation, and the facts that quote it. `subject` says whose it is."""
+    label = subjects.conversation_label(conversation)
+    with session.reading(agent) as memory:
+        owners = {min(held) for held in conversations.openings(memory.log, label).values() if held}
+    if subject is None and len(owners) > 1:
+        raise MinutebookError(
+            f"{len(owners)} subjects have a conversation of that name. Give its subject too."
+        )
+    plan = partial(SubjectPlan, label, options.derived, subject and subjects.check(subject))
+    anonymous = _anonymous(_anonymous(options, conversation), subject)
+    return _erase(session, agent, plan, "conversation", anonymous)
 
 
 def erase_item(

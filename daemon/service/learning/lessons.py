@@ -7,6 +7,7 @@ from minutebook.daemon import waiting
 from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.learning.review import Proposals
 from minutebook.daemon.service.options import NO_MODEL, LearningOptions
+from minutebook.daemon.service.rulebooks import tools as tool_calls
 from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
@@ -22,13 +23,19 @@ from minutebook.workers.learning.lessons import REFLECT, VERIFY, LearningConfig
 _logger = logging.getLogger(__name__)
 
 
-def learn(session: Session, agent: str) -> Proposals:
-    """Answer all the failures that are waiting, and return the proposals that come of it."""
-    return learn_with(session, agent, LearningOptions())
+def learn(session: Session, agent: str, *, tools: bool = False) -> Proposals:
+    """Answer all the failures that are waiting, and return the proposals that come of it.
+
+    With `tools`, also learn a rulebook from the tool calls on record.
+    """
+    more = [registry.RULES] if tools and tool_calls.gather(session, agent) else []
+    return learn_with(session, agent, LearningOptions(), more)
 
 
-def learn_with(session: Session, agent: str, learning: LearningOptions) -> Proposals:
-    """Also judge waiting proposals again, and look for notes to merge or retire."""
+def learn_with(
+    session: Session, agent: str, learning: LearningOptions, more: Collection[str] = ()
+) -> Proposals:
+    """Also judge waiting proposals again, look for notes to merge, and run `more` learners."""
     with session.reading(agent) as memory:
         end, queues = memory.log.size(), counterexamples.queues(memory)
         # A lesson under way began after the oldest failure that it has yet to close.
@@ -36,11 +43,11 @@ def learn_with(session: Session, agent: str, learning: LearningOptions) -> Propo
         waited = [proposal.position for proposal in proposals.waiting(memory)]
         config = learning.config(session.facilities.settings, end + 1)
         tidied = [registry.NOTES] if config.model and NOTE in memory.kinds() else []
-        names = {*queues, *tidied, *with_waiting_proposals(memory)}
+        names = {*more, *queues, *tidied, *with_waiting_proposals(memory)}
         unanswered = set(queues.get(registry.NOTES, ())) - proposals.answered(
             memory, proposals.waiting(memory)
         )
-        if unanswered and not (config.model or memory.restraints().stop(())):
+        if unanswered and not (more or config.model or memory.restraints().stop(())):
             raise MinutebookError("Learning from feedback needs a model. Set MINUTEBOOK_MODEL.")
     _start(session, memory.agent, names, config, end)
     for name in sorted(names):

@@ -1,7 +1,7 @@
 import pytest
 
 from minutebook.daemon.files.doubts import doubts
-from minutebook.daemon.files.transitions import read_transitions
+from minutebook.daemon.files.ingesting import read_any
 from minutebook.events.errors import MinutebookError
 
 CLEAN = """\
@@ -19,7 +19,7 @@ def amounts(*cells):
 def read(tmp_path):
     def read(text):
         (tmp_path / "log.csv").write_text(text, encoding="utf-8")
-        return list(read_transitions(tmp_path / "log.csv"))
+        return list(read_any(tmp_path / "log.csv")[0])
 
     return read
 

@@ -60,7 +60,11 @@ def test_one_name_under_two_subjects_is_two_conversations(say, book):
         book.feedback(conversation="chat", score=0)
     book.feedback(conversation="chat", subject="ann", score=0)
     assert [view.id for view in book.decisions(score_below=0.5)] == ann
-    assert len(book.decisions(subject="Zoë", conversation="chat")) == 1
+    with pytest.raises(minutebook.MinutebookError, match="2 subjects"):
+        book.erase(conversation="chat")
+    book.erase("ann", conversation="chat")
+    assert [view.erased for view in book.decisions()] == [True, True, False]
+    assert len(book.decisions(subject="Zoë", conversation="chat", since="2020-01-01")) == 1
 
 
 def test_each_filter_finds_the_same_on_every_interface(say, book, api, cli, name):

@@ -3,8 +3,10 @@ import json
 import pytest
 
 from minutebook.memory.apis import CHAT
+from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.tools import calls
 from minutebook.ops.embedded.processes import wait_until
+from tests.support import doc_examples
 from tests.workers.tools.conftest import EXECUTABLE, RULES, script, work
 
 
@@ -113,6 +115,12 @@ def test_imported_conversations_are_evidence_and_a_file_is_scored(model, cli, na
     assert scores["get_order"]["unknown"] == 3
 
 
+def test_a_text_may_be_unknown_in_part():
+    said = "Paid [1*] as <unknown>."
+    results = ("Paid [1*] as re_7.", "Paid 1 as re_7.", {"paid": 1})
+    assert [observations.match(said, "", one, "") for one in results] == ["unknown", *["wrong"] * 2]
+
+
 def test_an_outage_is_no_evidence():
     messages = CHAT.messages(conversation(0, "Error: connection timed out"))
     assert [call.name for call in calls.in_messages(messages)] == ["get_order"]
@@ -127,3 +135,9 @@ def test_an_outage_is_no_evidence():
 )
 def test_what_counts_as_a_failure(result, failed):
     assert calls.fails(result) is failed
+
+
+def test_the_docs_example_learns_with_no_model(elsewhere, tmp_path):
+    elsewhere()
+    example = doc_examples.blocks("docs/tools.md", "python", "Look before acting")
+    assert doc_examples.run(example, tmp_path) == "Not yet. Refunded.\n"

@@ -11,7 +11,7 @@ import pytest
 
 from minutebook.daemon.environments import open_environment
 from minutebook.daemon.environments.base import Score
-from minutebook.daemon.files.transitions import read_transitions
+from minutebook.daemon.files.ingesting import read_any
 from minutebook.events.errors import MinutebookError
 from tests.worlds.porch import LIFE, lamp
 
@@ -119,7 +119,7 @@ def test_scores_and_recordings_agree_with_the_toolkits(tmp_path):
     assert environment.score() == Score(3, card.score)
     assert card.score == pytest.approx((100 + 2 * 100 * (7 / 43) ** 2 + 3 * 115) / 6)
     (recording,) = tmp_path.rglob("*.jsonl")
-    rows = read_transitions(recording)
+    rows = read_any(recording)[0]
     assert [(r["before"], r["action"], r["after"], r["outcome"]) for r in rows] == transitions
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from minutebook.daemon.files.transitions import read_transitions
+from minutebook.daemon.files.ingesting import read_any
 from minutebook.events.errors import MinutebookError
 
 
@@ -25,7 +25,7 @@ def read(tmp_path):
         (path := tmp_path / "game.jsonl").write_text("\n".join(map(json.dumps, lines)))
         return [
             (r["before"]["frame"][0][0], r["action"], r["after"]["frame"][0][0], r["outcome"])
-            for r in read_transitions(path)
+            for r in read_any(path)[0]
         ]
 
     return read
