@@ -12,11 +12,13 @@ OPEN = {"/health", "/health/ready"}
 AGENTS_MAY_POST = {
     *("recall", "remember", "report", "code", "decisions", "proposals", "rulebook", "learn"),
     *(f"decisions/{{decision}}/{verb}" for verb in ("calls", "close", "feedback", "answer")),
-    *("heartbeat", "decisions/{decision}/reveal"),
+    *("heartbeat", "decisions/{decision}/reveal", "decisions/{decision}/predict"),
+    "conversations/feedback",
     *("skills/route", "skills/outcomes", "skills/proposals", "snapshots"),
 }
 AUDITORS_MAY_POST = {
     "recall",
+    "decisions/{decision}/predict",
     "skills/route",
     "replay",
     "whatif",
