@@ -35,6 +35,8 @@ class Redactor:
         self.secrets = secrets_among(environment)
         self._spellings = _spellings(self.secrets)
         self._hints = (*text.HINTS, *(_escaped(secret).lower() for secret in self._spellings))
+        self.last_clean: int | None = None
+        """The hash of the last value with no secret. A body is sealed, and then checked again."""
 
     def may_hold_secret(self, encoded: bytes) -> bool:
         """Whether an encoded value might hold a secret."""
@@ -211,9 +213,14 @@ def redactor() -> Redactor:
 
 def redact(value: Json, known: Collection[str] = ()) -> Json:
     """Replace the secrets in a value with `REDACTED`. `known` are further literal secrets."""
-    if known or redactor().may_hold_secret(encode(value)):
-        return redactor().redact(value, known)
-    return value
+    own = redactor()
+    if known:
+        return own.redact(value, known)
+    if hash(encoded := encode(value)) == own.last_clean or not own.may_hold_secret(encoded):
+        return value
+    if (hidden := own.redact(value)) is value:
+        own.last_clean = hash(encoded)
+    return hidden
 
 
 def redact_body(body: dict[str, Json], known: Collection[str] = ()) -> dict[str, Json]:
