@@ -1,6 +1,7 @@
 """A rulebook learned from the tool calls of 35 airline tasks, and scored on the other 15.
 
 To record anew, run this module with a new MINUTEBOOK_HOME and the arguments `DATA relay:DIR`.
+Give `DATA none` for the inducer.
 """
 
 import json
@@ -16,9 +17,12 @@ from minutebook.daemon.service.rulebooks import tools, transitions
 from tests.support import airline
 
 
-def run(session, name, data, model):
-    """Return what `learn` reports, and each tool's score on the unseen tasks."""
+def ingest(session, name, data):
     importing.ingest(session, name, _pieces(data, seen=True))
+
+
+def learn(session, name, data, model):
+    """Return what `learn` reports, and each tool's score on the unseen tasks."""
     learned = transitions.learn(session, name, LearningOptions(model))
     return learned, tools.score(session, name, _pieces(data, seen=False)).tools
 
@@ -31,5 +35,7 @@ def _pieces(data, seen):
 
 
 if __name__ == "__main__":
-    learned, scores = run(Installation.load().session(), "airline", Path(sys.argv[1]), sys.argv[2])
+    where = Installation.load().session(), "airline", Path(sys.argv[1])
+    ingest(*where)
+    learned, scores = learn(*where, sys.argv[2])
     print(*(f"{one.state}: {one.verdicts}" for one in learned.proposals), *scores.items(), sep="\n")
