@@ -8,7 +8,6 @@ formulas and guards are those of the fields family.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from inspect import getclosurevars, getsource
-from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -71,12 +70,13 @@ def score_in_force(brief: Brief) -> ToolScore:
 
 def write(rules: Mapping[str, Json]) -> str:
     """Write the executable for any rules' data, by name."""
+    ordered = {name: dict(sorted(data.items())) for name, data in rules.items()}
     imports, body = bundle(fields_runtime, terms, records, runtime)
     errors = "\n".join(
         f"{k} = {v!r}" for k, v in sorted(getclosurevars(tool_calls.fails).globals.items())
     )
     parts = [f"{imports}\n\nJson = Any", body, errors, getsource(tool_calls.fails)]
-    return "\n\n\n".join([*parts, dict_code("RULES", rules), _EXPORTS])
+    return "\n\n\n".join([*parts, dict_code("RULES", ordered), _EXPORTS])
 
 
 def _calls(evidence: Evidence) -> dict[str, list[Call]]:

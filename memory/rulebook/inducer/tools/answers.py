@@ -40,16 +40,27 @@ def find_rules(
     passed = [index for index, result in enumerate(results) if not fails(result)]
     success = _success(tool, [rows[i] for i in passed], [results[i] for i in passed], vocabulary)
     names = sorted({name for call in calls for name in call.arguments})
-    rows = [replace(row, scope=row.scope | {"new": tried(success, row.scope)}) for row in rows]
-    table = Table(rows, vocabulary)
-    novel = tuple((test,) for test in guards.novelties(table, results, subject))
-    for wary, last in ((False, success), (True, success), (False, UNSURE)):
+    # A partial answer still claims success, so the third try gives only whole ones.
+    whole = success if success == UNSURE else _whole(success)
+    for wary, last in dict.fromkeys(
+        [(False, success), (True, success), (True, whole), (False, UNSURE)]
+    ):
+        scopes = (row.scope | {"new": tried(last, row.scope)} for row in rows)
+        table = Table([replace(r, scope=s) for r, s in zip(rows, scopes, strict=True)], vocabulary)
+        novel = tuple((test,) for test in guards.novelties(table, results, subject))
         errors = [((g,), e) for g, e in guards.failures(table, results, last, wary=wary)]
         found = [*[(novel, UNSURE)] * bool(novel), *errors, ((), last)]
         while found and found[-1][1] == UNSURE:
             found.pop()
         read = _read(links, subject, (t for when, r in found for g in (*when, (r,)) for t in g))
         yield [ToolRule(tool, n, names, subject, read, *rule) for n, rule in enumerate(found)]
+
+
+def _whole(term: Term) -> Term:
+    """The term, changed so that all of it is unknown where any part would be."""
+    if term[0] == "const":
+        return term
+    return ("unsure",) if term == UNSURE else (term[0], *map(_whole, term[1:]))
 
 
 def _read(links: list[Link], subject: Term, used: Iterable[Term]) -> list[Link]:

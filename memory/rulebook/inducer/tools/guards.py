@@ -7,6 +7,7 @@ from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.fields.branches import Chooser
 from minutebook.memory.rulebook.inducer.fields.conditions import Guard
 from minutebook.memory.rulebook.inducer.fields.effects import Effect
+from minutebook.memory.rulebook.inducer.fields.features import is_number
 from minutebook.memory.rulebook.inducer.fields.runtime import UnknownError
 from minutebook.memory.rulebook.inducer.fields.terms import (
     ABSENT,
@@ -16,9 +17,10 @@ from minutebook.memory.rulebook.inducer.fields.terms import (
     Term,
     at,
     constant,
+    literal,
 )
 from minutebook.memory.rulebook.inducer.tools.runtime import EARLIER, holds
-from minutebook.memory.rulebook.inducer.tools.table import LEAST_CASES, Table
+from minutebook.memory.rulebook.inducer.tools.table import LEAST_CASES, Table, shown
 from minutebook.memory.rulebook.inducer.tools.templates import find_templates
 from minutebook.memory.rulebook.inducer.tools.values import formulas
 from minutebook.memory.rulebook.tools.calls import fails
@@ -32,7 +34,7 @@ _STATUS = re.compile(r"(status|state|stage)$", re.I)
 
 
 def novelties(table: Table, results: list[Json], subject: Term) -> Iterator[Term]:
-    """Tests for a call unlike any seen: in its record's status, or in what came before it."""
+    """Tests for a call unlike any seen: in a status, a missing entry, a flag or an earlier call."""
     links = table.scopes[0]["links"]
     if links and links[0].source == subject:
         record = at(OLD, links[0].name)
@@ -42,6 +44,15 @@ def novelties(table: Table, results: list[Json], subject: Term) -> Iterator[Term
             known = [v for v in seen if v is None or table.vocabulary.allows(v)]
             if known and len(seen) <= _MOST_STATUSES:
                 yield "not in", status, constant(sorted(known, key=str))
+    for link in links[1:]:
+        unusual = [("in", constant(None), shown(link.name))] * bool(link.within)
+        records = [record for some in table.values(shown(link.name)) for record in some]
+        for key in table.fields(records):
+            if all(record is None or record.get(key) is True for record in records):
+                unusual.append(
+                    ("in", constant(value=False), ("each", shown(link.name), constant(key)))
+                )
+        yield from (test for test in unusual if not table.holding((test,)))
     if subject:
         earlier = {tool for tools in table.values(at(OLD, EARLIER)) for tool in tools}
         yield "others", at(OLD, EARLIER), constant(sorted(earlier))
@@ -53,7 +64,7 @@ def failures(
     """Guards in the order in which they apply, each with its error.
 
     The error is unknown where it is rare, or its guard may be chance. If `wary`, a stray error that
-    nothing explains still gets a guard, so that calls like it are unknown.
+    nothing explains may still get a plain guard, so that calls like it are unknown.
     """
     if not (failed := table.where(map(fails, results))):
         return
@@ -73,9 +84,10 @@ def failures(
                     taken = table.holding(guard) & left & having
                     surplus = table.surplus(guard, taken, others)
                     is_rule = surplus > -_RULE_SLACK and table.cases(taken) >= LEAST_CASES
+                    is_warning = wary and is_stray and _is_plain(guard)
                     if is_rule and error != UNSURE:
                         found.append((True, -len(guard), surplus, guard, error))
-                    elif taken & answered and (surplus > -_DOUBT_SLACK or (wary and is_stray)):
+                    elif taken & answered and (surplus > -_DOUBT_SLACK or is_warning):
                         found.append((False, -len(guard), surplus, guard, UNSURE))
         if not found:
             return
@@ -97,6 +109,12 @@ def _errors(table: Table, results: list[Json], failed: int) -> dict[int, Term]:
     for text in dict.fromkeys(texts[row] for row in rows if rest >> row & 1):
         errors[rest & table.where(other == text for other in texts)] = UNSURE
     return errors
+
+
+def _is_plain(guard: Guard) -> bool:
+    """Whether it is one test, with no number in it that was fitted to the calls."""
+    constants = (literal(part) for part in guard[0][1:] if part[0] == "const")
+    return len(guard) == 1 and not any(is_number(value) and value for value in constants)
 
 
 def _may_hold(guard: Guard, scope: dict[str, Json]) -> bool:

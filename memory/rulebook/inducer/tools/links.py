@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.fields.terms import ARGS, OLD, Term, at, literal
-from minutebook.memory.rulebook.inducer.tools.records import OWN, History, Shown, members, newest
+from minutebook.memory.rulebook.inducer.tools.records import (
+    AMOUNT,
+    OWN,
+    History,
+    Shown,
+    members,
+    newest,
+)
 from minutebook.memory.rulebook.inducer.tools.runtime import Link, scope_of, tried
 from minutebook.memory.rulebook.inducer.tools.vocabulary import is_code, is_id, is_key
 
@@ -36,7 +43,7 @@ def find_links(calls: Sequence[Call]) -> tuple[Term, list[Link]]:
     """Return the argument that names what the tool acts on, and the links, nearest first."""
     calls = calls[:: 1 + len(calls) // _MOST_CALLS]
     given = {name: value for call in calls for name, value in call.arguments.items()}
-    sources = [at(ARGS, name) for name in sorted(given) if is_key(name)]
+    sources = [at(ARGS, name) for name in sorted(given) if is_key(name) and not AMOUNT.search(name)]
     direct = [found for source in sources if (found := _link(calls, [], source))]
     single = [found for found in direct if not found.is_list]
     if single:
@@ -49,7 +56,10 @@ def find_links(calls: Sequence[Call]) -> tuple[Term, list[Link]]:
         subject = links[0].source
     else:
         plain = [name for name in sorted(given) if type(given[name]) in (str, int)]
-        ids = [*filter(is_id, plain), *(name for name in plain if is_code(given[name]))]
+        ids = [
+            *filter(is_id, plain),
+            *(name for name in plain if is_code(given[name]) and " " not in given[name]),
+        ]
         links, subject = [], at(ARGS, ids[0]) if ids else ()
     holders = [*links, *(found.link for found in single if found.link not in links)]
     for source in (source for source in sources if source != subject):
@@ -78,7 +88,9 @@ def _link(
         value, shown = tried(source, scope), call.history.shown
         if within:
             held = tried(within, scope)
-            shown = tuple(members(held)) if isinstance(held, list | dict) else ()
+            if not isinstance(held, list | dict):
+                continue
+            shown = tuple(members(held))
         is_list |= isinstance(value, list)
         rows += [(shown, one) for one in (value if isinstance(value, list) else [value])]
     matches = [
@@ -98,10 +110,14 @@ def _link(
             one.names.get(OWN, str(value)) != str(value) for one, value in hits if not is_list
         )
         if within:
-            name = f"the match for {label} in {literal(within[1][2])}'s {literal(within[2])}"
+            name = f"the entry for {label} in {literal(within[1][2])}'s {literal(within[2])}"
         else:
-            name = f"the record of {label}" if is_list or unlike else _noun(label, hits[0][0].tool)
-        merit = len(hits) * (_FOREIGN if is_foreign else 1) * math.sqrt(1 + len(keys))
+            name = (
+                f"the looked-up record for {label}"
+                if is_list or unlike
+                else _noun(label, hits[0][0].tool)
+            )
+        merit = len(hits) / len(rows) * (_FOREIGN if is_foreign else 1) * math.sqrt(1 + len(keys))
         shapes = {shape for fields, shape, _, _ in matches if fields == by}
         options.append(_Found(merit, Link(name, source, by, keys, within), is_list, shapes))
     return max(options, key=lambda found: (found.merit, found.link.by), default=None)

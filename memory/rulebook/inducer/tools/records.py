@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 OWN = ""
 """Stands for the id that a record was asked for by, or is filed under."""
 
+AMOUNT = re.compile(r"(amount|quantity|qty|count|total|price|cents|points|days|limit)$", re.I)
+"""An argument with such a name is no id, though a small number may equal one."""
+
 _MOST_KEPT = 2000
 
 
@@ -29,9 +32,10 @@ class History(NamedTuple):
         names = given
         if isinstance(result, dict):  # Its own fields name it best, where it has them.
             names = {} if given.keys() & result.keys() else given
-            names = names | {OWN: value for value in given.values() if len(arguments) == 1}
+            if len(given) == len(arguments) == 1:
+                names = names | {OWN: next(iter(given.values()))}
         new = (Shown(*found, step, tool) for found in _records(result, names))
-        call = step, tool, frozenset(given.values())
+        call = step, tool, frozenset(v for key, v in given.items() if not AMOUNT.search(key))
         return History((*self.shown, *new)[-_MOST_KEPT:], (*self.calls, call)[-_MOST_KEPT:])
 
     def since(self, step: int, name: Any) -> list[str]:
@@ -63,7 +67,7 @@ def newest(
 
 
 def kind(name: str) -> str:
-    """An id without its number: "gift_card" for "gift_card_17"."""
+    """An id without its number, such as "voucher"."""
     return re.sub(r"[\W_]*\d.*", "", name)
 
 

@@ -7,6 +7,8 @@ reads the arguments (`args`), the records that they name (`old`), and what a suc
 
 from contextlib import suppress
 from copy import deepcopy
+from functools import reduce
+from operator import getitem
 from typing import Any, NamedTuple
 
 from minutebook.memory.rulebook.inducer.fields.runtime import FAILURES, UNKNOWN, UnknownError
@@ -52,7 +54,8 @@ class ToolRule(NamedTuple):
     @classmethod
     def of(cls, data: dict[str, Any]) -> "ToolRule":
         links = [Link(*thawed(link)) for link in data["links"]]
-        return cls(*(links if key == "links" else thawed(data[key]) for key in cls._fields))
+        fields: dict[str, Any] = {key: thawed(data[key]) for key in cls._fields}
+        return cls(**fields)._replace(links=links)
 
 
 def scope_of(history: History, args: Any, subject: Term, links: list[Link]) -> dict[str, Any]:
@@ -105,31 +108,41 @@ def value_of(term: Term, scope: dict[str, Any], old: Any = ABSENT) -> Any:
             return {"unknown": UNKNOWN, "keep": old, "drop": ABSENT}[name]
         case "old" | "args" | "new":
             return _seen(scope[name])
+        case "shown":  # A link's records, without those that have not been shown.
+            found = scope["old"][literal(parts[1])]
+            return [r for r in (found if isinstance(found, list) else [found]) if r is not ABSENT]
         case "from":
             return value_of(parts[1], scope, value_of(parts[0], scope))
         case "cases":
             taken = (value for _, value, *tests in parts if holds(tests, scope))
             return value_of(next(taken), scope, old)
-        case "record" | "changed":
-            record = dict(old) if name == "changed" else {}
-            inner = scope | {"new": record} if scope["new"] is ABSENT else scope
-            for _, key, value in parts:
-                record[literal(key)] = value_of(value, inner, record.get(literal(key), ABSENT))
-            return {key: value for key, value in record.items() if value is not ABSENT}
-        case "mapped":
-            return [value_of(parts[1], s, s["old"][ITEM]) for s in item_scopes(parts[0], scope)]
+        case "record" | "changed" | "mapped" | "extended":
+            return _built(name, parts, scope, old)
     values = [_seen(value_of(part, scope)) for part in parts]
+    return _known(FUNCTIONS[name](*values) if name in FUNCTIONS else OPERATORS[name].apply(*values))
+
+
+def _built(name: str, parts: list[Term], scope: dict[str, Any], old: Any) -> Any:
+    """A list or a record. A field of the result may read the fields before it, in `new`."""
+    if name == "mapped":
+        return [value_of(parts[1], s, s["old"][ITEM]) for s in item_scopes(parts[0], scope)]
     if name == "extended":
-        return [*old, *values[0]]
-    return _seen(FUNCTIONS[name](*values) if name in FUNCTIONS else OPERATORS[name].apply(*values))
+        return [*_known(old), *value_of(parts[0], scope)]
+    record = dict(old) if name == "changed" else {}
+    inner = scope | {"new": record} if scope["new"] is ABSENT else scope
+    for _, key, value in parts:
+        record[literal(key)] = value_of(value, inner, record.get(literal(key), ABSENT))
+    return {key: value for key, value in record.items() if value is not ABSENT}
 
 
 FUNCTIONS: dict[str, Any] = {
+    "unsure": lambda: UNKNOWN,  # Unlike "unknown", it makes the whole result unknown.
     "listed": lambda *items: list(items),
     "template": lambda *pieces: "".join(map(str, pieces)),
     "decimals": lambda number: f"{number:.2f}",
     "kind": kind,
     "get": lambda record, key: record.get(key),
+    "least": lambda records, *path: min(reduce(getitem, path, record) for record in records),
     "others": lambda some, known: [one for one in some if one not in known],
 }
 
@@ -138,6 +151,11 @@ def _seen(value: Any) -> Any:
     if value is ABSENT or (isinstance(value, list) and ABSENT in value):
         raise UnknownError
     return value
+
+
+def _known(value: Any) -> Any:
+    """A record that was only predicted may have fields that are unknown."""
+    return _seen(ABSENT if value == UNKNOWN else value)
 
 
 def tried(term: Term, scope: dict[str, Any], old: Any = ABSENT) -> Any:

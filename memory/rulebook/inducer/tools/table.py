@@ -34,7 +34,7 @@ LEAST_CASES = 3
 FORMULAS = ("+", "-", "*", "places")
 
 _MOST_WORDS, _MOST_AMOUNTS, _DEEPEST = 8, 18, 3
-_FORMULA_BITS = 3.0
+_FORMULA_BITS, _STOCK_BITS = 3.0, 4.0
 _ENDS = constant(0), constant(-1)
 _KINDED = re.compile(r"[A-Za-z_-]+[_-]\d+$")
 
@@ -76,11 +76,16 @@ class Table(Features):
     def cases(self, rows: int) -> int:
         return len({row.case for index, row in enumerate(self.rows) if rows >> index & 1})
 
+    def customers(self, rows: int) -> int:
+        return len({row.customer for index, row in enumerate(self.rows) if rows >> index & 1})
+
+    def having(self, key: str, values: Iterable[Json]) -> int:
+        return self.where(isinstance(value, dict) and key in value for value in values)
+
     def is_word(self, value: Json, rows: int) -> bool:
         """Whether a rule may hold a value that these rows have."""
         if isinstance(value, str):
-            customers = {row.customer for index, row in enumerate(self.rows) if rows >> index & 1}
-            return len(customers) >= LEAST_CASES and self.vocabulary.allows(value)
+            return self.customers(rows) >= LEAST_CASES and self.vocabulary.allows(value)
         return value is None or isinstance(value, bool) or value in ([], {})
 
     def is_name(self, term: Term) -> bool:
@@ -94,7 +99,7 @@ class Table(Features):
     def fields(self, values: Sequence[Json]) -> list[str]:
         """The keys of some objects, but for those that are ids or somebody's values."""
         keys = dict.fromkeys(key for value in values if isinstance(value, dict) for key in value)
-        return [k for k in keys if is_key(k) and (k.islower() or self.vocabulary.allows(k))]
+        return [k for k in keys if is_key(k) and (k[:1].islower() or self.vocabulary.allows(k))]
 
     @cached_property
     def amounts(self) -> list[Column]:
@@ -111,6 +116,8 @@ class Table(Features):
         if term[0] == "const":
             value = terms.literal(term)
             return self.bits(term) if is_number(value) else 1 + 2 * isinstance(value, list)
+        if term[0] == "least":
+            return _STOCK_BITS
         return _FORMULA_BITS if term[0] in FORMULAS else self.bits(term)
 
     def conditions(self, formulas: Iterable[Term] = ()) -> Conditions:
@@ -119,8 +126,9 @@ class Table(Features):
         columns = [c for c in columns if NEW not in terms.parts(c.term)]
         amounts = [self.column(term, _FORMULA_BITS) for term in dict.fromkeys(formulas)]
         amounts += [column for column in self.amounts if column in columns]
+        amounts = [*amounts[:_MOST_AMOUNTS], *(self.column(t, _STOCK_BITS) for t in self._stocks())]
         tests = [*(t for column in columns for t in self._tests(column)), *self._pairs(columns)]
-        numeric = conditions.numeric(self, amounts[:_MOST_AMOUNTS])
+        numeric = conditions.numeric(self, amounts)
         return Conditions(len(self), [conditions.listed(self, tests), *numeric])
 
     def words(self, column: Column) -> list[Json]:
@@ -170,6 +178,16 @@ class Table(Features):
             if key_of(one[1]) == key_of(other[1]) and key_of(other[1][1]) in inner:
                 self._add(("-", one, other), 4.0)
 
+    def _stocks(self) -> Iterator[Term]:
+        """The least of each amount in a list's records, which a guard may hold a call to."""
+        picks = [(), *((at(ARGS, name),) for name in self.scopes[0]["args"])]
+        for link in self.scopes[0]["links"]:
+            if any(isinstance(scope["old"][link.name], list) for scope in self.scopes):
+                for key, pick in itertools.product(link.keys, picks):
+                    least = "least", shown(link.name), constant(key), *pick
+                    if not is_personal(key) and any(map(is_number, self.values(least))):
+                        yield least
+
     def _add(self, term: Term, bits: float, depth: int = 0) -> None:
         column = self.column(term, bits)
         if depth <= _DEEPEST and any(value is not ABSENT for value in column.values):
@@ -179,7 +197,9 @@ class Table(Features):
 
     def _in_objects(self, column: Column, depth: int) -> Iterator[tuple[Term, float]]:
         term = column.term
-        yield from ((at(term, key), 1.5 if depth else 0.5) for key in self.fields(column.values))
+        for key in self.fields(column.values):
+            if self.customers(self.having(key, column.values)) > 1:
+                yield at(term, key), 1.5 if depth else 0.5
         for name in self.scopes[0]["args"] if depth and column.holding(dict) else ():
             picked = "at", term, at(ARGS, name)
             if any(map(is_number, self.values(picked))):
@@ -202,6 +222,11 @@ class Table(Features):
                 yield ("sum", each), 1.0
             elif is_label(first):
                 yield each, 1.0
+
+
+def shown(link: str) -> Term:
+    """A list of those of a link's records that have been shown."""
+    return "shown", OLD, constant(link)
 
 
 def key_of(term: Term) -> str:

@@ -94,7 +94,8 @@ def _cases(table: Table, effects: list[Effect]) -> Term:
     """Choose among effects by guards, unless chance would explain the choice as well."""
     conditions = table.conditions(f for effect in effects for f in formulas(effect.term))
     chain = Chooser(len(table), effects, [conditions]).shortest()
-    cases, left, doubtful = [], table.all, 0
+    cases: list[Term] = []
+    left, doubtful = table.all, 0
     for guard, effect in chain.branches:
         taken = left & table.holding(guard)
         left &= ~taken
@@ -123,6 +124,8 @@ class _Finder(Finder):
 
     def _is_word(self, value: Json) -> bool:
         having = self.features.where(same(new, value) for new in self.slot.new)
+        if is_number(value) and not is_personal(self.slot.place[1]):
+            return self.features.customers(having) >= LEAST_CASES
         return self.features.is_word(value, having)
 
     def _simple(self, rows: list[int]) -> Iterator[Term]:
@@ -185,6 +188,8 @@ def _record(table: Table, new: list[Json], old: list[Json]) -> Term:
     # A total may follow from a list in the result, so the lists come first.
     for key in sorted(keys, key=lambda key: not isinstance(new[0].get(key), list)):
         before = [record.get(key, ABSENT) if kept else ABSENT for record in old]
+        if table.customers(table.having(key, new)) < 2 <= table.customers(table.all):
+            continue  # A key that one customer alone has may be a value of theirs.
         found[key] = term = explain(table, [record.get(key, ABSENT) for record in new], before, key)
         is_worked_out = term[0] not in ("keep", "at", "const") and UNSURE not in terms.parts(term)
         if is_result and is_worked_out:

@@ -10,7 +10,7 @@ _ID = re.compile(
     r"(^|[_\W])(?i:u?u?ids?|numbers?|no|skus?|ref|reference|zip|phone)$|[a-z](Id|ID)s?$"
 )
 _PERSONAL = re.compile(
-    r"name|address|mail|phone|dob|birth|street|city|zip|postal|postcode|"
+    r"name|address|mail|phone|dob|birth|street|(?<!a)city|zip|postal|postcode|"
     r"^(user|customer|client|owner|recipient)$",
     re.I,
 )
@@ -29,11 +29,15 @@ def is_code(value: Json) -> bool:
 
 def is_key(key: str) -> bool:
     """Whether a key of an object names a field, and is not an id that a record is filed under."""
-    return not key.isdigit() and sum(map(str.isdigit, key)) < 2 and "@" not in key
+    return not key.isdigit() and sum(map(str.isdigit, key)) < 2 and not {*key} & {*"@ "}
 
 
 def is_personal(key: str) -> bool:
     return is_id(key) or bool(_PERSONAL.search(key))
+
+
+def _is_private(path: list[str]) -> bool:
+    return any(map(is_personal, path[-1:])) or any(re.search("(?i)name|address", k) for k in path)
 
 
 class Vocabulary:
@@ -44,7 +48,7 @@ class Vocabulary:
             for value in values
             for path, leaf in leaves(value)
             if isinstance(leaf, str) and len(leaf) > 1 and not leaf.isdigit()
-            if any(isinstance(key, str) and is_personal(key) and is_key(key) for key in path)
+            if _is_private([key for key in path if isinstance(key, str) and is_key(key)])
         }
 
     def allows(self, text: str) -> bool:

@@ -12,53 +12,61 @@ from minutebook.memory.rulebook.inducer.fields.terms import (
     literal,
 )
 from minutebook.memory.rulebook.inducer.tools.runtime import EARLIER, ToolRule
+from minutebook.memory.rulebook.inducer.tools.table import key_of
+
+_EFFECTS = {
+    "keep": "unchanged",
+    "drop": "left out",
+    "unknown": "unknown",
+    "unsure": "unknown, and then so is the whole result",
+}
+_OWNERS = {OLD: "", ARGS: "the given ", NEW: "the new "}
 
 
 def name(rule: ToolRule) -> str:
     tool = slug(*["tool"] * (not slug(rule.tool)[:1].isalpha()), rule.tool)
     if not rule.when:
         return tool
-    read = [
-        literal(p[2])
-        for p in terms.parts(rule.when[0][0])
-        if p[0] in ("at", "get") and p[2][0] == "const"
-    ]
-    about = "again" if EARLIER in read else read[0] if read else ""
+    read = [key_of(part) for part in terms.parts(rule.when[0][0]) if part[0] == "at"]
+    about = "again" if EARLIER in read else next((key for key in read if " " not in key), "")
     if rule.returns == UNSURE:
-        return slug(tool, "unknown", about)
+        return slug(tool, "unknown", about if rule.order else "")
     return slug(tool, "fails", about)
 
 
 def text(rule: ToolRule) -> str:
     if not rule.when:
-        return (
-            f"{'Otherwise ' * bool(rule.order)}{rule.tool} returns {_value(rule.returns)}.".replace(
-                "Otherwise ", "Where none of its other rules applies, ", 1
-            )
-        )
+        unless = "Unless another of its rules applies, " * bool(rule.order)
+        match rule.returns:
+            case ("from", base, ("changed", *fields)) if fields:
+                changes = (f"Its {literal(key)} {_becomes(value)}." for _, key, value in fields)
+                return f"{unless}{rule.tool} returns {_phrase(base)}, changed. {' '.join(changes)}"
+        return f"{unless}{rule.tool} returns {_value(rule.returns)}."
     condition = ", or if ".join(listed(map(_phrase, guard)) for guard in rule.when)
-    if rule.returns == UNSURE:
-        return (
-            f"What {rule.tool} does is unknown if {condition}: too few such calls have been seen."
-        )
     match rule.returns:
-        case ("record", *fields) if (parts := {literal(k): v for _, k, v in fields}).keys() == {
-            "error",
-            "raises",
-        }:
-            sort = _value(parts["raises"]).strip('"')
-            return f"{rule.tool} fails if {condition}. It raises {sort}: {_value(parts['error'])}."
+        case ("unknown",):
+            return f"Too few calls have been seen to say what {rule.tool} does if {condition}."
+        case ("record", *fields) if {literal(key) for _, key, _ in fields} == {"error", "raises"}:
+            message, sort = (_value(value) for _, _, value in sorted(fields))
+            return f"{rule.tool} fails if {condition}. It raises {sort[1:-1]}: {message}."
     return f"{rule.tool} fails if {condition}. It returns {_value(rule.returns)}."
 
 
-def _value(term: Term, old: str = "as it was") -> str:
+def _becomes(term: Term) -> str:
     match term:
-        case ("keep",):
-            return "unchanged"
-        case ("drop",):
-            return "left out"
-        case ("unknown",):
-            return "unknown"
+        case ("extended", ("listed", *items)):
+            return f"gains {listed(map(_value, items))}"
+        case ("extended", more):
+            return f"gains {_value(more)}"
+        case ("changed", *fields):
+            return f"changes ({_fields(fields)})"
+        case ("cases", *cases):
+            return _cases([(_becomes(value), tests) for _, value, *tests in cases])
+    return f"is {_value(term)}"
+
+
+def _value(term: Term) -> str:
+    match term:
         case ("from", base, change):
             return f"{_phrase(base)}, {_value(change)}"
         case ("changed", *fields):
@@ -66,68 +74,72 @@ def _value(term: Term, old: str = "as it was") -> str:
         case ("record", *fields):
             return f"a record ({_fields(fields)})"
         case ("cases", *cases):
-            *guarded, last = cases
-            parts = [f"{_value(v)} if {listed(map(_phrase, tests))}" for _, v, *tests in guarded]
-            return f"{', '.join(parts)}, and otherwise {_value(last[1])}"
+            return _cases([(_value(value), tests) for _, value, *tests in cases])
         case ("extended", more):
-            return f"what it was, followed by {_value(more).removeprefix('a list of ')}"
+            return f"what it was, followed by {_value(more)}"
         case ("listed", *items):
             return f"a list of {listed(map(_value, items))}" if items else "an empty list"
+        case ("mapped", source, ("changed", *fields)):
+            return f"a copy of each item of {_phrase(source)} (in which {_fields(fields)})"
         case ("mapped", source, item):
-            each = (
-                f"that item, {_value(item)}"
-                if item == KEEP or item[0] == "changed"
-                else _value(item)
-            )
-            return f"a list of one entry for each item of {_phrase(source)} [{each}]"
+            each = "that item" if item == KEEP else _value(item)
+            return f"one entry for each item of {_phrase(source)} ({each})"
         case ("template", *pieces):
-            return wording.show(
-                "".join(literal(p) if p[0] == "const" else f"<{_phrase(p)}>" for p in pieces)
-            )
-    return _phrase(term)
+            shown = (literal(p) if p[0] == "const" else f"<{_phrase(p)}>" for p in pieces)
+            return wording.show("".join(shown))
+    return _EFFECTS.get(term[0]) or _phrase(term)
+
+
+def _cases(cases: list[tuple[str, list[Term]]]) -> str:
+    guarded = (f"{value} if {listed(map(_phrase, tests))}" for value, tests in cases[:-1])
+    return f"{', '.join(guarded)}, and otherwise {cases[-1][0]}"
 
 
 def _fields(fields: list[Term]) -> str:
-    return "; ".join(f"{literal(key)} is {_value(value)}" for _, key, value in fields)
+    return "; ".join(f"{literal(key)} {_becomes(value)}" for _, key, value in fields)
 
 
 def _phrase(term: Term) -> str:
     match term:
         case ("others", _, known):
             but = f" other than {listed(literal(known), 'or')}" if literal(known) else ""
-            return f"a call{but} has succeeded with the same id since its record was last shown"
-        case ("in" | "not in", ("const", _) as tool, ("at", _, key)) if key == terms.constant(
-            EARLIER
-        ):
-            has = "has already" if term[0] == "in" else "has not yet"
-            return (
-                f"{literal(tool)} {has} succeeded with the same id, since its record was last shown"
-            )
+            return f"a call{but} has succeeded with the same id since the last lookup"
+        case ("in" | "not in", ("const", _) as tool, calls) if calls == terms.at(OLD, EARLIER):
+            has = "has already" if term[0] == "in" else "has not"
+            return f"{literal(tool)} {has} succeeded with the same id since the last lookup"
+        case ("not in", ("get", record, key), ("const", "[null]")):
+            return f"{_phrase(record)} has any {literal(key)}"
         case ("==" | "!=", found, ("const", "null")):
-            return f"{_phrase(found)} is {'not ' * (term[0] == '!=')}missing"
+            return f"{_phrase(found)} {'is missing' if term[0] == '==' else 'exists'}"
         case ("in" | "not in", ("const", "null"), found):
-            return f"{_phrase(found)} is {'missing for some' if term[0] == 'in' else 'there for every'} item"
+            return f"{_phrase(found)} is {'never ' * (term[0] != 'in')}missing"
+        case ("in" | "not in", item, ("each", items, key)):
+            some = "any" if term[0] == "in" else "no"
+            return f"{some} {literal(key)} in {_phrase(items)} is {_phrase(item)}"
     return wording.phrase(_spelled(term))
 
 
 def _spelled(term: Term) -> Term:
-    """The term with each field that it reads replaced by one whose name is a phrase."""
+    """The term, with what the fields family has no words for replaced by a field of that name."""
     match term:
         case ("const", _):
             return term
-        case ("at" | "get", container, ("const", _) as key) if isinstance(literal(key), str):
-            owners = {OLD: "", ARGS: "the given ", NEW: "the new "}
-            if container in owners:
-                return terms.at(OLD, owners[container] + literal(key))
-            owner = _phrase(container)
-            words = (
-                f"{owner}'s {literal(key)}"
-                if owner.count(" ") < 2
-                else f"the {literal(key)} of {owner}"
-            )
-            return terms.at(OLD, words)
+        case ("at" | "get" | "shown", owner, ("const", _) as key) if isinstance(literal(key), str):
+            if owner in _OWNERS:
+                words = _OWNERS[owner] + literal(key)
+            elif (whose := _phrase(owner)).count(" ") < 2:
+                words = f"{whose}'s {literal(key)}"
+            else:
+                words = f"the {literal(key)} of {whose}"
         case ("kind", name):
-            return terms.at(OLD, f"the kind of {_phrase(name)}")
+            words = f"the kind of {_phrase(name)}"
         case ("decimals", number):
-            return terms.at(OLD, f"{_phrase(number)}, to two decimals")
-    return term[0], *map(_spelled, term[1:])
+            words = f"{_phrase(number)}, to two decimals"
+        case ("max", number, ("negative", other)) if number == other:
+            words = f"the absolute value of ({_phrase(number)})"
+        case ("least", items, key, *pick):
+            picked = "".join(f" for {_phrase(one)}" for one in pick)
+            words = f"the least {literal(key)}{picked} in {_phrase(items)}"
+        case _:
+            return term[0], *map(_spelled, term[1:])
+    return terms.at(OLD, words)

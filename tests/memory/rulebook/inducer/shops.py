@@ -44,7 +44,7 @@ def desk(seed, count, *, fresh=False, argument="order_id"):
         yield made
 
 
-def store(seed, count):
+def store(seed, count):  # noqa: C901 - one made-up shop, read from top to bottom.
     """A customer with two cards and a voucher asks for one or two changes to an order."""
     rng = random.Random(seed)
 
