@@ -108,7 +108,7 @@ def _render_whatif(result: "comparisons.WhatIf") -> None:
     decisions = count(result.decisions, "decision")
     say(f"Version {result.version} would have changed {result.changed:,} of {decisions}.", "bold")
     if result.simulated:
-        say(f"{result.simulated:,} of the reruns rest on simulated calls.")
+        say(f"Calls were simulated in {count(result.simulated, 'rerun')}.")
     if result.unknown:
         say(f"{result.unknown:,} more need calls that are not on record. See --call-model.")
     if result.erased or result.unreplayable:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _MOST_EVIDENCE = 5
 _MOST_FILES = 40
 _FARED = {"right": "as predicted", "unknown": "not predicted", "wrong": "against the prediction"}
+_HOW = {"right": "rightly", "unknown": "in part", "wrong": "wrongly"}
 _ARROWS = {"raised": "raised", "intended": "has no outcome on record", "cancelled": "was cancelled"}
 _VIA = {
     "proxy": "recorded by the proxy",
@@ -133,14 +134,8 @@ def _handler_course(story: "Story") -> list[tuple[str, str]]:
         request = "" if call.request is None else clipped(_request(call))
         rows.append((f"{call.ordinal}. {call.label}", f"{request}\n{arrow} {reply}".strip()))
     for one in story.predictions:
-        fared = (
-            f"{one.name} went {_FARED[one.match]}"
-            if one.match != "unknown"
-            else f"{one.name}, in part"
-        )
-        rows.append(
-            ("Predicted", f"{fared}, by {', '.join(one.rules) or 'no rule'}. {one.difference}")
-        )
+        rules = f"rules: {', '.join(one.rules) or 'none'}"
+        rows.append(("Predicted", f"{one.name}, {_HOW[one.match]} ({rules}). {one.difference}"))
     if ending := story.ending:
         rows.append(
             ("Raised", describe_error(ending.result))
