@@ -32,6 +32,11 @@ class ToolCallsRead(Event, name="tools.read"):
     """The calls of every decision that had ended by a position are now evidence."""
 
     up_to: int
+    calls: int
+    """How many that has added."""
+    tallies: tuple[tuple[int, str, bool, int], ...] = ()
+    """Their predictions, counted by version, key and whether they missed. One event for all keeps
+    the agent's lock short."""
 
 
 class ToolChanged(Event, name="tool.changed"):

@@ -115,12 +115,14 @@ def whatif(
         if tape.halted:
             raise tape.halted
         assert ending is not None
+        simulated = tape.simulation.answered
+        if simulated and ending.failed and ending.result["type"] in _OF_WRONG_TYPE:
+            return Rerun(record.id, "unknown", _UNTYPED, simulated=simulated)
         recorded = record.ending and _answer_only(handler, record.ending)
         detail = _effects_difference(record, tape) or _ending_difference(
             recorded, _answer_only(handler, ending), tape
         )
         status: Status = "diverged" if detail else "identical"
-        simulated = tape.simulation.answered
         return Rerun(record.id, status, detail, ending.result, tape.effects, simulated=simulated)
 
     return _rerun(handler, record, sources, open_tape, judge)
@@ -153,7 +155,8 @@ def _rerun(
             break
     if rerun.identical and (cause := _incomparable(record.ending)):
         return Rerun(record.id, "unreplayable", cause), None
-    return _without_secrets(rerun, tape.all_secrets()), ending
+    known = None if rerun.status == "unknown" else ending
+    return _without_secrets(rerun, tape.all_secrets()), known
 
 
 def _run(handler: Handler, recorder: Recorder, record: DecisionRecord) -> Ending | None:
@@ -188,6 +191,8 @@ def _run(handler: Handler, recorder: Recorder, record: DecisionRecord) -> Ending
     return None if tape.halted else ending
 
 
+_OF_WRONG_TYPE = ("builtins:AttributeError", "builtins:TypeError")
+_UNTYPED = "The handler cannot use a simulated result as JSON. Annotate what its tool returns."
 _UNANSWERED = "The provider gave no whole answer, so there is none to compare with."
 _CANCELLED = "The handler now ends by being cancelled."
 

@@ -87,7 +87,7 @@ FOLDED: tuple[type[Event], ...] = (
     handling.FailuresClosed,
     control.ItemPinned,
     control.ItemUnpinned,
-    tools.ToolObserved,
+    tools.ToolCallsRead,
 )
 """The types that the fold reads. A rebuild skips the rest."""
 
@@ -99,8 +99,8 @@ def fold(position: int, event: Event) -> Iterator[Write]:
         case acting.ObservationMade():
             for key in (WHOLE, *event.tested):
                 yield Tally(event.version, key, missed=event.match != "right")
-        case tools.ToolObserved():
-            yield from _tool_call(event)
+        case tools.ToolCallsRead():
+            yield from _tool_calls(event)
         case handling.DecisionOpened(key_hash=str(hashed)):
             yield SetMarks(Mark.KEYED, (f"{hashed}:{position}",))
         case handling.CallMade(sort="effect"):
@@ -116,12 +116,11 @@ def fold(position: int, event: Event) -> Iterator[Write]:
             yield from _restraints(event)
 
 
-def _tool_call(event: tools.ToolObserved) -> Iterator[Write]:
-    yield SetMarks(Mark.FEATURE, (TOOLS,))
-    if event.adopted is not None:
-        missed = event.match == "wrong"
-        yield from (Tally(event.version, key, missed) for key in (WHOLE, *event.tested))
-        yield Tally(event.adopted, event.tool, missed)  # Counted for as long as it is in force.
+def _tool_calls(event: tools.ToolCallsRead) -> Iterator[Write]:
+    if event.calls:
+        yield SetMarks(Mark.FEATURE, (TOOLS,))
+    for version, key, missed, count in event.tallies:
+        yield from [Tally(version, key, missed)] * count
 
 
 def _queues(position: int, event: Event) -> Iterator[Write]:

@@ -11,6 +11,7 @@ from minutebook.memory.rulebook.population import RIVAL
 from minutebook.memory.rulebook.proposer import EXECUTABLE, RULE, Rulebook
 from minutebook.projections import proposals
 from minutebook.projections.memory import Memory
+from minutebook.projections.rulebook import tools
 from minutebook.projections.store import Transaction
 
 EXECUTABLE_KEY = population.executable_key(1)
@@ -43,8 +44,13 @@ class Edition:
 
 def at(memory: Memory, version: int, member: int = 1) -> Edition:
     held = memory.revisions(version, population.rule_kind(member))
-    rules = (r for r in held if r.item.subject is None and population.owner(r.item) == member)
-    return Edition(tuple(rules), memory.revision(version, population.executable_key(member)))
+    rules = [r for r in held if r.item.subject is None and population.owner(r.item) == member]
+    executable = memory.revision(version, population.executable_key(member))
+    compiled = [r for r in rules if executable and r.position in executable.derived_from]
+    # An agent with tools may keep rules of its own, for its prompts. Those say nothing of tools.
+    return Edition(
+        tuple(compiled if compiled != rules and tools.is_world(memory) else rules), executable
+    )
 
 
 def drafted(memory: Memory, rules: tuple[int, ...], executable: int | None = None) -> Edition:

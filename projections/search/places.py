@@ -7,7 +7,7 @@ from typing import TypeAlias
 from minutebook.memory.items import Revision
 from minutebook.memory.rulebook.proposer import RULE
 from minutebook.memory.skills.skill import SKILL
-from minutebook.projections.rulebook import tools
+from minutebook.projections.rulebook import rulebooks, tools
 from minutebook.projections.search.scope import Scope
 
 Found: TypeAlias = list[tuple[Revision, float]]
@@ -23,7 +23,8 @@ def fill(scope: Scope, search: Callable[[Scope, int], dict[int, float]], k: int)
     found = scope.checked(search, k)
     has_rules = scope.kind is None and any(revision.item.kind == RULE for revision, _ in found)
     if has_rules and tools.is_world(scope.memory):
-        scope = replace(scope, without=scope.without | {RULE})
+        of_tools = {rule.position for rule in rulebooks.at(scope.memory, scope.version).rules}
+        scope = replace(scope, dropped=scope.dropped | of_tools)
         found = scope.checked(search, k)
     claims = found
     if len(found) < k:  # Nothing was left out.

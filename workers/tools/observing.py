@@ -4,30 +4,35 @@ It runs after the fact, so recording never waits for it. A prediction is made by
 version, from the calls before it, so it is the one that would have been made at the time.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
 from minutebook.events.agents import Agent
+from minutebook.events.encoding import encode
+from minutebook.events.log import Log
 from minutebook.events.records import Record
 from minutebook.events.types.handling import DecisionClosed, DecisionOpened
 from minutebook.events.types.tools import ToolCallsRead, ToolChanged, ToolObserved
 from minutebook.memory.conversations import history
 from minutebook.memory.rulebook import observations
-from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 from minutebook.memory.rulebook.tools import calls
 from minutebook.memory.rulebook.tools.calls import ToolCall
 from minutebook.memory.rulebook.tools.predicting import Predictor
 from minutebook.projections import conversations, counterexamples
+from minutebook.projections.folding.fold import WHOLE
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook import declarations, rulebooks, tools
 from minutebook.projections.store import Store, Transaction
 from minutebook.workers.learning import registry
 from minutebook.workers.work import ACTOR
 
-_BATCH = 200
-_RECENT, _MISSES, _WELL_PREDICTED, _LOOK_BACK = 6, 3, 10, 5_000
+_BATCH = 20
+"""So many decisions' calls are recorded at a time, while the agent's own writes wait."""
+_MOST_RETRIES = 20
+_RECENT, _MISSES, _WELL_PREDICTED = 6, 3, 10
 """A tool has changed if 3 of its last 6 predictions miss, after 10 of which at most one did."""
 
 
@@ -48,7 +53,7 @@ def catch_up(store: Store, agent: Agent, predictor: Predictor) -> bool:
         end = memory.log.size()
     while True:
         with store.reading(agent) as memory:
-            batch = unread(memory, predictor)
+            batch = unread(memory, predictor, _BATCH)
         if batch.up_to == batch.after or batch.after >= end:
             return missed
         with store.writing(agent, ACTOR) as tx:
@@ -61,10 +66,10 @@ def read_up_to(memory: Memory) -> int:
     return latest.event.up_to if latest else 0
 
 
-def unread(memory: Memory, predictor: Predictor) -> Unread:
-    """Read and predict the next calls. This records nothing."""
+def unread(memory: Memory, predictor: Predictor, limit: int) -> Unread:
+    """Read and predict the calls of the next few decisions. This records nothing."""
     log, after = memory.log, read_up_to(memory)
-    ended = list(islice(log.scan(DecisionClosed, first=after + 1, facts_only=True), _BATCH))
+    ended = list(islice(log.scan(DecisionClosed, first=after + 1, facts_only=True), limit))
     leniency, observed = declarations.leniency(log), []
     edition_at = cache(lambda version: rulebooks.at(memory, version))
     for closed in ended:
@@ -81,7 +86,8 @@ def unread(memory: Memory, predictor: Predictor) -> Unread:
                     "predicted": None if said == call.result else said,
                     "rules": tuple(rules),
                 }
-                event = event.model_copy(update=prediction if said != UNKNOWN else {})
+                if prediction["match"] == "wrong" or calls.would_fail(said) is not None:
+                    event = event.model_copy(update=prediction)
             observed.append((maker.position, event))
     return Unread(after, ended[-1].position if ended else after, observed)
 
@@ -103,11 +109,24 @@ def _new_calls(
                 yield position, opened, list(earlier), call
             earlier.append(call)
     elif not closed.event.failed:  # Otherwise the same request will come again.
-        every = list(calls.in_messages(messages))
-        turns = log.many(tools.earlier_turns(log, opened)[-1:], DecisionOpened, facts_only=True)
-        known = len(list(calls.in_messages(history.up_to_last_reply(messages)))) if turns else 0
-        for index in range(known, len(every)):
-            yield opened.position, turns[0] if turns else opened, every[:index], every[index]
+        every, maker = list(calls.in_messages(messages)), _last_answered(log, opened)
+        if maker:
+            earlier = tools.before(log, maker)
+        else:  # A conversation that trims its history begins anew at each turn.
+            imported = opened.event.via == "import"
+            earlier = (
+                [] if imported else list(calls.in_messages(history.up_to_last_reply(messages)))
+            )
+        for index in calls.added(earlier, every):
+            yield opened.position, maker or opened, every[:index], every[index]
+
+
+def _last_answered(log: Log, opened: Record[DecisionOpened]) -> Record[DecisionOpened] | None:
+    """Return the turn before a decision, leaving out those that the provider did not answer."""
+    turns = tools.earlier_turns(log, opened)[-_MOST_RETRIES:]
+    ends = log.caused_by(turns, DecisionClosed, facts_only=True)
+    answered = [end.cause or 0 for end in ends if not end.event.failed]
+    return log.get(max(answered), DecisionOpened) if answered else None
 
 
 def _observed(maker: Record[DecisionOpened], call: ToolCall, source: int) -> ToolObserved:
@@ -125,20 +144,21 @@ def _observed(maker: Record[DecisionOpened], call: ToolCall, source: int) -> Too
 
 def _record(tx: Transaction, batch: Unread) -> bool:
     whole = set(tx.log.unerased([event.sources[0] for _, event in batch.observed]))
-    missed = False
-    for decision, event in batch.observed:
-        if event.sources[0] in whole:
-            record = tx.append(event, cause=decision)
-            if event.match == "wrong":
-                missed = True
-                difference = observations.describe_miss(event.predicted, "", event.result, "")
-                summary = f"for {event.name}, {difference}"
-                counterexamples.record(
-                    tx, record.position, event.version, summary, [registry.RULES]
-                )
-                _watch(tx, event)
-    tx.append(ToolCallsRead(up_to=batch.up_to))
-    return missed
+    observed = [(cause, event) for cause, event in batch.observed if event.sources[0] in whole]
+    tallies = Counter[tuple[int, str, bool]]()
+    for decision, event in observed:
+        position, missed = tx.append(event, cause=decision).position, event.match == "wrong"
+        if event.adopted is not None:
+            tallies.update((event.version, key, missed) for key in (WHOLE, *event.tested))
+            tallies[event.adopted, event.tool, missed] += 1
+        if missed:
+            difference = observations.describe_miss(event.predicted, "", event.result, "")
+            summary = f"for {event.name}, {difference}"
+            counterexamples.record(tx, position, event.version, summary, [registry.RULES])
+            _watch(tx, event)
+    counted = tuple((*what, count) for what, count in tallies.items())
+    tx.append(ToolCallsRead(up_to=batch.up_to, calls=len(observed), tallies=counted))
+    return any(missed for _, _, missed in tallies)
 
 
 def _watch(tx: Transaction, miss: ToolObserved) -> None:
@@ -146,10 +166,14 @@ def _watch(tx: Transaction, miss: ToolObserved) -> None:
     alerts = tx.log.scan(ToolChanged, backwards=True, facts_only=True)
     since = next((alert.position for alert in alerts if alert.event.tool == miss.tool), 1)
     latest = tx.log.scan(ToolObserved, first=since, backwards=True, facts_only=True)
-    own = (r for r in islice(latest, _LOOK_BACK) if r.event.tool == miss.tool and r.event.adopted)
+    own = (
+        r for r in islice(latest, tools.MOST_CALLS) if r.event.tool == miss.tool and r.event.adopted
+    )
     predicted = list(islice(own, _RECENT + _WELL_PREDICTED))
     misses = [one for one in predicted[:_RECENT] if one.event.match == "wrong"]
-    if len({one.event.episode for one in misses}) < _MISSES:
+    whole = [one.event for one in tx.log.many([one.position for one in misses], ToolObserved)]
+    episodes, asked = {one.episode for one in whole}, {encode(one.arguments) for one in whole}
+    if len(episodes) < _MISSES or (miss.arguments and len(asked) < _MISSES):
         return
     earlier = predicted[predicted.index(misses[-1]) + 1 :][:_WELL_PREDICTED]
     held = sum(one.event.match != "wrong" for one in earlier)

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 
+from minutebook.events.agents import END
+from minutebook.events.redaction import redact
 from minutebook.events.types.handling import DecisionOpened
-from minutebook.events.types.tools import ToolChanged, ToolObserved
+from minutebook.events.types.tools import ToolCallsRead, ToolChanged, ToolObserved
 from minutebook.memory.decisions.predictions import Prediction, ToolQuery
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
@@ -17,10 +19,11 @@ from minutebook.memory.rulebook.tools.predicting import Predictor
 from minutebook.memory.rulebook.tools.scoring import ToolScore
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook import rulebooks, tools
+from minutebook.projections.rulebook.evidence import epoch_start
 from minutebook.workers.tools import observing
 
 _LEAST_HELD = 3
-_LOOK_BACK = 5_000
+_MOST_UNREAD = 200
 
 
 @dataclass
@@ -43,12 +46,17 @@ class Simulator:
         score = self._score(tool, adopted, with_unread=query.simulating)
         if query.simulating and not self._is_trusted(tool, adopted, score):
             return Prediction()
+        if self._has_changed(tool, adopted, by=decision):
+            return Prediction(right=score.exact, wrong=score.wrong)
         own = (
             (call for _, call in tools.made_by(log, decision))
             if query.earlier is None
             else filter(None, map(calls.of_handler, query.earlier))
         )
-        earlier, call = [*tools.before(log, opened), *own], ToolCall.of(query.name, query.request)
+        earlier, call = (
+            [*tools.before(log, opened), *own],
+            ToolCall.of(query.name, redact(query.request)),
+        )
         result, rules = self.predictor.predict(edition.executable.item.text, earlier, call)
         if result == UNKNOWN:
             return Prediction(right=score.exact, wrong=score.wrong)
@@ -56,7 +64,7 @@ class Simulator:
         return Prediction(
             known=UNKNOWN not in observations.compact(result),
             result=result,
-            fails=calls.fails(result),
+            fails=calls.would_fail(result),
             rules=rules,
             right=score.exact,
             wrong=score.wrong,
@@ -76,27 +84,43 @@ class Simulator:
         return frozenset(key for key in keys if self._is_trusted(key, adopted, scores[key]))
 
     def _score(self, tool: str, adopted: int, *, with_unread: bool) -> ToolScore:
-        counts = self.memory.scores(adopted).get(tool)
+        """Count a tool's predictions since an adoption, in this epoch. Those in part count too."""
         unread = self._unread if with_unread else ()
-        late = Counter(e.match == "wrong" for e in unread if (e.tool, e.adopted) == (tool, adopted))
-        tried, missed = (counts.tried, counts.missed) if counts else (0, 0)
-        return ToolScore(exact=tried - missed + late[False], wrong=missed + late[True])
+        missed = Counter(
+            e.match == "wrong" for e in unread if (e.tool, e.adopted) == (tool, adopted)
+        )
+        memory, log = self.memory, self.memory.log
+        if (epoch := epoch_start(log, log.size())) > memory.making_of(adopted).position:
+            for read in log.scan(ToolCallsRead, first=epoch, facts_only=True):
+                missed.update(
+                    {m: n for *what, m, n in read.event.tallies if what == [adopted, tool]}
+                )
+        elif counts := memory.scores(adopted).get(tool):
+            missed.update({False: counts.tried - counts.missed, True: counts.missed})
+        return ToolScore(exact=missed[False], wrong=missed[True])
 
     def _is_trusted(self, tool: str, adopted: int, score: ToolScore) -> bool:
+        return score.exact >= _LEAST_HELD and score.holds and not self._has_changed(tool, adopted)
+
+    def _has_changed(self, tool: str, adopted: int, by: int = END) -> bool:
         first = self.memory.making_of(adopted).position
-        alerts = self.memory.log.scan(ToolChanged, first=first, facts_only=True)
-        changed = any(alert.event.tool == tool for alert in alerts)
-        return score.exact >= _LEAST_HELD and score.holds and not changed
+        alerts = self.memory.log.scan(ToolChanged, first=first, last=by, facts_only=True)
+        return any(alert.event.tool == tool for alert in alerts)
 
     def _gives_text(self, tool: str) -> bool:
         return any(event.as_text for event in islice(self._latest(tool), 20))
 
     def _latest(self, tool: str) -> Iterator[ToolObserved]:
         recorded = self.memory.log.scan(ToolObserved, backwards=True, facts_only=True)
-        events = chain(self._unread, (record.event for record in islice(recorded, _LOOK_BACK)))
+        events = chain(
+            self._unread, (record.event for record in islice(recorded, tools.MOST_CALLS))
+        )
         return (event for event in events if event.tool == tool)
 
     @cached_property
     def _unread(self) -> list[ToolObserved]:
         """The latest calls, which the workers have yet to read."""
-        return [event for _, event in observing.unread(self.memory, self.predictor).observed]
+        return [
+            event
+            for _, event in observing.unread(self.memory, self.predictor, _MOST_UNREAD).observed
+        ]

@@ -1,5 +1,6 @@
 """Has the workers follow the tool calls of each agent that learns a rulebook from them."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -22,6 +23,8 @@ from minutebook.workers.work import ACTOR, Work
 
 OBSERVE = "observe"
 
+_LONGEST_WAIT = 30
+"""In calls of the watcher, which come once a second."""
 _LATEST = "(SELECT max(position) FROM minutebook.events WHERE agent = marks.agent AND type = '{}')"
 _GROWN = Statement(f"""
     SELECT agent, {_LATEST.format("decision.closed")} FROM minutebook.marks
@@ -30,13 +33,18 @@ _GROWN = Statement(f"""
 
 
 class Watcher:
-    """Call it at intervals. It starts a job for each such agent that has ended a decision."""
+    """Call it at intervals. It starts a job for each such agent that has ended a decision.
+
+    It waits a while for a pause in the agent's work, so as not to compete for its lock.
+    """
 
     def __init__(
         self, database: sa.Engine, publisher: Publisher, configure: Callable[[int], LearningConfig]
     ) -> None:
         self._store, self._publisher, self._configure = Store(database), publisher, configure
         self._seen: dict[int, int] = {}
+        self._busy: dict[int, list[int]] = defaultdict(list)
+        """Where an agent's latest ending was at each call since its last job."""
 
     def __call__(self) -> None:
         with suppress(DatabaseError):
@@ -50,7 +58,11 @@ class Watcher:
                 [one for one in agents.list_agents(connection) if one.id in grown] if grown else ()
             )
         for agent in due:
-            end = grown[agent.id]
+            end, earlier = grown[agent.id], self._busy[agent.id]
+            if earlier[-1:] != [end] and len(earlier) < _LONGEST_WAIT:
+                earlier.append(end)
+                continue
+            earlier.clear()
             with self._store.reading(agent) as memory:
                 behind = observing.read_up_to(memory) < end and tools.is_world(memory)
             if behind:

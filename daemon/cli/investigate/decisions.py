@@ -55,7 +55,7 @@ def _render_decisions(listing: "listing.Decisions") -> None:
         say("There are no decisions.")
         return
     views = listing.decisions
-    columns = {
+    columns: dict[str, list[str]] = {
         "Decision": [view.id for view in views],
         "Version": [str(view.version) for view in views],
         "Time": [when(view.time) for view in views],

@@ -15,7 +15,6 @@ from minutebook.daemon.service.search import dispatch
 from minutebook.daemon.service.skills import routing
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import SealedError
-from minutebook.events.redaction import redact
 from minutebook.memory.conversations import responding
 from minutebook.memory.decisions import built_in, reruns
 from minutebook.memory.decisions.code import Snapshot, has_changed, library_changes
@@ -152,7 +151,7 @@ class _SourcesAt(LiveSources):
         self._predict = predict
 
     def predict(self, query: ToolQuery) -> Prediction:
-        return self._predict(replace(query, request=redact(query.request)))
+        return self._predict(query)
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
         return self._search(query, subject, self._version if at is None else at)

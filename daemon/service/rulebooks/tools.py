@@ -73,7 +73,7 @@ def _episodes(pieces: Spool) -> Iterator[Episode]:
         last: list[calls.ToolCall] = []
         for piece in sorted(group, key=lambda one: one["order"]):
             shown = list(calls.in_messages(CHAT.messages(redact(piece))))
-            made += shown[len(last) :] if shown[: len(last)] == last else shown
+            made += [shown[index] for index in calls.added(last, shown)]
             last = shown or last
         if made:
             yield calls.episode((next(positions), call) for call in made)

@@ -30,8 +30,9 @@ from minutebook.memory.rulebook.evidence import BATCH, Evidence
 from minutebook.memory.rulebook.leniency import Leniency, covers, field_name
 from minutebook.memory.rulebook.observations import leaves
 from minutebook.memory.rulebook.tools.scoring import ToolScore
+from minutebook.projections import counterexamples
 from minutebook.projections.rulebook import declarations, evidence, rulebooks
-from minutebook.workers.learning import engine
+from minutebook.workers.learning import engine, registry
 from minutebook.workers.learning.lessons import REFLECT, VERIFY
 from minutebook.workers.rulebook.compile import COMPILE
 from minutebook.workers.rulebook.learner import RuleLearner
@@ -117,6 +118,8 @@ def learn(session: Session, agent: str, learning: LearningOptions | None = None)
     with session.store.reading(found) as memory:
         log, version = memory.log, memory.version()
         reasoning = _conclusion(log, start)
+        if inducing and counterexamples.queues(memory).get(registry.NOTES):
+            reasoning += " Bad feedback waits, since learning from it needs a model."
         made = [r for r in log.scan(ProposalMade, first=start) if rulebooks.is_rulebook(r.event)]
         views = [review.outcome(memory, r.position) for r in made or rulebooks.waiting(memory)]
         source, history = rulebooks.at(memory, version).source, evidence.batches(log, within)

@@ -1,6 +1,7 @@
 """The tapes of reruns. None of them writes the record."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
@@ -196,7 +197,10 @@ class WhatIfTape(RerunTape):
         if call and not await self._await_turn(pending, call, waiter):
             self._leave_record()
         if step.sort == "predict":
-            return CallResult(self._ours(partial(self.simulation.predict, step)))
+            now = self._ours(partial(self.simulation.predict, step))
+            then = step.restore(call.reply) if call and call.status == "returned" else now
+            # The tool's record has grown since, and that is no change of memory.
+            return CallResult(replace(now, right=then.right, wrong=then.wrong))
         if step.sort in ("tool", "effect"):
             return self._answer_tool(step, call)
         if call and call.status in ("returned", "raised"):

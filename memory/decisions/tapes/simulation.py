@@ -30,11 +30,11 @@ class Simulation:
     def answer(self, step: Step[Any]) -> CallResult | None:
         """Return a call's simulated result. For an effect, knowing part of it will do."""
         answer = self.predict(step, simulating=True)
-        if not (answer.known or (step.sort == "effect" and answer.fails is not None)):
+        if answer.fails is None or not (answer.known or step.sort == "effect"):
             return None
         self.answered.append(Simulated.of(ToolQuery(step.name, step.request), answer))
         result: Json = answer.result
-        if isinstance(result, dict) and RAISES in result:
+        if isinstance(result, dict) and result.keys() == {"error", RAISES}:
             message = str(result.get("error"))
             error = {"type": str(result[RAISES]), "message": message, "arguments": [message]}
             return CallResult(error=rebuild_error(error | {"fields": {}}))

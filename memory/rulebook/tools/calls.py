@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from minutebook.events.encoding import Json
@@ -14,8 +14,16 @@ from minutebook.memory.decisions.predictions import RAISES
 from minutebook.memory.feedback import transient
 from minutebook.memory.model import Message
 from minutebook.memory.rulebook.evidence import Episode, Transition
+from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
-_ERROR = re.compile(r"\W*(error|failed|failure|\w*exception|[A-Za-z]+Error:)(?![a-z-])", re.I)
+_ERROR = re.compile(
+    r"\W*(\w*(error|exception)|failed|failure)( \w*\d+)?\s*([:.!(\]]|- |$)"
+    r"|\W*(failed to|error (in|while|\w+ing)) ",
+    re.I,
+)
+_OF_BUSINESS = re.compile(r"(?<!service)(?<!service )unavailable|temporar|try again", re.I)
+"""These may mean an outage, but as often are the tool's own answer, as of an item out of stock."""
+_OUTCOME_FIELDS = ("ok", "success", "error", "isError", "is_error", "status")
 _OURS = re.compile(r"decide |.*: \w+$")
 """The names under which calls of other handlers, and of an agent's methods, are recorded."""
 
@@ -32,7 +40,8 @@ class ToolCall:
     def of(cls, name: str, request: Json, result: Json = None) -> Self:
         """Take a call as it is recorded. Positional arguments become `argument1` and so on."""
         named = dict(mapping(request))
-        positional = {f"argument{n}": one for n, one in enumerate(named.pop("*", ()), 1)}
+        listed = named.pop("*") if isinstance(named.get("*"), list) else ()
+        positional = {f"argument{n}": one for n, one in enumerate(listed, 1)}
         named.pop("idempotency_key", None)
         if isinstance(result, str) and result.lstrip()[:1] in ("{", "["):
             with suppress(ValueError, RecursionError):
@@ -47,9 +56,18 @@ class ToolCall:
 def fails(result: Json) -> bool:
     """Whether a result is an error: an exception, text such as "Error: …", or a record of one."""
     if isinstance(result, dict):
-        flags = (result.get(name) for name in ("ok", "success"))
-        return RAISES in result or bool(result.get("error")) or any(f is False for f in flags)
+        refused = any(result.get(name) is False for name in ("ok", "success"))
+        flagged = any(result.get(name) for name in ("error", "isError", "is_error"))
+        raised = result.keys() == {"error", RAISES}
+        return refused or flagged or raised or result.get("status") == "error"
     return isinstance(result, str) and bool(_ERROR.match(result))
+
+
+def would_fail(predicted: Json) -> bool | None:
+    """The same of a prediction. None if the part that would tell is unknown."""
+    telling = map(predicted.get, _OUTCOME_FIELDS) if isinstance(predicted, dict) else [predicted]
+    unknown = any(isinstance(part, str) and part.startswith(UNKNOWN) for part in telling)
+    return None if unknown and RAISES not in mapping(predicted) else fails(predicted)
 
 
 def of_handler(call: Call) -> ToolCall | None:
@@ -57,7 +75,9 @@ def of_handler(call: Call) -> ToolCall | None:
     answered = call.status in ("returned", "raised") and not (call.aside or call.cancelled)
     if call.sort not in ("tool", "effect") or not answered or _OURS.match(call.name):
         return None
-    if transient.is_transient(call):
+    if transient.is_transient(call) and transient.is_transient(
+        replace(call, reply=_bare(call.reply))
+    ):
         return None
     error = mapping(call.reply)
     raised = {"error": error.get("message"), RAISES: error.get("type")}
@@ -76,11 +96,28 @@ def in_messages(messages: Sequence[Message]) -> Iterator[ToolCall]:
             asked.remove(call)
             name, arguments = (string(call["function"][key]) for key in ("name", "arguments"))
             made = ToolCall.of(name, json_object(arguments), message.content)
-            if not (fails(made.result) and transient.is_transient_text(made.result)):
+            if not (fails(made.result) and transient.is_transient_text(_bare(made.result))):
                 yield made
+
+
+def added(before: Sequence[ToolCall], now: Sequence[ToolCall]) -> Iterator[int]:
+    """Yield the index of each call in a request that the request before it did not hold."""
+    left = list(before)
+    for index, call in enumerate(now):
+        if call in left:
+            left.remove(call)
+        else:
+            yield index
 
 
 def episode(calls: Iterable[tuple[int, ToolCall]]) -> Episode:
     """Make an episode of one conversation's calls, each with its position. It needs one."""
     steps = tuple(Transition(at, None, call.action, call.result, "playing") for at, call in calls)
     return Episode(steps[0].position, None, steps)
+
+
+def _bare(failure: Json) -> Json:
+    """Return a failure without the words that need not mean an outage."""
+    if isinstance(failure, dict):
+        return {key: _bare(part) for key, part in failure.items()}
+    return _OF_BUSINESS.sub("", failure) if isinstance(failure, str) else failure

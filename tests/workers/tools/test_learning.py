@@ -1,7 +1,9 @@
 import json
 
+import openai
 import pytest
 
+from minutebook.daemon.service.rulebooks import editing, tools
 from minutebook.memory.apis import CHAT
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.tools import calls
@@ -33,10 +35,12 @@ def test_a_handler_looks_before_it_acts_and_that_replays(taught, cli, name):
     assert "would fail" in cli.text("why", name, shipped.id)
     assert cli("impact", name, 1)["decisions"] == [shipped.id, delivered.id]
 
-    assert taught.agent.whatif(0, shipped.id).changed == 1
+    work(taught, range(3), "refund")
+    cli("learn", name)
+    assert [taught.agent.whatif(at, shipped.id).changed for at in (0, 1)] == [1, 0]
     taught.agent.rollback(0, "To see.")
     assert work(taught, [20], "ask")[0].result.known is False
-    assert cli("replay", name, "--all")["identical"] == 11
+    assert cli("replay", name, "--all")["identical"] == 14
 
 
 def test_a_prediction_draws_on_earlier_turns_of_its_own_conversation(taught):
@@ -63,6 +67,7 @@ def test_each_call_is_predicted_on_record_and_a_changed_tool_raises_an_alert(tau
     assert cli("counterexamples", name)["counterexamples"][0]["decision"] == missed[-1].id
     (alert,) = cli("alerts", name)["alerts"]
     assert "The tool refund has changed" in alert["reason"]
+    assert work(taught, [41], "ask")[0].result.fails is None
     assert cli("rebuild", name, "--check")["ok"]
 
 
@@ -94,9 +99,11 @@ def test_the_gates_refuse(executable, rules, cause, desk, model, cli, name):
     assert cause in proposal["verdicts"][-1]["reason"]
 
 
-def test_rules_stay_out_of_a_plain_recall_and_an_erased_call_out_of_the_log(taught, cli, name):
-    assert taught.agent.recall("refund of an order") == []
+def test_rules_stay_out_of_recall_and_erased_calls_out_of_the_log(taught, session, cli, name):
+    taught.agent.remember("limit", "No refund over 100.", kind="rule")
+    assert [hit.name for hit in taught.agent.recall("refund of an order")] == ["limit"]
     assert taught.agent.recall("refund of an order", kind="rule")[0].name == "refund"
+    assert "limit" not in editing.checkout(session, name).rulebook
     taught.agent.erase("c-3")
     assert "A-1003" not in json.dumps(cli.log(name))
     assert work(taught, [21], "ask")[0].result.known
@@ -121,16 +128,66 @@ def test_a_text_may_be_unknown_in_part():
     assert [observations.match(said, "", one, "") for one in results] == ["unknown", *["wrong"] * 2]
 
 
-def test_an_outage_is_no_evidence():
-    messages = CHAT.messages(conversation(0, "Error: connection timed out"))
-    assert [call.name for call in calls.in_messages(messages)] == ["get_order"]
+@pytest.mark.parametrize(
+    ("error", "kept"),
+    [("connection timed out", 1), ("service unavailable", 1), ("item unavailable", 2)],
+)
+def test_an_outage_is_no_evidence(error, kept):
+    assert len(list(calls.in_messages(CHAT.messages(conversation(0, f"Error: {error}"))))) == kept
+
+
+def test_each_call_of_a_live_conversation_counts_once(desk, provider, session, cli, name):
+    client, messages = desk.agent.wrap(openai.OpenAI()), conversation(1)["messages"]
+    with desk.agent.about(conversation="chat"):
+        for end in (1, 5, 5, 5):  # Two rounds of calls pass unseen, and a reply is asked for again.
+            client.chat.completions.create(model="m", messages=messages[:end])
+    tools.gather(session, name)
+    assert [one["body"]["name"] for one in cli.log(name, "tool.observed")] == [
+        "get_order",
+        "refund",
+    ]
+
+
+def test_what_one_subjects_calls_alone_hold_waits_for_a_person(desk, model, cli, name):
+    for _ in range(10):
+        desk.agent.decides(lambda d: d.tool("notes", lambda: "She is allergic to nuts"))(
+            subject="ann"
+        )
+    executable = EXECUTABLE.replace('== "track"', '== "notes"')
+    script(model, executable.replace('f"Tracking {id}."', '"She is allergic to nuts"'))
+    (proposal,) = cli("learn", name, "--model", model.name)["proposals"]
+    assert (proposal["state"], "only one subject" in proposal["reason"]) == ("waiting", True)
+
+
+def test_an_unknown_outcome_is_not_taken_for_success():
+    said = ({"id": 1, "ok": "<unknown>"}, "<unknown> 7", {"id": "<unknown>"}, "Error: <unknown>")
+    assert list(map(calls.would_fail, said)) == [None, None, False, True]
 
 
 @pytest.mark.parametrize(
     ("result", "failed"),
     [
-        *((one, True) for one in ("Error: no", "KeyError: 'x'", {"error": "no"}, {"ok": False})),
-        *((one, False) for one in ("Errors found: 0", "error-free", {"error": None}, [], None)),
+        *(
+            (one, True)
+            for one in (
+                "Error: no",
+                "KeyError: 'x'",
+                {"error": "no"},
+                {"ok": False},
+                {"isError": True},
+            )
+        ),
+        *(
+            (one, False)
+            for one in (
+                "Errors found: 0",
+                "Error rate: 0%",
+                {"raises": []},
+                {"error": None},
+                [],
+                None,
+            )
+        ),
     ],
 )
 def test_what_counts_as_a_failure(result, failed):

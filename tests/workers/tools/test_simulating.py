@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import openai
 import pytest
@@ -24,6 +25,10 @@ def test_a_whatif_simulates_only_tools_whose_predictions_have_held(taught, cli, 
     assert "Simulated track (right 3 of 3" in cli.text("whatif", name, waited.id, "--at", tracking)
     replayed = taught.agent.replay(waited.id)
     assert (replayed.identical, replayed.simulated) == (True, [])
+
+    cli("learn", name)
+    cli("epoch", name, "--reason", "A new shop.")
+    assert taught.agent.whatif(tracking, waited.id).unknown == 1
 
 
 def test_a_tool_that_has_missed_is_not_simulated(taught, cli, name):
@@ -66,3 +71,15 @@ def test_a_providers_new_tool_call_is_simulated(desk, model, cli, name, tmp_path
     last = desk.agent.decisions(last=1)[0].id
     (call,) = desk.agent.whatif(version, last, call_model=True).details[0].simulated
     assert (call.name, call.result, call.right) == ("refund", "Error: not delivered", 3)
+
+
+def test_a_handler_that_cannot_use_the_json_is_unknown_and_not_changed(taught):
+    @taught.agent.decides
+    def handle(d):
+        wanted = d.recall("shipped", kind="note")
+        return wanted and d.tool("track", lambda id: Path(id), id="A-1020").name
+
+    work(taught, range(30, 33), "track")
+    decision = handle()
+    (rerun,) = taught.agent.whatif(taught.agent.remember("it", "shipped"), decision.id).details
+    assert (rerun.status, "Annotate" in rerun.detail) == ("unknown", True)

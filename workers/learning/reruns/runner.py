@@ -4,7 +4,7 @@ import logging
 import math
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from minutebook.events.encoding import encode
@@ -16,9 +16,11 @@ from minutebook.memory.conversations import history, responding
 from minutebook.memory.decisions import built_in, handlers
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.predictions import Prediction, Simulated, ToolQuery
+from minutebook.memory.decisions.reruns import Rerun
 from minutebook.memory.decisions.sources import Hit, Query, Sources
 from minutebook.memory.feedback import scoring
 from minutebook.memory.model import ModelError, Reply, Request
+from minutebook.memory.rulebook.observations import leaves
 from minutebook.memory.rulebook.tools.predicting import Predictor
 from minutebook.projections import decisions
 from minutebook.projections.feedback import ScoredDecision
@@ -80,9 +82,7 @@ class Runner(Sources):
             return None
         if rerun.identical:
             return not self.scored.feedback.bad
-        last_calls = {call.name: call for call in rerun.simulated}
-        acts = {effect["name"] for effect in rerun.effects} if handler else last_calls.keys()
-        if any(call.fails and name in acts for name, call in last_calls.items()):
+        if _acts_in_vain(rerun, is_handler=handler is not None):
             return False  # Whatever it says that it did, it would not have.
         case = handlers.Case(
             input=history.shown_input(record),
@@ -116,8 +116,7 @@ class Runner(Sources):
     def predict(self, query: ToolQuery) -> Prediction:
         (decision,) = decisions.positions_of(self.scored.record.id)
         with self.candidate.work.reading() as memory:
-            asked = replace(query, request=redact(query.request))
-            return Simulator(memory, self.predictor).predict(decision, asked, self.version)
+            return Simulator(memory, self.predictor).predict(decision, query, self.version)
 
     def complete(self, model: str | None, request: Request) -> Reply:
         asked = encode([model, [m.as_json() for m in request.messages], dict(request.options)])
@@ -134,6 +133,16 @@ class Runner(Sources):
         if config := (lessons or own) if judging else (own or lessons):
             return MeteredModel(candidate.work, config, self.scored.sources | self._recalled)
         return None
+
+
+def _acts_in_vain(rerun: Rerun, *, is_handler: bool) -> bool:
+    """Whether a call that a model asks for would fail, or a handler's last try at an effect.
+
+    Tries at one effect have the same name and first argument.
+    """
+    failing = [{"name": one.name, "request": one.request} for one in rerun.simulated if one.fails]
+    last = {encode([one["name"], [*leaves(one["request"])][:1]]): one for one in rerun.effects}
+    return any(one in last.values() or not is_handler for one in failing)
 
 
 def ask_scorer(
