@@ -49,9 +49,10 @@ def learn(brief: Brief) -> tuple[list[RuleItem], ToolScore]:
     items, predictions = [], []
     for tool, calls in sorted(by_tool.items()):
         with np.errstate(all="ignore"):
-            sound = (r for r in find_rules(tool, calls, vocabulary) if _marked(r, calls).holds)
-            options = [[], [rule for rule in in_force if rule.tool == tool], next(sound, [])]
-        scored = [(_marked(rules, calls), rules) for rules in options]
+            tries = find_rules(tool, calls, vocabulary)
+            sound = next((r for r in tries if _score(_predictions(r, calls)).holds), [])
+        options = [[], [rule for rule in in_force if rule.tool == tool], sound]
+        scored = [(_score(_predictions(rules, calls)), rules) for rules in options]
         _, rules = max(scored, key=lambda pair: (pair[0].holds, pair[0].merit))
         predictions += _predictions(rules, calls)
         for rule in rules:
@@ -94,10 +95,6 @@ def _calls(evidence: Evidence) -> dict[str, list[Call]]:
 
 def _predictions(rules: list[ToolRule], calls: Sequence[Call]) -> list[tuple[Json, Json]]:
     return [(runtime.answer(rules, c.history, c.arguments)[0], c.result) for c in calls]
-
-
-def _marked(rules: list[ToolRule], calls: Sequence[Call]) -> ToolScore:
-    return _score(_predictions(rules, calls))
 
 
 def _score(predictions: Iterable[tuple[Json, Json]]) -> ToolScore:

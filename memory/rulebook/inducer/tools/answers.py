@@ -1,33 +1,22 @@
 """Puts one tool's rules together: where to say nothing, when it fails, and what a success is."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from minutebook.events.encoding import Json, encode
 from minutebook.memory.rulebook.inducer.fields import terms
-from minutebook.memory.rulebook.inducer.fields.terms import (
-    ABSENT,
-    ARGS,
-    OLD,
-    UNSURE,
-    Term,
-    at,
-)
+from minutebook.memory.rulebook.inducer.fields.terms import ABSENT, ARGS, OLD, UNSURE, Term, at
 from minutebook.memory.rulebook.inducer.tools import guards, values
 from minutebook.memory.rulebook.inducer.tools.links import Call, find_links
-from minutebook.memory.rulebook.inducer.tools.runtime import (
-    Link,
-    ToolRule,
-    scope_of,
-    tried,
-)
-from minutebook.memory.rulebook.inducer.tools.table import LEAST_CASES, Row, Table
+from minutebook.memory.rulebook.inducer.tools.records import READS
+from minutebook.memory.rulebook.inducer.tools.runtime import Link, ToolRule, scope_of, tried
+from minutebook.memory.rulebook.inducer.tools.table import LEAST_CASES, Row, Table, shown
 from minutebook.memory.rulebook.inducer.tools.vocabulary import Vocabulary
 from minutebook.memory.rulebook.tools.calls import fails
 
-_MOST_ROWS = 160
-_READS = re.compile(r"(get|find|search|list|look|fetch|read|query|check)(?![a-z])|lookup")
+_MOST_ROWS, _MOST_SKIPPED = 160, 0.25
 _CUSTOMER = re.compile(r"(user|customer|client|account|owner)_?(id)?$", re.I)
 
 
@@ -40,16 +29,23 @@ def find_rules(
     passed = [index for index, result in enumerate(results) if not fails(result)]
     success = _success(tool, [rows[i] for i in passed], [results[i] for i in passed], vocabulary)
     names = sorted({name for call in calls for name in call.arguments})
-    # A partial answer still claims success, so the third try gives only whole ones.
+    # A partial answer still claims success, so some tries give only whole ones.
     whole = success if success == UNSURE else _whole(success)
     for wary, last in dict.fromkeys(
-        [(False, success), (True, success), (True, whole), (False, UNSURE)]
+        [*itertools.product((False, True), (success, whole)), (False, UNSURE)]
     ):
         scopes = (row.scope | {"new": tried(last, row.scope)} for row in rows)
         table = Table([replace(r, scope=s) for r, s in zip(rows, scopes, strict=True)], vocabulary)
-        novel = tuple((test,) for test in guards.novelties(table, results, subject))
-        errors = [((g,), e) for g, e in guards.failures(table, results, last, wary=wary)]
-        found = [*[(novel, UNSURE)] * bool(novel), *errors, ((), last)]
+        usual = guards.suspicions(table, results, last)
+        errors = dict(guards.failures(table, results, last, usual, wary=wary))
+        novel = tuple(guards.novelties(table, results, subject))
+        doubts = [g for g in usual if g not in errors and g not in novel]
+        found = [
+            *[(novel, UNSURE)] * bool(novel),
+            *(((guard,), error) for guard, error in errors.items()),
+            *[(tuple(doubts), UNSURE)] * bool(doubts),
+            ((), last),
+        ]
         while found and found[-1][1] == UNSURE:
             found.pop()
         read = _read(links, subject, (t for when, r in found for g in (*when, (r,)) for t in g))
@@ -67,7 +63,7 @@ def _read(links: list[Link], subject: Term, used: Iterable[Term]) -> list[Link]:
     """The links that some terms depend on."""
     parts = set(terms.within(used))
     for link in reversed(links):
-        if at(OLD, link.name) in parts or link.source == subject or link.within in parts:
+        if {at(OLD, link.name), shown(link.name), link.within} & parts or link.source == subject:
             parts |= {at(OLD, link.name), *terms.within(filter(None, (link.source, link.within)))}
     return [link for link in links if at(OLD, link.name) in parts]
 
@@ -98,15 +94,19 @@ def _success(tool: str, rows: list[Row], results: list[Json], vocabulary: Vocabu
     for link in rows[0].scope["links"]:
         alike = sum(isinstance(r, dict) and {*link.keys} <= r.keys() for r in results)
         if link.keys and link.source[1] == ARGS and alike > len(results) / 2:
-            shown = [
-                i for i, row in enumerate(rows) if isinstance(row.scope["old"][link.name], dict)
-            ]
-            if len({rows[i].case for i in shown}) < LEAST_CASES:
+            base = at(OLD, link.name)
+            known = [i for i, row in enumerate(rows) if isinstance(tried(base, row.scope), dict)]
+            for other in rows[0].scope["links"]:  # A few calls that skip a lookup only mislead.
+                record = at(OLD, other.name)
+                some = [i for i in known if tried(record, rows[i].scope) is not ABSENT]
+                is_rare = len(known) - len(some) < _MOST_SKIPPED * len(known)
+                known = some if is_rare and other.source[1] == ARGS and not other.within else known
+            if len({rows[i].case for i in known}) < LEAST_CASES:
                 return UNSURE
-            table, base = Table([rows[i] for i in shown], vocabulary), at(OLD, link.name)
-            change = values.explain(table, [results[i] for i in shown], table.values(base))
+            table = Table([rows[i] for i in known], vocabulary)
+            change = values.explain(table, [results[i] for i in known], table.values(base))
             return UNSURE if change == UNSURE else ("from", base, change)
-    if _READS.match(tool):
+    if READS.match(tool):
         return UNSURE
     term = values.explain(Table(rows, vocabulary), results, [ABSENT] * len(rows))
     parts = [part for _, _, part in term[1:]] if term[0] == "record" else []

@@ -1,5 +1,6 @@
 """Finds when a tool fails, and the calls about which it is better to say nothing."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -11,6 +12,7 @@ from minutebook.memory.rulebook.inducer.fields.features import is_number
 from minutebook.memory.rulebook.inducer.fields.runtime import UnknownError
 from minutebook.memory.rulebook.inducer.fields.terms import (
     ABSENT,
+    ARGS,
     KEEP,
     OLD,
     UNSURE,
@@ -29,69 +31,98 @@ _MOST_GUARDS, _MOST_STATUSES, _SUGGESTING = 10, 8, 40
 _GUARD_BITS = 24.0
 _RULE_SLACK, _DOUBT_SLACK = 1.0, 3.0
 """By how many bits a guard may fall short of beating chance, to give an error or an unknown."""
-_CASES_PER_STRAY = 12
+_BALANCE = re.compile(r"(balance|credit|funds)$", re.I)
 _STATUS = re.compile(r"(status|state|stage)$", re.I)
 
 
-def novelties(table: Table, results: list[Json], subject: Term) -> Iterator[Term]:
-    """Tests for a call unlike any seen: in a status, a missing entry, a flag or an earlier call."""
-    links = table.scopes[0]["links"]
-    if links and links[0].source == subject:
-        record = at(OLD, links[0].name)
-        for key in filter(_STATUS.search, table.fields([*table.values(record), *results])):
-            status = "get", record, constant(key)
-            seen = {v for v in table.values(status) if v is None or isinstance(v, str)}
-            known = [v for v in seen if v is None or table.vocabulary.allows(v)]
-            if known and len(seen) <= _MOST_STATUSES:
-                yield "not in", status, constant(sorted(known, key=str))
-    for link in links[1:]:
-        unusual = [("in", constant(None), shown(link.name))] * bool(link.within)
-        records = [record for some in table.values(shown(link.name)) for record in some]
-        for key in table.fields(records):
-            if all(record is None or record.get(key) is True for record in records):
-                unusual.append(
-                    ("in", constant(value=False), ("each", shown(link.name), constant(key)))
-                )
-        yield from (test for test in unusual if not table.holding((test,)))
+def suspicions(table: Table, results: list[Json], success: Term) -> list[Guard]:
+    """The usual reasons for a refusal, where no success speaks against them."""
+    passed = table.where(not fails(result) for result in results)
+    usual = [*_statuses(table, results, passed), *_choices(table, passed)]
+    return [*usual, *_lacks(table, passed, success)] if passed else []
+
+
+def novelties(table: Table, results: list[Json], subject: Term) -> Iterator[Guard]:
+    """Tests for a call unlike any seen, in its record's status or in the calls before it."""
+    yield from _statuses(table, results, table.all)
     if subject:
         earlier = {tool for tools in table.values(at(OLD, EARLIER)) for tool in tools}
-        yield "others", at(OLD, EARLIER), constant(sorted(earlier))
+        yield (("others", at(OLD, EARLIER), constant(sorted(earlier))),)
+
+
+def _statuses(table: Table, results: list[Json], rows: int) -> Iterator[Guard]:
+    """The record that the tool acts on has a status that it has in none of some rows."""
+    for link in table.links[:1]:
+        record = at(OLD, link.name)
+        for key in filter(_STATUS.search, table.fields([*table.values(record), *results])):
+            status = "get", record, constant(key)
+            seen = {v for v in table.among(status, rows) if v is None or isinstance(v, str)}
+            known = [v for v in seen if v is None or table.vocabulary.allows(v)]
+            if known and len(seen) <= _MOST_STATUSES:
+                yield (("not in", status, constant(sorted(known, key=str))),)
+
+
+def _choices(table: Table, passed: int) -> Iterator[Guard]:
+    """An argument that has always been one of a few words is another."""
+    for term, column in table.columns.items():
+        given = table.among(term, passed) if term[:2] == ("at", ARGS) else []
+        words = [word for word in table.words(column) if word in given] if given else []
+        if words[1:] and all(isinstance(one, str) and one in words for one in given):
+            yield (("not in", term, constant(sorted(words))),)
+
+
+def _lacks(table: Table, passed: int, success: Term) -> Iterator[Guard]:
+    """A record that the call names is missing, is unavailable, or has too low a balance."""
+    for link in table.links[1:]:
+        found, kind = shown(link.name), ("kind", link.source)
+        sorts: list[list[Guard]] = [[(("in", constant(None), found),)] * bool(link.within)]
+        records = [record for some in table.values(found) for record in some if record]
+        for key in table.fields(records):
+            if any(record.get(key) is True for record in records):
+                sorts.append([(("in", constant(value=False), ("each", found, constant(key))),)])
+            balance = at(at(OLD, link.name), key)
+            if _BALANCE.search(key) and (has := table.where(map(is_number, table.values(balance)))):
+                # If only one kind of id has a balance, the others need not have been looked up.
+                first, *rest = set(table.among(kind, has)) if kind in table.columns else [0]
+                only = [("==", kind, constant(first))] * (not rest and table.is_word(first, has))
+                sorts.append([(*only, (">", amount, balance)) for amount in formulas(success)])
+        for guards in sorts:
+            yield from [guard for guard in guards if not table.holding(guard) & passed][:1]
 
 
 def failures(
-    table: Table, results: list[Json], success: Term, *, wary: bool
+    table: Table, results: list[Json], success: Term, usual: list[Guard], *, wary: bool
 ) -> Iterator[tuple[Guard, Term]]:
     """Guards in the order in which they apply, each with its error.
 
-    The error is unknown where it is rare, or its guard may be chance. If `wary`, a stray error that
-    nothing explains may still get a plain guard, so that calls like it are unknown.
+    The error is unknown where it is rare, or its guard may be chance, as the `usual` ones are not.
+    If `wary`, an error that nothing explains may still get a guard, so that its like are unknown.
     """
     if not (failed := table.where(map(fails, results))):
         return
     errors = _errors(table, results, failed)
-    conditions = table.conditions(formulas(success))
+    conditions = table.conditions(formulas(success), table.stocks())
     chooser = Chooser(len(table), [Effect(KEEP, table.all, 0.0)], [conditions])
     answered = table.where(success != UNSURE and s["new"] is not ABSENT for s in table.scopes)
     left = table.all
     for _ in range(_MOST_GUARDS):
         found = []
-        is_stray = table.cases(failed & left & answered) * _CASES_PER_STRAY <= table.cases(answered)
         for having, error in errors.items():
             others = left & ~(failed if error == UNSURE else having)
             choices = {having & left & answered, having & left * (error != UNSURE)} - {0}
-            for wanted in sorted(choices) if others else ():
-                for guard in (one.guard for one in chooser.guards(wanted, others, _GUARD_BITS)):
-                    taken = table.holding(guard) & left & having
-                    surplus = table.surplus(guard, taken, others)
-                    is_rule = surplus > -_RULE_SLACK and table.cases(taken) >= LEAST_CASES
-                    is_warning = wary and is_stray and _is_plain(guard)
-                    if is_rule and error != UNSURE:
-                        found.append((True, -len(guard), surplus, guard, error))
-                    elif taken & answered and (surplus > -_DOUBT_SLACK or is_warning):
-                        found.append((False, -len(guard), surplus, guard, UNSURE))
+            tries = (chooser.guards(c, others, _GUARD_BITS) for c in sorted(choices) if others)
+            fitted = [one.guard for some in tries for one in some]
+            for guard in [*(g for g in usual if not table.holding(g) & others), *fitted]:
+                taken = table.holding(guard) & left & having
+                surplus = math.inf if guard in usual else table.surplus(guard, taken, others)
+                merit = guard in usual, -len(guard), surplus
+                if surplus > -_RULE_SLACK and table.cases(taken) >= LEAST_CASES and error != UNSURE:
+                    found.append((True, merit, guard, error))
+                elif taken & answered and (surplus > -_DOUBT_SLACK or (wary and _is_plain(guard))):
+                    found.append((False, merit, guard, UNSURE))
         if not found:
             return
-        *_, guard, error = max(found, key=lambda one: one[:3])
+        *_, guard, error = max(found, key=lambda one: one[:2])
         yield guard, error
         left &= ~table.where(_may_hold(guard, scope) for scope in table.scopes)
 
@@ -112,9 +143,9 @@ def _errors(table: Table, results: list[Json], failed: int) -> dict[int, Term]:
 
 
 def _is_plain(guard: Guard) -> bool:
-    """Whether it is one test, with no number in it that was fitted to the calls."""
-    constants = (literal(part) for part in guard[0][1:] if part[0] == "const")
-    return len(guard) == 1 and not any(is_number(value) and value for value in constants)
+    """Whether it has no number in it that was fitted to the calls."""
+    constants = (literal(part) for test in guard for part in test[1:] if part[0] == "const")
+    return not any(is_number(value) and value for value in constants)
 
 
 def _may_hold(guard: Guard, scope: dict[str, Json]) -> bool:

@@ -118,6 +118,7 @@ def _link(
                 else _noun(label, hits[0][0].tool)
             )
         merit = len(hits) / len(rows) * (_FOREIGN if is_foreign else 1) * math.sqrt(1 + len(keys))
+        merit *= 2 if within and OWN in hits[0][0].names else 1  # A directory beats a history.
         shapes = {shape for fields, shape, _, _ in matches if fields == by}
         options.append(_Found(merit, Link(name, source, by, keys, within), is_list, shapes))
     return max(options, key=lambda found: (found.merit, found.link.by), default=None)
@@ -137,5 +138,5 @@ def _matches(shown: Shown, value: Json) -> Iterator[tuple[str, ...]]:
 
 def _noun(label: str, tool: str) -> str:
     """Return "the order" for `order_id`, or for an `id` that `get_order` has shown."""
-    noun = re.sub(r"_?(ids?|Ids?|number)$|^argument\d+$", "", label)
+    noun = re.sub(r"_?(ids?|Ids?|[Nn]umber|(?<=_)ref|Ref)$|^argument\d+$", "", label)
     return f"the {noun or re.sub(r'^[a-z]+_|_(details|info|by_.*)$', '', tool)}"

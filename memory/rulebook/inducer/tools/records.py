@@ -9,6 +9,7 @@ OWN = ""
 
 AMOUNT = re.compile(r"(amount|quantity|qty|count|total|price|cents|points|days|limit)$", re.I)
 """An argument with such a name is no id, though a small number may equal one."""
+READS = re.compile(r"(get|find|search|list|look|fetch|read|query|check)(?![a-z])|lookup")
 
 _MOST_KEPT = 2000
 
@@ -23,8 +24,8 @@ class Shown(NamedTuple):
 
 class History(NamedTuple):
     shown: tuple[Shown, ...] = ()
-    calls: tuple[tuple[int, str, frozenset[str]], ...] = ()
-    """The step, tool and plain arguments of each call that succeeded."""
+    calls: tuple[tuple[int, str, frozenset[str], str], ...] = ()
+    """The step, tool and plain arguments of each call that succeeded, and a write's whole text."""
 
     def after(self, tool: str, arguments: dict[str, Any], result: Any) -> "History":
         """Add a call that succeeded."""
@@ -35,12 +36,20 @@ class History(NamedTuple):
             if len(given) == len(arguments) == 1:
                 names = names | {OWN: next(iter(given.values()))}
         new = (Shown(*found, step, tool) for found in _records(result, names))
-        call = step, tool, frozenset(v for key, v in given.items() if not AMOUNT.search(key))
+        ids = frozenset(v for key, v in given.items() if not AMOUNT.search(key))
+        call = step, tool, ids, "" if READS.match(tool) else repr([arguments, result])
         return History((*self.shown, *new)[-_MOST_KEPT:], (*self.calls, call)[-_MOST_KEPT:])
 
     def since(self, step: int, name: Any) -> list[str]:
         """The tools that have succeeded with this id since a step."""
-        return sorted({tool for at, tool, given in self.calls if at > step and str(name) in given})
+        return sorted({tool for at, tool, ids, _ in self.calls if at > step and str(name) in ids})
+
+    def is_stale(self, one: Shown) -> bool:
+        """Whether a later write has named an entry in it that has an amount, as a voucher has."""
+        filed = (m for part in one.record.values() if isinstance(part, dict) for m in members(part))
+        held = [m.names[OWN] for m in filed if {int, float} & {*map(type, m.record.values())}]
+        writes = [text for at, _, _, text in self.calls if at > one.step]
+        return any(repr(key) in text for key in held if key != kind(key) for text in writes)
 
 
 def plain(record: dict[str, Any]) -> dict[str, str]:

@@ -73,6 +73,8 @@ def scope_of(history: History, args: Any, subject: Term, links: list[Link]) -> d
             view[link.name] = records if values is source else records[0]
             if link.source == subject and found[0]:
                 step = max(step, found[0].step)
+                if history.is_stale(found[0]):
+                    view[link.name] = ABSENT
     view[EARLIER] = history.since(step, tried(subject, scope)) if subject else []
     return scope
 

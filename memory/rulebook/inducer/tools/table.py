@@ -56,7 +56,7 @@ class Table(Features):
     ) -> None:
         """`new` has the fields of the result that are worked out already."""
         self.rows, self.vocabulary, self.new = rows, vocabulary, new
-        self.all = (1 << len(rows)) - 1
+        self.all, self.links = (1 << len(rows)) - 1, rows[0].scope["links"]
         super().__init__((), Leniency(), 1)
 
     def values(self, term: Term) -> list[Json]:
@@ -66,6 +66,9 @@ class Table(Features):
 
     def where(self, truths: Iterable[object]) -> int:
         return sum(bool(truth) << index for index, truth in enumerate(truths))
+
+    def among(self, term: Term, rows: int) -> list[Json]:
+        return [value for row, value in enumerate(self.values(term)) if rows >> row & 1]
 
     def holding(self, guard: Guard) -> int:
         rows = self.all
@@ -90,7 +93,7 @@ class Table(Features):
 
     def is_name(self, term: Term) -> bool:
         """Whether a column holds identifiers, or other values that are nobody's amounts."""
-        if term == at(OLD, ITEM) or any(term == link.source for link in self.scopes[0]["links"]):
+        if term == at(OLD, ITEM) or any(term == link.source for link in self.links):
             return True
         if term[0] == "at" and term[2] in _ENDS:
             return self.is_name(term[1])
@@ -120,13 +123,13 @@ class Table(Features):
             return _STOCK_BITS
         return _FORMULA_BITS if term[0] in FORMULAS else self.bits(term)
 
-    def conditions(self, formulas: Iterable[Term] = ()) -> Conditions:
+    def conditions(self, formulas: Iterable[Term], stocks: Iterable[Term] = ()) -> Conditions:
         """The tests that a guard may make. Identifiers are only compared with each other."""
         columns = [c for c in self.cheapest() if not is_positional(c.term)]
         columns = [c for c in columns if NEW not in terms.parts(c.term)]
         amounts = [self.column(term, _FORMULA_BITS) for term in dict.fromkeys(formulas)]
         amounts += [column for column in self.amounts if column in columns]
-        amounts = [*amounts[:_MOST_AMOUNTS], *(self.column(t, _STOCK_BITS) for t in self._stocks())]
+        amounts = [*amounts[:_MOST_AMOUNTS], *(self.column(t, _STOCK_BITS) for t in stocks)]
         tests = [*(t for column in columns for t in self._tests(column)), *self._pairs(columns)]
         numeric = conditions.numeric(self, amounts)
         return Conditions(len(self), [conditions.listed(self, tests), *numeric])
@@ -165,7 +168,7 @@ class Table(Features):
         self.scopes = [row.scope for row in self.rows]
         for name in sorted({name for scope in self.scopes for name in scope["args"]}):
             self._add(at(ARGS, name), 2.0)
-        inner = [link.name for link in self.scopes[0]["links"] if link.within]
+        inner = [link.name for link in self.links if link.within]
         for index, name in enumerate(self.scopes[0]["old"]):
             self._add(at(OLD, name), 2.5 if not index or name in (ITEM, EARLIER, *inner) else 3.0)
         for name in self.new:
@@ -178,10 +181,10 @@ class Table(Features):
             if key_of(one[1]) == key_of(other[1]) and key_of(other[1][1]) in inner:
                 self._add(("-", one, other), 4.0)
 
-    def _stocks(self) -> Iterator[Term]:
+    def stocks(self) -> Iterator[Term]:
         """The least of each amount in a list's records, which a guard may hold a call to."""
         picks = [(), *((at(ARGS, name),) for name in self.scopes[0]["args"])]
-        for link in self.scopes[0]["links"]:
+        for link in self.links:
             if any(isinstance(scope["old"][link.name], list) for scope in self.scopes):
                 for key, pick in itertools.product(link.keys, picks):
                     least = "least", shown(link.name), constant(key), *pick

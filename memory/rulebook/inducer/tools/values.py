@@ -15,6 +15,7 @@ from minutebook.memory.rulebook.inducer.fields.runtime import FAILURES, UnknownE
 from minutebook.memory.rulebook.inducer.fields.slots import Slot, same
 from minutebook.memory.rulebook.inducer.fields.terms import (
     ABSENT,
+    ARGS,
     DROP,
     KEEP,
     NEW,
@@ -46,12 +47,14 @@ _CASES_PER_DOUBT = 10
 def explain(table: Table, new: list[Json], old: list[Json], key: str = "") -> Term:
     """A term for `new`, which replaces `old`, in each row. It is unknown where none is found."""
     slot = Slot(("result", key), old, new, (), table.leniency)
-    if slot.fits(old) == table.all:
-        return KEEP
+    if slot.fits(old) == table.all:  # An argument for this field may just never have differed.
+        given = terms.at(ARGS, key)
+        is_subject = any(given == link.source for link in table.links[:1])
+        return KEEP if is_subject or ABSENT in new or table.values(given) != new else given
     amounts = [] if is_personal(key) else table.amounts
     keep, *effects = _Finder(table, amounts, slot, Counter()).effects()
     changed = table.all & ~keep.rows
-    if not any(changed & effect.rows == changed for effect in effects):
+    if all(changed & ~e.rows & ~_unseen(table, old, e.term) for e in effects):
         for term in _built(table, slot, changed):
             values = (tried(term, scope, was) for scope, was in zip(table.scopes, old, strict=True))
             rows = slot.fits([object() if value is ABSENT else value for value in values])
@@ -71,7 +74,7 @@ def explain(table: Table, new: list[Json], old: list[Json], key: str = "") -> Te
 
 def formulas(term: Term) -> Iterator[Term]:
     """The amounts that a term works out, which a guard is likely to check."""
-    if term[0] in FORMULAS:
+    if term[0] in (*FORMULAS, "sum"):
         yield term
     elif term[0] not in ("const", "mapped"):
         for part in term[1:]:
@@ -101,9 +104,8 @@ def _cases(table: Table, effects: list[Effect]) -> Term:
         left &= ~taken
         if guard and table.surplus(guard, taken, left) < -_SLACK:
             doubtful |= min(taken, left, key=table.cases)
-        is_nothing = effect == KEEP and any(
-            formulas(("cases", *(guard or chain.branches[0].guard)))
-        )
+        tests = "cases", *(guard or chain.branches[0].guard)
+        is_nothing = effect == KEEP and (any(formulas(tests)) or tests[-1][-1] == constant(None))
         is_sure = not taken & doubtful and (is_nothing or table.cases(taken) >= LEAST_CASES)
         cases.append(("case", effect if is_sure else UNSURE, *guard))
     is_chance = table.cases(doubtful) * _CASES_PER_DOUBT > table.cases(table.all)
@@ -153,7 +155,7 @@ class _Finder(Finder):
         yield from find_templates(self.features, self.slot.new, some)
 
     def _effect(self, term: Term) -> Effect:
-        """Numbers must be exact. A field is likelier to copy its namesake than anything else."""
+        """Numbers must be exact. A copy of a namesake is likeliest, and so is rounding of cents."""
         effect = super()._effect(term)
         pairs = zip(self.features.values(term), self.slot.new, strict=True)
         inexact = self.features.where(is_number(new) and value != new for value, new in pairs)
@@ -163,7 +165,9 @@ class _Finder(Finder):
         is_formula = amounts and term[0] not in ("const", "at")
         if is_formula and len(amounts) < effect.bits / _BITS_PER_AMOUNT:
             return effect._replace(rows=0)
-        return effect._replace(bits=effect.bits + 2 * (key_of(term) != self.slot.place[1]))
+        rounds = is_formula and term[0] == "places" and any(amount % 1 for amount in amounts)
+        extra = 2 * (key_of(term) != self.slot.place[1]) - 0.1 * bool(rounds)
+        return effect._replace(bits=effect.bits + extra)
 
 
 def _built(table: Table, slot: Slot, changed: int) -> Iterator[Term]:

@@ -10,11 +10,11 @@ _ID = re.compile(
     r"(^|[_\W])(?i:u?u?ids?|numbers?|no|skus?|ref|reference|zip|phone)$|[a-z](Id|ID)s?$"
 )
 _PERSONAL = re.compile(
-    r"name|address|mail|phone|dob|birth|street|(?<!a)city|zip|postal|postcode|"
+    r"name|address|mail|phone|dob|birth|street|(?<!a)city|zip|postal|postcode|country|"
     r"^(user|customer|client|owner|recipient)$",
     re.I,
 )
-_CODE = re.compile(r"@|[A-Za-z][_#-]?\d|#\d|\d[-/:]\d|\d{3}[A-Za-z]|\d{3,}(?!00)\d\d\b")
+_CODE = re.compile(r"@|^\d{3,}$|[A-Za-z][_#-]?\d|#\d|\d[-/:]\d|\d{3}[A-Za-z]|\d{3,}(?!00)\d\d\b")
 """An address, an id, a date, or a long number that is not round."""
 _LONGEST_NAME = 4
 

@@ -1,16 +1,10 @@
 """Writes a tool's rules as English."""
 
+import re
+
 from minutebook.memory.rulebook.inducer.english import listed, slug
 from minutebook.memory.rulebook.inducer.fields import terms, wording
-from minutebook.memory.rulebook.inducer.fields.terms import (
-    ARGS,
-    KEEP,
-    NEW,
-    OLD,
-    UNSURE,
-    Term,
-    literal,
-)
+from minutebook.memory.rulebook.inducer.fields.terms import ARGS, NEW, OLD, UNSURE, Term, literal
 from minutebook.memory.rulebook.inducer.tools.runtime import EARLIER, ToolRule
 from minutebook.memory.rulebook.inducer.tools.table import key_of
 
@@ -20,6 +14,7 @@ _EFFECTS = {
     "unknown": "unknown",
     "unsure": "unknown, and then so is the whole result",
 }
+_READS = "at", "get", "each", "shown"
 _OWNERS = {OLD: "", ARGS: "the given ", NEW: "the new "}
 
 
@@ -27,8 +22,9 @@ def name(rule: ToolRule) -> str:
     tool = slug(*["tool"] * (not slug(rule.tool)[:1].isalpha()), rule.tool)
     if not rule.when:
         return tool
-    read = [key_of(part) for part in terms.parts(rule.when[0][0]) if part[0] == "at"]
-    about = "again" if EARLIER in read else next((key for key in read if " " not in key), "")
+    read = [key_of(part) for part in terms.parts(rule.when[0][0]) if part[0] in _READS]
+    words = [*(key for key in read if " " not in key), *re.findall(r" for (\w+)", " ".join(read))]
+    about = "again" if EARLIER in read else next(iter(words), "")
     if rule.returns == UNSURE:
         return slug(tool, "unknown", about if rule.order else "")
     return slug(tool, "fails", about)
@@ -48,7 +44,8 @@ def text(rule: ToolRule) -> str:
             return f"Too few calls have been seen to say what {rule.tool} does if {condition}."
         case ("record", *fields) if {literal(key) for _, key, _ in fields} == {"error", "raises"}:
             message, sort = (_value(value) for _, _, value in sorted(fields))
-            return f"{rule.tool} fails if {condition}. It raises {sort[1:-1]}: {message}."
+            sort = re.sub(r'^"(.*[:.])?|"$', "", sort)
+            return f"{rule.tool} fails if {condition}. It raises {sort}: {message}."
     return f"{rule.tool} fails if {condition}. It returns {_value(rule.returns)}."
 
 
@@ -56,7 +53,7 @@ def _becomes(term: Term) -> str:
     match term:
         case ("extended", ("listed", *items)):
             return f"gains {listed(map(_value, items))}"
-        case ("extended", more):
+        case ("extended", ("mapped", more, ("keep",)) | more):
             return f"gains {_value(more)}"
         case ("changed", *fields):
             return f"changes ({_fields(fields)})"
@@ -82,8 +79,7 @@ def _value(term: Term) -> str:
         case ("mapped", source, ("changed", *fields)):
             return f"a copy of each item of {_phrase(source)} (in which {_fields(fields)})"
         case ("mapped", source, item):
-            each = "that item" if item == KEEP else _value(item)
-            return f"one entry for each item of {_phrase(source)} ({each})"
+            return f"one entry for each item of {_phrase(source)} ({_value(item)})"
         case ("template", *pieces):
             shown = (literal(p) if p[0] == "const" else f"<{_phrase(p)}>" for p in pieces)
             return wording.show("".join(shown))
@@ -109,6 +105,8 @@ def _phrase(term: Term) -> str:
             return f"{literal(tool)} {has} succeeded with the same id since the last lookup"
         case ("not in", ("get", record, key), ("const", "[null]")):
             return f"{_phrase(record)} has any {literal(key)}"
+        case ("==" | "!=", ("at", ("args",), key), ("const", "null")):
+            return f"the call gives {'no' if term[0] == '==' else 'some'} {literal(key)} for it"
         case ("==" | "!=", found, ("const", "null")):
             return f"{_phrase(found)} {'is missing' if term[0] == '==' else 'exists'}"
         case ("in" | "not in", ("const", "null"), found):
