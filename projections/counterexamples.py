@@ -21,7 +21,7 @@ from minutebook.projections.store import Transaction
 
 def record(
     tx: Transaction, failure: int, version: int, summary: str, learners: Collection[str] = ()
-) -> None:
+) -> Record[CounterexampleFound]:
     """Record a failure of some version of memory, and add it to the learners' queues."""
     found = CounterexampleFound(
         version=version,
@@ -30,7 +30,7 @@ def record(
         summary=summary,
         sources=(failure,),
     )
-    tx.append(found, cause=failure)
+    return tx.append(found, cause=failure)
 
 
 def queues(memory: Memory) -> dict[str, list[int]]:

@@ -54,6 +54,8 @@ class EpisodeReport:
     """In shadow mode, the actions that someone else took."""
     agreed: int = 0
     """Those of them that the agent had chosen too."""
+    stuck: int = 0
+    """How often it said that it had no plan, and made no progress."""
 
     @property
     def decisions(self) -> int:
@@ -123,6 +125,9 @@ class Loop:
             with self.store.reading(self.agent) as memory:
                 self._refresh(memory)
             choice = self._choose(episode, seen, budget)
+            if choice.stuck:
+                report = replace(report, stuck=report.stuck + 1)
+                choice = self._ask_for_a_way(episode, seen, budget, choice)
             decision = self._commit(seen, choice, budget)
             span.set_attributes(
                 {"minutebook.agent": self.agent.name, "minutebook.decision": decision}
@@ -155,6 +160,20 @@ class Loop:
             reward=report.reward + step.reward,
             mispredictions=report.mispredictions + (match != "right"),
         )
+
+    def _ask_for_a_way(self, episode: int, seen: _Seen, budget: int, choice: Choice) -> Choice:
+        """Put being stuck on record. If a lesson then changes the executable, choose again."""
+        searched, best = str(choice.stuck.get("searched")), choice.stuck.get("best")
+        stuck = acting.AgentStuck(episode=episode, budget=budget, searched=searched, best=best)
+        with self.store.writing(self.agent, self.actor) as tx:
+            record = tx.append(stuck, cause=seen.position, subject=self.subject)
+            if self.requester is None or not self.requester.on_stuck(tx, record, self._version):
+                return choice
+        self.requester.wait()
+        loaded = self._programs.loaded
+        with self.store.reading(self.agent) as memory:
+            self._refresh(memory)
+        return choice if self._programs.loaded == loaded else self._choose(episode, seen, budget)
 
     def _reason_to_withhold(self, decision: int, seen: _Seen, choice: Choice) -> str | None:
         """Put any approval on record before the action. Return the ground for not taking it."""

@@ -9,16 +9,17 @@ from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
 from minutebook.events.records import Record
-from minutebook.events.types.acting import CounterexampleFound
+from minutebook.events.types.acting import AgentStuck, CounterexampleFound
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import ModelCalled
 from minutebook.events.types.meetings import MeetingHeld
 from minutebook.memory.rulebook import population
+from minutebook.projections import counterexamples
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY
 from minutebook.projections.store import Transaction
 from minutebook.workers import jobs
-from minutebook.workers.learning import engine
+from minutebook.workers.learning import engine, registry
 from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.rulebook.learner import RuleLearner
 from minutebook.workers.rulebook.meeting import MEETING
@@ -106,6 +107,18 @@ class LessonRequester:
         self._due_in = None
         if self._backoff.allows(_kind(self._unasked.event)):
             self._ask(tx, self._unasked)
+
+    def on_stuck(self, tx: Transaction, stuck: Record[AgentStuck], version: int) -> bool:
+        """Ask a model for a way on, if it keeps one rulebook alone. Return whether it is asked."""
+        config = self._config
+        if not config.model or config.population > 1 or config.team or self._out_of_budget:
+            return False
+        summary = f"stuck. {stuck.event.searched}"
+        self._at_fault.add(1)
+        self._ask(
+            tx, counterexamples.record(tx, stuck.position, version, summary, [registry.RULES])
+        )
+        return True
 
     def wait(self) -> None:
         """Wait for the verdicts on what was last asked, unless the agent is to keep acting."""

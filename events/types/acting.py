@@ -63,6 +63,16 @@ class PolicyFailed(Event, name="policy.failed"):
     error: Erasable[str] = ""
 
 
+class AgentStuck(Event, name="agent.stuck"):
+    """The policy has no plan, and makes no progress. Caused by the observation that it is at."""
+
+    episode: int
+    budget: int
+    searched: Erasable[str] = ""
+    best: Erasable[Json] = None
+    """The best state that the search reached: the `actions` to it, and its `observation`."""
+
+
 class PredictionMade(Event, name="prediction.made"):
     """Caused by its decision, and committed with it, before the action."""
 

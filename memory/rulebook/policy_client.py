@@ -33,6 +33,8 @@ class Choice:
     """It is part of a team's batch, which goes on even after a miss."""
     agenda: Json = None
     """If it opens a team's meeting: the fields of `MeetingCalled` that the policy knows."""
+    stuck: Json = None
+    """If it has no plan and makes no progress: what it `searched`, and the `best` that it found."""
 
 
 class _BeginArguments(NamedTuple):
@@ -163,6 +165,7 @@ class PolicyClient:
                     dissent=tuple(answer.get("dissent", ())),
                     persists=answer.get("persists", False),
                     agenda=answer.get("agenda"),
+                    stuck=answer.get("stuck"),
                 )
         raise SandboxError("error", "the policy chose no valid action")
 

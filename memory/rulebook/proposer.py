@@ -51,6 +51,24 @@ class FailedDraft:
 
 
 @dataclass(frozen=True, slots=True)
+class Impasse:
+    """A point in an episode at which the agent found no plan."""
+
+    position: int
+    start: Json
+    actions: tuple[Json, ...]
+    steps: tuple[tuple[Json, Json, str], ...]
+    """Each action so far, with its observation and outcome."""
+    budget: int
+    searched: str
+    best: Json
+
+    @property
+    def present(self) -> Json:
+        return self.steps[-1][1] if self.steps else self.start
+
+
+@dataclass(frozen=True, slots=True)
 class Brief:
     rulebook: Rulebook
     """The one in force."""
@@ -69,6 +87,7 @@ class Brief:
     """The names of the rules in force that date from before this epoch, and so from no evidence."""
     partial: bool = False
     """Whether `evidence` is only a selection from a long history."""
+    impasse: Impasse | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,11 +12,14 @@ from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.llm import ModelProposer
 from minutebook.memory.rulebook.proposer import EXECUTABLE, Brief, FailedDraft, Proposer
 from minutebook.memory.sandbox import Sandbox
+from minutebook.projections import counterexamples
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook import evidence, rulebooks, tools
 from minutebook.projections.rulebook.rulebooks import Edition
+from minutebook.workers.learning import registry
 from minutebook.workers.learning.lessons import Lesson
 from minutebook.workers.learning.protocols import Context, Rejection
+from minutebook.workers.rulebook import impasses
 
 _MAX_CITED = 1000
 
@@ -62,8 +65,10 @@ def gather(
         others=first.rulebook.rules,
         inherited=frozenset(rule.name for rule, revision in named if revision.position < epoch),
         partial=shown.partial,
+        impasse=impasses.latest(memory.log, counterexamples.queues(memory).get(registry.RULES, ())),
     )
     cited = [miss.transition.position for miss in brief.misses[:_MAX_CITED]]
+    cited += [brief.impasse.position] if brief.impasse and lesson.config.model else []
     return RuleContext(cited, sources if lesson.config.model else (), brief, edition, size)
 
 

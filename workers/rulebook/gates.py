@@ -19,11 +19,13 @@ from minutebook.projections.rulebook import evidence, rulebooks, tools
 from minutebook.projections.rulebook.rulebooks import Edition
 from minutebook.workers.learning import Candidate, Gate
 from minutebook.workers.metering import MeteredModel, ModelConfig
+from minutebook.workers.rulebook import impasses
 from minutebook.workers.work import Work
 
 FIDELITY = "fidelity"
 
 _NO_EVIDENCE = "There is no evidence to replay it on."
+_STILL_STUCK = "Where the agent was stuck, it finds no plan and names no new experiment."
 _NO_JUDGE = "It passes replay, but no model is set to judge that the code does what rules say."
 
 
@@ -46,7 +48,8 @@ class ReplayGate(Gate):
             edition, source = _proposed(memory, made)
             incumbent = rulebooks.at(memory, made.base, made.member).source
             history = partial(evidence.batches, memory.log, evidence.admitted(memory.log, end))
-            contest.run(candidate.work.worker.sandbox, incumbent, source, history)
+            contest.run(sandbox := candidate.work.worker.sandbox, incumbent, source, history)
+            impasse = impasses.latest(memory.log, made.evidence)
         size = replay_gate.size(source)
         if self.seen is None:
             verdict = replay_gate.judge_edit(contest, size)
@@ -55,6 +58,11 @@ class ReplayGate(Gate):
         else:
             old_size = replay_gate.size(incumbent) if incumbent else 0
             verdict = replay_gate.judge(contest, candidate_size=size, incumbent_size=old_size)
+            if impasse and (sound := replay_gate.judge_edit(contest, size)).passed:
+                if gain := impasses.gain(sandbox, impasse, incumbent, source):
+                    verdict = replace(sound, reason=f"{sound.reason} {gain}")
+                elif not verdict.passed:
+                    verdict = replace(verdict, reason=f"{verdict.reason} {_STILL_STUCK}")
         # The inducer costs nothing, so it goes on to the misses that it was not given. A fix is not
         # enough: two records that contradict each other could be fixed in turn for ever.
         misses = contest.matches["right"] < contest.matches.total()

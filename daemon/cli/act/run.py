@@ -171,6 +171,9 @@ def _render(result: "running.RunReport") -> None:
     say(f"Stopped on request. {summary(result)}" if result.stopped else summary(result))
     if isinstance(result, running.ScoredReport):
         say(f"The scorecard gives {count(result.levels, 'level')} and RHAE {result.rhae:.2f}.")
+    if stuck := sum(episode.stuck for episode in result.episodes if not episode.won):
+        times = count(stuck, "time")
+        say(f"It was stuck {times}, with no plan. `log --type agent.stuck` says why.", "yellow")
     _render_withheld(result.episodes)
     if (spent := result.spending).calls:
         tokens = count(spent.input_tokens + spent.output_tokens, "token")

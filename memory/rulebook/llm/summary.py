@@ -9,9 +9,9 @@ from minutebook.memory.rulebook.leniency import Leniency
 from minutebook.memory.rulebook.llm.sample import ShownStep, diverse, steps
 from minutebook.memory.rulebook.llm.structure import changes, clip, literal, shape
 from minutebook.memory.rulebook.llm.views import Views, headline
-from minutebook.memory.rulebook.proposer import Brief, Miss
+from minutebook.memory.rulebook.proposer import Brief, Impasse, Miss
 
-# Together, and with the legend, these stay below 72,000 however long the history is.
+# With the legend, and but for an impasse, these stay below 72,000 however long the history is.
 _SCENE = 8_500
 _SCENES = 12_000
 _STEP = 4_500
@@ -35,6 +35,7 @@ class HistorySummary:
         self.scenes = self._scenes(brief.evidence)
         self.latest = self._latest()
         self.present = self._present(brief.evidence)
+        self.impasse = self._impasse(brief.impasse) if brief.impasse else ""
         self.miss_count = len(brief.misses)
         self.misses = self._misses(brief.misses, _MISSES)
         attempts = brief.attempts[-_SHOWN_ATTEMPTS:]
@@ -84,6 +85,21 @@ class HistorySummary:
         last = episode.transitions[-1]
         self._observations[last.position] = last.after
         return clip(self._views.observation(last.after), _SCENE)
+
+    def _impasse(self, impasse: Impasse) -> str:
+        """It may be at the opening of a level, which no transition shows yet."""
+        self._observations[impasse.position] = impasse.present
+        parts = [
+            f"{impasse.searched} Actions left in the episode: {impasse.budget}.",
+            f"The agent is at:\n{clip(self._views.observation(impasse.present), _SCENE)}",
+        ]
+        match impasse.best:
+            case {"actions": [_, *_] as actions, "observation": observation}:
+                parts.append(
+                    f"The best state that it reached, by {clip(literal(actions), _SUMMARY)}:"
+                    f"\n{clip(self._views.observation(observation), _SCENE)}"
+                )
+        return "\n\n".join(parts)
 
     def _misses(self, misses: Sequence[Miss], budget: int) -> list[str]:
         by_position = {miss.transition.position: miss for miss in misses}

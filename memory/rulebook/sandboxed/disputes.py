@@ -28,7 +28,7 @@ def find_dispute(
     """
     model, start = trackers[0].model, trackers[0].state
     root = model.outline(start)
-    is_new, steps = novelty("detail", root), STEPS // model.effort(start)
+    is_new, steps = novelty("detail", root), STEPS // model.effort(start, actions)
     queue: deque[tuple[Any, Outline, Trail, int]] = deque([(start, root, None, 1)])
     while queue and steps > 0:
         state, outline, trail, length = queue.popleft()

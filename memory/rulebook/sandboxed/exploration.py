@@ -39,7 +39,7 @@ def find_experiment(
 ) -> ExperimentPlan | None:
     """Search in order of cost: actions, plus the delays for risk and for dull contexts."""
     model = experience.model
-    root, effort = model.outline(start), model.effort(start)
+    root, effort = model.outline(start), model.effort(start, actions)
     is_new, order = novelty("detail", root), itertools.count()
     queue: list[tuple[int, int, int, Any, Outline, Trail]] = [
         (0, next(order), 0, start, root, None)

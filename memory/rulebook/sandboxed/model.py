@@ -2,6 +2,7 @@
 
 Besides the functions in `executable`, the policy uses these where they exist:
 
+    plan(state) -> [action]                   a way to win, or an experiment; see `plans`
     guesses(state) -> [name]                  the goal guesses that the state satisfies
     actions(state) -> [action]                those worth trying, where arguments are left open
     search_outline(state) -> outline          see `outlines`; also a promise to mutate nothing
@@ -21,11 +22,13 @@ import contextlib
 import copy
 import pickle
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from types import ModuleType
 from typing import Any, TypeVar
 
 from . import executable
 from .executable import UNKNOWN
+from .metering import ExhaustedError, metered
 from .outlines import Outline, freeze, outline
 
 Experiment = tuple[Hashable, int, str]
@@ -34,7 +37,8 @@ T = TypeVar("T")
 LOST: Any = object()
 """The state when the executable has failed to provide one."""
 _LOST_OUTLINE: Outline = ("lost", frozenset())
-_BYTES_PER_EFFORT = 400
+_PARTS_PER_EFFORT, _LINES_PER_EFFORT, _BYTES_PER_PART = 130, 400, 64
+_MOST_LINES, _MOST_METERED = 1_000_000, 8
 
 
 class WorldModel:
@@ -77,11 +81,24 @@ class WorldModel:
         except Exception:  # noqa: BLE001
             return _LOST_OUTLINE
 
-    def effort(self, state: Any) -> int:
-        """How many times costlier than usual a step from this state is, judging by its size."""
+    def effort(self, state: Any, actions: Sequence[Any]) -> int:
+        """How many times costlier than usual a step from this state is.
+
+        That is the lines that some steps run, and the parts of the state to copy and to compare.
+        """
         if self._has_outline:
             return 1
-        return 2 + self._try(0, lambda: len(repr(freeze(state)))) // _BYTES_PER_EFFORT
+        lines = [self._lines(state, action) for action in actions[:_MOST_METERED]] or [0]
+        parts = self._try(0, lambda: _parts(freeze(state)))
+        return 2 + parts // _PARTS_PER_EFFORT + sum(lines) // len(lines) // _LINES_PER_EFFORT
+
+    def planner(self, state: Any) -> Callable[[], Any] | None:
+        """Return a call of the executable's own `plan` on a state, if it has one."""
+        plan = getattr(self._module, "plan", None)
+        return partial(plan, _clone(state)) if callable(plan) else None
+
+    def render(self, state: Any) -> Any:
+        return self._try(UNKNOWN, lambda state: self._module.render(state), state)
 
     def guesses(self, state: Any) -> list[str]:
         if not hasattr(self._module, "guesses"):
@@ -147,6 +164,14 @@ class WorldModel:
             return False
         return self._try(False, self._module.search_peril, state)
 
+    def _lines(self, state: Any, action: Any) -> int:
+        """The step is run once beforehand, so that what the code caches counts alike each time."""
+        try:
+            self.step(state, action)
+            return metered(partial(self.step, state, action), _MOST_LINES)[1]
+        except ExhaustedError:
+            return _MOST_LINES
+
     def _try(self, fallback: T, function: Callable[..., T], *arguments: Any) -> T:
         if id(LOST) in map(id, arguments):
             return fallback
@@ -154,6 +179,12 @@ class WorldModel:
             return function(*(arguments if self._has_outline else map(_clone, arguments)))
         except Exception:  # noqa: BLE001
             return fallback
+
+
+def _parts(frozen: Any) -> int:
+    if isinstance(frozen, tuple | frozenset):
+        return 1 + sum(map(_parts, frozen))
+    return 1 + len(frozen) // _BYTES_PER_PART if isinstance(frozen, str | bytes) else 1
 
 
 def _clone(value: Any) -> Any:

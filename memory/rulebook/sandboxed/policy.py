@@ -8,10 +8,11 @@ A frozen episode does not use the history at all, so that what it achieves is me
 
 import gc
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from . import plans
 from .arguments import concrete, is_offered, ranges
 from .controller import Controller
 from .experience import Experience
@@ -19,7 +20,7 @@ from .exploration import find_experiment
 from .model import LOST, WorldModel
 from .outlines import freeze
 from .plugins import INSTALLED, CurrentEpisode, Player, PolicyPlugin
-from .search import find_goal
+from .search import SearchResult, find_goal, unwind
 
 STEPS_PER_PAUSE = 2_000
 """A search that fails is not repeated for one action per this many of its steps."""
@@ -27,6 +28,8 @@ FIRST_REST = 10
 """Actions to wait after finding no experiment. It doubles each time."""
 THOROUGH_SEARCHES = 2
 """In a frozen episode. If plans keep failing, it is not worth making them short."""
+STUCK_AFTER = 30
+"""Actions with no plan and no surprise, before it says that it is stuck. It doubles each time."""
 
 
 @dataclass
@@ -60,8 +63,14 @@ class Planner:
     """The built-in `Player`, which searches the executable for a win or an experiment."""
 
     def __init__(
-        self, experience: Experience, episode: CurrentEpisode, plugins: Sequence[PolicyPlugin]
+        self,
+        experience: Experience,
+        episode: CurrentEpisode,
+        plugins: Sequence[PolicyPlugin],
+        *,
+        has_won: bool = False,
     ) -> None:
+        """Once it `has_won`, the goal is known, so a search that fails leaves it stuck at once."""
         self._experience, self._episode, self._plugins = experience, episode, plugins
         self._state = experience.start(episode.start)
         self._intention: Intention | None = None
@@ -72,8 +81,16 @@ class Planner:
         self._search_from = 0
         self._explore_from = 0
         self._rest = FIRST_REST
+        self._failure: dict[str, Any] | None = None
+        """What the latest search found, if that was no plan."""
+        self._experiments: set[Hashable] = set()
+        """Those of the executable's own that have been made."""
+        self._patience = 0 if has_won else STUCK_AFTER
+        self._dull = 0
+        """How many actions in a row it has foreseen, since it last said that it was stuck."""
         for step in episode.steps:
             self.observe(*step)
+        self._dull = 0
 
     def decide(self, budget: int) -> dict[str, Any]:
         if self._intention is None or len(self._intention.plan) > budget:
@@ -85,7 +102,14 @@ class Planner:
             "reason": self._intention.reason,
             "plan": rest,
             "prediction": self.predict(action),
+            "stuck": self._stuck(),
         }
+
+    def _stuck(self) -> dict[str, Any] | None:
+        if self._failure is None or self._dull < self._patience:
+            return None
+        self._dull, self._patience = 0, max(2 * self._patience, STUCK_AFTER)
+        return self._failure
 
     def predict(self, action: Any) -> dict[str, Any]:
         return self._experience.model.predict(self._state, action)[1]
@@ -93,6 +117,7 @@ class Planner:
     def observe(self, action: Any, observation: Any, outcome: str) -> bool:
         self._state, foreseen = self._experience.record(self._state, action, observation, outcome)
         self._no_goal_in_reach &= foreseen
+        self._dull = self._dull + 1 if foreseen else 0
         if self._intention:
             intended, *rest = self._intention.plan
             self._intention.plan = rest
@@ -126,6 +151,13 @@ class Planner:
         now = len(self._episode.steps)
         if self._no_goal_in_reach or now < self._search_from:
             return None
+        own, self._failure = self._own_plan(budget), None
+        if own.get("wins"):
+            return Intention(
+                "plan", "The executable's own plan wins in simulation.", own["actions"]
+            )
+        if own["actions"]:
+            return Intention("try", "The executable's plan is an experiment.", own["actions"])
         found = find_goal(
             self._experience,
             self._state,
@@ -138,10 +170,36 @@ class Planner:
             self._no_goal_in_reach = found.complete
             self._search_from = now + (found.steps // STEPS_PER_PAUSE << self._failures // 2)
             self._failures += 1
+            self._failure = self._describe(found, own["objection"])
             return None
         if found.guess:
             return Intention("guess", f"Testing a guess at the goal: {found.guess}.", found.plan)
         return Intention("plan", "The rulebook predicts that this plan wins.", found.plan)
+
+    def _own_plan(self, budget: int) -> dict[str, Any]:
+        """Return the forecast of the executable's plan. It has no actions if they are of no use."""
+        model, state = self._experience.model, self._state
+        if (planner := model.planner(state)) is None:
+            return plans.refused("It has none.")
+        own = plans.checked(model, state, self._episode.actions, planner)
+        if own.get("objection"):
+            return plans.refused(own["objection"])
+        if len(own["actions"]) > budget:
+            return plans.refused(f"Its {len(own['actions'])} actions are over the {budget} left.")
+        if not own.get("wins"):
+            if (experiment := freeze(own["actions"])) in self._experiments:
+                return plans.refused("It does not win, and has been tried.")
+            self._experiments.add(experiment)
+        return own
+
+    def _describe(self, found: SearchResult, objection: str) -> dict[str, Any]:
+        end = "and found no others" if found.complete else "before its budget ran out"
+        searched = f"The search reached {found.states:,} states {end}. None wins or tests a guess."
+        best = found.best and {
+            "actions": unwind(found.best[1]),
+            "observation": self._experience.model.render(found.best[0]),
+        }
+        return {"searched": f"{searched} The executable's `plan`: {objection}", "best": best}
 
     def _explore(self, actions: list[Any], budget: int) -> Intention | None:
         now = len(self._episode.steps)
@@ -221,7 +279,8 @@ class Policy:
         if model.controls:
             return Controller(model, episode)
         experience = self._executable.experience(self._history, learning=episode.learning)
-        return Planner(experience, episode, self.plugins)
+        has_won = any(step[2] == "won" for past in self._history for step in past["steps"][-1:])
+        return Planner(experience, episode, self.plugins, has_won=has_won and episode.learning)
 
 
 _POLICY = Policy()

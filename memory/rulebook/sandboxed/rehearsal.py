@@ -5,66 +5,31 @@ The team's policy imports these functions. A worker calls those whose arguments 
 
 import copy
 import json
-import sys
-from collections.abc import Callable
 from typing import Any
 
-from . import executable
-from .arguments import is_offered
+from . import executable, plans
 from .model import LOST
 from .tracking import Tracker
 
-LONGEST_PLAN = 500
-STRATEGY_LINES = 3_000_000
-"""A strategy is bounded by the lines that it runs and not by seconds, so that it replays."""
 _SCENE = 600
 
 
-class _ExhaustedError(BaseException):
-    """No `Exception`, so that a strategy's own `except` lets it by."""
-
-
 def forecast(tracker: Tracker, offered: list[Any], actions: list[Any]) -> dict[str, Any]:
-    """The simulator's forecast for some actions, and any objection that the critic has to them."""
-    if illegal := [action for action in actions if not is_offered(action, offered)]:
-        return _refused(f"The world does not offer the action {json.dumps(illegal[0])[:80]}.")
-    if not actions:
-        return _refused("It proposes no action.")
-    model, state = tracker.model, tracker.state
-    held, met, idle = set(model.guesses(state)), set(), 0
-    for taken, action in enumerate(actions[:LONGEST_PLAN], 1):
-        after, outcome = model.step(state, action)
-        if after is LOST:
-            return {"actions": actions, "forecast": f"No prediction from action {taken} on."}
-        if outcome in ("won", "lost"):
-            told = {"actions": actions[:taken], "forecast": f"It is {outcome} at action {taken}."}
-            objection = "The executable predicts a loss." * (outcome == "lost")
-            return told | {"wins": outcome == "won", "objection": objection}
-        idle += model.outline(after) == model.outline(state)
-        met.update(model.guesses(state := after))
-    guesses = f" It meets {', '.join(sorted(met - held))}." if met - held else ""
-    told = {"forecast": f"Play goes on. Actions that change nothing: {idle}.{guesses}"}
-    return told | {"actions": actions[:LONGEST_PLAN]}
+    return plans.forecast(tracker.model, tracker.state, offered, actions)
 
 
 def follow(tracker: Tracker, offered: list[Any], strategy: str) -> dict[str, Any]:
     """Run a strategy's `plan(state)` beside the executable, and forecast what it returns."""
-    if tracker.source is None or tracker.state is LOST:
-        return _refused("There is no executable that can read this state.")
-    try:
-        names = dict(vars(executable.load(tracker.source)))
-        state = copy.deepcopy(tracker.state)
+    if (source := tracker.source) is None or tracker.state is LOST:
+        return plans.refused("There is no executable that can read this state.")
+    state = copy.deepcopy(tracker.state)
 
-        def run() -> list[Any]:
-            exec(compile(strategy, "strategy.py", "exec"), names)
-            return list(names["plan"](state) or ())
+    def run() -> Any:
+        names = dict(vars(executable.load(source)))
+        exec(compile(strategy, "strategy.py", "exec"), names)
+        return names["plan"](state)
 
-        actions = json.loads(json.dumps(_bounded(run)))
-    except _ExhaustedError:
-        return _refused(f"It ran {STRATEGY_LINES:,} lines without returning.")
-    except Exception as error:  # noqa: BLE001 - whatever it raises is the strategy's fault.
-        return _refused(f"It raised {type(error).__name__}: {error}"[:300])
-    return forecast(tracker, offered, actions)
+    return plans.checked(tracker.model, tracker.state, offered, run)
 
 
 def scene(source: str | None, observation: Any) -> str:
@@ -96,23 +61,3 @@ def rehearse(source: str | None, episode: dict[str, Any], idea: str | list[Any])
     if isinstance(idea, str):
         return follow(tracker, episode["offered"], idea)
     return forecast(tracker, episode["offered"], idea)
-
-
-def _refused(objection: str) -> dict[str, Any]:
-    return {"actions": [], "objection": objection}
-
-
-def _bounded(run: Callable[[], list[Any]]) -> list[Any]:
-    left, outer = STRATEGY_LINES, sys.gettrace()
-
-    def count(*_: Any) -> Any:
-        nonlocal left
-        if (left := left - 1) < 0:
-            raise _ExhaustedError
-        return count
-
-    sys.settrace(count)
-    try:
-        return run()
-    finally:
-        sys.settrace(outer)

@@ -50,6 +50,8 @@ GREED = 3
 STALENESS = 6
 """In actions: how far a guided search puts off a state with no new detail."""
 MAX_GUIDED_AIMS = 3
+_FAR = 1, 0
+"""Any state ranks before this."""
 
 
 @dataclass
@@ -60,6 +62,10 @@ class SearchResult:
     complete: bool = True
     """No state was skipped, other than repeats."""
     steps: int = 0
+    states: int = 0
+    """How many it reached."""
+    best: tuple[Any, Trail] | None = None
+    """The state that ranked first in a guided search, or else the furthest; and the way there."""
 
 
 def find_goal(
@@ -67,23 +73,25 @@ def find_goal(
 ) -> SearchResult:
     """Try ever finer searches until one finds a plan of at most `budget` actions."""
     model, spent, found = experience.model, 0, SearchResult()
-    effort = model.effort(state)
+    effort = model.effort(state, actions)
     aims = [aim for aim in dict.fromkeys(model.aims(state)) if aim not in experience.tested]
     if not aims:
         return found
     guides = [aim for aim in aims if model.can_guide(state, aim)][:MAX_GUIDED_AIMS]
     search = _Search(experience, state, actions, may_win="won" in aims)
+    states, best = 0, None
     for kind, limit, aim in _schedule(effort, guides, thorough=thorough):
         found = search.run(
             budget, kind, limit if aim or search.may_win else limit // GUESS_DIVISOR, aim
         )
-        spent += found.steps * effort
+        spent, states = spent + found.steps * effort, max(states, found.states)
+        best = found.best if aim or not guides else best
         if found.plan or found.complete:
             break
     if thorough and found.plan and not (found.guess or found.complete or guides or kind == "exact"):
         shorter = search.run(len(found.plan) - 1, "exact", SHORTENING_STEPS // effort)
         found = shorter if shorter.plan and not shorter.guess else found
-    found.steps = spent
+    found.steps, found.states, found.best = spent, states, best
     return found
 
 
@@ -150,8 +158,13 @@ class _Search:
         root, order = model.outline(self.start), itertools.count()
         is_new, seen = novelty(kind, root), {root}
         queue: list[tuple[Any, int, Any, Outline, Trail, int]] = [(0, 0, self.start, root, None, 1)]
+        nearest = None
         while queue and found.steps < limit and (self.may_win or not found.plan):
             _, _, state, outline, trail, depth = heapq.heappop(queue)
+            if (rank := self._rank(state, aim, 0, True) if aim else (-depth, 0)) < (
+                nearest or _FAR
+            ):
+                nearest, found.best = rank, (state, trail)
             found.steps += len(self.actions)
             for action in self.actions:
                 after, outcome = self.experience.step(state, outline, action)
@@ -171,12 +184,12 @@ class _Search:
                 seen.add(reached)
                 is_fresh = is_new(reached)
                 if depth < budget and (is_fresh or aim):
-                    rank = self._rank(after, aim, depth, is_fresh) if aim else depth
-                    entry = rank, next(order), after, reached, (action, trail), depth + 1
+                    place = self._rank(after, aim, depth, is_fresh) if aim else depth
+                    entry = place, next(order), after, reached, (action, trail), depth + 1
                     heapq.heappush(queue, entry)
                 elif aim or not is_fresh:
                     found.complete = False
-        found.complete &= not queue
+        found.complete, found.states = found.complete and not queue, len(seen)
         return found
 
     def _untested(self, state: Any) -> str | None:

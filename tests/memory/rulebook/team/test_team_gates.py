@@ -39,7 +39,7 @@ def judge(session):
         ("return []", "no action"),
         ("return ['up']", 'does not offer the action "up"'),
         ("return 1 / at", "ZeroDivisionError"),
-        ("while True:\n        at += 1", "3,000,000 lines"),
+        ("while True:\n        at += 1", "10,000,000 lines"),
     ],
 )
 def test_a_strategy_that_does_not_work_is_refused(judge, body, objection):

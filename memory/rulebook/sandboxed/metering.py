@@ -1,0 +1,28 @@
+"""Measures work in the lines that code runs and not in seconds, so that a decision replays."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class ExhaustedError(BaseException):
+    """No `Exception`, so that the metered code's own `except` lets it by."""
+
+
+def metered(run: Callable[[], T], most: int) -> tuple[T, int]:
+    """Return a function's result, and how many lines it ran. Raise if that is over `most`."""
+    lines, outer = 0, sys.gettrace()
+
+    def count(*_: Any) -> Any:
+        nonlocal lines
+        if (lines := lines + 1) > most:
+            raise ExhaustedError
+        return count
+
+    sys.settrace(count)
+    try:
+        return run(), lines
+    finally:
+        sys.settrace(outer)

@@ -1,0 +1,56 @@
+"""Plans that a model's code makes: an executable's own `plan(state)`, or a team's strategy.
+
+Such code claims nothing about the world. What it returns is only taken after a simulation.
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from .arguments import is_offered
+from .metering import ExhaustedError, metered
+from .model import LOST, WorldModel
+
+LONGEST_PLAN = 1_000
+PLAN_LINES = 10_000_000
+
+
+def forecast(
+    model: WorldModel, state: Any, offered: list[Any], actions: list[Any]
+) -> dict[str, Any]:
+    """The simulator's forecast for some actions, and any objection that it has to them."""
+    if illegal := [action for action in actions if not is_offered(action, offered)]:
+        return refused(f"The world does not offer the action {json.dumps(illegal[0])[:80]}.")
+    if not actions:
+        return refused("It proposes no action.")
+    held, met, idle = set(model.guesses(state)), set(), 0
+    for taken, action in enumerate(actions[:LONGEST_PLAN], 1):
+        after, outcome = model.step(state, action)
+        if after is LOST:
+            return {"actions": actions, "forecast": f"No prediction from action {taken} on."}
+        if outcome in ("won", "lost"):
+            told = {"actions": actions[:taken], "forecast": f"It is {outcome} at action {taken}."}
+            objection = "The executable predicts a loss." * (outcome == "lost")
+            return told | {"wins": outcome == "won", "objection": objection}
+        idle += model.outline(after) == model.outline(state)
+        met.update(model.guesses(state := after))
+    guesses = f" It meets {', '.join(sorted(met - held))}." if met - held else ""
+    told = {"forecast": f"Play goes on. Actions that change nothing: {idle}.{guesses}"}
+    return told | {"actions": actions[:LONGEST_PLAN]}
+
+
+def checked(
+    model: WorldModel, state: Any, offered: list[Any], plan: Callable[[], Any]
+) -> dict[str, Any]:
+    """Run a planner, and forecast what it returns."""
+    try:
+        actions = json.loads(json.dumps(metered(lambda: list(plan() or ()), PLAN_LINES)[0]))
+    except ExhaustedError:
+        return refused(f"It ran {PLAN_LINES:,} lines without returning.")
+    except Exception as error:  # noqa: BLE001 - whatever it raises is the planner's fault.
+        return refused(f"It raised {type(error).__name__}: {error}"[:300])
+    return forecast(model, state, offered, actions)
+
+
+def refused(objection: str) -> dict[str, Any]:
+    return {"actions": [], "objection": objection}
