@@ -171,7 +171,13 @@ def _csv_rows(
     heads = {name.partition(".")[0] for name in columns}
     if any(heads.isdisjoint(group) for group in required):
         found = listed([cell.strip() for cell in header if cell.strip()])
-        needed = "; ".join(" or ".join(group) for group in required)
+        instead = [
+            name for name in required[0] if required[1:] and all(name in g for g in required)
+        ]
+        groups = ([name for name in group if name not in instead] for group in required)
+        needed = "; ".join(map(" or ".join, groups)) + f"; or only {' or '.join(instead)}" * bool(
+            instead
+        )
         cause = f"the columns are {found}, and those needed are: {needed}"
         raise RowError(path, header_line, f"{cause}. Rename them, or add a header row.")
     try:

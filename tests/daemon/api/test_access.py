@@ -100,8 +100,12 @@ def test_all_that_an_auditor_may_post_leaves_the_log_as_it_was(api, name, bot):
         "whatif": {"at": 0},
         "consistency": {"old": 1},
         "bisect": {"decision": decision, "good": 0},
+        "decisions/{decision}/predict": {"name": "refund", "request": {}},
     }
-    found = {p: auditor.post(p, json=bodies.get(p, {})).status_code for p in AUDITORS_MAY_POST}
+    paths = {p: p.format(decision=decision) for p in AUDITORS_MAY_POST}
+    found = {
+        p: auditor.post(paths[p], json=bodies.get(p, {})).status_code for p in AUDITORS_MAY_POST
+    }
     assert found == dict.fromkeys(AUDITORS_MAY_POST, 200) | {"bisect": 409}
     assert list(timeline.log(api.session, name)) == before
 
