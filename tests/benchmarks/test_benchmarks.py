@@ -16,6 +16,7 @@ def lab(services, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_it_runs_and_measures_something(lab, name):
     figures = list(import_module(f"tests.benchmarks.production.{name}").run(lab))
     assert figures
@@ -27,6 +28,7 @@ def test_a_miss_is_marked():
     assert str(Figure("An action", 2900, "B", target=at_most(3000))).endswith("| yes |")
 
 
+@pytest.mark.slow
 def test_an_action_on_a_large_grid_takes_under_3_kb(lab):
     with lab.database() as url, lab.session(url) as session:
         assert 1000 < storage.per_action(session, url, 1000) < storage.MOST_PER_ACTION

@@ -43,6 +43,7 @@ def pauses(cluster, agent):
         return [record.event.reason for record in memory.log.scan(LearningPaused)]
 
 
+@pytest.mark.slow
 def test_a_writer_that_is_cut_off_gives_up_and_frees_its_agent(cluster, agent):
     def write_across_a_partition():
         with store_at(cluster, IMPATIENT).writing(agent, "worker") as tx:
@@ -81,6 +82,7 @@ def test_both_ends_give_up_after_25_seconds_unless_the_url_says_otherwise(cluste
     assert client == [10, 25_000]
 
 
+@pytest.mark.slow
 def test_publishing_across_a_partition_gives_up_once_for_all(cluster):
     broker = Broker(cluster.environment["MINUTEBOOK_BROKER_URL"], cluster.session.store.engine)
     with cluster.network.inside(HOST):

@@ -24,6 +24,7 @@ def launcher(cluster_on):
         yield started
 
 
+@pytest.mark.slow
 def test_one_host_survives_each_fault(cluster_on, launcher):
     with cluster_on(Loopback(), launcher) as cluster:
         each = faults.possible(cluster)
@@ -35,6 +36,7 @@ def test_one_host_survives_each_fault(cluster_on, launcher):
     assert report.mishaps["customers' notes recalled"]
 
 
+@pytest.mark.slow
 def test_many_hosts_survive_each_partition(cluster_on, launcher):
     with cluster_on(Namespaces(), launcher) as cluster:
         report = run(cluster, 1, faults.PARTITIONS, len(faults.PARTITIONS))

@@ -243,6 +243,7 @@ MISHAPS = {
 
 
 @pytest.mark.parametrize("safeguard", safeguards.REMOVALS)
+@pytest.mark.slow
 def test_the_checker_fails_without(cluster, safeguard):
     mishap, breached = MISHAPS[safeguard]
 

@@ -40,6 +40,7 @@ def attributes(holder):
     return {a.key: getattr(a.value, a.value.WhichOneof("value")) for a in holder.attributes}
 
 
+@pytest.mark.slow
 def test_a_decision_is_one_trace_with_content_only_on_request(
     installation, name, model, collector, tmp_path
 ):

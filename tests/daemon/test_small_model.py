@@ -7,6 +7,7 @@ from tests.support.corridor import CORRIDOR
 from tests.support.local_model import LocalModel
 
 
+@pytest.mark.slow
 def test_a_model_too_small_for_the_task_is_rejected_logged_and_harmless(
     cli, pupil, name, monkeypatch
 ):

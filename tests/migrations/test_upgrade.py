@@ -57,6 +57,7 @@ def test_migrations_yield_exactly_the_declared_schema(session, installation):
         assert compare_metadata(context, metadata) == []
 
 
+@pytest.mark.slow
 def test_commands_that_start_at_once_on_an_empty_database_all_work(empty):
     commands = [Cli().spawn("remember", "shop", f"note-{n}", "Tea.") for n in range(3)]
     with ThreadPoolExecutor() as pool:

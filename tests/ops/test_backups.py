@@ -71,6 +71,7 @@ def original(services, tmp_path_factory):
     return kept
 
 
+@pytest.mark.slow
 def test_a_backup_restored_on_a_fresh_home_verifies_replays_and_goes_on(
     original, home, monkeypatch
 ):
@@ -106,6 +107,7 @@ def test_a_backup_is_its_owners_alone(original):
     assert stat.S_IMODE(original.backup.stat().st_mode) == 0o600
 
 
+@pytest.mark.slow
 def test_what_is_not_a_whole_backup_restores_nothing(original, elsewhere, tmp_path):
     url = elsewhere().database_url()
     assert "nothing to back up" in cli.error("backup", "-o", tmp_path / "file")

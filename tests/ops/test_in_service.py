@@ -184,6 +184,7 @@ def finish(day, process):
     return SimpleNamespace(status=process.returncode, out=out, err=err)
 
 
+@pytest.mark.slow
 def test_a_server_told_to_stop_takes_no_more_requests_and_finishes_its_own(day):
     assert (day.server.status, day.server.err, day.last_answer.status_code) == (0, "", 200)
 

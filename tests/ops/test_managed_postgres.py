@@ -60,6 +60,7 @@ def recalled():
     return [hit["text"] for hit in result["hits"]]
 
 
+@pytest.mark.slow
 def test_pgvector_may_be_in_any_schema_and_a_backup_moves_between_them(empty, tmp_path):
     text = "Tea is sold by the public.halfvec"
     url = empty("extensions")

@@ -45,6 +45,7 @@ def build(kind, folder):
     )
 
 
+@pytest.mark.slow
 def test_a_wheel_built_from_the_sdist_holds_every_file_and_runs(
     source, tmp_path, installation, name
 ):

@@ -46,6 +46,7 @@ def test_a_search_pays_for_work_and_not_for_the_length_of_a_state():
     assert slow.effort(grid, [0]) > 10 * quick.effort(grid, [0])
 
 
+@pytest.mark.slow
 def test_a_models_plan_wins_where_a_search_cannot(model, cli, name):
     model.play(RECORDING)
     episodes = cli("run", name, *DISCS, "--model", model.name)["episodes"]

@@ -53,6 +53,7 @@ def test_members_learn_at_once_and_a_dispute_corrects_the_one_that_was_wrong(
 
 
 @pytest.mark.plugins
+@pytest.mark.slow
 def test_the_inducers_members_learn_different_rulebooks_and_replay(cli, name):
     world = "gym:MiniGrid-Unlock-v0"
     cli("run", name, "--env", world, "--population", 3, "--max-actions", 40, "--patience", 9)

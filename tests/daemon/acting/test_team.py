@@ -61,6 +61,7 @@ def items(cli, agent, kind):
     return [item["name"] for item in cli("show", agent)["items"] if item["kind"] == kind]
 
 
+@pytest.mark.slow
 def test_a_team_probes_patches_plans_and_replays_without_its_model(
     run, cli, session, pupil, name, model, tmp_path
 ):
@@ -220,6 +221,7 @@ def test_with_no_model_the_inducer_and_the_searches_play_the_roles(run, cli, nam
 
 
 @pytest.mark.plugins
+@pytest.mark.slow
 def test_a_models_recorded_replies_pass_the_gates_and_win_a_larger_world(cli, pupil, name, model):
     model.play(RECORDING)
     small, large = (f"gym:MiniGrid-DoorKey-{size}-v0" for size in ("5x5", "8x8"))

@@ -8,6 +8,7 @@ import pytest
 
 
 @pytest.mark.timeout(3600)
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_answer_off_the_document(
     api, name, operator, tmp_path
 ):

@@ -25,6 +25,7 @@ def backend(api):
         yield made
 
 
+@pytest.mark.slow
 def test_a_handler_decides_once_and_replays_with_an_agents_key(api, name, operator):
     key, paid = api.key("agent", [name]), []
     with minutebook.connect(api.url, key.key) as client:

@@ -41,6 +41,7 @@ def post(client, path, body, key=None):
     return client.post(path, content=json.dumps(body), headers=headers)
 
 
+@pytest.mark.slow
 def test_an_odd_value_in_any_parameter_is_answered_or_refused(api, name, operator):
     decision = post(operator, "/decisions", {}).json()["id"]
     for operation in (one for one in OPERATIONS if one.path not in WAITS_FOR_WORKERS):

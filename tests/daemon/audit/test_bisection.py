@@ -28,6 +28,7 @@ def test_the_culprit_is_a_candidate_whichever_reruns_are_unknown(hidden, data):
 
 
 @pytest.mark.parametrize("order", [("harmless", "harmful"), ("harmful", "harmless")])
+@pytest.mark.slow
 def test_a_harmless_note_that_also_changed_the_prompt_is_not_blamed(
     cli, chatty, model, name, order
 ):

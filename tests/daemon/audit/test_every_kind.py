@@ -53,6 +53,7 @@ def work(cli, model, name, tmp_path, library):
     return lambda *flags: cli("skills", "run", name, file, "--model", model.name, *flags)
 
 
+@pytest.mark.slow
 def test_a_schema_is_traced_from_a_wrong_answer_and_reverted(cli, solve, model, name, session):
     *_, failed, mended = solve(TRICKY, "--set=warm_up=1")
     story = cli("why", name, failed)
@@ -83,6 +84,7 @@ def test_a_schema_is_traced_from_a_wrong_answer_and_reverted(cli, solve, model, 
     assert cli("diff", name, 1, reverted)["changes"] == []
 
 
+@pytest.mark.slow
 def test_schemas_skills_and_logs_survive_a_fork_and_an_import(
     cli, solve, work, name, tmp_path, elsewhere
 ):

@@ -145,6 +145,7 @@ class Histories(RuleBasedStateMachine):
                 versions.append(self.surviving(versions[-1]))
 
 
+@pytest.mark.slow
 def test_every_past_version_reads_back_right(session):
     budget = settings(max_examples=12, stateful_step_count=25)
     run_state_machine_as_test(lambda: Histories(session), settings=budget)

@@ -13,6 +13,7 @@ def replayed_one_by_one(cli, name):
     return [cli.run("replay", name, identifier).status for identifier in ids]
 
 
+@pytest.mark.slow
 def test_each_decision_alone_agrees_with_all_together(cli, name):
     for options in (("--max-actions", 5), ("--max-actions", 10, "--seed", 2), ("--frozen",)):
         cli("run", name, "--env", CORRIDOR, *options)

@@ -7,6 +7,7 @@ pytestmark = pytest.mark.usefixtures("full_text_only")
 PAGE = "docs/tutorial.md"
 
 
+@pytest.mark.slow
 def test_the_tutorial_prints_what_it_says(elsewhere, tmp_path):
     elsewhere()
     (handler,) = blocks(PAGE, "python")

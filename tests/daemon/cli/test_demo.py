@@ -121,9 +121,11 @@ class TestDoorKey(EachDemo):
     def output(self, demo_cli):
         return demo_cli.text("demo", "doorkey")
 
+    @pytest.mark.slow
     def test_it_wins_layouts_that_it_has_not_seen(self, output):
         assert "Won 10 of 10 episodes" in section(output, "layouts that it has not seen")
 
+    @pytest.mark.slow
     def test_it_prints_rules_and_replays_a_decision(self, output):
         rulebook = section(output, "Its rulebook")
         assert rulebook.count(" rule ") >= 5
@@ -131,9 +133,11 @@ class TestDoorKey(EachDemo):
         assert "how to win" not in rulebook
         assert "1 identical, 0 diverged" in section(output, "computed again")
 
+    @pytest.mark.slow
     def test_memory_is_what_wins(self, output):
         assert "Won 0 of" in section(output, "Rolled back to empty memory")
 
+    @pytest.mark.slow
     def test_the_restored_rulebook_wins_a_larger_world(self, cli, name):
         larger = DEMO.replace("8x8", "16x16")
         report = cli("run", name, "--env", larger, "--frozen", "--episodes", 2, "--seed", 77)

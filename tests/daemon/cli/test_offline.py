@@ -44,6 +44,7 @@ def test_import_and_help_call_nobody_and_load_nothing_heavy(arguments):
 
 
 @pytest.mark.parametrize("command", [("replay", "--all"), ("verify",)], ids=" ".join)
+@pytest.mark.slow
 def test_an_audit_needs_only_the_database(cli, name, model, monkeypatch, command):
     cli("run", name, "--env", CORRIDOR, "--max-actions", "2")
     monkeypatch.setenv("MINUTEBOOK_MODEL", model.name)

@@ -1,5 +1,7 @@
 """What a person is shown. Stored text is printed as text."""
 
+import pytest
+
 from tests.support.corridor import CORRIDOR, SOURCE
 
 MARKUP = "[bold red]:smile:[/nothing]"
@@ -26,6 +28,7 @@ def test_an_error_quotes_its_input_as_text(cli):
     assert line.isprintable()
 
 
+@pytest.mark.slow
 def test_a_populations_other_rulebooks_are_shown_last_and_only_counted_by_why(cli, name):
     cli("run", name, "--env", CORRIDOR, "--population", 2, "--max-actions", 4)
     kinds = [line.split()[0] for line in cli.text("show", name).splitlines() if line[:1].islower()]

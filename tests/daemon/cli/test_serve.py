@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import httpx
 import psutil
+import pytest
 
 from minutebook.ops.embedded.processes import is_alive, wait_until
 from tests.support.cli import Cli
@@ -28,6 +29,7 @@ def driver_of(installation, run_id):
     return psutil.Process(int(pid_file.read_text()))
 
 
+@pytest.mark.slow
 def test_the_curl_examples_work_and_down_ends_the_server_gracefully(elsewhere, tmp_path):
     elsewhere()
     cli = Cli()
@@ -47,6 +49,7 @@ def test_the_curl_examples_work_and_down_ends_the_server_gracefully(elsewhere, t
         assert "Traceback" not in server.stderr.read()
 
 
+@pytest.mark.slow
 def test_the_mcp_example_works(installation, tmp_path):
     summary, state = run(blocks("docs/mcp.md", "python"), tmp_path).splitlines()
     assert "ops/run" in summary
@@ -58,6 +61,7 @@ def test_a_port_in_use_is_one_line(cli):
         assert "already in use" in cli.error("serve", "--port", taken.getsockname()[1])
 
 
+@pytest.mark.slow
 def test_serve_takes_up_a_run_whose_driver_was_killed(cli, installation, name, monkeypatch):
     def state():
         return cli("runs", name)["runs"][0]

@@ -272,6 +272,7 @@ def server():
     crash_at=st.none() | st.integers(0, 6),
     crash=st.sampled_from([Crash, RuntimeError]),
 )
+@pytest.mark.slow
 def test_it_is_the_same_recorded_and_a_replay_touches_nothing(
     full_text_only, bot, session, server, tmp_path_factory, monkeypatch,
     program, value, is_async, crash_at, crash,

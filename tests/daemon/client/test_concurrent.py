@@ -49,6 +49,7 @@ def test_a_time_out_with_a_fallback(bot, slow, sort):
     assert [call.cancelled for call in bot.why(decision.id).calls] == [True, False]
 
 
+@pytest.mark.slow
 def test_a_longer_time_out_no_longer_replays(bot):
     limit = 0.05
 
@@ -64,6 +65,7 @@ def test_a_longer_time_out_no_longer_replays(bot):
     assert "was cancelled, and now is not" in bot.replay(decision.id).detail
 
 
+@pytest.mark.slow
 def test_an_effect_that_outlasts_its_time_out_still_gets_its_outcome(bot, cli):
     release = threading.Event()
 
@@ -143,6 +145,7 @@ def test_a_thread_that_is_given_up_on(bot):
 
 
 @pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.slow
 def test_calls_that_swap_places_diverge(bot, is_async):
     names = ["charge", "ship"]
 
@@ -192,6 +195,7 @@ def test_a_retry_makes_again_the_call_that_timed_out(bot):
     assert (decision.result, bot.replay(decision.id).identical) == (10, True)
 
 
+@pytest.mark.slow
 def test_a_decision_that_its_caller_cancels_is_on_record_as_far_as_it_went(bot, cli):
     @bot.decides
     async def handle(d):
@@ -231,6 +235,7 @@ def slow_writes(monkeypatch):
     monkeypatch.setattr(BackendJournal, "put", lambda *given: blocking(0.2, put(*given)))
 
 
+@pytest.mark.slow
 def test_polling_until_a_deadline(bot, slow_writes):
     async def handle(d):
         polls = 0

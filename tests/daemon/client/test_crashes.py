@@ -69,6 +69,7 @@ def test_a_crash_in_an_effect_is_an_unknown_outcome_until_settled(bot_file, cli,
     assert cli("show", name)["version"] == 2
 
 
+@pytest.mark.slow
 def test_an_idempotent_effect_is_repeated_with_the_same_key(bot_file, monkeypatch):
     bot_file.write_text(BOT.replace("WRAP", "minutebook.idempotent"))
     crash(monkeypatch)

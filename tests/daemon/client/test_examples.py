@@ -1,5 +1,7 @@
 """The examples in docs/python.md."""
 
+import pytest
+
 from tests.support import shop
 from tests.support.doc_examples import blocks, run
 
@@ -13,12 +15,14 @@ def test_the_support_bot_is_wired_in_under_thirty_lines(installation, model, tmp
     assert run([example], tmp_path, "bot", MINUTEBOOK_MODEL=model.name) == "refund True\n"
 
 
+@pytest.mark.slow
 def test_a_generator_streams(installation, model, tmp_path):
     example = blocks("docs/python.md", "python", under="Streaming")
     model.script("decide", "We open at 9.")
     assert run(example, tmp_path, MINUTEBOOK_MODEL=model.name) == "We open at 9. True\n"
 
 
+@pytest.mark.slow
 def test_a_langgraph_agent_is_recorded_and_replays(installation, model, tmp_path):
     example = blocks("docs/python.md", "python", under="A LangGraph agent")
     model.script("decide", "At 9.")

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.api import serving
 
 BOT = """
@@ -29,6 +31,7 @@ serve(40)
 """
 
 
+@pytest.mark.slow
 def test_forked_processes_share_no_connection_or_thread(session, name, cli, tmp_path):
     (tmp_path / "bot.py").write_text(BOT)
     with serving(session) as api:

@@ -51,6 +51,7 @@ def limited(session, installation, owner, monkeypatch):
 
 
 @pytest.mark.parametrize("remote", [False, True], ids=["local", "http"])
+@pytest.mark.slow
 def test_a_burst_of_decisions_all_finish(limited, name, cli, remote):
     count, paid = int(os.environ.get("MINUTEBOOK_TEST_BURST", 120)), []
     everyone = threading.Barrier(count)
@@ -67,6 +68,7 @@ def test_a_burst_of_decisions_all_finish(limited, name, cli, remote):
 
 
 @pytest.mark.parametrize("remote", [False, True], ids=["local", "http"])
+@pytest.mark.slow
 def test_a_locked_agent_loses_no_outcome_and_holds_up_no_other(
     limited, installation, name, cli, remote
 ):

@@ -88,6 +88,7 @@ def test_a_stream_that_is_left_early_is_on_record_as_far_as_it_was_read(bot):
     assert bot.replay(decision.id).identical
 
 
+@pytest.mark.slow
 def test_a_consumer_that_hangs_up_leaves_a_decision_that_can_be_retried(bot):
     @bot.decides
     def handle(d):

@@ -1,5 +1,6 @@
 """The console in headless Chromium."""
 
+import pytest
 from playwright.sync_api import expect
 
 from minutebook.daemon.client.agent import Agent
@@ -42,6 +43,7 @@ def test_an_undo_does_nothing_if_memory_changed_after_its_preview(misled, visit,
     assert cli("show", name)["version"] == 4
 
 
+@pytest.mark.slow
 def test_a_rollback_leaves_subjects_items_unless_it_names_one(misled, visit, cli, name):
     misled.remember("address", "York.", subject="ann")
     page = visit("operator")
@@ -65,6 +67,7 @@ def test_an_operator_approves_a_proposal(misled, visit, cli, name):
     assert "returns" in texts(cli, name)
 
 
+@pytest.mark.slow
 def test_an_auditor_can_change_nothing(misled, visit, cli, name):
     page, before = visit("auditor"), cli.log(name)
     proposal = misled.proposals()[0].id
@@ -97,6 +100,7 @@ def test_markup_is_shown_as_text(visit, session, cli, name, tmp_path):
         expect(page.locator("main img, main script")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_the_slider_and_the_timeline_update_in_place(misled, visit, name):
     page = visit("auditor")
     page.goto(f"/agents/{name}/memory")
@@ -110,6 +114,7 @@ def test_the_slider_and_the_timeline_update_in_place(misled, visit, name):
     expect(page.locator("#events")).to_contain_text("Closed on Sundays")
 
 
+@pytest.mark.slow
 def test_every_page_fits_a_phone(misled, visit, name):
     page = visit("operator", viewport={"width": 360, "height": 700}, color_scheme="dark")
     for path in ("", "/timeline", "/memory", "/review", "/undo?version=2"):

@@ -44,6 +44,7 @@ def test_every_link_of_a_handlers_agent_leads_somewhere_also_after_erasure(api, 
 
 
 @pytest.mark.plugins
+@pytest.mark.slow
 def test_an_episode_is_drawn_replayed_and_stepped_through(api, cli, name):
     cli("run", name, "--env", "gym:MiniGrid-Empty-5x5-v0", "--max-actions", 12)
     client = signed_in(api, "auditor")

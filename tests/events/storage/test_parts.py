@@ -27,6 +27,7 @@ def stored(owner, agent, *tables):
     return sum(owner.execute(query.format(table), [agent.id]).fetchone()[0] for table in tables)
 
 
+@pytest.mark.slow
 def test_a_conversation_twice_as_long_takes_about_twice_the_bytes(session, owner, name, cli):
     sizes = []
     for turns in (200, 400):

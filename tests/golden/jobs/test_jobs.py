@@ -6,6 +6,8 @@ Its dump has an agent for each learning stage, such as `at-bank-merge`. Each is 
 
 from pathlib import Path
 
+import pytest
+
 from minutebook.ops.embedded.processes import wait_until
 from minutebook.workers.learning.support import UNSUPPORTED
 from tests.golden import dumps
@@ -21,6 +23,7 @@ SUM = {
 ADOPTING = {"at-reflect", "at-compile", "at-verify", "at-bank-evolve", "at-bank-verify"}
 
 
+@pytest.mark.slow
 def test_each_ends_as_it_should(model, elsewhere, monkeypatch):
     monkeypatch.setenv("MINUTEBOOK_EMBEDDER", "none")
     knows_the_corridor(model)

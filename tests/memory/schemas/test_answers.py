@@ -54,6 +54,7 @@ def test_garbage_is_not_equal(checker, answer):
     assert checker.check("4", answer) != "equal"
 
 
+@pytest.mark.slow
 def test_a_time_out_is_undecided_and_the_next_check_works(sandbox):
     with Checker(sandbox, seconds=3) as checker:
         assert checker.check("1", "x^{100000000}") == "undecided"

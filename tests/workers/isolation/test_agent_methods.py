@@ -45,6 +45,7 @@ def replay_untyped(bot, session, cli, name):
     return replay
 
 
+@pytest.mark.slow
 def test_an_untyped_decision_reads_again_and_writes_nothing(replay_untyped):
     for call, result in {
         "agent.route('Read this PDF').skill": None,
@@ -73,6 +74,7 @@ def test_a_handlers_own_replay_is_on_record(bot):
     assert bot.agent.replay(decision.id).identical
 
 
+@pytest.mark.slow
 def test_a_module_may_recall_as_it_loads(project, cli, name):
     bot = project("""
         agent.remember("hours", "We open at 9.", initial=True)

@@ -122,6 +122,7 @@ def line_of(marker):
     return next(n for n, line in enumerate(lines, 1) if line.endswith(f"# {marker}"))
 
 
+@pytest.mark.slow
 def test_each_kind_of_call_is_blocked_and_named(project, isolation, requests, cli, monkeypatch):
     monkeypatch.setenv("TEST_PID", str(threading.main_thread().native_id))
     bot = project(BOT)
@@ -150,6 +151,7 @@ def test_each_kind_of_call_is_blocked_and_named(project, isolation, requests, cl
     bot.ledger.close()
 
 
+@pytest.mark.slow
 def test_a_fork_cannot_use_the_connections_that_it_inherits(project, requests, installation):
     bot = project("""
         import contextlib, http.client, mmap, psycopg

@@ -46,6 +46,7 @@ def test_a_sandbox_is_reused_until_a_source_file_is_edited(project):
     assert not interpreters() & running
 
 
+@pytest.mark.slow
 def test_the_command_does_not_import_the_module_itself(project, isolation, cli, name):
     bot = project('open("loads", "a").write("x")' + GREETER, prompts="GREETING = 'Hello'")
     bot.handle("Ann")
@@ -56,6 +57,7 @@ def test_the_command_does_not_import_the_module_itself(project, isolation, cli, 
     assert isolation in cli.text("replay", name, "--all")
 
 
+@pytest.mark.slow
 def test_a_module_that_connects_as_it_loads_reruns_in_a_fork(project, cli, name):
     bot = project("""
         import psycopg
@@ -70,6 +72,7 @@ def test_a_module_that_connects_as_it_loads_reruns_in_a_fork(project, cli, name)
     assert "'bot' does not load (OperationalError" in failed["detail"]
 
 
+@pytest.mark.slow
 def test_a_remote_client_reruns_in_the_sandbox(project, session, name):
     bot = project(GREETER, prompts="GREETING = 'Hello'")
     decision = bot.handle({"password": "correct horse"})
@@ -80,6 +83,7 @@ def test_a_remote_client_reruns_in_the_sandbox(project, session, name):
             assert (rerun.status, rerun.isolation) == (status, "sandbox")
 
 
+@pytest.mark.slow
 def test_one_decision_that_hangs_exits_or_crashes_stops_no_other(
     project, isolation, cli, name, monkeypatch
 ):
@@ -163,6 +167,7 @@ def noisy(limit):
 """
 
 
+@pytest.mark.slow
 def test_the_parent_calls_a_pure_tool_unless_the_child_can(project, cli, name):
     bot = project(PURE, tools=TOOLS)
     for limit in ("1.5", "2.5"):
@@ -242,6 +247,7 @@ def test_a_module_loads_with_the_declared_files_that_it_loaded_with(project, iso
         assert (rerun.status, rerun.files_read) == ("identical", []), rerun.detail
 
 
+@pytest.mark.slow
 def test_code_that_differs_only_in_a_secret_is_not_taken_for_the_same(project, cli, name):
     decisions = []
     for secret in ("opal-river-77", "opal-river-7788"):

@@ -43,6 +43,7 @@ def test_the_proposer_sees_the_last_turn_of_a_long_chat(desk, model):
 
 
 @pytest.mark.parametrize("meanwhile", ["edit", "pause"])
+@pytest.mark.slow
 def test_feedback_is_tried_again_if_an_operator_acts_during_the_gate(
     desk, model, session, meanwhile
 ):
@@ -105,6 +106,7 @@ def test_feedback_does_not_defeat_a_waiting_proposal_whose_item_was_edited(desk)
     assert [one.id for one in desk.agent.proposals()] == [waiting.id]
 
 
+@pytest.mark.slow
 def test_a_decision_that_the_provider_refuses_holds_up_no_other(desk, model):
     def unless_filtered(reply):
         return lambda call: Answer("Filtered.", status=400) if "RUDE" in call.text else reply
@@ -124,6 +126,7 @@ def test_a_decision_that_the_provider_refuses_holds_up_no_other(desk, model):
     assert proposal.verdicts[0].reason.startswith("fixes 5, breaks 0, 1 unknown")
 
 
+@pytest.mark.slow
 def test_failures_that_an_adopted_note_leaves_get_another_lesson(desk):
     with desk.paused():
         desk.serve("rug", "decline", times=2)
@@ -147,6 +150,7 @@ def test_one_customer_raises_an_alert_and_only_several_revert(desk):
     assert complain(["ada", "bob"]) == [True]
 
 
+@pytest.mark.slow
 def test_evidence_does_not_stand_in_for_a_second_approval(desk):
     waiting = desk.agent.propose("lamps", "When lamp then credit")
     desk.agent.remember("lamps", "When lamp then decline")

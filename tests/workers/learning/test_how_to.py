@@ -2,11 +2,14 @@
 
 import tomllib
 
+import pytest
+
 from tests.support import doc_examples
 
 PAGE = "docs/learners.md"
 
 
+@pytest.mark.slow
 def test_one_short_file_adds_a_kind_of_learner(elsewhere, tmp_path, monkeypatch, cli):
     (learner,) = doc_examples.blocks(PAGE, "python", under="The learner")
     (registration,) = doc_examples.blocks(PAGE, "toml")

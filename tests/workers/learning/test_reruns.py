@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from minutebook.daemon.service.decisions import after_the_fact
 from minutebook.daemon.service.learning import review
 from minutebook.workers.learning.reruns import reach
@@ -11,6 +13,7 @@ def rerun_of(proposal):
     return next(verdict for verdict in proposal.verdicts if verdict.gate == "rerun")
 
 
+@pytest.mark.slow
 def test_a_note_that_sends_good_decisions_to_an_unrecorded_call_waits(desk):
     desk.agent.remember("a-late", "When late then wait")
     with desk.paused():
@@ -24,6 +27,7 @@ def test_a_note_that_sends_good_decisions_to_an_unrecorded_call_waits(desk):
     assert "no rerun can follow" in proposal.reason
 
 
+@pytest.mark.slow
 def test_so_does_one_that_sends_a_bad_decision_there(desk):
     with desk.paused():
         desk.serve("lamp", "credit", times=8)

@@ -65,6 +65,7 @@ def test_a_prediction_is_committed_before_its_action(run, pupil):
     assert latest == [PredictionMade] * 3
 
 
+@pytest.mark.slow
 def test_odd_values_are_learned_from_replayed_verified_and_rebuilt(run, cli, pupil, name, model):
     report = run("--max-actions", 6, env=corridor(extras=ODD))
     assert (report["version"] > 0, report["warnings"]) == (True, [])
@@ -128,6 +129,7 @@ def test_with_no_wait_actions_go_on_and_the_adoption_lands_later(run, cli, pupil
     assert cli("replay", name, "--all")["identical"] == 20
 
 
+@pytest.mark.slow
 def test_one_process_drives_an_agent_and_a_kill_frees_it(run, cli, pupil, name, request):
     endless = "run", name, "--env", CORRIDOR, "--frozen", "--max-actions", 10**9
     with cli.spawn(*endless, cwd=request.config.rootpath) as driver:

@@ -25,6 +25,7 @@ def stream():
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_a_long_stream(cli, solve, model, name, tmp_path):
     problems = list(stream())
     failure = next(n for n, one in enumerate(problems, 1) if "hopeless" in one["problem"])

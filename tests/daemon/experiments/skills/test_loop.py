@@ -89,6 +89,7 @@ def test_three_failed_tries_leave_no_skill(run, cli, name, model):
     assert "still fails" in asked[2]
 
 
+@pytest.mark.slow
 def test_a_rewrite_cannot_pass_by_weakening_tests_or_losing_a_success(
     flawed, run, cli, name, model
 ):
@@ -144,6 +145,7 @@ def test_what_no_gate_covers_waits_and_a_broken_old_test_blocks_nothing(cli, nam
     assert cli("propose", name, folder)["state"] == "waiting"
 
 
+@pytest.mark.slow
 def test_a_transient_failure_a_pin_and_a_frozen_run_change_nothing(flawed, run, cli, name, model):
     digest = cli("show", name)["digest"]
     version = run([task(2, -7)], "--frozen")["version"]
@@ -192,6 +194,7 @@ def test_a_users_own_failure_is_learned_from(flawed, cli, name, model, monkeypat
     assert cli("skills", "list", name)["skills"][0]["uses"] == 0
 
 
+@pytest.mark.slow
 def test_the_ablation_leaves_the_agent_alone(flawed, run, cli, name, model):
     model.script("attribute", blame("item", "sum"))
     model.script("rewrite", edit({"scripts/total.py": GOOD}))

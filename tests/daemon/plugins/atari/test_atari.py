@@ -69,6 +69,7 @@ def test_a_missing_extra_is_named(monkeypatch):
         open_environment("atari:Pong")
 
 
+@pytest.mark.slow
 def test_a_run_learns_seldom_and_every_decision_replays_after_a_rollback(cli, name):
     cli("run", name, "--env", "atari:Pong", "--max-actions", 200)
     assert len(cli.log(name, "reflection.made")) <= 10

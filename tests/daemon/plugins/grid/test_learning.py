@@ -31,6 +31,7 @@ def test_it_wins_unseen_layouts(name):
     assert all(solver.play(UNSEEN))
 
 
+@pytest.mark.slow
 def test_door_key_is_learned_and_carries_over_to_a_larger_grid():
     solver = LocalAgent("gym:MiniGrid-DoorKey-8x8-v0").learn(0, 250)
     assert all(solver.play(UNSEEN[:2], "gym:MiniGrid-DoorKey-16x16-v0"))
@@ -43,6 +44,7 @@ def test_colours_generalise():
     assert all(solver.play(UNSEEN))
 
 
+@pytest.mark.slow
 def test_the_content_of_a_box_is_read_from_another_tile():
     solver = LocalAgent("gym:MiniGrid-ObstructedMaze-1Dlh-v0").learn(5000, 400, wins=3)
     assert any("as in the tile whose channel" in rule.text for rule in solver.rulebook.rules)

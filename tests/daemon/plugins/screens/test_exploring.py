@@ -57,6 +57,7 @@ def test_a_pointer_is_aimed_at_each_thing_and_only_within_its_range():
     assert not any(is_offered(action, Porches.actions) for action in bad)
 
 
+@pytest.mark.slow
 def test_it_finishes_each_level_and_frozen_takes_the_routes(learned):
     rulebook, _, wins = learned
     assert len(wins) >= 3

@@ -32,6 +32,7 @@ def assert_sound(cli, *agents):
         cli.text("decisions", agent)
 
 
+@pytest.mark.slow
 def test_an_erased_word_is_in_no_table_index_or_later_prompt(cli, elsewhere, chatty, model, name):
     url, fork, subject = elsewhere().database_url(), f"{name}-fork", "annabel"
     desk = chatty()
@@ -86,6 +87,7 @@ def test_compaction_does_not_pass_while_a_reader_keeps_the_text(
     assert files_holding(owner, word) == set()
 
 
+@pytest.mark.slow
 def test_erasing_one_subject_leaves_another_and_gives_a_receipt(cli, desk, name, tmp_path):
     desk.remember("locker", "locker 12", subject="A")
     desk.remember("locker", "locker 99", subject="B")
@@ -126,6 +128,7 @@ def test_a_decision_under_way_cannot_write_erased_text_back(cli, desk, name, own
     assert tables_holding(owner, word) == set()
 
 
+@pytest.mark.slow
 def test_an_item_goes_with_all_its_revisions_and_what_quoted_it(
     cli, desk, name, owner, word, texts
 ):
@@ -190,6 +193,7 @@ def test_a_learned_item_goes_with_the_reply_that_wrote_it(cli, pupil, model, nam
     assert pupil.edition.source
 
 
+@pytest.mark.slow
 def test_an_agent_learns_again_after_all_that_it_knew_is_erased(cli, name, owner, word, texts):
     world = corridor(extras={"pet": word})
     cli("run", name, "--env", world, "--max-actions", 6, "--subject", "ann")
@@ -208,6 +212,7 @@ def test_an_agent_learns_again_after_all_that_it_knew_is_erased(cli, name, owner
         assert "erased" in cli.text("why", name, decision["id"])
 
 
+@pytest.mark.slow
 def test_retention_spares_memory_holds_and_the_recent(cli, desk, session, name, texts):
     desk.limit(40)
     cli("fork", name, f"{name}-fork")
@@ -285,6 +290,7 @@ def test_a_rule_goes_from_the_predictions_that_it_made_for_others(cli, name, own
 
 
 @pytest.mark.plugins
+@pytest.mark.slow
 def test_later_episodes_replay_after_an_early_rule_is_erased(cli, name):
     run = cli("run", name, "--env", "gym:MiniGrid-Empty-5x5-v0", "--max-actions", 70)
     early = next(i for i in cli("show", name, "--at", 1)["items"] if i["name"].startswith("action"))

@@ -24,6 +24,7 @@ def run(cli, name):
     return lambda: cli("run", name, "--env", CORRIDOR, "--max-actions", 8)
 
 
+@pytest.mark.slow
 def test_a_rollback_restores_memory_keeps_history_and_holds_until_resumed(run, cli, name):
     learned = run()["version"]
     assert learned > 1
@@ -231,6 +232,7 @@ def test_reverting_the_latest_lesson_restores_its_executable_and_can_quarantine(
 
 
 @pytest.mark.plugins
+@pytest.mark.slow
 def test_reverting_an_earlier_rule_of_the_inducers_compiles_the_rest_again(cli, name, texts):
     world = "--env", "gym:MiniGrid-DoorKey-5x5-v0"
     latest = cli("run", name, *world, "--max-actions", 12)["version"]
@@ -292,6 +294,7 @@ def test_a_rule_that_is_already_gone_leaves_nothing_to_revert(cli, mistaken, nam
     assert "Nothing of version 2" in cli.error("revert", name, 2, *WHY, status=1)
 
 
+@pytest.mark.slow
 def test_two_forks_of_one_version_each_read_their_own(cli, desk, name, texts):
     desk.limit(50)
     early = desk.refund(20)
@@ -311,6 +314,7 @@ def test_two_forks_of_one_version_each_read_their_own(cli, desk, name, texts):
     assert "no version 9" in cli.error("fork", name, f"{name}-green", "--at", 9)
 
 
+@pytest.mark.slow
 def test_a_fork_learns_apart_from_its_parent(cli, name):
     cli("run", name, "--env", CORRIDOR, "--max-actions", 8)
     log = cli.log(name)

@@ -53,6 +53,7 @@ def test_blame_names_the_version_that_first_wrote_each_line(cli, desk, name):
     assert "Admitted in version 2" in cli.text("blame", name, "list")
 
 
+@pytest.mark.slow
 def test_bisect_finds_the_version_that_changed_the_result_among_others(cli, desk, name):
     desk.limit(50)
     for number in range(12):
@@ -112,6 +113,7 @@ def test_impact_follows_a_line_through_later_rewrites(cli, desk, name):
     assert "limit (v2)" in cli.text("impact", name, bad)
 
 
+@pytest.mark.slow
 def test_whatif_counts_the_decisions_that_would_change_and_records_nothing(cli, desk, name):
     desk.limit(50)
     desk.limit(500)
@@ -127,6 +129,7 @@ def test_whatif_counts_the_decisions_that_would_change_and_records_nothing(cli, 
     assert cli.log(name) == log
 
 
+@pytest.mark.slow
 def test_whatif_calls_the_model_only_when_told_to(cli, chatty, model, name):
     desk = chatty()
     desk.limit(50)

@@ -283,6 +283,7 @@ def test_nothing_is_exported_that_could_not_be_read(cli, exported, tmp_path, mon
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_an_imported_agent_is_the_same_agent(cli, exported, elsewhere):
     name = exported.name
 

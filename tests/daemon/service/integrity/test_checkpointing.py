@@ -148,6 +148,7 @@ def test_the_server_covers_every_agent_on_a_schedule_and_at_shutdown(installatio
     other.close()
 
 
+@pytest.mark.slow
 def test_a_worker_covers_every_agent_on_a_schedule_and_at_shutdown(installation):
     grow(installation.store, "shop")
     with cli.spawn("worker", "--processes", 1) as worker:
@@ -218,6 +219,7 @@ def test_a_witness_can_follow_the_log(shop, tmp_path):
     assert "older one first" in cli.error("consistency", "shop", tmp_path / "new", tmp_path / "old")
 
 
+@pytest.mark.slow
 def test_restoring_an_older_backup_begins_a_new_history(shop, new_database, tmp_path):
     before, after, backup = (tmp_path / name for name in ("before", "after", "backup"))
     origins = {cli("checkpoint", "shop", "-o", before)["origin"]}

@@ -31,6 +31,7 @@ def copy(cli, learned, name):
     return name
 
 
+@pytest.mark.slow
 def test_noise_is_unknown_until_ignored_and_the_rest_holds_for_larger_numbers(
     cli, learned, copy, tmp_path
 ):

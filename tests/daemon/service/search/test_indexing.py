@@ -179,6 +179,7 @@ def test_writers_find_their_own_items_at_once(scripted, owner):
     assert index_rows(owner, scripted.name) == (22, 0, 22)
 
 
+@pytest.mark.slow
 def test_a_crowded_graph_still_yields_k_hits_under_filters(scripted, model, owner):
     def embedding(text):
         """Near one pole or the other, with few enough dimensions to be quick."""

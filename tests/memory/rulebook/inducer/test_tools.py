@@ -198,6 +198,7 @@ CALLS = st.tuples(
 
 @settings(max_examples=40)
 @given(st.lists(st.lists(CALLS, min_size=1, max_size=4), min_size=4, max_size=12))
+@pytest.mark.slow
 def test_odd_calls_break_neither_learning_nor_the_executable(support, made):
     for shown in (evidence(made), evidence([*made, *desk(0, 8)])):
         marks(learn(shown), shown)
