@@ -1,8 +1,10 @@
 """Fixtures for the whole suite: one real database, broker and pool of workers, shared by name."""
 
 import os
+import sys
 import uuid
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 import psycopg
@@ -15,7 +17,7 @@ from tests.support.cli import Cli
 from tests.support.lessons import Pupil
 from tests.support.provider import Provider
 from tests.support.scripted_model import ScriptedModel
-from tests.support.services import backing_services, scratch_database, variables
+from tests.support.services import backing_services, scratch_database, set_variables, variables
 
 settings.register_profile(
     "seeded",
@@ -142,20 +144,35 @@ def owner(installation):
 @pytest.fixture
 def model(monkeypatch):
     with ScriptedModel() as scripted:
-        for variable, value in scripted.environment.items():
-            monkeypatch.setenv(variable, value)
+        set_variables(monkeypatch, scripted.environment)
         yield scripted
 
 
 @pytest.fixture
 def provider(monkeypatch):
     with Provider() as running:
-        for variable, value in running.environment.items():
-            monkeypatch.setenv(variable, value)
+        set_variables(monkeypatch, running.environment)
         yield running
 
 
+@pytest.fixture
+def load_app(installation, name, tmp_path, monkeypatch):
+    """Write and import a user's module, whose `agent` is the one named in `AGENT`."""
+    loaded = []
+
+    def load(module, source):
+        set_variables(monkeypatch, {"AGENT": name, "MINUTEBOOK_EMBEDDER": "none"})
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.syspath_prepend(tmp_path)
+        (tmp_path / f"{module}.py").write_text(source)
+        loaded.append(module)
+        return import_module(module)
+
+    yield load
+    for module in loaded:
+        sys.modules.pop(module).agent._backend.close()
+
+
 def _set(patch, values):
-    for variable, value in values.items():
-        patch.setenv(variable, value)
+    set_variables(patch, values)
     return Installation.load()

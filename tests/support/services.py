@@ -105,3 +105,8 @@ def _valkey_container():
     with RedisContainer(VALKEY_IMAGE) as container:
         host, port = container.get_container_host_ip(), container.get_exposed_port(container.port)
         yield f"redis://{host}:{port}/0"
+
+
+def set_variables(patch, values):
+    for variable, value in values.items():
+        patch.setenv(variable, value)

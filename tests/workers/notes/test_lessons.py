@@ -1,7 +1,6 @@
 """From bad feedback to a change, through real workers. The scripted model proves plumbing."""
 
 import json
-import sys
 
 import pytest
 
@@ -36,16 +35,9 @@ def says(text, name="limit", attribution="gap", **more):
 
 
 @pytest.fixture
-def bot(installation, model, name, tmp_path, monkeypatch):
-    monkeypatch.setenv("AGENT", name)
+def bot(load_app, model, monkeypatch):
     monkeypatch.setenv("MINUTEBOOK_MODEL", model.name)
-    monkeypatch.setenv("MINUTEBOOK_EMBEDDER", "none")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "limits.py").write_text(BOT)
-    yield (module := __import__("limits"))
-    module.agent._backend.close()
-    del sys.modules["limits"]
+    return load_app("limits", BOT)
 
 
 def serve(bot, cli, amounts, subject=None):

@@ -1,7 +1,6 @@
 """A desk whose rulebook is written by a scripted model, which proves only the plumbing."""
 
 import json
-import sys
 
 import pytest
 
@@ -90,15 +89,8 @@ def work(desk, numbers, action):
 
 
 @pytest.fixture
-def desk(installation, model, name, tmp_path, monkeypatch):
-    monkeypatch.setenv("AGENT", name)
-    monkeypatch.setenv("MINUTEBOOK_EMBEDDER", "none")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "desk.py").write_text(DESK)
-    yield (module := __import__("desk"))
-    module.agent._backend.close()
-    del sys.modules["desk"]
+def desk(load_app, model):
+    return load_app("desk", DESK)
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from minutebook.memory.rulebook.proposer import (
 )
 from minutebook.workers.models import open_model
 from tests.support.scripted_model import Answer, ScriptedModel
+from tests.support.services import set_variables
 
 RULES = tuple(Item("rule", f"rule-{n:02}", f"Rule number {n}.", data=n) for n in range(12))
 STEP = Transition(5, {"level": 1}, "fill", {"level": 2}, "playing")
@@ -38,8 +39,7 @@ RETRY = replace(
 @pytest.fixture
 def server(monkeypatch):
     with ScriptedModel() as server:
-        for name, value in server.environment.items():
-            monkeypatch.setenv(name, value)
+        set_variables(monkeypatch, server.environment)
         yield server
 
 
