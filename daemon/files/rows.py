@@ -171,14 +171,7 @@ def _csv_rows(
     heads = {name.partition(".")[0] for name in columns}
     if any(heads.isdisjoint(group) for group in required):
         found = listed([cell.strip() for cell in header if cell.strip()])
-        instead = [
-            name for name in required[0] if required[1:] and all(name in g for g in required)
-        ]
-        groups = ([name for name in group if name not in instead] for group in required)
-        needed = "; ".join(map(" or ".join, groups)) + f"; or only {' or '.join(instead)}" * bool(
-            instead
-        )
-        cause = f"the columns are {found}, and those needed are: {needed}"
+        cause = f"the columns are {found}, and those needed are: {_needed(required)}"
         raise RowError(path, header_line, f"{cause}. Rename them, or add a header row.")
     try:
         without_repeats([(name, None) for name in columns if name])
@@ -194,6 +187,15 @@ def _csv_rows(
         else:
             fields = {name: cell for name, cell in zip(columns, cells, strict=False) if name}
             yield Row(path, line, fields, delimiter)
+
+
+def _needed(required: Sequence[Sequence[str]]) -> str:
+    """List the columns of which one from each group is needed. One in all groups will do alone."""
+    alone = [name for name in required[0] if required[1:] and all(name in g for g in required)]
+    parts = [" or ".join(name for name in group if name not in alone) for group in required]
+    if alone:
+        parts.append(f"or only {' or '.join(alone)}")
+    return "; ".join(parts)
 
 
 def _header(path: Path, top: list[str], names: dict[str, str]) -> tuple[str, int, list[str]]:

@@ -3,7 +3,7 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import ClassVar, TypeAlias
 
@@ -79,6 +79,14 @@ def json_object(text: str) -> Body:
     return {}
 
 
+def parsed(value: Json) -> Json:
+    """Parse a string that holds a JSON object or list. Any other value is returned as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
+
+
 def mapping(value: Json) -> Body:
     return value if isinstance(value, dict) else {}
 
@@ -118,7 +126,7 @@ def tool_result(identifier: Json, content: Json) -> Message:
     return Message("tool", text, {"tool_call_id": string(identifier)})
 
 
-def merged(messages: Iterator[Message]) -> list[Message]:
+def merged(messages: Iterable[Message]) -> list[Message]:
     """Join the parts of each assistant's turn, which some APIs give one by one."""
     found: list[Message] = []
     for message in messages:

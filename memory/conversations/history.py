@@ -84,5 +84,5 @@ def followed(api: Api, request: Body, subject: str | None) -> str | None:
 
 def left_by(api: Api, request: Body, reply: Reply, subject: str | None) -> list[str]:
     """Return the histories that a request which continues this one may give."""
-    said = merged(iter([*api.messages(request), assistant(reply.text, reply.tool_calls or ())]))
+    said = merged([*api.messages(request), assistant(reply.text, reply.tool_calls or ())])
     return [digest(one, subject) for one in (said, mapping(reply.http).get("id")) if one]

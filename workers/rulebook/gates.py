@@ -71,10 +71,8 @@ class ReplayGate(Gate):
 
     def _check_tools(self, memory: Memory, candidate: Candidate) -> Verdict:
         made, calls = candidate.proposal.event, tools.evidence(memory.log, candidate.log_size)
-        (edition, source), incumbent = (
-            _proposed(memory, made),
-            rulebooks.at(memory, made.base).source,
-        )
+        edition, source = _proposed(memory, made)
+        incumbent = rulebooks.at(memory, made.base).source
         before, after = (
             run_trial(candidate.work.worker.sandbox, s, calls) for s in (incumbent, source)
         )

@@ -33,11 +33,8 @@ class PrivacyGate(Gate):
                     f"{revision.item.name!r} quotes an id, a name or an address from the calls."
                 )
                 return Verdict(QUOTATION, False, reason, sources=(revision.position,))
-            own = rulebooks.at(memory, candidate.base).revisions
-            if any(
-                revision.position not in {r.position for r in own}
-                for revision in candidate.replaced
-            ):
+            own = {r.position for r in rulebooks.at(memory, candidate.base).revisions}
+            if any(revision.position not in own for revision in candidate.replaced):
                 review = "It would replace a rule that is not of the tools."
             elif _quotes_one_subject(memory.log, "\n".join(r.item.text for r in written), evidence):
                 review = "It quotes a text that only one subject's calls hold."

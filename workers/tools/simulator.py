@@ -53,10 +53,8 @@ class Simulator:
             if query.earlier is None
             else filter(None, map(calls.of_handler, query.earlier))
         )
-        earlier, call = (
-            [*tools.before(log, opened), *own],
-            ToolCall.of(query.name, redact(query.request)),
-        )
+        earlier = [*tools.before(log, opened), *own]
+        call = ToolCall.of(query.name, redact(query.request))
         result, rules = self.predictor.predict(edition.executable.item.text, earlier, call)
         if result == UNKNOWN:
             return Prediction(right=score.exact, wrong=score.wrong)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
 from minutebook.daemon.files.rows import Row, listed
-from minutebook.daemon.files.traces.messages import chat_messages, parsed
+from minutebook.daemon.files.traces.messages import chat_messages
 from minutebook.daemon.files.traces.pieces import Piece, label, naming
 from minutebook.events.encoding import Json, encode
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.apis.base import Body, mapping, string
+from minutebook.memory.apis.base import Body, mapping, parsed, string
 
 MESSAGES = ("messages", "traj")
 _SCORES, _NOTES = ("score", "reward"), ("note", "feedback")

@@ -1,12 +1,10 @@
 """Reads the messages, replies and tools of other systems, in the form of Chat Completions."""
 
-import json
-from contextlib import suppress
 from itertools import groupby
 
 from minutebook.events.encoding import Json, as_text
 from minutebook.memory.apis import CHAT, MESSAGES, RESPONSES
-from minutebook.memory.apis.base import Body, assistant, mapping, objects, string, tool_call
+from minutebook.memory.apis.base import Body, assistant, mapping, objects, parsed, string, tool_call
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant"}
 
@@ -20,14 +18,6 @@ def chat_messages(value: Json) -> list[Body]:
         else:
             found += [one for message in run for one in _as_chat(message)]
     return found
-
-
-def parsed(value: Json) -> Json:
-    """Exports often hold JSON in a string."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value
 
 
 def request(given: Json) -> list[Body]:

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from minutebook.daemon.files.rows import Row
 from minutebook.daemon.files.spool import Spool
-from minutebook.daemon.files.traces.messages import parsed
 from minutebook.daemon.files.traces.pieces import (
     Piece,
     call,
@@ -20,7 +19,7 @@ from minutebook.daemon.files.traces.pieces import (
 from minutebook.events import subjects
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.apis.base import Body, mapping, number, objects, string, tool_call
+from minutebook.memory.apis.base import Body, mapping, number, objects, parsed, string, tool_call
 
 _CALLS = ("chat", "text_completion", "generate_content")
 _OF_CALLS = ("gen_ai.request.", "gen_ai.prompt.", "gen_ai.input.")

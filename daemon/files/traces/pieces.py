@@ -11,11 +11,11 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from minutebook.daemon.files.rows import Row
 from minutebook.daemon.files.spool import Spool
-from minutebook.daemon.files.traces.messages import parsed, reply, request, tool
+from minutebook.daemon.files.traces.messages import reply, request, tool
 from minutebook.events import subjects
 from minutebook.events.encoding import Json, as_text
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.apis.base import Body, mapping, objects, string
+from minutebook.memory.apis.base import Body, mapping, objects, parsed, string
 from minutebook.memory.model import faults
 
 _logger = logging.getLogger(__name__)

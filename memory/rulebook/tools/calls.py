@@ -1,14 +1,12 @@
 """Reads tool calls, and their results, out of a handler's record or a conversation's messages."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
 from minutebook.events.encoding import Json
-from minutebook.memory.apis.base import json_object, mapping, string
+from minutebook.memory.apis.base import json_object, mapping, parsed, string
 from minutebook.memory.decisions.decision import Call
 from minutebook.memory.decisions.predictions import RAISES
 from minutebook.memory.feedback import transient
@@ -43,10 +41,8 @@ class ToolCall:
         listed = named.pop("*") if isinstance(named.get("*"), list) else ()
         positional = {f"argument{n}": one for n, one in enumerate(listed, 1)}
         named.pop("idempotency_key", None)
-        if isinstance(result, str) and result.lstrip()[:1] in ("{", "["):
-            with suppress(ValueError, RecursionError):
-                return cls(name, positional | named, json.loads(result), as_text=True)
-        return cls(name, positional | named, result)
+        value = parsed(result)
+        return cls(name, positional | named, value, as_text=value is not result)
 
     @property
     def action(self) -> dict[str, Json]:

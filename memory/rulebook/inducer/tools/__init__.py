@@ -52,9 +52,9 @@ def learn(brief: Brief) -> tuple[list[RuleItem], ToolScore]:
             tries = find_rules(tool, calls, vocabulary)
             sound = next((r for r in tries if _score(_predictions(r, calls)).holds), [])
         options = [[], [rule for rule in in_force if rule.tool == tool], sound]
-        scored = [(_score(_predictions(rules, calls)), rules) for rules in options]
-        _, rules = max(scored, key=lambda pair: (pair[0].holds, pair[0].merit))
-        predictions += _predictions(rules, calls)
+        predicted = [(rules, _predictions(rules, calls)) for rules in options]
+        rules, made = max(predicted, key=lambda pair: _rank(_score(pair[1])))
+        predictions += made
         for rule in rules:
             data = decode(encode({"family": NAME, **rule._asdict()}))
             items.append(RuleItem(wording.name(rule), wording.text(rule), data))
@@ -95,6 +95,10 @@ def _calls(evidence: Evidence) -> dict[str, list[Call]]:
 
 def _predictions(rules: list[ToolRule], calls: Sequence[Call]) -> list[tuple[Json, Json]]:
     return [(runtime.answer(rules, c.history, c.arguments)[0], c.result) for c in calls]
+
+
+def _rank(score: ToolScore) -> tuple[bool, int]:
+    return score.holds, score.merit
 
 
 def _score(predictions: Iterable[tuple[Json, Json]]) -> ToolScore:
