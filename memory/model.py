@@ -58,6 +58,8 @@ class Request:
     """Positions of the events whose text the messages hold. The call inherits their subjects."""
     options: Mapping[str, Json] = field(default_factory=dict)
     """Options for the provider, such as `temperature`."""
+    caches: bool = False
+    """Whether later requests will begin with the same messages, so that caching them pays."""
 
     def lenient(self) -> "Request":
         """Return the request, set to drop any option that the model does not support."""

@@ -18,7 +18,7 @@ class Prompts:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self._environment.filters["fenced"] = _fenced
+        self._environment.filters["fenced"] = fenced
 
     def request(self, purpose: str, sources: tuple[int, ...] = (), **values: object) -> Request:
         template = self._environment.get_template(f"{purpose}.jinja")
@@ -29,7 +29,7 @@ class Prompts:
         return Request(purpose, (Message("system", system), Message("user", user)), sources)
 
 
-def _fenced(text: str, language: str = "") -> str:
+def fenced(text: str, language: str = "") -> str:
     """Quote text in a code fence that nothing in the text can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -7,7 +7,7 @@ answer is only text, and an answer inside reasoning is ignored.
 import json
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -17,11 +17,12 @@ from minutebook.memory.model import Reply, faults
 T = TypeVar("T")
 Answer = TypeVar("Answer", bound=BaseModel)
 
+PYTHON = ("python", "python3", "py")
+
 _TAG = r"<(?P<closing>/?)(?P<tag>think|thinking|reasoning)>"
 _OBJECT = r'\{\s*"(?P<key>[^"\n]*)"'
 _BLOCK = r"(?P<fence>`{3,}|~{3,})[ \t]*(?P<language>\w*)[^\n`]*\n"
 _BARE_CODE = re.compile(r'\s*(def |class |import |from |""")')
-_PYTHON = {"python", "python3", "py", ""}
 _REFUSAL = re.compile(r"(I['\u2019]m |I am )?sorry\b|I (can['\u2019]?t|cannot|won['\u2019]t)", re.I)
 _DECODER = json.JSONDecoder(strict=False)  # Models put raw line breaks in strings.
 
@@ -57,24 +58,32 @@ def json_answer(reply: Reply, schema: type[Answer]) -> Answer:
 
 def python_answer(reply: Reply, *, defines: str) -> str:
     """Return the last Python block that defines the named function, or failing that the last."""
-
-    def read(text: str, start: re.Match[str]) -> tuple[str | None, int]:
-        closing = re.compile(rf"^[ \t]*{start['fence']}+[ \t]*\r?$", re.M).search(text, start.end())
-        body = text[start.end() : closing.start() if closing else None]
-        wanted = start["language"].lower() in _PYTHON and body.strip()
-        source = textwrap.dedent(body.replace("\r\n", "\n")) if wanted else None
-        return source, closing.end() if closing else len(text)
-
     definition = re.compile(rf"^def {re.escape(defines)}\(", re.M)
     whole = _whole_text(reply)
     if _BARE_CODE.match(whole) and definition.search(whole) and "\n```" not in whole:
         return whole  # Any tags in it are its own.
-    blocks, text = _scan(reply, _BLOCK, read)
+    blocks, text = _blocks(reply, {*PYTHON, ""})
     if blocks:
         return next(filter(definition.search, reversed(blocks)), blocks[-1])
     if definition.search(text):
         return text + "\n"
     raise _no_answer("Python code block", text)
+
+
+def code_blocks(reply: Reply, languages: Container[str]) -> list[str]:
+    """Return the fenced blocks in some languages, in order."""
+    return _blocks(reply, languages)[0]
+
+
+def _blocks(reply: Reply, languages: Container[str]) -> tuple[list[str], str]:
+    def read(text: str, start: re.Match[str]) -> tuple[str | None, int]:
+        closing = re.compile(rf"^[ \t]*{start['fence']}+[ \t]*\r?$", re.M).search(text, start.end())
+        body = text[start.end() : closing.start() if closing else None]
+        wanted = start["language"].lower() in languages and body.strip()
+        source = textwrap.dedent(body.replace("\r\n", "\n")) if wanted else None
+        return source, closing.end() if closing else len(text)
+
+    return _scan(reply, _BLOCK, read)
 
 
 def _scan(

@@ -47,6 +47,15 @@ class Episode:
     def won(self) -> bool:
         return bool(self.transitions) and self.transitions[-1].outcome == "won"
 
+    @property
+    def is_over(self) -> bool:
+        return bool(self.transitions) and self.transitions[-1].outcome != "playing"
+
+    @property
+    def present(self) -> Json:
+        """The latest observation."""
+        return self.transitions[-1].after if self.transitions else self.start
+
 
 @dataclass(frozen=True, slots=True)
 class Evidence:

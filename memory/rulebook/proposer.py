@@ -89,6 +89,13 @@ class Brief:
     """Whether `evidence` is only a selection from a long history."""
     impasse: Impasse | None = None
 
+    @property
+    def present(self) -> Json:
+        """What the agent sees now. None if it has seen nothing."""
+        if self.impasse:
+            return self.impasse.present
+        return self.evidence.episodes[-1].present if self.evidence.episodes else None
+
 
 @dataclass(frozen=True, slots=True)
 class Reflection:
@@ -98,7 +105,7 @@ class Reflection:
     rules: tuple[Item, ...]
     """The whole rulebook as it should now read."""
     executable: str | None = None
-    """A team's owners write their rules and their code together."""
+    """If it was written together with the rules, so that they need no compiling."""
     owners: tuple[Owner, ...] = ()
     notes: tuple[Item, ...] = ()
     retired: tuple[str, ...] = ()

@@ -17,6 +17,7 @@ class Rates(NamedTuple):
     input_price: float = 0.0
     output_price: float = 0.0
     longest_reply: int = 8192
+    takes_images: bool = False
 
     def cost(self, input_tokens: int, output_tokens: int) -> float | None:
         return input_tokens * self.input_price + output_tokens * self.output_price or None

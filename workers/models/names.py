@@ -27,7 +27,7 @@ def open_model(name: str, *, timeout: float) -> StreamingModel:
 def rates_of(name: str) -> Rates:
     """Return a model's prices and its longest reply, as far as they are known."""
     if name.startswith(_RELAY):
-        return Rates()
+        return Rates(takes_images=True)
     return listed_rates(name.partition(":")[2] if _is_upstream(name) else name)
 
 

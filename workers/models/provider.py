@@ -95,6 +95,10 @@ class ProviderModel:
         options["timeout"] = options.get("timeout") or self._timeout
         headers = {**(options.pop("extra_headers", None) or {}), PURPOSE_HEADER: request.purpose}
         messages = [_sendable(message.as_json()) for message in request.messages]
+        if request.caches and "claude" in self._name:  # The others cache without being asked.
+            options["cache_control_injection_points"] = [
+                {"location": "message", "index": index} for index in (0, -1)
+            ]
         if self._name.startswith(ollama.PREFIXES):
             options = ollama.fitted(options, messages)
         return litellm.completion(
@@ -200,6 +204,7 @@ def listed_rates(name: str) -> Rates:
         entry.get("input_cost_per_token") or 0.0,
         entry.get("output_cost_per_token") or 0.0,
         entry.get("max_output_tokens") or Rates().longest_reply,
+        entry.get("supports_vision") or False,
     )
 
 

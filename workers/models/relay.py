@@ -1,6 +1,8 @@
 """A model that is a folder: a person or an outside agent answers each request with a file."""
 
+import base64
 import fcntl
+import hashlib
 import itertools
 import json
 import math
@@ -10,6 +12,7 @@ import sys
 import tempfile
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from minutebook.events.decoding import NotTextError, decode
@@ -24,6 +27,8 @@ _POLL_SECONDS = 0.05
 _SETTLE_SECONDS = 0.5
 _EMPTY_SETTLE_SECONDS = 5.0
 _CHARACTERS_PER_TOKEN = 4
+_TOKENS_PER_IMAGE = 350
+_PNG = "data:image/png;base64,"
 _NOT_FOR_THE_READER = {"drop_params", "extra_headers", "timeout", *RETRY_OPTIONS}
 _HOW_TO_CALL = (
     "To call tools, answer with this JSON alone: "
@@ -39,9 +44,13 @@ class Relay:
         self._timeout = timeout
 
     def complete(self, request: Request) -> Reply:
-        prompt = _prompt(request)
         timeout = request.options.get("timeout") or self._timeout
+        images: dict[str, bytes] = {}
+        prompt = _prompt(request, images)
         try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            for name, image in images.items():
+                (self._folder / name).write_bytes(image)
             path = self._post(request.purpose, prompt.encode(errors="backslashreplace"))
             text = decode(self._await(path, timeout), path)
         except NotTextError as error:
@@ -52,7 +61,7 @@ class Relay:
         said = _said(answer) if request.options.get("tools") else assistant(answer)
         return Reply(
             said.content,
-            input_tokens=_tokens(prompt),
+            input_tokens=_tokens(prompt) + _TOKENS_PER_IMAGE * len(images),
             output_tokens=_tokens(text),
             tool_calls=said.extra.get("tool_calls"),
             reasoning=thought,
@@ -67,7 +76,6 @@ class Relay:
 
     def _post(self, purpose: str, prompt: bytes) -> Path:
         """Publish the request under the first free number, and return where its reply belongs."""
-        self._folder.mkdir(parents=True, exist_ok=True)
         draft = self._folder / f".{uuid.uuid4().hex}.tmp"
         try:
             draft.write_bytes(prompt)
@@ -104,14 +112,14 @@ def check_folder(folder: Path) -> None:
         ) from error
 
 
-def _prompt(request: Request) -> str:
-    """Show the messages, and then the options, for whoever answers to follow."""
+def _prompt(request: Request, images: dict[str, bytes]) -> str:
+    """Show the messages, and then the options. Put any images in `images`, by file name."""
     options = {k: v for k, v in request.options.items() if k not in _NOT_FOR_THE_READER}
     if options.pop("functions", None) and not request.options.get("drop_params"):
         raise ModelError(
             "the relay cannot take `functions`. Give them as `tools`.", bad_request=True
         )
-    sections = [(message.role.title(), _shown(message)) for message in request.messages]
+    sections = [(one.role.title(), _shown(one, images)) for one in request.messages]
     if tools := options.pop("tools", None):
         listed = "\n".join(json.dumps(tool, ensure_ascii=False) for tool in tools)
         sections.append(("Tools", f"{listed}\n\n{_HOW_TO_CALL}"))
@@ -120,13 +128,28 @@ def _prompt(request: Request) -> str:
     return "\n".join(f"# {title}\n\n{content}\n" for title, content in sections)
 
 
-def _shown(message: Message) -> Json:
+def _shown(message: Message, images: dict[str, bytes]) -> Json:
+    content = message.content
+    if isinstance(content, list):
+        content = "\n\n".join(_part(part, images) for part in content)
     if not (calls := objects(message.extra.get("tool_calls"))):
-        return message.content
+        return content
     called = json.dumps(
         {"tool_calls": [call.get("function") for call in calls]}, ensure_ascii=False
     )
-    return f"{message.content or ''}\n{called}".strip()
+    return f"{content or ''}\n{called}".strip()
+
+
+def _part(part: Json, images: dict[str, bytes]) -> str:
+    match part:
+        case {"type": "text", "text": str(text)}:
+            return text
+        case {"image_url": {"url": str(url)}} if url.startswith(_PNG):
+            with suppress(ValueError):
+                image = base64.b64decode(url.removeprefix(_PNG))
+                images[name := f"image-{hashlib.sha256(image).hexdigest()[:12]}.png"] = image
+                return f"![]({name})"
+    return json.dumps(part, ensure_ascii=False)
 
 
 def _said(answer: str) -> Message:

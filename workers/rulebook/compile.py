@@ -1,6 +1,5 @@
 """The job between reflection and the gates: compile drafted rules, and propose each result."""
 
-import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,12 +19,10 @@ from minutebook.projections.store import Transaction
 from minutebook.workers.learning import engine
 from minutebook.workers.learning.lessons import FailedRound, LearningConfig, Lesson
 from minutebook.workers.metering import MeteredModel
-from minutebook.workers.rulebook.context import gather, proposer
+from minutebook.workers.rulebook.context import compiler, gather
 from minutebook.workers.work import Work
 
 COMPILE = "compile"
-
-_LONGEST_SOURCE = 1 << 20
 
 
 class Compilation(BaseModel, frozen=True):
@@ -57,7 +54,7 @@ def compile_rules(work: Work) -> None:
     results: list[str | ProposerError] = []
     for _ in range(config.candidates if model else 1):
         try:
-            results.append(checked(proposer(model).compile(new.rulebook.rules, brief)))
+            results.append(compiler(model).compile(new.rulebook.rules, brief))
         except ProposerError as error:
             results.append(error)
     with work.finishing() as tx:
@@ -85,17 +82,6 @@ def submit(
         engine.send_to_gates(tx, work, job.lesson, sorted(sizes, key=sizes.__getitem__))
     else:
         engine.retry(tx, work, job.lesson, FailedRound(position=position, revisions=job.rules))
-
-
-def checked(source: str) -> str:
-    """Refuse what is not Python. Parsing runs none of it."""
-    if len(source) > _LONGEST_SOURCE:
-        raise ProposerError(f"the code is longer than {_LONGEST_SOURCE} characters")
-    try:
-        ast.parse(source, "executable.py")
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise ProposerError(f"the code is not valid Python: {error}") from error
-    return source
 
 
 def compiled_from(edition: Edition, config: LearningConfig) -> list[int]:

@@ -9,7 +9,7 @@ from minutebook.memory.model import Model
 from minutebook.memory.rulebook.checking import selection
 from minutebook.memory.rulebook.evidence import BATCH, Evidence
 from minutebook.memory.rulebook.inducer import Inducer
-from minutebook.memory.rulebook.llm import ModelProposer
+from minutebook.memory.rulebook.llm import ModelProposer, ProposerTools
 from minutebook.memory.rulebook.proposer import EXECUTABLE, Brief, FailedDraft, Proposer
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections import counterexamples
@@ -18,7 +18,8 @@ from minutebook.projections.rulebook import evidence, rulebooks, tools
 from minutebook.projections.rulebook.rulebooks import Edition
 from minutebook.workers.learning import registry
 from minutebook.workers.learning.lessons import Lesson
-from minutebook.workers.learning.protocols import Context, Rejection
+from minutebook.workers.learning.protocols import Context, Rejection, Round
+from minutebook.workers.models import rates_of
 from minutebook.workers.rulebook import impasses
 
 _MAX_CITED = 1000
@@ -72,8 +73,17 @@ def gather(
     return RuleContext(cited, sources if lesson.config.model else (), brief, edition, size)
 
 
-def proposer(model: Model | None) -> Proposer:
+def compiler(model: Model | None) -> Proposer:
     return ModelProposer(model) if model else Inducer()
+
+
+def reflector(round_: Round, model: Model, evidence: Evidence) -> Proposer:
+    """A model writes the code as it reflects, unless several candidates are to be compiled."""
+    config = round_.config
+    if config.model is None:
+        return Inducer()
+    tools = ProposerTools(round_.work.worker.sandbox, evidence) if config.candidates == 1 else None
+    return ModelProposer(model, tools, rates_of(config.model.name).takes_images)
 
 
 def _batches(memory: Memory, end: int) -> Iterable[Evidence]:

@@ -7,10 +7,12 @@ from functools import partial
 from minutebook.events.errors import ErasedError
 from minutebook.events.types.learning import Figures, ProposalMade
 from minutebook.memory.gates import Verdict
+from minutebook.memory.items import Item
 from minutebook.memory.rulebook.checking import replay_gate
 from minutebook.memory.rulebook.checking.contest import Contest
 from minutebook.memory.rulebook.checking.trial import run_trial
 from minutebook.memory.rulebook.llm import ModelJudge
+from minutebook.memory.rulebook.llm.patches import claims
 from minutebook.memory.rulebook.proposer import ProposerError
 from minutebook.memory.rulebook.tools import scoring
 from minutebook.memory.sandbox import Sandbox
@@ -98,6 +100,9 @@ class FidelityGate(Gate):
             return Verdict.unchecked(FIDELITY, _NO_JUDGE)
         with candidate.work.reading() as memory:
             edition, source = _proposed(memory, made)
+            old = rulebooks.at(memory, made.base, made.member)
+        if model and _changes_only_the_planner(old, edition.rulebook.rules, source):
+            return Verdict(FIDELITY, True, "Only the planner differs, and it claims nothing.")
         sources = [revision.position for revision in edition.revisions]
         return fidelity(candidate.work, model, edition, source, sources)
 
@@ -117,6 +122,14 @@ def fidelity(
     except ProposerError as error:
         return Verdict(FIDELITY, False, str(error), sources=tuple(model.calls))
     return Verdict(FIDELITY, judgement.faithful, judgement.reason, sources=tuple(model.calls))
+
+
+def _changes_only_the_planner(old: Edition, rules: tuple[Item, ...], source: str) -> bool:
+    """The code in force must have been compiled from the rules in force, and so judged."""
+    if not (old.executable and old.source) or old.source == source or old.rulebook.rules != rules:
+        return False
+    is_judged = set(old.executable.derived_from) == {rule.position for rule in old.rules}
+    return is_judged and claims(old.source) == claims(source)
 
 
 def _stats(edition: Edition, support: Mapping[str, int]) -> dict[str, Figures]:

@@ -20,7 +20,7 @@ from minutebook.projections.store import Transaction
 from minutebook.workers.learning import Draft, Gate, Learner, Round, registry
 from minutebook.workers.rulebook import compile, team_proposals
 from minutebook.workers.rulebook.compile import Compilation
-from minutebook.workers.rulebook.context import RuleContext, gather, proposer
+from minutebook.workers.rulebook.context import RuleContext, gather, reflector
 from minutebook.workers.rulebook.gates import FidelityGate, ReplayGate
 from minutebook.workers.rulebook.privacy import PrivacyGate
 
@@ -75,7 +75,7 @@ class RuleLearner(Learner[RuleContext]):
         if library:
             reflection = patch(model, round_.work.worker.sandbox, library, context.brief)
         else:
-            reflection = proposer(model if round_.config.model else None).reflect(context.brief)
+            reflection = reflector(round_, model, context.brief.evidence).reflect(context.brief)
         keeps = reflection.choice == "keep"
         return _RuleDraft(
             reflection.reasoning,
@@ -116,7 +116,7 @@ class RuleLearner(Learner[RuleContext]):
             )
             if made.executable is None:
                 work.then(tx, compile.COMPILE, reflection, compilation)
-            else:  # A team writes its rules and their code together.
+            else:  # The rules and their code were written together.
                 compile.submit(tx, work, compilation, reflection, [made.executable], [reflection])
         if made.notes or made.retired:
             team_proposals.notes(tx, round_.base, made.notes, made.retired, reflection)

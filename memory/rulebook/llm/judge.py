@@ -5,6 +5,7 @@ from pydantic import BaseModel
 from minutebook.memory.items import Item
 from minutebook.memory.model import Model
 from minutebook.memory.replies import ReplyError, json_answer
+from minutebook.memory.rulebook.llm.patches import claims
 from minutebook.memory.rulebook.llm.prompts import prompts
 from minutebook.memory.rulebook.proposer import Judgement, ProposerError
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
@@ -20,8 +21,9 @@ class ModelJudge:
         self._model, self._prompts = model, prompts(of_tools=of_tools)
 
     def judge(self, rules: tuple[Item, ...], executable: str) -> Judgement:
+        """The planner claims nothing about the world, so the judge is not shown it."""
         request = self._prompts.request(
-            "judge", rules=rules, executable=executable, unknown=UNKNOWN
+            "judge", rules=rules, executable=claims(executable), unknown=UNKNOWN
         )
         try:
             answer = json_answer(self._model.complete(request), _Answer)

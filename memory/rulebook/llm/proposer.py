@@ -1,58 +1,100 @@
 """Reflection and compilation by a language model.
 
-After a failed attempt, both steps go on from that attempt's draft.
+Given tools, a reflection is a short conversation, in which the model edits the rules and their
+code together. After a failed attempt, both steps go on from that attempt's draft.
 """
 
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Literal
 
 from minutebook.memory.items import Item
-from minutebook.memory.model import Model, Reply
-from minutebook.memory.replies import ReplyError, json_answer, python_answer
+from minutebook.memory.model import Message, Model, Reply, Request
+from minutebook.memory.prompts import fenced
+from minutebook.memory.replies import PYTHON, ReplyError, code_blocks, json_answer, python_answer
+from minutebook.memory.rulebook.llm import images
 from minutebook.memory.rulebook.llm.edits import Edits, edited
+from minutebook.memory.rulebook.llm.patches import patched
 from minutebook.memory.rulebook.llm.prompts import prompts
 from minutebook.memory.rulebook.llm.summary import HistorySummary
-from minutebook.memory.rulebook.proposer import Brief, ProposerError, Reflection
+from minutebook.memory.rulebook.llm.tools import LIMITS, LONGEST_OUTPUT, ProposerTools
+from minutebook.memory.rulebook.proposer import Brief, ProposerError, Reflection, Rulebook
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 from minutebook.memory.rulebook.tools.summary import CallSummary
+
+TURNS = 8
+"""The most replies in one reflection."""
+_MOST_RUNS = 4
+"""In one reply."""
 
 
 class _Answer(Edits):
     choice: Literal["keep", "revise", "repair"]
 
 
+@dataclass(frozen=True)
 class ModelProposer:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    model: Model
+    tools: ProposerTools | None = None
+    """Without them, reflection leaves all the code to `compile`."""
+    shows_images: bool = False
 
     def reflect(self, brief: Brief) -> Reflection:
-        drafts = [attempt.rulebook for attempt in brief.attempts if attempt.rulebook]
-        draft = drafts[-1].rules if drafts else brief.rulebook.rules
-        try:
-            answer = json_answer(self._ask("reflect", draft, brief), _Answer)
-        except ReplyError as error:
-            raise ProposerError(str(error)) from error
-        rules = edited(draft, answer)
-        if answer.choice == "keep":
-            if rules != draft:
-                raise ProposerError('the choice is "keep", yet the reply edits rules')
-            return Reflection("keep", answer.reasoning, brief.rulebook.rules)
-        if not rules:
-            raise ProposerError("the reply leaves the rulebook empty")
-        if answer.choice == "revise" and rules == draft and not (drafts and answer.rules):
-            raise ProposerError('the choice is "revise", yet the reply changes no rule')
-        # Repairing a draft's code still revises the rulebook in force.
-        unchanged = rules == brief.rulebook.rules
-        return Reflection("repair" if unchanged else "revise", answer.reasoning, rules)
+        draft = start = _latest_draft(brief)
+        request = self._request("reflect", draft, brief)
+        for turns_left in reversed(range(TURNS)):
+            reply = self.model.complete(request)
+            try:
+                draft, answer, results = self._take(reply, start, draft, is_last=not turns_left)
+            except ReplyError as error:
+                raise ProposerError(str(error)) from error
+            if answer and not results:
+                return _reflection(brief, start, draft, answer)
+            request = self._continued(request, reply, [*results, f"Replies left: {turns_left}."])
+        raise ProposerError(f"it submitted nothing in {TURNS} replies")
 
     def compile(self, rules: tuple[Item, ...], brief: Brief) -> str:
+        draft = replace(_latest_draft(brief), rules=rules)
+        reply = self.model.complete(self._request("compile", draft, brief))
         try:
-            return python_answer(self._ask("compile", rules, brief), defines="step")
+            return patched(draft.executable, python_answer(reply, defines="step"))
         except ReplyError as error:
             raise ProposerError(str(error)) from error
 
-    def _ask(self, purpose: str, rules: tuple[Item, ...], brief: Brief) -> Reply:
-        rulebooks = [brief.rulebook, *(a.rulebook for a in brief.attempts if a.rulebook)]
-        executables = [rulebook.executable for rulebook in rulebooks if rulebook.executable]
+    def _take(
+        self, reply: Reply, start: Rulebook, draft: Rulebook, *, is_last: bool
+    ) -> tuple[Rulebook, _Answer | None, list[str]]:
+        """Do what a reply says. Return the new draft, any answer, and what the model must see."""
+        patches, runs = code_blocks(reply, PYTHON), code_blocks(reply, ["run"])
+        if not (self.tools and (patches or runs)):
+            answer = json_answer(reply, _Answer)
+            return _edited(start, draft, answer), answer, []
+        results, given = [], None
+        try:
+            draft = replace(draft, executable=reduce(patched, patches, draft.executable))
+            given = json_answer(reply, _Answer)
+            draft = _edited(start, draft, given)
+        except ReplyError as error:
+            if is_last:
+                raise
+            results.append(f"Nothing is submitted yet: {error}.")
+        if is_last:
+            return draft, given, []
+        results += [fenced(self.tools.run(code, draft.executable)) for code in runs[:_MOST_RUNS]]
+        if patches and draft.executable:
+            report = self.tools.try_draft(draft.executable)
+            if results or not report.is_clean:
+                results.append(f"The draft was tried.\n{fenced(report.text)}")
+        return draft, given, results
+
+    def _continued(self, request: Request, reply: Reply, results: list[str]) -> Request:
+        assert self.tools is not None
+        said = Message.of(reply.message) if reply.message else Message("assistant", reply.text)
+        messages = *request.messages, said, Message("user", "\n\n".join(results))
+        sources = tuple(sorted({*request.sources, *self.tools.sources}))
+        return replace(request, messages=messages, sources=sources)
+
+    def _request(self, purpose: str, draft: Rulebook, brief: Brief) -> Request:
         of_tools = brief.evidence.of_tools
         history = CallSummary(brief) if of_tools else HistorySummary(brief)
         request = prompts(of_tools=of_tools).request(
@@ -60,12 +102,47 @@ class ModelProposer:
             history.sources,
             history=history,
             diagnosis=brief.diagnosis,
-            rules=rules,
+            rules=draft.rules,
             member=brief.member,
             others=brief.others,
             inherited=brief.inherited,
-            is_draft=rules != brief.rulebook.rules,
-            executable=executables[-1] if executables else None,
+            is_draft=draft.rules != brief.rulebook.rules,
+            executable=draft.executable,
             unknown=UNKNOWN,
+            tools=self.tools
+            and {"turns": TURNS, "runs": _MOST_RUNS, "output": LONGEST_OUTPUT, "limits": LIMITS},
         )
-        return self._model.complete(request)
+        system, user = request.messages
+        if self.shows_images and (drawn := images.content_parts(brief.present)):
+            user = Message("user", [{"type": "text", "text": user.content}, *drawn])
+        return replace(request, messages=(system, user), caches=self.tools is not None)
+
+
+def _latest_draft(brief: Brief) -> Rulebook:
+    drafts = [brief.rulebook, *(a.rulebook for a in brief.attempts if a.rulebook)]
+    executables = (draft.executable for draft in reversed(drafts) if draft.executable)
+    return Rulebook(drafts[-1].rules, next(executables, None))
+
+
+def _edited(start: Rulebook, draft: Rulebook, answer: _Answer) -> Rulebook:
+    """An answer may repeat an earlier one's edits, removals included."""
+    gone = {rule.name for rule in start.rules} - {rule.name for rule in draft.rules}
+    edits = Edits(rules=answer.rules, remove=[name for name in answer.remove if name not in gone])
+    return replace(draft, rules=edited(draft.rules, edits))
+
+
+def _reflection(brief: Brief, start: Rulebook, draft: Rulebook, answer: _Answer) -> Reflection:
+    """Check that an answer's choice fits the edits that took `start` to `draft`."""
+    if answer.choice == "keep":
+        if answer.rules or answer.remove:
+            raise ProposerError('the choice is "keep", yet the reply edits rules')
+        return Reflection("keep", answer.reasoning, brief.rulebook.rules)
+    if not draft.rules:
+        raise ProposerError("the reply leaves the rulebook empty")
+    if answer.choice == "revise" and draft == start and not (brief.attempts and answer.rules):
+        raise ProposerError('the choice is "revise", yet the reply changes no rule')
+    # Repairing a draft's code still revises the rulebook in force.
+    choice: Literal["repair", "revise"]
+    choice = "repair" if draft.rules == brief.rulebook.rules else "revise"
+    code = None if draft.executable == start.executable else draft.executable
+    return Reflection(choice, answer.reasoning, draft.rules, code)

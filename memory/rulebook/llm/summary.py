@@ -1,49 +1,47 @@
 """What a prompt shows of the history. Each section has a budget in characters."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.evidence import Evidence, action_name
 from minutebook.memory.rulebook.leniency import Leniency
-from minutebook.memory.rulebook.llm.sample import ShownStep, diverse, steps
+from minutebook.memory.rulebook.llm.excerpts import Excerpts
 from minutebook.memory.rulebook.llm.structure import changes, clip, literal, shape
-from minutebook.memory.rulebook.llm.views import Views, headline
-from minutebook.memory.rulebook.proposer import Brief, Impasse, Miss
+from minutebook.memory.rulebook.llm.views import differences, headline
+from minutebook.memory.rulebook.observations import leaves
+from minutebook.memory.rulebook.proposer import Brief, Impasse
 
-# With the legend, and but for an impasse, these stay below 72,000 however long the history is.
+# With the legend, and but for an impasse, these stay below 64,000 however long the history is.
 _SCENE = 8_500
-_SCENES = 12_000
-_STEP = 4_500
-_MISSES = 10_000
+_MISSES = 8_000
 _DRAFT_MISSES = 7_000
-_SAMPLE = 16_000
-_LATEST = 4_000
+_FIRST_SAMPLE = 16_000
+_SAMPLE = 2_000
+"""Once there are rules, they say what the steps that they predict would show."""
+_LATEST = 1_500
 _SUMMARY = 1_500
 _FEEDBACK = 1_200
 _SHOWN_ATTEMPTS = 3
-_SHOWN_SCENES = 3
 
 
 class HistorySummary:
     def __init__(self, brief: Brief) -> None:
-        self._views = Views()
-        self._steps = {step.transition.position: step for step in steps(brief.evidence)}
-        self._shown: set[int] = set()
-        self._observations: dict[int, Json] = {}
+        excerpts = Excerpts(brief.evidence)
+        self._views, self._steps = excerpts.views, excerpts.steps
+        self._observations = excerpts.observations
 
-        self.scenes = self._scenes(brief.evidence)
+        self.present = self._present(brief)
+        self.opening = self._opening(brief)
         self.latest = self._latest()
-        self.present = self._present(brief.evidence)
         self.impasse = self._impasse(brief.impasse) if brief.impasse else ""
         self.miss_count = len(brief.misses)
-        self.misses = self._misses(brief.misses, _MISSES)
+        self.misses = excerpts.misses(brief.misses, _MISSES)
         attempts = brief.attempts[-_SHOWN_ATTEMPTS:]
         self.feedback = [clip(attempt.feedback, _FEEDBACK) for attempt in attempts]
         drafts = [attempt for attempt in brief.attempts if attempt.rulebook]
-        self.draft_misses = self._misses(drafts[-1].misses if drafts else (), _DRAFT_MISSES)
-        others = [step for position, step in self._steps.items() if position not in self._shown]
-        self.sample = self._fit(diverse(others), {}, _SAMPLE)
+        self.draft_misses = excerpts.misses(drafts[-1].misses if drafts else (), _DRAFT_MISSES)
+        room = _SAMPLE if brief.rulebook.executable else _FIRST_SAMPLE
+        self.sample = excerpts.sample(room)
 
         transitions = [step.transition for step in self._steps.values()]
         self.partial = brief.partial
@@ -51,20 +49,33 @@ class HistorySummary:
         self.transitions = len(transitions)
         self.outcomes = Counter(transition.outcome for transition in transitions)
         self.actions = clip(self._actions(brief.evidence), _SUMMARY)
-        self.shape = clip(shape(self._observations.values()), _SUMMARY)
+        self.sources = tuple(sorted(self._observations))
+        self.shape = clip(shape(self._observations[at] for at in self.sources), _SUMMARY)
         self.excused = clip(_excused(brief.evidence.leniency), _SUMMARY)
         self.legend = self._views.legend()
-        self.sources = tuple(sorted(self._observations))
 
-    def _scenes(self, evidence: Evidence) -> list[str]:
-        """How the latest episodes began, in full."""
-        scenes: dict[str, int] = {}
-        for episode in reversed(evidence.episodes[-_SHOWN_SCENES:]):
-            scene = clip(self._views.observation(episode.start), _SCENE)
-            self._observations[episode.position] = episode.start
-            if scene not in scenes and sum(map(len, [scene, *scenes])) <= _SCENES:
-                scenes[scene] = episode.position
-        return [f"#{position}: an episode began\n{scene}" for scene, position in scenes.items()]
+    def _present(self, brief: Brief) -> str:
+        if brief.impasse:
+            position, taken = brief.impasse.position, len(brief.impasse.steps)
+        elif brief.evidence.episodes:
+            episode = brief.evidence.episodes[-1]
+            position = episode.transitions[-1].position if episode.transitions else episode.position
+            taken = len(episode.transitions)
+        else:
+            return ""
+        self._observations[position] = brief.present
+        when = f"After step {taken} of the latest episode" if taken else "A new episode has begun"
+        return f"{when}\n{clip(self._views.observation(brief.present), _SCENE)}"
+
+    def _opening(self, brief: Brief) -> str:
+        """How the episode of the latest miss began, unless the present shows nearly the same."""
+        last = brief.misses[-1].transition.position if brief.misses else 0
+        begun = [episode for episode in brief.evidence.episodes if episode.position < last]
+        if not begun or _is_similar(begun[-1].start, brief.present):
+            return ""
+        self._observations[begun[-1].position] = begun[-1].start
+        drawn = self._views.observation(begun[-1].start, with_pieces=False)
+        return f"#{begun[-1].position}: an episode began\n{clip(drawn, _SCENE)}"
 
     def _latest(self) -> list[str]:
         """The last steps, with none left out: a sample cannot show what happens every so often."""
@@ -77,57 +88,16 @@ class HistorySummary:
             lines.append(line)
         return lines[::-1]
 
-    def _present(self, evidence: Evidence) -> str:
-        """The latest observation in full, unless it is the one that its episode began with."""
-        episode = evidence.episodes[-1] if evidence.episodes else None
-        if not (episode and episode.transitions) or episode.transitions[-1].after == episode.start:
-            return ""
-        last = episode.transitions[-1]
-        self._observations[last.position] = last.after
-        return clip(self._views.observation(last.after), _SCENE)
-
     def _impasse(self, impasse: Impasse) -> str:
-        """It may be at the opening of a level, which no transition shows yet."""
-        self._observations[impasse.position] = impasse.present
-        parts = [
-            f"{impasse.searched} Actions left in the episode: {impasse.budget}.",
-            f"The agent is at:\n{clip(self._views.observation(impasse.present), _SCENE)}",
-        ]
+        parts = [f"{impasse.searched} Actions left in the episode: {impasse.budget}."]
         match impasse.best:
             case {"actions": [_, *_] as actions, "observation": observation}:
+                differs = differences(impasse.present, observation) or "nothing"
                 parts.append(
-                    f"The best state that it reached, by {clip(literal(actions), _SUMMARY)}:"
-                    f"\n{clip(self._views.observation(observation), _SCENE)}"
+                    f"The best state that it reached, by {clip(literal(actions), _SUMMARY)}, "
+                    f"differs from the present in:\n{clip(differs, _SUMMARY)}"
                 )
         return "\n\n".join(parts)
-
-    def _misses(self, misses: Sequence[Miss], budget: int) -> list[str]:
-        by_position = {miss.transition.position: miss for miss in misses}
-        return self._fit(diverse(map(self._step, misses)), by_position, budget)
-
-    def _step(self, miss: Miss) -> ShownStep:
-        transition = miss.transition
-        if transition.position in self._steps:
-            return self._steps[transition.position]
-        # An earlier attempt's miss, whose episode is no longer in the evidence.
-        changed = tuple(changes(transition.before, transition.after))
-        return ShownStep(transition, transition.position, changed, changed)
-
-    def _fit(self, ranked: Iterable[ShownStep], misses: dict[int, Miss], budget: int) -> list[str]:
-        """Show as many of the best steps as fit, in the order in which they happened."""
-        texts = {}
-        for step in ranked:
-            position = step.transition.position
-            text = clip(self._views.step(step, misses.get(position)), _STEP)
-            # A source even if it does not fit: drawing it may have added to the legend.
-            self._observations[step.source] = step.transition.before
-            self._observations[position] = step.transition.after
-            budget -= len(text) + len("\n\n")
-            if budget < 0:
-                break
-            texts[position] = text
-            self._shown.add(position)
-        return [texts[position] for position in sorted(texts)]
 
     def _actions(self, evidence: Evidence) -> str:
         tried: Counter[str] = Counter()
@@ -142,6 +112,11 @@ class HistorySummary:
             else f"{literal(action)}: never tried"
             for action in evidence.actions
         )
+
+
+def _is_similar(one: Json, other: Json) -> bool:
+    """Whether at most 1 in 20 of their values differ."""
+    return 20 * sum(1 for _ in changes(one, other)) <= sum(1 for _ in leaves(one))
 
 
 def _excused(leniency: Leniency) -> str:

@@ -44,13 +44,13 @@ class Views:
             entries.append(f"{_OVERFLOW} = any other value")
         return "\n".join(entries)
 
-    def observation(self, observation: Json) -> str:
+    def observation(self, observation: Json, *, with_pieces: bool = True) -> str:
         fields, grids = [], []
         for path, value in parts(observation):
             if is_grid(value):
                 rows, columns = (range(min(n, _LARGEST_SIDE)) for n in _size(value))
                 grids += [_caption(subscript(path), value), *self._draw([value], rows, columns)]
-                if max(_size(value)) > _WINDOW_SIDE:
+                if with_pieces and max(_size(value)) > _WINDOW_SIDE:
                     listed = clip("\n".join(pieces(value)), _PIECES)
                     grids.append(f"Its connected pieces, as value: size at [i][j]\n{listed}")
             else:
@@ -158,6 +158,10 @@ def headline(step: ShownStep) -> str:
     return (
         f"#{transition.position}, step {step.number}: {literal(transition.action)}{ending}: {told}"
     )
+
+
+def differences(old: Json, new: Json) -> str:
+    return "\n".join(_listing(list(changes(old, new)), "{}: {} -> {}"))
 
 
 def _errors(miss: Miss, errors: Sequence[Change]) -> list[str]:

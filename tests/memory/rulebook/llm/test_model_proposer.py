@@ -105,19 +105,22 @@ def test_a_retry_sees_its_verdicts_and_goes_on_from_its_draft(reflect, server):
 
 def test_compiling_shows_the_new_rules_the_old_code_and_the_contract(server, model):
     server.script("compile", "Here.\n```python\ndef step(s, a): return s\n```")
-    assert ModelProposer(model).compile(DRAFT.rules, BRIEF) == "def step(s, a): return s\n"
+    compiled = ModelProposer(model).compile(DRAFT.rules, BRIEF)
+    assert compiled == "IN_FORCE = 1\n\n\ndef step(s, a): return s\n"
     prompt = server.requests[0].text
     for shown in ("Filling adds two.", "IN_FORCE", 'obs["level"]: 1 | 2', "guesses(", "<unknown>"):
         assert shown in prompt
     assert "Rule number" not in prompt
+    assert "MISS" not in prompt
 
 
 @pytest.mark.parametrize("faithful", [True, False])
 def test_the_judge_reads_rules_and_code(server, model, faithful):
+    code = "A = '```'\ndef plan(state): return []\n"
     server.script("judge", json.dumps({"reason": "So.", "faithful": faithful}))
-    assert ModelJudge(model).judge(DRAFT.rules, "# ```\n") == Judgement(faithful, "So.")
+    assert ModelJudge(model).judge(DRAFT.rules, code) == Judgement(faithful, "So.")
     assert "Filling adds two." in server.requests[0].text
-    assert "````python\n# ```\n````" in server.requests[0].text
+    assert "````python\nA = '```'\n````" in server.requests[0].text
 
 
 @pytest.mark.parametrize(

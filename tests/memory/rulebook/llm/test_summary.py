@@ -36,7 +36,7 @@ def history(*episodes, misses=(), attempts=()):
 
 
 def text(d):
-    sections = [*d.scenes, *d.sample, *d.misses, *d.draft_misses, *d.feedback, *d.latest, d.present]
+    sections = [d.opening, *d.sample, *d.misses, *d.draft_misses, *d.feedback, *d.latest, d.present]
     return "\n\n".join([*sections, d.actions, d.shape, d.legend])
 
 
@@ -89,7 +89,9 @@ def test_a_large_grid_is_listed_as_pieces_and_the_latest_steps_are_all_told():
     for i, j in [(20, 20), (20, 21), (30, 20), (30, 21)]:
         frames[0]["grid"][i][j] = 4
     shown = history(episode(frames))
-    assert "4: solid 1x2 at [20][20..21] [30][20..21]" in shown.scenes[0]
+    opening = history(Episode(0, frames[0], ())).present
+    assert "A new episode has begun" in opening
+    assert "4: solid 1x2 at [20][20..21] [30][20..21]" in opening
     assert shown.latest[-2:] == [
         '#1998, step 1998: 0: obs["grid"][5][5..6]',
         '#1999, step 1999: 0: obs["grid"][5][5..6]',
@@ -125,7 +127,7 @@ def test_any_history_fits_the_budget_with_its_wins_and_losses(kind):
     misses = tuple(Miss(t, frame(), "lost") for e in episodes[:8] for t in e.transitions)
     attempts = (FailedDraft("no " * 9000, Rulebook(), misses),) * 20
     shown = text(history(*episodes, misses=misses, attempts=attempts))
-    assert len(shown) < 72_000
+    assert len(shown) < 64_000
     assert "outcome won" in shown
     assert "outcome lost" in shown
 

@@ -1,0 +1,70 @@
+import pytest
+
+from minutebook.memory.rulebook.llm.patches import claims, patched
+from minutebook.memory.rulebook.proposer import ProposerError
+
+OLD = '''"""A walk."""
+import math
+
+# How far it goes.
+STRIDE = 1
+LOW, HIGH = 0, 9
+TABLE = [STRIDE]
+
+
+def init(seen):
+    return seen
+
+
+@(lambda f: f)
+def step(at, action):
+    return min(at + STRIDE, HIGH)
+
+
+def render(at): return at
+def outcome(at): return "playing"
+def spare(): ...
+'''
+
+
+def loaded(source):
+    exec(source, names := {})
+    return names
+
+
+def test_a_definition_replaces_its_namesake_and_the_rest_stays_as_written():
+    new = patched(OLD, "def step(at, action):\n    return at - STRIDE\n")
+    assert loaded(new)["step"](5, 0) == 4
+    assert "# How far it goes.\nSTRIDE = 1" in new
+    assert (new.count("def step"), new.count("@")) == (1, 0)
+
+
+def test_what_a_constant_needs_is_defined_before_it():
+    patch = "from operator import mul\ndef twice(n): return mul(2, n)\nSTRIDE = twice(2); HIGH = 50"
+    names = loaded(patched(OLD, patch))
+    assert (names["TABLE"], names["LOW"], names["step"](40, 0)) == ([4], 0, 44)
+
+
+def test_del_removes_a_definition():
+    assert "spare" not in patched(OLD, "del spare")
+    with pytest.raises(ProposerError, match="deletes 'absent'"):
+        patched(OLD, "del absent")
+
+
+def test_a_whole_module_replaces_the_old_unless_it_needs_it():
+    whole = "".join(f"def {name}(*_): return 1\n" for name in ("init", "step", "render", "outcome"))
+    assert patched(OLD, whole) == whole
+    assert loaded(patched(OLD, whole.replace("1", "HIGH")))["step"]() == 9
+
+
+def test_what_is_not_python_is_refused():
+    with pytest.raises(ProposerError, match="not valid Python"):
+        patched(None, "def step(:")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_claims_leave_out_only_what_the_planner_alone_uses(newline):
+    planner = "def route(at): return [step(at, 0), shared()]\ndef plan(at): return route(at)\n"
+    shared = "def shared(): return 1\ndef guesses(at): return [shared()]\n"
+    assert claims((OLD + planner + shared).replace("\n", newline)) == claims(OLD + shared)
+    assert "def plan" in claims(OLD + planner + "def guesses(at): return plan(at)\n")
