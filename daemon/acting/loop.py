@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from minutebook.daemon import stopping
 from minutebook.daemon.acting.consent import Consent
@@ -17,6 +18,7 @@ from minutebook.events.types import acting
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.leniency import Leniency
 from minutebook.memory.rulebook.policy_client import Choice, PolicyClient
+from minutebook.memory.rulebook.sandboxed.misses import is_small_miss
 from minutebook.memory.sandbox import SandboxError
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
@@ -26,6 +28,8 @@ from minutebook.workers.spans import traced
 
 _LONGEST_EPISODE = 10_000
 """For worlds that set no limit of their own."""
+_MOST_LESSONS = 4
+"""Before one decision, even if each changes the executable and leaves the agent stuck."""
 _MALFORMED = (
     "The strategy %r is taken as advice, and is not run. To have it run, end its text with a "
     "```python block, and use Unix line ends."
@@ -81,6 +85,8 @@ class Loop:
     subject: str | None
     on_action: Callable[[EpisodeReport, int], None]
     """Told of the episode so far, and of the version in force."""
+    on_stuck: Callable[[], None]
+    """Told when the agent is stuck, and acts on with no lesson having helped."""
     consent: Consent
 
     def __post_init__(self) -> None:
@@ -100,6 +106,8 @@ class Loop:
             started = acting.EpisodeStarted(seed=seed, actions=actions, observation=start)
             episode = tx.append(started, cause=run, subject=self.subject).position
         self.policy.begin(start, actions, seed)
+        if self.requester:
+            self.requester.on_opening()
 
         seen: _Seen | None = _Seen(episode, start)
         report = EpisodeReport(seed)
@@ -124,10 +132,9 @@ class Loop:
         with traced("decision") as span:
             with self.store.reading(self.agent) as memory:
                 self._refresh(memory)
-            choice = self._choose(episode, seen, budget)
-            if choice.stuck:
-                report = replace(report, stuck=report.stuck + 1)
-                choice = self._ask_for_a_way(episode, seen, budget, choice)
+            choice, stuck = self._learn_and_choose(episode, seen, budget)
+            report = replace(report, stuck=report.stuck + stuck)
+            choice = self._hold_meeting(episode, seen, budget, choice)
             decision = self._commit(seen, choice, budget)
             span.set_attributes(
                 {"minutebook.agent": self.agent.name, "minutebook.decision": decision}
@@ -161,19 +168,48 @@ class Loop:
             mispredictions=report.mispredictions + (match != "right"),
         )
 
-    def _ask_for_a_way(self, episode: int, seen: _Seen, budget: int, choice: Choice) -> Choice:
-        """Put being stuck on record. If a lesson then changes the executable, choose again."""
-        searched, best = str(choice.stuck.get("searched")), choice.stuck.get("best")
-        stuck = acting.AgentStuck(episode=episode, budget=budget, searched=searched, best=best)
-        with self.store.writing(self.agent, self.actor) as tx:
-            record = tx.append(stuck, cause=seen.position, subject=self.subject)
-            if self.requester is None or not self.requester.on_stuck(tx, record, self._version):
-                return choice
-        self.requester.wait()
-        loaded = self._programs.loaded
-        with self.store.reading(self.agent) as memory:
-            self._refresh(memory)
-        return choice if self._programs.loaded == loaded else self._choose(episode, seen, budget)
+    def _learn_and_choose(self, episode: int, seen: _Seen, budget: int) -> tuple[Choice, int]:
+        """Choose, take any lesson that is due, and choose again if that changes the programs.
+
+        Choosing first lets one lesson answer both a miss and being stuck. Return the choice that
+        stands, and how often the agent was stuck.
+        """
+        choice, stuck = self._choose(seen, budget), 0
+        for _ in range(_MOST_LESSONS):
+            stuck += bool(choice.stuck)
+            version, loaded = self._version, self._programs.loaded
+            if self._ask_for_lesson(episode, seen, budget, choice):
+                with self.store.reading(self.agent) as memory:
+                    self._refresh(memory)
+            if self._programs.loaded == loaded:
+                break
+            with self.store.writing(self.agent, self.actor) as tx:
+                dropped = acting.ChoiceDropped(version=version, budget=budget)
+                tx.append(dropped, cause=seen.position)
+            choice = self._choose(seen, budget)
+        if choice.stuck:
+            self.on_stuck()
+        return choice, stuck
+
+    def _ask_for_lesson(self, episode: int, seen: _Seen, budget: int, choice: Choice) -> bool:
+        """Put being stuck on record, and wait for any lesson. Return whether there was one."""
+        requester = self.requester
+        if choice.stuck:
+            stuck = acting.AgentStuck(
+                episode=episode,
+                budget=budget,
+                member=choice.stuck.get("member", choice.member),
+                searched=str(choice.stuck.get("searched")),
+                best=choice.stuck.get("best"),
+            )
+            with self.store.writing(self.agent, self.actor) as tx:
+                record = tx.append(stuck, cause=seen.position, subject=self.subject)
+                asked = requester is not None and requester.on_stuck(tx, record, self._version)
+        else:
+            asked = requester is not None and requester.on_choice(choice)
+        if requester:
+            requester.wait()
+        return asked
 
     def _reason_to_withhold(self, decision: int, seen: _Seen, choice: Choice) -> str | None:
         """Put any approval on record before the action. Return the ground for not taking it."""
@@ -195,29 +231,36 @@ class Loop:
             members = range(1, self.run.population + 1)
             self._rule_keys = [rulebooks.at(memory, version, member).keys for member in members]
 
-    def _choose(self, episode: int, seen: _Seen, budget: int) -> Choice:
-        """An executable can pass its gates, and still hang or die in a state never seen."""
-        loaded = self._programs.loaded
-
+    def _choose(self, seen: _Seen, budget: int) -> Choice:
         def choose() -> Choice:
-            choice = self.policy.decide(loaded, budget)
-            return self._meetings.hold(
-                choice, episode=episode, seen=seen.position, version=self._version
-            )
+            return self.policy.decide(self._programs.loaded, budget)
 
         try:
             return choose()
         except SandboxError as error:
-            failure = acting.PolicyFailed(fault=error.fault, error=str(error))
+            return self._recover(seen, error, choose)
+
+    def _hold_meeting(self, episode: int, seen: _Seen, budget: int, choice: Choice) -> Choice:
+        hold = partial(
+            self._meetings.hold, episode=episode, seen=seen.position, version=self._version
+        )
+        try:
+            return hold(choice)
+        except SandboxError as error:
+            return self._recover(seen, error, lambda: hold(self._choose(seen, budget)))
+
+    def _recover(self, seen: _Seen, error: SandboxError, retry: Callable[[], Choice]) -> Choice:
+        """An executable can pass its gates, and still hang or die in a state never seen."""
+        failure = acting.PolicyFailed(fault=error.fault, error=str(error))
         with self.store.writing(self.agent, self.actor) as tx:
             tx.append(failure, cause=seen.position, subject=self.subject)
-        self.policy.disable(loaded)
+        self.policy.disable(self._programs.loaded)
         try:
-            return choose()
-        except SandboxError as error:
+            return retry()
+        except SandboxError as again:
             raise MinutebookError(
-                f"The policy failed even without memory: {error}. What was played is recorded."
-            ) from error
+                f"The policy failed even without memory: {again}. What was played is recorded."
+            ) from again
 
     def _commit(self, seen: _Seen, choice: Choice, budget: int) -> int:
         """Put the decision and its prediction on record, before the world can answer."""
@@ -250,6 +293,8 @@ class Loop:
         predicted = leniency.forgiven(choice.observation, step.observation)
         compared = predicted, choice.outcome, step.observation, step.outcome
         match = observations.match(*compared)
+        only_values = match != "right" and choice.outcome == step.outcome
+        small = only_values and is_small_miss(predicted, step.observation)
         observed = acting.ObservationMade(
             episode=episode,
             outcome=step.outcome,
@@ -269,10 +314,7 @@ class Loop:
             found = self._counterexample(choice, match, compared)
             record = tx.append(found, cause=position, subject=self.subject) if found else None
             if self.requester:
-                won = step.outcome == "won"
-                self.requester.on_observation(
-                    tx, record, busy=choice.persists, over=step.over, won=won
-                )
+                self.requester.on_observation(tx, choice, step, record, small=small)
         self.policy.observe(choice.action, step.observation, step.outcome, right=match == "right")
         return _Seen(position, step.observation), match
 

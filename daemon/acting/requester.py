@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Hashable
 
 from minutebook.daemon import waiting
+from minutebook.daemon.acting.schedule import Schedule
+from minutebook.daemon.environments.base import Step
 from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
@@ -14,6 +16,7 @@ from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import ModelCalled
 from minutebook.events.types.meetings import MeetingHeld
 from minutebook.memory.rulebook import population
+from minutebook.memory.rulebook.policy_client import Choice
 from minutebook.projections import counterexamples
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY
@@ -61,10 +64,8 @@ class LessonRequester:
         self._session, self._agent, self._config, self._waits = session, agent, config, waits
         self._publisher = session.facilities.ensure_workers(agent)
         self._members = range(1, config.population + 1)
-        self._patience = patience
+        self._schedule = Schedule(patience)
         self._asks_seldom = bulky and config.model is None
-        self._due_in: int | None = None
-        """How many more actions the counterexamples in hand may wait."""
         self._asked: tuple[Hashable, set[int | None]] | None = None
         """The kind of miss last asked about, and the executables that were then in force."""
         self._unasked: Record[CounterexampleFound] | None = None
@@ -80,44 +81,55 @@ class LessonRequester:
     def on_observation(
         self,
         tx: Transaction,
+        taken: Choice,
+        step: Step,
         counterexample: Record[CounterexampleFound] | None,
         *,
-        busy: bool,
-        over: bool,
-        won: bool,
+        small: bool,
     ) -> None:
         """Call this in the transaction that records an observation, and any counterexample.
 
-        A lesson waits while the agent is `busy` with a batch, but not once its episode is `over`.
-        In a bulky world, the inducer waits for a win or for the log to double in length.
+        The inducer is asked here. In a bulky world, it waits for a win or for the log to double in
+        length. A model is asked by `on_choice`.
         """
+        by_model = self._config.model is not None
         if counterexample:
             self._unasked = counterexample
             self._at_fault.update(counterexample.event.members or self._members)
-            self._due_in = self._patience if self._due_in is None else self._due_in
-        if self._unasked is None or self._due_in is None:
+        self._schedule.on_observation(taken, missed=bool(counterexample), small=small and by_model)
+        if step.over:
+            self._schedule.on_episode_end()
+        if by_model or self._unasked is None:
             return
         if self._asks_seldom:
-            if won or self._unasked.position >= 2 * self._last_asked:
+            if step.outcome == "won" or self._unasked.position >= 2 * self._last_asked:
                 self._ask(tx, self._unasked)
-            return
-        if not over and (busy or self._due_in > 0):
-            self._due_in -= 1
-            return
-        self._due_in = None
-        if self._backoff.allows(_kind(self._unasked.event)):
-            self._ask(tx, self._unasked)
+        elif due := self._take_due():
+            self._ask(tx, due)
+
+    def on_opening(self) -> None:
+        """Call this when an episode starts, since the last may have been cut short."""
+        if self._config.model:
+            self._schedule.on_episode_end()
+
+    def on_choice(self, choice: Choice) -> bool:
+        """Ask a model for any lesson that is due before a decision. Return whether it is asked."""
+        if not self._config.model:
+            return False
+        self._schedule.on_choice(choice)
+        if due := self._take_due():
+            with self._session.store.writing(self._agent, self._session.actor) as tx:
+                self._ask(tx, due)
+        return due is not None
 
     def on_stuck(self, tx: Transaction, stuck: Record[AgentStuck], version: int) -> bool:
-        """Ask a model for a way on, if it keeps one rulebook alone. Return whether it is asked."""
-        config = self._config
-        if not config.model or config.population > 1 or config.team or self._out_of_budget:
+        """Ask a model for a way on, and about any misses that wait. Return whether it is asked."""
+        if not self._config.model or self._out_of_budget:
             return False
         summary = f"stuck. {stuck.event.searched}"
-        self._at_fault.add(1)
-        self._ask(
-            tx, counterexamples.record(tx, stuck.position, version, summary, [registry.RULES])
-        )
+        found = counterexamples.record(tx, stuck.position, version, summary, [registry.RULES])
+        self._at_fault.add(stuck.event.member)
+        self._ask(tx, found)
         return True
 
     def wait(self) -> None:
@@ -157,8 +169,16 @@ class LessonRequester:
         self._backoff.record(MEETING, helped=held is not None and held.event.chosen is not None)
         return held
 
+    def _take_due(self) -> Record[CounterexampleFound] | None:
+        """Return the counterexample to ask about now, unless none is due or its kind is skipped."""
+        if self._unasked is None or not self._schedule.is_due():
+            return None
+        self._schedule.clear()
+        return self._unasked if self._backoff.allows(_kind(self._unasked.event)) else None
+
     def _ask(self, tx: Transaction, counterexample: Record[CounterexampleFound]) -> None:
         self._last_asked = counterexample.position
+        self._schedule.clear()
         members, self._at_fault, self._unasked = sorted(self._at_fault), set(), None
         if tx.restraints().stop([EXECUTABLE_KEY]):
             self.warn(f"Learning is paused. `minutebook resume {self._agent.name}` resumes it.")
@@ -198,4 +218,5 @@ class LessonRequester:
 
 
 def _kind(counterexample: CounterexampleFound) -> Hashable:
-    return counterexample.match, counterexample.members
+    """Only being stuck names its learners, so that is a kind of its own."""
+    return counterexample.match, counterexample.members, counterexample.learners

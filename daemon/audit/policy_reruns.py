@@ -26,11 +26,40 @@ from minutebook.projections.rulebook import evidence, workspaces
 _READ = (
     acting.EpisodeStarted,
     acting.PolicyFailed,
+    acting.ChoiceDropped,
     acting.DecisionMade,
     acting.PredictionMade,
     acting.ActionWithheld,
     acting.ObservationMade,
 )
+
+
+class _Loader:
+    """Finds the programs for each choice, and goes without those that failed in the run."""
+
+    def __init__(self, memory: Memory, run: acting.RunStarted, policy: PolicyClient) -> None:
+        self._at = lru_cache(maxsize=4)(partial(workspaces.policy_programs, memory, run=run))
+        self._policy = policy
+        self.failed_at: int | None = None
+        """The observation at which the policy failed, until the next choice."""
+
+    def programs(self, version: int, seen: int | None) -> workspaces.PolicyPrograms:
+        in_force = self._at(version)
+        if self.failed_at is not None and self.failed_at == seen:
+            self._policy.disable(in_force.loaded)
+        self.failed_at = None
+        return in_force
+
+    def choose_and_drop(self, dropped: Record[acting.ChoiceDropped]) -> bool:
+        """Return False if the choice cannot be made, because its programs are erased."""
+        in_force = self.programs(dropped.event.version, dropped.cause)
+        if in_force.erased:
+            return False
+        try:
+            self._policy.decide(in_force.loaded, dropped.event.budget)
+        except SandboxError:
+            self._policy.disable(None)
+        return True
 
 
 @dataclass(frozen=True)
@@ -63,14 +92,11 @@ class PolicyRerunner:
         log = self.memory.log
         modules = self.modules or log.get(run.event.code, CodeStored).event.modules
         history = evidence.read(log, run.event.history).episodes
-        programs_at = lru_cache(maxsize=4)(
-            partial(workspaces.policy_programs, self.memory, run=run.event)
-        )
         seen: Json = None
         observed = intact = False  # Of this episode so far: its observations, and all else too.
-        failed = 0
         learning, entry = run.event.learning, programs.entry(run.event)
         with PolicyClient(self.sandbox, modules, history, learning=learning, entry=entry) as policy:
+            loader = _Loader(self.memory, run.event, policy)
             record: Record[Event]
             for record in log.scan(*_READ, first=run.position, last=last):
                 event = record.event
@@ -85,21 +111,21 @@ class PolicyRerunner:
                         seen, right = event.observation, event.match == "right"
                         policy.observe(event.action, seen, event.outcome, right=right)
                     case acting.PolicyFailed() if self.version is None:
-                        failed = record.cause or 0
+                        loader.failed_at = record.cause
+                    case acting.ChoiceDropped() if self.version is None and record.position > first:
+                        intact = intact and loader.choose_and_drop(record.holding(event))
                     case acting.DecisionMade():
                         decision = record.holding(event)
                     case acting.ActionWithheld(ground="refused" | "unasked") if observed:
                         policy.withdraw(decision.event.action)
                     case acting.PredictionMade() if record.position > first:
                         version = decision.event.version if self.version is None else self.version
-                        in_force = programs_at(version)
-                        gone, source = in_force.erased, in_force.loaded
-                        if failed == decision.cause:
-                            policy.disable(source)
-                        if gone or not intact:
+                        in_force = loader.programs(version, decision.cause)
+                        if in_force.erased or not intact:
                             intact = False
                             yield erased(decision_id(decision.position))
                         else:
+                            source = in_force.loaded
                             yield self._decide(run, policy, source, decision, event, seen)
 
     def _decide(

@@ -22,11 +22,25 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
+class Play:
+    """One pass through a game, from its first level."""
+
+    levels: int
+    """How many it finished."""
+    rhae: float
+    actions: tuple[int, ...]
+    """For each level."""
+    human_actions: tuple[int | None, ...]
+    """For each level. None where the game has no human count."""
+
+
+@dataclass(frozen=True, slots=True)
 class Score:
-    """A benchmark's own account of a run."""
+    """A benchmark's own account of a run. `levels` and `rhae` are the best of its plays."""
 
     levels: int
     rhae: float
+    plays: tuple[Play, ...] = ()
 
 
 class Environment(Protocol):
@@ -54,6 +68,11 @@ class Environment(Protocol):
     def reset_cost(self) -> int:
         """How many actions the world will charge for the next reset."""
         return 0
+
+    @property
+    def finished(self) -> bool:
+        """The last level of a game has been won, so the next reset would start it again."""
+        return False
 
     def reset(self, seed: int) -> Json:
         """Start an episode, and return its first observation."""

@@ -68,9 +68,21 @@ class AgentStuck(Event, name="agent.stuck"):
 
     episode: int
     budget: int
+    member: int = 1
+    """The rulebook in which it found no plan, in a population."""
     searched: Erasable[str] = ""
     best: Erasable[Json] = None
     """The best state that the search reached: the `actions` to it, and its `observation`."""
+
+
+class ChoiceDropped(Event, name="choice.dropped"):
+    """The policy chose, a lesson then changed its programs, and it chose again.
+
+    Choosing changes the policy's state, so a replay makes this choice too.
+    """
+
+    version: int
+    budget: int
 
 
 class PredictionMade(Event, name="prediction.made"):

@@ -101,6 +101,15 @@ def read(log: Log, within: Ranges) -> Evidence:
     return whole
 
 
+def opening(log: Log, end: int) -> Episode | None:
+    """Return the episode that has begun by `end` and has no transition yet, if it is evidence."""
+    last = log.latest(EpisodeStarted, last=end)
+    if last is None or last.erased or not ranges.contains(admitted(log, end), last.position):
+        return None
+    stepped = next(log.scan(*_STEPS, first=last.position, last=end, facts_only=True), None)
+    return None if stepped else Episode(last.position, last.event.observation, ())
+
+
 def batches(log: Log, within: Ranges, size: int = BATCH) -> Iterator[Evidence]:
     """Yield batches of whole episodes, oldest first, of `size` to twice `size` transitions.
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from minutebook.events.types.learning import ProposalMade
 from minutebook.memory.model import Model
@@ -57,16 +57,20 @@ def gather(
     sources = {revision.position for one in (edition, first, *drafts) for revision in one.revisions}
     sources.update(rejection.record.position for rejection in rejections)
     named = zip(edition.rulebook.rules, edition.rules, strict=True)
+    episodes = shown.evidence.episodes
+    if lesson.config.model and (opening := evidence.opening(memory.log, size)):
+        episodes += (opening,)
+    queued = counterexamples.queues(memory).get(registry.RULES, ())
     brief = Brief(
         edition.rulebook,
-        shown.evidence,
+        replace(shown.evidence, episodes=episodes),
         misses[edition.source],
         attempts,
         member=member,
         others=first.rulebook.rules,
         inherited=frozenset(rule.name for rule, revision in named if revision.position < epoch),
         partial=shown.partial,
-        impasse=impasses.latest(memory.log, counterexamples.queues(memory).get(registry.RULES, ())),
+        impasse=impasses.latest(memory.log, queued, member),
     )
     cited = [miss.transition.position for miss in brief.misses[:_MAX_CITED]]
     cited += [brief.impasse.position] if brief.impasse and lesson.config.model else []

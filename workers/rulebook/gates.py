@@ -51,7 +51,7 @@ class ReplayGate(Gate):
             incumbent = rulebooks.at(memory, made.base, made.member).source
             history = partial(evidence.batches, memory.log, evidence.admitted(memory.log, end))
             contest.run(sandbox := candidate.work.worker.sandbox, incumbent, source, history)
-            impasse = impasses.latest(memory.log, made.evidence)
+            impasse = impasses.latest(memory.log, made.evidence, made.member)
         size = replay_gate.size(source)
         if self.seen is None:
             verdict = replay_gate.judge_edit(contest, size)

@@ -12,9 +12,15 @@ from minutebook.memory.sandbox import Sandbox, SandboxError
 _GAINS = {"plan": "finds a plan that wins", "guess": "tests a guess", "try": "names an experiment"}
 
 
-def latest(log: Log, failures: Sequence[int]) -> Impasse | None:
-    """Return the last impasse among some failures, if there is one that has not been erased."""
-    for record in reversed(log.many(failures, AgentStuck)):
+def without_others(log: Log, failures: Sequence[int], member: int) -> list[int]:
+    """Leave out the impasses of a population's other members, which share one queue."""
+    others = {r.position for r in log.many(failures, AgentStuck) if r.event.member != member}
+    return [position for position in failures if position not in others]
+
+
+def latest(log: Log, failures: Sequence[int], member: int) -> Impasse | None:
+    """Return a member's last impasse among some failures, if one has not been erased."""
+    for record in reversed(log.many(without_others(log, failures, member), AgentStuck)):
         stuck = record.event
         started = log.get(stuck.episode, EpisodeStarted)
         steps = list(log.scan(ObservationMade, first=stuck.episode, last=record.position))

@@ -18,7 +18,7 @@ from minutebook.projections.rulebook import rulebooks, workspaces
 from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY, Edition
 from minutebook.projections.store import Transaction
 from minutebook.workers.learning import Draft, Gate, Learner, Round, registry
-from minutebook.workers.rulebook import compile, team_proposals
+from minutebook.workers.rulebook import compile, impasses, team_proposals
 from minutebook.workers.rulebook.compile import Compilation
 from minutebook.workers.rulebook.context import RuleContext, gather, reflector
 from minutebook.workers.rulebook.gates import FidelityGate, ReplayGate
@@ -56,10 +56,11 @@ class RuleLearner(Learner[RuleContext]):
             return Draft("Learning is paused.")
         sandbox = round_.work.worker.sandbox
         context = gather(memory, sandbox, round_.lesson, self.member, round_.base)
+        pending = impasses.without_others(memory.log, round_.pending, self.member)
         if not context.evidence:
             explained = "The rulebook in force already explains all the evidence."
-            return Draft(explained, evidence=round_.pending)
-        context = replace(context, evidence=sorted({*context.evidence, *round_.pending}))
+            return Draft(explained, evidence=pending)
+        context = replace(context, evidence=sorted({*context.evidence, *pending}))
         for waiting in rulebooks.waiting(memory, self.member)[-1:]:
             lost = objection(proposals.standing(memory, waiting.event, waiting.event.base))
             source = rulebooks.proposed(memory, waiting.event).source

@@ -1,7 +1,7 @@
 """The command that runs an agent in an environment."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,6 +34,7 @@ from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
     from minutebook.daemon.acting.loop import EpisodeReport
+    from minutebook.daemon.environments.base import Play
     from minutebook.memory.rulebook.policy_client import Choice
 
 app = typer.Typer()
@@ -50,7 +51,9 @@ def run(
     ],
     episodes: Annotated[
         int | None,
-        typer.Option(min=0, help="Episodes to play. Default: 1, or until --max-actions."),
+        typer.Option(
+            min=0, help="Episodes to play. Default: 1, or until --max-actions or the game's end."
+        ),
     ] = None,
     max_actions: Annotated[
         int | None, typer.Option(min=0, help="Stop after so many, over all episodes.")
@@ -171,13 +174,25 @@ def _render(result: "running.RunReport") -> None:
     say(f"Stopped on request. {summary(result)}" if result.stopped else summary(result))
     if isinstance(result, running.ScoredReport):
         say(f"The scorecard gives {count(result.levels, 'level')} and RHAE {result.rhae:.2f}.")
-    if stuck := sum(episode.stuck for episode in result.episodes if not episode.won):
-        times = count(stuck, "time")
-        say(f"It was stuck {times}, with no plan. `log --type agent.stuck` says why.", "yellow")
+        _render_plays(result.plays)
+    for warning in result.warnings:
+        say(warning, "yellow")
     _render_withheld(result.episodes)
     if (spent := result.spending).calls:
         tokens = count(spent.input_tokens + spent.output_tokens, "token")
         say(f"{count(spent.calls, 'model call')}, {tokens}, cost {dollars(spent.cost)}.")
+
+
+def _render_plays(plays: "Sequence[Play]") -> None:
+    def listed(counts: Sequence[int | None]) -> str:
+        return " ".join("-" if one is None else str(one) for one in counts)
+
+    rows = [
+        (number, play.levels, f"{play.rhae:.2f}", listed(play.actions), listed(play.human_actions))
+        for number, play in enumerate(plays, 1)
+    ]
+    if rows:
+        table(("Play", "Levels", "RHAE", "Actions by level", "Human actions"), rows[-_MOST_ROWS:])
 
 
 def _render_withheld(episodes: "list[EpisodeReport]") -> None:

@@ -11,7 +11,8 @@ from minutebook.daemon.acting.lock import driving
 from minutebook.daemon.acting.loop import EpisodeReport, Loop
 from minutebook.daemon.acting.requester import LessonRequester
 from minutebook.daemon.environments import open_environment
-from minutebook.daemon.environments.base import Environment
+from minutebook.daemon.environments.base import Environment, Play
+from minutebook.daemon.experiments.rulebooks.stuck import StuckWarning
 from minutebook.daemon.experiments.rulebooks.world_change import is_another_world
 from minutebook.daemon.service.options import NO_MODEL
 from minutebook.daemon.service.rulebooks.run_request import RunRequest
@@ -49,6 +50,7 @@ class RunReport:
 class ScoredReport(RunReport):
     levels: int = 0
     rhae: float = 0.0
+    plays: tuple[Play, ...] = ()
 
 
 def run(
@@ -86,18 +88,21 @@ def run(
                 )
             model = config.model.name if config.model else NO_MODEL
             consent = Consent(request.shadow, request.allow, ask)
+            stuck = StuckWarning(name, frozen=request.frozen, has_model=bool(config.model))
             player = _Player(
-                session, agent, request, environment, requester, model, on_action, consent
+                session, agent, request, environment, requester, model, on_action, stuck, consent
             )
             episodes = list(player.play())
             if requester:
                 requester.finish()
         score = environment.score()
     with session.store.reading(agent) as memory:
-        warnings = requester.warnings if requester else []
+        warnings = [*(requester.warnings if requester else ()), *stuck.for_report(episodes)]
         spent = spent_since(memory.log, since)
         common = memory.version(), episodes, spent, warnings, stopping.requested()
-    return ScoredReport(*common, score.levels, score.rhae) if score else RunReport(*common)
+    if score is None:
+        return RunReport(*common)
+    return ScoredReport(*common, score.levels, score.rhae, score.plays)
 
 
 def _check(session: Session, request: RunRequest) -> None:
@@ -119,6 +124,7 @@ class _Player:
     requester: LessonRequester | None
     model: str
     on_action: Callable[[EpisodeReport, int], None]
+    stuck: StuckWarning
     consent: Consent
 
     def play(self) -> Iterator[EpisodeReport]:
@@ -146,6 +152,8 @@ class _Player:
                 played += report.decisions
                 left = None if left is None else left - report.decisions
                 yield report
+                if episodes is None and self.environment.finished:
+                    return
 
     def _start_run(self, observation: Json) -> tuple[int, Loop]:
         session, request, modules = self.session, self.request, programs.policy()
@@ -189,6 +197,7 @@ class _Player:
             self.requester,
             request.subject,
             self.on_action,
+            self.stuck.log_once,
             self.consent,
         )
 

@@ -36,6 +36,10 @@ class ArcEnvironment(Environment):
     def reset_cost(self) -> int:
         return int(not self._untouched)
 
+    @property
+    def finished(self) -> bool:
+        return self._response is not None and self._response.state.name == "WIN"
+
     def reset(self, seed: int) -> Json:
         """Go on with the level that is due. Once all are finished, that is the first again."""
         if self._response is None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from minutebook.daemon.environments.base import Score, reporting_errors
+from minutebook.daemon.environments.base import Play, Score, reporting_errors
 from minutebook.events.errors import MinutebookError
 from minutebook.events.extras import require
 
@@ -79,7 +79,10 @@ class Toolkit:
         """Close the scorecard, and return what it says."""
         with self._guarded("failed to close its scorecard"):
             card = self._arcade.close_scorecard()
-        return Score(card.total_levels_completed, card.score) if card else Score(0, 0.0)
+        if not card:
+            return Score(0, 0.0)
+        plays = tuple(_play(run) for game in card.environments for run in game.runs)
+        return Score(card.total_levels_completed, card.score, plays)
 
     def _find(self, game: str, folder: Path | None) -> str:
         ids = sorted(info.game_id for info in self._arcade.get_environments())
@@ -115,6 +118,12 @@ class Toolkit:
             reporting_errors(f"{self._name} {failure}", self._advice),
         ):
             yield
+
+
+def _play(run: Any) -> Play:
+    """The scorecard gives -1 for a human count that it lacks."""
+    human = tuple(count if count >= 0 else None for count in run.level_baseline_actions or ())
+    return Play(run.levels_completed, run.score, tuple(run.level_actions or ()), human)
 
 
 def _mode(folder: Path | None) -> str:

@@ -31,7 +31,8 @@ class Team:
         self._population.load(workspace)
         self._strategies = workspace["strategies"] if workspace else {}
         source = workspace["executables"][0] if workspace else None
-        if source != self._source and not self._ruling.get("persists"):
+        unstarted = self._batch == self._ruling.get("actions", [])[:BATCH]
+        if unstarted or (source != self._source and not self._ruling.get("persists")):
             self._batch = []
         self._source = source
 
@@ -47,7 +48,7 @@ class Team:
         if self._batch and (self._ruling["persists"] or not missed):
             return self._next()
         agenda, ruling = self._open_meeting(budget, streak, refuted=refuted)
-        return self.overrule(ruling) | {"agenda": agenda}
+        return self.overrule(ruling) | {"agenda": agenda, "stuck": ruling["stuck"]}
 
     def overrule(self, ruling: dict[str, Any]) -> dict[str, Any]:
         """Start on a batch: its `actions`, `mode` and `reason`, and whether it `persists`."""
@@ -73,11 +74,13 @@ class Team:
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Return the meeting's agenda, and the ruling that the leader's rule makes on it."""
         population = self._population
-        motions, mode = self._followed(), "plan"
+        motions, mode, stuck = self._followed(), "plan", None
         # A search is slow, and strategies are written for where it would fail.
         if refuted or not _winning(motions, budget):
             planned = population.decide(budget)
             motions, mode = [self._searched(planned), *motions], planned["mode"]
+            if planned.get("stuck") and not _winning(motions, budget):
+                stuck = planned["stuck"] | {"member": planned["member"]}
         chosen, closed = 0, False
         reason = "No motion is forecast to win, so the search's choice stands."
         if (wins := _winning(motions, budget)) and not refuted:
@@ -101,7 +104,7 @@ class Team:
         }
         motion = motions[chosen]
         ruling = {"actions": motion["actions"], "mode": mode, "reason": motion["reason"]}
-        return agenda, ruling | {"persists": False}
+        return agenda, ruling | {"persists": False, "stuck": stuck}
 
     def _searched(self, planned: dict[str, Any]) -> dict[str, Any]:
         tracker, offered = self._population.tracker(1), self._population.actions

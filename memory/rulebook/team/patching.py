@@ -62,20 +62,26 @@ def patch(model: Model, sandbox: Sandbox, library: Library, brief: Brief) -> Ref
 
 
 def _route(sandbox: Sandbox, brief: Brief, draft: Rulebook) -> _Routing:
-    """A miss is the observer's if it could not have drawn what was seen, whatever the dynamics."""
+    """A fault is the observer's if it could not have drawn what was seen, whatever the dynamics.
+
+    Any other is the simulator's, which owns the goal and `plan` too.
+    """
     if workspace.parts(draft.executable).keys() != DEFINES.keys():
         return _Routing(reasoning="The team has written no executable yet.", owners=[*DEFINES])
     missed = (brief.attempts[-1].misses if brief.attempts else ()) or brief.misses
     seen = [o for m in missed[-_MISSES_TESTED:] for o in (m.transition.before, m.transition.after)]
+    seen += [brief.impasse.present] if brief.impasse else []
     if misread := Rehearser(sandbox, draft.executable, ()).misread(seen):
         reasoning = (
             f"`draw(parse(obs))` differs from `obs` for {misread} of the {len(seen)} observations "
-            "around the misses. The observer mends that, and the simulator follows."
+            "around the fault. The observer mends that, and the simulator follows."
         )
         return _Routing(reasoning=reasoning, owners=[*DEFINES])
     reasoning = (
         "The observer reproduces all that was seen, so the fault is in the dynamics or goal."
     )
+    if brief.impasse:
+        reasoning += " The agent is stuck: correct the goal, or write or mend `plan(state)`."
     return _Routing(reasoning=reasoning, owners=["simulator"])
 
 

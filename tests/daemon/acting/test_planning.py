@@ -53,7 +53,7 @@ def test_a_models_plan_wins_where_a_search_cannot(model, cli, name):
     assert [(one["won"], one["actions"], one["stuck"]) for one in episodes][1] == (
         True,
         2**9 - 1,
-        0,
+        1,
     )
 
 
@@ -77,10 +77,10 @@ def test_being_stuck_starts_a_lesson_in_which_only_a_plan_is_a_gain(model, cli, 
     assert [(one["won"], one["actions"], one["stuck"]) for one in run["episodes"]][1] == (
         True,
         511,
-        1,
+        2,
     )
     asked = [call.text for call in model.requests if call.purpose == "reflect"]
-    assert ["The agent is stuck" in prompt for prompt in asked] == [False, False, True, True]
+    assert ["The agent is stuck" in prompt for prompt in asked] == [False, True, True, True]
     assert "The best state that it reached" in asked[2]
     assert "finds no plan" in asked[3]
     assert "finds a plan that wins" in cli.log(name, "verdict.given")[-2]["body"]["reason"]

@@ -143,6 +143,20 @@ def test_a_refused_patch_goes_to_the_critic_and_back_to_its_owner(run, cli, pupi
     assert items(cli, name, "note") == ["floor-of-two"]
 
 
+def test_being_stuck_goes_to_the_simulator_before_any_meeting(run, cli, pupil, name, model):
+    blind = SIMULATOR.replace("GOAL", "4").replace("at + 1 if", "at + (at > 0) if")
+    pupil.walks(3, [RIGHT])
+    pupil.believes(workspace.joined({"observer": OBSERVER, "simulator": blind}))
+    model.script("simulate", simulates(4))
+    (episode,) = run()["episodes"]
+
+    assert (episode["actions"], episode["stuck"]) == (4, 1)
+    assert [call.purpose for call in model.requests] == ["simulate", "judge"]
+    assert "The search reached" in model.requests[0].text
+    assert len(pupil.events(MeetingCalled)) == 1
+    assert cli("replay", name, "--all")["identical"] == 4
+
+
 def test_bad_replies_change_nothing_and_the_agent_acts_on(run, cli, pupil, name, model):
     cli("remember", name, "orders", "Mind the step.")
     model.default("probe", says(reason="Mine now.", actions=[LEFT, LEFT], notes=[note("orders")]))

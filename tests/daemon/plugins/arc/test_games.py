@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from minutebook.daemon.environments import open_environment
-from minutebook.daemon.environments.base import Score
+from minutebook.daemon.environments.base import Play
 from minutebook.daemon.files.ingesting import read_any
 from minutebook.events.errors import MinutebookError
 from tests.worlds.porch import LIFE, lamp
@@ -50,6 +50,11 @@ def played(environment, actions):
     return transitions
 
 
+def summed_up(environment):
+    score = environment.score()
+    return score.levels, score.rhae
+
+
 @pytest.fixture(autouse=True)
 def server(monkeypatch):
     """Stands in for the real one in every test, so that nothing can reach that."""
@@ -83,10 +88,17 @@ def test_it_learns_the_game_and_what_wins_is_in_memory(cli, name, monkeypatch):
 
     monkeypatch.setenv("MINUTEBOOK_ARC_GAMES", str(GAMES))
     learned = run("--max-actions", 200)
-    frozen = run("--frozen", "--episodes", 3)
+    frozen = run("--frozen", "--episodes", 4)
     assert (learned["levels"], frozen["levels"]) == (3, 3)
-    assert [episode["won"] for episode in frozen["episodes"]] == [True] * 3
+    assert [episode["won"] for episode in frozen["episodes"]] == [True] * 4
     assert frozen["rhae"] > 50
+
+    # Only --episodes goes on past the game's end.
+    (first,) = learned["plays"]
+    assert sum(episode["won"] for episode in learned["episodes"]) == first["levels"] == 3
+    assert (first["rhae"], first["human_actions"]) == (learned["rhae"], [5, 7, 12])
+    assert [play["levels"] for play in frozen["plays"]] == [3, 1]
+    assert frozen["plays"][0]["actions"] == [one["actions"] for one in frozen["episodes"][:3]]
 
     replayed = cli("replay", name, "--all")
     assert (replayed["identical"], replayed["diverged"]) == (
@@ -94,7 +106,9 @@ def test_it_learns_the_game_and_what_wins_is_in_memory(cli, name, monkeypatch):
         0,
     )
     cli("rollback", name, "--to", 0, "--reason", "To see what is left.")
-    assert run("--frozen", "--max-actions", 30)["levels"] == 0
+    told = cli.text("run", name, "--env", "arc:mb01", "--frozen", "--max-actions", 30)
+    assert "gives 0 levels" in told
+    assert "5 7 12" in told
 
 
 def test_a_run_takes_no_more_actions_than_allowed_by_the_scorecards_count(cli, name, monkeypatch):
@@ -116,7 +130,8 @@ def test_scores_and_recordings_agree_with_the_toolkits(tmp_path):
 
     environment = open_environment("arc:mb01", GAMES)
     transitions = played(environment, [*WINS[0], *lost, *restarted, *WINS[1], *WINS[2]])
-    assert environment.score() == Score(3, card.score)
+    assert summed_up(environment) == (3, card.score)
+    assert environment.score().plays == (Play(3, card.score, (5, 43, 9), (5, 7, 12)),)
     assert card.score == pytest.approx((100 + 2 * 100 * (7 / 43) ** 2 + 3 * 115) / 6)
     (recording,) = tmp_path.rglob("*.jsonl")
     rows = read_any(recording)[0]
@@ -140,7 +155,7 @@ def test_offline_play_stays_offline_whatever_the_toolkit_is_told(server, monkeyp
     monkeypatch.setenv("ARC_API_KEY", "right-key")
     environment = open_environment("arc:mb01", GAMES)
     played(environment, WINS[0])
-    assert (environment.score(), server.paths) == (Score(1, pytest.approx(100 / 6)), [])
+    assert (summed_up(environment), server.paths) == ((1, pytest.approx(100 / 6)), [])
 
 
 def test_online_play_waits_out_a_rate_limit_and_closes_its_scorecard(server, monkeypatch):
@@ -149,7 +164,7 @@ def test_online_play_waits_out_a_rate_limit_and_closes_its_scorecard(server, mon
         environment.reset(0)
         server.refusals.append(429)
         played(environment, WINS[0])
-        assert environment.score() == Score(1, pytest.approx(100 / 6))
+        assert summed_up(environment) == (1, pytest.approx(100 / 6))
     assert server.paths.count("/api/scorecard/close") == 1
 
 
@@ -203,5 +218,5 @@ def test_the_public_action_lists_score_as_the_toolkit_scores_them(data):
             taken(game, action)
         environment = open_environment(f"arc:{listed['game_id']}", games)
         played(environment, actions)
-        expected = Score(listed["levels_completed"], toolkit.get_scorecard().score)
-        assert environment.score() == expected
+        expected = (listed["levels_completed"], toolkit.get_scorecard().score)
+        assert summed_up(environment) == expected
