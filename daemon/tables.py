@@ -1,4 +1,4 @@
-"""What the daemon keeps beside the log: API keys, answered requests, heartbeats and runs."""
+"""What the daemon keeps beside the log: API keys, answered requests, heartbeats, runs, owners."""
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -58,3 +58,11 @@ runs = sa.Table(
     sa.Index("runs_one_active", "agent", unique=True, postgresql_where=sa.text("state = 'active'")),
 )
 """What each detached run was asked to do. How far it has come is read from the log."""
+
+owners = sa.Table(
+    "owners",
+    metadata,
+    sa.Column("digest", sa.LargeBinary, primary_key=True),
+    sa.Column("agent", sa.Integer, nullable=False),
+)
+"""Which agent owns each id that has passed the proxy. Deleting a row frees its id for any agent."""

@@ -1,6 +1,7 @@
 """The proxy's routes. Each checks the caller's key, and forwards with the server's own."""
 
 import asyncio
+import hashlib
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -22,16 +23,21 @@ from minutebook.daemon.client.providers import http, relay
 from minutebook.daemon.client.providers.exchange import Exchange
 from minutebook.daemon.client.providers.relay import SecretFilter
 from minutebook.daemon.proxy.hanging_up import Streamed, unless_disconnected
+from minutebook.daemon.proxy.owners import Owner
+from minutebook.daemon.proxy.receiving import with_ids_recorded
 from minutebook.daemon.session import Session
+from minutebook.events.encoding import encode
 from minutebook.events.errors import ForbiddenError, MinutebookError, NotFoundError
 from minutebook.memory.apis import APIS, MESSAGES, RESPONSES, Api
 from minutebook.memory.apis.answers import is_stream
+from minutebook.memory.apis.base import Body
+from minutebook.memory.apis.stored import IdFields, Reference
 from minutebook.memory.conversations import responding
 from minutebook.memory.conversations.responding import ApiCall
 from minutebook.memory.decisions.waiters import AsyncWaiter
 from minutebook.workers.models.upstream import Upstream, passed_headers, version_headers
 
-_FORWARDED = ("accept", "user-agent", "idempotency-key", "x-client-request-id")
+_FORWARDED = ("accept", "user-agent", "x-client-request-id")
 _TIMEOUT = httpx.Timeout(3600, connect=10)
 """The caller's own time-out ends a slow call, by hanging up."""
 _BINDINGS = 1024
@@ -79,13 +85,16 @@ class _Proxy:
         caller, upstream = await self._admit(request), _upstream(api)
         self._recording.update(filter(None, [asyncio.current_task()]))
         content = await read_body(request)
-        body = await run_in_threadpool(http.request_body, content)
+        body, references = await run_in_threadpool(_parse, api, content)
         call = ApiCall(api.name, body, version_headers(request.headers))
         labels = Labels(None, *http.named(dict(request.headers.raw)), via="proxy")
-        binding = self._binding(request.path_params["agent"], caller.key.actor)
+        owner = Owner(caller.session, request.path_params["agent"], api.provider)
+        if refusal := await _unless_owned(api, owner, references):
+            return refusal
+        binding = self._binding(owner.agent, caller.key.actor)
         exchange = await Exchange.decision(binding, call, labels, AsyncWaiter())
         sent = self._request(request, upstream, "", http.content_to_send(exchange, content))
-        send = partial(self.client.send, sent, stream=True)
+        send = partial(self._send, sent, api.stored_ids(body), owner, references)
         decision = {http.DECISION: exchange.decision_id}
         try:
             answer = await unless_disconnected(
@@ -98,15 +107,24 @@ class _Proxy:
         return Response(await answer.read(), answer.status, answer.headers | decision)
 
     async def forward(self, api: Api, below: str, request: Request) -> Response:
-        await self._admit(request)
+        caller = await self._admit(request)
         below, upstream = below.format_map(request.path_params), _upstream(api)
         if not re.fullmatch(r"[\w/-]{1,300}", below, re.ASCII):
             raise MinutebookError("That is not the id of a response.")
+        content, stored = await read_body(request), None
+        _, references = await run_in_threadpool(_parse, api, content or b"{}")
+        if response_id := request.path_params.get("response"):
+            references.append(Reference("response", response_id))
+            stored = api.stored_ids({})  # One that ran in the background has new items.
+        owner = Owner(caller.session, request.path_params["agent"], api.provider)
+        if refusal := await _unless_owned(api, owner, references):
+            return refusal
+        sent = self._request(request, upstream, below, content)
         try:
-            sent = self._request(request, upstream, below, await read_body(request))
-            return Streamed(_Unrecorded(await self.client.send(sent, stream=True), upstream), {})
+            response = await self._send(sent, stored, owner, references)
         except httpx.HTTPError as error:
             raise _unreachable(error) from error
+        return Streamed(_Unrecorded(response, upstream), {})
 
     async def refuse(self, request: Request) -> Response:
         await self._admit(request)
@@ -135,6 +153,9 @@ class _Proxy:
         self, request: Request, upstream: Upstream, below: str, content: bytes
     ) -> httpx.Request:
         own = {name: request.headers[name] for name in _FORWARDED if name in request.headers}
+        if key := request.headers.get("idempotency-key"):  # Another agent's must not match it.
+            scoped = encode([request.path_params["agent"], key])
+            own["idempotency-key"] = hashlib.sha256(scoped).hexdigest()
         headers = own | version_headers(request.headers) | {"content-type": "application/json"}
         return self.client.build_request(
             request.method,
@@ -143,6 +164,14 @@ class _Proxy:
             headers=httpx.Headers(headers | upstream.headers, encoding="latin-1"),
             content=content,
         )
+
+    async def _send(
+        self, sent: httpx.Request, stored: IdFields | None, owner: Owner, owned: list[Reference]
+    ) -> httpx.Response:
+        response = await self.client.send(sent, stream=True)
+        if stored and response.is_success:
+            return with_ids_recorded(response, stored, owner, owned)
+        return response
 
 
 class _Unrecorded:
@@ -156,6 +185,19 @@ class _Unrecorded:
 
     async def close(self) -> None:
         await self._response.aclose()
+
+
+def _parse(api: Api, content: bytes) -> tuple[Body, list[Reference]]:
+    body = http.request_body(content)
+    return body, api.references(body)
+
+
+async def _unless_owned(api: Api, owner: Owner, references: list[Reference]) -> Response | None:
+    """Refuse a request that names another agent's object, as if there were no such object."""
+    if references and (foreign := await run_in_threadpool(owner.claim, references)):
+        status, body = api.not_found(foreign)
+        return Response(encode(body), status, media_type="application/json")
+    return None
 
 
 def _upstream(api: Api) -> Upstream:

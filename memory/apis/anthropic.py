@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from minutebook.events.encoding import Json
 from minutebook.memory.apis import base
 from minutebook.memory.apis.base import Api, Body, mapping, number, objects, string
+from minutebook.memory.apis.stored import IdFields, Reference
 from minutebook.memory.model import Finish, Message, Reply
 
 _FINISHES: dict[str, Finish] = {
@@ -15,6 +16,20 @@ _FINISHES: dict[str, Finish] = {
 _INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _CLIENT_TOOLS = ("custom", "bash_", "computer_", "memory_", "text_editor_")
 """How the types of the tools that the caller runs begin."""
+_STATE = ("mcp_servers", "container", "thread")
+_IN_REQUESTS = IdFields(
+    {
+        ".container": "container",
+        "container.id": "container",
+        "previous_message_id": "message",
+        "file_id": "file",
+    },
+    within={"messages", "system", "content", "source", "container", "thread", "diagnostics"},
+)
+_IN_ANSWERS = IdFields(
+    {".id": "message", "message.id": "message", "container.id": "container", "file_id": "file"},
+    within={"message", "delta", "content_block", "content", "container"},
+)
 
 
 class AnthropicMessages(Api):
@@ -46,9 +61,17 @@ class AnthropicMessages(Api):
         return request
 
     def rests_on_provider(self, request: Body) -> bool:
-        types = (string(tool.get("type")) or "custom" for tool in objects(request.get("tools")))
-        hosted = not all(one.startswith(_CLIENT_TOOLS) for one in types)
-        return hosted or bool(request.get("mcp_servers") or request.get("container"))
+        return _stores(request) or bool(self.references(request))
+
+    def references(self, request: Body) -> list[Reference]:
+        return list(_IN_REQUESTS.find(request))
+
+    def stored_ids(self, request: Body) -> IdFields | None:
+        return _IN_ANSWERS if _stores(request) or "diagnostics" in request else None
+
+    def not_found(self, reference: Reference) -> tuple[int, Body]:
+        message = f"{reference.kind.capitalize()} not found: {reference.id}"
+        return 404, {"type": "error", "error": {"type": "not_found_error", "message": message}}
 
     def reply(self, response: Body) -> Reply:
         (said,) = _messages({"role": "assistant", "content": response.get("content")})
@@ -82,6 +105,12 @@ class AnthropicMessages(Api):
 
     def is_finished(self, response: Body) -> bool:
         return bool(response.get("stop_reason"))
+
+
+def _stores(request: Body) -> bool:
+    """Whether a request has the provider keep state, or run tools that may."""
+    types = (string(tool.get("type")) or "custom" for tool in objects(request.get("tools")))
+    return any(map(request.get, _STATE)) or not all(one.startswith(_CLIENT_TOOLS) for one in types)
 
 
 def _blocks(content: Json) -> list[Body]:

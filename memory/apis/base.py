@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import ClassVar, TypeAlias
 
 from minutebook.events.encoding import Json, as_text
+from minutebook.memory.apis.stored import IdFields, Reference
 from minutebook.memory.model import Finish, Message, Reply
 
 Body: TypeAlias = dict[str, Json]
@@ -35,6 +36,23 @@ class Api(ABC):
     @abstractmethod
     def rests_on_provider(self, request: Body) -> bool:
         """Whether a request uses the provider's stored state, or tools that the provider runs."""
+
+    @abstractmethod
+    def references(self, request: Body) -> list[Reference]:
+        """Return the stored objects that a request names."""
+
+    @abstractmethod
+    def stored_ids(self, request: Body) -> IdFields | None:
+        """Return where a request's answer names what it stored, or None if it stores nothing."""
+
+    def not_found(self, reference: Reference) -> tuple[int, Body]:
+        """Return the status and the body with which the provider refuses an unknown id."""
+        message = f"{reference.kind.capitalize()} with id '{reference.id}' not found."
+        error = {"message": message, "type": "invalid_request_error", "param": None, "code": None}
+        if reference.kind == "previous response":
+            cause = {"param": "previous_response_id", "code": "previous_response_not_found"}
+            return 400, {"error": error | cause}
+        return 404, {"error": error | {"param": "input" if reference.kind == "item" else None}}
 
     @abstractmethod
     def reply(self, response: Body) -> Reply:

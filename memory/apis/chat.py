@@ -5,9 +5,14 @@ from collections.abc import Sequence
 
 from minutebook.memory.apis import base
 from minutebook.memory.apis.base import Api, Body, mapping, number, objects, string
+from minutebook.memory.apis.stored import IdFields, Reference
 from minutebook.memory.model import Finish, Message, Reply
 
 _FINISHES: dict[str, Finish] = {"length": "length", "content_filter": "refusal"}
+_IN_REQUESTS = IdFields(
+    {"audio.id": "audio", "file_id": "file"}, within={"messages", "audio", "content", "file"}
+)
+_IN_ANSWERS = IdFields({"audio.id": "audio"}, within={"choices", "message", "delta", "audio"})
 
 
 class ChatCompletions(Api):
@@ -23,7 +28,14 @@ class ChatCompletions(Api):
         return request | {"messages": base.with_user_text(request["messages"], notes, "text")}
 
     def rests_on_provider(self, request: Body) -> bool:
-        return request.get("web_search_options") is not None
+        return request.get("web_search_options") is not None or bool(self.references(request))
+
+    def references(self, request: Body) -> list[Reference]:
+        return list(_IN_REQUESTS.find(request))
+
+    def stored_ids(self, request: Body) -> IdFields | None:
+        """Only audio counts, since no request can name a stored completion."""
+        return _IN_ANSWERS if request.get("audio") or request.get("modalities") else None
 
     def reply(self, response: Body) -> Reply:
         choice = next(iter(objects(response.get("choices"))), {})

@@ -5,12 +5,50 @@ from collections.abc import Iterator, Sequence
 from minutebook.events.encoding import Json
 from minutebook.memory.apis import base
 from minutebook.memory.apis.base import Api, Body, mapping, number, objects, string
+from minutebook.memory.apis.stored import IdFields, Reference
 from minutebook.memory.model import Finish, Message, Reply
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _FINISHES: dict[str, Finish] = {"max_output_tokens": "length", "content_filter": "refusal"}
 _STATE = ("previous_response_id", "conversation", "background", "prompt")
 _CLIENT_TOOLS = ("function", "custom")
+_IN_REQUESTS = IdFields(
+    {
+        "previous_response_id": "previous response",
+        "comparison_response_id": "response",
+        ".conversation": "conversation",
+        "conversation.id": "conversation",
+        "input.id": "item",
+        "approval_request_id": "item",
+        "container": "container",
+        "container_id": "container",
+        "file_id": "file",
+        "file_ids": "file",
+        "video_id": "video",
+        "vector_store_ids": "vector store",
+        "prompt.id": "prompt",
+    },
+    within={
+        *("input", "content", "output", "conversation", "prompt", "prompt_cache_options"),
+        *("tools", "container", "environment", "input_image_mask"),
+    },
+)
+_IN_ANSWERS = IdFields(
+    {
+        ".id": "response",
+        "response.id": "response",
+        "output.id": "item",
+        "item.id": "item",
+        "item_id": "item",
+        "container_id": "container",
+        "container_file_citation.file_id": "file",
+        "file_path.file_id": "file",
+    },
+    within={
+        *("response", "output", "item", "environment"),
+        *("content", "part", "annotations", "annotation"),
+    },
+)
 
 
 class Responses(Api):
@@ -31,8 +69,18 @@ class Responses(Api):
         hosted = any(
             tool.get("type") not in _CLIENT_TOOLS for tool in objects(request.get("tools"))
         )
-        refers = any(item.get("type") == "item_reference" for item in objects(request.get("input")))
-        return hosted or refers or any(map(request.get, _STATE))
+        refers = any(map(_is_reference, objects(request.get("input"))))
+        names_others = any(one.kind != "item" for one in self.references(request))
+        return hosted or refers or names_others or any(map(request.get, _STATE))
+
+    def references(self, request: Body) -> list[Reference]:
+        """An item counts even if it is given whole, since the provider may still look it up."""
+        variables = mapping(mapping(request.get("prompt")).get("variables"))
+        return list(_IN_REQUESTS.find([request, *variables.values()]))
+
+    def stored_ids(self, request: Body) -> IdFields | None:
+        stores = request.get("store") is not False or self.rests_on_provider(request)
+        return _IN_ANSWERS if stores else None
 
     def reply(self, response: Body) -> Reply:
         output, usage = objects(response.get("output")), mapping(response.get("usage"))
@@ -81,6 +129,12 @@ class Responses(Api):
 def _conversation(body: Body) -> str:
     named = body.get("conversation")
     return string(named) or string(mapping(named).get("id"))
+
+
+def _is_reference(item: Body) -> bool:
+    """Whether an input item only names a stored one."""
+    given = {field for field, value in item.items() if value is not None}
+    return item.get("type") == "item_reference" or given - {"type", "status"} == {"id"}
 
 
 def _input(request: Body) -> list[Json]:

@@ -1,13 +1,14 @@
 """What the proxy and a wrapped client both read from a request, and how they refuse one."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from urllib.parse import unquote
 
 from minutebook.daemon.api import errors
 from minutebook.daemon.client.providers.exchange import Exchange
 from minutebook.events import subjects
-from minutebook.events.encoding import encode
+from minutebook.events.encoding import Json, encode
 from minutebook.events.errors import MinutebookError, TooLargeError
 from minutebook.events.limits import DEEPEST, check_value
 from minutebook.events.redaction import redact
@@ -22,7 +23,7 @@ _ENCODED = "utf-8''"
 
 def request_body(content: bytes) -> Body:
     try:
-        body = json.loads(content)
+        body = json.loads(content, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise TooLargeError(f"The request is nested more than {DEEPEST} deep.") from None
     except ValueError as error:
@@ -49,6 +50,14 @@ def refusal(error: MinutebookError) -> tuple[int, bytes]:
     status, code = errors.status_of(error)
     message = f"Minutebook refused the call. {redact(str(error))}"
     return status, encode({"type": "error", "error": {"type": code, "message": message}})
+
+
+def _without_repeats(pairs: list[tuple[str, Json]]) -> Body:
+    """Refuse a repeated field, since the provider might read the other value than we do."""
+    if len(fields := dict(pairs)) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise MinutebookError(f"The request has the field {name[:100]!r} twice. Remove one.")
+    return fields
 
 
 def _value(raw_headers: Mapping[bytes, bytes], name: str) -> str | None:

@@ -180,6 +180,7 @@ def test_what_cannot_be_recorded_is_refused(module, function, sent, proxy, provi
     ("content", "headers", "cause"),
     [
         (b"{", {}, "not JSON"),
+        (b'{"conversation": "a", "conversation": null}', {}, "'conversation' twice"),
         (b"[]", {}, "not a JSON object"),
         (b'{"a":' * 200 + b"1" + b"}" * 200, {}, "nested"),
         (b"{}", {"Minutebook-Subject": b"\xe9"}, "not UTF-8"),
