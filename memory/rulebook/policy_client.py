@@ -14,7 +14,7 @@ from minutebook.memory.rulebook.sandboxed.team import INDUCTIVE
 from minutebook.memory.sandbox import Limits, Process, Sandbox, SandboxError
 
 # Searches are bounded by nodes. The time limit only catches an executable that never returns.
-_LIMITS = Limits(seconds=120, memory_bytes=3 << 30)
+_LIMITS = Limits(seconds=300, memory_bytes=3 << 30)
 
 
 @dataclass(frozen=True, slots=True)

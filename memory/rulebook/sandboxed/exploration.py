@@ -2,11 +2,11 @@
 
 import heapq
 import itertools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .experience import Experience
 from .model import LOST, Experiment
+from .options import Options
 from .outlines import Outline, freeze
 from .search import Trail, novelty, unwind
 
@@ -27,7 +27,7 @@ class _Prospect(NamedTuple):
     """A step as the executable foresees it. One search after another meets the same steps."""
 
     after: Any
-    outline: Outline | None
+    situation: Outline | None
     """None if there is no going on from there."""
     risk: int
     experiments: list[Experiment]
@@ -35,25 +35,27 @@ class _Prospect(NamedTuple):
 
 
 def find_experiment(
-    experience: Experience, start: Any, actions: Sequence[Any], budget: int
+    experience: Experience, start: Any, options: Options, budget: int
 ) -> ExperimentPlan | None:
     """Search in order of cost: actions, plus the delays for risk and for dull contexts."""
     model = experience.model
-    root, effort = model.outline(start), model.effort(start, actions)
+    root, effort = model.situation(start), model.effort(start, options(start))
     is_new, order = novelty("detail", root), itertools.count()
     queue: list[tuple[int, int, int, Any, Outline, Trail]] = [
         (0, next(order), 0, start, root, None)
     ]
-    prospects, names = experience.prospects, [freeze(action) for action in actions]
+    prospects = experience.prospects
     if len(prospects) > MAX_PROSPECTS:
         prospects.clear()
     best, lowest, steps = None, float("inf"), 0
     while queue and steps < (STEPS_ONCE_FOUND if best else STEPS):
-        cost, _, depth, state, outline, trail = heapq.heappop(queue)
+        cost, _, depth, state, situation, trail = heapq.heappop(queue)
         if cost + 1 >= lowest:
             break
+        actions, outline = options(state), model.outline(state) if model.counters else situation
         steps += len(actions) * effort
-        for action, name in zip(actions, names, strict=True):
+        for action in actions:
+            name = freeze(action)
             prospect = prospects.get((outline, name)) if depth else None
             if prospect is None:
                 prospect = _prospect(experience, state, outline, action)
@@ -79,7 +81,7 @@ def _prospect(experience: Experience, state: Any, outline: Outline, action: Any)
     untried = [e for e in model.experiments(state, action, after) if e[0] not in experience.tried]
     return _Prospect(
         after,
-        model.outline(after) if outcome == "playing" and after is not LOST else None,
+        model.situation(after) if outcome == "playing" and after is not LOST else None,
         model.risk(state, after) + LOSS_DELAY * (outcome == "lost"),
         sorted(untried, key=lambda experiment: experiment[1])[::-1],
     )

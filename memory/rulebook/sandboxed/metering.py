@@ -15,14 +15,17 @@ def metered(run: Callable[[], T], most: int) -> tuple[T, int]:
     """Return a function's result, and how many lines it ran. Raise if that is over `most`."""
     lines, outer = 0, sys.gettrace()
 
-    def count(*_: Any) -> Any:
+    def count(_frame: Any, event: str, _argument: Any) -> Any:
         nonlocal lines
-        if (lines := lines + 1) > most:
+        if event == "line" and (lines := lines + 1) > most:
             raise ExhaustedError
         return count
 
     sys.settrace(count)
     try:
-        return run(), lines
+        result = run()
     finally:
         sys.settrace(outer)
+    if lines > most:  # A bare `except` caught the error, and the rest ran unmetered.
+        raise ExhaustedError
+    return result, lines

@@ -30,6 +30,7 @@ from . import executable
 from .executable import UNKNOWN
 from .metering import ExhaustedError, metered
 from .outlines import Outline, freeze, outline
+from .places import Overlay
 
 Experiment = tuple[Hashable, int, str]
 T = TypeVar("T")
@@ -42,13 +43,14 @@ _MOST_LINES, _MOST_METERED = 1_000_000, 8
 
 
 class WorldModel:
-    def __init__(self, source: str | None) -> None:
-        self.is_empty = source is None
+    def __init__(self, source: str | None, counters: Overlay | None = None) -> None:
+        """`counters` holds a fixed value for each counter of a state; see `counters`."""
+        self.is_empty, self.counters = source is None, counters or Overlay()
         self._module = ModuleType("nothing")
         if source is not None:
             with contextlib.suppress(Exception):
                 self._module = executable.load(source)
-        self._has_outline = hasattr(self._module, "search_outline")
+        self.has_outline = hasattr(self._module, "search_outline")
         self.controls = hasattr(self._module, "control_worth")
 
     def start(self, observation: Any) -> Any:
@@ -68,7 +70,7 @@ class WorldModel:
     def step(self, state: Any, action: Any) -> tuple[Any, str]:
         """Return the next state and its outcome. This is the inner loop of every search."""
         try:
-            after = self._module.step(state if self._has_outline else _clone(state), action)
+            after = self._module.step(state if self.has_outline else _clone(state), action)
             return after, self._module.outcome(after)
         except Exception:  # noqa: BLE001
             return LOST, "playing"
@@ -77,16 +79,26 @@ class WorldModel:
         if state is LOST:
             return _LOST_OUTLINE
         try:
-            return self._module.search_outline(state) if self._has_outline else outline(state)
+            return self._module.search_outline(state) if self.has_outline else outline(state)
         except Exception:  # noqa: BLE001
             return _LOST_OUTLINE
+
+    def situation(self, state: Any) -> Outline:
+        """The outline of a state, apart from its counters."""
+        if not self.counters or state is LOST:
+            return self.outline(state)
+        try:
+            return outline(self.counters.over(state))
+        except Exception:  # noqa: BLE001
+            return self.outline(state)
 
     def effort(self, state: Any, actions: Sequence[Any]) -> int:
         """How many times costlier than usual a step from this state is.
 
-        That is the lines that some steps run, and the parts of the state to copy and to compare.
+        That is the lines that some steps and their hooks run, and the parts of the state to copy
+        and to compare.
         """
-        if self._has_outline:
+        if self.has_outline:
             return 1
         lines = [self._lines(state, action) for action in actions[:_MOST_METERED]] or [0]
         parts = self._try(0, lambda: _parts(freeze(state)))
@@ -146,7 +158,7 @@ class WorldModel:
     def experiments(self, state: Any, action: Any, after: Any) -> Sequence[Experiment]:
         if hasattr(self._module, "search_experiments"):
             return self._try((), self._module.search_experiments, state, action)
-        sketch, details = self.outline(state)
+        sketch, details = self.situation(state)
         unknown = self._try(True, lambda: UNKNOWN in repr(self._module.render(after)))
         tried = freeze(action)
         return (
@@ -166,9 +178,16 @@ class WorldModel:
 
     def _lines(self, state: Any, action: Any) -> int:
         """The step is run once beforehand, so that what the code caches counts alike each time."""
+
+        def consider() -> None:
+            after, _ = self.step(state, action)
+            self.guesses(after)
+            self.subgoals(after)
+            self.distance(after, "won")
+
         try:
-            self.step(state, action)
-            return metered(partial(self.step, state, action), _MOST_LINES)[1]
+            consider()
+            return metered(consider, _MOST_LINES)[1]
         except ExhaustedError:
             return _MOST_LINES
 
@@ -176,7 +195,7 @@ class WorldModel:
         if id(LOST) in map(id, arguments):
             return fallback
         try:
-            return function(*(arguments if self._has_outline else map(_clone, arguments)))
+            return function(*(arguments if self.has_outline else map(_clone, arguments)))
         except Exception:  # noqa: BLE001
             return fallback
 

@@ -28,8 +28,10 @@ def freeze(value: Any) -> Hashable:
         return frozenset(map(freeze, value))
     if isinstance(value, Mapping):
         return frozenset((freeze(key), freeze(part)) for key, part in value.items())
-    fields = _fields(value)
-    return repr(value) if fields is None else freeze(fields)
+    if isinstance(value, bytearray):
+        return bytes(value)
+    named = fields(value)
+    return repr(value) if named is None else freeze(named)
 
 
 def outline(state: Any) -> Outline:
@@ -48,7 +50,7 @@ def outline(state: Any) -> Outline:
     return frozenset(sketch), parts[0] if len(parts) == 1 else frozenset().union(*parts)
 
 
-def _fields(value: Any) -> Mapping[Any, Any] | None:
+def fields(value: Any) -> Mapping[Any, Any] | None:
     """The named parts of a record: a dict with string keys, a named tuple or an object."""
     if isinstance(value, Mapping):
         return value if all(isinstance(key, str) for key in value) else None
@@ -64,8 +66,8 @@ def _fields(value: Any) -> Mapping[Any, Any] | None:
 def _split(value: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any, bool]]:
     if isinstance(value, _ATOMS):
         yield path, value, False
-    elif (fields := _fields(value)) is not None:
-        for name, part in fields.items():
+    elif (named := fields(value)) is not None:
+        for name, part in named.items():
             yield from _split(part, (*path, name))
     elif isinstance(value, list | tuple) and (len(value) <= _SHORT or _is_mixed(value)):
         for index, part in enumerate(value):
@@ -73,7 +75,7 @@ def _split(value: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...],
     elif isinstance(value, list | tuple | set | frozenset | Mapping):
         yield path, value, True
     else:
-        yield path, repr(value), False
+        yield path, freeze(value), False
 
 
 def _is_mixed(sequence: Any) -> bool:

@@ -4,6 +4,7 @@ Such code claims nothing about the world. What it returns is only taken after a 
 """
 
 import json
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,8 @@ from .model import LOST, WorldModel
 
 LONGEST_PLAN = 1_000
 PLAN_LINES = 10_000_000
+_MODEL_FILES = "executable.py", "strategy.py"
+_FRAMES_SHOWN = 3
 
 
 def forecast(
@@ -27,10 +30,11 @@ def forecast(
     for taken, action in enumerate(actions[:LONGEST_PLAN], 1):
         after, outcome = model.step(state, action)
         if after is LOST:
-            return {"actions": actions, "forecast": f"No prediction from action {taken} on."}
+            unknown = f"No prediction from action {taken} on."
+            return {"actions": actions[:LONGEST_PLAN], "forecast": unknown}
         if outcome in ("won", "lost"):
             told = {"actions": actions[:taken], "forecast": f"It is {outcome} at action {taken}."}
-            objection = "The executable predicts a loss." * (outcome == "lost")
+            objection = f"The executable predicts a loss at action {taken}." * (outcome == "lost")
             return told | {"wins": outcome == "won", "objection": objection}
         idle += model.outline(after) == model.outline(state)
         met.update(model.guesses(state := after))
@@ -44,13 +48,26 @@ def checked(
 ) -> dict[str, Any]:
     """Run a planner, and forecast what it returns."""
     try:
-        actions = json.loads(json.dumps(metered(lambda: list(plan() or ()), PLAN_LINES)[0]))
-    except ExhaustedError:
-        return refused(f"It ran {PLAN_LINES:,} lines without returning.")
+        actions = json.loads(json.dumps(metered(lambda: _listed(plan()), PLAN_LINES)[0]))
+    except ExhaustedError as error:
+        return refused(f"It ran {PLAN_LINES:,} lines without returning{_where(error)}.")
     except Exception as error:  # noqa: BLE001 - whatever it raises is the planner's fault.
-        return refused(f"It raised {type(error).__name__}: {error}"[:300])
+        return refused(f"It raised {type(error).__name__}{_where(error)}: {error}"[:300])
     return forecast(model, state, offered, actions)
 
 
 def refused(objection: str) -> dict[str, Any]:
     return {"actions": [], "objection": objection}
+
+
+def _listed(plan: Any) -> list[Any]:
+    if isinstance(plan, str | dict):
+        raise TypeError(f"a plan is a list of actions, not a {type(plan).__name__}")
+    return list(plan or ())
+
+
+def _where(error: BaseException) -> str:
+    """The last lines of a model's code in an error's traceback, the innermost first."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [f"line {f.lineno} in {f.name}" for f in frames if f.filename in _MODEL_FILES]
+    return f" at {', called from '.join(lines[::-1][:_FRAMES_SHOWN])}" if lines else ""

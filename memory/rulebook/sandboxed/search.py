@@ -7,16 +7,21 @@ Each search is bounded by steps. Three are breadth-first, and differ in which st
     exact    only repeats, so its plan is a shortest one.
 
 The fourth, `guided`, is best-first, by the executable's own sub-goals and estimate of distance.
+
+All but `exact` take states that differ only in their counters for repeats. Where a counter does
+matter, they miss plans but make no wrong ones, as each step is simulated in full.
 """
 
 import heapq
 import itertools
-from collections.abc import Callable, Hashable, Iterator, Sequence
+import math
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from .experience import Experience
-from .model import LOST
+from .model import LOST, WorldModel
+from .options import Options
 from .outlines import Outline
 
 SearchKind = Literal["sketch", "guided", "detail", "exact"]
@@ -36,8 +41,8 @@ QUICK_STEPS: dict[SearchKind, int] = {
     "exact": 15_000,
 }
 """While learning, a search that fails has more likely met a gap in the rules than a hard puzzle."""
-LEAST_SKETCH_STEPS = 25_000
-"""Even where a step is slow: large worlds are the ones that need this many."""
+LEAST_STEPS = 24_000
+"""Of a guided or a sketch search, even where a step is slow: large worlds need this many."""
 MOST_EFFORT = 300_000
 """Of one search, in steps of the usual cost. Any more may outlast the sandbox's patience."""
 SHORTENING_STEPS = 40_000
@@ -50,8 +55,24 @@ GREED = 3
 STALENESS = 6
 """In actions: how far a guided search puts off a state with no new detail."""
 MAX_GUIDED_AIMS = 3
-_FAR = 1, 0
-"""Any state ranks before this."""
+
+
+class Standing(NamedTuple):
+    """How near a state is to an aim. The lesser is the nearer."""
+
+    lacking: int
+    """Minus the number of sub-goals achieved."""
+    distance: float
+    """Infinite if the executable gives none."""
+
+
+class Best(NamedTuple):
+    """The state nearest to the aim in a guided search, or else the furthest from the start."""
+
+    state: Any
+    trail: Trail
+    aim: str | None
+    standing: Standing
 
 
 @dataclass
@@ -61,38 +82,52 @@ class SearchResult:
     """The guess that the plan tests; None if it wins."""
     complete: bool = True
     """No state was skipped, other than repeats."""
+    exhausted: bool = False
+    """It ran out of states, counters aside, and not out of steps."""
+    pruned: bool = False
+    """It skipped a state that a finer search would not."""
     steps: int = 0
     states: int = 0
     """How many it reached."""
-    best: tuple[Any, Trail] | None = None
-    """The state that ranked first in a guided search, or else the furthest; and the way there."""
+    best: Best | None = None
 
 
 def find_goal(
-    experience: Experience, state: Any, actions: Sequence[Any], budget: int, *, thorough: bool
+    experience: Experience, state: Any, options: Options, budget: int, *, thorough: bool
 ) -> SearchResult:
     """Try ever finer searches until one finds a plan of at most `budget` actions."""
     model, spent, found = experience.model, 0, SearchResult()
-    effort = model.effort(state, actions)
+    effort = model.effort(state, options(state))
     aims = [aim for aim in dict.fromkeys(model.aims(state)) if aim not in experience.tested]
     if not aims:
-        return found
+        return SearchResult(exhausted=True)
     guides = [aim for aim in aims if model.can_guide(state, aim)][:MAX_GUIDED_AIMS]
-    search = _Search(experience, state, actions, may_win="won" in aims)
-    states, best = 0, None
-    for kind, limit, aim in _schedule(effort, guides, thorough=thorough):
-        found = search.run(
-            budget, kind, limit if aim or search.may_win else limit // GUESS_DIVISOR, aim
-        )
+    search = _Search(experience, state, options, may_win="won" in aims)
+    states, best, exhausted = 0, None, False
+    covered = 0  # By a blind search that pruned nothing. A finer one would only repeat its steps.
+    for kind, most, aim in _schedule(effort, guides, thorough=thorough):
+        limit = most if aim or search.may_win else most // GUESS_DIVISOR
+        if not aim and limit <= covered and not (kind == "exact" and model.counters):
+            continue
+        found = search.run(budget, kind, limit, aim)
         spent, states = spent + found.steps * effort, max(states, found.states)
-        best = found.best if aim or not guides else best
+        exhausted |= found.exhausted
+        if not (aim or found.pruned):
+            covered = limit
+        if not guides or aim == guides[0]:
+            best = found.best
         if found.plan or found.complete:
             break
     if thorough and found.plan and not (found.guess or found.complete or guides or kind == "exact"):
         shorter = search.run(len(found.plan) - 1, "exact", SHORTENING_STEPS // effort)
         found = shorter if shorter.plan and not shorter.guess else found
-    found.steps, found.states, found.best = spent, states, best
+    found.steps, found.states, found.best, found.exhausted = spent, states, best, exhausted
     return found
+
+
+def standing(model: WorldModel, state: Any, aim: str) -> Standing:
+    distance = model.distance(state, aim)
+    return Standing(-model.subgoals(state), math.inf if distance is None else distance)
 
 
 def _schedule(
@@ -100,13 +135,13 @@ def _schedule(
 ) -> Iterator[tuple[SearchKind, int, str | None]]:
     """Yield each search to make, its limit, and the aim that guides it."""
     steps = STEPS if thorough else QUICK_STEPS
+    least = min(LEAST_STEPS, MOST_EFFORT // effort)
     if "won" in guides and not thorough:
         yield "guided", SHORT_SEARCH_STEPS // effort, "won"
     if guides:
         yield "sketch", SHORT_SEARCH_STEPS // effort, None
     for aim in guides:
-        yield "guided", steps["guided"] // effort // len(guides), aim
-    least = min(LEAST_SKETCH_STEPS, MOST_EFFORT // effort)
+        yield "guided", max(steps["guided"] // effort, least) // len(guides), aim
     yield "sketch", max(steps["sketch"] // effort, least), None
     yield "detail", steps["detail"] // effort, None
     yield "exact", steps["exact"] // effort, None
@@ -143,33 +178,44 @@ def novelty(kind: SearchKind, root: Outline) -> Callable[[Outline], bool]:
     return is_new
 
 
+class _Node(NamedTuple):
+    state: Any
+    key: Outline
+    """What tells it from a repeat."""
+    trail: Trail
+    depth: int
+    standing: Standing
+
+
 @dataclass(frozen=True)
 class _Search:
     experience: Experience
     start: Any
-    actions: Sequence[Any]
+    options: Options
     may_win: bool
     """If so, a search that has reached a guess goes on, in the hope of a win."""
 
     def run(
         self, budget: int, kind: SearchKind, limit: int, aim: str | None = None
     ) -> SearchResult:
-        model, found = self.experience.model, SearchResult()
-        root, order = model.outline(self.start), itertools.count()
-        is_new, seen = novelty(kind, root), {root}
-        queue: list[tuple[Any, int, Any, Outline, Trail, int]] = [(0, 0, self.start, root, None, 1)]
-        nearest = None
+        model, order = self.experience.model, itertools.count()
+        skips_counters = bool(model.counters) and kind != "exact"
+        identify = model.situation if skips_counters else model.outline
+        root = self._node(self.start, identify(self.start), None, 0, aim)
+        found = SearchResult()
+        is_new, depths = novelty(kind, root.key), {root.key: 0}
+        queue: list[tuple[Any, int, _Node]] = [(0, 0, root)]
         while queue and found.steps < limit and (self.may_win or not found.plan):
-            _, _, state, outline, trail, depth = heapq.heappop(queue)
-            if (rank := self._rank(state, aim, 0, True) if aim else (-depth, 0)) < (
-                nearest or _FAR
-            ):
-                nearest, found.best = rank, (state, trail)
-            found.steps += len(self.actions)
-            for action in self.actions:
-                after, outcome = self.experience.step(state, outline, action)
+            node = heapq.heappop(queue)[-1]
+            actions, depth = self.options(node.state), node.depth + 1
+            outline = model.outline(node.state) if skips_counters else node.key
+            found.steps += len(actions)
+            for action in actions:
+                after, outcome = self.experience.step(node.state, outline, action)
+                trail = action, node.trail
                 if outcome == "won":
-                    found.plan, found.guess = unwind((action, trail)), None
+                    found.plan, found.guess = unwind(trail), None
+                    found.complete = not (found.pruned or skips_counters)
                     return found
                 if (
                     outcome != "playing"
@@ -177,27 +223,37 @@ class _Search:
                     or (depth == 1 and model.is_dangerous(after))
                 ):
                     continue
+                if found.best is None or node.standing < found.best.standing:  # No dead end.
+                    found.best = Best(node.state, node.trail, aim, node.standing)
                 if not found.plan and (guess := self._untested(after)):
-                    found.plan, found.guess = unwind((action, trail)), guess
-                if (reached := model.outline(after)) in seen:
+                    found.plan, found.guess = unwind(trail), guess
+                # A guided search may come by a shorter way later, with more left on a counter.
+                known = depths.get(key := identify(after))
+                if known is not None and not (skips_counters and depth < known):
                     continue
-                seen.add(reached)
-                is_fresh = is_new(reached)
+                depths[key] = depth
+                is_fresh = is_new(key)
                 if depth < budget and (is_fresh or aim):
-                    place = self._rank(after, aim, depth, is_fresh) if aim else depth
-                    entry = place, next(order), after, reached, (action, trail), depth + 1
-                    heapq.heappush(queue, entry)
+                    reached = self._node(after, key, trail, depth, aim)
+                    rank = _rank(reached, is_fresh=is_fresh) if aim else depth
+                    heapq.heappush(queue, (rank, next(order), reached))
                 elif aim or not is_fresh:
-                    found.complete = False
-        found.complete, found.states = found.complete and not queue, len(seen)
+                    found.pruned = True
+        found.exhausted, found.states = not (queue or found.pruned), len(depths)
+        found.complete = found.exhausted and not skips_counters
         return found
+
+    def _node(self, state: Any, key: Outline, trail: Trail, depth: int, aim: str | None) -> _Node:
+        near = standing(self.experience.model, state, aim) if aim else Standing(0, -depth)
+        return _Node(state, key, trail, depth, near)
 
     def _untested(self, state: Any) -> str | None:
         guesses = self.experience.model.guesses(state)
         return next((name for name in guesses if name not in self.experience.tested), None)
 
-    def _rank(self, state: Any, aim: str, depth: int, is_fresh: bool) -> tuple[int, float]:
-        """A state with more sub-goals achieved comes first, however far it seems."""
-        model = self.experience.model
-        distance = model.distance(state, aim) or 0
-        return -model.subgoals(state), depth + GREED * distance + STALENESS * (not is_fresh)
+
+def _rank(node: _Node, *, is_fresh: bool) -> tuple[int, float]:
+    """A state with more sub-goals achieved comes first, however far it seems."""
+    lacking, distance = node.standing
+    estimate = 0 if distance == math.inf else distance
+    return lacking, node.depth + GREED * estimate + STALENESS * (not is_fresh)

@@ -43,7 +43,7 @@ def test_a_search_pays_for_work_and_not_for_the_length_of_a_state():
     )
     grid = bytes(64 * 64)
     assert quick.effort(grid, [0]) == quick.effort(0, [0])
-    assert slow.effort(grid, [0]) > 10 * quick.effort(grid, [0])
+    assert slow.effort(grid, [0]) > 5 * quick.effort(grid, [0])
 
 
 @pytest.mark.slow

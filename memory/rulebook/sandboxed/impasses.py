@@ -1,0 +1,44 @@
+"""When the planner says that it is stuck, and what it reports."""
+
+from typing import Any
+
+from .model import WorldModel
+from .search import SearchResult, unwind
+
+STUCK_AFTER = 30
+"""Actions with no plan and no surprise, before it says that it is stuck. It doubles each time."""
+
+
+class Impasse:
+    def __init__(self, *, has_won: bool) -> None:
+        """Once it `has_won`, the goal is known, so a search that fails leaves it stuck at once."""
+        self.failure: dict[str, Any] | None = None
+        """What the latest search found, if that was no plan."""
+        self._patience = 0 if has_won else STUCK_AFTER
+        self._dull = 0
+        """How many actions in a row brought no surprise, since it last said that it was stuck."""
+
+    def observe(self, *, surprised: bool) -> None:
+        self._dull = 0 if surprised else self._dull + 1
+
+    def lose_patience(self) -> None:
+        """Report the next failure at once, unless a surprise comes first."""
+        self._dull = max(self._dull, self._patience)
+
+    def report(self) -> dict[str, Any] | None:
+        """Return the latest failure, if it is time to say so."""
+        if self.failure is None or self._dull < self._patience:
+            return None
+        self._dull, self._patience = 0, max(2 * self._patience, STUCK_AFTER)
+        return self.failure
+
+
+def describe(model: WorldModel, found: SearchResult, objection: str) -> dict[str, Any]:
+    """Describe a failed search, and the objection to the executable's own plan."""
+    end = "and found no others" if found.exhausted else "before its budget ran out"
+    searched = f"The search reached {found.states:,} states {end}. None wins or tests a guess."
+    best = found.best and {
+        "actions": unwind(found.best.trail),
+        "observation": model.render(found.best.state),
+    }
+    return {"searched": f"{searched} The executable's `plan`: {objection}", "best": best}
