@@ -97,7 +97,9 @@ def run(
                 requester.finish()
         score = environment.score()
     with session.store.reading(agent) as memory:
-        warnings = [*(requester.warnings if requester else ()), *stuck.for_report(episodes)]
+        warnings = requester.warnings if requester else []
+        if message := stuck.message():
+            warnings = [*warnings, message]
         spent = spent_since(memory.log, since)
         common = memory.version(), episodes, spent, warnings, stopping.requested()
     if score is None:
@@ -196,10 +198,14 @@ class _Player:
             policy,
             self.requester,
             request.subject,
-            self.on_action,
-            self.stuck.log_once,
+            self._on_action,
+            self.stuck.on_no_plan,
             self.consent,
         )
+
+    def _on_action(self, episode: EpisodeReport, version: int) -> None:
+        self.stuck.on_action(episode)
+        self.on_action(episode, version)
 
     def _open_epoch(self, tx: Transaction, requester: LessonRequester) -> None:
         reason = "This world's actions or observations differ from the last one's."

@@ -7,7 +7,6 @@ from minutebook.events.types.acting import (
     ChoiceDropped,
     CounterexampleFound,
     DecisionMade,
-    EpisodeStarted,
 )
 from minutebook.events.types.learning import ProposalMade, ReflectionMade
 from minutebook.memory.rulebook import population
@@ -43,7 +42,7 @@ def test_one_lesson_answers_a_missed_win_and_the_next_opening(run, pupil, model)
 
     assert (report["episodes"][1]["actions"], report["warnings"]) == (4, [])
     (prompt,) = prompts(model)
-    assert f"#{pupil.records(EpisodeStarted)[1].position}" in prompt
+    assert "Episodes: 2. Transitions: 1." in prompt
     assert "Counterexamples" in prompt
     assert "The agent is stuck" in prompt
 
@@ -87,7 +86,7 @@ def test_with_no_model_the_report_names_what_to_do(cli, pupil, name):
     pupil.walks(3, [RIGHT])
     pupil.believes(BLIND)
     told = cli.text("run", name, "--env", CORRIDOR, "--max-actions", 1, "--model", "none")
-    assert "was stuck with no plan" in told
+    assert "The agent is stuck" in told
     assert "--model" in told
 
 
