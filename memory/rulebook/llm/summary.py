@@ -2,13 +2,11 @@
 
 from collections import Counter
 
-from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.evidence import Evidence, action_name
 from minutebook.memory.rulebook.leniency import Leniency
 from minutebook.memory.rulebook.llm.excerpts import Excerpts
-from minutebook.memory.rulebook.llm.structure import changes, clip, literal, shape
+from minutebook.memory.rulebook.llm.structure import clip, literal, shape
 from minutebook.memory.rulebook.llm.views import differences, headline
-from minutebook.memory.rulebook.observations import leaves
 from minutebook.memory.rulebook.proposer import Brief, Impasse
 
 # With the legend, and but for an impasse, these stay below 64,000 however long the history is.
@@ -16,8 +14,7 @@ _SCENE = 8_500
 _MISSES = 8_000
 _DRAFT_MISSES = 7_000
 _FIRST_SAMPLE = 16_000
-_SAMPLE = 2_000
-"""Once there are rules, they say what the steps that they predict would show."""
+_SAMPLE = 4_000
 _LATEST = 1_500
 _SUMMARY = 1_500
 _FEEDBACK = 1_200
@@ -40,8 +37,9 @@ class HistorySummary:
         self.feedback = [clip(attempt.feedback, _FEEDBACK) for attempt in attempts]
         drafts = [attempt for attempt in brief.attempts if attempt.rulebook]
         self.draft_misses = excerpts.misses(drafts[-1].misses if drafts else (), _DRAFT_MISSES)
-        room = _SAMPLE if brief.rulebook.executable else _FIRST_SAMPLE
-        self.sample = excerpts.sample(room)
+        # Rules say what the steps that they predict would show, so misses need no sample.
+        room = _FIRST_SAMPLE if not brief.rulebook.executable else 0 if brief.misses else _SAMPLE
+        self.sample = excerpts.sample(room) if room else []
 
         transitions = [step.transition for step in self._steps.values()]
         self.partial = brief.partial
@@ -68,10 +66,10 @@ class HistorySummary:
         return f"{when}\n{clip(self._views.observation(brief.present), _SCENE)}"
 
     def _opening(self, brief: Brief) -> str:
-        """How the episode of the latest miss began, unless the present shows nearly the same."""
+        """How the episode of the latest miss began, unless that is the present episode."""
         last = brief.misses[-1].transition.position if brief.misses else 0
         begun = [episode for episode in brief.evidence.episodes if episode.position < last]
-        if not begun or _is_similar(begun[-1].start, brief.present):
+        if not begun or begun[-1] is brief.evidence.episodes[-1]:
             return ""
         self._observations[begun[-1].position] = begun[-1].start
         drawn = self._views.observation(begun[-1].start, with_pieces=False)
@@ -112,11 +110,6 @@ class HistorySummary:
             else f"{literal(action)}: never tried"
             for action in evidence.actions
         )
-
-
-def _is_similar(one: Json, other: Json) -> bool:
-    """Whether at most 1 in 20 of their values differ."""
-    return 20 * sum(1 for _ in changes(one, other)) <= sum(1 for _ in leaves(one))
 
 
 def _excused(leniency: Leniency) -> str:
