@@ -4,10 +4,13 @@ import ast
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from symtable import symtable
 
 from minutebook.memory.rulebook.proposer import ProposerError
 from minutebook.memory.rulebook.sandboxed.executable import REQUIRED
 
+_FILE = "executable.py"
 _LONGEST_SOURCE = 1 << 20
 _HOOKS = {*REQUIRED, "sync", "explain", "guesses", "actions", "control_worth", "control_horizon"}
 
@@ -35,9 +38,14 @@ class _Statement:
     def deletes(self) -> set[str]:
         return _names([self.node], ast.Del) if isinstance(self.node, ast.Delete) else set()
 
-    @property
+    @cached_property
     def uses(self) -> set[str]:
-        return _names([self.node], ast.Load)
+        """The global names that it reads."""
+        scopes = [symtable(self.text, _FILE, "exec")]
+        for scope in scopes:
+            scopes += scope.get_children()
+        symbols = (symbol for scope in scopes for symbol in scope.get_symbols())
+        return {one.get_name() for one in symbols if one.is_global() and one.is_referenced()}
 
     @property
     def is_function(self) -> bool:
@@ -49,7 +57,8 @@ def _parsed(source: str) -> ast.Module:
     if len(source) > _LONGEST_SOURCE:
         raise ProposerError(f"the code is longer than {_LONGEST_SOURCE} characters")
     try:
-        return ast.parse(source, "executable.py")
+        symtable(source, _FILE, "exec")
+        return ast.parse(source, _FILE)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise ProposerError(f"the code is not valid Python: {error}") from error
 

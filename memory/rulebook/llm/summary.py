@@ -87,7 +87,7 @@ class HistorySummary:
         return lines[::-1]
 
     def _impasse(self, impasse: Impasse) -> str:
-        parts = [f"{impasse.searched} Actions left in the episode: {impasse.budget}."]
+        parts = [f"{impasse.searched} Actions that it may still take: {impasse.budget}."]
         match impasse.best:
             case {"actions": [_, *_] as actions, "observation": observation}:
                 differs = differences(impasse.present, observation) or "nothing"

@@ -54,6 +54,8 @@ def test_del_removes_a_definition():
 def test_a_whole_module_replaces_the_old_unless_it_needs_it():
     whole = "".join(f"def {name}(*_): return 1\n" for name in ("init", "step", "render", "outcome"))
     assert patched(OLD, whole) == whole
+    shadowing = whole + "def other(spare): return spare\n"
+    assert patched(OLD, shadowing) == shadowing
     assert loaded(patched(OLD, whole.replace("1", "HIGH")))["step"]() == 9
 
 
