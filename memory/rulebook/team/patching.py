@@ -7,6 +7,7 @@ from pydantic import Field
 from minutebook.memory.items import Item
 from minutebook.memory.model import Model
 from minutebook.memory.rulebook.llm.edits import Edits, edited
+from minutebook.memory.rulebook.llm.patches import patched
 from minutebook.memory.rulebook.proposer import Brief, Owner, ProposerError, Reflection, Rulebook
 from minutebook.memory.rulebook.team import workspace
 from minutebook.memory.rulebook.team.rehearser import Rehearser
@@ -43,10 +44,11 @@ def patch(model: Model, sandbox: Sandbox, library: Library, brief: Brief) -> Ref
             Edits,
             rules=rules,
             parts=parts,
+            has_part=owner in parts,
             executable=draft.executable,
             said=said,
         )
-        parts[owner] = code(reply, DEFINES[owner][0])
+        parts[owner] = patched(parts.get(owner), code(reply, DEFINES[owner][0]), DEFINES[owner])
         workspace.check_part(owner, parts[owner])
         rules = _edited_by(owner, rules, edits)
         said.append(f"{owner.capitalize()}: {edits.reasoning}")
