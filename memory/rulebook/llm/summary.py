@@ -50,6 +50,7 @@ class HistorySummary:
         self.sources = tuple(sorted(self._observations))
         self.shape = clip(shape(self._observations[at] for at in self.sources), _SUMMARY)
         self.excused = clip(_excused(brief.evidence.leniency), _SUMMARY)
+        self.has_grids = self._views.has_drawn
         self.legend = self._views.legend()
 
     def _present(self, brief: Brief) -> str:

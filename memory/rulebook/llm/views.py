@@ -37,6 +37,7 @@ class Views:
 
     def __init__(self) -> None:
         self._symbols: dict[str, str] = {}
+        self.has_drawn = False
 
     def legend(self) -> str:
         entries = [f"{symbol} = {clip(value, 40)}" for value, symbol in self._symbols.items()]
@@ -99,6 +100,7 @@ class Views:
 
     def _draw(self, grids: Sequence[Json], rows: range, columns: range) -> Iterator[str]:
         """Draw grids side by side. Column numbers read downwards; equal rows share a line."""
+        self.has_drawn = True
         width = len(str(columns[-1]))
         for digit in range(width):
             ruler = "".join(f"{j:>{width}}"[digit] for j in columns)

@@ -35,7 +35,11 @@ class Impasse:
 
 def describe(model: WorldModel, found: SearchResult, objection: str) -> dict[str, Any]:
     """Describe a failed search, and the objection to the executable's own plan."""
-    end = "and found no others" if found.exhausted else "before its budget ran out"
+    end = (
+        "and no others lie within the actions left"
+        if found.exhausted
+        else "before its budget ran out"
+    )
     searched = f"The search reached {found.states:,} states {end}. None wins or tests a guess."
     best = found.best and {
         "actions": unwind(found.best.trail),
