@@ -10,7 +10,7 @@ from minutebook.memory.rulebook.sandboxed.policy import Policy
 from tests.support.corridor import SOURCE
 
 RECORDING = Path(__file__).parents[2] / "recordings" / "discs"
-DISCS = "--env", "py:tests.support.discs:Discs", "--episodes", 2, "--seed", 1, "--patience", 5
+DISCS = "--env", "py:tests.support.discs:Discs", "--episodes", 2, "--seed", 1
 
 
 def decision(plan, budget=9):
@@ -46,42 +46,32 @@ def test_a_search_pays_for_work_and_not_for_the_length_of_a_state():
     assert slow.effort(grid, [0]) > 5 * quick.effort(grid, [0])
 
 
-@pytest.mark.slow
-def test_a_models_plan_wins_where_a_search_cannot(model, cli, name):
+def test_a_recorded_model_is_told_that_it_is_stuck_and_writes_a_plan(model, cli, name):
     model.play(RECORDING)
-    episodes = cli("run", name, *DISCS, "--model", model.name)["episodes"]
-    assert [(one["won"], one["actions"], one["stuck"]) for one in episodes][1] == (
-        True,
-        2**9 - 1,
-        1,
-    )
+    _, second = cli("run", name, *DISCS, "--model", model.name)["episodes"]
+    assert (second["won"], second["actions"], second["stuck"]) == (True, 49, 1)
+    asked = [call.text for call in model.requests if call.purpose == "reflect"]
+    assert ["The agent is stuck" in prompt for prompt in asked] == [False, True]
+    assert "A new episode has begun" in asked[1]
+    assert "own plan wins" in cli.log(name, "decision.made")[-1]["body"]["reason"]
+    assert cli("replay", name, "--all")["diverged"] == 0
 
 
-def test_being_stuck_starts_a_lesson_in_which_only_a_plan_is_a_gain(model, cli, name):
-    first, second, planning = (
-        (RECORDING / f"{one}.reply.md").read_text()
-        for one in ("reflect-001", "reflect-002", "compile-002")
-    )
+def test_where_the_rules_are_right_only_a_plan_is_a_gain(model, cli, name):
+    first, second = ((RECORDING / f"reflect-00{n}.reply.md").read_text() for n in (1, 2))
     repair = json.dumps({"reasoning": "It needs a planner.", "choice": "repair"})
-    model.script("reflect", first, second, repair, repair)
     model.script(
-        "compile",
-        (RECORDING / "compile-001.reply.md").read_text(),
-        planning.replace("def plan(", "def hint("),
-        planning.replace("def plan(", "def a_longer_name_that_nothing_calls("),
-        planning,
+        "reflect",
+        first.replace("def plan(", "def hint("),
+        second.replace("def plan(", "def hint("),
+        f"```python\ndef a_function_that_nothing_calls(): ...\n```\n{repair}",
+        f"```python\ndef plan(state): return hint(state)\n```\n{repair}",
     )
     model.default("judge", '{"reason": "They agree.", "faithful": true}')
-    run = cli("run", name, *DISCS, "--max-actions", 530, "--model", model.name)
+    _, last = cli("run", name, *DISCS, "--model", model.name)["episodes"]
 
-    assert [(one["won"], one["actions"], one["stuck"]) for one in run["episodes"]][1] == (
-        True,
-        511,
-        2,
-    )
+    assert (last["won"], last["actions"]) == (True, 49)
     asked = [call.text for call in model.requests if call.purpose == "reflect"]
-    assert ["The agent is stuck" in prompt for prompt in asked] == [False, True, True, True]
     assert "The best state that it reached" in asked[2]
     assert "finds no plan" in asked[3]
     assert "finds a plan that wins" in cli.log(name, "verdict.given")[-2]["body"]["reason"]
-    assert cli("replay", name, "--all")["diverged"] == 0

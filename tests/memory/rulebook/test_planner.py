@@ -160,7 +160,7 @@ def test_it_is_stuck_at_once_after_an_experiment_that_shows_nothing():
     world = ROOM + SMALL
     decisions, _ = play(loaded(world + 'def plan(state): return ["down", "right"]'), 4, world)
     assert [bool(decision["stuck"]) for decision in decisions] == [False, False, True, False]
-    assert "9 states and found no others" in decisions[2]["stuck"]["searched"]
+    assert "9 states and no others" in decisions[2]["stuck"]["searched"]
     assert "has been tried" in decisions[2]["stuck"]["searched"]
 
 
