@@ -69,9 +69,7 @@ class Responses(Api):
         hosted = any(
             tool.get("type") not in _CLIENT_TOOLS for tool in objects(request.get("tools"))
         )
-        refers = any(map(_is_reference, objects(request.get("input"))))
-        names_others = any(one.kind != "item" for one in self.references(request))
-        return hosted or refers or names_others or any(map(request.get, _STATE))
+        return hosted or bool(self.references(request)) or any(map(request.get, _STATE))
 
     def references(self, request: Body) -> list[Reference]:
         """An item counts even if it is given whole, since the provider may still look it up."""
@@ -129,12 +127,6 @@ class Responses(Api):
 def _conversation(body: Body) -> str:
     named = body.get("conversation")
     return string(named) or string(mapping(named).get("id"))
-
-
-def _is_reference(item: Body) -> bool:
-    """Whether an input item only names a stored one."""
-    given = {field for field, value in item.items() if value is not None}
-    return item.get("type") == "item_reference" or given - {"type", "status"} == {"id"}
 
 
 def _input(request: Body) -> list[Json]:

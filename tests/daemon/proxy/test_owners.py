@@ -208,7 +208,8 @@ def test_two_agents_do_not_share_an_idempotency_key(proxy, other, provider):
     [
         (RESPONSES_API, {"input": [{"id": "msg_1"}]}, True),
         (RESPONSES_API, {"input": [{"type": "image_generation_call", "id": "ig_1"}]}, True),
-        (RESPONSES_API, {"input": [{"id": "msg_1", "role": "assistant", "content": "Hi"}]}, False),
+        (RESPONSES_API, {"input": [{"id": "msg_1", "role": "assistant", "content": "Hi"}]}, True),
+        (RESPONSES_API, {"input": [{"role": "assistant", "content": "Hi"}]}, False),
         (CHAT_API, {"messages": [{"audio": {"id": "audio_1"}}]}, True),
         (MESSAGES_API, content({"source": {"file_id": "file_1"}}), True),
     ],
