@@ -12,6 +12,7 @@ from minutebook.memory.rulebook.sandboxed.executable import REQUIRED
 
 _FILE = "executable.py"
 _LONGEST_SOURCE = 1 << 20
+_CACHE = re.compile(r"(functools\.)?(lru_)?cache(\([\w=, ]*\))?")
 _HOOKS = {*REQUIRED, "sync", "explain", "guesses", "actions", "control_worth", "control_horizon"}
 
 
@@ -51,6 +52,18 @@ class _Statement:
     def is_function(self) -> bool:
         return isinstance(self.node, ast.FunctionDef)
 
+    @property
+    def is_plain_function(self) -> bool:
+        """Whether it is a function that runs nothing as it is defined, and rebinds no global."""
+        if not isinstance(node := self.node, ast.FunctionDef):
+            return False
+        header = (part for one in (node.args, node.returns) if one for part in ast.walk(one))
+        return (
+            all(_CACHE.fullmatch(ast.unparse(one)) for one in node.decorator_list)
+            and not any(isinstance(part, ast.Call | ast.NamedExpr) for part in header)
+            and not any(isinstance(part, ast.Global) for part in ast.walk(node))
+        )
+
 
 def _parsed(source: str) -> ast.Module:
     """Refuse what is not Python. Parsing runs none of it."""
@@ -78,18 +91,26 @@ def patched(source: str | None, patch: str, whole: Iterable[str] = REQUIRED) -> 
     if not old or (defined.issuperset(whole) and not needs_source):
         return patch
 
+    # The source keeps these whatever the patch says, and a loop that it repeats must not run twice.
+    nameless = {ast.dump(one.node) for one in old if not one.defines}
+    added = [one for one in new if not one.deletes and ast.dump(one.node) not in nameless]
     merged, place = list(old), None
-    for one in reversed([one for one in new if not one.deletes]):
+    for one in reversed(added):
         if namesake := next((other for other in old[::-1] if other.defines & one.defines), None):
             merged.insert(merged.index(namesake) + 1, one)
             place = place if one.is_function else one
         elif isinstance(one.node, ast.Import | ast.ImportFrom):
-            merged.insert(_head(merged), one)
+            merged.insert(_head(merged, one), one)
         else:  # What follows it in the patch may need it as the module loads.
             merged.insert(merged.index(place) if place else len(merged), one)
             place = one
     replaced = [one for one in old if one.defines and one.defines <= defined | deleted]
-    return _joined(one for one in merged if one not in replaced)
+    merged = [one for one in merged if one not in replaced]
+    for one in reversed(added):
+        if one.is_plain_function or (isinstance(one.node, ast.Assign) and not one.uses):
+            _move_before_users(one, merged)
+    _parsed(result := _joined(merged))
+    return result
 
 
 def has_plan(source: str) -> bool:
@@ -99,7 +120,7 @@ def has_plan(source: str) -> bool:
 def claims(source: str) -> str:
     """Return the code without its planner: `plan`, `search_…` and the functions only they use."""
     statements = _statements(source)
-    planner = [one for one in statements if one.is_function and _plans(*one.defines)]
+    planner = [one for one in statements if one.is_plain_function and _plans(*one.defines)]
     for_planner = _needed(planner, statements)
     needed = _needed([one for one in statements if one not in for_planner], statements)
     return _joined(one for one in statements if one in needed)
@@ -111,7 +132,7 @@ def _plans(function: str) -> bool:
 
 def _needed(roots: list[_Statement], statements: list[_Statement]) -> list[_Statement]:
     """Return some statements, and the helper functions that they use, directly or not."""
-    helpers = [one for one in statements if one.is_function and not one.defines & _HOOKS]
+    helpers = [one for one in statements if one.is_plain_function and not one.defines & _HOOKS]
     needed = list(roots)
     for user in needed:
         uses = user.uses
@@ -131,9 +152,18 @@ def _statements(source: str) -> list[_Statement]:
     return statements
 
 
-def _head(statements: list[_Statement]) -> int:
-    """Return how many come before the first definition: the docstring and the imports."""
-    heading = ast.Expr | ast.Import | ast.ImportFrom
+def _move_before_users(one: _Statement, statements: list[_Statement]) -> None:
+    """Its users may run as the module loads. It stays below what it needs or overrides."""
+    above = statements[: statements.index(one)]
+    first = next((n for n, other in enumerate(above) if other.uses & one.defines), len(above))
+    if not any(other.defines & (one.uses | one.defines) for other in above[first:]):
+        statements.insert(first, statements.pop(len(above)))
+
+
+def _head(statements: list[_Statement], new: _Statement) -> int:
+    """Return where a new import goes: after the docstring, and the imports that may precede it."""
+    is_future = isinstance(new.node, ast.ImportFrom) and new.node.module == "__future__"
+    heading = ast.Expr if is_future else ast.Expr | ast.Import | ast.ImportFrom
     others = (n for n, one in enumerate(statements) if not isinstance(one.node, heading))
     return next(others, len(statements))
 

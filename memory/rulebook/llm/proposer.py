@@ -113,7 +113,8 @@ class ModelProposer:
             and {"turns": TURNS, "runs": _MOST_RUNS, "output": LONGEST_OUTPUT, "limits": LIMITS},
         )
         system, user = request.messages
-        if self.shows_images and (drawn := images.content_parts(brief.present)):
+        # The last result of a tool need not be among the calls shown, which are the sources.
+        if self.shows_images and not of_tools and (drawn := images.content_parts(brief.present)):
             user = Message("user", [{"type": "text", "text": user.content}, *drawn])
         return replace(request, messages=(system, user), caches=self.tools is not None)
 

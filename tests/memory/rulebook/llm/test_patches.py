@@ -70,3 +70,34 @@ def test_claims_leave_out_only_what_the_planner_alone_uses(newline):
     shared = "def shared(): return 1\ndef guesses(at): return [shared()]\n"
     assert claims((OLD + planner + shared).replace("\n", newline)) == claims(OLD + shared)
     assert "def plan" in claims(OLD + planner + "def guesses(at): return plan(at)\n")
+
+
+BUILT = "def build(): return [1]\nROWS = build()\nfor n in (2, 3): ROWS.append(n)\n"
+
+
+@pytest.mark.parametrize(
+    ("patch", "rows"),
+    [
+        ("def first(): return 7\ndef build(): return [first()]", [7, 2, 3]),
+        ("FIRST = 7\ndef build(first=FIRST): return [first]", [7, 2, 3]),
+        ("ROWS = [7]\nfor n in (2, 3): ROWS.append(n)", [7, 2, 3]),
+        ("from __future__ import annotations", [1, 2, 3]),
+    ],
+    ids=["helper", "default", "repeated loop", "future"],
+)
+def test_a_patched_module_loads_as_its_author_meant(patch, rows):
+    assert loaded(patched(OLD + BUILT, patch))["ROWS"] == rows
+
+
+@pytest.mark.parametrize(
+    "planner",
+    [
+        "@TABLE.append\ndef jump(at): return SECRET\ndef plan(at): return [jump(at)]",
+        "def plan(at, _=TABLE.append(SECRET)): return []",
+        "def plan(at):\n    global STRIDE\n    STRIDE = SECRET",
+    ],
+    ids=["registered", "default", "global"],
+)
+def test_claims_keep_a_planner_that_changes_the_rest(planner):
+    assert "SECRET" in claims(OLD + planner)
+    assert claims(f"{OLD}@lru_cache(maxsize=None)\ndef plan(at): return []") == claims(OLD)

@@ -115,3 +115,10 @@ def test_a_large_grid_is_also_shown_as_an_image(reflect, server):
     image = Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGB")
     assert image.size == (512, 256)
     assert (image.getpixel((500, 0)), image.getpixel((0, 250))) == ((255, 0, 0), (255, 255, 255))
+
+
+def test_a_tools_result_is_no_image_since_it_need_not_be_a_source(reflect, server):
+    call = Transition(10, None, {"name": "scan", "arguments": {}}, [[1] * 20] * 20, "playing")
+    evidence = Evidence((), (Episode(9, None, (call,)),), of_tools=True)
+    reflect(SUBMIT, brief=replace(BRIEF, evidence=evidence, misses=()))
+    assert isinstance(last_result(server), str)
