@@ -96,12 +96,15 @@ class Loop:
             self.store, self.agent, self.actor, self.subject, self.policy, self.requester
         )
         self._declared = acting.WorldDeclared()
+        self._denied = 0
+        """How many of the actions that the world allows in this episode the run does not."""
 
     def episode(self, run: int, seed: int, start: Json, allowance: int | None) -> EpisodeReport:
         """Play from `start`, which the environment has just been reset to."""
         actions = self.environment.actions
-        limit = self.environment.horizon or _LONGEST_EPISODE
-        limit = limit if allowance is None else min(limit, allowance)
+        horizon = self.environment.horizon or _LONGEST_EPISODE
+        limit = horizon if allowance is None else min(horizon, allowance)
+        self._denied = horizon - limit
         with self.store.writing(self.agent, self.actor) as tx:
             started = acting.EpisodeStarted(seed=seed, actions=actions, observation=start)
             episode = tx.append(started, cause=run, subject=self.subject).position
@@ -233,7 +236,11 @@ class Loop:
 
     def _choose(self, seen: _Seen, budget: int) -> Choice:
         def choose() -> Choice:
-            return self.policy.decide(self._programs.loaded, budget)
+            choice = self.policy.decide(self._programs.loaded, budget)
+            match choice.stuck:
+                case {"needs": int(needed)} if needed <= budget + self._denied:
+                    return replace(choice, stuck=None)  # Only the run's limit is in its way.
+            return choice
 
         try:
             return choose()

@@ -34,7 +34,10 @@ class Choice:
     agenda: Json = None
     """If it opens a team's meeting: the fields of `MeetingCalled` that the policy knows."""
     stuck: Json = None
-    """If it has no plan and makes no progress: what it `searched`, and the `best` that it found."""
+    """If it has no plan and makes no progress: what it `searched`, and the `best` that it found.
+
+    If it only lacks actions, also how many it `needs`.
+    """
 
 
 class _BeginArguments(NamedTuple):

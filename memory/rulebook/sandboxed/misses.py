@@ -11,6 +11,11 @@ def is_small_miss(predicted: Any, observed: Any) -> bool:
     return _errors(predicted, observed) * VALUES_PER_ERROR <= _size(observed)
 
 
+def is_nearly_right(prediction: dict[str, Any], observed: Any, outcome: str) -> bool:
+    """Whether a prediction has the right outcome, and at worst a small miss."""
+    return prediction["outcome"] == outcome and is_small_miss(prediction["observation"], observed)
+
+
 def _errors(predicted: Any, observed: Any) -> int:
     """Count the wrong values. A part that has another shape is wrong as a whole."""
     if predicted == observed:

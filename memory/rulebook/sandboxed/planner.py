@@ -16,7 +16,7 @@ from .experience import Experience
 from .exploration import find_experiment
 from .impasses import Impasse, describe
 from .intentions import Intention
-from .misses import is_small_miss
+from .misses import is_nearly_right
 from .model import LOST
 from .options import Options
 from .outlines import freeze
@@ -52,6 +52,8 @@ class Planner:
         """A search found no goal, and nothing unforeseen has happened since."""
         self._dead_ends: set[Hashable] = set()
         """The outlines of the states from which a search has failed."""
+        self._cut_short = False
+        """Whether a search or a plan has needed more actions than were left."""
         self._searches = 0
         self._failures = 0
         self._search_from = 0
@@ -68,13 +70,15 @@ class Planner:
         if self._intention is None or len(self._intention.plan) > budget:
             self._intention = self._choose_plan(max(budget, 1))
         action, *rest = self._intention.plan
+        if (stuck := self._impasse.report()) and self._cut_short:
+            stuck = stuck | {"needs": self._actions_needed()}
         return {
             "action": action,
             "mode": self._intention.mode,
             "reason": self._intention.reason,
             "plan": rest,
             "prediction": self.predict(action),
-            "stuck": self._impasse.report(),
+            "stuck": stuck,
         }
 
     def predict(self, action: Any) -> dict[str, Any]:
@@ -82,11 +86,10 @@ class Planner:
 
     def observe(self, action: Any, observation: Any, outcome: str) -> bool:
         before, intention, self._intention = self._state, self._intention, None
-        foreseen = nearly = self._record(action, observation, outcome)
-        if not foreseen:
-            _, predicted = self._model.predict(before, action)
-            is_small = is_small_miss(predicted["observation"], observation)
-            nearly = is_small and predicted["outcome"] == outcome
+        foreseen = self._record(action, observation, outcome)
+        nearly = foreseen or is_nearly_right(
+            self._model.predict(before, action)[1], observation, outcome
+        )
         self._no_goal_in_reach &= foreseen
         self._impasse.observe(surprised=not nearly)
         if intention and nearly and intention.plan.pop(0) == action:
@@ -101,11 +104,14 @@ class Planner:
         self._state, foreseen = self._experience.record(self._state, action, observation, outcome)
         return foreseen
 
-    def _choose_plan(self, budget: int) -> Intention:
+    def _options(self) -> Options:
         episode = self._episode
         seen = episode.steps[-1][1] if episode.steps else episode.start
         options = Options.at(self._model, episode.actions, seen, self._plugins)
-        options = options.without(self._restarts.actions())
+        return options.without(self._restarts.actions())
+
+    def _choose_plan(self, budget: int) -> Intention:
+        episode, options = self._episode, self._options()
         shuffled = options.shuffled(f"{episode.seed}:{len(episode.steps)}")
         if self._state is LOST:
             return self._act_without_model(shuffled.usual)
@@ -145,6 +151,7 @@ class Planner:
         if own.get("objection"):
             return plans.refused(own["objection"])
         if len(actions) > budget:
+            self._cut_short = True
             return plans.refused(f"Its {len(actions)} actions are over the {budget} left.")
         if own.get("wins") and not Intention("plan", "", actions).works(self._experience, state):
             return plans.refused("It wins only by a step that has really gone otherwise.")
@@ -156,9 +163,23 @@ class Planner:
         thorough = not self._episode.learning and self._searches < THOROUGH_SEARCHES
         found = find_goal(self._experience, state, options, budget, thorough=thorough)
         self._searches += 1
+        self._cut_short |= found.cut_short
         if not found.plan:
             self._dead_ends.add(self._model.outline(state))
         return found
+
+    def _actions_needed(self) -> int | None:
+        """Return the length of the plan that it would follow, if it had actions to spare."""
+        if self._state is LOST:
+            return None
+        options, spare = self._options(), plans.LONGEST_PLAN
+        afresh = ((1, opening) for _, opening in self._openings(spare))
+        for restarts, state in ((0, self._state), *afresh):
+            if (own := self._own_plan(state, spare)).get("wins"):
+                return restarts + len(own["actions"])
+            if plan := find_goal(self._experience, state, options, spare, thorough=False).plan:
+                return restarts + len(plan)
+        return None
 
     def _plan_afresh(self, options: Options, budget: int) -> Intention | None:
         for restart, opening in self._openings(budget):

@@ -101,8 +101,9 @@ class Population:
         self.steps.append((action, observation, outcome))
         for policy in self._policies:
             policy.observe(action, observation, outcome)
-        foreseen = {s: t.observe(action, observation, outcome) for s, t in self._trackers.items()}
-        on_course = self._plan[:1] == [action] and foreseen.get(self._sources[self._member - 1])
+        for tracker in self._trackers.values():
+            tracker.observe(action, observation, outcome)
+        on_course = self._plan[:1] == [action] and self.tracker(self._member).holds(self._plan[1:])
         self._plan = self._plan[1:] if on_course else []
 
     def _draw(self) -> int:

@@ -86,6 +86,8 @@ class SearchResult:
     """It ran out of states, counters aside, and not out of steps."""
     pruned: bool = False
     """It skipped a state that a finer search would not."""
+    cut_short: bool = False
+    """It left a state unexpanded, because no actions were left there."""
     steps: int = 0
     states: int = 0
     """How many it reached."""
@@ -103,7 +105,7 @@ def find_goal(
         return SearchResult(exhausted=True)
     guides = [aim for aim in aims if model.can_guide(state, aim)][:MAX_GUIDED_AIMS]
     search = _Search(experience, state, options, may_win="won" in aims)
-    states, best, exhausted = 0, None, False
+    states, best, exhausted, cut_short = 0, None, False, False
     covered = 0  # By a blind search that pruned nothing. A finer one would only repeat its steps.
     for kind, most, aim in _schedule(effort, guides, thorough=thorough):
         limit = most if aim or search.may_win else most // GUESS_DIVISOR
@@ -112,6 +114,7 @@ def find_goal(
         found = search.run(budget, kind, limit, aim)
         spent, states = spent + found.steps * effort, max(states, found.states)
         exhausted |= found.exhausted
+        cut_short |= found.cut_short
         if not (aim or found.pruned):
             covered = limit
         if not guides or aim == guides[0]:
@@ -122,6 +125,7 @@ def find_goal(
         shorter = search.run(len(found.plan) - 1, "exact", SHORTENING_STEPS // effort)
         found = shorter if shorter.plan and not shorter.guess else found
     found.steps, found.states, found.best, found.exhausted = spent, states, best, exhausted
+    found.cut_short = cut_short
     return found
 
 
@@ -233,6 +237,7 @@ class _Search:
                     continue
                 depths[key] = depth
                 is_fresh = is_new(key)
+                found.cut_short |= depth >= budget
                 if depth < budget and (is_fresh or aim):
                     reached = self._node(after, key, trail, depth, aim)
                     rank = _rank(reached, is_fresh=is_fresh) if aim else depth

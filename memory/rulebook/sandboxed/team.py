@@ -45,7 +45,7 @@ class Team:
         missed = bool(self._population.steps) and not streak
         refuted = missed and self._source == self._acted_on  # No patch has answered the miss.
         self._acted_on = self._source
-        if self._batch and (self._ruling["persists"] or not missed):
+        if self._batch and (self._ruling["persists"] or not missed or self._still_holds()):
             return self._next()
         agenda, ruling = self._open_meeting(budget, streak, refuted=refuted)
         return self.overrule(ruling) | {"agenda": agenda, "stuck": ruling["stuck"]}
@@ -58,6 +58,10 @@ class Team:
     def observe(self, action: Any, observation: Any, outcome: str) -> None:
         self._population.observe(action, observation, outcome)
         self._batch = self._batch[1:] if self._batch[:1] == [action] else []
+
+    def _still_holds(self) -> bool:
+        """Judge the whole of what is left of the ruling, since its goal may lie past the batch."""
+        return self._population.tracker(1).holds([*self._batch, *self._ruling["actions"][BATCH:]])
 
     def _next(self) -> dict[str, Any]:
         action, *rest = self._batch
@@ -81,6 +85,11 @@ class Team:
             motions, mode = [self._searched(planned), *motions], planned["mode"]
             if planned.get("stuck") and not _winning(motions, budget):
                 stuck = planned["stuck"] | {"member": planned["member"]}
+                lengths = [
+                    stuck.get("needs"),
+                    *(len(m["actions"]) for m in motions if m.get("wins")),
+                ]
+                stuck["needs"] = min(filter(None, lengths), default=None)
         chosen, closed = 0, False
         reason = "No motion is forecast to win, so the search's choice stands."
         if (wins := _winning(motions, budget)) and not refuted:

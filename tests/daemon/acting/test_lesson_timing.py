@@ -103,3 +103,12 @@ def test_only_the_member_that_found_no_plan_is_asked(run, pupil, model):
     assert ["The agent is stuck" in prompt for prompt in prompts(model)] == [True, False]
     with pupil.reading() as memory:
         assert not counterexamples.queues(memory)
+
+
+@pytest.mark.parametrize("options", [(), ("--population", 2)], ids=["alone", "population"])
+def test_a_win_beyond_the_runs_last_action_is_no_impasse(run, pupil, model, options):
+    pupil.walks(3, [RIGHT])
+    pupil.believes(SOURCE)
+    report = run("--max-actions", 2, *options)
+    assert (report["episodes"][0]["stuck"], report["warnings"]) == (0, [])
+    assert not any("The agent is stuck" in prompt for prompt in prompts(model))

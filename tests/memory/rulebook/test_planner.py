@@ -179,3 +179,16 @@ def test_a_stuck_report_says_why_the_plan_was_refused(body, why, monkeypatch):
     policy = loaded(f"def far(at): return {{}}[at]\ndef plan(at): {body}{hopeless}")
     policy.remember([{"start": 0, "steps": [[{"name": "click", "x": 1}, 0, "won"]]}])
     assert why in play(policy, 1, hopeless, [CLICK])[0][0]["stuck"]["searched"]
+
+
+@pytest.mark.parametrize(
+    ("source", "needs"),
+    [(ROOM, 10), (ROOM + PLAN, 10), (ROOM + NO_GOAL + SMALL, None)],
+    ids=["search", "own plan", "no win"],
+)
+def test_a_stuck_report_says_how_many_actions_a_win_needs(source, needs):
+    policy, module = loaded(source), executable.load(source)
+    start = module.render(module.opening())
+    policy.remember([{"start": start, "steps": [["up", start, "won"]]}])
+    policy.begin(start, ACTIONS[1:4], 0, True)
+    assert policy.decide(3)["stuck"]["needs"] == needs
