@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import shutil
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -220,3 +221,12 @@ def test_the_public_action_lists_score_as_the_toolkit_scores_them(data):
         played(environment, actions)
         expected = (listed["levels_completed"], toolkit.get_scorecard().score)
         assert summed_up(environment) == expected
+
+
+@pytest.mark.skipif(not PUBLIC_GAMES, reason="needs the public games in MINUTEBOOK_ARC_GAMES")
+def test_a_recorded_model_finishes_a_public_game(cli, name, monkeypatch, tmp_path):
+    monkeypatch.setenv("MINUTEBOOK_ARC_GAMES", PUBLIC_GAMES)
+    replies = shutil.copytree(Path(__file__).parents[3] / "recordings" / "tu93", tmp_path / "relay")
+    options = "--env", "arc:tu93", "--model", f"relay:{replies}", "--seed", 1, "--max-actions", 700
+    (play,) = cli("run", name, *options)["plays"]
+    assert (play["levels"], play["rhae"]) == (9, 100)
