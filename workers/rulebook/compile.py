@@ -19,7 +19,7 @@ from minutebook.projections.store import Transaction
 from minutebook.workers.learning import engine
 from minutebook.workers.learning.lessons import FailedRound, LearningConfig, Lesson
 from minutebook.workers.metering import MeteredModel
-from minutebook.workers.rulebook.context import compiler, gather
+from minutebook.workers.rulebook.context import compile_with, gather
 from minutebook.workers.work import Work
 
 COMPILE = "compile"
@@ -54,7 +54,7 @@ def compile_rules(work: Work) -> None:
     results: list[str | ProposerError] = []
     for _ in range(config.candidates if model else 1):
         try:
-            results.append(compiler(model).compile(new.rulebook.rules, brief))
+            results.append(compile_with(model, new.rulebook.rules, brief))
         except ProposerError as error:
             results.append(error)
     with work.finishing() as tx:

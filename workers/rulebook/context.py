@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from minutebook.events.types.learning import ProposalMade
+from minutebook.memory.items import Item
 from minutebook.memory.model import Model
 from minutebook.memory.rulebook.checking import selection
 from minutebook.memory.rulebook.evidence import BATCH, Evidence
 from minutebook.memory.rulebook.inducer import Inducer
 from minutebook.memory.rulebook.llm import ModelProposer, ProposerTools
 from minutebook.memory.rulebook.proposer import EXECUTABLE, Brief, FailedDraft, Proposer
+from minutebook.memory.rulebook.source.planners import with_plan_of
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections import counterexamples
 from minutebook.projections.memory import Memory
@@ -77,8 +79,11 @@ def gather(
     return RuleContext(cited, sources if lesson.config.model else (), brief, edition, size)
 
 
-def compiler(model: Model | None) -> Proposer:
-    return ModelProposer(model) if model else Inducer()
+def compile_with(model: Model | None, rules: tuple[Item, ...], brief: Brief) -> str:
+    """The inducer writes all its code afresh, so a `plan` that a person wrote is carried over."""
+    if model:
+        return ModelProposer(model).compile(rules, brief)
+    return with_plan_of(brief.rulebook.executable, Inducer().compile(rules, brief))
 
 
 def reflector(round_: Round, model: Model, evidence: Evidence) -> Proposer:

@@ -12,8 +12,8 @@ from minutebook.memory.rulebook.checking import replay_gate
 from minutebook.memory.rulebook.checking.contest import Contest
 from minutebook.memory.rulebook.checking.trial import run_trial
 from minutebook.memory.rulebook.llm import ModelJudge
-from minutebook.memory.rulebook.llm.patches import claims
 from minutebook.memory.rulebook.proposer import ProposerError
+from minutebook.memory.rulebook.source.planners import claims
 from minutebook.memory.rulebook.tools import scoring
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections.memory import Memory

@@ -17,7 +17,7 @@ from minutebook.projections.rulebook import rulebooks, tools
 from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.metering import MeteredModel
 from minutebook.workers.rulebook.compile import compiled_from
-from minutebook.workers.rulebook.context import compiler
+from minutebook.workers.rulebook.context import compile_with
 from minutebook.workers.rulebook.gates import fidelity
 from minutebook.workers.work import Work
 
@@ -40,7 +40,7 @@ def recompile_rules(work: Work) -> None:
     calls = model.calls if model else []
     try:
         brief = Brief(old.rulebook, Evidence((), (), of_tools=of_tools), ())
-        source = compiler(model).compile(new.rulebook.rules, brief)
+        source = compile_with(model, new.rulebook.rules, brief)
     except ProposerError as error:
         with work.finishing() as tx:
             failure = CompileAttempted(compiled=False, error=str(error), sources=tuple(calls))

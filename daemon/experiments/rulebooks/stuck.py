@@ -20,7 +20,7 @@ class StuckWarning:
             self._remedy = "Correct its rules, raise --rounds, or give it a stronger --model."
         else:
             self._remedy = "Give it more actions, or a --model, which can write a plan."
-        self._searches = f"`minutebook log {agent} --type agent.stuck` shows what it searched."
+        self._searches = f"`minutebook log {agent} --type agent.stuck --json` shows why."
         self._no_plan = self._logged = False
         self._fruitless = 0
         self._last = EpisodeReport(seed=0)

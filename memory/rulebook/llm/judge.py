@@ -5,10 +5,10 @@ from pydantic import BaseModel
 from minutebook.memory.items import Item
 from minutebook.memory.model import Model
 from minutebook.memory.replies import ReplyError, json_answer
-from minutebook.memory.rulebook.llm.patches import claims
 from minutebook.memory.rulebook.llm.prompts import prompts
 from minutebook.memory.rulebook.proposer import Judgement, ProposerError
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
+from minutebook.memory.rulebook.source.planners import claims
 
 
 class _Answer(BaseModel):

@@ -14,18 +14,19 @@ from minutebook.memory.prompts import fenced
 from minutebook.memory.replies import PYTHON, ReplyError, code_blocks, json_answer, python_answer
 from minutebook.memory.rulebook.llm import images
 from minutebook.memory.rulebook.llm.edits import Edits, edited
-from minutebook.memory.rulebook.llm.patches import patched
 from minutebook.memory.rulebook.llm.prompts import prompts
 from minutebook.memory.rulebook.llm.summary import HistorySummary
 from minutebook.memory.rulebook.llm.tools import LIMITS, LONGEST_OUTPUT, ProposerTools
 from minutebook.memory.rulebook.proposer import Brief, ProposerError, Reflection, Rulebook
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
+from minutebook.memory.rulebook.source.patches import patched
 from minutebook.memory.rulebook.tools.summary import CallSummary
 
 TURNS = 8
 """The most replies in one reflection."""
 _MOST_RUNS = 4
 """In one reply."""
+_GO_ON = "Your edits are kept. The JSON answer alone submits them as they are. Replies left: {}."
 
 
 class _Answer(Edits):
@@ -45,12 +46,12 @@ class ModelProposer:
         for turns_left in reversed(range(TURNS)):
             reply = self.model.complete(request)
             try:
-                draft, answer, results = self._take(reply, start, draft, is_last=not turns_left)
+                draft, answer, results = self._take(reply, start, draft, turns_left)
             except ReplyError as error:
                 raise ProposerError(str(error)) from error
             if answer and not results:
                 return _reflection(brief, start, draft, answer)
-            request = self._continued(request, reply, [*results, f"Replies left: {turns_left}."])
+            request = self._continued(request, reply, [*results, _GO_ON.format(turns_left)])
         raise ProposerError(f"it submitted nothing in {TURNS} replies")
 
     def compile(self, rules: tuple[Item, ...], brief: Brief) -> str:
@@ -62,26 +63,28 @@ class ModelProposer:
             raise ProposerError(str(error)) from error
 
     def _take(
-        self, reply: Reply, start: Rulebook, draft: Rulebook, *, is_last: bool
+        self, reply: Reply, start: Rulebook, draft: Rulebook, turns_left: int
     ) -> tuple[Rulebook, _Answer | None, list[str]]:
         """Do what a reply says. Return the new draft, any answer, and what the model must see."""
         patches, runs = code_blocks(reply, PYTHON), code_blocks(reply, ["run"])
-        if not (self.tools and (patches or runs)):
+        is_midway = 0 < turns_left < TURNS - 1  # A bad reply then must not lose the draft.
+        if self.tools is None or not (patches or runs or is_midway):
             answer = json_answer(reply, _Answer)
             return _edited(start, draft, answer), answer, []
-        results, given = [], None
+        results, given, before = [], None, draft.executable
         try:
-            draft = replace(draft, executable=reduce(patched, patches, draft.executable))
+            draft = replace(draft, executable=reduce(patched, patches, before))
             given = json_answer(reply, _Answer)
             draft = _edited(start, draft, given)
         except ReplyError as error:
-            if is_last:
+            if not turns_left:
                 raise
-            results.append(f"Nothing is submitted yet: {error}.")
-        if is_last:
+            unapplied = " The code is as it was." * bool(patches and draft.executable == before)
+            results.append(f"Nothing is submitted yet: {error}.{unapplied}")
+        if not turns_left:
             return draft, given, []
         results += [fenced(self.tools.run(code, draft.executable)) for code in runs[:_MOST_RUNS]]
-        if patches and draft.executable:
+        if draft.executable and draft.executable != before:
             report = self.tools.try_draft(draft.executable)
             if results or not report.is_clean:
                 results.append(f"The draft was tried.\n{fenced(report.text)}")

@@ -9,9 +9,9 @@ from minutebook.memory.rulebook.checking.trial import run_trial
 from minutebook.memory.rulebook.evidence import Episode, Evidence
 from minutebook.memory.rulebook.llm import sandboxed
 from minutebook.memory.rulebook.llm.excerpts import Excerpts
-from minutebook.memory.rulebook.llm.patches import has_plan
 from minutebook.memory.rulebook.llm.structure import clip, literal
 from minutebook.memory.rulebook.proposer import Miss
+from minutebook.memory.rulebook.source.planners import has_plan
 from minutebook.memory.sandbox import Limits, Sandbox, SandboxError, sources
 
 LONGEST_OUTPUT = 12_000

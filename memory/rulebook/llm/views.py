@@ -94,8 +94,9 @@ class Views:
                     if is_grid(grid) and _size(grid) == _size(old)
                     if (grid != old if name == "after" else wrong)
                 }
-                yield f"{_caption(subscript(path), old)} {', '.join(panels)}"
-                for rows, columns in _windows([*moved, *wrong], *_size(old)):
+                if windows := _windows([*moved, *wrong], *_size(old)):
+                    yield f"{_caption(subscript(path), old)} {', '.join(panels)}"
+                for rows, columns in windows:
                     yield from self._draw([*panels.values()], rows, columns)
 
     def _draw(self, grids: Sequence[Json], rows: range, columns: range) -> Iterator[str]:
@@ -134,8 +135,8 @@ def _caption(name: str, grid: Grid) -> str:
 def _windows(cells: Sequence[Cell], height: int, width: int) -> list[tuple[range, range]]:
     """The rows and columns to draw: all of a small grid, or else those around some cells."""
     inside = [(i, j) for i, j in cells if i < height and j < width]
-    if max(height, width) <= _WHOLE_SIDE or not inside:
-        return [(range(min(height, _WINDOW_SIDE)), range(min(width, _WINDOW_SIDE)))]
+    if max(height, width) <= (_WHOLE_SIDE if inside else _WINDOW_SIDE):
+        return [(range(height), range(width))]
     boxes = [Box.around(region) for region in regions(inside)[:_WINDOWS]]
     return [(_span(b.top, b.bottom, height), _span(b.left, b.right, width)) for b in boxes[::-1]]
 

@@ -33,16 +33,19 @@ class Impasse:
         return self.failure
 
 
-def describe(model: WorldModel, found: SearchResult, objection: str) -> dict[str, Any]:
+def describe(model: WorldModel, found: SearchResult, objection: str, step: int) -> dict[str, Any]:
     """Describe a failed search, and the objection to the executable's own plan."""
     end = (
         "and no others lie within the actions left"
         if found.exhausted
         else "before its budget ran out"
     )
-    searched = f"The search reached {found.states:,} states {end}. None wins or tests a guess."
+    searched = f"From step {step}, the search reached {found.states:,} states {end}."
+    result = "None wins or tests a guess."
+    if not found.states:
+        searched, result = "There was no search.", "No goal is known or guessed."
     best = found.best and {
         "actions": unwind(found.best.trail),
         "observation": model.render(found.best.state),
     }
-    return {"searched": f"{searched} The executable's `plan`: {objection}", "best": best}
+    return {"searched": f"{searched} {result} The executable's `plan`: {objection}", "best": best}

@@ -134,7 +134,9 @@ class Planner:
         found = self._search(self._state, options, budget)
         if intention := _following(found) or self._plan_afresh(options, budget):
             return intention
-        self._impasse.failure = describe(self._model, found, own["objection"])
+        self._impasse.failure = describe(self._model, found, own["objection"], now)
+        if own.get("failed") and not self._failures:
+            self._impasse.lose_patience()
         if found.best and (intention := self._approach(found.best)):
             return intention
         self._no_goal_in_reach = found.complete
@@ -149,7 +151,7 @@ class Planner:
         own = plans.checked(self._model, state, self._episode.actions, planner)
         actions = own["actions"]
         if own.get("objection"):
-            return plans.refused(own["objection"])
+            return own | {"actions": []}
         if len(actions) > budget:
             self._cut_short = True
             return plans.refused(f"Its {len(actions)} actions are over the {budget} left.")

@@ -25,7 +25,7 @@ def forecast(
     if illegal := [action for action in actions if not is_offered(action, offered)]:
         return refused(f"The world does not offer the action {json.dumps(illegal[0])[:80]}.")
     if not actions:
-        return refused("It proposes no action.")
+        return refused("It returns no action.")
     held, met, idle = set(model.guesses(state)), set(), 0
     for taken, action in enumerate(actions[:LONGEST_PLAN], 1):
         after, outcome = model.step(state, action)
@@ -50,14 +50,18 @@ def checked(
     try:
         actions = json.loads(json.dumps(metered(lambda: _listed(plan()), PLAN_LINES)[0]))
     except ExhaustedError as error:
-        return refused(f"It ran {PLAN_LINES:,} lines without returning{_where(error)}.")
+        return _failed(f"It ran {PLAN_LINES:,} lines without returning{_where(error)}.")
     except Exception as error:  # noqa: BLE001 - whatever it raises is the planner's fault.
-        return refused(f"It raised {type(error).__name__}{_where(error)}: {error}"[:300])
+        return _failed(f"It raised {type(error).__name__}{_where(error)}: {error}"[:300])
     return forecast(model, state, offered, actions)
 
 
 def refused(objection: str) -> dict[str, Any]:
     return {"actions": [], "objection": objection}
+
+
+def _failed(objection: str) -> dict[str, Any]:
+    return refused(objection) | {"failed": True}
 
 
 def _listed(plan: Any) -> list[Any]:

@@ -7,8 +7,8 @@ from pydantic import Field
 from minutebook.memory.items import Item
 from minutebook.memory.model import Model
 from minutebook.memory.rulebook.llm.edits import Edits, edited
-from minutebook.memory.rulebook.llm.patches import patched
 from minutebook.memory.rulebook.proposer import Brief, Owner, ProposerError, Reflection, Rulebook
+from minutebook.memory.rulebook.source.patches import patched
 from minutebook.memory.rulebook.team import workspace
 from minutebook.memory.rulebook.team.rehearser import Rehearser
 from minutebook.memory.rulebook.team.roles import Roles, code

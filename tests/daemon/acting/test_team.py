@@ -152,7 +152,7 @@ def test_being_stuck_goes_to_the_simulator_before_any_meeting(run, cli, pupil, n
 
     assert (episode["actions"], episode["stuck"]) == (4, 1)
     assert [call.purpose for call in model.requests] == ["simulate", "judge"]
-    assert "The search reached" in model.requests[0].text
+    assert "the search reached" in model.requests[0].text
     assert len(pupil.events(MeetingCalled)) == 1
     assert cli("replay", name, "--all")["identical"] == 4
 

@@ -1,7 +1,8 @@
 import pytest
 
-from minutebook.memory.rulebook.llm.patches import claims, patched
 from minutebook.memory.rulebook.proposer import ProposerError
+from minutebook.memory.rulebook.source.patches import patched
+from minutebook.memory.rulebook.source.planners import claims, with_plan_of
 
 OLD = '''"""A walk."""
 import math
@@ -101,3 +102,11 @@ def test_a_patched_module_loads_as_its_author_meant(patch, rows):
 def test_claims_keep_a_planner_that_changes_the_rest(planner):
     assert "SECRET" in claims(OLD + planner)
     assert claims(f"{OLD}@lru_cache(maxsize=None)\ndef plan(at): return []") == claims(OLD)
+
+
+def test_a_plan_is_carried_into_new_code_with_what_only_it_needs():
+    old = OLD + "ROUTE = [math.floor(STRIDE)]\ndef plan(at): return [*ROUTE, step(at, 0)]\n"
+    names = loaded(with_plan_of(old, "STRIDE = 7\ndef step(at, action): return -at\n"))
+    assert names["plan"](2) == [7, -2]
+    assert "spare" not in names
+    assert with_plan_of(OLD, "A = 1") == "A = 1"

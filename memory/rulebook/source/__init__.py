@@ -1,0 +1,1 @@
+"""Reads and edits the source of an executable, and never runs it."""
