@@ -135,7 +135,7 @@ class Planner:
         if intention := _following(found) or self._plan_afresh(options, budget):
             return intention
         self._impasse.failure = describe(self._model, found, own["objection"], now)
-        if own.get("failed") and not self._failures:
+        if plans.is_fault(own["objection"]) and not self._failures:
             self._impasse.lose_patience()
         if found.best and (intention := self._approach(found.best)):
             return intention
@@ -151,7 +151,7 @@ class Planner:
         own = plans.checked(self._model, state, self._episode.actions, planner)
         actions = own["actions"]
         if own.get("objection"):
-            return own | {"actions": []}
+            return plans.refused(own["objection"])
         if len(actions) > budget:
             self._cut_short = True
             return plans.refused(f"Its {len(actions)} actions are over the {budget} left.")

@@ -16,6 +16,7 @@ LONGEST_PLAN = 1_000
 PLAN_LINES = 10_000_000
 _MODEL_FILES = "executable.py", "strategy.py"
 _FRAMES_SHOWN = 3
+_RAN, _RAISED = "It ran", "It raised"
 
 
 def forecast(
@@ -50,9 +51,9 @@ def checked(
     try:
         actions = json.loads(json.dumps(metered(lambda: _listed(plan()), PLAN_LINES)[0]))
     except ExhaustedError as error:
-        return _failed(f"It ran {PLAN_LINES:,} lines without returning{_where(error)}.")
+        return refused(f"{_RAN} {PLAN_LINES:,} lines without returning{_where(error)}.")
     except Exception as error:  # noqa: BLE001 - whatever it raises is the planner's fault.
-        return _failed(f"It raised {type(error).__name__}{_where(error)}: {error}"[:300])
+        return refused(f"{_RAISED} {type(error).__name__}{_where(error)}: {error}"[:300])
     return forecast(model, state, offered, actions)
 
 
@@ -60,8 +61,9 @@ def refused(objection: str) -> dict[str, Any]:
     return {"actions": [], "objection": objection}
 
 
-def _failed(objection: str) -> dict[str, Any]:
-    return refused(objection) | {"failed": True}
+def is_fault(objection: str) -> bool:
+    """Whether the planner's code failed, rather than that its plan is of no use."""
+    return objection.startswith((_RAN, _RAISED))
 
 
 def _listed(plan: Any) -> list[Any]:

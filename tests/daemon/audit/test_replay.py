@@ -4,7 +4,7 @@ import pytest
 
 from minutebook.events.types.acting import PolicyFailed
 from minutebook.memory.rulebook import programs
-from tests.support.corridor import CORRIDOR, LEFT, SOURCE, source_with
+from tests.support.corridor import CORRIDOR, LEFT, SOURCE
 from tests.support.lessons import compiled, knows_the_corridor
 
 
@@ -34,8 +34,9 @@ def test_an_altered_planner_diverges_while_the_recorded_one_still_agrees(cli, na
     assert cli("replay", name, "--all", "--code", "current")["identical"] == 4
     modules["search"] += (
         "\n_find_goal = find_goal\n"
-        "def find_goal(experience, state, actions, *rest, **options):\n"
-        "    return _find_goal(experience, state, actions[:1], *rest, **options)\n"
+        "def find_goal(experience, state, tried, *rest, **options):\n"
+        "    tried = tried.without(tried.usual[1:])\n"
+        "    return _find_goal(experience, state, tried, *rest, **options)\n"
     )
     monkeypatch.setattr(programs, "policy", lambda: modules)
     assert cli("replay", name, "--all", "--code", "current", status=1)["diverged"] == 4
@@ -59,7 +60,8 @@ def test_an_executable_that_kills_the_sandbox_after_its_adoption_still_replays(
     cli, pupil, name, model
 ):
     knows_the_corridor(model)
-    model.script("compile", compiled(source_with("if at == 0: import os; os.abort()")))
+    fatal = 'def init(seen):\n    return seen["at"] or __import__("os").abort()\n'
+    model.script("compile", compiled(SOURCE + fatal))
     pupil.walks(2, [LEFT])
     pupil.learns(model.name)
     assert pupil.version == 1
