@@ -13,9 +13,11 @@ class Court(Environment):
     actions, horizon = tuple(PUSHES), 5000
     declared = WorldDeclared(tolerances={"objects": 2})
 
-    def __init__(self, dropped):
+    def __init__(self, dropped, depth=0):
         self.dropped = dropped
         """The reward for a stone that gets past the tray."""
+        self.plane = FLOOR - STONE + depth
+        """Where the stone turns, having sunk `depth` pixels into the tray."""
 
     def reset(self, seed):
         self.chance, self.tray = random.Random(seed), 40
@@ -31,7 +33,7 @@ class Court(Environment):
         if self.wait:
             self.throw()
             return Step(self.seen(0), 0, "playing", over=False)
-        above, plane = self.y <= FLOOR - STONE, FLOOR - STONE
+        above, plane = self.y <= self.plane, self.plane
         self.x, self.y = self.x + self.u, self.y + self.v
         if not 0 <= self.x <= WIDTH - STONE:
             self.x, self.u = -self.x if self.x < 0 else 2 * (WIDTH - STONE) - self.x, -self.u

@@ -2,7 +2,7 @@
 
 An observation is `{"objects": [[colour, x, y, width, height], ...], "reward": number}`. The
 moving objects are found first (`tracks`), then the one that obeys (`driving`), the one that flies
-and those that chase it (`flying`), and what happens when they meet (`rebounding`).
+and those that chase it (`flying`), and what happens when they meet (`rebounding`, `zones`).
 """
 
 from collections.abc import Iterator, Mapping

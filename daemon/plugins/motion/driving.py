@@ -1,11 +1,11 @@
 """Finds the body that obeys the actions, and how it obeys them."""
 
-from collections.abc import Callable
 from math import isnan, sqrt
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from minutebook.daemon.plugins.motion.descent import descend
 from minutebook.daemon.plugins.motion.runtime.bodies import Body
 from minutebook.daemon.plugins.motion.runtime.laws import SURPRISE, Drive, clamp
 from minutebook.daemon.plugins.motion.tracks import Series, Tracks
@@ -20,7 +20,6 @@ _RESTING = 0.05
 """The share of its time that a body spends at a place which is plainly its limit."""
 _TUNED_ON = 1200
 """How many of the latest moments the law's numbers are fitted to."""
-_ROUNDS = 9
 
 
 def drive(tracks: Tracks) -> Drive | None:
@@ -51,7 +50,7 @@ def drive(tracks: Tracks) -> Drive | None:
     # Where the search for each of `law`'s numbers starts, and its first stride.
     starts = [0.6, 0.7, *stops, 0.6, 0.4, *levels]
     strides = [0.15, 0.1, largest / 3, largest / 3, 0.2, 0.2, *(abs(size) / 30 for size in levels)]
-    numbers, error = _descend(lambda numbers: _error(law(numbers), moments), starts, strides)
+    numbers, error = descend(lambda numbers: _error(law(numbers), moments), starts, strides)
     return law(numbers)._replace(error=round(max(error, 0.5), 2))
 
 
@@ -108,20 +107,3 @@ def _error(law: Drive, moments: list[tuple[Json, float]]) -> float:
         total, count = total + min((seen - law.shown(at)) ** 2, 4 * SURPRISE**2), count + 1
         state = law.corrected(at, point, seen)
     return sqrt(total / max(count, 1))
-
-
-def _descend(
-    cost: Callable[[list[float]], float], numbers: list[float], strides: list[float]
-) -> tuple[list[float], float]:
-    """Step each number in turn while that helps, and halve its stride when it does not."""
-    least = cost(numbers)
-    for _ in range(_ROUNDS):
-        for index in (index for index, stride in enumerate(strides) if stride):
-            for stride in (strides[index], -strides[index]):
-                tried = [*numbers[:index], numbers[index] + stride, *numbers[index + 1 :]]
-                if (error := cost(tried)) < least:
-                    numbers, least, strides[index] = tried, error, stride
-                    break
-            else:
-                strides[index] /= 2
-    return numbers, least

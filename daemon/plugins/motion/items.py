@@ -86,10 +86,11 @@ def _rebound(law: Rebound, along: str, across: str) -> str:
     text = (
         f"Body {law.body} turns the flier back at {across} = {law.plane:g}. By the flier's {along} "
         f"less its own, the speed on {along} {'changes by' if law.keeps else 'becomes'} {zones}. "
-        "At any other offset the flier passes."
+        f"At any other offset the flier passes. The usual error is {law.doubt:g} pixels."
     )
     if law.delay:
-        text += f" The flier's {along} is taken {law.delay:g} of a step after it touches."
+        when = "after" if law.delay > 0 else "before"
+        text += f" The flier's {along} is taken {abs(law.delay):g} of a step {when} it turns."
     if law.boosts:
         text += f" The speed on {across} grows, up to {law.fastest:g}: {_by_action(law.boosts)}."
     return f"{text} The reward is {law.reward:+g}." if law.reward else text

@@ -1,12 +1,15 @@
 """Laws of motion. "Along" is the axis on which actions move a body, and "across" is the other."""
 
 from collections.abc import Sequence
-from math import tanh
+from itertools import pairwise
+from math import hypot, tanh
 from typing import Any, NamedTuple
 
 SURPRISE = 3.0
 """Pixels. A larger error is taken for news, and a smaller one for the grain of the picture."""
 _LONGEST_AVERAGE = 8
+_TIMING = 0.15
+"""Steps by which the moment of a contact is in doubt."""
 
 
 def clamp(value: float, low: float, high: float) -> float:
@@ -19,6 +22,12 @@ def below(bound: float, value: float, doubt: float) -> float:
     The logistic curve, scaled to lie within 1% of the normal distribution's.
     """
     return 0.5 + 0.5 * tanh(0.85 * (bound - value) / doubt)
+
+
+def between(start: float, end: float, last_move: float, time: float) -> float:
+    """A body's place part of the way through a step, if its speed changes evenly."""
+    move = end - start
+    return start + time * move + time * (1 - time) * (last_move - move) / 2
 
 
 def reflected(at: float, speed: float, walls: Sequence[float | None]) -> tuple[float, float]:
@@ -131,10 +140,19 @@ class Rebound(NamedTuple):
     fastest: float
     reward: float
     delay: float = 0.0
-    """Steps by which the flier's place that counts is later than its touch."""
+    """Steps by which the flier's place that counts is later than its turn."""
+    doubt: float = 1.0
+    """Pixels by which an offset is usually off, even if the body keeps pace with the flier."""
 
     def offset(self, flier: Flier, at: float) -> float:
         return flier.along + self.delay * flier.speed_along - at
+
+    def chances(self, flier: Flier, at: float, speed: float) -> list[float]:
+        """For each zone, the chance that the flier meets it, given the body's place and speed."""
+        offset = self.offset(flier, at)
+        doubt = hypot(self.doubt, _TIMING * (speed - flier.speed_along))
+        shares = [below(bound, offset, doubt) for bound in self.bounds]
+        return [upper - lower for lower, upper in pairwise(shares)]
 
     def time(self, flier: Flier) -> float | None:
         """In how many steps the flier reaches its plane, if it will."""

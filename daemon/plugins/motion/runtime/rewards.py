@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
 from math import inf
 
 from minutebook.daemon.plugins.motion.runtime.laws import (
@@ -59,13 +58,10 @@ class Rewards:
         self.zones = lru_cache(maxsize=256)(self._zones)
         self.approach = lru_cache(maxsize=256)(self._approach)
 
-    def worth(self, zones: Sequence[float], offset: float, doubt: float) -> float:
-        """Of a contact at about this offset, given what each zone is worth."""
-        chances = [below(bound, offset, doubt) for bound in self.own.bounds]
-        return self.passed + sum(
-            (upper - lower) * (value - self.passed)
-            for (lower, upper), value in zip(pairwise(chances), zones, strict=True)
-        )
+    def worth(self, zones: Sequence[float], chances: Sequence[float]) -> float:
+        """Of a contact, given what each zone is worth and the chance of meeting it."""
+        pairs = zip(chances, zones, strict=True)
+        return self.passed + sum(chance * (value - self.passed) for chance, value in pairs)
 
     def fly(self, flier: Flier, chasers: Places, to: Rebound) -> tuple[Flier, Places] | None:
         """The flier and the chasers, when it reaches a plane."""

@@ -2,7 +2,6 @@
 
 from bisect import bisect
 from collections.abc import Hashable, Mapping, Sequence
-from math import hypot
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -14,14 +13,13 @@ from minutebook.daemon.plugins.motion.runtime.laws import (
     Flier,
     Flight,
     Rebound,
+    between,
 )
 from minutebook.daemon.plugins.motion.runtime.rewards import Places, Rewards
 
 UNKNOWN = "<unknown>"
 LOOKAHEAD = 5
 """A contact that is no more steps away is planned action by action."""
-_TIMING = 0.15
-"""Steps by which the moment of a contact is in doubt."""
 _NEARNESS = 1e-3
 """What a pixel of distance from the best place costs, before a contact."""
 
@@ -44,10 +42,13 @@ class State(NamedTuple):
     reward: float
     seen: Seen
     action: Any = None
+    move: float = 0.0
+    """The driven body's, in the step that led here."""
 
 
 def _built(kind: type[Any], rule: Mapping[str, Any]) -> Any:
-    return kind(**{field: rule[field] for field in kind._fields})
+    """A rule that is older than a field leaves it at its default."""
+    return kind(**{field: rule[field] for field in kind._fields if field in rule})
 
 
 class World:
@@ -88,16 +89,20 @@ class World:
         if self.flight and (place := self.bodies[self.flight.body].place(objects)):
             across, along = place[1 - self.axis], place[self.axis]
             flier = self.flight.corrected(state.seen.flier, state.flier, across, along)
+        elif self._is_hidden(state):
+            flier = state.flier
         chasers = tuple(self._along(chase.body, objects) for chase in self.chases)
         trail = crc32(ascii([state.action, objects]).encode(), state.seen.trail)
-        return State(driven, flier, chasers, None, 0, Seen(objects, trail, flier))
+        return State(driven, flier, chasers, None, 0, Seen(objects, trail, flier), move=state.move)
 
     def step(self, state: State, action: Any) -> State:
-        driven, flier, chasers, worth, _, seen, _ = state
+        driven, flier, chasers, worth, _, seen, _, move = state
         if self.drive and driven:
+            start = self.drive.shown(driven[0])
             driven = self.drive.moved(*driven, self.pushes.get(action, 0.0))
+            move = self.drive.shown(driven[0]) - start
         if self.flight is None or flier is None:
-            return State(driven, flier, chasers, worth, 0, seen, action)
+            return State(driven, flier, chasers, worth, 0, seen, action, move)
         flown = self.flight.moved(flier)
         chasers = tuple(
             [
@@ -105,7 +110,7 @@ class World:
                 for chase, at in zip(self.chases, chasers, strict=True)
             ]
         )
-        after = State(driven, flown, chasers, worth, 0, seen, action)
+        after = State(driven, flown, chasers, worth, 0, seen, action, move)
         for rebound in self.rebounds:
             if (time := rebound.time(flier)) is not None and time < 1:
                 return self._meet(state, after, rebound, time)
@@ -182,19 +187,30 @@ class World:
 
     def _meet(self, before: State, after: State, rebound: Rebound, time: float) -> State:
         start, end = (self._places(state).get(rebound.body) for state in (before, after))
-        if start is None or end is None or not (self.flight and self.drive and before.flier):
+        if start is None or end is None or not (self.flight and before.flier):
             return after
         flier = self.flight.moved(before.flier, time)
-        offset, boost = rebound.offset(flier, start + time * (end - start)), 0.0
+        at, boost = start + time * (end - start), 0.0
         if self.rewards and rebound is self.rewards.own:
+            at = between(start, end, before.move, time)
             boost = self.boosts.get(after.action, 0.0)
-            doubt = hypot(self.drive.error, _TIMING * (end - start - flier.speed_along))
+            chances = rebound.chances(flier, at, end - start)
             zones = self.rewards.zones(flier, after.chasers, boost)
-            after = after._replace(worth=self.rewards.worth(zones, offset, doubt))
-        if not 0 <= (zone := bisect(rebound.bounds, offset) - 1) < len(rebound.turns):
+            after = after._replace(worth=self.rewards.worth(zones, chances))
+        zone = bisect(rebound.bounds, rebound.offset(flier, at)) - 1
+        if not 0 <= zone < len(rebound.turns):
             return after
         returned = self.flight.moved(rebound.returned(flier, zone, boost), 1 - time)
         return after._replace(flier=returned, reward=rebound.reward)
+
+    def _is_hidden(self, state: State) -> bool:
+        """Whether the flier, which was seen a step ago, is now due behind an edge of the stage."""
+        if not (self.flight and state.flier):
+            return False
+        body = self.bodies[self.flight.body]
+        low, high = body.stage[self.axis]
+        inside = low <= state.flier.along <= high - body.size[self.axis]
+        return not inside and body.find(state.seen.objects) is not None
 
     def _along(self, body: int, objects: Sequence[Any]) -> float | None:
         place = self.bodies[body].place(objects)

@@ -5,8 +5,10 @@ import pytest
 from minutebook.daemon.plugins import motion
 from minutebook.daemon.plugins.motion import driving
 from minutebook.daemon.plugins.motion.runtime.bodies import Body
+from minutebook.daemon.plugins.motion.runtime.world import World
+from minutebook.memory.rulebook.proposer import Rulebook
 from minutebook.memory.rulebook.sandboxed import executable
-from tests.worlds.court import PUSHES, Court
+from tests.worlds.court import FLOOR, PUSHES, STONE, Court
 from tests.worlds.steering import Pilot
 
 
@@ -30,6 +32,33 @@ def test_it_finds_what_obeys_the_actions_and_what_flies(catcher):
     assert dict(found["drive-1"]["pushes"]) == pytest.approx(PUSHES, abs=0.5)
     assert found["flight-0"]["walls_along"] == pytest.approx([0, 97], abs=1)
     assert found["exit-high"]["reward"] == -1
+
+
+def test_it_measures_where_the_flier_turns(catcher):
+    sunk = Pilot().learn(Court(dropped=-1, depth=2), seed=0, actions=300)
+    assert laws(catcher)["rebound-1"]["plane"] == FLOOR - STONE
+    assert laws(sunk)["rebound-1"]["plane"] == FLOOR - STONE + 2
+
+
+def test_a_flier_that_an_edge_hides_is_followed_for_one_step(catcher):
+    world = World(laws(catcher))
+    tray = ["red", 40, FLOOR, 20, 2]
+    scenes = [[["grey", x, y, STONE, STONE], tray] for x, y in ((9, 30), (5, 35), (1, 40))]
+    world.flight = world.flight._replace(walls_along=[-6, 97])
+    state = world.init({"objects": scenes[0]})
+    fliers = []
+    for objects in (*scenes[1:], [tray], [tray]):
+        state = world.sync(world.step(state, "a"), {"objects": objects})
+        fliers.append(state.flier and state.flier[:4])
+    assert fliers[-2:] == [(45, -3, 5, -4), None]
+
+
+def test_rules_that_were_stored_without_a_doubt_still_play(catcher):
+    old = {
+        name: {field: value for field, value in data.items() if field != "doubt"}
+        for name, data in laws(catcher).items()
+    }
+    assert drops(Pilot(Rulebook(executable=motion.write(old)))) <= 2
 
 
 def test_the_reward_decides_what_it_does_with_the_flier(catcher):
