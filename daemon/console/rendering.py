@@ -65,8 +65,12 @@ def pretty(value: Json, indent: str = "") -> str:
     return f"{flat[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{flat[-1]}"
 
 
+def _as_text(value: Json) -> str:
+    return value if isinstance(value, str) else pretty(value)
+
+
 def _shown(value: Json, limit: int = _LONGEST_SHOWN) -> str:
-    text = value if isinstance(value, str) else pretty(value)
+    text = _as_text(value)
     return text if len(text) <= limit else f"{text[:limit]}…"
 
 
@@ -82,4 +86,5 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals |= {"link": link, "highlight": highlight}
-_TEMPLATES.filters |= {"shown": _shown, "in_utc": _in_utc, "grouped": "{:,}".format}
+_TEMPLATES.filters |= {"as_text": _as_text, "shown": _shown}
+_TEMPLATES.filters |= {"in_utc": _in_utc, "grouped": "{:,}".format}

@@ -15,11 +15,12 @@ from starlette.concurrency import run_in_threadpool
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.catalog import AUDIT, OPERATE
 from minutebook.daemon.api.errors import InvalidError, UnauthorizedError, status_of
+from minutebook.daemon.api.wire import MOST_BYTES
 from minutebook.daemon.console.rendering import HEADERS, go_to, page
 from minutebook.events.errors import ForbiddenError, MinutebookError, TooLargeError
 
 _LIFETIME_SECONDS = 12 * 3600
-_LARGEST_FORM = 1 << 16
+_LARGEST_SIGN_IN = 1 << 16
 _SIGN_IN, _SIGN_OUT = "/sign-in", "/sign-out"
 
 
@@ -56,7 +57,9 @@ class PageRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             try:
                 _check_origin(request)
-                if self.path != _SIGN_IN:
+                if self.path == _SIGN_IN:
+                    _check_size(request, _LARGEST_SIGN_IN)
+                else:
                     await _admit(request, leaving=self.path == _SIGN_OUT)
                 response = await handle(request)
             except RequestValidationError as error:
@@ -107,9 +110,12 @@ def _check_origin(request: Request) -> None:
     acts = request.method == "POST" or "key" in request.query_params
     if acts and request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
         raise ForbiddenError("Another site sent this request. Open the console, and do it there.")
+
+
+def _check_size(request: Request, most: int) -> None:
     length = request.headers.get("content-length", "")
-    if request.method == "POST" and not (length.isdigit() and int(length) <= _LARGEST_FORM):
-        raise TooLargeError(f"A form may hold {_LARGEST_FORM >> 10} KB. Shorten it.")
+    if request.method == "POST" and not (length.isdigit() and int(length) <= most):
+        raise TooLargeError(f"This form may hold {most >> 10:,} KB. Shorten it.")
 
 
 async def _admit(request: Request, *, leaving: bool) -> None:
@@ -124,7 +130,9 @@ async def _admit(request: Request, *, leaving: bool) -> None:
     if "agent" in request.path_params:
         caller.require_agent(request.path_params["agent"])
     if request.method == "POST":
-        sent = str((await request.form()).get("token", ""))
+        most = _LARGEST_SIGN_IN if leaving else MOST_BYTES
+        _check_size(request, most)
+        sent = str((await request.form(max_part_size=most)).get("token", ""))
         if not hmac.compare_digest(sent.encode(), request.state.token.encode()):
             raise ForbiddenError("That form is out of date. Reload its page, and send it again.")
 

@@ -63,7 +63,7 @@ for (const button of document.querySelectorAll("[data-back]")) {
 addEventListener("keydown", (event) => {
   const rel = { ArrowLeft: "prev", ArrowRight: "next" }[event.key];
   const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
-  if (rel && !modified && !event.target.matches("input, select")) document.querySelector(`a[rel=${rel}]`)?.click();
+  if (rel && !modified && !event.target.matches("input, select, textarea")) document.querySelector(`a[rel=${rel}]`)?.click();
 });
 addEventListener("submit", () => tell("Working…"));
 addEventListener("pageshow", () => tell(""));

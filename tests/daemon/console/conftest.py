@@ -1,20 +1,35 @@
+import asyncio
 import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from minutebook.daemon.client.agent import Agent
 from tests.support.api import serving
 
+expect.set_options(timeout=60_000)
 
-@pytest.fixture(scope="module")
-def browser():
+
+@pytest.fixture(scope="session")
+def chromium():
     program = os.environ.get("MINUTEBOOK_TEST_CHROMIUM") or shutil.which("chromium")
     if not program:
         pytest.skip("Chromium is not on the PATH, and MINUTEBOOK_TEST_CHROMIUM names none")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        loop = asyncio.get_running_loop()
+        yield playwright.chromium.launch(executable_path=program), loop
+        asyncio._set_running_loop(loop)
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    """The session's one browser. Playwright leaves its event loop marked as running, which would
+    break `asyncio.run` in other tests, so the mark is removed after each module."""
+    launched, loop = chromium
+    asyncio._set_running_loop(loop)
+    yield launched
+    asyncio._set_running_loop(None)
 
 
 @pytest.fixture(autouse=True)

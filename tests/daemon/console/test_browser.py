@@ -8,8 +8,6 @@ from minutebook.daemon.client.agent import Agent
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>\"'&amp;"
 SKILL = f"---\nname: tidy\ndescription: Tidies up.\n---\n{MARKUP}\n"
 
-expect.set_options(timeout=60_000)
-
 
 def texts(cli, name):
     return {item["name"]: item["text"] for item in cli("show", name)["items"]}
