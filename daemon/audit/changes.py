@@ -11,6 +11,9 @@ from minutebook.memory.skills.differences import file_differences, file_lines
 from minutebook.memory.skills.skill import SKILL, File, Skill
 from minutebook.projections.memory import Memory
 
+ERASED = "[erased]"
+"""Stands for a name that has been erased."""
+
 
 @dataclass(frozen=True, slots=True)
 class ItemChange:
@@ -20,6 +23,8 @@ class ItemChange:
     change: Literal["added", "changed", "removed"]
     diff: list[str]
     """The hunks of a unified diff, line by line."""
+    erased: bool = False
+    """Whether the old or the new text has been erased. The diff takes that text as empty."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,17 +73,27 @@ def _lines(item: Item, path: str | None) -> list[str]:
 
 
 def _compare(memory: Memory, old: Iterable[Change], new: Iterable[Change]) -> list[ItemChange]:
-    before, after = ({r.key: r.item for r in memory.contents(states)} for states in (old, new))
+    before, after = ({c.key: c for c in states if c.revision} for states in (old, new))
+    was, now = ({r.key: r.item for r in memory.contents(s.values())} for s in (before, after))
+    erased = (before.keys() - was.keys()) | (after.keys() - now.keys())
     changes = []
-    for key, item in (before | after).items():
-        if before.get(key) == after.get(key):
-            continue
-        was, now = (side[key].text.splitlines() if key in side else [] for side in (before, after))
-        diff = list(unified_diff(was, now, lineterm=""))[2:]  # Less the two lines that name files.
-        if item.kind == SKILL:
-            diff += file_differences(before.get(key), after.get(key))
+    for key, state in (before | after).items():
         verb: Literal["added", "changed", "removed"] = (
             "added" if key not in before else "removed" if key not in after else "changed"
         )
-        changes.append(ItemChange(item.kind, item.name, item.subject, verb, diff))
+        if was.get(key) != now.get(key):
+            item, diff = now.get(key) or was[key], _diff(was.get(key), now.get(key))
+            changes.append(
+                ItemChange(item.kind, item.name, item.subject, verb, diff, key in erased)
+            )
+        elif key in erased and (verb != "changed" or before[key].revision != state.revision):
+            changes.append(ItemChange(state.kind, ERASED, None, verb, [], erased=True))
     return sorted(changes, key=lambda change: (change.kind, change.name, change.subject or ""))
+
+
+def _diff(old: Item | None, new: Item | None) -> list[str]:
+    was, now = (item.text.splitlines() if item else [] for item in (old, new))
+    diff = list(unified_diff(was, now, lineterm=""))[2:]  # Less the two lines that name files.
+    if any(item and item.kind == SKILL for item in (old, new)):
+        diff += file_differences(old, new)
+    return diff

@@ -81,7 +81,8 @@ def render_changes(changes: "list[ItemChange]", *, code: bool = False) -> None:
         say("No content differs.")
     for change in sorted(changes, key=lambda change: change.kind == "executable"):
         about = f", about {change.subject}" if change.subject else ""
-        say(f"{titled(change.kind, change.name)}{about}: {change.change}", "cyan")
+        partly = "; one of its two texts is erased" if change.erased and change.diff else ""
+        say(f"{titled(change.kind, change.name)}{about}: {change.change}{partly}", "cyan")
         if code or change.kind != "executable":
             diff_lines(change.diff, indent=2)
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from minutebook.daemon.audit.provenance import admission
 from minutebook.daemon.service import lookup, validation
 from minutebook.daemon.session import Session
-from minutebook.events.errors import CheckFailedError, DatabaseError
+from minutebook.events.errors import CheckFailedError, ConflictError, DatabaseError
 from minutebook.events.records import Record
 from minutebook.events.redaction import redact
 from minutebook.events.storage.tables import bodies, subjects
@@ -24,6 +24,9 @@ from minutebook.memory.items import NOTE, Item, Revision
 from minutebook.projections import proposals
 from minutebook.projections.store import Transaction
 from minutebook.workers.resemblance import resembling
+
+ABSENT = 0
+"""As the revision to `expect`: memory holds no such item."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +68,13 @@ def remember(
     initial: bool = False,
     as_agent: bool = False,
     compare: bool = True,
+    expect: int | None = None,
 ) -> Remembered:
     """Put an item in memory. An operator's is adopted at once, and an agent's is a proposal.
 
     With `initial`, do nothing if memory has ever held an item of that name. With `as_agent`, an
     operator has only an agent's rights. With `compare`, say which items it resembles.
+    With `expect`, refuse unless the item still has that revision, or for 0 is still absent.
     """
     if as_agent := as_agent or session.role != "operator":
         validation.require_ungated(kind)
@@ -77,6 +82,7 @@ def remember(
     with session.writing(agent, create=True) as tx:
         base = tx.version()
         replaced = lookup.named(tx, base, item.name, kind, subject)
+        _require_revision(replaced, expect)
         unchanged = bool(replaced) and replaced[0].item.normalised() == item
         if unchanged or (initial and _was_ever_held(tx, item)):
             return Remembered(base, kind, item.name, changed=False)
@@ -102,12 +108,17 @@ def retire(
     *,
     kind: str | None = None,
     subject: str | None = None,
+    expect: int | None = None,
 ) -> ItemReport:
-    """Take an item out of memory. Earlier versions keep it."""
+    """Take an item out of memory. Earlier versions keep it.
+
+    With `expect`, refuse unless the item still has that revision.
+    """
     with session.writing(agent) as tx:
+        spelled = lookup.named(tx, tx.version(), name, kind, subject)
+        _require_revision(spelled, expect)
         revision = lookup.find(tx, tx.version(), name, kind, subject)
         reason = validation.require_reason(reason)
-        spelled = lookup.named(tx, tx.version(), name, revision.item.kind, subject)
         adoption = proposals.adopt_as_operator(
             tx, [one.removed() for one in spelled], reason, subject=subject
         )
@@ -123,15 +134,31 @@ def pin(
     kind: str | None = None,
     subject: str | None = None,
     reason: str = "",
+    expect: int | None = None,
 ) -> ItemReport:
-    """Stop learning from changing an item, or with `pinned=False` allow it again."""
+    """Stop learning from changing an item, or with `pinned=False` allow it again.
+
+    With `expect`, refuse unless the item still has that revision.
+    """
     with session.writing(agent) as tx:
+        _require_revision(lookup.named(tx, tx.version(), name, kind, subject), expect)
         revision = lookup.find(tx, tx.version(), name, kind, subject)
         changed = (revision.key in tx.restraints().pinned_keys) != pinned
         if changed:
             event = (ItemPinned if pinned else ItemUnpinned)(key=revision.key, reason=reason)
             tx.append(event, subject=subject)
         return ItemReport(tx.version(), revision.item.kind, revision.item.name, changed)
+
+
+def _require_revision(held: list[Revision], expect: int | None) -> None:
+    now = held[0].position if held else ABSENT
+    if expect is None or expect == now:
+        return
+    if expect == ABSENT:
+        cause = "An item of that name already exists"
+    else:
+        cause = f"The item has {'changed' if held else 'left memory'} since you read it"
+    raise ConflictError(f"{cause}, so nothing was done. Look at it again.")
 
 
 def _was_ever_held(tx: Transaction, item: Item) -> bool:
