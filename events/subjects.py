@@ -25,7 +25,7 @@ _TOKENS = Statement("""
 _NAMESAKES = Statement("""
     SELECT token FROM minutebook.subjects WHERE family = :family AND starts_with(name, :start)
 """)
-_CONVERSATION, _ROW = "conversation\x01", " (row "
+CONVERSATION, _ROW = "conversation\x01", " (row "
 _SAME_SUBJECTS = Statement("""
     SELECT other.token FROM minutebook.subjects AS one JOIN minutebook.subjects AS other
         ON minutebook.normal_name(other.name) = minutebook.normal_name(one.name)
@@ -47,7 +47,7 @@ def check(subject: Subject) -> str:
 
 def conversation_label(name: Subject) -> str:
     """Return the name under which a conversation has a token, as a subject has."""
-    return _CONVERSATION + check_conversation(name)
+    return CONVERSATION + check_conversation(name)
 
 
 def check_conversation(name: Subject) -> str:
@@ -87,7 +87,7 @@ def tokens(connection: sa.Connection, family: UUID, name: str) -> list[bytes]:
 
 def tokens_to_erase(connection: sa.Connection, family: UUID, name: str) -> list[bytes]:
     """Return a name's tokens. A conversation's include those of its `numbered` namesakes."""
-    start = name + _ROW if name.startswith(_CONVERSATION) else None
+    start = name + _ROW if name.startswith(CONVERSATION) else None
     rows = _NAMESAKES(connection, family=family, start=start) if start else ()
     return [*tokens(connection, family, name), *(token for (token,) in rows)]
 

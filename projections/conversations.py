@@ -32,8 +32,18 @@ _LABELLED = Statement("""
     ) = 'decision.opened'
 """)
 _LATER = Statement(f"""
-    SELECT position FROM minutebook.events
+    SELECT position, {FIRST} FROM minutebook.events
     WHERE agent = :holder AND type = 'decision.opened' AND {FIRST} = ANY(CAST(:firsts AS bigint[]))
+""")
+_NAMED = Statement("""
+    SELECT wanted FROM unnest(CAST(:positions AS bigint[])) AS wanted
+    WHERE (
+        SELECT bool_or(starts_with(name, :prefix)) FROM unnest((
+            SELECT subjects FROM minutebook.bodies WHERE agent = :holder AND position = wanted
+        )) AS held, LATERAL (
+            SELECT name FROM minutebook.subjects WHERE family = :family AND token = held LIMIT 1
+        ) AS label
+    )
 """)
 _MOST_COMPARED, _MOST_TURNS = 50, 200
 _REPEATED = Statement(f"""
@@ -58,6 +68,21 @@ def openings(log: Log, label: str) -> dict[int, set[bytes]]:
     return {
         at: set(held) - set(tokens) for agent, at, held in rows if log.agent.includes(agent, at)
     }
+
+
+def in_any(log: Log, positions: Collection[int]) -> list[int]:
+    """Return those of some decisions that belong to a conversation, and are not erased."""
+    return [
+        position
+        for holder, first, last in log.agent.segments
+        for (position,) in _NAMED(
+            log.connection,
+            holder=holder,
+            family=log.agent.family,
+            prefix=subjects.CONVERSATION,
+            positions=array(one for one in positions if first <= one <= last),
+        )
+    ]
 
 
 def start(log: Log, name: str, subject: str | None) -> int | None:
@@ -90,13 +115,17 @@ def turns(log: Log, start: int) -> tuple[list[DecisionRecord], set[int]]:
 
 def members(log: Log, starts: Collection[int]) -> list[int]:
     """Return the positions of all the decisions of some conversations, in order."""
-    later = (
-        position
-        for holder, _, last in log.agent.segments
-        for (position,) in _LATER(log.connection, holder=holder, firsts=array(starts))
-        if position <= last
-    )
-    return sorted({*starts, *later})
+    return sorted({position for found in grouped(log, starts).values() for position in found})
+
+
+def grouped(log: Log, starts: Collection[int]) -> dict[int, list[int]]:
+    """Return the positions of each conversation's decisions, in order."""
+    found = {start: [start] for start in starts}
+    for holder, _, last in log.agent.segments:
+        for position, start in sorted(_LATER(log.connection, holder=holder, firsts=array(starts))):
+            if position <= last:
+                found[start].append(position)
+    return found
 
 
 def continued_by(log: Log, history: str) -> str | None:

@@ -17,6 +17,7 @@ from minutebook.projections import conversations
 _BELOW = Statement(f"""
     SELECT position, cause, type FROM minutebook.events
     WHERE agent = :holder AND {SCORING} AND {SCORE} < CAST(:limit AS numeric)
+    ORDER BY {SCORE} LIMIT :most
 """)
 
 
@@ -35,13 +36,29 @@ def of(log: Log, opened: Sequence[Record[DecisionOpened]]) -> dict[int, float]:
     return {position: score for position, score in found.items() if score is not None}
 
 
-def ever_below(log: Log, limit: float) -> Collection[int]:
-    """Return the decisions that have had a score under a limit. A later one may count instead."""
-    rows = [
-        (cause, kind)
-        for holder, _, last in log.agent.segments
-        for position, cause, kind in _BELOW(log.connection, holder=holder, limit=repr(limit))
-        if position <= last
-    ]
-    starts = {cause for cause, kind in rows if kind == ConversationScored.type_name}
-    return {*(cause for cause, _ in rows), *conversations.members(log, starts)}
+def of_conversations(log: Log, starts: Collection[int]) -> dict[int, Record[ConversationScored]]:
+    """Return the facts of the score that counts for each conversation that has one."""
+    given = log.caused_by(starts, ConversationScored, facts_only=True)
+    return {one.cause: one for one in given if one.cause and not one.event.overruled}
+
+
+def latest_change(log: Log, members: Sequence[int]) -> int:
+    """Return the position of a conversation's last turn, or of its score if that came later."""
+    scored = of_conversations(log, members[:1]).values()
+    return max([members[-1], *(one.position for one in scored)])
+
+
+def ever_below(log: Log, limit: float, most: int) -> Collection[int] | None:
+    """Return the decisions that have had a score under a limit. A later one may count instead.
+
+    Return None if there are `most` such scores, or more.
+    """
+    scored, starts = set[int](), set[int]()
+    for holder, _, last in log.agent.segments:
+        rows = _BELOW(log.connection, holder=holder, limit=repr(limit), most=most)
+        if len(rows) == most:
+            return None
+        for position, cause, kind in rows:
+            if position <= last:
+                (starts if kind == ConversationScored.type_name else scored).add(cause)
+    return {*scored, *conversations.members(log, starts)}

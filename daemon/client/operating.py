@@ -40,6 +40,7 @@ class Operating:
         since: datetime | str | None = None,
         until: datetime | str | None = None,
         score_below: float | None = None,
+        version: int | None = None,
         last: int | None = None,
     ) -> list[DecisionView]:
         """List the decisions that meet every condition, oldest first."""
@@ -48,7 +49,7 @@ class Operating:
             None if key is None else str(key),
             normal_or_none(conversation),
         )
-        where = DecisionFilter(*names, _moment(since), _moment(until), score_below)
+        where = DecisionFilter(*names, _moment(since), _moment(until), score_below, version)
         return self._call(listing.decisions, where, last=last).decisions
 
     def items(

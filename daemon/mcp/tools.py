@@ -68,12 +68,13 @@ class Tools:
         since: AwareDatetime | None = None,
         until: AwareDatetime | None = None,
         score_below: float | None = None,
+        version: int | None = None,
         last: Count = 20,
     ) -> object:
         """The latest decisions that meet every condition given, oldest first."""
         if not self._exists():
             return listing.Decisions([])
-        where = DecisionFilter(subject, key, conversation, since, until, score_below)
+        where = DecisionFilter(subject, key, conversation, since, until, score_below, version)
         return listing.decisions(self.session, self.agent, where, last=last)
 
     def feedback(

@@ -130,6 +130,15 @@ events.append_constraint(
 FIRST = r"""CAST(substring(encode(facts, 'escape'), '"first":([0-9]+)') AS bigint)"""
 SCORE = r"""CAST(substring(encode(facts, 'escape'), '"score":([-+.e0-9]+)') AS numeric)"""
 SCORING = "type IN ('feedback.given', 'conversation.scored')"
+VERSION = r"""CAST(substring(encode(facts, 'escape'), '"version":([0-9]+)') AS bigint)"""
+DECIDING = "type IN ('decision.made', 'decision.opened')"
+sa.Index(
+    "events_by_version",
+    events.c.agent,
+    sa.literal_column(VERSION),
+    events.c.position,
+    postgresql_where=sa.text(DECIDING),
+)
 sa.Index(
     "events_by_conversation",
     events.c.agent,

@@ -7,6 +7,10 @@ CREATE INDEX events_by_score ON minutebook.events
     (agent, CAST(substring(encode(facts, 'escape'), '"score":([-+.e0-9]+)') AS numeric))
     WHERE type IN ('feedback.given', 'conversation.scored');
 
+CREATE INDEX events_by_version ON minutebook.events
+    (agent, CAST(substring(encode(facts, 'escape'), '"version":([0-9]+)') AS bigint), position)
+    WHERE type IN ('decision.made', 'decision.opened');
+
 CREATE TABLE minutebook.histories (
     agent integer,
     position bigint,

@@ -32,15 +32,17 @@ def decisions(
     score_below: Annotated[
         float | None, typer.Option(metavar="N", help="With its own or its conversation's score.")
     ] = None,
+    version: Annotated[
+        int | None, typer.Option(metavar="V", help="Made on this version of memory.")
+    ] = None,
     last: Annotated[
         int | None, typer.Option(min=0, callback=clamped, help="Only the last few.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List decisions, oldest first."""
-    where = filtering.DecisionFilter(
-        subject, key, conversation, optional_time(since), optional_time(until), score_below
-    )
+    period = optional_time(since), optional_time(until)
+    where = filtering.DecisionFilter(subject, key, conversation, *period, score_below, version)
     report(listing.decisions(open_session(), agent, where, last=last), as_json, _render_decisions)
 
 
@@ -63,6 +65,7 @@ def _render_decisions(listing: "listing.Decisions") -> None:
         "Via": ["" if view.via == "handler" else view.via or "" for view in views],
         "Conversation": [view.conversation or "" for view in views],
         "Score": ["" if view.score is None else f"{view.score:g}" for view in views],
+        "Failed": ["yes" if view.failed else "" for view in views],
         "Summary": [view.summary for view in views],
     }
     shown = {title: cells for title, cells in columns.items() if any(cells)}

@@ -5,13 +5,13 @@ from minutebook.daemon.service.learning.feedback import FeedbackReport
 from minutebook.daemon.session import Session
 from minutebook.events import ranges
 from minutebook.events.encoding import Json
-from minutebook.events.errors import ErasedError, MinutebookError, NotFoundError
+from minutebook.events.errors import ConflictError, ErasedError, MinutebookError, NotFoundError
 from minutebook.events.records import Record
 from minutebook.events.types.control import EvidenceQuarantined
 from minutebook.events.types.handling import ConversationScored, FeedbackGiven
 from minutebook.memory.conversations.tracing import representative
 from minutebook.memory.decisions.decision import Feedback
-from minutebook.projections import conversations, counterexamples, decisions, feedback
+from minutebook.projections import conversations, counterexamples, decisions, feedback, scores
 from minutebook.projections.store import Transaction
 from minutebook.workers.learning import registry
 
@@ -39,6 +39,25 @@ def give(
         reviewed = tx.log.caused_by([start], ConversationScored, facts_only=True)
     if not given.reviewer and any(one.event.reviewer for one in reviewed):
         return FeedbackReport(latest, False, False, None, [direct.OVERRULED])
+    return direct.start_learning(session, agent, latest, given, scored.position)
+
+
+def review(
+    session: Session, agent: str, start: int, score: float, note: str, shown: int
+) -> FeedbackReport:
+    """Score the conversation that began at `start` as a reviewer, unless it has changed.
+
+    `shown` is the position of its `latest_change` when the reviewer read it.
+    """
+    given = direct.checked(session, score, note, None, reviewer=True)
+    with session.writing(agent) as tx:
+        members = conversations.members(tx.log, [start])
+        if scores.latest_change(tx.log, members) != shown:
+            raise ConflictError(
+                "The conversation has a new turn or score since you read it. Nothing was scored."
+            )
+        scored = record(tx, start, given)
+    latest = decisions.decision_id(members[-1])
     return direct.start_learning(session, agent, latest, given, scored.position)
 
 

@@ -1,0 +1,1 @@
+"""Conversations, for people: finding one, and reading it."""
