@@ -121,7 +121,7 @@ def _reply(record: DecisionRecord) -> Message | None:
         for call in record.calls:
             if call.sort == "llm" and (reply := mapping(call.reply)):
                 return assistant(string(reply.get("text")), objects(reply.get("tool_calls")))
-    result = mapping(ending.yielded).get("value") if ending.result is None else ending.result
+    result = ending.result
     if chat := _chat([result]):
         return chat[0]
     return None if result is None else Message("assistant", result)

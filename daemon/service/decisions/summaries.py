@@ -3,7 +3,7 @@
 from minutebook.events.encoding import Json, as_text
 from minutebook.events.records import Record
 from minutebook.events.types.handling import DecisionClosed, DecisionOpened
-from minutebook.memory.apis.base import mapping, objects
+from minutebook.memory.apis.base import objects
 from minutebook.memory.conversations import history
 from minutebook.memory.rulebook.observations import brief
 
@@ -27,8 +27,6 @@ def of_ending(closed: Record[DecisionClosed]) -> str:
         case {"text": str(text), "tool_calls": list(calls)}:
             asked = (f"{call.get('name')}({call.get('arguments')})" for call in objects(calls))
             return _line(" ".join([*asked, text]))
-        case None if ending.yielded:
-            return _line(mapping(ending.yielded).get("value"))
     return _line(ending.result)
 
 

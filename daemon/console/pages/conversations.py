@@ -1,0 +1,74 @@
+"""The list of conversations, and one of them as a chat, with a form to score it."""
+
+from typing import Annotated
+
+from fastapi import Form, Request, Response
+
+from minutebook.daemon.api.errors import status_of
+from minutebook.daemon.api.guard import CurrentCaller
+from minutebook.daemon.console.pages import Number, Text
+from minutebook.daemon.console.pages.decisions import PAGE, Before, Typed, filter_of
+from minutebook.daemon.console.rendering import page
+from minutebook.daemon.console.signing_in import new_router
+from minutebook.daemon.service.conversations import finding, reading
+from minutebook.daemon.service.learning import conversation_scores
+from minutebook.events.errors import MinutebookError, NotFoundError
+
+router = new_router()
+
+
+@router.get("/agents/{agent}/conversations")
+def conversations(
+    request: Request,
+    caller: CurrentCaller,
+    agent: str,
+    typed: Typed,
+    name: str = "",
+    skip: Number = None,
+    before: Before = None,
+) -> Response:
+    """A name leads to its conversation. If only subjects have one of that name, it lists them."""
+    session, subject = caller.session, typed.get("subject")
+    session.store.find(agent)
+    listed = {field: typed[field] for field in ("subject", "score_below") if field in typed}
+    named = name if name.strip() else ""
+    asked = {"typed": listed | {"name": named} if named else listed, "before": before}
+    try:
+        if named and (chat := reading.chat(session, agent, name, subject, skip or 0)):
+            return _chat_page(request, chat)
+        where = filter_of(listed | {"conversation": name} if named else listed)
+        found = finding.newest(session, agent, where, before, PAGE)
+    except MinutebookError as error:
+        return page(request, "conversations", status_of(error)[0], **asked, found=None, error=error)
+    most = finding.MOST_SEARCHED
+    return page(request, "conversations", **asked, found=found, error=None, most_searched=most)
+
+
+@router.post("/agents/{agent}/conversations")
+def give_score(
+    request: Request,
+    caller: CurrentCaller,
+    agent: str,
+    name: Annotated[str, Form()],
+    score: Annotated[float, Form()],
+    shown: Annotated[int, Form()],
+    subject: Text = "",
+    note: Text = "",
+) -> Response:
+    def read() -> reading.Chat:
+        if chat := reading.chat(caller.session, agent, name, subject or None):
+            return chat
+        raise NotFoundError("There is no such conversation. It may have been erased.")
+
+    start = read().start
+    try:
+        report = conversation_scores.review(caller.session, agent, start, score, note, shown)
+    except MinutebookError as error:
+        typed = {"score": f"{score:g}", "note": note}
+        return _chat_page(request, read(), status_of(error)[0], error=error, typed=typed)
+    return _chat_page(request, read(), report=report)
+
+
+def _chat_page(request: Request, chat: reading.Chat, status: int = 200, **shown: object) -> Response:
+    blank = {"error": None, "report": None, "typed": {}}
+    return page(request, "conversation", status, chat=chat, size=reading.PAGE, **blank | shown)
