@@ -123,7 +123,9 @@ class _Search:
         self._memory, self._log, self._where, self._backwards = memory, memory.log, where, backwards
         name = where.conversation
         self._subject = self._tokens(where.subject)
-        self._conversation = self._tokens(name if name is None else subjects.conversation_label(name))
+        self._conversation = self._tokens(
+            name if name is None else subjects.conversation_label(name)
+        )
 
     def positions(self, first: int, last: int) -> Iterator[int]:
         """Yield, in order, some positions among which are all the matches."""
@@ -141,7 +143,7 @@ class _Search:
             reach *= _GROWTH
 
     def checked(self, positions: list[int]) -> list[int]:
-        """Keep the positions of decisions that have the subject, conversation, version and score."""
+        """Keep the decisions that have the subject, conversation, version and score."""
         log, below = self._log, self._where.score_below
         return self._ordered(
             position
@@ -179,7 +181,9 @@ class _Search:
             bounds = {"holder": holder, "low": max(first, start), "high": min(last, end)}
             for kind in kinds:
                 read = _walking(kind, self._backwards)
-                found += (at for (at,) in read(log.connection, **bounds, version=version, most=most))
+                found += (
+                    at for (at,) in read(log.connection, **bounds, version=version, most=most)
+                )
         return self._ordered(found)[:most]
 
     def _tokens(self, label: str | None) -> list[bytes] | None:

@@ -6,11 +6,34 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from minutebook.daemon.console import signing_in
-from minutebook.daemon.console.pages import agents, decision, item, memory, review, timeline, undo
+from minutebook.daemon.console.pages import (
+    agents,
+    conversations,
+    decision,
+    decisions,
+    item,
+    memory,
+    review,
+    subjects,
+    timeline,
+    undo,
+)
 
 
 def add_console(app: FastAPI) -> None:
     app.state.sessions = signing_in.Sessions()
     app.mount("/static", StaticFiles(directory=str(files(__name__) / "static")))
-    for module in (signing_in, agents, timeline, decision, item, memory, review, undo):
+    for module in (
+        signing_in,
+        agents,
+        conversations,
+        decisions,
+        subjects,
+        timeline,
+        decision,
+        item,
+        memory,
+        review,
+        undo,
+    ):
         app.include_router(module.router, include_in_schema=False)

@@ -69,6 +69,8 @@ def give_score(
     return _chat_page(request, read(), report=report)
 
 
-def _chat_page(request: Request, chat: reading.Chat, status: int = 200, **shown: object) -> Response:
+def _chat_page(
+    request: Request, chat: reading.Chat, status: int = 200, **shown: object
+) -> Response:
     blank = {"error": None, "report": None, "typed": {}}
     return page(request, "conversation", status, chat=chat, size=reading.PAGE, **blank | shown)

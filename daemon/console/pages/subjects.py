@@ -93,3 +93,4 @@ def _preview(
 def _require_rights(caller: Caller, agent: str) -> None:
     """Even a preview takes an operator, whose key covers all of the agent's forks."""
     caller.require_role(OPERATE)
+    caller.require_family(agent)

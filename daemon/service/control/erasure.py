@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
+from hashlib import sha256
 
 from minutebook.daemon.session import Session
 from minutebook.events import agents, erasure, ranges, subjects
 from minutebook.events.agents import Agent
-from minutebook.events.errors import CheckFailedError, MinutebookError, NotFoundError
+from minutebook.events.encoding import encode
+from minutebook.events.errors import CheckFailedError, ConflictError, MinutebookError, NotFoundError
 from minutebook.events.types.housekeeping import Basis
 from minutebook.projections import conversations
 from minutebook.projections.erasure import erasing, holds, identifiers, ledger
@@ -49,6 +51,8 @@ class Receipt:
     """General items that were learned from what is erased, and quote none of it."""
     derived_erased: bool
     entries: list[Entry]
+    digest: str
+    """A hash of which events go, and which derived ones stay."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +60,8 @@ class EraseOptions:
     reason: str = ""
     derived: bool = False
     dry_run: bool = False
+    expect: str | None = None
+    """A dry run's `digest`. Nothing is erased if it has changed."""
 
 
 def erase_subject(session: Session, agent: str, subject: str, options: EraseOptions) -> Receipt:
@@ -163,6 +169,10 @@ def _erase(
         _respect_holds(family, scope)
         learned = erasing.scope_of((member, plan.derived) for member, plan in plans.items())
         receipt = _preview(family, scope, learned, options)
+        if options.expect not in (None, receipt.digest):
+            raise ConflictError(
+                "What this would erase has changed since the preview. Nothing was erased."
+            )
         if options.dry_run or not receipt.bodies:
             return receipt
         made = erasing.erase(family, scope, basis, options.reason, session.keyring)
@@ -221,7 +231,13 @@ def _preview(
         derived=_items(family, learned),
         derived_erased=options.derived,
         entries=[],
+        digest=_digest(scope, learned),
     )
+
+
+def _digest(*scopes: ErasureScope) -> str:
+    listed = [sorted((agent, within) for agent, within in one.items() if within) for one in scopes]
+    return sha256(encode(listed)).hexdigest()[:32]
 
 
 def _respect_holds(family: Sequence[Transaction], scope: ErasureScope) -> None:

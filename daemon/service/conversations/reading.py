@@ -61,7 +61,9 @@ class Chat:
     latest_change: int
 
 
-def chat(session: Session, agent: str, name: str, subject: str | None, skip: int = 0) -> Chat | None:
+def chat(
+    session: Session, agent: str, name: str, subject: str | None, skip: int = 0
+) -> Chat | None:
     """Return a page of a subject's conversation, or of the one with no subject, if there is one."""
     with session.reading(agent) as memory:
         log = memory.log
