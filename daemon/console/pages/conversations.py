@@ -30,7 +30,7 @@ def conversations(
     """A name leads to its conversation. If only subjects have one of that name, it lists them."""
     session, subject = caller.session, typed.get("subject")
     session.store.find(agent)
-    listed = {field: typed[field] for field in ("subject", "score_below") if field in typed}
+    listed = {field: text for field, text in typed.items() if field in ("subject", "score_below")}
     named = name if name.strip() else ""
     asked = {"typed": listed | {"name": named} if named else listed, "before": before}
     try:
@@ -72,5 +72,5 @@ def give_score(
 def _chat_page(
     request: Request, chat: reading.Chat, status: int = 200, **shown: object
 ) -> Response:
-    blank = {"error": None, "report": None, "typed": {}}
+    blank: dict[str, object] = {"error": None, "report": None, "typed": {}}
     return page(request, "conversation", status, chat=chat, size=reading.PAGE, **blank | shown)

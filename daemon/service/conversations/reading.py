@@ -118,7 +118,7 @@ def _line(
                 entry,
                 erased=state.calls[call.ordinal].erased,
                 failed=call.status == "raised" or bool(made and calls.fails(made.result)),
-                prediction=made and _take_prediction(made, observed),
+                prediction=_take_prediction(made, observed) if made else None,
                 recalled=[revisions[at] for at in call.used if at in revisions],
             )
     return Line(entry)
