@@ -8,6 +8,7 @@ from itertools import islice
 
 from minutebook.daemon.audit import meetings
 from minutebook.daemon.audit.provenance import Admission, admission
+from minutebook.daemon.audit.settlements import Settlement, UnsettledStep, settlements, unsettled
 from minutebook.events.encoding import Json
 from minutebook.events.records import Record
 from minutebook.events.types import Event, acting
@@ -17,14 +18,14 @@ from minutebook.events.types.schemas import EpisodeGraded, Outcome
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.events.types.tools import ToolObserved
 from minutebook.memory.conversations.history import shown_input
-from minutebook.memory.decisions.decision import Call, Ending, Feedback
+from minutebook.memory.decisions.decision import Call, DecisionState, Ending, Feedback
 from minutebook.memory.items import Item, Revision
 from minutebook.memory.rulebook import observations, population
 from minutebook.memory.rulebook.proposer import RULE
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 from minutebook.projections import code
 from minutebook.projections.code import CodeSummary
-from minutebook.projections.decisions import course, decision_id, record_of
+from minutebook.projections.decisions import decision_id, record_of
 from minutebook.projections.memory import Memory
 
 _MOST_ADOPTIONS = 10
@@ -81,6 +82,21 @@ class PredictedCall:
 
 
 @dataclass(frozen=True, slots=True)
+class ErasedParts:
+    """Which parts of a decision have been erased. The rest is as it was."""
+
+    input: bool = False
+    """What it saw."""
+    steps: Sequence[int] = ()
+    result: bool = False
+    """The handler's ending, or the policy's action."""
+    feedback: bool = False
+    """The note and the expected answer. The score stays."""
+    items: int = 0
+    """How many of the items that it used."""
+
+
+@dataclass(frozen=True, slots=True)
 class Story:
     id: str
     version: int
@@ -93,6 +109,7 @@ class Story:
     items: list[ItemUsed]
     learned: int | None = None
     """The version that answered its misprediction or its bad feedback, if one has."""
+    erased_parts: ErasedParts = ErasedParts()
 
     # The built-in policy's decisions:
     action: Json = None
@@ -119,10 +136,14 @@ class Story:
     conversation: str | None = None
     via: Via | None = None
     calls: Sequence[Call] = ()
+    unsettled: Sequence[UnsettledStep] = ()
+    settlements: Sequence[Settlement] = ()
     ending: Ending | None = None
     predictions: Sequence[PredictedCall] = ()
     """What the rulebook predicted of its calls, where it did."""
     feedback: Feedback | None = None
+    feedback_position: int = 0
+    """Of the feedback that counts, if it has any."""
     grade: Grade | None = None
     """How its answer came out, if it was an episode of the schema bank."""
 
@@ -171,6 +192,9 @@ def _policy_story(memory: Memory, story: Story, decision: Record[acting.Decision
         approval=next(("allowed" if r.event.beforehand else "approved" for r in approvals), None),
         withheld=next((record.event.ground for record in holds), None),
         erased=erased,
+        erased_parts=ErasedParts(
+            input=before.erased, result=decision.erased, items=_erased_items(memory, made.used)
+        ),
         saw=saw,
         items=_items_used(memory, made.used, decisive=decisive),
         learned=_answered_by(memory, missed) if missed else None,
@@ -179,12 +203,13 @@ def _policy_story(memory: Memory, story: Story, decision: Record[acting.Decision
         reason=made.reason,
         plan=made.plan,
         predicted=None if erased else _prediction(saw, prediction.event),
-        followed=_sequel(memory, saw, observed) if observed else None,
+        followed=_sequel(memory, saw, observed, saw_erased=before.erased) if observed else None,
     )
 
 
 def _handler_story(memory: Memory, story: Story, opened: Record[DecisionOpened]) -> Story:
-    state = course(memory.log, opened.position)
+    caused = memory.log.caused_by([opened.position], Event)
+    state = DecisionState.of(caused)
     record = record_of(memory.log, opened, state)
     stored = code.position_for(memory.log, opened)
     graded = memory.log.caused_by([opened.position], EpisodeGraded)[-1:]
@@ -196,11 +221,19 @@ def _handler_story(memory: Memory, story: Story, opened: Record[DecisionOpened])
         *(one.position for one in graded if one.event.outcome == "wrong"),
         *(one.position for one in outcomes if not one.event.success),
     ]
+    used = {position for call in record.calls for position in call.used}
     return replace(
         story,
         erased=record.erased,
+        erased_parts=ErasedParts(
+            input=opened.erased,
+            steps=sorted(step for step, call in state.calls.items() if call.erased),
+            result=bool(state.closed and state.closed.erased),
+            feedback=any(one.erased for one in scored),
+            items=_erased_items(memory, used),
+        ),
         saw=shown_input(record),
-        items=_items_used(memory, {position for call in record.calls for position in call.used}),
+        items=_items_used(memory, used),
         learned=_answered_by(memory, *bad) if bad else None,
         handler=record.handler,
         code=code.summary(memory.log, stored) if stored else None,
@@ -209,11 +242,14 @@ def _handler_story(memory: Memory, story: Story, opened: Record[DecisionOpened])
         conversation=record.conversation,
         via=record.via,
         calls=record.calls,
+        unsettled=unsettled(state),
+        settlements=settlements(caused),
         predictions=[
             _predicted(one.event) for one in observed if one.event.adopted and not one.erased
         ],
         ending=record.ending,
         feedback=record.feedback,
+        feedback_position=state.feedback.position if state.feedback else 0,
         grade=next((_grade(one.event) for one in graded), None),
     )
 
@@ -252,16 +288,23 @@ def _items_used(
     return [view(r) for r in (*sorted(underlying, key=lambda r: r.item.name), *direct)]
 
 
+def _erased_items(memory: Memory, used: Collection[int]) -> int:
+    return len(set(used)) - len(memory.written(used))
+
+
 def _prediction(saw: Json, event: acting.PredictionMade) -> Prediction:
     predicted = observations.patched(saw, event.patch)
     change = "unknown" if predicted == UNKNOWN else observations.describe_change(saw, predicted)
     return Prediction(predicted, event.outcome, change)
 
 
-def _sequel(memory: Memory, saw: Json, observed: Record[acting.ObservationMade]) -> Sequel:
+def _sequel(
+    memory: Memory, saw: Json, observed: Record[acting.ObservationMade], *, saw_erased: bool
+) -> Sequel:
     event = observed.event
     found = memory.log.caused_by([observed.position], acting.CounterexampleFound)
-    change = "erased" if observed.erased else observations.describe_change(saw, event.observation)
+    erased = observed.erased or saw_erased
+    change = "erased" if erased else observations.describe_change(saw, event.observation)
     return Sequel(
         position=observed.position,
         observation=event.observation,

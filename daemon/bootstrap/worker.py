@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import partial
 
 from minutebook.daemon.bootstrap import Installation
+from minutebook.daemon.service.decisions.rerun_server import RerunServer
 from minutebook.daemon.service.integrity.checkpointing import Checkpointer
 from minutebook.daemon.service.learning.loaded_handlers import LoadedHandlers
 from minutebook.daemon.service.options import NO_MODEL, LearningOptions
@@ -39,6 +40,8 @@ def work(
         installation.up()  # The other stages go to ordinary workers.
         print(f"Gating changes with {', '.join(host.handlers)}.", file=sys.stderr)
     installation.store.engine.dispose()
+    if host:
+        RerunServer(host.session, handled).start()
     lease = timedelta(seconds=installation.settings.lease_seconds)
 
     @contextmanager

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from minutebook.daemon.console import pictures
 from minutebook.daemon.console.pictures import Picture
@@ -20,6 +21,8 @@ class ObservationDiff:
     """Each has one entry for each view."""
     click: tuple[int, int] | None
     """Where the action pointed, if it has an x and a y."""
+    left_out: int
+    """How many more fields there are."""
 
 
 def compare(views: Sequence[Json], action: Json = None) -> ObservationDiff:
@@ -31,9 +34,10 @@ def compare(views: Sequence[Json], action: Json = None) -> ObservationDiff:
         name, parts = Difference(path, None, None).where, [_at(view, path) for view in views]
         if found := pictures.draw(parts):
             drawn[name] = found
-        if not any(picture and picture.exact for picture in found) and len(fields) < _MOST_FIELDS:
+        if not any(picture and picture.exact for picture in found):
             fields[name] = [_text(part) for part in parts]
-    return ObservationDiff(drawn, fields, _click(action))
+    shown = dict(islice(fields.items(), _MOST_FIELDS))
+    return ObservationDiff(drawn, shown, _click(action), len(fields) - len(shown))
 
 
 def _parts(value: Json, path: Path = ()) -> Iterator[Path]:

@@ -10,16 +10,23 @@ class Lock(IntEnum):
     HANDLERS = 0x68616E64
     RUN = 0x72756E73
     """Held by a detached run's process. It locks the run's id, and not the agent's."""
+    RERUNS = 0x72657275
+    """Held by the mailbox of each worker that reruns the agent's handlers for servers."""
+    WAITING = 0x77616974
+    """Held while a server waits for such a worker. It locks the address of the server's mailbox."""
 
 
-_HELD = sa.text("""
-    SELECT EXISTS (
-        SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database
-        WHERE locktype = 'advisory' AND datname = current_database()
-            AND classid = :lock AND objid = :agent AND objsubid = 2
-    )
+_HOLDERS = sa.text("""
+    SELECT pid FROM pg_locks JOIN pg_database ON pg_database.oid = database
+    WHERE locktype = 'advisory' AND datname = current_database()
+        AND classid = :lock AND objid = :agent AND objsubid = 2
 """)
 
 
 def is_held(connection: sa.Connection, lock: Lock, agent: int) -> bool:
-    return bool(connection.scalar(_HELD, {"lock": lock.value, "agent": agent}))
+    return bool(holders(connection, lock, agent))
+
+
+def holders(connection: sa.Connection, lock: Lock, agent: int) -> list[int]:
+    """Return the ids of the server processes whose connections hold a lock."""
+    return list(connection.scalars(_HOLDERS, {"lock": lock.value, "agent": agent}))

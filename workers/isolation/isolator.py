@@ -69,8 +69,14 @@ class Isolator(AbstractContextManager["Isolator"]):
         sandbox: Callable[[], Sandbox],
         local_handlers: Mapping[str, Handler],
         kept: ChildPool | None = None,
+        *,
+        runs_pure_tools: bool = True,
     ) -> None:
-        """`local_handlers` are this process's. `kept` holds interpreters between batches."""
+        """`local_handlers` are this process's. `kept` holds interpreters between batches.
+
+        Unless `runs_pure_tools`, a what-if has this process import and call nothing of the user's.
+        """
+        self._runs_pure_tools = runs_pure_tools
         self._sandbox, self._local_handlers, self._kept = sandbox, local_handlers, kept
         self._interpreters, self._forks = ChildPool(), ChildPool()
         self._environment = Path.cwd(), tuple(sys.path), frozenset(os.environ.items())
@@ -99,7 +105,13 @@ class Isolator(AbstractContextManager["Isolator"]):
                 return Rerun(record.id, "unreplayable", child), None
             self._chosen = wanted, child
         child = self._chosen[1]
-        return child.rerun(record, sources, what_if=what_if, may_call_model=may_call_model)
+        return child.rerun(
+            record,
+            sources,
+            what_if=what_if,
+            may_call_model=may_call_model,
+            may_call_tools=self._runs_pure_tools,
+        )
 
     def _choose(
         self, record: DecisionRecord, snapshot: Snapshot | None, sources: Sources

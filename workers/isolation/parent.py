@@ -76,9 +76,17 @@ class RerunChild:
         return any(str(stamp(file)) != was for file, was in self._stamps.items())
 
     def rerun(
-        self, record: DecisionRecord, sources: Sources, *, what_if: bool, may_call_model: bool
+        self,
+        record: DecisionRecord,
+        sources: Sources,
+        *,
+        what_if: bool,
+        may_call_model: bool,
+        may_call_tools: bool,
     ) -> tuple[Rerun, Ending | None]:
-        permitted = {"recall", "search", "pure", "predict"} if what_if else set()
+        permitted = {"recall", "search", "predict"} if what_if else set()
+        if what_if and may_call_tools:
+            permitted.add("pure")
         if what_if and may_call_model:
             permitted.add("complete")
         if record.untyped:  # Version 0.1 did not record the agent's methods.
@@ -110,6 +118,8 @@ class RerunChild:
                     return replace(self._await_unwind(), fault=detail)
                 case [str(source), *_] as message if source in permitted:
                     self._send(self._answer(message, sources))
+                case ["pure", *_]:
+                    self._send(None)  # The child runs it itself, if it can.
                 case _:
                     raise _ChildError("asks for something that this rerun may not have")
 

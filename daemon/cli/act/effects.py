@@ -6,7 +6,7 @@ import typer
 
 from minutebook.daemon.cli.lazy import effects
 from minutebook.daemon.cli.options import AgentName, AsJson, DecisionId, open_session, parsed_json
-from minutebook.daemon.cli.output import clipped, report, say, table, when
+from minutebook.daemon.cli.output import clipped, count, report, say, table, when
 
 app = typer.Typer()
 
@@ -40,7 +40,10 @@ def settle(
 
 
 def _render(listing: "effects.OpenEffects") -> None:
-    if not listing.effects:
-        return say("Every effect has its outcome on record.")
-    rows = ((e.decision, e.step, when(e.time), e.name, clipped(e.request)) for e in listing.effects)
-    return table(("Decision", "Step", "Begun", "Effect", "Request"), rows)
+    rows = [(e.decision, e.step, when(e.time), e.name, clipped(e.request)) for e in listing.effects]
+    if rows:
+        table(("Decision", "Step", "Begun", "Effect", "Request"), rows)
+    if listing.erased:
+        say(f"Erased, and so not listed: {count(listing.erased, 'effect')} with no outcome.")
+    elif not rows:
+        say("Every effect has its outcome on record.")

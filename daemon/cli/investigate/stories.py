@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _MOST_EVIDENCE = 5
 _MOST_FILES = 40
+_ERASED = "[erased]"
 _FARED = {"right": "as predicted", "unknown": "not predicted", "wrong": "against the prediction"}
 _HOW = {"right": "rightly", "unknown": "in part", "wrong": "wrongly"}
 _ARROWS = {"raised": "raised", "intended": "has no outcome on record", "cancelled": "was cancelled"}
@@ -44,20 +45,25 @@ _CONSENT = {
 def render_story(story: "Story") -> None:
     say(f"Decision {story.id}, {when(story.time)}, on version {story.version}", "bold")
     rows = _policy_course(story) if story.handler is None else _handler_course(story)
-    if story.erased:
-        rows = [("Erased", "What it saw and did has been erased.")]
+    gone = story.erased_parts
+    if gone.input and gone.result:
+        rows = [("Erased", "What it saw and did has been erased."), *_feedback(story)]
     if story.learned:
         rows.append(("Learned", f"version {story.learned} answers this"))
     table(None, rows)
     if story.meeting:
         _render_meeting(story.meeting)
-    decisive = [item for item in story.items if item.decisive] or story.items[-1:]
+    decisive = [item for item in story.items if item.decisive] or (
+        [] if gone.items else story.items[-1:]
+    )
     for _, admitted_together in groupby(sorted(decisive, key=_version), _version):
         _render_items(list(admitted_together))
     if others := [item for item in story.items if item not in decisive]:
         say()
         paragraph(f"Also in force: {_listed(others)}.", indent=0, style="dim")
-    if not (story.items or story.erased):
+    if gone.items:
+        say(f"It used {count(gone.items, 'item')} of memory, since erased.")
+    elif not (story.items or story.erased):
         say("It used nothing from memory.")
     if story.code:
         _render_code(story.code)
@@ -125,30 +131,48 @@ def _handler_course(story: "Story") -> list[tuple[str, str]]:
         story.conversation and f"in {story.conversation}",
         _VIA.get(story.via or ""),
     ]
-    rows = [("Handler", ", ".join(filter(None, about)) or "none"), ("Saw", clipped(story.saw))]
+    gone = story.erased_parts
+    rows = [
+        ("Handler", _ERASED if gone.input else ", ".join(filter(None, about)) or "none"),
+        ("Saw", _ERASED if gone.input else clipped(story.saw)),
+    ]
     for call in story.calls:
+        if call.ordinal in gone.steps:
+            rows.append((f"{call.ordinal}. {call.sort}", _ERASED))
+            continue
         reply = describe_error(call.reply) if call.status == "raised" else _reply(call)
         arrow = _ARROWS.get(call.status, "→")
         if call.cancelled and call.status != "cancelled":
             arrow = f"was cancelled, and then {arrow}"
         request = "" if call.request is None else clipped(_request(call))
         rows.append((f"{call.ordinal}. {call.label}", f"{request}\n{arrow} {reply}".strip()))
+    for settled in story.settlements:
+        effect = f"step {settled.step}, {_ERASED if settled.erased else settled.name}"
+        outcome = "happened" if settled.happened else "did not happen"
+        rows.append(("Settled", f"{effect}, {outcome}, said {settled.actor}, {when(settled.time)}"))
     for one in story.predictions:
         rules = f"rules: {', '.join(one.rules) or 'none'}"
         rows.append(("Predicted", f"{one.name}, {_HOW[one.match]} ({rules}). {one.difference}"))
-    if ending := story.ending:
+    if (ending := story.ending) and gone.result:
+        rows.append(("Raised" if ending.failed else "Returned", _ERASED))
+    elif ending:
         rows.append(
             ("Raised", describe_error(ending.result))
             if ending.failed
             else ("Returned", clipped(ending.result))
         )
-    if feedback := story.feedback:
-        whose = "a reviewer's " if feedback.reviewer else ""
-        said = f"{whose}score {feedback.score:g}{_expected(feedback.expected)}. {feedback.note}"
-        rows.append(("Feedback", said))
+    rows += _feedback(story)
     if grade := story.grade:
         rows.append(("Graded", f"{grade.outcome}{_expected(grade.expected)}. {grade.note}"))
     return rows
+
+
+def _feedback(story: "Story") -> list[tuple[str, str]]:
+    if not (feedback := story.feedback):
+        return []
+    whose = "a reviewer's " if feedback.reviewer else ""
+    note = _ERASED if story.erased_parts.feedback else feedback.note
+    return [("Feedback", f"{whose}score {feedback.score:g}{_expected(feedback.expected)}. {note}")]
 
 
 def _expected(value: object) -> str:
@@ -181,8 +205,12 @@ def _reply(call: "Call") -> str:
 
 
 def _policy_course(story: "Story") -> list[tuple[str, str]]:
-    chosen = f"action {to_json(story.action)}. {story.reason}"
-    rows = [("Saw", clipped(story.saw)), ("Chose" if story.withheld else "Did", chosen)]
+    gone = story.erased_parts
+    chosen = _ERASED if gone.result else f"action {to_json(story.action)}. {story.reason}"
+    rows = [
+        ("Saw", _ERASED if gone.input else clipped(story.saw)),
+        ("Chose" if story.withheld else "Did", chosen),
+    ]
     if consent := story.withheld or story.approval:
         rows.append(("Withheld" if story.withheld else "Approved", _CONSENT[consent]))
     if len(story.plan) > 1:
@@ -193,6 +221,8 @@ def _policy_course(story: "Story") -> list[tuple[str, str]]:
         rows.append(("Rulebook", f"{story.member} of the population; {view}"))
     if predicted := story.predicted:
         rows.append(("Predicted", _with_outcome(predicted.change, predicted.outcome)))
+    elif story.erased:
+        rows.append(("Predicted", _ERASED))
     if followed := story.followed:
         if story.withheld:
             rows.append(("Watched", f"action {to_json(followed.action)}"))

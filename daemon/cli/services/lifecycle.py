@@ -67,7 +67,7 @@ def worker(
         list[str] | None,
         typer.Option(
             metavar="MODULE",
-            help="Run only the gates that rerun this module's handlers. Repeatable.",
+            help="Only rerun this module's handlers, for gates and servers. Repeatable.",
         ),
     ] = None,
     embedded: Annotated[bool, typer.Option("--embedded", hidden=True)] = False,

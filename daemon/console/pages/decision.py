@@ -1,19 +1,27 @@
-"""The page that explains a decision, with its replay, what-if and export."""
+"""The page that explains a decision, with its replay, what-if, export and score."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
-from fastapi import Request, Response
+from fastapi import Form, Request, Response
 
+from minutebook.daemon.api.access import Caller
+from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.audit.story import Story
 from minutebook.daemon.console.comparison import ObservationDiff, compare
-from minutebook.daemon.console.pages import Number
-from minutebook.daemon.console.rendering import page
+from minutebook.daemon.console.exchanges import exchange, without_media
+from minutebook.daemon.console.pages import Number, Text
+from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.decisions import listing, reruns
 from minutebook.daemon.service.decisions.reruns import RerunOptions
-from minutebook.daemon.service.integrity import bundles
+from minutebook.daemon.service.integrity import bundles, proofs
+from minutebook.daemon.service.learning import feedback
+from minutebook.daemon.session import Session
+from minutebook.events.errors import MinutebookError
+from minutebook.memory.decisions import built_in
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
 router = new_router()
@@ -29,19 +37,29 @@ def decision(
     whatif: Number = None,
 ) -> Response:
     session, options = caller.session, RerunOptions()
-    story = listing.why(session, agent, identifier)
     supposed = (
         None if whatif is None else reruns.whatif(session, agent, whatif, identifier, options)
     )
-    return page(
-        request,
-        "decision",
-        story=story,
-        comparison=_comparison(story),
-        neighbours=listing.neighbours(session, agent, identifier),
-        replayed=reruns.replay(session, agent, identifier, options) if replay else None,
-        supposed=supposed,
-    )
+    replayed = reruns.replay(session, agent, identifier, options) if replay else None
+    return _page(request, session, 200, replayed=replayed, supposed=supposed)
+
+
+@router.post("/agents/{agent}/decisions/{identifier}/score")
+def score(
+    request: Request,
+    caller: CurrentCaller,
+    agent: str,
+    identifier: str,
+    score: Annotated[float, Form()],
+    expect: Annotated[int, Form()],
+    note: Text = "",
+) -> Response:
+    note = note.replace("\r\n", "\n")
+    try:
+        feedback.give(caller.session, agent, identifier, score, note, reviewer=True, expect=expect)
+    except MinutebookError as error:
+        return refused(request, caller, error, score=f"{score:g}", note=note)
+    return go_to(link(agent, "decisions", identifier))
 
 
 @router.get("/agents/{agent}/decisions/{identifier}/bundle")
@@ -51,6 +69,39 @@ def export(caller: CurrentCaller, agent: str, identifier: str) -> Response:
         bundles.export(caller.session, agent, file, [identifier])
         named = {"Content-Disposition": f'attachment; filename="{identifier}.bundle"'}
         return Response(file.read_bytes(), headers=named, media_type="application/octet-stream")
+
+
+def refused(request: Request, caller: Caller, error: MinutebookError, **typed: object) -> Response:
+    """Show the decision as it now is, with why a form was refused and what was typed into it."""
+    return _page(request, caller.session, status_of(error)[0], refusal=str(error), typed=typed)
+
+
+def _page(request: Request, session: Session, status: int, **given: object) -> Response:
+    agent, identifier = request.path_params["agent"], request.path_params["identifier"]
+    story = listing.why(session, agent, identifier)
+    return page(
+        request,
+        "decision",
+        status,
+        story=story,
+        by_step={call.ordinal: call for call in story.calls},
+        is_chat=story.handler == built_in.RESPOND
+        and story.via != "handler"
+        and isinstance(story.saw, list),
+        comparison=_comparison(story),
+        neighbours=listing.neighbours(session, agent, identifier),
+        public_key=_public_key(session),
+        exchange=exchange,
+        without_media=without_media,
+        **{"replayed": None, "supposed": None, "refusal": "", "typed": {}, **given},
+    )
+
+
+def _public_key(session: Session) -> str | None:
+    try:
+        return str(proofs.signing_key(session.facilities.settings).public)
+    except MinutebookError:
+        return None
 
 
 def _comparison(story: Story) -> ObservationDiff | None:

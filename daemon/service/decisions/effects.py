@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from minutebook.daemon.service.decisions import calls, recording
+from minutebook.daemon.audit.settlements import is_settled
+from minutebook.daemon.service.decisions import calls, heartbeats, recording
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import Json
-from minutebook.events.errors import NotFoundError
+from minutebook.events.errors import ConflictError, NotFoundError
 from minutebook.events.limits import check_value
-from minutebook.events.records import Record
-from minutebook.events.types.handling import CallMade
 from minutebook.projections import decisions
 
 
@@ -20,26 +19,34 @@ class OpenEffect:
     name: str
     request: Json
     time: datetime
+    position: int
+    """Of its latest event."""
+    running: bool = False
+    """Whether its process is still making it."""
 
 
 @dataclass(frozen=True, slots=True)
 class OpenEffects:
     effects: list[OpenEffect]
+    erased: int = 0
+    """How many more there are, whose name and request have been erased."""
 
 
 def open_effects(session: Session, agent: str) -> OpenEffects:
     """Effects that have no result: still under way, cut off, or the end of a failed decision."""
-    effects = []
+    effects, erased = [], 0
     with session.reading(agent) as memory:
         for decision in decisions.with_open_effects(memory):
             identifier = decisions.decision_id(decision)
             for step, record in decisions.course(memory.log, decision).in_doubt().items():
                 call = record.event
-                if not record.erased:
-                    effects.append(
-                        OpenEffect(identifier, step, call.name, call.request, record.time)
-                    )
-    return OpenEffects(effects)
+                if record.erased:
+                    erased += 1
+                    continue
+                running = call.status == "intended" and heartbeats.running(memory, record)
+                begun = call.name, call.request, record.time, record.position
+                effects.append(OpenEffect(identifier, step, *begun, running))
+    return OpenEffects(effects, erased)
 
 
 def settle(
@@ -50,18 +57,28 @@ def settle(
     happened: bool,
     result: Json = None,
     step: int | None = None,
+    expect: int | None = None,
 ) -> OpenEffect:
     """Say what became of an effect. A retry then goes on from `result`, or makes the effect.
 
     Given its `step`, this also corrects an earlier settlement, until the decision has succeeded.
+    Given `expect`, nothing is done unless that is still the position of the effect's latest event.
     """
     check_value(result, "The result")
     with session.writing(agent) as tx:
         decision = decisions.find_handled(tx.log, identifier, facts_only=True).position
         state = decisions.course(tx.log, decision)
+        if expect is not None and expect not in (one.position for one in state.calls.values()):
+            raise ConflictError(
+                "That effect has been settled or has ended since it was shown, so nothing was done."
+            )
         failed = bool(state.closed and state.closed.event.failed)
         doubtful = [ordinal for ordinal in state.in_doubt() if step in (None, ordinal)]
-        if step and (failed or not state.closed) and _was_settled(state.calls.get(step)):
+        if (
+            step in state.calls
+            and (failed or not state.closed)
+            and is_settled(state.calls[step].event)
+        ):
             doubtful = [step]
         if len(doubtful) != 1:
             raise NotFoundError(
@@ -75,11 +92,6 @@ def settle(
             state = decisions.course(tx.log, decision, facts_only=True)
         outcome = calls.amend(session, intent.event, "returned" if happened else "voided", result)
         calls.append(tx, state, outcome)
+        position = tx.log.size()
     call = intent.event
-    return OpenEffect(identifier, call.ordinal, call.name, call.request, intent.time)
-
-
-def _was_settled(record: Record[CallMade] | None) -> bool:
-    """Whether an effect's result is an operator's: it was timed by an attempt that never saw it."""
-    call = record and record.event
-    return bool(call and call.status == "returned" and call.timing and call.attempt is None)
+    return OpenEffect(identifier, call.ordinal, call.name, call.request, intent.time, position)

@@ -9,6 +9,7 @@ from typing import Any
 
 from minutebook.daemon.service.decisions import listing, predicting, recording
 from minutebook.daemon.service.decisions.code import stored_snapshot
+from minutebook.daemon.service.decisions.remote_reruns import RemoteReruns
 from minutebook.daemon.service.decisions.sources import LiveSources
 from minutebook.daemon.service.learning import review
 from minutebook.daemon.service.search import dispatch
@@ -45,14 +46,14 @@ class HandlerReruns:
         call: Callable[..., Any],
         agent: str,
         settings: Settings,
-        isolator: Isolator | None,
+        isolator: Isolator | RemoteReruns,
         code: Code,
         *,
         may_call_model: bool,
     ) -> None:
         """`call(operation, agent, *arguments)` calls a function of the service layer.
 
-        With no `isolator`, only our own handlers are run, as on a server.
+        `isolator` runs users' handlers: in a child of this process, or on a worker.
         """
         self._call, self._agent, self._settings = call, agent, settings
         self._isolator, self._code, self._may_call_model = isolator, code, may_call_model
@@ -69,9 +70,10 @@ class HandlerReruns:
         if record.code is None:
             detail = "It is a record alone: no handler's code came with it."
             return Rerun(record.id, "unreplayable", detail)
-        if self._isolator is None and not built_in.id_of(record.handler):
-            detail = "The server runs no handler. Replay it where the handler's code is."
-            return Rerun(record.id, "unreplayable", detail)
+        if isinstance(self._isolator, RemoteReruns) and not built_in.id_of(record.handler):
+            answer = self._isolator.rerun(record, version)
+            self._searches |= {repr(search): search for search in answer.searches}
+            return answer.rerun
         if record.code_position not in self._stored:
             try:
                 self._stored[record.code_position] = self._stored_code(record)
@@ -93,7 +95,7 @@ class HandlerReruns:
         predict = partial(self._call, predicting.predict_call, self._agent, record.id, version=at)
         sources = _SourcesAt(self._settings, self._call, self._search, predict, record, at)
         if (identifier := built_in.id_of(record.handler)) is None:
-            assert self._isolator
+            assert isinstance(self._isolator, Isolator)
             what_if, may_call_model = version is not None, self._may_call_model
             return self._isolator.rerun(
                 record, sources, what_if=what_if, may_call_model=may_call_model, snapshot=code
@@ -119,9 +121,14 @@ class HandlerReruns:
             return _StoredCode(changed=[*snapshot.modules.values()] != [*today.modules.values()])
         return _StoredCode(changed=has_changed(snapshot))
 
+    @property
+    def searches(self) -> list[tuple[Query, str | None]]:
+        """What the latest decision's reruns have searched for, and for which subject."""
+        return list(self._searches.values())
+
     def recalled_at(self, version: int) -> list[list[int]]:
         """The revisions that the latest decision's searches would find at a version."""
-        found = (self._search(*asked, version) for asked in list(self._searches.values()))
+        found = (self._search(*asked, version) for asked in self.searches)
         return [[r for hit in hits for r in (hit.revision, *hit.relied_on)] for hits in found]
 
     def _search(self, query: Query, subject: str | None, at: int | datetime) -> Sequence[Hit]:

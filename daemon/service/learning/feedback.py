@@ -9,7 +9,7 @@ from minutebook.daemon.service.learning import lessons
 from minutebook.daemon.service.options import NO_MODEL
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import Json, as_text
-from minutebook.events.errors import ErasedError, ForbiddenError, MinutebookError
+from minutebook.events.errors import ConflictError, ErasedError, ForbiddenError, MinutebookError
 from minutebook.events.limits import check_value
 from minutebook.events.records import Record
 from minutebook.events.redaction import redact
@@ -66,15 +66,22 @@ def give(
     expected: Json = None,
     *,
     reviewer: bool = False,
+    expect: int | None = None,
 ) -> FeedbackReport:
     """Score a decision from 0 to 1. A repeat changes nothing.
 
     A reviewer's latest score counts, or else a customer's latest. Only an operator is a reviewer.
+    Given `expect`, nothing is done unless the feedback that counts is at that position (0 if none).
     """
     given = checked(session, score, note, expected, reviewer=reviewer)
     with session.writing(agent) as tx:
         opened = decisions.find_handled(tx.log, identifier)
-        record = decisions.record_of(tx.log, opened)
+        state = decisions.course(tx.log, opened.position)
+        record = decisions.record_of(tx.log, opened, state)
+        if expect not in (None, state.feedback.position if state.feedback else 0):
+            raise ConflictError(
+                f"Decision {identifier} has been scored since it was shown, so nothing was done."
+            )
         if record.erased:
             raise ErasedError(f"Decision {identifier} has been erased, and takes no feedback.")
         scored, is_new = feedback.record(tx, record, given)

@@ -1,0 +1,109 @@
+"""Has a worker with `--handlers` rerun a user's handler, since a server runs none.
+
+This is no job: a job ends in an event, and an auditor's replay must leave nothing behind. The
+question and its answer pass through mailboxes. `rerun_server.py` is the worker's end.
+"""
+
+import json
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from minutebook.daemon.session import Role, Session
+from minutebook.events.agents import Agent
+from minutebook.events.encoding import jsonable
+from minutebook.events.storage import locks
+from minutebook.events.storage.locks import Lock
+from minutebook.events.storage.mailboxes import Mailbox
+from minutebook.memory.decisions.decision import DecisionRecord
+from minutebook.memory.decisions.reruns import Code, Rerun
+from minutebook.memory.decisions.sources import Query
+from minutebook.workers.isolation.channel import validated
+
+PATIENCE_SECONDS = 90.0
+"""An answer may take this and twice the decision's own time: the child's limits, and a margin."""
+_LONGEST_SECONDS = 600.0
+_CHECK_SECONDS = 0.5
+_ADDRESSES = range(2**30, 2**31)
+"""Above any process id, which is a worker's address."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    reply_to: int
+    role: Role
+    agent: str
+    decision: str
+    version: int | None
+    """For a what-if."""
+    code: Code
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    rerun: Rerun
+    searches: Sequence[tuple[Query, str | None]] = ()
+    """What it searched for, and for which subject. `bisect` repeats these."""
+
+
+class RemoteReruns(AbstractContextManager["RemoteReruns"]):
+    """Asks for one batch of an agent's reruns, one after another."""
+
+    def __init__(self, session: Session, agent: Agent, code: Code) -> None:
+        self._session, self._agent, self._code = session, agent, code
+        self._mailbox: Mailbox | None = None
+        self._failure = ""
+        """Why a worker gave no answer. The rest of the batch does not wait for it again."""
+
+    def __exit__(self, *_: object) -> None:
+        if self._mailbox:
+            self._mailbox.close()
+
+    def rerun(self, record: DecisionRecord, version: int | None) -> Answer:
+        workers = [] if self._failure else self._workers()
+        if workers and (answer := self._ask(secrets.choice(workers), record, version)):
+            return answer
+        return Answer(Rerun(record.id, "unreplayable", self._failure or _no_worker(record)))
+
+    def _ask(self, worker: int, record: DecisionRecord, version: int | None) -> Answer | None:
+        mailbox, role = self._opened(), self._session.role
+        question = Question(mailbox.address, role, self._agent.name, record.id, version, self._code)
+        mailbox.send(worker, as_message(question))
+        seconds = min(PATIENCE_SECONDS + 2 * record.seconds, _LONGEST_SECONDS)
+        deadline = time.monotonic() + seconds
+        while not self._failure:
+            if message := mailbox.receive(_CHECK_SECONDS):
+                return validated(Answer, json.loads(message))
+            if worker not in self._workers():
+                self._failure = "The worker stopped before it answered. Start it, and try again."
+            elif time.monotonic() > deadline:
+                self._failure = f"The worker gave no answer in {seconds:.0f} seconds. Try again."
+        return None
+
+    def _workers(self) -> list[int]:
+        return locks.holders(self._opened().connection, Lock.RERUNS, self._agent.id)
+
+    def _opened(self) -> Mailbox:
+        if self._mailbox is None:
+            self._mailbox = Mailbox(self._session.store.engine, secrets.choice(_ADDRESSES))
+            waiting = sa.func.pg_advisory_lock_shared(Lock.WAITING.value, self._mailbox.address)
+            self._mailbox.connection.execute(sa.select(waiting))
+        return self._mailbox
+
+
+def as_message(value: Question | Answer) -> str:
+    return json.dumps(value, default=jsonable)
+
+
+def _no_worker(record: DecisionRecord) -> str:
+    module = record.handler.partition(":")[0]
+    # A client chose the name, and someone may paste the command into a shell.
+    plain = all(part.isidentifier() for part in module.split(".")) and module != "__main__"
+    return (
+        "The server runs no handler, and no worker has this agent's. In the handler's project, "
+        f"start `minutebook worker --handlers {module if plain else 'MODULE'}`, and try again."
+    )
