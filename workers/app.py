@@ -2,7 +2,7 @@
 
 import logging
 import socket
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -44,6 +44,7 @@ def serve(
     processes: int,
     lease: timedelta,
     configure: Callable[[int], LearningConfig],
+    more_stages: Mapping[str, Stage],
     handled: Collection[int] = (),
 ) -> None:
     """Work until told to stop.
@@ -51,6 +52,7 @@ def serve(
     This process forks, so `engine` must keep no connection open; each child opens its own worker.
     Given the agents whose handlers it has, it takes only their gates, and works in threads: users'
     code may not survive a fork. `configure` serves the lessons that no command starts.
+    `more_stages` are those that the daemon defines.
     """
     worker, presence = cache(open_worker), Presence(engine, handled or [ORDINARY])
     broker.engine = engine
@@ -74,7 +76,7 @@ def serve(
             if not handled:
                 parent.timer.call_repeatedly(_SWEEP_SECONDS, Watcher(engine, broker, configure))
 
-    for name, stage in STAGES.items():
+    for name, stage in {**STAGES, **more_stages}.items():
         register(name, stage)
     broker.app.steps["worker"].add(Sweeper)
     # Not through Celery's command line, which would obey APP, BROKER_URL and other variables.

@@ -12,6 +12,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
 
 from minutebook.events.errors import MinutebookError
 from minutebook.events.log import Log
@@ -20,7 +21,7 @@ from minutebook.projections import spending
 from minutebook.projections.spending import NANODOLLARS, Usage
 from minutebook.projections.store import Transaction
 from minutebook.workers.models.estimates import Rates
-from minutebook.workers.tables import jobs, reservations
+from minutebook.workers.tables import jobs, reservations, spent_budgets
 from minutebook.workers.work import Work
 
 _POLL_SECONDS = 0.2
@@ -91,7 +92,7 @@ def reserve(work: Work, cap: Limit, call: Estimate, seconds: float) -> Reservati
             tightest = min(limits, key=lambda limit: _reply_room(left[limit], call))
             reply = _reply_room(left[tightest], call)
             if reply < call.reply_tokens:
-                refusal = budget_error(tx.log, tightest, call)
+                refusal = refuse(tx.log, tightest, call)
                 break
             held = _reserved(tx)
             if all(_reply_room(room - held, call) >= reply for room in left.values()):
@@ -106,7 +107,17 @@ def release(tx: Transaction, reservation: Reservation) -> None:
     spending.update_totals(tx)
 
 
-def budget_error(log: Log, limit: Limit, call: Estimate) -> BudgetError:
+def refuse(log: Log, limit: Limit, call: Estimate) -> BudgetError:
+    """Return the error for a call that a limit has no room for. Note a daily budget as spent."""
+    if limit.daily:
+        note = insert(spent_budgets).values(agent=log.agent.id, time=_NOW)
+        log.connection.execute(
+            note.on_conflict_do_update(index_elements=["agent"], set_={"time": _NOW})
+        )
+    return _budget_error(log, limit, call)
+
+
+def _budget_error(log: Log, limit: Limit, call: Estimate) -> BudgetError:
     """Say which limit has no room for a call, when it will have, and how to raise it."""
     lacking = call.usage(call.reply_tokens) - limit.left(log)
     if lacking.tokens > 0:
@@ -155,7 +166,7 @@ def _reserved(tx: Transaction) -> Usage:
 
 
 def _insert(tx: Transaction, work: Work, usage: Usage, seconds: float) -> int:
-    insert = reservations.insert().values(
+    add = reservations.insert().values(
         agent=work.agent.id,
         job=work.job.id,
         attempts=work.job.attempts,
@@ -163,4 +174,4 @@ def _insert(tx: Transaction, work: Work, usage: Usage, seconds: float) -> int:
         tokens=usage.tokens,
         nanodollars=usage.nanodollars,
     )
-    return int(tx.connection.execute(insert.returning(reservations.c.id)).scalar_one())
+    return int(tx.connection.execute(add.returning(reservations.c.id)).scalar_one())

@@ -79,7 +79,7 @@ class MeteredModel:
         if bounded and reply.finish == "length":  # The budget cut it off, so it is no bad reply.
             longer = estimate._replace(reply_tokens=reservation.reply_tokens + 1)
             with work.reading() as memory:
-                raise budget.budget_error(memory.log, reservation.limit, longer)
+                raise budget.refuse(memory.log, reservation.limit, longer)
         return reply
 
     def _estimate(self, request: Request) -> Estimate:

@@ -36,6 +36,14 @@ reservations = sa.Table(
 )
 """The most that each model call under way can use. It counts while its job's lease holds."""
 
+spent_budgets = sa.Table(
+    "spent_budgets",
+    metadata,
+    sa.Column("agent", sa.Integer, primary_key=True),
+    sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+)
+"""When each agent's daily budget last had no room for a model call. Webhooks and gauges read it."""
+
 installation = sa.Table(
     "installation",
     metadata,

@@ -9,7 +9,15 @@ from typing import Any
 
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.operation import Operation, Paging
-from minutebook.daemon.service.control import budget, erasure, holds, items, steering, undoing
+from minutebook.daemon.service.control import (
+    budget,
+    erasure,
+    holds,
+    items,
+    retention,
+    steering,
+    undoing,
+)
 from minutebook.daemon.service.decisions import (
     after_the_fact,
     calls,
@@ -140,6 +148,8 @@ OPERATIONS = (
     erase("/erase/conversation", erasure.erase_conversation, OPERATE),
     erase("/erase/item", erasure.erase_item, OPERATE),
     erase("/erase/before", erasure.erase_before, OPERATE),
+    get("/retention", retention.retention, AUDIT, guard=_reaches_the_family),
+    post("/retention", retention.set_retention, OPERATE, guard=_reaches_the_family),
     get("/holds", holds.listed, AUDIT, guard=_reaches_the_family),
     post("/hold", holds.hold, OPERATE, guard=_reaches_the_family),
     post("/release", holds.release, OPERATE, guard=_reaches_the_family),

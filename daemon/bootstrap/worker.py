@@ -2,28 +2,33 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
 from minutebook.daemon.bootstrap import Installation
+from minutebook.daemon.service.control import retention
 from minutebook.daemon.service.decisions.rerun_server import RerunServer
 from minutebook.daemon.service.integrity.checkpointing import Checkpointer
 from minutebook.daemon.service.learning.loaded_handlers import LoadedHandlers
 from minutebook.daemon.service.options import NO_MODEL, LearningOptions
+from minutebook.daemon.service.webhooks import sending
 from minutebook.daemon.session import Session
 from minutebook.events import redaction
 from minutebook.events.agents import Agent
 from minutebook.events.errors import MinutebookError
+from minutebook.events.keyring import Keyring
 from minutebook.events.storage import database
 from minutebook.ops import telemetry
 from minutebook.ops.embedded import job_environment
 from minutebook.projections.store import Store
+from minutebook.workers import periodic
 from minutebook.workers.app import serve
 from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.work import ACTOR, Worker
 
+_SCHEDULE_SECONDS = 2.0
 _STALL_LEASES = 20
 """For how many leases a worker that hangs in a transaction keeps its agent's lock."""
 
@@ -63,10 +68,25 @@ def work(
         return plain if host else replace(plain, job_context=job_context, built_in_host=built_in)
 
     engine = database.connect(url, pooled=False)
-    with closing(Checkpointer(engine, installation.settings.home, every=True)):
-        serve(
-            broker, engine, open_worker, processes, lease, partial(_config, installation), handled
-        )
+    configure = partial(_config, installation)
+    stages = {retention.STAGE: partial(retention.run, installation)}
+    with (
+        closing(Checkpointer(engine, installation.settings.home, every=True)),
+        nullcontext() if host else _scheduled(installation, lease),
+    ):
+        serve(broker, engine, open_worker, processes, lease, configure, stages, handled)
+
+
+@contextmanager
+def _scheduled(installation: Installation, lease: timedelta) -> Iterator[None]:
+    """Send webhooks and start retention's runs, until the block ends."""
+    url, stall = installation.database_url(), _STALL_LEASES * lease
+    engine = database.connect(url, pooled=False, longest_stall=stall)
+    keyring = Keyring(engine, installation.settings.sealing_key_file)
+    send = partial(sending.dispatch, engine, keyring)
+    retain = partial(retention.start_due, Store(engine), installation.broker)
+    with periodic.every(_SCHEDULE_SECONDS, send), periodic.every(_SCHEDULE_SECONDS, retain):
+        yield
 
 
 def _config(installation: Installation, since: int) -> LearningConfig:

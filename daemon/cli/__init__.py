@@ -18,7 +18,7 @@ from minutebook.daemon.cli.learn import answers, bank, feedback, proposals, rule
 from minutebook.daemon.cli.memory import history, items, search
 from minutebook.daemon.cli.output import Printable, log_crash, printable
 from minutebook.daemon.cli.prove import bundles, erasure, proofs
-from minutebook.daemon.cli.services import console, keys, lifecycle, maintenance, serving
+from minutebook.daemon.cli.services import console, keys, lifecycle, maintenance, serving, webhooks
 from minutebook.daemon.cli.steer import steering, undoing
 from minutebook.events.errors import CheckFailedError, MinutebookError
 
@@ -29,7 +29,7 @@ _PANELS = {
     "Investigate": (decisions, reruns, changes),
     "Undo and steer": (undoing, steering),
     "Prove and erase": (proofs, bundles, erasure),
-    "Services": (lifecycle, serving, keys, console, maintenance),
+    "Services": (lifecycle, serving, keys, webhooks, console, maintenance),
 }
 
 app = typer.Typer(

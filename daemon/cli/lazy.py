@@ -17,7 +17,15 @@ if TYPE_CHECKING:
     from minutebook.daemon.experiments.skills import ablation
     from minutebook.daemon.health import gauges
     from minutebook.daemon.service import keys
-    from minutebook.daemon.service.control import budget, erasure, holds, items, steering, undoing
+    from minutebook.daemon.service.control import (
+        budget,
+        erasure,
+        holds,
+        items,
+        retention,
+        steering,
+        undoing,
+    )
     from minutebook.daemon.service.decisions import effects, importing, listing, reruns
     from minutebook.daemon.service.history import (
         investigation,
@@ -38,6 +46,7 @@ if TYPE_CHECKING:
     from minutebook.daemon.service.schemas import bank
     from minutebook.daemon.service.search import recall, reindex
     from minutebook.daemon.service.skills import improving, library, outcomes, routing
+    from minutebook.daemon.service.webhooks import managing
     from minutebook.events.proofs import signing
     from minutebook.projections import filtering
 

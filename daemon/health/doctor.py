@@ -73,6 +73,7 @@ class _Doctor:
             "broker": self._broker,
             "workers": self._workers,
             "agents": self._agents,
+            "webhooks": self._webhooks,
             "clock": partial(self._in_schema, history.check_clock),
             "checkpoints": partial(
                 self._in_schema, partial(history.check_checkpoints, self._settings.home)
@@ -177,6 +178,21 @@ class _Doctor:
                 f"`minutebook log {names[0]} --type job.failed` says why."
             )
         return "ok", "No failed verification, and no recent failed job"
+
+    def _webhooks(self) -> _Result:
+        if self._vitals is None:
+            return _NEEDS_SCHEMA
+        if not (webhooks := self._vitals.webhooks):
+            return "ok", "None. `minutebook webhooks add URL` makes one."
+        if failing := [one for one in webhooks if one.failures]:
+            return "warning", (
+                f"Deliveries fail for webhook {_some([str(one.id) for one in failing])}. "
+                f"{failing[0].error} `minutebook webhooks list` says more."
+            )
+        if not self._vitals.has_worker:
+            start = "minutebook up" if self._settings.workers else "minutebook worker"
+            return "warning", f"No worker is running, so nothing is sent. Run `{start}`."
+        return "ok", f"{len(webhooks)}, and none is failing"
 
     def _sandbox(self) -> _Result:
         if self._settings.sandbox == "unsafe-none":

@@ -21,6 +21,15 @@ _GAUGES: dict[tuple[str, str], _Observe] = {
     ),
     ("minutebook.agents.failing", "{agent}"): lambda now: [Observation(len(now.failing))],
     ("minutebook.agents.damaged", "{agent}"): lambda now: [Observation(len(now.damaged))],
+    ("minutebook.agents.alerted", "{agent}"): lambda now: [Observation(len(now.alerted))],
+    ("minutebook.agents.out_of_budget", "{agent}"): lambda now: [Observation(now.out_of_budget)],
+    ("minutebook.proposals.waiting", "{proposal}"): lambda now: [
+        Observation(now.waiting_proposals)
+    ],
+    ("minutebook.effects.unsettled", "{effect}"): lambda now: [Observation(now.unsettled_effects)],
+    ("minutebook.webhooks.failing", "{webhook}"): lambda now: [
+        Observation(sum(one.failures > 0 for one in now.webhooks))
+    ],
 }
 
 

@@ -14,6 +14,8 @@ class Lock(IntEnum):
     """Held by the mailbox of each worker that reruns the agent's handlers for servers."""
     WAITING = 0x77616974
     """Held while a server waits for such a worker. It locks the address of the server's mailbox."""
+    WEBHOOKS = 0x686F6F6B
+    """Held by the transaction that queues messages, for all agents at once."""
 
 
 _HOLDERS = sa.text("""

@@ -91,6 +91,13 @@ class BudgetSet(Event, name="budget.set"):
     reason: Erasable[str] = ""
 
 
+class RetentionSet(Event, name="retention.set"):
+    """The age at which text is erased on a schedule. None ends that."""
+
+    seconds: int | None
+    reason: Erasable[str] = ""
+
+
 class LearningPaused(Event, name="learning.paused"):
     reason: Erasable[str] = ""
 

@@ -18,7 +18,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /var/lib/minutebook minutebook \
     && install -d -m 700 -o minutebook -g minutebook \
-        /var/lib/minutebook /var/lib/minutebook-sealing /var/cache/minutebook
+        /var/lib/minutebook /var/lib/minutebook/erasures /var/lib/minutebook-sealing \
+        /var/cache/minutebook
 COPY --from=build /opt/minutebook /opt/minutebook
 ENV PATH=/opt/minutebook/bin:$PATH \
     MINUTEBOOK_HOME=/var/lib/minutebook \

@@ -49,6 +49,39 @@ groups:
         annotations:
           summary: A job has failed for good. `minutebook doctor` names the agent.
 
+      - alert: MinutebookOutcomesWorse
+        expr: max(minutebook_agents_alerted) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Outcomes have been worse since a change of memory. The console shows the alert.
+
+      - alert: MinutebookProposalsWaiting
+        expr: max(minutebook_proposals_waiting) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: A proposal waits for a person or for evidence. Review it in the console.
+
+      - alert: MinutebookEffectsUnsettled
+        expr: max(minutebook_effects_unsettled) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An effect may or may not have happened. Find out, and `minutebook settle` it.
+
+      - alert: MinutebookBudgetSpent
+        expr: max(minutebook_agents_out_of_budget) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: An agent's daily budget has stopped its learning. `minutebook budget` raises it.
+
+      - alert: MinutebookWebhookFailing
+        expr: max(minutebook_webhooks_failing) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A webhook's deliveries fail. `minutebook webhooks list` says why.
+
       - alert: MinutebookModelErrors
         expr: |
           sum(rate(gen_ai_client_inference_duration_seconds_count{error_type!=""}[10m]))

@@ -39,6 +39,7 @@ services:
     ports: ["127.0.0.1:8420:8420"]
     volumes:
       - home:/var/lib/minutebook # It holds the signing key, which workers have no need of.
+      - erasures:/var/lib/minutebook/erasures
       - sealing:/var/lib/minutebook-sealing
       - cache:/var/cache/minutebook
     healthcheck:
@@ -54,6 +55,7 @@ services:
     <<: *minutebook
     command: [worker, --processes, "4"]
     volumes:
+      - erasures:/var/lib/minutebook/erasures
       - sealing:/var/lib/minutebook-sealing
       - cache:/var/cache/minutebook
     stop_grace_period: 6m # Longer than one model call. A job that is cut off is done again.
@@ -111,6 +113,7 @@ services:
 
 volumes:
   cache:
+  erasures: # What `restore` must erase again. The server and the workers both add to it.
   home:
   postgres:
   prometheus:

@@ -16,7 +16,7 @@ from minutebook.events.ranges import Ranges
 from minutebook.events.types import Event
 from minutebook.events.types.acting import WorldDeclared
 from minutebook.events.types.handling import HandlersRegistered
-from minutebook.events.types.housekeeping import AgentForked, FileStored, StoredCode
+from minutebook.events.types.housekeeping import AgentForked, ErasureMade, FileStored, StoredCode
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.events.types.skills import AccessGranted
 from minutebook.memory.conversations.facts import quoted_turn
@@ -151,11 +151,18 @@ class AgePlan(ErasurePlan):
         needed = {
             *filter(None, log.connection.scalars(adopted)),
             *(record.position for record in log.scan(*_SETTINGS, first=first, facts_only=True)),
+            *_textless_erasures(log, first),
             *unsettled,
             *(record.position for record in log.caused_by(unsettled, Event, facts_only=True)),
         }
         self.to_keep, self._version = ranges.merge([*self.to_keep, *ranges.of(needed)]), version
         self.held = {token for hold in holds.in_force(log) for token in hold.tokens}
+
+
+def _textless_erasures(log: Log, first: int) -> list[int]:
+    """Return the erasures by age that gave no reason. Erasing one would only write another."""
+    made = log.scan(ErasureMade, first=first)
+    return [r.position for r in made if r.event.basis == "retention" and not r.event.reason]
 
 
 def _personal(log: Log, learned: Set[int], own: Set[int]) -> set[int]:

@@ -19,7 +19,7 @@ from tests.support.services import Services
 
 NAMES = (
     *("append", "ingest", "reading", "recall", "gate", "decision", "storage", "growth"),
-    *("startup", "history", "replay", "console", "erasure"),
+    *("startup", "history", "replay", "console", "erasure", "webhooks"),
 )
 
 

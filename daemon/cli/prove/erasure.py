@@ -1,12 +1,11 @@
 """Commands that erase, and that forbid erasing."""
 
-import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import erasure, holds
+from minutebook.daemon.cli.lazy import erasure, holds, retention
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -21,8 +20,6 @@ from minutebook.daemon.cli.output import count, report, say, table, when
 from minutebook.events.errors import MinutebookError
 
 app = typer.Typer()
-
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 @app.command()
@@ -67,11 +64,28 @@ def erase(
     elif subject is not None:
         receipt = erasure.erase_subject(session, agent, subject, options)
     else:
-        before = datetime.now(UTC) - _age(older_than or "")
+        before = datetime.now(UTC) - retention.parse_age(older_than or "")
         receipt = erasure.erase_before(session, agent, before, options)
     report(receipt, as_json, _render_receipt)  # First, since it cannot be had again.
     if compact and not dry_run:
         installation.compact()
+
+
+@app.command("retention")
+def show_or_set_retention(
+    agent: AgentName,
+    age: Annotated[
+        str | None, typer.Argument(metavar="[AGE]", help="Such as 90d, or off. Omit it to look.")
+    ] = None,
+    reason: Reason = "",
+    as_json: AsJson = False,
+) -> None:
+    """Show or set the age at which the workers erase text, in all forks."""
+    if age is None:
+        setting = retention.retention(open_session(), agent)
+    else:
+        setting = retention.set_retention(open_session(), agent, age, reason)
+    report(setting, as_json, _render_retention)
 
 
 @app.command()
@@ -93,10 +107,24 @@ def list_holds(agent: AgentName, as_json: AsJson = False) -> None:
     report(holds.listed(open_session(), agent), as_json, _render_holds)
 
 
-def _age(text: str) -> timedelta:
-    if not (found := re.fullmatch(r"([0-9]{1,5})([smhdw])", text.strip().lower())):
-        raise MinutebookError(f"{text!r} is not an age. Write 90d, 12h or 6w.")
-    return timedelta(**{_UNITS[found[2]]: int(found[1])})
+def _render_retention(setting: "retention.Retention") -> None:
+    if setting.age:
+        say(f"Text older than {setting.age} is erased from {setting.set_on} and its forks.", "bold")
+    else:
+        say(f"Retention is off for {setting.set_on} and its forks.", "bold")
+    if last := setting.last_run:
+        outcomes = {
+            "done": f"erased the text of {count(last.bodies, 'event')}",
+            "held": "erased nothing, because of a legal hold",
+            "failed": f"failed. `minutebook log {setting.set_on} --type job.failed` says why",
+        }
+        say(f"The last run, at {when(last.time)}, {outcomes[last.outcome]}.")
+    if setting.next_run:
+        say(f"The next run is due at {when(setting.next_run)}, and needs a worker.")
+    if setting.age and setting.blocked:
+        say("A legal hold on everything stops it until that is released.")
+    elif setting.age and setting.held_subjects:
+        say(f"It passes over {count(setting.held_subjects, 'subject')} under a legal hold.")
 
 
 def _render_receipt(receipt: "erasure.Receipt") -> None:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from minutebook.daemon.audit.meetings import meeting_events
 from minutebook.daemon.audit.provenance import admission
+from minutebook.daemon.service.control import retention
 from minutebook.daemon.service.integrity import checkpointing
 from minutebook.daemon.service.integrity.proofs import protect_keys, signing_key, verified_snapshot
+from minutebook.daemon.service.webhooks import messages
 from minutebook.daemon.session import Session
 from minutebook.events import ranges
 from minutebook.events.bundles.checking import BundleChecker
@@ -126,6 +128,8 @@ def import_agent(
         version, grants = tx.version(), skills.grants(tx)
         granted = [r.item.name for r in tx.revisions(version, SKILL) if r.position in grants]
         skills.revoke_grants(tx, "It was granted in another installation.", keep={})
+        retention.end_on_import(tx)
+        messages.skip_history(tx.log)
         report = ImportReport(agent.name, tx.log.size(), version, dropped, str(bundle.key), granted)
     checkpointing.adopt(session.store.engine, session.facilities.settings.home, agent)
     return report

@@ -35,6 +35,7 @@ AGENTS_MAY_NOT_GET = {
     "impact",
     "runs",
     "holds",
+    "retention",
     "budget",
 }
 
