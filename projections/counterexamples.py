@@ -7,6 +7,7 @@ in a queue until a lesson closes it, so a proposal that is lost leaves it to be 
 from collections.abc import Collection, Hashable, Sequence
 
 from minutebook.events import ranges
+from minutebook.events.log import Log
 from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.acting import CounterexampleFound
@@ -56,18 +57,24 @@ def void(memory: Memory, failures: Sequence[int]) -> list[int]:
         return []
     log, held = memory.log, quarantined(memory.log)
     reports, whole = log.many(failures, Event, facts_only=True), set(log.unerased(failures))
-    latest = {
-        _use(later): later.position
-        for later in log.caused_by({r.cause for r in reports if r.cause}, Event, facts_only=True)
-        if not (isinstance(later.event, Scoring) and later.event.overruled)
-    }
+    outdated = replaced(log, reports)
     return [
         report.position
         for report in reports
         if report.position not in whole
         or ranges.contains(held, report.position)
-        or latest.get(_use(report), report.position) != report.position
+        or report.position in outdated
     ]
+
+
+def replaced(log: Log, reports: Sequence[Record[Event]]) -> set[int]:
+    """Return the positions of the reports, such as scores, in whose place another counts."""
+    latest = {
+        _use(later): later.position
+        for later in log.caused_by({r.cause for r in reports if r.cause}, Event, facts_only=True)
+        if not (isinstance(later.event, Scoring) and later.event.overruled)
+    }
+    return {one.position for one in reports if latest.get(_use(one), one.position) != one.position}
 
 
 def _use(report: Record[Event]) -> Hashable:

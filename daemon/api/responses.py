@@ -33,18 +33,18 @@ def add_error_handlers(app: FastAPI) -> None:
     for kind in (MinutebookError, RequestValidationError, sa.exc.DataError, UnicodeEncodeError):
         app.add_exception_handler(kind, _refuse)
     app.add_exception_handler(ClientDisconnect, _refuse)
-    app.add_exception_handler(HTTPException, _no_such_route)
+    app.add_exception_handler(HTTPException, no_such_route)
     app.add_exception_handler(Exception, _internal_error)
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    refused = _translate(error)
+    refused = translate(error)
     status, code = errors.status_of(refused)
     message = redact(str(refused))[:_LONGEST_MESSAGE]
     return _response(status, wire.dumps(Refusal(code, message)), _ADVICE.get(code))
 
 
-def _translate(error: Exception) -> MinutebookError:
+def translate(error: Exception) -> MinutebookError:
     if isinstance(error, MinutebookError):
         return error
     if isinstance(error, ClientDisconnect):
@@ -59,7 +59,7 @@ def _translate(error: Exception) -> MinutebookError:
     )
 
 
-async def _no_such_route(request: Request, error: Exception) -> Response:
+async def no_such_route(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     code = "not_found" if error.status_code == 404 else "bad_request"
     refusal = Refusal(code, f"{error.detail}. /openapi.json lists the routes.")

@@ -15,14 +15,18 @@ from minutebook.daemon.console.pages import (
     item,
     memory,
     review,
+    settings,
     subjects,
     timeline,
     undo,
 )
+from minutebook.daemon.console.repeats import Repeats
 
 
 def add_console(app: FastAPI) -> None:
     app.state.sessions = signing_in.Sessions()
+    app.state.repeats = Repeats()
+    signing_in.add_missing_page(app)
     app.mount("/static", StaticFiles(directory=str(files(__name__) / "static")))
     for module in (
         signing_in,
@@ -36,6 +40,7 @@ def add_console(app: FastAPI) -> None:
         item,
         memory,
         review,
+        settings,
         undo,
     ):
         app.include_router(module.router, include_in_schema=False)

@@ -1,6 +1,7 @@
 """Templates, and the response that carries one. Whatever was stored is escaped, always."""
 
 import json
+import secrets
 from datetime import UTC, datetime
 from urllib.parse import quote, urlencode
 
@@ -33,6 +34,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
         key=caller.key if caller else None,
         may_change=caller is not None and caller.key.role == "operator",
         token=getattr(request.state, "token", ""),
+        nonce=secrets.token_urlsafe(12),
         **values,
     )
     return Response(html.encode(errors="backslashreplace"), status, media_type="text/html")
@@ -69,7 +71,7 @@ def _as_text(value: Json) -> str:
     return value if isinstance(value, str) else pretty(value)
 
 
-def _shown(value: Json, limit: int = _LONGEST_SHOWN) -> str:
+def shown(value: Json, limit: int = _LONGEST_SHOWN) -> str:
     text = _as_text(value)
     return text if len(text) <= limit else f"{text[:limit]}…"
 
@@ -86,5 +88,5 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals |= {"link": link, "highlight": highlight}
-_TEMPLATES.filters |= {"as_text": _as_text, "shown": _shown}
+_TEMPLATES.filters |= {"as_text": _as_text, "shown": shown}
 _TEMPLATES.filters |= {"in_utc": _in_utc, "grouped": "{:,}".format}

@@ -6,12 +6,16 @@ import time
 from collections.abc import Callable, Coroutine
 from hashlib import sha256
 from typing import Annotated, Any
+from urllib.parse import quote
 
-from fastapi import APIRouter, Form, Request, Response
+import sqlalchemy as sa
+from fastapi import APIRouter, FastAPI, Form, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 
+from minutebook.daemon.api import responses
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.catalog import AUDIT, OPERATE
 from minutebook.daemon.api.errors import InvalidError, UnauthorizedError, status_of
@@ -22,6 +26,7 @@ from minutebook.events.errors import ForbiddenError, MinutebookError, TooLargeEr
 _LIFETIME_SECONDS = 12 * 3600
 _LARGEST_SIGN_IN = 1 << 16
 _SIGN_IN, _SIGN_OUT = "/sign-in", "/sign-out"
+_API_ROOTS = ("v1", "health", "openapi.json")
 
 
 class Sessions:
@@ -61,10 +66,15 @@ class PageRoute(APIRoute):
                     _check_size(request, _LARGEST_SIGN_IN)
                 else:
                     await _admit(request, leaving=self.path == _SIGN_OUT)
-                response = await handle(request)
+                if request.method == "POST":
+                    response: Response = await request.app.state.repeats.once(request, handle)
+                else:
+                    response = await handle(request)
             except RequestValidationError as error:
                 field = error.errors()[0]["loc"][-1]
                 response = _refusal(request, InvalidError(f"Check the value of {field}."))
+            except (sa.exc.DataError, UnicodeEncodeError) as error:
+                response = _refusal(request, responses.translate(error))
             except MinutebookError as error:
                 response = _refusal(request, error)
             response.headers.update(HEADERS)
@@ -77,23 +87,47 @@ def new_router() -> APIRouter:
     return APIRouter(route_class=PageRoute)
 
 
+def add_missing_page(app: FastAPI) -> None:
+    """Answer an unknown path with a page, unless it is the API's."""
+
+    async def missing(request: Request, error: Exception) -> Response:
+        assert isinstance(error, HTTPException)
+        if request.url.path.split("/")[1] in _API_ROOTS:
+            return await responses.no_such_route(request, error)
+        status = error.status_code
+        message = "There is no page at this address. Check it, or start from the list of agents."
+        response = page(request, "error", status, message=message, status=status)
+        response.headers.update({**HEADERS, **(error.headers or {})})
+        return response
+
+    app.add_exception_handler(HTTPException, missing)
+
+
 router = new_router()
 
 
 @router.get(_SIGN_IN)
 def follow_link(request: Request, key: str = "") -> Response:
-    return sign_in(request, key) if key else page(request, "sign_in", message="", then="/")
+    """Sign in with a link. If another site led here, ask first: it may have chosen the key."""
+    if not key:
+        return _ask_for_key(request, "/")
+    if _from_another_site(request):
+        caller = _reader(request, key)
+        return page(request, "confirm_sign_in", offered=caller.key, secret=caller.secret)
+    return sign_in(request, key)
 
 
 @router.post(_SIGN_IN)
 def sign_in(
-    request: Request, key: Annotated[str, Form()], then: Annotated[str, Form()] = "/"
+    request: Request, key: Annotated[str, Form()] = "", then: Annotated[str, Form()] = "/"
 ) -> Response:
-    caller: Caller = request.app.state.auth.admit(key.strip())
-    caller.require_role(AUDIT)
-    response = go_to(then if then.startswith("/agents/") else "/")
+    try:
+        caller = _reader(request, key)
+    except MinutebookError as error:
+        return _ask_for_key(request, then, error)
+    response = go_to(_own_page(then))
     request.app.state.sessions.revoke(_session_id(request))
-    issued, secure = request.app.state.sessions.issue(caller.secret), request.url.scheme == "https"
+    issued, secure = request.app.state.sessions.issue(caller.secret), _is_https(request)
     response.set_cookie(_cookie(request), issued, httponly=True, samesite="strict", secure=secure)
     return response
 
@@ -106,9 +140,27 @@ def sign_out(request: Request) -> Response:
     return response
 
 
+def _reader(request: Request, pasted: str) -> Caller:
+    """Return the caller behind a key, or behind a whole link that holds one."""
+    if not (secret := pasted.rpartition("?key=")[2].strip()):
+        raise UnauthorizedError("Paste a key, or a link that holds one.")
+    caller: Caller = request.app.state.auth.admit(secret)
+    caller.require_role(AUDIT)
+    return caller
+
+
+def _from_another_site(request: Request) -> bool:
+    return request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+
+
+def _is_https(request: Request) -> bool:
+    """Whether the browser uses TLS. Any proxy may say so, since that only restricts the cookie."""
+    told = (request.headers.get(name, "") for name in ("x-forwarded-proto", "origin"))
+    return any(sign.startswith("https") for sign in (request.url.scheme, *told))
+
+
 def _check_origin(request: Request) -> None:
-    acts = request.method == "POST" or "key" in request.query_params
-    if acts and request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
+    if request.method == "POST" and _from_another_site(request):
         raise ForbiddenError("Another site sent this request. Open the console, and do it there.")
 
 
@@ -138,12 +190,24 @@ async def _admit(request: Request, *, leaving: bool) -> None:
 
 
 def _refusal(request: Request, error: MinutebookError) -> Response:
-    status, _ = status_of(error)
     if isinstance(error, UnauthorizedError) or request.url.path == _SIGN_IN:
-        here = f"{request.url.path}?{request.url.query}"
-        then = here if request.method == "GET" and here.startswith("/agents/") else "/"
-        return page(request, "sign_in", status, message=str(error), then=then)
+        here = f"{quote(request.url.path)}?{request.url.query}".removesuffix("?")
+        return _ask_for_key(request, here if request.method == "GET" else "/", error)
+    status, _ = status_of(error)
     return page(request, "error", status, message=str(error), status=status)
+
+
+def _ask_for_key(request: Request, then: str, error: MinutebookError | None = None) -> Response:
+    status, message = (status_of(error)[0], str(error)) if error else (200, "")
+    # A browser holds its cookie back when another site links here, so it may be signed in.
+    elsewhere = _from_another_site(request)
+    return page(
+        request, "sign_in", status, message=message, then=_own_page(then), elsewhere=elsewhere
+    )
+
+
+def _own_page(url: str) -> str:
+    return url if url.startswith("/agents/") else "/"
 
 
 def _session_id(request: Request) -> str:

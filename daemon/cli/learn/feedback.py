@@ -73,7 +73,7 @@ def _render_feedback(result: "feedback.FeedbackReport") -> None:
 def _render_counterexamples(listing: "counterexamples.Counterexamples") -> None:
     rows = [(c.decision or "", when(c.time), c.version, c.summary) for c in listing.counterexamples]
     if not rows:
-        return say("There are no counterexamples.")
+        return say("There are no counterexamples, apart from any erased or corrected.")
     return table(("Decision", "Time", "Version", "Summary"), rows)
 
 

@@ -7,5 +7,6 @@ from fastapi import Form, Path, Query
 _LARGEST = 2**31 - 1
 
 Number = Annotated[int | None, Query(ge=0, le=_LARGEST)]
+Before = Annotated[int | None, Query(ge=1, le=2**62)]
 Position = Annotated[int, Path(ge=1, le=2**62)]
 Text = Annotated[str, Form()]

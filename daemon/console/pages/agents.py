@@ -7,7 +7,7 @@ from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.control import steering
-from minutebook.daemon.service.decisions import listing
+from minutebook.daemon.service.decisions import effects, listing
 from minutebook.daemon.service.history import overview, versions
 from minutebook.daemon.service.integrity import proofs
 from minutebook.daemon.service.learning import counterexamples, feedback
@@ -15,6 +15,8 @@ from minutebook.daemon.service.learning import counterexamples, feedback
 router = new_router()
 
 _PAGE = 12
+_MOST_READ = 100
+"""Counterexamples, in the search for those that are neither erased nor corrected."""
 
 
 @router.get("/")
@@ -37,8 +39,9 @@ def one(request: Request, caller: CurrentCaller, agent: str) -> Response:
         episodes=overview.episodes(session, agent, 8),
         steps=versions.steps(session, agent, view.version, 8),
         decisions=listing.decisions(session, agent, last=8).decisions[::-1],
-        bad=counterexamples.counterexamples(session, agent, limit=8).counterexamples,
-        alerts=feedback.alerts(session, agent).alerts[-3:],
+        bad=counterexamples.latest(session, agent, 8, _MOST_READ),
+        alerts=feedback.alerts(session, agent).alerts[::-1],
+        unsettled=len(effects.open_effects(session, agent).effects),
     )
 
 
@@ -49,9 +52,9 @@ def verify(caller: CurrentCaller, agent: str) -> Response:
 
 
 @router.post("/agents/{agent}/learning")
-def steer(caller: CurrentCaller, agent: str, to: Text) -> Response:
+def steer(caller: CurrentCaller, agent: str, to: Text, reason: Text = "") -> Response:
     if to == "pause":
-        steering.pause(caller.session, agent)
+        steering.pause(caller.session, agent, reason)
     else:
-        steering.resume(caller.session, agent, keep_barred=True)
+        steering.resume(caller.session, agent, reason, keep_barred=True)
     return go_to(link(agent))

@@ -1,12 +1,13 @@
 """The log, and each event with its causes and effects."""
 
+from itertools import groupby
 from typing import Annotated
 
 from fastapi import Query, Request, Response
 
 from minutebook.daemon.api.guard import CurrentCaller
-from minutebook.daemon.console.pages import Position
-from minutebook.daemon.console.rendering import page
+from minutebook.daemon.console.pages import Before, Position
+from minutebook.daemon.console.rendering import page, shown
 from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.history import timeline
 from minutebook.daemon.service.history.timeline import EventView
@@ -17,8 +18,8 @@ from minutebook.memory.rulebook.observations import brief
 router = new_router()
 
 _TELLING = (
-    *("sort", "name", "status", "handler", "action", "result", "proposer", "gate", "passed"),
-    *("score", "version", "match", "won", "purpose"),
+    *("sort", "name", "status", "subject", "key", "input", "request", "action", "result"),
+    *("proposer", "gate", "passed", "score", "version", "match", "won", "purpose", "handler"),
 )
 _WORDS = ("summary", "note", "reason", "reasoning", "error", "text")
 
@@ -30,27 +31,38 @@ def events(
     agent: str,
     of: Annotated[str, Query(alias="type")] = "",
     q: str = "",
-    before: Annotated[int | None, Query(ge=1, le=2**62)] = None,
+    before: Before = None,
 ) -> Response:
     found = timeline.timeline(caller.session, agent, of, q, before)
-    asked = {"of": of, "q": q, "before": before}
-    return page(request, "timeline", found=found, types=sorted(TYPES), gist=_gist, **asked)
+    asked = {"of": of, "q": q.strip(), "before": before, "size": timeline.PAGE}
+    return page(
+        request, "timeline", found=found, types=sorted(TYPES), runs=_runs, gist=_gist, **asked
+    )
 
 
 @router.get("/agents/{agent}/events/{position}")
 def event(request: Request, caller: CurrentCaller, agent: str, position: Position) -> Response:
     found = timeline.linked(caller.session, agent, position)
-    return page(request, "event", found=found, gist=_gist)
+    return page(request, "event", found=found, runs=_runs, gist=_gist, size=timeline.PAGE)
+
+
+def _runs(views: list[EventView]) -> list[list[EventView]]:
+    """Group neighbouring events whose rows would read the same."""
+    return [list(run) for _, run in groupby(views, lambda v: (v.type, v.erased, _gist(v)))]
 
 
 def _gist(view: EventView) -> str:
     """Summarise an event of any type in one line."""
     body = {name: value for name, value in view.body.items() if value not in (None, "", (), {})}
-    words = [body[name][:200] for name in _WORDS if isinstance(body.get(name), str)][:1]
+    words = [shown(body[name], 200) for name in _WORDS if isinstance(body.get(name), str)][:1]
+    if view.type != "decision.opened":
+        body.pop("key", None)  # An item's key is a hash, which tells a reader nothing.
     others = [name for name in body if name not in ("sources", *_WORDS)]
     named = [name for name in _TELLING if name in body] or others[:3]
     return " · ".join([*(_labelled(name, body[name]) for name in named), *words])
 
 
 def _labelled(name: str, value: Json) -> str:
-    return str(value)[:200] if name in ("sort", "name", "status") else f"{name} {brief(value)}"
+    if name == "input" and isinstance(value, dict) and value.keys() == {"args", "kwargs"}:
+        value = [*value["args"], *([value["kwargs"]] if value["kwargs"] else [])]
+    return shown(value, 200) if name in ("sort", "name", "status") else f"{name} {brief(value)}"

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from minutebook.daemon.service.control.settings import BUDGET, require_unchanged
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
 from minutebook.events.types.control import BudgetSet
@@ -38,6 +39,7 @@ def set_budget(
     *,
     reset: bool = False,
     reason: str = "",
+    expect: int | None = None,
 ) -> Budget:
     """Set learning's daily limits. One that is not given stays, or with `reset` is unset."""
     if daily_cost is not None and not 0 <= daily_cost < math.inf:
@@ -45,6 +47,7 @@ def set_budget(
     if daily_tokens is not None and not 0 <= daily_tokens < 2**53:
         raise MinutebookError(f"Daily tokens cannot be {daily_tokens}. Give 0 to {2**53 - 1}.")
     with session.writing(agent, create=True) as tx:
+        require_unchanged(tx.log, BUDGET, expect)
         old = BudgetSet() if reset else spending.budget(tx.log)
         new = BudgetSet(
             daily_cost=old.daily_cost if daily_cost is None else daily_cost,

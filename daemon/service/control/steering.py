@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from minutebook.daemon.service.control import settings
 from minutebook.daemon.service.validation import require_reason
 from minutebook.daemon.session import Session
 from minutebook.events import ranges
@@ -46,11 +47,13 @@ def set_policy(
     reason: str = "",
     *,
     facts: bool | None = None,
+    expect: int | None = None,
 ) -> Steering:
     """Set how changes are adopted, whether subjects' facts are learned, or both."""
     if policy is None and facts is None:
         raise MinutebookError("Give a policy, or switch facts on or off.")
     with session.writing(name, create=True) as tx:
+        settings.require_unchanged(tx.log, settings.POLICY, expect)
         if policy is not None:
             tx.append(control.PolicySet(policy=policy, reason=reason))
         if facts is not None:

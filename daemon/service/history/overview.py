@@ -21,6 +21,7 @@ from minutebook.events.storage.tables import events
 from minutebook.events.types import Event, acting, control, handling, learning, schemas, skills
 from minutebook.events.types.control import LearningPolicy
 from minutebook.projections import proposals
+from minutebook.projections.counterexamples import replaced
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
 from minutebook.projections.spending import Spending, spent
@@ -34,6 +35,8 @@ SAMPLE = 50
 _FEWEST = 5
 """Stretches with fewer outcomes are pooled, or a curve would only jump between 0 and 1."""
 _MOST_MILESTONES = 60
+_CORRECTABLE: tuple[type[Event], ...] = (handling.FeedbackGiven, skills.OutcomeReported)
+"""A later one on the same decision counts in its place."""
 _MEASURES: dict[str, tuple[type[Event], Callable[[Json], float]]] = {
     "Mispredictions": (acting.ObservationMade, lambda facts: facts["match"] != "right"),
     "Episodes won": (acting.EpisodeEnded, lambda facts: facts["won"]),
@@ -81,9 +84,12 @@ class Overview(AgentView):
     """Whether a process is driving it in an environment."""
     policy: LearningPolicy
     waiting: int
+    barred: int
+    """How many undone revisions may not be learned again."""
     verified: Verified | None
     curves: dict[str, list[CurvePoint]]
     milestones: list[Milestone]
+    """The latest `_MOST_MILESTONES` of each type."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,14 +104,15 @@ def names(session: Session) -> list[str]:
 
 def overview(session: Session, agent: str) -> Overview:
     with session.reading(agent) as memory:
-        log = memory.log
+        log, restraints = memory.log, memory.restraints()
         last = next(log.scan(Event, backwards=True, facts_only=True))
         curves = {title: _curve(log, last.position, *how) for title, how in _MEASURES.items()}
         return Overview(
             **fields_of(_agent_view(memory)),
             last_event=last.time,
             running=is_held(log.connection, Lock.DRIVING, log.agent.id),
-            policy=memory.restraints().policy,
+            policy=restraints.policy,
+            barred=len(restraints.barred),
             waiting=len(proposals.waiting(memory)),
             verified=last_verified(log),
             curves={title: points for title, points in curves.items() if points},
@@ -157,6 +164,14 @@ def _curve(
         query = sa.select(starts.c.start, sample).select_from(starts.join(sample, sa.true()))
         for start, position, facts in log.connection.execute(query):
             stretches.setdefault(start, []).append((position, measure(decode(facts))))
+    if of in _CORRECTABLE:
+        sampled = [position for found in stretches.values() for position, _ in found]
+        outdated = replaced(log, log.many(sampled, of, facts_only=True))
+        stretches = {
+            start: standing
+            for start, found in stretches.items()
+            if (standing := [outcome for outcome in found if outcome[0] not in outdated])
+        }
     pools: list[list[tuple[int, float]]] = []
     for _, found in sorted(stretches.items(), reverse=True):
         if pools and len(pools[0]) < _FEWEST:

@@ -1,6 +1,7 @@
 """An agent's events: streamed oldest first, or a page at a time with their causes."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,6 +19,8 @@ MOST_SCANNED = 5000
 """How many events one search, or one preview of an undo, looks through."""
 
 _MOST_CAUSES = 5
+_LETTER = r"[^\W\u0e00-\u0eff\u2e80-\u9fff]"
+"""One of a script that puts spaces between its words, so not Thai, Lao, Chinese or Japanese."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,30 +49,31 @@ class Linked:
     causes: list[EventView]
     """The chain that led to it, nearest first."""
     effects: list[EventView]
+    more_effects: bool
 
 
 def timeline(
     session: Session, agent: str, of: str = "", text: str = "", before: int | None = None
 ) -> Timeline:
-    """Return a page of the events of one type, or family of types, that contain some text."""
+    """Return a page of the events of a type, or family of types, that hold every word of `text`."""
     with session.reading(agent) as memory:
         last = memory.log.size() if before is None else before - 1
         types = types_named(of) if of else [Event]
-        found, wanted = [], _escaped(text)
+        found, wanted = [], list(map(_whole_word, text.casefold().split()))
         for scanned, record in enumerate(memory.log.scan(*types, last=last, backwards=True), 1):
             view = event_view(record)
-            if not wanted or wanted in _searchable(view):
+            if not wanted or _holds(view, wanted):
                 found.append(view)
             if len(found) == PAGE or scanned == MOST_SCANNED:
-                return Timeline(found, record.position)
+                return Timeline(found, record.position if record.position > 1 else None)
     return Timeline(found, None)
 
 
 def linked(session: Session, agent: str, position: int) -> Linked:
     with session.reading(agent) as memory:
         event, *causes = islice(_chain(memory.log, position), 1 + _MOST_CAUSES)
-        effects = memory.log.some_caused_by(position, PAGE)
-        return Linked(event, causes, list(map(event_view, effects)))
+        effects = memory.log.some_caused_by(position, PAGE + 1)
+        return Linked(event, causes, list(map(event_view, effects[:PAGE])), len(effects) > PAGE)
 
 
 def log(session: Session, name: str, of: str | None = None, after: int = 0) -> Iterator[EventView]:
@@ -108,10 +112,23 @@ def _chain(log: Log, position: int | None) -> Iterator[EventView]:
         position = view.cause
 
 
-def _escaped(text: str) -> str:
-    """Escape a text as `_searchable` would, including its quotes and backslashes."""
-    return json.dumps(text, ensure_ascii=False)[1:-1].casefold()
+def _whole_word(word: str) -> re.Pattern[str]:
+    # The word comes first and the look back after it, so that the search can skip to it.
+    literal = re.escape(word)
+    start = f"(?<!{_LETTER}{literal})" if re.match(_LETTER, word[0]) else ""
+    end = f"(?!{_LETTER})" if re.match(_LETTER, word[-1]) else ""
+    return re.compile(literal + start + end)
 
 
-def _searchable(view: EventView) -> str:
-    return f"{view.actor} {json.dumps(view.body, ensure_ascii=False)}".casefold()
+def _holds(view: EventView, words: list[re.Pattern[str]]) -> bool:
+    text = " ".join((view.type, view.actor, *_texts(view.body))).casefold()
+    return all(word.search(text) for word in words)
+
+
+def _texts(value: Json) -> Iterator[str]:
+    """Yield the names and values in some JSON, unescaped."""
+    if isinstance(value, dict | list | tuple):
+        for part in value.items() if isinstance(value, dict) else value:
+            yield from _texts(part)
+    else:
+        yield value if isinstance(value, str) else json.dumps(value)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from hashlib import sha256
 from itertools import islice
 from typing import Literal, TypeAlias
 
@@ -80,10 +81,12 @@ def proposals(
 
 def proposal(session: Session, agent: str, identifier: str) -> ProposalView:
     with session.reading(agent) as memory:
-        return outcome(memory, _find(memory, identifier).position)
+        return outcome(memory, find(memory, identifier).position)
 
 
-def approve(session: Session, agent: str, identifier: str, reason: str = "") -> ProposalView:
+def approve(
+    session: Session, agent: str, identifier: str, reason: str = "", *, expect: str | None = None
+) -> ProposalView:
     """Adopt a waiting proposal. If its items have changed since, the gates check it again first."""
     # Catch up with the agent outside its lock, so that little is left to check under it.
     with session.reading(agent) as memory:
@@ -95,6 +98,11 @@ def approve(session: Session, agent: str, identifier: str, reason: str = "") -> 
         )
     with session.writing(agent) as tx:
         made, deferral = _find_waiting(tx, identifier)
+        if expect is not None and expect != fingerprint(tx, made):
+            raise ConflictError(
+                "The proposal, or an item that it rests on, has changed since it was shown. "
+                "Nothing was done. Read it again."
+            )
         if tx.restraints().stop([change.key for change in made.event.changes]):
             raise CheckFailedError(
                 "Learning is frozen, paused or pinned for what it changes. Lift that, then approve."
@@ -216,6 +224,14 @@ def outcome(memory: Memory, position: int) -> ProposalView:
     )
 
 
+def fingerprint(memory: Memory, made: Record[ProposalMade]) -> str:
+    """Identify a proposal's diff, and the content that it would now be applied to."""
+    keys = {*(change.key for change in made.event.changes), *made.event.reads}
+    now = sorted(state.revision or 0 for state in memory.states(memory.version(), keys).values())
+    diff = changes.proposed(memory, settling.base_of(memory, made), made.event.changes)
+    return sha256(ascii((now, diff)).encode()).hexdigest()
+
+
 def _statistics(memory: Memory, deferral: Record[ProposalDeferred]) -> dict[str, Figures]:
     """Return those that its gates measured, or an item's own if they have moved on since."""
     measured, made = deferral.event.stats, memory.log.latest(VersionMade, last=deferral.position)
@@ -245,7 +261,7 @@ def _fate(effects: list[Event]) -> tuple[State, str, int | None]:
     return "checking", "", None
 
 
-def _find(memory: Memory, identifier: str) -> Record[ProposalMade]:
+def find(memory: Memory, identifier: str) -> Record[ProposalMade]:
     found = re.fullmatch(r"p?([0-9]{1,18})", identifier)
     for record in memory.log.many([int(found[1])] if found else [], ProposalMade):
         return record
@@ -258,7 +274,7 @@ def _find(memory: Memory, identifier: str) -> Record[ProposalMade]:
 def _find_waiting(
     memory: Memory, identifier: str
 ) -> tuple[Record[ProposalMade], Record[ProposalDeferred]]:
-    made = _find(memory, identifier)
+    made = find(memory, identifier)
     effects = [record.event for record in memory.log.caused_by([made.position], Event)]
     if (state := _fate(effects)[0]) != "waiting":
         raise ConflictError(f"Proposal {identifier} does not wait for review: it is {state}.")

@@ -1,0 +1,79 @@
+"""An agent's learning policy and daily budget."""
+
+from typing import Annotated
+
+from fastapi import Form, Request, Response
+
+from minutebook.daemon.api.errors import status_of
+from minutebook.daemon.api.guard import CurrentCaller
+from minutebook.daemon.console.pages import Text
+from minutebook.daemon.console.rendering import go_to, link, page
+from minutebook.daemon.console.signing_in import new_router
+from minutebook.daemon.service.control import budget, settings, steering
+from minutebook.daemon.session import Session
+from minutebook.events.errors import MinutebookError
+from minutebook.events.types.control import LearningPolicy
+
+router = new_router()
+
+
+@router.get("/agents/{agent}/settings")
+def show(request: Request, caller: CurrentCaller, agent: str, saved: bool = False) -> Response:
+    return _page(request, caller.session, agent, saved=saved)
+
+
+@router.post("/agents/{agent}/settings/policy")
+def set_policy(
+    request: Request,
+    caller: CurrentCaller,
+    agent: str,
+    policy: Annotated[LearningPolicy, Form()],
+    expect: Annotated[int, Form()],
+    facts: Annotated[bool, Form()] = False,
+    reason: Text = "",
+) -> Response:
+    session = caller.session
+    switched = None if facts == settings.current(session, agent).facts else facts
+    try:
+        steering.set_policy(session, agent, policy, reason, facts=switched, expect=expect)
+    except MinutebookError as error:
+        return _page(request, session, agent, error, policy=policy, facts=facts, why_policy=reason)
+    return go_to(link(agent, "settings", saved="true"))
+
+
+@router.post("/agents/{agent}/settings/budget")
+def set_budget(
+    request: Request,
+    caller: CurrentCaller,
+    agent: str,
+    expect: Annotated[int, Form()],
+    cost: Annotated[float | None, Form()] = None,
+    tokens: Annotated[int | None, Form()] = None,
+    reason: Text = "",
+) -> Response:
+    session = caller.session
+    session.store.find(agent)  # Setting a budget would create it.
+    try:
+        budget.set_budget(session, agent, cost, tokens, reset=True, reason=reason, expect=expect)
+    except MinutebookError as error:
+        return _page(request, session, agent, error, cost=cost, tokens=tokens, why_budget=reason)
+    return go_to(link(agent, "settings", saved="true"))
+
+
+def _page(
+    request: Request,
+    session: Session,
+    agent: str,
+    error: MinutebookError | None = None,
+    *,
+    saved: bool = False,
+    **typed: object,
+) -> Response:
+    """Show what is in force. The forms hold that too, or else what was typed."""
+    now, used = settings.current(session, agent), budget.budget(session, agent)
+    form: dict[str, object] = {"policy": now.policy, "facts": now.facts}
+    form |= {"cost": now.limits.daily_cost, "tokens": now.limits.daily_tokens, **typed}
+    status = status_of(error)[0] if error else 200
+    return page(
+        request, "settings", status, now=now, budget=used, form=form, error=error, saved=saved
+    )
