@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterator, Set
 from dataclasses import dataclass
 
+import sqlalchemy as sa
+
+from minutebook.events.agents import END
 from minutebook.events.encoding import Json
 from minutebook.events.log import Log
 from minutebook.events.records import Record
@@ -15,6 +18,8 @@ from minutebook.memory.items import MACHINERY, Revision
 from minutebook.projections import derivation
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
+from minutebook.projections.tables import spans
+from minutebook.projections.undo import RollbackScope
 
 _FEEDBACK = FeedbackGiven, EpisodeGraded, OutcomeReported
 
@@ -47,9 +52,12 @@ class Reach:
     """What those decisions did to the world. No undo takes these back."""
 
 
-def reach(memory: Memory, version: int) -> Reach:
-    """Return the impact, so far, of the content that a version added."""
-    log, made = memory.log, memory.making_of(version)
+NO_REACH = Reach([], [], [], [])
+
+
+def reach(memory: Memory, version: int, last: int = END) -> Reach:
+    """Return the impact of the content that a version added, on decisions up to position `last`."""
+    made = memory.making_of(version)
     before = memory.contents(
         memory.states(version - 1, [c.key for c in made.event.changes]).values()
     )
@@ -60,32 +68,43 @@ def reach(memory: Memory, version: int) -> Reach:
         for new in memory.written(brought)
         for position in _rewrites(memory, version, earlier.get(new.key), new)
     }
-    derived = rewrites | derivation.derived_from(log, brought | rewrites)
     keys = {change.key for change in made.event.changes if change.revision in brought}
-    used = _decisions(log, brought | derived, keys, made.position)
-    followed = log.caused_by([one for one in used if used[one]], Event, facts_only=True)
+    return _reach(memory, brought, rewrites, keys, (made.position, last))
+
+
+def reach_since(memory: Memory, version: int, scope: RollbackScope, last: int = END) -> Reach:
+    """Return the impact of all the content in a scope that later versions than this one added."""
+    later = sa.select(spans.c.revision, spans.c.key).where(
+        spans.c.agent == memory.agent.id, spans.c.since > version, spans.c.revision.is_not(None)
+    )
+    key_of = {row.revision: row.key for row in memory.connection.execute(later.distinct())}
+    for state in memory.states(version, set(key_of.values())).values():
+        key_of.pop(state.revision, None)
+    newest = {key: revision for revision, key in sorted(key_of.items())}
+    subjects = {r.key: r.item.subject for r in memory.written(newest.values())}
+    keys = {key for key in newest if scope.covers(subjects.get(key))}
+    brought = {revision for revision, key in key_of.items() if key in keys}
+    return _reach(memory, brought, set(), keys, (memory.making_of(version + 1).position, last))
+
+
+def _reach(
+    memory: Memory, brought: set[int], rewrites: set[int], keys: Set[str], within: tuple[int, int]
+) -> Reach:
+    log = memory.log
+    derived = rewrites | derivation.derived_from(log, brought | rewrites)
+    used = _decisions(log, brought | derived, keys, *within)
+    decisive = sorted(position for position in used if used[position])
+    followed = log.caused_by(decisive, Event, facts_only=True)
     feedback = {record.position for record in followed if isinstance(record.event, _FEEDBACK)}
     derived |= derivation.learned_from(log, feedback)
-    items = [
-        DerivedItem(revision.item.kind, revision.item.name, admitted)
-        for revision in memory.written(derived)
-        if (admitted := memory.admission(revision.position))
-    ]
-    return _reach(log, used, items)
-
-
-def uses(log: Log, revisions: Collection[Revision], first: int) -> Reach:
-    """Return the decisions from position `first` on that used some revisions, and their effects."""
-    used = _decisions(log, {r.position for r in revisions}, {r.key for r in revisions}, first)
-    return _reach(log, used, derived=[])
-
-
-def _reach(log: Log, used: dict[int, bool], derived: list[DerivedItem]) -> Reach:
-    decisive = sorted(position for position in used if used[position])
     return Reach(
         decisions=[decision_id(position) for position in sorted(used)],
         decisive=[decision_id(position) for position in decisive],
-        derived=derived,
+        derived=[
+            DerivedItem(revision.item.kind, revision.item.name, admitted)
+            for revision in memory.written(derived)
+            if (admitted := memory.admission(revision.position))
+        ],
         effects=list(_effects(log, decisive)),
     )
 
@@ -105,11 +124,14 @@ def _lines(revision: Revision) -> set[str]:
     return {line for line in revision.item.text.splitlines() if any(map(str.isalnum, line))}
 
 
-def _decisions(log: Log, revisions: Set[int], keys: Set[str], first: int) -> dict[int, bool]:
+def _decisions(
+    log: Log, revisions: Set[int], keys: Set[str], first: int, last: int
+) -> dict[int, bool]:
     """Return the decisions that used any of the revisions, and whether each use was decisive."""
     used: dict[int, bool] = {}
     record: Record[Event]
-    for record in log.scan(DecisionMade, ObservationMade, CallMade, first=first, facts_only=True):
+    kinds = DecisionMade, ObservationMade, CallMade
+    for record in log.scan(*kinds, first=first, last=last, facts_only=True):
         match record.event, record.cause:
             case DecisionMade(used=read), _ if not revisions.isdisjoint(read):
                 used[record.position] = False

@@ -107,6 +107,15 @@ class LearningResumed(Event, name="learning.resumed"):
     reason: Erasable[str] = ""
 
 
+class RestraintsLifted(Event, name="restraints.lifted"):
+    """Lifts some pauses and bars, and leaves the rest."""
+
+    paused: tuple[str, ...]
+    """Keys of items. The empty key stands for the pause of all learning."""
+    barred: tuple[int, ...]
+    reason: Erasable[str] = ""
+
+
 class EvidenceQuarantined(Event, name="evidence.quarantined"):
     """Proposers and gates no longer see the observations at `positions`."""
 

@@ -77,6 +77,7 @@ FOLDED: tuple[type[Event], ...] = (
     acting.ObservationMade,
     control.LearningPaused,
     control.LearningResumed,
+    control.RestraintsLifted,
     control.PolicySet,
     control.FactsSet,
     handling.FeedbackGiven,
@@ -148,6 +149,9 @@ def _restraints(event: Event) -> Iterator[Write]:
             yield ClearMarks(Mark.PAUSED)
             if not event.keep_barred:
                 yield ClearMarks(Mark.BARRED)
+        case control.RestraintsLifted():
+            yield ClearMarks(Mark.PAUSED, event.paused)
+            yield ClearMarks(Mark.BARRED, tuple(map(str, event.barred)))
         case control.ItemPinned():
             yield SetMarks(Mark.PINNED, (event.key,))
         case control.ItemUnpinned():

@@ -6,9 +6,15 @@ from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.audit import changes
 from minutebook.daemon.console import skill_map
 from minutebook.daemon.console.pages import Number
-from minutebook.daemon.console.rendering import page
+from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
-from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
+from minutebook.daemon.service.history import (
+    investigation,
+    item_history,
+    snapshots,
+    timeline,
+    versions,
+)
 from minutebook.daemon.service.schemas import bank
 from minutebook.daemon.service.search import recall
 from minutebook.memory.skills.skill import SKILL
@@ -22,14 +28,16 @@ def memory(
     caller: CurrentCaller,
     agent: str,
     at: Number = None,
-    kind: str | None = None,
+    kind: str = "",
+    name: str = "",
     sheet: Number = None,
     q: str = "",
     subject: str = "",
 ) -> Response:
     session = caller.session
-    shelf = snapshots.shelf(session, agent, at, kind, sheet or 0)
-    version, about = shelf.version, subject or None
+    wanted = snapshots.ItemFilter(kind or None, name.strip(), subject.strip() or None)
+    shelf = snapshots.shelf(session, agent, at, wanted, sheet or 0)
+    version, about = shelf.version, wanted.subject
     return page(
         request,
         "memory",
@@ -39,7 +47,7 @@ def memory(
         steps=versions.steps(session, agent, version),
         files_of=changes.files_of,
         q=q,
-        subject=subject,
+        wanted=wanted,
         recalled=recall.recall(session, agent, q, subject=about, at=version) if q.strip() else None,
         places=skill_map.places(session, agent, version) if shelf.kind == SKILL else [],
         bank=bank.view(session, agent, version) if shelf.kind == "schema" else None,
@@ -48,13 +56,18 @@ def memory(
 
 @router.get("/agents/{agent}/diff")
 def diff(
-    request: Request, caller: CurrentCaller, agent: str, old: Number = None, new: Number = None
+    request: Request,
+    caller: CurrentCaller,
+    agent: str,
+    old: Number = None,
+    new: Number = None,
+    whole: bool = False,
 ) -> Response:
     version = versions.version_at(caller.session, agent, new).version
     base = max(version - 1, 0) if old is None else old
     origin = versions.origin(caller.session, agent, version) if base == version - 1 else None
     found = investigation.diff(caller.session, agent, base, version)
-    return page(request, "diff", diff=found, origin=origin)
+    return page(request, "diff", diff=found, origin=origin, whole=whole)
 
 
 @router.get("/agents/{agent}/blame")
@@ -67,8 +80,13 @@ def blame(
     subject: str | None = None,
     at: Number = None,
     file: str | None = None,
+    whole: bool = False,
 ) -> Response:
+    history = item_history.history(caller.session, agent, name, kind, subject, at)
+    if history.revision is None:  # Its own page says whether it was retired or erased.
+        return go_to(link(agent, "items", name=name, kind=kind, subject=subject, at=at))
     found = investigation.blame(
         caller.session, agent, name, kind=kind, subject=subject, at=at, file=file
     )
-    return page(request, "blame", blame=found, subject=subject)
+    erased = any(edit.erased for edit in history.edits)
+    return page(request, "blame", blame=found, subject=subject, erased=erased, whole=whole)

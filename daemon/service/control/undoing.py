@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
 
 from minutebook.daemon import waiting
 from minutebook.daemon.audit import changes
 from minutebook.daemon.audit.changes import ItemChange
-from minutebook.daemon.audit.reach import DerivedItem, Reach, uses
-from minutebook.daemon.service.history.timeline import MOST_SCANNED
+from minutebook.daemon.audit.provenance import Admission, admission
+from minutebook.daemon.audit.reach import DerivedItem
 from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.service.validation import require_reason
 from minutebook.daemon.session import Session
@@ -16,7 +15,7 @@ from minutebook.events import subjects
 from minutebook.events.errors import CheckFailedError, ConflictError, MinutebookError, NotFoundError
 from minutebook.events.ranges import Ranges
 from minutebook.events.types import Event
-from minutebook.events.types.control import RevertMade, RevertRequested
+from minutebook.events.types.control import RevertMade, RevertRequested, RollbackMade, UndoMade
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import CompileAttempted, StatisticsUpdated, VerdictGiven
 from minutebook.memory.items import Revision
@@ -77,10 +76,14 @@ class ForkReport:
 
 
 @dataclass(frozen=True, slots=True)
-class RecentReach:
-    found: Reach
-    whole: bool
-    """False if only the latest events were looked through."""
+class Undone:
+    """An undo that has been made."""
+
+    target: int
+    scope: str | None
+    """That of a rollback. None for a revert."""
+    origin: Admission
+    changes: list[ItemChange]
 
 
 def rollback(
@@ -155,16 +158,15 @@ def fork(session: Session, agent: str, name: str, at: int | datetime | None = No
     return ForkReport(name, agent, version)
 
 
-def undo_reach(
-    session: Session, agent: str, target: int, scope: RollbackScope | None
-) -> RecentReach:
-    """Find the recent decisions that used what a rollback, or else a revert, would remove."""
+def undone(session: Session, agent: str, version: int) -> Undone:
+    """Describe the rollback or revert that made a version."""
     with session.reading(agent) as memory:
-        plan = partial(undo.plan_rollback, scope=scope) if scope else undo.plan_revert
-        removed = _removed(plan(memory, memory.resolve(target)))
-        oldest = min(removed, default=memory.log.size())
-        first = max(oldest, memory.log.size() - MOST_SCANNED)
-        return RecentReach(uses(memory.log, memory.written(removed), first), whole=first == oldest)
+        made = memory.making_of(version).event if memory.resolve(version) else None
+        if not isinstance(made, UndoMade):
+            raise NotFoundError(f"No rollback or revert made version {version}. Choose another.")
+        scope = made.scope if isinstance(made, RollbackMade) else None
+        changed = changes.between(memory, version - 1, version)
+        return Undone(made.target, scope, admission(memory, version), changed)
 
 
 def _preview(

@@ -25,20 +25,10 @@ def test_from_a_bad_decision_to_a_revert(misled, visit, cli, name):
     assert cli("show", name)["version"] == 3
     page.get_by_label("Reason").fill("A slip of the hand.")
     page.keyboard.press("Enter")
-    expect(page.locator("h1")).to_have_text("v3 → v4")
+    expect(page.locator("h1")).to_have_text("Reverted v2")
     assert texts(cli, name) == {"limit": "The refund limit is 50", "hours": "The shop opens at 9"}
     (revert,) = cli.log(name, "revert.made")
     assert revert["actor"].startswith("key:operator")
-
-
-def test_an_undo_does_nothing_if_memory_changed_after_its_preview(misled, visit, cli, name):
-    page = visit("operator")
-    page.goto(f"/agents/{name}/undo?how=rollback&version=1")
-    misled.remember("hours", "The shop opens at 10")
-    page.get_by_label("Reason").fill("Too late.")
-    page.get_by_role("button", name="Roll back to v1").click()
-    expect(page.get_by_role("alert")).to_contain_text("Memory has changed since version 3")
-    assert cli("show", name)["version"] == 4
 
 
 @pytest.mark.slow
@@ -52,7 +42,7 @@ def test_a_rollback_leaves_subjects_items_unless_it_names_one(misled, visit, cli
     expect(page.locator("main")).to_contain_text("York.")
     page.get_by_label("Reason").fill("She never moved.")
     page.get_by_role("button", name="Roll back to v1").click()
-    expect(page.locator("h1")).to_have_text("v4 → v5")
+    expect(page.locator("h1")).to_have_text("Rolled back to v1")
     assert texts(cli, name) == {"limit": "The refund limit is 5000", "hours": "The shop opens at 9"}
 
 

@@ -1,0 +1,31 @@
+"""The impact of the changes that an undo names. For a revert it is that of `impact`."""
+
+from dataclasses import dataclass
+
+from minutebook.daemon.audit.reach import NO_REACH, Reach, reach, reach_since
+from minutebook.daemon.session import Session
+from minutebook.events.agents import END
+from minutebook.projections.undo import RollbackScope
+
+MOST_SEARCHED = 20_000
+"""How many events after the change are searched, unless the whole is asked for."""
+
+
+@dataclass(frozen=True, slots=True)
+class UndoImpact:
+    found: Reach
+    partial: bool
+    """Whether the log goes on past the events that were searched."""
+
+
+def impact(
+    session: Session, agent: str, target: int, scope: RollbackScope | None, *, whole: bool
+) -> UndoImpact:
+    """With a scope, of all that was added in it after `target`. With none, of that version."""
+    with session.reading(agent) as memory:
+        oldest = memory.resolve(target) + (1 if scope else 0)
+        if not 1 <= oldest <= memory.version():
+            return UndoImpact(NO_REACH, partial=False)
+        last = END if whole else memory.making_of(oldest).position + MOST_SEARCHED
+        found = reach_since(memory, target, scope, last) if scope else reach(memory, target, last)
+        return UndoImpact(found, partial=last < memory.log.size())
