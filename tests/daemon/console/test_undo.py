@@ -126,7 +126,8 @@ def test_after_an_undo_each_pause_and_bar_is_lifted_on_its_own(agent, visit, ses
     expect(page.locator("#quarantine")).to_have_count(0)
 
     cli("erase", name, "--item", "limit")
-    page.reload()
+    page.goto(f"/agents/{name}")
+    page.get_by_role("link", name="See what is barred").click()
     expect(page.locator("#bars li")).to_have_text(["erased"])
     press("Lift the bar")
     assert restraints() == (False, 0, 0)
