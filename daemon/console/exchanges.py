@@ -47,6 +47,11 @@ def exchange(call: Call) -> Exchange | None:
     )
 
 
+def is_chat(value: Json) -> bool:
+    """Whether a value is a list of messages as an `Exchange` has them, and holds nothing else."""
+    return bool(value) and value == objects(value) and all(map(_is_message, value))
+
+
 def without_media(value: Json) -> Json:
     """Put the type and the size of each image, sound or file in place of its base64."""
     match value:
@@ -60,6 +65,15 @@ def without_media(value: Json) -> Json:
                 value = value | {"data": _label(kind, data)}
             return {name: without_media(part) for name, part in value.items()}
     return value
+
+
+def _is_message(message: Body) -> bool:
+    calls = message.get("tool_calls", [])
+    return (
+        message.keys() - {"tool_calls"} == {"role", "content"}
+        and calls == objects(calls)
+        and all(call.keys() == {"name", "arguments"} for call in calls)
+    )
 
 
 def _with_text_parts(value: Json) -> Json:

@@ -11,7 +11,7 @@ from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.audit.story import Story
 from minutebook.daemon.console.comparison import ObservationDiff, compare
-from minutebook.daemon.console.exchanges import exchange, without_media
+from minutebook.daemon.console.exchanges import exchange, is_chat, without_media
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
@@ -21,7 +21,6 @@ from minutebook.daemon.service.integrity import bundles, proofs
 from minutebook.daemon.service.learning import feedback
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.decisions import built_in
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
 router = new_router()
@@ -85,9 +84,7 @@ def _page(request: Request, session: Session, status: int, **given: object) -> R
         status,
         story=story,
         by_step={call.ordinal: call for call in story.calls},
-        is_chat=story.handler == built_in.RESPOND
-        and story.via != "handler"
-        and isinstance(story.saw, list),
+        is_chat=is_chat,
         comparison=_comparison(story),
         neighbours=listing.neighbours(session, agent, identifier),
         public_key=_public_key(session),

@@ -23,6 +23,15 @@ BOT = """
 import os, minutebook
 agent = minutebook.connect().agent(os.environ["AGENT"])
 
+@minutebook.pure
+def look_up(limit):
+    with open(os.environ["TRAIL"], "a") as trail:
+        trail.write("Called.")
+
+@agent.decides
+def check(d):
+    d.tool("look_up", look_up, d.recall("refund limit", k=1)[0].text)
+
 @agent.decides
 def handle(d, amount, api_key=""):
     limit = int(d.recall("refund limit", k=1)[0].text.split()[-1])
@@ -31,12 +40,14 @@ def handle(d, amount, api_key=""):
 
 
 def test_an_auditor_replays_on_a_worker_and_checks_an_export(
-    load_app, api, visit, session, cli, name, tmp_path
+    load_app, api, visit, session, cli, name, tmp_path, monkeypatch
 ):
+    monkeypatch.setenv("TRAIL", str(tmp_path / "trail"))
     bot = load_app("desk_bot", BOT)
     for limit in (50, 5000):
         bot.agent.remember("limit", f"The refund limit is {limit}")
     plain, sealed = bot.handle(900).id, bot.handle(900, api_key=SECRET).id
+    bot.check()
     (tmp_path / "desk_bot.py").write_text(BOT.replace('"paid"', '"rewritten since"'))
     page, auditor = visit("auditor"), api.as_("auditor", name)
     page.goto(f"/agents/{name}/decisions/{plain}")
@@ -51,8 +62,9 @@ def test_an_auditor_replays_on_a_worker_and_checks_an_export(
         page.get_by_role("button", name="Ask").click()
         expect(page.locator(".notice")).to_contain_text("Changed. The result differs")
 
-        assert auditor.post("/replay", json={}).json()["identical"] == 2
-        open_, withheld = auditor.post("/whatif", json={"at": 1}).json()["details"]
+        assert auditor.post("/replay", json={}).json()["identical"] == 3
+        open_, withheld, blocked = auditor.post("/whatif", json={"at": 1}).json()["details"]
+        assert (blocked["status"], (tmp_path / "trail").read_text()) == ("unknown", "Called.")
         assert open_["result"] == "escalated " + "." * 9000
         assert (withheld["status"], withheld["result"]) == ("diverged", None)
         assert "only an operator" in withheld["detail"]
@@ -92,7 +104,11 @@ def test_a_model_call_is_shown_whole(api, visit, name):
     }
     reply = {"text": "Refunding now.", "tool_calls": [{"id": "1", "function": function}]}
     client = api.as_("operator", name)
-    about = {"input": image, "subject": "ann", "conversation": "chat-7"}
+    about = {
+        "input": [{"role": "user", "content": [image]}],
+        "subject": "ann",
+        "conversation": "chat-7",
+    }
     decision = client.post("/decisions", json=about).json()["id"]
     call = {"ordinal": 1, "sort": "llm", "name": "decide", "request": request, "reply": reply}
     client.post(f"/decisions/{decision}/calls", json=call).raise_for_status()
@@ -110,6 +126,7 @@ def test_a_model_call_is_shown_whole(api, visit, name):
         assert text not in step.inner_text()
         step.locator(fold).first.click()
         assert text in step.inner_text()
+    expect(page.locator(".card .turn")).to_contain_text("image/png")
     assert PICTURE[:64] not in page.content()
     assert page.locator("html").evaluate("root => root.scrollWidth") == 390
     links = [page.get_by_role("link", name=n, exact=True) for n in ("ann", "chat-7")]
