@@ -7,10 +7,10 @@ from datetime import datetime
 from minutebook.daemon.session import Session
 from minutebook.events.records import Record
 from minutebook.events.types.acting import Match
-from minutebook.events.types.handling import ConversationScored, DecisionOpened
+from minutebook.events.types.handling import ConversationScored, DecisionOpened, FeedbackGiven
 from minutebook.events.types.tools import ToolObserved
 from minutebook.memory.conversations.transcript import Asked, Entry, Made, Transcript
-from minutebook.memory.decisions.decision import DecisionRecord, DecisionState
+from minutebook.memory.decisions.decision import Call, DecisionRecord, DecisionState
 from minutebook.memory.items import Revision
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.tools import calls
@@ -37,6 +37,14 @@ class Line:
     recalled: Sequence[Revision] = ()
     """Those of the items that it recalled which are not erased."""
 
+    @property
+    def tool(self) -> str | None:
+        """The name of the tool or effect that it calls, if it calls one."""
+        match self.entry:
+            case Asked(name=name) | Made(Call(sort="tool" | "effect", name=name)):
+                return name
+        return None
+
 
 @dataclass(frozen=True, slots=True)
 class Turn:
@@ -44,6 +52,7 @@ class Turn:
     lines: list[Line]
     input_erased: bool
     result_erased: bool
+    feedback: Record[FeedbackGiven] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +110,8 @@ def _turns(memory: Memory, openings: Sequence[Record[DecisionOpened]]) -> list[T
     for opened, state, record, entries in read:
         own = [one.event for one in observed if one.cause == opened.position and not one.erased]
         lines = [_line(entry, state, revisions, own) for entry in entries]
-        turns.append(Turn(record, lines, opened.erased, bool(state.closed and state.closed.erased)))
+        erased = opened.erased, bool(state.closed and state.closed.erased)
+        turns.append(Turn(record, lines, *erased, state.feedback))
     return turns
 
 

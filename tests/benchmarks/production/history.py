@@ -81,14 +81,24 @@ class History:
         )
         self.times.append(log.time)
 
+    def _open(self, log):
+        """Open a decision. Return its position, and the tokens that its events carry."""
+        return log.append(self._opening()), ()
+
+    def _opening(self, **about):
+        fixed = {"code": None, "key_hash": None, "input": "A refund?"}
+        return DecisionOpened(version=self.version, **fixed, **about)
+
     def _decide(self, log):
         used = [self.revisions[number] for number in self.random.sample(range(NOTES), RECALLED)]
-        opening = DecisionOpened(version=self.version, code=None, key_hash=None, input="A refund?")
-        opened = log.append(opening)
+        opened, tokens = self._open(log)
         call = partial(CallMade, decision=opened, status="returned")
-        log.append(call(ordinal=1, sort="recall", used=used, reply=used), opened)
-        log.append(call(ordinal=2, sort="tool", name="get_order", reply={"total": 80}), opened)
-        log.append(DecisionClosed(failed=False, result="Escalated."), opened)
+        for event in (
+            call(ordinal=1, sort="recall", used=used, reply=used),
+            call(ordinal=2, sort="tool", name="get_order", reply={"total": 80}),
+            DecisionClosed(failed=False, result="Escalated."),
+        ):
+            log.append(event, opened, tokens)
         self.decisions.append(opened)
 
 

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 from minutebook.events import bulk
 from minutebook.events.encoding import encode
-from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash
+from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash, subject_token
 from minutebook.events.records import Body, StoredEvent
-from minutebook.events.storage.tables import heads
+from minutebook.events.storage.tables import heads, subjects
 from minutebook.projections.folding.fold import fold
 from minutebook.projections.folding.writes import apply
 from tests.benchmarks.support.lab import ACTOR
@@ -21,7 +21,7 @@ class BulkLog:
     """Appends through COPY. Hashes and projections are the real ones."""
 
     def __init__(self, tx):
-        self._tx, self._events, self._writes = tx, [], []
+        self._tx, self._events, self._writes, self._subjects = tx, [], [], []
         self.size = tx.log.size()
         self.time = next(tx.log.stored(None, self.size)).envelope.time
 
@@ -41,13 +41,22 @@ class BulkLog:
             self.flush()
         return self.size
 
+    def token(self, name):
+        """Return a token for a subject, or a conversation's label, that has none yet."""
+        salt = os.urandom(SALT_BYTES)
+        row = {"family": self._tx.agent.family, "salt": salt, "name": name}
+        self._subjects.append(row | {"token": subject_token(salt, name)})
+        return self._subjects[-1]["token"]
+
     def flush(self):
         connection, agent = self._tx.connection, self._tx.agent
+        if self._subjects:
+            connection.execute(subjects.insert(), self._subjects)
         bulk.insert(connection, agent, self._events)
         apply(connection, agent.id, self._writes)
         head = heads.update().where(heads.c.agent == agent.id)
         connection.execute(head.values(size=self.size, time=self.time))
-        self._events, self._writes = [], []
+        self._events, self._writes, self._subjects = [], [], []
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.console.pages import conversations, decisions
+from minutebook.daemon.service.control import erasure
 from minutebook.daemon.service.conversations import finding, reading
 from minutebook.events.types.tools import ToolObserved
 from minutebook.projections import filtering
@@ -48,6 +49,7 @@ def desk(session, name, cli, tmp_path):
     @agent.decides
     def handle(d, text):
         d.recall("refund")
+        d.predict("share", among=2)
         return f"Paid {d.tool('share', lambda among: 12 // among, among=int(text[-1]))}"
 
     handle("Split it by 2", subject=ANN, conversation="refund", key="T-1")
@@ -133,6 +135,7 @@ def test_a_failed_conversation_is_found_read_and_scored(
     )
     whole = [one["content"] for one in FAILED if one["role"] in ("user", "assistant")]
     assert said(page) == whole
+    expect(page.locator(".outline a")).to_have_attribute("href", f"#{turns[1].id}")
     assert counted(page, "turns") == len(turns)
 
     desk.feedback(conversation="trip/1", subject=ANN, score=0.25)
@@ -161,6 +164,12 @@ def test_a_failed_conversation_is_found_read_and_scored(
         url = page.locator("[rel=next]").count() and page.get_attribute("[rel=next]", "href")
     assert sorted(names) == ["nobody's", "refund", "trip/1", "trip/1"]
 
+    monkeypatch.setattr(finding, "MOST_SEARCHED", len(turns))
+    erasure.erase_before(session, name, turns[0].time, erasure.EraseOptions())
+    page.goto(f"/agents/{name}/conversations?subject={ANN}&score_below=1")
+    page.get_by_role("link", name="erased").click()
+    expect(page.locator(".turn").first).to_contain_text("This turn's input has been erased")
+
 
 def test_handled_and_proxied_turns_show_what_they_recalled(desk, provider, api, visit, name, cli):
     provider.answer = lambda sent: Say(f"Reply {len(provider.sent)}")
@@ -183,6 +192,7 @@ def test_handled_and_proxied_turns_show_what_they_recalled(desk, provider, api, 
     page.goto(f"/agents/{name}/conversations?name=refund")
     page.get_by_role("link", name="refund", exact=True).click()
     expect(page.locator(".tool.failed").last).to_contain_text("ZeroDivisionError")
+    expect(page.locator(".tool").first).to_contain_text("The rulebook cannot tell")
     assert said(page) == ["Split it by 2", "Paid 6", "Split it by 0"]
     cli("erase", name, "--item", "limit")
     page.reload()
