@@ -143,7 +143,8 @@ def test_an_item_goes_with_all_its_revisions_and_what_quoted_it(
     assert tables_holding(owner, word) == set()
     assert texts() == texts(at=2) == {"tea": "We sell tea."}
     assert [cli("replay", name, one.id)["erased"] for one in (before, quoting)] == [0, 1]
-    assert cli("impact", name, 2)["changes"] == []
+    (change,) = cli("impact", name, 2)["changes"]
+    assert (change["name"], change["diff"], change["erased"]) == ("[erased]", [], True)
     assert_sound(cli, name)
 
 
