@@ -53,6 +53,10 @@ def by_id(connection: sa.Connection, agent_id: int) -> Agent:
     return agent
 
 
+def by_uuid(connection: sa.Connection, uuid: str) -> Agent | None:
+    return _load(connection, agents.c.uuid == UUID(uuid))
+
+
 def list_agents(connection: sa.Connection, family: UUID | None = None) -> list[Agent]:
     """Return all agents, or one family's, oldest first."""
     query = sa.select(agents.c.id).order_by(agents.c.id)

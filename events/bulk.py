@@ -53,17 +53,30 @@ def append_after(
 
     They take its time and actor. They must have bodies and no sources, and nothing folds them.
     """
-    connection, agent = log.connection, log.agent
-    tokens = [] if subject is None else [subjects.token(connection, agent.family, subject)]
+    connection, family = log.connection, log.agent.family
+    tokens = [] if subject is None else [subjects.token(connection, family, subject)]
+    append_many(log, opening, ((event, tokens) for event in following), cause=opening.position)
 
-    def stored(position: int, event: Event) -> StoredEvent:
+
+def append_many(
+    log: Log,
+    opening: Record[Event],
+    following: Iterable[tuple[Event, list[bytes]]],
+    *,
+    cause: int | None,
+) -> None:
+    """Like `append_after`, with any cause, and with the tokens of each event's subjects."""
+    connection, agent = log.connection, log.agent
+
+    def stored(position: int, entry: tuple[Event, list[bytes]]) -> StoredEvent:
+        event, tokens = entry
         facts, body = event.split()
         salt, text = os.urandom(SALT_BYTES), serialise(body, verbatim=event.verbatim)
         envelope = Envelope(
             agent.uuid,
             position,
             opening.time,
-            opening.position,
+            cause,
             event.type_name,
             event.type_version,
             opening.actor,

@@ -22,6 +22,13 @@ _TOKENS = Statement("""
     SELECT token FROM minutebook.subjects
     WHERE family = :family AND minutebook.normal_name(name) = :name
 """)
+_TOKENS_BY_NAME = Statement("""
+    SELECT wanted, token FROM unnest(CAST(:names AS text[])) AS wanted, LATERAL (
+        SELECT family, token FROM minutebook.subjects
+        WHERE minutebook.normal_name(name) = wanted OFFSET 0
+    ) AS found
+    WHERE family = :family ORDER BY token
+""")
 _NAMESAKES = Statement("""
     SELECT token FROM minutebook.subjects WHERE family = :family AND starts_with(name, :start)
 """)
@@ -85,11 +92,35 @@ def tokens(connection: sa.Connection, family: UUID, name: str) -> list[bytes]:
     return sorted(token for (token,) in _TOKENS(connection, family=family, name=check(name)))
 
 
+def tokens_by_name(
+    connection: sa.Connection, family: UUID, names: Collection[str]
+) -> dict[str, list[bytes]]:
+    """Return the `tokens` of many subjects, with one query."""
+    if len(names) <= 1:
+        return {name: tokens(connection, family, name) for name in names}
+    found: dict[str, list[bytes]] = {check(name): [] for name in names}
+    for name, one in _TOKENS_BY_NAME(connection, family=family, names=list(found)):
+        found[name].append(one)
+    return {name: found[normal(name)] for name in names}
+
+
 def tokens_to_erase(connection: sa.Connection, family: UUID, name: str) -> list[bytes]:
     """Return a name's tokens. A conversation's include those of its `numbered` namesakes."""
     start = name + _ROW if name.startswith(CONVERSATION) else None
     rows = _NAMESAKES(connection, family=family, start=start) if start else ()
     return [*tokens(connection, family, name), *(token for (token,) in rows)]
+
+
+def names(connection: sa.Connection, family: UUID) -> dict[bytes, str]:
+    """Return the normalised name behind each of a family's tokens. Some are conversations'."""
+    query = sa.select(subjects.c.token, subjects.c.name).where(subjects.c.family == family)
+    return {row.token: normal(row.name) for row in connection.execute(query)}
+
+
+def describe(name: str) -> str:
+    """Word a subject's name, or a conversation's label, for a message."""
+    sort = "conversation" if name.startswith(CONVERSATION) else "subject"
+    return f"the {sort} {name.removeprefix(CONVERSATION)!r}"
 
 
 def all_tokens(connection: sa.Connection, family: UUID, some: Collection[bytes]) -> set[bytes]:
@@ -100,9 +131,21 @@ def all_tokens(connection: sa.Connection, family: UUID, some: Collection[bytes])
 
 def token(connection: sa.Connection, family: UUID, name: str) -> bytes:
     """Return the token to write for a subject, and create one if it has none."""
-    if known := tokens(connection, family, name):
-        return known[0]
-    name, salt = normal(name), os.urandom(SALT_BYTES)
-    made = subject_token(salt, name)
-    connection.execute(subjects.insert().values(family=family, token=made, salt=salt, name=name))
-    return made
+    return tokens_to_write(connection, family, [name])[name]
+
+
+def tokens_to_write(
+    connection: sa.Connection, family: UUID, names: Collection[str]
+) -> dict[str, bytes]:
+    """Return the `token` of each of several different subjects."""
+    chosen, rows = {}, []
+    for name, known in tokens_by_name(connection, family, names).items():
+        if known:
+            chosen[name] = known[0]
+        else:
+            salt = os.urandom(SALT_BYTES)
+            chosen[name] = subject_token(salt, normal(name))
+            rows.append({"token": chosen[name], "salt": salt, "name": normal(name)})
+    if rows:
+        connection.execute(subjects.insert().values(family=family), rows)
+    return chosen

@@ -21,6 +21,7 @@ _UNFINISHED = (
     learning.RevisionWritten,
     learning.CompileAttempted,
     learning.ProposalMade,
+    learning.PromotionMade,
     learning.VerdictGiven,
     DecisionMade,
 )

@@ -24,13 +24,14 @@ _LATEST = Statement(
     "SELECT coalesce(max(version), 0) FROM minutebook.versions WHERE agent = :agent"
 )
 _STATE = spans.c.key, spans.c.kind, spans.c.revision, spans.c.stats
+# Only the primary key serves this order, so stale statistics cannot lead to another index.
 _STATES = Statement("""
     SELECT key, kind, revision, stats
     FROM unnest(CAST((SELECT CAST(:keys AS text[])) AS text[])) AS wanted, LATERAL (
-        SELECT * FROM minutebook.spans WHERE agent = :agent AND key = wanted AND until > :version
-        ORDER BY until LIMIT 1
+        SELECT * FROM minutebook.spans WHERE (agent, key, until) > (:agent, wanted, :version)
+        ORDER BY agent, key, until LIMIT 1
     ) AS span
-    WHERE since <= :version AND revision IS NOT NULL
+    WHERE agent = :agent AND key = wanted AND since <= :version AND revision IS NOT NULL
 """)
 _MARKED = Statement("""
     SELECT target FROM minutebook.marks

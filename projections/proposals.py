@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, TypeAlias
 
-from minutebook.events import subjects
+from minutebook.events import bulk, subjects
 from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.control import RollbackMade, UndoMade
@@ -23,7 +23,7 @@ from minutebook.events.types.learning import (
 from minutebook.memory.adoption import Standing, objection
 from minutebook.memory.drafts import Draft
 from minutebook.memory.gates import Verdict
-from minutebook.memory.items import Item, Revision, item_key
+from minutebook.memory.items import Identity, Item, Revision, item_key
 from minutebook.projections import counterexamples, spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
@@ -44,17 +44,41 @@ def write(
     item = item.normalised()
     subject = item.subject
     token = b"" if subject is None else subjects.token(tx.connection, tx.agent.family, subject)
-    written = RevisionWritten(
-        key=spellings.key_in_use(tx, item.identity) or item_key(item.kind, item.name, token),
+    key = spellings.key_in_use(tx, item.identity) or item_key(item.kind, item.name, token)
+    record = tx.append(_written(key, item, derived_from), cause=cause, subject=subject)
+    return Revision(record.position, key, item, tuple(derived_from))
+
+
+def write_many(
+    tx: Transaction, items: Sequence[Item], held: Mapping[Identity, Revision]
+) -> list[Revision]:
+    """Record many normalised items at once. `held` has the revisions that they replace."""
+    whose = {item.subject for item in items if item.subject is not None}
+    tokens = subjects.tokens_to_write(tx.connection, tx.agent.family, whose)
+    entries: list[tuple[RevisionWritten, list[bytes]]] = []
+    for item in items:
+        about = [] if item.subject is None else [tokens[item.subject]]
+        old = held.get(item.identity)
+        key = old.key if old else item_key(item.kind, item.name, *about)
+        entries.append((_written(key, item), about))
+    first = tx.append(entries[0][0], subject=items[0].subject)
+    bulk.append_many(tx.log, first, entries[1:], cause=None)
+    return [
+        Revision(first.position + offset, event.key, items[offset])
+        for offset, (event, _) in enumerate(entries)
+    ]
+
+
+def _written(key: str, item: Item, derived_from: Sequence[int] = ()) -> RevisionWritten:
+    return RevisionWritten(
+        key=key,
         kind=item.kind,
         derived_from=tuple(derived_from),
         name=item.name,
         text=item.text,
         data=item.data,
-        subject=subject,
+        subject=item.subject,
     )
-    record = tx.append(written, cause=cause, subject=subject)
-    return Revision(record.position, written.key, item, written.derived_from)
 
 
 def changes_of(tx: Transaction, draft: Draft, cause: int | None) -> list[Change]:

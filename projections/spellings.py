@@ -34,7 +34,9 @@ _ADD = Statement("""
 
 def keys(memory: Memory, identities: Collection[Identity]) -> set[str]:
     """Return every key that these items may be stored under."""
-    tokens = {subject: _tokens(memory, subject) for subject in {i.subject for i in identities}}
+    whose = {i.subject for i in identities if i.subject is not None}
+    tokens: dict[str | None, list[bytes]] = {None: [b""]}
+    tokens.update(subjects.tokens_by_name(memory.connection, memory.agent.family, whose).items())
     normal = {item_key(i.kind, i.name, token) for i in identities for token in tokens[i.subject]}
     rows = _ALIASES(memory.connection, agent=memory.agent.id, keys=[_COMPLETE, *normal])
     known = {(normal_key, key) for normal_key, key in rows}

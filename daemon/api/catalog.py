@@ -38,6 +38,7 @@ from minutebook.daemon.service.learning import (
     lessons,
     review,
 )
+from minutebook.daemon.service.promotion import promoting
 from minutebook.daemon.service.rulebooks import detached, editing
 from minutebook.daemon.service.schemas import bank
 from minutebook.daemon.service.search import dispatch
@@ -52,6 +53,10 @@ OPERATE: tuple[Role, ...] = ("operator",)
 
 def _reaches_the_fork(caller: Caller, agent: str, given: Mapping[str, Any]) -> None:
     caller.require_agent(given["name"])
+
+
+def _reaches_the_receiver(caller: Caller, agent: str, given: Mapping[str, Any]) -> None:
+    caller.require_agent(given["to"])
 
 
 def _reaches_the_family(caller: Caller, agent: str, given: Mapping[str, Any]) -> None:
@@ -130,6 +135,9 @@ OPERATIONS = (
     post("/rollback", undoing.rollback, OPERATE),
     slow("/revert", undoing.revert, OPERATE, fixed={"model": None}),
     post("/fork", undoing.fork, OPERATE, guard=_reaches_the_fork),
+    slow(
+        "/promote", promoting.promote, OPERATE, fixed={"model": None}, guard=_reaches_the_receiver
+    ),
     post("/pause", steering.pause, OPERATE),
     post("/resume", steering.resume, OPERATE),
     post("/policy", steering.set_policy, OPERATE, fixed={"expect": None}),

@@ -9,6 +9,7 @@ from minutebook.events.types.learning import (
     AdoptionMade,
     CompileAttempted,
     Figures,
+    PromotionMade,
     ProposalMade,
     ReflectionMade,
     StatisticsUpdated,
@@ -30,6 +31,16 @@ class VerdictView:
 
 
 @dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a promoted change came from."""
+
+    agent: str
+    version: int
+    revisions: list[int]
+    """Positions in that agent's log. A retirement has none."""
+
+
+@dataclass(frozen=True, slots=True)
 class Admission:
     version: int
     time: datetime
@@ -39,6 +50,7 @@ class Admission:
     evidence: list[int] = field(default_factory=list)
     """Positions of the observations, or the feedback, that the change answered."""
     verdicts: list[VerdictView] = field(default_factory=list)
+    origin: Origin | None = None
 
 
 def verdict_view(record: Record[VerdictGiven]) -> VerdictView:
@@ -68,7 +80,17 @@ def admission(memory: Memory, version: int) -> Admission:
         reasoning_behind(memory, proposal) or made.event.reason,
         list(proposal.event.evidence),
         [verdict_view(verdict) for verdict in log.many(made.event.verdicts, VerdictGiven)],
+        origin_of(memory, proposal.position),
     )
+
+
+def origin_of(memory: Memory, proposal: int) -> Origin | None:
+    """Return where a proposal came from, if it was promoted."""
+    for record in memory.log.caused_by([proposal], PromotionMade):
+        made = record.event
+        originals = sorted(item.original for item in made.items if item.original)
+        return Origin(made.name or made.sender, made.version, originals)
+    return None
 
 
 def reasoning_behind(memory: Memory, proposal: Record[ProposalMade]) -> str:

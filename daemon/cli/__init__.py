@@ -19,7 +19,7 @@ from minutebook.daemon.cli.memory import history, items, search
 from minutebook.daemon.cli.output import Printable, log_crash, printable
 from minutebook.daemon.cli.prove import bundles, erasure, proofs
 from minutebook.daemon.cli.services import console, keys, lifecycle, maintenance, serving, webhooks
-from minutebook.daemon.cli.steer import steering, undoing
+from minutebook.daemon.cli.steer import promoting, steering, undoing
 from minutebook.events.errors import CheckFailedError, MinutebookError
 
 _PANELS = {
@@ -27,7 +27,7 @@ _PANELS = {
     "Learn": (rulebooks, feedback, proposals, skills, solve, bank, answers),
     "Memory": (history, search, items),
     "Investigate": (decisions, reruns, changes),
-    "Undo and steer": (undoing, steering),
+    "Undo and steer": (undoing, promoting, steering),
     "Prove and erase": (proofs, bundles, erasure),
     "Services": (lifecycle, serving, keys, webhooks, console, maintenance),
 }

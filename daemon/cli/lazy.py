@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         erasure,
         holds,
         items,
+        note_files,
         retention,
         steering,
         undoing,
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
         folders,
         review,
     )
+    from minutebook.daemon.service.promotion import promoting
     from minutebook.daemon.service.rulebooks import declaring, detached, editing, transitions
     from minutebook.daemon.service.schemas import bank
     from minutebook.daemon.service.search import recall, reindex

@@ -17,6 +17,8 @@ from minutebook.events.encoding import jsonable
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from minutebook.daemon.audit.provenance import Origin
+
 R = TypeVar("R")
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -119,6 +121,12 @@ def dollars(cost: float | None) -> str:
     if cost is None:
         return "unknown"
     return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def promoted(origin: "Origin") -> str:
+    revisions = some(list(map(str, origin.revisions)))
+    which = f", revision{'s' if origin.revisions[1:] else ''} {revisions}" if revisions else ""
+    return f"Promoted from {origin.agent}, version {origin.version}{which}."
 
 
 def titled(kind: str, name: str) -> str:

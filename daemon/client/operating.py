@@ -1,6 +1,6 @@
 """The methods of `Agent` that list, undo and erase, and how any of its methods is carried out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 from typing import ParamSpec, TypeVar, cast
@@ -15,6 +15,8 @@ from minutebook.daemon.service.decisions import listing
 from minutebook.daemon.service.decisions.listing import DecisionView
 from minutebook.daemon.service.history import snapshots
 from minutebook.daemon.service.history.snapshots import ItemView
+from minutebook.daemon.service.promotion import promoting
+from minutebook.daemon.service.promotion.promoting import Promotion
 from minutebook.events.errors import ForbiddenError, MinutebookError
 from minutebook.events.names import Subject, normal_or_none
 from minutebook.memory.decisions import handlers, loading, recorder
@@ -116,6 +118,13 @@ class Operating:
         """Undo one version's change. With conflicts, and without `force`, nothing is done."""
         options = UndoOptions(reason, quarantine, dry_run)
         return self._operate(undoing.revert, version, options, force=force)
+
+    def promote(
+        self, /, to: str, *, items: Sequence[str] = (), reason: str = "", force: bool = False
+    ) -> Promotion:
+        """Propose this agent's changes, or the named items, to another, through its gates."""
+        names = [items] if isinstance(items, str) else list(items)
+        return self._operate(promoting.promote, to, items=names, reason=reason, force=force)
 
     def _operate(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         handlers.stop_loading()

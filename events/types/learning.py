@@ -85,6 +85,28 @@ class ProposalMade(Event, name="proposal.made", version=2):
     """An outsider's. A learner's is in the reflection that led to the proposal."""
 
 
+class PromotedItem(Value):
+    """An item in two agents' logs. Both positions are None for one that is retired."""
+
+    key: str
+    original: int | None
+    """The sender's revision."""
+    revision: int | None
+    """The receiver's revision with the same content."""
+
+
+class PromotionMade(Event, name="promotion.made"):
+    """Says that a proposal came from another agent. Caused by that proposal."""
+
+    sender: str
+    """That agent's UUID."""
+    version: int
+    """The sender's."""
+    items: tuple[PromotedItem, ...]
+    name: Erasable[str] = ""
+    """The sender's."""
+
+
 class CaseResult(Value):
     """Whether a scored decision came out well without a change, and with it. None is unknown."""
 

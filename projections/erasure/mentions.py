@@ -1,7 +1,7 @@
 """Finds the general items and reasons that quote a subject without being labelled as theirs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
 
 from minutebook.events import erasure
@@ -32,7 +32,8 @@ _BATCH = 500
 class MentionSearch:
     """A search of one log. Each `find` reads only what the ones before it have not."""
 
-    def __init__(self, subject: str) -> None:
+    def __init__(self, subject: str, drafts: Mapping[int, str] | None = None) -> None:
+        """`drafts` are further general texts, by positions past the end of the log."""
         self._subject = subject
         self._read: set[int] = set()
         self._known: dict[Identifier, int] = {}
@@ -40,14 +41,16 @@ class MentionSearch:
         self._general: dict[int, str] = {}
         self._by_word: defaultdict[str, set[int]] = defaultdict(set)
         self._others: dict[int, str] | None = None
+        self._next = 1
+        for position, text in (drafts or {}).items():
+            self._add_general(position, text)
 
     def find(self, log: Log, own: Set[int], learned: Set[int]) -> set[int]:
         """Return the general texts that quote the subject. `learned` came from `own` events."""
         self._note_identifiers(log, own)
-        for record in _read(log, erasure.general(log, next(reversed(self._general), 0) + 1)):
-            text = self._general[record.position] = _body_text(record.event)
-            for word in identifiers.words(text):
-                self._by_word[word].add(record.position)
+        for record in _read(log, erasure.general(log, self._next)):
+            self._add_general(record.position, _body_text(record.event))
+            self._next = record.position + 1
         name = identifiers.name_pattern(self._subject, on_record=bool(own))
         found = {p for p in self._with_words(self._subject) if name.search(self._general[p])}
         for identifier, since in self._known.items():
@@ -57,6 +60,11 @@ class MentionSearch:
             if quoting and min(quoting) > since and not self._is_shared(log, own, identifier):
                 found |= quoting & learned if identifier.sort == "capitals" else quoting
         return found
+
+    def _add_general(self, position: int, text: str) -> None:
+        self._general[position] = text
+        for word in identifiers.words(text):
+            self._by_word[word].add(position)
 
     def _with_words(self, text: str) -> set[int]:
         holding = [self._by_word[word] for word in identifiers.words(identifiers.text_of(text))]
@@ -76,6 +84,13 @@ class MentionSearch:
         # An event that the subject wrote during the first search was not yet known to be theirs.
         others = (text for position, text in self._others.items() if position not in own)
         return any(map(identifier.pattern().search, others))
+
+
+def subjects_records(log: Log) -> Iterator[tuple[Sequence[bytes], str]]:
+    """Stream the text of every subject's own record, an event at a time, with its tokens."""
+    for stored in log.stored([of.type_name for of in _RECORDS]):
+        if stored.body and stored.body.subjects:
+            yield stored.body.subjects, _record_text(stored.decoded().event)
 
 
 def _is_address_on_file(identifier: Identifier, event: Event) -> bool:

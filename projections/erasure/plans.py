@@ -17,7 +17,7 @@ from minutebook.events.types import Event
 from minutebook.events.types.acting import WorldDeclared
 from minutebook.events.types.handling import HandlersRegistered
 from minutebook.events.types.housekeeping import AgentForked, ErasureMade, FileStored, StoredCode
-from minutebook.events.types.learning import RevisionWritten
+from minutebook.events.types.learning import PromotionMade, RevisionWritten
 from minutebook.events.types.skills import AccessGranted
 from minutebook.memory.conversations.facts import quoted_turn
 from minutebook.memory.items import Item
@@ -32,10 +32,11 @@ _SETTINGS: tuple[type[Event], ...] = (
     AgentForked,
     FileStored,
     HandlersRegistered,
+    PromotionMade,
     StoredCode,
     WorldDeclared,
 )
-"""Settings stay in force however old they are, so retention keeps them."""
+"""Settings and origins stay in force however old they are, so retention keeps them."""
 
 
 class ErasurePlan(ABC):

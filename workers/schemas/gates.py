@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from minutebook.events.extras import MissingExtraError
-from minutebook.events.types.schemas import Mechanism
+from minutebook.events.types.schemas import EpisodeGraded, Mechanism
 from minutebook.memory import comparison
 from minutebook.memory.comparison import Trial
 from minutebook.memory.decisions.sources import Hit
@@ -24,6 +24,7 @@ from minutebook.workers.learning import Candidate, Gate, Verdict, support
 from minutebook.workers.metering import MeteredModel
 
 _NO_VERIFIER = "The domain has no verifier, so a person must judge it."
+_NO_TRIAL = "No model is set, or no solved problem is left to try it on. A person must judge it."
 
 
 @dataclass(frozen=True)
@@ -104,3 +105,25 @@ class ProblemGate(Gate):
             case "antipattern":
                 return unseen or cited[-most:]
         return unseen
+
+
+@dataclass(frozen=True)
+class PromotionGate(Gate):
+    """Another agent's schema cites nothing here. It must keep the problems that were solved."""
+
+    tuning: Tuning
+
+    def check(self, candidate: Candidate) -> Verdict | None:
+        if not candidate.written:
+            return None
+        with candidate.work.reading() as memory:
+            latest = memory.log.latest(EpisodeGraded)
+            survey = latest and banks.survey(memory, self.tuning, latest.position)
+        if not (latest and survey and survey.held_out([], []) and candidate.config.model):
+            return Verdict.unchecked(gates.REGRESSION, _NO_TRIAL)
+        if not survey.domain.is_verifiable:
+            return Verdict.unchecked(gates.REGRESSION, _NO_VERIFIER)
+        try:
+            return ProblemGate("correct", (), self.tuning, latest.position).check(candidate)
+        except MissingExtraError as error:
+            return Verdict.unchecked(gates.REGRESSION, str(error))

@@ -17,7 +17,7 @@ from minutebook.projections.schemas import banks
 from minutebook.projections.store import Transaction
 from minutebook.workers.learning import Candidate, Context, Draft, Gate, Learner, Round, registry
 from minutebook.workers.learning.quotation import QuotationGate
-from minutebook.workers.schemas.gates import CitationGate, ProblemGate
+from minutebook.workers.schemas.gates import CitationGate, ProblemGate, PromotionGate
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class SchemaLearner(Learner[SchemaContext]):
         return proposer.draft(model, self.mechanism, context.brief, context.survey)
 
     def gates(self) -> Sequence[Gate]:
+        if not self.episode:  # No episode of this agent's led to the proposal.
+            return [QuotationGate(), PromotionGate(self.tuning)]
         problems = ProblemGate(self.mechanism, self.shown, self.tuning, self.episode)
         return [QuotationGate(), CitationGate(self.mechanism), problems]
 

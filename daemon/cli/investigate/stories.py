@@ -7,6 +7,7 @@ from minutebook.daemon.cli.output import (
     clipped,
     count,
     paragraph,
+    promoted,
     say,
     some,
     table,
@@ -117,6 +118,8 @@ def render_admission(admitted: "Admission") -> None:
         more = "…" if len(evidence) > _MOST_EVIDENCE else ""
         line += f", on the evidence at {', '.join(map(str, evidence[:_MOST_EVIDENCE]))}{more}"
     paragraph(f"{line}. {admitted.reasoning}".strip(), style="dim")
+    if admitted.origin:
+        paragraph(promoted(admitted.origin), indent=4, style="dim")
     for verdict in (verdict for verdict in admitted.verdicts if verdict.reason):
         paragraph(f"{verdict.gate} gate: {verdict.reason}", indent=4, style="dim")
 

@@ -1,14 +1,16 @@
 """Commands by which an operator changes single items."""
 
+from pathlib import Path
 from textwrap import shorten
 from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import items
+from minutebook.daemon.cli.lazy import items, note_files
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
+    Encoding,
     ItemName,
     Kind,
     Reason,
@@ -16,6 +18,8 @@ from minutebook.daemon.cli.options import (
     open_session,
 )
 from minutebook.daemon.cli.output import report, say
+from minutebook.events.decoding import UTF_8
+from minutebook.events.errors import MinutebookError
 
 app = typer.Typer()
 
@@ -24,17 +28,37 @@ app = typer.Typer()
 @app.command(context_settings={"ignore_unknown_options": True})
 def remember(
     agent: AgentName,
-    name: ItemName,
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to remember.")],
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The item's name.")] = None,
+    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="What to remember.")] = None,
+    path: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="PATH", help="Markdown files, or rows of name, text and subject."
+        ),
+    ] = None,
     kind: Annotated[str, typer.Option(help="Such as note, rule or schema.")] = "note",
     subject: Subject = None,
     reason: Reason = "",
+    encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
-    """Add an item to memory, or rewrite the one of that name."""
+    """Add an item to memory, or rewrite the one of that name. With --from, many at once."""
+    if path is not None and name is None:
+        notes = note_files.remember_from(
+            open_session(),
+            agent,
+            path,
+            kind=kind,
+            subject=subject,
+            reason=reason,
+            encoding=encoding,
+        )
+        return report(notes, as_json, _render_notes)
+    if path is not None or name is None or text is None:
+        raise MinutebookError("Give NAME and TEXT, or else --from PATH.")
     session = open_session()
     result = items.remember(session, agent, name, text, kind=kind, subject=subject, reason=reason)
-    report(result, as_json, _render_remembered)
+    return report(result, as_json, _render_remembered)
 
 
 @app.command()
@@ -66,6 +90,13 @@ def pin(
         open_session(), agent, name, pinned=not release, kind=kind, subject=subject, reason=reason
     )
     report(result, as_json, lambda _: _render(result, "unpinned" if release else "pinned"))
+
+
+def _render_notes(result: "note_files.NotesReport") -> None:
+    say(
+        f"{result.added:,} added, {result.changed:,} changed, {result.unchanged:,} unchanged. "
+        f"Memory is at version {result.version}."
+    )
 
 
 def _render_remembered(result: "items.Remembered") -> None:

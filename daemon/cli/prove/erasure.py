@@ -142,6 +142,10 @@ def _render_receipt(receipt: "erasure.Receipt") -> None:
     if receipt.derived and not receipt.derived_erased:
         how = "`erase --item NAME` erases one" if receipt.done else "--derived erases them too"
         say(f"No quotation was found in them, but review them. {how}.")
+    if receipt.copies:
+        say("Promotion made copies, which stay. To erase them:", "bold")
+    for copy in receipt.copies:
+        say(f"  {copy.command}")
     if receipt.entries:
         say(f"Receipt: by {receipt.actor} at {when(receipt.time)}, recorded as")
     for entry in receipt.entries:

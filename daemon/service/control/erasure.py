@@ -1,6 +1,7 @@
 """Erasure on request and by age. It covers an agent's whole family."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,8 +15,8 @@ from minutebook.events.agents import Agent
 from minutebook.events.encoding import encode
 from minutebook.events.errors import CheckFailedError, ConflictError, MinutebookError, NotFoundError
 from minutebook.events.types.housekeeping import Basis
-from minutebook.projections import conversations
-from minutebook.projections.erasure import erasing, holds, identifiers, ledger
+from minutebook.projections import conversations, promotions
+from minutebook.projections.erasure import erasing, holds, identifiers, ledger, quotation
 from minutebook.projections.erasure.erasing import ErasureScope
 from minutebook.projections.erasure.plans import AgePlan, ErasurePlan, ItemPlan, SubjectPlan
 from minutebook.projections.store import Transaction
@@ -28,6 +29,17 @@ class ItemRef:
     name: str
     in_force: bool
     """False if only past versions, or proposals, held it."""
+
+
+@dataclass(frozen=True, slots=True)
+class CopyRef:
+    """A copy that promotion made of an erased item, and that this erasure leaves."""
+
+    agent: str
+    kind: str
+    name: str
+    command: str
+    """The one that erases it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +65,7 @@ class Receipt:
     entries: list[Entry]
     digest: str
     """A hash of which events go, and which derived ones stay."""
+    copies: list[CopyRef]
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +179,8 @@ def _erase(
         for tx in family:
             plans[tx.agent].extend(tx)
         scope = _scope(family, plans)
+        if basis != "retention":
+            scope = _with_copies(family, scope)
         _respect_holds(family, scope)
         learned = erasing.scope_of((member, plan.derived) for member, plan in plans.items())
         receipt = _preview(family, scope, learned, options)
@@ -189,6 +204,40 @@ def _scope(family: Sequence[Transaction], plans: dict[Agent, ErasurePlan]) -> Er
     )
     to_erase = erasing.scope_of((agent, plan.to_erase) for agent, plan in plans.items())
     return _without(to_erase, to_keep)
+
+
+def _copies(family: Sequence[Transaction], scope: ErasureScope) -> list[promotions.Copy]:
+    """Return the copies that promotion made of revisions in a scope, and that lie outside it."""
+
+    def within(holder: int, position: int) -> bool:
+        return ranges.contains(scope.get(holder, ()), position)
+
+    found = promotions.copies(family[0].connection, within)
+    return [copy for copy in found if not within(copy.agent.id, copy.revision.position)]
+
+
+def _with_copies(family: Sequence[Transaction], scope: ErasureScope) -> ErasureScope:
+    """Add the family's own copies, and what quotes them."""
+    copies, found = _copies(family, scope), []
+    for tx in family:
+        own = {r.position for agent, r in copies if tx.agent.includes(agent.id, r.position)}
+        quoting = quotation.with_quotations(tx.log, own, min(own, default=0), rewrites=False)
+        reached = ranges.of(tx.log.unerased(quoting))
+        found.append((tx.agent, ranges.merge([*erasing.part_in_log(tx.agent, scope), *reached])))
+    return erasing.scope_of(found)
+
+
+def _copies_left(family: Sequence[Transaction], scope: ErasureScope) -> list[CopyRef]:
+    left = {(agent.name, r.item.kind, r.item.name) for agent, r in _copies(family, scope)}
+    return [
+        CopyRef(
+            agent,
+            kind,
+            name,
+            shlex.join(["minutebook", "erase", agent, "--item", name, "--kind", kind]),
+        )
+        for agent, kind, name in sorted(left)
+    ]
 
 
 def _without(scope: ErasureScope, holes: ErasureScope) -> ErasureScope:
@@ -232,6 +281,7 @@ def _preview(
         derived_erased=options.derived,
         entries=[],
         digest=_digest(scope, learned),
+        copies=_copies_left(family, scope),
     )
 
 

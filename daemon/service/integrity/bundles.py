@@ -24,6 +24,7 @@ from minutebook.events.records import Record
 from minutebook.events.types import TYPES, Event
 from minutebook.events.types.acting import Decision, DecisionMade, RunStarted
 from minutebook.events.types.handling import CallMade, DecisionOpened
+from minutebook.events.types.learning import PromotionMade
 from minutebook.memory.skills.skill import SKILL
 from minutebook.projections import code, keys, skills
 from minutebook.projections.decisions import decision_id, find
@@ -201,4 +202,6 @@ def _admissions(memory: Memory, revisions: set[int]) -> set[int]:
         made, admitted = memory.making_of(version), admission(memory, version)
         found.update(filter(None, (made.position, made.cause)))
         found.update(verdict.position for verdict in admitted.verdicts)
+        promoted = memory.log.caused_by([made.cause or 0], PromotionMade, facts_only=True)
+        found.update(record.position for record in promoted)
     return found

@@ -11,7 +11,13 @@ from typing import Literal, TypeAlias
 from minutebook.daemon import waiting
 from minutebook.daemon.audit import changes
 from minutebook.daemon.audit.changes import ItemChange
-from minutebook.daemon.audit.provenance import VerdictView, reasoning_behind, verdict_view
+from minutebook.daemon.audit.provenance import (
+    Origin,
+    VerdictView,
+    origin_of,
+    reasoning_behind,
+    verdict_view,
+)
 from minutebook.daemon.service import validation
 from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.session import Session
@@ -59,6 +65,7 @@ class ProposalView:
     evidence: list[int]
     verdicts: list[VerdictView]
     """Each gate's latest."""
+    origin: Origin | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +125,7 @@ def approve(
         # An approval holds for a change that refines another, but not over what was written later.
         if refines := settling.follows_on(tx, made):
             settling.record_verdicts(tx, made.position, [approval])
-    return _through_gates(session, tx.agent, lambda _: made, LearningOptions(), rebase=not refines)
+    return through_gates(session, tx.agent, lambda _: made, LearningOptions(), rebase=not refines)
 
 
 def reject(session: Session, agent: str, identifier: str, reason: str = "") -> ProposalView:
@@ -156,7 +163,7 @@ def propose_item(
         if not handlers.at_work(tx.connection, found.id):  # No worker need start, only to say so.
             settling.settle(tx, made := write(tx), [Verdict.unchecked("rerun", handlers.ABSENT)])
             return outcome(tx, made.position)
-    return _through_gates(session, found, write, LearningOptions(NO_MODEL))
+    return through_gates(session, found, write, LearningOptions(NO_MODEL))
 
 
 def submit(
@@ -178,12 +185,12 @@ def submit(
         )
 
     (learning := LearningOptions(model)).model_name(session.facilities.settings)
-    return _through_gates(
+    return through_gates(
         session, session.store.find_or_create(agent, session.actor), propose, learning
     )
 
 
-def _through_gates(
+def through_gates(
     session: Session,
     agent: Agent,
     propose: Callable[[Transaction], Record[ProposalMade]],
@@ -191,6 +198,7 @@ def _through_gates(
     *,
     rebase: bool = False,
 ) -> ProposalView:
+    """Send the proposal that `propose` records to its gates, and wait for the verdict."""
     with session.store.reading(agent) as memory:
         config = learning.config(session.facilities.settings, memory.log.size() + 1)
     publisher = session.facilities.ensure_workers(agent)
@@ -221,6 +229,7 @@ def outcome(memory: Memory, position: int) -> ProposalView:
         changes=changes.proposed(memory, base, made.event.changes),
         evidence=list(made.event.evidence),
         verdicts=list(map(verdict_view, settling.verdicts_on(memory, position).values())),
+        origin=origin_of(memory, position),
     )
 
 

@@ -103,3 +103,13 @@ def test_learning_leaves_a_pinned_schema_alone(cli, solve, model, name):
     solve(WEAK, antipattern_every=3, **CORRECTING)
     assert {call.purpose for call in model.requests} == {"classify", "solve"}
     assert schemas(cli, name)["coins"]["stats"]["uses"] == 2
+
+
+def test_a_promoted_schema_is_tried_on_the_receivers_solved_problems(cli, solve, name):
+    solve(WEAK[:2], warm_up=0)
+    cli("fork", name, staging := f"{name}-staging")
+    text = schemas(cli, name)["coins"]["text"]
+    for advice, state, status in (("Guess wildly.", "rejected", 1), ("Add up.", "adopted", 0)):
+        cli("remember", staging, "coins", f"{text}\n{advice}", "--kind", "schema")
+        assert cli("promote", staging, name, status=status)["items"][0]["state"] == state
+    assert verdicts(cli, name) == [("regression", False), ("regression", True)]

@@ -1,0 +1,1 @@
+"""Carrying general items from one agent to another, through the receiver's gates."""
