@@ -19,6 +19,7 @@ MOST_SCANNED = 5000
 """How many events one search, or one preview of an undo, looks through."""
 
 _MOST_CAUSES = 5
+_ESCAPE = re.compile(r'\\(?:(["\\])|u....|.)')
 _LETTER = r"[^\W\u0e00-\u0eff\u2e80-\u9fff]"
 """One of a script that puts spaces between its words, so not Thai, Lao, Chinese or Japanese."""
 
@@ -121,14 +122,7 @@ def _whole_word(word: str) -> re.Pattern[str]:
 
 
 def _holds(view: EventView, words: list[re.Pattern[str]]) -> bool:
-    text = " ".join((view.type, view.actor, *_texts(view.body))).casefold()
+    # An escaped line break would otherwise begin the next word with "n".
+    body = _ESCAPE.sub(lambda found: found[1] or " ", json.dumps(view.body, ensure_ascii=False))
+    text = f"{view.type} {view.actor} {body}".casefold()
     return all(word.search(text) for word in words)
-
-
-def _texts(value: Json) -> Iterator[str]:
-    """Yield the names and values in some JSON, unescaped."""
-    if isinstance(value, dict | list | tuple):
-        for part in value.items() if isinstance(value, dict) else value:
-            yield from _texts(part)
-    else:
-        yield value if isinstance(value, str) else json.dumps(value)

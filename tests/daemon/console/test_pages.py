@@ -6,6 +6,7 @@ from html import unescape
 import pytest
 
 from minutebook.daemon.console.highlighting import highlight
+from minutebook.daemon.service.validation import LONGEST_TEXT
 from tests.support.odd_values import ODD
 
 
@@ -113,6 +114,14 @@ def test_another_site_cannot_send_a_form(api, misled, cli, name):
 def test_a_bad_address_says_why(api, misled, name, path, status, cause):
     response = signed_in(api).get(f"/agents/{name}/{path}")
     assert (response.status_code, cause in response.text) == (status, True)
+
+
+def test_an_operators_form_holds_the_largest_item_and_a_strangers_is_small(api, misled, name):
+    client, url = signed_in(api), f"/agents/{name}/review/p1"
+    token = re.search(r'name="token" value="(\w+)"', client.get("/").text)[1]
+    form = {"token": token, "to": "reject", "expect": "-", "reason": "🙂" * LONGEST_TEXT}
+    assert "has no proposal" in client.post(url, data=form).text
+    assert api.client().post("/sign-in", data={"key": "k" * 70_000}).status_code == 413
 
 
 def test_a_diff_marks_the_words_that_changed():
