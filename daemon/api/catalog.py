@@ -139,7 +139,7 @@ OPERATIONS = (
         "/promote", promoting.promote, OPERATE, fixed={"model": None}, guard=_reaches_the_receiver
     ),
     post("/pause", steering.pause, OPERATE),
-    post("/resume", steering.resume, OPERATE),
+    post("/resume", steering.resume, OPERATE, fixed={"expect": None}),
     post("/policy", steering.set_policy, OPERATE, fixed={"expect": None}),
     get("/budget", budget.budget, AUDIT),
     post("/budget", budget.set_budget, OPERATE, fixed={"expect": None}),

@@ -1,12 +1,14 @@
 """The agents, and how each is doing."""
 
-from fastapi import Request, Response
+from typing import Annotated, Literal
+
+from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
-from minutebook.daemon.service.control import steering
+from minutebook.daemon.service.control import restraints, steering
 from minutebook.daemon.service.decisions import effects, listing
 from minutebook.daemon.service.history import overview, versions
 from minutebook.daemon.service.integrity import proofs
@@ -31,11 +33,12 @@ def agents(request: Request, caller: CurrentCaller, q: str = "", start: Number =
 @router.get("/agents/{agent}")
 def one(request: Request, caller: CurrentCaller, agent: str) -> Response:
     session = caller.session
-    view = overview.overview(session, agent)
+    held, view = restraints.restraints(session, agent), overview.overview(session, agent)
     return page(
         request,
         "overview",
         view=view,
+        held=held,
         episodes=overview.episodes(session, agent, 8),
         steps=versions.steps(session, agent, view.version, 8),
         decisions=listing.decisions(session, agent, last=8).decisions[::-1],
@@ -52,9 +55,15 @@ def verify(caller: CurrentCaller, agent: str) -> Response:
 
 
 @router.post("/agents/{agent}/learning")
-def steer(caller: CurrentCaller, agent: str, to: Text, reason: Text = "") -> Response:
+def steer(
+    caller: CurrentCaller,
+    agent: str,
+    to: Annotated[Literal["pause", "resume"], Form()],
+    reason: Text = "",
+    expect: Annotated[int | None, Form()] = None,
+) -> Response:
     if to == "pause":
         steering.pause(caller.session, agent, reason)
     else:
-        steering.resume(caller.session, agent, reason, keep_barred=True)
+        steering.resume(caller.session, agent, reason, keep_barred=True, expect=expect)
     return go_to(link(agent))

@@ -73,11 +73,7 @@ def lift(
     Refuse if any has been added since `expect`, the `as_of` of a view.
     """
     with session.writing(agent) as tx:
-        if _as_of(tx) != expect:
-            raise ConflictError(
-                "More has been paused, barred or quarantined since you looked, "
-                "so nothing was done. Look again."
-            )
+        require_none_added(tx, expect)
         held = tx.restraints()
         keys = [key for key in held.paused_keys if sort == "pauses" and only in (None, key)]
         barred = [one for one in held.barred if sort == "bars" and only in (None, str(one))]
@@ -97,6 +93,14 @@ def lift(
             tx.append(lifted)
         else:
             raise ConflictError("That has already been lifted, so nothing was done.")
+
+
+def require_none_added(memory: Memory, expect: int | None) -> None:
+    if expect is not None and _as_of(memory) != expect:
+        raise ConflictError(
+            "More has been paused, barred or quarantined since you looked, "
+            "so nothing was done. Look again."
+        )
 
 
 def _as_of(memory: Memory) -> int:

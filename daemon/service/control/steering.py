@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from minutebook.daemon.service.control import settings
+from minutebook.daemon.service.control.restraints import require_none_added
 from minutebook.daemon.service.validation import require_reason
 from minutebook.daemon.session import Session
 from minutebook.events import ranges
@@ -34,8 +35,16 @@ def pause(session: Session, name: str, reason: str = "") -> Steering:
         return _state(tx)
 
 
-def resume(session: Session, name: str, reason: str = "", *, keep_barred: bool = False) -> Steering:
+def resume(
+    session: Session,
+    name: str,
+    reason: str = "",
+    *,
+    keep_barred: bool = False,
+    expect: int | None = None,
+) -> Steering:
     with session.writing(name) as tx:
+        require_none_added(tx, expect)
         tx.append(control.LearningResumed(keep_barred=keep_barred, reason=reason))
         return _state(tx)
 

@@ -84,8 +84,6 @@ class Overview(AgentView):
     """Whether a process is driving it in an environment."""
     policy: LearningPolicy
     waiting: int
-    barred: int
-    """How many undone revisions may not be learned again."""
     verified: Verified | None
     curves: dict[str, list[CurvePoint]]
     milestones: list[Milestone]
@@ -104,15 +102,14 @@ def names(session: Session) -> list[str]:
 
 def overview(session: Session, agent: str) -> Overview:
     with session.reading(agent) as memory:
-        log, restraints = memory.log, memory.restraints()
+        log = memory.log
         last = next(log.scan(Event, backwards=True, facts_only=True))
         curves = {title: _curve(log, last.position, *how) for title, how in _MEASURES.items()}
         return Overview(
             **fields_of(_agent_view(memory)),
             last_event=last.time,
             running=is_held(log.connection, Lock.DRIVING, log.agent.id),
-            policy=restraints.policy,
-            barred=len(restraints.barred),
+            policy=memory.restraints().policy,
             waiting=len(proposals.waiting(memory)),
             verified=last_verified(log),
             curves={title: points for title, points in curves.items() if points},

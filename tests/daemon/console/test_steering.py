@@ -106,7 +106,7 @@ def test_the_timeline_finds_whole_words_folds_and_never_freezes(misled, visit, s
 
 
 def test_the_overview_states_only_what_is_so(misled, visit, session, cli, name):
-    page = visit("operator")
+    page = visit("operator", java_script_enabled=False)
     main = page.locator("main")
     expect(main).to_contain_text("Feedback, last 0%")
     expect(main).not_to_contain_text("$0.00")
@@ -146,9 +146,12 @@ def test_the_overview_states_only_what_is_so(misled, visit, session, cli, name):
         "effects": len(cli("effects", name)["effects"]),
         "barred": cli("pause", name)["barred"],
     }
+    page.get_by_role("button", name="Resume learning").click()  # It was paused again just now.
+    expect(page.get_by_role("alert")).to_contain_text("since you looked")
+    page.goto(f"/agents/{name}")
     page.get_by_role("button", name="Resume learning").click()
     expect(main).not_to_contain_text("learning paused")
-    expect(main).to_contain_text("1 undone revision stays barred")
+    expect(main).to_contain_text("1 undone text stays barred")
 
 
 def test_settings_are_saved_unless_they_have_changed(misled, visit, cli, name):
