@@ -1,17 +1,17 @@
-"""An agent's learning policy and daily budget."""
+"""An agent's learning policy, daily budget and retention."""
 
 from typing import Annotated
 
 from fastapi import Form, Request, Response
 
+from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console.pages import Text
 from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
-from minutebook.daemon.service.control import budget, settings, steering
-from minutebook.daemon.session import Session
-from minutebook.events.errors import MinutebookError
+from minutebook.daemon.service.control import budget, retention, settings, steering
+from minutebook.events.errors import ForbiddenError, MinutebookError
 from minutebook.events.types.control import LearningPolicy
 
 router = new_router()
@@ -19,7 +19,7 @@ router = new_router()
 
 @router.get("/agents/{agent}/settings")
 def show(request: Request, caller: CurrentCaller, agent: str, saved: bool = False) -> Response:
-    return _page(request, caller.session, agent, saved=saved)
+    return _page(request, caller, agent, saved=saved)
 
 
 @router.post("/agents/{agent}/settings/policy")
@@ -37,7 +37,7 @@ def set_policy(
     try:
         steering.set_policy(session, agent, policy, reason, facts=switched, expect=expect)
     except MinutebookError as error:
-        return _page(request, session, agent, error, policy=policy, facts=facts, why_policy=reason)
+        return _page(request, caller, agent, error, policy=policy, facts=facts, why_policy=reason)
     return go_to(link(agent, "settings", saved="true"))
 
 
@@ -56,13 +56,13 @@ def set_budget(
     try:
         budget.set_budget(session, agent, cost, tokens, reset=True, reason=reason, expect=expect)
     except MinutebookError as error:
-        return _page(request, session, agent, error, cost=cost, tokens=tokens, why_budget=reason)
+        return _page(request, caller, agent, error, cost=cost, tokens=tokens, why_budget=reason)
     return go_to(link(agent, "settings", saved="true"))
 
 
 def _page(
     request: Request,
-    session: Session,
+    caller: Caller,
     agent: str,
     error: MinutebookError | None = None,
     *,
@@ -70,10 +70,19 @@ def _page(
     **typed: object,
 ) -> Response:
     """Show what is in force. The forms hold that too, or else what was typed."""
+    session = caller.session
     now, used = settings.current(session, agent), budget.budget(session, agent)
     form: dict[str, object] = {"policy": now.policy, "facts": now.facts}
     form |= {"cost": now.limits.daily_cost, "tokens": now.limits.daily_tokens, **typed}
     status = status_of(error)[0] if error else 200
-    return page(
-        request, "settings", status, now=now, budget=used, form=form, error=error, saved=saved
-    )
+    shown = {"now": now, "budget": used, "retention": _retention(caller, agent)}
+    return page(request, "settings", status, **shown, form=form, error=error, saved=saved)
+
+
+def _retention(caller: Caller, agent: str) -> retention.Retention | None:
+    """Return None unless the key reaches the whole family, whose setting it is."""
+    try:
+        caller.require_family(agent)
+    except ForbiddenError:
+        return None
+    return retention.retention(caller.session, agent)
