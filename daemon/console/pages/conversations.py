@@ -8,7 +8,7 @@ from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.pages.decisions import PAGE, Before, Typed, filter_of
-from minutebook.daemon.console.rendering import page
+from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.conversations import finding, reading
 from minutebook.daemon.service.learning import conversation_scores
@@ -26,6 +26,7 @@ def conversations(
     name: str = "",
     skip: Number = None,
     before: Before = None,
+    scored: bool = False,
 ) -> Response:
     """A name leads to its conversation. If only subjects have one of that name, it lists them."""
     session, subject = caller.session, typed.get("subject")
@@ -35,7 +36,7 @@ def conversations(
     asked = {"typed": listed | {"name": named} if named else listed, "before": before}
     try:
         if named and (chat := reading.chat(session, agent, name, subject, skip or 0)):
-            return _chat_page(request, chat)
+            return _chat_page(request, chat, scored=scored)
         where = filter_of(listed | {"conversation": name} if named else listed)
         found = finding.newest(session, agent, where, before, PAGE)
     except MinutebookError as error:
@@ -62,15 +63,15 @@ def give_score(
 
     start = read().start
     try:
-        report = conversation_scores.review(caller.session, agent, start, score, note, shown)
+        conversation_scores.review(caller.session, agent, start, score, note, shown)
     except MinutebookError as error:
         typed = {"score": f"{score:g}", "note": note}
         return _chat_page(request, read(), status_of(error)[0], error=error, typed=typed)
-    return _chat_page(request, read(), report=report)
+    return go_to(link(agent, "conversations", name=name, subject=subject, scored="true"))
 
 
 def _chat_page(
     request: Request, chat: reading.Chat, status: int = 200, **shown: object
 ) -> Response:
-    blank: dict[str, object] = {"error": None, "report": None, "typed": {}}
+    blank: dict[str, object] = {"error": None, "scored": False, "typed": {}}
     return page(request, "conversation", status, chat=chat, size=reading.PAGE, **blank | shown)
