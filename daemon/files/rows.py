@@ -25,7 +25,7 @@ _HEADER_CHARACTERS = 1 << 17
 _MOST_NAMED = 12
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
-_OBJECT_LINE = re.compile(r'\s*\{"')
+_JSON_LINE = re.compile(r'\s*(\{"|"\w+": )')
 _JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"\d]|$))')
 
 
@@ -170,6 +170,7 @@ def _csv_rows(
     columns = [_canonical(cell, names) for cell in header]
     heads = {name.partition(".")[0] for name in columns}
     if any(heads.isdisjoint(group) for group in required):
+        _refuse_text_before_json(path, top)
         found = listed([cell.strip() for cell in header if cell.strip()])
         cause = f"the columns are {found}, and those needed are: {_needed(required)}"
         raise RowError(path, header_line, f"{cause}. Rename them, or add a header row.")
@@ -214,11 +215,16 @@ def _header(path: Path, top: list[str], names: dict[str, str]) -> tuple[str, int
         for line, cells in islice(_records(path, top, delimiter, strict=False), _HEADER_WITHIN)
     ]
     best = max(candidates, key=merit, default=(_NO_DELIMITER, 1, [""]))
-    if not merit(best)[0] and any(map(_OBJECT_LINE.match, top)):
-        line = next(number for number, text in enumerate(top, 1) if text.strip())
-        raise RowError(path, line, "this is not JSON, as later lines are. Remove it.")
+    if not merit(best)[0]:
+        _refuse_text_before_json(path, top)
     # With one column, nothing parts cells, and a spreadsheet may leave commas unquoted.
     return best if len(best[2]) > 1 else (_NO_DELIMITER, *best[1:])
+
+
+def _refuse_text_before_json(path: Path, top: list[str]) -> None:
+    if any(map(_JSON_LINE.match, top)):
+        line = next(number for number, text in enumerate(top, 1) if text.strip())
+        raise RowError(path, line, "this is not JSON, as later lines are. Remove it.")
 
 
 def _records(

@@ -92,3 +92,8 @@ def test_bad_markdown_and_bad_arguments_are_named(cli, name, tmp_path):
     assert "holds no notes" in error("\n")
     assert "or else --from" in cli.error("remember", name, "limit")
     assert "or else --from" in cli.error("remember", name, "limit", "50", "--from", tmp_path)
+
+
+def test_a_comment_above_indented_json_is_not_taken_for_csv(cli, name, tmp_path):
+    (file := tmp_path / "notes.json").write_text('// Notes\n[{\n "name": "a",\n "text": "b, c"\n}]')
+    assert "line 1: this is not JSON" in cli.error("remember", name, "--from", file)
