@@ -125,3 +125,11 @@ retention_runs = sa.Table(
     sa.Column("bodies", sa.BigInteger),
 )
 """When retention next runs, unless it is off, and how its last run went."""
+
+trusted_code = sa.Table(
+    "trusted_code",
+    metadata,
+    sa.Column("agent", sa.Integer, primary_key=True),
+    sa.Column("position", sa.BigInteger, primary_key=True),
+)
+"""The snapshots that an operator has stored. This is no event, so that no bundle can claim it."""

@@ -63,7 +63,11 @@ def store(tx: Transaction, modules: Mapping[str, str]) -> int:
     """Return the position of the event that holds these modules, appending one if need be."""
     wanted = digest(modules)
     for record in tx.log.scan(CodeStored, backwards=True, facts_only=True):
-        if record.event.digest == wanted:
+        # An imported event may claim any digest.
+        if (
+            record.event.digest == wanted
+            and snapshot_at(tx.log, record.position, None).modules == modules
+        ):
             return record.position
     return tx.append(CodeStored(digest=wanted, modules=dict(modules))).position
 

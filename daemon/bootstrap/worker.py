@@ -46,7 +46,7 @@ def work(
         print(f"Gating changes with {', '.join(host.handlers)}.", file=sys.stderr)
     installation.store.engine.dispose()
     if host:
-        RerunServer(host.session, handled).start()
+        RerunServer(host.session, handled, host.handlers).start()
     lease = timedelta(seconds=installation.settings.lease_seconds)
 
     @contextmanager

@@ -12,7 +12,7 @@ from minutebook.memory.decisions import built_in, codec
 from minutebook.memory.decisions.code import SnapshotTracker
 from minutebook.memory.decisions.code.declared import StrPath
 from minutebook.memory.decisions.decision import DecisionRecord, Ending, Feedback
-from minutebook.memory.decisions.loading import collected
+from minutebook.memory.decisions.loading import collected, tracks_code
 from minutebook.memory.decisions.loading import is_loading as is_loading
 from minutebook.memory.decisions.loading import stop_loading as stop_loading
 from minutebook.memory.decisions.namespaces import import_name
@@ -55,7 +55,7 @@ class Handler:
         self.is_generator = async_generator or inspect.isgeneratorfunction(function)
         self.signature = inspect.signature(function)
         self._files = files
-        if not is_loading():  # One that is loaded for a rerun stores no code.
+        if tracks_code.get():
             _ = self.tracker
 
     @cached_property

@@ -18,6 +18,8 @@ collected: ContextVar["dict[str, Handler] | None"] = ContextVar("collected", def
 """The handlers that the module being loaded has defined so far, by path."""
 reader: ContextVar["Sources | None"] = ContextVar("reader", default=None)
 """The source of memory reads for a module that loads where it has no connection."""
+tracks_code: ContextVar[bool] = ContextVar("tracks_code", default=True)
+"""Whether a handler notes its code as it is defined. One that is loaded for a rerun stores none."""
 
 
 class _LoadedHalt(BaseException):
@@ -35,12 +37,12 @@ def stop_loading() -> None:
         raise _LoadedHalt
 
 
-def load(name: str) -> "dict[str, Handler]":
+def load(name: str, *, track_code: bool = False) -> "dict[str, Handler]":
     """Run a module, as found from the current folder, and return its handlers by path."""
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.insert(0, folder)
     importlib.invalidate_caches()
-    with _collecting(name) as found:
+    with _collecting(name, track_code) as found:
         spec = importlib.util.find_spec(name)
         if spec is None or spec.loader is None:
             raise ModuleNotFoundError(f"No module named {name!r}")
@@ -55,9 +57,9 @@ def load(name: str) -> "dict[str, Handler]":
 
 
 @contextmanager
-def _collecting(name: str) -> "Iterator[dict[str, Handler]]":
+def _collecting(name: str, track_code: bool) -> "Iterator[dict[str, Handler]]":
     found: dict[str, Handler] = {}
-    token = collected.set(found)
+    token, tracking = collected.set(found), tracks_code.set(track_code)
     try:
         with suppress(_LoadedHalt), redirect_stdout(sys.stderr):
             yield found
@@ -74,3 +76,4 @@ def _collecting(name: str) -> "Iterator[dict[str, Handler]]":
         ) from error
     finally:
         collected.reset(token)
+        tracks_code.reset(tracking)

@@ -70,7 +70,13 @@ def erased(identifier: str) -> Rerun:
     return Rerun(identifier, "erased", "What it rested on has been erased.")
 
 
-def replay(handler: Handler, record: DecisionRecord, sources: Sources | None = None) -> Rerun:
+def replay(
+    handler: Handler,
+    record: DecisionRecord,
+    sources: Sources | None = None,
+    *,
+    trust: codec.Trust = "import",
+) -> Rerun:
     """Run a decision on its record alone.
 
     Only the agent's methods in a decision of version 0.1, which recorded none, use `sources`.
@@ -92,11 +98,16 @@ def replay(handler: Handler, record: DecisionRecord, sources: Sources | None = N
             detail = _ending_difference(expected, ending, tape)
         return Rerun(record.id, "diverged" if detail else "identical", detail, ending.result)
 
-    return _rerun(handler, record, sources or Sources(), ReplayTape, judge)[0]
+    return _rerun(handler, record, sources or Sources(), ReplayTape, judge, trust)[0]
 
 
 def whatif(
-    handler: Handler, record: DecisionRecord, sources: Sources, *, may_call_model: bool
+    handler: Handler,
+    record: DecisionRecord,
+    sources: Sources,
+    *,
+    may_call_model: bool,
+    trust: codec.Trust = "import",
 ) -> tuple[Rerun, Ending | None]:
     """Rerun a decision on the memory behind `sources`. No effect is made.
 
@@ -125,7 +136,7 @@ def whatif(
         status: Status = "diverged" if detail else "identical"
         return Rerun(record.id, status, detail, ending.result, tape.effects, simulated=simulated)
 
-    return _rerun(handler, record, sources, open_tape, judge)
+    return _rerun(handler, record, sources, open_tape, judge, trust)
 
 
 def _rerun(
@@ -134,6 +145,7 @@ def _rerun(
     sources: Sources,
     open_tape: Callable[..., T],
     judge: Callable[[T, Ending | None], Rerun],
+    trust: codec.Trust,
 ) -> tuple[Rerun, Ending | None]:
     """Rerun with instant answers. If concurrent calls then diverge, retry at the recorded pace.
 
@@ -145,7 +157,7 @@ def _rerun(
         record = replace(record, calls=[replace(call, timing=None) for call in record.calls])
     for paced in (False, True):
         tape = open_tape(record, paced=paced)
-        tape.trust = "builtin" if handler.is_built_in else "import"
+        tape.trust = "builtin" if handler.is_built_in else trust
         ending = _run(handler, Recorder(tape, sources, record, handler.agent), record)
         if isinstance(tape.halted, UnrestorableHalt):
             cause = redact(str(tape.halted), tape.all_secrets())

@@ -3,7 +3,7 @@
 parent: [module, snapshot, argv], to a new interpreter, which first sends ["started"]
 child:  ["read", call], which the parent answers, any number of times
         ["done", Loaded]
-parent: [record, what_if, may_call_model], any number of times
+parent: [record, what_if, may_call_model, trust], any number of times
 child:  [source, *arguments], which the parent answers, any number of times
         ["bypass", detail] at once, if a call is blocked
         ["done", Finished]
@@ -121,8 +121,11 @@ class _Server:
     def serve(self) -> NoReturn:
         with suppress(EOFError):
             while True:
-                record, what_if, may_call_model = self._channel.receive()
-                finished = self._rerun(validated(DecisionRecord, record), what_if, may_call_model)
+                record, what_if, may_call_model, trust = self._channel.receive()
+                trust = frozenset(trust) if isinstance(trust, list) else trust
+                finished = self._rerun(
+                    validated(DecisionRecord, record), what_if, may_call_model, trust
+                )
                 self._channel.send("done", finished)
         os._exit(0)
 
@@ -134,7 +137,9 @@ class _Server:
         # The parent cannot see the checkout, whose stored copies never change.
         return {today: was for file, was in new.items() if (today := self._code.unstored(file))}
 
-    def _rerun(self, record: DecisionRecord, what_if: bool, may_call_model: bool) -> Finished:
+    def _rerun(
+        self, record: DecisionRecord, what_if: bool, may_call_model: bool, trust: codec.Trust
+    ) -> Finished:
         ended = None if what_if else record.time + timedelta(seconds=record.seconds)
         handler, parent = self._handlers[record.handler], _Parent(self._channel, ended)
         rerun, ending, fault = None, None, ""
@@ -145,10 +150,10 @@ class _Server:
             try:
                 if what_if:
                     rerun, ending = reruns.whatif(
-                        handler, record, parent, may_call_model=may_call_model
+                        handler, record, parent, may_call_model=may_call_model, trust=trust
                     )
                 else:
-                    rerun = reruns.replay(handler, record, parent)
+                    rerun = reruns.replay(handler, record, parent, trust=trust)
             except SystemExit as error:
                 fault = f"The handler exits, with status {error.code}."
             except BaseException as error:  # noqa: BLE001 - the next decision must still run.

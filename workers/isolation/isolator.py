@@ -11,6 +11,7 @@ from pathlib import Path
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
 from minutebook.memory.decisions.code import Snapshot
+from minutebook.memory.decisions.codec import Trust
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.reruns import Rerun
@@ -97,6 +98,7 @@ class Isolator(AbstractContextManager["Isolator"]):
         what_if: bool,
         may_call_model: bool,
         snapshot: Snapshot | None = None,
+        trust: Trust = "import",
     ) -> tuple[Rerun, Ending | None]:
         """Replay a decision or run its what-if: on `snapshot`, or else on today's code."""
         wanted = record.handler, snapshot
@@ -111,6 +113,7 @@ class Isolator(AbstractContextManager["Isolator"]):
             what_if=what_if,
             may_call_model=may_call_model,
             may_call_tools=self._runs_pure_tools,
+            trust=trust,
         )
 
     def _choose(

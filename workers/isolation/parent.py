@@ -83,6 +83,7 @@ class RerunChild:
         what_if: bool,
         may_call_model: bool,
         may_call_tools: bool,
+        trust: codec.Trust,
     ) -> tuple[Rerun, Ending | None]:
         permitted = {"recall", "search", "predict"} if what_if else set()
         if what_if and may_call_tools:
@@ -93,7 +94,9 @@ class RerunChild:
             permitted |= {"search", "read"}
         self._allow(min(RERUN_SECONDS + 2 * record.seconds, _LONGEST_SECONDS))
         try:
-            self._send(record, what_if, may_call_model)
+            self._send(
+                record, what_if, may_call_model, trust if isinstance(trust, str) else [*trust]
+            )
             finished = self._serve(sources, permitted)
         except _ChildError as error:
             self.process.close()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
+from minutebook.daemon.service.decisions import trust
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
 from minutebook.events.limits import check_value
@@ -15,7 +16,8 @@ def store_snapshot(
 ) -> int:
     """Keep a project's code, and return the position that a decision's `code` names.
 
-    `known` are secrets in it that only the caller knows to be such.
+    `known` are secrets in it that only the caller knows to be such. What an operator stores,
+    a worker may run for a server.
     """
     if snapshot.redacted:
         raise MinutebookError("The code is redacted, so it could never run. Store its true text.")
@@ -24,7 +26,10 @@ def store_snapshot(
     snapshot.check_paths()
     files = code.sealed_files(snapshot, session.keyring, known)
     with session.writing(agent, create=True) as tx:
-        return code.store_snapshot(tx, snapshot, files, session.keyring, known)
+        position = code.store_snapshot(tx, snapshot, files, session.keyring, known)
+        if session.role == "operator":
+            trust.add(tx.log, position)
+        return position
 
 
 def stored_snapshot(session: Session, agent: str, identifier: str) -> Snapshot:

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cache, partial
 from typing import Any
 
-from minutebook.daemon.service.decisions import listing, predicting, recording
+from minutebook.daemon.service.decisions import listing, predicting, recording, trust
 from minutebook.daemon.service.decisions.code import stored_snapshot
 from minutebook.daemon.service.decisions.remote_reruns import RemoteReruns
 from minutebook.daemon.service.decisions.sources import LiveSources
@@ -19,6 +19,7 @@ from minutebook.events.errors import SealedError
 from minutebook.memory.conversations import responding
 from minutebook.memory.decisions import built_in, reruns
 from minutebook.memory.decisions.code import Snapshot, has_changed, library_changes
+from minutebook.memory.decisions.codec import Trust
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.predictions import Prediction, ToolQuery
@@ -38,6 +39,8 @@ class _StoredCode:
     """To run in place of today's code."""
     changed: bool = False
     libraries: list[str] = field(default_factory=list)
+    trust: Trust = "import"
+    """Which classes its recorded values may name."""
 
 
 class HandlerReruns:
@@ -50,16 +53,19 @@ class HandlerReruns:
         code: Code,
         *,
         may_call_model: bool,
+        loaded: Mapping[str, Handler] | None = None,
     ) -> None:
         """`call(operation, agent, *arguments)` calls a function of the service layer.
 
         `isolator` runs users' handlers: in a child of this process, or on a worker.
+        A worker that answers a server gives the handlers that it has `loaded`. Then only trusted
+        code runs.
         """
         self._call, self._agent, self._settings = call, agent, settings
         self._isolator, self._code, self._may_call_model = isolator, code, may_call_model
         self._searches: dict[str, tuple[Query, str | None]] = {}
-        self._decision = ""
-        self._stored: dict[int | None, _StoredCode] = {}
+        self._loaded, self._decision = loaded, ""
+        self._stored: dict[tuple[int | None, str], _StoredCode] = {}
 
     def rerun(self, record: DecisionRecord, version: int | None = None) -> Rerun:
         """Replay a decision; or given a version, work out what it would have been there."""
@@ -74,23 +80,23 @@ class HandlerReruns:
             answer = self._isolator.rerun(record, version)
             self._searches |= {repr(search): search for search in answer.searches}
             return answer.rerun
-        if record.code_position not in self._stored:
+        if (key := (record.code_position, record.handler)) not in self._stored:
             try:
-                self._stored[record.code_position] = self._stored_code(record)
-            except SealedError as error:
+                self._stored[key] = self._stored_code(record)
+            except (SealedError, trust.UntrustedError) as error:
                 return Rerun(record.id, "unreplayable", str(error))
-        stored = self._stored[record.code_position]
+        stored = self._stored[key]
         if record.sealed:
             with suppress(SealedError):  # The rerun says so, if it needs a secret.
                 record = self._call(recording.revealed, self._agent, record.id)
-        rerun = self._run(record, version, stored.snapshot)
+        rerun = self._run(record, version, stored)
         if rerun.status == "unreplayable":
             return rerun
         if version is None and record.via == "import" and rerun.identical:
             rerun = replace(rerun, detail=_IMPORTED)
         return replace(rerun, code_changed=stored.changed, libraries=stored.libraries)
 
-    def _run(self, record: DecisionRecord, version: int | None, code: Snapshot | None) -> Rerun:
+    def _run(self, record: DecisionRecord, version: int | None, code: _StoredCode) -> Rerun:
         at = record.version if version is None else version
         predict = partial(self._call, predicting.predict_call, self._agent, record.id, version=at)
         sources = _SourcesAt(self._settings, self._call, self._search, predict, record, at)
@@ -98,7 +104,12 @@ class HandlerReruns:
             assert isinstance(self._isolator, Isolator)
             what_if, may_call_model = version is not None, self._may_call_model
             return self._isolator.rerun(
-                record, sources, what_if=what_if, may_call_model=may_call_model, snapshot=code
+                record,
+                sources,
+                what_if=what_if,
+                may_call_model=may_call_model,
+                snapshot=code.snapshot,
+                trust=code.trust,
             )[0]
         handler = _built_in(identifier)
         if version is None:
@@ -109,6 +120,8 @@ class HandlerReruns:
 
     def _stored_code(self, record: DecisionRecord) -> _StoredCode:
         identifier = built_in.id_of(record.handler)
+        if self._loaded is not None and not identifier:
+            return self._trusted_code(record, self._loaded)
         if self._code == "recorded" and not identifier:
             snapshot = self._call(stored_snapshot, self._agent, record.id)
             return _StoredCode(snapshot, libraries=library_changes(snapshot))
@@ -120,6 +133,21 @@ class HandlerReruns:
             today = _built_in(identifier).tracker.snapshot()
             return _StoredCode(changed=[*snapshot.modules.values()] != [*today.modules.values()])
         return _StoredCode(changed=has_changed(snapshot))
+
+    def _trusted_code(self, record: DecisionRecord, loaded: Mapping[str, Handler]) -> _StoredCode:
+        """The decision's own snapshot is only compared: none of its paths is opened."""
+        if self._code == "recorded":
+            claimed = self._call(stored_snapshot, self._agent, record.id)
+            found = self._call(trust.recorded_code, self._agent, record, claimed)
+            return _StoredCode(
+                found, libraries=library_changes(claimed), trust=frozenset(found.modules)
+            )
+        today, changed = trust.current_code(loaded, self._agent, record), False
+        with suppress(SealedError):
+            changed = not trust.same_code(
+                self._call(stored_snapshot, self._agent, record.id), today
+            )
+        return _StoredCode(changed=changed, trust=frozenset(today.modules))
 
     @property
     def searches(self) -> list[tuple[Query, str | None]]:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from minutebook.daemon.service.decisions import trust
 from minutebook.daemon.session import Role, Session
 from minutebook.events.agents import Agent
 from minutebook.events.encoding import jsonable
@@ -100,10 +101,5 @@ def as_message(value: Question | Answer) -> str:
 
 
 def _no_worker(record: DecisionRecord) -> str:
-    module = record.handler.partition(":")[0]
-    # A client chose the name, and someone may paste the command into a shell.
-    plain = all(part.isidentifier() for part in module.split(".")) and module != "__main__"
-    return (
-        "The server runs no handler, and no worker has this agent's. In the handler's project, "
-        f"start `minutebook worker --handlers {module if plain else 'MODULE'}`, and try again."
-    )
+    advice = trust.advice(record.handler, "in the handler's project, and try again")
+    return f"The server runs no handler, and no worker has this agent's. To rerun it, {advice}"

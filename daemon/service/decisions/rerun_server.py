@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 
@@ -17,6 +17,7 @@ from minutebook.daemon.session import Session
 from minutebook.events.errors import DatabaseError, MinutebookError
 from minutebook.events.storage.locks import Lock, is_held
 from minutebook.events.storage.mailboxes import Mailbox
+from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.reruns import Rerun
 from minutebook.workers.isolation.channel import validated
 from minutebook.workers.isolation.isolator import ChildPool, Isolator
@@ -29,8 +30,10 @@ _logger = logging.getLogger(__name__)
 
 
 class RerunServer:
-    def __init__(self, session: Session, agents: Collection[int]) -> None:
-        self._session, self._agents = session, agents
+    def __init__(
+        self, session: Session, agents: Collection[int], loaded: Mapping[str, Handler]
+    ) -> None:
+        self._session, self._agents, self._loaded = session, agents, loaded
         self._children: dict[str, ChildPool] = defaultdict(ChildPool)
         """By agent."""
 
@@ -67,7 +70,7 @@ class RerunServer:
         sandbox = session.facilities.sandbox
         try:
             with Isolator(lambda: sandbox, {}, kept, runs_pure_tools=False) as isolator:
-                return reruns.answer(session, question, isolator)
+                return reruns.answer(session, question, isolator, self._loaded)
         except MinutebookError as error:
             cause = str(error)
         except Exception as error:  # noqa: BLE001 - the asker gets an answer, whatever is raised.

@@ -1,7 +1,7 @@
 """Running decisions again: on their own memory (replay), or on another (what-if and bisect)."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -20,11 +20,13 @@ from minutebook.daemon.service.decisions.remote_reruns import Answer, Question, 
 from minutebook.daemon.session import Session
 from minutebook.events.errors import ForbiddenError
 from minutebook.events.log import Log
+from minutebook.events.redaction import redact
 from minutebook.events.types import Event
 from minutebook.events.types.acting import RunStarted
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.memory.decisions import built_in, handlers
 from minutebook.memory.decisions.decision import DecisionRecord, DecisionState
+from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.reruns import Code, Rerun
 from minutebook.memory.rulebook import programs
 from minutebook.projections import decisions
@@ -74,10 +76,12 @@ def bisect(
         )
 
 
-def answer(session: Session, question: Question, isolator: Isolator) -> Answer:
+def answer(
+    session: Session, question: Question, isolator: Isolator, loaded: Mapping[str, Handler]
+) -> Answer:
     """On a worker, rerun a decision for a server. The session has the role of whoever asked."""
     with session.reading(question.agent) as memory:
-        reruns = _Reruns(session, memory, RerunOptions(question.code), isolator)
+        reruns = _Reruns(session, memory, RerunOptions(question.code), isolator, loaded)
         return Answer(
             next(reruns.of(question.decision, question.version)), reruns.handlers.searches
         )
@@ -102,10 +106,12 @@ class _Reruns:
         memory: Memory,
         options: RerunOptions,
         isolator: Isolator | RemoteReruns,
+        loaded: Mapping[str, Handler] | None = None,
     ) -> None:
         self._session, self.memory, self._options = session, memory, options
         self._unsealing = replace(session, role="operator")
         self._is_local = isinstance(isolator, Isolator)
+        self._loaded = loaded or {}
         self.handlers = HandlerReruns(
             self._call,
             memory.agent.name,
@@ -113,6 +119,7 @@ class _Reruns:
             isolator,
             options.code or "current",
             may_call_model=options.may_call_model,
+            loaded=loaded,
         )
 
     def of(self, identifier: str | None, version: int | None) -> Iterator[Rerun]:
@@ -148,6 +155,10 @@ class _Reruns:
             return False
         if built_in.id_of(record.handler):
             return record.sealed
+        if self._options.code == "current" and (handler := self._loaded.get(record.handler)):
+            today = handler.tracker.snapshot().contents()
+            if redact(today) != today:
+                return True
         agent = self.memory.agent.name
         return self._is_local and (
             record.sealed or stored_snapshot(self._session, agent, record.id).redacted

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
-from minutebook.daemon.service.decisions import recording
+from minutebook.daemon.service.decisions import code, recording
 from minutebook.daemon.service.options import LearningOptions
 from minutebook.daemon.service.search import dispatch, recall
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError, SealedError
+from minutebook.events.redaction import environment_secrets
 from minutebook.events.types.handling import HandlersRegistered
 from minutebook.events.types.learning import Change
 from minutebook.memory.decisions import loading
@@ -28,7 +29,8 @@ class LoadedHandlers:
         """Import modules that the operator has named, from the current folder."""
         handlers: dict[str, Handler] = {}
         for module in modules:
-            if not (found := loading.load(module.removesuffix(".py").replace("/", "."))):
+            name = module.removesuffix(".py").replace("/", ".")
+            if not (found := loading.load(name, track_code=True)):
                 raise MinutebookError(
                     f"Module {module!r} defines no handler. Mark one with @agent.decides."
                 )
@@ -36,7 +38,11 @@ class LoadedHandlers:
         return cls(session, handlers)
 
     def register(self) -> list[int]:
-        """Put the handlers on their agents' records. Return the agents' ids."""
+        """Put the handlers and their code on their agents' records. Return the agents' ids."""
+        for handler in self.handlers.values():
+            snapshot = handler.tracker.snapshot()
+            known = environment_secrets(asdict(snapshot))
+            code.store_snapshot(self.session, handler.agent, snapshot, known)
         ids = []
         for name in sorted({handler.agent for handler in self.handlers.values()}):
             paths = tuple(path for path, one in self.handlers.items() if one.agent == name)

@@ -9,6 +9,8 @@ from functools import cached_property, lru_cache
 from types import BuiltinFunctionType, MemberDescriptorType, NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
+from pydantic import BaseModel
+
 from minutebook.events.encoding import Json
 from minutebook.memory.decisions.codec.sidecar import RestoreError, Trust
 from minutebook.memory.decisions.namespaces import import_name, namespace_of
@@ -20,6 +22,8 @@ _HEAP_TYPE = 1 << 9
 _POINTER = tuple.__itemsize__
 _UNNAMED: dict[str, Any] = {"None": NoneType, "Union": Union, "...": ...}
 """Parts of type expressions that cannot be found by their own names."""
+_TYPING = frozenset({"builtins", "collections", "collections.abc", "typing"})
+_ADVICE = ". A worker builds no such class for a server, so replay it from the command line"
 
 
 def module_of(thing: Any) -> str:
@@ -53,6 +57,11 @@ def reference(cls: Any) -> Json:
     return {"__module__": module_of(cls), "name": cls.__qualname__}
 
 
+def foreign(cls: type) -> RestoreError:
+    """Return the refusal of a class that is outside the trusted modules."""
+    return RestoreError(f"class {label(cls)} is not of the handler's own code{_ADVICE}")
+
+
 class ClassFinder:
     """Finds the classes that one sidecar names."""
 
@@ -68,18 +77,25 @@ class ClassFinder:
             return found
         if self._trust == "builtin":
             raise RestoreError(f"generic class {named['name']} is not restored here")
+        if isinstance(self._trust, frozenset) and not (
+            module_of(found) in self._trust | _TYPING or issubclass(found, BaseModel)
+        ):
+            raise foreign(found)
         return found[tuple(self.find(argument) for argument in named["arguments"])]
 
     def _class(self, module: str, name: str) -> type:
         found = defined_in(module, name) or self._newest(module, name)
-        if found is None and self._trust == "import" and "__main__" not in module.split("."):
+        is_own = isinstance(self._trust, frozenset) and module in self._trust
+        may_import = is_own or self._trust == "import"
+        if found is None and may_import and "__main__" not in module.split("."):
             try:
                 importlib.import_module(module)
             except (Exception, SystemExit) as error:
                 raise RestoreError(f"module {module} does not load ({error!r})") from error
             found = defined_in(module, name)
         if found is None:
-            raise RestoreError(f"class {module}.{name} is not loaded")
+            advice = _ADVICE if isinstance(self._trust, frozenset) else ""
+            raise RestoreError(f"class {module}.{name} is not loaded{advice}")
         return found
 
     def _newest(self, module: str, name: str) -> type | None:

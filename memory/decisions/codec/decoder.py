@@ -7,11 +7,17 @@ from typing import Any, NoReturn
 from minutebook.events import encoding
 from minutebook.events.encoding import Json
 from minutebook.events.limits import MOST_BYTES
-from minutebook.memory.decisions.codec.classes import ClassFinder, label, set_attributes
+from minutebook.memory.decisions.codec.classes import (
+    ClassFinder,
+    foreign,
+    label,
+    module_of,
+    set_attributes,
+)
 from minutebook.memory.decisions.codec.kinds import BY_NAME, base_of, is_restorable, kind_of
 from minutebook.memory.decisions.codec.kinds.base import Kind, construct
 from minutebook.memory.decisions.codec.kinds.errors import ERROR, with_message
-from minutebook.memory.decisions.codec.kinds.objects import DATACLASS
+from minutebook.memory.decisions.codec.kinds.objects import DATACLASS, ENUM, MODELS
 from minutebook.memory.decisions.codec.kinds.standard import hashable
 from minutebook.memory.decisions.codec.patches import patched
 from minutebook.memory.decisions.codec.placeholders import MissingValue, Placeholder
@@ -125,6 +131,10 @@ class _Decoder:
         ours = kind is DATACLASS and cls.__module__.startswith("minutebook.")
         if self._trust == "builtin" and not (ours or kind is ERROR):
             raise RestoreError(f"class {label(cls)} is not restored here")
+        if isinstance(self._trust, frozenset) and not (
+            ours or _is_data(kind) or module_of(cls) in self._trust
+        ):
+            raise foreign(cls)
         if kind.family or kind_of(cls) is not kind or not is_restorable(cls):
             raise RestoreError(f"class {label(cls)} is not of the recorded kind, {kind.name}")
         if self._trust != "import" and any("__del__" in vars(base) for base in cls.__mro__):
@@ -188,6 +198,11 @@ class _Decoder:
         self._work -= work
         if self._work < 0:
             raise _TooMuchWorkError("its recorded types describe far more than was stored")
+
+
+def _is_data(kind: Kind) -> bool:
+    """Whether a library's classes of this kind are values. Others may act when used."""
+    return kind in (ERROR, ENUM, *MODELS) or isinstance(kind.base, str)
 
 
 def _element(node: Json, key: str) -> Json:

@@ -34,11 +34,13 @@ EXCEPTION: Final = "exception"
 """The kind of every exception."""
 DEFAULTDICT: Final = "defaultdict"
 
-Trust: TypeAlias = Literal["builtin", "loaded", "import"]
+Trust: TypeAlias = Literal["builtin", "loaded", "import"] | frozenset[str]
 """Which classes stored data may name.
 
 builtin: the standard types, Minutebook's dataclasses, and exceptions that are already imported.
-loaded: also any class that is already imported, unless it has a `__del__`.
+a set of modules: also their classes, importing them if need be, and of the libraries that are
+    already imported only the enums, pydantic models and types in `kinds/`. None with a `__del__`.
+loaded: any class that is already imported, unless it has a `__del__`.
 import: any class, importing its module if need be.
 """
 

@@ -22,7 +22,8 @@ def _constant(value: object) -> dict[str, Any]:
 
 def _object(cls: type, state: dict[str, Any], constant: str = "") -> Any:
     found = namespace_of(sys.modules.get(cls.__module__)).get(constant)
-    return found if type(found) is cls else instance(cls, state)
+    # Only an empty sentinel: a record must not reach a global that holds settings, say.
+    return found if type(found) is cls and not attributes(found) else instance(cls, state)
 
 
 def _fields(value: Any) -> dict[str, Any]:

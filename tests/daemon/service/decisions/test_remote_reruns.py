@@ -60,7 +60,7 @@ def test_an_auditor_is_not_shown_a_secret_of_the_code(load_app, session, name):
     question = remote_reruns.Question(0, "auditor", name, bot.handle().id, 0, "recorded")
     with Isolator(lambda: session.facilities.sandbox, {}) as isolator:
         operators, auditors = (
-            reruns.answer(replace(session, role=role), question, isolator).rerun
+            reruns.answer(replace(session, role=role), question, isolator, {}).rerun
             for role in ("operator", "auditor")
         )
     assert operators.result == KEY[::-1]
@@ -73,3 +73,12 @@ def test_the_command_to_paste_holds_only_a_modules_name(session, name):
     recording.open_decision(session, name, recording.Opening(handler="a; b:handle", code=stored))
     (cause,) = causes(session, name)
     assert "`minutebook worker --handlers MODULE`" in cause
+
+
+@pytest.mark.parametrize("handler", ["__main__:handle", "bot:build.<locals>.handle"])
+def test_no_worker_is_suggested_for_a_handler_that_it_cannot_load(session, name, handler):
+    stored = code.store_code(session, name, {"bot": ""})
+    recording.open_decision(session, name, recording.Opening(handler=handler, code=stored))
+    (cause,) = causes(session, name)
+    assert "agent.replay()" in cause
+    assert "--handlers" not in cause
