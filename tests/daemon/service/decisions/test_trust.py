@@ -7,9 +7,11 @@ import pytest
 from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.service.decisions import code, recording, reruns, trust
 from minutebook.daemon.service.integrity import bundles
+from minutebook.events.types.housekeeping import CodeStored
 from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.code import Snapshot
 from minutebook.memory.decisions.decision import Ending
+from minutebook.projections.code import digest
 from tests.support.handlers_worker import handlers_worker
 
 MARKER = "the marker's text"
@@ -114,6 +116,12 @@ def test_a_fork_inherits_trust_and_an_import_does_not(session, name, cli, tmp_pa
     bundles.import_agent(other, tmp_path / "bundle")
     with pytest.raises(trust.UntrustedError, match="is neither"):
         trust.recorded_code(other, name, decision, snapshot)
+
+
+def test_a_false_digest_does_not_earn_trust(session, name):
+    with session.writing(name, create=True) as tx:
+        forged = tx.append(CodeStored(digest=digest({"shop": BOT}), modules={"shop": READER}))
+    assert code.store_code(session, name, {"shop": BOT}) != forged.position
 
 
 class Settings:
