@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from minutebook.events import ranges
 from minutebook.events.log import Log
 from minutebook.events.ranges import Ranges
+from minutebook.events.storage.locks import Lock
 from minutebook.events.storage.statements import Statement, array
 from minutebook.events.storage.tables import general_texts
 from minutebook.events.types.housekeeping import ErasureMade
@@ -48,6 +49,17 @@ def lock_family(connection: sa.Connection, family: UUID) -> None:
     """Block other erasures and forks of one family until the transaction ends."""
     key = sa.literal(int.from_bytes(family.bytes[:8], signed=True), sa.BigInteger)
     connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+
+
+def lock_copying(connection: sa.Connection, family: UUID, *, shared: bool) -> None:
+    """Keep an erasure apart from the promotions out of its family, until the transaction ends.
+
+    A promotion then either finds its original erased, or has committed a copy that the erasure
+    finds. Take this after every agent's lock, so that it cannot deadlock.
+    """
+    lock = sa.func.pg_advisory_xact_lock_shared if shared else sa.func.pg_advisory_xact_lock
+    key = sa.literal(int.from_bytes(family.bytes[:4], signed=True), sa.Integer)
+    connection.execute(sa.select(lock(Lock.COPYING.value, key)))
 
 
 def positions_about(log: Log, tokens: Collection[bytes]) -> set[int]:

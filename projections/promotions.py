@@ -1,7 +1,7 @@
 """Reads the record of promotions: which revisions are copies of other agents' revisions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -12,8 +12,6 @@ from minutebook.events.log import Log
 from minutebook.events.records import Record
 from minutebook.events.storage.statements import Statement
 from minutebook.events.types.learning import PromotionMade
-from minutebook.memory.items import Revision
-from minutebook.projections.memory import Memory
 
 _ALL = Statement(f"""
     SELECT id, position FROM minutebook.agents, LATERAL (
@@ -23,13 +21,8 @@ _ALL = Statement(f"""
 """)
 
 
-class Copy(NamedTuple):
-    agent: Agent
-    revision: Revision
-
-
-class _Row(NamedTuple):
-    """Where a revision is stored. Relatives that inherit it share the row."""
+class Place(NamedTuple):
+    """Where a revision is stored. Relatives that inherit it share the place."""
 
     holder: int
     position: int
@@ -41,28 +34,8 @@ def received(log: Log, sender: Agent, first: int = 1) -> list[Record[PromotionMa
     return [record for record in made if record.event.sender == str(sender.uuid)]
 
 
-def copies(connection: sa.Connection, is_original: Callable[[int, int], bool]) -> list[Copy]:
-    """Return the unerased copies of some revisions, and copies of those, in every agent.
-
-    `is_original` is given the id of the agent that stores a revision, and its position.
-    """
-    copied: defaultdict[_Row, set[_Row]] = defaultdict(set)
-    for original, copy in _links(connection):
-        copied[original].add(copy)
-    reached: set[_Row] = set()
-    latest = {row for row in copied if is_original(*row)}
-    while latest := {copy for row in latest for copy in copied[row]} - reached:
-        reached |= latest
-    found = []
-    for holder in sorted({row.holder for row in reached}):
-        memory = Memory(Log(connection, agents.by_id(connection, holder)))
-        written = memory.written(row.position for row in reached if row.holder == holder)
-        found += [Copy(memory.agent, revision) for revision in written]
-    return found
-
-
-def _links(connection: sa.Connection) -> Iterator[tuple[_Row, _Row]]:
-    """Yield each promoted revision with its copy."""
+def links(connection: sa.Connection) -> Iterator[tuple[Place, Place]]:
+    """Yield each promoted revision with its copy, in all agents."""
     positions: defaultdict[int, list[int]] = defaultdict(list)
     for holder, position in _ALL(connection):
         positions[holder].append(position)
@@ -75,8 +48,8 @@ def _links(connection: sa.Connection) -> Iterator[tuple[_Row, _Row]]:
             for item in record.event.items:
                 # The sender of an imported agent's promotion may be in another database.
                 if (sender := senders[uuid]) and item.original and item.revision:
-                    yield _row(sender, item.original), _row(receiver, item.revision)
+                    yield _place(sender, item.original), _place(receiver, item.revision)
 
 
-def _row(agent: Agent, position: int) -> _Row:
-    return next(_Row(s.holder, position) for s in agent.segments if position <= s.last)
+def _place(agent: Agent, position: int) -> Place:
+    return next(Place(s.holder, position) for s in agent.segments if position <= s.last)

@@ -16,6 +16,8 @@ class Lock(IntEnum):
     """Held while a server waits for such a worker. It locks the address of the server's mailbox."""
     WEBHOOKS = 0x686F6F6B
     """Held by the transaction that queues messages, for all agents at once."""
+    COPYING = 0x636F7079
+    """Shared by promotions out of a family, and held alone by its erasure. It locks the family."""
 
 
 _HOLDERS = sa.text("""

@@ -42,7 +42,9 @@ def family_locked(store: Store, agent: Agent, actor: str) -> Iterator[list[Trans
     with store.transaction() as connection:
         erasure.lock_family(connection, agent.family)
         members = agents.list_agents(connection, agent.family)
-        yield [Transaction(connection, member, actor) for member in members]
+        family = [Transaction(connection, member, actor) for member in members]
+        erasure.lock_copying(connection, agent.family, shared=False)
+        yield family
 
 
 def scope_of(found: Iterable[tuple[Agent, Ranges]]) -> ErasureScope:

@@ -15,8 +15,8 @@ from minutebook.events.agents import Agent
 from minutebook.events.encoding import encode
 from minutebook.events.errors import CheckFailedError, ConflictError, MinutebookError, NotFoundError
 from minutebook.events.types.housekeeping import Basis
-from minutebook.projections import conversations, promotions
-from minutebook.projections.erasure import erasing, holds, identifiers, ledger, quotation
+from minutebook.projections import conversations
+from minutebook.projections.erasure import copies, erasing, holds, identifiers, ledger
 from minutebook.projections.erasure.erasing import ErasureScope
 from minutebook.projections.erasure.plans import AgePlan, ErasurePlan, ItemPlan, SubjectPlan
 from minutebook.projections.store import Transaction
@@ -180,7 +180,7 @@ def _erase(
             plans[tx.agent].extend(tx)
         scope = _scope(family, plans)
         if basis != "retention":
-            scope = _with_copies(family, scope)
+            scope = copies.with_family_copies(family, scope)
         _respect_holds(family, scope)
         learned = erasing.scope_of((member, plan.derived) for member, plan in plans.items())
         receipt = _preview(family, scope, learned, options)
@@ -206,29 +206,9 @@ def _scope(family: Sequence[Transaction], plans: dict[Agent, ErasurePlan]) -> Er
     return _without(to_erase, to_keep)
 
 
-def _copies(family: Sequence[Transaction], scope: ErasureScope) -> list[promotions.Copy]:
-    """Return the copies that promotion made of revisions in a scope, and that lie outside it."""
-
-    def within(holder: int, position: int) -> bool:
-        return ranges.contains(scope.get(holder, ()), position)
-
-    found = promotions.copies(family[0].connection, within)
-    return [copy for copy in found if not within(copy.agent.id, copy.revision.position)]
-
-
-def _with_copies(family: Sequence[Transaction], scope: ErasureScope) -> ErasureScope:
-    """Add the family's own copies, and what quotes them."""
-    copies, found = _copies(family, scope), []
-    for tx in family:
-        own = {r.position for agent, r in copies if tx.agent.includes(agent.id, r.position)}
-        quoting = quotation.with_quotations(tx.log, own, min(own, default=0), rewrites=False)
-        reached = ranges.of(tx.log.unerased(quoting))
-        found.append((tx.agent, ranges.merge([*erasing.part_in_log(tx.agent, scope), *reached])))
-    return erasing.scope_of(found)
-
-
 def _copies_left(family: Sequence[Transaction], scope: ErasureScope) -> list[CopyRef]:
-    left = {(agent.name, r.item.kind, r.item.name) for agent, r in _copies(family, scope)}
+    found = copies.outside(family[0].connection, scope)
+    left = {(agent.name, revision.item.kind, revision.item.name) for agent, revision in found}
     return [
         CopyRef(
             agent,

@@ -1,6 +1,7 @@
 """Writes one agent's items in another's log, as proposals that give their origin."""
 
 from minutebook.daemon.service.promotion.comparison import RULEBOOK, Difference, Side
+from minutebook.events import erasure
 from minutebook.events.errors import ConflictError
 from minutebook.events.log import Log
 from minutebook.events.records import Record
@@ -31,8 +32,7 @@ class Copier:
     def propose(self, difference: Difference, tx: Transaction) -> Record[ProposalMade]:
         """Record a proposal, in place of any earlier one of the same items that still waits."""
         earlier = self._earlier(tx, difference)
-        # This raises if an original is erased, so that work in flight cannot restore its text.
-        Log(tx.connection, self._sender).subjects_of([one.position for one in difference.offered])
+        self._hold_originals(tx, difference)
         held, written = [p.held for p in difference.pairs if p.held], _write(tx, difference)
         made = proposals.propose(
             tx,
@@ -59,6 +59,12 @@ class Copier:
                 reason = f"Proposal p{made.position} supersedes it."
                 tx.append(ProposalRejected(ground="outdone", reason=reason), cause=older)
         return made
+
+    def _hold_originals(self, tx: Transaction, difference: Difference) -> None:
+        """Keep them from being erased until the copies commit. Raise if one is erased already."""
+        erasure.lock_copying(tx.connection, self._sender.family, shared=True)
+        originals = [pair.original for pair in difference.pairs if pair.original]
+        Log(tx.connection, self._sender).subjects_of(originals)
 
     def _earlier(self, tx: Transaction, difference: Difference) -> set[int]:
         """Return the sender's last proposals of these items. Raise if one raced with this one."""

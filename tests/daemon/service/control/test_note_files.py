@@ -19,6 +19,10 @@ Up to 50.
 ```
 
 ## Empty
+<!--
+## Withdrawn
+Up to 500.
+-->
 
 ## Hours
 From 9.
@@ -32,6 +36,8 @@ def test_files_and_headings_name_the_notes(cli, name, texts, tmp_path):
         "parts.md": "# One\n## Inner\nFirst.\n# Two\nSecond.\n",
         "ada.md": "---\nName: address\nsubject: 007\n---\n## Home\nLeeds\n",
         "ruled.md": "---\nKeep this\n---\nAnd this.\n",
+        "hugo.md": '+++\ndate = 2024-01-01\nsubject = "c-43"\n+++\n<!-- Ask. --> Hull\n',
+        "node_modules/left-pad/README.md": "Pads.",
         ".trash/old.md": "Gone.",
         "logo.png": b"\x89PNG",
     }
@@ -44,9 +50,11 @@ def test_files_and_headings_name_the_notes(cli, name, texts, tmp_path):
         "parts/One": "## Inner\nFirst.",
         "parts/Two": "Second.",
         "address": "## Home\nLeeds",
+        "hugo": "Hull",
         "ruled": "---\nKeep this\n---\nAnd this.",
     }
-    assert {i["name"]: i["subject"] for i in cli("show", name)["items"]}["address"] == "007"
+    private = {i["name"]: i["subject"] for i in cli("show", name)["items"] if i["subject"]}
+    assert private == {"address": "007", "hugo": "c-43"}
     again = cli("remember", name, "--from", tmp_path / "faq.md")
     assert again == {"version": 1, "added": 0, "changed": 0, "unchanged": 3}
 
@@ -75,6 +83,7 @@ def test_rows_make_one_version_that_can_be_reverted_and_erased(cli, name, texts,
         ({"name": "b", "text": ["x"]}, "`text` is not text"),
         ({"name": "b" * 300, "text": "x"}, "An item's name must have"),
         ({"name": "b", "text": "x", "user_id": 7}, "`user_id` would be ignored"),
+        ({"name": "b", "text": "x", "subject": "", "Customer Email": "a@b.c"}, "`Customer Email`"),
     ],
 )
 def test_a_bad_row_keeps_all_out(cli, name, tmp_path, row, cause):
@@ -89,6 +98,7 @@ def test_bad_markdown_and_bad_arguments_are_named(cli, name, tmp_path):
 
     assert "line 6: the name 'a/B' is also at line 4" in error("---\nx: y\n---\n## B\n1\n## B\n2")
     assert "front matter never ends" in error("---\nsubject: c-41\nLeeds\n")
+    assert "is not TOML" in error("+++\nsubject: c-41\n+++\nLeeds\n")
     assert "holds no notes" in error("\n")
     assert "or else --from" in cli.error("remember", name, "limit")
     assert "or else --from" in cli.error("remember", name, "limit", "50", "--from", tmp_path)

@@ -1,13 +1,18 @@
 """`promote`: what it carries, through which gates, and what becomes of the copies."""
 
 import shlex
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
+import sqlalchemy as sa
 
 import minutebook
+from minutebook.daemon.service.control import erasure
 from minutebook.daemon.service.promotion import promoting
-from minutebook.events.errors import ConflictError
+from minutebook.events.errors import ConflictError, ErasedError
 from minutebook.memory.items import Item
 from minutebook.projections import proposals, skills
 from minutebook.projections.store import Store
@@ -210,3 +215,37 @@ def test_a_write_or_a_promotion_that_races_one_defeats_it(cli, session, agent, n
     with pytest.raises(ConflictError):
         raced_by("promote", staging, name)
     assert len(cli("proposals", name)["proposals"]) == 1
+
+
+def test_an_erasure_that_races_a_promotion_stops_it_or_lists_its_copy(
+    cli, session, agent, name, staging
+):
+    def erase():
+        return erasure.erase_item(session, staging, "limit", erasure.EraseOptions())
+
+    def promote(store):
+        cli("remember", staging, "limit", "80")
+        promoting.promote(replace(session, store=store(session.store.engine)), staging, name)
+
+    class ErasedFirst(Store):
+        def writing(self, *arguments):
+            erase()
+            return super().writing(*arguments)
+
+    class ErasedBeforeTheCommit(Store):
+        @contextmanager
+        def writing(self, *arguments):
+            blocked = "SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+            with super().writing(*arguments) as tx:
+                yield tx
+                receipts.append(pool.submit(erase))
+                while not (receipts[0].done() or tx.connection.scalar(sa.text(blocked))):
+                    time.sleep(0.01)
+
+    with pytest.raises(ErasedError):
+        promote(ErasedFirst)
+    assert cli.log(name, "revision.written") == []
+    receipts = []
+    with ThreadPoolExecutor(1) as pool:
+        promote(ErasedBeforeTheCommit)
+    assert [copy.agent for copy in receipts[0].result().copies] == [name]
