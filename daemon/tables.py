@@ -124,7 +124,7 @@ retention_runs = sa.Table(
     sa.Column("outcome", sa.Text),
     sa.Column("bodies", sa.BigInteger),
 )
-"""When retention next runs, unless it is off, and how its last run went."""
+"""When retention next runs, unless it is off or paused, and how its last run went."""
 
 trusted_code = sa.Table(
     "trusted_code",

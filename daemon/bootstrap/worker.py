@@ -8,7 +8,7 @@ from datetime import timedelta
 from functools import partial
 
 from minutebook.daemon.bootstrap import Installation
-from minutebook.daemon.service.control import retention
+from minutebook.daemon.service.control import retention_job
 from minutebook.daemon.service.decisions.rerun_server import RerunServer
 from minutebook.daemon.service.integrity.checkpointing import Checkpointer
 from minutebook.daemon.service.learning.loaded_handlers import LoadedHandlers
@@ -69,7 +69,7 @@ def work(
 
     engine = database.connect(url, pooled=False)
     configure = partial(_config, installation)
-    stages = {retention.STAGE: partial(retention.run, installation)}
+    stages = {retention_job.STAGE: partial(retention_job.run, installation)}
     with (
         closing(Checkpointer(engine, installation.settings.home, every=True)),
         nullcontext() if host else _scheduled(installation, lease),
@@ -84,7 +84,7 @@ def _scheduled(installation: Installation, lease: timedelta) -> Iterator[None]:
     engine = database.connect(url, pooled=False, longest_stall=stall)
     keyring = Keyring(engine, installation.settings.sealing_key_file)
     send = partial(sending.dispatch, engine, keyring)
-    retain = partial(retention.start_due, Store(engine), installation.broker)
+    retain = partial(retention_job.start_due, Store(engine), installation.broker)
     with periodic.every(_SCHEDULE_SECONDS, send), periodic.every(_SCHEDULE_SECONDS, retain):
         yield
 

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.health import history, vitals
+from minutebook.daemon.service.control import retention
 from minutebook.daemon.service.integrity import proofs
 from minutebook.daemon.service.options import NO_MODEL
 from minutebook.events.errors import MinutebookError
@@ -74,6 +75,7 @@ class _Doctor:
             "workers": self._workers,
             "agents": self._agents,
             "webhooks": self._webhooks,
+            "retention": partial(self._in_schema, self._retention),
             "clock": partial(self._in_schema, history.check_clock),
             "checkpoints": partial(
                 self._in_schema, partial(history.check_checkpoints, self._settings.home)
@@ -193,6 +195,11 @@ class _Doctor:
             start = "minutebook up" if self._settings.workers else "minutebook worker"
             return "warning", f"No worker is running, so nothing is sent. Run `{start}`."
         return "ok", f"{len(webhooks)}, and none is failing"
+
+    def _retention(self, connection: sa.Connection) -> _Result:
+        if names := retention.paused(connection):
+            return "warning", retention.how_to_resume(names)
+        return "ok", "No setting is paused"
 
     def _sandbox(self) -> _Result:
         if self._settings.sandbox == "unsafe-none":

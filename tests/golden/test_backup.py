@@ -16,7 +16,7 @@ def test_it_opens_whole_verifies_against_its_checkpoint_and_replays(elsewhere, m
         pytest.skip("the backup is from PostgreSQL 18")
     monkeypatch.setenv("MINUTEBOOK_EMBEDDER", "none")
     restored = cli("restore", FOLDER / "0.1.0.dump")
-    assert (restored["ok"], restored["agents"]) == (True, 2)
+    assert (restored["ok"], restored["agents"], restored["retention_paused"]) == (True, 2, [])
 
     report = cli("verify", "till", "--checkpoint", FOLDER / "0.1.0.checkpoint", "--key", KEY)
     assert (report["signed"], report["restored"]) == (18, [])

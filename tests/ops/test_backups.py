@@ -148,9 +148,13 @@ def test_a_plain_owner_can_restore_and_damage_that_was_backed_up_shows(
     assert cli("restore", tmp_path / "damaged", status=1)["damaged"] == ["walker"]
 
 
-def test_a_backup_from_a_server_without_the_role_gives_it_the_usual_rights(elsewhere, tmp_path):
+def test_a_restore_gives_a_missing_role_its_usual_rights_and_pauses_retention(
+    elsewhere, tmp_path, monkeypatch
+):
     url = elsewhere().database_url()
+    monkeypatch.setenv("MINUTEBOOK_WORKERS", "0")
     cli("remember", "shop", "stock", "Tea.")
+    cli("retention", "shop", "90d")
     usual = query(url, RIGHTS)
     for objects in ("ALL TABLES IN SCHEMA", "ALL FUNCTIONS IN SCHEMA", "SCHEMA"):
         query(url, f"REVOKE ALL ON {objects} minutebook FROM {ROLE}")
@@ -158,6 +162,7 @@ def test_a_backup_from_a_server_without_the_role_gives_it_the_usual_rights(elsew
     url = elsewhere().database_url()
     assert cli("restore", tmp_path / "backup")["ok"]
     assert set(query(url, RIGHTS)) == set(usual)
+    assert cli("retention", "shop")["paused"]
 
 
 def test_an_upgrade_is_announced_backed_up_first_and_keeps_every_proof(elsewhere, tmp_path):

@@ -108,7 +108,10 @@ def list_holds(agent: AgentName, as_json: AsJson = False) -> None:
 
 
 def _render_retention(setting: "retention.Retention") -> None:
-    if setting.age:
+    if setting.paused:
+        say(retention.how_to_resume([setting.set_on]), "yellow")
+        say(f"It was set to {setting.age}, and erases nothing meanwhile.")
+    elif setting.age:
         say(f"Text older than {setting.age} is erased from {setting.set_on} and its forks.", "bold")
     else:
         say(f"Retention is off for {setting.set_on} and its forks.", "bold")

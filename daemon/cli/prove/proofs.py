@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import losses, proofs, rebuilding, signing
+from minutebook.daemon.cli.lazy import losses, proofs, rebuilding, retention, signing
 from minutebook.daemon.cli.options import AgentName, AsJson, Output, Reason, open_session
-from minutebook.daemon.cli.output import count, report, say, some
+from minutebook.daemon.cli.output import count, report, say, some, warn
 from minutebook.events.errors import MinutebookError
 
 app = typer.Typer()
@@ -70,6 +70,9 @@ def accept_loss(
     for name in result.events:
         proofs.verify(session, name)  # So that `doctor` and the alerts see it mended.
     report(result, as_json, render_losses)
+    with session.store.engine.connect() as connection:
+        if paused := retention.paused(connection):
+            warn(retention.how_to_resume(paused))
 
 
 def render_losses(losses: "losses.Losses") -> None:

@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import backups, detached, erasure, losses, overview, proofs
+from minutebook.daemon.cli.lazy import (
+    backups,
+    detached,
+    erasure,
+    losses,
+    overview,
+    proofs,
+    retention,
+)
 from minutebook.daemon.cli.options import AsJson, Output, open_installation
 from minutebook.daemon.cli.output import count, report, say, some, to_json
 from minutebook.daemon.cli.prove.proofs import render_losses
@@ -32,6 +40,8 @@ class RestoreReport:
     """How many events lost their text again, because this home erased it after the backup."""
     lost: "losses.Losses"
     """What this home had checkpointed, and the backup lacks."""
+    retention_paused: list[str]
+    """The agents whose retention erases nothing until it is set again."""
 
 
 @app.command()
@@ -78,6 +88,7 @@ def restore(
     installation = open_installation()
     backups.restore(installation, file)
     session = installation.session()
+    retention.pause(session)  # The backup lacks any later hold or setting.
     lost = losses.accept(session, None, "A backup was restored.")  # Before anything is appended.
     erased_again = erasure.erase_again(session)
     found = {name: proofs.verify(session, name) for name in overview.names(session)}
@@ -89,8 +100,10 @@ def restore(
         session.keyring.check()
     except SealedError as error:
         problem = str(error)
+    with session.store.engine.connect() as connection:
+        paused = retention.paused(connection)
     result = RestoreReport(
-        not damaged, len(found), events, damaged, runs, problem, erased_again, lost
+        not damaged, len(found), events, damaged, runs, problem, erased_again, lost, paused
     )
     report(result, as_json, _render_restored, ok=result.ok)
 
@@ -134,6 +147,8 @@ def _render_restored(result: RestoreReport) -> None:
     say("Repeat any erasure made from another home, and any revocation of a key, since the backup.")
     if result.sealing_key_problem:
         say(result.sealing_key_problem, "yellow")
+    if result.retention_paused:
+        say(retention.how_to_resume(result.retention_paused), "yellow")
     if result.runs:
         say(
             f"`up` and `serve` will take up the detached runs of {some(result.runs)}. "

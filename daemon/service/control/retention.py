@@ -1,8 +1,10 @@
-"""Retention: erasure by age, which the workers run on a schedule.
+"""The retention setting: the age at which `retention_job` erases text on a schedule.
 
 An erasure covers a whole family of forks, so a family has one setting, in the log of its first
 agent. The copy that a fork inherits counts for nothing: it would go on erasing the parent's text
 after the parent's setting had changed.
+
+A setting with no next run is paused. It erases nothing until an operator sets it again.
 """
 
 import re
@@ -11,22 +13,17 @@ from datetime import datetime, timedelta
 from typing import Literal, TypeAlias
 
 import sqlalchemy as sa
-from pydantic import BaseModel
 from sqlalchemy.dialects.postgresql import insert
 
-from minutebook.daemon.service.control import erasure, holds
-from minutebook.daemon.session import Facilities, Session
+from minutebook.daemon.service.control import holds
+from minutebook.daemon.session import Session
 from minutebook.daemon.tables import retention_runs
-from minutebook.events import agents, clock
+from minutebook.events import agents
 from minutebook.events.errors import MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.types.control import RetentionSet
-from minutebook.projections.store import Store, Transaction
-from minutebook.workers import jobs
-from minutebook.workers.jobs import Publisher
-from minutebook.workers.work import ACTOR, Work
+from minutebook.projections.store import Transaction
 
-STAGE = "retention"
 OFF = "off"
 
 Outcome: TypeAlias = Literal["done", "held", "failed"]
@@ -35,6 +32,8 @@ Outcome: TypeAlias = Literal["done", "held", "failed"]
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
 _LONGEST = 36_500 * _DAY
+_FIRST_RUN_AFTER = _HOUR
+"""Time to correct a slip, such as 9d for 90d."""
 _runs = retention_runs.c
 
 
@@ -58,10 +57,8 @@ class Retention:
     """How many subjects it passes over, because of legal holds."""
     blocked: bool
     """Whether a legal hold on everything stops it."""
-
-
-class _NoPayload(BaseModel):
-    pass
+    paused: bool
+    """Whether it waits to be set again, as after a restore."""
 
 
 def parse_age(text: str) -> timedelta:
@@ -85,6 +82,7 @@ def retention(session: Session, agent: str) -> Retention:
         last_run=RetentionRun(row.time, row.outcome, row.bodies) if row and row.time else None,
         held_subjects=len(held - {None}),
         blocked=None in held,
+        paused=bool(age) and not (row and row.due),
     )
 
 
@@ -102,7 +100,7 @@ def set_retention(session: Session, agent: str, age: str, reason: str = "") -> R
         session.facilities.revive()
     with session.writing(agent) as tx:
         tx.append(RetentionSet(seconds=seconds, reason=reason))
-        due = sa.func.now() if seconds else None
+        due = sa.func.now() + _FIRST_RUN_AFTER if seconds else None
         add = insert(retention_runs).values(agent=tx.agent.id, due=due)
         tx.connection.execute(
             add.on_conflict_do_update(index_elements=["agent"], set_={"due": due})
@@ -116,46 +114,28 @@ def end_on_import(tx: Transaction) -> None:
         tx.append(RetentionSet(seconds=None, reason="It was set in another installation."))
 
 
-def start_due(store: Store, publisher: Publisher) -> None:
-    """Queue a job for each agent whose run is due. Any number of workers may call it at once."""
-    is_due = _runs.due <= sa.func.now()
-    with store.engine.connect() as connection:
-        ids = connection.scalars(sa.select(_runs.agent).where(is_due)).all()
-        due = [agents.by_id(connection, one) for one in ids]
-    for agent in due:
-        with store.writing(agent, ACTOR) as tx:
-            setting = tx.log.latest(RetentionSet)
-            assert setting is not None, "only a setting schedules a run"
-            interval = min(max(timedelta(seconds=setting.event.seconds or 0) / 24, _HOUR), _DAY)
-            claim = retention_runs.update().where(_runs.agent == agent.id, is_due)
-            if tx.connection.execute(claim.values(due=sa.func.now() + interval)).rowcount:
-                jobs.request(tx, publisher, STAGE, STAGE, setting.position, _NoPayload())
+def pause(session: Session, agent: str | None = None) -> None:
+    """Pause the setting that covers an agent, or every setting."""
+    update = retention_runs.update().values(due=None)
+    if agent is not None:
+        with session.reading(agent) as memory:
+            update = update.where(_runs.agent == _first_of_family(memory.log).agent.id)
+    with session.store.engine.begin() as connection:
+        connection.execute(update)
 
 
-def run(facilities: Facilities, work: Work) -> None:
-    """The job. It reads the setting afresh, since that may have changed while it waited."""
-    session = Session(work.worker.store, ACTOR, facilities)
-    with work.reading() as memory:
-        age, now = _age(memory.log), clock.now(memory.connection)
-    if age and retention(session, work.agent.name).blocked:
-        _note(work, "held")
-    elif age:
-        try:
-            receipt = erasure.erase_before(
-                session, work.agent.name, now - age, erasure.EraseOptions()
-            )
-        except Exception:
-            _note(work, "failed")
-            raise
-        _note(work, "done", receipt.bodies)
-    with work.finishing():
-        pass
+def paused(connection: sa.Connection) -> list[str]:
+    """Return the agents whose setting is paused."""
+    unscheduled = connection.scalars(sa.select(_runs.agent).where(_runs.due.is_(None))).all()
+    logs = (Log(connection, agents.by_id(connection, one)) for one in unscheduled)
+    return sorted(log.agent.name for log in logs if _age(log))
 
 
-def _note(work: Work, outcome: Outcome, bodies: int = 0) -> None:
-    update = retention_runs.update().where(_runs.agent == work.agent.id)
-    with work.worker.store.engine.begin() as connection:
-        connection.execute(update.values(time=sa.func.now(), outcome=outcome, bodies=bodies))
+def how_to_resume(names: list[str]) -> str:
+    return (
+        f"Retention is paused for {', '.join(names)}. Check the clock and the legal holds, "
+        f"and then set it again: `minutebook retention {names[0]} AGE`."
+    )
 
 
 def _first_of_family(log: Log) -> Log:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from minutebook.daemon.service.control import retention
 from minutebook.daemon.service.integrity import checkpointing
 from minutebook.daemon.session import Session
 from minutebook.events import agents
@@ -26,7 +27,8 @@ class Losses:
 def accept(session: Session, name: str | None, reason: str) -> Losses:
     """Begin a new history for one agent, or for each, whose log does not extend its checkpoint.
 
-    A damaged log is refused if it is named, and otherwise passed over.
+    A damaged log is refused if it is named, and otherwise passed over. Retention is paused
+    where a hold or a later setting may have been lost.
     """
     losses, home = Losses(), session.facilities.settings.home
     with autocommitting(session.store.engine) as connection:
@@ -47,6 +49,7 @@ def accept(session: Session, name: str | None, reason: str) -> Losses:
     if name is None:
         expected.update(*(CheckpointStore(home, source).names() for source in sources))
     for gone, uuid in sorted(expected - present.keys()):
+        retention.pause(session)  # Nothing says whose fork it was.
         kept.release(gone, uuid)
         losses.agents.append(gone)
     return losses
@@ -72,6 +75,7 @@ def _continue(
         root=old.root.hex(),
         reason=reason,
     )
+    retention.pause(session, log.agent.name)
     # A history that this home has never seen was begun by another host, for the same loss.
     if not history or kept.knows(log.agent.uuid, history):
         with session.store.writing(log.agent, session.actor) as tx:

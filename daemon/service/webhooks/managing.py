@@ -12,14 +12,13 @@ from minutebook.daemon.service.webhooks import messages, posting
 from minutebook.daemon.session import Session
 from minutebook.daemon.tables import deliveries, webhooks
 from minutebook.events.errors import MinutebookError, NotFoundError
-from minutebook.events.redaction import redact
 
 
 @dataclass(frozen=True, slots=True)
 class Webhook:
     id: int
     url: str
-    """Without its user, password and query, which may be secret."""
+    """Only its scheme, host and port, since the rest may be secret."""
     types: list[str]
     created: datetime
     creator: str
@@ -59,7 +58,7 @@ def add(session: Session, url: str, types: Sequence[str] = ()) -> NewWebhook:
             f"{unknown[0]!r} is not a type of message. Choose from {', '.join(messages.TYPES)}."
         )
     chosen: list[str] = [one for one in messages.TYPES if one in types or not types]
-    shown = redact(str(_parsed(url).copy_with(userinfo=b"", query=None, fragment=None)))
+    shown = _origin(url)
     receiver = posting.Receiver(url, posting.new_secret())
     sealed = session.keyring.encrypt(json.dumps(asdict(receiver)).encode())
     session.facilities.revive()
@@ -91,12 +90,13 @@ def remove(session: Session, webhook: int) -> Webhook:
     raise NotFoundError(f"There is no webhook {webhook}. `minutebook webhooks list` lists them.")
 
 
-def _parsed(url: str) -> httpx.URL:
+def _origin(url: str) -> str:
+    """Check a URL, and return its scheme, host and port."""
     try:
         parsed = httpx.URL(url)
         has_address = parsed.host and 0 < (443 if parsed.port is None else parsed.port) < 2**16
         if parsed.scheme in ("http", "https") and has_address and url.split() == [url]:
-            return parsed
+            return f"{parsed.scheme}://{parsed.netloc.decode()}"
     except (httpx.InvalidURL, ValueError):
         pass
     raise MinutebookError(

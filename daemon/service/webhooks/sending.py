@@ -27,6 +27,8 @@ _LEASE = 2 * posting.TIMEOUT
 _LONGEST_BACK_OFF_SECONDS = 300
 _LONGEST_RETRY_AFTER_SECONDS = 3600
 _NOW = sa.func.clock_timestamp(type_=sa.DateTime(timezone=True))
+# Only a clock that has since been set back can have given a time beyond the longest wait.
+_IS_DUE = ~webhooks.c.due.between(_NOW, _NOW + timedelta(seconds=2 * _LONGEST_RETRY_AFTER_SECONDS))
 _logger = logging.getLogger(__name__)
 
 
@@ -50,7 +52,7 @@ def dispatch(engine: sa.Engine, keyring: Keyring) -> list[threading.Thread]:
         if not connection.scalar(sa.select(sa.exists().select_from(webhooks))):
             return []
         messages.queue_new(connection)
-        leases = _lease(connection, webhooks.c.due <= _NOW)
+        leases = _lease(connection, _IS_DUE)
     threads = [
         threading.Thread(target=_send_backlog, args=(engine, keyring, lease), daemon=True)
         for lease in leases

@@ -164,7 +164,7 @@ def test_failures_are_retried_and_hold_up_nobody_else(session, new_receiver, mon
         return managing.listed(session).webhooks[0]
 
     slow, quick = new_receiver().up(), new_receiver().up()
-    made = cli("webhooks", "add", f"{slow.url}?code=tangerine")
+    made = cli("webhooks", "add", f"{slow.url}/tangerine?code=tangerine")
     cli("webhooks", "add", quick.url)
     with session.store.engine.connect() as connection:
         stored = str(connection.execute(sa.select(webhooks)).all())
@@ -205,7 +205,9 @@ def test_failures_are_retried_and_hold_up_nobody_else(session, new_receiver, mon
     retry(session)
     assert (state().backlog, state().dropped) == (1, 1)
     slow.status = 410
-    retry(session)
+    execute(session, webhooks.update().values(due=sa.func.now() + timedelta(days=365)))
+    dispatch(session)  # That time came from a clock that has since been set back.
+    assert "410" in state().error
     alert(session)
     retry(session)
     assert (state().backlog, state().dropped, len(quick.requests)) == (0, 2, 3)
