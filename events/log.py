@@ -90,7 +90,7 @@ class Log:
         """Block other writers until the transaction ends."""
         _LOCK(self.connection, agent=self.agent.id)
 
-    def owns_row(self, table: sa.Table) -> sa.ColumnElement[bool]:
+    def owns_row(self, table: sa.FromClause) -> sa.ColumnElement[bool]:
         """Return the condition that a row of `events` or `bodies` is part of this log."""
         return sa.or_(
             *(

@@ -20,6 +20,7 @@ from minutebook.projections.tables import spans
 
 Verb = Literal["added", "changed", "retired", "reverted", "rolled back", "erased"]
 
+_MOST_EDITS = 8
 _VERBS: dict[type, Verb] = {
     RevertMade: "reverted",
     RollbackMade: "rolled back",
@@ -97,7 +98,7 @@ def history(
 
 
 def _edits(memory: Memory, key: str, version: int) -> tuple[list[Edit], int | None]:
-    """Return the edits among a page of a key's states, and the version where the next begins."""
+    """Return a page of the edits among a key's latest states, and the version where the next begins."""
     query = sa.select(spans.c.since, spans.c.revision).where(
         spans.c.agent == memory.agent.id, spans.c.key == key, spans.c.since <= version
     )
@@ -107,8 +108,10 @@ def _edits(memory: Memory, key: str, version: int) -> tuple[list[Edit], int | No
     if not earlier:
         states.append((0, None))
     unerased = set(memory.log.unerased([revision for _, revision in states if revision]))
-    edits = []
+    edits: list[Edit] = []
     for (since, new), (_, old) in pairwise(states):
+        if len(edits) == _MOST_EDITS:
+            return edits, since
         if new != old:
             verb: Verb = "retired" if not new else "changed" if old else "added"
             verb = _VERBS.get(type(memory.making_of(since).event), verb)

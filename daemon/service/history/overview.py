@@ -163,7 +163,7 @@ def _curve(
             stretches.setdefault(start, []).append((position, measure(decode(facts))))
     if of in _CORRECTABLE:
         sampled = [position for found in stretches.values() for position, _ in found]
-        outdated = replaced(log, log.many(sampled, of, facts_only=True))
+        outdated = replaced(log, log.many(_with_siblings(log, sampled), of, facts_only=True))
         stretches = {
             start: standing
             for start, found in stretches.items()
@@ -176,6 +176,17 @@ def _curve(
         else:
             pools.insert(0, found)
     return [CurvePoint(pool[-1][0], fmean(value for _, value in pool), len(pool)) for pool in pools]
+
+
+def _with_siblings(log: Log, positions: list[int]) -> list[int]:
+    """Return the events whose cause has another of their type. Few do, so little is then read."""
+    other = events.alias()
+    siblings = sa.select(sa.func.count()).where(
+        log.owns_row(other), other.c.cause == events.c.cause, other.c.type == events.c.type
+    )
+    wanted = events.c.position == sa.any_(sa.literal(positions, sa.ARRAY(sa.BigInteger)))
+    query = sa.select(events.c.position).where(log.owns_row(events), wanted)
+    return list(log.connection.scalars(query.where(siblings.scalar_subquery() > 1)))
 
 
 def _milestones(

@@ -52,6 +52,7 @@ PAGES = {
     "Review, settled too": "/agents/{agent}/review?settled=true",
     "Review, one proposal": "/agents/{agent}/review/{proposal}",
     "Effects": "/agents/{agent}/effects",
+    "Restraints": "/agents/{agent}/undo/restraints",
     "Settings": "/agents/{agent}/settings",
     "Undo, of the latest version": "/agents/{agent}/undo?version={latest}",
     "Undo, of the first version": "/agents/{agent}/undo?version=1",
