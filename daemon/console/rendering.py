@@ -9,8 +9,10 @@ from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.console.highlighting import highlight
 from minutebook.events.encoding import Json
+from minutebook.events.errors import MinutebookError
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -26,7 +28,11 @@ _LONGEST_SHOWN = 50_000
 _LINE = 100
 
 
-def page(request: Request, template: str, status: int = 200, /, **values: object) -> Response:
+def page(
+    request: Request, template: str, /, *, error: MinutebookError | None = None, **values: object
+) -> Response:
+    """Render a template. Given an `error`, it says why a request was refused, with that status."""
+    status = status_of(error)[0] if error else 200
     caller = getattr(request.state, "caller", None)
     html = _TEMPLATES.get_template(f"{template}.html.jinja").render(
         section=template,
@@ -35,6 +41,8 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
         may_change=caller is not None and caller.key.role == "operator",
         token=getattr(request.state, "token", ""),
         nonce=secrets.token_urlsafe(12),
+        error=error,
+        status=status,
         **values,
     )
     return Response(html.encode(errors="backslashreplace"), status, media_type="text/html")

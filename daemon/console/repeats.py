@@ -12,7 +12,10 @@ from typing import Any
 
 from fastapi import Request, Response
 
-_KEPT_SECONDS = 300
+_REDIRECT_SECONDS = 300
+_PAGE_SECONDS = 15
+"""A redirect holds little but what the form sent. A page, such as an erasure's receipt, may name
+what has been erased, so it is kept no longer than a double click needs."""
 
 
 class Repeats:
@@ -38,4 +41,5 @@ class Repeats:
         if task.cancelled() or task.exception() or task.result().status_code >= 400:
             del self._results[key]
         else:
-            task.get_loop().call_later(_KEPT_SECONDS, self._results.pop, key)
+            kept = _PAGE_SECONDS if task.result().body else _REDIRECT_SECONDS
+            task.get_loop().call_later(kept, self._results.pop, key)

@@ -18,10 +18,10 @@ from starlette.exceptions import HTTPException
 from minutebook.daemon.api import responses
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.catalog import AUDIT, OPERATE
-from minutebook.daemon.api.errors import InvalidError, UnauthorizedError, status_of
+from minutebook.daemon.api.errors import InvalidError, UnauthorizedError
 from minutebook.daemon.api.wire import MOST_BYTES
 from minutebook.daemon.console.rendering import HEADERS, go_to, page
-from minutebook.events.errors import ForbiddenError, MinutebookError, TooLargeError
+from minutebook.events.errors import ForbiddenError, MinutebookError, NotFoundError, TooLargeError
 
 _LIFETIME_SECONDS = 12 * 3600
 _LARGEST_SIGN_IN = 1 << 16
@@ -94,9 +94,9 @@ def add_missing_page(app: FastAPI) -> None:
         assert isinstance(error, HTTPException)
         if request.url.path.split("/")[1] in _API_ROOTS:
             return await responses.no_such_route(request, error)
-        status = error.status_code
         message = "There is no page at this address. Check it, or start from the list of agents."
-        response = page(request, "error", status, message=message, status=status)
+        response = page(request, "error", error=NotFoundError(message))
+        response.status_code = error.status_code
         response.headers.update({**HEADERS, **(error.headers or {})})
         return response
 
@@ -193,17 +193,13 @@ def _refusal(request: Request, error: MinutebookError) -> Response:
     if isinstance(error, UnauthorizedError) or request.url.path == _SIGN_IN:
         here = f"{quote(request.url.path)}?{request.url.query}".removesuffix("?")
         return _ask_for_key(request, here if request.method == "GET" else "/", error)
-    status, _ = status_of(error)
-    return page(request, "error", status, message=str(error), status=status)
+    return page(request, "error", error=error)
 
 
 def _ask_for_key(request: Request, then: str, error: MinutebookError | None = None) -> Response:
-    status, message = (status_of(error)[0], str(error)) if error else (200, "")
     # A browser holds its cookie back when another site links here, so it may be signed in.
     elsewhere = _from_another_site(request)
-    return page(
-        request, "sign_in", status, message=message, then=_own_page(then), elsewhere=elsewhere
-    )
+    return page(request, "sign_in", error=error, then=_own_page(then), elsewhere=elsewhere)
 
 
 def _own_page(url: str) -> str:

@@ -1,18 +1,20 @@
 """The list of conversations, and one of them as a chat, with a form to score it."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import Form, Request, Response
 
-from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.api.guard import CurrentCaller
-from minutebook.daemon.console.pages import Number, Text
-from minutebook.daemon.console.pages.decisions import PAGE, Before, Typed, filter_of
+from minutebook.daemon.console.filters import FilterFields, filter_of
+from minutebook.daemon.console.pages import Before, Lines, Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.conversations import finding, reading
 from minutebook.daemon.service.learning import conversation_scores
 from minutebook.events.errors import MinutebookError, NotFoundError
+
+PAGE = 50
 
 router = new_router()
 
@@ -22,7 +24,7 @@ def conversations(
     request: Request,
     caller: CurrentCaller,
     agent: str,
-    typed: Typed,
+    typed: FilterFields,
     name: str = "",
     skip: Number = None,
     before: Before = None,
@@ -33,16 +35,16 @@ def conversations(
     session.store.find(agent)
     listed = {field: text for field, text in typed.items() if field in ("subject", "score_below")}
     named = name if name.strip() else ""
-    asked = {"typed": listed | {"name": named} if named else listed, "before": before}
+    form = listed | {"name": named} if named else listed
+    show = partial(page, request, "conversations", typed=form, before=before)
     try:
         if named and (chat := reading.chat(session, agent, name, subject, skip or 0)):
-            return _chat_page(request, chat, scored=scored)
+            return _chat_page(request, chat, {}, scored=scored)
         where = filter_of(listed | {"conversation": name} if named else listed)
         found = finding.newest(session, agent, where, before, PAGE)
     except MinutebookError as error:
-        return page(request, "conversations", status_of(error)[0], **asked, found=None, error=error)
-    most = finding.MOST_SEARCHED
-    return page(request, "conversations", **asked, found=found, error=None, most_searched=most)
+        return show(found=None, error=error)
+    return show(found=found, most_searched=finding.MOST_SEARCHED)
 
 
 @router.post("/agents/{agent}/conversations")
@@ -54,7 +56,7 @@ def give_score(
     score: Annotated[float, Form()],
     shown: Annotated[int, Form()],
     subject: Text = "",
-    note: Text = "",
+    note: Lines = "",
 ) -> Response:
     def read() -> reading.Chat:
         if chat := reading.chat(caller.session, agent, name, subject or None):
@@ -65,13 +67,24 @@ def give_score(
     try:
         conversation_scores.review(caller.session, agent, start, score, note, shown)
     except MinutebookError as error:
-        typed = {"score": f"{score:g}", "note": note}
-        return _chat_page(request, read(), status_of(error)[0], error=error, typed=typed)
+        return _chat_page(request, read(), {"score": f"{score:g}", "note": note}, error=error)
     return go_to(link(agent, "conversations", name=name, subject=subject, scored="true"))
 
 
 def _chat_page(
-    request: Request, chat: reading.Chat, status: int = 200, **shown: object
+    request: Request,
+    chat: reading.Chat,
+    typed: dict[str, str],
+    *,
+    scored: bool = False,
+    error: MinutebookError | None = None,
 ) -> Response:
-    blank: dict[str, object] = {"error": None, "scored": False, "typed": {}}
-    return page(request, "conversation", status, chat=chat, size=reading.PAGE, **blank | shown)
+    return page(
+        request,
+        "conversation",
+        chat=chat,
+        size=reading.PAGE,
+        typed=typed,
+        scored=scored,
+        error=error,
+    )

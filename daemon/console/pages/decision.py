@@ -7,12 +7,11 @@ from typing import Annotated
 from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.access import Caller
-from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.audit.story import Story
 from minutebook.daemon.console.comparison import ObservationDiff, compare
 from minutebook.daemon.console.exchanges import exchange, is_chat, without_media
-from minutebook.daemon.console.pages import Number, Text
+from minutebook.daemon.console.pages import Lines, Number
 from minutebook.daemon.console.rendering import go_to, link, page
 from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.decisions import listing, reruns
@@ -40,7 +39,7 @@ def decision(
         None if whatif is None else reruns.whatif(session, agent, whatif, identifier, options)
     )
     replayed = reruns.replay(session, agent, identifier, options) if replay else None
-    return _page(request, session, 200, replayed=replayed, supposed=supposed)
+    return _page(request, session, None, replayed=replayed, supposed=supposed)
 
 
 @router.post("/agents/{agent}/decisions/{identifier}/score")
@@ -51,9 +50,8 @@ def score(
     identifier: str,
     score: Annotated[float, Form()],
     expect: Annotated[int, Form()],
-    note: Text = "",
+    note: Lines = "",
 ) -> Response:
-    note = note.replace("\r\n", "\n")
     try:
         feedback.give(caller.session, agent, identifier, score, note, reviewer=True, expect=expect)
     except MinutebookError as error:
@@ -72,16 +70,18 @@ def export(caller: CurrentCaller, agent: str, identifier: str) -> Response:
 
 def refused(request: Request, caller: Caller, error: MinutebookError, **typed: object) -> Response:
     """Show the decision as it now is, with why a form was refused and what was typed into it."""
-    return _page(request, caller.session, status_of(error)[0], refusal=str(error), typed=typed)
+    return _page(request, caller.session, error, typed=typed)
 
 
-def _page(request: Request, session: Session, status: int, **given: object) -> Response:
+def _page(
+    request: Request, session: Session, error: MinutebookError | None, **given: object
+) -> Response:
     agent, identifier = request.path_params["agent"], request.path_params["identifier"]
     story = listing.why(session, agent, identifier)
     return page(
         request,
         "decision",
-        status,
+        error=error,
         story=story,
         by_step={call.ordinal: call for call in story.calls},
         is_chat=is_chat,
@@ -90,7 +90,7 @@ def _page(request: Request, session: Session, status: int, **given: object) -> R
         public_key=_public_key(session),
         exchange=exchange,
         without_media=without_media,
-        **{"replayed": None, "supposed": None, "refusal": "", "typed": {}, **given},
+        **{"replayed": None, "supposed": None, "typed": {}, **given},
     )
 
 

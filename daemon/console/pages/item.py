@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from fastapi import Form, Request, Response
 
-from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.audit.changes import files_of
 from minutebook.daemon.console.pages import Number, Text
@@ -153,6 +152,5 @@ def _page(
     typed: Typed | None = None,
     error: MinutebookError | None = None,
 ) -> Response:
-    status = status_of(error)[0] if error else 200
     shown = {"address": address, "found": found, "files_of": files_of}
-    return page(request, "item", status, **shown, done=done, typed=typed, error=error)
+    return page(request, "item", **shown, done=done, typed=typed, error=error)

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
-from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
@@ -56,7 +55,6 @@ def _page(
     return page(
         request,
         "restraints",
-        status_of(error)[0] if error else 200,
         after=after,
         undone=None if after is None else undoing.undone(session, agent, after),
         held=restraints.restraints(session, agent, None if whole else PAGE),

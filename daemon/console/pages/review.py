@@ -50,5 +50,5 @@ def settle(
             settled = review.reject(caller.session, agent, identifier, reason)
     except (CheckFailedError, ConflictError) as error:
         found = review_queue.one(caller.session, agent, identifier)
-        return page(request, "review", 409, found=found, showing="one", error=error, typed=reason)
+        return page(request, "review", found=found, showing="one", error=error, typed=reason)
     return go_to(link(agent, "review", settled.id))

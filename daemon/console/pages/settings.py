@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.access import Caller
-from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console.pages import Text
 from minutebook.daemon.console.rendering import go_to, link, page
@@ -74,9 +73,8 @@ def _page(
     now, used = settings.current(session, agent), budget.budget(session, agent)
     form: dict[str, object] = {"policy": now.policy, "facts": now.facts}
     form |= {"cost": now.limits.daily_cost, "tokens": now.limits.daily_tokens, **typed}
-    status = status_of(error)[0] if error else 200
     shown = {"now": now, "budget": used, "retention": _retention(caller, agent)}
-    return page(request, "settings", status, **shown, form=form, error=error, saved=saved)
+    return page(request, "settings", **shown, form=form, error=error, saved=saved)
 
 
 def _retention(caller: Caller, agent: str) -> retention.Retention | None:

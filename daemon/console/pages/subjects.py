@@ -7,7 +7,6 @@ from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.catalog import OPERATE
-from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console.pages import Text
 from minutebook.daemon.console.rendering import page
@@ -34,7 +33,9 @@ def subject(request: Request, caller: CurrentCaller, agent: str, name: str = "")
         session.store.find(agent)
         return page(request, "subject", name="")
     name = subjects.check(name)
-    where, binding = DecisionFilter(subject=name), holds.listed(session, agent).holds
+    where = DecisionFilter(subject=name)
+    # A hold on any fork binds them all, but a key may read only the agents that it reaches.
+    binding = [one for one in holds.listed(session, agent).holds if caller.key.reaches(one.agent)]
     return page(
         request,
         "subject",
@@ -86,8 +87,7 @@ def _preview(
         receipt = erasure.erase_subject(caller.session, agent, name, trial)
     except CheckFailedError as held:
         error = held
-    status = status_of(error)[0] if error else 200
-    return page(request, "erase", status, name=name, options=options, receipt=receipt, error=error)
+    return page(request, "erase", name=name, options=options, receipt=receipt, error=error)
 
 
 def _require_rights(caller: Caller, agent: str) -> None:

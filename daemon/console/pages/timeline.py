@@ -34,9 +34,17 @@ def events(
     before: Before = None,
 ) -> Response:
     found = timeline.timeline(caller.session, agent, of, q, before)
-    asked = {"of": of, "q": q.strip(), "before": before, "size": timeline.PAGE}
     return page(
-        request, "timeline", found=found, types=sorted(TYPES), runs=_runs, gist=_gist, **asked
+        request,
+        "timeline",
+        found=found,
+        types=sorted(TYPES),
+        runs=_runs,
+        gist=_gist,
+        of=of,
+        q=q.strip(),
+        before=before,
+        size=timeline.PAGE,
     )
 
 
@@ -63,6 +71,7 @@ def _gist(view: EventView) -> str:
 
 
 def _labelled(name: str, value: Json) -> str:
-    if name == "input" and isinstance(value, dict) and value.keys() == {"args", "kwargs"}:
-        value = [*value["args"], *([value["kwargs"]] if value["kwargs"] else [])]
+    match name, value:
+        case "input", {"args": [*args], "kwargs": dict(kwargs), **rest} if not rest:
+            value = [*args, kwargs] if kwargs else args
     return shown(value, 200) if name in ("sort", "name", "status") else f"{name} {brief(value)}"

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from fastapi import Form, Request, Response
 
-from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console import impact_files
 from minutebook.daemon.console.pages import Number, Text
@@ -108,7 +107,6 @@ def _page(
     return page(
         request,
         "undo",
-        status_of(error)[0] if error else 200,
         choice=choice,
         report=report,
         impact=impact,

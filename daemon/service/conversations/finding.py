@@ -23,6 +23,8 @@ class ConversationView:
     name: str
     subject: str | None
     turns: int
+    erased: int
+    """How many more turns it has, whose input has been erased."""
     score: float | None
     opening: str
     """The start of its first input."""
@@ -74,10 +76,12 @@ def _ending_at(log: Log, positions: list[int], below: float | None) -> Iterator[
     records = {one.position: one for one in log.many({*ends, *ends.values()}, DecisionOpened)}
     for end, start in sorted(ends.items(), reverse=True):
         first, last = records[start], records[end]
+        turns = len(kept.intersection(members[start]))
         yield ConversationView(
             name=last.event.conversation or "",
             subject=last.event.subject,
-            turns=len(members[start]),
+            turns=turns,
+            erased=len(members[start]) - turns,
             score=scored.get(start),
             opening=summaries.ERASED if first.erased else summaries.of_input(first.event),
             position=end,

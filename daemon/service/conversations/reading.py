@@ -63,6 +63,8 @@ class Chat:
     time: datetime
     length: int
     """How many turns it has, on all pages."""
+    erased: int
+    """How many of them have had their input erased."""
     skipped: int
     """How many of them come before this page."""
     turns: list[Turn]
@@ -90,6 +92,7 @@ def chat(
             start=start,
             time=log.get(start, DecisionOpened).time,
             length=len(members),
+            erased=len(members) - len(log.unerased(members)),
             skipped=skip,
             turns=turns[lead : lead + PAGE],
             score=scored and log.get(scored.position, ConversationScored),

@@ -46,15 +46,6 @@ def test_a_rollback_leaves_subjects_items_unless_it_names_one(misled, visit, cli
     assert texts(cli, name) == {"limit": "The refund limit is 5000", "hours": "The shop opens at 9"}
 
 
-def test_an_operator_approves_a_proposal(misled, visit, cli, name):
-    page = visit("operator")
-    page.get_by_role("link", name="Review", exact=True).click()
-    expect(page.locator(".added")).to_have_text("+Returns take 30 days")
-    page.get_by_role("button", name="Approve").click()
-    expect(page.locator("article")).to_contain_text("adopted")
-    assert "returns" in texts(cli, name)
-
-
 @pytest.mark.slow
 def test_an_auditor_can_change_nothing(misled, visit, cli, name):
     page, before = visit("auditor"), cli.log(name)

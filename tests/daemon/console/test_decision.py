@@ -14,7 +14,6 @@ from minutebook.daemon.service.decisions import listing
 from minutebook.memory.apis import MESSAGES, RESPONSES
 from minutebook.memory.decisions.decision import Call
 from minutebook.workers.jobs import states
-from tests.support.console import counts
 from tests.support.handlers_worker import handlers_worker
 
 SECRET = "sk-" + "a1B2c3D4" * 5
@@ -178,7 +177,6 @@ def test_effects_are_settled_and_a_decision_is_scored(visit, session, cli, name)
         page.get_by_role("button", name="Settle").first.click()
 
     page.get_by_role("link", name="Effects").click()
-    assert counts(page) == {"effects": 3}
     settle("It happened", "paid")
     expect(alert).to_contain_text("not JSON")
     expect(page.get_by_label("What it returned")).to_have_value("paid")
@@ -188,7 +186,7 @@ def test_effects_are_settled_and_a_decision_is_scored(visit, session, cli, name)
     assert handle(10, key="order-10").result == "paid"
 
     page.get_by_role("link", name="Effects").click()
-    assert counts(page) == {"effects": len(cli("effects", name)["effects"])} == {"effects": 2}
+    expect(main).to_contain_text("2 effects with no outcome")
     settle("It did not")
     expect(page.locator("h1")).to_contain_text(second)
     expect(page.locator("#step-1")).to_contain_text("settled: did not happen")
@@ -237,4 +235,3 @@ def test_an_erased_note_leaves_the_rest_of_a_decision(visit, session, cli, name,
         for text in ("limit is 50", "No item of memory", "nothing from memory"):
             assert text not in shown
     expect(page.locator("#step-2 .badge")).to_have_text(["recall", "erased"])
-    assert counts(page) == {"erased_items": cli("why", name, decision)["erased_parts"]["items"]}

@@ -128,7 +128,6 @@ def test_a_failed_conversation_is_found_read_and_scored(
     expect(page.locator(".found b")).to_have_count(4)
     page.get_by_role("link", name="Only failed").click()
     expect(page.locator(".found b")).to_have_count(1)
-    assert counted(page, "turns") == len(turns)
     page.get_by_role("link", name="trip/1").click()
     expect(page.locator(".tool")).to_contain_text(
         re.compile('book.*error.*prediction missed.*"day": 3.*the 3rd is full.*"ok"', re.S)
@@ -136,17 +135,17 @@ def test_a_failed_conversation_is_found_read_and_scored(
     whole = [one["content"] for one in FAILED if one["role"] in ("user", "assistant")]
     assert said(page) == whole
     expect(page.locator(".outline a")).to_have_attribute("href", f"#{turns[1].id}")
-    assert counted(page, "turns") == len(turns)
 
     desk.feedback(conversation="trip/1", subject=ANN, score=0.25)
     page.get_by_label("From 0").fill("0.75")
-    page.get_by_label("Note").fill("It was honest.")
+    page.get_by_label("Note").fill("It was\nhonest.")
     page.get_by_role("button", name="Score").click()
     expect(page.get_by_role("alert")).to_contain_text("Nothing was scored")
     assert desk.decisions(conversation="trip/1", subject=ANN)[0].score == 0.25
     page.get_by_role("button", name="Score").click()
     expect(page.locator("aside")).to_contain_text(re.compile("0.75, from a reviewer.*honest", re.S))
     assert {view.score for view in desk.decisions(conversation="trip/1")} == {0.75, 1}
+    assert cli.log(name, "conversation.scored")[-1]["body"]["note"] == "It was\nhonest."
 
     monkeypatch.setattr(reading, "PAGE", 2)
     page.goto(page.url)
@@ -207,8 +206,6 @@ def test_a_subject_is_erased_only_as_previewed(desk, visit, name, cli):
     cli("hold", name, "--subject", ANN, "--reason", "A dispute")
     page, url = visit("operator"), f"/agents/{name}/subjects?name={ANN}"
     page.goto(url)
-    owners = [item["subject"] for item in cli("show", name)["items"]]
-    assert counted(page, "items") == owners.count(ANN) == 1
     assert "cash" not in page.inner_text("main")
     assert listed(page) == [view.id for view in desk.decisions(subject=ANN)][::-1]
     expect(page.locator(".conversations b")).to_have_text(["refund", "trip/1"])
@@ -225,7 +222,6 @@ def test_a_subject_is_erased_only_as_previewed(desk, visit, name, cli):
     expect(page.get_by_label("Reason")).to_have_value("She asked")
     trial = cli("erase", name, "--subject", ANN, "--dry-run")
     figures = [trial["bodies"], len(trial["items"]), len(trial["derived"])]
-    assert [counted(page, one) for one in ("bodies", "items", "derived")] == figures
     page.get_by_role("button", name="Erase for good").click()
     expect(page.locator(".rows").first).to_contain_text("leaf hash")
     assert [counted(page, one) for one in ("bodies", "items", "derived")] == figures

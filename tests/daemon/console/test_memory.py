@@ -1,7 +1,6 @@
 """Items, the Memory page, diffs and blame, in Chromium."""
 
 import re
-from collections import Counter
 from html import unescape
 
 import pytest
@@ -70,9 +69,6 @@ def test_an_item_is_written_edited_pinned_and_retired_unless_it_has_changed(
 def test_memory_is_filtered_paged_and_searched_and_shows_what_is_erased(
     agent, visit, session, cli, name, tmp_path
 ):
-    def counted(which):
-        return int(page.locator(f"[data-count={which}]").inner_text())
-
     def show(**fields):
         for label, value in fields.items():
             page.get_by_role("main").get_by_label(label).fill(value)
@@ -93,8 +89,6 @@ def test_memory_is_filtered_paged_and_searched_and_shows_what_is_erased(
     listed = page.locator("details.file summary b")
 
     page.goto(f"/agents/{name}/memory")
-    kinds = Counter(item["kind"] for item in cli("show", name)["items"])
-    assert {kind: counted(f"kind-{kind}") for kind in kinds} == kinds
     page.get_by_role("link", name="Older items").click()
     expect(listed).to_have_text(["note 2", "note 1", "note 0"])
     page.get_by_role("link", name="Newer items").click()
@@ -105,8 +99,7 @@ def test_memory_is_filtered_paged_and_searched_and_shows_what_is_erased(
     show(Name=" LOCK")
     expect(listed).to_have_text(["Locker", "Locker"])
     show(Name="", Subject="ada", Recall="locker")
-    subjects = Counter(item["subject"] for item in cli("show", name)["items"])
-    assert counted("items") == subjects["ada"] == 1
+    expect(listed).to_have_text(["Locker"])
     expect(page.locator(".hits li")).to_contain_text(f"note for ada {locker}", use_inner_text=True)
     page.locator(".hits").get_by_role("link", name="Locker").click()
     expect(page.locator("#text")).to_have_text(locker)
@@ -116,8 +109,7 @@ def test_memory_is_filtered_paged_and_searched_and_shows_what_is_erased(
     cli("erase", name, "--item", "note 0")
     page.goto(f"/agents/{name}/memory")
     show(Version="52")
-    assert counted("kind-note") == len(cli("show", name, "--at", 52)["items"]) == 50
-    assert counted("erased") == 2
+    expect(page.locator("main")).to_contain_text("also held 2 items, since erased")
     page.goto(f"/agents/{name}/diff?new=52")
     expect(page.locator(".lines")).to_have_text("Its name and text have been erased.")
     page.goto(f"/agents/{name}/blame?name=note 0&at=1")

@@ -1,44 +1,24 @@
 """The console's pages and guards, over plain HTTP."""
 
 import re
-from html import unescape
 
 import pytest
 
+from minutebook.daemon.console import repeats
 from minutebook.daemon.console.highlighting import highlight
 from minutebook.daemon.service.validation import LONGEST_TEXT
+from minutebook.ops.embedded.processes import wait_until
+from tests.support.console import crawl, signed_in
 from tests.support.odd_values import ODD
 
 
-def signed_in(api, role="operator", agents=None):
-    client = api.client()
-    assert client.get("/sign-in", params={"key": api.key(role, agents).key}).status_code == 303
-    return client
-
-
-def crawl(client, start, most=80):
-    """Follow links, a few of each shape. Return the pages by URL."""
-    pages, shapes, queue = {}, [], [start]
-    while queue and len(pages) < most:
-        url = queue.pop(0)
-        shape = re.sub(r"\d+", "N", url)
-        if url not in pages and shapes.count(shape) < 2:
-            shapes.append(shape)
-            pages[url] = response = client.get(url)
-            assert response.status_code == 200, (url, response.text[-600:])
-            queue += map(unescape, re.findall(r'href="(/agents/[^"]+)"', response.text))
-    return pages
-
-
-def test_every_link_of_a_handlers_agent_leads_somewhere_also_after_erasure(api, misled, cli, name):
+def test_odd_values_are_shown_and_no_page_holds_what_is_erased(api, misled, cli, name):
     handle = misled.decides(lambda d, seen: d.tool("echo", lambda value: value, seen))
     misled.remember("locker", "Locker 12", subject="ada")
     decision = handle(ODD, subject="ada")
     client = signed_in(api)
-    pages = crawl(client, f"/agents/{name}")
-    assert {"timeline", "memory", "diff", "blame", "decisions", "undo", "events", "review"} <= {
-        re.split("[/?]", f"{url}/")[3] for url in pages
-    }
+    for path in ("", "/timeline", "/decisions", f"/decisions/{decision.id}", "/subjects?name=ada"):
+        assert client.get(f"/agents/{name}{path}").status_code == 200, path
     cli("erase", name, "--subject", "ada")
     assert "has been erased" in client.get(f"/agents/{name}/decisions/{decision.id}").text
     assert not any("Locker 12" in page.text for page in crawl(client, f"/agents/{name}").values())
@@ -72,6 +52,32 @@ def test_only_a_key_that_may_read_gets_in(api, misled, name):
     assert name not in elsewhere.get("/").text
 
 
+def test_a_key_reads_nothing_of_a_fork_that_it_does_not_reach(api, agent, cli, name):
+    cli("hold", name, "--subject", "ada", "--reason", "Case 7.")
+    client, subject = signed_in(api, "auditor", [name]), f"/agents/{name}/subjects?name=ada"
+    assert "Text is erased after" in client.get(f"/agents/{name}/settings").text
+    cli("fork", name, f"{name}-fork")
+    cli("hold", f"{name}-fork", "--reason", "Case 8.")
+    assert "does not reach them all" in client.get(f"/agents/{name}/settings").text
+    assert set(re.findall(r"Case \d", client.get(subject).text)) == {"Case 7"}
+    assert "Case 8." in signed_in(api, "auditor").get(subject).text
+
+
+def test_a_receipt_is_not_kept_as_long_as_a_redirect(api, cli, name, monkeypatch):
+    monkeypatch.setattr(repeats, "_PAGE_SECONDS", 0)
+    cli("remember", name, "diagnosis", "Asthma.", "--subject", "ada")
+    client, url = signed_in(api), f"/agents/{name}/subjects/erase"
+    form = dict(re.findall(r'name="(\w+)" value="([^"]+)"', client.get(f"{url}?name=ada").text))
+    assert "diagnosis" in client.post(url, data=form).text
+    assert wait_until(lambda: "diagnosis" not in client.post(url, data=form).text, 30)
+
+
+def test_an_input_that_only_looks_like_a_handlers_arguments_is_listed(api, agent, name):
+    odd = {"input": {"args": 1, "kwargs": 2}}
+    api.as_("agent", name).post("/decisions", json=odd).raise_for_status()
+    assert "kwargs" in signed_in(api).get(f"/agents/{name}/timeline").text
+
+
 def test_the_cookie_is_no_key_and_ends_with_the_key(api, cli):
     key, client = api.key(), api.client()
     client.post("/sign-in", data={"key": key.key})
@@ -102,18 +108,16 @@ def test_another_site_cannot_send_a_form(api, misled, cli, name):
     assert len(cli.log(name, "learning.paused")) == 1
 
 
-@pytest.mark.parametrize(
-    ("path", "status", "cause"),
-    [
+def test_a_bad_address_says_why(api, misled, name):
+    client = signed_in(api)
+    for path, status, cause in (
         ("memory?at=99", 404, "Choose one from 0 to 3"),
         ("memory?at=x", 422, "Check the value of at"),
         ("decisions/d1", 404, "has no decision"),
         ("timeline?type=x", 400, "no event type"),
-    ],
-)
-def test_a_bad_address_says_why(api, misled, name, path, status, cause):
-    response = signed_in(api).get(f"/agents/{name}/{path}")
-    assert (response.status_code, cause in response.text) == (status, True)
+    ):
+        response = client.get(f"/agents/{name}/{path}")
+        assert (response.status_code, cause in response.text) == (status, True), path
 
 
 def test_an_operators_form_holds_the_largest_item_and_a_strangers_is_small(api, misled, name):

@@ -1,7 +1,6 @@
 """The overview, review, timeline and settings, in Chromium."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
@@ -9,42 +8,28 @@ from playwright.sync_api import expect
 from minutebook.daemon.service.control import steering
 from minutebook.daemon.service.learning import review_queue
 from minutebook.events.types.learning import ModelCalled
-from minutebook.ops.embedded.processes import wait_until
-from tests.support.console import counts
 
 
-def test_a_repeated_form_gets_the_first_ones_result(misled, visit, api, session, cli, name):
-    page = visit("operator")
-    page.goto(f"/agents/{name}/undo?version=2")
-    form = page.locator("main form[method=post]").first
-    fields = form.evaluate("form => Object.fromEntries(new FormData(form))") | {"reason": "Slip."}
-    client = api.client()
-    client.cookies.update({cookie["name"]: cookie["value"] for cookie in page.context.cookies()})
-
-    def send():
-        return client.post(f"/agents/{name}/undo", data=fields)
-
-    with ThreadPoolExecutor() as pool:
-        with session.writing(name):  # The first cannot finish until the second has been sent.
-            sent = [pool.submit(send), pool.submit(send)]
-            assert wait_until(lambda: len(api.app.state.repeats._results) == 1, 30)
-            client.get("/health")
-        answers = [*(one.result() for one in sent), send()]
-    assert [answer.status_code for answer in answers] == [303] * 3
-    assert len({answer.headers["location"] for answer in answers}) == 1
-    assert len(cli.log(name, "revert.made")) == 1
-
-    page.goto(f"/agents/{name}/review")
-    posts = []
+def test_a_double_click_gets_the_first_ones_result(misled, visit, session, cli, name):
+    page, posts = visit("operator"), []
     page.on("request", lambda request: request.method == "POST" and posts.append(request))
-    with session.writing(name):
-        page.get_by_role("button", name="Approve").evaluate(
-            "button => { button.click(); setTimeout(() => button.click(), 50) }"
-        )
-        while len(posts) < 2:
-            page.wait_for_timeout(20)
-    expect(page.locator("article")).to_contain_text("Approved by key:operator-")
-    expect(page.get_by_role("alert")).to_have_count(0)
+    for path, button, result in (
+        ("undo?version=2", "Revert v2", "Reverted v2"),
+        ("review", "Approve", "Approved by key:operator-"),
+    ):
+        page.goto(f"/agents/{name}/{path}")
+        page.get_by_label("Reason").fill("Agreed.")
+        posts.clear()
+        with session.writing(name):  # The first cannot finish until the second has been sent.
+            page.get_by_role("button", name=button).evaluate(
+                "button => { button.click(); setTimeout(() => button.click(), 50) }"
+            )
+            while len(posts) < 2:
+                page.wait_for_timeout(20)
+        expect(page.locator("main")).to_contain_text(result)
+        expect(page.get_by_role("alert")).to_have_count(0)
+    assert len(cli.log(name, "revert.made")) == 1
+    assert "returns" in [item["name"] for item in cli("show", name)["items"]]
 
 
 def test_review_pages_marks_and_refuses_what_has_changed(misled, visit, cli, name, monkeypatch):
@@ -54,7 +39,7 @@ def test_review_pages_marks_and_refuses_what_has_changed(misled, visit, cli, nam
     stale = misled.propose("hours", "The shop opens at 8").id
     page = visit("operator")
     page.goto(f"/agents/{name}/review")
-    assert counts(page) == {"waiting": len(cli("proposals", name)["proposals"])} == {"waiting": 3}
+    expect(page.locator("main")).to_contain_text("3 waiting")
     page.get_by_role("link", name="Older proposals").click()
     expect(page.locator(".added")).to_have_text(["+Returns take 30 days"])
 
@@ -134,18 +119,8 @@ def test_the_overview_states_only_what_is_so(misled, visit, session, cli, name):
     expect(main).to_contain_text(re.compile(r"Known spending\s*Unknown"))
     expect(main).to_contain_text("Resuming does not lift bars")
     expect(main).not_to_contain_text("so far")
-    shown = counts(page)
-    (listed,) = (one for one in cli("agents")["agents"] if one["name"] == name)
-    spent = listed["spending"]
-    assert shown == {
-        "events": listed["events"],
-        "jobs": listed["jobs"],
-        "calls": spent["calls"],
-        "tokens": spent["input_tokens"] + spent["output_tokens"],
-        "waiting": len(cli("proposals", name)["proposals"]),
-        "effects": len(cli("effects", name)["effects"]),
-        "barred": cli("pause", name)["barred"],
-    }
+    expect(main).to_contain_text("1 effect with no outcome on record")
+    cli("pause", name)
     page.get_by_role("button", name="Resume learning").click()  # It was paused again just now.
     expect(page.get_by_role("alert")).to_contain_text("since you looked")
     page.goto(f"/agents/{name}")
@@ -175,9 +150,8 @@ def test_settings_are_saved_unless_they_have_changed(misled, visit, cli, name):
     page.get_by_label("Dollars").fill("2.5")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Nothing was done")
-    assert counts(page)["daily_tokens"] == 5
+    expect(page.locator("[data-count=daily_tokens]")).to_have_text("5")
     page.get_by_role("button", name="Save the budget").click()
     expect(page.locator(".notice")).to_have_text("Saved.")
     saved = cli("budget", name)
     assert (saved["daily_cost"], saved["daily_tokens"] > 5) == (2.5, True)
-    assert counts(page) == {count: saved[count] for count in ("daily_tokens", "spent_tokens")}

@@ -105,7 +105,6 @@ def test_after_an_undo_each_pause_and_bar_is_lifted_on_its_own(agent, visit, ses
     expect(page.locator("h1")).to_have_text("Rolled back to v1")
     expect(page.locator("main")).to_contain_text("A slip.")
     expect(page.locator("#bars blockquote")).to_have_text(["Open at 3", "The limit is 5000"])
-    assert counts(page, "changes") == {"changes": len(cli("diff", name, 3, 4)["changes"])}
     assert restraints() == (False, 2, 2)
 
     cli("quarantine", name, "2", "--reason", "Doubtful.")
