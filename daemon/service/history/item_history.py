@@ -98,7 +98,7 @@ def history(
 
 
 def _edits(memory: Memory, key: str, version: int) -> tuple[list[Edit], int | None]:
-    """Return a page of the edits among a key's latest states, and the version where the next begins."""
+    """Return a page of a key's latest edits, and the version where the next page begins."""
     query = sa.select(spans.c.since, spans.c.revision).where(
         spans.c.agent == memory.agent.id, spans.c.key == key, spans.c.since <= version
     )
