@@ -35,12 +35,17 @@ SAMPLE = 50
 _FEWEST = 5
 """Stretches with fewer outcomes are pooled, or a curve would only jump between 0 and 1."""
 _MOST_MILESTONES = 60
-_CORRECTABLE: tuple[type[Event], ...] = (handling.FeedbackGiven, skills.OutcomeReported)
-"""A later one on the same decision counts in its place."""
-_MEASURES: dict[str, tuple[type[Event], Callable[[Json], float]]] = {
+_CORRECTABLE = handling.Scoring, skills.OutcomeReported
+"""A later one on the same decision or conversation counts in its place."""
+_MEASURES: dict[str, tuple[type[Event], Callable[[Json], float | None]]] = {
     "Mispredictions": (acting.ObservationMade, lambda facts: facts["match"] != "right"),
     "Episodes won": (acting.EpisodeEnded, lambda facts: facts["won"]),
-    "Feedback": (handling.FeedbackGiven, lambda facts: facts["score"]),
+    # A score that a conversation passed on is left out: good ones reach a turn, bad ones may not.
+    "Feedback": (
+        handling.FeedbackGiven,
+        lambda facts: None if facts.get("traced") else facts["score"],
+    ),
+    "Conversation scores": (handling.ConversationScored, lambda facts: facts["score"]),
     "Problems solved": (schemas.EpisodeGraded, lambda facts: facts["outcome"] == "right"),
     "Skills that worked": (skills.OutcomeReported, lambda facts: facts["success"]),
 }
@@ -140,7 +145,7 @@ def _last_decision(log: Log, end: Record[acting.EpisodeEnded]) -> str | None:
 
 
 def _curve(
-    log: Log, size: int, of: type[Event], measure: Callable[[Json], float]
+    log: Log, size: int, of: type[Event], measure: Callable[[Json], float | None]
 ) -> list[CurvePoint]:
     """Sample each stretch of the log, and pool the stretches that hold too few events."""
     width = math.ceil(size / POINTS)
@@ -160,8 +165,9 @@ def _curve(
         )
         query = sa.select(starts.c.start, sample).select_from(starts.join(sample, sa.true()))
         for start, position, facts in log.connection.execute(query):
-            stretches.setdefault(start, []).append((position, measure(decode(facts))))
-    if of in _CORRECTABLE:
+            if (value := measure(decode(facts))) is not None:
+                stretches.setdefault(start, []).append((position, value))
+    if issubclass(of, _CORRECTABLE):
         sampled = [position for found in stretches.values() for position, _ in found]
         outdated = replaced(log, log.many(_with_siblings(log, sampled), of, facts_only=True))
         stretches = {

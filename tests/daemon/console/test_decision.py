@@ -131,7 +131,7 @@ def test_a_model_call_is_shown_whole(api, visit, name):
     links = [page.get_by_role("link", name=n, exact=True) for n in ("ann", "chat-7")]
     assert [link.get_attribute("href").removeprefix(f"/agents/{name}/") for link in links] == [
         "subjects?name=ann",
-        "conversations?name=chat-7&subject=ann",
+        f"conversations?name=chat-7&subject=ann#{decision}",
     ]
 
 

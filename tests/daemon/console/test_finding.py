@@ -123,8 +123,7 @@ def test_a_failed_conversation_is_found_read_and_scored(
         missed = ToolObserved(episode=1, tool="", version=0, adopted=1, match="wrong", **booking)
         tx.append(missed, cause=int(turns[1].id[1:]))
     page = visit("operator")
-    page.get_by_role("link", name="Decisions", exact=True).click()
-    page.get_by_role("link", name="Conversations").click()
+    page.get_by_role("link", name="Conversations", exact=True).click()
     expect(page.locator(".found b")).to_have_count(4)
     page.get_by_role("link", name="Only failed").click()
     expect(page.locator(".found b")).to_have_count(1)
@@ -229,3 +228,16 @@ def test_a_subject_is_erased_only_as_previewed(desk, visit, name, cli):
     assert (desk.decisions(subject=ANN), len(desk.items(BOB))) == ([], 1)
     page.goto(f"/agents/{name}/decisions")
     expect(page.locator("[data-decision]").first).to_contain_text("erased")
+
+
+def test_the_overview_counts_failed_conversations_and_leads_to_their_calls(desk, visit):
+    page = visit("auditor")
+    expect(page.locator("figcaption")).to_contain_text("Conversation scores, last 50%")
+    expect(page.locator("figcaption")).not_to_contain_text("Feedback")
+    page.get_by_role("link", name="Failed conversations").click()
+    page.get_by_role("link", name="trip/1").click()
+    turn = page.locator(".turn", has_text="the 3rd is full")
+    turn.locator(".about a").click()
+    expect(page.locator(".whole > .card .asked")).to_contain_text('{"day": 3}')
+    page.get_by_role("link", name="trip/1").click()
+    expect(page.locator(".turn:target")).to_contain_text("the 3rd is full")
