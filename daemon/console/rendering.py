@@ -1,6 +1,7 @@
 """Templates, and the response that carries one. Whatever was stored is escaped, always."""
 
 import json
+import re
 import secrets
 from datetime import UTC, datetime
 from urllib.parse import quote, urlencode
@@ -8,6 +9,7 @@ from urllib.parse import quote, urlencode
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from minutebook.daemon.api.errors import status_of
 from minutebook.daemon.console.highlighting import highlight
@@ -84,6 +86,11 @@ def shown(value: Json, limit: int = _LONGEST_SHOWN) -> str:
     return text if len(text) <= limit else f"{text[:limit]}…"
 
 
+def _with_code(message: object) -> Markup:
+    """Escape a message, and set what it has between backticks as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(message)))
+
+
 def _in_utc(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
@@ -96,5 +103,5 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals |= {"link": link, "highlight": highlight}
-_TEMPLATES.filters |= {"as_text": _as_text, "shown": shown}
+_TEMPLATES.filters |= {"as_text": _as_text, "shown": shown, "with_code": _with_code}
 _TEMPLATES.filters |= {"in_utc": _in_utc, "grouped": "{:,}".format}

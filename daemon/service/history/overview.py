@@ -87,6 +87,7 @@ class Overview(AgentView):
     last_event: datetime
     running: bool
     """Whether a process is driving it in an environment."""
+    wholly_paused: bool
     policy: LearningPolicy
     waiting: int
     verified: Verified | None
@@ -114,6 +115,7 @@ def overview(session: Session, agent: str) -> Overview:
             **fields_of(_agent_view(memory)),
             last_event=last.time,
             running=is_held(log.connection, Lock.DRIVING, log.agent.id),
+            wholly_paused=memory.restraints().paused,
             policy=memory.restraints().policy,
             waiting=len(proposals.waiting(memory)),
             verified=last_verified(log),

@@ -14,8 +14,6 @@ from minutebook.memory.rulebook.llm import ModelProposer, ProposerTools
 from minutebook.memory.rulebook.llm.proposer import TURNS
 from minutebook.memory.rulebook.proposer import Brief, Miss, ProposerError, Rulebook
 from minutebook.workers.models import open_model
-from tests.support.scripted_model import ScriptedModel
-from tests.support.services import set_variables
 
 CODE = """def init(seen): return seen
 def step(at, action): return at + 1
@@ -37,41 +35,34 @@ def stride(n, more=""):
 
 
 @pytest.fixture
-def server(monkeypatch):
-    with ScriptedModel() as server:
-        set_variables(monkeypatch, server.environment)
-        yield server
-
-
-@pytest.fixture
-def reflect(server, session):
+def reflect(model, session):
     sandbox = session.facilities.sandbox
 
     def reflect(*replies, brief=BRIEF):
-        server.script("reflect", *replies)
-        model, tools = open_model(server.name, timeout=30), ProposerTools(sandbox, brief.evidence)
-        return ModelProposer(model, tools, shows_images=True).reflect(brief)
+        model.script("reflect", *replies)
+        opened, tools = open_model(model.name, timeout=30), ProposerTools(sandbox, brief.evidence)
+        return ModelProposer(opened, tools, shows_images=True).reflect(brief)
 
     return reflect
 
 
-def last_result(server):
-    return server.requests[-1].messages[-1]["content"]
+def last_result(model):
+    return model.requests[-1].messages[-1]["content"]
 
 
-def test_a_right_draft_takes_one_call(reflect, server):
+def test_a_right_draft_takes_one_call(reflect, model):
     reflection = reflect(stride(2) + SUBMIT)
     assert [rule.text for rule in reflection.rules] == ["It adds two."]
     assert "at + 2" in reflection.executable
-    assert len(server.requests) == 1
+    assert len(model.requests) == 1
 
 
-def test_a_wrong_draft_comes_back_with_its_misses_and_the_prefix_is_kept(reflect, server):
+def test_a_wrong_draft_comes_back_with_its_misses_and_the_prefix_is_kept(reflect, model):
     reflection = reflect(stride(3) + SUBMIT, stride(2) + SUBMIT)
-    first, second = server.requests
+    first, second = model.requests
     assert second.messages[:2] == first.messages
-    assert "0 of the 3 transitions" in last_result(server)
-    assert "predicted 3, observed 2" in last_result(server)
+    assert "0 of the 3 transitions" in last_result(model)
+    assert "predicted 3, observed 2" in last_result(model)
     assert "at + 2" in reflection.executable
 
 
@@ -79,9 +70,9 @@ def test_a_wrong_draft_comes_back_with_its_misses_and_the_prefix_is_kept(reflect
     ("plan", "told"),
     [("['go'] * 5", "It is won at action 2."), ("['fly']", "does not offer the action")],
 )
-def test_a_drafts_plan_is_simulated_from_the_present(reflect, server, plan, told):
+def test_a_drafts_plan_is_simulated_from_the_present(reflect, model, plan, told):
     reflection = reflect(stride(2, f"def plan(at): return {plan}"), SUBMIT)
-    assert told in last_result(server)
+    assert told in last_result(model)
     assert "def plan" in reflection.executable
 
 
@@ -94,31 +85,31 @@ def test_a_drafts_plan_is_simulated_from_the_present(reflect, server, plan, told
         ("import os; os._exit(3)", "It failed"),
     ],
 )
-def test_python_runs_over_the_history_beside_the_draft(reflect, server, code, told):
+def test_python_runs_over_the_history_beside_the_draft(reflect, model, code, told):
     reflection = reflect(f"```run\n{code}\n```", SUBMIT)
-    assert told in last_result(server)
+    assert told in last_result(model)
     assert reflection.executable is None
 
 
-def test_a_model_that_never_submits_is_stopped(reflect, server):
+def test_a_model_that_never_submits_is_stopped(reflect, model):
     with pytest.raises(ProposerError, match="no JSON object"):
         reflect(*["```python\ndef step(:\n```"] * (TURNS - 1), "```run\nprint(1)\n```")
-    assert "not valid Python" in last_result(server)
-    assert len(server.requests) == TURNS
+    assert "not valid Python" in last_result(model)
+    assert len(model.requests) == TURNS
 
 
-def test_a_large_grid_is_also_shown_as_an_image(reflect, server):
+def test_a_large_grid_is_also_shown_as_an_image(reflect, model):
     frame = [[8 * (i < 16) for _ in range(64)] for i in range(32)]
     evidence = Evidence(("go",), (Episode(9, {"frame": frame}, ()),))
     reflect(SUBMIT, brief=replace(BRIEF, evidence=evidence, misses=()))
-    url = last_result(server)[-1]["image_url"]["url"]
+    url = last_result(model)[-1]["image_url"]["url"]
     image = Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGB")
     assert image.size == (512, 256)
     assert (image.getpixel((500, 0)), image.getpixel((0, 250))) == ((255, 0, 0), (255, 255, 255))
 
 
-def test_a_tools_result_is_no_image_since_it_need_not_be_a_source(reflect, server):
+def test_a_tools_result_is_no_image_since_it_need_not_be_a_source(reflect, model):
     call = Transition(10, None, {"name": "scan", "arguments": {}}, [[1] * 20] * 20, "playing")
     evidence = Evidence((), (Episode(9, None, (call,)),), of_tools=True)
     reflect(SUBMIT, brief=replace(BRIEF, evidence=evidence, misses=()))
-    assert isinstance(last_result(server), str)
+    assert isinstance(last_result(model), str)
