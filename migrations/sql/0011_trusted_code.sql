@@ -7,7 +7,7 @@ CREATE TABLE minutebook.trusted_code (
 DO $$
 BEGIN
     IF EXISTS (SELECT FROM pg_roles WHERE rolname = 'minutebook_app') THEN
-        GRANT SELECT, INSERT, DELETE ON minutebook.trusted_code TO minutebook_app;
+        GRANT SELECT, INSERT, UPDATE, DELETE ON minutebook.trusted_code TO minutebook_app;
     END IF;
 END
 $$;

@@ -44,6 +44,7 @@ def test_many_hosts_survive_each_partition(cluster_on, launcher):
     assert len(report.faults) == len(faults.PARTITIONS)
 
 
+@pytest.mark.slow
 def test_a_busy_agent_does_not_starve_a_quiet_one(cluster_on, launcher):
     with cluster_on(Loopback(), launcher) as cluster:
         session = cluster.session

@@ -189,6 +189,7 @@ def test_a_server_told_to_stop_takes_no_more_requests_and_finishes_its_own(day):
     assert (day.server.status, day.server.err, day.last_answer.status_code) == (0, "", 200)
 
 
+@pytest.mark.slow
 def test_a_worker_told_to_stop_finishes_its_job(day):
     assert day.workers_found["detail"].startswith("At work")
     assert day.worker.status == 0

@@ -91,6 +91,7 @@ def test_tls_verifies_the_certificate_and_the_host_name(valkey, tmp_path):
     check_url(f"sentinel://localhost:{watcher}?{trust}")
 
 
+@pytest.mark.slow
 def test_workers_follow_sentinel_to_a_new_master(valkey, elsewhere, monkeypatch, name):
     first, second, watcher, gone = (free_port() for _ in range(4))
     secured = "requirepass data-secret", "masterauth data-secret", "repl-diskless-sync-delay 0"

@@ -64,6 +64,7 @@ def test_a_lesson_outlives_a_kill(installation, pupil, tmp_path, mishap):
     assert (pupil.version, pupil.edition.source) == (1, SOURCE)
 
 
+@pytest.mark.slow
 def test_a_lesson_outlives_a_wiped_broker(installation, pupil):
     pupil.walks()
     broker = installation.ensure_workers(pupil.agent)

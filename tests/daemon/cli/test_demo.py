@@ -47,6 +47,7 @@ class EachDemo:
     def name(self, output):
         return suggestions(output)[0][1]
 
+    @pytest.mark.slow
     def test_every_command_that_it_suggests_works_from_any_folder(
         self, cli, output, tmp_path, monkeypatch
     ):

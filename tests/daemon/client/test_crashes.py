@@ -44,6 +44,7 @@ def crash(monkeypatch):
         assert run("bot.py").returncode == -9
 
 
+@pytest.mark.slow
 def test_a_crash_in_an_effect_is_an_unknown_outcome_until_settled(bot_file, cli, name, monkeypatch):
     bot_file.write_text(BOT.replace("WRAP", ""))
     crash(monkeypatch)

@@ -70,6 +70,7 @@ def test_one_customer_cannot_teach_a_general_rule_and_several_can(desk, session)
     assert review.proposal(session, desk.agent.name, proposal.id).state == "adopted"
 
 
+@pytest.mark.slow
 def test_a_wrong_label_does_not_hold_a_good_note_back_but_a_reviewers_does(desk):
     with desk.paused():
         for thing, reviewer in (("lamp", False), ("rug", True)):
@@ -96,6 +97,7 @@ def test_a_general_note_may_not_quote_one_subjects_record(desk, model):
     assert "only one record holds" in model.requests[1].text
 
 
+@pytest.mark.slow
 def test_with_no_right_answer_a_model_judges_each_outcome_once(desk, model):
     model.default("decide", "We are sorry, and will send another one today.")
     model.default("assess", json.dumps({"verdict": "good"}))
@@ -126,6 +128,7 @@ def test_a_sample_stands_for_all_and_no_subject_fills_it():
     assert round(sum(one.weight for one in sample)) == 1000
 
 
+@pytest.mark.slow
 def test_one_customers_note_cannot_ride_along_with_a_good_one(desk):
     with desk.paused():
         desk.serve("rug", "double", times=2, subject="mallory")
@@ -140,6 +143,7 @@ def test_one_customers_note_cannot_ride_along_with_a_good_one(desk):
     assert (refused.state, adopted.state) == ("rejected", "adopted")
 
 
+@pytest.mark.slow
 def test_a_retirement_and_an_untested_note_cannot_ride_along_either(desk):
     desk.agent.remember("guard", "When fraud then decline")
     with desk.paused():
@@ -153,6 +157,7 @@ def test_a_retirement_and_an_untested_note_cannot_ride_along_either(desk):
     assert "the change to 'guard', 'gold'." in rerun_of(refused).reason
 
 
+@pytest.mark.slow
 def test_a_merge_that_answers_one_customer_needs_support_like_any_change(desk):
     desk.agent.remember("a", "When gold then decline rug")
     desk.agent.remember("b", "If vase so escalate gold")
@@ -175,6 +180,7 @@ def test_one_subjects_note_may_not_quote_anothers_record(desk, model):
     assert (proposal.state, proposal.verdicts[0].gate) == ("rejected", "quotation")
 
 
+@pytest.mark.slow
 def test_the_sample_of_good_decisions_grows_until_it_can_hide_no_net_harm(desk):
     with desk.paused():
         desk.serve("rug near lamps", "refund", times=150)

@@ -36,6 +36,7 @@ def test_the_proposer_is_shown_a_note_that_its_draft_would_repeat(desk, model):
     assert ["When light" in call.text for call in model.requests[:2]] == [False, True]
 
 
+@pytest.mark.slow
 def test_a_note_that_keeps_hurting_is_retired(desk):
     desk.agent.remember("lamps", "When lamp then decline")
     with desk.paused():

@@ -199,6 +199,7 @@ def test_the_inducer_learns_what_it_can_from_evidence_that_contradicts_itself(pu
     assert pupil.version == 1
 
 
+@pytest.mark.slow
 def test_candidates_that_misbehave_fail_and_the_worker_goes_on_to_the_next(pupil, model, tmp_path):
     private = tmp_path / "private"
     private.write_text("For the test's eyes only.")

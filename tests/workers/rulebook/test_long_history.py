@@ -1,5 +1,7 @@
 """A lesson on more evidence than a proposer is given."""
 
+import pytest
+
 from minutebook.daemon.service.rulebooks import transitions
 from minutebook.events.types.learning import VerdictGiven
 from minutebook.memory.rulebook.evidence import BATCH
@@ -13,6 +15,7 @@ def flips(action, count, episode):
         yield {"episode": episode, "before": {"on": was}, "action": action, "after": {"on": now}}
 
 
+@pytest.mark.slow
 def test_the_inducer_goes_on_to_evidence_that_it_was_not_given_at_first(pupil, session, name):
     rows = [*flips("flip", BATCH, 0), *flips("wait", 5, 1)]
     rows += [*flips("flip", BATCH, 2), *flips("flip", BATCH, 3)]
@@ -23,6 +26,7 @@ def test_the_inducer_goes_on_to_evidence_that_it_was_not_given_at_first(pupil, s
     assert [figures["right"] for figures in replays] == [len(rows) - 5, len(rows)]
 
 
+@pytest.mark.slow
 def test_two_distant_records_that_contradict_each_other_do_not_keep_it_going(pupil, session, name):
     transitions.ingest(session, name, [*flips("flip", BATCH, 0), *flips("wait", 1, 1)])
     pupil.learns()
