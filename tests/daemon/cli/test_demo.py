@@ -47,7 +47,6 @@ class EachDemo:
     def name(self, output):
         return suggestions(output)[0][1]
 
-    @pytest.mark.slow
     def test_every_command_that_it_suggests_works_from_any_folder(
         self, cli, output, tmp_path, monkeypatch
     ):
@@ -117,6 +116,7 @@ class TestDesk(EachDemo):
 
 
 @pytest.mark.plugins
+@pytest.mark.slow
 class TestDoorKey(EachDemo):
     @pytest.fixture(scope="class")
     def output(self, demo_cli):

@@ -1,5 +1,7 @@
 """Memory stays small and consistent. The scripted model proves plumbing."""
 
+import pytest
+
 
 def names(desk):
     return sorted(hit.name for hit in desk.agent.recall("lamp"))
