@@ -198,6 +198,7 @@ def test_a_worker_told_to_stop_finishes_its_job(day):
     assert not cli.log("pupil", "job.failed")
 
 
+@pytest.mark.slow
 def test_a_run_told_to_stop_waits_for_no_verdict_and_reports(day):
     report = json.loads(day.run.out)
     assert (day.run.status, report["stopped"], report["episodes"][0]["actions"]) == (0, True, 1)

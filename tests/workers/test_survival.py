@@ -52,6 +52,7 @@ def kill_the_broker(installation):
 
 
 @pytest.mark.parametrize("mishap", [kill_the_busy_worker, kill_all_workers, kill_the_broker])
+@pytest.mark.slow
 def test_a_lesson_outlives_a_kill(installation, pupil, tmp_path, mishap):
     pupil.walks()
     pupil.asks(installation.ensure_workers(pupil.agent), f"relay:{tmp_path}")

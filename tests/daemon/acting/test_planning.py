@@ -57,6 +57,7 @@ def test_a_recorded_model_is_told_that_it_is_stuck_and_writes_a_plan(model, cli,
     assert cli("replay", name, "--all")["diverged"] == 0
 
 
+@pytest.mark.slow
 def test_where_the_rules_are_right_only_a_plan_is_a_gain(model, cli, name):
     first, second = ((RECORDING / f"reflect-00{n}.reply.md").read_text() for n in (1, 2))
     repair = json.dumps({"reasoning": "It needs a planner.", "choice": "repair"})

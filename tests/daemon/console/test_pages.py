@@ -55,7 +55,7 @@ def test_only_a_key_that_may_read_gets_in(api, misled, name):
 def test_a_key_reads_nothing_of_a_fork_that_it_does_not_reach(api, agent, cli, name):
     cli("hold", name, "--subject", "ada", "--reason", "Case 7.")
     client, subject = signed_in(api, "auditor", [name]), f"/agents/{name}/subjects?name=ada"
-    assert "Text is erased after" in client.get(f"/agents/{name}/settings").text
+    assert "Erasing old text" in client.get(f"/agents/{name}/settings").text
     cli("fork", name, f"{name}-fork")
     cli("hold", f"{name}-fork", "--reason", "Case 8.")
     assert "does not reach them all" in client.get(f"/agents/{name}/settings").text

@@ -206,6 +206,7 @@ def test_spans_without_messages_say_so(tmp_path):
         read_any(write(tmp_path / "spans", [span(1, gen_ai__operation__name="chat")]))
 
 
+@pytest.mark.slow
 def test_public_conversations_and_traces(data, cli, name):
     airline = cli("ingest", name, data / "conversations" / "airline.json.gz")
     assert (airline["conversations"], airline["decisions"]) == (200, 2454)

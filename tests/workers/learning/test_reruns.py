@@ -84,6 +84,7 @@ def test_a_wrong_label_does_not_hold_a_good_note_back_but_a_reviewers_does(desk)
     assert "a reviewer confirmed" in confirmed.reason
 
 
+@pytest.mark.slow
 def test_a_general_note_may_not_quote_one_subjects_record(desk, model):
     with desk.paused():
         desk.serve("lamp for ada@example.com", "credit", subject="c-1")
