@@ -21,6 +21,7 @@ spaces = sa.Table(
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("dimensions", sa.Integer),
     sa.Column("graph", sa.Integer),
+    sa.Column("repairs", sa.Integer, nullable=False, server_default="0"),
     sa.UniqueConstraint("agent", "embedder"),
 )
 """Up to which version an agent is indexed for an embedder. The row for `none` is for full text."""
@@ -35,6 +36,7 @@ terms = sa.Table(
     sa.Column("subject", sa.LargeBinary, nullable=False),
     sa.Column("terms", TSVECTOR, nullable=False),
     sa.Index("search_terms_by_term", "terms", postgresql_using="gin"),
+    sa.Index("search_terms_by_subject", "agent", "subject", "kind", "revision"),
 )
 """The hashed lexemes of every revision that any version has held."""
 
