@@ -49,23 +49,29 @@ def files_of(item: Item) -> dict[str, File]:
     return dict(Skill.of(item).files) if item.kind == SKILL else {}
 
 
-def blame(memory: Memory, revision: Revision, path: str | None = None) -> list[Line]:
-    """Return each line with the version that first wrote it, even if a rollback restored it."""
+def blame(memory: Memory, revision: Revision, path: str | None = None) -> tuple[list[Line], bool]:
+    """Return each line with the version that first wrote it, even if a rollback restored it.
+
+    Also return whether the search stopped at an erased text, in which some lines may have stood.
+    """
     lines = _lines(revision.item, path)
     versions: dict[int, int] = {}
     places = {number: number for number in range(len(lines))}  # In the revision under study.
     current: Revision | None = revision
+    met_erasure = False
     while current and places:
         version = memory.admission(current.position)
         assert version is not None
-        parent = memory.revision(version - 1, current.key)
+        state = memory.states(version - 1, [current.key]).get(current.key)
+        parent = next(iter(memory.contents([state] if state else [])), None)
+        met_erasure = bool(state and state.revision and not parent)
         old = _lines(parent.item, path) if parent else []
         blocks = SequenceMatcher(None, old, _lines(current.item, path), autojunk=False)
         moved = {b + i: a + i for a, b, size in blocks.get_matching_blocks() for i in range(size)}
         versions |= {number: version for number, place in places.items() if place not in moved}
         places = {number: moved[place] for number, place in places.items() if place in moved}
         current = parent
-    return [Line(number + 1, versions[number], text) for number, text in enumerate(lines)]
+    return [Line(n + 1, versions[n], text) for n, text in enumerate(lines)], met_erasure
 
 
 def _lines(item: Item, path: str | None) -> list[str]:

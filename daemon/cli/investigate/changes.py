@@ -92,6 +92,8 @@ def _render_blame(result: "investigation.Blame") -> None:
     say()
     for origin in result.origins:
         render_admission(origin)
+    if result.earlier_erased:
+        say("An earlier text has been erased, so a line may be older than its version.")
     if result.files and result.file is None:
         say(f"--file shows its other files: {some(result.files)}.")
 

@@ -17,6 +17,7 @@ from minutebook.daemon.service.history import (
 )
 from minutebook.daemon.service.schemas import bank
 from minutebook.daemon.service.search import recall
+from minutebook.events.errors import NotFoundError
 from minutebook.memory.skills.skill import SKILL
 
 router = new_router()
@@ -82,11 +83,13 @@ def blame(
     file: str | None = None,
     whole: bool = False,
 ) -> Response:
-    history = item_history.history(caller.session, agent, name, kind, subject, at)
-    if history.revision is None:  # Its own page says whether it was retired or erased.
+    try:
+        found = investigation.blame(
+            caller.session, agent, name, kind=kind, subject=subject, at=at, file=file
+        )
+    except NotFoundError:
+        if item_history.history(caller.session, agent, name, kind, subject, at).revision:
+            raise
+        # Its own page says whether it was retired or erased.
         return go_to(link(agent, "items", name=name, kind=kind, subject=subject, at=at))
-    found = investigation.blame(
-        caller.session, agent, name, kind=kind, subject=subject, at=at, file=file
-    )
-    erased = any(edit.erased for edit in history.edits)
-    return page(request, "blame", blame=found, subject=subject, erased=erased, whole=whole)
+    return page(request, "blame", blame=found, subject=subject, whole=whole)

@@ -32,6 +32,8 @@ class Blame:
     """The one that the lines are from, if not the item's own text."""
     files: list[str]
     """A skill's other files."""
+    earlier_erased: bool
+    """Whether an earlier text has been erased, so that a line may be older than its version."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +65,9 @@ def blame(
         if file is not None and file not in files:
             offered = f"Choose one of {', '.join(files)}." if files else "Leave out --file."
             raise NotFoundError(f"The {revision.item.kind} has no file {file!r}. {offered}")
-        lines = changes.blame(memory, revision, file)
+        lines, met_erasure = changes.blame(memory, revision, file)
         origins = [admission(memory, one) for one in sorted({line.version for line in lines})]
-    return Blame(version, revision.item.kind, name, lines, origins, file, files)
+    return Blame(version, revision.item.kind, name, lines, origins, file, files, met_erasure)
 
 
 def impact(session: Session, agent: str, at: int | datetime) -> Impact:

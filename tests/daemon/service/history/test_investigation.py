@@ -53,6 +53,16 @@ def test_blame_names_the_version_that_first_wrote_each_line(cli, desk, name):
     assert "Admitted in version 2" in cli.text("blame", name, "list")
 
 
+def test_blame_says_when_an_erased_text_may_have_held_a_line(cli, desk, name):
+    desk.remember("list", "a")
+    desk.remember("list", "a\nb")
+    assert not cli("blame", name, "list")["earlier_erased"]
+    cli("erase", name, "--older-than", "0s", "--reason", "Too old.")
+    for number in range(10):
+        desk.remember("list", f"a\n{number}")
+    assert "An earlier text has been erased" in cli.text("blame", name, "list")
+
+
 @pytest.mark.slow
 def test_bisect_finds_the_version_that_changed_the_result_among_others(cli, desk, name):
     desk.limit(50)
