@@ -1,4 +1,4 @@
-"""Normalises the names of subjects and items."""
+"""The names of subjects, items and actors."""
 
 import unicodedata
 from typing import Annotated, TypeAlias
@@ -8,6 +8,9 @@ from pydantic import BeforeValidator
 
 Subject: TypeAlias = str | int | UUID
 """The types that a program may use as a subject's name."""
+
+KEY_ACTOR = "key:"
+"""How the actor of an event begins, if the holder of a server's key wrote it."""
 
 
 def normal(name: Subject) -> str:

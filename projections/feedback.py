@@ -8,6 +8,7 @@ from typing import TypeVar
 from minutebook.events import ranges
 from minutebook.events.encoding import Json, fields_of
 from minutebook.events.log import Log
+from minutebook.events.names import KEY_ACTOR
 from minutebook.events.records import Record
 from minutebook.events.types.handling import (
     ConversationScored,
@@ -34,6 +35,8 @@ class ScoredDecision:
     record: DecisionRecord
     sources: frozenset[int]
     """The events whose text the record holds."""
+    remote: bool
+    """Whether any of the record came through a server, where a key's holder could forge it."""
 
 
 def record(
@@ -112,9 +115,12 @@ def scored(log: Log, positions: Collection[int]) -> list[ScoredDecision]:
         opened, course = log.get(given.cause, DecisionOpened), decisions.course(log, given.cause)
         record = decisions.record_of(log, opened, course)
         if not (record.erased or given.erased):
-            parts = (opened, *course.calls.values(), course.closed, given)
-            sources = frozenset(part.position for part in parts if part)
-            found.append(ScoredDecision(given.position, Feedback.of(given.event), record, sources))
+            parts = [part for part in (opened, *course.calls.values(), course.closed) if part]
+            sources = frozenset(part.position for part in (*parts, given))
+            remote = any(part.actor.startswith(KEY_ACTOR) for part in parts)
+            found.append(
+                ScoredDecision(given.position, Feedback.of(given.event), record, sources, remote)
+            )
     return found
 
 

@@ -13,6 +13,7 @@ from sqlalchemy.dialects.postgresql import insert
 from minutebook.daemon.session import Role, Session
 from minutebook.daemon.tables import keys
 from minutebook.events.errors import MinutebookError, NotFoundError
+from minutebook.events.names import KEY_ACTOR
 from minutebook.projections.store import Store
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}")
@@ -33,7 +34,7 @@ class Key:
 
     @property
     def actor(self) -> str:
-        return f"key:{self.name}"
+        return KEY_ACTOR + self.name
 
     def reaches(self, agent: str) -> bool:
         return self.agents is None or agent in self.agents

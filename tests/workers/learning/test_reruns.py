@@ -1,9 +1,13 @@
 """The rerun gate, on a real worker. The scripted model proves plumbing."""
 
+import inspect
 import json
+from dataclasses import replace
+from pstats import FunctionProfile
 
 import pytest
 
+from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.service.decisions import after_the_fact
 from minutebook.daemon.service.learning import review
 from minutebook.workers.learning.reruns import reach
@@ -190,3 +194,15 @@ def test_the_sample_of_good_decisions_grows_until_it_can_hide_no_net_harm(desk):
         proposal = desk.agent.propose("lamps", "When lamp then credit rug")
     assert rerun_of(proposal).reason == "fixes 4, breaks 0, 0 unknown, of 154 rerun."
     assert proposal.state == "adopted"
+
+
+def test_a_key_cannot_make_the_gate_import_a_module_and_build_its_class(desk, session):
+    remote = Agent.of(replace(session, actor="key:bot", role="agent"), desk.agent.name)
+    ticket = FunctionProfile("a lamp for me", 0, 0, 0, 0, "", 0)
+    with desk.paused():
+        desk.serve(ticket, "credit", times=2)
+        desk.handle = remote.decides(inspect.unwrap(desk.handle))
+        desk.serve(ticket, "credit", times=3)
+    with desk.gated():
+        proposal = desk.agent.propose("lamps", "When lamp then credit")
+    assert rerun_of(proposal).reason.startswith("fixes 2, breaks 0, 3 unknown")

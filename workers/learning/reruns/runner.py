@@ -14,6 +14,7 @@ from minutebook.events.types.handling import GOOD
 from minutebook.events.types.learning import Change
 from minutebook.memory.conversations import history, responding
 from minutebook.memory.decisions import built_in, handlers
+from minutebook.memory.decisions.codec import Trust
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.predictions import Prediction, Simulated, ToolQuery
 from minutebook.memory.decisions.reruns import Rerun
@@ -74,7 +75,12 @@ class Runner(Sources):
         self._changes = changes
         revealed = self.host.revealed(self.candidate.work.agent.name, record)
         if handler:
-            rerun, ending = self.isolator.rerun(revealed, self, what_if=True, may_call_model=True)
+            # The gate runs unattended, so a remote caller must not choose what a worker imports.
+            own_modules = frozenset(handler.tracker.snapshot().modules)
+            trust: Trust = own_modules if self.scored.remote else "import"
+            rerun, ending = self.isolator.rerun(
+                revealed, self, what_if=True, may_call_model=True, trust=trust
+            )
         else:
             rerun, ending = responding.rerun(revealed, self)
         self.off_record, self.simulated = ending is None, rerun.simulated
