@@ -24,6 +24,18 @@ MICROSECOND = timedelta(microseconds=1)
 _PLACE, _NUMBERS = struct.Struct(">B16sqq"), struct.Struct(">qi")
 
 
+class Content(NamedTuple):
+    """The fields of an envelope that are known before the append."""
+
+    cause: int | None
+    type: str
+    type_version: int
+    actor: str
+    trace_id: bytes | None
+    facts: bytes
+    body_hash: bytes | None
+
+
 class Envelope(NamedTuple):
     """The part of an event that is never erased."""
 

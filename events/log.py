@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cache
 from string import Template
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -26,7 +26,8 @@ _ENVELOPE_WIDTH = len(Envelope._fields)
 _COLUMNS = f"{', '.join(Envelope._fields)}, leaf_hash"
 # Behind a subquery, the array's length is hidden from the planner, which then keeps one plan.
 _VALUES = "CAST((SELECT CAST(:values AS bigint[])) AS bigint[])"
-_HEAD_ROW = "SELECT size, CAST(xmin AS text) AS stamp FROM minutebook.heads WHERE agent = :agent"
+STAMP = "concat(xmin, ' ', time)"
+_HEAD_ROW = f"SELECT size, {STAMP} AS stamp FROM minutebook.heads WHERE agent = :agent"
 _HEAD = Statement(_HEAD_ROW)
 # An update and not a plain lock, so that the head's `xmin` changes.
 _LOCK = Statement("UPDATE minutebook.heads SET size = size WHERE agent = :agent")
@@ -58,17 +59,23 @@ _GROUP_END = Statement(_GROUP.substitute(more=_LATEST))
 class Head(NamedTuple):
     size: int
     stamp: str
-    """The row's `xmin`. It changes whenever a transaction that held the log's lock commits."""
+    """The row's `xmin`, which changes whenever a transaction that held the log's lock commits, and
+    its time, since a replica that takes over may give out the same `xmin` again."""
 
 
 _NO_HEAD = Head(0, "0")
 """Used in place of a missing head row, which `verify` reports."""
 
 
+Tokens: TypeAlias = dict[int, Collection[bytes] | None]
+"""The subjects' tokens on the events at some positions. None for an event that is erased."""
+
+
 class EventGroup(NamedTuple):
     head: Head
     """The log's head when the read began."""
-    records: list[Record[Event]]
+    envelopes: list[Envelope]
+    tokens: Tokens
 
 
 class Log:
@@ -77,7 +84,6 @@ class Log:
     def __init__(self, connection: sa.Connection, agent: Agent) -> None:
         self.connection = connection
         self.agent = agent
-        self._subjects: dict[int, Sequence[bytes] | None] = {}
 
     def head(self) -> Head:
         rows = _HEAD(self.connection, agent=self.agent.id)
@@ -125,20 +131,20 @@ class Log:
         """Return an event and those that it caused, in order, without their bodies.
 
         With `end_only`, the event is a decision, and only its last step need be returned.
-        Their subjects are cached for `subjects_of`, so erase nothing before the next append.
         """
-        head, records, read = None, [], _GROUP_END if end_only else _WHOLE_GROUP
+        head, envelopes, read = None, [], _GROUP_END if end_only else _WHOLE_GROUP
+        tokens: Tokens = {}
         for holder, _, last in self.agent.segments:
             rows = read(
                 self.connection, agent=self.agent.id, holder=holder, position=position, last=last
             )
-            for size, stamp, subjects, *columns, leaf_hash in rows:
+            for size, stamp, subjects, *columns, _ in rows:
                 head = head or Head(size, stamp)
                 envelope = Envelope._make(columns)
                 if envelope.type in TYPES and envelope.position <= last:
-                    self._subjects[envelope.position] = subjects
-                    records.append(StoredEvent(envelope, leaf_hash, None).decoded())
-        return EventGroup(head or _NO_HEAD, records)
+                    tokens[envelope.position] = subjects
+                    envelopes.append(envelope)
+        return EventGroup(head or _NO_HEAD, envelopes, tokens)
 
     def unerased(self, positions: Collection[int], *, general: bool = False) -> list[int]:
         """Return the positions that still have a body; if `general`, one about no subject."""
@@ -151,16 +157,14 @@ class Log:
 
     def subjects_of(self, positions: Collection[int]) -> set[bytes]:
         """Return the subjects' tokens on some events. Raise `ErasedError` if one is erased."""
-        found = {p: self._subjects[p] for p in positions if p in self._subjects}
+        return all_tokens(self.tokens_on(positions))
+
+    def tokens_on(self, positions: Collection[int]) -> Tokens:
+        found: Tokens = {}
         for holder, first, last in self.agent.segments:
-            if unread := [p for p in positions if p not in found and first <= p <= last]:
-                found.update(_SOURCES(self.connection, holder=holder, values=array(unread)))
-        tokens: set[bytes] = set()
-        for position, subjects in found.items():
-            if subjects is None:
-                raise ErasedError(f"The event at position {position} was erased while in use.")
-            tokens.update(subjects)
-        return tokens
+            if held := [position for position in positions if first <= position <= last]:
+                found.update(_SOURCES(self.connection, holder=holder, values=array(held)))
+        return found
 
     def latest(self, of: type[E], *, last: int = END) -> Record[E] | None:
         """Return the newest event of a type, up to `last`, with one index probe per subtype."""
@@ -238,6 +242,16 @@ class Log:
             data = parts.assemble(self.connection, holder, envelope.position, data)
         body = None if data is None else Body(salt, subjects or (), data)
         return StoredEvent(envelope, leaf_hash, body)
+
+
+def all_tokens(found: Tokens) -> set[bytes]:
+    """Return the union of some events' tokens. Raise `ErasedError` if one event is erased."""
+    tokens: set[bytes] = set()
+    for position, subjects in found.items():
+        if subjects is None:
+            raise ErasedError(f"The event at position {position} was erased while in use.")
+        tokens.update(subjects)
+    return tokens
 
 
 def any_of(positions: Collection[int]) -> sa.ColumnElement[Any]:

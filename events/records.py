@@ -1,6 +1,6 @@
 """Events as they are read back: the stored form, and the decoded one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar, cast
@@ -66,3 +66,8 @@ class Record(Generic[E_co]):
         if event is self.event:
             return cast("Record[E]", self)
         return cast("Record[E]", replace(self, event=event))  # type: ignore[arg-type]
+
+
+def facts_of(envelopes: Iterable[Envelope]) -> list[Record[Event]]:
+    """Decode events without their bodies."""
+    return [StoredEvent(envelope, b"", None).decoded() for envelope in envelopes]

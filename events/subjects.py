@@ -11,6 +11,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
+from minutebook.events.encoding import encode
 from minutebook.events.envelope import SALT_BYTES, subject_token
 from minutebook.events.errors import MinutebookError
 from minutebook.events.names import Subject, normal
@@ -32,6 +33,13 @@ _TOKENS_BY_NAME = Statement("""
 _NAMESAKES = Statement("""
     SELECT token FROM minutebook.subjects WHERE family = :family AND starts_with(name, :start)
 """)
+ADD = """
+    INSERT INTO minutebook.subjects (family, token, salt, name)
+    SELECT family, decode(token, 'hex'), decode(salt, 'hex'), name
+    FROM head, json_to_recordset(CAST(:rows AS json))
+        AS new (family uuid, token text, salt text, name text)
+"""
+_ADD = Statement(f"WITH head AS (SELECT) {ADD}")
 CONVERSATION, _ROW = "conversation\x01", " (row "
 _SAME_SUBJECTS = Statement("""
     SELECT other.token FROM minutebook.subjects AS one JOIN minutebook.subjects AS other
@@ -143,9 +151,22 @@ def tokens_to_write(
         if known:
             chosen[name] = known[0]
         else:
-            salt = os.urandom(SALT_BYTES)
-            chosen[name] = subject_token(salt, normal(name))
-            rows.append({"token": chosen[name], "salt": salt, "name": normal(name)})
+            chosen[name], row = new(family, name)
+            rows.append(row)
     if rows:
-        connection.execute(subjects.insert().values(family=family), rows)
+        _ADD(connection, rows=encode(rows).decode())
     return chosen
+
+
+def new(family: UUID, name: str) -> tuple[bytes, dict[str, str]]:
+    """Make a token for a subject. Return it, and the row for `ADD` to store."""
+    salt = os.urandom(SALT_BYTES)
+    made = subject_token(salt, normal(name))
+    row = {"family": family.hex, "token": made.hex(), "salt": salt.hex(), "name": normal(name)}
+    return made, row
+
+
+def named(subject: str | None, conversation: str | None) -> list[str]:
+    """Return the names whose tokens an event about this subject and conversation carries."""
+    label = None if conversation is None else conversation_label(conversation)
+    return [name for name in (subject, label) if name is not None]

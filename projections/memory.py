@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from minutebook.events.encoding import decode
 from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Log
-from minutebook.events.records import Record
+from minutebook.events.records import Record, facts_of
 from minutebook.events.storage.statements import Statement
 from minutebook.events.types import Event
 from minutebook.events.types.control import LearningPolicy
@@ -58,7 +58,7 @@ class Memory:
 
     def event_group(self, position: int, *, end_only: bool = False) -> list[Record[Event]]:
         """Return an event and those that it caused, in order, without their bodies."""
-        return self.log.event_group(position, end_only=end_only).records
+        return facts_of(self.log.event_group(position, end_only=end_only).envelopes)
 
     def resolve(self, at: int | datetime | None) -> int:
         """Return the version that `at` names: a number, a time, or None for the latest."""

@@ -6,7 +6,7 @@ the same subjects, share a part, and erasure deletes those that no body uses any
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from hashlib import sha256
 from zlib import crc32
 
@@ -59,7 +59,7 @@ def store(
     agent: int,
     position: int,
     subjects: Collection[bytes],
-    shared: list[bytes],
+    shared: Sequence[bytes],
 ) -> None:
     """Store a body's shared parts. Call it after the append, which took the agent's lock."""
     scope = len(subjects).to_bytes(4) + b"".join(sorted(subjects))

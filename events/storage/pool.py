@@ -12,19 +12,17 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any
 from weakref import WeakValueDictionary
 
 import psycopg
 import sqlalchemy as sa
 
-Use: TypeAlias = Literal["reading", "writing"]
-
 MOST_CONNECTIONS = 24
 KEPT_CONNECTIONS = 5
 """How many connections stay open while they are not in use."""
-SHARES = {"reading": 12, "writing": 1}
-"""How many connections one agent may use at once. Its writers take turns at its lock anyway."""
+MOST_READERS = 12
+"""How many connections one agent's readers may use at once. Its writers take turns."""
 
 _FULL = re.compile(r"too many (clients|connections)|connection slots are reserved")
 _FULL_SECONDS = 60.0
@@ -36,7 +34,7 @@ class QueuingPool(sa.QueuePool):
         options.update(pool_size=KEPT_CONNECTIONS, max_overflow=-1)
         super().__init__(*arguments, **options)
         self._slots = threading.Semaphore(MOST_CONNECTIONS)
-        self._shares: WeakValueDictionary[tuple[int, str], threading.Semaphore]
+        self._shares: WeakValueDictionary[int, threading.Semaphore]
         self._shares = WeakValueDictionary()
         self._held: Counter[int] = Counter()
         """How many connections each thread has."""
@@ -59,15 +57,19 @@ class QueuingPool(sa.QueuePool):
         return connection
 
     @contextmanager
-    def share(self, agent: int, use: Use) -> Iterator[None]:
-        """Wait until an agent may take a further connection."""
-        if threading.get_ident() in self._held:
+    def share(self, agent: int) -> Iterator[None]:
+        """Wait until an agent may take a further connection to read with."""
+        if self.is_held():
             yield
             return
         with self._counting:
-            share = self._shares.setdefault((agent, use), threading.Semaphore(SHARES[use]))
+            share = self._shares.setdefault(agent, threading.Semaphore(MOST_READERS))
         with share:
             yield
+
+    def is_held(self) -> bool:
+        """Whether this thread has a connection."""
+        return threading.get_ident() in self._held
 
     def _connect_when_there_is_room(self) -> sa.PoolProxiedConnection:
         """Connect, and retry for a while if the server has no free connection."""
@@ -95,7 +97,12 @@ def _release(_: object, entry: sa.pool.ConnectionPoolEntry) -> None:
         release()
 
 
-def share(engine: sa.Engine, agent: int, use: Use) -> AbstractContextManager[None]:
+def share(engine: sa.Engine, agent: int) -> AbstractContextManager[None]:
     """Call `QueuingPool.share`, or do nothing if the engine has no pool."""
     pool = engine.pool
-    return pool.share(agent, use) if isinstance(pool, QueuingPool) else nullcontext()
+    return pool.share(agent) if isinstance(pool, QueuingPool) else nullcontext()
+
+
+def holds_connection(engine: sa.Engine) -> bool:
+    """Whether this thread has a connection, and so must not wait for a thread that needs one."""
+    return isinstance(engine.pool, QueuingPool) and engine.pool.is_held()

@@ -5,6 +5,7 @@ SQLAlchemy's own work on a statement costs more than Postgres takes to answer a 
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple, NoReturn, TypeAlias, cast
 
 import psycopg
@@ -12,6 +13,7 @@ import sqlalchemy as sa
 from psycopg.pq import TransactionStatus
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
+from minutebook.events.errors import DatabaseError
 from minutebook.events.storage.database import translate_error
 
 Row: TypeAlias = tuple[Any, ...]
@@ -25,6 +27,10 @@ class Clause(NamedTuple):
 
     text: str
     parameters: Mapping[str, object]
+
+    def run(self, connection: sa.Connection, agent: int) -> None:
+        """Run it as a statement of its own."""
+        _alone(self.text)(connection, agent=agent, **self.parameters)
 
 
 class Statement:
@@ -72,6 +78,19 @@ def array(numbers: Iterable[int]) -> str:
 
 def driver_of(connection: sa.Connection) -> psycopg.Connection[Row]:
     return cast("psycopg.Connection[Row]", connection.connection.dbapi_connection)
+
+
+def was_rolled_back(error: Exception) -> bool:
+    """Whether a statement that raised this has surely stored nothing, unlike one cut off."""
+    if not isinstance(error, DatabaseError):
+        return True
+    cause = error.__cause__
+    return isinstance(cause, psycopg.Error) and cause.diag.severity_nonlocalized == "ERROR"
+
+
+@cache
+def _alone(clause: str) -> Statement:
+    return Statement(f"WITH head AS (SELECT CAST(:agent AS integer) AS agent) {clause}")
 
 
 def _fail(connection: sa.Connection, error: psycopg.Error) -> NoReturn:

@@ -6,7 +6,8 @@ from sqlalchemy.dialects.postgresql import ARRAY
 SCHEMA = "minutebook"
 metadata = sa.MetaData(schema=SCHEMA)
 
-STEPS = "type IN ('call.made', 'decision.closed', 'decision.resumed')"
+STEP_TYPES = ("call.made", "decision.closed", "decision.resumed")
+STEPS = f"type IN {STEP_TYPES}"
 """The condition that an event is a step in the course of a decision."""
 
 agents = sa.Table(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
+from minutebook.events.records import Record
 from minutebook.events.types import Event, acting, control, handling, learning, tools
 
 WHOLE = ""
@@ -93,9 +94,12 @@ FOLDED: tuple[type[Event], ...] = (
 """The types that the fold reads. A rebuild skips the rest."""
 
 
-def fold(position: int, event: Event) -> Iterator[Write]:
+def fold(record: Record[Event]) -> Iterator[Write]:
+    """Return an event's writes. Few need its position, and only those ask for it."""
+    if not isinstance(event := record.event, FOLDED):
+        return
     if isinstance(event, learning.VersionMade):
-        yield AddVersion(event.version, position, event.changes)
+        yield AddVersion(event.version, record.position, event.changes)
     match event:
         case acting.ObservationMade():
             for key in (WHOLE, *event.tested):
@@ -103,7 +107,7 @@ def fold(position: int, event: Event) -> Iterator[Write]:
         case tools.ToolCallsRead():
             yield from _tool_calls(event)
         case handling.DecisionOpened(key_hash=str(hashed)):
-            yield SetMarks(Mark.KEYED, (f"{hashed}:{position}",))
+            yield SetMarks(Mark.KEYED, (f"{hashed}:{record.position}",))
         case handling.CallMade(sort="effect"):
             write = SetMarks if event.status == "intended" else ClearMarks
             yield write(Mark.INTENDED, (f"{event.decision}:{event.ordinal}",))
@@ -113,7 +117,7 @@ def fold(position: int, event: Event) -> Iterator[Write]:
         case (learning.ModelCalled() as used) | handling.CallMade(usage=handling.Usage() as used):
             yield Spend(used.input_tokens, used.output_tokens, used.cost or 0)
         case _:
-            yield from _queues(position, event)
+            yield from _queues(record)
             yield from _restraints(event)
 
 
@@ -124,8 +128,8 @@ def _tool_calls(event: tools.ToolCallsRead) -> Iterator[Write]:
         yield from [Tally(version, key, missed)] * count
 
 
-def _queues(position: int, event: Event) -> Iterator[Write]:
-    match event:
+def _queues(record: Record[Event]) -> Iterator[Write]:
+    match event := record.event:
         case acting.CounterexampleFound() if event.learners:
             yield SetMarks(
                 Mark.QUEUED, tuple(f"{one}:{event.sources[0]}" for one in event.learners)
@@ -133,7 +137,7 @@ def _queues(position: int, event: Event) -> Iterator[Write]:
         case handling.FailuresClosed():
             yield ClearMarks(Mark.QUEUED, tuple(f"{event.learner}:{p}" for p in event.positions))
         case handling.DecisionOpened(for_facts=True):
-            yield SetMarks(Mark.QUEUED, (f"{FACTS}:{position}",))
+            yield SetMarks(Mark.QUEUED, (f"{FACTS}:{record.position}",))
         case handling.FeedbackGiven(built_in=True):
             yield SetMarks(Mark.FEATURE, (BUILT_IN,))
 

@@ -40,6 +40,6 @@ def rebuild(log: Log) -> None:
 
 def _fold_into(log: Log, agent: int) -> None:
     records = log.scan(*FOLDED, facts_only=True)
-    writes = (write for record in records for write in fold(record.position, record.event))
+    writes = (write for record in records for write in fold(record))
     while batch := list(islice(writes, _BATCH)):
         apply(log.connection, agent, batch)

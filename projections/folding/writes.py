@@ -6,12 +6,11 @@ from a row called `head`, so that it can also run as part of an append's own sta
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
 
 import sqlalchemy as sa
 
 from minutebook.events.encoding import Json, encode
-from minutebook.events.storage.statements import Clause, Statement
+from minutebook.events.storage.statements import Clause
 from minutebook.projections.folding.fold import (
     AddVersion,
     ClearMarks,
@@ -65,13 +64,22 @@ _SPEND = """
 
 
 def apply(connection: sa.Connection, agent: int, writes: Iterable[Write]) -> None:
-    for text, parameters in clauses(writes):
-        _statement(text)(connection, agent=agent, **parameters)
+    for clause in clauses(writes):
+        clause.run(connection, agent)
+
+
+def in_any_order(writes: Iterable[Write]) -> bool:
+    """Whether their clauses touch different rows, so that one statement can run them all."""
+    return not any(
+        isinstance(write, AddVersion) or (isinstance(write, ClearMarks) and write.targets is None)
+        for write in writes
+    )
 
 
 def clauses(writes: Iterable[Write]) -> Iterator[Clause]:
     """What to run, in order."""
-    writes = list(writes)
+    if not (writes := list(writes)):
+        return
     if added := [write for write in writes if isinstance(write, AddVersion)]:
         yield from _add_versions(added)
     yield from _mark([write for write in writes if isinstance(write, SetMarks | ClearMarks)])
@@ -79,11 +87,6 @@ def clauses(writes: Iterable[Write]) -> Iterator[Clause]:
         yield _tally(tallied)
     if spent := [write for write in writes if isinstance(write, Spend)]:
         yield _spend(spent)
-
-
-@cache
-def _statement(clause: str) -> Statement:
-    return Statement(f"WITH head AS (SELECT CAST(:agent AS integer) AS agent) {clause}")
 
 
 def _add_versions(writes: list[AddVersion]) -> Iterator[Clause]:

@@ -10,6 +10,7 @@ from minutebook.daemon.client import journal
 from minutebook.events.errors import MinutebookError
 from minutebook.projections import decisions, proposals, store
 from minutebook.projections.search.scope import Scope
+from minutebook.projections.writing import transaction
 from minutebook.workers import jobs
 from minutebook.workers.tables import jobs as table
 
@@ -56,14 +57,14 @@ def sweeper():
 
 def atomic_fold():
     """The fold gets a transaction of its own, after the event's."""
-    original = store.apply
+    original = transaction.apply
 
     def apply(connection, agent, writes):
-        if writes := list(writes):
+        if writes:
             connection.exec_driver_sql("COMMIT AND CHAIN")
             original(connection, agent, writes)
 
-    return mock.patch.object(store, "apply", apply)
+    return mock.patch.multiple(transaction, apply=apply, in_any_order=lambda writes: False)
 
 
 def halt_on_a_gap():

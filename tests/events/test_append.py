@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from minutebook.events.encoding import encode
 from minutebook.events.errors import DatabaseError, ErasedError
-from minutebook.events.storage.pool import SHARES
 from minutebook.events.subjects import tokens
 from minutebook.events.types import TYPES, Event
 from minutebook.events.types.acting import EpisodeEnded, EpisodeStarted
@@ -86,7 +85,7 @@ def test_every_type_can_be_read_without_its_body(cls):
     assert not [name for name in cls.body_fields if cls.model_fields[name].is_required()]
 
 
-def test_a_tailing_reader_misses_nothing_behind_a_stalled_writer(pupil, owner, monkeypatch):
+def test_a_tailing_reader_misses_nothing_behind_a_stalled_writer(pupil, owner):
     def tail(after):
         with pupil.reading() as memory:
             return [(r.position, r.event.reason) for r in memory.log.scan(Event, first=after + 1)]
@@ -95,11 +94,14 @@ def test_a_tailing_reader_misses_nothing_behind_a_stalled_writer(pupil, owner, m
         query = "SELECT 1 FROM pg_stat_activity WHERE %s = ANY(pg_blocking_pids(pid))"
         return owner.execute(query, [pid]).fetchone()
 
-    monkeypatch.setitem(SHARES, "writing", 2)  # As if the writers were two processes.
+    def in_another_process():
+        with pupil.reading():  # A thread that has a connection does not wait for its turn.
+            return through_the_log(pupil, LearningPaused(reason="B"))
+
     with ThreadPoolExecutor() as pool, pupil.writing() as stalled:
         stalled.append(LearningPaused(reason="A"))
         pid = stalled.connection.scalar(sa.func.pg_backend_pid().select())
-        second = pool.submit(through_the_log, pupil, LearningPaused(reason="B"))
+        second = pool.submit(in_another_process)
         assert wait_until(lambda: someone_waits_for(pid), 30)
         assert tail(after=1) == []
     assert second.result().position == 3

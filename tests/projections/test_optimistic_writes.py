@@ -58,6 +58,22 @@ def test_it_gives_way_to_whoever_held_the_lock_and_leaves_no_trace(
         assert memory.marked(Mark.KEYED) == [f"k:{record.position}"]
 
 
+def test_events_that_name_each_other_commit_together_with_a_new_subject(session, pupil, name, cli):
+    def work(tx):
+        first = tx.append(KEYED, subject="ann")
+        echo = ReflectionFailed(error="marmot", sources=(first.position,))
+        return type(tx), first, tx.append(echo, cause=first.position)
+
+    writer, first, second = session.write_optimistically(name, work)
+    assert (writer, first.position, second.position) == (OptimisticWriter, 2, 3)
+    with pupil.reading() as memory:
+        assert memory.marked(Mark.KEYED) == ["k:2"]
+        assert [r.time for r in memory.event_group(2)] == [first.time, second.time]
+    assert cli("verify", name)["ok"]
+    cli("erase", name, "--subject", "ann")
+    assert pupil.events(ReflectionFailed) == [ReflectionFailed(sources=(2,))]
+
+
 def test_text_that_is_erased_after_it_was_read_is_not_written_back(session, pupil, name, cli):
     with pupil.writing() as tx:
         source = tx.append(LearningPaused(reason="marmot"), subject="ann").position
@@ -68,16 +84,15 @@ def test_text_that_is_erased_after_it_was_read_is_not_written_back(session, pupi
 
 
 @pytest.mark.parametrize(
-    ("event", "subject"),
+    "event",
     [
-        (KEYED, "a newcomer"),
-        (PolicySet(policy="approve"), None),
-        (EpochOpened(reason=". ".join(hex(7**n % 2**64) for n in range(1000))), None),
+        PolicySet(policy="approve"),
+        EpochOpened(reason=". ".join(hex(7**n % 2**64) for n in range(1000))),
     ],
-    ids=["a new subject", "several writes", "a body in parts"],
+    ids=["several writes", "a body in parts"],
 )
-def test_what_takes_several_statements_takes_the_lock(session, pupil, name, cli, event, subject):
-    assert attempted(session, name, event, subject=subject)[1] == [OptimisticWriter, Transaction]
+def test_what_takes_several_statements_takes_the_lock(session, pupil, name, cli, event):
+    assert attempted(session, name, event)[1] == [OptimisticWriter, Transaction]
     assert pupil.events(type(event)) == [event]
     assert cli("verify", name)["ok"]
     assert cli("rebuild", name, "--check")["ok"]

@@ -1,7 +1,7 @@
 """Opening, closing and reading a decision that a user's own code makes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -89,7 +89,7 @@ def open_decision(
     if opening.via == "import" and session.role != "operator":
         raise ForbiddenError("Only an operator may import decisions. Use an operator key.")
 
-    def begin(tx: Writer) -> DecisionRecord | int:
+    def begin(tx: Writer) -> Callable[[], DecisionRecord] | int:
         if opening.key is not None and (earlier := keys.find(tx, opening.key, session.keyring)):
             return earlier
         if again and (position := _opened_by(tx, opening.attempt)):
@@ -98,15 +98,15 @@ def open_decision(
         record = append_opening(session, tx, opening, tx.version())
         if record.event.for_facts and isinstance(tx, Transaction):
             tx.after_commit.append(partial(lessons.read_facts, session, tx.agent, record.position))
-        return decisions.build_record(tx.log, record, digest, DecisionState())
+        return partial(decisions.build_record, tx.log, record, digest, DecisionState())
 
     if opening.key is None and opening.conversation is None and opening.via == "handler":
         found = session.write_optimistically(agent, begin, create=True)
     else:
         with session.writing(agent, create=True) as tx:  # The key commits with its decision.
             found = begin(tx)
-    if isinstance(found, DecisionRecord):
-        return found
+    if callable(found):
+        return found()  # Only now is the opening's time known.
     with session.writing(agent) as tx:  # Read again, since it may have been erased meanwhile.
         return _reopen(session, tx, tx.log.get(found, DecisionOpened), opening)
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from minutebook.events import bulk
 from minutebook.events.encoding import encode
 from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash, subject_token
-from minutebook.events.records import Body, StoredEvent
+from minutebook.events.records import Body, Record, StoredEvent
 from minutebook.events.storage.tables import heads, subjects
 from minutebook.projections.folding.fold import fold
 from minutebook.projections.folding.writes import apply
@@ -36,7 +36,9 @@ class BulkLog:
             *(encode(facts), body and body_hash(*body)),
         )
         self._events.append(StoredEvent(envelope, envelope.leaf_hash(), body))
-        self._writes += fold(self.size, event)
+        self._writes += fold(
+            Record(self.size, envelope.time, envelope.cause, envelope.actor, None, event)
+        )
         if len(self._events) == _BATCH:
             self.flush()
         return self.size

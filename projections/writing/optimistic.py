@@ -1,0 +1,246 @@
+"""Writing with no lock. The write commits only if all that it read is still true."""
+
+from collections.abc import Callable, Collection, Hashable
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from minutebook.events import subjects
+from minutebook.events.append import prepare
+from minutebook.events.encoding import Json
+from minutebook.events.log import Head, Log, all_tokens
+from minutebook.events.records import Record, facts_of
+from minutebook.events.storage.statements import autocommitting
+from minutebook.events.types import Event
+from minutebook.projections.folding.fold import fold
+from minutebook.projections.folding.writes import in_any_order
+from minutebook.projections.memory import Memory
+from minutebook.projections.writing.pending import NeedsLockError, PendingRecord
+from minutebook.projections.writing.queue import Write, WriteQueue
+from minutebook.projections.writing.tail import Tail
+
+E = TypeVar("E", bound=Event)
+R = TypeVar("R")
+
+
+class StaleError(Exception):
+    """A write stored nothing, since the tail that it used was out of date. It may try again."""
+
+
+class OptimisticWriter(Memory):
+    """Reads, and then appends any number of events, which commit together when the work returns.
+
+    `version`, `event_group`, `cached` and positions come from the process's `Tail` if they can,
+    with no round trip. Any other read waits for the queued writes, and so shares fewer commits.
+    """
+
+    def __init__(self, engine: sa.Engine, queue: WriteQueue, actor: str) -> None:
+        self.agent, self.actor = queue.agent, actor
+        self._engine, self._queue, self._write = engine, queue, Write()
+        self._size = 0
+        """The log's size before this write, once it has a tail."""
+        self._checked = False
+        """Whether the tail was compared with the database's head as this write began."""
+        self._cached: dict[Hashable, Any] = {}
+        """What becomes true with this write."""
+        self._direct: Log | None = None
+        self._closing: ExitStack | None = None
+
+    def run(self, work: Callable[["OptimisticWriter"], R]) -> R:
+        """Run `work` and commit it. After `StaleError` or `NeedsLockError`, nothing is stored."""
+        queue, write = self._queue, self._write
+        with queue.turn:
+            if queue.tail and queue.tail.is_full():
+                queue.drain(self._engine)
+                queue.tail = None
+            try:
+                result = self._prepare(work)
+            finally:
+                self._disconnect()
+            if not write.events:
+                return result
+            queue.add(write)
+        queue.commit(self._engine, write)
+        if isinstance(write.outcome, Exception):
+            raise write.outcome
+        if write.outcome != "committed":
+            stale = write.outcome == "conflict" and not self._checked
+            raise StaleError if stale else NeedsLockError
+        return result
+
+    def append(
+        self,
+        event: E,
+        *,
+        cause: int | None = None,
+        subject: str | None = None,
+        conversation: str | None = None,
+    ) -> Record[E]:
+        """Add an event to the write.
+
+        The record's `position` can be used at once. Read its `time` only after the work has
+        returned: to ask sooner makes the work run again under the lock, as a further read does.
+        """
+        write, place = self._write, len(self._write.events) + 1
+        tokens = self._subjects_of(event.sources) if event.sources else set()
+        for name in subjects.named(subject if event.body_fields else None, conversation):
+            tokens.add(self._token(name))
+        new = prepare(event, self.actor, cause, tokens)
+        record = PendingRecord.of(event, new, lambda: self._position(place))
+        folds = list(fold(record))
+        if new.shared or not in_any_order(folds):
+            raise NeedsLockError
+        write.events.append(new)
+        write.records.append(record)
+        write.folds += folds
+        return record
+
+    def also(self, text: str, row: Json) -> None:
+        """Write a row of another table in the statement that appends the events.
+
+        `text` is SQL that takes its agent from `head`, and a JSON list of such rows from `:rows`.
+        """
+        self._write.rows.append((text, row))
+
+    def cached(self, key: Hashable, read: Callable[[Memory], R]) -> R:
+        """Return `read`'s result, and keep it for this process's later writes.
+
+        It must be something that only a `Transaction` can change, and must hold no body's text.
+        """
+        cached = self._tail().cached
+        if key not in cached:
+            cached[key] = read(Memory(self._connect()))
+        result: R = cached[key]
+        return result
+
+    def version(self) -> int:
+        return self.cached("version", Memory.version)
+
+    def event_group(self, position: int, *, end_only: bool = False) -> list[Record[Event]]:
+        tail = self._write.tail or self._queue.tail
+        if not self._write.events and tail and (known := tail.group(position, end_only=end_only)):
+            self._depend_on(tail)
+            return facts_of(known)
+        log = self._up_to_date()
+        head, envelopes, tokens = log.event_group(position, end_only=end_only)
+        tail = self._write.tail or self._check(head)
+        tail.subjects |= tokens
+        tail.add_group(position, envelopes, end_only=end_only)
+        return facts_of(envelopes)
+
+    @cached_property
+    def log(self) -> Log:  # type: ignore[override]
+        return _WritersLog(self)
+
+    @property
+    def connection(self) -> sa.Connection:  # type: ignore[override]
+        """Every other read goes through here, so the head is read before it."""
+        log = self._up_to_date()
+        if self._write.tail is None:
+            self._check(log.head())
+        return log.connection
+
+    def _prepare(self, work: Callable[["OptimisticWriter"], R]) -> R:
+        """Run `work`. If no commit will check what it took from the tail, check that here."""
+        try:
+            result = work(self)
+        except NeedsLockError:
+            raise
+        except Exception:
+            self._confirm()
+            raise
+        if not self._write.events:
+            if self._write.rows:
+                raise NeedsLockError
+            self._confirm()
+        elif tail := self._write.tail:
+            if tail.size != self._size:  # The work itself made another write.
+                raise NeedsLockError
+            tail.cached |= self._cached
+        return result
+
+    def _confirm(self) -> None:
+        if (tail := self._write.tail) and not self._checked:
+            head = self._drain().head()
+            if tail is not self._queue.tail or head.stamp != tail.stamp:
+                self._queue.tail = None
+                raise StaleError
+
+    def _position(self, place: int) -> int:
+        self._tail()
+        return self._size + place
+
+    def _subjects_of(self, sources: Collection[int]) -> set[bytes]:
+        known = self._tail().subjects
+        own = {self._size + n: new.tokens for n, new in enumerate(self._write.events, 1)}
+        if unread := [source for source in sources if source not in known and source not in own]:
+            known |= self._connect().tokens_on(unread)
+        return all_tokens({p: own[p] if p in own else known.get(p, ()) for p in sources})
+
+    def _token(self, name: str) -> bytes:
+        """Return the token for a subject. A new subject is stored along with the events."""
+        key, family = ("token", subjects.check(name)), self.agent.family
+        token: bytes | None = self._cached.get(key) or self._tail().cached.get(key)
+        if token is None:
+            token = next(iter(subjects.tokens(self._connect().connection, family, name)), None)
+        if token is None:
+            token, row = subjects.new(family, name)
+            self.also(subjects.ADD, row)
+        self._cached[key] = token
+        return token
+
+    def _tail(self) -> Tail:
+        """Return the tail, and make the write depend on it."""
+        if tail := self._write.tail or self._queue.tail:
+            return self._depend_on(tail)
+        return self._check(self._drain().head())
+
+    def _check(self, head: Head) -> Tail:
+        """Depend on the tail that ends at a head which was just read, with no write queued."""
+        tail = self._queue.tail
+        if tail is None or (tail.size, tail.stamp) != head:
+            tail = self._queue.tail = Tail(head.stamp, head.size)
+        self._checked = True
+        return self._depend_on(tail)
+
+    def _depend_on(self, tail: Tail) -> Tail:
+        if self._write.tail is None:
+            self._write.tail, self._size = tail, tail.size
+        return tail
+
+    def _up_to_date(self) -> Log:
+        """Return the log, with every earlier write in it. This one's own events cannot be."""
+        if self._write.events or self._write.rows:
+            raise NeedsLockError
+        return self._drain()
+
+    def _drain(self) -> Log:
+        if not self._queue.is_idle():
+            self._disconnect()  # The commit may be waiting for this very connection.
+            self._queue.drain(self._engine)
+        return self._connect()
+
+    def _connect(self) -> Log:
+        if self._direct is None:
+            self._closing = ExitStack()
+            connection = self._closing.enter_context(autocommitting(self._engine))
+            self._direct = Log(connection, self.agent)
+        return self._direct
+
+    def _disconnect(self) -> None:
+        if closing := self._closing:
+            self._direct = self._closing = None
+            closing.close()
+
+
+class _WritersLog(Log):
+    """A log that asks its writer for a connection only when it reads."""
+
+    def __init__(self, writer: OptimisticWriter) -> None:
+        self.agent, self._writer = writer.agent, writer
+
+    @property
+    def connection(self) -> sa.Connection:  # type: ignore[override]
+        return self._writer.connection
