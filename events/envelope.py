@@ -1,4 +1,4 @@
-"""The hashes that protect an event. No I/O; `docs/format.md` gives the same layout to auditors.
+"""The hashes that protect an event. No I/O. Auditors have docs/reference/proof-format.md.
 
     body hash = SHA-256(salt ‖ count of subjects ‖ subject tokens, sorted ‖ body)
     leaf hash = SHA-256(0x00 ‖ origin ‖ position ‖ time ‖ cause ‖ type version

@@ -98,7 +98,7 @@ class Keyring:
         found = "holds another key" if held else "is missing"
         raise SealedError(
             f"Secrets are sealed with the sealing key {fingerprint}, and {self.path} {found}. "
-            f"{_REMEDY} If it is lost, see docs/secrets.md."
+            f"{_REMEDY} If it is lost, see docs/how-to/deploy.md."
         )
 
     def _registered(self) -> list[bytes]:

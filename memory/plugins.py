@@ -1,4 +1,4 @@
-"""Finds plug-ins by their entry points. docs/development.md lists the groups."""
+"""Finds plug-ins by their entry points. The docstring of `daemon.plugins` lists the groups."""
 
 from collections.abc import Mapping
 from functools import cache

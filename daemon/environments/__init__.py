@@ -1,4 +1,33 @@
-"""Environments: the worlds that an agent acts in, opened by a spec such as `gym:Taxi-v4`."""
+"""Environments: the worlds that an agent acts in, opened by a spec such as `gym:Taxi-v4`.
+
+`gym:ID` and `gym:MODULE:ID` take a Gymnasium environment with discrete actions. `MultiDiscrete`
+actions are numbered in order, the last part fastest. `outcomes` decides which endings are wins.
+
+`py:MODULE:FACTORY` imports the module, from the current folder if need be, and calls the factory
+with no arguments. The result has these members. Those after `step` may be attributes or methods.
+
+    reset(seed)     Starts an episode and returns its state. A live system just reads its state.
+    step(action)    Acts, and returns `state`, `(state, outcome)`, `(state, reward, done)` or
+                    Gymnasium's five values. An outcome is "playing", "won" or "lost".
+    actions         The choices, read after each reset. Each is a name, a number, or an object
+                    with `name` and arguments.
+    horizon         Optional. The most decisions in an episode, 100 by default.
+    ignore, tolerances, needs_approval
+                    Optional. Declarations, which are added to the agent's when a run starts.
+                    Name an inner field as `meta.id`. `*` stands for any one key, and a list's
+                    items go by the list's name.
+    watch()         Optional, for `--shadow`. Waits for someone else's action, and returns
+                    `(action, state)`, `(action, state, outcome)`, or None to end the episode.
+                    The rulebook learns from it. Without `watch`, an episode is one decision.
+    close()         Optional. Called when the run ends.
+
+A state may hold dataclasses, pydantic models, decimals, dates and sets. It is copied as JSON, so
+the world may change it in place. What the world prints goes to stderr, and what it raises ends the
+run with status 2.
+
+An action that needs approval is taken if the run has `--allow ACTION`, or a person at the terminal
+agrees. Otherwise it is withheld, and if it was part of a plan to win, the episode ends.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A user's own world, written in plain Python. docs/worlds.md gives the contract."""
+"""A user's own world, written in plain Python. The package's docstring gives the contract."""
 
 import contextlib
 import dataclasses

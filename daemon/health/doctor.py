@@ -141,7 +141,7 @@ class _Doctor:
             if working.scalar(sa.select(sa.func.current_user())) != ROLE:
                 return "warning", (
                     f"Only triggers guard the log, since this user cannot act as {ROLE}. "
-                    "See 'The database' in docs/operations.md."
+                    "See 'The database' in docs/how-to/deploy.md."
                 )
         return "ok", f"Current, and {self._vitals.database_bytes >> 20} MiB"
 
@@ -209,7 +209,7 @@ class _Doctor:
             with self._installation.sandbox.start(modules, "probe", Limits()) as process:
                 process.call("probe")
         except SandboxError as error:
-            return "failed", f"A trial failed: {error}. See docs/sandbox.md."
+            return "failed", f"A trial failed: {error}. See docs/concepts/security.md."
         return "ok", "bubblewrap ran a trial"
 
     def _model(self) -> _Result:

@@ -5,6 +5,11 @@ environment holds it (`environment`). Once found, it is hidden wherever else the
 
 Redaction keeps the size and order of lists and dicts, and returns the very object where it has
 nothing to hide. Sealing relies on both.
+
+Left alone are keys that open nothing (`PUBLIC_KEY`, `next_page_token`), placeholders (`${TOKEN}`),
+and the subject of an event or item. Not found are a password in a `PGPASSFILE` or in a bare pair,
+and a plain word after `password:` with no quotes. A URL's password that is short or a plain word is
+hidden only within a URL.
 """
 
 import operator

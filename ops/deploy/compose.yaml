@@ -1,5 +1,5 @@
 # One host: Postgres, Valkey, the API and workers. `--profile metrics` adds a collector and
-# Prometheus. Settings and secrets come from .env, beside this file. See docs/operations.md.
+# Prometheus. Settings and secrets come from .env, beside this file. See README.md here.
 name: minutebook
 
 x-minutebook: &minutebook

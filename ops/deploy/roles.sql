@@ -1,4 +1,4 @@
--- The roles and the database of docs/operations.md. Compose runs this once, on an empty volume.
+-- The roles and the database of docs/how-to/deploy.md. Compose runs this once, on an empty volume.
 \getenv password POSTGRES_PASSWORD
 CREATE ROLE minutebook LOGIN PASSWORD :'password';
 CREATE ROLE minutebook_app NOLOGIN;

@@ -1,4 +1,9 @@
-"""What a package needs to add a kind of learner. These names are public: see docs/learners.md."""
+"""What a package needs to add a kind of learner. These names are public.
+
+docs/development.md has an example. To ask the model in `propose`, leave `needs_model` out, and call
+`model.complete(Request(PURPOSE, (Message("user", prompt),)))`. Raise `ReplyError` if the reply is
+of no use, and the engine tries again. A `Verdict` with `review=` leaves a proposal to a person.
+"""
 
 from minutebook.memory.items import Item, Revision
 from minutebook.memory.model import Message, Model, Request

@@ -1,4 +1,4 @@
-"""Levels finished with no model, on the games in MINUTEBOOK_ARC_GAMES. See docs/arc.md.
+"""Levels finished with no model, on the games in MINUTEBOOK_ARC_GAMES. See docs/papers/arc.md.
 
 It makes the decisions that `minutebook run` makes, in one process with no database. Lessons between
 wins change what is predicted and not what is done, so it leaves them out.

@@ -1,6 +1,6 @@
 """Learns Pong from empty memory for each seed, and plays it frozen, all through the command line.
 
-Exits 1 if any game is not won by the target's margin. docs/atari.md has the current figures.
+Exits 1 if any game is not won by the target's margin. docs/papers/atari.md has the figures.
 """
 
 import argparse

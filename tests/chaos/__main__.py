@@ -1,4 +1,10 @@
-"""`python -m tests.chaos`: a long run. It exits 1 if a property is breached."""
+"""`python -m tests.chaos`: a long run. It exits 1 if a property is breached.
+
+A cluster has its own Postgres, Valkey, server and workers, and restarts whatever dies. A journal
+outside the database keeps all that its scripted customers are told, for `checker` to compare.
+`--seed` fixes the faults and their timing, but not what each interrupts. `--without NAME` patches
+out one of the `safeguards`. A failover excuses only the events that the replica lacked.
+"""
 
 import argparse
 import multiprocessing

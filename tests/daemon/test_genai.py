@@ -82,7 +82,7 @@ def test_a_decision_is_one_trace_with_content_only_on_request(
 
 def test_a_provider_set_after_connecting_gets_the_spans(installation, tmp_path):
     printed = run(
-        blocks("docs/telemetry.md", "python"),
+        blocks("docs/how-to/monitor.md", "python", under="Traces and metrics"),
         tmp_path,
         OTEL_SDK_DISABLED="false",
         OTEL_EXPORTER_OTLP_ENDPOINT="",

@@ -1,4 +1,4 @@
-"""An auditor's checker, which follows docs/format.md and shares no code with Minutebook.
+"""A checker that follows docs/reference/proof-format.md, and shares no code with Minutebook.
 
 Usage: python auditor.py BUNDLE PUBLIC_KEY [CHECKPOINT]. It prints the decisions' ids, or fails.
 """

@@ -109,5 +109,5 @@ def test_passwords_stay_out_of_the_repr():
 
 
 def test_the_manual_lists_every_setting():
-    manual = (Path(__file__).parents[2] / "docs/services.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/settings.md").read_text()
     assert [name for name in Settings.model_fields if f"| `{name}` |" not in manual] == []

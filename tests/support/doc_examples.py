@@ -24,7 +24,7 @@ class Block:
 
 
 def blocks(page, language=None, under=None):
-    """The fenced blocks of `page` ("docs/api.md"), in one language or under one heading."""
+    """The fenced blocks of `page` ("README.md"), in one language or under one heading."""
     found, heading = [], ""
     for part in _PART.finditer((ROOT / page).read_text(encoding="utf-8")):
         if part["heading"]:

@@ -4,6 +4,10 @@ The evidence is read in stages, each choosing among its own hypotheses: where th
 avatar is, which way each action works, which tiles carry the avatar on, and what is counted unseen
 (`reading`). Laws are then found for all that changes (`induction`), and written out (`writing`).
 After a new epoch, the old reading and its laws are tried first.
+
+It cannot explain things that move by themselves, several things steered at once, bodies of more
+than one cell, jumps, ladders, joined edges, views that scroll, a status bar inside the grid, a grid
+given as one flat list, contents that nothing in sight gives away, or more than one hidden count.
 """
 
 from collections.abc import Callable, Iterator

@@ -3,6 +3,14 @@
 An observation is `{"objects": [[colour, x, y, width, height], ...], "reward": number}`. The
 moving objects are found first (`tracks`), then the one that obeys (`driving`), the one that flies
 and those that chase it (`flying`), and what happens when they meet (`rebounding`, `zones`).
+
+Laws that are fitted afresh are never better at every step, and the replay gate lets no step get
+worse. So `exceptions` keeps the old prediction for such steps, and bears on no choice of action.
+The gate judges only predictions, and cannot tell whether the controller will play well.
+
+The controller's values assume two things: an exit that was never seen is as good as the largest
+reward or penalty so far, and a slow rally that goes on is worth 0.6 of the best reward. The score's
+digits, the next serve and the end of a game are not predicted.
 """
 
 from collections.abc import Iterator, Mapping

@@ -3,6 +3,11 @@
 The evidence is folded as the explorer folds it, and rules are read off the result:
 gauges, rewrites, routes and a guess at the goal. Steps on which they would err are listed as
 cases, so that a new rulebook never does worse than the last.
+
+An observation is `{"frame": rows, "level": 1}`. Routes and the goal are memory, which a frozen run
+follows. The explorer's graph is working state, folded from the history so that decisions replay.
+It cannot see animations or forecast things that move by themselves, and is lost where the view
+scrolls or a counter is drawn in digits.
 """
 
 import json

@@ -1,4 +1,23 @@
-"""The inducer: a proposer that needs no model. See docs/inducer.md."""
+"""The inducer: a proposer that needs no model.
+
+It tries families of hypotheses on the evidence, and proposes the rules that break no prediction,
+leave the fewest steps unexplained, and are shortest. A rule's text and code are written from the
+same data, so they cannot disagree. What no hypothesis explains is marked unknown.
+
+    screens   Frames such as ARC's (an exclusive plug-in)
+    motion    Lists of moving boxes, with a reward (an exclusive plug-in)
+    grid      One avatar on a grid of tiles (a plug-in)
+    fields    A JSON object with no grid
+    table     Anything else. It does not carry over to observations not yet seen.
+
+An exclusive family that can read the observations is the only one tried. Otherwise the plug-ins are
+tried by name until one explains every step, and failing that, `fields` or `table`. To add a family,
+see `family`. `table` is the shortest example.
+
+It does not weigh odds, and seeks a win and not the highest return. It keeps a `plan` that a person
+added to the executable, and writes the rest afresh at each lesson. A stored rulebook that it cannot
+read still predicts and replays, and is replaced only by rules that do no worse on any step.
+"""
 
 import itertools
 

@@ -66,5 +66,5 @@ def validated(model: type[M], values: Mapping[str, object]) -> M:
         if fault["type"] == "extra_forbidden":
             problem = "there is no such key"
         raise MinutebookError(
-            f"{place!r} is wrong: {problem}. docs/schemas.md lists what the bank takes."
+            f"{place!r} is wrong: {problem}. See docs/papers/schemas.md."
         ) from None

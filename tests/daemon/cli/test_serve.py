@@ -36,7 +36,7 @@ def test_the_curl_examples_work_and_down_ends_the_server_gracefully(elsewhere, t
     with served(cli) as server:
         assert cli("status")["api_url"] == server.url
         assert server.url.startswith("http://127.0.0.1:")
-        printed = run(blocks("docs/api.md", "sh"), tmp_path)
+        printed = run(blocks("docs/reference/http.md", "sh"), tmp_path)
         assert "+Refunds above 50 need a manager." in printed
         assert 'data: {"position":9,"type":"feedback.given"' in printed
 
@@ -51,7 +51,7 @@ def test_the_curl_examples_work_and_down_ends_the_server_gracefully(elsewhere, t
 
 @pytest.mark.slow
 def test_the_mcp_example_works(installation, tmp_path):
-    summary, state = run(blocks("docs/mcp.md", "python"), tmp_path).splitlines()
+    summary, state = run(blocks("docs/reference/http.md", "python"), tmp_path).splitlines()
     assert "ops/run" in summary
     assert state == "waiting"
 

@@ -1,4 +1,4 @@
-"""docs/learners.md, as a reader would follow it."""
+"""The learner in docs/development.md, as a reader would follow it."""
 
 import tomllib
 
@@ -6,12 +6,12 @@ import pytest
 
 from tests.support import doc_examples
 
-PAGE = "docs/learners.md"
+PAGE = "docs/development.md"
 
 
 @pytest.mark.slow
 def test_one_short_file_adds_a_kind_of_learner(elsewhere, tmp_path, monkeypatch, cli):
-    (learner,) = doc_examples.blocks(PAGE, "python", under="The learner")
+    (learner,) = doc_examples.blocks(PAGE, "python", under="Add a kind of learner")
     (registration,) = doc_examples.blocks(PAGE, "toml")
     assert len(learner.code.splitlines()) < 100
 

@@ -2,6 +2,10 @@
 
 For each action it finds what can be read (`features`), what is written (`slots`), the terms for
 the values written (`effects`), and the guards that choose among them (`conditions`, `branches`).
+
+It prefers a relation between fields to a constant, so its rules hold for numbers larger than any in
+the log. A few rows that no rule explains are listed as exceptions. A field that depends on chance
+or on hidden state is unknown. A limit that the log never reaches cannot be learned.
 """
 
 from collections import Counter, defaultdict

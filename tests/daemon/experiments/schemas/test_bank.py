@@ -202,5 +202,5 @@ def test_a_customer_can_replace_their_own_score_but_not_a_reported_answer(cli, c
 
 
 def test_the_example_in_the_docs(installation, tmp_path):
-    examples = doc_examples.blocks("docs/schemas.md", "python")
+    examples = doc_examples.blocks("docs/papers/schemas.md", "python")
     assert doc_examples.run(examples, tmp_path, MINUTEBOOK_EMBEDDER="none").strip() == "right"

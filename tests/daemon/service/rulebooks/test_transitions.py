@@ -100,7 +100,7 @@ def test_an_edit_is_held_to_the_evidence(cli, copy, tmp_path):
 
 
 def test_the_example_in_the_docs(cli, tmp_path, monkeypatch):
-    page = "docs/worlds.md"
+    page = "docs/papers/worlds.md"
     for module, block in zip(("till", "export"), doc_examples.blocks(page, "python"), strict=True):
         (tmp_path / f"{module}.py").write_text(block.code, encoding="utf-8")
     headings = "Learning from logs", "Acting", "Editing the rulebook"

@@ -228,7 +228,7 @@ def test_the_workers_deliver_to_the_manuals_receiver_when_it_returns(elsewhere, 
     assert wait_until(lambda: managing.listed(session).webhooks[0].error, 60)
     assert cli("webhooks", "list")["webhooks"][0]["backlog"] == 1
 
-    (example,) = doc_examples.blocks("docs/webhooks.md", "python")
+    (example,) = doc_examples.blocks("docs/how-to/monitor.md", "python", under="Webhooks")
     variables = {"WEBHOOK_SECRET": secret, "PORT": str(port)}
     command = [sys.executable, "-c", example.code]
     with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as receiver:
