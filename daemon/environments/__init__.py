@@ -15,7 +15,8 @@ with no arguments. The result has these members. Those after `step` may be attri
     ignore, tolerances, needs_approval
                     Optional. Declarations, which are added to the agent's when a run starts.
                     Name an inner field as `meta.id`. `*` stands for any one key, and a list's
-                    items go by the list's name.
+                    items go by the list's name. Of several tolerances, the one with the most keys
+                    applies, and among those the one with the fewest `*`.
     watch()         Optional, for `--shadow`. Waits for someone else's action, and returns
                     `(action, state)`, `(action, state, outcome)`, or None to end the episode.
                     The rulebook learns from it. Without `watch`, an episode is one decision.
