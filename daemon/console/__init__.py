@@ -1,4 +1,9 @@
-"""The web console: pages rendered on the server, over the same services and roles as the API."""
+"""The web console: pages rendered on the server, over the same services and roles as the API.
+
+A form does nothing if what it showed has changed meanwhile, and acts once if it is sent twice. Each
+server keeps its own sign-ins, so a load balancer must keep a browser on one server. A page reads a
+bounded part of the log. The exceptions are filtering memory by name, and an erasure's preview.
+"""
 
 from importlib.resources import files
 

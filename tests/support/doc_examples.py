@@ -6,11 +6,12 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import dedent
 
 ROOT = Path(__file__).parents[2]
 
 _PART = re.compile(
-    r"^#+ (?P<heading>[^\n]+)$|^```(?P<language>\w*)[^\n]*\n(?P<code>.*?)^```$", re.M | re.S
+    r"^#+ (?P<heading>[^\n]+)$|^ *```(?P<language>\w*)[^\n]*\n(?P<code>.*?)^ *```$", re.M | re.S
 )
 _INTERPRETERS = {"python": (sys.executable,), "sh": ("bash", "-euo", "pipefail"), "js": ("node",)}
 _SUFFIXES = {"python": ".py", "sh": ".sh", "js": ".js"}
@@ -30,9 +31,16 @@ def blocks(page, language=None, under=None):
         if part["heading"]:
             heading = part["heading"]
         elif language in (None, part["language"]) and under in (None, heading):
-            found.append(Block(heading, part["language"], part["code"]))
+            found.append(Block(heading, part["language"], dedent(part["code"])))
     assert found, f"{page} has no such block"
     return found
+
+
+def program(name):
+    """A file of `examples/`, as a block."""
+    path = ROOT / "examples" / name
+    language = next(known for known, suffix in _SUFFIXES.items() if suffix == path.suffix)
+    return Block(name, language, path.read_text(encoding="utf-8"))
 
 
 def run(examples, folder, name="example", **variables):

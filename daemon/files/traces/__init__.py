@@ -1,4 +1,12 @@
-"""Conversations from other systems: logs, Langfuse's exports and OpenTelemetry's spans."""
+"""Conversations from other systems: logs, Langfuse's exports and OpenTelemetry's spans.
+
+Each reply of the model becomes a decision on version 0, and each conversation is one commit. A
+second import adds nothing to a conversation that has been erased. A row that has another's name,
+and does not continue it, gets a name such as `chat-7 (row 2)`, and is erased with `chat-7`.
+
+A file's score is a customer's, and counts only if the conversation has none yet. If a log lists no
+tools, a rerun is offered those that it shows being called.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path

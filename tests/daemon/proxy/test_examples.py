@@ -1,4 +1,4 @@
-"""The docs' examples, each with a model that looks up every order that it is asked about."""
+"""The agents in examples/, each with a model that looks up every order that it is asked about."""
 
 import re
 import shutil
@@ -12,14 +12,13 @@ from tests.support import doc_examples
 from tests.support.api import serving
 from tests.support.provider import Say
 
-PAGE = "docs/any-agent.md"
 QUIET = {"OPENAI_AGENTS_DISABLE_TRACING": "1", "LANGSMITH_TRACING": "false"}
 PYTHON = (
-    "The OpenAI SDK",
-    "The Anthropic SDK",
-    "Pydantic AI",
-    "The OpenAI Agents SDK",
-    "LangGraph",
+    "openai_sdk.py",
+    "anthropic_sdk.py",
+    "pydantic_ai_agent.py",
+    "openai_agents_sdk.py",
+    "langgraph_agent.py",
 )
 
 
@@ -51,14 +50,14 @@ def check(example, printed, support, provider):
     assert not any(support.why(view.id).ending.failed for view in made)
 
 
-@pytest.mark.parametrize("heading", PYTHON)
-def test_a_python_agent(heading, support, provider, tmp_path):
-    (example,) = doc_examples.blocks(PAGE, "python", heading)
+@pytest.mark.parametrize("file", PYTHON)
+def test_a_python_agent(file, support, provider, tmp_path):
+    example = doc_examples.program(file)
     check(example, doc_examples.run([example], tmp_path, **QUIET), support, provider)
 
 
 def test_a_framework_inside_a_handler(support, provider, tmp_path):
-    example = doc_examples.blocks(PAGE, "python", "Inside a handler")
+    example = [doc_examples.program("pydantic_ai_handler.py")]
     assert doc_examples.run(example, tmp_path, **QUIET) == "It has shipped. True\n"
     (made,) = support.decisions(conversation="chat-7")
     assert [call.sort for call in support.why(made.id).calls].count("tool") == 2
@@ -70,7 +69,7 @@ def test_a_node_agent(elsewhere, provider, tmp_path):
     if not shutil.which("node") or subprocess.run(probe, capture_output=True).returncode:
         pytest.skip("needs node, with the package openai on NODE_PATH")
     provider.answer = clerk
-    (example,) = doc_examples.blocks(PAGE, "js")
+    example = doc_examples.program("node_sdk.js")
     with serving(elsewhere().session()) as api, minutebook.connect() as client:
         support = client.agent("support")
         support.remember("orders", "Say where an order is before anything else.")

@@ -25,8 +25,8 @@ from tests.support.handlers_worker import handlers_worker
 def run(session, name, deciding, reflecting):
     """Return how many tickets it gets right before it learns, its proposals, and how many after."""
     shop.install(Path.cwd())
-    (example,) = blocks("docs/python.md", "python", under="A support bot")
-    Path("bot.py").write_text(example.code.replace('"support"', repr(name)))
+    handler, *_, scorer = blocks("docs/how-to/handlers.md", "python")
+    Path("bot.py").write_text((handler.code + scorer.code).replace('"support"', repr(name)))
 
     steering.set_policy(session, name, "frozen")
     before = 0

@@ -196,5 +196,5 @@ def test_what_counts_as_a_failure(result, failed):
 
 def test_the_docs_example_learns_with_no_model(elsewhere, tmp_path):
     elsewhere()
-    example = doc_examples.blocks("docs/tools.md", "python", "Look before acting")
+    example = doc_examples.blocks("docs/how-to/tools.md", "python", "Look before acting")
     assert doc_examples.run(example, tmp_path) == "Not yet. Refunded.\n"
