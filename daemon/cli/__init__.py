@@ -1,6 +1,7 @@
 """The command line, with a package for each panel of `--help`.
 
-Commands import what they need as they run, mostly through `lazy`, so that `--help` stays quick.
+To add a command, write it in a module's `app` and name it in `catalog`. `--help` imports every
+such module, so they reach the rest of Minutebook through `lazy`.
 """
 
 import logging
@@ -11,38 +12,18 @@ from typing import Annotated
 import typer
 
 from minutebook import __version__
-from minutebook.daemon.cli import options
-from minutebook.daemon.cli.act import demo, detached, effects, run
-from minutebook.daemon.cli.investigate import changes, decisions, reruns
-from minutebook.daemon.cli.learn import answers, bank, feedback, proposals, rulebooks, skills, solve
-from minutebook.daemon.cli.memory import history, items, search
+from minutebook.daemon.cli import garbage, options
+from minutebook.daemon.cli.catalog import Catalog
 from minutebook.daemon.cli.output import Printable, log_crash, printable
-from minutebook.daemon.cli.prove import bundles, erasure, proofs
-from minutebook.daemon.cli.services import console, keys, lifecycle, maintenance, serving, webhooks
-from minutebook.daemon.cli.steer import promoting, steering, undoing
 from minutebook.events.errors import CheckFailedError, MinutebookError
 
-_PANELS = {
-    "Act": (demo, run, detached, effects),
-    "Learn": (rulebooks, feedback, proposals, skills, solve, bank, answers),
-    "Memory": (history, search, items),
-    "Investigate": (decisions, reruns, changes),
-    "Undo and steer": (undoing, promoting, steering),
-    "Prove and erase": (proofs, bundles, erasure),
-    "Services": (lifecycle, serving, keys, webhooks, console, maintenance),
-}
-
 app = typer.Typer(
+    cls=Catalog,
     help="Memory for agents that keep learning: every change gated, every decision replayable.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for panel, modules in _PANELS.items():
-    for module in modules:
-        for command in (*module.app.registered_commands, *module.app.registered_groups):
-            command.rich_help_panel = panel
-        app.add_typer(module.app)
 
 
 def _print_version(asked: bool) -> None:
@@ -62,6 +43,8 @@ def _before_any_command(
 
 def main(arguments: list[str] | None = None) -> int:
     """Return 0 when done, 1 when a check said no, and 2 for bad input or a service out of reach."""
+    if arguments is None:  # The process is ours, and not that of a program that calls this.
+        garbage.postpone_collection()
     to_stderr = logging.StreamHandler()
     to_stderr.setFormatter(Printable())
     logging.basicConfig(handlers=[to_stderr])
