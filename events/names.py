@@ -12,6 +12,9 @@ Subject: TypeAlias = str | int | UUID
 KEY_ACTOR = "key:"
 """How the actor of an event begins, if the holder of a server's key wrote it."""
 
+ERASED = "[erased]"
+"""What is shown in place of a name or a text that has been erased."""
+
 
 def normal(name: Subject) -> str:
     """Return the name trimmed and in NFC, as `minutebook.normal_name` does in SQL."""

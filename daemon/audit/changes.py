@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher, unified_diff
 from typing import Literal
 
+from minutebook.events.names import ERASED
 from minutebook.events.types.learning import Change
 from minutebook.memory.items import Item, Revision
 from minutebook.memory.skills.differences import file_differences, file_lines
 from minutebook.memory.skills.skill import SKILL, File, Skill
 from minutebook.projections.memory import Memory
-
-ERASED = "[erased]"
-"""Stands for a name that has been erased."""
 
 
 @dataclass(frozen=True, slots=True)

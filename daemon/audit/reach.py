@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from minutebook.events.agents import END
 from minutebook.events.encoding import Json
 from minutebook.events.log import Log
+from minutebook.events.names import ERASED
 from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.acting import DecisionMade, ObservationMade
@@ -147,5 +148,5 @@ def _effects(log: Log, decisions: Collection[int]) -> Iterator[Effect]:
     latest = {(r.cause, r.event.ordinal): r.position for r in calls if r.event.sort == "effect"}
     for record in log.many(latest.values(), CallMade):
         if (call := record.event).status != "voided":
-            name = "[erased]" if record.erased else call.name
+            name = ERASED if record.erased else call.name
             yield Effect(decision_id(call.decision), name, call.request, call.status)

@@ -15,15 +15,12 @@ import sqlalchemy as sa
 
 from minutebook.daemon.service.integrity.checkpointing import Checkpointer
 from minutebook.daemon.session import Session
-from minutebook.daemon.tables import requests
 from minutebook.events import redaction
 from minutebook.events.agents import Agent
-from minutebook.events.storage import compaction, database
+from minutebook.events.storage import database
 from minutebook.memory.sandbox import Sandbox
-from minutebook.migrations.restoring import vacated as vacated
 from minutebook.migrations.upgrade import is_current, prepare_server, upgrade
-from minutebook.ops import collectors, telemetry
-from minutebook.ops.backups import Archiver as Archiver
+from minutebook.ops import telemetry
 from minutebook.ops.embedded import (
     EmbeddedServices,
     ServiceStatus,
@@ -34,7 +31,7 @@ from minutebook.ops.embedded import (
 from minutebook.ops.embedded.home import Home
 from minutebook.ops.embedded.programs import program
 from minutebook.ops.settings import Settings, load_settings
-from minutebook.projections.erasure import erasing
+from minutebook.ops.telemetry import collectors
 from minutebook.projections.store import Store
 from minutebook.workers.sandbox import Bubblewrap, Unconfined
 
@@ -58,9 +55,13 @@ class Installation:
         redaction.register_settings(settings.as_variables())
         return cls(settings, guest)
 
-    def observe(self, service: str = "minutebook") -> None:
-        """Set up spans and metrics."""
-        telemetry.configure(service, guest=self.guest)
+    def observe(self) -> None:
+        """Set up spans and metrics.
+
+        A provider can be set only once. So a guest sets none unless it has somewhere to export
+        to, and leaves the user free to set theirs later.
+        """
+        telemetry.configure("minutebook", always=() if self.guest else ("TRACES",))
 
     def session(self, actor: str | None = None) -> Session:
         self.observe()
@@ -181,10 +182,6 @@ class Installation:
             Checkpointer(engine, self.settings.home, every=True).close()
         self._embedded.stop()
         job_environment.delete_all(self.settings.home)
-
-    def compact(self) -> None:
-        """Rewrite the tables that erasure deletes from, so that their files keep no dead rows."""
-        compaction.compact(self.owner(), (*erasing.TABLES, requests))
 
     def close(self) -> None:
         """Checkpoint what this process wrote, and drop its connections. The services go on."""

@@ -37,7 +37,8 @@ def work(
     installation: Installation, processes: int, *, embedded: bool, modules: Sequence[str] = ()
 ) -> None:
     """Run a worker until it is stopped. Given modules, it only reruns the handlers in them."""
-    installation.observe("minutebook-worker")
+    # Any job may name a collector.
+    telemetry.configure("minutebook-worker", always=("TRACES", "METRICS"))
     url, broker, sandbox = installation.database_url(), installation.broker, installation.sandbox
     host = LoadedHandlers.load(installation.session(), modules) if modules else None
     handled = host.register() if host else []

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from minutebook.daemon import stopping
     from minutebook.daemon.audit import bisection, comparisons
-    from minutebook.daemon.bootstrap import backups
+    from minutebook.daemon.bootstrap import maintenance
+    from minutebook.daemon.cli.investigate import stories
     from minutebook.daemon.experiments.rulebooks import detached_run, running
     from minutebook.daemon.experiments.schemas import reports, solving, stream
     from minutebook.daemon.experiments.skills import ablation

@@ -13,7 +13,7 @@ from minutebook.events.encoding import Json
 from minutebook.events.names import normal
 from minutebook.memory.apis.base import mapping, string
 from minutebook.memory.conversations import history
-from minutebook.memory.decisions.handlers import simplified
+from minutebook.memory.decisions.decision import simplified
 from minutebook.memory.drafts import Draft
 from minutebook.memory.items import NOTE, Item, Revision
 from minutebook.memory.model import Message, Model

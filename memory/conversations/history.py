@@ -7,8 +7,7 @@ from minutebook.events.encoding import Json, encode
 from minutebook.memory.apis import APIS, CHAT, Api
 from minutebook.memory.apis.base import Body, assistant, mapping, merged
 from minutebook.memory.decisions import built_in
-from minutebook.memory.decisions.decision import DecisionRecord
-from minutebook.memory.decisions.handlers import simplified
+from minutebook.memory.decisions.decision import DecisionRecord, simplified
 from minutebook.memory.model import Message, Reply
 
 _LONGEST_INSTRUCTIONS = 16_000

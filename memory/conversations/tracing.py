@@ -7,8 +7,7 @@ from pydantic import BaseModel
 
 from minutebook.memory.apis.base import mapping
 from minutebook.memory.conversations import history
-from minutebook.memory.decisions.decision import DecisionRecord, Feedback
-from minutebook.memory.decisions.handlers import simplified
+from minutebook.memory.decisions.decision import DecisionRecord, Feedback, simplified
 from minutebook.memory.drafts import Draft
 from minutebook.memory.feedback.excerpts import excerpt
 from minutebook.memory.model import Model

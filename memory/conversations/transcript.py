@@ -12,8 +12,7 @@ from typing import ClassVar, TypeAlias
 from minutebook.events.encoding import Json, encode
 from minutebook.memory.apis.base import assistant, mapping, objects, parsed, string, tool_call
 from minutebook.memory.conversations import history
-from minutebook.memory.decisions.decision import Call, DecisionRecord
-from minutebook.memory.decisions.handlers import simplified
+from minutebook.memory.decisions.decision import Call, DecisionRecord, simplified
 from minutebook.memory.model import Message
 
 

@@ -224,3 +224,17 @@ def ending_of(event: DecisionClosed) -> Ending:
 
 def label(sort: Sort, name: str) -> str:
     return f"{sort} {name!r}" if name else sort
+
+
+def simplified(recorded: Json) -> Json:
+    """A recorded input, as people and scorers see it."""
+    match recorded:
+        case {"args": [only], "kwargs": dict(keywords)} if not keywords:
+            return only
+    return recorded
+
+
+def describe_error(recorded: Json) -> str:
+    if not isinstance(recorded, dict):
+        return str(recorded)
+    return f"{str(recorded.get('type')).rpartition(':')[2]}: {recorded.get('message')}"

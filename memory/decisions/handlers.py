@@ -94,14 +94,6 @@ class Handler:
         return recorded
 
 
-def simplified(recorded: Json) -> Json:
-    """A recorded input, as people and scorers see it."""
-    match recorded:
-        case {"args": [only], "kwargs": dict(keywords)} if not keywords:
-            return only
-    return recorded
-
-
 defined: dict[str, Handler] = {}
 """By path: the handlers of this process, each as it was last defined."""
 

@@ -12,7 +12,7 @@ from minutebook.events.encoding import Json, encode, fields_of
 from minutebook.events.redaction import REDACTED, redact
 from minutebook.memory.decisions import codec, endings
 from minutebook.memory.decisions.comparing import same_types
-from minutebook.memory.decisions.decision import DecisionRecord, Ending
+from minutebook.memory.decisions.decision import DecisionRecord, Ending, describe_error
 from minutebook.memory.decisions.endings import Yields
 from minutebook.memory.decisions.event_loop import SkippingLoop
 from minutebook.memory.decisions.handlers import Handler
@@ -30,7 +30,7 @@ from minutebook.memory.decisions.tapes.reruns import (
     WhatIfTape,
     effect_of,
 )
-from minutebook.memory.decisions.values import describe_error, plain
+from minutebook.memory.decisions.values import plain
 
 T = TypeVar("T", bound=RerunTape)
 

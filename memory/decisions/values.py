@@ -65,12 +65,6 @@ def by_parameter(function: Callable[..., object], arguments: Sequence[Json]) -> 
         return {}
 
 
-def describe_error(recorded: Json) -> str:
-    if not isinstance(recorded, dict):
-        return str(recorded)
-    return f"{str(recorded.get('type')).rpartition(':')[2]}: {recorded.get('message')}"
-
-
 def rebuild_error(recorded: Json) -> Exception:
     """Rebuild an exception, with the same class if that is imported, so `except` catches it."""
     module, _, path = recorded["type"].partition(":")

@@ -1,9 +1,17 @@
-"""all-MiniLM-L6-v2, run on the CPU by ONNX Runtime. It is downloaded on first use."""
+"""all-MiniLM-L6-v2, run on the CPU by ONNX Runtime. It is downloaded on first use.
+
+An optimised copy is then kept among Hugging Face's cached assets. Its weights are mapped and not
+parsed, so that it loads several times faster.
+"""
 
 import logging
 import os
+import shutil
+import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,17 +49,11 @@ def _embed(text: str) -> Vectors:
 def _load() -> tuple[Any, Any]:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import onnxruntime
     from tokenizers import Tokenizer
 
-    options = onnxruntime.SessionOptions()
-    # Threads that spin between texts would take the cores from Postgres and the other workers.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
-        tokenizer = Tokenizer.from_file(_file("tokenizer.json"))
-        network = onnxruntime.InferenceSession(
-            _file("onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
-        )
+        vocabulary, weights = _files()
+        tokenizer, network = Tokenizer.from_file(vocabulary), _open(weights)
     except Exception as error:  # The three libraries' errors share no base class.
         raise EmbedderError(
             f"The embedder minilm could not be loaded from {_REPOSITORY} "
@@ -63,7 +65,50 @@ def _load() -> tuple[Any, Any]:
     return tokenizer, network
 
 
-def _file(name: str) -> str:
+def _open(path: str, save_as: Path | None = None) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # Threads that spin between texts would take the cores from Postgres and the other workers.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # The one level above this would tie the copy to this machine's processor.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    if save_as:
+        options.optimized_model_filepath = str(save_as)
+        entry = "session.optimized_model_external_initializers_file_name"
+        options.add_session_config_entry(entry, "weights")
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def _files() -> tuple[str, str]:
+    """Return the paths of the tokenizer and the network: the copy's, if one can be kept."""
+    import onnxruntime
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    copy = Path(HF_ASSETS_CACHE, "minutebook", f"minilm-onnxruntime-{onnxruntime.__version__}")
+    if not os.access(copy, os.X_OK):
+        originals = _download("tokenizer.json"), _download("onnx/model.onnx")
+        with suppress(Exception):  # The cache is read-only or full, or another process was first.
+            _write_copy(copy, *originals)
+        if not os.access(copy, os.X_OK):
+            return originals
+    return str(copy / "tokenizer.json"), str(copy / "model.onnx")
+
+
+def _write_copy(copy: Path, tokenizer: str, network: str) -> None:
+    """The folder appears only once all of its files are on disk."""
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
+        (draft := Path(scratch, copy.name)).mkdir()
+        shutil.copyfile(tokenizer, draft / "tokenizer.json")
+        _open(network, save_as=draft / "model.onnx")
+        for path in draft.iterdir():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+        draft.rename(copy)
+
+
+def _download(name: str) -> str:
     """Return a model file's path, and download it only if it is not in the cache."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 

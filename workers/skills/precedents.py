@@ -13,7 +13,7 @@ from minutebook.events.types.handling import DecisionOpened
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.comparison import Trial
 from minutebook.memory.decisions.built_in import PERFORM, id_of
-from minutebook.memory.decisions.handlers import simplified
+from minutebook.memory.decisions.decision import simplified
 from minutebook.memory.decisions.trials import OneItem
 from minutebook.memory.items import Revision
 from minutebook.memory.model import Model

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.investigate.stories import render_admission
-from minutebook.daemon.cli.lazy import investigation
+from minutebook.daemon.cli.lazy import investigation, stories
 from minutebook.daemon.cli.options import (
     MOMENT_HELP,
     AgentName,
@@ -91,7 +90,7 @@ def _render_blame(result: "investigation.Blame") -> None:
     table(None, ((f"v{line.version}", line.number, line.text) for line in result.lines))
     say()
     for origin in result.origins:
-        render_admission(origin)
+        stories.render_admission(origin)
     if result.earlier_erased:
         say("An earlier text has been erased, so a line may be older than its version.")
     if result.files and result.file is None:

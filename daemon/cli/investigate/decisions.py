@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.investigate.stories import render_story
-from minutebook.daemon.cli.lazy import filtering, listing
+from minutebook.daemon.cli.lazy import filtering, listing, stories
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -49,7 +48,7 @@ def decisions(
 @app.command()
 def why(agent: AgentName, decision: DecisionId, as_json: AsJson = False) -> None:
     """Tell a decision's story, from the record."""
-    report(listing.why(open_session(), agent, decision), as_json, render_story)
+    report(listing.why(open_session(), agent, decision), as_json, stories.render_story)
 
 
 def _render_decisions(listing: "listing.Decisions") -> None:

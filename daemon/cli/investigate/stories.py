@@ -1,8 +1,10 @@
 """A decision's story, for a person."""
 
 from itertools import groupby
-from typing import TYPE_CHECKING
 
+from minutebook.daemon.audit.meetings import MeetingView
+from minutebook.daemon.audit.provenance import Admission
+from minutebook.daemon.audit.story import ItemUsed, Story
 from minutebook.daemon.cli.output import (
     clipped,
     count,
@@ -15,17 +17,12 @@ from minutebook.daemon.cli.output import (
     to_json,
     when,
 )
-
-if TYPE_CHECKING:
-    from minutebook.daemon.audit.meetings import MeetingView
-    from minutebook.daemon.audit.provenance import Admission
-    from minutebook.daemon.audit.story import ItemUsed, Story
-    from minutebook.memory.decisions.decision import Call
-    from minutebook.projections.code import CodeSummary
+from minutebook.events.names import ERASED
+from minutebook.memory.decisions.decision import Call, describe_error
+from minutebook.projections.code import CodeSummary
 
 _MOST_EVIDENCE = 5
 _MOST_FILES = 40
-_ERASED = "[erased]"
 _FARED = {"right": "as predicted", "unknown": "not predicted", "wrong": "against the prediction"}
 _HOW = {"right": "rightly", "unknown": "in part", "wrong": "wrongly"}
 _ARROWS = {"raised": "raised", "intended": "has no outcome on record", "cancelled": "was cancelled"}
@@ -43,7 +40,7 @@ _CONSENT = {
 }
 
 
-def render_story(story: "Story") -> None:
+def render_story(story: Story) -> None:
     say(f"Decision {story.id}, {when(story.time)}, on version {story.version}", "bold")
     rows = _policy_course(story) if story.handler is None else _handler_course(story)
     gone = story.erased_parts
@@ -70,7 +67,7 @@ def render_story(story: "Story") -> None:
         _render_code(story.code)
 
 
-def _render_code(code: "CodeSummary") -> None:
+def _render_code(code: CodeSummary) -> None:
     changes = ", with uncommitted changes" if code.dirty else ""
     rows = [
         ("Commit", code.commit and code.commit + changes),
@@ -82,7 +79,7 @@ def _render_code(code: "CodeSummary") -> None:
     table(None, [row for row in rows if row[1]])
 
 
-def _render_meeting(meeting: "MeetingView") -> None:
+def _render_meeting(meeting: MeetingView) -> None:
     say()
     say(f"The meeting at {meeting.position}, while {meeting.phase}", "bold")
     rows = [("Observer", meeting.scene)] if meeting.scene else []
@@ -97,7 +94,7 @@ def _render_meeting(meeting: "MeetingView") -> None:
     table(None, rows)
 
 
-def _render_items(items: "list[ItemUsed]") -> None:
+def _render_items(items: list[ItemUsed]) -> None:
     say()
     for item in items:
         say(titled(item.kind, item.name), "cyan")
@@ -107,11 +104,11 @@ def _render_items(items: "list[ItemUsed]") -> None:
         render_admission(admitted)
 
 
-def _version(item: "ItemUsed") -> int:
+def _version(item: ItemUsed) -> int:
     return item.admitted.version if item.admitted else 0
 
 
-def render_admission(admitted: "Admission") -> None:
+def render_admission(admitted: Admission) -> None:
     who = admitted.actor if admitted.proposer == "operator" else f"the {admitted.proposer}"
     line = f"Admitted in version {admitted.version}, from {who}"
     if evidence := admitted.evidence:
@@ -124,9 +121,7 @@ def render_admission(admitted: "Admission") -> None:
         paragraph(f"{verdict.gate} gate: {verdict.reason}", indent=4, style="dim")
 
 
-def _handler_course(story: "Story") -> list[tuple[str, str]]:
-    from minutebook.memory.decisions.values import describe_error
-
+def _handler_course(story: Story) -> list[tuple[str, str]]:
     about = [
         story.handler,
         story.key and f"key {story.key}",
@@ -136,12 +131,12 @@ def _handler_course(story: "Story") -> list[tuple[str, str]]:
     ]
     gone = story.erased_parts
     rows = [
-        ("Handler", _ERASED if gone.input else ", ".join(filter(None, about)) or "none"),
-        ("Saw", _ERASED if gone.input else clipped(story.saw)),
+        ("Handler", ERASED if gone.input else ", ".join(filter(None, about)) or "none"),
+        ("Saw", ERASED if gone.input else clipped(story.saw)),
     ]
     for call in story.calls:
         if call.ordinal in gone.steps:
-            rows.append((f"{call.ordinal}. {call.sort}", _ERASED))
+            rows.append((f"{call.ordinal}. {call.sort}", ERASED))
             continue
         reply = describe_error(call.reply) if call.status == "raised" else _reply(call)
         arrow = _ARROWS.get(call.status, "→")
@@ -150,14 +145,14 @@ def _handler_course(story: "Story") -> list[tuple[str, str]]:
         request = "" if call.request is None else clipped(_request(call))
         rows.append((f"{call.ordinal}. {call.label}", f"{request}\n{arrow} {reply}".strip()))
     for settled in story.settlements:
-        effect = f"step {settled.step}, {_ERASED if settled.erased else settled.name}"
+        effect = f"step {settled.step}, {ERASED if settled.erased else settled.name}"
         outcome = "happened" if settled.happened else "did not happen"
         rows.append(("Settled", f"{effect}, {outcome}, said {settled.actor}, {when(settled.time)}"))
     for one in story.predictions:
         rules = f"rules: {', '.join(one.rules) or 'none'}"
         rows.append(("Predicted", f"{one.name}, {_HOW[one.match]} ({rules}). {one.difference}"))
     if (ending := story.ending) and gone.result:
-        rows.append(("Raised" if ending.failed else "Returned", _ERASED))
+        rows.append(("Raised" if ending.failed else "Returned", ERASED))
     elif ending:
         rows.append(
             ("Raised", describe_error(ending.result))
@@ -170,11 +165,11 @@ def _handler_course(story: "Story") -> list[tuple[str, str]]:
     return rows
 
 
-def _feedback(story: "Story") -> list[tuple[str, str]]:
+def _feedback(story: Story) -> list[tuple[str, str]]:
     if not (feedback := story.feedback):
         return []
     whose = "a reviewer's " if feedback.reviewer else ""
-    note = _ERASED if story.erased_parts.feedback else feedback.note
+    note = ERASED if story.erased_parts.feedback else feedback.note
     return [("Feedback", f"{whose}score {feedback.score:g}{_expected(feedback.expected)}. {note}")]
 
 
@@ -182,12 +177,12 @@ def _expected(value: object) -> str:
     return "" if value is None else f", expected {clipped(value)}"
 
 
-def _request(call: "Call") -> object:
+def _request(call: Call) -> object:
     field = {"recall": "query", "llm": "messages"}.get(call.sort)
     return call.request.get(field, call.request) if isinstance(call.request, dict) else call.request
 
 
-def _reply(call: "Call") -> str:
+def _reply(call: Call) -> str:
     match call.sort, call.reply:
         case "recall", [*hits] if all(isinstance(hit, dict) for hit in hits):
             return (
@@ -207,11 +202,11 @@ def _reply(call: "Call") -> str:
     return clipped(call.reply) if call.status == "returned" else ""
 
 
-def _policy_course(story: "Story") -> list[tuple[str, str]]:
+def _policy_course(story: Story) -> list[tuple[str, str]]:
     gone = story.erased_parts
-    chosen = _ERASED if gone.result else f"action {to_json(story.action)}. {story.reason}"
+    chosen = ERASED if gone.result else f"action {to_json(story.action)}. {story.reason}"
     rows = [
-        ("Saw", _ERASED if gone.input else clipped(story.saw)),
+        ("Saw", ERASED if gone.input else clipped(story.saw)),
         ("Chose" if story.withheld else "Did", chosen),
     ]
     if consent := story.withheld or story.approval:
@@ -225,7 +220,7 @@ def _policy_course(story: "Story") -> list[tuple[str, str]]:
     if predicted := story.predicted:
         rows.append(("Predicted", _with_outcome(predicted.change, predicted.outcome)))
     elif story.erased:
-        rows.append(("Predicted", _ERASED))
+        rows.append(("Predicted", ERASED))
     if followed := story.followed:
         if story.withheld:
             rows.append(("Watched", f"action {to_json(followed.action)}"))
@@ -240,7 +235,7 @@ def _with_outcome(change: str, outcome: object) -> str:
     return change if outcome == "playing" else f"{change}; {outcome}"
 
 
-def _listed(items: "list[ItemUsed]") -> str:
+def _listed(items: list[ItemUsed]) -> str:
     """A population's other rulebooks are only counted."""
     labels = [_label(item) for item in items if item.kind != "rival"]
     if rivals := len(items) - len(labels):
@@ -248,5 +243,5 @@ def _listed(items: "list[ItemUsed]") -> str:
     return ", ".join(labels)
 
 
-def _label(item: "ItemUsed") -> str:
+def _label(item: ItemUsed) -> str:
     return f"{item.name} (v{item.admitted.version})" if item.admitted else item.name

@@ -24,6 +24,7 @@ from minutebook.daemon.cli.output import (
     to_json,
     when,
 )
+from minutebook.events.names import ERASED
 
 app = typer.Typer()
 
@@ -128,5 +129,5 @@ def _render_versions(listing: "versions.Versions") -> None:
 def _event_line(event: "timeline.EventView") -> str:
     body = shortened(to_json(event.body), _LONGEST_BODY)
     cause = f"←{event.cause}" if event.cause else ""
-    erased = "[erased] " if event.erased else ""
+    erased = f"{ERASED} " if event.erased else ""
     return f"{event.position:>7} {cause:<8} {when(event.time)} {event.type:<21} {erased}{body}"

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import erasure, holds, retention
+from minutebook.daemon.cli.lazy import erasure, holds, maintenance, retention
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -68,7 +68,7 @@ def erase(
         receipt = erasure.erase_before(session, agent, before, options)
     report(receipt, as_json, _render_receipt)  # First, since it cannot be had again.
     if compact and not dry_run:
-        installation.compact()
+        maintenance.compact(installation)
 
 
 @app.command("retention")

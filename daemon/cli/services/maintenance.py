@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from minutebook.daemon.cli.lazy import (
-    backups,
     detached,
     erasure,
     losses,
+    maintenance,
     overview,
     proofs,
     retention,
@@ -69,7 +69,7 @@ def backup(output: Output, as_json: AsJson = False) -> None:
     """Write every agent, key and job to one file, while work goes on."""
     installation = open_installation()
     proofs.protect_keys(installation.settings, output)
-    backups.back_up(installation, output)
+    maintenance.back_up(installation, output)
     size, key = output.stat().st_size, installation.settings.sealing_key_file
     if as_json:
         print(to_json({"file": str(output), "bytes": size, "sealing_key": str(key)}))
@@ -86,7 +86,7 @@ def restore(
 ) -> None:
     """Fill a new home or an empty database from a backup, and verify every agent."""
     installation = open_installation()
-    backups.restore(installation, file)
+    maintenance.restore(installation, file)
     session = installation.session()
     retention.pause(session)  # The backup lacks any later hold or setting.
     lost = losses.accept(session, None, "A backup was restored.")  # Before anything is appended.

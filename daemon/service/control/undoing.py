@@ -13,6 +13,7 @@ from minutebook.daemon.service.validation import require_reason
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
 from minutebook.events.errors import CheckFailedError, ConflictError, MinutebookError, NotFoundError
+from minutebook.events.names import ERASED
 from minutebook.events.ranges import Ranges
 from minutebook.events.types import Event
 from minutebook.events.types.control import RevertMade, RevertRequested, RollbackMade, UndoMade
@@ -196,7 +197,7 @@ def _conflicts(memory: Memory, plan: UndoPlan) -> list[ConflictView]:
     written = memory.written(one.revision for one in plan.conflicts if one.revision)
     titles = {revision.key: (revision.item.kind, revision.item.name) for revision in written}
     return [
-        ConflictView(*titles.get(conflict.key, ("item", "[erased]")), conflict.versions)
+        ConflictView(*titles.get(conflict.key, ("item", ERASED)), conflict.versions)
         for conflict in plan.conflicts
     ]
 

@@ -9,6 +9,7 @@ from minutebook.daemon.service.decisions import summaries
 from minutebook.daemon.session import Session
 from minutebook.events.agents import END
 from minutebook.events.log import Log
+from minutebook.events.names import ERASED
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.projections import conversations, scores
 from minutebook.projections.filtering import DecisionFilter, candidates, pages
@@ -83,7 +84,7 @@ def _ending_at(log: Log, positions: list[int], below: float | None) -> Iterator[
             turns=turns,
             erased=len(members[start]) - turns,
             score=scored.get(start),
-            opening=summaries.ERASED if first.erased else summaries.of_input(first.event),
+            opening=ERASED if first.erased else summaries.of_input(first.event),
             position=end,
             time=last.time,
         )

@@ -12,6 +12,7 @@ from minutebook.daemon.session import Session
 from minutebook.events.agents import END
 from minutebook.events.encoding import Json
 from minutebook.events.log import Log
+from minutebook.events.names import ERASED
 from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.acting import Decision, DecisionMade, ObservationMade
@@ -143,7 +144,7 @@ def _view(record: Record[Decision], score: float | None) -> DecisionView:
         about = event.handler, event.key, event.subject, event.conversation
         summary = summaries.of_input(event)
         return DecisionView(*common, summary, False, None, *about, score, event.via)
-    return DecisionView(*common, summaries.ERASED, True, score=score)
+    return DecisionView(*common, ERASED, True, score=score)
 
 
 def _sequel(caused: Iterable[Record[Event]]) -> str | None:

@@ -1,13 +1,13 @@
 """A decision's input and result, each in a line of a listing."""
 
 from minutebook.events.encoding import Json, as_text
+from minutebook.events.names import ERASED
 from minutebook.events.records import Record
 from minutebook.events.types.handling import DecisionClosed, DecisionOpened
 from minutebook.memory.apis.base import objects
 from minutebook.memory.conversations import history
 from minutebook.memory.rulebook.observations import brief
 
-ERASED = "[erased]"
 _LONGEST = 160
 
 

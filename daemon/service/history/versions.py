@@ -6,6 +6,7 @@ from itertools import islice
 
 from minutebook.daemon.audit.provenance import Admission, admission
 from minutebook.daemon.session import Session
+from minutebook.events.names import ERASED
 from minutebook.events.records import Record
 from minutebook.events.types import TYPES, Event
 from minutebook.events.types.control import RevertMade, RollbackMade
@@ -121,5 +122,5 @@ def _items_changed(memory: Memory, made: VersionMade) -> str:
 
 def _named(memory: Memory, positions: list[int]) -> str:
     found = {r.position: r.item.name for r in memory.written(positions[:_MOST_NAMED])}
-    names = ", ".join(found.get(position, "[erased]") for position in positions[:_MOST_NAMED])
+    names = ", ".join(found.get(position, ERASED) for position in positions[:_MOST_NAMED])
     return names + (f" and {more} more" if (more := len(positions) - _MOST_NAMED) > 0 else "")

@@ -1,7 +1,7 @@
 import typer
 
 import minutebook
-from minutebook.daemon.cli import app
+from minutebook.daemon.cli import app, catalog
 from tests.support.cli import Cli
 
 
@@ -15,6 +15,12 @@ def unexplained(command):
 
 def test_every_argument_and_option_has_help():
     assert list(unexplained(typer.main.get_command(app))) == []
+
+
+def test_the_catalog_names_every_command_of_every_module():
+    for modules in catalog.PANELS.values():
+        for module, names in modules.items():
+            assert tuple(catalog.commands_of(module)) == names
 
 
 def test_the_version_is_printed():

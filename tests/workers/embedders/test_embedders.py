@@ -44,7 +44,14 @@ def test_minilm_stays_off_the_network_once_it_is_cached():
 
 
 def test_minilm_says_when_it_cannot_be_had(tmp_path):
-    assert "could not be loaded" in run(EMBED, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path))
+    empty = dict.fromkeys(("HF_HUB_CACHE", "HF_ASSETS_CACHE"), str(tmp_path))
+    assert "could not be loaded" in run(EMBED, HF_HUB_OFFLINE="1", **empty)
+
+
+def test_minilm_gives_the_same_vectors_where_it_cannot_keep_its_optimised_copy():
+    vectors = open_embedder("minilm", timeout=1).embed(["tea"]).tolist()
+    code = EMBED.replace(".shape", ".tolist()")
+    assert run(code, HF_ASSETS_CACHE=os.devnull) == f"{vectors}\n"
 
 
 def test_importing_recall_loads_no_embedder():

@@ -1,15 +1,17 @@
-"""Backing up the whole database, and restoring it."""
+"""Work on the whole database, with its owner's rights: backing up, restoring and compacting."""
 
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from minutebook.daemon.bootstrap import Installation
+from minutebook.daemon.tables import requests
 from minutebook.events.errors import MinutebookError
 from minutebook.events.proofs import files
+from minutebook.events.storage import compaction
 from minutebook.migrations.restoring import vacated
 from minutebook.ops.backups import Archiver
-from minutebook.projections.erasure import ledger
+from minutebook.projections.erasure import erasing, ledger
 
 
 def back_up(installation: Installation, path: Path) -> None:
@@ -30,6 +32,11 @@ def restore(installation: Installation, path: Path) -> None:
     ledger.read(installation.settings.home)  # If it is damaged, erased text must not come back.
     with vacated(installation.owner()) as has_role:
         archiver.load(path, grants=has_role)
+
+
+def compact(installation: Installation) -> None:
+    """Rewrite the tables that erasure deletes from, so that their files keep no dead rows."""
+    compaction.compact(installation.owner(), (*erasing.TABLES, requests))
 
 
 def _archiver(installation: Installation) -> Archiver:
