@@ -9,7 +9,6 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from minutebook.memory.decisions.code.snapshot import Snapshot
@@ -91,6 +90,8 @@ _loaded_version = cache(_version)
 @cache
 def _requirements(name: str, extra: str) -> list[tuple[str, str]]:
     """Return a library's requirements on this platform, as pairs of a name and an extra."""
+    from packaging.requirements import InvalidRequirement, Requirement  # It is slow to import.
+
     found: list[tuple[str, str]] = []
     for line in (metadata.requires(name) if _loaded_version(name) else None) or ():
         with suppress(InvalidRequirement):
