@@ -67,7 +67,8 @@ class Catalog(TyperGroup):
     """The top-level group, whose `commands` are those of `PANELS`."""
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"commands": _Commands()})
+        settings["commands"] = _Commands()
+        super().__init__(**settings)
 
 
 class _Commands(Mapping[str, Any]):

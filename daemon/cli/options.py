@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from minutebook.daemon.bootstrap import Installation
     from minutebook.daemon.session import Session
 
-MOMENT_HELP = "A version, or an ISO 8601 time."
+MOMENT_HELP = "A version of memory, or a time such as 2026-03-01T09:30:00Z."
 _LARGEST = 2**62
 """Postgres and `islice` take no number much above it."""
 
@@ -35,10 +35,15 @@ DecisionId = Annotated[str, typer.Argument(metavar="ID", help="A decision's id, 
 ItemName = Annotated[str, typer.Argument(metavar="NAME", help="The item's name.")]
 Version = Annotated[str, typer.Argument(metavar="V", help=MOMENT_HELP)]
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a program.")]
-At = Annotated[str | None, typer.Option(metavar="V", help=MOMENT_HELP)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+At = Annotated[
+    str | None,
+    typer.Option(metavar="V", help="Use memory as it was at this version, or ISO 8601 time."),
+]
 Conversation = Annotated[str | None, typer.Option(metavar="NAME", help="A conversation's name.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen; do nothing.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")
+]
 Encoding = Annotated[
     str,
     typer.Option(
@@ -47,17 +52,27 @@ Encoding = Annotated[
 ]
 GatePolicy = Annotated[
     Literal["exact", "regression"],
-    typer.Option(help="A model's rulebook must predict all the evidence, or break nothing."),
+    typer.Option(
+        help="To be adopted, a model's rulebook must predict all the evidence (exact), "
+        "or all that the current one predicts (regression)."
+    ),
 ]
-Kind = Annotated[str | None, typer.Option(help="Only items of this kind, such as note or rule.")]
+Kind = Annotated[
+    str | None, typer.Option(help="Consider only items of this kind, such as note or rule.")
+]
 Mark = Annotated[str, typer.Option(hidden=True, help="Lets `down` know the process as ours.")]
-MaxCost = Annotated[float | None, typer.Option(min=0, help="Cap a run's spending, in US dollars.")]
-MaxTokens = Annotated[int | None, typer.Option(min=0, help="Cap a run's tokens, in and out.")]
-Model = Annotated[
-    str | None, typer.Option(help="A litellm name, relay:DIR or none. Default: MINUTEBOOK_MODEL.")
+MaxCost = Annotated[
+    float | None, typer.Option(min=0, help="Spend at most this many US dollars on models.")
 ]
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write it.")]
-Reason = Annotated[str, typer.Option(help="Why. It is recorded, with your name.")]
+MaxTokens = Annotated[
+    int | None, typer.Option(min=0, help="Use at most this many input and output tokens.")
+]
+Model = Annotated[
+    str | None,
+    typer.Option(help="The model: a litellm name, relay:DIR or none. Default: MINUTEBOOK_MODEL."),
+]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
+Reason = Annotated[str, typer.Option(help="Why you do this. It is recorded with your name.")]
 SkipBadLines = Annotated[
     bool, typer.Option("--skip-bad-lines", help="Report a file's bad lines, and go on.")
 ]

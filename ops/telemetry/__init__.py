@@ -5,7 +5,7 @@ long-lived worker runs each job under the environment of the command that caused
 """
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from importlib import import_module
 
 from opentelemetry import trace
@@ -18,7 +18,7 @@ _MODULES: dict[Signal, str] = {"TRACES": "spans", "METRICS": "metrics"}
 _flushes: list[Callable[[], object]] = []
 
 
-def configure(service: str, always: Collection[Signal] = ("TRACES",)) -> None:
+def configure(service: str, always: tuple[Signal, ...] = ("TRACES",)) -> None:
     """Install providers, unless this process already has a tracer provider, ours or its own.
 
     A signal gets one if it has somewhere to go now, or is in `always`. By default spans are,

@@ -19,6 +19,7 @@ import numpy as np
 from minutebook.memory.embedder import EmbedderError, Vectors
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_TOKENIZER, _NETWORK, _COPIED = "tokenizer.json", "onnx/model.onnx", "model.onnx"
 _MOST_TOKENS = 256
 
 _logger = logging.getLogger(__name__)
@@ -52,8 +53,11 @@ def _load() -> tuple[Any, Any]:
     from tokenizers import Tokenizer
 
     try:
-        vocabulary, weights = _files()
-        tokenizer, network = Tokenizer.from_file(vocabulary), _open(weights)
+        if copy := _optimised_copy():
+            vocabulary, network = str(copy / _TOKENIZER), _open(copy / _COPIED, optimise=False)
+        else:
+            vocabulary, network = _download(_TOKENIZER), _open(_download(_NETWORK))
+        tokenizer = Tokenizer.from_file(vocabulary)
     except Exception as error:  # The three libraries' errors share no base class.
         raise EmbedderError(
             f"The embedder minilm could not be loaded from {_REPOSITORY} "
@@ -65,14 +69,17 @@ def _load() -> tuple[Any, Any]:
     return tokenizer, network
 
 
-def _open(path: str, save_as: Path | None = None) -> Any:
+def _open(path: str | Path, *, optimise: bool = True, save_as: Path | None = None) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     # Threads that spin between texts would take the cores from Postgres and the other workers.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # The one level above this would tie the copy to this machine's processor.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    # The one level above "extended" would tie the copy to this machine's processor.
+    level = onnxruntime.GraphOptimizationLevel
+    options.graph_optimization_level = (
+        level.ORT_ENABLE_EXTENDED if optimise else level.ORT_DISABLE_ALL
+    )
     if save_as:
         options.optimized_model_filepath = str(save_as)
         entry = "session.optimized_model_external_initializers_file_name"
@@ -80,19 +87,17 @@ def _open(path: str, save_as: Path | None = None) -> Any:
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
-def _files() -> tuple[str, str]:
-    """Return the paths of the tokenizer and the network: the copy's, if one can be kept."""
+def _optimised_copy() -> Path | None:
+    """Return the copy's folder, which is made if need be, or None if it cannot be made."""
     import onnxruntime
     from huggingface_hub.constants import HF_ASSETS_CACHE
 
     copy = Path(HF_ASSETS_CACHE, "minutebook", f"minilm-onnxruntime-{onnxruntime.__version__}")
     if not os.access(copy, os.X_OK):
-        originals = _download("tokenizer.json"), _download("onnx/model.onnx")
+        originals = _download(_TOKENIZER), _download(_NETWORK)
         with suppress(Exception):  # The cache is read-only or full, or another process was first.
             _write_copy(copy, *originals)
-        if not os.access(copy, os.X_OK):
-            return originals
-    return str(copy / "tokenizer.json"), str(copy / "model.onnx")
+    return copy if os.access(copy, os.X_OK) else None
 
 
 def _write_copy(copy: Path, tokenizer: str, network: str) -> None:
@@ -100,8 +105,8 @@ def _write_copy(copy: Path, tokenizer: str, network: str) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
         (draft := Path(scratch, copy.name)).mkdir()
-        shutil.copyfile(tokenizer, draft / "tokenizer.json")
-        _open(network, save_as=draft / "model.onnx")
+        shutil.copyfile(tokenizer, draft / _TOKENIZER)
+        _open(network, save_as=draft / _COPIED)
         for path in draft.iterdir():
             with path.open("rb") as file:
                 os.fsync(file.fileno())

@@ -14,7 +14,9 @@ app = typer.Typer()
 def demo(
     name: Annotated[
         Literal["desk", "doorkey"],
-        typer.Argument(metavar="NAME", help="desk, a support desk; or doorkey, a grid world."),
+        typer.Argument(
+            metavar="NAME", help="The demo: desk (a support desk) or doorkey (a grid world)."
+        ),
     ] = "desk",
     as_json: AsJson = False,
 ) -> None:

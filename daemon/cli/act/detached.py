@@ -27,10 +27,12 @@ def start_detached(agent: str, request: "RunRequest", as_json: bool) -> None:
 
 @app.command()
 def runs(
-    agent: Annotated[str | None, typer.Argument(metavar="AGENT", help="Only its runs.")] = None,
+    agent: Annotated[
+        str | None, typer.Argument(metavar="AGENT", help="List only this agent's runs.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List detached runs."""
+    """List the runs that were started with `run --detach`."""
     session = open_session()
     listing = detached.every(session) if agent is None else detached.runs(session, agent)
     report(listing, as_json, _render_runs)
@@ -38,7 +40,7 @@ def runs(
 
 @app.command()
 def stop(agent: AgentName, as_json: AsJson = False) -> None:
-    """End an agent's detached run. What it has learned stays."""
+    """Stop an agent's background run. What it has learned stays."""
     run = detached.stop(open_session(), agent)
     message = f"Run {run.id} is stopped, after {count(run.actions, 'action')}."
     report(run, as_json, lambda _: say(message))

@@ -13,7 +13,7 @@ app = typer.Typer()
 
 @app.command("effects")
 def list_(agent: AgentName, as_json: AsJson = False) -> None:
-    """List the effects that were begun and have no outcome on record."""
+    """List the effects, such as payments, that were started and have no recorded outcome."""
     report(effects.open_effects(open_session(), agent), as_json, _render)
 
 
@@ -22,15 +22,16 @@ def settle(
     agent: AgentName,
     decision: DecisionId,
     happened: Annotated[
-        bool, typer.Option("--happened/--did-not-happen", help="Whether the effect took hold.")
+        bool, typer.Option("--happened/--did-not-happen", help="Whether the effect took place.")
     ],
     result: Annotated[str, typer.Option(metavar="JSON", help="What the effect returned.")] = "null",
     step: Annotated[
-        int | None, typer.Option(help="Which effect, if the decision has several open.")
+        int | None,
+        typer.Option(help="The effect's step, if the decision has several with no outcome."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say what became of an effect that was cut off, so that its decision can be retried."""
+    """Record whether an interrupted effect took place, so that its decision can be retried."""
     value = parsed_json("--result", result)
     settled = effects.settle(
         open_session(), agent, decision, happened=happened, result=value, step=step

@@ -47,36 +47,55 @@ def run(
     agent: AgentName,
     env: Annotated[
         str,
-        typer.Option(metavar="SPEC", help="gym:ID, arc:GAME, atari:GAME, or py:module:factory."),
+        typer.Option(
+            metavar="SPEC",
+            help="The environment: gym:ID, arc:GAME, atari:GAME or py:MODULE:FACTORY.",
+        ),
     ],
     episodes: Annotated[
         int | None,
         typer.Option(
-            min=0, help="Episodes to play. Default: 1, or until --max-actions or the game's end."
+            min=0,
+            help="How many episodes to play. Default: 1, or until --max-actions or the game's end.",
         ),
     ] = None,
     max_actions: Annotated[
-        int | None, typer.Option(min=0, help="Stop after so many, over all episodes.")
+        int | None, typer.Option(min=0, help="Stop after this many actions in all.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Episode i is reset with seed+i.")] = 0,
+    seed: Annotated[
+        int, typer.Option(min=0, help="The first episode's seed. Each later one adds 1.")
+    ] = 0,
     model: Model = None,
     frozen: Annotated[bool, typer.Option("--frozen", help="Act without learning.")] = False,
-    no_wait: Annotated[bool, typer.Option("--no-wait", help="Act while workers learn.")] = False,
-    shadow: Annotated[bool, typer.Option("--shadow", help="Predict, and never act.")] = False,
+    no_wait: Annotated[
+        bool, typer.Option("--no-wait", help="Keep acting while the workers learn.")
+    ] = False,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Watch and predict, and take no action.")
+    ] = False,
     allow: Annotated[
         list[str] | None,
         typer.Option(metavar="ACTION", help="Approve an action that needs it. Repeatable."),
     ] = None,
     gate: GatePolicy = "exact",
     candidates: Annotated[
-        int, typer.Option(min=1, help="Executables that a model writes in each try.")
+        int, typer.Option(min=1, help="How many programs the model writes in each try.")
     ] = 1,
-    rounds: Annotated[int, typer.Option(min=1, help="A model's tries at each counterexample.")] = 3,
+    rounds: Annotated[
+        int, typer.Option(min=1, help="How many tries the model gets at each counterexample.")
+    ] = 3,
     patience: Annotated[
-        int, typer.Option(min=0, help="Actions to take after a miss, before learning from it.")
+        int,
+        typer.Option(
+            min=0, help="How many actions to take after a misprediction, before learning."
+        ),
     ] = 0,
-    population: Annotated[int, typer.Option(metavar="N", help="Keep N rival rulebooks.")] = 1,
-    team: Annotated[bool, typer.Option("--team", help="Learn and act as six roles.")] = False,
+    population: Annotated[
+        int, typer.Option(metavar="N", help="Keep this many competing rulebooks.")
+    ] = 1,
+    team: Annotated[
+        bool, typer.Option("--team", help="Learn and act as a team of six roles.")
+    ] = False,
     max_cost: MaxCost = None,
     max_tokens: MaxTokens = None,
     subject: Subject = None,

@@ -41,7 +41,9 @@ app = typer.Typer()
 def diff(
     agent: AgentName,
     old: Annotated[str, typer.Argument(metavar="V1", help=MOMENT_HELP)],
-    new: Annotated[str, typer.Argument(metavar="V2", help="The one to compare it with.")],
+    new: Annotated[
+        str, typer.Argument(metavar="V2", help="The version or time to compare it with.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Show what differs between two versions, line by line."""
@@ -57,7 +59,8 @@ def blame(
     subject: Subject = None,
     at: At = None,
     file: Annotated[
-        str | None, typer.Option(metavar="PATH", help="One of a skill's files, such as a script.")
+        str | None,
+        typer.Option(metavar="PATH", help="Show this file of a skill, such as a script."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -24,22 +24,32 @@ app = typer.Typer()
 def decisions(
     agent: AgentName,
     subject: Subject = None,
-    key: Annotated[str | None, typer.Option(help="The key that it was made under.")] = None,
+    key: Annotated[
+        str | None, typer.Option(help="List only the decision with this idempotency key.")
+    ] = None,
     conversation: Conversation = None,
-    since: Annotated[str | None, typer.Option(metavar="T", help="From this time on.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="T", help="Up to this time.")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="T", help="List only those from this ISO 8601 time on.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="T", help="List only those up to this ISO 8601 time.")
+    ] = None,
     score_below: Annotated[
-        float | None, typer.Option(metavar="N", help="With its own or its conversation's score.")
+        float | None,
+        typer.Option(
+            metavar="N", help="List only those scored below this, alone or with their conversation."
+        ),
     ] = None,
     version: Annotated[
-        int | None, typer.Option(metavar="V", help="Made on this version of memory.")
+        int | None,
+        typer.Option(metavar="V", help="List only those made on this version of memory."),
     ] = None,
     last: Annotated[
-        int | None, typer.Option(min=0, callback=clamped, help="Only the last few.")
+        int | None, typer.Option(min=0, callback=clamped, help="List only this many of the latest.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List decisions, oldest first."""
+    """List an agent's decisions, oldest first."""
     period = optional_time(since), optional_time(until)
     where = filtering.DecisionFilter(subject, key, conversation, *period, score_below, version)
     report(listing.decisions(open_session(), agent, where, last=last), as_json, _render_decisions)
@@ -47,7 +57,7 @@ def decisions(
 
 @app.command()
 def why(agent: AgentName, decision: DecisionId, as_json: AsJson = False) -> None:
-    """Tell a decision's story, from the record."""
+    """Explain a decision: what it saw, recalled and did, and where its memory came from."""
     report(listing.why(open_session(), agent, decision), as_json, stories.render_story)
 
 

@@ -27,11 +27,12 @@ OneDecision = Annotated[str | None, typer.Argument(metavar="ID", help="A decisio
 Code = Annotated[
     Literal["recorded", "current"] | None,
     typer.Option(
-        help="Which code to run. Default: the built-in policy's as recorded, a handler's as it is."
+        help="Run the code as it was recorded, or as it is now. "
+        "Default: current for a handler, and recorded for the built-in policy."
     ),
 ]
 CallModel = Annotated[
-    bool, typer.Option("--call-model", help="Pay for the model calls that are not on record.")
+    bool, typer.Option("--call-model", help="Call the model for requests that are not on record.")
 ]
 
 
@@ -43,7 +44,7 @@ def replay(
     code: Code = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run decisions again against the record, and compare. Calls no model, tool or effect."""
+    """Rerun decisions and check that they come out as recorded. Calls no model, tool or effect."""
     if every == (decision is not None):
         raise MinutebookError("Give either a decision's id or --all.")
     result = reruns.replay(
@@ -61,7 +62,7 @@ def whatif(
     call_model: CallModel = False,
     as_json: AsJson = False,
 ) -> None:
-    """Count and show the past decisions that another version would have changed."""
+    """Show which past decisions another version of memory would have changed."""
     options = reruns.RerunOptions(code, load_handlers=True, may_call_model=call_model)
     report(
         reruns.whatif(open_session(), agent, moment(at), decision, options), as_json, _render_whatif
@@ -72,7 +73,9 @@ def whatif(
 def bisect(
     agent: AgentName,
     decision: DecisionId,
-    good: Annotated[str, typer.Option(metavar="V", help="A version that decides it well.")],
+    good: Annotated[
+        str, typer.Option(metavar="V", help="A version on which the decision comes out right.")
+    ],
     code: Code = None,
     call_model: CallModel = False,
     as_json: AsJson = False,

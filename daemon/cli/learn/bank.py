@@ -20,7 +20,7 @@ from minutebook.events.decoding import UTF_8
 app = typer.Typer()
 
 DomainFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Configure the bank from TOML first.")
+    Path | None, typer.Option(metavar="FILE", help="First configure the bank from this TOML file.")
 ]
 
 
@@ -28,7 +28,7 @@ DomainFile = Annotated[
 def show(
     agent: AgentName,
     problem: Annotated[
-        str | None, typer.Argument(metavar="PROBLEM", help="Rank the schemas for this.")
+        str | None, typer.Argument(metavar="PROBLEM", help="Rank the schemas for this problem.")
     ] = None,
     domain: DomainFile = None,
     at: At = None,

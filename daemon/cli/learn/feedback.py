@@ -22,12 +22,14 @@ app = typer.Typer()
 @app.command("feedback")
 def score_decision(
     agent: AgentName,
-    score: Annotated[float, typer.Option(help="From 0, bad, to 1, good.")],
+    score: Annotated[float, typer.Option(help="The score, from 0 (bad) to 1 (good).")],
     decision: Annotated[
         str | None, typer.Argument(metavar="ID", help="A decision's id, such as d812.")
     ] = None,
     conversation: Conversation = None,
-    subject: Annotated[str | None, typer.Option(help="Whose conversation of that name.")] = None,
+    subject: Annotated[
+        str | None, typer.Option(help="The subject whose conversation it is.")
+    ] = None,
     note: Annotated[str, typer.Option(help="What was wrong, or right.")] = "",
     expected: Annotated[str, typer.Option(metavar="JSON", help="The right result.")] = "null",
     as_json: AsJson = False,
@@ -61,7 +63,7 @@ def list_counterexamples(
 
 @app.command()
 def alerts(agent: AgentName, as_json: AsJson = False) -> None:
-    """List the adoptions after which outcomes worsened."""
+    """List the changes to memory after which outcomes got worse."""
     report(feedback.alerts(open_session(), agent), as_json, _render_alerts)
 
 

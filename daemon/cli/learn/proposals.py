@@ -20,7 +20,9 @@ ProposalId = Annotated[
 @app.command()
 def proposals(
     agent: AgentName,
-    everything: Annotated[bool, typer.Option("--all", help="Settled ones too.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also show those that were adopted or rejected.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show the proposals that wait for approval, each with its diff and verdicts."""
@@ -41,7 +43,7 @@ def propose(
     encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
-    """Send a folder through the gates, and wait for the verdict."""
+    """Propose a skill or a rulebook from a folder, and wait for the gates' verdict."""
     result = folders.propose(
         open_session(), agent, path, reasoning=reason, model=model, encoding=encoding
     )
@@ -52,7 +54,7 @@ def propose(
 def approve(
     agent: AgentName, proposal: ProposalId, reason: Reason = "", as_json: AsJson = False
 ) -> None:
-    """Adopt a proposal that waits, checking it again if its items have changed since."""
+    """Adopt a waiting proposal. It is checked again if its items have changed since."""
     result = review.approve(open_session(), agent, proposal, reason)
     report(result, as_json, render_fate, ok=result.state == "adopted")
 
@@ -61,7 +63,7 @@ def approve(
 def reject(
     agent: AgentName, proposal: ProposalId, reason: Reason = "", as_json: AsJson = False
 ) -> None:
-    """Refuse a proposal that waits."""
+    """Reject a waiting proposal."""
     report(review.reject(open_session(), agent, proposal, reason), as_json, render_fate)
 
 

@@ -31,7 +31,7 @@ app = typer.Typer()
 
 File = Annotated[
     Path,
-    typer.Argument(metavar="FILE", help="JSON Lines, JSON or CSV, maybe gzipped."),
+    typer.Argument(metavar="FILE", help="A JSON Lines, JSON or CSV file, which may be gzipped."),
 ]
 Ignore = Annotated[
     list[str] | None, typer.Option(metavar="FIELD", help="A field not to predict. Repeatable.")
@@ -47,7 +47,7 @@ def ingest(
     encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
-    """Add a file's transitions, conversations or traces. If a row is bad, nothing is added."""
+    """Import a file of conversations, traces or transitions. If a row is bad, nothing is added."""
     from minutebook.daemon.files.ingesting import read_any
 
     def render(done: "transitions.Ingested") -> None:
@@ -112,7 +112,7 @@ def predict(
     encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
-    """Score the rulebook on a file's transitions or tool calls, in turn. It learns nothing."""
+    """Score how well the rulebook predicts a file's transitions or tool calls, without learning."""
     from minutebook.daemon.files.ingesting import read_any
     from minutebook.daemon.service.rulebooks import tools
 
@@ -167,7 +167,7 @@ def declare(
 @app.command()
 def checkout(
     agent: AgentName,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write them to.")],
     force: Annotated[bool, typer.Option("--force", help="Overwrite edited files.")] = False,
     as_json: AsJson = False,
 ) -> None:

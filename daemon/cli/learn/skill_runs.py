@@ -34,9 +34,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Tasks = Annotated[Path, typer.Argument(metavar="FILE", help="Rows with a question and an answer.")]
-Tries = Annotated[int, typer.Option(min=1, help="Tries at a skill for each failure.")]
-Limit = Annotated[int | None, typer.Option(min=1, help="Only the first so many of FILE.")]
+Tasks = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A file of rows with a question and an answer.")
+]
+Tries = Annotated[int, typer.Option(min=1, help="How many tries at a skill each failure gets.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="Use only this many of FILE's first rows.")]
 
 _ARMS = {"none": "no skills", "static": "skills, not rewritten", "full": "full"}
 
@@ -48,10 +50,14 @@ def run(
     model: Model = None,
     arm: Annotated[
         Literal["none", "static", "full"],
-        typer.Option(help="No skills, skills that are not rewritten, or the full loop."),
+        typer.Option(
+            help="Use no skills (none), fixed skills (static), or also improve them (full)."
+        ),
     ] = "full",
     frozen: Annotated[bool, typer.Option("--frozen", help="Act without learning.")] = False,
-    label: Annotated[str, typer.Option(help="A new label does finished tasks again.")] = "",
+    label: Annotated[
+        str, typer.Option(help="Name this run. Under a new name, finished tasks are done again.")
+    ] = "",
     limit: Limit = None,
     skip: SkipBadLines = False,
     tries: Tries = 3,
@@ -83,11 +89,13 @@ def run(
 def bench(
     agent: AgentName,
     file: Tasks,
-    test: Annotated[Path | None, typer.Option(help="Test on these, and learn on FILE.")] = None,
+    test: Annotated[
+        Path | None, typer.Option(help="Test on this file, and learn on all of FILE.")
+    ] = None,
     held_out: Annotated[
         float, typer.Option(min=0, max=1, help="The share of FILE to test on.")
     ] = 0.3,
-    seed: Annotated[int, typer.Option(help="Seeds the split into learning and test.")] = 0,
+    seed: Annotated[int, typer.Option(help="The seed for splitting FILE.")] = 0,
     limit: Limit = None,
     skip: SkipBadLines = False,
     model: Model = None,
@@ -97,7 +105,7 @@ def bench(
     encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
-    """Compare no skills, skills without rewriting, and the full loop, on forks of AGENT."""
+    """Compare no skills, fixed skills and improved skills, on forks of AGENT."""
     from minutebook.daemon.experiments.skills.tasks import read_tasks
     from minutebook.daemon.service.options import LearningOptions
 

@@ -27,11 +27,13 @@ if TYPE_CHECKING:
     from minutebook.memory.sandbox import Access
 
 app = typer.Typer()
-skills = typer.Typer(no_args_is_help=True, help="Keep, route to and improve a library of skills.")
+skills = typer.Typer(no_args_is_help=True, help="Import, inspect and improve an agent's skills.")
 app.add_typer(skills, name="skills")
 skills.add_typer(skill_runs.app)
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="It holds a folder for each skill.")]
+Folder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="A folder that holds a folder for each skill.")
+]
 
 _DESCRIPTION_WIDTH = 60
 
@@ -77,17 +79,21 @@ def list_(agent: AgentName, at: At = None, as_json: AsJson = False) -> None:
 def grant(
     agent: AgentName,
     name: ItemName,
-    network: Annotated[bool, typer.Option("--network", help="All of the host's network.")] = False,
+    network: Annotated[
+        bool, typer.Option("--network", help="Allow all of the host's network.")
+    ] = False,
     read: Annotated[
-        list[Path] | None, typer.Option(metavar="DIR", help="A folder to read. Repeatable.")
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Allow reading this folder. Repeatable."),
     ] = None,
     write: Annotated[
-        list[Path] | None, typer.Option(metavar="DIR", help="A folder to write in. Repeatable.")
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Allow writing in this folder. Repeatable."),
     ] = None,
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
-    """Set what a skill's scripts may reach, until it is rewritten. With no option: nothing."""
+    """Set what a skill's scripts may access, until it is rewritten. The default is nothing."""
     session, readable, writable = open_session(), read or (), write or ()
     view = library.grant(
         session, agent, name, network=network, readable=readable, writable=writable, reason=reason
@@ -100,7 +106,7 @@ def grant(
 def import_outcomes(
     agent: AgentName,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="Rows with query, skill and success.")
+        Path, typer.Argument(metavar="FILE", help="A file of rows with query, skill and success.")
     ],
     skip: SkipBadLines = False,
     encoding: Encoding = UTF_8,
@@ -113,7 +119,7 @@ def import_outcomes(
 
 @skills.command()
 def train(agent: AgentName, as_json: AsJson = False) -> None:
-    """Train the router. Its weights are adopted if they are better on held-out outcomes."""
+    """Train the router that chooses skills. It is adopted if it is better on held-out outcomes."""
     result = improving.train(open_session(), agent)
     report(result, as_json, proposals.render, ok=result.state != "rejected")
 
@@ -127,8 +133,10 @@ def tidy(agent: AgentName, as_json: AsJson = False) -> None:
 @skills.command()
 def route(
     agent: AgentName,
-    query: Annotated[str | None, typer.Argument(metavar="QUERY", help="One task.")] = None,
-    file: Annotated[Path | None, typer.Option(help="Rows with a query.")] = None,
+    query: Annotated[
+        str | None, typer.Argument(metavar="QUERY", help="The task to choose a skill for.")
+    ] = None,
+    file: Annotated[Path | None, typer.Option(help="A file of rows with a query.")] = None,
     at: At = None,
     encoding: Encoding = UTF_8,
     as_json: AsJson = False,

@@ -44,15 +44,19 @@ _MOST_ROWS = 20
 @app.command()
 def solve(
     agent: AgentName,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Problems, with their answers.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A file of problems, with their answers.")
+    ],
     memory: Annotated[
         Literal["none", "static", "rag", "reflexion", "passive", "ism"],
-        typer.Option(help="What the solver is given besides the problem."),
+        typer.Option(
+            help="The method of memory: ism is the schema bank, and the rest are baselines."
+        ),
     ] = "ism",
     model: Model = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Solve only this many problems.")] = None,
     budget: Annotated[
-        int | None, typer.Option(min=1, help="Output tokens for each problem.")
+        int | None, typer.Option(min=1, help="The most output tokens for each problem.")
     ] = None,
     without: Annotated[
         list[str] | None,
@@ -64,11 +68,15 @@ def solve(
     ] = None,
     domain: bank.DomainFile = None,
     probes: Annotated[
-        int, typer.Option(min=0, help="Problems of each task to solve again at the end.")
+        int, typer.Option(min=0, help="How many problems of each task to solve again at the end.")
     ] = 0,
-    plot: Annotated[Path | None, typer.Option(help="Draw the report: PNG, SVG or PDF.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the report in this PNG, SVG or PDF file.")
+    ] = None,
     frozen: Annotated[bool, typer.Option("--frozen", help="Solve without learning.")] = False,
-    no_wait: Annotated[bool, typer.Option("--no-wait", help="Go on while workers learn.")] = False,
+    no_wait: Annotated[
+        bool, typer.Option("--no-wait", help="Keep solving while the workers learn.")
+    ] = False,
     again: Annotated[bool, typer.Option("--again", help="Start afresh; do not resume.")] = False,
     skip: SkipBadLines = False,
     max_cost: MaxCost = None,
@@ -76,7 +84,7 @@ def solve(
     encoding: Encoding = UTF_8,
     as_json: AsJson = False,
 ) -> None:
-    """Solve each problem in an empty context, and learn schemas. Run it again to resume."""
+    """Solve a file of problems one by one, and learn schemas from them. Run it again to resume."""
     from minutebook.daemon.files.problems import read_problems
     from minutebook.daemon.files.rows import held
     from minutebook.daemon.files.text import read_text
@@ -118,7 +126,7 @@ def compare_arms(
     ],
     as_json: AsJson = False,
 ) -> None:
-    """Compare each `solve --memory` with a baseline, on the problems that all have solved."""
+    """Compare several agents' `solve` results, on the problems that all have attempted."""
     report(reports.compare(open_session(), agents), as_json, _render_comparison)
 
 

@@ -43,7 +43,7 @@ def agents(as_json: AsJson = False) -> None:
 def show(
     agent: AgentName,
     at: At = None,
-    code: Annotated[bool, typer.Option("--code", help="Print the executable too.")] = False,
+    code: Annotated[bool, typer.Option("--code", help="Also print the rulebook's code.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Print an agent's memory, as it is or as it was."""
@@ -53,7 +53,7 @@ def show(
 
 @app.command("versions")
 def list_versions(agent: AgentName, as_json: AsJson = False) -> None:
-    """List the versions of memory, and how each one fared."""
+    """List the versions of memory, with what changed and how often each mispredicted."""
     report(versions.versions(open_session(), agent), as_json, _render_versions)
 
 
@@ -61,14 +61,17 @@ def list_versions(agent: AgentName, as_json: AsJson = False) -> None:
 def log(
     agent: AgentName,
     of: Annotated[
-        str | None, typer.Option("--type", help="A type, such as verdict.given, or its first word.")
+        str | None,
+        typer.Option(
+            "--type", help="Print only this type of event, such as verdict.given, or just verdict."
+        ),
     ] = None,
     after: Annotated[
         int, typer.Option(min=0, callback=clamped, help="Start after this position.")
     ] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Print events, oldest first."""
+    """Print an agent's events, oldest first."""
     for event in timeline.log(open_session(), agent, of, after):
         print(to_json(event) if as_json else _event_line(event))
 

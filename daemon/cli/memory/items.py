@@ -33,10 +33,14 @@ def remember(
     path: Annotated[
         Path | None,
         typer.Option(
-            "--from", metavar="PATH", help="Markdown files, or rows of name, text and subject."
+            "--from",
+            metavar="PATH",
+            help="Read the items from Markdown files, or from rows of name, text and subject.",
         ),
     ] = None,
-    kind: Annotated[str, typer.Option(help="Such as note, rule or schema.")] = "note",
+    kind: Annotated[
+        str, typer.Option(help="The item's kind, such as note, rule or schema.")
+    ] = "note",
     subject: Subject = None,
     reason: Reason = "",
     encoding: Encoding = UTF_8,
@@ -79,7 +83,9 @@ def retire(
 def pin(
     agent: AgentName,
     name: ItemName,
-    release: Annotated[bool, typer.Option("--release", help="Let learning change it.")] = False,
+    release: Annotated[
+        bool, typer.Option("--release", help="Let learning change it again.")
+    ] = False,
     kind: Kind = None,
     subject: Subject = None,
     reason: Reason = "",

@@ -34,14 +34,16 @@ _SHOWN_CHARACTERS = 600
 @app.command("recall")
 def search(
     agent: AgentName,
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="Words, a question or an id.")],
-    k: Annotated[int, typer.Option("-k", metavar="N", help="How many items, at most.")] = 5,
+    query: Annotated[
+        str, typer.Argument(metavar="QUERY", help="What to look for: words, a question or an id.")
+    ],
+    k: Annotated[int, typer.Option("-k", metavar="N", help="Print at most this many items.")] = 5,
     kind: Kind = None,
     subject: Subject = None,
     at: At = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the items that bear on a query, by meaning and by exact words."""
+    """Search memory for the items that best match a query, by meaning and by exact words."""
     moment = optional_moment(at)
     result = recall.recall(open_session(), agent, query, k=k, kind=kind, subject=subject, at=moment)
     for warning in result.warnings:
@@ -52,10 +54,12 @@ def search(
 @app.command("reindex")
 def index_again(
     agent: AgentName,
-    no_wait: Annotated[bool, typer.Option("--no-wait", help="Leave it to the workers.")] = False,
+    no_wait: Annotated[
+        bool, typer.Option("--no-wait", help="Return at once, and let the workers finish.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Embed every item for the configured embedder, while the agent works."""
+    """Index every item with the configured embedder. The agent can keep working meanwhile."""
     tenths: set[int] = set()
 
     def on_progress(done: int, total: int) -> None:

@@ -23,14 +23,15 @@ def export(
     agent: AgentName,
     output: Output,
     ids: Annotated[
-        list[str] | None, typer.Argument(metavar="ID", help="Only these decisions.")
+        list[str] | None, typer.Argument(metavar="ID", help="Export only these decisions.")
     ] = None,
     since: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Prove that the log extends a checkpoint.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Include a proof that the log extends this checkpoint."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a signed bundle of some decisions, or of the whole agent."""
+    """Export some decisions, or the whole agent, to a signed file called a bundle."""
     report(bundles.export(open_session(), agent, output, ids or (), since), as_json, _render_export)
 
 
@@ -38,7 +39,7 @@ def export(
 def verify_bundle(
     file: BundleFile, key: Annotated[str, KEY], checkpoint: Earlier = None, as_json: AsJson = False
 ) -> None:
-    """Check a bundle with a public key alone: no database, no network."""
+    """Check a bundle against its signer's public key. Needs no database or network."""
     result = bundles.verify_bundle(file, signing.PublicKey.from_argument(key), checkpoint)
     report(result, as_json, _render_bundle, ok=result.ok)
 

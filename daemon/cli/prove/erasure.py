@@ -25,27 +25,33 @@ app = typer.Typer()
 @app.command()
 def erase(
     agent: AgentName,
-    subject: Annotated[str | None, typer.Option(help="All that concerns this subject.")] = None,
-    conversation: Annotated[str | None, typer.Option(help="All of this conversation.")] = None,
-    item: Annotated[str | None, typer.Option(help="Every revision of this item.")] = None,
+    subject: Annotated[
+        str | None, typer.Option(help="Erase all that concerns this person or account.")
+    ] = None,
+    conversation: Annotated[
+        str | None, typer.Option(help="Erase all of this conversation.")
+    ] = None,
+    item: Annotated[str | None, typer.Option(help="Erase every revision of this item.")] = None,
     kind: Kind = None,
     older_than: Annotated[
         str | None,
         typer.Option(
-            metavar="AGE", help="All older than this, such as 90d, but the items in force."
+            metavar="AGE",
+            help="Erase all that is older than this, such as 90d, except current items.",
         ),
     ] = None,
     derived: Annotated[
-        bool, typer.Option("--derived", help="Also the general items learned from it.")
+        bool, typer.Option("--derived", help="Also erase the general items learned from it.")
     ] = False,
     compact: Annotated[
-        bool, typer.Option("--compact", help="Then rewrite the tables. Locks them meanwhile.")
+        bool,
+        typer.Option("--compact", help="Then rewrite the tables' files. This locks the tables."),
     ] = False,
     reason: Reason = "",
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Delete text for good, in all versions and forks. Proofs still hold."""
+    """Delete text permanently, from all versions and forks. The log still verifies."""
     named = [one for one in (item, conversation) if one is not None]
     if len(named) > 1 or (not named and subject is None) == (older_than is None):
         raise MinutebookError(
@@ -75,7 +81,10 @@ def erase(
 def show_or_set_retention(
     agent: AgentName,
     age: Annotated[
-        str | None, typer.Argument(metavar="[AGE]", help="Such as 90d, or off. Omit it to look.")
+        str | None,
+        typer.Argument(
+            metavar="[AGE]", help="An age such as 90d, or off. Omit it to see the setting."
+        ),
     ] = None,
     reason: Reason = "",
     as_json: AsJson = False,

@@ -44,13 +44,16 @@ def checkpoint(agent: AgentName, output: Output, as_json: AsJson = False) -> Non
 @app.command()
 def consistency(
     agent: AgentName,
-    old: Annotated[str, typer.Argument(metavar="OLD", help="A checkpoint's file, or its size.")],
+    old: Annotated[
+        str, typer.Argument(metavar="OLD", help="A checkpoint's file, or its number of events.")
+    ],
     new: Annotated[
-        Path | None, typer.Argument(metavar="NEW", help="A later one. Default: the log as it is.")
+        Path | None,
+        typer.Argument(metavar="NEW", help="A later checkpoint. Default: the log as it is now."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Prove that one checkpoint extends another, in the form that a witness takes."""
+    """Print a proof that one checkpoint extends another, to send to an outside witness."""
     older = int(old) if re.fullmatch(r"[0-9]{1,18}", old) else Path(old)
     result = proofs.consistency(open_session(), agent, older, new)
     report(result, as_json, lambda _: print(result.request, end=""))
@@ -59,12 +62,13 @@ def consistency(
 @app.command()
 def accept_loss(
     agent: Annotated[
-        str | None, typer.Argument(metavar="AGENT", help="Default: each that has lost events.")
+        str | None,
+        typer.Argument(metavar="AGENT", help="The agent. Default: all that have lost events."),
     ] = None,
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
-    """Go on after a failover lost events: record the loss, and begin a new history."""
+    """Record that a database failover lost events, so that the log verifies again."""
     session = open_session()
     result = losses.accept(session, agent, reason)
     for name in result.events:
@@ -114,7 +118,7 @@ def rebuild(
     check: Annotated[bool, typer.Option("--check", help="Compare, and change nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Compute memory's tables again from the log, or check them against it."""
+    """Rebuild memory's tables from the log, or check them against it."""
     result = rebuilding.rebuild(open_session(), agent, check=check)
     report(result, as_json, _render_rebuild, ok=result.ok)
 

@@ -26,9 +26,11 @@ class Invitation:
 @app.command()
 def console(
     role: Annotated[
-        Literal["auditor", "operator"], typer.Option(help="What the link may do.")
+        Literal["auditor", "operator"], typer.Option(help="The role that the link signs in with.")
     ] = "operator",
-    agent: Annotated[list[str] | None, typer.Option(help="Only this agent. Repeatable.")] = None,
+    agent: Annotated[
+        list[str] | None, typer.Option(help="Give access only to this agent. Repeatable.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print a link that signs in to the web console. Starts a server, if none is running."""

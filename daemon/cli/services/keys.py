@@ -13,7 +13,9 @@ app = typer.Typer()
 keys_app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 app.add_typer(keys_app, name="keys")
 
-KeyName = Annotated[str, typer.Argument(metavar="NAME", help="Events name it as key:NAME.")]
+KeyName = Annotated[
+    str, typer.Argument(metavar="NAME", help="The key's name. Events show it as key:NAME.")
+]
 
 
 @keys_app.command("create")
@@ -23,17 +25,18 @@ def create_key(
         Literal["agent", "auditor", "operator"], typer.Option(help="What the key may do.")
     ] = "agent",
     agent: Annotated[
-        list[str] | None, typer.Option(help="An agent that it reaches. Repeatable.")
+        list[str] | None, typer.Option(help="Give access to this agent. Repeatable.")
     ] = None,
     all_agents: Annotated[
-        bool, typer.Option("--all-agents", help="Reach every agent, present and future.")
+        bool, typer.Option("--all-agents", help="Give access to every agent, present and future.")
     ] = False,
     proxy: Annotated[
-        bool, typer.Option("--proxy", help="Let it call the providers, on the server's own keys.")
+        bool,
+        typer.Option("--proxy", help="Let it use the proxy, with the server's own provider keys."),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Make a key, and print it once. Only its hash is kept."""
+    """Create an API key, and print it once. Only its hash is stored."""
     if bool(agent) == all_agents:
         raise MinutebookError("Give either --agent or --all-agents.")
     report(
@@ -45,13 +48,13 @@ def create_key(
 
 @keys_app.command("list")
 def list_keys(as_json: AsJson = False) -> None:
-    """List the keys, revoked ones too."""
+    """List the API keys, including revoked ones."""
     report(keys.listed(open_session()), as_json, _render_keys)
 
 
 @keys_app.command("revoke")
 def revoke_key(name: KeyName, as_json: AsJson = False) -> None:
-    """Revoke a key, at once and for good."""
+    """Revoke an API key, immediately and permanently."""
     report(keys.revoke(open_session(), name), as_json, lambda _: say(f"Key {name} is revoked."))
 
 

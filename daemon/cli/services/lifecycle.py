@@ -37,7 +37,7 @@ class Status:
 
 @app.command()
 def up(as_json: AsJson = False) -> None:
-    """Start the embedded services, and take up detached runs. Commands start what they need."""
+    """Start the embedded Postgres, Valkey and workers, and resume any background runs."""
     installation = open_installation()
     installation.up()
     detached.resume_all(installation.session())
@@ -46,7 +46,7 @@ def up(as_json: AsJson = False) -> None:
 
 @app.command()
 def down(as_json: AsJson = False) -> None:
-    """Stop this home's server, detached runs and embedded services. Their data stays."""
+    """Stop this home's server, background runs and embedded services. Their data stays."""
     installation = open_installation()
     installation.down()
     report(
@@ -62,7 +62,9 @@ def status(as_json: AsJson = False) -> None:
 
 @app.command()
 def worker(
-    processes: Annotated[int | None, typer.Option(min=1, help="How many jobs at once.")] = None,
+    processes: Annotated[
+        int | None, typer.Option(min=1, help="How many jobs to run at once.")
+    ] = None,
     handlers: Annotated[
         list[str] | None,
         typer.Option(

@@ -66,7 +66,7 @@ def doctor(
 
 @app.command()
 def backup(output: Output, as_json: AsJson = False) -> None:
-    """Write every agent, key and job to one file, while work goes on."""
+    """Back up every agent, API key and job to one file. Agents can keep working meanwhile."""
     installation = open_installation()
     proofs.protect_keys(installation.settings, output)
     maintenance.back_up(installation, output)
@@ -115,7 +115,7 @@ def rotate_sealing_key(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Seal secrets with a new key from now on. The key file keeps the old ones."""
+    """Encrypt recorded secrets with a new key from now on. The key file keeps the old keys."""
     keyring = open_installation().session().keyring
     fingerprint = keyring.rotate(lost=lost)
     if as_json:

@@ -17,11 +17,13 @@ app = typer.Typer()
 @app.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8420,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port. 0 picks a free one.")
+    ] = 8420,
     mark: Mark = "",
     as_json: AsJson = False,
 ) -> None:
-    """Serve the HTTP API and the proxy for every agent, and keep detached runs going."""
+    """Serve the HTTP API, the proxy and the console, and keep background runs going."""
     from minutebook.daemon.api import server
     from minutebook.daemon.api.app import create_app
     from minutebook.daemon.console import add_console

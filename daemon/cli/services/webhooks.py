@@ -9,7 +9,9 @@ from minutebook.daemon.cli.options import AsJson, open_session
 from minutebook.daemon.cli.output import count, report, say, warn, when
 
 app = typer.Typer()
-webhooks_app = typer.Typer(help="Be told when an agent needs a person.", no_args_is_help=True)
+webhooks_app = typer.Typer(
+    help="Manage the webhooks that tell you when an agent needs a person.", no_args_is_help=True
+)
 app.add_typer(webhooks_app, name="webhooks")
 
 
@@ -21,8 +23,8 @@ def add_webhook(
         typer.Option(
             "--type",
             metavar="T",
-            help="Only alert.raised, proposal.waiting, effect.unsettled, budget.spent or "
-            "verify.failed. Repeatable.",
+            help="Send only this type: alert.raised, proposal.waiting, effect.unsettled, "
+            "budget.spent or verify.failed. Repeatable.",
         ),
     ] = None,
     as_json: AsJson = False,
@@ -39,7 +41,9 @@ def list_webhooks(as_json: AsJson = False) -> None:
 
 @webhooks_app.command("remove")
 def remove_webhook(
-    webhook: Annotated[int, typer.Argument(metavar="ID", help="As `webhooks list` shows it.")],
+    webhook: Annotated[
+        int, typer.Argument(metavar="ID", help="The id that `webhooks list` shows.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Remove a webhook, and drop its backlog."""

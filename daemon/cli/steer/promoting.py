@@ -17,16 +17,19 @@ def promote(
     sender: Annotated[str, typer.Argument(metavar="FROM", help="The agent that has the items.")],
     receiver: Annotated[str, typer.Argument(metavar="TO", help="The agent that is to get them.")],
     item: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this item. May be repeated.")
+        list[str] | None, typer.Option(metavar="NAME", help="Promote only this item. Repeatable.")
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Also what TO has changed meanwhile, or has rejected.")
+        bool,
+        typer.Option(
+            "--force", help="Also propose items that TO has since changed, or has rejected."
+        ),
     ] = False,
     reason: Reason = "",
     model: Model = None,
     as_json: AsJson = False,
 ) -> None:
-    """Propose one agent's general items to another, through its gates."""
+    """Copy one agent's general items to another, if they pass that agent's gates."""
     result = promoting.promote(
         open_session(), sender, receiver, items=item or (), reason=reason, force=force, model=model
     )

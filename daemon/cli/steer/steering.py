@@ -24,11 +24,11 @@ def resume(
     agent: AgentName,
     reason: Reason = "",
     keep_barred: Annotated[
-        bool, typer.Option("--keep-barred", help="Still refuse the revisions that were undone.")
+        bool, typer.Option("--keep-barred", help="Keep refusing to learn again what was undone.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Learn again, after a pause, a rollback or a revert."""
+    """Resume learning after a pause, a rollback or a revert."""
     report(
         steering.resume(open_session(), agent, reason, keep_barred=keep_barred), as_json, _render
     )
@@ -39,11 +39,11 @@ def policy(
     agent: AgentName,
     policy: Annotated[
         Literal["automatic", "approve", "frozen"] | None,
-        typer.Argument(metavar="POLICY", help="How changes are adopted."),
+        typer.Argument(metavar="POLICY", help="The new policy: automatic, approve or frozen."),
     ] = None,
     facts: Annotated[
         Literal["on", "off"] | None,
-        typer.Option(help="Learn subjects' facts from their conversations."),
+        typer.Option(help="Whether to learn facts about subjects from their conversations."),
     ] = None,
     reason: Reason = "",
     as_json: AsJson = False,
@@ -56,8 +56,12 @@ def policy(
 @app.command("budget")
 def show_or_set_budget(
     agent: AgentName,
-    daily_cost: Annotated[float | None, typer.Option(metavar="USD", help="In dollars.")] = None,
-    daily_tokens: Annotated[int | None, typer.Option(metavar="N", help="In and out.")] = None,
+    daily_cost: Annotated[
+        float | None, typer.Option(metavar="USD", help="The most US dollars in 24 hours.")
+    ] = None,
+    daily_tokens: Annotated[
+        int | None, typer.Option(metavar="N", help="The most input and output tokens in 24 hours.")
+    ] = None,
     reset: Annotated[
         bool, typer.Option("--reset", help="Go back to the settings max_cost and max_tokens.")
     ] = False,
@@ -79,13 +83,18 @@ def show_or_set_budget(
 def quarantine(
     agent: AgentName,
     positions: Annotated[
-        list[str], typer.Argument(metavar="POSITIONS", help="In the log, such as 120 or 300-450.")
+        list[str],
+        typer.Argument(
+            metavar="POSITIONS", help="The evidence's positions in the log, such as 120 or 300-450."
+        ),
     ],
     reason: Reason,
-    release: Annotated[bool, typer.Option("--release", help="Admit them again.")] = False,
+    release: Annotated[
+        bool, typer.Option("--release", help="Let learning use this evidence again.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Hide some evidence from proposers and gates. It stays in the log."""
+    """Keep learning from using some evidence. It stays in the log."""
     chosen = tuple(map(_span, positions))
     result = steering.quarantine(open_session(), agent, chosen, reason, release=release)
     report(result, as_json, _render)
@@ -93,7 +102,7 @@ def quarantine(
 
 @app.command()
 def epoch(agent: AgentName, reason: Reason, as_json: AsJson = False) -> None:
-    """Declare that the world has changed: all evidence so far is set aside."""
+    """Declare that the world has changed, so that learning ignores all earlier evidence."""
     result = steering.open_epoch(open_session(), agent, reason)
     report(result, as_json, lambda _: say("A new epoch is open. Memory is unchanged."))
 

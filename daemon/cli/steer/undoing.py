@@ -22,9 +22,9 @@ from minutebook.daemon.cli.output import count, report, say, some, spans, titled
 
 app = typer.Typer()
 
-UndoReason = Annotated[str, typer.Option(help="Why. Required, except with --dry-run.")]
+UndoReason = Annotated[str, typer.Option(help="Why you do this. Required, except with --dry-run.")]
 Quarantine = Annotated[
-    bool, typer.Option("--quarantine", help="Also set aside the evidence that taught it.")
+    bool, typer.Option("--quarantine", help="Also quarantine the evidence that taught it.")
 ]
 
 
@@ -41,7 +41,7 @@ def rollback(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Make general memory as it was, in a new version. Pauses learning for what it changes."""
+    """Restore general memory to an earlier version. Learning pauses for the items that change."""
     from minutebook.projections.undo import RollbackScope
 
     options = undoing.UndoOptions(reason, quarantine, dry_run)
@@ -57,7 +57,10 @@ def revert(
     reason: UndoReason = "",
     quarantine: Quarantine = False,
     force: Annotated[
-        bool, typer.Option("--force", help="In a conflict, give up the later changes.")
+        bool,
+        typer.Option(
+            "--force", help="If later versions changed the same items, drop their changes."
+        ),
     ] = False,
     model: Model = None,
     dry_run: DryRun = False,
@@ -79,7 +82,7 @@ def fork(
     at: At = None,
     as_json: AsJson = False,
 ) -> None:
-    """Start a new agent from any version. The two then learn apart."""
+    """Start a new agent from any version of another. The two then learn separately."""
     result = undoing.fork(open_session(), agent, name, optional_moment(at))
     report(
         result, as_json, lambda _: say(f"{name} starts from version {result.version} of {agent}.")

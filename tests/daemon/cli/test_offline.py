@@ -31,16 +31,24 @@ print(json.dumps([calls, list(sys.modules)]))
 """
 
 
-def watched(*arguments):
+def watched(*arguments, libraries=HEAVY):
     done = subprocess.run([sys.executable, "-c", WATCHED, *arguments], capture_output=True)
     assert done.returncode == 0, done.stderr
     calls, modules = json.loads(done.stdout.splitlines()[-1])
-    return calls, HEAVY.intersection(modules)
+    return calls, libraries.intersection(modules)
 
 
 @pytest.mark.parametrize("arguments", [(), ("--help",), ("run", "--help")], ids=" ".join)
 def test_import_and_help_call_nobody_and_load_nothing_heavy(arguments):
     assert watched(*arguments) == ([], set())
+
+
+def test_recall_loads_only_what_it_uses(cli, name):
+    cli("remember", name, "limit", "Refunds above 50 need a manager.")
+    cli("recall", name, "refund")  # It downloads the embedder, if need be.
+    unused = {"alembic", "celery", "huggingface_hub.file_download", "opentelemetry.sdk.metrics"}
+    unused |= {"litellm", "minutebook.daemon.cli.act.run"}
+    assert watched("recall", name, "refund", libraries=unused) == ([], set())
 
 
 @pytest.mark.parametrize("command", [("replay", "--all"), ("verify",)], ids=" ".join)
