@@ -14,7 +14,9 @@ import typer
 from minutebook import __version__
 from minutebook.daemon.cli import garbage, options
 from minutebook.daemon.cli.catalog import Catalog
-from minutebook.daemon.cli.output import Printable, log_crash, printable
+from minutebook.daemon.cli.lazy import redaction
+from minutebook.daemon.cli.logs import Printable, log_crash
+from minutebook.daemon.cli.output import printable
 from minutebook.events.errors import CheckFailedError, MinutebookError
 
 app = typer.Typer(
@@ -78,6 +80,4 @@ def _usage_error(message: str, context: typer.Context | None) -> str:
 
 
 def _complain(message: str) -> None:
-    from minutebook.events.redaction import redact
-
-    print(f"Error: {printable(' '.join(redact(message).split()))}", file=sys.stderr)
+    print(f"Error: {printable(' '.join(redaction.redact(message).split()))}", file=sys.stderr)

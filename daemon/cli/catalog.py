@@ -45,12 +45,14 @@ PANELS = {
         "prove.erasure": ("erase", "retention", "hold", "holds"),
     },
     "Services": {
-        "services.lifecycle": ("up", "down", "status", "worker"),
+        "services.lifecycle": ("up", "down", "status"),
+        "services.worker": ("worker",),
         "services.serving": ("serve", "mcp"),
-        "services.keys": ("keys",),
+        "services.keys": ("rotate-sealing-key", "keys"),
         "services.webhooks": ("webhooks",),
         "services.console": ("console",),
-        "services.maintenance": ("doctor", "backup", "restore", "rotate-sealing-key"),
+        "services.doctor": ("doctor",),
+        "services.backups": ("backup", "restore"),
     },
 }
 """For each panel of `--help`: its modules, and the commands of each module's `app`."""

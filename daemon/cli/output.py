@@ -1,13 +1,11 @@
 """Printing. Stored text is always shown as text: never as markup, or as terminal commands."""
 
 import json
-import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache, partial
-from types import TracebackType
 from typing import TYPE_CHECKING, TypeVar
 
 import typer
@@ -148,17 +146,3 @@ def spans(ranges: Iterable[tuple[int, int]]) -> str:
 
 def some(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
-
-
-class Printable(logging.Formatter):
-    """Log lines and tracebacks, ours and those of libraries, with secrets redacted."""
-
-    def format(self, record: logging.LogRecord) -> str:
-        from minutebook.events.redaction import redact
-
-        return printable(redact(super().format(record)))
-
-
-def log_crash(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-    """For `sys.excepthook`, whose own would print a secret that the error quotes."""
-    logging.getLogger("minutebook").critical("Minutebook crashed.", exc_info=(kind, error, trace))

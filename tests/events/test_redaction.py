@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from minutebook.daemon.cli.output import Printable, log_crash
+from minutebook.daemon.cli.logs import Printable, log_crash
 from minutebook.events.encoding import encode
 from minutebook.events.redaction import (
     REDACTED,

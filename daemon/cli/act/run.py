@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from minutebook.daemon.cli.act.detached import start_detached
-from minutebook.daemon.cli.lazy import running, stopping
+from minutebook.daemon.cli.lazy import observations, run_request, running, service_options, stopping
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -103,13 +103,10 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Play in an environment, and learn from each misprediction."""
-    from minutebook.daemon.service.options import LearningOptions
-    from minutebook.daemon.service.rulebooks.run_request import RunRequest
-
-    learning = LearningOptions(
+    learning = service_options.LearningOptions(
         model, gate, candidates, rounds, max_cost, max_tokens, population, team
     )
-    request = RunRequest(
+    request = run_request.RunRequest(
         environment=env,
         episodes=episodes,
         max_actions=max_actions,
@@ -135,9 +132,7 @@ def run(
 
 
 def _ask(observation: object, choice: "Choice") -> bool:
-    from minutebook.memory.rulebook.observations import describe_change
-
-    change = describe_change(observation, choice.observation)
+    change = observations.describe_change(observation, choice.observation)
     console(stderr=True).print(printable(f"{choice.reason} Predicted: {change}."))
     try:
         return typer.confirm(f"Approve {to_json(choice.action)}?", err=True)
@@ -182,7 +177,6 @@ def summary(result: "running.RunReport") -> str:
 
 
 def _render(result: "running.RunReport") -> None:
-
     if hidden := len(result.episodes[:-_MOST_ROWS]):
         say(f"({count(hidden, 'earlier episode')} not shown)", "dim")
     rows = (

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from minutebook.daemon.cli.lazy import answers
 from minutebook.daemon.cli.options import AsJson, open_installation
 from minutebook.daemon.cli.output import report, say
 
@@ -18,10 +19,8 @@ def check_answer(
     as_json: AsJson = False,
 ) -> None:
     """Say whether two mathematical answers are equal. Exit with 0 if they are, and 1 if not."""
-    from minutebook.memory.schemas.answers import Checker, final_answer
-
-    with Checker(open_installation().sandbox) as checker:
+    with answers.Checker(open_installation().sandbox) as checker:
         result = checker.check(gold, answer)
     equal = result == "equal"
-    found = {"equal": equal, "result": result, "answer": final_answer(answer)}
+    found = {"equal": equal, "result": result, "answer": answers.final_answer(answer)}
     report(found, as_json, lambda _: say(result), ok=equal)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import bank, recall
+from minutebook.daemon.cli.lazy import bank, recall, sources, text_files
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -36,16 +36,13 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """List the schemas with their health, or rank them for a problem."""
-    from minutebook.daemon.files.text import read_text
-    from minutebook.memory.decisions.sources import Query
-
     moment, session = optional_moment(at), open_session()
     if domain:
-        bank.configure(session, agent, read_text(domain, encoding))
+        bank.configure(session, agent, text_files.read_text(domain, encoding))
     if problem is None:
         report(bank.view(session, agent, moment), as_json, _render)
     else:
-        found = bank.search(session, agent, Query(problem, by="bank"), None, moment)
+        found = bank.search(session, agent, sources.Query(problem, by="bank"), None, moment)
         report(found, as_json, _render_ranking)
 
 

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import declaring, editing, importing, transitions
+from minutebook.daemon.cli.lazy import (
+    declaring,
+    editing,
+    importing,
+    ingesting,
+    service_options,
+    tools,
+    transitions,
+)
 from minutebook.daemon.cli.learn.proposals import render_fate
 from minutebook.daemon.cli.options import (
     AgentName,
@@ -48,7 +56,6 @@ def ingest(
     as_json: AsJson = False,
 ) -> None:
     """Import a file of conversations, traces or transitions. If a row is bad, nothing is added."""
-    from minutebook.daemon.files.ingesting import read_any
 
     def render(done: "transitions.Ingested") -> None:
         known = f"; {done.duplicates:,} were there already" if done.duplicates else ""
@@ -56,7 +63,7 @@ def ingest(
         for warning in done.warnings:
             say(warning, "yellow")
 
-    rows, are_conversations = read_any(file, encoding)
+    rows, are_conversations = ingesting.read_any(file, encoding)
     if are_conversations:
         if ignore:
             raise MinutebookError("--ignore is for transitions, and these are conversations.")
@@ -82,7 +89,6 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Learn from the transitions, tool calls and feedback on record, and wait for the verdict."""
-    from minutebook.daemon.service.options import LearningOptions
 
     def render(learned: "transitions.Learned") -> None:
         say(learned.reasoning)
@@ -99,7 +105,7 @@ def learn(
         if learned.tools:
             _render_tools(learned.tools)
 
-    learned = transitions.learn(open_session(), agent, LearningOptions(model, gate))
+    learned = transitions.learn(open_session(), agent, service_options.LearningOptions(model, gate))
     states = {proposal.state for proposal in learned.proposals}
     report(learned, as_json, render, ok=states != {"rejected"})
 
@@ -113,15 +119,13 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Score how well the rulebook predicts a file's transitions or tool calls, without learning."""
-    from minutebook.daemon.files.ingesting import read_any
-    from minutebook.daemon.service.rulebooks import tools
 
     def render(scores: "tools.ToolScores") -> None:
         _render_tools(scores.tools)
         if scores.failure:
             say(f"The code failed: {scores.failure}", "red")
 
-    rows, are_conversations = read_any(file, encoding)
+    rows, are_conversations = ingesting.read_any(file, encoding)
     if are_conversations:
         if ignore:
             raise MinutebookError("--ignore is for transitions. Use `declare --ignore` for tools.")

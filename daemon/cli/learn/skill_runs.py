@@ -1,11 +1,11 @@
 """Commands that work through a file of tasks with the skill library."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from minutebook.daemon.cli.lazy import ablation
+from minutebook.daemon.cli.lazy import ablation, service_options, skill_running, task_files
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -28,9 +28,6 @@ from minutebook.daemon.cli.output import (
     warn,
 )
 from minutebook.events.decoding import UTF_8
-
-if TYPE_CHECKING:
-    from minutebook.daemon.experiments.skills.running import SkillRunReport, TaskReport
 
 app = typer.Typer()
 
@@ -67,15 +64,13 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Do each task, and repair or write a skill after each failure. Run it again to resume."""
-    from minutebook.daemon.experiments.skills import running
-    from minutebook.daemon.experiments.skills.tasks import read_tasks
-    from minutebook.daemon.service.options import LearningOptions
-
-    tasks = read_tasks(file, note_skipped if skip else None, encoding, limit)
-    learning = LearningOptions(model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens)
-    request = running.SkillRunRequest(arm, frozen, label, learning)
+    tasks = task_files.read_tasks(file, note_skipped if skip else None, encoding, limit)
+    learning = service_options.LearningOptions(
+        model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens
+    )
+    request = skill_running.SkillRunRequest(arm, frozen, label, learning)
     numbers = {task.line: number for number, task in enumerate(tasks, 1)}
-    result = running.run(
+    result = skill_running.run(
         open_session(),
         agent,
         tasks,
@@ -106,21 +101,20 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Compare no skills, fixed skills and improved skills, on forks of AGENT."""
-    from minutebook.daemon.experiments.skills.tasks import read_tasks
-    from minutebook.daemon.service.options import LearningOptions
-
     on_error = note_skipped if skip else None
-    train = read_tasks(file, on_error, encoding, limit)
+    train = task_files.read_tasks(file, on_error, encoding, limit)
     if test:
-        unseen = read_tasks(test, on_error, encoding)
+        unseen = task_files.read_tasks(test, on_error, encoding)
     else:
         train, unseen = ablation.split(train, held_out, seed)
-    learning = LearningOptions(model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens)
+    learning = service_options.LearningOptions(
+        model, rounds=tries, max_cost=max_cost, max_tokens=max_tokens
+    )
     result = ablation.compare(open_session(), agent, train, unseen, learning, _progress)
     report(result, as_json, _render_ablation)
 
 
-def _progress(stage: str, task: "TaskReport") -> None:
+def _progress(stage: str, task: "skill_running.TaskReport") -> None:
     grade = "right" if task.correct else "wrong"
     line = f"{stage}: line {task.line} is {grade} with {task.skill or 'no skill'} ({task.decision})"
     if task.resumed:
@@ -129,7 +123,7 @@ def _progress(stage: str, task: "TaskReport") -> None:
         warn(line)
 
 
-def _render(result: "SkillRunReport") -> None:
+def _render(result: "skill_running.SkillRunReport") -> None:
     earlier = f", {result.resumed:,} of them done earlier" if result.resumed else ""
     say(f"Solved {result.correct:,} of {count(result.total, 'task')}{earlier}.")
     changes = {

@@ -7,7 +7,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from minutebook.daemon.cli.lazy import reports, solving, stream
+from minutebook.daemon.cli.lazy import (
+    problem_files,
+    reports,
+    row_files,
+    service_options,
+    solving,
+    stream,
+    text_files,
+)
 from minutebook.daemon.cli.learn import bank
 from minutebook.daemon.cli.options import (
     AgentName,
@@ -85,11 +93,6 @@ def solve(
     as_json: AsJson = False,
 ) -> None:
     """Solve a file of problems one by one, and learn schemas from them. Run it again to resume."""
-    from minutebook.daemon.files.problems import read_problems
-    from minutebook.daemon.files.rows import held
-    from minutebook.daemon.files.text import read_text
-    from minutebook.daemon.service.options import LearningOptions
-
     if plot and not (plot.suffix.lower() in _PICTURES and plot.parent.is_dir()):
         raise MinutebookError(
             f"Cannot draw {plot}. Name a .png, .svg or .pdf in a folder that exists."
@@ -97,14 +100,16 @@ def solve(
     if plot:
         require("matplotlib", extra="plots", purpose="--plot")
     # All are read first, so that a bad line costs no model call.
-    problems = held(file, read_problems(file, note_skipped if skip else None, encoding), limit)
+    problems = row_files.held(
+        file, problem_files.read_problems(file, note_skipped if skip else None, encoding), limit
+    )
     request = stream.SolveRequest(
         problems=problems,
         arm=memory,
-        learning=LearningOptions(model, max_cost=max_cost, max_tokens=max_tokens),
+        learning=service_options.LearningOptions(model, max_cost=max_cost, max_tokens=max_tokens),
         constants=_constants(constants or []) | ({"budget": budget} if budget else {}),
         without=[name.strip() for names in without or () for name in names.split(",")],
-        domain=read_text(domain) if domain else None,
+        domain=text_files.read_text(domain) if domain else None,
         probes=probes,
         frozen=frozen,
         wait=not no_wait,

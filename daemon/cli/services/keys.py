@@ -1,4 +1,4 @@
-"""Commands for API keys."""
+"""Commands for API keys, and for the key that seals secrets."""
 
 from typing import Annotated, Literal
 
@@ -6,7 +6,7 @@ import typer
 
 from minutebook.daemon.cli.lazy import keys
 from minutebook.daemon.cli.options import AsJson, open_session
-from minutebook.daemon.cli.output import report, say, table, warn, when
+from minutebook.daemon.cli.output import report, say, table, to_json, warn, when
 from minutebook.events.errors import MinutebookError
 
 app = typer.Typer()
@@ -56,6 +56,23 @@ def list_keys(as_json: AsJson = False) -> None:
 def revoke_key(name: KeyName, as_json: AsJson = False) -> None:
     """Revoke an API key, immediately and permanently."""
     report(keys.revoke(open_session(), name), as_json, lambda _: say(f"Key {name} is revoked."))
+
+
+@app.command()
+def rotate_sealing_key(
+    lost: Annotated[
+        bool, typer.Option("--lost", help="Go on although the current key is lost for good.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Encrypt recorded secrets with a new key from now on. The key file keeps the old keys."""
+    keyring = open_session().keyring
+    fingerprint = keyring.rotate(lost=lost)
+    if as_json:
+        print(to_json({"fingerprint": fingerprint, "file": str(keyring.path)}))
+        return
+    say(f"Secrets are now sealed with the key {fingerprint}.", "green")
+    say(f"Back up {keyring.path}, and copy it to every other host.")
 
 
 def _scope(agents: list[str] | None) -> str:

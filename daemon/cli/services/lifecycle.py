@@ -1,23 +1,18 @@
 """Commands that start, stop and show the database, the broker and the workers."""
 
-import logging
-import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
-from minutebook.daemon.cli.lazy import detached, recall
+from minutebook.daemon.cli.lazy import detached, jobs, recall, redaction
 from minutebook.daemon.cli.options import AsJson, open_installation
-from minutebook.daemon.cli.output import Printable, count, report, say, table
+from minutebook.daemon.cli.output import count, report, say, table
 
 if TYPE_CHECKING:
     from minutebook.daemon.bootstrap import Installation
 
 app = typer.Typer()
-
-_PROCESSES = 4
-"""For `worker`, where the settings ask for no embedded ones."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,49 +55,7 @@ def status(as_json: AsJson = False) -> None:
     report(_status(open_installation()), as_json, _render)
 
 
-@app.command()
-def worker(
-    processes: Annotated[
-        int | None, typer.Option(min=1, help="How many jobs to run at once.")
-    ] = None,
-    handlers: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="MODULE",
-            help="Only rerun this module's handlers, for gates and servers. Repeatable.",
-        ),
-    ] = None,
-    embedded: Annotated[bool, typer.Option("--embedded", hidden=True)] = False,
-) -> None:
-    """Run Celery workers in the foreground, for your own database and broker."""
-    from minutebook.daemon.bootstrap.worker import work
-
-    installation = open_installation()
-    processes = processes or installation.settings.workers or _PROCESSES
-    _set_up_celery_logging()
-    work(installation, processes, embedded=embedded, modules=handlers or ())
-
-
-def _set_up_celery_logging() -> None:
-    from celery.exceptions import SecurityWarning
-    from celery.signals import after_setup_logger, after_setup_task_logger
-
-    # It is given to root, and advises an option that this command lacks. The danger behind it is
-    # pickled messages, and ours are JSON.
-    warnings.filterwarnings("ignore", category=SecurityWarning)
-
-    def redact_lines(logger: logging.Logger, **_: object) -> None:
-        for handler in logger.handlers:
-            handler.setFormatter(Printable("%(asctime)s %(levelname)s %(message)s"))
-
-    for signal in (after_setup_logger, after_setup_task_logger):
-        signal.connect(redact_lines, weak=False)
-
-
 def _status(installation: "Installation", *, connect: bool = True) -> Status:
-    from minutebook.events.redaction import without_password
-    from minutebook.workers import jobs
-
     settings, embedded = installation.settings, installation.services()
     unfinished = unindexed = None
     if connect and (settings.database_url or embedded["postgres"].running):
@@ -111,8 +64,9 @@ def _status(installation: "Installation", *, connect: bool = True) -> Status:
         unindexed = recall.unindexed(installation.session())
     return Status(
         home=str(settings.home),
-        database_url=without_password(settings.database_url or "") or embedded["postgres"].url,
-        broker_url=without_password(settings.broker_url or "") or embedded["valkey"].url,
+        database_url=redaction.without_password(settings.database_url or "")
+        or embedded["postgres"].url,
+        broker_url=redaction.without_password(settings.broker_url or "") or embedded["valkey"].url,
         api_url=installation.api_url(),
         services={
             name: {"running": s.running, "pid": s.pid, "log": str(s.log)}

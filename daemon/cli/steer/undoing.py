@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from minutebook.daemon.cli.investigate.changes import render_changes
-from minutebook.daemon.cli.lazy import undoing
+from minutebook.daemon.cli.lazy import undo, undoing
 from minutebook.daemon.cli.options import (
     MOMENT_HELP,
     AgentName,
@@ -42,10 +42,8 @@ def rollback(
     as_json: AsJson = False,
 ) -> None:
     """Restore general memory to an earlier version. Learning pauses for the items that change."""
-    from minutebook.projections.undo import RollbackScope
-
     options = undoing.UndoOptions(reason, quarantine, dry_run)
-    scope = RollbackScope(everything, subject)
+    scope = undo.RollbackScope(everything, subject)
     result = undoing.rollback(open_session(), agent, moment(to), options, scope)
     report(result, as_json, lambda _: _render(result, agent))
 

@@ -6,12 +6,12 @@ from minutebook.daemon.cli.act.demos.common import DemoReport, finish, free_name
 from minutebook.daemon.cli.act.run import progress, summary
 from minutebook.daemon.cli.investigate.reruns import render_replay
 from minutebook.daemon.cli.investigate.stories import render_story
-from minutebook.daemon.cli.lazy import running
 from minutebook.daemon.cli.memory.history import render_snapshot
 from minutebook.daemon.cli.output import say
 from minutebook.daemon.cli.prove.proofs import render_verification
 from minutebook.daemon.cli.steer.undoing import render_outcome
 from minutebook.daemon.environments import DEMO
+from minutebook.daemon.experiments.rulebooks import running
 from minutebook.daemon.service.control import steering, undoing
 from minutebook.daemon.service.decisions import listing, reruns
 from minutebook.daemon.service.history import snapshots
@@ -26,7 +26,7 @@ _TEST_EPISODES, _TEST_SEED = 10, 10_000
 _ACTIONS_WITHOUT_MEMORY = 60
 
 
-def perform() -> "DemoReport[running.RunReport]":
+def perform() -> DemoReport[running.RunReport]:
     require("minigrid", extra="games", purpose="The doorkey demo")
     installation = start()
     session = installation.session()
@@ -80,7 +80,7 @@ def perform() -> "DemoReport[running.RunReport]":
     )
 
 
-def _run(session: Session, agent: str, request: RunRequest) -> "running.RunReport":
+def _run(session: Session, agent: str, request: RunRequest) -> running.RunReport:
     with progress(request.max_actions) as on_action:
         result = running.run(session, agent, request, on_action)
     say(summary(result))

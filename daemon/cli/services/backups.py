@@ -1,4 +1,4 @@
-"""Commands for whoever keeps an installation: checks, backups and the sealing key."""
+"""Commands that back up the whole installation, and restore it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,8 +22,6 @@ from minutebook.events.errors import SealedError
 
 app = typer.Typer()
 
-_STYLES = {"ok": None, "warning": "yellow", "failed": "red", "skipped": "dim"}
-
 
 @dataclass(frozen=True, slots=True)
 class RestoreReport:
@@ -42,26 +40,6 @@ class RestoreReport:
     """What this home had checkpointed, and the backup lacks."""
     retention_paused: list[str]
     """The agents whose retention erases nothing until it is set again."""
-
-
-@app.command()
-def doctor(
-    call_model: Annotated[
-        bool, typer.Option("--call-model", help="Also send the model one short request.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Check this set-up, and say what to do next. Exits 1 if a check fails."""
-    from minutebook.daemon.health.doctor import run_checks
-
-    checks = []
-    for check in run_checks(call_model=call_model):
-        checks.append(check)
-        if not as_json:
-            say(f"{check.state:<8} {check.name:<12} {check.detail}", _STYLES[check.state])
-    states: list[str] = [check.state for check in checks]
-    ok = "failed" not in states
-    report({"ok": ok, "checks": checks}, as_json, lambda _: _render_diagnosis(states), ok=ok)
 
 
 @app.command()
@@ -106,33 +84,6 @@ def restore(
         not damaged, len(found), events, damaged, runs, problem, erased_again, lost, paused
     )
     report(result, as_json, _render_restored, ok=result.ok)
-
-
-@app.command()
-def rotate_sealing_key(
-    lost: Annotated[
-        bool, typer.Option("--lost", help="Go on although the current key is lost for good.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Encrypt recorded secrets with a new key from now on. The key file keeps the old keys."""
-    keyring = open_installation().session().keyring
-    fingerprint = keyring.rotate(lost=lost)
-    if as_json:
-        print(to_json({"fingerprint": fingerprint, "file": str(keyring.path)}))
-        return
-    say(f"Secrets are now sealed with the key {fingerprint}.", "green")
-    say(f"Back up {keyring.path}, and copy it to every other host.")
-
-
-def _render_diagnosis(states: list[str]) -> None:
-    say()
-    if "failed" in states:
-        say(f"{count(states.count('failed'), 'check')} failed. Begin with the first.", "red")
-    elif "warning" in states:
-        say(f"It will work, with {count(states.count('warning'), 'warning')}.", "yellow")
-    else:
-        say("All is well.", "green")
 
 
 def _render_restored(result: RestoreReport) -> None:
