@@ -11,9 +11,9 @@ from minutebook.memory.embedder import EmbedderError
 from minutebook.memory.items import Item, Revision
 from minutebook.projections.search import nearest
 from minutebook.projections.search.indexer import Indexer
-from minutebook.projections.search.ranking import QueryVector, rank
-from minutebook.projections.search.scope import Scope
+from minutebook.projections.search.nearest import QueryVector
 from minutebook.projections.search.spaces import Space
+from minutebook.projections.search.state import read_state
 from minutebook.projections.search.texts import passages, words
 from minutebook.projections.store import Store
 from minutebook.workers.embedders import open_embedder
@@ -38,11 +38,14 @@ def resembling(
     """
     if version == 0:
         return []
+    from minutebook.projections.search.searching import Search  # It needs numpy.
+
     indexer = Indexer(store, agent)
     meaning = _embed(indexer, indexer.catch_up(embedder, version), item)
-    with store.snapshot(agent) as memory:
-        scope = Scope.of(memory, version, item.kind, item.subject)
-        hits = scope.checked(lambda within, k: rank(within, item.text, meaning, k), _CANDIDATES)
+    with store.reading(agent) as memory:
+        search = Search(memory, read_state(memory, embedder, item.text, item.subject), meaning)
+        scope = search.scope(version, item.kind, item.subject)
+        hits = scope.checked(search.best, _CANDIDATES)
         others = {hit.position: hit for hit, _ in hits if hit.item.identity != item.identity}
         cosines = {}
         if meaning:

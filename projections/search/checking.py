@@ -16,10 +16,11 @@ from minutebook.events.log import any_of
 from minutebook.memory.embedder import NO_EMBEDDER
 from minutebook.memory.items import Revision
 from minutebook.projections.memory import Memory
-from minutebook.projections.search import descriptions, fulltext
+from minutebook.projections.search import descriptions
 from minutebook.projections.search.indexer import ACTOR, WORDS_BATCH, add_words, passage_digest
 from minutebook.projections.search.spaces import Space, spaces_of
 from minutebook.projections.search.tables import GENERAL, backlog, spaces, terms, vectors
+from minutebook.projections.search.terms import terms_of
 from minutebook.projections.search.texts import passages
 from minutebook.projections.store import Store, Transaction
 from minutebook.projections.tables import spans
@@ -48,9 +49,10 @@ def repair(store: Store, agent: Agent) -> None:
     for start in range(0, len(faults), WORDS_BATCH):
         with store.writing(agent, ACTOR) as tx:
             _repair(tx, faults[start : start + WORDS_BATCH])
-    if ahead:
-        with store.writing(agent, ACTOR) as tx:
-            tx.connection.execute(spaces.update().where(spaces.c.id.in_(ahead)).values(version=0))
+    with store.writing(agent, ACTOR) as tx:
+        tx.connection.execute(spaces.update().where(spaces.c.id.in_(ahead)).values(version=0))
+        own = spaces.update().where(spaces.c.agent == agent.id)
+        tx.connection.execute(own.values(repairs=spaces.c.repairs + 1))  # Every cache is dropped.
 
 
 def _repair(tx: Transaction, faults: Sequence[_BadEntry]) -> None:
@@ -130,7 +132,7 @@ def _contents(
 ) -> Sequence[tuple[int, int, str | bytes]]:
     """Return the terms, or the passage's digest, for each part of each revision."""
     if space is None:
-        return fulltext.terms_of(memory.connection, memory.agent.id, revisions)
+        return terms_of(memory.connection, memory.agent.id, revisions)
     if descriptions.is_routers(space):
         return [(revision.position, 0, b"") for revision in revisions]
     return [

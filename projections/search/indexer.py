@@ -13,7 +13,7 @@ from minutebook.events.log import any_of
 from minutebook.memory.embedder import NO_EMBEDDER, Embedder
 from minutebook.projections import spellings
 from minutebook.projections.memory import Memory
-from minutebook.projections.search import fulltext, nearest
+from minutebook.projections.search import nearest, terms
 from minutebook.projections.search.spaces import Space, spaces_of
 from minutebook.projections.search.tables import GENERAL, GRAPH_WIDTHS, backlog, spaces
 from minutebook.projections.search.texts import passages
@@ -182,7 +182,7 @@ def add_words(tx: Transaction, positions: Sequence[int]) -> None:
         for name in {revision.item.subject for revision in revisions}
     }
     labelled = [(revision, tokens[revision.item.subject]) for revision in revisions]
-    fulltext.add(tx.connection, tx.agent.id, labelled)
+    terms.add(tx.connection, tx.agent.id, labelled)
 
 
 def passage_digest(agent: Agent, embedder: str, text: str) -> bytes:

@@ -5,6 +5,7 @@ Only general items join a graph. A subject's own are few beside them, and are al
 
 from collections.abc import Collection
 from functools import cache
+from typing import NamedTuple
 
 from minutebook.events.storage.statements import array
 from minutebook.memory.embedder import Vectors
@@ -38,6 +39,13 @@ _FEW = f"""
         WHERE space = :space AND graph = :graph AND {ELIGIBLE} LIMIT :most
     ) AS eligible
 """
+
+
+class QueryVector(NamedTuple):
+    """A query's vector, and the space in which to look for it."""
+
+    space: Space
+    vector: Vectors
 
 
 def width(dimensions: int) -> int:

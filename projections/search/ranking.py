@@ -1,51 +1,82 @@
-"""Combines full-text and vector search into one ranking.
+"""Scores items by their words and their meaning together.
 
 Scores are added, not ranks: by rank, an item that shares one stray word with the query would beat
 a true paraphrase, and ERR-4417 would be as good an answer as ERR-4471.
+
+Only items in scope count towards a word's weight, so a past version ranks as it did then, and no
+subject's items affect another's.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from minutebook.memory.embedder import Vectors
-from minutebook.projections.search import fulltext, nearest
-from minutebook.projections.search.fulltext import Match
-from minutebook.projections.search.scope import Scope
-from minutebook.projections.search.spaces import Space
+from minutebook.projections.search.blocks import Block, Integers, term_numbers
+from minutebook.projections.search.terms import COMMON, QueryTerms
 
-FEWEST_CANDIDATES = 20
+Scores: TypeAlias = NDArray[np.float64]
 
-
-class QueryVector(NamedTuple):
-    """A query's vector, and the space in which to look for it."""
-
-    space: Space
-    vector: Vectors
+_DIGITS = 6
+_BREVITY = -0.03
+"""A long item holds some of any query's words by chance, so its length counts against it."""
 
 
-def rank(scope: Scope, query: str, meaning: QueryVector | None, k: int) -> dict[int, float]:
-    """Return the scores of the best `k` revisions, best first. The newer wins a tie."""
-    limit = max(k, FEWEST_CANDIDATES)
-    cosines: dict[int, float] = {}
-    if meaning is None:
-        matches = fulltext.matches(scope, query, limit, also=())
-    else:
-        space, vector = meaning.space, nearest.literal(meaning.vector)
-        cosines = nearest.nearest(scope, space, vector, limit)
-        enough = len(cosines) >= limit and not space.has_backlog
-        matches = fulltext.matches(scope, query, limit, also=cosines, enough=enough)
-        if unmeasured := _best(matches, {}, limit).keys() - cosines.keys():
-            cosines |= nearest.cosines(scope, space, vector, unmeasured)
-    return _best(matches, cosines, k)
+def rank(
+    blocks: Sequence[Block],
+    query: QueryTerms,
+    vector: "Vectors | None",
+    k: int,
+    counts: Sequence[int] | None = None,
+) -> dict[int, float]:
+    """Return the scores of the best `k` revisions, best first. The newer wins a tie.
+
+    If the blocks are not all of the scope, `counts` says how many of its items hold each term.
+    """
+    if not blocks:
+        return {}
+    asked = term_numbers("".join(query.terms))
+    holders = [_holders(block, asked) for block in blocks]
+    held = np.sum([sizes for _, sizes in holders], axis=0) if counts is None else np.array(counts)
+    weights = 1 / (1 + np.log(held.clip(1, COMMON)))
+    shares = weights / weights.sum()
+    identifiers = np.logical_and(query.identifiers, held)
+    exact_weights = weights * identifiers / max(identifiers.sum(), 1)
+    scores = []
+    for block, (rows, sizes) in zip(blocks, holders, strict=True):
+        size = len(block.revisions)
+        brevity = np.maximum(block.term_counts, 1) ** _BREVITY
+        coverage = brevity * np.bincount(rows, shares.repeat(sizes), size)
+        # Squared, so that a stray word counts for little and the whole query for much.
+        score = (_cosines(block, vector) + coverage**2) / 2
+        if identifiers.any():
+            score += np.bincount(rows, exact_weights.repeat(sizes), size)
+        score[block.unembedded & (coverage == 0)] = -np.inf
+        scores.append(score)
+    return _best(np.concatenate([b.revisions for b in blocks]), np.concatenate(scores), k)
 
 
-def _best(matches: dict[int, Match], cosines: dict[int, float], count: int) -> dict[int, float]:
-    scored = [
-        (_score(matches.get(revision, Match()), cosines.get(revision, 0.0)), revision)
-        for revision in matches.keys() | cosines.keys()
-    ]
-    return {revision: score for score, revision in sorted(scored, reverse=True)[:count]}
+def _holders(block: Block, terms: Integers) -> tuple[Integers, Integers]:
+    """Return the rows that hold each term, one term after another, and how many each has."""
+    starts, ends = block.terms.searchsorted(terms), block.terms.searchsorted(terms, side="right")
+    found = map(block.term_rows.__getitem__, map(slice, starts.tolist(), ends.tolist()))
+    return np.concatenate([block.term_rows[:0], *found]), ends - starts
 
 
-def _score(match: Match, cosine: float) -> float:
-    # Squared, so that a stray word counts for little and the whole query for much.
-    return round((cosine + match.coverage**2) / 2 + match.exactness, 6)
+def _cosines(block: Block, vector: "Vectors | None") -> "Vectors":
+    """Return each item's cosine, which is that of its nearest passage, or 0 if it has none."""
+    cosines = np.where(block.unembedded, np.float32(0), np.float32(-np.inf))
+    if vector is not None:
+        # Unlike a matrix product, this gives a row the same result wherever the row is.
+        np.maximum.at(cosines, block.vector_rows, np.vecdot(block.vectors, vector))
+    return cosines
+
+
+def _best(revisions: Integers, scores: Scores, k: int) -> dict[int, float]:
+    least = np.partition(scores, -k)[-k] if k < len(scores) else -np.inf
+    (rows,) = (scores > least - 10.0**-_DIGITS).nonzero()
+    revisions, scores = revisions[rows], scores[rows].round(_DIGITS)
+    order = np.lexsort((revisions, scores))[::-1][:k]
+    return dict(zip(revisions[order].tolist(), scores[order].tolist(), strict=True))

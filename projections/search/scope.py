@@ -1,36 +1,44 @@
 """Which revisions a search may return."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import cast
+from typing import TypeAlias
 
 from minutebook.events import subjects
-from minutebook.events.storage.statements import Row, Statement, array
+from minutebook.events.agents import END
+from minutebook.events.storage.statements import Row, Statement, array, driver_of
 from minutebook.events.types.learning import Change
 from minutebook.memory.items import MACHINERY, Item, Revision
 from minutebook.projections import spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.search.tables import GENERAL
 
+Ranker: TypeAlias = Callable[["Scope", int], dict[int, float]]
+"""Returns the scores of a scope's best so many revisions, best first."""
+
 ELIGIBLE = "entry.subject = ANY(CAST(:subjects AS bytea[])) AND entry.revision <= :last AND {kind}"
 """The conditions of a scope that can be checked on an index row, called `entry`, alone."""
 
-IN_FORCE = """(
-    entry.revision = ANY(CAST(:added AS bigint[]))
-    OR entry.revision <> ALL(CAST(:dropped AS bigint[])) AND (
-        SELECT until FROM minutebook.spans
-        WHERE spans.agent = :agent AND spans.revision = entry.revision AND since <= :version
-        ORDER BY since DESC LIMIT 1
-    ) > :version
-)"""
+HELD = """(
+    SELECT until FROM minutebook.spans
+    WHERE spans.agent = :agent AND spans.revision = entry.revision AND since <= :version
+    ORDER BY since DESC LIMIT 1
+) > :version"""
 """The condition that the version holds the revision. It is one index probe for each row."""
+
+IN_FORCE = f"""(
+    entry.revision <> ALL(CAST(:dropped AS bigint[]))
+    AND (entry.revision = ANY(CAST(:added AS bigint[])) OR {HELD})
+)"""
+"""The same, supposing the scope's changes."""
 
 _OF_KIND = "entry.kind = :kind"
 
 # Planning a search takes longer than running it, so each is written for one plan to serve always.
 # Left to itself, a scan of a graph stops after `ef_search` rows, however few pass the filters.
-_PREPARE = Statement("""
+_TUNE = Statement("""
     SELECT
         (SELECT position FROM minutebook.versions WHERE agent = :agent AND version = :version),
         set_config('plan_cache_mode', 'force_generic_plan', true),
@@ -46,12 +54,16 @@ class Scope:
     kind: str | None
     subject: str | None
     supposing: Collection[Change]
+    owners: tuple[tuple[bytes, ...], ...]
+    """The tokens of whose items are in scope: first `GENERAL`, and then the subject's, if any."""
     dropped: frozenset[int]
     """Revisions to leave out, though the version holds them."""
-    parameters: dict[str, object]
-    """The SQL parameters of `ELIGIBLE` and `IN_FORCE`."""
     without: frozenset[str] = frozenset(MACHINERY)
     """The kinds that a search for any kind leaves out."""
+    last: int = END
+    """No later revision is in scope."""
+    read: Callable[[Collection[int]], list[Revision]] | None = None
+    """Reads hits, in place of the log, where all that a ranker finds are known to take effect."""
 
     @classmethod
     def of(
@@ -61,30 +73,34 @@ class Scope:
         kind: str | None,
         subject: str | None,
         supposing: Collection[Change] = (),
+        tokens: Sequence[bytes] | None = None,
     ) -> "Scope":
-        """Build a scope. `memory` must be in a transaction, which this sets up for searching."""
-        connection, family = memory.connection, memory.agent.family
-        tokens = [] if subject is None else subjects.tokens(connection, family, subject)
+        """Build a scope. The subject's `tokens` are looked up if they are not given."""
+        if tokens is None and subject is not None:
+            tokens = subjects.tokens(memory.connection, memory.agent.family, subject)
+        owners = ((GENERAL,), tuple(tokens)) if tokens else ((GENERAL,),)
         replaced = memory.states(version, [c.key for c in supposing]) if supposing else {}
-        added = [change.revision for change in supposing if change.revision]
-        moment = {"agent": memory.agent.id, "version": version}
-        filters = {
-            "subjects": [GENERAL, *tokens],
-            "kind": kind,
-            "last": max([_PREPARE(connection, **moment)[0][0] or 0, *added]),
-            "added": array(added),
-        }
-        dropped = frozenset(state.revision for state in replaced.values() if state.revision)
-        return cls(memory, version, kind, subject, supposing, dropped, moment | filters)
+        dropped = {state.revision for state in replaced.values() if state.revision}
+        dropped.difference_update(change.revision for change in supposing)
+        return cls(memory, version, kind, subject, supposing, owners, frozenset(dropped))
+
+    @property
+    def subjects(self) -> list[bytes]:
+        return [token for tokens in self.owners for token in tokens]
+
+    @property
+    def added(self) -> list[int]:
+        """The revisions that are supposed to be in force."""
+        return [change.revision for change in self.supposing if change.revision]
+
+    def has_kind(self, kind: str) -> bool:
+        return kind not in self.without if self.kind is None else kind == self.kind
 
     def personal(self) -> "Scope | None":
         """Return the part of the scope that is the subject's own, if the subject is known."""
-        tokens = cast(list[bytes], self.parameters["subjects"])[1:]
-        return replace(self, parameters=self.parameters | {"subjects": tokens}) if tokens else None
+        return replace(self, owners=self.owners[1:]) if self.owners[1:] else None
 
-    def checked(
-        self, search: Callable[["Scope", int], dict[int, float]], k: int
-    ) -> list[tuple[Revision, float]]:
+    def checked(self, ranker: Ranker, k: int) -> list[tuple[Revision, float]]:
         """Run a search, check each hit against its item, and return the best `k` with scores.
 
         If any is out of scope, the search is run again without it, and for more hits: an edited
@@ -92,22 +108,43 @@ class Scope:
         """
         scope, limit = self, k
         while True:
-            scores = search(scope, limit)
-            found = {r.position: r for r in self.memory.written(scores) if self._admits(r.item)}
-            counted = spellings.effective(self.memory, self.version, found.values(), self.supposing)
-            if not (refused := scores.keys() - counted - scope.dropped):
-                return [(found[hit], score) for hit, score in scores.items() if hit in counted][:k]
+            scores = ranker(scope, limit)
+            revisions = (self.read or self._effective)(scores)
+            found = {r.position: r for r in revisions if self._admits(r.item)}
+            if not (refused := scores.keys() - found.keys() - scope.dropped):
+                return [(found[hit], score) for hit, score in scores.items() if hit in found][:k]
             scope, limit = replace(scope, dropped=scope.dropped | refused), limit + len(refused)
 
+    @contextmanager
+    def tuned(self) -> Iterator["Scope"]:
+        """Open a transaction that is set up for searching a large index."""
+        connection = self.memory.connection
+        with driver_of(connection).transaction():
+            made = _TUNE(connection, agent=self.memory.agent.id, version=self.version)[0][0]
+            yield replace(self, last=max([made or 0, *self.added]))
+
     def execute(self, query: str, **parameters: object) -> list[Row]:
+        """Run SQL that may use `ELIGIBLE` and `IN_FORCE`."""
         kinds = f"entry.kind NOT IN ({', '.join(map(repr, sorted(self.without)))})"
-        statement = _statement(query, kinds if self.kind is None else _OF_KIND)
-        parameters |= {"dropped": array(self.dropped), **self.parameters}
-        return statement(self.memory.connection, **parameters)
+        return _statement(query, kinds if self.kind is None else _OF_KIND)(
+            self.memory.connection,
+            agent=self.memory.agent.id,
+            version=self.version,
+            kind=self.kind,
+            subjects=self.subjects,
+            last=self.last,
+            added=array(self.added),
+            dropped=array(self.dropped),
+            **parameters,
+        )
+
+    def _effective(self, positions: Collection[int]) -> list[Revision]:
+        revisions = self.memory.written(positions)
+        counted = spellings.effective(self.memory, self.version, revisions, self.supposing)
+        return [revision for revision in revisions if revision.position in counted]
 
     def _admits(self, item: Item) -> bool:
-        of_kind = item.kind not in MACHINERY if self.kind is None else item.kind == self.kind
-        return of_kind and item.is_for(self.subject)
+        return self.has_kind(item.kind) and item.is_for(self.subject)
 
 
 @cache

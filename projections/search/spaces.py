@@ -15,18 +15,17 @@ from minutebook.projections.search.tables import backlog, spaces, terms, vectors
 from minutebook.projections.store import Transaction
 from minutebook.projections.tables import spans
 
-_SPACES = Statement("""
-    SELECT id, embedder, version, dimensions, graph,
-        (
-            SELECT revision FROM minutebook.search_backlog
-            WHERE space = id ORDER BY revision LIMIT 1
-        ) IS NOT NULL,
-        graph IS NOT NULL AND (
-            SELECT kind FROM minutebook.search_vectors
-            WHERE space = id AND subject = '' AND graph IS NULL ORDER BY graph, kind LIMIT 1
-        ) IS NOT NULL
-    FROM minutebook.search_spaces WHERE agent = :agent
-""")
+SPACE_COLUMNS = """
+    id, embedder, version, dimensions, graph,
+    (
+        SELECT revision FROM minutebook.search_backlog WHERE space = id ORDER BY revision LIMIT 1
+    ) IS NOT NULL AS has_backlog,
+    graph IS NOT NULL AND (
+        SELECT kind FROM minutebook.search_vectors
+        WHERE space = id AND subject = '' AND graph IS NULL ORDER BY graph, kind LIMIT 1
+    ) IS NOT NULL AS has_unlinked
+"""
+_SPACES = Statement(f"SELECT {SPACE_COLUMNS} FROM minutebook.search_spaces WHERE agent = :agent")
 
 
 class Space(NamedTuple):

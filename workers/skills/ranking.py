@@ -73,8 +73,10 @@ class Ranker:
             scores = np.array(list(dots.values())) * weights[columns] + extra[columns]
             return _best(list(dots), np.append(scores, none_fits), k)
 
-        with self._store.snapshot(self._agent) as memory:
-            scope = Scope.of(memory, self.version, SKILL, self._subject)
+        with (
+            self._store.snapshot(self._agent) as memory,
+            Scope.of(memory, self.version, SKILL, self._subject).tuned() as scope,
+        ):
             found = (
                 scope.checked(partial(search, vector, extra), k) if query.strip() else []
                 for query, vector, extra in zip(queries, asked.vectors, learned, strict=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from minutebook.daemon.service.search.recall import LONGEST_WAIT
+from minutebook.daemon.service.search.embedding import LONGEST_WAIT
 from minutebook.daemon.session import Settings
 from minutebook.events.redaction import redact
 from minutebook.memory.embedder import Embedder, EmbedderError, Vectors

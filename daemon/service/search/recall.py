@@ -5,34 +5,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import starmap
 
-from minutebook.daemon.service.search.reindex import queue_indexing
+from minutebook.daemon.service.search.embedding import EmbeddedQuery
 from minutebook.daemon.session import Session
 from minutebook.events import subjects
-from minutebook.events.errors import DatabaseError, MinutebookError
+from minutebook.events.errors import MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.redaction import redact
 from minutebook.events.types.learning import Change
 from minutebook.memory.decisions.sources import Hit
-from minutebook.memory.embedder import Embedder, EmbedderError
 from minutebook.memory.items import Revision
 from minutebook.projections import personal
 from minutebook.projections.memory import Memory
-from minutebook.projections.search import places, spaces
+from minutebook.projections.search import cache, places, spaces
 from minutebook.projections.search.indexer import Indexer
-from minutebook.projections.search.ranking import QueryVector, rank
-from minutebook.projections.search.scope import Scope
-from minutebook.projections.search.spaces import Space
-from minutebook.projections.search.texts import PASSAGE_CHARACTERS, sanitise
-from minutebook.workers import indexing, jobs
-from minutebook.workers.embedders import open_embedder
+from minutebook.projections.search.state import State, read_state
 
-INLINE = 256
-"""How many passages a recall embeds before it leaves the rest to the workers."""
-
-LONGEST_WAIT = 15.0
-"""Seconds for which a search waits for the embedder. After them it goes on without."""
-
-_INLINE_BESIDE_WORKERS = 16
 _MOST_HITS = 2**30
 
 
@@ -61,29 +48,36 @@ def recall(
     """
     _check(query, k, kind, subject)
     query = redact(query)  # Items hold no secrets, and an embedder should be sent none.
-    settings = session.facilities.settings
-    with session.reading(agent) as memory:
-        space = spaces.spaces_of(memory).get(settings.embedder)
-        indexed = range(space.version + 1 if space else 0)
-        # A version that is indexed exists, which saves the query that would check it.
-        version = at if isinstance(at, int) and at in indexed else memory.resolve(at)
-    if version == 0 and not supposing:
-        return Recalled(version, [], [])
-    indexer = Indexer(session.store, memory.agent)
+    store, embedder = session.store, session.facilities.settings.embedder
+    indexer = Indexer(store, store.find(agent))
+    if not (supposing or cache.has_searched(indexer.agent)):
+        with store.reading(indexer.agent) as memory:
+            if memory.resolve(at) == 0:  # An empty memory should not load an embedder.
+                return Recalled(0, [], [])
+    from minutebook.projections.search.searching import Search  # It needs numpy.
+
+    asked = EmbeddedQuery(session, query)
+
+    def answer(memory: Memory, state: State, version: int) -> Recalled:
+        meaning, warnings = asked.meaning(state.space)
+        search = Search(memory, state, meaning)
+        scope = search.scope(version, kind, subject, supposing)
+        found = places.fill(scope, search.best, min(k, _MOST_HITS))
+        return Recalled(version, list(starmap(_hit, found)), warnings)
+
+    supposed = [change.revision for change in supposing if change.revision]
+    with store.reading(indexer.agent) as memory:
+        state = read_state(memory, embedder, query, subject)
+        version = state.version if at in (None, state.version) else memory.resolve(at)
+        space = state.space
+        if space and space.version >= version and not (supposed or asked.can_advance(space)):
+            return answer(memory, state, version)
+    # The connection is given back meanwhile, since an embedder may be slow.
     if space is None or space.version < version:
-        space = indexer.catch_up(settings.embedder, version)
-    if supposed := [change.revision for change in supposing if change.revision]:
-        space = indexer.include(space, supposed)
-    embedder = open_embedder(settings.embedder, timeout=min(settings.model_timeout, LONGEST_WAIT))
-    meaning, warnings = None, list[str]()
-    if embedder:
-        meaning, warnings = _query_vector(session, indexer, embedder, space, query)
-    with session.store.snapshot(memory.agent) as memory:
-        scope = Scope.of(memory, version, kind, subject, supposing)
-        found = places.fill(
-            scope, lambda within, n: rank(within, query, meaning, n), min(k, _MOST_HITS)
-        )
-    return Recalled(version, list(starmap(_hit, found)), warnings)
+        space = indexer.catch_up(embedder, version)
+    asked.advance(indexer, indexer.include(space, supposed) if supposed else space)
+    with store.reading(indexer.agent) as memory:
+        return answer(memory, read_state(memory, embedder, query, subject), version)
 
 
 def own_items(
@@ -124,34 +118,3 @@ def _check(query: str, k: int, kind: str | None, subject: str | None) -> None:
         raise MinutebookError(f"{kind!r} cannot be a kind. Use one lower-case word, like note.")
     if subject is not None:
         subjects.check(subject)
-
-
-def _query_vector(
-    session: Session, indexer: Indexer, embedder: Embedder, space: Space, query: str
-) -> tuple[QueryVector | None, list[str]]:
-    """Embed the query and what is new in memory. Return warnings in place of errors."""
-    try:
-        (vector,) = embedder.embed([sanitise(query)[: 2 * PASSAGE_CHARACTERS]], query=True)
-        space.check(len(vector))
-    except EmbedderError as error:
-        return None, [f"Only full text was searched. {error}"]
-    advice = "The workers are embedding them."
-    try:
-        if space.has_backlog:
-            limit = _INLINE_BESIDE_WORKERS if _is_under_way(session, indexer) else INLINE
-            space = indexer.embed(embedder, space, len(vector), limit, newest=True)
-        if space.has_backlog or space.has_unlinked:
-            queue_indexing(session, indexer, len(vector))
-    except DatabaseError:
-        raise
-    except MinutebookError as error:
-        advice = str(error)
-    warnings = (
-        [f"Some items were searched by full text only. {advice}"] if space.has_backlog else []
-    )
-    return QueryVector(space, vector) if space.dimensions else None, warnings
-
-
-def _is_under_way(session: Session, indexer: Indexer) -> bool:
-    with session.store.reading(indexer.agent) as memory:
-        return bool(jobs.states(memory.connection, indexer.agent.id, indexing.LANE))

@@ -24,8 +24,8 @@ from minutebook.memory.items import Item, item_key
 from minutebook.projections import proposals
 from minutebook.projections.search import nearest
 from minutebook.projections.search.indexer import Indexer
-from minutebook.projections.search.ranking import FEWEST_CANDIDATES
 from minutebook.projections.search.scope import Scope
+from minutebook.projections.search.shortlist import FEWEST_CANDIDATES
 from minutebook.projections.search.spaces import spaces_of
 from minutebook.workers.embedders.minilm import MiniLM
 from tests.benchmarks import peers
@@ -111,7 +111,8 @@ def _recall_at_k(search, asked, truths):
 def _by_vector(session, vector, version=VERSIONS, kind=None, subject=None):
     with session.store.snapshot(session.store.find(AGENT)) as memory:
         scope, space = Scope.of(memory, version, kind, subject), spaces_of(memory)[MiniLM.name]
-        found = nearest.nearest(scope, space, nearest.literal(vector), FEWEST_CANDIDATES)
+        with scope.tuned() as tuned:
+            found = nearest.nearest(tuned, space, nearest.literal(vector), FEWEST_CANDIDATES)
     return sorted(found, key=found.get, reverse=True)[:K]
 
 

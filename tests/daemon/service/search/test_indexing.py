@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from minutebook.daemon.service.control import erasure, undoing
-from minutebook.daemon.service.search.recall import INLINE, unindexed
+from minutebook.daemon.service.search.embedding import INLINE
+from minutebook.daemon.service.search.recall import unindexed
 from minutebook.daemon.service.search.reindex import reindex
 from minutebook.daemon.waiting import until_idle
 from minutebook.projections.search import nearest
