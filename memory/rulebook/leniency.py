@@ -30,9 +30,10 @@ class Leniency:
         return any(covers(pattern, name) for pattern in self.ignored)
 
     def tolerance(self, name: str) -> float:
-        """That of the most particular pattern."""
+        """Return a field's tolerance: that of the deepest pattern, with the fewest `*`."""
         patterns = [pattern for pattern in self.tolerances if covers(pattern, name)]
-        return self.tolerances[max(patterns, key=len)] if patterns else 0.0
+        best = max(patterns, key=lambda one: (one.count("."), -one.count("*")), default=None)
+        return self.tolerances[best] if best is not None else 0.0
 
     def forgiven(self, predicted: Json, actual: Json, path: tuple[str, ...] = ()) -> Json:
         """The prediction, with the actual value in place of each part that is excused."""

@@ -20,7 +20,9 @@ def is_another_world(last: EpisodeStarted, actions: Sequence[Json], observation:
 
 
 def _share_nothing(some: Iterable[Json], others: Iterable[Json]) -> bool:
-    return set(some).isdisjoint(others)
+    """False if either is empty, since any world may start with an empty state."""
+    first, second = set(some), set(others)
+    return bool(first and second) and first.isdisjoint(second)
 
 
 def _outline(observation: Json) -> object:
