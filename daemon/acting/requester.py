@@ -107,7 +107,7 @@ class LessonRequester:
         elif due := self._take_due():
             self._ask(tx, due)
 
-    def on_opening(self) -> None:
+    def on_episode_start(self) -> None:
         """Call this when an episode starts, since the last may have been cut short."""
         if self._config.model:
             self._schedule.on_episode_end()

@@ -56,6 +56,11 @@ class Episode:
         """The latest observation."""
         return self.transitions[-1].after if self.transitions else self.start
 
+    def as_json(self) -> dict[str, Json]:
+        """Return it as sandboxed code takes it: a start, and `[action, after, outcome]` steps."""
+        steps = [[t.action, t.after, t.outcome] for t in self.transitions]
+        return {"start": self.start, "steps": steps}
+
 
 @dataclass(frozen=True, slots=True)
 class Evidence:

@@ -63,10 +63,7 @@ class PolicyClient:
     ) -> None:
         self._entry, self._streak = entry, 0
         self._sandbox, self._modules, self._learning = sandbox, modules, learning
-        self._history = [
-            {"start": e.start, "steps": [[t.action, t.after, t.outcome] for t in e.transitions]}
-            for e in history
-        ]
+        self._history = [episode.as_json() for episode in history]
         self._episode: Json = None
         self._begin_arguments = _BeginArguments(None, [], 0, learning)
         self._executable: Json = None

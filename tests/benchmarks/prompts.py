@@ -31,7 +31,7 @@ import contextlib, pickle, sys
 from minutebook.memory.model import Reply
 from minutebook.memory.rulebook.evidence import Evidence
 from minutebook.memory.rulebook.llm import ModelJudge, ModelProposer
-from minutebook.memory.rulebook.proposer import Brief, ProposerError
+from minutebook.memory.rulebook.proposer import Brief
 
 class Counting:
     characters = 0
@@ -42,9 +42,9 @@ class Counting:
 model = Counting()
 for old, actions, episodes, misses, diagnosis, new in pickle.load(sys.stdin.buffer):
     brief = Brief(old, Evidence(actions, episodes), misses, diagnosis=diagnosis)
-    with contextlib.suppress(ProposerError): ModelProposer(model).reflect(brief)
-    with contextlib.suppress(ProposerError): ModelProposer(model).compile(new.rules, brief)
-    with contextlib.suppress(ProposerError): ModelJudge(model).judge(new.rules, new.executable)
+    with contextlib.suppress(ReplyError): ModelProposer(model).reflect(brief)
+    with contextlib.suppress(ReplyError): ModelProposer(model).compile(new.rules, brief)
+    with contextlib.suppress(ReplyError): ModelJudge(model).judge(new.rules, new.executable)
 print(model.characters // 4)
 """
 

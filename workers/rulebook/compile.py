@@ -8,10 +8,11 @@ from pydantic import BaseModel
 from minutebook.events.errors import ErasedError
 from minutebook.events.types.learning import CompileAttempted, ReflectionMade
 from minutebook.memory.items import changes_between
+from minutebook.memory.replies import ReplyError
 from minutebook.memory.rulebook import population
 from minutebook.memory.rulebook.checking import replay_gate
 from minutebook.memory.rulebook.evidence import Evidence
-from minutebook.memory.rulebook.proposer import Brief, ProposerError, is_induced
+from minutebook.memory.rulebook.proposer import Brief, is_induced
 from minutebook.projections import proposals
 from minutebook.projections.rulebook import rulebooks
 from minutebook.projections.rulebook.rulebooks import Edition
@@ -51,11 +52,11 @@ def compile_rules(work: Work) -> None:
             old = rulebooks.at(memory, job.base, job.member)
             brief = Brief(old.rulebook, Evidence((), ()), ())
 
-    results: list[str | ProposerError] = []
+    results: list[str | ReplyError] = []
     for _ in range(config.candidates if model else 1):
         try:
             results.append(compile_with(model, new.rulebook.rules, brief))
-        except ProposerError as error:
+        except ReplyError as error:
             results.append(error)
     with work.finishing() as tx:
         submit(tx, work, job, reflection, results, model.calls if model else job.rules)
@@ -66,7 +67,7 @@ def submit(
     work: Work,
     job: Compilation,
     reflection: int,
-    results: Sequence[str | ProposerError],
+    results: Sequence[str | ReplyError],
     sources: Sequence[int],
 ) -> None:
     """Propose each executable with the drafted rules. The gates get the smallest first."""

@@ -8,10 +8,11 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.types.control import RevertRequested
 from minutebook.events.types.learning import CompileAttempted
 from minutebook.memory.gates import Verdict
+from minutebook.memory.replies import ReplyError
 from minutebook.memory.rulebook import population
 from minutebook.memory.rulebook.checking import trial
 from minutebook.memory.rulebook.evidence import Evidence
-from minutebook.memory.rulebook.proposer import Brief, ProposerError
+from minutebook.memory.rulebook.proposer import Brief
 from minutebook.projections import proposals, undo
 from minutebook.projections.rulebook import rulebooks, tools
 from minutebook.workers.learning.lessons import LearningConfig
@@ -41,7 +42,7 @@ def recompile_rules(work: Work) -> None:
     try:
         brief = Brief(old.rulebook, Evidence((), (), of_tools=of_tools), ())
         source = compile_with(model, new.rulebook.rules, brief)
-    except ProposerError as error:
+    except ReplyError as error:
         with work.finishing() as tx:
             failure = CompileAttempted(compiled=False, error=str(error), sources=tuple(calls))
             tx.append(failure, cause=cause)

@@ -33,7 +33,7 @@ from minutebook.daemon.cli.output import (
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
-    from minutebook.daemon.acting.loop import EpisodeReport
+    from minutebook.daemon.acting.reports import EpisodeReport
     from minutebook.daemon.environments.base import Play
     from minutebook.memory.rulebook.policy_client import Choice
 

@@ -115,7 +115,7 @@ class _Driver:
     def _remaining(self, log: Log, row: sa.Row[Any], asked: RunRequest) -> RunRequest:
         """Return what is left to play. An interrupted episode restarts; its actions count."""
         episodes, actions = detached.progress(log, row)
-        wanted = 1 if asked.episodes is None and asked.max_actions is None else asked.episodes
+        wanted = asked.episode_limit
         return replace(
             asked,
             episodes=None if wanted is None else max(0, wanted - episodes),

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from minutebook.daemon import stopping
-from minutebook.daemon.acting.consent import Ask, Consent
+from minutebook.daemon.acting.approval import Approver, Ask
 from minutebook.daemon.acting.lock import driving
-from minutebook.daemon.acting.loop import EpisodeReport, Loop
+from minutebook.daemon.acting.loop import Loop
+from minutebook.daemon.acting.reports import EpisodeReport
 from minutebook.daemon.acting.requester import LessonRequester
 from minutebook.daemon.environments import open_environment
 from minutebook.daemon.environments.base import Environment, Play
@@ -87,10 +88,10 @@ def run(
                     bulky=environment.bulky,
                 )
             model = config.model.name if config.model else NO_MODEL
-            consent = Consent(request.shadow, request.allow, ask)
+            approver = Approver(request.shadow, request.allow, ask)
             stuck = StuckWarning(name, frozen=request.frozen, has_model=bool(config.model))
             player = _Player(
-                session, agent, request, environment, requester, model, on_action, stuck, consent
+                session, agent, request, environment, requester, model, on_action, stuck, approver
             )
             episodes = list(player.play())
             if requester:
@@ -127,11 +128,11 @@ class _Player:
     model: str
     on_action: Callable[[EpisodeReport, int], None]
     stuck: StuckWarning
-    consent: Consent
+    approver: Approver
 
     def play(self) -> Iterator[EpisodeReport]:
         request, left = self.request, self.request.max_actions
-        episodes = 1 if request.episodes is None and left is None else request.episodes
+        episodes = request.episode_limit
         seeds = (
             count(request.seed)
             if episodes is None
@@ -200,7 +201,7 @@ class _Player:
             request.subject,
             self._on_action,
             self.stuck.on_no_plan,
-            self.consent,
+            self.approver,
         )
 
     def _on_action(self, episode: EpisodeReport, version: int) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 
-from minutebook.daemon.acting.loop import EpisodeReport
+from minutebook.daemon.acting.reports import EpisodeReport
 
 LONG_STRETCH = 500
 """After so many actions with no win and no reward, any policy is stuck, whatever it says."""

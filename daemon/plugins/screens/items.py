@@ -11,7 +11,7 @@ from minutebook.daemon.plugins.screens.sandboxed.gauges import Gauge, left, notc
 from minutebook.daemon.plugins.screens.sandboxed.graph import Way
 from minutebook.daemon.plugins.screens.sandboxed.knowledge import Knowledge, Level
 from minutebook.daemon.plugins.screens.sandboxed.scenes import Move
-from minutebook.events.encoding import Json
+from minutebook.events.encoding import Json, decode, encode
 from minutebook.memory.rulebook.inducer.english import listed, show, slug
 from minutebook.memory.rulebook.inducer.family import RuleItem
 
@@ -48,7 +48,7 @@ def rule_items(knowledge: Knowledge) -> Iterator[RuleItem]:
             unwon.append(str(level.number))
     if measures := goals.guess(won):
         text = f"A guess: a level is won by {listed(map(wording.measure, measures))}."
-        yield rule_item("goal", text, "goal", measures=[wording.plain(m) for m in measures])
+        yield rule_item("goal", text, "goal", measures=decode(encode(measures)))
     wins = f"how to win level {listed(unwon, 'or')}; " if unwon else ""
     yield RuleItem("unknowns", f"Still unknown: {wins}what follows any step that no rule covers.")
 

@@ -10,10 +10,6 @@ from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.english import listed, show
 
 
-def plain(value: object) -> Json:
-    return [plain(part) for part in value] if isinstance(value, tuple) else value
-
-
 def measure(found: Measure) -> str:
     match found:
         case ("amount", colour, sign):

@@ -21,3 +21,8 @@ class RunRequest:
     """Actions that need approval, and have it for this run."""
     patience: int = 0
     """Actions to take after a miss before learning from it, so that one lesson answers several."""
+
+    @property
+    def episode_limit(self) -> int | None:
+        """How many episodes to play: one if no limit is given, None if only `max_actions` is."""
+        return 1 if self.episodes is None and self.max_actions is None else self.episodes

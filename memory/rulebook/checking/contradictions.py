@@ -65,7 +65,6 @@ def verdict(groups: list[list[Transition]]) -> Verdict:
 
 
 def _without_ignored(evidence: Evidence) -> Evidence:
-    """The evidence without its ignored fields."""
     if not evidence.leniency.ignored:
         return evidence
     strip = evidence.leniency.stripped

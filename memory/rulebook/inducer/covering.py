@@ -16,6 +16,7 @@ from functools import reduce
 from operator import and_
 from typing import Any, NamedTuple
 
+from minutebook.memory.rulebook.inducer.row_sets import union
 from minutebook.memory.rulebook.population import bias
 
 RULE_COST = 1.0
@@ -205,7 +206,7 @@ def _prune(rules: list[Rule], changed: int) -> list[Rule]:
     """Drop the rules that others have made needless, costliest first."""
     for rule in sorted(rules, key=lambda rule: -rule.cost):
         others = [other for other in rules if other is not rule]
-        if not reduce(lambda left, other: left & ~other.holds, others, rule.holds & changed):
+        if not rule.holds & changed & ~union(other.holds for other in others):
             rules = others
     return rules
 

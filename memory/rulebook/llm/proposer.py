@@ -45,10 +45,7 @@ class ModelProposer:
         request = self._request("reflect", draft, brief)
         for turns_left in reversed(range(TURNS)):
             reply = self.model.complete(request)
-            try:
-                draft, answer, results = self._take(reply, start, draft, turns_left)
-            except ReplyError as error:
-                raise ProposerError(str(error)) from error
+            draft, answer, results = self._take(reply, start, draft, turns_left)
             if answer and not results:
                 return _reflection(brief, start, draft, answer)
             request = self._continued(request, reply, [*results, _GO_ON.format(turns_left)])
@@ -57,10 +54,7 @@ class ModelProposer:
     def compile(self, rules: tuple[Item, ...], brief: Brief) -> str:
         draft = replace(_latest_draft(brief), rules=rules)
         reply = self.model.complete(self._request("compile", draft, brief))
-        try:
-            return patched(draft.executable, python_answer(reply, defines="step"))
-        except ReplyError as error:
-            raise ProposerError(str(error)) from error
+        return patched(draft.executable, python_answer(reply, defines="step"))
 
     def _take(
         self, reply: Reply, start: Rulebook, draft: Rulebook, turns_left: int

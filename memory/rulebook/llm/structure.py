@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from minutebook.events.encoding import Json
+from minutebook.memory.rulebook.observations import Path
 
-Path: TypeAlias = tuple[str | int, ...]
 Grid: TypeAlias = list[list[Json]]
 
 ABSENT = "<absent>"

@@ -77,8 +77,7 @@ class ProposerTools:
         episodes = self.evidence.episodes
         if not (episodes and has_plan(executable)) or episodes[-1].is_over:
             return Report("", is_clean=True)
-        steps = [[t.action, t.after, t.outcome] for t in episodes[-1].transitions]
-        present = {"start": episodes[-1].start, "steps": steps, "offered": self.evidence.actions}
+        present = episodes[-1].as_json() | {"offered": self.evidence.actions}
         try:
             with self.sandbox.start(programs.policy(), "rehearsal", LIMITS) as process:
                 tried = process.call("rehearse", executable, present, "")

@@ -63,10 +63,8 @@ class Policy:
 
     def begin(self, observation: Any, actions: list[Any], seed: int, learning: bool) -> None:
         """Start an episode, and discard the current one."""
-        self._episode, self._player = (
-            CurrentEpisode(observation, list(actions), seed, learning),
-            None,
-        )
+        self._episode = CurrentEpisode(observation, list(actions), seed, learning)
+        self._player = None
 
     def decide(self, budget: int) -> dict[str, Any]:
         """Choose an action, with `budget` actions left in the episode."""

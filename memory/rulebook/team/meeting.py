@@ -11,13 +11,14 @@ from minutebook.events.encoding import Json, encode
 from minutebook.events.types.meetings import MeetingCalled, Motion
 from minutebook.memory.items import Item
 from minutebook.memory.model import Model
+from minutebook.memory.replies import ReplyError, python_answer
 from minutebook.memory.rulebook.evidence import Episode
 from minutebook.memory.rulebook.llm.edits import Named
 from minutebook.memory.rulebook.proposer import Brief, ProposerError
 from minutebook.memory.rulebook.sandboxed.team import BATCH, INDUCTIVE, TRANSDUCTIVE
 from minutebook.memory.rulebook.team import workspace
 from minutebook.memory.rulebook.team.rehearser import Rehearser
-from minutebook.memory.rulebook.team.roles import Roles, code
+from minutebook.memory.rulebook.team.roles import Roles
 from minutebook.memory.rulebook.team.workspace import Library, NoteEdits
 
 
@@ -88,7 +89,7 @@ class Meeting:
             return minutes
         try:
             self._lead(minutes, motions)
-        except ProposerError as error:
+        except ReplyError as error:
             minutes.reason = f"The leader's reply could not be used: {error}."
         return minutes
 
@@ -97,7 +98,7 @@ class Meeting:
         try:
             answer, _ = self._roles.ask("probe", _Probe, **self._agenda(self._called.motions))
             return self._moved(motion, answer, answer.actions[:BATCH])
-        except ProposerError as error:
+        except ReplyError as error:
             return _unusable(motion, error)
 
     def _plan(self) -> Minutes:
@@ -106,12 +107,12 @@ class Meeting:
             answer, reply = self._roles.ask("plan", _Plan, **self._agenda(self._called.motions))
             if answer.strategy is None:
                 return self._moved(motion, answer, answer.actions)
-            program = code(reply, "plan")
+            program = python_answer(reply, defines="plan")
             written = workspace.strategy(answer.strategy, program, INDUCTIVE)
             said = self._moved(
                 motion.model_copy(update={"strategy": written.name}), answer, program
             )
-        except ProposerError as error:
+        except ReplyError as error:
             return _unusable(motion, error)
         said.strategy = written
         return said
@@ -146,6 +147,6 @@ class Meeting:
         return {"meeting": self._called, "motions": motions, "batch": BATCH, "taken": taken}
 
 
-def _unusable(motion: Motion, error: ProposerError) -> Minutes:
+def _unusable(motion: Motion, error: ReplyError) -> Minutes:
     objection = f"The reply could not be used: {error}."
     return Minutes([motion.model_copy(update={"objection": objection})])

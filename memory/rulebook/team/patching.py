@@ -6,12 +6,13 @@ from pydantic import Field
 
 from minutebook.memory.items import Item
 from minutebook.memory.model import Model
+from minutebook.memory.replies import python_answer
 from minutebook.memory.rulebook.llm.edits import Edits, edited
 from minutebook.memory.rulebook.proposer import Brief, Owner, ProposerError, Reflection, Rulebook
 from minutebook.memory.rulebook.source.patches import patched
 from minutebook.memory.rulebook.team import workspace
 from minutebook.memory.rulebook.team.rehearser import Rehearser
-from minutebook.memory.rulebook.team.roles import Roles, code
+from minutebook.memory.rulebook.team.roles import Roles
 from minutebook.memory.rulebook.team.workspace import DEFINES, Library, NoteEdits
 from minutebook.memory.sandbox import Sandbox
 
@@ -48,7 +49,8 @@ def patch(model: Model, sandbox: Sandbox, library: Library, brief: Brief) -> Ref
             executable=draft.executable,
             said=said,
         )
-        parts[owner] = patched(parts.get(owner), code(reply, DEFINES[owner][0]), DEFINES[owner])
+        code = python_answer(reply, defines=DEFINES[owner][0])
+        parts[owner] = patched(parts.get(owner), code, DEFINES[owner])
         workspace.check_part(owner, parts[owner])
         rules = _edited_by(owner, rules, edits)
         said.append(f"{owner.capitalize()}: {edits.reasoning}")

@@ -21,8 +21,7 @@ class Rehearser:
 
     def rehearse(self, motion: Motion, episode: Episode, idea: str | list[Json]) -> Motion:
         """Fill in a motion from a strategy's code or a list of actions, where an episode stands."""
-        steps = [[t.action, t.after, t.outcome] for t in episode.transitions]
-        so_far = {"start": episode.start, "steps": steps, "offered": self._offered}
+        so_far = episode.as_json() | {"offered": self._offered}
         try:
             return Motion(**dict(motion) | dict(self._call("rehearse", so_far, idea)))
         except (SandboxError, ValidationError, TypeError) as error:

@@ -6,10 +6,10 @@ from pydantic import BaseModel
 
 from minutebook.memory.model import Model, Reply
 from minutebook.memory.prompts import Prompts
-from minutebook.memory.replies import ReplyError, json_answer, python_answer
+from minutebook.memory.replies import json_answer
 from minutebook.memory.rulebook import llm
 from minutebook.memory.rulebook.llm.summary import HistorySummary
-from minutebook.memory.rulebook.proposer import Brief, ProposerError
+from minutebook.memory.rulebook.proposer import Brief
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 from minutebook.memory.rulebook.team.workspace import Library, author
 
@@ -34,14 +34,4 @@ class Roles:
     def ask(self, purpose: str, schema: type[Answer], **values: object) -> tuple[Answer, Reply]:
         request = _PROMPTS.request(purpose, self._history.sources, **self._shared | values)
         reply = self._model.complete(request)
-        try:
-            return json_answer(reply, schema), reply
-        except ReplyError as error:
-            raise ProposerError(str(error)) from error
-
-
-def code(reply: Reply, defines: str) -> str:
-    try:
-        return python_answer(reply, defines=defines)
-    except ReplyError as error:
-        raise ProposerError(str(error)) from error
+        return json_answer(reply, schema), reply

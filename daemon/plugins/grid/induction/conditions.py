@@ -9,6 +9,7 @@ from minutebook.daemon.plugins.grid.reading.examples import Example, Reading
 from minutebook.daemon.plugins.grid.runtime.perception import LOOK, Tile, part
 from minutebook.daemon.plugins.grid.runtime.scene import TALLY
 from minutebook.memory.rulebook.inducer.covering import Test
+from minutebook.memory.rulebook.inducer.row_sets import union
 
 CELL_COSTS = {
     "ahead": 1.0,
@@ -67,7 +68,7 @@ class Conditions:
         if other[0] == "const":
             return self.column(one).get(other[1], 0)
         others = self.column(other)
-        return _union(mask & others.get(value, 0) for value, mask in self.column(one).items())
+        return union(mask & others.get(value, 0) for value, mask in self.column(one).items())
 
     def parts(self, term: Term) -> list[Term]:
         """The channels of a term that tell its values apart, short of being all that does."""
@@ -160,8 +161,8 @@ class Conditions:
     def _thresholds(self, term: Term, cost: float, at: Iterable[int] = ()) -> Iterator[Test]:
         column = {v: mask for v, mask in self.column(term).items() if isinstance(v, int)}
         for bound in (sorted(at) or sorted(column))[:MAX_VALUES]:
-            above = _union(mask for value, mask in column.items() if value >= bound)
-            below = _union(mask for value, mask in column.items() if value <= bound)
+            above = union(mask for value, mask in column.items() if value >= bound)
+            below = union(mask for value, mask in column.items() if value <= bound)
             for comparison, mask, extra in (("at-least", above, 0), ("at-most", below, 0.1)):
                 if mask != self.everything:
                     yield _test((term, comparison, ("const", bound)), mask, cost + extra)
@@ -200,13 +201,6 @@ class Conditions:
 def _test(key: tuple[Term, str, Term], holds: int, cost: float, *, vague: bool = False) -> Test:
     pins = not vague and key[2][0] == "const"
     return Test(key, holds, cost, root(key[0]), pins, vague)
-
-
-def _union(masks: Iterable[int]) -> int:
-    union = 0
-    for mask in masks:
-        union |= mask
-    return union
 
 
 def _tiles(examples: list[Example]) -> list[Tile]:

@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import or_
 from typing import Any
 
 from minutebook.daemon.plugins.grid.induction.conditions import Conditions
@@ -23,6 +21,7 @@ from minutebook.memory.rulebook.inducer.covering import (
     biased,
     cover,
 )
+from minutebook.memory.rulebook.inducer.row_sets import select, union
 
 VERB = ("verb",)
 MAX_VETO_COST = 4.0
@@ -111,9 +110,7 @@ class _LawFinder:
         self._errors[_part_of(target.key)] |= missed | errors
 
     def conclude(self) -> Dynamics:
-        unexplained = 0
-        for errors in self._errors.values():
-            unexplained |= errors
+        unexplained = union(self._errors.values())
         wrong, unknown = self._errors.pop(None, 0), 0
         for part, errors in self._errors.items():
             for rule in self._unknown_rules(errors, unexplained):
@@ -125,9 +122,7 @@ class _LawFinder:
         unreadable = self._reading.unreadable
         exceptions = []
         if broken.bit_count() <= MAX_EXCEPTIONS:
-            exceptions = [
-                e.transition for n, e in enumerate(self._reading.examples) if broken >> n & 1
-            ]
+            exceptions = [e.transition for e in select(self._reading.examples, broken)]
             broken = 0
         return Dynamics(
             [*self._inherited, *self._laws()],
@@ -139,8 +134,7 @@ class _LawFinder:
 
     def _settled(self, target: Term) -> int:
         """The examples in which an inherited law says what becomes of this."""
-        masks = (holds for law, holds in self._inherited.items() if target in dict(law.then))
-        return reduce(or_, masks, 0)
+        return union(holds for law, holds in self._inherited.items() if target in dict(law.then))
 
     def _unknown_rules(self, errors: int, unexplained: int) -> list[Rule]:
         """Find conditions that take in the errors, and nothing that is predicted well today."""

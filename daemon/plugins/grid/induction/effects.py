@@ -13,6 +13,7 @@ from minutebook.daemon.plugins.grid.reading.sweeps import LINE, Sweep, swept_cel
 from minutebook.daemon.plugins.grid.runtime.perception import LOOK, Tile
 from minutebook.daemon.plugins.grid.runtime.scene import TALLY
 from minutebook.memory.rulebook.inducer.covering import Effect
+from minutebook.memory.rulebook.inducer.row_sets import select
 
 MAX_CONSTANTS = 24
 AHEAD, HERE = ("cell", "ahead"), ("cell", "here")
@@ -131,8 +132,7 @@ class Effects:
 
         That is the cell that changes with it, and the value itself if it is spent or replaced.
         """
-        cases = target.changed & effect.fits
-        examples = [example for n, example in enumerate(self._examples) if cases >> n & 1]
+        examples = select(self._examples, target.changed & effect.fits)
         subjects: list[Term] = [
             cell
             for cell in (AHEAD, HERE)

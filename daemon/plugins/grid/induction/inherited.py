@@ -11,6 +11,7 @@ from minutebook.daemon.plugins.grid.reading.examples import Example, Reading
 from minutebook.daemon.plugins.grid.reading.sweeps import swept_cells
 from minutebook.daemon.plugins.grid.rules import Law
 from minutebook.daemon.plugins.grid.runtime.scene import Scene
+from minutebook.memory.rulebook.inducer.row_sets import select
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "is": operator.eq,
@@ -29,7 +30,7 @@ def unrefuted_laws(reading: Reading, conditions: Conditions) -> dict[Law, int]:
             continue
         tests = [(reader(one), COMPARISONS[how], reader(other)) for one, how, other in law.when]
         holds = conditions.where(partial(_passes, tests))
-        cases = [example for n, example in enumerate(reading.examples) if holds >> n & 1]
+        cases = select(reading.examples, holds)
         if all(_came_true(example, *effect) for example in cases for effect in law.then):
             upheld[law] = holds
     return upheld

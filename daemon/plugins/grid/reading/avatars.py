@@ -14,6 +14,7 @@ from minutebook.daemon.plugins.grid.runtime.perception import (
     frozen,
     part,
 )
+from minutebook.memory.rulebook.inducer.row_sets import thinned, union
 
 SAMPLE = 120
 MAX_COVERS = 8
@@ -34,7 +35,7 @@ def find_avatars(episodes: list[EpisodeFrames]) -> list[Avatar]:
         frames += {id(frame): frame for frame in live if frame}.values()
         steps = zip(episode.frames, episode.transitions, episode.frames[1:], strict=False)
         changes += [(a, frozen(t.action), b) for a, t, b in steps if a and b and a is not b]
-    changes = changes[:: 1 + len(changes) // SAMPLE]
+    changes = thinned(changes, SAMPLE)
     tracks: dict[tuple[Any, ...], tuple[float, Avatar]] = {}
     for avatar in (*_drawn(frames, changes), *_located(frames)) if frames else ():
         activity, track = _follow(avatar, changes)
@@ -90,9 +91,7 @@ def _covers(options: dict[Any, int], frames: int, spare: int) -> Iterator[tuple[
             return
         marks, covered = stack.pop()
         free = {mark: mask for mark, mask in options.items() if not mask & covered}
-        coverable = 0
-        for mask in free.values():
-            coverable |= mask
+        coverable = union(free.values())
         if (frames & ~covered & ~coverable).bit_count() > spare or len(marks) > MAX_MARKS:
             continue
         if not coverable and marks:

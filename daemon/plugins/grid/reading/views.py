@@ -15,6 +15,7 @@ from minutebook.daemon.plugins.grid.runtime.perception import (
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.evidence import Transition
 from minutebook.memory.rulebook.inducer.family import InductionTask
+from minutebook.memory.rulebook.inducer.row_sets import thinned
 
 MIN_CELLS = 5
 MAX_CELLS = 4096
@@ -39,7 +40,7 @@ def find_views(task: InductionTask) -> Iterator[View]:
     """Yield the likeliest views first: those that see many cells, and few kinds of tile."""
     observations = [episode.start for episode in task.episodes]
     observations += [transition.after for transition in task.transitions]
-    sample = observations[:: 1 + len(observations) // SAMPLE]
+    sample = thinned(observations, SAMPLE)
     ranked = []
     for view in _candidates(sample[0]):
         frames = [frame for seen in sample if (frame := _read(view, seen))]

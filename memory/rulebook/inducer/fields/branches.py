@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minutebook.memory.rulebook.inducer.fields.conditions import Conditions, Guard
-from minutebook.memory.rulebook.inducer.fields.effects import Effect
+from minutebook.memory.rulebook.inducer.fields.effects import Effect, unexplained
 from minutebook.memory.rulebook.inducer.fields.terms import UNSURE, Term
 
 _BRANCH_BITS, _EXCEPTION_BITS, _UNKNOWN_BITS = 1.0, 24.0, 40.0
@@ -55,15 +55,14 @@ class Chooser:
     conditions: Sequence[Conditions]
 
     def __post_init__(self) -> None:
-        self._rows = unexplained = (1 << self.size) - 1
+        self._rows = (1 << self.size) - 1
         self._strays = self.size // _ROWS_PER_EXCEPTION
-        for effect in self.effects:
-            unexplained &= ~effect.rows
+        left = unexplained(self.effects, self._rows)
         changed = self.size - self.effects[0].rows.bit_count()
-        if unexplained.bit_count() <= min(self._strays, changed // 4):
-            self._rows &= ~unexplained
+        if left.bit_count() <= min(self._strays, changed // 4):
+            self._rows &= ~left
         else:
-            self.effects = [*self.effects, Effect(UNSURE, unexplained, 1.0)]
+            self.effects = [*self.effects, Effect(UNSURE, left, 1.0)]
 
     def shortest(self, known: Chain | None = None) -> Chain:
         """`known` stands, unless a shorter chain is found."""

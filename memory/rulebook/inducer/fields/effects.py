@@ -31,6 +31,7 @@ from minutebook.memory.rulebook.inducer.fields.terms import (
     constant,
     literal,
 )
+from minutebook.memory.rulebook.inducer.row_sets import indices, union
 
 _MOST_EFFECTS = 8
 _MOST_KEYS = 6
@@ -52,9 +53,7 @@ class Effect(NamedTuple):
 
 def unexplained(effects: Iterable[Effect], rows: int) -> int:
     """Those of the rows in which none of the effects is right."""
-    for effect in effects:
-        rows &= ~effect.rows
-    return rows
+    return rows & ~union(effect.rows for effect in effects)
 
 
 @dataclass(frozen=True)
@@ -87,9 +86,7 @@ class Finder:
         for _ in range(2):
             found += self._clamps(found, changed)
         # A shorter term may fit the changes, where constants fit the rows that stay the same too.
-        values = Counter(
-            constant(v) for v in self._written(_numbers_of(changed)) if self._is_word(v)
-        )
+        values = Counter(constant(v) for v in self._written(indices(changed)) if self._is_word(v))
         if len(values) <= _MOST_EFFECTS:
             found += map(self._effect, values)
         return list({effect.term: effect for effect in [keep, *found]}.values())
@@ -106,7 +103,7 @@ class Finder:
             explained = (effect.rows & left).bit_count()
             return round(explained * self._value_bits - effect.bits, 6), effect.rows.bit_count()
 
-        rows = _numbers_of(left)
+        rows = indices(left)
         tried = self._tried([*self._simple(rows), *self._numeric(rows, deep=False)])
         if deep and not any(effect.rows & left == left for effect in tried):
             tried += self._tried([*self._composite(rows), *self._numeric(rows, deep=True)])
@@ -320,10 +317,6 @@ class Finder:
                 tried = self._tried((name, one.term, other.term) for name in ("min", "max"))
                 clamps += [effect for effect in tried if effect.rows & both == both]
         return [clamp for clamp in clamps if clamp not in found][:3]
-
-
-def _numbers_of(rows: int) -> list[int]:
-    return [row for row in range(rows.bit_length()) if rows >> row & 1]
 
 
 def _follows(old: list[Json], new: list[Json]) -> bool:

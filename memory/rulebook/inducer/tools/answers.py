@@ -8,6 +8,7 @@ from dataclasses import replace
 from minutebook.events.encoding import Json, encode
 from minutebook.memory.rulebook.inducer.fields import terms
 from minutebook.memory.rulebook.inducer.fields.terms import ABSENT, ARGS, OLD, UNSURE, Term, at
+from minutebook.memory.rulebook.inducer.row_sets import thinned
 from minutebook.memory.rulebook.inducer.tools import guards, values
 from minutebook.memory.rulebook.inducer.tools.links import Call, find_links
 from minutebook.memory.rulebook.inducer.tools.records import READS
@@ -71,9 +72,9 @@ def _read(links: list[Link], subject: Term, used: Iterable[Term]) -> list[Link]:
 def _rows(calls: Sequence[Call], subject: Term, links: list[Link]) -> tuple[list[Row], list[Json]]:
     """A sample of the different calls, in which errors have a fair share."""
     distinct: dict[tuple[bytes, str], tuple[Row, Json]] = {}
-    for sort in (True, False):
-        some = [call for call in calls if fails(call.result) == sort]
-        for call in some[:: 1 + len(some) // (2 * _MOST_ROWS)]:
+    for failed in (True, False):
+        some = [call for call in calls if fails(call.result) == failed]
+        for call in thinned(some, 2 * _MOST_ROWS):
             scope = scope_of(call.history, call.arguments, subject, links)
             named = [link.source for link in links if link.source[1] == ARGS]
             ids = [tried(term, scope) for term in (subject, *named) if term]
@@ -83,7 +84,7 @@ def _rows(calls: Sequence[Call], subject: Term, links: list[Link]) -> tuple[list
             customer = next((repr(v) for key, v in fields.items() if _CUSTOMER.match(key)), case)
             seen = encode([call.arguments, call.result]), repr(scope["old"])
             distinct[seen] = Row(scope, case, customer), call.result
-    sample = list(distinct.values())[:: 1 + len(distinct) // (_MOST_ROWS + 1)]
+    sample = thinned(list(distinct.values()), _MOST_ROWS + 1)
     return [row for row, _ in sample], [result for _, result in sample]
 
 

@@ -21,6 +21,7 @@ from minutebook.memory.rulebook.inducer.fields.terms import (
     constant,
     literal,
 )
+from minutebook.memory.rulebook.inducer.row_sets import indices, select, thinned
 from minutebook.memory.rulebook.inducer.tools.runtime import EARLIER, holds
 from minutebook.memory.rulebook.inducer.tools.table import LEAST_CASES, Table, shown
 from minutebook.memory.rulebook.inducer.tools.templates import find_templates
@@ -129,15 +130,14 @@ def failures(
 
 def _errors(table: Table, results: list[Json], failed: int) -> dict[int, Term]:
     """The rows of each sort of error, with its template if it has one."""
-    rows = [row for row in range(len(table)) if failed >> row & 1]
-    options = find_templates(table, results, rows[:: 1 + len(rows) // _SUGGESTING])
+    options = find_templates(table, results, thinned(indices(failed), _SUGGESTING))
     errors, rest = {}, failed
     for term in sorted(options, key=lambda term: -options[term].bit_count()):
         if table.cases(options[term] & rest) >= LEAST_CASES:
             errors[options[term] & rest] = term
             rest &= ~options[term]
     texts = [re.sub(r"\S*\d\S*", "", repr(result)) for result in results]
-    for text in dict.fromkeys(texts[row] for row in rows if rest >> row & 1):
+    for text in dict.fromkeys(select(texts, rest)):
         errors[rest & table.where(other == text for other in texts)] = UNSURE
     return errors
 

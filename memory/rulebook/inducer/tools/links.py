@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.fields.terms import ARGS, OLD, Term, at, literal
+from minutebook.memory.rulebook.inducer.row_sets import thinned
 from minutebook.memory.rulebook.inducer.tools.records import (
     AMOUNT,
     OWN,
@@ -41,7 +42,7 @@ class _Found(NamedTuple):
 
 def find_links(calls: Sequence[Call]) -> tuple[Term, list[Link]]:
     """Return the argument that names what the tool acts on, and the links, nearest first."""
-    calls = calls[:: 1 + len(calls) // _MOST_CALLS]
+    calls = thinned(calls, _MOST_CALLS)
     given = {name: value for call in calls for name, value in call.arguments.items()}
     sources = [at(ARGS, name) for name in sorted(given) if is_key(name) and not AMOUNT.search(name)]
     direct = [found for source in sources if (found := _link(calls, [], source))]

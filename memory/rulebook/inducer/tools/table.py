@@ -20,6 +20,7 @@ from minutebook.memory.rulebook.inducer.fields.terms import (
     at,
     constant,
 )
+from minutebook.memory.rulebook.inducer.row_sets import select
 from minutebook.memory.rulebook.inducer.tools.runtime import EARLIER, ITEM, tried
 from minutebook.memory.rulebook.inducer.tools.vocabulary import (
     Vocabulary,
@@ -68,7 +69,7 @@ class Table(Features):
         return sum(bool(truth) << index for index, truth in enumerate(truths))
 
     def among(self, term: Term, rows: int) -> list[Json]:
-        return [value for row, value in enumerate(self.values(term)) if rows >> row & 1]
+        return select(self.values(term), rows)
 
     def holding(self, guard: Guard) -> int:
         rows = self.all
@@ -77,10 +78,10 @@ class Table(Features):
         return rows
 
     def cases(self, rows: int) -> int:
-        return len({row.case for index, row in enumerate(self.rows) if rows >> index & 1})
+        return len({row.case for row in select(self.rows, rows)})
 
     def customers(self, rows: int) -> int:
-        return len({row.customer for index, row in enumerate(self.rows) if rows >> index & 1})
+        return len({row.customer for row in select(self.rows, rows)})
 
     def having(self, key: str, values: Iterable[Json]) -> int:
         return self.where(isinstance(value, dict) and key in value for value in values)

@@ -24,6 +24,7 @@ from minutebook.memory.rulebook.inducer.fields.terms import (
     Term,
     constant,
 )
+from minutebook.memory.rulebook.inducer.row_sets import indices, select, thinned
 from minutebook.memory.rulebook.inducer.tools.runtime import ITEM, item_scopes, tried, value_of
 from minutebook.memory.rulebook.inducer.tools.table import (
     FORMULAS,
@@ -132,7 +133,7 @@ class _Finder(Finder):
 
     def _simple(self, rows: list[int]) -> Iterator[Term]:
         new = self.slot.new
-        for row in rows[:: 1 + len(rows) // _SUGGESTING]:
+        for row in thinned(rows, _SUGGESTING):
             if new[row] is ABSENT or self._is_word(new[row]):
                 yield DROP if new[row] is ABSENT else constant(new[row])
         for column in self.features.cheapest():
@@ -151,8 +152,7 @@ class _Finder(Finder):
 
     def _composite(self, rows: list[int]) -> Iterator[Term]:
         texts = [row for row in rows if isinstance(self.slot.new[row], str)]
-        some = texts[:: 1 + len(texts) // _SUGGESTING]
-        yield from find_templates(self.features, self.slot.new, some)
+        yield from find_templates(self.features, self.slot.new, thinned(texts, _SUGGESTING))
 
     def _effect(self, term: Term) -> Effect:
         """Numbers must be exact. A copy of a namesake is likeliest, and so is rounding of cents."""
@@ -160,8 +160,7 @@ class _Finder(Finder):
         pairs = zip(self.features.values(term), self.slot.new, strict=True)
         inexact = self.features.where(is_number(new) and value != new for value, new in pairs)
         effect = effect._replace(rows=effect.rows & ~inexact)
-        right = [new for row, new in enumerate(self.slot.new) if effect.rows >> row & 1]
-        amounts = set(filter(is_number, right))
+        amounts = set(filter(is_number, select(self.slot.new, effect.rows)))
         is_formula = amounts and term[0] not in ("const", "at")
         if is_formula and len(amounts) < effect.bits / _BITS_PER_AMOUNT:
             return effect._replace(rows=0)
@@ -172,8 +171,8 @@ class _Finder(Finder):
 
 def _built(table: Table, slot: Slot, changed: int) -> Iterator[Term]:
     """Terms that build the records, or the lists that changed."""
-    for sort, build, among in ((dict, _record, table.all), (list, _list, changed)):
-        rows = [r for r, new in enumerate(slot.new) if among >> r & 1 and isinstance(new, sort)]
+    for kind, build, among in ((dict, _record, table.all), (list, _list, changed)):
+        rows = [row for row in indices(among) if isinstance(slot.new[row], kind)]
         if len({table.rows[row].case for row in rows}) >= LEAST_CASES:
             some = Table([table.rows[row] for row in rows], table.vocabulary, table.new)
             term = build(some, [slot.new[row] for row in rows], [slot.old[row] for row in rows])

@@ -1,6 +1,6 @@
 """The warning for a policy that never says that it is stuck."""
 
-from minutebook.daemon.acting.loop import EpisodeReport
+from minutebook.daemon.acting.reports import EpisodeReport
 from minutebook.daemon.experiments.rulebooks.stuck import LONG_STRETCH, StuckWarning
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from minutebook.memory.items import Item
 from minutebook.memory.model import ModelError
+from minutebook.memory.replies import ReplyError
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.llm import ModelJudge, ModelProposer
 from minutebook.memory.rulebook.proposer import (
@@ -12,7 +13,6 @@ from minutebook.memory.rulebook.proposer import (
     FailedDraft,
     Judgement,
     Miss,
-    ProposerError,
     Rulebook,
 )
 from minutebook.workers.models import open_model
@@ -91,7 +91,7 @@ def test_keep_and_repair_leave_the_rules(reflect, choice):
     ],
 )
 def test_an_unusable_reflection_names_its_cause(reflect, choice, rules, remove, cause):
-    with pytest.raises(ProposerError, match=cause):
+    with pytest.raises(ReplyError, match=cause):
         reflect(choice, rules, remove)
 
 
@@ -126,9 +126,9 @@ def test_the_judge_reads_rules_and_code(server, model, faithful):
 @pytest.mark.parametrize(
     ("answer", "error", "cause"),
     [
-        (Answer(""), ProposerError, "empty"),
-        (Answer(None, refusal="No."), ProposerError, "refused"),
-        (Answer('{"choice": "keep"}', finish="length"), ProposerError, "cut off"),
+        (Answer(""), ReplyError, "empty"),
+        (Answer(None, refusal="No."), ReplyError, "refused"),
+        (Answer('{"choice": "keep"}', finish="length"), ReplyError, "cut off"),
         (Answer("down", status=503), ModelError, "down"),
     ],
 )

@@ -9,10 +9,11 @@ import pytest
 from PIL import Image
 
 from minutebook.memory.items import Item
+from minutebook.memory.replies import ReplyError
 from minutebook.memory.rulebook.evidence import Episode, Evidence, Transition
 from minutebook.memory.rulebook.llm import ModelProposer, ProposerTools
 from minutebook.memory.rulebook.llm.proposer import TURNS
-from minutebook.memory.rulebook.proposer import Brief, Miss, ProposerError, Rulebook
+from minutebook.memory.rulebook.proposer import Brief, Miss, Rulebook
 from minutebook.workers.models import open_model
 
 CODE = """def init(seen): return seen
@@ -92,7 +93,7 @@ def test_python_runs_over_the_history_beside_the_draft(reflect, model, code, tol
 
 
 def test_a_model_that_never_submits_is_stopped(reflect, model):
-    with pytest.raises(ProposerError, match="no JSON object"):
+    with pytest.raises(ReplyError, match="no JSON object"):
         reflect(*["```python\ndef step(:\n```"] * (TURNS - 1), "```run\nprint(1)\n```")
     assert "not valid Python" in last_result(model)
     assert len(model.requests) == TURNS

@@ -53,11 +53,8 @@ class Search:
     def __init__(
         self, knowledge: Knowledge, options: Options, aim: Aim, excluded: Collection[Move] = ()
     ) -> None:
-        self._knowledge, self._graph, self._reversals = (
-            knowledge,
-            knowledge.graph,
-            knowledge.reversals,
-        )
+        self._knowledge, self._graph = knowledge, knowledge.graph
+        self._reversals = knowledge.reversals
         self._options, self._aim, self._excluded = options, aim, excluded
         self._forecaster = Forecaster(knowledge)
         self._appraisals: dict[tuple[Place, Move], tuple[Expectation, float]] = {}

@@ -13,7 +13,7 @@ Ask = Callable[[Json, Choice], bool]
 
 
 @dataclass(frozen=True, slots=True)
-class Consent:
+class Approver:
     shadow: bool = False
     allowed: Collection[str] = ()
     """The actions that the operator approved on starting the run."""
