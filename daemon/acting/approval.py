@@ -1,4 +1,4 @@
-"""Whether a decision may be carried out."""
+"""Decides whether a chosen action may be taken."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -14,11 +14,13 @@ Ask = Callable[[Json, Choice], bool]
 
 @dataclass(frozen=True, slots=True)
 class Approver:
+    """Withholds every action in shadow mode, and otherwise those that lack a needed approval."""
+
     shadow: bool = False
     allowed: Collection[str] = ()
     """The actions that the operator approved on starting the run."""
     ask: Ask | None = None
-    """None if nobody is there."""
+    """None if the run is unattended."""
 
     def check(
         self, observation: Json, choice: Choice, needs_approval: Collection[str]

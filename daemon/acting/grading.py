@@ -22,7 +22,7 @@ def grade(choice: Choice, step: Step, leniency: Leniency, version: int) -> Grade
 
     Even a right prediction is a counterexample for any member that predicted something else.
     """
-    predicted = leniency.forgiven(choice.observation, step.observation)
+    predicted = leniency.excuse(choice.observation, step.observation)
     compared = predicted, choice.outcome, step.observation, step.outcome
     if (match := observations.match(*compared)) != "right":
         summary = observations.describe_miss(*compared)

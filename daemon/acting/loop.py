@@ -26,18 +26,20 @@ from minutebook.workers.spans import traced
 
 _LONGEST_EPISODE = 10_000
 """For worlds that set no limit of their own."""
-_MOST_LESSONS = 4
-"""Before one decision, even if each changes the executable and leaves the agent stuck."""
+_MAX_LESSONS = 4
+"""The most lessons before one decision, even if the agent is still stuck after each."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Seen:
+class _Observed:
     position: int
     observation: Json
 
 
 @dataclass
 class Loop:
+    """Plays episodes in one environment, and records each step in the agent's log."""
+
     store: Store
     agent: Agent
     actor: str
@@ -48,9 +50,9 @@ class Loop:
     """None in a frozen run."""
     subject: str | None
     on_action: Callable[[EpisodeReport, int], None]
-    """Told of the episode so far, and of the version in force."""
+    """Called after each decision with the episode so far and the version of memory."""
     on_stuck: Callable[[], None]
-    """Told when the agent is stuck, and acts on with no lesson having helped."""
+    """Called when the agent is still stuck after any lessons, and has to act anyway."""
     approver: Approver
 
     def __post_init__(self) -> None:
@@ -73,7 +75,7 @@ class Loop:
         if self.requester:
             self.requester.on_episode_start()
 
-        seen: _Seen | None = _Seen(episode, start)
+        seen: _Observed | None = _Observed(episode, start)
         report = EpisodeReport(seed)
         while seen and report.decisions < limit and not stopping.requested():
             seen, report = self._turn(episode, seen, limit - report.decisions, report)
@@ -89,9 +91,9 @@ class Loop:
         return report
 
     def _turn(
-        self, episode: int, seen: _Seen, budget: int, report: EpisodeReport
-    ) -> tuple[_Seen | None, EpisodeReport]:
-        """Make one decision. Return what the next one answers, or None if the episode is over."""
+        self, episode: int, seen: _Observed, budget: int, report: EpisodeReport
+    ) -> tuple[_Observed | None, EpisodeReport]:
+        """Make one decision. Return the next observation (None at the end) and the new report."""
         with traced("decision") as span:
             self._memory.refresh()
             choice, stuck = self._learn_and_choose(episode, seen, budget)
@@ -130,14 +132,14 @@ class Loop:
             mispredictions=report.mispredictions + (match != "right"),
         )
 
-    def _learn_and_choose(self, episode: int, seen: _Seen, budget: int) -> tuple[Choice, int]:
+    def _learn_and_choose(self, episode: int, seen: _Observed, budget: int) -> tuple[Choice, int]:
         """Choose, take any lesson that is due, and choose again if that changes the programs.
 
         Choosing first lets one lesson answer both a miss and being stuck. Return the choice that
         stands, and how often the agent was stuck.
         """
         choice, stuck = self._choose(seen, budget), 0
-        for _ in range(_MOST_LESSONS):
+        for _ in range(_MAX_LESSONS):
             stuck += bool(choice.stuck)
             version, loaded = self._memory.version, self._memory.programs.loaded
             if self._ask_for_lesson(episode, seen, budget, choice):
@@ -150,8 +152,8 @@ class Loop:
             self.on_stuck()
         return choice, stuck
 
-    def _ask_for_lesson(self, episode: int, seen: _Seen, budget: int, choice: Choice) -> bool:
-        """Put being stuck on record, and wait for any lesson. Return whether there was one."""
+    def _ask_for_lesson(self, episode: int, seen: _Observed, budget: int, choice: Choice) -> bool:
+        """Record any stuck report, and wait for any lesson due. Return whether there was one."""
         requester = self.requester
         if choice.stuck:
             stuck = acting.AgentStuck(
@@ -172,15 +174,15 @@ class Loop:
             requester.wait()
         return asked
 
-    def _reason_to_withhold(self, decision: int, seen: _Seen, choice: Choice) -> str | None:
-        """Put any approval on record before the action. Return the ground for not taking it."""
+    def _reason_to_withhold(self, decision: int, seen: _Observed, choice: Choice) -> str | None:
+        """Record any approval or refusal. Return why the action must not be taken, if so."""
         needs_approval = self._memory.declared.needs_approval
         answer = self.approver.check(seen.observation, choice, needs_approval)
         if answer is not None:
             self._append(answer, decision)
         return answer.ground if isinstance(answer, acting.ActionWithheld) else None
 
-    def _choose(self, seen: _Seen, budget: int) -> Choice:
+    def _choose(self, seen: _Observed, budget: int) -> Choice:
         def choose() -> Choice:
             choice = self.policy.decide(self._memory.programs.loaded, budget)
             match choice.stuck:
@@ -193,7 +195,7 @@ class Loop:
         except SandboxError as error:
             return self._recover(seen, error, choose)
 
-    def _hold_meeting(self, episode: int, seen: _Seen, budget: int, choice: Choice) -> Choice:
+    def _hold_meeting(self, episode: int, seen: _Observed, budget: int, choice: Choice) -> Choice:
         hold = partial(
             self._meetings.hold, episode=episode, seen=seen.position, version=self._memory.version
         )
@@ -202,8 +204,11 @@ class Loop:
         except SandboxError as error:
             return self._recover(seen, error, lambda: hold(self._choose(seen, budget)))
 
-    def _recover(self, seen: _Seen, error: SandboxError, retry: Callable[[], Choice]) -> Choice:
-        """An executable can pass its gates, and still hang or die in a state never seen."""
+    def _recover(self, seen: _Observed, error: SandboxError, retry: Callable[[], Choice]) -> Choice:
+        """Record a crash or timeout of the policy, and retry once without the executable.
+
+        An executable can pass its gates and still fail in a state that the evidence never had.
+        """
         failure = acting.PolicyFailed(fault=error.fault, error=str(error))
         self._append(failure, seen.position, self.subject)
         self.policy.disable(self._memory.programs.loaded)
@@ -214,8 +219,8 @@ class Loop:
                 f"The policy failed even without memory: {again}. What was played is recorded."
             ) from again
 
-    def _commit(self, seen: _Seen, choice: Choice, budget: int) -> int:
-        """Put the decision and its prediction on record, before the world can answer."""
+    def _commit(self, seen: _Observed, choice: Choice, budget: int) -> int:
+        """Record the decision and its prediction before acting. Return the decision's position."""
         decision = acting.DecisionMade(
             version=self._memory.version,
             used=tuple(dict.fromkeys((*self._memory.programs.used, *self._meetings.used))),
@@ -240,7 +245,7 @@ class Loop:
 
     def _observe(
         self, episode: int, decision: int, choice: Choice, step: Step
-    ) -> tuple[_Seen, acting.Match]:
+    ) -> tuple[_Observed, acting.Match]:
         """Record what followed a decision, and any counterexample. Then tell the policy."""
         graded = grade(choice, step, self._memory.leniency, self._memory.version)
         observed = acting.ObservationMade(
@@ -261,7 +266,7 @@ class Loop:
                 self.requester.on_observation(tx, choice, step, record, small=graded.is_small_miss)
         right = graded.match == "right"
         self.policy.observe(choice.action, step.observation, step.outcome, right=right)
-        return _Seen(position, step.observation), graded.match
+        return _Observed(position, step.observation), graded.match
 
     def _append(self, event: Event, cause: int, subject: str | None = None) -> int:
         """Append one event in a transaction of its own, and return its position."""

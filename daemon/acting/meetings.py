@@ -1,4 +1,4 @@
-"""The loop's side of a team's meetings: puts each on record, and has the workers hold it."""
+"""Records a team's meetings, and waits while the workers hold them."""
 
 from dataclasses import dataclass
 
@@ -20,9 +20,9 @@ class Meetings:
     requester: LessonRequester | None
 
     ruling: int | None = None
-    """The event that chose the batch under way."""
+    """The position of the event that chose the current batch of actions."""
     used: tuple[int, ...] = ()
-    """The revisions that its meeting read."""
+    """The revisions of memory that the meeting read."""
 
     def hold(self, choice: Choice, *, episode: int, seen: int, version: int) -> Choice:
         """Return the choice that stands after the meeting, if this one opens any."""

@@ -27,7 +27,7 @@ from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.rulebook.learner import RuleLearner
 from minutebook.workers.rulebook.meeting import MEETING
 
-_MOST_SKIPPED = 255
+_MAX_SKIPPED = 255
 
 _logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class _Backoff:
         self._skipped: Counter[Hashable] = Counter()
 
     def allows(self, kind: Hashable) -> bool:
-        due = self._skipped[kind] >= min(2 ** self._failures[kind] - 1, _MOST_SKIPPED)
+        due = self._skipped[kind] >= min(2 ** self._failures[kind] - 1, _MAX_SKIPPED)
         self._skipped[kind] = 0 if due else self._skipped[kind] + 1
         return due
 
@@ -49,7 +49,11 @@ class _Backoff:
 
 
 class LessonRequester:
-    """Backs off from a kind of miss that learning fails to mend, so that noise stalls nothing."""
+    """Decides when a miss starts a lesson.
+
+    If lessons on one kind of miss keep changing nothing, it asks less and less often about that
+    kind, so that noise in the environment does not stall the run.
+    """
 
     def __init__(
         self,
@@ -65,17 +69,17 @@ class LessonRequester:
         self._publisher = session.facilities.ensure_workers(agent)
         self._members = range(1, config.population + 1)
         self._schedule = Schedule(patience)
-        self._asks_seldom = bulky and config.model is None
+        self._batches_misses = bulky and config.model is None
         self._asked: tuple[Hashable, set[int | None]] | None = None
         """The kind of miss last asked about, and the executables that were then in force."""
-        self._unasked: Record[CounterexampleFound] | None = None
+        self._pending: Record[CounterexampleFound] | None = None
         """The latest counterexample, if no lesson has been asked for since."""
         self._at_fault: set[int] = set()
         """The members that have missed since the last lesson."""
         self._backoff = _Backoff()
         self._out_of_budget = False
         with session.store.reading(agent) as memory:
-            self._started = self._reviewed = self._last_asked = memory.log.size()
+            self._started = self._checked = self._last_asked = memory.log.size()
         self.warnings: list[str] = []
 
     def on_observation(
@@ -87,28 +91,28 @@ class LessonRequester:
         *,
         small: bool,
     ) -> None:
-        """Call this in the transaction that records an observation, and any counterexample.
+        """Call this in the transaction that records an observation and any counterexample.
 
-        The inducer is asked here. In a bulky world, it waits for a win or for the log to double in
-        length. A model is asked by `on_choice`.
+        Without a model, lessons start here. In a `bulky` environment they start only after a win,
+        or once the log has doubled in length. With a model, they start in `on_choice`.
         """
         by_model = self._config.model is not None
         if counterexample:
-            self._unasked = counterexample
+            self._pending = counterexample
             self._at_fault.update(counterexample.event.members or self._members)
         self._schedule.on_observation(taken, missed=bool(counterexample), small=small and by_model)
         if step.over:
             self._schedule.on_episode_end()
-        if by_model or self._unasked is None:
+        if by_model or self._pending is None:
             return
-        if self._asks_seldom:
-            if step.outcome == "won" or self._unasked.position >= 2 * self._last_asked:
-                self._ask(tx, self._unasked)
+        if self._batches_misses:
+            if step.outcome == "won" or self._pending.position >= 2 * self._last_asked:
+                self._ask(tx, self._pending)
         elif due := self._take_due():
             self._ask(tx, due)
 
     def on_episode_start(self) -> None:
-        """Call this when an episode starts, since the last may have been cut short."""
+        """End the last episode's schedule, in case that episode was cut short."""
         if self._config.model:
             self._schedule.on_episode_end()
 
@@ -123,7 +127,7 @@ class LessonRequester:
         return due is not None
 
     def on_stuck(self, tx: Transaction, stuck: Record[AgentStuck], version: int) -> bool:
-        """Ask a model for a way on, and about any misses that wait. Return whether it is asked."""
+        """Start a lesson on being stuck and on any pending misses. Return whether it asked."""
         if not self._config.model or self._out_of_budget:
             return False
         summary = f"stuck. {stuck.event.searched}"
@@ -140,16 +144,16 @@ class LessonRequester:
         for member in self._members if self._waits else ():
             waiting.until_idle(self._session, self._agent, RuleLearner(member).lane)
         with self._session.store.reading(self._agent) as memory:
-            self._review_failures(memory)
+            self._check_failures(memory)
             if self._waits:
                 kind, executables = asked
                 self._backoff.record(kind, helped=self._executables(memory) != executables)
 
     def finish(self) -> None:
         """Start a lesson for any counterexample that has had none, and wait for it."""
-        if self._unasked:
+        if self._pending:
             with self._session.store.writing(self._agent, self._session.actor) as tx:
-                self._ask(tx, self._unasked)
+                self._ask(tx, self._pending)
             self.wait()
 
     def call_meeting(self, tx: Transaction, called: int) -> bool:
@@ -164,22 +168,22 @@ class LessonRequester:
         """Wait for a meeting to end. None if it could not be held."""
         waiting.until_idle(self._session, self._agent, MEETING)
         with self._session.store.reading(self._agent) as memory:
-            self._review_failures(memory)
+            self._check_failures(memory)
             held = next(iter(memory.log.caused_by([called], MeetingHeld)), None)
         self._backoff.record(MEETING, helped=held is not None and held.event.chosen is not None)
         return held
 
     def _take_due(self) -> Record[CounterexampleFound] | None:
         """Return the counterexample to ask about now, unless none is due or its kind is skipped."""
-        if self._unasked is None or not self._schedule.is_due():
+        if self._pending is None or not self._schedule.is_due():
             return None
         self._schedule.clear()
-        return self._unasked if self._backoff.allows(_kind(self._unasked.event)) else None
+        return self._pending if self._backoff.allows(_kind(self._pending.event)) else None
 
     def _ask(self, tx: Transaction, counterexample: Record[CounterexampleFound]) -> None:
         self._last_asked = counterexample.position
         self._schedule.clear()
-        members, self._at_fault, self._unasked = sorted(self._at_fault), set(), None
+        members, self._at_fault, self._pending = sorted(self._at_fault), set(), None
         if tx.restraints().stop([EXECUTABLE_KEY]):
             self.warn(f"Learning is paused. `minutebook resume {self._agent.name}` resumes it.")
         elif not self._out_of_budget:
@@ -192,9 +196,10 @@ class LessonRequester:
         keys = [population.executable_key(member) for member in self._members]
         return {state.revision for state in memory.states(memory.version(), keys).values()}
 
-    def _review_failures(self, memory: Memory) -> None:
-        for failure in memory.log.scan(JobFailed, first=self._reviewed + 1):
-            self._reviewed = failure.position
+    def _check_failures(self, memory: Memory) -> None:
+        """Warn of each job that has newly failed. Raise if the model cannot be used at all."""
+        for failure in memory.log.scan(JobFailed, first=self._checked + 1):
+            self._checked = failure.position
             if failure.cause is None or failure.cause < self._started:
                 continue  # An earlier run's job.
             error = failure.event.error.rstrip(".")
@@ -218,5 +223,5 @@ class LessonRequester:
 
 
 def _kind(counterexample: CounterexampleFound) -> Hashable:
-    """Only being stuck names its learners, so that is a kind of its own."""
+    """Return the key by which misses back off together. Being stuck has a key of its own."""
     return counterexample.match, counterexample.members, counterexample.learners

@@ -1,4 +1,4 @@
-"""When the misses that have had no lesson are due for one."""
+"""Decides when pending misses are due for a lesson."""
 
 from minutebook.memory.rulebook.policy_client import Choice
 
@@ -15,11 +15,11 @@ class Schedule:
         """How many more actions the misses may wait. None if no miss counts."""
         self._taken: Choice | None = None
         """The episode's latest choice. None at an opening."""
-        self._small_waits = self._last_was_small = False
+        self._has_small_miss = self._last_was_small = False
 
     def on_observation(self, taken: Choice, *, missed: bool, small: bool) -> None:
         self._taken, self._last_was_small = taken, missed and small
-        self._small_waits |= self._last_was_small
+        self._has_small_miss |= self._last_was_small
         if self._due_in is not None:
             self._due_in -= 1
         elif missed and not small:
@@ -31,20 +31,20 @@ class Schedule:
     def on_choice(self, choice: Choice) -> None:
         """Count the small misses, if this choice shows that they matter."""
         if self._taken is None:
-            matter = self._small_waits and not _wins(choice)
+            matter = self._has_small_miss and not _wins(choice)
         else:
             matter = self._last_was_small and not (_wins(choice) or _follows(self._taken, choice))
         if matter and self._due_in is None:
             self._due_in = self._patience
 
     def is_due(self) -> bool:
-        """Between episodes, nothing waits for patience or for a batch."""
+        """Whether to start a lesson now. Between episodes, any miss that counts is due."""
         if self._due_in is None:
             return False
         return self._taken is None or (self._due_in <= 0 and not self._taken.persists)
 
     def clear(self) -> None:
-        self._due_in, self._small_waits, self._last_was_small = None, False, False
+        self._due_in, self._has_small_miss, self._last_was_small = None, False, False
 
 
 def _wins(choice: Choice) -> bool:
@@ -56,5 +56,5 @@ def _follows(taken: Choice, choice: Choice) -> bool:
 
 
 def _needs_meeting(choice: Choice) -> bool:
-    """A team that reopens the matter has no plan yet, and its meeting costs more than a lesson."""
+    """Whether the choice opens a meeting that calls the model, and so is no firm plan."""
     return bool(choice.agenda and choice.agenda.get("open"))

@@ -28,6 +28,7 @@ class Play:
     levels: int
     """How many it finished."""
     rhae: float
+    """Relative human action efficiency: ARC's score, which compares actions with a human's."""
     actions: tuple[int, ...]
     """For each level."""
     human_actions: tuple[int | None, ...]
@@ -35,8 +36,8 @@ class Play:
 
 
 @dataclass(frozen=True, slots=True)
-class Score:
-    """A benchmark's own account of a run. `levels` and `rhae` are the best of its plays."""
+class Scorecard:
+    """A benchmark's own scores for a run. `levels` and `rhae` are the best of its plays."""
 
     levels: int
     rhae: float
@@ -61,7 +62,7 @@ class Environment(Protocol):
 
     @property
     def bulky(self) -> bool:
-        """Its evidence is slow to go through, so the inducer is asked only now and then."""
+        """Whether observations are so large that the inducer should run only occasionally."""
         return False
 
     @property
@@ -84,8 +85,8 @@ class Environment(Protocol):
         """The next action that someone else takes, and what follows. None if none will."""
         return None
 
-    def score(self) -> Score | None:
-        """Asked once play is over."""
+    def score(self) -> Scorecard | None:
+        """Return the benchmark's scores, if it keeps any. Called once play is over."""
         return None
 
     def close(self) -> None: ...

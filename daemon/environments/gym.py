@@ -22,7 +22,7 @@ from minutebook.memory import plugins
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
-_MOST_ACTIONS = 4096
+_MAX_ACTIONS = 4096
 
 
 class GymEnvironment(Environment):
@@ -125,17 +125,17 @@ def _choices(name: str, space: spaces.Space[Any]) -> dict[int, Any]:
         return {n: n for n in range(int(space.start), int(space.start + space.n))}
     if isinstance(space, spaces.MultiDiscrete):
         sizes = space.nvec.ravel().tolist()
-        if math.prod(sizes) <= _MOST_ACTIONS:
+        if math.prod(sizes) <= _MAX_ACTIONS:
             offsets = (np.reshape(parts, space.shape) for parts in np.ndindex(*sizes))
             return dict(enumerate(space.start + offset for offset in offsets))
     raise MinutebookError(
         f"{name} has {type(space).__name__} actions. Choose an environment with Discrete actions, "
-        f"or at most {_MOST_ACTIONS:,} MultiDiscrete ones, or wrap this one."
+        f"or at most {_MAX_ACTIONS:,} MultiDiscrete ones, or wrap this one."
     )
 
 
 def _is_exact(space: spaces.Space[Any]) -> bool:
-    """Can a prediction in this space be right to the last digit?"""
+    """Whether the space holds only integers and text, which can be predicted exactly."""
     if isinstance(space, spaces.Dict):
         return all(map(_is_exact, space.spaces.values()))
     if isinstance(space, spaces.Tuple):

@@ -115,6 +115,7 @@ def open_python(name: str) -> Environment:
 
 
 def _step(result: Any, outcomes: OutcomeReader) -> Step:
+    """Convert any of the forms that a world's `step` may return."""
     match result:
         case tuple((state, None)):
             return _step(state, outcomes)
@@ -153,6 +154,7 @@ def _plain(value: Any) -> Json:
 
 
 def _simpler(value: Any) -> Any:
+    """Convert a value that `json.dumps` cannot encode."""
     if isinstance(value, Decimal):
         return float(value)
     if isinstance(value, BaseModel | Mapping):

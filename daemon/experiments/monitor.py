@@ -1,4 +1,4 @@
-"""What every run over a file of tasks or problems watches: spending, refusals and failed jobs."""
+"""Watches a run over a file of tasks or problems for spending, refusals and failed jobs."""
 
 import logging
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from minutebook.workers.metering import BudgetError
 
 R = TypeVar("R")
 
-_MOST_REFUSALS = 3
+_MAX_REFUSALS = 3
 """So many in a row stop the run."""
 
 _logger = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ def required_model(session: Session, learning: LearningOptions) -> str:
 
 
 class Monitor:
-    """Watches one run of an agent, which it creates. The run and its workers share one cap."""
+    """Creates the agent if need be. The run and its workers share one spending cap."""
 
     def __init__(
         self, session: Session, name: str, learning: LearningOptions, *, learns: bool
@@ -81,7 +81,7 @@ class Monitor:
             decision = decide()
         except ModelError as error:
             self._refusals += 1
-            if not error.bad_request or self._refusals >= _MOST_REFUSALS:
+            if not error.bad_request or self._refusals >= _MAX_REFUSALS:
                 raise MinutebookError(
                     f"The model failed on line {line}: {error}. Run it again to go on."
                 ) from error

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.rulebook.checking.contest import Policy
+from minutebook.memory.rulebook.checking.contest import GatePolicy
 from minutebook.memory.rulebook.population import LARGEST
 from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.metering import ModelConfig
@@ -20,7 +20,7 @@ class LearningOptions:
     """What is None falls back on the settings."""
 
     model: str | None = None
-    gate: Policy = "exact"
+    gate: GatePolicy = "exact"
     candidates: int = 1
     rounds: int = 3
     max_cost: float | None = None

@@ -26,7 +26,7 @@ def action_name(action: Json) -> Json:
 @dataclass(frozen=True, slots=True)
 class Transition:
     position: int
-    """Of the event that recorded `after`."""
+    """The log position of the event that recorded `after`."""
     before: Json
     action: Json
     after: Json
@@ -39,7 +39,7 @@ class Episode:
     """An unbroken run of transitions: each one starts where the last one ended."""
 
     position: int
-    """Of the event that recorded `start`."""
+    """The log position of the event that recorded `start`."""
     start: Json
     transitions: tuple[Transition, ...]
 
@@ -73,7 +73,7 @@ class Evidence:
     of_tools: bool = False
     """Whether it is of tool calls, in the form that the package `tools` gives."""
     outdated: frozenset[int] = frozenset()
-    """The calls of a tool from before it changed. They show records, and test no rule."""
+    """Positions of calls made before their tool changed. They supply records, and test no rule."""
 
     def transitions(self) -> Iterator[Transition]:
         for episode in self.episodes:

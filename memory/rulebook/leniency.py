@@ -1,7 +1,7 @@
-"""What a prediction is excused: fields that operators ignore, and the tolerances that they set.
+"""The errors that a prediction is allowed: ignored fields, and tolerances on numbers.
 
-A field is named by its keys, joined by dots. `*` stands for any one key, and the items of a list
-go by the name of the list. What is said of a field holds for all that is inside it.
+A field is named by its keys, joined by dots. `*` stands for any one key, and the items of a list go
+by the name of the list. A pattern for a field also covers every field inside it.
 """
 
 import math
@@ -35,14 +35,14 @@ class Leniency:
         best = max(patterns, key=lambda one: (one.count("."), -one.count("*")), default=None)
         return self.tolerances[best] if best is not None else 0.0
 
-    def forgiven(self, predicted: Json, actual: Json, path: tuple[str, ...] = ()) -> Json:
+    def excuse(self, predicted: Json, actual: Json, path: tuple[str, ...] = ()) -> Json:
         """The prediction, with the actual value in place of each part that is excused."""
         if predicted == actual or (path and self.ignores(field_name(path))):
             return actual
         if isinstance(predicted, dict) and isinstance(actual, dict):
             excused = {k for k in {*predicted, *actual} if self.ignores(field_name((*path, k)))}
             return {
-                key: self.forgiven(part, actual[key], (*path, key)) if key in actual else part
+                key: self.excuse(part, actual[key], (*path, key)) if key in actual else part
                 for key, part in predicted.items()
                 if key not in excused
             } | {key: part for key, part in actual.items() if key in excused}
@@ -51,24 +51,26 @@ class Leniency:
             and isinstance(actual, list)
             and len(predicted) == len(actual)
         ):
-            return [self.forgiven(p, a, path) for p, a in zip(predicted, actual, strict=True)]
-        return actual if close(predicted, actual, self.tolerance(field_name(path))) else predicted
+            return [self.excuse(p, a, path) for p, a in zip(predicted, actual, strict=True)]
+        return (
+            actual if is_close(predicted, actual, self.tolerance(field_name(path))) else predicted
+        )
 
-    def stripped(self, value: Json, path: tuple[str, ...] = ()) -> Json:
+    def without_ignored(self, value: Json, path: tuple[str, ...] = ()) -> Json:
         """An observation without its ignored fields."""
         if self.ignored and isinstance(value, dict):
             return {
-                key: self.stripped(part, (*path, key))
+                key: self.without_ignored(part, (*path, key))
                 for key, part in value.items()
                 if not self.ignores(field_name((*path, key)))
             }
         if self.ignored and isinstance(value, list):
-            return [self.stripped(part, path) for part in value]
+            return [self.without_ignored(part, path) for part in value]
         return value
 
 
-def close(one: Json, other: Json, tolerance: float = 0.0) -> bool:
-    """Whether two numbers agree. Floats are always excused the error of their own arithmetic."""
+def is_close(one: Json, other: Json, tolerance: float = 0.0) -> bool:
+    """Whether two numbers differ by at most `tolerance`, allowing for floating-point error."""
     kinds = {type(one), type(other)}
     if not kinds <= {int, float}:
         return False

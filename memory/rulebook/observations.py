@@ -44,7 +44,7 @@ def differences(old: Json, new: Json, path: Path = ()) -> Iterator[Difference]:
 
 
 def match(predicted: Json, predicted_outcome: Json, actual: Json, outcome: str) -> Match:
-    """A prediction that says nothing of the observation claims nothing of the outcome either."""
+    """Grade a prediction. If its whole observation is unknown, its outcome is not judged."""
     if predicted == UNKNOWN != actual:
         return "unknown"
     gaps = [_is_gap(difference) for difference in differences(predicted, actual)]
@@ -54,7 +54,7 @@ def match(predicted: Json, predicted_outcome: Json, actual: Json, outcome: str) 
 
 
 def _is_gap(difference: Difference) -> bool:
-    """Whether a prediction is only unknown here: wholly, or in some words of a text that fits."""
+    """Whether the difference is only that a value, or part of a text, was predicted as unknown."""
     _, said, actual = difference
     if not (isinstance(said, str) and UNKNOWN in said):
         return False
@@ -88,7 +88,7 @@ def describe_change(before: Json, after: Json) -> str:
 
 
 def patch(before: Json, after: Json) -> list[Json]:
-    """`after`, as `[path, value]` pairs to set in `before`."""
+    """Return the `[path, value]` pairs that turn `before` into `after`."""
     return [[list(d.path), d.new] for d in differences(before, after)]
 
 
@@ -119,7 +119,7 @@ def _changed(difference: Difference) -> str:
 
 
 def _by_members(difference: Difference, came: str, went: str) -> str | None:
-    """What came into a list or an object and what went, if it is too long to quote whole."""
+    """Describe a change to a long list or object by the members added and removed."""
     _, old, new = difference
     if type(old) is not type(new) or not isinstance(old, list | dict):
         return None

@@ -19,12 +19,14 @@ _LIMITS = Limits(seconds=300, memory_bytes=3 << 30)
 
 @dataclass(frozen=True, slots=True)
 class Choice:
+    """The policy's answer: an action, the plan that it starts, and a prediction of the result."""
+
     action: Json
     mode: str
     reason: str
     plan: tuple[Json, ...]
     observation: Json
-    """As predicted, like the outcome."""
+    """The predicted observation. `outcome` is the predicted outcome."""
     outcome: Json
     rules: tuple[str, ...]
     member: int = 1
@@ -50,7 +52,7 @@ class _BeginArguments(NamedTuple):
 
 
 class PolicyClient:
-    """Its state depends only on the calls made to it, so the same calls give the same choices."""
+    """A proxy for the sandboxed policy. The same calls always give the same choices."""
 
     def __init__(
         self,
@@ -92,19 +94,19 @@ class PolicyClient:
         self._episode["steps"].append([action, observation, outcome])
 
     def disable(self, executable: Json) -> None:
-        """After a fault: start afresh, and go without this executable until the episode ends."""
+        """Restart the sandbox after a fault, and skip this executable until the episode ends."""
         self._stack.close()
         self._process, self._disabled = None, executable
 
     def withdraw(self, action: Json) -> bool:
-        """Go without actions of this name until the episode ends. Return whether any are left."""
+        """Stop offering actions of this name in this episode. Return whether any are left."""
         name = action_name(action)
         left = [other for other in self._begin_arguments.actions if action_name(other) != name]
         self._begin_arguments, self._steps_sent = self._begin_arguments._replace(actions=left), None
         return bool(left)
 
     def instead(self, choice: Choice, action: Json) -> Choice:
-        """The choice just made, with another action and the prediction for that."""
+        """Return the choice with another action, and with the prediction for that action."""
         if action == choice.action:
             return choice
         choice = replace(choice, action=action, observation=UNKNOWN, outcome="playing", rules=())
@@ -127,7 +129,7 @@ class PolicyClient:
         return self._choice(process.call("decide", *arguments))
 
     def overrule(self, choice: Choice, held: MeetingHeld) -> Choice:
-        """The choice just made, or in its place the first of the batch that the leader chose."""
+        """Return the first action of the batch that a meeting chose, or `choice` if none."""
         if held.chosen is None:
             return choice
         motions = [*choice.agenda["motions"], *(motion.model_dump() for motion in held.motions)]
@@ -170,7 +172,7 @@ class PolicyClient:
         raise SandboxError("error", "the policy chose no valid action")
 
     def _up_to_date(self) -> Process:
-        """Send the process the steps that it lacks. Episodes with no decision cost one message."""
+        """Start the process if need be, send it the steps that it lacks, and return it."""
         if self._process is None:
             started = self._sandbox.start(self._modules, self._entry, _LIMITS)
             self._process = self._stack.enter_context(started)

@@ -13,7 +13,7 @@ from minutebook.memory.rulebook.proposer import EXECUTABLE, RULE
 
 RIVAL = "rival"
 LARGEST = 16
-_MOST_BIAS = 0.4
+_MAX_BIAS = 0.4
 """By what share of its price a rival may favour or shun a part of a rule."""
 
 
@@ -30,13 +30,13 @@ def rule_kind(member: int) -> str:
 
 
 def author(changed: Collection[str]) -> int:
-    """The rival whose executable alone is among some changed keys. Failing that, the first."""
+    """Return the member whose executable changed, if just one did, and otherwise 1."""
     members = [n for n in range(1, LARGEST + 1) if executable_key(n) in changed]
     return members[0] if len(members) == 1 else 1
 
 
 def stored(member: int, rule: Item) -> Item:
-    """A member's rule as memory holds it."""
+    """Convert a member's rule to the item that memory holds. `plain` is the inverse."""
     return rule if member == 1 else replace(rule, kind=RIVAL, name=f"{member}/{rule.name}")
 
 
@@ -52,9 +52,11 @@ def owner(rule: Item) -> int:
 
 
 def bias(member: int, part: object) -> float:
-    """A fixed factor on what a part of a rule costs a member. Where several rules fit the
-    evidence, members then choose different ones."""
+    """Return a fixed pseudo-random factor on what a part of a rule costs a member.
+
+    Where several rules fit the evidence, members then choose different ones.
+    """
     if member == 1:
         return 1.0
     draw = zlib.crc32(repr((part, member * 7919)).encode()) % 1009 / 1008
-    return 1 + _MOST_BIAS * (2 * draw - 1)
+    return 1 + _MAX_BIAS * (2 * draw - 1)

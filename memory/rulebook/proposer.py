@@ -70,6 +70,8 @@ class Impasse:
 
 @dataclass(frozen=True, slots=True)
 class Brief:
+    """Everything that a proposer is given for one lesson."""
+
     rulebook: Rulebook
     """The one in force."""
     evidence: Evidence
@@ -80,11 +82,11 @@ class Brief:
     diagnosis: str = ""
     """When compiling: the reasoning of the reflection that asked for it."""
     member: int = 1
-    """Whose rulebook this is, in a population. Each member leans towards other explanations."""
+    """Which member of the population this rulebook belongs to."""
     others: tuple[Item, ...] = ()
     """For a rival: the first member's rules, which it is to differ from."""
     inherited: frozenset[str] = frozenset()
-    """The names of the rules in force that date from before this epoch, and so from no evidence."""
+    """The names of rules from before this epoch, which the current evidence did not produce."""
     partial: bool = False
     """Whether `evidence` is only a selection from a long history."""
     impasse: Impasse | None = None
@@ -99,6 +101,8 @@ class Brief:
 
 @dataclass(frozen=True, slots=True)
 class Reflection:
+    """A proposer's answer to a brief."""
+
     choice: Literal["keep", "revise", "repair"]
     """Change nothing; change the rules; or leave the rules and correct only their code."""
     reasoning: str

@@ -30,7 +30,7 @@ def matches(rulebook, rows, leniency=None):
     module, found = executable.load(rulebook.executable), []
     for row in rows:
         _, said = executable.predict(module, module.init(row["before"]), row["action"])
-        predicted = (leniency or Leniency()).forgiven(said["observation"], row["after"])
+        predicted = (leniency or Leniency()).excuse(said["observation"], row["after"])
         actual = row["after"], row.get("outcome", "playing")
         found.append(observations.match(predicted, said["outcome"], *actual))
     return found

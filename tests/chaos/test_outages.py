@@ -54,7 +54,7 @@ def test_a_detached_run_waits_for_a_broker_that_is_away(cluster, restarted, name
     monkeypatch.setattr(sys, "path", list(sys.path))
     run = detached_run.detach(restarted(), name, RunRequest(CORRIDOR))
     with cluster.services["broker"].killed():
-        for _ in range(detached_run.MOST_FALSE_STARTS + 1):
+        for _ in range(detached_run.MAX_FALSE_STARTS + 1):
             with pytest.raises(BrokerError):
                 detached_run.drive(restarted(), run.id)
     assert detached.runs(cluster.session, name).runs[0].state in ("waiting", "running")

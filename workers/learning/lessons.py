@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from minutebook.events.encoding import Json
-from minutebook.memory.rulebook.checking.contest import Policy
+from minutebook.memory.rulebook.checking.contest import GatePolicy
 from minutebook.workers.metering import ModelConfig
 
 REFLECT, VERIFY = "reflect", "verify"
@@ -19,7 +19,7 @@ class LearningConfig(BaseModel, frozen=True):
     """How often a proposer may try. Each round is told why the earlier ones failed."""
     embedder: str = "none"
     embedder_timeout: float = 60.0
-    gate: Policy = "exact"
+    gate: GatePolicy = "exact"
     """The policy of the replay gate."""
     candidates: int = 1
     """How many executables to compile. The smallest that passes is adopted."""

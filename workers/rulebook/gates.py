@@ -13,7 +13,7 @@ from minutebook.memory.rulebook.checking.contest import Contest
 from minutebook.memory.rulebook.checking.trial import run_trial
 from minutebook.memory.rulebook.llm import ModelJudge
 from minutebook.memory.rulebook.proposer import ProposerError
-from minutebook.memory.rulebook.source.planners import claims
+from minutebook.memory.rulebook.source.planners import without_planner
 from minutebook.memory.rulebook.tools import scoring
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections.memory import Memory
@@ -129,7 +129,7 @@ def _changes_only_the_planner(old: Edition, rules: tuple[Item, ...], source: str
     if not (old.executable and old.source) or old.source == source or old.rulebook.rules != rules:
         return False
     is_judged = set(old.executable.derived_from) == {rule.position for rule in old.rules}
-    return is_judged and claims(old.source) == claims(source)
+    return is_judged and without_planner(old.source) == without_planner(source)
 
 
 def _stats(edition: Edition, support: Mapping[str, int]) -> dict[str, Figures]:

@@ -78,10 +78,10 @@ def unread(memory: Memory, predictor: Predictor, limit: int) -> Unread:
             edition, event = edition_at(maker.event.version), _observed(maker, call, source)
             if edition.executable:
                 said, rules = predictor.predict(edition.executable.item.text, earlier, call)
-                forgiven = leniency.forgiven(said, call.result)
+                excused = leniency.excuse(said, call.result)
                 prediction = {
                     "adopted": memory.admission(edition.executable.position),
-                    "match": observations.match(forgiven, "", call.result, ""),
+                    "match": observations.match(excused, "", call.result, ""),
                     "tested": tuple(edition.keys[name] for name in rules if name in edition.keys),
                     "predicted": None if said == call.result else said,
                     "rules": tuple(rules),

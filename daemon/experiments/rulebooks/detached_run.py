@@ -24,7 +24,7 @@ from minutebook.events.redaction import redact
 from minutebook.events.storage import tables
 from minutebook.events.storage.locks import Lock
 
-MOST_FALSE_STARTS = 5
+MAX_FALSE_STARTS = 5
 """How many starts in a row may end before any action. After that, the run has failed."""
 
 _CHECK_SECONDS = 0.5
@@ -37,7 +37,7 @@ class _StoppedError(Exception):
 
 
 def detach(session: Session, agent: str, request: RunRequest) -> detached.RunView:
-    """Start a run in a process of its own. Whatever is wrong with the request shows here."""
+    """Validate a request with a run of no episodes, then start it in its own process."""
     if not request.frozen:
         model = request.learning.model_name(session.facilities.settings)
         request = replace(request, learning=replace(request.learning, model=model))
@@ -83,13 +83,13 @@ class _Driver:
             self._update(state="finished")
 
     def _play(self, row: sa.Row[Any]) -> None:
-        if row.false_starts > MOST_FALSE_STARTS:
-            raise MinutebookError(f"It died {MOST_FALSE_STARTS} times before acting. See its log.")
+        if row.false_starts > MAX_FALSE_STARTS:
+            raise MinutebookError(f"It died {MAX_FALSE_STARTS} times before acting. See its log.")
         agent, plan = agents.by_id(self._connection, row.agent), detached.plan_of(row)
         with suppress(OSError):  # Another host may have the module installed, and no such folder.
             os.chdir(plan.folder)
         sys.path[:0] = plan.imports
-        self._await_turn(agent)
+        self._wait_for_lock(agent)
         request = self._remaining(Log(self._connection, agent), row, plan.request)
         session = replace(self._session, actor=detached.actor_of(row))
         report = running.run(
@@ -100,7 +100,7 @@ class _Driver:
         if report.stopped:
             raise _StoppedError
 
-    def _await_turn(self, agent: agents.Agent) -> None:
+    def _wait_for_lock(self, agent: agents.Agent) -> None:
         """Wait for the agent's lock, since someone may have started another run meanwhile."""
         while self._update(state="active"):
             try:
@@ -134,7 +134,7 @@ class _Driver:
         return str(name)
 
     def _check(self) -> None:
-        """After each action: note that the start was not false, and see if the run is stopped."""
+        """Called after each action. Reset the count of false starts, and raise if stopped."""
         if stopping.requested():
             raise _StoppedError
         if time.monotonic() > self._checked + _CHECK_SECONDS:

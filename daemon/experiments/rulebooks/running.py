@@ -90,10 +90,10 @@ def run(
             model = config.model.name if config.model else NO_MODEL
             approver = Approver(request.shadow, request.allow, ask)
             stuck = StuckWarning(name, frozen=request.frozen, has_model=bool(config.model))
-            player = _Player(
+            runner = _EpisodeRunner(
                 session, agent, request, environment, requester, model, on_action, stuck, approver
             )
-            episodes = list(player.play())
+            episodes = list(runner.play())
             if requester:
                 requester.finish()
         score = environment.score()
@@ -109,7 +109,7 @@ def run(
 
 
 def _check(session: Session, request: RunRequest) -> None:
-    """All that can be wrong with a request, or out of reach, shows before an agent is created."""
+    """Raise for a bad request or an unreachable service, before any agent is created."""
     request.learning.config(session.facilities.settings, since=1)
     if request.subject is not None:
         subjects.check(request.subject)
@@ -119,7 +119,9 @@ def _check(session: Session, request: RunRequest) -> None:
 
 
 @dataclass(frozen=True)
-class _Player:
+class _EpisodeRunner:
+    """Plays a request's episodes, and restarts the policy every `WINDOW` decisions."""
+
     session: Session
     agent: Agent
     request: RunRequest

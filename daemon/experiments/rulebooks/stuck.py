@@ -22,7 +22,7 @@ class StuckWarning:
             self._remedy = "Give it more actions, or a --model, which can write a plan."
         self._searches = f"`minutebook log {agent} --type agent.stuck --json` shows why."
         self._no_plan = self._logged = False
-        self._fruitless = 0
+        self._without_progress = 0
         self._last = EpisodeReport(seed=0)
 
     def on_no_plan(self) -> None:
@@ -33,16 +33,18 @@ class StuckWarning:
         before = self._last if episode.decisions > 1 else EpisodeReport(episode.seed)
         self._last = episode
         self._no_plan &= not episode.won
-        fruitful = episode.won or episode.reward != before.reward
-        self._fruitless = 0 if fruitful else self._fruitless + episode.actions - before.actions
+        progressed = episode.won or episode.reward != before.reward
+        self._without_progress = (
+            0 if progressed else self._without_progress + episode.actions - before.actions
+        )
         self._log()
 
     def message(self) -> str | None:
         """Return the warning, or None if the agent is not stuck."""
         if self._no_plan:
             return f"The agent is stuck: it finds no plan. {self._remedy} {self._searches}"
-        if self._fruitless >= LONG_STRETCH:
-            stretch = f"{self._fruitless:,} actions have brought no win and no reward"
+        if self._without_progress >= LONG_STRETCH:
+            stretch = f"{self._without_progress:,} actions have brought no win and no reward"
             return f"The agent is stuck: {stretch}. {self._remedy}"
         return None
 

@@ -33,7 +33,7 @@ class Progress:
     right: int
     size: int
     resumed: bool
-    """Whether this one had been solved before."""
+    """Whether an earlier run had already solved this problem."""
 
 
 def solve(

@@ -160,7 +160,7 @@ class Stream:
         return found
 
     def _failures(self, topic: str) -> list[Episode]:
-        """Find wrong answers on a topic. One that has a subject may not be quoted to others."""
+        """Find wrong answers on a topic, leaving out any that belong to a subject."""
         with self._session.store.reading(self._agent) as memory:
             past = {episode.position: episode for episode in banks.evidence(memory.log)}
             general = [past[position] for position in memory.log.unerased(past, general=True)]

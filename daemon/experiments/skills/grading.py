@@ -13,7 +13,7 @@ from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 
 
-def earlier(memory: Memory, key: str) -> tuple[Decision[TaskResult], bool] | None:
+def find_grade(memory: Memory, key: str) -> tuple[Decision[TaskResult], bool] | None:
     """Return the decision under a key and whether it was right, if it has been graded."""
     if (position := keys.find(memory, key)) is None:
         return None
@@ -24,7 +24,7 @@ def earlier(memory: Memory, key: str) -> tuple[Decision[TaskResult], bool] | Non
     return Decision(record.id, attempt, record.version), not record.feedback.bad
 
 
-def give(
+def record_grade(
     tx: Transaction,
     decision: Decision[TaskResult],
     task: BenchmarkTask,

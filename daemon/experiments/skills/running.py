@@ -86,7 +86,7 @@ def run(
     done = []
     with Checker(session.facilities.sandbox) as checker:
         for number, task in enumerate(tasks, 1):
-            if outcome := runner.do(task, checker):
+            if outcome := runner.run_task(task, checker):
                 done.append(outcome)
                 on_task(outcome)
             if number % _MAINTAIN_EVERY == 0 and not (outcome and outcome.resumed):
@@ -112,14 +112,14 @@ class _Runner:
         except MissingExtraError as error:
             self._monitor.warn(f"Answers are compared as text. {error}")
 
-    def do(self, task: BenchmarkTask, checker: Checker) -> TaskReport | None:
+    def run_task(self, task: BenchmarkTask, checker: Checker) -> TaskReport | None:
         """Do a task, or find it done. Return None if the model will not take it."""
         request = self._request
         # A frozen run measures one version, so another version's answers will not do.
         settings = [request.arm, request.label, self._model.name, request.frozen and self._base]
         key = f"task-{task.identity}-{sha256(encode(settings)).hexdigest()[:12]}"
         with self._session.reading(self._name) as memory:
-            graded = grading.earlier(memory, key)
+            graded = grading.find_grade(memory, key)
         if graded:
             decision, correct = graded
         elif attempted := self._attempt(task, key):
@@ -193,7 +193,9 @@ class _Runner:
         wanted = self._writes and not correct
         publisher = self._session.facilities.ensure_workers(self._monitor.agent) if wanted else None
         with self._session.writing(self._name) as tx:
-            outcome = grading.give(tx, decision, task, correct, counts=self._learns, teaches=wanted)
+            outcome = grading.record_grade(
+                tx, decision, task, correct, counts=self._learns, teaches=wanted
+            )
             if outcome and publisher and not tx.restraints().stop(()):
                 lesson = SkillLearner().lesson(self._monitor.config())
                 engine.request(tx, publisher, lesson, outcome)

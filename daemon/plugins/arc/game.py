@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from minutebook.daemon.environments.base import Environment, Score, Step
+from minutebook.daemon.environments.base import Environment, Scorecard, Step
 from minutebook.daemon.plugins.arc import conversion
 from minutebook.daemon.plugins.arc.toolkit import Toolkit
 from minutebook.events.encoding import Json
@@ -18,7 +18,7 @@ class ArcEnvironment(Environment):
         self._frames: list[Any] = []
         self._untouched = True
         """No action has been taken in this level. A reset would now restart the whole game."""
-        self._score: Score | None = None
+        self._score: Scorecard | None = None
 
     @property
     def actions(self) -> tuple[Json, ...]:
@@ -63,7 +63,7 @@ class ArcEnvironment(Environment):
         seen = conversion.observation(frame.tolist(), finished)
         return Step(seen, float(won), outcome, over=outcome != "playing")
 
-    def score(self) -> Score:
+    def score(self) -> Scorecard:
         self._score = self._score or self._toolkit.close()
         return self._score
 

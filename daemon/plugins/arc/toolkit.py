@@ -12,11 +12,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from minutebook.daemon.environments.base import Play, Score, reporting_errors
+from minutebook.daemon.environments.base import Play, Scorecard, reporting_errors
 from minutebook.events.errors import MinutebookError
 from minutebook.events.extras import require
 
-_MOST_LISTED = 30
+_MAX_LISTED = 30
 _PAUSES = (1, 2, 4, 8, 16, 32, 0)
 """Seconds to wait each time that the server says to slow down."""
 _TOO_MANY_REQUESTS = 429
@@ -75,21 +75,21 @@ class Toolkit:
         send = (lambda: self._game.step(action, arguments)) if action.value else self._game.reset
         return self._call(f"failed on {name}", send)
 
-    def close(self) -> Score:
+    def close(self) -> Scorecard:
         """Close the scorecard, and return what it says."""
         with self._guarded("failed to close its scorecard"):
             card = self._arcade.close_scorecard()
         if not card:
-            return Score(0, 0.0)
+            return Scorecard(0, 0.0)
         plays = tuple(_play(run) for game in card.environments for run in game.runs)
-        return Score(card.total_levels_completed, card.score, plays)
+        return Scorecard(card.total_levels_completed, card.score, plays)
 
     def _find(self, game: str, folder: Path | None) -> str:
         ids = sorted(info.game_id for info in self._arcade.get_environments())
         if any(game in (known, known.partition("-")[0]) for known in ids):
             return game
         if ids:
-            names = ", ".join(ids[:_MOST_LISTED]) + ", …" * (len(ids) > _MOST_LISTED)
+            names = ", ".join(ids[:_MAX_LISTED]) + ", …" * (len(ids) > _MAX_LISTED)
             place = folder or "the server"
             raise MinutebookError(f"There is no game {game!r} in {place}. Choose from: {names}.")
         if folder:

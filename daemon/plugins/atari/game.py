@@ -62,8 +62,8 @@ class AtariEnvironment(Environment):
         self._machine.setInt("random_seed", seed % 2**31)
         self._machine.loadROM(self._rom)
         self._buttons, self._total = self._machine.getMinimalActionSet(), 0
-        chance = random.Random(f"opening:{seed}")
-        for action in chance.choices(self.actions, k=chance.randint(1, LONGEST_OPENING)):
+        rng = random.Random(f"opening:{seed}")
+        for action in rng.choices(self.actions, k=rng.randint(1, LONGEST_OPENING)):
             self._act(action)
         self._unreported = self._total
         return self._observation(0)

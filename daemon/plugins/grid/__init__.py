@@ -30,7 +30,7 @@ __all__ = ["NAME", "applies", "theories", "write"]
 
 EXCLUSIVE = False
 DRIFT_COST = 1.5
-SCANT = 60
+FEW_TRANSITIONS = 60
 """With fewer transitions than this, a reading can fit by luck, so several are compared."""
 
 
@@ -39,13 +39,13 @@ def applies(task: InductionTask) -> bool:
 
 
 def theories(task: InductionTask) -> Iterator[Theory]:
-    scant, inherited = len(task.transitions) < SCANT, find_inherited(task)
+    is_few, inherited = len(task.transitions) < FEW_TRANSITIONS, find_inherited(task)
     for view in find_views(task):
         found = list(_inherited(task, view, inherited)) if inherited else []
         frames = [] if _explains(found) else read_frames(task, view)
-        for avatar in find_avatars(frames)[: 4 if scant else 2]:
+        for avatar in find_avatars(frames)[: 4 if is_few else 2]:
             # Only the rules can tell which of two coordinates is the row.
-            if _explains(found) and not scant and (avatar.marks or avatar.layer):
+            if _explains(found) and not is_few and (avatar.marks or avatar.layer):
                 break
             found += _readings(partial(Reading, task, view, avatar, frames))
         yield from found

@@ -13,7 +13,7 @@ from minutebook.events.encoding import Json
 
 _LAGS = 3
 """For how many steps an action may go on moving a body."""
-_LEAST_EXPLAINED = 0.6
+_MIN_EXPLAINED = 0.6
 _ALIKE = 0.3
 """Pushes that differ by less than this share of the largest are taken to be one."""
 _RESTING = 0.05
@@ -30,7 +30,7 @@ def drive(tracks: Tracks) -> Drive | None:
         for body, places in enumerate(tracks.places)
         for axis in (0, 1)
     ]
-    if not fits or (best := max(fits, key=lambda fit: fit[0]))[0] < _LEAST_EXPLAINED:
+    if not fits or (best := max(fits, key=lambda fit: fit[0]))[0] < _MIN_EXPLAINED:
         return None
     _, pushes, body, axis = best
     track = tracks.places[body][:, axis]
@@ -71,7 +71,7 @@ def _response(track: Series, taken: Series) -> tuple[float, Series]:
 
 
 def _stops(track: Series, body: Body, axis: int) -> list[float]:
-    """Where it was seldom seen, it may just not have gone further: the stage is then the limit."""
+    """Return the body's limits: an extreme where it often rests, or else the stage's edge."""
     low, high = float(np.nanmin(track)), float(np.nanmax(track))
     first, last = body.stage[axis]
     return [
@@ -97,7 +97,7 @@ def _levels(pushes: dict[Json, float]) -> dict[float, list[Json]]:
 
 
 def _error(law: Drive, moments: list[tuple[Json, float]]) -> float:
-    """The root mean square of its errors one step ahead, with the worst cut down."""
+    """Return the root mean square of the law's errors one step ahead, with outliers clipped."""
     pushes, state, total, count = dict(map(tuple, law.pushes)), None, 0.0, 0
     for action, seen in moments:
         if isnan(seen) or state is None:

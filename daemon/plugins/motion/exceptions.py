@@ -23,23 +23,23 @@ class Regressions(NamedTuple):
     unexplained: int
 
 
-class _Marked(NamedTuple):
+class _Graded(NamedTuple):
     step: Transition
     situation: str
     match: Match
 
 
 def regressions(laws: Mapping[str, Json], task: InductionTask) -> Regressions:
-    marks = list(_marks(laws, task))
+    grades = list(_grades(laws, task))
     listed, unexplained = {}, 0
-    for step, situation, match in marks:
+    for step, situation, match in grades:
         baseline = task.baseline(step)
         if baseline == "right" != match:
             listed[situation] = step.after
         elif (baseline, match) == ("unknown", "wrong"):
             listed[situation] = UNKNOWN
         unexplained += "right" not in (baseline, match)
-    if listed and _right(marks) < _right(_marks(_laws_in_force(task), task)):
+    if listed and _right(grades) < _right(_grades(_laws_in_force(task), task)):
         return Regressions({}, unexplained)
     return Regressions(listed, unexplained)
 
@@ -48,17 +48,17 @@ def _laws_in_force(task: InductionTask) -> dict[str, Json]:
     return {name: law for name, law in task.data(NAME).items() if "listed" not in law}
 
 
-def _marks(laws: Mapping[str, Json], task: InductionTask) -> Iterator[_Marked]:
+def _grades(laws: Mapping[str, Json], task: InductionTask) -> Iterator[_Graded]:
     world = World(laws)
     for episode in task.episodes:
         state = world.init(episode.start)
         for step in episode.transitions:
             state = world.step(state, step.action)
-            predicted = task.leniency.forgiven(world.render(state), step.after)
+            predicted = task.leniency.excuse(world.render(state), step.after)
             match = observations.match(predicted, "playing", step.after, step.outcome)
-            yield _Marked(step, world.situation(state), match)
+            yield _Graded(step, world.situation(state), match)
             state = world.sync(state, step.after)
 
 
-def _right(marks: Iterable[_Marked]) -> int:
-    return sum(mark.match == "right" for mark in marks)
+def _right(grades: Iterable[_Graded]) -> int:
+    return sum(grade.match == "right" for grade in grades)

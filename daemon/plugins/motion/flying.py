@@ -14,21 +14,21 @@ from minutebook.daemon.plugins.motion.runtime.laws import (
 )
 from minutebook.daemon.plugins.motion.tracks import Series, Tracks
 
-_FEWEST_STEPS = 10
-_MOST_UNEXPLAINED = 0.25
+_MIN_STEPS = 10
+_MAX_UNEXPLAINED = 0.25
 """The share of a body's motion that a chase may leave over."""
-_LINGERING = 3
+_MAX_REWARD_DELAY = 3
 """Steps that may lie between the flier's last showing and the reward."""
 
 
 def flight(tracks: Tracks, drive: Drive) -> Flight | None:
-    """That of the body which most often keeps its speed across. Walls across are added later."""
+    """Find the body that most often keeps its speed across, and the walls that turn it."""
     steady = {}
     for body, places in enumerate(tracks.places):
         moves = np.diff(places[:, 1 - drive.axis])
         steady[body] = int(((abs(np.diff(moves)) <= 1) & (abs(moves[1:]) > 0)).sum())
     del steady[drive.body]
-    if not steady or steady[body := max(steady, key=steady.__getitem__)] < _FEWEST_STEPS:
+    if not steady or steady[body := max(steady, key=steady.__getitem__)] < _MIN_STEPS:
         return None
     places = tracks.places[body]
     across, along = places[:, 1 - drive.axis], places[:, drive.axis]
@@ -52,7 +52,7 @@ def chases(tracks: Tracks, drive: Drive, flown: Flight) -> Iterator[Chase]:
         track = places[:, drive.axis]
         known = ~np.isnan(track[1:] + track[:-1] + goal[1:] + goal[:-1])
         moves, gaps = np.diff(track)[known], (goal[1:] - track[:-1])[known]
-        if body in (drive.body, flown.body) or len(moves) < _FEWEST_STEPS or not moves.any():
+        if body in (drive.body, flown.body) or len(moves) < _MIN_STEPS or not moves.any():
             continue
         offsets = np.median(moves - gaps) + np.arange(-8, 8.5, 0.5)
         speeds = np.quantile(abs(moves[moves != 0]), 0.95) * np.linspace(0.6, 1.1, 21)
@@ -61,7 +61,7 @@ def chases(tracks: Tracks, drive: Drive, flown: Flight) -> Iterator[Chase]:
             for offset in offsets.tolist()
             for speed in speeds.tolist()
         )
-        if error**2 < _MOST_UNEXPLAINED * (moves**2).mean():
+        if error**2 < _MAX_UNEXPLAINED * (moves**2).mean():
             yield Chase(body, offset, round(speed, 2), round(error, 2))
 
 
@@ -77,7 +77,7 @@ def exits(tracks: Tracks, drive: Drive, flown: Flight) -> Iterator[Exit]:
     # A flier that starts afresh at once has vanished too.
     gone = np.isnan(track[1:]) | (abs(moves[1:]) > 4 * abs(moves[:-1]) + SURPRISE)
     for last in np.flatnonzero((abs(moves[:-1]) > 0) & gone).tolist():
-        if rewards := tracks.rewards[last : last + _LINGERING].nonzero()[0].tolist():
+        if rewards := tracks.rewards[last : last + _MAX_REWARD_DELAY].nonzero()[0].tolist():
             edge = track[last] + (rewards[0] - 0.5) * moves[last]
             reward = tracks.rewards[last + rewards[0]]
             left.setdefault(int(np.sign(moves[last])), []).append((float(edge), float(reward)))

@@ -10,7 +10,7 @@ from minutebook.events.encoding import Json
 Box: TypeAlias = tuple[str, int, int, int, int]
 """A label, x, y, width and height."""
 
-_MOST_BOXES = 500
+_MAX_BOXES = 500
 
 
 def draw(views: Sequence[Json]) -> list[Picture | None] | None:
@@ -25,7 +25,7 @@ def draw(views: Sequence[Json]) -> list[Picture | None] | None:
 
 
 def _as_boxes(value: Json) -> list[Box] | None:
-    if isinstance(value, list) and len(value) <= _MOST_BOXES and all(map(_is_box, value)):
+    if isinstance(value, list) and len(value) <= _MAX_BOXES and all(map(_is_box, value)):
         return [tuple(box) for box in value]
     return None
 

@@ -16,11 +16,11 @@ _BEFORE, _AFTER = 3, 6
 """The steps on either side of a contact over which speeds are measured."""
 
 
-def rebounds(tracks: Tracks, drive: Drive, flown: Flight, bodies: Sequence[int]) -> list[Rebound]:
+def rebounds(tracks: Tracks, drive: Drive, flight: Flight, bodies: Sequence[int]) -> list[Rebound]:
     """Bodies of one size are taken to turn the flier alike, until their contacts show otherwise."""
-    touching = (_touching(tracks, drive, flown, body) for body in bodies)
-    guessed = [_with_plane(law, _contacts(tracks, drive, flown, law)) for law in touching]
-    met = {law.body: list(_contacts(tracks, drive, flown, law)) for law in guessed}
+    touching = (_touching(tracks, drive, flight, body) for body in bodies)
+    guessed = [_with_plane(law, _contacts(tracks, drive, flight, law)) for law in touching]
+    met = {law.body: list(_contacts(tracks, drive, flight, law)) for law in guessed}
     laws = []
     for law in guessed:
         alike = [b for b in bodies if tracks.bodies[b].size == tracks.bodies[law.body].size]
@@ -37,10 +37,10 @@ def rebounds(tracks: Tracks, drive: Drive, flown: Flight, bodies: Sequence[int])
     return laws
 
 
-def _touching(tracks: Tracks, drive: Drive, flown: Flight, body: int) -> Rebound:
+def _touching(tracks: Tracks, drive: Drive, flight: Flight, body: int) -> Rebound:
     """The first guess: boxes that touch turn the flier back, as a wall would."""
     along, across = drive.axis, 1 - drive.axis
-    size, flier = tracks.bodies[body].size, tracks.bodies[flown.body].size
+    size, flier = tracks.bodies[body].size, tracks.bodies[flight.body].size
     at = float(np.nanmedian(tracks.places[body][:, across]))
     side = 1 if 2 * at > sum(tracks.bodies[body].stage[across]) else -1
     plane = at - flier[across] if side > 0 else at + size[across]
@@ -59,26 +59,26 @@ def _with_plane(law: Rebound, met: Iterable[Contact]) -> Rebound:
     return law._replace(plane=round(median(planes), 1)) if planes else law
 
 
-def _contacts(tracks: Tracks, drive: Drive, flown: Flight, law: Rebound) -> Iterator[Contact]:
-    x, y = (tracks.places[flown.body][:, axis] for axis in (1 - drive.axis, drive.axis))
+def _contacts(tracks: Tracks, drive: Drive, flight: Flight, law: Rebound) -> Iterator[Contact]:
+    x, y = (tracks.places[flight.body][:, axis] for axis in (1 - drive.axis, drive.axis))
     body = tracks.places[law.body][:, drive.axis]
     speeds, gaps = law.side * np.diff(x, prepend=np.nan), law.side * (law.plane - x)
     for now in np.flatnonzero((gaps >= 0) & (gaps < speeds)).tolist():
         past, future = slice(now, now - _BEFORE - 1, -1), slice(now + 1, now + _AFTER + 1)
         if now <= _BEFORE or now + _AFTER >= len(x) or np.isnan(body[now - 1 : now + 2]).any():
             continue
-        backwards = _course(flown, x[past].tolist(), y[past].tolist())
+        backwards = _course(flight, x[past].tolist(), y[past].tolist())
         if backwards is None or abs(law.side * backwards.speed_across + speeds[now]) > 1:
             continue
         time = float(gaps[now] / speeds[now])
         flier = Flier(float(x[now]), float(y[now]), -backwards[2], -backwards[3], _BEFORE)
-        came = flown.moved(flier, time)
-        went = _course(flown, x[future].tolist(), y[future].tolist())
+        came = flight.moved(flier, time)
+        went = _course(flight, x[future].tolist(), y[future].tolist())
         if went is None or law.side * went.speed_across >= 0:
             if (speeds[future] < 0).sum() > 1:
                 continue  # It came back, but was lost from sight.
             went = None
-        elif _bounced(flown, came, went, time):
+        elif _bounced(flight, came, went, time):
             went = went._replace(speed_along=-went.speed_along)
         last, start, end = body[now - 1 : now + 2].tolist()
         at = between(start, end, start - last, time)
@@ -86,15 +86,15 @@ def _contacts(tracks: Tracks, drive: Drive, flown: Flight, law: Rebound) -> Iter
         yield Contact(time, at, end - start, action, reward, came, went)
 
 
-def _bounced(flown: Flight, came: Flier, went: Flier, time: float) -> bool:
+def _bounced(flight: Flight, came: Flier, went: Flier, time: float) -> bool:
     """Whether a wall turned it between the contact and the next sight of it."""
-    mirrored = flown.moved(came._replace(speed_along=-went.speed_along), 1 - time)
-    direct = flown.moved(came._replace(speed_along=went.speed_along), 1 - time)
+    mirrored = flight.moved(came._replace(speed_along=-went.speed_along), 1 - time)
+    direct = flight.moved(came._replace(speed_along=went.speed_along), 1 - time)
     turned = mirrored.speed_along == went.speed_along != 0
     return turned and abs(mirrored.along - went.along) < abs(direct.along - went.along)
 
 
-def _course(flown: Flight, xs: list[float], ys: list[float]) -> Flier | None:
+def _course(flight: Flight, xs: list[float], ys: list[float]) -> Flier | None:
     """The flier at the first of some places, with the speeds that best lead through the rest."""
     if np.isnan(xs).any():
         return None
@@ -104,7 +104,7 @@ def _course(flown: Flight, xs: list[float], ys: list[float]) -> Flier | None:
     def error(flier: Flier) -> float:
         total = 0.0
         for y in ys[1:]:
-            flier = flown.moved(flier)
+            flier = flight.moved(flier)
             total += abs(flier.along - y)
         return total
 
@@ -112,7 +112,7 @@ def _course(flown: Flight, xs: list[float], ys: list[float]) -> Flier | None:
 
 
 def _boosts(hits: Sequence[tuple[Contact, Flier]]) -> list[list[Json]]:
-    """One gain may be chance. Contacts at the top speed say nothing of what would be added."""
+    """Return the speed that each action adds at a contact, if it has done so more than once."""
     fastest = max((abs(went.speed_across) for _, went in hits), default=0)
     gains: dict[Json, list[float]] = {}
     for met, went in hits:

@@ -15,8 +15,8 @@ from minutebook.memory.rulebook.evidence import Episode
 
 Series = NDArray[np.float64]
 
-_FEWEST_MOVES = 8
-_MOST_BODIES = 8
+_MIN_MOVES = 8
+_MAX_BODIES = 8
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ def _bodies(scenes: list[Json]) -> list[Body]:
     whole: list[tuple[str, int, int]] = []
     for colour, width, height in sorted(moves, key=lambda look: -len(moves[look])):
         part = any(colour == c and width <= w + 1 and height <= h + 1 for c, w, h in whole)
-        if not part and len(moves[colour, width, height]) >= _FEWEST_MOVES:
+        if not part and len(moves[colour, width, height]) >= _MIN_MOVES:
             whole.append((colour, width, height))
-    whole = sorted(whole[:_MOST_BODIES])
+    whole = sorted(whole[:_MAX_BODIES])
     if not whole:
         return []
     boxes = [(*place, *look[1:]) for look in whole for place in moves[look]]

@@ -16,7 +16,7 @@ from minutebook.events.encoding import Json
 
 _ALIKE = 1.0
 """Speeds that differ by no more than this are taken to be one."""
-_FREAK = 0.02
+_OUTLIER_CHANCE = 0.02
 """The least chance of any outcome, so that one misread contact cannot pull the fit far."""
 _BORROWED = 5
 """How many of a body's own contacts those of like bodies are worth, all together."""
@@ -37,7 +37,7 @@ class Contact(NamedTuple):
 
 
 def fit(guess: Rebound, own: Sequence[Contact], borrowed: Sequence[Contact]) -> Rebound:
-    """`borrowed` are the contacts of like bodies. They matter while its own are few."""
+    """Fit a body's zones to its own contacts, and to down-weighted ones of similar bodies."""
     if not any(contact.went for contact in (*own, *borrowed)):
         return guess
     share = _BORROWED / max(len(borrowed), _BORROWED)
@@ -76,7 +76,9 @@ def _likeliest(guess: Rebound, weighted: Sequence[tuple[Contact, float]]) -> tup
         )
         for (contact, weight), zone in zip(weighted, zones, strict=True):
             chances = tried.chances(contact.came, contact.at, contact.speed)
-            total -= weight * log(_FREAK + (1 - sum(chances) if zone is None else chances[zone]))
+            total -= weight * log(
+                _OUTLIER_CHANCE + (1 - sum(chances) if zone is None else chances[zone])
+            )
         return total
 
     numbers, least = descend(cost, starts, list(spreads))

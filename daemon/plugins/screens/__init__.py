@@ -31,7 +31,7 @@ from minutebook.memory.rulebook.inducer.family import InductionTask, RuleItem, T
 __all__ = ["NAME", "applies", "theories", "write"]
 
 EXCLUSIVE = True
-_Marked = tuple[Transition, str]
+_Graded = tuple[Transition, str]
 """A transition, and how the general rules fare on it."""
 
 
@@ -43,12 +43,12 @@ def theories(task: InductionTask) -> Iterator[Theory]:
     found = list(rule_items(Knowledge().extended(_episodes(task))))
     world = World({f"{n}": one.data for n, one in enumerate(found) if one.data})
     cases, unexplained = {}, 0
-    for key, alike in _marked(task, world).items():
+    for key, alike in _graded(task, world).items():
         first = alike[0][0]
-        owed = any(task.baseline(t) == "right" or t.outcome == "won" for t, _ in alike)
+        must_predict = any(task.baseline(t) == "right" or t.outcome == "won" for t, _ in alike)
         if all(match == "right" for _, match in alike):
             continue
-        if owed:
+        if must_predict:
             cases[key] = _recalled(next((t for t, _ in alike if t.outcome == "won"), first))
             continue
         unexplained += len(alike)
@@ -79,18 +79,18 @@ def _episodes(task: InductionTask) -> list[tuple[Json, list[tuple[Json, Json, st
     ]
 
 
-def _marked(task: InductionTask, world: World) -> dict[str, list[_Marked]]:
+def _graded(task: InductionTask, world: World) -> dict[str, list[_Graded]]:
     """By the screen and the action."""
-    marked = defaultdict(list)
+    graded = defaultdict(list)
     for episode in task.episodes:
         state = world.init(episode.start)
         for t in episode.transitions:
             assert state.screen
             after = world.step(state, t.action)
             match = observations.match(world.render(after), after.outcome, t.after, t.outcome)
-            marked[step_key(state.screen, Move.of(t.action))].append((t, str(match)))
+            graded[step_key(state.screen, Move.of(t.action))].append((t, str(match)))
             state = world.sync(after, t.after)
-    return marked
+    return graded
 
 
 def _recalled(transition: Transition) -> Json:

@@ -16,8 +16,8 @@ from minutebook.daemon.plugins.screens.sandboxed.measures import (
 )
 from minutebook.daemon.plugins.screens.sandboxed.scenes import Move
 
-MOST_MEASURES = 3
-LEAST_MERIT = 0.25
+MAX_MEASURES = 3
+MIN_MERIT = 0.25
 SAMPLED = 40
 FRAGILE = 0.95
 """A gap jumps when a thing is cut in two by another that passes over it."""
@@ -46,7 +46,7 @@ def proven_way(level: Level, restart: Move | None) -> Way:
 
 
 def guess(won: Sequence[tuple[Graph, Way]]) -> list[Measure]:
-    """Later levels count for more, since the next is likelier to resemble them."""
+    """Return the measures that best predict the wins. Later levels weigh more."""
     merits: defaultdict[Measure, float] = defaultdict(float)
     total = len(won) * (len(won) + 1) / 2
     for weight, (graph, way) in enumerate(won, 1):
@@ -59,11 +59,11 @@ def guess(won: Sequence[tuple[Graph, Way]]) -> list[Measure]:
                 * weight
                 / total
             )
-    enough = max(LEAST_MERIT, 0.75 * max(merits.values(), default=0))
+    enough = max(MIN_MERIT, 0.75 * max(merits.values(), default=0))
     chosen: dict[object, Measure] = {}
     for measure, merit in sorted(merits.items(), key=lambda pair: -pair[1]):
         pair = frozenset(measure[1:3]) if measure[0] in ("gap", "offset") else measure
-        if merit >= enough and len(chosen) < MOST_MEASURES:
+        if merit >= enough and len(chosen) < MAX_MEASURES:
             chosen.setdefault(pair, measure)
     return list(chosen.values())
 

@@ -16,9 +16,9 @@ from minutebook.memory.rulebook.inducer.english import listed, show, slug
 from minutebook.memory.rulebook.inducer.family import RuleItem
 
 NAME = "screens"
-MOST_REWRITES = 40
-MOST_DOUBT = 0.2
-LIVES = range(1, 1000)
+MAX_REWRITES = 40
+MAX_DOUBT = 0.2
+LIFETIMES = range(1, 1000)
 """How many actions a gauge may last."""
 
 
@@ -61,7 +61,7 @@ def _rewrites(knowledge: Knowledge) -> Iterator[RuleItem]:
         for key, anchor in anchors.items()
         if anchor.is_active and (hits := sum(window.hits for window in anchor.windows)) > 1
     ]
-    for _, action, key, anchor in sorted(tested, key=lambda entry: -entry[0])[:MOST_REWRITES]:
+    for _, action, key, anchor in sorted(tested, key=lambda entry: -entry[0])[:MAX_REWRITES]:
         ranked = sorted(anchor.windows, key=lambda window: -window.hits)
         if windows := [data for window in ranked if (data := _window(window))["despite"]]:
             name = slug("action", action, "colour", anchor.thing.colour)
@@ -73,7 +73,7 @@ def _window(window: Window) -> dict[str, Json]:
     sure = [
         (sorted(map(list, key)), rewrite.usual)
         for key, rewrite in window.rewrites.items()
-        if not isinstance(key, bytes) and rewrite.record.doubt <= MOST_DOUBT
+        if not isinstance(key, bytes) and rewrite.record.doubt <= MAX_DOUBT
     ]
     return {
         "box": list(window.box),
@@ -112,7 +112,7 @@ def _gauge(level: Level, gauge: Gauge, restart: Move | None) -> RuleItem:
     data = {**gauge._asdict(), "box": list(gauge.box), "level": level.number, "lasts": None}
     paces = (
         data | {"lasts": lasts, "rounding": rounding, "colour": colour}
-        for colour, lasts, rounding in itertools.product(colours[:1], LIVES, ROUNDINGS)
+        for colour, lasts, rounding in itertools.product(colours[:1], LIFETIMES, ROUNDINGS)
     )
     latest = sorted(readings, reverse=True)
     data = next((p for p in paces if all(spent(p, age) == gone for age, gone in latest)), data)

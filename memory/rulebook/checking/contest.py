@@ -1,4 +1,4 @@
-"""A contest: a candidate and the executable in force are held to the same evidence, and compared.
+"""Compares a candidate executable with the one in force (the incumbent) on the same evidence.
 
 The evidence comes in batches, of which only counts and a bounded number of faults are kept.
 """
@@ -15,24 +15,24 @@ from minutebook.memory.rulebook.evidence import BATCH, Evidence, Transition
 from minutebook.memory.rulebook.proposer import Miss
 from minutebook.memory.sandbox import Sandbox
 
-Policy: TypeAlias = Literal["exact", "regression"]
+GatePolicy: TypeAlias = Literal["exact", "regression"]
 
-_MERIT = {"wrong": 0, "unknown": 1, "right": 2}
+_RANK = {"wrong": 0, "unknown": 1, "right": 2}
 _EXAMPLES = 3
 
 
 class Faults:
-    """Misses that count against a candidate. Evidence that contradicts itself excuses one."""
+    """Misses that count against a candidate. Those where the evidence conflicts are left out."""
 
     def __init__(self, situations: contradictions.Situations) -> None:
         self._situations = situations
         self._kept: list[tuple[bytes, Miss]] = []
-        self._surplus = 0
+        self._overflow = 0
         """How many there was no room for."""
 
     @property
     def count(self) -> int:
-        return len(self._kept) + self._surplus
+        return len(self._kept) + self._overflow
 
     @property
     def examples(self) -> list[Miss]:
@@ -41,25 +41,25 @@ class Faults:
     def add(self, batch: Evidence, misses: list[Miss]) -> None:
         if not misses:
             return
-        situated = list(self._situations(batch))
-        where = {transition.position: situation for situation, transition in situated}
-        new = _unexcused([(where[miss.transition.position], miss) for miss in misses], situated)
+        keyed = list(self._situations(batch))
+        where = {transition.position: situation for situation, transition in keyed}
+        new = _unexcused([(where[miss.transition.position], miss) for miss in misses], keyed)
         room = BATCH - len(self._kept)
         self._kept += new[:room]
-        self._surplus += len(new[room:])
+        self._overflow += len(new[room:])
 
-    def reconsider(self, batches: Iterable[Evidence]) -> None:
-        """Excuse those that a transition in another batch contradicts."""
+    def excuse_contradicted(self, batches: Iterable[Evidence]) -> None:
+        """Drop the misses that a transition in another batch contradicts."""
         # With a surplus the candidate is refused anyway.
-        if self._kept and not self._surplus:
-            situated = (pair for batch in batches for pair in self._situations(batch))
-            self._kept = _unexcused(self._kept, situated)
+        if self._kept and not self._overflow:
+            keyed = (pair for batch in batches for pair in self._situations(batch))
+            self._kept = _unexcused(self._kept, keyed)
 
 
 def _unexcused(
-    faults: list[tuple[bytes, Miss]], situated: Iterable[tuple[bytes, Transition]]
+    faults: list[tuple[bytes, Miss]], keyed: Iterable[tuple[bytes, Transition]]
 ) -> list[tuple[bytes, Miss]]:
-    excused = contradictions.among({situation for situation, _ in faults}, situated)
+    excused = contradictions.contradicted({situation for situation, _ in faults}, keyed)
     return [fault for fault in faults if fault[0] not in excused]
 
 
@@ -67,7 +67,7 @@ def _unexcused(
 class Contest:
     seen: int
     """The last position that the proposer could see."""
-    policy: Policy = "regression"
+    policy: GatePolicy = "regression"
     matches: Counter[Match] = field(default_factory=Counter)
     support: Counter[str] = field(default_factory=Counter)
     """For each of the candidate's rules, how many right predictions rested on it."""
@@ -75,9 +75,12 @@ class Contest:
     net_gain: int = 0
     """How many more transitions it predicts than the executable in force does."""
     values_gained: int = 0
-    """Counted only until something is fixed. Where one field is always unknown, nothing ever is."""
+    """How many more single values it predicts. Used only while `fixes` is 0.
+
+    It shows progress in a world where one field is always unknown, so no miss is ever fixed.
+    """
     broken: Faults = field(default_factory=lambda: Faults(contradictions.by_observation))
-    """Where one action had several results, the incumbent was right by luck, and none is broken."""
+    """Transitions on which it does worse. One whose action has had several results is exempt."""
     broken_late: Faults = field(default_factory=lambda: Faults(contradictions.by_observation))
     """Those of `broken` that the proposer could not see."""
     unexplained: Faults = field(default_factory=lambda: Faults(contradictions.by_history))
@@ -93,7 +96,7 @@ class Contest:
         candidate: str,
         history: Callable[[], Iterable[Evidence]],
     ) -> Self:
-        """`history` gives the batches. It is read again if there are faults to excuse."""
+        """Run both executables on the batches from `history`, which may be called again."""
         batches = 0
         for batch in history():
             batches += 1
@@ -104,16 +107,16 @@ class Contest:
                 return self
         if batches > 1:
             for faults in (self.broken, self.broken_late, self.unexplained):
-                faults.reconsider(history())
+                faults.excuse_contradicted(history())
         return self
 
     def add(self, batch: Evidence, incumbent: Trial, candidate: Trial) -> Self:
         was = incumbent.matches
         self.matches.update(candidate.matches.values())
         self.support.update(candidate.support)
-        self.fixes += sum(_MERIT[now] > _MERIT[was[p]] for p, now in candidate.matches.items())
+        self.fixes += sum(_RANK[now] > _RANK[was[p]] for p, now in candidate.matches.items())
         if not self.fixes:
-            self.values_gained += incumbent.gaps() - candidate.gaps()
+            self.values_gained += incumbent.missed_values() - candidate.missed_values()
         self.net_gain += len(incumbent.misses) - len(candidate.misses)
         worse = self._worse(incumbent, candidate)
         self.broken.add(batch, worse)
@@ -127,10 +130,13 @@ class Contest:
         return self
 
     def _worse(self, incumbent: Trial, candidate: Trial) -> list[Miss]:
-        """Retreating to "unknown" breaks a transition too, or saying nothing would always pass."""
+        """Return the misses that are worse than the incumbent's result.
+
+        Going from "right" to "unknown" counts, or an executable that predicts nothing would pass.
+        """
 
         def is_worse(position: int) -> bool:
             was, now = incumbent.matches[position], candidate.matches[position]
-            return _MERIT[now] < _MERIT[was] and (position <= self.seen or was == "right")
+            return _RANK[now] < _RANK[was] and (position <= self.seen or was == "right")
 
         return [miss for miss in candidate.misses if is_worse(miss.transition.position)]

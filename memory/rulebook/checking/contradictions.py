@@ -16,12 +16,18 @@ Situations: TypeAlias = Callable[[Evidence], Iterator[tuple[bytes, Transition]]]
 
 
 def by_observation(evidence: Evidence) -> Iterator[tuple[bytes, Transition]]:
-    """Several results here may come of chance, a corrupt record or hidden state."""
+    """Key each transition by its observation and action.
+
+    Different results under one key point to chance, hidden state or a corrupt record.
+    """
     return ((_digest([t.before, t.action]), t) for t in _without_ignored(evidence).transitions())
 
 
 def by_history(evidence: Evidence) -> Iterator[tuple[bytes, Transition]]:
-    """Several results after one whole history are more than any executable can reproduce."""
+    """Key each transition by its whole episode so far.
+
+    No deterministic executable can reproduce different results under one key.
+    """
     for episode in _without_ignored(evidence).episodes:
         history = b""
         for step in episode.transitions:
@@ -37,11 +43,13 @@ def ambiguous(evidence: Evidence) -> list[list[Transition]]:
     return [g for g in groups.values() if len(g) > 1 and len(set(map(_result, g))) > 1]
 
 
-def among(wanted: Collection[bytes], situated: Iterable[tuple[bytes, Transition]]) -> set[bytes]:
-    """Those of the wanted situations that have had different results."""
+def contradicted(
+    wanted: Collection[bytes], keyed: Iterable[tuple[bytes, Transition]]
+) -> set[bytes]:
+    """Return the keys in `wanted` that have had more than one result."""
     first: dict[bytes, bytes] = {}
     found = set()
-    for situation, transition in situated:
+    for situation, transition in keyed:
         if situation in wanted and situation not in found:
             result = _result(transition)
             if first.setdefault(situation, result) != result:
@@ -67,13 +75,13 @@ def verdict(groups: list[list[Transition]]) -> Verdict:
 def _without_ignored(evidence: Evidence) -> Evidence:
     if not evidence.leniency.ignored:
         return evidence
-    strip = evidence.leniency.stripped
+    strip = evidence.leniency.without_ignored
 
-    def stripped(step: Transition) -> Transition:
+    def strip_step(step: Transition) -> Transition:
         return replace(step, before=strip(step.before), after=strip(step.after))
 
     episodes = (
-        replace(e, transitions=tuple(map(stripped, e.transitions))) for e in evidence.episodes
+        replace(e, transitions=tuple(map(strip_step, e.transitions))) for e in evidence.episodes
     )
     return replace(evidence, episodes=tuple(episodes))
 

@@ -17,11 +17,12 @@ GATE = "replay"
 
 
 def size(executable: str) -> int:
-    """Compressed bytes: about how much the code says, however it is laid out."""
+    """Return the code's compressed size in bytes, which hardly depends on its layout."""
     return len(zlib.compress(executable.encode(errors="backslashreplace"), 9))
 
 
 def judge(contest: Contest, *, candidate_size: int, incumbent_size: int) -> Verdict:
+    """Judge a learner's candidate. It must break nothing, and either improve or be smaller."""
     verdict = judge_edit(contest, candidate_size)
     gains = contest.fixes or contest.values_gained > 0 or candidate_size < incumbent_size
     if verdict.passed and not gains:
@@ -30,7 +31,7 @@ def judge(contest: Contest, *, candidate_size: int, incumbent_size: int) -> Verd
 
 
 def judge_edit(contest: Contest, candidate_size: int) -> Verdict:
-    """A person may have reasons that the evidence does not show, so an edit need fix nothing."""
+    """Judge a person's edit. It must break nothing, but need not improve anything."""
     changes = {"fixes": contest.fixes, "breaks": contest.broken.count, "size": candidate_size}
     figures = _figures(contest) | changes
     if contest.failure:
@@ -53,7 +54,7 @@ def judge_edit(contest: Contest, candidate_size: int) -> Verdict:
 
 
 def judge_late(contest: Contest) -> Verdict | None:
-    """The verdict against a candidate that evidence has overtaken since it passed, if it has."""
+    """Recheck a passed candidate against newer evidence. Return a refusal, or None."""
     if contest.failure:
         return _crashed(contest, _figures(contest))
     if (broken := contest.broken_late).count:
@@ -77,14 +78,14 @@ def _crashed(contest: Contest, figures: Figures) -> Verdict:
     return Verdict(GATE, False, f"The code failed: {contest.failure}", figures, contest.shown)
 
 
-def _refused(charge: str, faults: Faults, figures: Figures) -> Verdict:
-    cases = " ".join(map(case, faults.examples))
-    reason = f"{charge} {faults.count} of {figures['transitions']} transitions. {cases}"
+def _refused(opening: str, faults: Faults, figures: Figures) -> Verdict:
+    cases = " ".join(map(describe_case, faults.examples))
+    reason = f"{opening} {faults.count} of {figures['transitions']} transitions. {cases}"
     quoted = tuple(miss.transition.position for miss in faults.examples)
     return Verdict(GATE, False, reason, figures, quoted)
 
 
-def case(miss: Miss) -> str:
+def describe_case(miss: Miss) -> str:
     step = miss.transition
     difference = describe_miss(miss.observation, miss.outcome, step.after, step.outcome)
     return f"At position {step.position}, after action {brief(step.action)}, {difference}."

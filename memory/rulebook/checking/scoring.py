@@ -53,11 +53,11 @@ def score(
     matches, faults, names = Counter[str](), Counter[tuple[str, str]](), set[str]()
     total, ignored, failure = 0, tuple[str, ...](), None
     for batch in batches:
-        held = trial.run_trial(sandbox, source, batch)
-        total += len(held.matches)
-        ignored, failure = batch.leniency.ignored, failure or held.failure
+        result = trial.run_trial(sandbox, source, batch)
+        total += len(result.matches)
+        ignored, failure = batch.leniency.ignored, failure or result.failure
         names.update(_field_names(batch))
-        for miss in held.misses:
+        for miss in result.misses:
             if found := _faults(miss, outcomes=outcomes):
                 matches["wrong" if "wrong" in found.values() else "unknown"] += 1
                 faults.update(found.items())
@@ -76,12 +76,12 @@ def score(
 
 def _field_names(evidence: Evidence) -> Iterator[str]:
     for transition in evidence.transitions():
-        for path, _ in observations.leaves(evidence.leniency.stripped(transition.after)):
+        for path, _ in observations.leaves(evidence.leniency.without_ignored(transition.after)):
             yield field_name(path)
 
 
 def _by_field(names: set[str], faults: Counter[tuple[str, str]], total: int) -> list[FieldScore]:
-    """A fault in a field is one in every field inside it."""
+    """Score each field. A miss in a field counts against every field inside it."""
     tallies: defaultdict[str, Counter[str]] = defaultdict(Counter, {n: Counter() for n in names})
     for (outer, fault), times in faults.items():
         inside = [name for name in names if not outer or f"{name}.".startswith(f"{outer}.")]
@@ -105,5 +105,5 @@ def _faults(miss: Miss, *, outcomes: bool) -> _Faults:
     ]
     if outcomes and miss.observation != UNKNOWN and miss.outcome != miss.transition.outcome:
         pairs.append((OUTCOME, miss.outcome))
-    unknown = {name: "unknown" for name, said in pairs if said == UNKNOWN}
-    return unknown | {name: "wrong" for name, said in pairs if said != UNKNOWN}
+    unknown = {name: "unknown" for name, predicted in pairs if predicted == UNKNOWN}
+    return unknown | {name: "wrong" for name, predicted in pairs if predicted != UNKNOWN}

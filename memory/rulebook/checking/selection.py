@@ -27,7 +27,9 @@ class Selection:
 
 
 @dataclass(frozen=True, slots=True)
-class _Marked:
+class _Graded:
+    """An episode, with each executable's misses in it."""
+
     episode: Episode
     misses: list[list[Miss]]
 
@@ -39,16 +41,16 @@ class _Marked:
 
 
 class _Latest:
-    """As few of the latest episodes as hold so many transitions."""
+    """A queue of the latest episodes, just long enough to hold `room` transitions."""
 
     def __init__(self, room: int) -> None:
-        self.kept: deque[_Marked] = deque()
+        self.kept: deque[_Graded] = deque()
         self.room = room
 
-    def add(self, marked: _Marked) -> list[_Marked]:
-        """Return those that it displaces."""
-        self.kept.append(marked)
-        self.room -= len(marked.episode.transitions)
+    def add(self, graded: _Graded) -> list[_Graded]:
+        """Add an episode, and return the older ones that it pushes out."""
+        self.kept.append(graded)
+        self.room -= len(graded.episode.transitions)
         displaced = []
         while self.room + len(self.kept[0].episode.transitions) <= 0:
             displaced.append(self.kept.popleft())
@@ -63,20 +65,20 @@ def select(
     share: int = BATCH,
 ) -> Selection:
     """The first executable is the one in force. Each kind of episode gets `share` transitions."""
-    earliest: list[_Marked] = []
+    earliest: list[_Graded] = []
     latest, broken, missed = _Latest(share), _Latest(share), _Latest(share)
-    won: deque[_Marked] = deque(maxlen=WINS)
+    won: deque[_Graded] = deque(maxlen=WINS)
     evidence, episodes, room = Evidence((), ()), 0, share
     for evidence in batches:
         episodes += len(evidence.episodes)
-        for marked in _marked(sandbox, executables, evidence):
-            if marked.episode.won:
-                won.append(marked)
+        for graded in _graded(sandbox, executables, evidence):
+            if graded.episode.won:
+                won.append(graded)
             if room > 0:
-                earliest.append(marked)
-                room -= len(marked.episode.transitions)
+                earliest.append(graded)
+                room -= len(graded.episode.transitions)
                 continue
-            for between in latest.add(marked):
+            for between in latest.add(graded):
                 if any(between.misses):
                     (broken if between.broken else missed).add(between)
     chosen = (*earliest, *broken.kept, *missed.kept, *won, *latest.kept)
@@ -89,13 +91,13 @@ def select(
     )
 
 
-def _marked(
+def _graded(
     sandbox: Sandbox, executables: Sequence[str | None], batch: Evidence
-) -> Iterator[_Marked]:
+) -> Iterator[_Graded]:
     by_position = [
         {miss.transition.position: miss for miss in run_trial(sandbox, executable, batch).misses}
         for executable in executables
     ]
     for episode in batch.episodes:
         positions = [step.position for step in episode.transitions]
-        yield _Marked(episode, [[one[p] for p in positions if p in one] for one in by_position])
+        yield _Graded(episode, [[one[p] for p in positions if p in one] for one in by_position])

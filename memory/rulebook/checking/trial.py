@@ -1,4 +1,4 @@
-"""A trial: an executable predicts every transition of the evidence, and is marked outside."""
+"""Runs an executable on the evidence in the sandbox, and grades its predictions outside it."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -29,9 +29,10 @@ class Trial:
     """The first thing that went wrong with the code itself."""
 
     def mark(self, transition: Transition, prediction: Json) -> Match:
+        """Grade one prediction, and record the result."""
         match prediction:
             case {"observation": observation, "outcome": outcome, "rules": list(rules)}:
-                observation = self.leniency.forgiven(observation, transition.after)
+                observation = self.leniency.excuse(observation, transition.after)
                 result = observations.match(
                     observation, outcome, transition.after, transition.outcome
                 )
@@ -46,7 +47,7 @@ class Trial:
             self.misses.append(Miss(transition, observation, outcome))
         return result
 
-    def gaps(self) -> int:
+    def missed_values(self) -> int:
         """How many values, over all transitions, it did not get right."""
         return sum(
             sum(1 for _ in observations.leaves(difference.new))
@@ -72,19 +73,19 @@ def run_trial(sandbox: Sandbox, executable: str | None, evidence: Evidence) -> T
 
 
 def _play(process: Process, episode: Episode, trial: Trial, *, batch: int) -> None:
-    """Predict in batches until the first miss, which voids the rest; from then on, step by step."""
-    news, observation, done = "start", episode.start, 0
+    """Predict in batches until a miss invalidates the rest of one, and then step by step."""
+    status, observation, done = "start", episode.start, 0
     while steps := episode.transitions[done : done + batch]:
-        predictions = process.call("play", [step.action for step in steps], news, observation)
+        predictions = process.call("play", [step.action for step in steps], status, observation)
         for step, prediction in _paired(steps, predictions):
             done += 1
             right = trial.mark(step, prediction) == "right"
             # What was only excused must not be built on: the errors would add up.
             if not right or any(observations.differences(prediction["observation"], step.after)):
                 raised = not isinstance(prediction, dict) or "error" in prediction
-                news, observation, batch = "start" if raised else "missed", step.after, 1
+                status, observation, batch = "start" if raised else "missed", step.after, 1
                 break
-            news, observation = ("right", step.after) if batch == 1 else ("none", None)
+            status, observation = ("right", step.after) if batch == 1 else ("none", None)
 
 
 def _paired(steps: tuple[Transition, ...], predictions: Json) -> Iterator[tuple[Transition, Json]]:

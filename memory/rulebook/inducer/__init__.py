@@ -119,7 +119,7 @@ def _best_theory(task: InductionTask, families: list[Family]) -> tuple[Family, T
 
 
 def _is_finite(task: InductionTask) -> bool:
-    """A table can list any evidence, and foresees nothing, so it is only for finite worlds."""
+    """Whether the agent played it and every value is an integer, so that a table may suffice."""
     actions = [*task.actions, *(t.action for t in task.transitions)]
     values = (value for t in task.transitions for _, value in leaves(t.after))
     return task.played and all(type(value) is int for value in itertools.chain(actions, values))

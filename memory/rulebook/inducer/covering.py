@@ -41,11 +41,11 @@ class Test(NamedTuple):
     cost: float
     subject: Hashable
     pins: bool = False
-    """It says what its subject is."""
+    """Whether it fixes its subject's value, as `x == 3` does."""
     vague: bool = False
-    """It says what something is not. Generalising does not bring such tests in."""
+    """Whether it is a negation, as `x != 3` is. Merging rules never introduces one."""
     firm: bool = False
-    """Generalising does not join a rule that has this test with one that lacks it."""
+    """Whether a rule with this test may be merged only with another that has it."""
 
 
 class Effect(NamedTuple):
@@ -82,11 +82,11 @@ class Problem:
     default_subject: Hashable = None
     """A subject that every new rule tests, until generalising shows that it need not."""
     precedents: Sequence[tuple[Test, ...]] = ()
-    """Conjunctions to use again where they do as well, so that joint effects stay joint."""
+    """Other rules' conditions. Reusing one lets effects that happen together share a law."""
 
 
 def biased(tests: list[Test], member: int) -> list[Test]:
-    """The tests with one member's own costs, so that a population's members choose other rules."""
+    """Scale each test's cost by a member's bias, so that members choose different rules."""
     return [test._replace(cost=test.cost * bias(member, test.key[0])) for test in tests]
 
 
@@ -179,9 +179,9 @@ def _search(
                 if cost > ceiling or score >= lowest - 1e-9:
                     continue
                 if wrong := (holds & against).bit_count():
-                    promise = score + 0.4 * math.log(wrong)
-                    if holds not in unsound or promise < unsound[holds][0]:
-                        unsound[holds] = promise, cost, chosen, holds
+                    estimate = score + 0.4 * math.log(wrong)
+                    if holds not in unsound or estimate < unsound[holds][0]:
+                        unsound[holds] = estimate, cost, chosen, holds
                 else:
                     best, lowest = Rule(chosen, effect, holds), score
             frontier = [

@@ -1,4 +1,4 @@
-"""A model answers with edits, so a rule that it does not mention cannot be lost or reworded."""
+"""Applies a model's edits to rules. A rule that the model does not mention stays as it is."""
 
 import re
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The most telling transitions of the evidence, as many as fit in a budget of characters."""
+"""Picks the most informative transitions that fit in a budget of characters."""
 
 from collections.abc import Iterable, Sequence
 

@@ -8,7 +8,7 @@ from minutebook.memory.replies import ReplyError, json_answer
 from minutebook.memory.rulebook.llm.prompts import prompts
 from minutebook.memory.rulebook.proposer import Judgement, ProposerError
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
-from minutebook.memory.rulebook.source.planners import claims
+from minutebook.memory.rulebook.source.planners import without_planner
 
 
 class _Answer(BaseModel):
@@ -21,9 +21,9 @@ class ModelJudge:
         self._model, self._prompts = model, prompts(of_tools=of_tools)
 
     def judge(self, rules: tuple[Item, ...], executable: str) -> Judgement:
-        """The planner claims nothing about the world, so the judge is not shown it."""
+        """Ask whether the code does what the rules say. The judge is not shown the planner."""
         request = self._prompts.request(
-            "judge", rules=rules, executable=claims(executable), unknown=UNKNOWN
+            "judge", rules=rules, executable=without_planner(executable), unknown=UNKNOWN
         )
         try:
             answer = json_answer(self._model.complete(request), _Answer)

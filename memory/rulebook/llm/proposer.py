@@ -24,9 +24,9 @@ from minutebook.memory.rulebook.tools.summary import CallSummary
 
 TURNS = 8
 """The most replies in one reflection."""
-_MOST_RUNS = 4
+_MAX_RUNS = 4
 """In one reply."""
-_GO_ON = "Your edits are kept. The JSON answer alone submits them as they are. Replies left: {}."
+_CONTINUE = "Your edits are kept. The JSON answer alone submits them as they are. Replies left: {}."
 
 
 class _Answer(Edits):
@@ -45,10 +45,10 @@ class ModelProposer:
         request = self._request("reflect", draft, brief)
         for turns_left in reversed(range(TURNS)):
             reply = self.model.complete(request)
-            draft, answer, results = self._take(reply, start, draft, turns_left)
+            draft, answer, results = self._apply_reply(reply, start, draft, turns_left)
             if answer and not results:
                 return _reflection(brief, start, draft, answer)
-            request = self._continued(request, reply, [*results, _GO_ON.format(turns_left)])
+            request = self._continued(request, reply, [*results, _CONTINUE.format(turns_left)])
         raise ProposerError(f"it submitted nothing in {TURNS} replies")
 
     def compile(self, rules: tuple[Item, ...], brief: Brief) -> str:
@@ -56,7 +56,7 @@ class ModelProposer:
         reply = self.model.complete(self._request("compile", draft, brief))
         return patched(draft.executable, python_answer(reply, defines="step"))
 
-    def _take(
+    def _apply_reply(
         self, reply: Reply, start: Rulebook, draft: Rulebook, turns_left: int
     ) -> tuple[Rulebook, _Answer | None, list[str]]:
         """Do what a reply says. Return the new draft, any answer, and what the model must see."""
@@ -77,7 +77,7 @@ class ModelProposer:
             results.append(f"Nothing is submitted yet: {error}.{unapplied}")
         if not turns_left:
             return draft, given, []
-        results += [fenced(self.tools.run(code, draft.executable)) for code in runs[:_MOST_RUNS]]
+        results += [fenced(self.tools.run(code, draft.executable)) for code in runs[:_MAX_RUNS]]
         if draft.executable and draft.executable != before:
             report = self.tools.try_draft(draft.executable)
             if results or not report.is_clean:
@@ -107,7 +107,7 @@ class ModelProposer:
             executable=draft.executable,
             unknown=UNKNOWN,
             tools=self.tools
-            and {"turns": TURNS, "runs": _MOST_RUNS, "output": LONGEST_OUTPUT, "limits": LIMITS},
+            and {"turns": TURNS, "runs": _MAX_RUNS, "output": LONGEST_OUTPUT, "limits": LIMITS},
         )
         system, user = request.messages
         # The last result of a tool need not be among the calls shown, which are the sources.
@@ -123,7 +123,7 @@ def _latest_draft(brief: Brief) -> Rulebook:
 
 
 def _edited(start: Rulebook, draft: Rulebook, answer: _Answer) -> Rulebook:
-    """An answer may repeat an earlier one's edits, removals included."""
+    """Apply an answer's edits to the draft, ignoring removals that were already made."""
     gone = {rule.name for rule in start.rules} - {rule.name for rule in draft.rules}
     edits = Edits(rules=answer.rules, remove=[name for name in answer.remove if name not in gone])
     return replace(draft, rules=edited(draft.rules, edits))

@@ -1,4 +1,4 @@
-"""Orders the evidence so that its first few transitions say the most."""
+"""Orders transitions so that the first few are as varied as possible."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
@@ -34,7 +34,7 @@ class ShownStep:
 
     @cached_property
     def effect(self) -> Hashable:
-        """What happened, wherever it happened."""
+        """What the step changed, regardless of where in a grid."""
         cells = frozenset((c.path, repr(c.old), repr(c.new)) for c in self.changes if c.cell)
         fields = frozenset(c.path for c in self.changes if not c.cell)
         return literal(self.transition.action), self.transition.outcome, cells, fields
@@ -86,7 +86,7 @@ def diverse(candidates: Iterable[ShownStep]) -> Iterator[ShownStep]:
     effects: set[Hashable] = set()
     circumstances: set[Hashable] = set()
 
-    def worth(entry: tuple[str, ShownStep]) -> tuple[int, ...]:
+    def priority(entry: tuple[str, ShownStep]) -> tuple[int, ...]:
         action, step = entry
         outcome = step.transition.outcome
         return (
@@ -98,7 +98,7 @@ def diverse(candidates: Iterable[ShownStep]) -> Iterator[ShownStep]:
         )
 
     while left:
-        action, step = max(left, key=worth)
+        action, step = max(left, key=priority)
         yield step
         outcomes[step.transition.outcome] += 1
         actions[action] += 1

@@ -12,8 +12,8 @@ Grid: TypeAlias = list[list[Json]]
 
 ABSENT = "<absent>"
 
-_FEWEST_GRID_CELLS = 16
-_MOST_CHANNELS = 8
+_MIN_GRID_CELLS = 16
+_MAX_CHANNELS = 8
 _EXAMPLES = 8
 
 
@@ -43,7 +43,7 @@ def is_grid(value: Json) -> bool:
         return False
     width = len(value[0])
     return (
-        len(value) * width >= _FEWEST_GRID_CELLS
+        len(value) * width >= _MIN_GRID_CELLS
         and _is_cell(value[0][0])
         and all(isinstance(row, list) and len(row) == width for row in value)
     )
@@ -51,7 +51,7 @@ def is_grid(value: Json) -> bool:
 
 def _is_cell(value: Json) -> bool:
     if isinstance(value, list):
-        return len(value) <= _MOST_CHANNELS and not any(isinstance(v, list | dict) for v in value)
+        return len(value) <= _MAX_CHANNELS and not any(isinstance(v, list | dict) for v in value)
     return not isinstance(value, dict)
 
 

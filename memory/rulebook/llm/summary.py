@@ -10,7 +10,7 @@ from minutebook.memory.rulebook.llm.views import differences, headline
 from minutebook.memory.rulebook.proposer import Brief, Impasse
 
 # With the legend, and but for an impasse, these stay below 64,000 however long the history is.
-_SCENE = 8_500
+_OBSERVATION = 8_500
 _MISSES = 8_000
 _DRAFT_MISSES = 7_000
 _FIRST_SAMPLE = 16_000
@@ -64,7 +64,7 @@ class HistorySummary:
             return ""
         self._observations[position] = brief.present
         when = f"After step {taken} of the latest episode" if taken else "A new episode has begun"
-        return f"{when}\n{clip(self._views.observation(brief.present), _SCENE)}"
+        return f"{when}\n{clip(self._views.observation(brief.present), _OBSERVATION)}"
 
     def _opening(self, brief: Brief) -> str:
         """How the episode of the latest miss began, unless that is the present episode."""
@@ -74,10 +74,10 @@ class HistorySummary:
             return ""
         self._observations[begun[-1].position] = begun[-1].start
         drawn = self._views.observation(begun[-1].start, with_pieces=False)
-        return f"#{begun[-1].position}: an episode began\n{clip(drawn, _SCENE)}"
+        return f"#{begun[-1].position}: an episode began\n{clip(drawn, _OBSERVATION)}"
 
     def _latest(self) -> list[str]:
-        """The last steps, with none left out: a sample cannot show what happens every so often."""
+        """List the last steps with no gaps, since a sample would hide periodic effects."""
         lines: list[str] = []
         for step in reversed(self._steps.values()):
             if sum(map(len, lines)) + len(line := headline(step)) > _LATEST:

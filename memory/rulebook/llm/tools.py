@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook import programs
-from minutebook.memory.rulebook.checking.replay_gate import case
+from minutebook.memory.rulebook.checking.replay_gate import describe_case
 from minutebook.memory.rulebook.checking.trial import run_trial
 from minutebook.memory.rulebook.evidence import Episode, Evidence
 from minutebook.memory.rulebook.llm import sandboxed
@@ -36,7 +36,7 @@ class ProposerTools:
 
     @property
     def sources(self) -> tuple[int, ...]:
-        """What a tool returns may quote any of the evidence."""
+        """The positions of all the evidence, since a tool's output may quote any of it."""
         starts = (episode.position for episode in self.evidence.episodes)
         return *starts, *(transition.position for transition in self.evidence.transitions())
 
@@ -69,7 +69,7 @@ class ProposerTools:
 
     def _shown(self, misses: list[Miss]) -> str:
         if self.evidence.of_tools:
-            return "\n".join(map(case, misses[:_SHOWN_CALLS]))
+            return "\n".join(map(describe_case, misses[:_SHOWN_CALLS]))
         excerpts = Excerpts(self.evidence)
         return "\n\n".join([*excerpts.misses(misses, _SHOWN_MISSES), excerpts.views.legend()])
 

@@ -15,13 +15,13 @@ It also does so while learning, for more varied evidence.
 import random
 from typing import Any
 
-from .model import LOST, WorldModel
+from .model import NO_STATE, WorldModel
 from .outlines import freeze
 from .plugins import CurrentEpisode
 
 BEAM = 30
 """How many states are kept at each step ahead."""
-FARTHEST = 20
+MAX_HORIZON = 20
 EXPLORATION_RATE = 0.08
 """While learning, the share of actions that are random."""
 SLACK = 0.05
@@ -41,12 +41,12 @@ class Controller:
 
     def decide(self, budget: int) -> dict[str, Any]:
         episode = self._episode
-        chance = random.Random(f"{episode.seed}:{len(episode.steps)}")
-        actions = chance.sample(episode.actions, len(episode.actions))
-        horizon = min(self._model.horizon(self._state), FARTHEST)
+        rng = random.Random(f"{episode.seed}:{len(episode.steps)}")
+        actions = rng.sample(episode.actions, len(episode.actions))
+        horizon = min(self._model.horizon(self._state), MAX_HORIZON)
         if horizon < 1:
             mode, reason, plan = "random", "No action is known to matter.", actions[:1]
-        elif episode.learning and chance.random() < EXPLORATION_RATE:
+        elif episode.learning and rng.random() < EXPLORATION_RATE:
             mode, reason, plan = "explore", "A random action, for evidence.", actions[:1]
         else:
             plans = self._plans(actions, horizon)
@@ -54,7 +54,7 @@ class Controller:
             mode, reason = "control", f"The best reward in sight is {best:+.2f}."
             if episode.learning or self._is_repeating:
                 least = best - SLACK * (best - plans[-1][0])
-                worth, plan = chance.choice([entry for entry in plans if entry[0] >= least])
+                worth, plan = rng.choice([entry for entry in plans if entry[0] >= least])
                 if worth < best:
                     reason += f" For a change, it takes a plan worth {worth:+.2f}."
         return {
@@ -85,7 +85,7 @@ class Controller:
                 named = model.actions(state)
                 for action in [a for a in actions if a in named] or actions:
                     after, _ = model.step(state, action)
-                    if after is not LOST and (outline := model.outline(after)) not in reached:
+                    if after is not NO_STATE and (outline := model.outline(after)) not in reached:
                         reached[outline] = model.worth(after), [*plan, action], after
             beam = sorted(reached.values(), key=lambda entry: -entry[0])
         return [entry[:2] for entry in beam] or [(0.0, actions[:1])]

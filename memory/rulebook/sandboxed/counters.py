@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
-from .model import LOST, WorldModel
+from .model import NO_STATE, WorldModel
 from .options import Options
 from .outlines import freeze
 from .places import Overlay, Place, changes
@@ -22,7 +22,7 @@ STEPS = 20_000
 ACTIONS_COMPARED = 6
 PATIENCE = 12
 """The walk ends after this many steps if it has found no counter."""
-LEAST_TICKS = 3
+MIN_TICKS = 3
 """Fewer may be chance. And a step that undoes this many is a refill, which tells nothing."""
 LONGEST_CYCLE = 16
 """A place that comes back to a value after more than this is a counter that ran out."""
@@ -35,7 +35,7 @@ class _Step(NamedTuple):
     """The new value in each place."""
 
 
-class _Tally:
+class _ChangeCounts:
     def __init__(self) -> None:
         self.first: dict[Place, Any] = {}
         """The value that each place had before it changed."""
@@ -55,7 +55,7 @@ class _Tally:
             for place, value in step.changes.items()
             if self.is_counter(place) and value in self.values[place]
         }
-        return len(undone) >= LEAST_TICKS
+        return len(undone) >= MIN_TICKS
 
     def add(self, now: int, steps: list[_Step], ticks: dict[Place, Hashable]) -> None:
         self.choices.update({place for step in steps for place in step.changes} - ticks.keys())
@@ -70,49 +70,51 @@ class _Tally:
 def find_counters(model: WorldModel, opening: Any, options: Options) -> Overlay:
     """Return the value that each counter has at the opening."""
     counters = Overlay()
-    if model.has_outline or opening is LOST:  # Its own outline says what tells states apart.
+    if model.has_outline or opening is NO_STATE:  # Its own outline says what tells states apart.
         return counters
     try:
-        tally, chosen = _walk(model, opening, options)
+        counts, chosen = _walk(model, opening, options)
     except Exception:  # noqa: BLE001 - the executable's own classes may refuse to be compared.
         return counters
-    places = [place for place in tally.ticks if place and tally.is_counter(place)]
-    if len({now for place in places for now in tally.ticks[place]} & chosen) >= LEAST_TICKS:
+    places = [place for place in counts.ticks if place and counts.is_counter(place)]
+    if len({now for place in places for now in counts.ticks[place]} & chosen) >= MIN_TICKS:
         for place in places:
-            counters.put(place, tally.first[place])
+            counters.put(place, counts.first[place])
     return counters
 
 
-def _walk(model: WorldModel, state: Any, options: Options) -> tuple[_Tally, set[int]]:
+def _walk(model: WorldModel, state: Any, options: Options) -> tuple[_ChangeCounts, set[int]]:
     """Return what changed, and the times at which there was more than one thing to do."""
-    tally, chosen, chance = _Tally(), set(), random.Random(0)
+    counts, chosen, rng = _ChangeCounts(), set(), random.Random(0)
     left = STEPS // model.effort(state, options(state))
     for now in range(LONGEST_WALK):
-        if left <= 0 or (now >= PATIENCE and not any(map(tally.is_counter, tally.ticks))):
+        if left <= 0 or (now >= PATIENCE and not any(map(counts.is_counter, counts.ticks))):
             break
         actions = options(state)
         left -= len(actions)
-        tried = _steps(model, state, chance.sample(actions, len(actions)), tally)
+        tried = _steps(model, state, rng.sample(actions, len(actions)), counts)
         steps = list(itertools.islice(tried, ACTIONS_COMPARED))
         votes = Counter(change for step in steps for change in step.changes.items())
         ticks = {place: value for (place, value), n in votes.items() if 2 * n > len(steps)}
         onward = [s for s in steps if s.goes_on and ticks.items() <= s.changes.items()]
         if not onward:
             break
-        tally.add(now, steps, ticks)
+        counts.add(now, steps, ticks)
         if len(steps) > 1:
             chosen.add(now)
         state = onward[0].after
-    return tally, chosen
+    return counts, chosen
 
 
-def _steps(model: WorldModel, state: Any, actions: list[Any], tally: _Tally) -> Iterator[_Step]:
+def _steps(
+    model: WorldModel, state: Any, actions: list[Any], counts: _ChangeCounts
+) -> Iterator[_Step]:
     """Yield the steps that change something, other than refills."""
     for action in actions:
         after, outcome = model.step(state, action)
         step = _Step(after, outcome == "playing", {})
-        for place, old, new in () if after is LOST else changes(state, after):
-            tally.first.setdefault(place, old)
+        for place, old, new in () if after is NO_STATE else changes(state, after):
+            counts.first.setdefault(place, old)
             step.changes[place] = freeze(new)
-        if step.changes and not tally.is_refill(step):
+        if step.changes and not counts.is_refill(step):
             yield step

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from .model import LOST
+from .model import NO_STATE
 from .outlines import Outline, freeze
 from .search import Trail, novelty, unwind
 from .tracking import Tracker, claim
@@ -35,7 +35,7 @@ def find_dispute(
         steps -= len(actions)
         for action in actions:
             after, outcome = model.step(state, action)
-            if outcome == "lost" or after is LOST or model.risk(state, after):
+            if outcome == "lost" or after is NO_STATE or model.risk(state, after):
                 continue
             contexts = (context for context, *_ in model.experiments(state, action, after))
             context = freeze(action), *contexts
@@ -52,7 +52,7 @@ def find_dispute(
 
 
 def _is_disputed(trackers: Sequence[Tracker], plan: list[Any]) -> bool:
-    """A step that any rulebook expects to lose is not worth the answer."""
+    """Whether the rulebooks disagree on the plan's last step, and none predicts a loss."""
     claims = []
     for tracker in trackers:
         state = tracker.state

@@ -22,16 +22,16 @@ from typing import Any
 UNKNOWN = "<unknown>"
 REQUIRED = ("init", "step", "render", "outcome")
 
-_MOST_LOADED = 32
+_MAX_LOADED = 32
 _loaded: dict[str, ModuleType] = {}
 
 
 def load(source: str) -> ModuleType:
-    """Dataclasses and pickle find a class by its module's name, so each source has its own."""
+    """Load an executable, with a cache. Each gets its own module name, which pickle needs."""
     if source not in _loaded:
-        if len(_loaded) == _MOST_LOADED:
+        if len(_loaded) == _MAX_LOADED:
             sys.modules.pop(_loaded.pop(next(iter(_loaded))).__name__, None)
-        _loaded[source] = load_afresh(source)
+        _loaded[source] = load_uncached(source)
     return _loaded[source]
 
 
@@ -40,8 +40,8 @@ def _code(source: str) -> CodeType:
     return compile(source, "executable.py", "exec")
 
 
-def load_afresh(source: str) -> ModuleType:
-    """Nothing that an earlier use left in its globals is there."""
+def load_uncached(source: str) -> ModuleType:
+    """Load an executable into a new module, so that no earlier use shows in its globals."""
     module = ModuleType(f"executable_{zlib.crc32(ascii(source).encode()):08x}")
     sys.modules[module.__name__] = module
     exec(_code(source), vars(module))

@@ -1,10 +1,10 @@
-"""Experience: what real steps have tried and shown, in the terms of one executable."""
+"""What real steps have tried and shown, expressed in one executable's states."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .model import LOST, WorldModel
+from .model import NO_STATE, WorldModel
 from .outlines import Outline, freeze
 
 Edge = tuple[Outline, Hashable]
@@ -26,8 +26,8 @@ class Experience:
     """The usual result of each step for which the executable predicts another."""
     seen: dict[Edge, tuple[tuple[Outline, str], ...]] = field(default_factory=dict)
     """The latest results of each step."""
-    prospects: dict[Edge, Any] = field(default_factory=dict)
-    """What exploration has worked out about each step. A surprise makes it stale."""
+    predicted_steps: dict[Edge, Any] = field(default_factory=dict)
+    """Exploration's cache of predicted steps. It is cleared when a real step is a surprise."""
 
     def copy(self) -> "Experience":
         return Experience(
@@ -50,7 +50,7 @@ class Experience:
         after = model.follow(predicted, observation, missed=missed)
         if outcome != "won":
             self.tested.update(model.guesses(after))
-        if state is LOST:
+        if state is NO_STATE:
             return after, False
         self.tried.update(context for context, *_ in model.experiments(state, action, predicted))
 
@@ -65,9 +65,11 @@ class Experience:
                 self.corrections.pop(edge, None)
             else:
                 self.corrections[edge] = Correction(after, outcome)
-        self.prospects.pop(edge, None)  # Or an experiment foreseen in error would never be done.
+        self.predicted_steps.pop(
+            edge, None
+        )  # Or an experiment foreseen in error would never be done.
         if real != expected:
-            self.prospects.clear()
+            self.predicted_steps.clear()
         return after, real == expected
 
     def step(self, state: Any, outline: Outline, action: Any) -> tuple[Any, str]:

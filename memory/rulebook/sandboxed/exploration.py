@@ -5,16 +5,16 @@ import itertools
 from typing import Any, NamedTuple
 
 from .experience import Experience
-from .model import LOST, Experiment
+from .model import NO_STATE, Experiment
 from .options import Options
 from .outlines import Outline, freeze
 from .search import Trail, novelty, unwind
 
 STEPS = 30_000
 STEPS_ONCE_FOUND = 4_000
-"""With an experiment in hand, a better one is not worth a long search."""
+"""The lower limit on steps that applies once any experiment has been found."""
 LOSS_DELAY = 20
-MAX_PROSPECTS = 60_000
+MAX_PREDICTED_STEPS = 60_000
 
 
 class ExperimentPlan(NamedTuple):
@@ -23,8 +23,8 @@ class ExperimentPlan(NamedTuple):
     """Of the context in which the plan's last action is new."""
 
 
-class _Prospect(NamedTuple):
-    """A step as the executable foresees it. One search after another meets the same steps."""
+class _PredictedStep(NamedTuple):
+    """A step as the executable predicts it. Cached, since successive searches repeat steps."""
 
     after: Any
     situation: Outline | None
@@ -44,9 +44,9 @@ def find_experiment(
     queue: list[tuple[int, int, int, Any, Outline, Trail]] = [
         (0, next(order), 0, start, root, None)
     ]
-    prospects = experience.prospects
-    if len(prospects) > MAX_PROSPECTS:
-        prospects.clear()
+    predicted_steps = experience.predicted_steps
+    if len(predicted_steps) > MAX_PREDICTED_STEPS:
+        predicted_steps.clear()
     best, lowest, steps = None, float("inf"), 0
     while queue and steps < (STEPS_ONCE_FOUND if best else STEPS):
         cost, _, depth, state, situation, trail = heapq.heappop(queue)
@@ -56,12 +56,12 @@ def find_experiment(
         steps += len(actions) * effort
         for action in actions:
             name = freeze(action)
-            prospect = prospects.get((outline, name)) if depth else None
-            if prospect is None:
-                prospect = _prospect(experience, state, outline, action)
+            predicted = predicted_steps.get((outline, name)) if depth else None
+            if predicted is None:
+                predicted = _predict_step(experience, state, outline, action)
                 if depth:  # The real state may hold more than its outline shows.
-                    prospects[outline, name] = prospect
-            after, reached, risk, experiments = prospect
+                    predicted_steps[outline, name] = predicted
+            after, reached, risk, experiments = predicted
             is_dangerous = depth == 0 and risk < LOSS_DELAY and model.is_dangerous(after)
             price = cost + 1 + risk + LOSS_DELAY * is_dangerous
             while experiments and experiments[-1][0] in experience.tried:
@@ -75,13 +75,15 @@ def find_experiment(
     return best
 
 
-def _prospect(experience: Experience, state: Any, outline: Outline, action: Any) -> _Prospect:
+def _predict_step(
+    experience: Experience, state: Any, outline: Outline, action: Any
+) -> _PredictedStep:
     model = experience.model
     after, outcome = experience.step(state, outline, action)
     untried = [e for e in model.experiments(state, action, after) if e[0] not in experience.tried]
-    return _Prospect(
+    return _PredictedStep(
         after,
-        model.situation(after) if outcome == "playing" and after is not LOST else None,
+        model.situation(after) if outcome == "playing" and after is not NO_STATE else None,
         model.risk(state, after) + LOSS_DELAY * (outcome == "lost"),
         sorted(untried, key=lambda experiment: experiment[1])[::-1],
     )

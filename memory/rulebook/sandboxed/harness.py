@@ -1,13 +1,14 @@
 """Runs an executable over recorded actions, for the replay gate.
 
-It is told an observation only after its prediction of it has left. It compares nothing.
+It receives each observation only after returning its prediction of it, so the executable cannot
+cheat. The caller does the comparing.
 """
 
 import traceback
 from types import ModuleType
 from typing import Any
 
-from .executable import follow, load, load_afresh, predict
+from .executable import follow, load, load_uncached, predict
 
 
 class _Run:
@@ -24,27 +25,27 @@ def install(source: str) -> bool:
     return hasattr(_run.module, "sync")
 
 
-def foresee(source: str, earlier: list[list[Any]], action: Any) -> dict[str, Any]:
+def predict_after(source: str, earlier: list[list[Any]], action: Any) -> dict[str, Any]:
     """Predict one action, after some others and what was observed of each, from a start of None."""
-    module = load_afresh(source)
+    module = load_uncached(source)
     state = module.init(None)
     for taken, observation in earlier:
         state = follow(module, module.step(state, taken), observation, missed=True)
     return predict(module, state, action)[1]
 
 
-def play(actions: list[Any], news: str, observation: Any) -> list[dict[str, Any]]:
+def play(actions: list[Any], status: str, observation: Any) -> list[dict[str, Any]]:
     """Predict each action in turn, up to the first that raises.
 
-    `news` says what `observation` is: a "start"; the result of the last action, which was
+    `status` says what `observation` is: a "start"; the result of the last action, which was
     predicted "right" or "missed"; or "none".
     """
     predictions = []
     try:
-        if news == "start":
+        if status == "start":
             _run.state = _run.module.init(observation)
-        elif news != "none":
-            missed = news == "missed"
+        elif status != "none":
+            missed = status == "missed"
             _run.state = follow(_run.module, _run.state, observation, missed=missed)
         for action in actions:
             _run.state, prediction = predict(_run.module, _run.state, action)

@@ -10,26 +10,28 @@ STUCK_AFTER = 30
 
 
 class Impasse:
+    """Counts unsurprising actions after a failed search, to decide when to report it."""
+
     def __init__(self, *, has_won: bool) -> None:
         """Once it `has_won`, the goal is known, so a search that fails leaves it stuck at once."""
         self.failure: dict[str, Any] | None = None
         """What the latest search found, if that was no plan."""
         self._patience = 0 if has_won else STUCK_AFTER
-        self._dull = 0
+        self._unsurprising = 0
         """How many actions in a row brought no surprise, since it last said that it was stuck."""
 
     def observe(self, *, surprised: bool) -> None:
-        self._dull = 0 if surprised else self._dull + 1
+        self._unsurprising = 0 if surprised else self._unsurprising + 1
 
-    def lose_patience(self) -> None:
+    def report_next_failure(self) -> None:
         """Report the next failure at once, unless a surprise comes first."""
-        self._dull = max(self._dull, self._patience)
+        self._unsurprising = max(self._unsurprising, self._patience)
 
     def report(self) -> dict[str, Any] | None:
         """Return the latest failure, if it is time to say so."""
-        if self.failure is None or self._dull < self._patience:
+        if self.failure is None or self._unsurprising < self._patience:
             return None
-        self._dull, self._patience = 0, max(2 * self._patience, STUCK_AFTER)
+        self._unsurprising, self._patience = 0, max(2 * self._patience, STUCK_AFTER)
         return self.failure
 
 

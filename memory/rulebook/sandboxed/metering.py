@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class ExhaustedError(BaseException):
-    """No `Exception`, so that the metered code's own `except` lets it by."""
+    """The line limit is reached. It is no `Exception`, so the metered code will not catch it."""
 
 
 def metered(run: Callable[[], T], most: int) -> tuple[T, int]:

@@ -35,11 +35,11 @@ from .places import Overlay
 Experiment = tuple[Hashable, int, str]
 T = TypeVar("T")
 
-LOST: Any = object()
-"""The state when the executable has failed to provide one."""
-_LOST_OUTLINE: Outline = ("lost", frozenset())
+NO_STATE: Any = object()
+"""Stands for the state when the executable has raised, or there is no executable."""
+_NO_OUTLINE: Outline = ("lost", frozenset())
 _PARTS_PER_EFFORT, _LINES_PER_EFFORT, _BYTES_PER_PART = 130, 400, 64
-_MOST_LINES, _MOST_METERED = 1_000_000, 8
+_MAX_LINES, _MAX_METERED = 1_000_000, 8
 
 
 class WorldModel:
@@ -54,18 +54,18 @@ class WorldModel:
         self.controls = hasattr(self._module, "control_worth")
 
     def start(self, observation: Any) -> Any:
-        return self._try(LOST, lambda seen: self._module.init(seen), observation)
+        return self._try(NO_STATE, lambda seen: self._module.init(seen), observation)
 
     def predict(self, state: Any, action: Any) -> tuple[Any, dict[str, Any]]:
-        unknown = LOST, {"observation": UNKNOWN, "outcome": "playing", "rules": []}
+        unknown = NO_STATE, {"observation": UNKNOWN, "outcome": "playing", "rules": []}
         return self._try(unknown, executable.predict, self._module, state, action)
 
     def follow(self, state: Any, observation: Any, *, missed: bool) -> Any:
         def follow(state: Any, observation: Any) -> Any:
             return executable.follow(self._module, state, observation, missed=missed)
 
-        followed = self._try(LOST, follow, state, observation)
-        return self.start(observation) if followed is LOST else followed
+        followed = self._try(NO_STATE, follow, state, observation)
+        return self.start(observation) if followed is NO_STATE else followed
 
     def step(self, state: Any, action: Any) -> tuple[Any, str]:
         """Return the next state and its outcome. This is the inner loop of every search."""
@@ -73,19 +73,19 @@ class WorldModel:
             after = self._module.step(state if self.has_outline else _clone(state), action)
             return after, self._module.outcome(after)
         except Exception:  # noqa: BLE001
-            return LOST, "playing"
+            return NO_STATE, "playing"
 
     def outline(self, state: Any) -> Outline:
-        if state is LOST:
-            return _LOST_OUTLINE
+        if state is NO_STATE:
+            return _NO_OUTLINE
         try:
             return self._module.search_outline(state) if self.has_outline else outline(state)
         except Exception:  # noqa: BLE001
-            return _LOST_OUTLINE
+            return _NO_OUTLINE
 
     def situation(self, state: Any) -> Outline:
         """The outline of a state, apart from its counters."""
-        if not self.counters or state is LOST:
+        if not self.counters or state is NO_STATE:
             return self.outline(state)
         try:
             return outline(self.counters.over(state))
@@ -93,14 +93,13 @@ class WorldModel:
             return self.outline(state)
 
     def effort(self, state: Any, actions: Sequence[Any]) -> int:
-        """How many times costlier than usual a step from this state is.
+        """Estimate the cost of a step from this state, as a multiple of a typical step's.
 
-        That is the lines that some steps and their hooks run, and the parts of the state to copy
-        and to compare.
+        It counts the lines that a few steps run, and the size of the state to copy and compare.
         """
         if self.has_outline:
             return 1
-        lines = [self._lines(state, action) for action in actions[:_MOST_METERED]] or [0]
+        lines = [self._lines(state, action) for action in actions[:_MAX_METERED]] or [0]
         parts = self._try(0, lambda: _parts(freeze(state)))
         return 2 + parts // _PARTS_PER_EFFORT + sum(lines) // len(lines) // _LINES_PER_EFFORT
 
@@ -177,7 +176,7 @@ class WorldModel:
         return self._try(False, self._module.search_peril, state)
 
     def _lines(self, state: Any, action: Any) -> int:
-        """The step is run once beforehand, so that what the code caches counts alike each time."""
+        """Count the lines that a step runs. A first, uncounted run warms the code's caches."""
 
         def consider() -> None:
             after, _ = self.step(state, action)
@@ -187,12 +186,12 @@ class WorldModel:
 
         try:
             consider()
-            return metered(consider, _MOST_LINES)[1]
+            return metered(consider, _MAX_LINES)[1]
         except ExhaustedError:
-            return _MOST_LINES
+            return _MAX_LINES
 
     def _try(self, fallback: T, function: Callable[..., T], *arguments: Any) -> T:
-        if id(LOST) in map(id, arguments):
+        if id(NO_STATE) in map(id, arguments):
             return fallback
         try:
             return function(*(arguments if self.has_outline else map(_clone, arguments)))

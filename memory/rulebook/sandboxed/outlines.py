@@ -42,9 +42,9 @@ def outline(state: Any) -> Outline:
             sketch.append((path, value))
             continue
         try:
-            census, places = _survey_pickled(path, pickle.dumps(value))
+            census, places = _summarise_pickled(path, pickle.dumps(value))
         except (pickle.PicklingError, AttributeError, TypeError):
-            census, places = _survey(path, value)
+            census, places = _summarise(path, value)
         sketch.append((path, census))
         parts.append(places)
     return frozenset(sketch), parts[0] if len(parts) == 1 else frozenset().union(*parts)
@@ -83,12 +83,12 @@ def _is_mixed(sequence: Any) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _survey_pickled(path: tuple[Any, ...], pickled: bytes) -> Outline:
+def _summarise_pickled(path: tuple[Any, ...], pickled: bytes) -> Outline:
     """Most steps leave a collection as it was, and pickling it is far cheaper than a survey."""
-    return _survey(path, pickle.loads(pickled))
+    return _summarise(path, pickle.loads(pickled))
 
 
-def _survey(path: tuple[Any, ...], collection: Any) -> Outline:
+def _summarise(path: tuple[Any, ...], collection: Any) -> Outline:
     """Return how many of each thing a collection holds, and where they are."""
     places: list[tuple[Hashable, Hashable]]
     if isinstance(collection, Mapping):

@@ -10,7 +10,7 @@ from typing import Any
 
 from .arguments import is_offered
 from .metering import ExhaustedError, metered
-from .model import LOST, WorldModel
+from .model import NO_STATE, WorldModel
 
 LONGEST_PLAN = 1_000
 PLAN_LINES = 10_000_000
@@ -30,7 +30,7 @@ def forecast(
     held, met, idle = set(model.guesses(state)), set(), 0
     for taken, action in enumerate(actions[:LONGEST_PLAN], 1):
         after, outcome = model.step(state, action)
-        if after is LOST:
+        if after is NO_STATE:
             unknown = f"No prediction from action {taken} on."
             return {"actions": actions[:LONGEST_PLAN], "forecast": unknown}
         if outcome in ("won", "lost"):

@@ -9,7 +9,7 @@ from typing import Any
 
 from .arguments import concrete, is_offered
 from .disputes import find_dispute
-from .model import LOST
+from .model import NO_STATE
 from .policy import Policy
 from .tracking import Tracker, claim
 
@@ -84,9 +84,9 @@ class Population:
             action, *rest = self._plan
             reason = f"The rulebooks disagree about action {self._plan[-1]} where this plan ends."
             decision = {"action": action, "mode": "dispute", "reason": reason, "plan": rest}
-        return decision | self.foresee(decision["action"], self._member)
+        return decision | self.predict_with_dissent(decision["action"], self._member)
 
-    def foresee(self, action: Any, member: int) -> dict[str, Any]:
+    def predict_with_dissent(self, action: Any, member: int) -> dict[str, Any]:
         """One member's prediction, and the members that predict something else."""
         self._member = member
         members = range(1, len(self._sources) + 1)
@@ -120,8 +120,8 @@ class Population:
         """Put the way to the nearest dispute in place of the plan, if there is one in reach."""
         drawn = self.tracker(self._member)
         distinct = {t.source: t for t in map(self.tracker, range(1, len(self._sources) + 1))}
-        rivals = [t for t in distinct.values() if t is not drawn and t.state is not LOST]
-        if reach < 1 or not rivals or drawn.state is LOST:
+        rivals = [t for t in distinct.values() if t is not drawn and t.state is not NO_STATE]
+        if reach < 1 or not rivals or drawn.state is NO_STATE:
             return
         named = [a for a in drawn.model.actions(drawn.state) if is_offered(a, self.actions)]
         actions = named or concrete(self.actions, self.seen, self._policies[0].plugins)

@@ -8,7 +8,7 @@ import json
 from typing import Any
 
 from . import executable, plans
-from .model import LOST
+from .model import NO_STATE
 from .tracking import Tracker
 
 _SCENE = 600
@@ -20,7 +20,7 @@ def forecast(tracker: Tracker, offered: list[Any], actions: list[Any]) -> dict[s
 
 def follow(tracker: Tracker, offered: list[Any], strategy: str) -> dict[str, Any]:
     """Run a strategy's `plan(state)` beside the executable, and forecast what it returns."""
-    if (source := tracker.source) is None or tracker.state is LOST:
+    if (source := tracker.source) is None or tracker.state is NO_STATE:
         return plans.refused("There is no executable that can read this state.")
     state = copy.deepcopy(tracker.state)
 
@@ -33,7 +33,7 @@ def follow(tracker: Tracker, offered: list[Any], strategy: str) -> dict[str, Any
 
 
 def scene(source: str | None, observation: Any) -> str:
-    """What the observer makes of an observation. Empty if the executable has no such part."""
+    """Return the `repr` of the executable's `parse(observation)`, or "" if that fails."""
     try:
         text = repr(executable.load(source or "").parse(copy.deepcopy(observation)))
     except Exception:  # noqa: BLE001

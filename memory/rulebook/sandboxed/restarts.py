@@ -5,18 +5,18 @@ from collections.abc import Hashable
 from typing import Any
 
 from .arguments import ranges
-from .model import LOST, WorldModel
+from .model import NO_STATE, WorldModel
 from .options import Options
 from .outlines import freeze
 from .plugins import CurrentEpisode
 
-LEAST_ORIGINS = 2
-"""To lead back from one place only is a step back."""
+MIN_ORIGINS = 2
+"""From how many states an action must lead to the opening. From one, it may be an undo."""
 STATES_PROBED = 6
 
 
 class Restarts:
-    """Those that the executable predicts, and those that real steps have shown."""
+    """The restart actions that the executable predicts, or that real steps have shown."""
 
     def __init__(
         self, model: WorldModel, episode: CurrentEpisode, options: Options, history: list[Any]
@@ -35,7 +35,7 @@ class Restarts:
         if self._seen != self._opening and (name := freeze(action)) not in self._refuted:
             if observation != self._opening:
                 self._refuted.add(name)
-            elif len(self._origins[name]) < LEAST_ORIGINS:
+            elif len(self._origins[name]) < MIN_ORIGINS:
                 self._origins[name].add(freeze(self._seen))
         self._seen = observation
 
@@ -43,7 +43,7 @@ class Restarts:
         return [a for a in self._candidates if a in self.predicted or self._is_shown(freeze(a))]
 
     def _is_shown(self, name: Hashable) -> bool:
-        return name not in self._refuted and len(self._origins[name]) >= LEAST_ORIGINS
+        return name not in self._refuted and len(self._origins[name]) >= MIN_ORIGINS
 
 
 def _predicted(model: WorldModel, start: Any, options: Options, candidates: list[Any]) -> list[Any]:
@@ -55,7 +55,7 @@ def _predicted(model: WorldModel, start: Any, options: Options, candidates: list
             if len(states) > STATES_PROBED:
                 break
             after, outcome = model.step(state, action)
-            goes_on = outcome == "playing" and after is not LOST
+            goes_on = outcome == "playing" and after is not NO_STATE
             if goes_on and (look := freeze(model.render(after))) not in looks:
                 looks.add(look)
                 states.append(after)
@@ -63,6 +63,6 @@ def _predicted(model: WorldModel, start: Any, options: Options, candidates: list
     def leads_back(state: Any, action: Any) -> bool:
         return freeze(model.render(model.step(state, action)[0])) == opening
 
-    if len(origins := states[1:]) < LEAST_ORIGINS:
+    if len(origins := states[1:]) < MIN_ORIGINS:
         return []
     return [action for action in candidates if all(leads_back(s, action) for s in origins)]

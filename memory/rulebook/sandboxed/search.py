@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from .experience import Experience
-from .model import LOST, WorldModel
+from .model import NO_STATE, WorldModel
 from .options import Options
 from .outlines import Outline
 
@@ -40,24 +40,24 @@ QUICK_STEPS: dict[SearchKind, int] = {
     "detail": 30_000,
     "exact": 15_000,
 }
-"""While learning, a search that fails has more likely met a gap in the rules than a hard puzzle."""
-LEAST_STEPS = 24_000
+"""The lower limits used while learning, when a failed search usually means a missing rule."""
+MIN_STEPS = 24_000
 """Of a guided or a sketch search, even where a step is slow: large worlds need this many."""
-MOST_EFFORT = 300_000
-"""Of one search, in steps of the usual cost. Any more may outlast the sandbox's patience."""
+MAX_EFFORT = 300_000
+"""The most work in one search, in typical steps. More might exceed the sandbox's time limit."""
 SHORTENING_STEPS = 40_000
 SHORT_SEARCH_STEPS = 1_500
-"""Before a long guided search: a short plan that is this easily found is the better one."""
+"""The limit of a quick search for a short plan, made before a long guided one."""
 GUESS_DIVISOR = 4
 """Most guesses are wrong or out of reach, so a blind search for one gets this much less."""
-GREED = 3
+HEURISTIC_WEIGHT = 3
 """How much more the estimated distance weighs than the actions already taken."""
 STALENESS = 6
 """In actions: how far a guided search puts off a state with no new detail."""
 MAX_GUIDED_AIMS = 3
 
 
-class Standing(NamedTuple):
+class Nearness(NamedTuple):
     """How near a state is to an aim. The lesser is the nearer."""
 
     lacking: int
@@ -72,7 +72,7 @@ class Best(NamedTuple):
     state: Any
     trail: Trail
     aim: str | None
-    standing: Standing
+    nearness: Nearness
 
 
 @dataclass
@@ -129,9 +129,9 @@ def find_goal(
     return found
 
 
-def standing(model: WorldModel, state: Any, aim: str) -> Standing:
+def nearness(model: WorldModel, state: Any, aim: str) -> Nearness:
     distance = model.distance(state, aim)
-    return Standing(-model.subgoals(state), math.inf if distance is None else distance)
+    return Nearness(-model.subgoals(state), math.inf if distance is None else distance)
 
 
 def _schedule(
@@ -139,7 +139,7 @@ def _schedule(
 ) -> Iterator[tuple[SearchKind, int, str | None]]:
     """Yield each search to make, its limit, and the aim that guides it."""
     steps = STEPS if thorough else QUICK_STEPS
-    least = min(LEAST_STEPS, MOST_EFFORT // effort)
+    least = min(MIN_STEPS, MAX_EFFORT // effort)
     if "won" in guides and not thorough:
         yield "guided", SHORT_SEARCH_STEPS // effort, "won"
     if guides:
@@ -188,7 +188,7 @@ class _Node(NamedTuple):
     """What tells it from a repeat."""
     trail: Trail
     depth: int
-    standing: Standing
+    nearness: Nearness
 
 
 @dataclass(frozen=True)
@@ -223,12 +223,12 @@ class _Search:
                     return found
                 if (
                     outcome != "playing"
-                    or after is LOST
+                    or after is NO_STATE
                     or (depth == 1 and model.is_dangerous(after))
                 ):
                     continue
-                if found.best is None or node.standing < found.best.standing:  # No dead end.
-                    found.best = Best(node.state, node.trail, aim, node.standing)
+                if found.best is None or node.nearness < found.best.nearness:  # No dead end.
+                    found.best = Best(node.state, node.trail, aim, node.nearness)
                 if not found.plan and (guess := self._untested(after)):
                     found.plan, found.guess = unwind(trail), guess
                 # A guided search may come by a shorter way later, with more left on a counter.
@@ -249,7 +249,7 @@ class _Search:
         return found
 
     def _node(self, state: Any, key: Outline, trail: Trail, depth: int, aim: str | None) -> _Node:
-        near = standing(self.experience.model, state, aim) if aim else Standing(0, -depth)
+        near = nearness(self.experience.model, state, aim) if aim else Nearness(0, -depth)
         return _Node(state, key, trail, depth, near)
 
     def _untested(self, state: Any) -> str | None:
@@ -259,6 +259,6 @@ class _Search:
 
 def _rank(node: _Node, *, is_fresh: bool) -> tuple[int, float]:
     """A state with more sub-goals achieved comes first, however far it seems."""
-    lacking, distance = node.standing
+    lacking, distance = node.nearness
     estimate = 0 if distance == math.inf else distance
-    return lacking, node.depth + GREED * estimate + STALENESS * (not is_fresh)
+    return lacking, node.depth + HEURISTIC_WEIGHT * estimate + STALENESS * (not is_fresh)

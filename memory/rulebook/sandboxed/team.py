@@ -65,7 +65,7 @@ class Team:
 
     def _next(self) -> dict[str, Any]:
         action, *rest = self._batch
-        return self._population.foresee(action, 1) | {
+        return self._population.predict_with_dissent(action, 1) | {
             "action": action,
             "mode": self._ruling["mode"],
             "reason": self._ruling["reason"],
@@ -78,11 +78,11 @@ class Team:
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Return the meeting's agenda, and the ruling that the leader's rule makes on it."""
         population = self._population
-        motions, mode, stuck = self._followed(), "plan", None
+        motions, mode, stuck = self._strategy_motions(), "plan", None
         # A search is slow, and strategies are written for where it would fail.
         if refuted or not _winning(motions, budget):
             planned = population.decide(budget)
-            motions, mode = [self._searched(planned), *motions], planned["mode"]
+            motions, mode = [self._search_motion(planned), *motions], planned["mode"]
             if planned.get("stuck") and not _winning(motions, budget):
                 stuck = planned["stuck"] | {"member": planned["member"]}
                 lengths = [
@@ -115,7 +115,7 @@ class Team:
         ruling = {"actions": motion["actions"], "mode": mode, "reason": motion["reason"]}
         return agenda, ruling | {"persists": False, "stuck": stuck}
 
-    def _searched(self, planned: dict[str, Any]) -> dict[str, Any]:
+    def _search_motion(self, planned: dict[str, Any]) -> dict[str, Any]:
         tracker, offered = self._population.tracker(1), self._population.actions
         role = INDUCTIVE if planned["mode"] in ("plan", "guess", "control") else TRANSDUCTIVE
         is_rivals = planned["member"] > 1 and planned["mode"] != "dispute"
@@ -124,7 +124,7 @@ class Team:
         rest = [] if planned["mode"] == "control" else planned["plan"]  # It looks again each step.
         return motion | rehearsal.forecast(tracker, offered, [planned["action"], *rest])
 
-    def _followed(self) -> list[dict[str, Any]]:
+    def _strategy_motions(self) -> list[dict[str, Any]]:
         tracker, offered = self._population.tracker(1), self._population.actions
         return [
             {"role": INDUCTIVE, "origin": "strategy", "strategy": name}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .misses import is_nearly_right
-from .model import LOST, WorldModel
+from .model import NO_STATE, WorldModel
 
 
 class Tracker:
@@ -12,7 +12,7 @@ class Tracker:
         self.source, self.model = source, WorldModel(source)
         self.state = self.model.start(start)
         self._foreseen = True
-        self._expected: Any = LOST
+        self._expected: Any = NO_STATE
         """After a small miss, the state that was predicted."""
         for action, observation, outcome in steps:
             self.observe(action, observation, outcome)
@@ -24,12 +24,12 @@ class Tracker:
         state, prediction = self.model.predict(self.state, action)
         self._foreseen = claim(prediction) == (observation, outcome)
         is_small = not self._foreseen and is_nearly_right(prediction, observation, outcome)
-        self._expected = state if is_small else LOST
+        self._expected = state if is_small else NO_STATE
         self.state = self.model.follow(state, observation, missed=not self._foreseen)
 
     def holds(self, plan: Sequence[Any]) -> bool:
         """Whether the last step was foreseen, or so nearly that the rest of a plan ends alike."""
-        if self._expected is LOST:
+        if self._expected is NO_STATE:
             return self._foreseen
         return self._ending(self.state, plan) == self._ending(self._expected, plan)
 

@@ -46,7 +46,7 @@ def patched(source: str | None, patch: str, whole: Iterable[str] = REQUIRED) -> 
 
 
 def _move_before_users(one: Statement, statements: list[Statement]) -> None:
-    """Its users may run as the module loads. It stays below what it needs or overrides."""
+    """Move a definition above its first user, unless it depends on something in between."""
     above = statements[: statements.index(one)]
     first = next((n for n, other in enumerate(above) if other.uses & one.defines), len(above))
     if not any(other.defines & (one.uses | one.defines) for other in above[first:]):

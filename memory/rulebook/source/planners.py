@@ -1,4 +1,4 @@
-"""Tells an executable's planner from the rest, which makes its claims about the world."""
+"""Separates an executable's planner from the code that predicts the world."""
 
 import re
 
@@ -14,10 +14,10 @@ def has_plan(source: str) -> bool:
     return bool(_PLAN.search(source)) and any("plan" in one.defines for one in split(source))
 
 
-def claims(source: str) -> str:
+def without_planner(source: str) -> str:
     """Return the code without its planner: `plan`, `search_…` and the functions only they use."""
     statements = split(source)
-    planner = [one for one in statements if one.is_plain_function and _plans(*one.defines)]
+    planner = [one for one in statements if one.is_plain_function and _is_planner(*one.defines)]
     for_planner = _needed(planner, statements)
     needed = _needed([one for one in statements if one not in for_planner], statements)
     return joined(one for one in statements if one in needed)
@@ -35,7 +35,7 @@ def with_plan_of(old: str | None, new: str) -> str:
     return f"{new.rstrip()}\n\n\n{joined(one for one in spare if one in kept)}"
 
 
-def _plans(function: str) -> bool:
+def _is_planner(function: str) -> bool:
     return function == "plan" or function.startswith("search_")
 
 

@@ -1,4 +1,4 @@
-"""The part of a meeting that asks a model: the explorers move, and the leader rules."""
+"""The model calls of a meeting: the explorers propose batches of actions, and the leader picks."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +40,8 @@ class _Ruling(NoteEdits):
 
 @dataclass
 class Minutes:
+    """What a meeting produced."""
+
     motions: list[Motion] = field(default_factory=list)
     """Those that the model added."""
     chosen: int | None = None
@@ -73,7 +75,7 @@ class Meeting:
         self._can_plan = brief.rulebook.executable is not None
 
     def hold(self) -> Minutes:
-        """Probes are asked for until the executable settles, and plans once there is one."""
+        """Ask for a probe in the probing phase, and for a plan if there is an executable."""
         explorers: list[Callable[[], Minutes]] = []
         if self._called.phase == "probing":
             explorers.append(self._probe)
@@ -85,10 +87,10 @@ class Meeting:
                 minutes.add(said.result())
         motions = (*self._called.motions, *minutes.motions)
         if len({encode(motion.actions[:BATCH]) for motion in motions if motion.actions}) == 1:
-            self._carry(minutes)
+            self._accept_sole_batch(minutes)
             return minutes
         try:
-            self._lead(minutes, motions)
+            self._ask_leader(minutes, motions)
         except ReplyError as error:
             minutes.reason = f"The leader's reply could not be used: {error}."
         return minutes
@@ -97,7 +99,7 @@ class Meeting:
         motion = Motion(role=TRANSDUCTIVE, origin="model")
         try:
             answer, _ = self._roles.ask("probe", _Probe, **self._agenda(self._called.motions))
-            return self._moved(motion, answer, answer.actions[:BATCH])
+            return self._rehearsed(motion, answer, answer.actions[:BATCH])
         except ReplyError as error:
             return _unusable(motion, error)
 
@@ -106,10 +108,10 @@ class Meeting:
         try:
             answer, reply = self._roles.ask("plan", _Plan, **self._agenda(self._called.motions))
             if answer.strategy is None:
-                return self._moved(motion, answer, answer.actions)
+                return self._rehearsed(motion, answer, answer.actions)
             program = python_answer(reply, defines="plan")
             written = workspace.strategy(answer.strategy, program, INDUCTIVE)
-            said = self._moved(
+            said = self._rehearsed(
                 motion.model_copy(update={"strategy": written.name}), answer, program
             )
         except ReplyError as error:
@@ -117,13 +119,13 @@ class Meeting:
         said.strategy = written
         return said
 
-    def _moved(self, motion: Motion, answer: _Probe, idea: str | list[Json]) -> Minutes:
+    def _rehearsed(self, motion: Motion, answer: _Probe, idea: str | list[Json]) -> Minutes:
         motion = motion.model_copy(update={"reason": answer.reason})
         rehearsed = self._rehearser.rehearse(motion, self._episode, idea)
         return Minutes([rehearsed], notes=answer.items(motion.role), retired=answer.retire)
 
-    def _carry(self, minutes: Minutes) -> None:
-        """With only one batch proposed, the leader has nothing to choose. A probe persists."""
+    def _accept_sole_batch(self, minutes: Minutes) -> None:
+        """Take the only batch proposed, without the leader. A probe goes on after a miss."""
         moved = [index for index, motion in enumerate(minutes.motions) if motion.actions]
         if not moved:
             minutes.reason = "The explorers added no usable motion."
@@ -133,7 +135,7 @@ class Meeting:
         minutes.actions, minutes.persists = motion.actions[:BATCH], motion.role == TRANSDUCTIVE
         minutes.reason = "Every motion proposes the same batch, so the leader was not asked."
 
-    def _lead(self, minutes: Minutes, motions: tuple[Motion, ...]) -> None:
+    def _ask_leader(self, minutes: Minutes, motions: tuple[Motion, ...]) -> None:
         ruling, _ = self._roles.ask("lead", _Ruling, **self._agenda(motions))
         if ruling.motion > len(motions) or not motions[ruling.motion - 1].actions:
             raise ProposerError(f"there is no motion {ruling.motion} with actions")

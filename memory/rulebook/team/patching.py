@@ -66,9 +66,10 @@ def patch(model: Model, sandbox: Sandbox, library: Library, brief: Brief) -> Ref
 
 
 def _route(sandbox: Sandbox, brief: Brief, draft: Rulebook) -> _Routing:
-    """A fault is the observer's if it could not have drawn what was seen, whatever the dynamics.
+    """Decide which owner must fix a miss.
 
-    Any other is the simulator's, which owns the goal and `plan` too.
+    It is the observer if `draw(parse(obs))` does not reproduce an observation. Otherwise it is the
+    simulator, which also owns the goal and `plan`.
     """
     if workspace.parts(draft.executable).keys() != DEFINES.keys():
         return _Routing(reasoning="The team has written no executable yet.", owners=[*DEFINES])

@@ -1,4 +1,4 @@
-"""How a role is asked: each is one purpose of the same model, with its own view of things."""
+"""Prompts the model as one of the team's roles."""
 
 from typing import TypeVar
 

@@ -19,10 +19,10 @@ _ERROR = re.compile(
     r"|\W*(failed to|error (in|while|\w+ing)) ",
     re.I,
 )
-_OF_BUSINESS = re.compile(r"(?<!service)(?<!service )unavailable|temporar|try again", re.I)
+_AMBIGUOUS_WORDS = re.compile(r"(?<!service)(?<!service )unavailable|temporar|try again", re.I)
 """These may mean an outage, but as often are the tool's own answer, as of an item out of stock."""
 _OUTCOME_FIELDS = ("ok", "success", "error", "isError", "is_error", "status")
-_OURS = re.compile(r"decide |.*: \w+$")
+_INTERNAL_CALL = re.compile(r"decide |.*: \w+$")
 """The names under which calls of other handlers, and of an agent's methods, are recorded."""
 
 
@@ -60,19 +60,19 @@ def fails(result: Json) -> bool:
 
 
 def would_fail(predicted: Json) -> bool | None:
-    """The same of a prediction. None if the part that would tell is unknown."""
+    """Whether a predicted result is an error. None if the part that would tell is unknown."""
     telling = map(predicted.get, _OUTCOME_FIELDS) if isinstance(predicted, dict) else [predicted]
     unknown = any(isinstance(part, str) and part.startswith(UNKNOWN) for part in telling)
     return None if unknown and RAISES not in mapping(predicted) else fails(predicted)
 
 
 def of_handler(call: Call) -> ToolCall | None:
-    """Return a handler's call, if it is of a tool or an effect and its result tells of the tool."""
+    """Convert a handler's call of a tool or an effect. None for other calls, and for outages."""
     answered = call.status in ("returned", "raised") and not (call.aside or call.cancelled)
-    if call.sort not in ("tool", "effect") or not answered or _OURS.match(call.name):
+    if call.sort not in ("tool", "effect") or not answered or _INTERNAL_CALL.match(call.name):
         return None
     if transient.is_transient(call) and transient.is_transient(
-        replace(call, reply=_bare(call.reply))
+        replace(call, reply=_without_ambiguous_words(call.reply))
     ):
         return None
     error = mapping(call.reply)
@@ -92,7 +92,10 @@ def in_messages(messages: Sequence[Message]) -> Iterator[ToolCall]:
             asked.remove(call)
             name, arguments = (string(call["function"][key]) for key in ("name", "arguments"))
             made = ToolCall.of(name, json_object(arguments), message.content)
-            if not (fails(made.result) and transient.is_transient_text(_bare(made.result))):
+            if not (
+                fails(made.result)
+                and transient.is_transient_text(_without_ambiguous_words(made.result))
+            ):
                 yield made
 
 
@@ -112,8 +115,8 @@ def episode(calls: Iterable[tuple[int, ToolCall]]) -> Episode:
     return Episode(steps[0].position, None, steps)
 
 
-def _bare(failure: Json) -> Json:
+def _without_ambiguous_words(failure: Json) -> Json:
     """Return a failure without the words that need not mean an outage."""
     if isinstance(failure, dict):
-        return {key: _bare(part) for key, part in failure.items()}
-    return _OF_BUSINESS.sub("", failure) if isinstance(failure, str) else failure
+        return {key: _without_ambiguous_words(part) for key, part in failure.items()}
+    return _AMBIGUOUS_WORDS.sub("", failure) if isinstance(failure, str) else failure

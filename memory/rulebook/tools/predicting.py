@@ -10,11 +10,11 @@ from minutebook.memory.rulebook.tools.calls import ToolCall
 from minutebook.memory.sandbox import Limits, Process, Sandbox, SandboxError
 
 _LIMITS = Limits(seconds=5)
-_MOST_EARLIER = 200
+_MAX_EARLIER = 200
 
 
 class Predictor(AbstractContextManager["Predictor"]):
-    """It keeps one process, for one thread at a time."""
+    """Reuses one sandbox process between predictions. It is not thread-safe."""
 
     def __init__(self, sandbox: Callable[[], Sandbox]) -> None:
         self._sandbox, self._stack = sandbox, ExitStack()
@@ -31,13 +31,13 @@ class Predictor(AbstractContextManager["Predictor"]):
         self, source: str, earlier: Sequence[ToolCall], call: ToolCall
     ) -> tuple[Json, list[str]]:
         """Return the result, which may be unknown, and the names of the rules behind it."""
-        history = [[one.action, one.result] for one in earlier[-_MOST_EARLIER:]]
+        history = [[one.action, one.result] for one in earlier[-_MAX_EARLIER:]]
         was_idle = self._process is not None
         try:
             if self._process is None:
                 started = self._sandbox().start(programs.harness(), "harness", _LIMITS)
                 self._process = self._stack.enter_context(started)
-            answer = self._process.call("foresee", source, history, call.action)
+            answer = self._process.call("predict_after", source, history, call.action)
         except SandboxError as error:
             if error.fault != "error":
                 self.close()

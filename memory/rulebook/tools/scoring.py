@@ -26,10 +26,11 @@ class ToolScore:
     unknown: int = 0
     wrong: int = 0
     in_part: int = 0
-    """Those of the unknown of which something was predicted, and was right."""
+    """How many of the `unknown` calls were predicted in part, with no error."""
 
     @property
     def holds(self) -> bool:
+        """Whether at most one in `ONE_IN` of its answers is wrong."""
         return self.wrong * ONE_IN <= self.exact + self.in_part + self.wrong
 
     @property
@@ -80,7 +81,7 @@ def judge(evidence: Evidence, before: Trial, after: Trial, *, must_gain: bool) -
             and at not in evidence.outdated
         ][:_EXAMPLES]
         counts = ", ".join(f"{name} ({new[name].wrong})" for name in unsound)
-        cases = " ".join(map(replay_gate.case, wrong))
+        cases = " ".join(map(replay_gate.describe_case, wrong))
         reason = f"{summary} More than 1 in {ONE_IN} of its answers are wrong for {counts}. {cases}"
         quoted = tuple(miss.transition.position for miss in wrong)
         return Verdict(replay_gate.GATE, False, reason, figures, quoted)

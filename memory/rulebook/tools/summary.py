@@ -17,7 +17,7 @@ from minutebook.memory.rulebook.tools.calls import fails
 
 _ROOM, _LONGEST_VALUE = 150_000, 5_000
 """In characters."""
-_MOST_OF_A_READ, _MOST_OF_A_SORT = 1, 14
+_MAX_PER_READ, _MAX_PER_KIND = 1, 14
 _NOVEL = 0.4
 """A result reads something unseen if over this share of its values has not come up before."""
 
@@ -37,15 +37,15 @@ class CallSummary:
         trial, self.attempts = Trial(), brief.attempts
         missed = {m.transition.position: m for m in (drafts[-1] if drafts else brief).misses}
         for step in brief.evidence.transitions():
-            said = miss.observation if (miss := missed.get(step.position)) else step.after
-            trial.mark(step, {"observation": said, "outcome": "playing", "rules": []})
+            predicted = miss.observation if (miss := missed.get(step.position)) else step.after
+            trial.mark(step, {"observation": predicted, "outcome": "playing", "rules": []})
         self.scores = scoring.by_tool(brief.evidence, trial)
         self.examples: list[str] = []
         self._shown: set[int] = set()
         self._names: dict[str, int] = {}
         """The position at which each long result has been shown."""
         room = _ROOM
-        for example in _in_turn(brief, missed, trial):
+        for example in _examples(brief, missed, trial):
             if room > 0:
                 self.examples.append(self._text(example))
                 room -= len(self.examples[-1])
@@ -82,9 +82,9 @@ class CallSummary:
         return f"#{step.position} {step.action['name']}({arguments})\n  -> {text}"
 
 
-def _in_turn(brief: Brief, missed: dict[int, Miss], trial: Trial) -> Iterator[_Example]:
+def _examples(brief: Brief, missed: dict[int, Miss], trial: Trial) -> Iterator[_Example]:
     """Yield the wrong predictions, and then the unknown. The sorts of result take turns."""
-    sorts = defaultdict[tuple[bool, bool, str, str], dict[str, _Example]](dict)
+    groups = defaultdict[tuple[bool, bool, str, str], dict[str, _Example]](dict)
     for episode in reversed(brief.evidence.episodes):
         known: set[str] = set()
         for index, step in enumerate(episode.transitions):
@@ -94,13 +94,13 @@ def _in_turn(brief: Brief, missed: dict[int, Miss], trial: Trial) -> Iterator[_E
             known |= values
             if step.position in missed and step.position not in brief.evidence.outdated:
                 error = re.sub(r"\S*\d\S*", "", as_text(step.after)) if fails(step.after) else ""
-                alike = sorts[is_wrong, is_read and not is_wrong, step.action["name"], error[:80]]
+                alike = groups[is_wrong, is_read and not is_wrong, step.action["name"], error[:80]]
                 example = _Example(missed[step.position], episode.transitions[:index], is_wrong)
                 alike.setdefault(as_text([step.action, step.after]), example)
     for wanted in (True, False):
         lists = [
-            _spread(list(alike.values()), _MOST_OF_A_READ if is_read else _MOST_OF_A_SORT)
-            for (is_wrong, is_read, *_), alike in sorted(sorts.items())
+            _spread(list(alike.values()), _MAX_PER_READ if is_read else _MAX_PER_KIND)
+            for (is_wrong, is_read, *_), alike in sorted(groups.items())
             if is_wrong == wanted
         ]
         yield from filter(None, chain.from_iterable(zip_longest(*lists)))

@@ -2,7 +2,7 @@ import pytest
 
 from minutebook.memory.rulebook.proposer import ProposerError
 from minutebook.memory.rulebook.source.patches import patched
-from minutebook.memory.rulebook.source.planners import claims, with_plan_of
+from minutebook.memory.rulebook.source.planners import with_plan_of, without_planner
 
 OLD = '''"""A walk."""
 import math
@@ -69,8 +69,10 @@ def test_what_is_not_python_is_refused():
 def test_claims_leave_out_only_what_the_planner_alone_uses(newline):
     planner = "def route(at): return [step(at, 0), shared()]\ndef plan(at): return route(at)\n"
     shared = "def shared(): return 1\ndef guesses(at): return [shared()]\n"
-    assert claims((OLD + planner + shared).replace("\n", newline)) == claims(OLD + shared)
-    assert "def plan" in claims(OLD + planner + "def guesses(at): return plan(at)\n")
+    assert without_planner((OLD + planner + shared).replace("\n", newline)) == without_planner(
+        OLD + shared
+    )
+    assert "def plan" in without_planner(OLD + planner + "def guesses(at): return plan(at)\n")
 
 
 BUILT = "def build(): return [1]\nROWS = build()\nfor n in (2, 3): ROWS.append(n)\n"
@@ -100,8 +102,10 @@ def test_a_patched_module_loads_as_its_author_meant(patch, rows):
     ids=["registered", "default", "global"],
 )
 def test_claims_keep_a_planner_that_changes_the_rest(planner):
-    assert "SECRET" in claims(OLD + planner)
-    assert claims(f"{OLD}@lru_cache(maxsize=None)\ndef plan(at): return []") == claims(OLD)
+    assert "SECRET" in without_planner(OLD + planner)
+    assert without_planner(
+        f"{OLD}@lru_cache(maxsize=None)\ndef plan(at): return []"
+    ) == without_planner(OLD)
 
 
 def test_a_plan_is_carried_into_new_code_with_what_only_it_needs():

@@ -26,7 +26,7 @@ from minutebook.memory.rulebook.inducer.row_sets import select, union
 VERB = ("verb",)
 MAX_VETO_COST = 4.0
 MAX_EXCEPTIONS = 24
-CHAOS = 0.4
+MAX_ERROR_SHARE = 0.4
 """A part that goes wrong in this share of the examples is unknown in all of them."""
 
 
@@ -71,7 +71,7 @@ class _LawFinder:
         self._errors["grid"] = self.conditions.where(lambda example: example.messy)
 
     def veto(self, target: Target, tests: list[Test]) -> int:
-        """Find sound rules only, and return where they apply. Other rules may cover the rest."""
+        """Find rules for when a move is blocked. Return the examples that they apply to."""
         held = self._settled(target.key)
         problem = Problem(
             self._everything, target.changed & ~held, target.effects, tests, default_subject=VERB
@@ -110,6 +110,7 @@ class _LawFinder:
         self._errors[_part_of(target.key)] |= missed | errors
 
     def conclude(self) -> Dynamics:
+        """Add rules that mark the remaining errors as unknown, and score the result."""
         unexplained = union(self._errors.values())
         wrong, unknown = self._errors.pop(None, 0), 0
         for part, errors in self._errors.items():
@@ -138,8 +139,10 @@ class _LawFinder:
 
     def _unknown_rules(self, errors: int, unexplained: int) -> list[Rule]:
         """Find conditions that take in the errors, and nothing that is predicted well today."""
-        chaotic = errors.bit_count() > max(4, CHAOS * self._everything.bit_count())
-        if chaotic and self._right.bit_count() <= MAX_EXCEPTIONS:
+        is_unpredictable = errors.bit_count() > max(
+            4, MAX_ERROR_SHARE * self._everything.bit_count()
+        )
+        if is_unpredictable and self._right.bit_count() <= MAX_EXCEPTIONS:
             return [Rule((), Effect(("const", True), self._everything), self._everything)]
         errors &= ~self._right
         if not errors:

@@ -34,7 +34,7 @@ class Effects:
         self._examples = reading.examples
 
     def vetoes(self) -> Target:
-        """A move that fails on open ground has met a veto, which holds whatever is ahead."""
+        """Return the target for blocked moves: those that fail although open ground is ahead."""
         moves, ground = self._reading.controls.moves, self._reading.ground
         still = self._where(lambda e: not e.scene.moves)
         open_ahead = self._where(
@@ -128,9 +128,10 @@ class Effects:
         return target._replace(effects=effects)
 
     def _dependencies(self, target: Target, effect: Effect) -> tuple[Term, ...]:
-        """Return what a change to a value is taken to depend on, lest things come from nothing.
+        """Return the subjects that a rule with this effect must test.
 
-        That is the cell that changes with it, and the value itself if it is spent or replaced.
+        They are the cell that changes along with the value, and the value itself if it is spent or
+        replaced. Without them, a rule could create something out of nothing.
         """
         examples = select(self._examples, target.changed & effect.fits)
         subjects: list[Term] = [

@@ -44,11 +44,11 @@ class Example:
     changes: dict[int, Tile] = field(default_factory=dict)
     """What the sweeps leave to other rules."""
     messy: bool = False
-    """Some change to the grid is beyond any rule."""
+    """Whether the grid changed in a way that no rule can express."""
 
 
 @dataclass
-class _Run:
+class _Stretch:
     """Consecutive frames in which the avatar can be found."""
 
     percepts: list[Percept]
@@ -109,9 +109,9 @@ class Reading:
     def usual_start(self) -> Tile:
         return next(reversed(self.starts_on.values()), self.ground)
 
-    def _runs(self, episode: EpisodeFrames) -> list[_Run]:
+    def _runs(self, episode: EpisodeFrames) -> list[_Stretch]:
         seen = [frame and self.avatar.find(*frame) for frame in episode.frames]
-        runs = [_Run([seen[0]])] if seen[0] else []
+        runs = [_Stretch([seen[0]])] if seen[0] else []
         for number, transition in enumerate(episode.transitions):
             before, after = seen[number], seen[number + 1]
             if before and after and len(before.grid.tiles) == len(after.grid.tiles):
@@ -119,10 +119,10 @@ class Reading:
                 runs[-1].transitions.append(transition)
             else:
                 self.unreadable.append(self.task.baseline(transition))
-                runs += [_Run([after])] if after else []
+                runs += [_Stretch([after])] if after else []
         return runs
 
-    def _count(self, tally: Tally, runs: list[_Run], percepts: list[list[Percept]]) -> None:
+    def _count(self, tally: Tally, runs: list[_Stretch], percepts: list[list[Percept]]) -> None:
         for run, seen in zip(runs, percepts, strict=True):
             seen[0].values[TALLY] = 0
             for before, step, after in zip(seen, run.transitions, seen[1:], strict=False):
@@ -130,7 +130,7 @@ class Reading:
                 after.values[TALLY] = tally.after(scene)
 
     def _examples(
-        self, runs: list[_Run], percepts: list[list[Percept]]
+        self, runs: list[_Stretch], percepts: list[list[Percept]]
     ) -> list[list[list[Example]]]:
         examples: dict[Any, list[Example]] = {}
         found: list[list[list[Example]]] = []

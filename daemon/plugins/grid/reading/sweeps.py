@@ -1,4 +1,4 @@
-"""Hypotheses about tiles that change away from the avatar's line: whole kinds at a time."""
+"""Finds sweeps: steps that change every tile of one kind, anywhere or beside the avatar."""
 
 from collections.abc import Collection, Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""The hypothesis of hidden state: a count of some kind of step, which decides what others do."""
+"""Finds tallies: hidden counts of some kind of step, that explain why like steps differ."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ SCALES = {(1, False): 0.8, (1, True): 0.9, (2, True): 1.8, (4, False): 2.0, (3, 
 """The highest count and whether it wraps round to zero, with what each costs."""
 UNPLACED_COST = 0.2
 """For counting steps wherever they are taken."""
-LEAST_STEPS = 4
+MIN_STEPS = 4
 MAX_TALLIES = 3
 
 Event = tuple[Any, str | None, Any]
@@ -51,7 +51,7 @@ def find_tallies(reading: Reading) -> list[Tally]:
         solvers.setdefault(solved, tally)
     gains = {tally: sum(len(conflicts[key]) for key in solved) for solved, tally in solvers.items()}
     ranked = sorted(gains, key=lambda tally: -gains[tally])
-    return [tally for tally in ranked[:MAX_TALLIES] if gains[tally] >= LEAST_STEPS]
+    return [tally for tally in ranked[:MAX_TALLIES] if gains[tally] >= MIN_STEPS]
 
 
 def _shown(values: dict[str, Any], reading: Reading) -> tuple[Any, ...]:

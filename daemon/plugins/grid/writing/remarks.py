@@ -115,7 +115,7 @@ def _roles(example: Example, reading: Reading) -> Iterator[tuple[Tile, str]]:
 
 
 def _only_gains(example: Example) -> bool:
-    """Was the tile taken for nothing? One that uses up or needs something else is a door."""
+    """Whether the step cost nothing, as taking an item does, and unlike opening a door."""
     before, after = example.scene.values, example.scene.after.values
     changed = [
         (old, after[name]) for name, old in before.items() if name != LOOK and old != after[name]

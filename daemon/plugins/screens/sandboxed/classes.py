@@ -9,12 +9,12 @@ from .pixels import Thing
 from .scenes import LARGE, Likeness, Move, Scene
 
 PRIOR = 0.7
-"""The tries that it takes for a class to outweigh what the wider one suggests."""
+"""The weight, in tries, of the wider class's estimate."""
 INERT = 6
-"""Most things never respond. So many tries with no success halve a class's chance once more."""
+"""A class's chance is halved after this many tries with no success."""
 CARRIED = 3
-"""What was learned in earlier levels weighs as much as so many tries."""
-DISTRICT = 8
+"""The most weight, in tries, that is carried over from earlier levels."""
+REGION = 8
 """Cells. On a large thing, places this far apart count as different things."""
 
 
@@ -34,8 +34,8 @@ class StepClass(NamedTuple):
     def of_click(cls, scene: Scene, move: Move, thing: Thing) -> "StepClass":
         family = move.name, thing.colour, thing.size > LARGE
         if thing.size > LARGE:
-            district = family, move.x // DISTRICT, move.y // DISTRICT
-            return cls(family, (family, None), district, (district, scene.mode))
+            region = family, move.x // REGION, move.y // REGION
+            return cls(family, (family, None), region, (region, scene.mode))
         kind = move.name, thing.box
         return cls(family, (family, thing.shape), kind, (kind, scene.mode))
 
@@ -51,24 +51,24 @@ class StepClass(NamedTuple):
         return isinstance(self.group, frozenset)
 
 
-class Odds:
-    """A chance for each sort. Each class takes the next wider one as its prior."""
+class SuccessRates:
+    """Estimates a step's chance of success. Each class uses the next wider one as its prior."""
 
     def __init__(self) -> None:
         self._tallies: dict[Hashable, tuple[float, float]] = {}
         """Successes and tries."""
         self._repeats: Counter[Hashable] = Counter()
 
-    def add(self, sort: StepClass, *, success: bool) -> None:
-        """Repeats of one case say less and less about other cases."""
-        self._repeats[sort.case] += 1
-        weight = 1 / self._repeats[sort.case]
-        for name in sort:
+    def add(self, step_class: StepClass, *, success: bool) -> None:
+        """Count one try. Repeats of the same case get less and less weight."""
+        self._repeats[step_class.case] += 1
+        weight = 1 / self._repeats[step_class.case]
+        for name in step_class:
             successes, tries = self._tallies.get(name, (0, 0))
             self._tallies[name] = successes + weight * success, tries + weight
 
-    def chance(self, sort: StepClass) -> float:
-        tallies = [self._tallies.get(name, (0, 0)) for name in sort]
+    def chance(self, step_class: StepClass) -> float:
+        tallies = [self._tallies.get(name, (0, 0)) for name in step_class]
         chance = 0.5
         for (successes, tries), (own_successes, own_tries) in pairwise(tallies):
             others = max(tries - own_tries, 0)  # The narrower class's tries are counted next.
@@ -77,7 +77,7 @@ class Odds:
             if not successes:
                 chance /= 1 + others / INERT
         successes, tries = tallies[-1]
-        repeats = self._repeats.get(sort.case, 0)
+        repeats = self._repeats.get(step_class.case, 0)
         return (repeats * successes / (tries or 1) + PRIOR * chance) / (repeats + PRIOR)
 
     def fade(self) -> None:

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 HIDDEN_STATE = 5
 """After so many edges have led elsewhere, some state is taken to be hidden."""
 LOW_RATE = 0.004
-"""Then every other prospect with a lower rate gives way to a probe."""
+"""With hidden state, a candidate below this rate is replaced by a probe half of the time."""
 FOLLOW_UP = 60
-"""For so many actions after a probe has found a new scene, what it set up is not wiped."""
+"""For this many actions after a probe finds a new scene, moves that undo it are avoided."""
 
 
 class ScreensPolicy:
@@ -43,7 +43,11 @@ class ScreensPolicy:
         self._history += [pair for pair in pairs if is_learnable(*pair)]
 
     def player(self, model: "WorldModel", episode: Any) -> "Explorer | None":
-        """None in other worlds, for an executable to plan in, and for a frozen, empty memory."""
+        """Return an explorer, or None to leave the episode to the built-in planner.
+
+        It declines worlds that are not screens, executables without `search_lore`, and frozen runs
+        with an empty memory.
+        """
         usable = all(is_move(a) or _is_pointer(a) for a in episode.actions)
         if not (usable and is_learnable(episode.start, episode.steps)):
             return None
@@ -51,7 +55,7 @@ class ScreensPolicy:
         if not (episode.learning if model.is_empty else has_routes):
             return None
         if self._explorer and self._explorer.has_followed(episode):
-            self._explorer.consult(model)
+            self._explorer.use_model(model)
             return self._explorer
         history = self._history if episode.learning else []
         self._knowledge = self._knowledge.extended([*history, (episode.start, episode.steps)])
@@ -80,9 +84,9 @@ class Explorer:
         self._mode = self._reason = ""
         self._resets: frozenset[Move] = frozenset()
         self._follow_up_until = 0
-        self.consult(model)
+        self.use_model(model)
 
-    def consult(self, model: "WorldModel") -> None:
+    def use_model(self, model: "WorldModel") -> None:
         """Use this executable from now on. A journey goes on, unless there is a route to take."""
         self._model, self._state = model, model.start(self._episode.start)
         for action, observation, _ in self._episode.steps:
@@ -161,14 +165,14 @@ class Explorer:
             and self._scheduler.goal == self._goal
         ):
             self._scheduler = Scheduler(knowledge, self._options, self._goal)
-        chance = random.Random(f"{self._episode.seed}:{now}")
+        rng = random.Random(f"{self._episode.seed}:{now}")
         following_up = now < self._follow_up_until
-        rate, legs = self._scheduler.prospect(chance, self._resets if following_up else ())
+        rate, legs = self._scheduler.best_candidate(rng, self._resets if following_up else ())
         doubtful = graph.surprises >= HIDDEN_STATE and rate < LOW_RATE and not following_up
-        if legs and not (doubtful and chance.randrange(2)):
+        if legs and not (doubtful and rng.randrange(2)):
             action = json.dumps(legs[-1][0].action)
-            return "explore", f"Try {action} {self._scheduler.aim.purpose}.", legs
-        legs, self._resets = probe(knowledge, self._options, chance)
+            return "explore", f"Try {action} {self._scheduler.objective.purpose}.", legs
+        legs, self._resets = probe(knowledge, self._options, rng)
         return "random", "Little is left to try, so look for hidden state.", legs
 
 

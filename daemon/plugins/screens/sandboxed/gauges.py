@@ -15,7 +15,7 @@ LONGEST_TICK = 12
 WIDEST_GAP = 3
 """Between the pips of a dotted bar."""
 MARGIN = 4
-LINKS_INLAND = 3
+MIN_INTERIOR_TICKS = 3
 """One tick next to another shows a gauge in the margin. Elsewhere it takes more."""
 
 Line = tuple[bool, int, int]
@@ -88,10 +88,14 @@ class GaugeFinder:
         across = screen.width if upright else screen.height
         causes = self._causes[line, found.heading]
         if not first:
-            return (low == 0 or high == across) and high - low == 1 and len(causes) >= LINKS_INLAND
+            return (
+                (low == 0 or high == across)
+                and high - low == 1
+                and len(causes) >= MIN_INTERIOR_TICKS
+            )
         if high <= MARGIN or low >= across - MARGIN:
             return True
-        steady = len(causes) >= LINKS_INLAND and not self._causes[line, -found.heading]
+        steady = len(causes) >= MIN_INTERIOR_TICKS and not self._causes[line, -found.heading]
         spans = len(notches(screen, found)) > 0.75 * across
         return steady and (spans or len(set(causes)) > 1)
 

@@ -11,7 +11,7 @@ from .gauges import Gauge
 from .pixels import Screen
 from .scenes import LARGE, Move, Scene
 
-MOST_IMAGINED = 6000
+MAX_SIMULATED = 6000
 """Places that are kept though only forecast."""
 REFILL, RENEWAL = 0.2, 0.5
 """By how much of it a gauge rises when it is refilled, and after it has run out."""
@@ -132,7 +132,7 @@ class Graph:
 
     def record(self, move: Move, screen: Screen, outcome: str, *, is_edge: bool) -> Traversal:
         """`is_edge` is false for an action whose result depends on how the place was reached."""
-        if len(self._places) > 2 * len(self.visited) + MOST_IMAGINED:
+        if len(self._places) > 2 * len(self.visited) + MAX_SIMULATED:
             self.forget()
         origin, target = self.here, self.place(gauges.masked(screen, self.gauges))
         had, has = self._gauge_left(self._now), self._gauge_left(screen)

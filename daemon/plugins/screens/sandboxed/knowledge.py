@@ -34,7 +34,7 @@ class ScreenStep(NamedTuple):
     outcome: str
 
 
-class Play(NamedTuple):
+class Playthrough(NamedTuple):
     opening: Screen
     steps: list[ScreenStep]
 
@@ -52,10 +52,10 @@ class Level:
 
     def __init__(self, number: int, opening: Screen, gauges: Iterable[Gauge]) -> None:
         self.number, self.opening, self.finder = number, opening, GaugeFinder(gauges)
-        self.plays: list[Play] = []
-        self.unlearn()
+        self.plays: list[Playthrough] = []
+        self.reset()
 
-    def unlearn(self) -> None:
+    def reset(self) -> None:
         self.graph = Graph(self.opening, self.finder.gauges)
         self.precedents = Precedents()
         self.stamps: defaultdict[Move, Stamps] = defaultdict(Stamps)
@@ -67,9 +67,13 @@ class Level:
         self.stamps[move].learn(origin, target, fresh=traversal.fresh)
         self.obstacles[move].learn(origin, target)
 
-    def is_obstructed(self, place: Place, move: Move, sort: StepClass) -> bool:
+    def is_obstructed(self, place: Place, move: Move, step_class: StepClass) -> bool:
         """What stops a moving thing is left to the rewrites, which look around it."""
-        return not sort.is_contact and move in self.obstacles and self.obstacles[move].stop(place)
+        return (
+            not step_class.is_contact
+            and move in self.obstacles
+            and self.obstacles[move].stop(place)
+        )
 
 
 class Knowledge:
@@ -79,7 +83,7 @@ class Knowledge:
     def __init__(self) -> None:
         self.levels: dict[Hashable, Level] = {}
         self.rewrites, self.statistics, self.reversals = Rewrites(), StepStatistics(), Reversals()
-        self._plays: list[tuple[Level, Play]] = []
+        self._plays: list[tuple[Level, Playthrough]] = []
         self._last: tuple[Any, list[Sequence[Any]]] = None, []
         """The latest episode's start and steps, as they were given."""
 
@@ -109,7 +113,7 @@ class Knowledge:
         if key not in self.levels:
             self.levels[key] = Level(number, opening, self._inherited_gauges(opening))
         self._enter(self.levels[key], opening, first=not self._plays)
-        self.level.plays.append(Play(opening, []))
+        self.level.plays.append(Playthrough(opening, []))
         self._plays.append((self.level, self.level.plays[-1]))
         self._last = observation, []
 
@@ -123,7 +127,7 @@ class Knowledge:
         steps.append(step)
         self._learn(step)
 
-    def sort(self, place: Place, move: Move) -> StepClass:
+    def step_class(self, place: Place, move: Move) -> StepClass:
         if thing := place.pointed_at(move):
             return StepClass.of_click(place, move, thing)
         return StepClass.of_key(place, move, self.rewrites.contact(place, move))
@@ -140,8 +144,8 @@ class Knowledge:
     def _learn(self, step: ScreenStep) -> None:
         move, screen, outcome = step
         graph, origin, returns = self.graph, self.graph.here, self.reversals
-        sort, is_edge = self.sort(origin, move), returns.is_edge(move)
-        obstructed = self.level.is_obstructed(origin, move, sort)
+        step_class, is_edge = self.step_class(origin, move), returns.is_edge(move)
+        obstructed = self.level.is_obstructed(origin, move, step_class)
         traversal = graph.record(move, screen, outcome, is_edge=is_edge)
         if traversal.timed_out:
             return
@@ -151,7 +155,7 @@ class Knowledge:
             graph.begin(screen)  # A level need not restart quite as it first appeared.
         if origin.tries[move] > 1:
             return
-        self.statistics.record(sort, traversal, outcome, obstructed=obstructed)
+        self.statistics.record(step_class, traversal, outcome, obstructed=obstructed)
         if is_edge and playing:
             self.level.learn(move, traversal)
         if is_edge and not returns.may_restart(move):
@@ -162,7 +166,7 @@ class Knowledge:
         """With other gauges, the same screens are other scenes."""
         self.rewrites, self.statistics, self.reversals = Rewrites(), StepStatistics(), Reversals()
         for level in self.levels.values():
-            level.unlearn()
+            level.reset()
         for index, (level, play) in enumerate(self._plays):
             self._enter(level, play.opening, first=index == 0)
             for step in play.steps:

@@ -19,7 +19,7 @@ from typing import Any
 from .pixels import Box, Screen, Thing
 from .scenes import LARGE, Scene
 
-MOST_OF_A_COLOUR = 12
+MAX_PER_COLOUR = 12
 """With more things than this, a colour is a texture."""
 SPECK, LARGEST = 1, 400
 SMALLEST_FIGURE = 9
@@ -172,6 +172,6 @@ def _centres(scene: Scene) -> dict[int, list[Point]]:
         for thing in scene.things:
             if SPECK < thing.size <= LARGEST:
                 found.setdefault(thing.colour, []).append(_centre(thing))
-        scene.notes["centres"] = {c: at for c, at in found.items() if len(at) <= MOST_OF_A_COLOUR}
+        scene.notes["centres"] = {c: at for c, at in found.items() if len(at) <= MAX_PER_COLOUR}
     centres: dict[int, list[Point]] = scene.notes["centres"]
     return centres

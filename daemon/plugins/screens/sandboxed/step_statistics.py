@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 
-from .classes import Odds, StepClass
+from .classes import StepClass, SuccessRates
 from .graph import Place, Traversal
 
 DESPITE_OBSTACLE = 0.1
@@ -15,9 +15,9 @@ CHANGES_KEPT = 4
 
 class StepStatistics:
     def __init__(self) -> None:
-        self.effect = Odds()
+        self.effect = SuccessRates()
         """That a step changes the scene."""
-        self.discovery = Odds()
+        self.discovery = SuccessRates()
         """That it leads to a scene never visited."""
         self.effective: set[Hashable] = set()
         """The families and groups that have changed a scene."""
@@ -45,49 +45,51 @@ class StepStatistics:
         self._obstructed: Counter[Hashable] = Counter()
         self._overcome: Counter[Hashable] = Counter()
 
-    def despite_obstacle(self, sort: StepClass) -> float:
-        return (self._overcome[sort.group] + DESPITE_OBSTACLE) / (self._obstructed[sort.group] + 1)
+    def despite_obstacle(self, step_class: StepClass) -> float:
+        return (self._overcome[step_class.group] + DESPITE_OBSTACLE) / (
+            self._obstructed[step_class.group] + 1
+        )
 
-    def second_chance(self, sort: StepClass, place: Place) -> float:
+    def second_chance(self, step_class: StepClass, place: Place) -> float:
         """For a click that has never worked. It may need something else to be selected first."""
-        if sort.kind in self.changes:
+        if step_class.kind in self.changes:
             return 0.0
-        if (sort.group, place.mode) in self._fruitful:
-            return SECOND_CHANCE / (1 + self._fair_tries[sort.kind]) ** 2
-        seen = self._shapes_seen.get(sort.group)
-        if seen and sort.group not in self.effective and not place.small_shapes <= seen:
-            return SECOND_CHANCE / (1 + self._retries[sort.family]) ** 2
+        if (step_class.group, place.mode) in self._fruitful:
+            return SECOND_CHANCE / (1 + self._fair_tries[step_class.kind]) ** 2
+        seen = self._shapes_seen.get(step_class.group)
+        if seen and step_class.group not in self.effective and not place.small_shapes <= seen:
+            return SECOND_CHANCE / (1 + self._retries[step_class.family]) ** 2
         return 0.0
 
-    def familiarity(self, sort: StepClass, place: Place) -> int:
+    def familiarity(self, step_class: StepClass, place: Place) -> int:
         """How often its kind was tried with the place's least tried fact."""
-        tried = self._facts.get(sort.kind)
+        tried = self._facts.get(step_class.kind)
         return min((tried.get(fact, 0) for fact in place.novelties), default=0) if tried else 0
 
     def record(
-        self, sort: StepClass, traversal: Traversal, outcome: str, *, obstructed: bool
+        self, step_class: StepClass, traversal: Traversal, outcome: str, *, obstructed: bool
     ) -> None:
         origin, target = traversal.origin, traversal.target
         worked = outcome == "won" or (outcome == "playing" and target is not origin)
         if obstructed:
-            self._obstructed[sort.group] += 1
-            self._overcome[sort.group] += worked
+            self._obstructed[step_class.group] += 1
+            self._overcome[step_class.group] += worked
         if worked or not obstructed:
-            self.effect.add(sort, success=worked)
-            self.discovery.add(sort, success=traversal.fresh or outcome == "won")
-        self._count(sort, origin)
+            self.effect.add(step_class, success=worked)
+            self.discovery.add(step_class, success=traversal.fresh or outcome == "won")
+        self._count(step_class, origin)
         if worked:
-            self.effective.update((sort.family, sort.group))
-            self._fruitful.add((sort.group, origin.mode))
-            latest = [*self.changes.get(sort.kind, ()), (origin, target)]
-            self.changes[sort.kind] = latest[-CHANGES_KEPT:]
+            self.effective.update((step_class.family, step_class.group))
+            self._fruitful.add((step_class.group, origin.mode))
+            latest = [*self.changes.get(step_class.kind, ()), (origin, target)]
+            self.changes[step_class.kind] = latest[-CHANGES_KEPT:]
         if outcome == "won":
-            self.winners.update(sort)
+            self.winners.update(step_class)
 
-    def _count(self, sort: StepClass, place: Place) -> None:
-        self.tries.update(sort)
-        self._facts[sort.kind].update(place.novelties)
-        self._fair_tries[sort.kind] += (sort.group, place.mode) in self._fruitful
-        seen = self._shapes_seen.get(sort.group, place.small_shapes)
-        self._retries[sort.family] += not place.small_shapes <= seen
-        self._shapes_seen[sort.group] = seen | place.small_shapes
+    def _count(self, step_class: StepClass, place: Place) -> None:
+        self.tries.update(step_class)
+        self._facts[step_class.kind].update(place.novelties)
+        self._fair_tries[step_class.kind] += (step_class.group, place.mode) in self._fruitful
+        seen = self._shapes_seen.get(step_class.group, place.small_shapes)
+        self._retries[step_class.family] += not place.small_shapes <= seen
+        self._shapes_seen[step_class.group] = seen | place.small_shapes

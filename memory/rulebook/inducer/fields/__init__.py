@@ -28,7 +28,7 @@ from minutebook.memory.rulebook.observations import leaves
 __all__ = ["EXCLUSIVE", "NAME", "applies", "theories", "write"]
 
 EXCLUSIVE = False
-MOST_ROWS = 320
+MAX_ROWS = 320
 """Of one action, searched at first. Rows that the rules then get wrong are added, twice over."""
 
 
@@ -66,7 +66,7 @@ def theories(task: InductionTask) -> Iterator[Theory]:
 def _search(
     task: InductionTask, transitions: Sequence[Transition], words: Counter[Json], noise: set[Term]
 ) -> ActionSearch:
-    rows = _spread(transitions, MOST_ROWS)
+    rows = _spread(transitions, MAX_ROWS)
     search = ActionSearch(Features(rows, task.leniency, task.member), words, noise)
     for _ in range(2):
         searched = {row.position for row in rows}
@@ -74,7 +74,7 @@ def _search(
         wrong = [miss.transition for miss in mistakes(task, _rules(rows, search), others)]
         if not wrong:
             break
-        rows += _spread(wrong, MOST_ROWS // 10)
+        rows += _spread(wrong, MAX_ROWS // 10)
         search = ActionSearch(Features(rows, task.leniency, task.member), words, noise)
     return search
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.fields import conditions, terms
-from minutebook.memory.rulebook.inducer.fields.branches import Branch, Chain, Chooser
+from minutebook.memory.rulebook.inducer.fields.branches import Branch, BranchSearch, Chain
 from minutebook.memory.rulebook.inducer.fields.conditions import Conditions, Guard
-from minutebook.memory.rulebook.inducer.fields.effects import Effect, Finder, unexplained
+from minutebook.memory.rulebook.inducer.fields.effects import Effect, EffectSearch, unexplained
 from minutebook.memory.rulebook.inducer.fields.features import Features, is_number
 from minutebook.memory.rulebook.inducer.fields.slots import Slot, find_slots
 from minutebook.memory.rulebook.inducer.fields.terms import ABSENT, OUTCOME, UNSURE, Term
@@ -16,8 +16,8 @@ from minutebook.memory.rulebook.inducer.fields.terms import ABSENT, OUTCOME, UNS
 _SHARED_GUARD_BITS, _SHARED_TEST_BITS, _FAMILIAR_TEST_BITS = 1.0, 2.5, 4.0
 """For a guard of another slot; for one test of it; and for a test that another action makes."""
 _NEW_VALUE_BITS = 3.5
-_MOST_FORMULAS = 12
-_MOST_PLAIN_EFFECTS = 6
+_MAX_FORMULAS = 12
+_MAX_PLAIN_EFFECTS = 6
 """A slot that needs more is taken to change by chance."""
 _PLAIN_BITS = 9.0
 """Effects as short as this are not sought again among the new values of other slots."""
@@ -42,7 +42,7 @@ class ActionSearch:
         first_effects = [
             (
                 slot,
-                Finder(features, features.cheapest(), slot, words).effects(
+                EffectSearch(features, features.cheapest(), slot, words).effects(
                     noisy=slot.place in noise
                 ),
             )
@@ -51,7 +51,7 @@ class ActionSearch:
         for slot, effects in first_effects:
             if (
                 _unexplained(features, effects) > len(features) / 2
-                or len(effects) > _MOST_PLAIN_EFFECTS
+                or len(effects) > _MAX_PLAIN_EFFECTS
             ):
                 features.penalise(slot.place)
         self._columns = features.cheapest()
@@ -63,24 +63,24 @@ class ActionSearch:
             self.slot_fits.append(self._find(slot, effects))
 
     def noise(self) -> list[Term]:
-        """The places of which nothing can be said."""
+        """Return the places for which no rule was found."""
         return [f.slot.place for f in self.slot_fits if f.chain.branches == (Branch((), UNSURE),)]
 
     def tests(self) -> Iterator[Term]:
-        """Those that its guards make, and that another action could make too."""
+        """Yield its guards' tests, other than those that read values which it has written."""
         for guard in _guards(self.slot_fits):
             yield from (test for test in guard if terms.NEW not in terms.parts(test))
 
     def reconsider(self, familiar: Iterable[Term]) -> None:
         """Shorten each chain with what other slots and other actions are now known to test."""
         tests = _with_opposites(familiar)
-        known = conditions.whole(self._features, tests, _FAMILIAR_TEST_BITS)
+        known = conditions.known_guards(self._features, tests, _FAMILIAR_TEST_BITS)
         for index, fit in enumerate(self.slot_fits):
             if fit.chain.branches[1:]:
                 earlier, later = self.slot_fits[:index], self.slot_fits[index + 1 :]
                 free = [g for g in _guards(later) if terms.NEW not in terms.within(g)]
                 shared = self._shared([*_guards(earlier), *free], known)
-                fit.chain = self._chooser(fit.effects, fit.own, shared).shortest(fit.chain)
+                fit.chain = self._branch_search(fit.effects, fit.own, shared).shortest(fit.chain)
 
     def branches(self, fit: SlotFit) -> tuple[Branch, ...]:
         """A fit's branches, with the tests marked that may meet a null or a missing field."""
@@ -101,7 +101,7 @@ class ActionSearch:
         return tuple(branches)
 
     def _difficulty(self, slot: Slot, effects: list[Effect]) -> tuple[object, ...]:
-        """Flags and labels tend to follow from numbers, and long formulas from short ones."""
+        """Order slots so that simple numbers come first, since the others may depend on them."""
         numeric = any(is_number(value) or isinstance(value, list) for value in slot.new)
         unsure = _unexplained(self._features, effects) > len(self._features) / 20
         bits = round(sum(effect.bits for effect in effects) / _PLAIN_BITS)
@@ -117,11 +117,11 @@ class ActionSearch:
         new = [features.column(terms.renewed(s.place), _NEW_VALUE_BITS) for s in sure]
         if new and (sum(e.bits for e in effects) > _PLAIN_BITS or _unexplained(features, effects)):
             columns = sorted([*self._columns, *new], key=lambda column: column.bits)
-            effects = Finder(features, columns, slot, self._words).effects(
+            effects = EffectSearch(features, columns, slot, self._words).effects(
                 noisy=slot.place in self._noise
             )
         sizes = [features.column(("len", c.term), c.bits + 0.5) for c in new if c.holding(list)]
-        amounts = list(dict.fromkeys([*_formulas([effects]), *self._amounts]))[:_MOST_FORMULAS]
+        amounts = list(dict.fromkeys([*_formulas([effects]), *self._amounts]))[:_MAX_FORMULAS]
         extra = [*new, *sizes, *(features.column(term, _NEW_VALUE_BITS + 1) for term in amounts)]
         changes = [(("==", terms.renewed(s.place), s.place), _NEW_VALUE_BITS + 1) for s in sure]
         blocks = [
@@ -129,19 +129,19 @@ class ActionSearch:
             conditions.listed(features, changes),
         ]
         own = Conditions(len(features), blocks)
-        chain = self._chooser(effects, own, self._shared(_guards(self.slot_fits))).shortest()
+        chain = self._branch_search(effects, own, self._shared(_guards(self.slot_fits))).shortest()
         return SlotFit(slot, effects, own, chain)
 
     def _shared(self, guards: Sequence[Guard], *more: conditions.Block) -> Conditions:
         tests = _with_opposites(test for guard in guards for test in guard)
         blocks = (
-            conditions.whole(self._features, guards, _SHARED_GUARD_BITS),
-            conditions.whole(self._features, tests, _SHARED_TEST_BITS),
+            conditions.known_guards(self._features, guards, _SHARED_GUARD_BITS),
+            conditions.known_guards(self._features, tests, _SHARED_TEST_BITS),
         )
         return Conditions(len(self._features), (*blocks, *more))
 
-    def _chooser(self, effects: list[Effect], *more: Conditions) -> Chooser:
-        return Chooser(len(self._features), effects, (*more, self._basic))
+    def _branch_search(self, effects: list[Effect], *more: Conditions) -> BranchSearch:
+        return BranchSearch(len(self._features), effects, (*more, self._basic))
 
 
 def _sorted_guard(guard: Guard) -> Guard:
@@ -151,11 +151,11 @@ def _sorted_guard(guard: Guard) -> Guard:
 
 
 def _formulas(slots: Iterable[list[Effect]]) -> list[Term]:
-    """A guard often checks the very amount that the action would write to one slot or another."""
+    """Return the arithmetic in some effects. A guard often checks the amount to be written."""
     found = (
         part
         for effects in slots
-        if len(effects) <= _MOST_PLAIN_EFFECTS
+        if len(effects) <= _MAX_PLAIN_EFFECTS
         for effect in effects[:4]
         for part in terms.parts(effect.term)
     )

@@ -1,4 +1,4 @@
-"""Guesses at the formula behind some numbers. Many are screened at once; the caller checks them."""
+"""Proposes formulas that may explain some numbers. The caller checks them on every row."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from minutebook.memory.rulebook.inducer.fields.features import Column, Floats, constant_bits
 from minutebook.memory.rulebook.inducer.fields.terms import OPERATORS, Term, constant, parts
 
-MOST_OPERANDS = 18
+MAX_OPERANDS = 18
 _SCREENED_ROWS = 20
-_MOST_FACTORS = 8
+_MAX_FACTORS = 8
 """Of the operands whose products may be scaled by a rate from a table."""
 _KEPT = 5
 _EXACT = 1e-6
@@ -77,7 +77,7 @@ def number(value: float) -> int | float:
     return int(tidy) if tidy.is_integer() else tidy
 
 
-class Frame(NamedTuple):
+class Residual(NamedTuple):
     """What is left to explain once a formula's outer steps, `(operator, left side)`, are undone."""
 
     steps: tuple[tuple[str, Term], ...]
@@ -89,19 +89,19 @@ class Frame(NamedTuple):
             term = name, left, term
         return term
 
-    def inside(self, bank: Formulas, indices: Sequence[int]) -> Iterator["Frame"]:
+    def inside(self, bank: Formulas, indices: Sequence[int]) -> Iterator["Residual"]:
         for i in indices:
             values, bits = bank.values[i], self.bits + bank.bits[i] + 1
-            yield Frame((*self.steps, ("+", bank.terms[i])), self.rest - values, bits)
-            yield Frame((*self.steps, ("-", bank.terms[i])), values - self.rest, bits)
+            yield Residual((*self.steps, ("+", bank.terms[i])), self.rest - values, bits)
+            yield Residual((*self.steps, ("-", bank.terms[i])), values - self.rest, bits)
 
 
-Guess = tuple[float, Frame, Term]
+Guess = tuple[float, Residual, Term]
 """The bits that it saves, and the term that fills a frame."""
 
 
 @dataclass(frozen=True)
-class Search:
+class FormulaSearch:
     """A search for the formula of one field. A `deep` one tries the costlier shapes."""
 
     operands: Sequence[Column]
@@ -123,22 +123,23 @@ class Search:
         near = self._near(ones, sample)
         if deep:
             every = range(len(ones.terms))
-            far = [inner for frame in near for inner in frame.inside(ones, every)]
+            far = [inner for residual in near for inner in residual.inside(ones, every)]
             found = [*self._products(near, ones, bank), *self._tables(everywhere, rows)]
             found += self._scaled(near, bank) + self._scaled(far[: 2 * len(every)], ones)
             found += self._lines(near, ones) + self._plain(far, bank)
         else:
             found = self._plain(near, bank) + self._shifted(near, bank)
         found.sort(key=lambda guess: -guess[0])
-        for _, frame, term in found[: 6 * _KEPT]:
-            yield from self._roundings(frame, term)
+        for _, residual, term in found[: 6 * _KEPT]:
+            yield from self._roundings(residual, term)
 
-    def _near(self, ones: Formulas, rows: Sequence[int]) -> list[Frame]:
-        whole = Frame((), self.target[rows], 0.0)
+    def _near(self, ones: Formulas, rows: Sequence[int]) -> list[Residual]:
+        """Return the target itself, and its differences from the field's old value."""
+        whole = Residual((), self.target[rows], 0.0)
         return [whole, *whole.inside(ones, [i for i, t in enumerate(ones.terms) if t in self.own])]
 
     def _hits(self, values: Floats, rest: Floats, *, rough: bool = True) -> Floats:
-        """A value with more decimals than the target's may have been rounded either way."""
+        """Count the rows that each formula gets right. If `rough`, a rounding error counts 0.9."""
         error, slack = np.abs(values - rest), self.tolerance + _EXACT
         hits = error <= slack
         if rough:
@@ -151,52 +152,56 @@ class Search:
             if gains[index] > 0:
                 yield gains[index], index
 
-    def _plain(self, frames: list[Frame], bank: Formulas) -> list[Guess]:
+    def _plain(self, residuals: list[Residual], bank: Formulas) -> list[Guess]:
         return [
-            (gain, frame, bank.terms[i])
-            for frame in frames
-            for hits in [self._hits(bank.values, frame.rest, rough=len(frame.steps) < 2)]
-            for gain, i in self._best(hits, bank.bits + frame.bits)
+            (gain, residual, bank.terms[i])
+            for residual in residuals
+            for hits in [self._hits(bank.values, residual.rest, rough=len(residual.steps) < 2)]
+            for gain, i in self._best(hits, bank.bits + residual.bits)
         ]
 
-    def _products(self, frames: list[Frame], ones: Formulas, bank: Formulas) -> Iterator[Guess]:
-        for frame, (term, values, bits) in itertools.product(frames, zip(*ones, strict=True)):
-            hits = self._hits(values * bank.values, frame.rest)
-            for gain, i in self._best(hits, bank.bits + frame.bits + bits + 2):
-                yield gain, frame, ("*", term, bank.terms[i])
+    def _products(
+        self, residuals: list[Residual], ones: Formulas, bank: Formulas
+    ) -> Iterator[Guess]:
+        for residual, (term, values, bits) in itertools.product(residuals, zip(*ones, strict=True)):
+            hits = self._hits(values * bank.values, residual.rest)
+            for gain, i in self._best(hits, bank.bits + residual.bits + bits + 2):
+                yield gain, residual, ("*", term, bank.terms[i])
 
-    def _shifted(self, frames: list[Frame], bank: Formulas) -> list[Guess]:
+    def _shifted(self, residuals: list[Residual], bank: Formulas) -> list[Guess]:
+        """Guess a formula plus a constant."""
         found: list[Guess] = []
         bank = _with_constant(bank, 0)
-        for frame in frames:
-            shifts, hits = self._shifts(bank.values, frame.rest)
-            for gain, i in self._best(hits, bank.bits + frame.bits + 6):
-                found.append((gain, frame, _plus(bank.terms[i], number(shifts[i]))))
+        for residual in residuals:
+            shifts, hits = self._shifts(bank.values, residual.rest)
+            for gain, i in self._best(hits, bank.bits + residual.bits + 6):
+                found.append((gain, residual, _plus(bank.terms[i], number(shifts[i]))))
         return found
 
-    def _scaled(self, frames: list[Frame], bank: Formulas) -> list[Guess]:
+    def _scaled(self, residuals: list[Residual], bank: Formulas) -> list[Guess]:
+        """Guess a formula times a constant."""
         found: list[Guess] = []
-        for frame in frames:
-            scales, hits = self._scales(bank.values, frame.rest)
-            for gain, i in self._best(hits, bank.bits + frame.bits + 9):
-                found.append((gain, frame, _times(bank.terms[i], scales[i])))
+        for residual in residuals:
+            scales, hits = self._scales(bank.values, residual.rest)
+            for gain, i in self._best(hits, bank.bits + residual.bits + 9):
+                found.append((gain, residual, _times(bank.terms[i], scales[i])))
         return found
 
-    def _lines(self, frames: list[Frame], bank: Formulas) -> list[Guess]:
+    def _lines(self, residuals: list[Residual], bank: Formulas) -> list[Guess]:
         """A multiple of one operand, plus a constant."""
         found: list[Guess] = []
-        for frame, digits in itertools.product(frames, (2, 4)):
-            low, high = np.argsort(frame.rest)[[0, -1]]
-            slopes = (frame.rest[high] - frame.rest[low]) / (
+        for residual, digits in itertools.product(residuals, (2, 4)):
+            low, high = np.argsort(residual.rest)[[0, -1]]
+            slopes = (residual.rest[high] - residual.rest[low]) / (
                 bank.values[:, high] - bank.values[:, low]
             )
             slopes = significant(slopes, digits, np.rint)
-            rests = np.round(frame.rest - slopes[:, None] * bank.values, self.places)
-            shifts = np.sort(rests)[:, len(frame.rest) // 2]
-            hits = self._hits(slopes[:, None] * bank.values + shifts[:, None], frame.rest)
-            for gain, i in self._best(hits, bank.bits + frame.bits + 16):
+            rests = np.round(residual.rest - slopes[:, None] * bank.values, self.places)
+            shifts = np.sort(rests)[:, len(residual.rest) // 2]
+            hits = self._hits(slopes[:, None] * bank.values + shifts[:, None], residual.rest)
+            for gain, i in self._best(hits, bank.bits + residual.bits + 16):
                 found.append(
-                    (gain, frame, _plus(_times(bank.terms[i], slopes[i]), number(shifts[i])))
+                    (gain, residual, _plus(_times(bank.terms[i], slopes[i]), number(shifts[i])))
                 )
         return found
 
@@ -204,23 +209,25 @@ class Search:
         """An amount, or a rate, that depends on a category."""
         ones, share = everywhere.at(rows), min(1.0, _SCREENED_ROWS / len(rows))
         few = Formulas(
-            ones.terms[:_MOST_FACTORS], ones.values[:_MOST_FACTORS], ones.bits[:_MOST_FACTORS]
+            ones.terms[:_MAX_FACTORS], ones.values[:_MAX_FACTORS], ones.bits[:_MAX_FACTORS]
         )
         fits = {
             "+": (self._shifts, _with_constant(ones, 0)),
             "*": (self._scales, joined(ones, pairs(few, ["*"]))),
         }
-        for key, frame, name in itertools.product(self.keys, self._near(ones, rows), fits):
+        for key, residual, name in itertools.product(self.keys, self._near(ones, rows), fits):
             (fit, bank), labels = fits[name], [key.values[row] for row in rows]
             groups = {label: np.flatnonzero([x == label for x in labels]) for label in key.labels}
-            fitted = {k: fit(bank.values[:, g], frame.rest[g]) for k, g in groups.items() if len(g)}
+            fitted = {
+                k: fit(bank.values[:, g], residual.rest[g]) for k, g in groups.items() if len(g)
+            }
             hits = sum((count - 1 for _, count in fitted.values()), np.zeros(len(bank.terms)))
-            for gain, i in self._best(hits * share, bank.bits + frame.bits + key.bits):
+            for gain, i in self._best(hits * share, bank.bits + residual.bits + key.bits):
                 entries = [[k, number(c[i])] for k, (c, n) in fitted.items() if n[i]]
                 table = "table", key.term, constant(entries)
                 yield (
                     gain,
-                    frame,
+                    residual,
                     table if bank.terms[i] == constant(0) else (name, bank.terms[i], table),
                 )
 
@@ -236,12 +243,12 @@ class Search:
         tried = np.concatenate([*rounded, 1 / np.rint(1 / ratios)])
         return _likeliest(tried, self._hits(values * tried[..., None], rest))
 
-    def _roundings(self, frame: Frame, term: Term) -> Iterator[Term]:
-        whole = frame.around(term)
+    def _roundings(self, residual: Residual, term: Term) -> Iterator[Term]:
+        whole = residual.around(term)
         if self.places:
             places = constant(self.places)
             yield ("places", whole, places) if self.places <= 6 and whole[0] in _ARRAY else whole
-            yield frame.around(("places", term, places))
+            yield residual.around(("places", term, places))
             return
         yield whole
         if not any(map(self._may_be_fractional, parts(whole))):
@@ -249,11 +256,11 @@ class Search:
         match term:  # In whole numbers, so that no float falls just short of one.
             case ("*", factor, ("const", text)) if (ratio := Fraction(text)).denominator > 1:
                 top = factor if ratio.numerator == 1 else ("*", factor, constant(ratio.numerator))
-                yield frame.around(("//", top, constant(ratio.denominator)))
+                yield residual.around(("//", top, constant(ratio.denominator)))
             case ("/", top, bottom):
-                yield frame.around(("//", top, bottom))
+                yield residual.around(("//", top, bottom))
         for rounding in ("floor", "round", "ceil"):
-            yield from (frame.around((rounding, term)), (rounding, whole))
+            yield from (residual.around((rounding, term)), (rounding, whole))
 
     def _may_be_fractional(self, term: Term) -> bool:
         if term[0] == "const":

@@ -16,10 +16,10 @@ from minutebook.memory.rulebook.inducer.fields.effects import Effect, unexplaine
 from minutebook.memory.rulebook.inducer.fields.terms import UNSURE, Term
 
 _BRANCH_BITS, _EXCEPTION_BITS, _UNKNOWN_BITS = 1.0, 24.0, 40.0
-_FLUKE_BITS = 12.0
+_CHANCE_BITS = 12.0
 """About what the best of many guards saves on values that are random."""
 _ROWS_PER_EXCEPTION = 40
-_MOST_BRANCHES, _MOST_TESTS = 12, 4
+_MAX_BRANCHES, _MAX_TESTS = 12, 4
 _CHAINS, _GUARDS = 4, 4
 """How many are kept at each step of the two beam searches."""
 
@@ -37,7 +37,7 @@ class Chain(NamedTuple):
     """The rows that no branch has taken yet."""
 
 
-class _Found(NamedTuple):
+class _Candidate(NamedTuple):
     """A guard, with the rows in which it holds."""
 
     merit: float
@@ -47,8 +47,8 @@ class _Found(NamedTuple):
 
 
 @dataclass
-class Chooser:
-    """The search for one slot's chain. `size` counts rows, and the first effect is to keep."""
+class BranchSearch:
+    """Finds one slot's chain. `size` counts the rows, and the first effect must be `KEEP`."""
 
     size: int
     effects: list[Effect]
@@ -56,22 +56,25 @@ class Chooser:
 
     def __post_init__(self) -> None:
         self._rows = (1 << self.size) - 1
-        self._strays = self.size // _ROWS_PER_EXCEPTION
+        self._allowed_errors = self.size // _ROWS_PER_EXCEPTION
         left = unexplained(self.effects, self._rows)
         changed = self.size - self.effects[0].rows.bit_count()
-        if left.bit_count() <= min(self._strays, changed // 4):
+        if left.bit_count() <= min(self._allowed_errors, changed // 4):
             self._rows &= ~left
         else:
             self.effects = [*self.effects, Effect(UNSURE, left, 1.0)]
 
     def shortest(self, known: Chain | None = None) -> Chain:
-        """`known` stands, unless a shorter chain is found."""
+        """Return the shortest chain found by beam search, or `known` if none is shorter."""
         beam = [Chain(0.0, (), self._rows)]
         best = min([*filter(None, [known]), *self._endings(beam[0])], key=lambda c: c.bits)
         # Where much is to be explained, a first branch that saves nothing is a sign of chance.
-        owed, prices = self._owed(beam[0]), sum(effect.bits for effect in self.effects)
-        ceiling = owed + max(-_FLUKE_BITS, _UNKNOWN_BITS - max(0.0, owed - prices) / 4)
-        for _ in range(_MOST_BRANCHES):
+        remaining, prices = (
+            self._remaining_bits(beam[0]),
+            sum(effect.bits for effect in self.effects),
+        )
+        ceiling = remaining + max(-_CHANCE_BITS, _UNKNOWN_BITS - max(0.0, remaining - prices) / 4)
+        for _ in range(_MAX_BRANCHES):
             longer: dict[int, Chain] = {}
             for chain in beam:
                 for effect in self.effects:
@@ -79,29 +82,29 @@ class Chooser:
                         best = min([best, *self._endings(step)], key=lambda c: c.bits)
                         if step.bits < longer.get(step.left, best).bits:
                             longer[step.left] = step
-            ranked = sorted((c.bits + self._owed(c), c.left) for c in longer.values())
+            ranked = sorted((c.bits + self._remaining_bits(c), c.left) for c in longer.values())
             hopeful = [longer[left] for bits, left in ranked if bits < ceiling]
             beam = [chain for chain in hopeful if chain.bits + 2 < best.bits][:_CHAINS]
         return best
 
     def _price(self, chain: Chain, effect: Effect) -> float:
-        """An effect is paid for once."""
+        """Return the chain's length with this effect. Repeating an effect costs little."""
         used = any(branch.effect == effect.term for branch in chain.branches)
         return chain.bits + (min(1.0, effect.bits) if used else effect.bits)
 
     def _endings(self, chain: Chain) -> Iterator[Chain]:
-        unknown = chain.bits + _UNKNOWN_BITS + 1.1 * self._owed(chain)
-        unknown += _FLUKE_BITS * len(chain.branches)
+        unknown = chain.bits + _UNKNOWN_BITS + 1.1 * self._remaining_bits(chain)
+        unknown += _CHANCE_BITS * len(chain.branches)
         yield Chain(unknown, (*chain.branches, Branch((), UNSURE)))
         for effect in self.effects:
             wrong = (chain.left & ~effect.rows).bit_count()
             # Calling a row unknown is never wrong, but it is a loss.
-            if wrong <= self._strays or effect.term == UNSURE:
+            if wrong <= self._allowed_errors or effect.term == UNSURE:
                 bits = self._price(chain, effect) + wrong * _EXCEPTION_BITS
                 yield Chain(bits, (*chain.branches, Branch((), effect.term)))
 
-    def _owed(self, chain: Chain) -> float:
-        """The bits that it takes to give the effects of the rows left, and say which has which."""
+    def _remaining_bits(self, chain: Chain) -> float:
+        """Estimate the cost of listing the effect of each row that is left, with no guards."""
         rows, total, bits = chain.left, chain.left.bit_count(), 0.0
         while rows:
             counts = [(effect.rows & rows).bit_count() for effect in self.effects]
@@ -121,11 +124,11 @@ class Chooser:
             branches = (*chain.branches, Branch(found.guard, effect.term))
             yield Chain(spent + found.bits, branches, chain.left & ~found.rows)
 
-    def guards(self, wanted: int, wrong: int, budget: float) -> list[_Found]:
+    def guards(self, wanted: int, wrong: int, budget: float) -> list[_Candidate]:
         """The best few guards that take wanted rows, and leave the wrong ones."""
-        beam, done = [_Found(0.0, 0.0, (), self._rows)], []
-        for _ in range(_MOST_TESTS):
-            narrower: dict[int, _Found] = {}
+        beam, done = [_Candidate(0.0, 0.0, (), self._rows)], []
+        for _ in range(_MAX_TESTS):
+            narrower: dict[int, _Candidate] = {}
             for start in beam:
                 for found, finished in self._narrowed(start, wanted, wrong, budget):
                     if finished:
@@ -139,25 +142,25 @@ class Chooser:
         return [*sorted(done, key=lambda found: -found.merit)[:2], *widest[:1]]
 
     def _narrowed(
-        self, start: _Found, wanted: int, wrong: int, budget: float
-    ) -> Iterator[tuple[_Found, bool]]:
+        self, start: _Candidate, wanted: int, wrong: int, budget: float
+    ) -> Iterator[tuple[_Candidate, bool]]:
         """Guards with one more test, and whether each is finished. Merit is information gained."""
         surprise = math.log2(1 + wrong.bit_count() / wanted.bit_count())
         for conditions in self.conditions:
             affordable = int(np.searchsorted(conditions.bits, budget - start.bits))
             taken = conditions.counts(start.rows & wanted, affordable)
-            strays = conditions.counts(start.rows & wrong, affordable)
-            (useful,) = np.nonzero((taken > 0) & (strays < (start.rows & wrong).bit_count()))
-            taken, strays = taken[useful], strays[useful]
+            errors = conditions.counts(start.rows & wrong, affordable)
+            (useful,) = np.nonzero((taken > 0) & (errors < (start.rows & wrong).bit_count()))
+            taken, errors = taken[useful], errors[useful]
             bits = start.bits + conditions.bits[useful]
-            closed = bits + strays * _EXCEPTION_BITS
-            allowed = (strays <= self._strays) & (closed < budget)
-            gained = taken * (surprise - np.log2(1 + strays / taken)) - bits
+            closed = bits + errors * _EXCEPTION_BITS
+            allowed = (errors <= self._allowed_errors) & (closed < budget)
+            gained = taken * (surprise - np.log2(1 + errors / taken)) - bits
             # The best finished guard, the widest without a stray, and a few to narrow further.
             rankings = (
                 (np.where(allowed, taken * surprise - closed, -np.inf), closed, 1),
-                (np.where(allowed & (strays == 0), taken - closed / 1000, -np.inf), closed, 1),
-                (np.where(strays > 0, gained, -np.inf), bits, _GUARDS),
+                (np.where(allowed & (errors == 0), taken - closed / 1000, -np.inf), closed, 1),
+                (np.where(errors > 0, gained, -np.inf), bits, _GUARDS),
             )
             for ranking, costs, count in rankings:
                 for _ in range(min(count, len(useful))):
@@ -167,4 +170,4 @@ class Chooser:
                     merit = taken[i] * surprise - costs[i] if finished else gained[i]
                     guard = (*start.guard, *conditions.guard(useful[i]))
                     rows = start.rows & conditions.rows(useful[i])
-                    yield _Found(float(merit), float(costs[i]), guard, rows), finished
+                    yield _Candidate(float(merit), float(costs[i]), guard, rows), finished

@@ -13,7 +13,7 @@ from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.inducer.fields import arithmetic, terms
 from minutebook.memory.rulebook.inducer.fields.arithmetic import Formulas, number, significant
 from minutebook.memory.rulebook.inducer.fields.features import (
-    MOST_LABELS,
+    MAX_LABELS,
     Column,
     Features,
     Floats,
@@ -29,8 +29,8 @@ Guard: TypeAlias = tuple[Term, ...]
 Words: TypeAlias = NDArray[np.uint64]
 
 _ORDERINGS = ("<=", ">", ">=", "<")
-_MOST_IN_SUMS, _MOST_IN_BOUNDED_SUMS = 14, 7
-_MOST_THRESHOLDS, _MOST_THRESHOLDS_OF_SUMS = 200, 40
+_MAX_IN_SUMS, _MAX_IN_BOUNDED_SUMS = 14, 7
+_MAX_THRESHOLDS, _MAX_THRESHOLDS_OF_SUMS = 200, 40
 
 
 class Block(NamedTuple):
@@ -83,17 +83,17 @@ def basic(features: Features, columns: Sequence[Column]) -> Iterator[Block]:
     """Tests of the columns, and of sums and products of the cheapest."""
     numeric = [column for column in columns if column.is_numeric]
     ones = arithmetic.singles(numeric, len(features))
-    few = arithmetic.singles(numeric[:_MOST_IN_SUMS], len(features))
-    fewer = arithmetic.singles(numeric[:_MOST_IN_BOUNDED_SUMS], len(features))
+    few = arithmetic.singles(numeric[:_MAX_IN_SUMS], len(features))
+    fewer = arithmetic.singles(numeric[:_MAX_IN_BOUNDED_SUMS], len(features))
     yield listed(features, (test for column in columns for test in _about(column)))
     yield listed(features, _between(columns, columns))
     yield from _compared(ones, ones, (*_ORDERINGS, "==", "!="), 1.0)
-    yield from _thresholds(ones, _MOST_THRESHOLDS)
+    yield from _thresholds(ones, _MAX_THRESHOLDS)
     yield from _compared(arithmetic.pairs(few, "+*"), few, _ORDERINGS, 2.5)
     yield from _compared(
         arithmetic.pairs(fewer, "+*"), arithmetic.pairs(fewer, "+-"), _ORDERINGS, 3.5
     )
-    yield from _thresholds(arithmetic.pairs(fewer, "+-*/"), _MOST_THRESHOLDS_OF_SUMS, 2.0)
+    yield from _thresholds(arithmetic.pairs(fewer, "+-*/"), _MAX_THRESHOLDS_OF_SUMS, 2.0)
 
 
 def derived(
@@ -106,14 +106,14 @@ def derived(
     others = arithmetic.singles([c for c in (*columns, *new) if c.is_numeric], len(features))
     negated = Formulas([("negative", t) for t in others.terms], -others.values, others.bits + 2)
     yield from _compared(ones, arithmetic.joined(others, negated), (*_ORDERINGS, "==", "!="), 1.0)
-    yield from _thresholds(ones, _MOST_THRESHOLDS)
+    yield from _thresholds(ones, _MAX_THRESHOLDS)
 
 
 def numeric(features: Features, columns: Sequence[Column]) -> Iterator[Block]:
     """Only the comparisons of some numbers, with each other and with bounds."""
     ones = arithmetic.singles(columns, len(features))
     yield from _compared(ones, ones, (">", "<=", "==", "!="), 1.0)
-    yield from _thresholds(ones, _MOST_THRESHOLDS)
+    yield from _thresholds(ones, _MAX_THRESHOLDS)
     yield listed(features, ((("==", c.term, constant(0)), c.bits + 1.5) for c in columns))
 
 
@@ -130,7 +130,7 @@ def listed(features: Features, tests: Iterable[tuple[Term, float]]) -> Block:
     return Block(np.array(truth, dtype=bool), np.array(costs), guards.__getitem__)
 
 
-def whole(features: Features, guards: Sequence[Guard], bits: float) -> Block:
+def known_guards(features: Features, guards: Sequence[Guard], bits: float) -> Block:
     """Guards that are already known, each at one price."""
     truth = [
         [
@@ -152,7 +152,7 @@ def _compare(name: str, left: object, right: object) -> object:
 def _about(column: Column) -> Iterator[tuple[Term, float]]:
     term, bits, labels = column.term, column.bits, column.labels
     common = [
-        label for label, count in labels.most_common(MOST_LABELS) if count > 1 or len(labels) < 9
+        label for label, count in labels.most_common(MAX_LABELS) if count > 1 or len(labels) < 9
     ]
     for label in itertools.filterfalse(is_date, common):
         if not is_number(label):
@@ -177,7 +177,7 @@ def _about_contents(column: Column) -> Iterator[tuple[Term, float]]:
     ):
         yield ("in", term[2], term[1]), bits + 2
     items = Counter(x for value in column.holding(list) for x in value if isinstance(x, str))
-    for item, count in items.most_common(MOST_LABELS // 2):
+    for item, count in items.most_common(MAX_LABELS // 2):
         if count > 1:
             yield ("in", constant(item), term), bits + 4
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from minutebook.events.encoding import Json
 from minutebook.memory.rulebook import observations
-from minutebook.memory.rulebook.inducer.fields.arithmetic import MOST_OPERANDS, Search
+from minutebook.memory.rulebook.inducer.fields.arithmetic import MAX_OPERANDS, FormulaSearch
 from minutebook.memory.rulebook.inducer.fields.features import (
     Column,
     Features,
@@ -33,11 +33,11 @@ from minutebook.memory.rulebook.inducer.fields.terms import (
 )
 from minutebook.memory.rulebook.inducer.row_sets import indices, union
 
-_MOST_EFFECTS = 8
-_MOST_KEYS = 6
+_MAX_EFFECTS = 8
+_MAX_KEYS = 6
 _LABEL_BITS, _COMPOSITE_BITS = 10.0, 30.0
 """What an unexplained word costs, and an unexplained list or object."""
-_MOST_PLACES = 9
+_MAX_PLACES = 9
 _LONG_BITS = 20.0
 """A term longer than this may be several short ones in disguise."""
 _NOISE = 0.75
@@ -57,7 +57,7 @@ def unexplained(effects: Iterable[Effect], rows: int) -> int:
 
 
 @dataclass(frozen=True)
-class Finder:
+class EffectSearch:
     """Proposes terms for one slot, and keeps those that explain more than they cost."""
 
     features: Features
@@ -87,13 +87,13 @@ class Finder:
             found += self._clamps(found, changed)
         # A shorter term may fit the changes, where constants fit the rows that stay the same too.
         values = Counter(constant(v) for v in self._written(indices(changed)) if self._is_word(v))
-        if len(values) <= _MOST_EFFECTS:
+        if len(values) <= _MAX_EFFECTS:
             found += map(self._effect, values)
         return list({effect.term: effect for effect in [keep, *found]}.values())
 
     def _cover(self, left: int, *, deep: bool = True) -> list[Effect]:
         found: list[Effect] = []
-        while left and len(found) < _MOST_EFFECTS and (best := self._best(left, deep=deep)):
+        while left and len(found) < _MAX_EFFECTS and (best := self._best(left, deep=deep)):
             found.append(best)
             left &= ~best.rows
         return found
@@ -127,7 +127,7 @@ class Finder:
         if not numbers:
             is_composite = any(isinstance(value, list | dict) for value in self.slot.new)
             return _COMPOSITE_BITS if is_composite else _LABEL_BITS
-        spread = (max(numbers) - min(numbers)) * 10 ** min(_places(numbers), 2)
+        spread = (max(numbers) - min(numbers)) * 10 ** min(_decimal_places(numbers), 2)
         return min(16.0, max(7.5, math.log2(1 + spread)))
 
     def _written(self, rows: list[int]) -> list[Json]:
@@ -163,9 +163,9 @@ class Finder:
         own = [place, ("count", *place[1:])]
         numeric = sorted((c for c in self.columns if c.is_numeric), key=lambda c: c.term not in own)
         target = Column(place, self.slot.new, 0.0).numbers
-        places = _places([self.slot.new[row] for row in rows])
-        search = Search(
-            operands=numeric[:MOST_OPERANDS],
+        places = _decimal_places([self.slot.new[row] for row in rows])
+        search = FormulaSearch(
+            operands=numeric[:MAX_OPERANDS],
             own=own,
             keys=self._keys,
             target=target,
@@ -179,7 +179,7 @@ class Finder:
     def _keys(self) -> list[Column]:
         found = [column for column in self.columns if column.is_categorical]
         small = [c for c in found if not c.is_numeric or len(c.labels) <= 6]
-        return sorted(small, key=lambda column: column.is_numeric)[:_MOST_KEYS]
+        return sorted(small, key=lambda column: column.is_numeric)[:_MAX_KEYS]
 
     def _composite(self, rows: list[int]) -> Iterator[Term]:
         old, new = self.slot.old, self.slot.new
@@ -264,8 +264,8 @@ class Finder:
         fields = []
         for key in self.slot.new[rows[0]]:
             values = {row: self.slot.new[row].get(key, ABSENT) for row in rows}
-            finder, wanted = self._part(values, (*self.slot.path, key))
-            best = finder._best(wanted) or Effect(UNSURE, wanted, 0.0)
+            search, wanted = self._part(values, (*self.slot.path, key))
+            best = search._best(wanted) or Effect(UNSURE, wanted, 0.0)
             is_sure = best.term != DROP and (wanted & ~best.rows).bit_count() <= len(rows) // 20
             fields.append(("field", constant(key), best.term if is_sure else UNSURE))
         yield "record", *fields
@@ -298,17 +298,17 @@ class Finder:
     def _items(self, values: dict[int, Json]) -> list[Term]:
         if not values:
             return []
-        finder, wanted = self._part(values, self.slot.path)
-        return [effect.term for effect in finder._cover(wanted)] or [UNSURE]
+        search, wanted = self._part(values, self.slot.path)
+        return [effect.term for effect in search._cover(wanted)] or [UNSURE]
 
-    def _part(self, values: dict[int, Json], path: tuple[str, ...]) -> tuple["Finder", int]:
+    def _part(self, values: dict[int, Json], path: tuple[str, ...]) -> tuple["EffectSearch", int]:
         """A finder for part of the slot's new value, and the rows that have that part."""
         new = [values.get(row, ABSENT) for row in range(len(self.features))]
         slot = replace(self.slot, old=[ABSENT] * len(new), new=new, path=path)
         return replace(self, slot=slot), sum(1 << row for row in values)
 
     def _clamps(self, found: list[Effect], changed: int) -> list[Effect]:
-        """Two effects may be one formula and its bound."""
+        """Try replacing two effects by their `min` or `max`, as for a formula with a bound."""
         clamps = []
         numeric = found if any(map(is_number, self.slot.new)) else []
         for one, other in itertools.combinations([e for e in numeric if e.term != DROP], 2):
@@ -324,7 +324,7 @@ def _follows(old: list[Json], new: list[Json]) -> bool:
     return new[:-1] == old[len(old) - len(new) + 1 :]
 
 
-def _places(numbers: list[float]) -> int:
+def _decimal_places(numbers: list[float]) -> int:
     """How many decimals the numbers have, float error aside."""
-    fits = (p for p in range(_MOST_PLACES) if all(abs(round(n, p) - n) < 1e-9 for n in numbers))
-    return next(fits, _MOST_PLACES)
+    fits = (p for p in range(_MAX_PLACES) if all(abs(round(n, p) - n) < 1e-9 for n in numbers))
+    return next(fits, _MAX_PLACES)

@@ -23,14 +23,14 @@ from minutebook.memory.rulebook.population import bias
 
 Floats: TypeAlias = NDArray[np.float64]
 
-MOST_COLUMNS = 120
-MOST_LABELS = 24
+MAX_COLUMNS = 120
+MAX_LABELS = 24
 """A column with more distinct values than this is not a set of categories."""
 
 _ARGUMENT_BITS, _WRITTEN_BITS, _FIELD_BITS, _IGNORED_BITS = 2.0, 2.5, 3.5, 10.0
-_MOST_KEYS = 60
+_MAX_KEYS = 60
 _DEEPEST = 5
-_MOST_DATES = 3
+_MAX_DATES = 3
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -71,7 +71,7 @@ class Column:
 
     @property
     def is_categorical(self) -> bool:
-        return 1 < len(self.labels) <= min(MOST_LABELS, len(self.values) // 2)
+        return 1 < len(self.labels) <= min(MAX_LABELS, len(self.values) // 2)
 
     def holding(self, kind: type) -> list[Json]:
         return [value for value in self.values if isinstance(value, kind)]
@@ -97,14 +97,14 @@ class Features:
             for column in self.cheapest()
             if (texts := column.holding(str)) and all(len(t) == 10 and is_date(t) for t in texts)
         ]
-        for first, last in itertools.permutations(days[:_MOST_DATES], 2):
+        for first, last in itertools.permutations(days[:_MAX_DATES], 2):
             self._add(("days", first, last), _FIELD_BITS + 2)
 
     def __len__(self) -> int:
         return len(self.scopes)
 
     def values(self, term: Term) -> list[Json]:
-        """In each row. Terms share most of their parts, so each part is worked out once."""
+        """Return a term's value in each row. Terms share parts, so each part is cached."""
         if (known := self._values.get(term)) is None:
             if operator := terms.OPERATORS.get(term[0]):
                 known = _applied(operator.apply, [self.values(part) for part in term[1:]])
@@ -118,7 +118,7 @@ class Features:
 
     def cheapest(self) -> list[Column]:
         found = (column for column in self.columns.values() if column.term not in (OLD, ARGS))
-        return sorted(found, key=lambda column: column.bits)[:MOST_COLUMNS]
+        return sorted(found, key=lambda column: column.bits)[:MAX_COLUMNS]
 
     def favour(self, place: Term) -> None:
         """Make a place cheaper to read. What an action writes, it is likely to read as well."""
@@ -185,7 +185,7 @@ class Features:
 
 
 def constant_bits(value: Json) -> float:
-    """A number costs more than a field, so relations are preferred; a round one costs less."""
+    """Return a constant's cost. A number costs more than a field, and less if it is round."""
     if isinstance(value, dict | list):
         inside = value.values() if isinstance(value, dict) else value
         return 1 + sum(map(constant_bits, inside))
@@ -212,7 +212,7 @@ def _inside(column: Column) -> Iterator[tuple[Term, float]]:
     """The terms for a column's parts and totals, each with what it costs beyond the column."""
     term, objects, lists = column.term, column.holding(dict), column.holding(list)
     keys = Counter(key for value in objects for key in value)
-    for key, _ in keys.most_common(_MOST_KEYS if term != OLD else None):
+    for key, _ in keys.most_common(_MAX_KEYS if term != OLD else None):
         if (term, key) != (ARGS, "name") and (term == OLD or keys[key] >= len(objects) / 10):
             yield at(term, key), 0.0 if len(keys) <= 12 or term == OLD else 3.0
     if term in (OLD, ARGS) or term[0] in ("each", "values"):
@@ -248,7 +248,7 @@ def _keys(place: Term, containers: list[Json], column: Column) -> Iterator[Term]
 
 
 def _numbered(before: list[Json], after: list[Json], column: Column) -> Iterator[Term]:
-    """A new key is often a counter's value, or its next, after a prefix."""
+    """Yield a term for a new key that is a prefix and a counter, such as "order-7"."""
     for old, new, count in zip(before, after, column.values, strict=True):
         if isinstance(old, dict) and isinstance(new, dict) and (added := new.keys() - old.keys()):
             key = min(added)

@@ -28,7 +28,7 @@ def mistakes(
         world.rule("", rule.action, rule.writes)(rule.apply)
     for t in transitions:
         state = world.step(world.init(t.before), t.action)
-        predicted = task.leniency.forgiven(state.observation, t.after)
+        predicted = task.leniency.excuse(state.observation, t.after)
         match = observations.match(predicted, state.outcome, t.after, t.outcome)
         if match == "wrong" or (match == "unknown" and task.baseline(t) == "right"):
             yield Miss(t, predicted, state.outcome)
@@ -45,7 +45,7 @@ def theory(task: InductionTask, rules: list[Rule], bits: float) -> Theory:
 
 
 def _without_noise(rules: list[Rule], items: list[RuleItem]) -> list[RuleItem]:
-    """Say only once what is unknown after every action."""
+    """If every action leaves the same fields unknown, replace those rules by a single one."""
     blank = [r for r in rules if r.places and r.branches == [((), [UNSURE] * len(r.places))]]
     actions = {runtime.key(rule.action) for rule in rules}
     places = {frozenset(rule.places) for rule in blank}
@@ -61,7 +61,7 @@ def _without_noise(rules: list[Rule], items: list[RuleItem]) -> list[RuleItem]:
 
 
 def _exceptions(task: InductionTask, missed: list[Miss]) -> RuleItem:
-    """Each stray step is marked unknown, unless that would lose a prediction that holds today."""
+    """List the missed steps as unknown, or with their result if the old rules got it right."""
     table: dict[str, Json] = {}
     for miss in missed:
         t = miss.transition

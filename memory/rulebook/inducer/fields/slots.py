@@ -9,14 +9,16 @@ from minutebook.memory.rulebook.inducer.fields import terms
 from minutebook.memory.rulebook.inducer.fields.features import Features
 from minutebook.memory.rulebook.inducer.fields.runtime import UNKNOWN
 from minutebook.memory.rulebook.inducer.fields.terms import ABSENT, OLD, OUTCOME, Term, at
-from minutebook.memory.rulebook.leniency import Leniency, close, field_name
+from minutebook.memory.rulebook.leniency import Leniency, field_name, is_close
 
-_MOST_NAMED = 24
+_MAX_NAMED = 24
 """An inner object in which more keys change is data, which cannot be learned key by key."""
 
 
 @dataclass(frozen=True)
 class Slot:
+    """A place in the state, with its value before and after the action in each row."""
+
     place: Term
     old: list[Json]
     new: list[Json]
@@ -32,10 +34,10 @@ class Slot:
         tolerance, rows = self.tolerance, 0
         for row, (value, new) in enumerate(zip(values, self.new, strict=True)):
             if isinstance(value, dict | list) and new is not ABSENT and value != new:
-                excused = self.leniency.forgiven(value, new, self.path)
+                excused = self.leniency.excuse(value, new, self.path)
                 right = all(d.old == UNKNOWN for d in observations.differences(excused, new))
             else:
-                right = same(value, new) or close(value, new, tolerance)
+                right = same(value, new) or is_close(value, new, tolerance)
             rows |= right << row
         return rows
 
@@ -59,8 +61,8 @@ def _within(
 ) -> Iterator[Slot]:
     """The slots at or below a place. In other rows than `rows`, an outer slot has the change."""
     old, new = features.values(place), features.values(terms.renewed(place))
-    forgiven = features.leniency.forgiven
-    changed = [r for r in rows if not same(forgiven(old[r], new[r], path), new[r])]
+    excuse = features.leniency.excuse
+    changed = [r for r in rows if not same(excuse(old[r], new[r], path), new[r])]
     if not changed or (path and features.leniency.ignores(field_name(path))):
         return
     inner = {row: found for row in changed if (found := _changed_keys(old[row], new[row]))}
@@ -69,7 +71,7 @@ def _within(
         inner = {r: found for r, found in inner.items() if isinstance(new[r], dict) and new[r]}
     values = [features.values(key) for key in keys]
     named = sorted({k for r, found in inner.items() for k in found - {v[r] for v in values}})
-    if place != OLD and (len(named) > _MOST_NAMED or (not keys and _is_swept(old, inner))):
+    if place != OLD and (len(named) > _MAX_NAMED or (not keys and _is_swept(old, inner))):
         inner, keys, named = {}, [], []
 
     if whole := set(changed) - inner.keys():
@@ -118,5 +120,5 @@ def _naming_terms(features: Features, place: Term, changes: dict[int, set[Json]]
         chosen.append(term)
         named |= {key for _, key in covered}
         left -= covered
-    strays = sum(key in named for _, key in left)
-    return chosen if strays <= len(changes) // 20 else []
+    errors = sum(key in named for _, key in left)
+    return chosen if errors <= len(changes) // 20 else []

@@ -25,10 +25,10 @@ def text(rule: Rule) -> str:
         return f"{opening}, nothing changes."
     sentences = []
     for index, (guard, effects) in enumerate(rule.branches):
-        deeds = [
+        changes = [
             _effect_words(p, e) for p, e in zip(rule.places, effects, strict=True) if e != KEEP
         ]
-        does = "; ".join(deeds) if deeds else _nothing(rule.places)
+        does = "; ".join(changes) if changes else _nothing(rule.places)
         condition = f"if {listed(map(phrase, guard))}: " if guard else ""
         sentences.append(sentence(f"{'otherwise' if index else opening}, {condition}{does}"))
     return " ".join(sentences)

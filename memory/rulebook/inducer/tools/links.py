@@ -20,7 +20,7 @@ from minutebook.memory.rulebook.inducer.tools.records import (
 from minutebook.memory.rulebook.inducer.tools.runtime import Link, scope_of, tried
 from minutebook.memory.rulebook.inducer.tools.vocabulary import is_code, is_id, is_key
 
-_MOST_CALLS, _MOST_SHAPES = 60, 12
+_MAX_CALLS, _MAX_SHAPES = 60, 12
 _FOREIGN = 0.2
 """The weight of a match on a field that names another record, as an order's `user_id` does."""
 
@@ -32,7 +32,7 @@ class Call(NamedTuple):
     result: Json
 
 
-class _Found(NamedTuple):
+class _Candidate(NamedTuple):
     merit: float
     link: Link
     is_list: bool
@@ -42,7 +42,7 @@ class _Found(NamedTuple):
 
 def find_links(calls: Sequence[Call]) -> tuple[Term, list[Link]]:
     """Return the argument that names what the tool acts on, and the links, nearest first."""
-    calls = thinned(calls, _MOST_CALLS)
+    calls = thinned(calls, _MAX_CALLS)
     given = {name: value for call in calls for name, value in call.arguments.items()}
     sources = [at(ARGS, name) for name in sorted(given) if is_key(name) and not AMOUNT.search(name)]
     direct = [found for source in sources if (found := _link(calls, [], source))]
@@ -80,7 +80,7 @@ def _link(
     source: Term,
     within: Term = (),
     unlike: Set[tuple[str, ...]] = frozenset(),
-) -> _Found | None:
+) -> _Candidate | None:
     """The likeliest link from a source, to records of other shapes than those in `unlike`."""
     rows: list[tuple[Sequence[Shown], Json]] = []
     label, is_list = literal(source[2]), False
@@ -103,7 +103,7 @@ def _link(
     ]
     options = []
     counts = Counter((by, () if within else shape) for by, shape, _, _ in matches)
-    for (by, keys), _ in counts.most_common(_MOST_SHAPES):
+    for (by, keys), _ in counts.most_common(_MAX_SHAPES):
         hits = [(one, value) for shown, value in rows if (one := newest(shown, value, by, keys))]
         if len(hits) < 2 or ((within or not is_id(label)) and len(hits) < len(rows) / 4):
             continue
@@ -121,7 +121,7 @@ def _link(
         merit = len(hits) / len(rows) * (_FOREIGN if is_foreign else 1) * math.sqrt(1 + len(keys))
         merit *= 2 if within and OWN in hits[0][0].names else 1  # A directory beats a history.
         shapes = {shape for fields, shape, _, _ in matches if fields == by}
-        options.append(_Found(merit, Link(name, source, by, keys, within), is_list, shapes))
+        options.append(_Candidate(merit, Link(name, source, by, keys, within), is_list, shapes))
     return max(options, key=lambda found: (found.merit, found.link.by), default=None)
 
 

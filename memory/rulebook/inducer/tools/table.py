@@ -30,14 +30,14 @@ from minutebook.memory.rulebook.inducer.tools.vocabulary import (
 )
 from minutebook.memory.rulebook.leniency import Leniency
 
-LEAST_CASES = 3
+MIN_CASES = 3
 """A rule, or a word in one, must rest on this many different records."""
 FORMULAS = ("+", "-", "*", "places")
 
-_MOST_WORDS, _MOST_AMOUNTS, _DEEPEST = 8, 18, 3
-_FORMULA_BITS, _STOCK_BITS = 3.0, 4.0
+_MAX_WORDS, _MAX_AMOUNTS, _DEEPEST = 8, 18, 3
+_FORMULA_BITS, _MINIMUM_BITS = 3.0, 4.0
 _ENDS = constant(0), constant(-1)
-_KINDED = re.compile(r"[A-Za-z_-]+[_-]\d+$")
+_PREFIXED_ID = re.compile(r"[A-Za-z_-]+[_-]\d+$")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Row:
     """Whose record it is about, if that is known, or else its case."""
 
 
-class Table(Features):
+class CallTable(Features):
     """A row for each call, or for each item of a list in one. Sets of rows are sets of bits."""
 
     def __init__(
@@ -89,11 +89,11 @@ class Table(Features):
     def is_word(self, value: Json, rows: int) -> bool:
         """Whether a rule may hold a value that these rows have."""
         if isinstance(value, str):
-            return self.customers(rows) >= LEAST_CASES and self.vocabulary.allows(value)
+            return self.customers(rows) >= MIN_CASES and self.vocabulary.allows(value)
         return value is None or isinstance(value, bool) or value in ([], {})
 
     def is_name(self, term: Term) -> bool:
-        """Whether a column holds identifiers, or other values that are nobody's amounts."""
+        """Whether a column holds identifiers or personal values, which are not amounts."""
         if term == at(OLD, ITEM) or any(term == link.source for link in self.links):
             return True
         if term[0] == "at" and term[2] in _ENDS:
@@ -109,8 +109,8 @@ class Table(Features):
     def amounts(self) -> list[Column]:
         return [c for c in self.cheapest() if c.is_numeric and not self.is_name(c.term)]
 
-    def surplus(self, guard: Guard, taken: int, others: int) -> float:
-        """By how many bits a guard that tells some rows from others beats chance."""
+    def bits_saved(self, guard: Guard, taken: int, others: int) -> float:
+        """Return the bits that a guard saves by separating `taken` from `others`, less its cost."""
         some, rest = self.cases(taken), self.cases(others)
         price = sum(self._price(operand) for test in guard for operand in test[1:])
         return math.log2(math.comb(some + rest, some)) - price
@@ -121,16 +121,16 @@ class Table(Features):
             value = terms.literal(term)
             return self.bits(term) if is_number(value) else 1 + 2 * isinstance(value, list)
         if term[0] == "least":
-            return _STOCK_BITS
+            return _MINIMUM_BITS
         return _FORMULA_BITS if term[0] in FORMULAS else self.bits(term)
 
-    def conditions(self, formulas: Iterable[Term], stocks: Iterable[Term] = ()) -> Conditions:
+    def conditions(self, formulas: Iterable[Term], minimums: Iterable[Term] = ()) -> Conditions:
         """The tests that a guard may make. Identifiers are only compared with each other."""
         columns = [c for c in self.cheapest() if not is_positional(c.term)]
         columns = [c for c in columns if NEW not in terms.parts(c.term)]
         amounts = [self.column(term, _FORMULA_BITS) for term in dict.fromkeys(formulas)]
         amounts += [column for column in self.amounts if column in columns]
-        amounts = [*amounts[:_MOST_AMOUNTS], *(self.column(t, _STOCK_BITS) for t in stocks)]
+        amounts = [*amounts[:_MAX_AMOUNTS], *(self.column(t, _MINIMUM_BITS) for t in minimums)]
         tests = [*(t for column in columns for t in self._tests(column)), *self._pairs(columns)]
         numeric = conditions.numeric(self, amounts)
         return Conditions(len(self), [conditions.listed(self, tests), *numeric])
@@ -138,7 +138,7 @@ class Table(Features):
     def words(self, column: Column) -> list[Json]:
         """The values that a test may name, if the column is a set of categories."""
         labels = column.labels
-        if column.is_numeric or len(labels) > _MOST_WORDS or self.is_name(column.term):
+        if column.is_numeric or len(labels) > _MAX_WORDS or self.is_name(column.term):
             return []
         words = [w for w in labels if self.is_word(w, self.where(v == w for v in column.values))]
         return words if 2 * sum(labels[word] for word in words) > labels.total() else []
@@ -160,8 +160,8 @@ class Table(Features):
         for one, other in itertools.permutations(named, 2):
             labels = {label for label in one.labels if type(label) in (str, int)}
             if labels & other.labels.keys():
-                are_namesakes = key_of(one.term) == key_of(other.term)
-                yield ("==", one.term, other.term), one.bits + other.bits - are_namesakes
+                same_key = key_of(one.term) == key_of(other.term)
+                yield ("==", one.term, other.term), one.bits + other.bits - same_key
             if labels & items[other]:
                 yield ("in", one.term, other.term), one.bits + other.bits
 
@@ -182,7 +182,7 @@ class Table(Features):
             if key_of(one[1]) == key_of(other[1]) and key_of(other[1][1]) in inner:
                 self._add(("-", one, other), 4.0)
 
-    def stocks(self) -> Iterator[Term]:
+    def minimums(self) -> Iterator[Term]:
         """The least of each amount in a list's records, which a guard may hold a call to."""
         picks = [(), *((at(ARGS, name),) for name in self.scopes[0]["args"])]
         for link in self.links:
@@ -209,7 +209,7 @@ class Table(Features):
             if any(map(is_number, self.values(picked))):
                 yield picked, 0.5
         if term[:2] == ("at", ARGS) and is_id(key_of(term)):
-            yield from [(("kind", term), 0.5)] * any(map(_KINDED.match, column.holding(str)))
+            yield from [(("kind", term), 0.5)] * any(map(_PREFIXED_ID.match, column.holding(str)))
 
     def _in_lists(self, column: Column) -> Iterator[tuple[Term, float]]:
         term, items = column.term, [item for value in column.holding(list) for item in value]

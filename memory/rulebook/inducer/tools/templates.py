@@ -8,10 +8,10 @@ from minutebook.memory.rulebook.inducer.fields import terms
 from minutebook.memory.rulebook.inducer.fields.features import Column, is_number
 from minutebook.memory.rulebook.inducer.fields.slots import same
 from minutebook.memory.rulebook.inducer.fields.terms import ARGS, NEW, Term, constant
-from minutebook.memory.rulebook.inducer.tools.table import Table
+from minutebook.memory.rulebook.inducer.tools.table import CallTable
 
 
-def find_templates(table: Table, values: list[Json], rows: Iterable[int]) -> dict[Term, int]:
+def find_templates(table: CallTable, values: list[Json], rows: Iterable[int]) -> dict[Term, int]:
     """The templates that some rows suggest and a rule may hold, each with the rows that it fits."""
     plain = [c for c in table.cheapest() if c.term[0] == "at" and NEW not in terms.parts(c.term)]
     given = [column for column in plain if column.term[1] == ARGS]

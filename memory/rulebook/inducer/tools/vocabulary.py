@@ -1,4 +1,4 @@
-"""Tells the words of a business, which a rule may hold, from ids and customers' values."""
+"""Separates general words, which a rule may contain, from ids and customers' personal values."""
 
 import re
 from collections.abc import Iterable

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..pixels import bitmask
 from ..scenes import Scene
 
-MOST_OBSTACLES = 12
+MAX_OBSTACLES = 12
 _EVERY_CELL = -1
 
 
@@ -53,7 +53,7 @@ class Obstacles:
             if wider := self._sound(same, cells):
                 self._obstacles[index] = wider
                 return
-        self._obstacles = [*self._obstacles, new][-MOST_OBSTACLES:]
+        self._obstacles = [*self._obstacles, new][-MAX_OBSTACLES:]
 
     def _sound(self, mask: int, cells: int) -> _Obstacle | None:
         """These cells as an obstacle, unless the move has worked despite them."""

@@ -13,9 +13,9 @@ from ..pixels import Box, Screen, bitmask, changes, merged
 from ..scenes import Move, Scene
 from .accuracy import Accuracy
 
-MOST_EFFECTS = 60
+MAX_EFFECTS = 60
 """For one move."""
-MOST_PATCHES = 8
+MAX_PATCHES = 8
 """An effect with more is kept as a single one."""
 WAY_BACK_DOUBT = 0.225
 """The most with which a move is expected to undo another."""
@@ -99,9 +99,9 @@ class Precedents:
                 if screen == after.screen:
                     return
                 break
-        if after is not before and len(self._effects[move]) < MOST_EFFECTS:
+        if after is not before and len(self._effects[move]) < MAX_EFFECTS:
             boxes = merged(changes(before.screen, after.screen), reach=1)
-            if len(boxes) > MOST_PATCHES:
+            if len(boxes) > MAX_PATCHES:
                 boxes = merged(boxes, reach=len(before.screen.cells))
             self._effects[move].append([_Patch(before.screen, after.screen, b) for b in boxes])
 

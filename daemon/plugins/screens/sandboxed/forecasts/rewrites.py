@@ -16,13 +16,13 @@ from ..pixels import Box, Thing, changes, merged
 from ..scenes import MOST_ALIKE, Likeness, Move, Scene, likeness, repeated
 from .accuracy import Accuracy
 
-MOST_WINDOWS = 6
+MAX_WINDOWS = 6
 """For one action and shape."""
 LARGEST_WINDOW = 1200
 ACTIVE_SHARE = 0.25
 """An anchor that takes part in a smaller share of steps is expected to stay as it is."""
-HALTING = 4
-"""What has stopped the whole world so many times is believed to, whatever else is in sight."""
+BLOCKED_USES = 4
+"""Colours in the way that have blocked a key this often, and always, are taken for a wall."""
 STAYS, REPEATS = "stays", "repeats"
 
 Patch = tuple[Box, bytes]
@@ -104,7 +104,7 @@ class Rewrites:
         active = [reading.views for reading in readings if reading.anchor.is_active]
         for view in (view for views in active for view in views):
             record, stills = self._pooled.get(view.likeness), self._stills.get(view.likeness, 0)
-            if not move.is_click and record and stills == record.uses >= HALTING:
+            if not move.is_click and record and stills == record.uses >= BLOCKED_USES:
                 halt = Accuracy(stills)
                 return Forecast((), True, halt.doubt, halt.discovery)
         parts = [self._part(views) for views in active]
@@ -221,7 +221,7 @@ class Rewrites:
                 for w in windows
                 if w.box == relative
             ):
-                if len(windows) == MOST_WINDOWS:
+                if len(windows) == MAX_WINDOWS:
                     windows.remove(min(windows, key=lambda window: window.hits))
                 windows.append(Window(relative, old, new))
                 self._revisions[move.name] += 1

@@ -8,9 +8,9 @@ from ..pixels import Screen, bitmask
 from ..scenes import Scene
 from .accuracy import Accuracy
 
-LEAST_USES = 8
+MIN_USES = 8
 """The forecasts after which a move that they do not suit is given up."""
-MOST_DOUBT = 0.7
+MAX_DOUBT = 0.7
 
 
 class Stamps:
@@ -31,7 +31,7 @@ class Stamps:
         return Screen((scene.number & ~mask | written).to_bytes(len(cells)), width)
 
     def learn(self, before: Scene, after: Scene, *, fresh: bool) -> None:
-        if self.record.uses >= LEAST_USES and self.record.doubt > MOST_DOUBT:
+        if self.record.uses >= MIN_USES and self.record.doubt > MAX_DOUBT:
             self._stamps.clear()
             return
         if forecast := self.forecast(before):

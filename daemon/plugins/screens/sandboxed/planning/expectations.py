@@ -22,7 +22,7 @@ PLAUSIBLE = 0.5
 class Expectation(NamedTuple):
     place: Place
     move: Move
-    sort: StepClass
+    step_class: StepClass
     target: Place | None
     """The best guess at where it leads, if there is one."""
     trusted: bool
@@ -45,29 +45,29 @@ class Forecaster:
         self.effect = functools.cache(knowledge.statistics.effect.chance)
         self._discovery = functools.cache(knowledge.statistics.discovery.chance)
 
-    def expectation(self, place: Place, move: Move, sort: StepClass) -> Expectation:
+    def expectation(self, place: Place, move: Move, step_class: StepClass) -> Expectation:
         if move.name in self._knowledge.reversals.undos:
             return Expectation(
                 place, move, StepClass.of_key(place, move, None), place, True, 0.0, 0.0
             )
-        clear = self._clearance(place, move, sort)
+        clear = self._clearance(place, move, step_class)
         target, doubt, discovery = self._guess(place, move)
-        believed = target is place or self.effect(sort) * clear >= UNLIKELY
+        believed = target is place or self.effect(step_class) * clear >= UNLIKELY
         if target and doubt <= TRUSTED and believed:
-            return Expectation(place, move, sort, target, True, doubt, discovery)
-        discovery = self._discovery(sort) * clear
+            return Expectation(place, move, step_class, target, True, doubt, discovery)
+        discovery = self._discovery(step_class) * clear
         if target and target.visited and target is not place:
             discovery *= doubt
         if move.is_click:
-            second_chance = self._knowledge.statistics.second_chance(sort, place)
+            second_chance = self._knowledge.statistics.second_chance(step_class, place)
             discovery = max(discovery, second_chance * clear**0.5)
-        return Expectation(place, move, sort, target, False, doubt, discovery)
+        return Expectation(place, move, step_class, target, False, doubt, discovery)
 
-    def _clearance(self, place: Place, move: Move, sort: StepClass) -> float:
+    def _clearance(self, place: Place, move: Move, step_class: StepClass) -> float:
         """The chance that no obstacle stops it."""
-        if not self._level.is_obstructed(place, move, sort):
+        if not self._level.is_obstructed(place, move, step_class):
             return 1.0
-        chance = self._knowledge.statistics.despite_obstacle(sort)
+        chance = self._knowledge.statistics.despite_obstacle(step_class)
         return max(chance, UNLIKELY) if self._level.obstacles[move].refuted else chance
 
     def _guess(self, place: Place, move: Move) -> _Guess:

@@ -7,11 +7,11 @@ from ..graph import Graph, Place
 from ..measures import Measure, default_measures, grounded, measured
 
 GOAL_WEIGHT = 3.0
-"""Its share of the turns, where the search for novelty has 1."""
+"""The goal heuristic's share of the turns, where the search for novelty has 1."""
 DEFAULT_WEIGHTS = {"panels": 2.0, "pairs": 1.5, "offset": 0.6, "apart": 0.3, "variety": 0.2}
 """The less likely a default measure is to apply by accident, the more it weighs."""
 BESIDE_A_GOAL = 0.2
-"""What is left of that once a win has suggested a goal."""
+"""The factor on the default weights once a win has suggested a goal."""
 VALUES, PLACES = 2, 12
 """So many nearer distances, or so many places as near, halve a place's appeal."""
 _DIGITS = 6

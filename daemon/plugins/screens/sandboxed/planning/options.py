@@ -13,8 +13,8 @@ from ..scenes import LARGE, Move
 SCATTERED = 6
 """Further spots to click on large things, which differ from scene to scene."""
 SPECK = 2
-"""Cells. More than MOST_SPECKS such things of one shape are a texture, and only sampled."""
-MOST_SPECKS, SAMPLED_SPECKS = 4, 3
+"""Cells. More than MAX_SPECKS such things of one shape are a texture, and only sampled."""
+MAX_SPECKS, SAMPLED_SPECKS = 4, 3
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,15 @@ class Options:
             for thing in sorted(_targets(place), key=lambda thing: thing.size):
                 move = Move(name, thing.spot % width, thing.spot // width)
                 yield move, StepClass.of_click(place, move, thing)
-            chance = random.Random(place.screen.digest)
-            for spot in chance.choices(range(len(cells)), k=SCATTERED if place.visited else 0):
+            rng = random.Random(place.screen.digest)
+            for spot in rng.choices(range(len(cells)), k=SCATTERED if place.visited else 0):
                 move = Move(name, spot % width, spot // width)
                 if (under := place.pointed_at(move)) and under.size > LARGE:
                     yield move, StepClass.of_click(place, move, under)
 
 
 def _targets(place: Place) -> Iterator[Thing]:
-    chance = random.Random(place.screen.digest)
+    rng = random.Random(place.screen.digest)
     for alike in place.by_shape.values():
-        texture = alike[0].size <= SPECK and len(alike) > MOST_SPECKS
-        yield from chance.sample(alike, SAMPLED_SPECKS) if texture else alike
+        texture = alike[0].size <= SPECK and len(alike) > MAX_SPECKS
+        yield from rng.sample(alike, SAMPLED_SPECKS) if texture else alike

@@ -24,7 +24,7 @@ class Probe(NamedTuple):
     """The moves that would wipe what it has set up."""
 
 
-def probe(knowledge: Knowledge, options: Options, chance: random.Random) -> Probe:
+def probe(knowledge: Knowledge, options: Options, rng: random.Random) -> Probe:
     restart = knowledge.reversals.restart
     setup = [restart] if restart and options.offers(restart) else []
     way = _way_to_merge(knowledge, options, restarts=bool(setup))
@@ -33,9 +33,9 @@ def probe(knowledge: Knowledge, options: Options, chance: random.Random) -> Prob
     keys = [key for key in options.keys if key not in resets]
     moves = [*setup, *way] if way else []
     for _ in range(RANDOM_STEPS):
-        x, y = chance.randrange(screen.width), chance.randrange(screen.height)
+        x, y = rng.randrange(screen.width), rng.randrange(screen.height)
         clicks = [Move(name, x, y) for name in options.pointers]
-        moves.append(chance.choice([*keys, *clicks] or options.keys))
+        moves.append(rng.choice([*keys, *clicks] or options.keys))
     return Probe([(move, None) for move in moves], resets)
 
 

@@ -1,7 +1,6 @@
-"""Lets the aims take turns, as a planner alternates between its queues.
+"""Alternates between objectives, so that a false heuristic wastes only its share of the actions.
 
-So a false heuristic costs no more than its share of the actions, and a true one is not drowned by
-the others. A turn opens with a thorough search, and goes on with quick ones.
+A turn opens with a thorough search, and goes on with quick ones.
 """
 
 import random
@@ -10,13 +9,13 @@ from collections.abc import Collection, Sequence
 from ..knowledge import Knowledge
 from ..measures import Measure
 from ..scenes import Move
-from .aims import Aim, Descent, Novelty
 from .heuristics import Heuristic, heuristics
+from .objectives import Descent, Novelty, Objective
 from .options import Options
-from .search import Prospect, Search, SearchLimits
+from .search import Candidate, Search, SearchLimits
 
 TURN_SEARCHES, TURN_ACTIONS = 8, 40
-"""A turn lasts for either, from its start or its latest progress."""
+"""A turn ends after this many searches or actions without progress."""
 STALE = 30
 """A heuristic's share falls with the root of the actions since it made progress, in these units."""
 EXHAUSTED = 0.0006
@@ -25,8 +24,8 @@ NEARLY = 0.7
 """A quick search stops at this share of the last rate."""
 
 QUICK, THOROUGH = SearchLimits(250, 1500), SearchLimits(800, 4500)
-FIRST_CREDIT, CREDIT_PER_ACTION, DEEP, MOST_CREDIT = 4000, 50, 6000, 8000
-"""Imagined steps are saved up for a deep search, which bounds the time that an action takes."""
+FIRST_CREDIT, CREDIT_PER_ACTION, DEEP, MAX_CREDIT = 4000, 50, 6000, 8000
+"""Each action earns simulated steps towards a deep search, which bounds the average time."""
 
 
 class Scheduler:
@@ -36,12 +35,12 @@ class Scheduler:
         self._knowledge, self._options = knowledge, options
         self.graph, self.goal = knowledge.graph, goal
         self._heuristics = heuristics(goal, self.graph)
-        self.aim: Aim = Novelty(knowledge)
+        self.objective: Objective = Novelty(knowledge)
         self._searches_left = self._ends_at = 0
         self._quick = QUICK
         self._credit, self._credited_at = FIRST_CREDIT, self.graph.steps
 
-    def prospect(self, chance: random.Random, excluded: Collection[Move]) -> Prospect:
+    def best_candidate(self, rng: random.Random, excluded: Collection[Move]) -> Candidate:
         for heuristic in self._heuristics:
             heuristic.update()
         informative = [heuristic for heuristic in self._heuristics if heuristic.is_informative]
@@ -50,47 +49,47 @@ class Scheduler:
         if self._searches_left and self.graph.steps <= self._ends_at:
             found = self._search_quickly(excluded)
         else:
-            self._give_turn(self._drawn(informative, chance))
+            self._give_turn(self._drawn(informative, rng))
             found = self._search_thoroughly(excluded)
         self._searches_left -= 1
-        if isinstance(self.aim, Descent) and found.rate < EXHAUSTED:
-            self.aim = Novelty(self._knowledge)
+        if isinstance(self.objective, Descent) and found.rate < EXHAUSTED:
+            self.objective = Novelty(self._knowledge)
             return self._search_thoroughly(excluded)
         return found
 
     def _reward(self, progressing: list[Heuristic]) -> None:
         """Progress prolongs a heuristic's turn. One that outweighs novelty even takes the turn."""
         if best := max(progressing, key=lambda heuristic: heuristic.weight, default=None):
-            if isinstance(self.aim, Descent) and self.aim.heuristic is best:
-                self._give_turn(self.aim)
+            if isinstance(self.objective, Descent) and self.objective.heuristic is best:
+                self._give_turn(self.objective)
             elif best.weight > 1:
                 self._give_turn(Descent(self._knowledge, best))
                 self._quick = QUICK
 
-    def _drawn(self, informative: list[Heuristic], chance: random.Random) -> Aim:
-        aims: list[Aim] = [
+    def _drawn(self, informative: list[Heuristic], rng: random.Random) -> Objective:
+        aims: list[Objective] = [
             Novelty(self._knowledge),
             *(Descent(self._knowledge, h) for h in informative),
         ]
         shares = [h.weight / (1 + h.stagnation / STALE) ** 0.5 for h in informative]
-        return chance.choices(aims, [1, *shares])[0]
+        return rng.choices(aims, [1, *shares])[0]
 
-    def _give_turn(self, aim: Aim) -> None:
-        self.aim = aim
+    def _give_turn(self, objective: Objective) -> None:
+        self.objective = objective
         self._searches_left, self._ends_at = TURN_SEARCHES, self.graph.steps + TURN_ACTIONS
 
-    def _search_quickly(self, excluded: Collection[Move]) -> Prospect:
-        found = Search(self._knowledge, self._options, self.aim, excluded).best(self._quick)
+    def _search_quickly(self, excluded: Collection[Move]) -> Candidate:
+        found = Search(self._knowledge, self._options, self.objective, excluded).best(self._quick)
         if found.rate < self._quick.enough:
             self._quick = self._quick._replace(enough=NEARLY * found.rate)
         return found
 
-    def _search_thoroughly(self, excluded: Collection[Move]) -> Prospect:
+    def _search_thoroughly(self, excluded: Collection[Move]) -> Candidate:
         earned = CREDIT_PER_ACTION * (self.graph.steps - self._credited_at)
-        self._credit, self._credited_at = min(self._credit + earned, MOST_CREDIT), self.graph.steps
-        limits = THOROUGH._replace(imagined=self._credit) if self._credit >= DEEP else THOROUGH
-        search = Search(self._knowledge, self._options, self.aim, excluded)
+        self._credit, self._credited_at = min(self._credit + earned, MAX_CREDIT), self.graph.steps
+        limits = THOROUGH._replace(simulated=self._credit) if self._credit >= DEEP else THOROUGH
+        search = Search(self._knowledge, self._options, self.objective, excluded)
         found = search.best(limits)
-        self._credit -= max(0, search.imagined - THOROUGH.imagined)
-        self._quick = QUICK._replace(enough=NEARLY * found.rate, richest=search.richest)
+        self._credit -= max(0, search.simulated - THOROUGH.simulated)
+        self._quick = QUICK._replace(enough=NEARLY * found.rate, max_worth=search.max_worth)
         return found

@@ -1,4 +1,4 @@
-"""Aims: the two ways of valuing an untried step, each from 0 to 1."""
+"""The two objectives, novelty and descent. Each values an untried step from 0 to 1."""
 
 from statistics import fmean
 
@@ -8,27 +8,27 @@ from .expectations import Expectation
 from .heuristics import Heuristic
 
 NOVELTY = 0.3
-"""The worth of a fact never seen, where 1 is that of a sort of step never tried."""
+"""The worth of a fact never seen, where a class of step never tried is worth 1."""
 FORESEEN, FORESEEN_AFTER_A_WIN = 0.6, 0.18
-"""What is left of it if it is forecast. After a win, more is known of where to look."""
+"""The factor on that worth if the fact is only forecast, before and after a first win."""
 SHALLOW = 12
-"""Solutions tend to be short. So deep, a mere combination of known facts is worth half as much."""
+"""The depth at which a new combination of known facts is worth half as much."""
 STRAY = 0.05
-"""A forecast that fails about this seldom is more likely sound, but for one odd place."""
+"""A forecast that fails about this rarely is treated as sound."""
 
 PATIENCE = 40
-"""The tries in one level that halve the hope that a key will end it."""
+"""After this many tries in a level, a key's chance of winning it is halved."""
 IDLE_KEY = 0.25
-"""A world offers no key for nothing, so one that has done nothing yet has this much chance."""
-BYSTANDER = 0.2
-"""What is left of the hope in a key once another step has won a level."""
+"""The chance that a key which has done nothing so far will do something."""
+NON_WINNING_KEY = 0.2
+"""The factor on a key's chance of winning, once another step has won a level."""
 
 SIDEWAYS = 0.5
-"""What is left of the worth of a step that may get no nearer."""
+"""The factor on the worth of a step that may get no nearer to the goal."""
 PASSING = 0.15
-"""And of one that is forecast not to, since the search can look beyond it without going there."""
+"""The factor for a step that is forecast to get no nearer. The search can look past it."""
 GUESS_VOTES = 6
-"""A guess at a step's result counts as much as so many of the changes that its kind has made."""
+"""The weight of a forecast result, against 1 for each change that its kind has made."""
 FAMILIAR = 4
 """How fast a step loses its worth on a plateau as it is tried with the same facts."""
 
@@ -42,16 +42,16 @@ class Novelty:
         self._graph, self._statistics = knowledge.graph, knowledge.statistics
 
     def worth(self, step: Expectation, depth: int) -> float:
-        familiarity = self._statistics.familiarity(step.sort, step.place)
+        familiarity = self._statistics.familiarity(step.step_class, step.place)
         novelty = _novelty(familiarity + 1, depth)
         worth = self._foreseen(step, depth, novelty) if step.trusted else self._blind(step, novelty)
         return max(worth, self._unlocking(step) / (1 + familiarity) ** 2)
 
     def _blind(self, step: Expectation, novelty: float) -> float:
-        statistics, sort, chance = self._statistics, step.sort, step.discovery
-        if sort.family not in statistics.effective:
-            chance = max(chance, IDLE_KEY * _hope(statistics, step))
-        tries = statistics.tries[sort.kind if step.move.is_click else sort.group]
+        statistics, step_class, chance = self._statistics, step.step_class, step.discovery
+        if step_class.family not in statistics.effective:
+            chance = max(chance, IDLE_KEY * _win_chance(statistics, step))
+        tries = statistics.tries[step_class.kind if step.move.is_click else step_class.group]
         return chance * max(novelty, 1 / (1 + tries) ** 2)
 
     def _foreseen(self, step: Expectation, depth: int, novelty: float) -> float:
@@ -63,13 +63,15 @@ class Novelty:
 
     def _unlocking(self, step: Expectation) -> float:
         """The chance that new facts have unlocked a key: one that won before, or met a rare bar."""
-        statistics, sort = self._statistics, step.sort
-        if step.move.is_click or not (sort.is_contact or sort.family not in statistics.effective):
+        statistics, step_class = self._statistics, step.step_class
+        if step.move.is_click or not (
+            step_class.is_contact or step_class.family not in statistics.effective
+        ):
             return 0.0
-        tries = statistics.tries[sort.group]
-        if sort.group in statistics.winners:
+        tries = statistics.tries[step_class.group]
+        if step_class.group in statistics.winners:
             return 1 / (1 + tries / PATIENCE)
-        barred = sort.is_contact and step.target is step.place
+        barred = step_class.is_contact and step.target is step.place
         return float((1 + tries) ** -1.5) if barred else 0.0
 
 
@@ -84,10 +86,10 @@ class Descent:
     def worth(self, step: Expectation, depth: int) -> float:
         distance = self.heuristic.distance(step.place)
         worth = self._foreseen(step, distance) if step.trusted else self._blind(step, distance)
-        idle = step.target is step.place and not step.sort.is_contact
+        idle = step.target is step.place and not step.step_class.is_contact
         if idle or not step.trusted:
-            hope = _hope(self._statistics, step)
-            return max(worth, SIDEWAYS * hope * self.heuristic.appeal(distance) ** 3)
+            win_chance = _win_chance(self._statistics, step)
+            return max(worth, SIDEWAYS * win_chance * self.heuristic.appeal(distance) ** 3)
         return worth
 
     def _foreseen(self, step: Expectation, distance: float) -> float:
@@ -104,13 +106,16 @@ class Descent:
             appeal(distance + shift) ** 2 * (1 if shift < 0 else SIDEWAYS)
             for shift in self._shifts(step, distance)
         ]
-        familiarity = self._statistics.familiarity(step.sort, step.place)
+        familiarity = self._statistics.familiarity(step.step_class, step.place)
         expected = step.discovery * fmean([appeal(distance) ** 2, *gains])
         return float(expected / (1 + FAMILIAR * familiarity) ** 0.5)
 
     def _shifts(self, step: Expectation, distance: float) -> list[float]:
         """It may do as its kind did before, or as much in the right direction, or as guessed."""
-        measure, changes = self.heuristic.distance, self._statistics.changes.get(step.sort.kind, ())
+        measure, changes = (
+            self.heuristic.distance,
+            self._statistics.changes.get(step.step_class.kind, ()),
+        )
         shifts = [measure(after) - measure(before) for before, after in changes]
         if shifts:
             shifts.append(-max(map(abs, shifts)))
@@ -119,7 +124,7 @@ class Descent:
         return shifts
 
 
-Aim = Novelty | Descent
+Objective = Novelty | Descent
 
 
 def _novelty(occurrences: int, depth: int) -> float:
@@ -130,11 +135,11 @@ def _surprise(step: Expectation) -> float:
     return step.discovery**2 / (step.discovery + STRAY)
 
 
-def _hope(statistics: StepStatistics, step: Expectation) -> float:
-    """That a key ends the level, which it may do in just one scene with no sign in any other."""
+def _win_chance(statistics: StepStatistics, step: Expectation) -> float:
+    """Return the chance that a key wins the level here, even if it does nothing elsewhere."""
     if step.move.is_click:
         return 0.0
-    key, winners = step.sort.family, statistics.winners
-    has_won = key in winners and step.sort.group in winners
-    share = BYSTANDER if winners and not has_won else 1
+    key, winners = step.step_class.family, statistics.winners
+    has_won = key in winners and step.step_class.group in winners
+    share = NON_WINNING_KEY if winners and not has_won else 1
     return share / (1 + statistics.tries[key] / PATIENCE)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from .experience import Experience
-from .model import LOST
+from .model import NO_STATE
 
 
 @dataclass
-class Intention:
+class ActivePlan:
     mode: str
     reason: str
     plan: list[Any]
@@ -20,7 +20,7 @@ class Intention:
             state, outcome = experience.step(state, model.outline(state), action)
             if outcome in ("won", "lost"):
                 return outcome == "won"
-            if state is LOST:
+            if state is NO_STATE:
                 break
         if self.mode == "guess":
             return not experience.tested.issuperset(model.guesses(state))
