@@ -2,11 +2,14 @@
 
 from contextlib import contextmanager
 from typing import TypedDict
+from uuid import uuid4
 
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import START, StateGraph
 from langgraph.store.postgres import PostgresStore
+from psycopg.rows import dict_row
+from psycopg_pool import ConnectionPool
 
 _NOTES = ("support", "notes")
 
@@ -19,19 +22,26 @@ class Ticket(TypedDict, total=False):
 
 
 @contextmanager
-def appender(url):
-    """Yield a function that stores some fields durably: a checkpoint with one changed channel."""
-    with PostgresSaver.from_conn_string(url) as saver:
-        saver.setup()
-        config, version = {"configurable": {"thread_id": "one", "checkpoint_ns": ""}}, None
+def appenders(url, writers, connections):
+    """Yield a function for each writer that stores some fields durably, under its own thread id."""
+    options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
+    size = min(writers, connections)
+    with ConnectionPool(url, min_size=size, max_size=size, kwargs=options) as pool:
+        PostgresSaver(pool).setup()
+        yield [_appender(PostgresSaver(pool)) for _ in range(writers)]
 
-        def append(fields):
-            nonlocal config, version
-            version = saver.get_next_version(version, None)
-            changed = {"channel_values": {"step": fields}, "channel_versions": {"step": version}}
-            config = saver.put(config, empty_checkpoint() | changed, {}, {"step": version})
 
-        yield append
+def _appender(saver):
+    """Each append is a checkpoint with one changed channel."""
+    config, version = {"configurable": {"thread_id": uuid4().hex, "checkpoint_ns": ""}}, None
+
+    def append(fields):
+        nonlocal config, version
+        version = saver.get_next_version(version, None)
+        changed = {"channel_values": {"step": fields}, "channel_versions": {"step": version}}
+        config = saver.put(config, empty_checkpoint() | changed, {}, {"step": version})
+
+    return append
 
 
 @contextmanager

@@ -1,76 +1,66 @@
-"""Durable appends by one writer, each committed before the next.
+"""Durable appends: each writer waits for one to commit before it makes the next.
 
-Every rival stores the same transition, of about 300 bytes as JSON. The bare table has a primary key
-and nothing else, and its writer is handed the bytes.
+Every rival stores the same transition, of about 300 bytes as JSON. The writers are threads of one
+process. Each of LangGraph's has a thread id and a saver of its own, since a saver lets only one
+caller at a time use it, and the savers share a pool of the same size as ours.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from itertools import count
 
-import psycopg
-
-from minutebook.events.encoding import encode
+from minutebook.events.storage.pool import MOST_CONNECTIONS
 from minutebook.events.types.acting import TransitionLogged
 from tests.benchmarks import peers
 from tests.benchmarks.support.figures import Figure, at_least
 from tests.benchmarks.support.lab import ACTOR
 from tests.benchmarks.support.measuring import in_turns
-from tests.benchmarks.support.samples import BARE_TABLE, orders
+from tests.benchmarks.support.samples import orders
 
-TURN = 20
-BARE, LONE = "a bare insert and commit", "a bare insert in autocommit"
-TARGETS = {BARE: 0.7, LONE: 0.7, "LangGraph's saver": 1.2, "`eventsourcing`": 2.5}
+WRITERS = 32
+RIVAL = "LangGraph's saver"
 
 
 def run(lab):
     [fields] = orders(1)
-    with ExitStack() as stack:
-        url = stack.enter_context(lab.database())
-        store = stack.enter_context(lab.session(url)).store
-        agent = store.find_or_create("writer", ACTOR)
+    with lab.database() as url, lab.session(url) as session:
+        store = session.store
+        agents = [store.find_or_create(f"writer-{n}", ACTOR) for n in range(WRITERS)]
 
         def append(tx):
             tx.append(TransitionLogged(**fields))
 
         def in_transaction():
-            with store.writing(agent, ACTOR) as tx:
+            with store.writing(agents[0], ACTOR) as tx:
                 append(tx)
 
-        writers = {
-            "`Store.write_optimistically`": partial(
-                store.write_optimistically, agent, ACTOR, append
-            ),
-            "`Store.writing`": in_transaction,
-            **_bare(stack, url, encode(fields)),
+        ours = [partial(store.write_optimistically, agent, ACTOR, append) for agent in agents]
+        alone = {
+            "Appends by one writer": ([ours[0]], at_least(1.3)),
+            "The same, each in a transaction that holds the lock": ([in_transaction], None),
         }
-        for label, name in (
-            ("LangGraph's saver", "langgraph"),
-            ("`eventsourcing`", "eventsourcing"),
-        ):
-            if peer := peers.load(name):
-                writers[label] = partial(stack.enter_context(peer.appender(url)), fields)
-        turns = (partial(_turn, write) for write in writers.values())
-        times = in_turns(*turns, rounds=lab.sized(200))
-    rates = {label: 1000 * TURN / time for label, time in zip(writers, times, strict=True)}
-    alone, within, *rivals = rates
-    for rival in rivals:
-        yield Figure(alone, rates[alone], "/s", rival, rates[rival], at_least(TARGETS[rival]))
-    yield Figure(within, rates[within], "/s", BARE, rates[BARE], at_least(TARGETS[BARE]))
+        together = {
+            f"Appends by {WRITERS} writers to one agent": ([ours[0]] * WRITERS, at_least(2)),
+            f"Appends by {WRITERS} writers to {WRITERS} agents": (ours, at_least(2)),
+        }
+        yield from _compare(alone, url, fields, writers=1, rounds=lab.sized(200))
+        yield from _compare(together, url, fields, writers=WRITERS, rounds=lab.sized(15))
 
 
-def _turn(write):
-    for _ in range(TURN):
-        write()
+def _compare(rows, url, fields, writers, rounds, turn=20):
+    teams = [team for team, _ in rows.values()]
+    with ExitStack() as stack:
+        if peer := peers.load("langgraph"):
+            appenders = stack.enter_context(peer.appenders(url, writers, MOST_CONNECTIONS))
+            teams.append([partial(append, fields) for append in appenders])
+        threads = stack.enter_context(ThreadPoolExecutor(writers))
 
+        def take_turn(team):
+            list(threads.map(lambda write: [write() for _ in range(turn)], team))
 
-def _bare(stack, url, data):
-    plain, lone = (stack.enter_context(psycopg.connect(url, autocommit=a)) for a in (False, True))
-    lone.execute(BARE_TABLE)
-    positions = count()
-
-    def insert(connection):
-        connection.execute("INSERT INTO bare VALUES (1, %s, %s)", (next(positions), data))
-        connection.commit()
-
-    return {BARE: partial(insert, plain), LONE: partial(insert, lone)}
+        turns = (partial(take_turn, team) for team in teams)
+        times = in_turns(*turns, rounds=rounds, warm_up=min(rounds, 3))
+    rates = [1000 * turn * writers / time for time in times]
+    for (what, (_, target)), rate in zip(rows.items(), rates, strict=False):
+        beside = (RIVAL, rates[-1], target) if peer else ()
+        yield Figure(what, rate, "/s", *beside)
