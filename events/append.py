@@ -1,47 +1,55 @@
-"""Appending to a log. One statement numbers any number of events, hashes them and stores them.
+"""Appending to logs. One statement numbers any number of events, hashes them and stores them.
 
 It takes the next positions from the agent's head row, which stays locked until the commit. So
 positions have no gaps and commit in order, and a reader that tails the log misses nothing.
 """
 
-import os
-import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
-from opentelemetry import trace
 from pydantic_core import to_json
 
 from minutebook.events.agents import Agent
 from minutebook.events.clock import TOLERANCE
-from minutebook.events.encoding import Json, encode
-from minutebook.events.envelope import SALT_BYTES, Content, body_hash, leaf_tail
+from minutebook.events.envelope import leaf_tail
 from minutebook.events.errors import DamagedError
 from minutebook.events.log import STAMP, Head
-from minutebook.events.redaction import redact_body, redactor
+from minutebook.events.preparing import NewEvent
 from minutebook.events.storage import parts
-from minutebook.events.storage.statements import Clause, Statement
-from minutebook.events.types import Event
+from minutebook.events.storage.statements import Clause, Statement, array
 
+# `:appends` maps each agent's id to its stamp, its events and the rows of its clauses.
+_OWN = "CAST(:appends AS jsonb) -> CAST(agent AS text)"
+_LISTED = "SELECT unnest(CAST(:agents AS integer[]))"
+_FREE = f"""
+    SELECT agent FROM minutebook.heads
+    WHERE agent = ANY(ARRAY({_LISTED})) AND coalesce({STAMP} = {_OWN} ->> 'stamp', true)
+    FOR NO KEY UPDATE SKIP LOCKED
+"""
+_SET_BACK = f"now + interval '{TOLERANCE.total_seconds()} seconds' < time"
 # The leaf hash is laid out in `envelope`.
-_APPEND = r"""
+_APPEND = rf"""
     WITH head AS (
-        UPDATE minutebook.heads SET size = size + :count, (time, setbacks) = (
-            SELECT CASE WHEN {set_back} THEN now ELSE greatest(now, time) END,
-                CASE WHEN {set_back} THEN setbacks || (size + 1) ELSE setbacks END
+        UPDATE minutebook.heads
+        SET size = size + jsonb_array_length({_OWN} -> 'events'), (time, setbacks) = (
+            SELECT CASE WHEN {_SET_BACK} THEN now ELSE greatest(now, time) END,
+                CASE WHEN {_SET_BACK} THEN setbacks || (size + 1) ELSE setbacks END
             FROM (SELECT clock_timestamp() AS now) AS clock
         )
-        WHERE agent = :agent AND coalesce({stamp} = :stamp, true)
-        RETURNING agent, origin, size, time, {stamp} AS stamp
+        WHERE agent = ANY(ARRAY({{agents}}))
+        RETURNING agent, origin, size, time, {STAMP} AS stamp
     ), new AS (
         SELECT agent, origin, time, size - later AS position, given.*
-        FROM head, json_to_recordset(CAST(:events AS json)) AS given (
+        FROM head, jsonb_to_recordset({_OWN} -> 'events') AS given (
             later integer, cause bigint, type text, type_version integer, actor text, trace_id text,
-            facts text, body_hash text, leaf_tail text, salt text, subjects bytea[], data text
+            facts text, body_hash text, leaf_tail text, salt text, subjects bytea[], data text,
+            parts jsonb
         )
     ), envelopes AS (
         INSERT INTO minutebook.events (
@@ -59,24 +67,11 @@ _APPEND = r"""
         INSERT INTO minutebook.bodies (agent, position, salt, subjects, data)
         SELECT agent, position, decode(salt, 'hex'), subjects, decode(data, 'hex')
         FROM new WHERE data IS NOT NULL
-    ) {clauses}
-    SELECT size, stamp, time FROM head
+    ) {{more}}
+    SELECT agent, size, stamp, time FROM head
 """
-_PARAMETER = re.compile(r"(?<![:\w]):\w+")
 
 _appended: WeakKeyDictionary[sa.Engine, dict[Agent, int]] = WeakKeyDictionary()
-
-
-class NewEvent(NamedTuple):
-    """An event as it will be stored. It lacks only a position and a time."""
-
-    content: Content
-    tokens: Collection[bytes] = ()
-    salt: bytes | None = None
-    data: bytes | None = None
-    """What the body's own row holds."""
-    shared: Sequence[bytes] = ()
-    """The rest of a large body, for `parts.store`."""
 
 
 class Appended(NamedTuple):
@@ -85,42 +80,30 @@ class Appended(NamedTuple):
     time: datetime
 
 
-def prepare(event: Event, actor: str, cause: int | None, tokens: Collection[bytes]) -> NewEvent:
-    """Redact, encode and hash an event, whose body is about the subjects with these tokens."""
-    facts, body = event.split()
-    span = trace.get_current_span().get_span_context()
-    trace_id = span.trace_id.to_bytes(16) if span.is_valid else None
-    known = cause, event.type_name, event.type_version, actor, trace_id, encode(facts)
-    if not body:
-        return NewEvent(Content(*known, None))
-    salt, text = os.urandom(SALT_BYTES), serialise(body, verbatim=event.verbatim)
-    shared, data = parts.split(text)
-    return NewEvent(Content(*known, body_hash(salt, tokens, text)), tokens, salt, data, shared)
+@dataclass(slots=True)
+class Append:
+    """Events for one log, and clauses to run with them, in no particular order."""
+
+    agent: Agent
+    events: Sequence[NewEvent]
+    clauses: Sequence[Clause] = ()
+    stamp: str | None = None
+    """For `append_if_free`: what the head's stamp must still be."""
+    appended: Appended | None = None
+    """Filled in when the events are stored."""
 
 
-def append(
-    connection: sa.Connection,
-    agent: Agent,
-    events: Sequence[NewEvent],
-    clauses: Sequence[Clause] = (),
-    stamp: str | None = None,
-) -> Appended | None:
-    """Append events in one statement, which also runs `clauses` in no particular order.
+def append(connection: sa.Connection, one: Append) -> Appended:
+    """Append events to a log, and wait for its lock if need be."""
+    _run(connection, [one], _LISTED)
+    if one.appended is None:
+        raise DamagedError(f"The log of {one.agent.name!r} has no head. Run `minutebook verify`.")
+    return one.appended
 
-    Return None, having written nothing, if a `stamp` is given and is no longer the head's.
-    """
-    rows = [_row(event, len(events) - place) for place, event in enumerate(events, 1)]
-    parameters: dict[str, object] = {"agent": agent.id, "count": len(rows), "stamp": stamp}
-    parameters["events"] = to_json(rows, bytes_mode="hex").decode()
-    for number, clause in enumerate(clauses):
-        parameters |= {f"{name}_{number}": value for name, value in clause.parameters.items()}
-    statement = _statement(tuple(clause.text for clause in clauses))
-    for size, new_stamp, time in statement(connection, **parameters):
-        last_appended(connection.engine)[agent] = size
-        return Appended(Head(size, new_stamp), time)
-    if stamp is None:
-        raise DamagedError(f"The log of {agent.name!r} has no head. Run `minutebook verify`.")
-    return None
+
+def append_if_free(connection: sa.Connection, appends: Sequence[Append]) -> None:
+    """Append to several logs. Skip any whose lock is taken, or whose stamp has changed."""
+    _run(connection, appends, _FREE)
 
 
 def last_appended(engine: sa.Engine) -> dict[Agent, int]:
@@ -128,23 +111,35 @@ def last_appended(engine: sa.Engine) -> dict[Agent, int]:
     return _appended.setdefault(engine, {})
 
 
-def serialise(body: dict[str, Json], *, verbatim: bool) -> bytes:
-    """Return the bytes to store and hash, with secrets redacted unless `verbatim` or sealed."""
-    text = encode(body)
-    if verbatim or "sealed" in body or not redactor().may_hold_secret(text):
-        return text
-    return encode(redact_body(body))
+def _run(connection: sa.Connection, appends: Sequence[Append], agents: str) -> None:
+    by_id = {one.agent.id: one for one in appends}
+    texts = tuple(sorted({clause.text for one in appends for clause in one.clauses}))
+    in_parts = any(event.parts for one in appends for event in one.events)
+    given = to_json({id_: _given(one, texts) for id_, one in by_id.items()}, bytes_mode="hex")
+    statement, last = _statement(agents, texts, in_parts), last_appended(connection.engine)
+    for id_, size, stamp, time in statement(
+        connection, agents=array(by_id), appends=given.decode()
+    ):
+        by_id[id_].appended = Appended(Head(size, stamp), time)
+        last[by_id[id_].agent] = size
 
 
 @lru_cache(maxsize=256)
-def _statement(clauses: tuple[str, ...]) -> Statement:
-    """Return the append with these clauses. Each one's parameters end in its number."""
-    numbered = (
-        f", clause_{number} AS (" + _PARAMETER.sub(rf"\g<0>_{number}", text) + ")"
-        for number, text in enumerate(clauses)
-    )
-    set_back = f"now + interval '{TOLERANCE.total_seconds()} seconds' < time"
-    return Statement(_APPEND.format(set_back=set_back, stamp=STAMP, clauses="".join(numbered)))
+def _statement(agents: str, clauses: tuple[str, ...], in_parts: bool) -> Statement:
+    more = [parts.STORE] if in_parts else []
+    for number, text in enumerate(clauses):
+        rows = f"(CAST(:appends AS jsonb) -> CAST(head.agent AS text) -> '{number}')"
+        more.append(f"clause_{number} AS ({text.replace(':rows', rows)})")
+    return Statement(_APPEND.format(agents=agents, more="".join(f", {one}" for one in more)))
+
+
+def _given(one: Append, texts: tuple[str, ...]) -> dict[int | str, Any]:
+    """Return an append's entry in `:appends`. Clauses with the same text pool their rows."""
+    given: dict[int | str, Any] = defaultdict(list)
+    for text, rows in one.clauses:
+        given[texts.index(text)] += rows
+    events = [_row(event, len(one.events) - place) for place, event in enumerate(one.events, 1)]
+    return {**given, "stamp": one.stamp, "events": events}
 
 
 def _row(event: NewEvent, later: int) -> dict[str, object]:
@@ -156,4 +151,5 @@ def _row(event: NewEvent, later: int) -> dict[str, object]:
         "salt": event.salt,
         "subjects": [rf"\x{token.hex()}" for token in sorted(event.tokens)] or None,
         "data": event.data,
+        "parts": event.parts or None,
     }

@@ -9,11 +9,12 @@ import sqlalchemy as sa
 
 from minutebook.events import subjects
 from minutebook.events.agents import Agent
-from minutebook.events.append import last_appended, serialise
+from minutebook.events.append import last_appended
 from minutebook.events.encoding import encode
 from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash
 from minutebook.events.errors import DatabaseError
 from minutebook.events.log import Log
+from minutebook.events.preparing import serialise
 from minutebook.events.records import Body, Record, StoredEvent
 from minutebook.events.storage.packing import pack
 from minutebook.events.storage.statements import Row, driver_of

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 from functools import cache, partial
+from typing import Any
 from weakref import WeakSet
 
 import psycopg
@@ -127,22 +128,29 @@ def _dispose_after_fork() -> None:
 os.register_at_fork(after_in_child=_dispose_after_fork)
 
 
-def _ping(connection: psycopg.Connection, entry: sa.pool.ConnectionPoolEntry, _: object) -> None:
-    """Have the pool replace a dead connection. One that was just used is not pinged.
+def is_alive(connection: psycopg.Connection[Any], info: dict[str, Any]) -> bool:
+    """Whether an idle connection still works. One that was just used is not pinged.
 
     A server that hangs up leaves something to read. A network that fails may leave nothing.
     """
     now = time.monotonic()
-    idle, entry.info["taken"] = now - entry.info.get("taken", now), now
+    idle, info["taken"] = now - info.get("taken", now), now
     try:
         socket = select.poll()
         socket.register(connection.fileno(), select.POLLIN)
         if idle > _TRUSTED_SECONDS or socket.poll(0):
-            connection.autocommit = True
+            autocommit, connection.autocommit = connection.autocommit, True
             connection.execute(";")
-            connection.autocommit = False
-    except psycopg.Error as error:
-        raise sa.exc.DisconnectionError from error
+            connection.autocommit = autocommit
+    except psycopg.Error:
+        return False
+    return True
+
+
+def _ping(connection: psycopg.Connection, entry: sa.pool.ConnectionPoolEntry, _: object) -> None:
+    """Have the pool replace a dead connection."""
+    if not is_alive(connection, entry.info):
+        raise sa.exc.DisconnectionError
 
 
 def _on_error(context: ExceptionContext) -> DatabaseError | None:

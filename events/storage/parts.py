@@ -6,15 +6,16 @@ the same subjects, share a part, and erasure deletes those that no body uses any
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection
 from hashlib import sha256
+from typing import NamedTuple, TypeAlias
 from zlib import crc32
 
 import sqlalchemy as sa
 
 from minutebook.events.errors import DamagedError
 from minutebook.events.storage.packing import pack, unpack
-from minutebook.events.storage.statements import Statement, array
+from minutebook.events.storage.statements import Statement
 
 _IN_PARTS = b"p"
 WORTH_SHARING = 4096
@@ -26,16 +27,35 @@ _CUTS = re.compile(rb"[}\]],|\\n|[.?!] ")
 # A cut depends on what lies just before it, and little on where the last cut fell.
 _CONTEXT = 48
 
-_KNOWN = Statement("""
-    SELECT wanted, (SELECT id FROM minutebook.parts WHERE agent = :agent AND hash = wanted)
-    FROM unnest(CAST(:hashes AS bytea[])) AS wanted
+_STORED = Statement("""
+    SELECT wanted FROM unnest(CAST(:hashes AS bytea[])) AS wanted
+    WHERE (SELECT true FROM minutebook.parts WHERE agent = :agent AND hash = wanted)
 """)
-_ADD = Statement("""
-    INSERT INTO minutebook.parts (agent, hash, data)
-    SELECT :agent, * FROM unnest(CAST(:hashes AS bytea[]), CAST(:parts AS bytea[]))
-    RETURNING hash, id
-""")
-_ASSEMBLE = Statement("INSERT INTO minutebook.assemblies VALUES (:agent, :position, :ids)")
+# Each of the statement's queries sees the table as it was, so new parts' ids come from `added`.
+STORE = """
+    added AS (
+        INSERT INTO minutebook.parts (agent, hash, data)
+        SELECT agent, decode(part ->> 0, 'hex'), decode(part ->> 1, 'hex')
+        FROM new, jsonb_array_elements(parts) AS part WHERE part ->> 1 IS NOT NULL
+        ON CONFLICT DO NOTHING RETURNING id, concat(agent, ' ', encode(hash, 'hex')) AS name
+    ), named AS MATERIALIZED (
+        SELECT jsonb_object_agg(name, id) AS ids FROM added
+    ), assembled AS (
+        INSERT INTO minutebook.assemblies
+        SELECT agent, position, ARRAY(
+            SELECT coalesce(
+                CAST((SELECT ids FROM named) -> concat(agent, ' ', part ->> 0) AS bigint),
+                (
+                    SELECT id FROM minutebook.parts AS old
+                    WHERE old.agent = new.agent AND hash = decode(part ->> 0, 'hex')
+                )
+            )
+            FROM jsonb_array_elements(parts) WITH ORDINALITY AS listed (part, place) ORDER BY place
+        )
+        FROM new WHERE parts IS NOT NULL
+    )
+"""
+"""The queries with which an append's statement stores the `parts` of its events, called `new`."""
 _READ = Statement("""
     SELECT ARRAY(
         SELECT (SELECT data FROM minutebook.parts WHERE id = wanted.id)
@@ -45,29 +65,35 @@ _READ = Statement("""
 """)
 
 
-def split(body: bytes) -> tuple[list[bytes], bytes]:
+class Part(NamedTuple):
+    hash: bytes
+    data: bytes | None
+    """Packed. None if the part is already stored."""
+
+
+FindStored: TypeAlias = Callable[[list[bytes]], Collection[bytes]]
+"""`find_stored` for the agent. The append must commit only if what this returns is still true."""
+
+
+def split(body: bytes, subjects: Collection[bytes], stored: FindStored) -> tuple[list[Part], bytes]:
     """Return the parts to share, if any, and what the body's own row is to hold."""
     packed = pack(body)
     if len(body) < WORTH_SHARING or len(packed) < _WORTH_SHARING_PACKED:
         return [], packed
     *shared, last = _cut(body)
-    return shared, (_IN_PARTS + _pack(last) if shared else packed)
-
-
-def store(
-    connection: sa.Connection,
-    agent: int,
-    position: int,
-    subjects: Collection[bytes],
-    shared: Sequence[bytes],
-) -> None:
-    """Store a body's shared parts. Call it after the append, which took the agent's lock."""
+    if not shared:
+        return [], packed
     scope = len(subjects).to_bytes(4) + b"".join(sorted(subjects))
     hashes = [sha256(scope + part).digest() for part in shared]
-    ids: dict[bytes, int] = dict(_KNOWN(connection, agent=agent, hashes=hashes))
-    if new := {h: _pack(part) for h, part in zip(hashes, shared, strict=True) if not ids[h]}:
-        ids.update(_ADD(connection, agent=agent, hashes=list(new), parts=list(new.values())))
-    _ASSEMBLE(connection, agent=agent, position=position, ids=array(ids[h] for h in hashes))
+    old, pairs = stored(hashes), zip(hashes, shared, strict=True)
+    return [Part(h, None if h in old else _pack(part)) for h, part in pairs], _IN_PARTS + _pack(
+        last
+    )
+
+
+def find_stored(connection: sa.Connection, agent: int, hashes: list[bytes]) -> set[bytes]:
+    """Return those of some parts' hashes that an agent has."""
+    return {found for (found,) in _STORED(connection, agent=agent, hashes=hashes)}
 
 
 def assemble(connection: sa.Connection, agent: int, position: int, data: bytes) -> bytes | None:

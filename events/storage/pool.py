@@ -31,7 +31,7 @@ _FULL_SECONDS = 60.0
 
 class QueuingPool(sa.QueuePool):
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        options.update(pool_size=KEPT_CONNECTIONS, max_overflow=-1)
+        options.update(pool_size=KEPT_CONNECTIONS, max_overflow=-1, use_lifo=True)
         super().__init__(*arguments, **options)
         self._slots = threading.Semaphore(MOST_CONNECTIONS)
         self._shares: WeakValueDictionary[int, threading.Semaphore]
@@ -39,6 +39,14 @@ class QueuingPool(sa.QueuePool):
         self._held: Counter[int] = Counter()
         """How many connections each thread has."""
         self._counting = threading.RLock()
+        self.reserved: sa.Connection | None = None
+        """The idle connection of `statements.reserved`. It counts against no limit."""
+
+    def dispose(self) -> None:
+        if reserved := self.reserved:
+            self.reserved = None
+            discard(reserved)
+        super().dispose()
 
     def connect(self) -> sa.PoolProxiedConnection:
         thread = threading.get_ident()
@@ -92,9 +100,20 @@ class QueuingPool(sa.QueuePool):
 
 
 @sa.event.listens_for(QueuingPool, "checkin")
-def _release(_: object, entry: sa.pool.ConnectionPoolEntry) -> None:
-    if entry.record_info and (release := entry.record_info.pop("release", None)):
+def _on_checkin(_: object, entry: sa.pool.ConnectionPoolEntry) -> None:
+    free_slot(entry.record_info)
+
+
+def free_slot(record_info: dict[str, Any] | None) -> None:
+    """Stop counting a connection against the pool's limit, and as its thread's."""
+    if record_info and (release := record_info.pop("release", None)):
         release()
+
+
+def discard(connection: sa.Connection) -> None:
+    """Close a connection, so that the pool does not hand it out again."""
+    connection.invalidate()
+    connection.close()
 
 
 def share(engine: sa.Engine, agent: int) -> AbstractContextManager[None]:

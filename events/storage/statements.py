@@ -3,7 +3,7 @@
 SQLAlchemy's own work on a statement costs more than Postgres takes to answer a simple one.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple, NoReturn, TypeAlias, cast
@@ -13,8 +13,10 @@ import sqlalchemy as sa
 from psycopg.pq import TransactionStatus
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
+from minutebook.events.encoding import Json, encode
 from minutebook.events.errors import DatabaseError
-from minutebook.events.storage.database import translate_error
+from minutebook.events.storage.database import is_alive, translate_error
+from minutebook.events.storage.pool import QueuingPool, discard, free_slot
 
 Row: TypeAlias = tuple[Any, ...]
 
@@ -23,14 +25,17 @@ _FEW_ROWS = 64
 
 
 class Clause(NamedTuple):
-    """A write that can run inside an append's statement. It reads its agent from `head`."""
+    """A write that can run inside an append's statement, which may be for several agents.
+
+    Its SQL joins the table `head`, which has a column `agent`, to that agent's `:rows`, as JSON.
+    """
 
     text: str
-    parameters: Mapping[str, object]
+    rows: list[Json]
 
     def run(self, connection: sa.Connection, agent: int) -> None:
         """Run it as a statement of its own."""
-        _alone(self.text)(connection, agent=agent, **self.parameters)
+        _alone(self.text)(connection, agent=agent, rows=encode(self.rows).decode())
 
 
 class Statement:
@@ -69,6 +74,32 @@ def autocommitting(engine: sa.Engine) -> Iterator[sa.Connection]:
                 driver.autocommit = False
             else:
                 connection.invalidate()
+
+
+@contextmanager
+def reserved(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """Like `autocommitting`, for one thread at a time, with a connection that stays checked out.
+
+    To check one out and in again costs as much as to append an event.
+    """
+    if not isinstance(pool := engine.pool, QueuingPool):
+        with autocommitting(engine) as connection:
+            yield connection
+        return
+    kept, pool.reserved = pool.reserved, None
+    if kept and not is_alive(driver_of(kept), kept.info):
+        discard(kept)
+        kept = None
+    if kept is None:
+        kept = engine.connect()
+        free_slot(kept.connection.record_info)
+        driver_of(kept).autocommit = True
+    try:
+        yield kept
+    except BaseException:
+        discard(kept)
+        raise
+    pool.reserved = kept
 
 
 def array(numbers: Iterable[int]) -> str:

@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from minutebook.events import subjects
-from minutebook.events.append import prepare
 from minutebook.events.encoding import Json
 from minutebook.events.log import Head, Log, all_tokens
+from minutebook.events.preparing import prepare
 from minutebook.events.records import Record, facts_of
-from minutebook.events.storage.statements import autocommitting
+from minutebook.events.storage.parts import find_stored
+from minutebook.events.storage.statements import Clause, autocommitting, was_rolled_back
 from minutebook.events.types import Event
 from minutebook.projections.folding.fold import fold
-from minutebook.projections.folding.writes import in_any_order
+from minutebook.projections.folding.writes import in_any_order, reads
 from minutebook.projections.memory import Memory
 from minutebook.projections.writing.pending import NeedsLockError, PendingRecord
 from minutebook.projections.writing.queue import Write, WriteQueue
@@ -61,13 +62,15 @@ class OptimisticWriter(Memory):
                 self._disconnect()
             if not write.events:
                 return result
-            queue.add(write)
-        queue.commit(self._engine, write)
-        if isinstance(write.outcome, Exception):
-            raise write.outcome
-        if write.outcome != "committed":
-            stale = write.outcome == "conflict" and not self._checked
-            raise StaleError if stale else NeedsLockError
+            batch = queue.add(write)
+        try:
+            committed = queue.commit(self._engine, batch, write)
+        except Exception as error:
+            if was_rolled_back(error):  # The fault may be another writer's. Each tries alone.
+                raise NeedsLockError from error
+            raise
+        if not committed:
+            raise NeedsLockError if self._checked else StaleError
         return result
 
     def append(
@@ -87,11 +90,13 @@ class OptimisticWriter(Memory):
         tokens = self._subjects_of(event.sources) if event.sources else set()
         for name in subjects.named(subject if event.body_fields else None, conversation):
             tokens.add(self._token(name))
-        new = prepare(event, self.actor, cause, tokens)
+        new = prepare(event, self.actor, cause, tokens, self._stored_parts)
         record = PendingRecord.of(event, new, lambda: self._position(place))
-        folds = list(fold(record))
-        if new.shared or not in_any_order(folds):
-            raise NeedsLockError
+        if folds := list(fold(record)):
+            if not in_any_order(folds):
+                raise NeedsLockError
+            if reads(folds):
+                self._tail()
         write.events.append(new)
         write.records.append(record)
         write.folds += folds
@@ -100,9 +105,9 @@ class OptimisticWriter(Memory):
     def also(self, text: str, row: Json) -> None:
         """Write a row of another table in the statement that appends the events.
 
-        `text` is SQL that takes its agent from `head`, and a JSON list of such rows from `:rows`.
+        `text` is the SQL of a `Clause`. It must only insert, and may be given several rows at once.
         """
-        self._write.rows.append((text, row))
+        self._write.clauses.append(Clause(text, [row]))
 
     def cached(self, key: Hashable, read: Callable[[Memory], R]) -> R:
         """Return `read`'s result, and keep it for this process's later writes.
@@ -152,7 +157,7 @@ class OptimisticWriter(Memory):
             self._confirm()
             raise
         if not self._write.events:
-            if self._write.rows:
+            if self._write.clauses:
                 raise NeedsLockError
             self._confirm()
         elif tail := self._write.tail:
@@ -178,6 +183,10 @@ class OptimisticWriter(Memory):
         if unread := [source for source in sources if source not in known and source not in own]:
             known |= self._connect().tokens_on(unread)
         return all_tokens({p: own[p] if p in own else known.get(p, ()) for p in sources})
+
+    def _stored_parts(self, hashes: list[bytes]) -> set[bytes]:
+        self._tail()
+        return find_stored(self._connect().connection, self.agent.id, hashes)
 
     def _token(self, name: str) -> bytes:
         """Return the token for a subject. A new subject is stored along with the events."""
@@ -212,7 +221,7 @@ class OptimisticWriter(Memory):
 
     def _up_to_date(self) -> Log:
         """Return the log, with every earlier write in it. This one's own events cannot be."""
-        if self._write.events or self._write.rows:
+        if self._write.events or self._write.clauses:
             raise NeedsLockError
         return self._drain()
 

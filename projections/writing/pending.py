@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, TypeVar
 
-from minutebook.events.append import NewEvent
+from minutebook.events.preparing import NewEvent
 from minutebook.events.records import Record
 from minutebook.events.types import Event
 

@@ -1,26 +1,26 @@
-"""Group commit: the writes that a process's threads make to one agent share a statement.
+"""Group commit: the writes that a process's threads make at one time share a statement.
 
-Writers prepare their writes in turns, and queue them. Whoever finds no commit under way sends all
-that are queued, in order. The rest wait, and none returns before its write has committed.
+An agent's writers prepare their writes in turns, and queue them. Its queued writes are sent as one
+batch, in order, and the batches of different agents are sent together. That statement skips an
+agent whose lock is taken, so one locked agent delays no other.
 """
 
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any, Literal
+from functools import lru_cache, partial
+from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import sqlalchemy as sa
 
 from minutebook.events.agents import Agent
-from minutebook.events.append import NewEvent, append
-from minutebook.events.encoding import Json, encode
-from minutebook.events.errors import DatabaseError
-from minutebook.events.storage.statements import Clause, autocommitting, was_rolled_back
+from minutebook.events.append import Append, append, append_if_free
+from minutebook.events.preparing import NewEvent
+from minutebook.events.storage.statements import Clause, autocommitting, reserved
 from minutebook.projections.folding import fold, writes
+from minutebook.projections.writing.batching import Batch, Batcher
 from minutebook.projections.writing.pending import PendingRecord
 from minutebook.projections.writing.tail import Tail
 
@@ -34,47 +34,46 @@ class Write:
     events: list[NewEvent] = field(default_factory=list)
     records: list[PendingRecord[Any]] = field(default_factory=list)
     folds: list[fold.Write] = field(default_factory=list)
-    rows: list[tuple[str, Json]] = field(default_factory=list)
-    """The arguments of each call of `Writer.also`."""
+    clauses: list[Clause] = field(default_factory=list)
     tail: Tail | None = None
     """What it depends on. A write that depends on no read cannot conflict with another."""
-    outcome: Literal["committed", "conflict", "refused"] | Exception | None = None
-    """It is "refused" if the database refused the statement, for this write or for another."""
+    committed: bool = False
 
 
 class WriteQueue:
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: Agent, appends: Batcher[Append]) -> None:
         self.agent = agent
         self.turn = threading.RLock()
         """Held by the one thread that is preparing a write, or that has the agent's lock."""
         self.tail: Tail | None = None
-        self._queued: list[Write] = []
-        self._sending = False
-        self._changed = threading.Condition(threading.Lock())
+        self._writes: Batcher[Write] = Batcher()
+        self._appends = appends
 
-    def add(self, write: Write) -> None:
-        """Queue a write. The caller must have the turn."""
+    def add(self, write: Write) -> Batch[Write]:
+        """Queue a write. The caller must have the turn, and must then `commit` without it."""
         if (tail := self.tail) and write.tail in (None, tail):
             tail.add_queued(write.events)
-        with self._changed:
-            self._queued.append(write)
+        return self._writes.add(write)
 
-    def commit(self, engine: sa.Engine, write: Write) -> None:
-        """Return when a queued write has its outcome."""
+    def commit(self, engine: sa.Engine, batch: Batch[Write], write: Write) -> bool:
+        """Wait for a queued write to commit. Return False if its tail was stale."""
         try:
-            self._send_until(engine, lambda: write.outcome is not None)
-        except BaseException:  # An interrupted writer leaves nothing for a later one to send.
-            with self._changed:
-                self._queued = [other for other in self._queued if other is not write]
-                self.tail = None
+            self._writes.wait(batch, partial(self._send, engine))
+        except BaseException:
+            self.tail = None
+            self._writes.withdraw(write)
             raise
-
-    def drain(self, engine: sa.Engine) -> None:
-        """Return when every queued write has its outcome. The caller must have the turn."""
-        self._send_until(engine, self.is_idle)
+        if batch.error and not write.committed:
+            raise batch.error
+        return write.committed
 
     def is_idle(self) -> bool:
-        return not (self._queued or self._sending)
+        return self._writes.last() is None
+
+    def drain(self, engine: sa.Engine) -> None:
+        """Return when every queued write has been sent. The caller must have the turn."""
+        if batch := self._writes.last():
+            self._writes.wait(batch, partial(self._send, engine))
 
     @contextmanager
     def exclusively(self, engine: sa.Engine) -> Iterator[None]:
@@ -84,69 +83,59 @@ class WriteQueue:
             self.tail = None
             yield
 
-    def _send_until(self, engine: sa.Engine, done: Callable[[], bool]) -> None:
-        while True:
-            with self._changed:
-                while self._sending and not done():
-                    self._changed.wait()
-                if done():
-                    return
-                self._sending = True  # First, since `is_idle` takes no lock.
-                batch, self._queued = self._queued, []
-            try:
-                self._send(engine, batch)
-            except Exception as error:  # noqa: BLE001  Each writer raises it.
-                alone = len(batch) == 1
-                self._fail(batch, "refused" if was_rolled_back(error) and not alone else error)
-            except BaseException:
-                lost = DatabaseError("A shared commit was interrupted, and may have been stored.")
-                self._fail(batch, lost)
-                raise
-            finally:
-                with self._changed:
-                    self._sending = False
-                    self._changed.notify_all()
-
     def _send(self, engine: sa.Engine, batch: list[Write]) -> None:
-        tail = self.tail
-        with autocommitting(engine) as connection:
-            if tail is None or not self._append(connection, _valid(batch, tail), tail):
+        tail, stored = self.tail, False
+        try:
+            stored = self._share(engine, [w for w in batch if w.tail in (None, tail)], tail)
+        finally:
+            if not stored:
                 self.tail = None
-                self._append(connection, _valid(batch, None), None)
+        # Another process has written, or has the lock. What depends on no read waits for it.
+        if not stored and (independent := [write for write in batch if write.tail is None]):
+            merged = self._merged(independent, None)
+            with autocommitting(engine) as connection:
+                append(connection, merged)
+                _settle(independent, merged)
 
-    def _append(self, connection: sa.Connection, batch: list[Write], tail: Tail | None) -> bool:
-        """Commit writes in one statement. Return False if `tail` turns out to be stale."""
-        if not (events := [event for write in batch for event in write.events]):
+    def _share(self, engine: sa.Engine, batch: list[Write], tail: Tail | None) -> bool:
+        """Send writes along with those of other agents. Return whether they were stored."""
+        if not batch:
             return True
-        stamp = tail.stamp if tail else None
-        if not (appended := append(connection, self.agent, events, _clauses(batch), stamp)):
+        merged = self._merged(batch, tail)
+        shared = self._appends.add(merged)
+        try:
+            self._appends.wait(shared, partial(_send_appends, engine))
+        except BaseException:
+            self._appends.withdraw(merged)
+            raise
+        if shared.error:
+            raise shared.error
+        if not merged.appended:
             return False
         if tail:
-            tail.add_committed(self.agent, events, appended)
-        records = (record for write in batch for record in write.records)
-        for position, record in enumerate(records, appended.head.size - len(events) + 1):
-            record.settle(position, appended.time)
-        for write in batch:
-            write.outcome = "committed"
+            tail.add_committed(self.agent, merged.events, merged.appended)
+        _settle(batch, merged)
         return True
 
-    def _fail(self, batch: list[Write], outcome: Literal["refused"] | Exception) -> None:
-        self.tail = None
-        for write in batch:
-            write.outcome = write.outcome or outcome
+    def _merged(self, batch: list[Write], tail: Tail | None) -> Append:
+        events = [event for write in batch for event in write.events]
+        clauses = [clause for write in batch for clause in write.clauses]
+        clauses += writes.clauses(one for write in batch for one in write.folds)
+        return Append(self.agent, events, clauses, tail.stamp if tail else None)
 
 
 class _Queues:
     """One pool's queues. Those of the agents last written to are kept, with their tails."""
 
     def __init__(self) -> None:
+        self._appends: Batcher[Append] = Batcher()
         self._in_use: WeakValueDictionary[Agent, WriteQueue] = WeakValueDictionary()
         self._lock = threading.Lock()
         self.find = lru_cache(_KEPT_QUEUES)(self._find)
 
     def _find(self, agent: Agent) -> WriteQueue:
         with self._lock:
-            return self._in_use.setdefault(agent, WriteQueue(agent))
+            return self._in_use.setdefault(agent, WriteQueue(agent, self._appends))
 
 
 _queues: WeakKeyDictionary[sa.Pool, _Queues] = WeakKeyDictionary()
@@ -157,19 +146,15 @@ def queue_of(engine: sa.Engine, agent: Agent) -> WriteQueue:
     return (_queues.get(engine.pool) or _queues.setdefault(engine.pool, _Queues())).find(agent)
 
 
-def _valid(batch: list[Write], tail: Tail | None) -> list[Write]:
-    """Return the writes that depend on `tail` or on nothing. The others are in conflict."""
-    for write in batch:
-        if write.tail not in (None, tail):
-            write.outcome = "conflict"
-    return [write for write in batch if write.outcome is None]
+def _send_appends(engine: sa.Engine, appends: list[Append]) -> None:
+    with reserved(engine) as connection:
+        append_if_free(connection, appends)
 
 
-def _clauses(batch: list[Write]) -> list[Clause]:
-    rows = defaultdict(list)
+def _settle(batch: list[Write], merged: Append) -> None:
+    assert merged.appended is not None
+    position, time = merged.appended.head.size - len(merged.events), merged.appended.time
     for write in batch:
-        for text, row in write.rows:
-            rows[text].append(row)
-    clauses = [Clause(text, {"rows": encode(listed).decode()}) for text, listed in rows.items()]
-    clauses += writes.clauses(one for write in batch for one in write.folds)
-    return sorted(clauses, key=lambda clause: clause.text)  # So that few statements are prepared.
+        for record in write.records:
+            record.settle(position := position + 1, time)
+        write.committed = True

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from minutebook.events.agents import Agent
-from minutebook.events.append import Appended, NewEvent
+from minutebook.events.append import Appended
 from minutebook.events.envelope import Envelope
 from minutebook.events.log import Tokens
+from minutebook.events.preparing import NewEvent
 from minutebook.events.storage.tables import STEP_TYPES
 
 _MOST_ENTRIES = 4096

@@ -1,17 +1,19 @@
 """Writing under an agent's lock."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import TypeVar
 
 import sqlalchemy as sa
 
 from minutebook.events import subjects
 from minutebook.events.agents import Agent
-from minutebook.events.append import append, prepare
-from minutebook.events.encoding import Json, encode
+from minutebook.events.append import Append, append
+from minutebook.events.encoding import Json
 from minutebook.events.log import Log
+from minutebook.events.preparing import prepare
 from minutebook.events.records import Record
-from minutebook.events.storage import parts
+from minutebook.events.storage.parts import find_stored
 from minutebook.events.storage.statements import Clause
 from minutebook.events.types import Event
 from minutebook.projections.folding.fold import fold
@@ -48,21 +50,17 @@ class Transaction(Memory):
         tokens = self.log.subjects_of(event.sources) if event.sources else set()
         for name in subjects.named(subject if event.body_fields else None, conversation):
             tokens.add(subjects.token(connection, agent.family, name))
-        new = prepare(event, self.actor, cause, tokens)
+        new = prepare(event, self.actor, cause, tokens, partial(find_stored, connection, agent.id))
         folds = list(fold(PendingRecord.of(event, new, lambda: self.log.size() + 1)))
         together = in_any_order(folds)
-        appended = append(connection, agent, [new], list(clauses(folds)) if together else ())
-        assert appended is not None, "only an append with a stamp can conflict"
+        head, time = append(connection, Append(agent, [new], [*clauses(folds)] if together else []))
         if not together:
             apply(connection, agent.id, folds)
-        if new.shared:
-            parts.store(connection, agent.id, appended.head.size, tokens, new.shared)
-        trace_id = new.content.trace_id
-        return Record(appended.head.size, appended.time, cause, self.actor, trace_id, event)
+        return Record(head.size, time, cause, self.actor, new.content.trace_id, event)
 
     def also(self, text: str, row: Json) -> None:
         """Write a row that commits with the events. See `OptimisticWriter.also`."""
-        Clause(text, {"rows": encode([row]).decode()}).run(self.connection, self.agent.id)
+        Clause(text, [row]).run(self.connection, self.agent.id)
 
     def cached(self, key: Hashable, read: Callable[[Memory], R]) -> R:
         """Return `read`'s result. See `OptimisticWriter.cached`."""

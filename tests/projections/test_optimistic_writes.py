@@ -3,7 +3,7 @@
 import pytest
 
 from minutebook.events.errors import ErasedError
-from minutebook.events.types.control import EpochOpened, LearningPaused, PolicySet
+from minutebook.events.types.control import LearningPaused, PolicySet
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.events.types.learning import ReflectionFailed
 from minutebook.projections.folding.fold import Mark
@@ -83,15 +83,8 @@ def test_text_that_is_erased_after_it_was_read_is_not_written_back(session, pupi
     assert not pupil.events(ReflectionFailed)
 
 
-@pytest.mark.parametrize(
-    "event",
-    [
-        PolicySet(policy="approve"),
-        EpochOpened(reason=". ".join(hex(7**n % 2**64) for n in range(1000))),
-    ],
-    ids=["several writes", "a body in parts"],
-)
-def test_what_takes_several_statements_takes_the_lock(session, pupil, name, cli, event):
+def test_what_takes_several_statements_takes_the_lock(session, pupil, name, cli):
+    event = PolicySet(policy="approve")
     assert attempted(session, name, event)[1] == [OptimisticWriter, Transaction]
     assert pupil.events(type(event)) == [event]
     assert cli("verify", name)["ok"]
