@@ -37,8 +37,8 @@ def blocks(page, language=None, under=None):
 
 
 def program(name):
-    """A file of `examples/`, as a block."""
-    path = ROOT / "examples" / name
+    """A file of `docs/examples/`, as a block."""
+    path = ROOT / "docs/examples" / name
     language = next(known for known, suffix in _SUFFIXES.items() if suffix == path.suffix)
     return Block(name, language, path.read_text(encoding="utf-8"))
 

@@ -1,4 +1,4 @@
-"""The handlers in the manual and in examples/."""
+"""The handlers in the manual and in docs/examples/."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The agents in examples/, each with a model that looks up every order that it is asked about."""
+"""The agents in docs/examples/, each with a model that looks up every order that it is asked about."""
 
 import re
 import shutil
