@@ -41,6 +41,10 @@ class LostWriteError(ConflictError):
     """The database lacks a write that it acknowledged, as after a failover. Send it again."""
 
 
+class OvertakenError(ConflictError):
+    """Another attempt at a decision has recorded its own calls in place of these."""
+
+
 class TooLargeError(MinutebookError):
     """The input is over a stated limit."""
 

@@ -10,13 +10,14 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from hashlib import sha256
 from pathlib import Path
 
 import sqlalchemy as sa
 from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hpke, serialization
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from sqlalchemy.dialects.postgresql import insert
 
@@ -118,8 +119,7 @@ class Keyring:
     def _keys_in_file(self) -> dict[str, X25519PrivateKey]:
         """Return the keys in the file, by fingerprint."""
         try:
-            blocks = _PEM.findall(files.read_short_text(self.path))
-            keys = [serialization.load_pem_private_key(block.encode(), None) for block in blocks]
+            keys = _parse(files.read_short_text(self.path))
         except FileNotFoundError:
             return {}
         except OSError as error:
@@ -139,6 +139,12 @@ class Keyring:
         with files.atomic_write(self.path, replace=replace) as file:
             file.writelines(map(to_pem, keys))
         files.sync_folder(self.path.parent)  # A seal must not outlast its key.
+
+
+@lru_cache(maxsize=1)
+def _parse(text: str) -> list[PrivateKeyTypes]:
+    """Parse a key file. Each decision with a key reads it, and it seldom changes."""
+    return [serialization.load_pem_private_key(one.encode(), None) for one in _PEM.findall(text)]
 
 
 def _keyed_hash(secret: bytes, text: str) -> str:

@@ -9,9 +9,16 @@ DEEPEST = 100
 
 def check_value(value: Json, what: str) -> int:
     """Return a value's size as JSON, or raise if it is past a limit."""
-    if is_too_deep(value):
+    try:
+        text = b"null" if value is None else encode(value)
+    except (RecursionError, ValueError):
+        if not is_too_deep(value):
+            raise
+        text = None
+    # Each level takes two brackets, so a short text cannot be too deep.
+    if text is None or (len(text) > 2 * DEEPEST and is_too_deep(value)):
         raise TooLargeError(f"{what} is nested more than {DEEPEST} deep. Flatten it.")
-    if (size := len(encode(value))) > MOST_BYTES:
+    if (size := len(text)) > MOST_BYTES:
         raise TooLargeError(
             f"{what} is over {MOST_BYTES >> 20} MB as JSON. Store a reference to it."
         )

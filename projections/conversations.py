@@ -21,6 +21,7 @@ from minutebook.events.storage.tables import FIRST, histories
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.projections import decisions
+from minutebook.projections.store import Writer
 
 _LABELLED = Statement("""
     SELECT agent, position, subjects FROM unnest(CAST(:tokens AS bytea[])) AS token, LATERAL (
@@ -50,10 +51,12 @@ _REPEATED = Statement(f"""
     SELECT agent, position FROM minutebook.histories
     WHERE digest = :digest AND agent = ANY(CAST(:holders AS bigint[])) LIMIT {_MOST_COMPARED}
 """)
-_ADD = Statement("""
+_ADD = """
     INSERT INTO minutebook.histories
-    SELECT :agent, :position, unnest(CAST(:digests AS text[])) ON CONFLICT DO NOTHING
-""")
+    SELECT agent, position, digest
+    FROM head, json_to_recordset(CAST(:rows AS json)) AS new (position bigint, digest text)
+    ON CONFLICT DO NOTHING
+"""
 
 
 def start_of(opened: Record[DecisionOpened]) -> int:
@@ -143,10 +146,13 @@ def continued_by(log: Log, history: str) -> str | None:
     return name if name and REDACTED not in name else None
 
 
-def add_histories(log: Log, decision: int, made: Collection[str]) -> None:
-    """Note the histories by which a later request may continue a decision."""
-    digests = [_digest(log, history) for history in made]
-    _ADD(log.connection, agent=log.agent.id, position=decision, digests=digests)
+def add_histories(tx: Writer, decision: int, made: Collection[str]) -> None:
+    """Note the histories by which a later request may continue a decision.
+
+    They commit with its event, so no erasure misses them.
+    """
+    for history in made:
+        tx.also(_ADD, {"position": decision, "digest": _digest(tx.log, history)})
 
 
 def delete_histories(log: Log, within: Ranges) -> None:

@@ -3,6 +3,7 @@
 import re
 from hashlib import sha256
 
+from minutebook.events.agents import Agent
 from minutebook.events.encoding import encode
 from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Log
@@ -49,9 +50,9 @@ def opening_and_events(
     return find_handled(memory.log, identifier, facts_only=True), []  # Raises, with the cause.
 
 
-def nonce(log: Log, opened: Record[DecisionOpened]) -> str:
+def nonce(agent: Agent, opened: Record[DecisionOpened]) -> str:
     """Return a hash that identifies a decision even if a failover reuses its position."""
-    unique = [log.agent.family.hex, opened.position, opened.time.isoformat()]
+    unique = [agent.family.hex, opened.position, opened.time.isoformat()]
     if opened.event.attempt:
         unique.append(opened.event.attempt)
     return sha256(encode(unique)).hexdigest()[:32]
@@ -78,7 +79,7 @@ def record_of(
     log: Log, opened: Record[DecisionOpened], state: DecisionState | None = None
 ) -> DecisionRecord:
     state = state or course(log, opened.position)
-    return build_record(log, opened, code_digest(log, code_position(opened, state)), state)
+    return build_record(log.agent, opened, code_digest(log, code_position(opened, state)), state)
 
 
 def code_position(opened: Record[DecisionOpened], state: DecisionState) -> int | None:
@@ -92,7 +93,7 @@ def code_digest(log: Log, position: int | None) -> str | None:
 
 
 def build_record(
-    log: Log, opened: Record[DecisionOpened], code: str | None, state: DecisionState
+    agent: Agent, opened: Record[DecisionOpened], code: str | None, state: DecisionState
 ) -> DecisionRecord:
     """Build a decision's record from events that the caller has already read."""
     event, closed = opened.event, state.closed
@@ -102,7 +103,7 @@ def build_record(
         id=decision_id(opened.position),
         version=event.version,
         time=opened.time,
-        nonce=nonce(log, opened),
+        nonce=nonce(agent, opened),
         handler=event.handler,
         code=code,
         input=event.input,

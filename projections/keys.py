@@ -4,7 +4,7 @@
 any host can. The next lookup on a host with the sealing key turns them into HMACs under that key.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import sqlalchemy as sa
@@ -23,39 +23,51 @@ from minutebook.events.types.handling import DecisionOpened
 from minutebook.projections.decisions import key_hash
 from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
+from minutebook.projections.store import Writer
 
 _SEALED = ""
 """The `hash` of a row that holds one erasure's hashes, sealed, at the first one's position."""
 
-_FIND = Statement("""
+# Release 0.1.0 kept the hash in the envelope, from which it is folded into a mark.
+_FIND = Statement(f"""
     SELECT agent, position, sealed FROM minutebook.decision_keys
-    WHERE hash = ANY(CAST(:hashes AS text[])) ORDER BY agent, position
+    WHERE hash = ANY(string_to_array(:hashes, ','))
+    UNION ALL
+    SELECT NULL, CAST(split_part(target, ':', 2) AS bigint), NULL FROM minutebook.marks
+    WHERE agent = :agent AND mark = '{Mark.KEYED}' AND target >= :start AND target < :start || '~'
+    ORDER BY agent, position
 """)
-_ADD = Statement("INSERT INTO minutebook.decision_keys VALUES (:agent, :position, :hash)")
+_ADD = """
+    INSERT INTO minutebook.decision_keys (agent, position, hash)
+    SELECT agent, position, hash
+    FROM head, json_to_recordset(CAST(:rows AS json)) AS new (position bigint, hash text)
+"""
 
 
 def find(memory: Memory, key: str, keyring: Keyring | None = None) -> int | None:
     """Return the position of a key's decision. Finding an erased one needs the `keyring`."""
-    hashed = key_hash(memory.log, key)
-    keyed_hashers = keyring.keyed_hashers() if keyring else []
-    hashes = [hashed, *(hasher(hashed) for hasher in keyed_hashers)]
-    rows = _rows(memory, [*hashes, _SEALED] if keyed_hashers else hashes)
+    hashed, hashers = key_hash(memory.log, key), keyring.keyed_hashers() if keyring else []
+    rows = _rows(memory, hashed, hashers)
     if keyring and (unopened := [(agent, sealed) for agent, _, sealed in rows if sealed]):
         for agent, sealed in unopened:
             with suppress(SealedError):  # Another host may have that key.
                 pairs = decode(keyring.decrypt(sealed))
-                _store(memory.connection, agent, {at: keyed_hashers[0](one) for at, one in pairs})
-        rows = _rows(memory, hashes)
-    if rows:
-        return int(rows[0][1])
-    # Release 0.1.0 kept the hash in the envelope.
-    marked = memory.marked(Mark.KEYED, f"{hashed}:")
-    return next((int(mark.partition(":")[2]) for mark in marked), None)
+                _store(memory.connection, agent, {at: hashers[0](one) for at, one in pairs})
+        rows = _rows(memory, hashed, hashers)
+    return next((int(position) for _, position, sealed in rows if not sealed), None)
 
 
-def add(log: Log, position: int, key: str) -> None:
-    """Index a decision by its key. Call it in the transaction that stores the decision."""
-    _ADD(log.connection, agent=log.agent.id, position=position, hash=key_hash(log, key))
+def may_be_taken(tx: Writer, key: str, keyring: Keyring) -> bool:
+    """Whether `find` may find a key. Unlike that, this writes nothing, and so needs no lock."""
+    hashed, hashers = key_hash(tx.log, key), keyring.keyed_hashers()
+    return tx.cached(("key", hashed), lambda memory: bool(_rows(memory, hashed, hashers)))
+
+
+def add(tx: Writer, position: int, key: str) -> None:
+    """Index a decision by its key, in the write that stores the decision."""
+    hashed = key_hash(tx.log, key)
+    tx.also(_ADD, {"position": position, "hash": hashed})
+    tx.assume(("key", hashed), True)
 
 
 def seal(log: Log, within: Ranges, keyring: Keyring) -> None:
@@ -85,9 +97,12 @@ def repair(log: Log, hashes: Mapping[int, str]) -> None:
         _store(log.connection, log.agent.id, {position: hashes[position] for position in unerased})
 
 
-def _rows(memory: Memory, hashes: list[str]) -> list[Row]:
-    found = _FIND(memory.connection, hashes=hashes)
-    return [row for row in found if memory.agent.includes(row[0], row[1])]
+def _rows(memory: Memory, hashed: str, hashers: Sequence[Callable[[str], str]]) -> list[Row]:
+    """Return the rows that hold a key's hash in any form, and the sealed ones, which may."""
+    hashes = [hashed, *(hasher(hashed) for hasher in hashers), *([_SEALED] if hashers else [])]
+    agent = memory.agent
+    found = _FIND(memory.connection, hashes=",".join(hashes), agent=agent.id, start=f"{hashed}:")
+    return [row for row in found if row[0] is None or agent.includes(row[0], row[1])]
 
 
 def _keys(log: Log, keyring: Keyring) -> Iterator[tuple[int, str]]:

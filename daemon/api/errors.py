@@ -48,6 +48,7 @@ _FORMS: dict[type[MinutebookError], tuple[int, str]] = {
     errors.CheckFailedError: (409, "check_failed"),
     errors.ConflictError: (409, "conflict"),
     errors.LostWriteError: (409, "lost_write"),
+    errors.OvertakenError: (409, "overtaken"),
     errors.DamagedError: (409, "damaged"),
     errors.OutcomeUnknownError: (409, "outcome_unknown"),
     errors.SealedError: (409, "sealed"),

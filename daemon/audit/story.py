@@ -31,6 +31,9 @@ from minutebook.projections.memory import Memory
 _MOST_ADOPTIONS = 10
 """How many of the adoptions after a miss are searched for the one that answers it."""
 
+MATCH_WORDS = {"right": "as predicted", "wrong": "not as predicted", "unknown": "not predicted"}
+"""How to say whether an observation matched its prediction."""
+
 
 @dataclass(frozen=True, slots=True)
 class Prediction:

@@ -107,14 +107,6 @@ def moment(text: str) -> int | datetime:
         ) from None
 
 
-def optional_time(text: str | None) -> datetime | None:
-    """A time with no zone is local."""
-    try:
-        return None if text is None else datetime.fromisoformat(text.strip()).astimezone()
-    except (ValueError, OverflowError, OSError):
-        raise MinutebookError(f"{text!r} is not a time. Write 2026-03-01T09:30:00Z.") from None
-
-
 def optional_moment(text: str | None) -> int | datetime | None:
     return None if text is None else moment(text)
 

@@ -4,57 +4,41 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, TypeVar, cast, overload
+from typing import Any, Literal, Self, TypeVar, cast, overload
 
-from minutebook.daemon.audit.bisection import Bisection
-from minutebook.daemon.audit.comparisons import WhatIf
-from minutebook.daemon.audit.story import Story
 from minutebook.daemon.client import about, unrecorded
 from minutebook.daemon.client.about import About
-from minutebook.daemon.client.attempt import BoundHandler, warn_if_waiting
+from minutebook.daemon.client.auditing import Auditing
 from minutebook.daemon.client.backend import Backend, Local
+from minutebook.daemon.client.binding import BoundHandler
 from minutebook.daemon.client.deciding import AsyncDecider, Decider, StreamingDecider, decider
+from minutebook.daemon.client.learning import Learning
 from minutebook.daemon.client.operating import Operating
+from minutebook.daemon.client.sources import warn_if_waiting
 from minutebook.daemon.client.streaming import AsyncStreamingDecision, StreamingDecision
 from minutebook.daemon.service.control import items as writing
 from minutebook.daemon.service.control.items import Remembered
-from minutebook.daemon.service.decisions import listing
-from minutebook.daemon.service.learning import conversation_scores, feedback, lessons, review
-from minutebook.daemon.service.learning.feedback import FeedbackReport
-from minutebook.daemon.service.learning.review import ProposalView
 from minutebook.daemon.service.search import dispatch
-from minutebook.daemon.service.skills import outcomes, routing
-from minutebook.daemon.service.skills.outcomes import OutcomeReport
-from minutebook.daemon.service.skills.routing import Routed
 from minutebook.daemon.session import Session, Settings
-from minutebook.events.encoding import Json
-from minutebook.events.errors import ForbiddenError, MinutebookError
+from minutebook.events.errors import MinutebookError
 from minutebook.events.names import Subject, normal_or_none
 from minutebook.memory.conversations import responding
 from minutebook.memory.decisions import handlers, recorder
 from minutebook.memory.decisions.handlers import Files, Handler
 from minutebook.memory.decisions.recorder import Recorder
-from minutebook.memory.decisions.reruns import Code, Rerun
 from minutebook.memory.decisions.sources import Hit, Method, Query
 from minutebook.memory.decisions.tapes.base import performing
 from minutebook.memory.decisions.threads import awaitable, bound
-from minutebook.memory.decisions.values import plain
 from minutebook.memory.items import NOTE
 
-if TYPE_CHECKING:
-    from minutebook.daemon.client.reruns import Reruns
-    from minutebook.daemon.service.schemas.bank import Graded
-
-P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class Agent(Operating):
+class Agent(Learning, Auditing, Operating):
     """One agent's memory and decisions. `aio` has the same methods, to be awaited."""
 
     def __init__(self, backend: Backend, name: str, settings: Settings) -> None:
-        super().__init__(backend, name)
-        self._settings = settings
+        super().__init__(backend, name, settings)
         self.aio = AsyncAgent(self)
 
     @classmethod
@@ -198,158 +182,6 @@ class Agent(Operating):
             return d.play_unless_untyped(d.steps.search(asked, subject, at))
         return self._call(dispatch.search, asked, subject, at).hits
 
-    def feedback(
-        self,
-        /,
-        decision: str | None = None,
-        score: float | None = None,
-        note: str = "",
-        *,
-        conversation: Subject | None = None,
-        subject: Subject | None = None,
-        expected: object = None,
-        reviewer: bool = False,
-    ) -> FeedbackReport:
-        """Score a decision or a conversation from 0 to 1. Under 0.5, the agent learns from it.
-
-        It is a customer's score, unless an operator says `reviewer=True`. `subject` tells apart
-        conversations of the same name.
-        """
-        handlers.stop_loading()
-        if score is None or (decision is None) == (conversation is None):
-            raise MinutebookError("Give a score, and either a decision or a conversation.")
-        if reviewer and recorder.current():
-            raise ForbiddenError("A handler has an agent's rights. Only an operator is a reviewer.")
-        right: Json = plain(expected, "The expected result")
-        if decision is not None:
-            return self._call(feedback.give, decision, score, note, right, reviewer=reviewer)
-        return self._call(
-            conversation_scores.give,
-            str(conversation),
-            score,
-            note,
-            right,
-            subject=normal_or_none(subject),
-            reviewer=reviewer,
-        )
-
-    def route(self, /, query: str, *, k: int = 3, subject: Subject | None = None) -> Routed:
-        """The skill that the router chooses for a task, or None where none fits."""
-        subject = normal_or_none(subject)
-        if (d := unrecorded.rerunning()) and d.record and d.agent == self.name:
-            hits = list(d.sources.search(Query(query, k, by="router"), subject, None))
-            return Routed(d.record.version, hits[0].name if hits else None, hits, [])
-        return self._call(routing.route, query, k=k, subject=subject)
-
-    def report_outcome(
-        self,
-        /,
-        query: str,
-        skill: str | None,
-        success: bool,
-        *,
-        note: str = "",
-        expected: str | None = None,
-        decision: str | None = None,
-        subject: Subject | None = None,
-    ) -> OutcomeReport:
-        """Say how a skill did on a task. The router and the library learn from it."""
-        handlers.stop_loading()
-        return self._call(
-            outcomes.report,
-            query,
-            skill,
-            success,
-            note=note,
-            expected=expected,
-            decision=decision,
-            subject=normal_or_none(subject),
-        )
-
-    def configure_bank(self, /, domain: str) -> None:
-        """Set the schema bank's domain, from TOML."""
-        from minutebook.daemon.service.schemas import bank  # It is slow to import.
-
-        if not handlers.is_loading():
-            self._call(bank.configure, domain)
-
-    def report_answer(
-        self,
-        /,
-        decision: str,
-        answer: str,
-        *,
-        expected: str | None = None,
-        success: bool | None = None,
-        solution: str = "",
-        note: str = "",
-    ) -> "Graded":
-        """Say how a decision that searched the schema bank came out."""
-        from minutebook.daemon.service.schemas import bank
-
-        handlers.stop_loading()
-        return self._call(
-            bank.report,
-            decision,
-            answer,
-            expected=expected,
-            success=success,
-            solution=solution,
-            note=note,
-        )
-
-    def learn(self, /, *, tools: bool = False) -> list[ProposalView]:
-        """Wait until all bad feedback has been reflected on. Return the proposals that came.
-
-        With `tools`, also learn a rulebook from the tool calls on record.
-        """
-        handlers.stop_loading()
-        if d := unrecorded.rerunning():
-            return cast(list[ProposalView], unrecorded.result(d, "learn"))
-        return self._call(lessons.learn, tools=tools).proposals
-
-    def propose(
-        self, /, name: str, text: str, *, subject: Subject | None = None, reasoning: str = ""
-    ) -> ProposalView:
-        """Send a note through the gate, and wait for the verdict."""
-        handlers.stop_loading()
-        subject = normal_or_none(subject)
-        return self._call(review.propose_item, name, text, subject=subject, reasoning=reasoning)
-
-    def proposals(self, /) -> list[ProposalView]:
-        """The proposals that wait for a person."""
-        return self._call(review.proposals).proposals
-
-    def approve(self, /, proposal: str, reason: str = "") -> ProposalView:
-        """Adopt a proposal that waits, unless memory or the evidence has overtaken it."""
-        handlers.stop_loading()
-        return self._call(review.approve, proposal, reason)
-
-    def reject(self, /, proposal: str, reason: str = "") -> ProposalView:
-        """Refuse a proposal that waits."""
-        handlers.stop_loading()
-        return self._call(review.reject, proposal, reason)
-
-    def why(self, /, decision: str) -> Story:
-        """What a decision saw, recalled and did, and how each item came to be in memory."""
-        return self._call(listing.why, decision)
-
-    def replay(self, /, decision: str, *, code: Code = "current") -> Rerun:
-        """Run the handler again on the record alone. No model, tool or effect is called."""
-        return self._as_tool("replay", self._reruns().replay, decision, code)
-
-    def whatif(
-        self, /, at: int | datetime, decision: str | None = None, *, call_model: bool = False
-    ) -> WhatIf:
-        """Rerun one of the handlers' decisions, or all, on another version. No effect is made."""
-        return self._as_tool("whatif", self._reruns().whatif, at, decision, call_model=call_model)
-
-    def bisect(
-        self, /, decision: str, good: int | datetime, *, call_model: bool = False
-    ) -> Bisection:
-        """Find the version, after `good`, at which a decision's result changed."""
-        return self._as_tool("bisect", self._reruns().bisect, decision, good, call_model=call_model)
-
     @cached_property
     def _responder(self) -> BoundHandler:
         return BoundHandler(self._backend, self._settings, responding.handler(self.name))
@@ -358,12 +190,6 @@ class Agent(Operating):
         """Return the calling handler's recorder, if the handler decides for this agent."""
         d = recorder.current()
         return d if d and d.agent == self.name else None
-
-    def _reruns(self) -> "Reruns":
-        from minutebook.daemon.client.reruns import Reruns  # A rerun's own child does without it.
-
-        handlers.stop_loading()
-        return Reruns(self._backend, self.name, self._settings)
 
 
 class AsyncAgent:

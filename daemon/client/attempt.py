@@ -1,42 +1,28 @@
 """One process's try at a decision: from opening its record to closing it."""
 
 import asyncio
-import logging
-import os
-import threading
-from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
-from datetime import datetime
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
 from minutebook.daemon.client import about
-from minutebook.daemon.client.backend import Backend
-from minutebook.daemon.client.heartbeat import Heartbeat
+from minutebook.daemon.client.binding import BoundHandler as BoundHandler
 from minutebook.daemon.client.journal import BackendJournal
-from minutebook.daemon.service.control import items
-from minutebook.daemon.service.control.items import Remembered
-from minutebook.daemon.service.decisions import code, predicting
+from minutebook.daemon.client.sources import DecisionSources
 from minutebook.daemon.service.decisions.recording import Closing, Opening
-from minutebook.daemon.service.decisions.sources import LiveSources
-from minutebook.daemon.service.search import dispatch
-from minutebook.daemon.session import Settings
-from minutebook.events.encoding import Json, fields_of
+from minutebook.events.encoding import fields_of
 from minutebook.events.errors import MinutebookError, NotFoundError, TooLargeError
 from minutebook.events.names import normal
-from minutebook.events.redaction import environment_secrets, redact, secrets_in
+from minutebook.events.redaction import secrets_in
 from minutebook.events.types.handling import Via
 from minutebook.memory.decisions import codec, endings
-from minutebook.memory.decisions.code import Snapshot
-from minutebook.memory.decisions.decision import DecisionRecord, Ending
+from minutebook.memory.decisions.decision import Ending
 from minutebook.memory.decisions.endings import Yields
-from minutebook.memory.decisions.handlers import Handler
-from minutebook.memory.decisions.predictions import Prediction, ToolQuery
 from minutebook.memory.decisions.recorder import Recorder
-from minutebook.memory.decisions.sources import Hit, Query
-from minutebook.memory.decisions.tapes.base import known_secrets
+from minutebook.memory.decisions.tapes.journal import Overtaken
+from minutebook.memory.decisions.tapes.live import catch_up_callers
 from minutebook.memory.decisions.tapes.retries import refuse_placeholders
 from minutebook.memory.decisions.threads import in_thread
 from minutebook.memory.decisions.values import by_parameter
@@ -44,8 +30,6 @@ from minutebook.workers import genai
 
 R = TypeVar("R")
 T = TypeVar("T")
-
-_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,37 +61,12 @@ class Labels:
         return cls(_text(key), _text(subject), _text(conversation), via)
 
 
-class BoundHandler:
-    """A handler, and the agent whose decisions it makes."""
-
-    def __init__(self, backend: Backend, settings: Settings, handler: Handler) -> None:
-        self.backend, self.settings, self.handler = backend, settings, handler
-        self.heartbeat = Heartbeat(backend, handler.agent)
-        self._stored: tuple[Snapshot, int] | None = None
-        self._storing: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
-        """By process, since a forked child lacks the thread that may hold its parent's."""
-
-    def code(self, *, afresh: bool = False) -> int:
-        """Store the handler's current code if need be, and return its position."""
-        snapshot, stored = self.handler.tracker.snapshot(), self._stored
-        if stored and stored[0] is snapshot and not afresh:
-            return stored[1]
-        with self._storing[os.getpid()]:
-            if self._stored is stored or not self._stored:  # No other thread has just done it.
-                known = environment_secrets(asdict(snapshot))
-                agent = self.handler.agent
-                self._stored = (
-                    snapshot,
-                    self.backend.call(code.store_snapshot, agent, snapshot, known),
-                )
-        return self.code()
-
-
 class Attempt(Generic[R]):
     """One try at a decision. If the tape halts or it is interrupted, the decision stays open."""
 
     def __init__(self, binding: BoundHandler, given: codec.Encoded, labels: Labels) -> None:
         self._binding, handler, self.labels = binding, binding.handler, labels
+        self._given = given
         self.histories: Sequence[str] = ()
         """What a later call to a provider may give, to join this one's conversation."""
         named = by_parameter(handler.function, [None, *given.json["args"]])
@@ -119,15 +78,18 @@ class Attempt(Generic[R]):
             secrets=sorted(secrets),
             **fields_of(labels),
         )
+        catch_up_callers()
         try:
             self._open(opening, afresh=False)
         except NotFoundError:  # The database has lost the stored code, as after a restore.
             self._open(opening, afresh=True)
         self.record = record = self._journal.record
         about.current(handler.agent).decisions.append(record.id)
-        self.tape = genai.TracedTape(record, self._journal)
+        # Only an attempt with a key can be overtaken, and a generator cannot start again.
+        may_hold = labels.key is None or not handler.is_generator
+        self.tape = genai.TracedTape(record, self._journal, may_hold=may_hold)
         self.tape.secrets |= secrets
-        sources = _DecisionSources(binding, labels.subject, record)
+        sources = DecisionSources(binding, labels.subject, record)
         self.recorder = Recorder(self.tape, sources, record, handler.agent)
         self._yields = Yields() if handler.is_generator else None
 
@@ -144,6 +106,26 @@ class Attempt(Generic[R]):
         if competitor := self._close(value, failed=False):
             return self.earlier(competitor)
         return Decision(self.record.id, value, self.record.version)
+
+    @contextmanager
+    def unless_overtaken(self) -> Iterator[None]:
+        """Leave the block quietly if another attempt overtakes this one."""
+        try:
+            yield
+        except Overtaken as stop:
+            if stop is not self.tape.halted:
+                raise
+            with suppress(ValueError):  # The next attempt adds it again.
+                about.current(self._binding.handler.agent).decisions.remove(self.record.id)
+
+    def arguments(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Return the arguments to start again with: these, unless the handler has changed them."""
+        if codec.encode({"args": list(args), "kwargs": kwargs}) == self._given:
+            return args, kwargs
+        copy = codec.decode(self._given, trust="loaded")
+        return tuple(copy["args"]), copy["kwargs"]
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -175,14 +157,18 @@ class Attempt(Generic[R]):
         return Decision(self.record.id, result, self.record.version)
 
     def fail(self, error: BaseException) -> None:
-        if not isinstance(error, Exception):  # It was cancelled or interrupted, and did not end.
-            with suppress(MinutebookError):
+        halted = self.tape.halted
+        if _is_interruption(error):  # The decision did not end.
+            with suppress(MinutebookError, Overtaken):
                 self._suspend()
-        elif not self.tape.halted:
+            self._journal.try_to_flush()
+        elif not halted:
             self._suspend()
             self._close(error, failed=True)
-        elif error is not self.tape.halted:
-            raise self.tape.halted from error
+        else:
+            self._journal.try_to_flush()
+            if error is not halted:
+                raise halted from error
 
     def _suspend(self) -> None:
         """Record the calls that the handler has left in flight."""
@@ -203,52 +189,20 @@ class Attempt(Generic[R]):
         closing = Closing(None if unchanged else code, self.tape.timings(), self.histories)
         self.tape.note_secrets([ending.result, ending.types, ending.yielded])
         try:
-            return self._journal.close(ending, closing, self.tape.secrets)
-        except TooLargeError:
+            with suppress(TooLargeError):
+                return self._journal.close(ending, closing, self.tape.secrets)
             stub = codec.opaque(value, "it is over the size limit")
             ending = Ending(stub.json, failed, stub.types)
             return self._journal.close(ending, closing, self.tape.secrets)
+        except Overtaken as stop:
+            self.tape.halt(stop)
 
 
-class _DecisionSources(LiveSources):
-    """The sources of a live decision. No other sources write to memory."""
-
-    def __init__(self, binding: BoundHandler, subject: str | None, record: DecisionRecord) -> None:
-        self._call, self._agent = binding.backend.call, binding.handler.agent
-        find = partial(self.search, subject=subject, at=record.version)
-        self._decision = record.id
-        super().__init__(binding.settings, find, built_in=binding.handler.is_built_in)
-
-    def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
-        query = replace(query, text=redact(query.text, known_secrets()))
-        return self._call(dispatch.search, self._agent, query, subject, at).hits
-
-    def predict(self, query: ToolQuery) -> Prediction:
-        query = replace(query, request=redact(query.request, known_secrets()))
-        return self._call(predicting.predict_call, self._agent, self._decision, query)
-
-    def remember(
-        self, name: str, text: str, kind: str, subject: str | None, *, initial: bool
-    ) -> dict[str, Json]:
-        name, text = (redact(part, known_secrets()) for part in (name, text))
-        report = self._call(
-            items.remember,
-            self._agent,
-            name,
-            text,
-            kind=kind,
-            subject=subject,
-            initial=initial,
-            as_agent=True,
-            compare=False,
-        )
-        return {"version": warn_if_waiting(report).version, "revision": report.revision}
-
-
-def warn_if_waiting(report: Remembered) -> Remembered:
-    if report.state == "waiting":
-        _logger.warning("The item is not in memory yet: it waits for a gate or a person.")
-    return report
+def _is_interruption(error: BaseException) -> bool:
+    """Whether the handler was cancelled or interrupted. A task group wraps what its tasks raise."""
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(_is_interruption, error.exceptions))
+    return not isinstance(error, Exception | Overtaken)
 
 
 def _text(value: object) -> str | None:

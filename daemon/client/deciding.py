@@ -5,8 +5,9 @@ from functools import partial, update_wrapper
 from typing import Any, Generic, TypeVar, cast
 
 from minutebook.daemon.client import unrecorded
-from minutebook.daemon.client.attempt import Attempt, BoundHandler, Labels
+from minutebook.daemon.client.attempt import Attempt, Labels
 from minutebook.daemon.client.attempt import Decision as Decision
+from minutebook.daemon.client.binding import BoundHandler
 from minutebook.daemon.client.streaming import (
     AsyncStreamingDecision,
     GeneratorCall,
@@ -77,13 +78,17 @@ class Decider(_Deciding, Generic[R]):
             nested: Decision[R] = outer.play(step)
             return nested
         with genai.deciding(self._handler.agent) as span:
-            attempt: Attempt[R] = self._opener(args, kwargs, key, subject)()
-            span.set_attribute("minutebook.decision", attempt.record.id)
-            if attempt.record.ending:
-                return attempt.earlier(attempt.record.ending)
-            with attempt.guarded(), attempt.recorder.in_handler():
-                result = self._handler.function(attempt.recorder, *args, **kwargs)
-            return attempt.finish(result)
+            open_attempt = self._opener(args, kwargs, key, subject)
+            while True:
+                attempt: Attempt[R] = open_attempt()
+                span.set_attribute("minutebook.decision", attempt.record.id)
+                if attempt.record.ending:
+                    return attempt.earlier(attempt.record.ending)
+                with attempt.unless_overtaken():
+                    with attempt.guarded(), attempt.recorder.in_handler():
+                        result = self._handler.function(attempt.recorder, *args, **kwargs)
+                    return attempt.finish(result)
+                args, kwargs = attempt.arguments(args, kwargs)
 
 
 class AsyncDecider(_Deciding, Generic[R]):
@@ -100,17 +105,19 @@ class AsyncDecider(_Deciding, Generic[R]):
             nested: Decision[R] = await outer.play_async(step)
             return nested
         with genai.deciding(self._handler.agent) as span:
-            attempt: Attempt[R] = await in_thread(
-                "journal", self._opener(args, kwargs, key, subject)
-            )
-            span.set_attribute("minutebook.decision", attempt.record.id)
-            if attempt.record.ending:
-                return attempt.earlier(attempt.record.ending)
-            async with attempt.guarded_async():
-                with attempt.recorder.in_handler():
-                    d = AsyncRecorder(attempt.recorder)
-                    result = await self._handler.function(d, *args, **kwargs)
-            return await in_thread("journal", partial(attempt.finish, result))
+            open_attempt = self._opener(args, kwargs, key, subject)
+            while True:
+                attempt: Attempt[R] = await in_thread("journal", open_attempt)
+                span.set_attribute("minutebook.decision", attempt.record.id)
+                if attempt.record.ending:
+                    return attempt.earlier(attempt.record.ending)
+                with attempt.unless_overtaken():
+                    async with attempt.guarded_async():
+                        with attempt.recorder.in_handler():
+                            d = AsyncRecorder(attempt.recorder)
+                            result = await self._handler.function(d, *args, **kwargs)
+                    return await in_thread("journal", partial(attempt.finish, result))
+                args, kwargs = attempt.arguments(args, kwargs)
 
 
 class StreamingDecider(_Deciding, Generic[D]):

@@ -1,10 +1,15 @@
-"""One attempt's writes to a decision. Each is safe to send again, and reaches no other decision."""
+"""One attempt's writes to a decision. Each is safe to send again, and reaches no other decision.
+
+A call that need not be durable yet is held, and travels with the next write. If none comes within
+half a second, it is sent in the background.
+"""
 
 import logging
 import secrets
+import threading
 import time
-from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from itertools import chain, repeat
 from typing import TypeVar
@@ -12,21 +17,31 @@ from typing import TypeVar
 from minutebook.daemon.api.errors import RateLimitedError, UnderWayError, UnreachableError
 from minutebook.daemon.client.backend import PAUSES, Backend
 from minutebook.daemon.client.heartbeat import Heartbeat
+from minutebook.daemon.client.timer import Timer
 from minutebook.daemon.service.decisions import calls, recording
 from minutebook.daemon.service.decisions.calls import Entered, Writing
 from minutebook.daemon.service.decisions.recording import Closing, Opening
-from minutebook.events.encoding import encode
-from minutebook.events.errors import DatabaseError, LostWriteError
+from minutebook.events.encoding import encode, fields_of
+from minutebook.events.errors import (
+    DatabaseError,
+    LostWriteError,
+    MinutebookError,
+    OvertakenError,
+    TooLargeError,
+)
+from minutebook.events.limits import check_value
 from minutebook.events.redaction import REDACTED
 from minutebook.memory.decisions.decision import Call, DecisionRecord, Ending
-from minutebook.memory.decisions.tapes.journal import CompetingCall
+from minutebook.memory.decisions.tapes.journal import CompetingCall, Overtaken
 
 R = TypeVar("R")
 
 _RETRY_SECONDS = sum(PAUSES)
 _OUTCOME_RETRY_SECONDS = 300.0
 """For an effect's outcome, which only this process holds."""
+_MOST_HELD, _MOST_HELD_BYTES = 100, 1 << 20
 
+_timer = Timer(seconds=0.5)
 _logger = logging.getLogger(__name__)
 
 
@@ -49,22 +64,59 @@ class BackendJournal:
         )
         self._written: list[Call] = []
         self._position = 0
+        self._held: list[Call] = []
+        self._room = _MOST_HELD_BYTES
+        """How many more bytes may be held."""
+        self._secrets: Collection[str] = ()
+        """Those that were known when a call was last held."""
+        self._lock = threading.RLock()
+
+    def hold(self, call: Call, secrets: Collection[str], /) -> bool:
+        if not calls.may_wait(call) or call.ordinal > calls.MOST_CALLS:
+            return False
+        try:  # As it will lie in a request.
+            size = check_value([{**fields_of(call), "timing": None}], "The call")
+        except TooLargeError:
+            return False
+        with self._lock:
+            if size > self._room or len(self._held) >= _MOST_HELD:
+                return False
+            self._held.append(replace(call, attempt=self.attempt))
+            self._room, self._secrets = self._room - size, secrets
+            _timer.set(self.try_to_flush)
+        return True
 
     def put(self, call: Call, secrets: Collection[str], /) -> CompetingCall | None:
         call = replace(call, attempt=self.attempt)
         is_outcome = call.sort == "effect" and call.status in ("returned", "raised")
         timeout = _OUTCOME_RETRY_SECONDS if is_outcome else _RETRY_SECONDS
-        with self.heartbeat() if is_outcome else nullcontext():  # The write may have to queue.
-            entered = self._write(lambda writing: self._enter(call, writing), secrets, timeout)
-        self._position = entered.position
+        with self.heartbeat() if is_outcome else nullcontext(), self._lock:  # It may have to queue.
+            if any(held.ordinal == call.ordinal for held in self._held):
+                self.flush()
+            # So an effect's outcome goes alone, and no later call can get it refused.
+            earlier = [held for held in self._held if held.ordinal < call.ordinal]
+            entered = self._put(call, earlier, secrets, timeout)
         if (competitor := entered.standing) is None:
-            self._written.append(call)
             return None
         if _has_placeholder([competitor.request, competitor.reply, competitor.reply_types]):
             competitor = next(
                 (c for c in self._revealed().calls if c.ordinal == competitor.ordinal), competitor
             )
         return CompetingCall(competitor, entered.running)
+
+    def flush(self, timeout: float = _RETRY_SECONDS) -> None:
+        with self._lock:
+            if self._held:
+                *earlier, last = self._held
+                if self._put(last, earlier, self._secrets, timeout).standing:
+                    raise self._overtaken()
+
+    def try_to_flush(self) -> None:
+        """Send the held calls once. If that fails, the next call is not held, and finds out why."""
+        with self._lock, suppress(MinutebookError, Overtaken):
+            if self._held:
+                self._room = 0
+                self.flush(timeout=0)
 
     def close(self, ending: Ending, closing: Closing, secrets: Collection[str]) -> Ending | None:
         """End the decision. If another attempt has ended it first, return that one's ending."""
@@ -75,7 +127,9 @@ class BackendJournal:
                 recording.close_decision, self._agent, self._id, own, closing, writing
             )
 
-        standing = self._write(close, secrets, _RETRY_SECONDS)
+        with self._lock:
+            standing = self._write(close, tuple(self._held), secrets, _RETRY_SECONDS)
+            self._note_written(self._held)
         if standing.attempt == self.attempt:
             return None
         return (self._revealed().ending or standing) if _is_redacted(standing) else standing
@@ -84,27 +138,55 @@ class BackendJournal:
         """Send heartbeats during a block, if the decision has a key that others could retry."""
         return nullcontext() if self._opening.key is None else self._heartbeat.during(self._id)
 
+    def _put(
+        self, call: Call, earlier: Sequence[Call], secrets: Collection[str], timeout: float
+    ) -> Entered:
+        entered = self._write(lambda sent: self._enter(call, sent), earlier, secrets, timeout)
+        self._position = entered.position
+        self._note_written(earlier if entered.standing else [*earlier, call])
+        return entered
+
+    def _note_written(self, written: Sequence[Call]) -> None:
+        self._written += written
+        ordinals = {call.ordinal for call in written}
+        self._held = [held for held in self._held if held.ordinal not in ordinals]
+        if not self._held:
+            self._room = _MOST_HELD_BYTES
+            _timer.cancel(self.try_to_flush)
+
     def _enter(self, call: Call, writing: Writing) -> Entered:
         return self._backend.call(calls.record_call, self._agent, self._id, call, writing)
 
-    def _write(self, send: Callable[[Writing], R], secrets: Collection[str], timeout: float) -> R:
-        writing = Writing(self.record.nonce, self._position, sorted(secrets))
+    def _write(
+        self,
+        send: Callable[[Writing], R],
+        earlier: Sequence[Call],
+        secrets: Collection[str],
+        timeout: float,
+    ) -> R:
+        writing = Writing(self.record.nonce, self._position, sorted(secrets), earlier)
 
         def send_with_any_lost() -> R:
             try:
                 return send(writing)
             except LostWriteError:
                 _logger.warning("The database lost calls of %s. They are sent again.", self._id)
-            afresh = replace(writing, after=0)
             for call in self._written:
-                if self._enter(call, afresh).standing:
+                if self._enter(call, replace(writing, after=0, earlier=())).standing:
                     raise LostWriteError(
                         f"The database has lost calls of decision {self._id}, and another process "
                         "has gone on without them. Check the decision's effects."
                     )
-            return send(afresh)
+            return send(replace(writing, after=0))
 
-        return _retried(send_with_any_lost, timeout)
+        try:
+            return _retried(send_with_any_lost, timeout)
+        except OvertakenError:
+            raise self._overtaken() from None
+
+    def _overtaken(self) -> BaseException:
+        """Without a key, starting again would open another decision, and repeat its effects."""
+        return calls.overtaken(self._id) if self._opening.key is None else Overtaken()
 
     def _revealed(self) -> DecisionRecord:
         key, given = self._opening.key, self._opening.input
@@ -119,7 +201,7 @@ def _retried(send: Callable[[], R], timeout: float = _RETRY_SECONDS) -> R:
             return send()
         except (DatabaseError, RateLimitedError, UnreachableError, UnderWayError):
             deadline = deadline or time.monotonic() + timeout
-            if time.monotonic() > deadline:
+            if time.monotonic() >= deadline:
                 raise
         time.sleep(next(pauses, PAUSES[-1]))
 

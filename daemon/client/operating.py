@@ -1,12 +1,11 @@
-"""The methods of `Agent` that list, undo and erase, and how any of its methods is carried out."""
+"""The methods of `Agent` that list, undo and erase."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from functools import partial
-from typing import ParamSpec, TypeVar, cast
+from typing import ParamSpec, TypeVar
 
-from minutebook.daemon.client import unrecorded
-from minutebook.daemon.client.backend import Backend, Operation
+from minutebook.daemon.client.backend import Operation
+from minutebook.daemon.client.calling import Calling
 from minutebook.daemon.service.control import erasure, items, undoing
 from minutebook.daemon.service.control.erasure import EraseOptions, Receipt
 from minutebook.daemon.service.control.items import ItemReport
@@ -19,7 +18,8 @@ from minutebook.daemon.service.promotion import promoting
 from minutebook.daemon.service.promotion.promoting import Promotion
 from minutebook.events.errors import ForbiddenError, MinutebookError
 from minutebook.events.names import Subject, normal_or_none
-from minutebook.memory.decisions import handlers, loading, recorder
+from minutebook.events.times import optional_time
+from minutebook.memory.decisions import handlers, recorder
 from minutebook.memory.decisions.tapes.base import performing
 from minutebook.projections.filtering import DecisionFilter
 from minutebook.projections.undo import RollbackScope
@@ -28,10 +28,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class Operating:
-    def __init__(self, backend: Backend, name: str) -> None:
-        self._backend, self.name = backend, name
-
+class Operating(Calling):
     def decisions(
         self,
         /,
@@ -51,7 +48,9 @@ class Operating:
             None if key is None else str(key),
             normal_or_none(conversation),
         )
-        where = DecisionFilter(*names, _moment(since), _moment(until), score_below, version)
+        where = DecisionFilter(
+            *names, optional_time(since), optional_time(until), score_below, version
+        )
         return self._call(listing.decisions, where, last=last).decisions
 
     def items(
@@ -131,28 +130,3 @@ class Operating:
         if recorder.current() or performing.get():
             raise ForbiddenError("A handler has an agent's rights. Only an operator may do this.")
         return self._call(operation, *args, **kwargs)
-
-    def _call(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        """Call the backend. In a rerun's child, the parent makes a read that is on no record."""
-        reader = d.sources if (d := unrecorded.rerunning()) else loading.reader.get()
-        if reader and (read := reader.read(operation.__name__, self.name, args, kwargs)):
-            return cast(R, read)
-        call = partial(self._backend.call, operation, self.name)
-        return self._as_tool(operation.__name__, call, *args, **kwargs)
-
-    def _as_tool(self, name: str, call: Callable[..., R], /, *args: object, **kwargs: object) -> R:
-        """Make a call, and record it as a tool if it comes from inside a handler."""
-        if d := unrecorded.rerunning():
-            return cast(R, unrecorded.result(d, name))
-        if (d := recorder.current()) is None or d.tape.untyped:
-            return call(*args, **kwargs)
-        return cast(R, d.tool(f"{self.name}: {name}", call, *args, **kwargs))
-
-
-def _moment(time: datetime | str | None) -> datetime | None:
-    """A time with no zone is local."""
-    try:
-        moment = datetime.fromisoformat(time) if isinstance(time, str) else time
-    except ValueError:
-        raise MinutebookError(f"{time!r} is not a time. Write it as 2026-03-01T09:30.") from None
-    return moment and moment.astimezone()

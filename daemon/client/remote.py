@@ -107,7 +107,7 @@ class Remote:
                 given["at"] = page["version"]
 
     def _send(self, offered: Operation, path: str, given: Mapping[str, Any]) -> Json:
-        """Send a request, with retries. That is safe, since every write has an idempotency key."""
+        """Send a request, with retries. That is safe, since no write is made twice."""
         request = self._request(offered, path, given)
         request.extensions["trace"] = _keep_alive
         for pause in (*backend.PAUSES, None):
@@ -129,7 +129,8 @@ class Remote:
         return _answer(response)
 
     def _request(self, offered: Operation, path: str, given: Mapping[str, Any]) -> httpx.Request:
-        headers = {"Idempotency-Key": uuid.uuid4().hex} if offered.writes else {}
+        needs_key = offered.writes and not _is_made_once(offered, given)
+        headers = {"Idempotency-Key": uuid.uuid4().hex} if needs_key else {}
         propagate.inject(headers)
         try:
             body = wire.dumps(given)
@@ -142,6 +143,14 @@ class Remote:
             raise TooLargeError(f"The request is over {wire.MOST_BYTES >> 20} MB. Split it up.")
         headers["Content-Type"] = "application/json"
         return self._http.build_request("POST", path, content=body, headers=headers)
+
+
+def _is_made_once(offered: Operation, given: Mapping[str, Any]) -> bool:
+    """Whether the log itself would show a write to be a repeat, which saves the server commits.
+
+    It does for an attempt's write to a decision that is named, by its id or by its key.
+    """
+    return bool(given.get("attempt") and ("decision" in offered.in_path or given.get("key")))
 
 
 def _keep_alive(event: str, details: Mapping[str, Any]) -> None:

@@ -39,13 +39,14 @@ class Redactor:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.secrets = secrets_among(environment)
         self._spellings = _spellings(self.secrets)
-        self._hints = (*text.HINTS, *(_escaped(secret).lower() for secret in self._spellings))
+        hints = (*text.HINTS, *(_escaped(secret).lower() for secret in self._spellings))
+        self._has_hint = text.hint_finder(hints)
         self.last_clean: int | None = None
         """The hash of the last value with no secret. A body is sealed, and then checked again."""
 
     def may_hold_secret(self, encoded: bytes) -> bool:
         """Whether an encoded value might hold a secret."""
-        return any(map(encoded.decode().lower().__contains__, self._hints))
+        return self._has_hint(encoded.lower())
 
     def redact(self, value: Json, known: Collection[str] = ()) -> Json:
         first = _Pass(self._spellings, known)

@@ -6,8 +6,10 @@ and settings files. The text may also be source code or a manual, which must com
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
+
+from pydantic_core import SchemaValidator, core_schema
 
 from minutebook.events.redaction import names
 from minutebook.events.redaction.names import SCHEME, SecretRule
@@ -77,6 +79,7 @@ _EXAMPLE = re.compile(
     r"|str|string|none|null|true|false|required|optional|example|dummy|placeholder|redacted"
 )
 
+_LONGEST_HINT = 32
 _MOST_REMEMBERED = 200_000
 _clean: set[int] = set()
 """The hashes of texts with no secret, since each turn of a conversation repeats the earlier ones.
@@ -85,13 +88,24 @@ It holds no text, so erasure need not reach it.
 """
 
 
+def hint_finder(hints: Iterable[str]) -> Callable[[str | bytes], bool]:
+    """Return a function that says whether ASCII text holds the start of one of some hints.
+
+    pydantic's regex engine looks for all at once, many times faster than `in` or `re` would.
+    """
+    escaped = ("".join(rf"\x{ord(c):02x}" for c in hint[:_LONGEST_HINT]) for hint in hints)
+    return SchemaValidator(core_schema.str_schema(pattern="|".join(escaped))).isinstance_python
+
+
+_has_hint = hint_finder(HINTS)
+
+
 def find(text: str) -> list[Span]:
     """Return the start and end of each secret in a text. They may overlap."""
     if hash(text) in _clean:
         return []
     lower = text.encode("ascii", "replace").decode().lower()  # It keeps every position.
-    hinted = any(map(lower.__contains__, HINTS))
-    if hinted and (spans := [*_by_format(text), *_by_name(text, lower)]):
+    if _has_hint(lower) and (spans := [*_by_format(text), *_by_name(text, lower)]):
         return spans
     if len(_clean) >= _MOST_REMEMBERED:
         _clean.clear()

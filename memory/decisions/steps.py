@@ -13,7 +13,7 @@ from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.predictions import Prediction, ToolQuery
 from minutebook.memory.decisions.sources import SUBJECTS_OWN, Hit, Method, Query, Sources
 from minutebook.memory.decisions.tapes.step import Step
-from minutebook.memory.decisions.values import by_parameter, from_annotation, plain
+from minutebook.memory.decisions.values import by_parameter, from_annotation, plain, signature_of
 from minutebook.memory.items import NOTE
 from minutebook.memory.model import Message, Reply, Request, checked_options, parse
 
@@ -247,12 +247,12 @@ def _lacks_key(
     function: Callable[..., object], args: Sequence[object], kwargs: Mapping[str, object]
 ) -> bool:
     """Whether a function has a parameter `idempotency_key`, which the handler has not filled."""
-    try:
-        signature = inspect.signature(function)
-        given = signature.bind_partial(*args, **kwargs).arguments
-    except (TypeError, ValueError):
+    if "idempotency_key" not in (signature := signature_of(function)).parameters:
         return False
-    return "idempotency_key" in signature.parameters.keys() - given.keys()
+    try:
+        return "idempotency_key" not in signature.bind_partial(*args, **kwargs).arguments
+    except TypeError:
+        return False
 
 
 def _hits(hits: list[Hit]) -> Json:

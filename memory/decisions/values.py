@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, get_type_hints
+from weakref import WeakKeyDictionary
 
 from pydantic import PydanticUserError, TypeAdapter
 from pydantic_core import to_jsonable_python
@@ -19,6 +20,8 @@ from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.codec import RestoreError
 from minutebook.memory.decisions.codec.classes import LOOK_ALIKE, ClassFinder
 from minutebook.memory.model import Reply
+
+_signatures: WeakKeyDictionary[object, dict[bool, inspect.Signature]] = WeakKeyDictionary()
 
 
 def plain(value: object, what: str) -> Json:
@@ -59,10 +62,20 @@ def _adapter(function: Callable[..., object], parameter: str) -> TypeAdapter[Any
 
 def by_parameter(function: Callable[..., object], arguments: Sequence[Json]) -> dict[str, Json]:
     """Return positional arguments by the names of their parameters, where those are known."""
-    try:
-        return dict(zip(inspect.signature(function).parameters, arguments, strict=False))
-    except (TypeError, ValueError):
-        return {}
+    return dict(zip(signature_of(function).parameters, arguments, strict=False))
+
+
+def signature_of(function: Callable[..., object]) -> inspect.Signature:
+    """Return a function's signature, or an empty one. It is kept while the function lives."""
+    is_bound = inspect.ismethod(function)
+    owner = getattr(function, "__func__", function) if is_bound else function
+    known = _signatures.setdefault(owner, {}) if inspect.isfunction(owner) else {}
+    if is_bound not in known:
+        try:
+            known[is_bound] = inspect.signature(function)
+        except (TypeError, ValueError):
+            known[is_bound] = inspect.Signature()
+    return known[is_bound]
 
 
 def rebuild_error(recorded: Json) -> Exception:

@@ -112,13 +112,18 @@ class OptimisticWriter(Memory):
     def cached(self, key: Hashable, read: Callable[[Memory], R]) -> R:
         """Return `read`'s result, and keep it for this process's later writes.
 
-        It must be something that only a `Transaction` can change, and must hold no body's text.
+        It must hold no body's text. Any optimistic write that changes it must `assume` the change.
         """
         cached = self._tail().cached
         if key not in cached:
             cached[key] = read(Memory(self._connect()))
         result: R = cached[key]
         return result
+
+    def assume(self, key: Hashable, value: object) -> None:
+        """Give `cached` the result that it will have after this write."""
+        self._tail()
+        self._cached[key] = value
 
     def version(self) -> int:
         return self.cached("version", Memory.version)

@@ -65,3 +65,6 @@ class Transaction(Memory):
     def cached(self, key: Hashable, read: Callable[[Memory], R]) -> R:
         """Return `read`'s result. See `OptimisticWriter.cached`."""
         return read(self)
+
+    def assume(self, key: Hashable, value: object) -> None:
+        """Do nothing, since nothing cached outlasts a transaction."""

@@ -1,6 +1,7 @@
 """The checker can fail. Each mishap passes with its safeguard, and breaches a property without."""
 
 import os
+import random
 import signal
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
@@ -152,11 +153,11 @@ def a_write_fails_between_its_event_and_the_fold(scene):
 
 
 def draws_twice(d):
-    return [d.random(), d.random()]
+    return [d.effect("draw", random.random), d.random()]
 
 
 def a_call_cannot_be_recorded(scene):
-    original, outages = calls.record_call, [MinutebookError("The call is refused.")]
+    original, outages = calls.record_call, [MinutebookError("The call is refused.")] * 2
 
     def record_call(*arguments):
         if outages:

@@ -13,9 +13,9 @@ from minutebook.daemon.cli.options import (
     Subject,
     clamped,
     open_session,
-    optional_time,
 )
 from minutebook.daemon.cli.output import report, say, table, when
+from minutebook.events.times import optional_time
 
 app = typer.Typer()
 

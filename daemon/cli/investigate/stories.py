@@ -4,7 +4,7 @@ from itertools import groupby
 
 from minutebook.daemon.audit.meetings import MeetingView
 from minutebook.daemon.audit.provenance import Admission
-from minutebook.daemon.audit.story import ItemUsed, Story
+from minutebook.daemon.audit.story import MATCH_WORDS, ItemUsed, Story
 from minutebook.daemon.cli.output import (
     clipped,
     count,
@@ -23,7 +23,6 @@ from minutebook.projections.code import CodeSummary
 
 _MOST_EVIDENCE = 5
 _MOST_FILES = 40
-_FARED = {"right": "as predicted", "unknown": "not predicted", "wrong": "against the prediction"}
 _HOW = {"right": "rightly", "unknown": "in part", "wrong": "wrongly"}
 _ARROWS = {"raised": "raised", "intended": "has no outcome on record", "cancelled": "was cancelled"}
 _VIA = {
@@ -225,7 +224,7 @@ def _policy_course(story: Story) -> list[tuple[str, str]]:
         if story.withheld:
             rows.append(("Watched", f"action {to_json(followed.action)}"))
         happened = _with_outcome(followed.change, followed.outcome)
-        rows.append(("Followed", f"{happened} ({_FARED[followed.match]})"))
+        rows.append(("Followed", f"{happened} ({MATCH_WORDS[followed.match]})"))
         if followed.counterexample:
             rows.append(("Missed", followed.counterexample))
     return rows

@@ -104,7 +104,7 @@ def _turns(memory: Memory, openings: Sequence[Record[DecisionOpened]]) -> list[T
     log, transcript, read = memory.log, Transcript(), []
     for opened in openings:
         state = decisions.course(log, opened.position)
-        record = decisions.build_record(log, opened, None, state)
+        record = decisions.build_record(log.agent, opened, None, state)
         read.append((opened, state, record, transcript.add(record)))
     used = {at for _, _, record, _ in read for call in record.calls for at in call.used}
     revisions = {revision.position: revision for revision in memory.written(used)}

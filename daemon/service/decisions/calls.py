@@ -1,8 +1,10 @@
 """Recording a decision's calls. A call costs the same however many came before it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 
 from pydantic import ValidationError
 
@@ -11,16 +13,22 @@ from minutebook.daemon.session import Session
 from minutebook.events import sealing
 from minutebook.events.agents import END
 from minutebook.events.encoding import Json, fields_of
-from minutebook.events.errors import ConflictError, LostWriteError, MinutebookError, NotFoundError
+from minutebook.events.errors import (
+    ConflictError,
+    LostWriteError,
+    MinutebookError,
+    NotFoundError,
+    OvertakenError,
+)
 from minutebook.events.limits import check_value
 from minutebook.events.records import Record
-from minutebook.events.storage.parts import WORTH_SHARING
 from minutebook.events.types import Event
 from minutebook.events.types.handling import CallMade, Status, Usage
 from minutebook.events.types.learning import RevisionWritten
 from minutebook.memory.decisions.decision import Call, DecisionState, call_of
 from minutebook.projections import decisions
 from minutebook.projections.folding.fold import Mark
+from minutebook.projections.memory import Memory
 from minutebook.projections.store import Writer
 
 MOST_CALLS = 10_000
@@ -38,6 +46,9 @@ class Writing:
     """The `position` of the client's last write. It is refused if that has been lost."""
     secrets: Sequence[str] = ()
     """Texts to hide that only the client knows for secrets."""
+    earlier: Sequence[Call] = ()
+    """Finished calls that have waited for this write, in order. None may be an effect. They are
+    recorded with it, unless another attempt has recorded calls in their place."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,10 +66,12 @@ def record_call(
     session: Session, agent: str, identifier: str, call: Call, writing: Writing = Writing()
 ) -> Entered:
     """Put a call on record, unless another stands at its ordinal. It is safe to send again."""
-    size = _check(call)
+    check(call)
+    check_earlier(writing, before=call.ordinal)
 
     def record(tx: Writer) -> Entered:
-        decision, caused = checked_events(tx, identifier, writing, end_only=True)
+        decision, caused = checked_events(tx, identifier, writing)
+        caused += append_earlier(session, tx, decision, caused, writing)
         if (highest := _highest_if_free(tx, decision, caused, call)) is not None:
             last_call, usage = caused[-1].position if caused else None, _usage(call)
         else:
@@ -72,36 +85,55 @@ def record_call(
                 raise ConflictError(f"Decision {identifier} has ended, and takes no more calls.")
             highest, last_call = _highest(state, call.ordinal), state.last_call
             usage = None if standing and standing.event.usage else _usage(call)
-        made = CallMade(
-            **fields_of(call),
-            decision=decision,
-            usage=usage,
-            highest=highest,
-            sources=(*sources(decision, last_call), *_revisions(tx, call)),
-        )
+        made = _event(tx, call, decision, last_call, highest, usage)
         sealed = session.seal(made, writing.secrets)
         return Entered(tx.append(sealed, cause=decision, subject=_subject(call)).position)
 
-    if size < WORTH_SHARING:
-        return session.write_optimistically(agent, record)
-    with session.writing(agent) as tx:  # Storing shared parts takes the lock anyway.
-        return record(tx)
+    return session.write_optimistically(agent, record)
+
+
+def append_earlier(
+    session: Session, tx: Writer, decision: int, caused: list[Record[Event]], writing: Writing
+) -> list[Record[Event]]:
+    """Append those of a write's `earlier` calls that no earlier try of it has recorded."""
+    calls, last_call = writing.earlier, caused[-1].position if caused else None
+    if calls and _highest_if_free(tx, decision, caused, calls[0]) is None:
+        state = decisions.course(tx.log, decision, facts_only=True)
+        recorded = {(n, one.event.attempt) for n, one in state.calls.items() if one.event.attempt}
+        calls = [call for call in calls if (call.ordinal, call.attempt) not in recorded]
+        if calls and (state.closed or state.highest >= calls[0].ordinal):
+            raise overtaken(decisions.decision_id(decision))
+        last_call = state.last_call
+    appended: list[Record[Event]] = []
+    for call in calls:
+        made = _event(tx, call, decision, last_call, call.ordinal, _usage(call))
+        sealed: Event = session.seal(made, writing.secrets)
+        appended.append(tx.append(sealed, cause=decision, subject=_subject(call)))
+        last_call = appended[-1].position
+    return appended
+
+
+def overtaken(identifier: str) -> OvertakenError:
+    return OvertakenError(
+        f"Another attempt at decision {identifier} has recorded its calls first. "
+        "Read the decision, and go on from those."
+    )
 
 
 def checked_events(
-    tx: Writer, identifier: str, writing: Writing, *, end_only: bool = False
+    tx: Writer, identifier: str, writing: Writing
 ) -> tuple[int, list[Record[Event]]]:
-    """Return a decision's position and its events. Raise if the writer's last write was lost."""
+    """Return a decision's position and last steps. Raise if the writer's last write was lost."""
     lost = ConflictError(
         f"The database no longer holds decision {identifier}: it has failed over to a replica "
         "that was behind, or has been restored. Any effect of the decision is not on record. "
         "Check those, and decide again."
     )
     try:
-        opened, caused = decisions.opening_and_events(tx, identifier, end_only=end_only)
+        opened, caused = decisions.opening_and_events(tx, identifier, end_only=True)
     except NotFoundError as error:
         raise (lost if writing.nonce else error) from None
-    if writing.nonce not in (None, decisions.nonce(tx.log, opened)):
+    if writing.nonce not in (None, decisions.nonce(tx.agent, opened)):
         raise lost
     if (caused or [opened])[-1].position < writing.after:
         raise LostWriteError(
@@ -134,7 +166,7 @@ def sources(decision: int, last_call: int | None) -> tuple[int, ...]:
     return (decision, last_call) if last_call else (decision,)
 
 
-def _check(call: Call) -> int:
+def check(call: Call) -> int:
     """Return the size of a call's values, or raise if it cannot be recorded."""
     values = (call.request, call.request_types, call.reply, call.reply_types, call.yielded)
     size = sum(check_value(value, f"The {call.label} call") for value in values)
@@ -143,6 +175,37 @@ def _check(call: Call) -> int:
     if call.status == "voided" or (call.status == "intended" and call.sort != "effect"):
         raise MinutebookError(f"A {call.sort} call cannot be recorded as {call.status}.")
     return size
+
+
+def check_earlier(writing: Writing, before: int = END) -> None:
+    """Raise if a write's `earlier` calls cannot be recorded ahead of the ordinal `before`."""
+    for call in writing.earlier:
+        check(call)
+        if not may_wait(call):
+            raise MinutebookError(
+                "`earlier` may hold only finished calls, and no effect. Send the others alone."
+            )
+    if any(a >= b for a, b in pairwise([*(call.ordinal for call in writing.earlier), before])):
+        raise MinutebookError("The ordinals in `earlier` must rise, and stay below the call's.")
+
+
+def may_wait(call: Call) -> bool:
+    """Whether a call may be sent with a later write."""
+    return call.sort != "effect" and call.status in _OUTCOMES
+
+
+def _event(
+    tx: Writer,
+    call: Call,
+    decision: int,
+    last_call: int | None,
+    highest: int | None,
+    usage: Usage | None,
+) -> CallMade:
+    quoted = (*sources(decision, last_call), *_revisions(tx, call))
+    return CallMade(
+        **fields_of(call), decision=decision, usage=usage, highest=highest, sources=quoted
+    )
 
 
 def _highest_if_free(
@@ -211,10 +274,17 @@ def _revisions(tx: Writer, call: Call) -> tuple[int, ...]:
     match call.sort, call.reply:
         case "remember", {"revision": int(written)}:
             revisions = (written,)
-    named = [position for position in revisions if 0 < position < END]
-    if len(tx.log.many(named, RevisionWritten, facts_only=True)) != len(set(revisions)):
-        raise NotFoundError("The call names a revision that does not exist.")
+    checked = tx.cached("revisions", lambda _: set[int]()) if revisions else set()
+    if new := frozenset(revisions) - checked:
+        if not tx.cached(("revisions", new), partial(_are_revisions, new)):
+            raise NotFoundError("The call names a revision that does not exist.")
+        checked |= new
     return revisions
+
+
+def _are_revisions(positions: Collection[int], memory: Memory) -> bool:
+    named = [position for position in positions if 0 < position < END]
+    return len(memory.log.many(named, RevisionWritten, facts_only=True)) == len(positions)
 
 
 def _subject(call: Call) -> str | None:

@@ -22,8 +22,6 @@ from minutebook.memory.rulebook.observations import brief
 from minutebook.projections.decisions import decision_id, find
 from minutebook.projections.filtering import ANY, DecisionFilter, matching, pages
 
-_MATCHES = {"right": "as predicted", "wrong": "not as predicted", "unknown": "not predicted"}
-
 
 @dataclass(frozen=True, slots=True)
 class DecisionView:
@@ -150,7 +148,7 @@ def _view(record: Record[Decision], score: float | None) -> DecisionView:
 def _sequel(caused: Iterable[Record[Event]]) -> str | None:
     """Say what followed an action of the built-in policy."""
     observed = (one.event for one in caused if isinstance(one.event, ObservationMade))
-    return next((f"{one.outcome}, {_MATCHES[one.match]}" for one in observed), None)
+    return next((f"{one.outcome}, {story.MATCH_WORDS[one.match]}" for one in observed), None)
 
 
 def _continues(log: Log, cause: int | None) -> bool:

@@ -1,9 +1,8 @@
 """Opening, closing and reading a decision that a user's own code makes."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 
 from minutebook.daemon.service.decisions import calls
@@ -11,6 +10,7 @@ from minutebook.daemon.service.decisions.calls import Writing
 from minutebook.daemon.service.learning import lessons
 from minutebook.daemon.session import Session
 from minutebook.events import sealing, subjects
+from minutebook.events.agents import Agent
 from minutebook.events.encoding import Json
 from minutebook.events.errors import (
     ConflictError,
@@ -26,6 +26,7 @@ from minutebook.events.records import Record
 from minutebook.events.redaction import secrets_in
 from minutebook.events.types.handling import (
     AttemptId,
+    CallMade,
     DecisionClosed,
     DecisionOpened,
     DecisionResumed,
@@ -38,7 +39,9 @@ from minutebook.memory.decisions.decision import DecisionRecord, DecisionState, 
 from minutebook.projections import conversations, decisions, keys
 from minutebook.projections.folding.fold import FACTS, Mark
 from minutebook.projections.store import Transaction, Writer
+from minutebook.projections.writing.pending import NeedsLockError
 
+_STEPS = (CallMade, DecisionClosed, DecisionResumed)
 _LONGEST_KEY = 512
 _RECENT = 10_000
 """How many recent decisions are searched for the first try of an opening that is resent."""
@@ -89,39 +92,37 @@ def open_decision(
     if opening.via == "import" and session.role != "operator":
         raise ForbiddenError("Only an operator may import decisions. Use an operator key.")
 
-    def begin(tx: Writer) -> Callable[[], DecisionRecord] | int:
-        if opening.key is not None and (earlier := keys.find(tx, opening.key, session.keyring)):
-            return earlier
-        if again and (position := _opened_by(tx, opening.attempt)):
-            return position
+    def begin(tx: Writer) -> DecisionRecord | tuple[Agent, Record[DecisionOpened], str | None]:
+        key, keyring = opening.key, session.keyring
+        if again or (key is not None and keys.may_be_taken(tx, key, keyring)):
+            if not isinstance(tx, Transaction):
+                raise NeedsLockError
+            found = None if key is None else keys.find(tx, key, keyring)
+            if position := found or (again and _opened_by(tx, opening.attempt)):
+                return _reopen(session, tx, tx.log.get(position, DecisionOpened), opening)
         digest = _stored_digest(tx, opening.code)
-        record = append_opening(session, tx, opening, tx.version())
-        if record.event.for_facts and isinstance(tx, Transaction):
-            tx.after_commit.append(partial(lessons.read_facts, session, tx.agent, record.position))
-        return partial(decisions.build_record, tx.log, record, digest, DecisionState())
+        return tx.agent, append_opening(session, tx, opening, tx.version()), digest
 
-    if opening.key is None and opening.conversation is None and opening.via == "handler":
-        found = session.write_optimistically(agent, begin, create=True)
-    else:
-        with session.writing(agent, create=True) as tx:  # The key commits with its decision.
-            found = begin(tx)
-    if callable(found):
-        return found()  # Only now is the opening's time known.
-    with session.writing(agent) as tx:  # Read again, since it may have been erased meanwhile.
-        return _reopen(session, tx, tx.log.get(found, DecisionOpened), opening)
+    begun = session.write_optimistically(agent, begin, create=True)
+    if isinstance(begun, DecisionRecord):
+        return begun
+    owner, opened, digest = begun  # The opening's time is known only now.
+    if opened.event.for_facts:
+        lessons.read_facts(session, owner, opened.position)
+    return decisions.build_record(owner, opened, digest, DecisionState())
 
 
 def append_opening(
     session: Session, tx: Writer, opening: Opening, version: int
 ) -> Record[DecisionOpened]:
-    """Append a decision's first event. With a key or a conversation, `tx` must hold the lock."""
-    subject, name = opening.subject, _conversation(tx, opening)
+    """Append a decision's first event, and index it by its key and conversation."""
+    subject, (name, first) = opening.subject, _conversation(tx, opening)
     opened = DecisionOpened(
         version=version,
         code=opening.code,
         key_hash=None,
         via=opening.via,
-        first=None if name is None else conversations.start(tx.log, name, subject),
+        first=first,
         for_facts=name is not None and _may_hold_facts(tx, opening),
         attempt=opening.attempt,
         conversation=name,
@@ -133,7 +134,9 @@ def append_opening(
     )
     record = tx.append(session.seal(opened, opening.secrets), subject=subject, conversation=name)
     if opening.key is not None:
-        keys.add(tx.log, record.position, opening.key)
+        keys.add(tx, record.position, opening.key)
+    if name is not None:
+        tx.assume(("conversation", name, subject), first or record.position)
     return record
 
 
@@ -148,13 +151,21 @@ def close_decision(
     """Close a decision. Return its ending: this one, unless another attempt's came first."""
     for value in (ending.result, ending.types, ending.yielded):
         check_value(value, "The result")
+    calls.check_earlier(writing)
 
     def close(tx: Writer) -> Ending:
         decision, caused = calls.checked_events(tx, identifier, writing)
-        state = DecisionState.of(caused)
-        if state.closed:
-            return ending_of(tx.log.get(state.closed.position, DecisionClosed).event)
+        last = caused[-1].event if caused else None
+        plainly_open = last is None or (isinstance(last, CallMade) and last.highest is not None)
+        if ending.failed or not plainly_open:
+            caused = tx.event_group(decision)[1:]
+            if earlier := DecisionState.of(caused).closed:
+                return ending_of(tx.log.get(earlier.position, DecisionClosed).event)
         _stored_digest(tx, closing.code)
+        steps = [one for one in caused if isinstance(one.event, _STEPS)]
+        state = DecisionState.of(
+            caused + calls.append_earlier(session, tx, decision, steps, writing)
+        )
         failures = state.last_failures() if ending.failed else []
         closed = DecisionClosed(
             failed=ending.failed,
@@ -168,14 +179,10 @@ def close_decision(
             sources=calls.sources(decision, state.last_call),
         )
         record = tx.append(session.seal(closed, writing.secrets), cause=decision)
-        if closing.histories:
-            conversations.add_histories(tx.log, decision, closing.histories)
+        conversations.add_histories(tx, decision, closing.histories)
         return ending_of(record.event)
 
-    if not closing.histories:
-        return session.write_optimistically(agent, close)
-    with session.writing(agent) as tx:  # They commit with the event, so no erasure misses them.
-        return close(tx)
+    return session.write_optimistically(agent, close)
 
 
 def decision_record(session: Session, agent: str, identifier: str) -> DecisionRecord:
@@ -216,18 +223,27 @@ def resume(session: Session, tx: Transaction, decision: int) -> None:
         calls.append(tx, state, calls.amend(session, effect, "intended"))
 
 
-def _conversation(tx: Writer, opening: Opening) -> str | None:
-    """A call to a provider always has one: that which it names or continues, or a new one."""
+def _conversation(tx: Writer, opening: Opening) -> tuple[str | None, int | None]:
+    """Return the name of a decision's conversation, and where that began if it has.
+
+    A call to a provider always has one: that which it names or continues, or a new one.
+    """
     if opening.conversation is not None:
-        return normal(opening.conversation)
-    if opening.via == "handler":
-        return None
-    continued = opening.follows and conversations.continued_by(tx.log, opening.follows)
-    return continued or f"chat-{os.urandom(6).hex()}"
+        name = normal(opening.conversation)
+    elif opening.via == "handler":
+        return None, None
+    elif continued := opening.follows and conversations.continued_by(tx.log, opening.follows):
+        name = continued
+    else:
+        return f"chat-{os.urandom(6).hex()}", None
+    key = ("conversation", name, opening.subject)
+    return name, tx.cached(key, lambda m: conversations.start(m.log, name, opening.subject))
 
 
 def _may_hold_facts(tx: Writer, opening: Opening) -> bool:
-    wanted = opening.subject is not None and tx.marked(Mark.FEATURE, FACTS)
+    wanted = opening.subject is not None and tx.cached(
+        FACTS, lambda m: m.marked(Mark.FEATURE, FACTS)
+    )
     return bool(wanted and facts.statement("", opening.handler, opening.input))
 
 
@@ -237,8 +253,10 @@ def _opened_by(tx: Writer, attempt: str | None) -> int | None:
 
 
 def _stored_digest(tx: Writer, position: int | None) -> str | None:
-    digest = decisions.code_digest(tx.log, position)
-    if position is not None and digest is None:
+    if position is None:
+        return None
+    digest = tx.cached(("code", position), lambda m: decisions.code_digest(m.log, position))
+    if digest is None:
         raise NotFoundError(f"No code is stored at position {position}. Store it first.")
     return digest
 

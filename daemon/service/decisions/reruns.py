@@ -194,7 +194,7 @@ def _pages(log: Log) -> Iterator[list[DecisionRecord]]:
         states = ((opened, DecisionState.of(caused[opened.position])) for opened in page)
         yield [
             decisions.build_record(
-                log, opened, digest(decisions.code_position(opened, state)), state
+                log.agent, opened, digest(decisions.code_position(opened, state)), state
             )
             for opened, state in states
         ]

@@ -10,6 +10,7 @@ from minutebook.events.types.handling import Status
 from minutebook.memory.decisions import codec, pieces
 from minutebook.memory.decisions.codec import Encoded
 from minutebook.memory.decisions.decision import Call
+from minutebook.memory.decisions.tapes.base import Halt
 from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
 
 
@@ -21,9 +22,22 @@ class CompetingCall(NamedTuple):
     """Whether it is an effect that its process is still making."""
 
 
+class Overtaken(Halt):
+    """Another attempt has recorded calls in place of held ones. The handler must start again."""
+
+
 class Journal(Protocol):
+    def hold(self, call: Call, secrets: Collection[str], /) -> bool:
+        """Keep a new call for a later write. Return False if it must be `put` now."""
+
     def put(self, call: Call, secrets: Collection[str], /) -> CompetingCall | None:
-        """Record a call. If another attempt's call conflicts with it, return that one instead."""
+        """Record a call, after the held ones that come before it.
+
+        If another attempt's call conflicts with it, return that one instead.
+        """
+
+    def flush(self) -> None:
+        """Record the held calls."""
 
     def heartbeat(self) -> AbstractContextManager[None]:
         """Tell other attempts, for the length of a block, that an effect is still running."""

@@ -5,6 +5,10 @@ the first to record a call wins, and the other goes on from the winner's answer.
 
 A call gets its ordinal as it goes on record, one at a time. So whoever records an effect has seen
 every call before it, and no other attempt can hold the same effect under another ordinal.
+
+While an attempt seems to be alone, the journal may hold its calls for a later write, other than
+effects. If another attempt records its own meanwhile, the handler has used answers that do not
+stand. It is then stopped with `Overtaken`, to be started again as a retry is.
 """
 
 import asyncio
@@ -32,7 +36,13 @@ from minutebook.events.types.handling import Timing
 from minutebook.memory.decisions import codec, threads
 from minutebook.memory.decisions.decision import Call, DecisionRecord
 from minutebook.memory.decisions.tapes.base import Tape, performing
-from minutebook.memory.decisions.tapes.journal import CompetingCall, Journal, as_call, encoded
+from minutebook.memory.decisions.tapes.journal import (
+    CompetingCall,
+    Journal,
+    Overtaken,
+    as_call,
+    encoded,
+)
 from minutebook.memory.decisions.tapes.retries import (
     IdempotencyKeys,
     refuse_placeholders,
@@ -47,7 +57,7 @@ _POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.05, 0.5
 
 
 class LiveTape(Tape):
-    def __init__(self, record: DecisionRecord, journal: Journal) -> None:
+    def __init__(self, record: DecisionRecord, journal: Journal, *, may_hold: bool) -> None:
         super().__init__(record, to_repeat(record.calls))
         self._record, self._journal = record, journal
         self._highest = record.highest
@@ -56,6 +66,10 @@ class LiveTape(Tape):
         self._begun: list[PendingCall] = []
         self._shared = bool(record.calls)
         """Whether the record holds another attempt's calls."""
+        self._may_hold = may_hold and not record.untyped
+        self._urgent: set[PendingCall] = set()
+        """The calls that change something. While one is in flight no call is held, so that
+        `Overtaken` cuts none of them short."""
         self._unwritten: deque[PendingCall] = deque()
         """The calls that must be written again, and that the handler no longer waits for."""
         self._writing = threading.Lock()
@@ -68,6 +82,8 @@ class LiveTape(Tape):
     def begin(self, step: Step[Any]) -> PendingCall:
         with self._lock:
             pending = super().begin(step)
+            if step.sort == "effect":
+                self._urgent.add(pending)
             if step.keyed:
                 if self.untyped and pending.recorded:
                     # Version 0.1 made the key from the request as its own redactor left it.
@@ -101,6 +117,13 @@ class LiveTape(Tape):
                 self._write(self._unwritten.popleft())
             if own:
                 self._write(own)
+
+    def catch_up(self) -> None:
+        """Record the held calls now, and those in flight as soon as they end."""
+        with self._writing, self._halting():
+            with self._lock:
+                self._urgent |= self._in_flight
+            self._journal.flush()
 
     def check_complete(self) -> None:
         """Raise if the tape has halted, or the handler has ended without reaching an effect."""
@@ -161,6 +184,8 @@ class LiveTape(Tape):
         else:
             outcome = await self.perform(pending, waiter)
         await waiter.write(partial(self.flush, pending))
+        if self.halted and pending.step.sort != "effect":  # As by a call made inside this one.
+            raise self.halted
         if pending.recorded and pending.step.stream:
             self._conflict(pending.recorded, "another process has streamed its reply first")
         return await self._recorded_outcome(pending, waiter) or outcome
@@ -303,7 +328,12 @@ class LiveTape(Tape):
             if pending.reply and pending.timing.ended is None:
                 pending.timing = replace(pending.timing, ended=self._now())
             call = as_call(pending, ordinal)
+            alone = self._may_hold and not self._shared and not self.closed
+            may_wait = alone and not pending.ordinal and self._urgent.isdisjoint(self._in_flight)
         if call == pending.written:
+            return None
+        if may_wait and self._journal.hold(call, self.secrets):
+            pending.written = call
             return None
         try:
             competitor = self._journal.put(call, self.secrets)
@@ -314,15 +344,20 @@ class LiveTape(Tape):
             made = pending.outcome.error or pending.outcome.value
             pending.reply = codec.opaque(made, "it is over the size limit")
             return self._put_pending(pending, ordinal)
-        except MinutebookError as error:
+        except (MinutebookError, Overtaken) as error:
             self.halt(error)  # A decision with a gap in its record must not finish.
         pending.written = None if competitor else call
         return competitor
 
     def _put(self, call: Call) -> CompetingCall | None:
-        try:
+        with self._halting():
             return self._journal.put(call, self.secrets)
-        except MinutebookError as error:
+
+    @contextmanager
+    def _halting(self) -> Iterator[None]:
+        try:
+            yield
+        except (MinutebookError, Overtaken) as error:
             self.halt(error)
 
     def _effect_ahead(self, aside: bool) -> Call | None:
@@ -351,6 +386,17 @@ class LiveTape(Tape):
 
     def _where(self, call: Call) -> str:
         return f"Step {call.ordinal} of decision {self._record.id}, {call.label},"
+
+
+def catch_up_callers() -> None:
+    """Bring up to date the record of each decision that this thread or task makes a call for.
+
+    Do so before such a call writes to Minutebook or reads that record. Then a decision that has
+    been erased or overtaken writes nothing, and a retry does not repeat what was written.
+    """
+    for tape in performing.get():
+        if isinstance(tape, LiveTape):
+            tape.catch_up()
 
 
 def _is_cancelled() -> bool:

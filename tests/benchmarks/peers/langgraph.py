@@ -1,6 +1,8 @@
 """LangGraph, with its Postgres saver and store."""
 
 from contextlib import contextmanager
+from functools import cache
+from threading import get_ident
 from typing import TypedDict
 from uuid import uuid4
 
@@ -8,6 +10,7 @@ from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import START, StateGraph
 from langgraph.store.postgres import PostgresStore
+from psycopg import Connection
 from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 
@@ -45,33 +48,45 @@ def _appender(saver):
 
 
 @contextmanager
-def decider(url, notes, desk):
-    """Yield a function from a ticket and its key to a receipt, by recall, model and effect."""
+def decider(url, notes, desk, connections=None):
+    """Yield a function from a ticket and its key to a receipt, by recall, model and effect.
+
+    With `connections`, each thread has a saver and a store of its own, since those let one caller
+    at a time use them, and all share a pool of that size.
+    """
     index = {"dims": len(desk.embed(["a text"])[0]), "embed": desk.embed, "fields": ["text"]}
+    options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
     with (
-        PostgresSaver.from_conn_string(url) as saver,
-        PostgresStore.from_conn_string(url, index=index) as store,
-    ):
-        saver.setup()
-        store.setup()
+        ConnectionPool(url, min_size=connections, kwargs=options)
+        if connections
+        else Connection.connect(url, **options)
+    ) as database:
+        PostgresSaver(database).setup()
+        (store := PostgresStore(database, index=index)).setup()
         for name, text in notes.items():
             store.put(_NOTES, name, {"text": text})
 
-        def recall(state):
-            hits = store.search(_NOTES, query=state["text"], limit=desk.k)
-            return {"rules": [hit.value["text"] for hit in hits]}
-
-        def ask(state):
-            return {"reply": desk.complete(desk.prompt(state["rules"], state["text"]))}
-
-        def refund(state):
-            return {"receipt": desk.pay(state["reply"])}
-
-        steps = StateGraph(Ticket).add_sequence([recall, ask, refund]).add_edge(START, "recall")
-        graph = steps.compile(checkpointer=saver, store=store)
+        @cache
+        def graph_of(thread):
+            return _graph(desk, PostgresSaver(database), PostgresStore(database, index=index))
 
         def decide(text, key):
-            config = {"configurable": {"thread_id": key}}
+            graph, config = graph_of(get_ident()), {"configurable": {"thread_id": key}}
             return graph.invoke({"text": text}, config, durability="sync")["receipt"]
 
         yield decide
+
+
+def _graph(desk, saver, store):
+    def recall(state):
+        hits = store.search(_NOTES, query=state["text"], limit=desk.k)
+        return {"rules": [hit.value["text"] for hit in hits]}
+
+    def ask(state):
+        return {"reply": desk.complete(desk.prompt(state["rules"], state["text"]))}
+
+    def refund(state):
+        return {"receipt": desk.pay(state["reply"])}
+
+    steps = StateGraph(Ticket).add_sequence([recall, ask, refund]).add_edge(START, "recall")
+    return steps.compile(checkpointer=saver, store=store)

@@ -111,7 +111,7 @@ def served(stack, lab, size):
     session = stack.enter_context(lab.session(url, embedder="none"))
     history = ScoredHistory(session.store, size)
     with session.writing(AGENT) as tx:
-        keys.add(tx.log, history.decisions[0], KEY)
+        keys.add(tx, history.decisions[0], KEY)
     analyse(url)
     history.proposal = review.propose_item(session, AGENT, "returns", "Returns take 30 days.").id
     api = stack.enter_context(serving(session))

@@ -3,22 +3,29 @@
 Overhead is the time beyond the work that is the same for all: embedding the ticket with MiniLM,
 calling a scripted model on loopback through litellm, and the effect. Each decision has a key and a
 subject. LangGraph has three nodes, `durability="sync"`, and its Postgres saver and store.
+
+The rate is of the same decisions, made by 32 threads of one process for one agent. It includes the
+work that is the same for all. LangGraph then has a pool of as many connections as we have.
 """
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from itertools import count
 from unittest.mock import patch
 
 import minutebook
+from minutebook.events.storage.pool import MOST_CONNECTIONS
 from minutebook.memory.model import Message, Request
 from minutebook.workers.embedders.minilm import MiniLM
 from minutebook.workers.models import open_model
 from tests.benchmarks import peers
-from tests.benchmarks.support.figures import Figure, at_most
+from tests.benchmarks.support.figures import Figure, at_least, at_most
 from tests.benchmarks.support.measuring import in_turns
 from tests.support.scripted_model import ScriptedModel
 
+CALLERS = 32
 GOODS = ("lamp", "chair", "kettle", "rug", "mirror", "clock", "vase", "desk", "radio", "shelf")
 FAULTS = ("broken", "late", "wet", "scratched", "bent", "dirty", "torn", "dented", "used", "faded")
 NOTES = {
@@ -65,12 +72,28 @@ def run(lab):
             return desk.pay(desk.complete(desk.prompt(list(notes.values())[: desk.k], text)))
 
         deciders = [bare, _decider(agent, notes, desk)]
+        pooled = list(deciders)
         if langgraph := peers.load("langgraph"):
-            deciders.append(stack.enter_context(langgraph.decider(url, notes, desk)))
-        shared, ours, *theirs = in_turns(*map(_in_turn, deciders), rounds=lab.sized(300))
-    yield Figure("The work that is the same for all", shared, "ms")
-    beside = ("LangGraph", theirs[0] - shared, at_most(1)) if theirs else ()
-    yield Figure("Overhead of a decision", ours - shared, "ms", *beside)
+            theirs = partial(langgraph.decider, url, notes, desk)
+            deciders.append(stack.enter_context(theirs()))
+            pooled.append(stack.enter_context(theirs(connections=MOST_CONNECTIONS)))
+        numbers = count()
+        turns = [partial(_decide, decide, numbers) for decide in deciders]
+        shared, ours, *theirs = in_turns(*turns, rounds=lab.sized(300))
+        yield Figure("The work that is the same for all", shared, "ms")
+        beside = ("LangGraph", theirs[0] - shared, at_most(0.5)) if theirs else ()
+        yield Figure("Overhead of a decision", ours - shared, "ms", *beside)
+
+        callers, size = stack.enter_context(ThreadPoolExecutor(CALLERS)), lab.sized(5 * CALLERS)
+
+        def burst(decide):
+            list(callers.map(_decide, [decide] * size, [numbers] * size))
+
+        times = in_turns(*(partial(burst, one) for one in pooled), rounds=3, warm_up=1)
+    shared, ours, *theirs = (1000 * size / milliseconds for milliseconds in times)
+    yield Figure(f"The same work alone, {CALLERS} callers", shared, "a second")
+    beside = ("LangGraph", theirs[0], at_least(2)) if theirs else ()
+    yield Figure(f"Decisions, {CALLERS} callers", ours, "a second", *beside)
 
 
 def _decider(agent, notes, desk):
@@ -85,12 +108,8 @@ def _decider(agent, notes, desk):
     return lambda text, key: handle(text, key=key, subject=f"customer-{key[-1]}").result
 
 
-def _in_turn(decide):
-    numbers = count()
-
-    def turn():
-        number = next(numbers)
-        ticket = f"My {GOODS[number % 10]} came {FAULTS[number // 10 % 10]}. I want my money back."
-        assert decide(ticket, f"T-{number}") == "Paid 80."
-
-    return turn
+def _decide(decide, numbers):
+    number = next(numbers)
+    good, fault = GOODS[number % 10], FAULTS[number // 10 % 10]
+    ticket = f"My {good} of order {number} came {fault}. I want my money back."
+    assert decide(ticket, f"T-{number}") == "Paid 80."

@@ -232,6 +232,7 @@ def test_a_call_after_the_end_is_refused(bot):
 @pytest.fixture
 def slow_writes(monkeypatch):
     put = BackendJournal.put
+    monkeypatch.setattr(BackendJournal, "hold", lambda *_: False)
     monkeypatch.setattr(BackendJournal, "put", lambda *given: blocking(0.2, put(*given)))
 
 
