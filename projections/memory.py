@@ -176,6 +176,13 @@ class Memory:
         )
         return {row.key: PredictionCounts(row.tried, row.missed) for row in rows}
 
+    def totals(self, first: int, last: int) -> dict[int, PredictionCounts]:
+        """Return the score under `WHOLE` of each version in a range that made a prediction."""
+        wanted = tallies.c.agent == self.agent.id, tallies.c.key == WHOLE
+        query = sa.select(tallies).where(*wanted, tallies.c.version.between(first, last))
+        rows = self.connection.execute(query)
+        return {row.version: PredictionCounts(row.tried, row.missed) for row in rows}
+
 
 def _state(key: str, kind: str, revision: int | None, stats: bytes) -> Change:
     return Change(key=key, kind=kind, revision=revision, stats=decode(stats))

@@ -2,25 +2,29 @@
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache, partial
+from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, TypeVar
 
 import typer
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
 
 from minutebook.events.encoding import jsonable
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from minutebook.daemon.audit.provenance import Origin
 
 R = TypeVar("R")
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPED_WIDTH = 100
+_GAP = "  "
 _LONGEST_VALUE = 240
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
@@ -44,9 +48,7 @@ def printable(text: str) -> str:
 
 
 @cache
-def console(*, stderr: bool = False) -> "Console":
-    from rich.console import Console
-
+def console(*, stderr: bool = False) -> Console:
     made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not made.is_terminal:
         made.width = _PIPED_WIDTH
@@ -74,20 +76,43 @@ def warn(text: str) -> None:
 
 
 def paragraph(text: str, indent: int = 2, style: str | None = None) -> None:
-    from rich.text import Text
-
-    for line in Text(printable(text)).wrap(console(), max(console().width - indent, 1)):
-        say(f"{' ' * indent}{line.plain}".rstrip(), style)
+    for line in _wrapped(printable(text), max(console().width - indent, 1)):
+        say(f"{' ' * indent}{line}".rstrip(), style)
 
 
 def table(headings: Iterable[str] | None, rows: Iterable[Iterable[object]]) -> None:
-    from rich.table import Table
-    from rich.text import Text
+    """Print columns, and wrap the widest to fit. Rich's own table takes a millisecond a row."""
+    grid = [
+        [printable(str(cell)).expandtabs() for cell in row]
+        for row in chain([] if headings is None else [headings], rows)
+    ]
+    widths = [max(map(_width, column)) for column in zip(*grid, strict=True)]
+    room = console().width - len(_GAP) * (len(widths) - 1)
+    most = bisect_right(range(1, room + 1), room, key=lambda n: sum(min(n, w) for w in widths))
+    widths = [min(width, max(most, 1)) for width in widths]
+    texts = [_row(cells, widths) for cells in grid]
+    if headings is not None:
+        say(texts.pop(0), "bold")
+    if texts:
+        say("\n".join(texts))
 
-    grid = Table(*headings or (), box=None, pad_edge=False, show_header=headings is not None)
-    for row in rows:
-        grid.add_row(*(Text(printable(str(cell)), overflow="fold") for cell in row))
-    console().print(grid)
+
+def _row(cells: Sequence[str], widths: Sequence[int]) -> str:
+    lines = []
+    for parts in zip_longest(*map(_wrapped, cells, widths), fillvalue=""):
+        padded = (part + " " * (n - cell_len(part)) for part, n in zip(parts, widths, strict=True))
+        lines.append(_GAP.join(padded).rstrip())
+    return "\n".join(lines)
+
+
+def _width(text: str) -> int:
+    return max(map(cell_len, text.split("\n")))
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    if text.isprintable() and cell_len(text) <= width:
+        return [text]
+    return [line.plain.rstrip() for line in Text(text).wrap(console(), width)]
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The versions of memory: what each one changed, who made it, and how it fared."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -12,7 +13,6 @@ from minutebook.events.types import TYPES, Event
 from minutebook.events.types.control import RevertMade, RollbackMade
 from minutebook.events.types.learning import ItemsErased, StatisticsUpdated, VersionMade
 from minutebook.memory.rulebook.proposer import EXECUTABLE
-from minutebook.projections.folding.fold import WHOLE
 from minutebook.projections.memory import Memory, PredictionCounts
 
 _MOST_NAMED = 4
@@ -47,12 +47,11 @@ class VersionAt:
 def versions(session: Session, name: str) -> Versions:
     """Every version but those that change only statistics."""
     with session.reading(name) as memory:
-        created = memory.log.get(1, Event)
-        views = [_version_view(memory, 0, created, "Empty memory")]
+        found = [(0, memory.log.get(1, Event), "Empty memory")]
         for made in memory.log.scan(VersionMade):
             if summary := summarise(memory, made.event):
-                views.append(_version_view(memory, made.event.version, made, summary))
-    return Versions(views)
+                found.append((made.event.version, made, summary))
+        return Versions(_views(memory, found))
 
 
 def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[VersionView]:
@@ -64,10 +63,8 @@ def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[Ver
             for kind in _CONTENT
             for record in islice(memory.log.scan(kind, last=last, backwards=True), limit)
         )
-        return [
-            _version_view(memory, r.event.version, r, summarise(memory, r.event))
-            for r in sorted(newest, key=lambda record: -record.position)[:limit]
-        ]
+        latest = sorted(newest, key=lambda record: -record.position)[:limit]
+        return _views(memory, [(r.event.version, r, summarise(memory, r.event)) for r in latest])
 
 
 def origin(session: Session, agent: str, version: int) -> Admission:
@@ -82,9 +79,17 @@ def version_at(session: Session, agent: str, at: int | datetime | None = None) -
         return VersionAt(memory.resolve(at))
 
 
-def _version_view(memory: Memory, version: int, made: Record[Event], summary: str) -> VersionView:
-    score = memory.scores(version).get(WHOLE, PredictionCounts())
-    return VersionView(version, made.time, summary, made.actor, score.tried, score.missed)
+def _views(memory: Memory, found: Sequence[tuple[int, Record[Event], str]]) -> list[VersionView]:
+    """`found` has each version's number, the event that made it, and its summary."""
+    numbers = [version for version, _, _ in found]
+    totals = memory.totals(min(numbers), max(numbers)) if found else {}
+    views = []
+    for version, made, summary in found:
+        score = totals.get(version, PredictionCounts())
+        views.append(
+            VersionView(version, made.time, summary, made.actor, score.tried, score.missed)
+        )
+    return views
 
 
 def summarise(memory: Memory, made: VersionMade) -> str:
