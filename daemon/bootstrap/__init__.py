@@ -33,7 +33,6 @@ from minutebook.ops.embedded.programs import program
 from minutebook.ops.settings import Settings, load_settings
 from minutebook.ops.telemetry import collectors
 from minutebook.projections.store import Store
-from minutebook.workers.sandbox import Bubblewrap, Unconfined
 
 if TYPE_CHECKING:
     from minutebook.workers.broker import Broker
@@ -43,7 +42,7 @@ _COMMAND = (sys.executable, "-m", "minutebook.daemon.cli")
 
 @dataclass(frozen=True)
 class Installation:
-    """One set of settings, and the services that they name."""
+    """One set of settings, and the services that they name. Each loads on its first use."""
 
     settings: Settings
     guest: bool = False
@@ -81,13 +80,15 @@ class Installation:
 
     @cached_property
     def sandbox(self) -> Sandbox:
+        from minutebook.workers.sandbox import Bubblewrap, Unconfined
+
         if self.settings.sandbox == "unsafe-none":
             return Unconfined()
         return Bubblewrap(program("bwrap"))
 
     @cached_property
     def broker(self) -> "Broker":
-        from minutebook.workers.broker import Broker  # Celery takes a while to import.
+        from minutebook.workers.broker import Broker
 
         broker = Broker(self.broker_url(), self.store.engine)
         broker.check()

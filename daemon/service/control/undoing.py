@@ -26,7 +26,6 @@ from minutebook.projections import derivation, forks, undo
 from minutebook.projections.memory import Memory
 from minutebook.projections.undo import GENERAL, RollbackScope, UndoPlan
 from minutebook.workers import jobs
-from minutebook.workers.rulebook import recompile
 
 
 @dataclass(frozen=True, slots=True)
@@ -234,6 +233,8 @@ def _recompile(
     session: Session, name: str, request: RevertRequested, learning: LearningOptions
 ) -> int:
     """Have a worker compile the rules that are left, and revert. Return the new version."""
+    from minutebook.workers.rulebook import recompile  # It loads the inducer, and numpy.
+
     agent, settings = session.store.find(name), session.facilities.settings
     publisher = session.facilities.ensure_workers(agent)
     with session.writing(name) as tx:
