@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 import sqlalchemy as sa
 
 from minutebook.daemon.bootstrap import Installation
-from minutebook.daemon.health import history, vitals
+from minutebook.daemon.health import log_checks, vitals
+from minutebook.daemon.health.findings import Finding, State, some
 from minutebook.daemon.service.control import retention
 from minutebook.daemon.service.integrity import proofs
 from minutebook.daemon.service.options import NO_MODEL
@@ -28,14 +28,10 @@ from minutebook.workers import broker
 from minutebook.workers.embedders import open_embedder
 from minutebook.workers.models.names import check_model, open_model
 
-State: TypeAlias = Literal["ok", "warning", "failed", "skipped"]
-_Result: TypeAlias = tuple[State, str]
-
 _LEAST_FREE_BYTES = 1 << 30
 _CALL_SECONDS = 30
-_MOST_NAMES = 5
-_NEEDS_DATABASE: _Result = "skipped", "It needs the database."
-_NEEDS_SCHEMA: _Result = "skipped", "It needs a current schema."
+_NEEDS_DATABASE: Finding = "skipped", "It needs the database."
+_NEEDS_SCHEMA: Finding = "skipped", "It needs a current schema."
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +62,7 @@ class _Doctor:
         self._reached = False
 
     def checks(self) -> Iterator[CheckResult]:
-        checks: dict[str, Callable[[], _Result]] = {
+        checks: dict[str, Callable[[], Finding]] = {
             "home": self._home,
             "database": self._database,
             "schema": partial(self._in_database, self._schema),
@@ -76,9 +72,9 @@ class _Doctor:
             "agents": self._agents,
             "webhooks": self._webhooks,
             "retention": partial(self._in_schema, self._retention),
-            "clock": partial(self._in_schema, history.check_clock),
+            "clock": partial(self._in_schema, log_checks.check_clock),
             "checkpoints": partial(
-                self._in_schema, partial(history.check_checkpoints, self._settings.home)
+                self._in_schema, partial(log_checks.check_checkpoints, self._settings.home)
             ),
             "sandbox": self._sandbox,
             "model": self._model,
@@ -94,7 +90,7 @@ class _Doctor:
                 state, detail = "failed", str(error)
             yield CheckResult(name, state, redact(" ".join(detail.split())))
 
-    def _home(self) -> _Result:
+    def _home(self) -> Finding:
         home = self._settings.home
         nearest = next(folder for folder in (home, *home.parents) if folder.exists())
         try:
@@ -109,23 +105,23 @@ class _Doctor:
             return "warning", f"{home} has only {free >> 20} MiB free. Free some space."
         return "ok", f"{home}, with {free >> 30} GiB free"
 
-    def _database(self) -> _Result:
+    def _database(self) -> Finding:
         with self._installation.owner().connect() as connection:  # It is rolled back.
             versions = self._installation.prepare_server(connection)
             _query_vectors(connection)
         self._reached = True
         return "ok", f"{versions}, {'your own' if self._settings.database_url else 'embedded'}"
 
-    def _in_database(self, check: Callable[[sa.Connection], _Result]) -> _Result:
+    def _in_database(self, check: Callable[[sa.Connection], Finding]) -> Finding:
         if not self._reached:
             return _NEEDS_DATABASE
         with self._installation.owner().connect() as connection:
             return check(connection)
 
-    def _in_schema(self, check: Callable[[sa.Connection], _Result]) -> _Result:
+    def _in_schema(self, check: Callable[[sa.Connection], Finding]) -> Finding:
         return _NEEDS_SCHEMA if self._vitals is None else self._in_database(check)
 
-    def _schema(self, connection: sa.Connection) -> _Result:
+    def _schema(self, connection: sa.Connection) -> Finding:
         if not connection.scalar(sa.select(sa.func.to_regclass("minutebook.alembic_version"))):
             connection.exec_driver_sql("CREATE SCHEMA IF NOT EXISTS minutebook")  # Rolled back.
             return "ok", "Empty. The first command creates it."
@@ -145,14 +141,14 @@ class _Doctor:
                 )
         return "ok", f"Current, and {self._vitals.database_bytes >> 20} MiB"
 
-    def _broker(self) -> _Result:
+    def _broker(self) -> Finding:
         broker.check_url(self._installation.broker_url())
         return (
             "ok",
             f"It passed a message, {'your own' if self._settings.broker_url else 'embedded'}",
         )
 
-    def _workers(self) -> _Result:
+    def _workers(self) -> Finding:
         now, wanted = self._vitals, self._settings.workers
         if now and now.has_worker:
             return "ok", f"At work. Unfinished jobs: {sum(now.jobs.values())}"
@@ -166,29 +162,29 @@ class _Doctor:
             return _NEEDS_DATABASE
         return "warning", "None is running, so nothing will be learned. Run `minutebook worker`."
 
-    def _agents(self) -> _Result:
+    def _agents(self) -> Finding:
         if self._vitals is None:
             return _NEEDS_SCHEMA
         if names := self._vitals.damaged:
             return "failed", (
-                f"The last verification failed for {_some(names)}. "
+                f"The last verification failed for {some(names)}. "
                 f"`minutebook verify {names[0]}` says where."
             )
         if names := self._vitals.failing:
             return "warning", (
-                f"Learning has lately failed for {_some(names)}. "
+                f"Learning has lately failed for {some(names)}. "
                 f"`minutebook log {names[0]} --type job.failed` says why."
             )
         return "ok", "No failed verification, and no recent failed job"
 
-    def _webhooks(self) -> _Result:
+    def _webhooks(self) -> Finding:
         if self._vitals is None:
             return _NEEDS_SCHEMA
         if not (webhooks := self._vitals.webhooks):
             return "ok", "None. `minutebook webhooks add URL` makes one."
         if failing := [one for one in webhooks if one.failures]:
             return "warning", (
-                f"Deliveries fail for webhook {_some([str(one.id) for one in failing])}. "
+                f"Deliveries fail for webhook {some([str(one.id) for one in failing])}. "
                 f"{failing[0].error} `minutebook webhooks list` says more."
             )
         if not self._vitals.has_worker:
@@ -196,12 +192,12 @@ class _Doctor:
             return "warning", f"No worker is running, so nothing is sent. Run `{start}`."
         return "ok", f"{len(webhooks)}, and none is failing"
 
-    def _retention(self, connection: sa.Connection) -> _Result:
+    def _retention(self, connection: sa.Connection) -> Finding:
         if names := retention.paused(connection):
             return "warning", retention.how_to_resume(names)
         return "ok", "No setting is paused"
 
-    def _sandbox(self) -> _Result:
+    def _sandbox(self) -> Finding:
         if self._settings.sandbox == "unsafe-none":
             return "warning", "Generated code runs unconfined. On Linux, unset MINUTEBOOK_SANDBOX."
         modules = {"probe": "def probe():\n    return 1\n"}
@@ -212,7 +208,7 @@ class _Doctor:
             return "failed", f"A trial failed: {error}. See docs/concepts/security.md."
         return "ok", "bubblewrap ran a trial"
 
-    def _model(self) -> _Result:
+    def _model(self) -> Finding:
         if self._settings.model == NO_MODEL:
             return "ok", "None: only the inducer learns. MINUTEBOOK_MODEL names one."
         name = check_model(self._settings.model)
@@ -226,7 +222,7 @@ class _Doctor:
             return "failed", f"{str(error).rstrip('.')}.{advice}"
         return "ok", f"{name} answered"
 
-    def _embedder(self) -> _Result:
+    def _embedder(self) -> Finding:
         if not (embedder := open_embedder(self._settings.embedder, timeout=_CALL_SECONDS)):
             return "ok", "None: recall goes by words alone"
         try:
@@ -235,14 +231,14 @@ class _Doctor:
             return "warning", f"{error} Until then, recall goes by words alone."
         return "ok", f"{embedder.name}, with {len(vector)} dimensions"
 
-    def _signing_key(self) -> _Result:
+    def _signing_key(self) -> Finding:
         path = proofs.key_file(self._settings)
         if not (self._settings.signing_key or os.path.lexists(path)):
             return "ok", "None yet. The first checkpoint makes one."
         public = SigningKey.load(path).public
         return _exposure(path) or ("ok", str(public))
 
-    def _sealing_key(self) -> _Result:
+    def _sealing_key(self) -> Finding:
         if self._vitals is None:
             return _NEEDS_SCHEMA
         path = self._settings.sealing_key_file
@@ -251,12 +247,12 @@ class _Doctor:
             return "ok", f"None yet. The first secret in a decision is sealed with {path}."
         if status.missing:
             return "warning", (
-                f"{path} lacks the earlier key {_some(status.missing)}, so its secrets stay "
+                f"{path} lacks the earlier key {some(status.missing)}, so its secrets stay "
                 "sealed. If you have a copy, append it to that file."
             )
         return _exposure(path) or ("ok", f"{status.current}, in {path}. No backup holds it.")
 
-    def _telemetry(self) -> _Result:
+    def _telemetry(self) -> Finding:
         match self._installation.reaches_collector():
             case None:
                 return "ok", "Off. OTEL_EXPORTER_OTLP_ENDPOINT turns it on."
@@ -277,19 +273,14 @@ def _query_vectors(connection: sa.Connection) -> None:
         ) from error
 
 
-def _durability(connection: sa.Connection) -> _Result:
+def _durability(connection: sa.Connection) -> Finding:
     for setting in ("fsync", "synchronous_commit", "full_page_writes"):
         if connection.scalar(sa.select(sa.func.current_setting(setting))) == "off":
             return "warning", f"{setting} is off, so a crash can lose events. Turn it on."
     return "ok", "A commit is on disk before it is acknowledged"
 
 
-def _exposure(key: Path) -> _Result | None:
+def _exposure(key: Path) -> Finding | None:
     if key.stat().st_mode & stat.S_IROTH:
         return "warning", f"Every user can read {key}. Run `chmod 600` on it."
     return None
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

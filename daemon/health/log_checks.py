@@ -2,14 +2,12 @@
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 import sqlalchemy as sa
 
+from minutebook.daemon.health.findings import Finding, some
 from minutebook.daemon.service.integrity import checkpointing
 from minutebook.events import clock
-
-_Result: TypeAlias = tuple[Literal["ok", "warning", "failed"], str]
 
 _MOST_SKEW = timedelta(seconds=30)
 # One of the stamps around a setback is right, and so tells when it happened.
@@ -25,7 +23,7 @@ _MISDATED = sa.text("""
 """)
 
 
-def check_clock(connection: sa.Connection) -> _Result:
+def check_clock(connection: sa.Connection) -> Finding:
     there = connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
     if abs(skew := there - datetime.now(UTC)) > _MOST_SKEW:
         return "warning", (
@@ -35,22 +33,18 @@ def check_clock(connection: sa.Connection) -> _Result:
     now = clock.now(connection) + clock.TOLERANCE
     if names := connection.scalars(_MISDATED, {"now": now}).all():
         return "warning", (
-            f"Postgres's clock was wrong when it stamped events of {_first(list(names))}. `--at` "
+            f"Postgres's clock was wrong when it stamped events of {some(list(names))}. `--at` "
             "and `--older-than` date them by the next event. Check that host's time service."
         )
     return "ok", "Postgres agrees with this host"
 
 
-def check_checkpoints(home: Path, connection: sa.Connection) -> _Result:
+def check_checkpoints(home: Path, connection: sa.Connection) -> Finding:
     kept = checkpointing.kept_for(connection, home)
     expected, sizes = kept.names(), kept.sizes()
     found = {(name, uuid): size for _, uuid, name, size in checkpointing.heads(connection)}
     if short := sorted(n for n, uuid in expected if found.get((n, uuid), 0) < sizes[uuid]):
         return "failed", (
-            f"Events of {_first(short)} are missing. `minutebook verify {short[0]}` says more."
+            f"Events of {some(short)} are missing. `minutebook verify {short[0]}` says more."
         )
     return "ok", f"Agents covered: {len(expected)} of {len(found)}, in {kept.path}"
-
-
-def _first(names: list[str]) -> str:
-    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
