@@ -1,4 +1,4 @@
-"""The agents in docs/examples/, each with a model that looks up every order that it is asked about."""
+"""The agents in docs/examples/, each with a model that looks up every order that it is told of."""
 
 import re
 import shutil
