@@ -19,7 +19,7 @@ from tests.support.services import Services
 
 NAMES = (
     *("append", "ingest", "reading", "recall", "gate", "decision", "storage", "growth"),
-    *("startup", "history", "replay", "console", "erasure", "webhooks"),
+    *("startup", "history", "replay", "console", "erasure", "webhooks", "proxy", "interfaces"),
 )
 
 
@@ -46,9 +46,9 @@ def main():
 
 def report(lab, name):
     """Return how many targets were missed."""
-    print(f"\n## {name}\n\n{HEADER}", flush=True)
-    missed = 0
-    for figure in import_module(f"tests.benchmarks.production.{name}").run(lab):
+    benchmark, missed = import_module(f"tests.benchmarks.production.{name}"), 0
+    print(f"\n## {name}\n\n{getattr(benchmark, 'HEADER', HEADER)}", flush=True)
+    for figure in benchmark.run(lab):
         print(figure, flush=True)
         missed += figure.missed
     print(f"\nLoad average: {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores.")

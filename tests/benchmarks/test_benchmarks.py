@@ -6,7 +6,7 @@ import pytest
 
 from tests.benchmarks.__main__ import NAMES
 from tests.benchmarks.production import storage
-from tests.benchmarks.support.figures import Figure, at_least, at_most
+from tests.benchmarks.support.figures import HEADER, Figure, at_least, at_most
 from tests.benchmarks.support.lab import Lab
 
 
@@ -18,9 +18,10 @@ def lab(services, tmp_path_factory):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.slow
 def test_it_runs_and_measures_something(lab, name):
-    figures = list(import_module(f"tests.benchmarks.production.{name}").run(lab))
+    benchmark = import_module(f"tests.benchmarks.production.{name}")
+    figures, header = list(benchmark.run(lab)), getattr(benchmark, "HEADER", HEADER)
     assert figures
-    assert all(str(figure).count("|") == 8 for figure in figures)
+    assert all(str(figure).count("|") == header.count("|") // 2 for figure in figures)
 
 
 def test_a_miss_is_marked():
