@@ -6,6 +6,8 @@ from minutebook.events.errors import TooLargeError
 MOST_BYTES = 16 << 20
 DEEPEST = 100
 
+_CONTAINERS = (dict, list, tuple)
+
 
 def check_value(value: Json, what: str) -> int:
     """Return a value's size as JSON, or raise if it is past a limit."""
@@ -28,7 +30,7 @@ def check_value(value: Json, what: str) -> int:
 def is_too_deep(value: Json) -> bool:
     level = [value]
     for _ in range(DEEPEST + 1):
-        containers = [v for v in level if isinstance(v, dict | list | tuple)]
+        containers = [v for v in level if isinstance(v, _CONTAINERS)]
         if not containers:
             return False
         level = [part for v in containers for part in (v.values() if isinstance(v, dict) else v)]

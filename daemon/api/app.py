@@ -65,7 +65,7 @@ def create_app(session: Session, rate: int) -> FastAPI:
     )(streams.follow)
     for operation in OPERATIONS:
         add_route(router, operation)
-    app.include_router(router)
+    app.router.routes += router.routes  # `include_router` would match each request twice.
     return app
 
 

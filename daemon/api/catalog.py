@@ -72,7 +72,7 @@ erase = partial(slow, guard=_reaches_the_family)
 OPERATIONS = (
     # Memory.
     get("/version", versions.version_at, READ),
-    get("/versions", versions.versions, READ, paging=Paging("versions")),
+    get("/versions", versions.versions, READ, paging=Paging("versions", "version")),
     get("/items", snapshots.show, READ, paging=Paging("items")),
     post("/recall", dispatch.search, READ, renamed={"text": "query"}),
     post("/remember", items.remember, ACT),

@@ -9,20 +9,20 @@ hold. Any erasure drops its family's stored answers.
 """
 
 import hmac
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import insert
 
 from minutebook.daemon.api.errors import InvalidError, UnderWayError
 from minutebook.daemon.tables import requests
 from minutebook.events.agents import Agent
+from minutebook.events.encoding import fields_of
 from minutebook.events.errors import BrokerError, DatabaseError, ErasedError, MinutebookError
-from minutebook.events.storage.statements import autocommitting
+from minutebook.events.storage.statements import Statement, autocommitting
 from minutebook.projections.store import Store, Writer
 
 R = TypeVar("R")
@@ -30,9 +30,22 @@ R = TypeVar("R")
 KEPT = timedelta(hours=24)
 LONGEST_KEY = 255
 
-_TICK = timedelta(microseconds=1)
 _COMMITTED = b""
 """Stored in place of the answer, from a try's first commit until it has one."""
+
+# A claim does not wait for the disk. Its write's commit comes later in Postgres's log, and does.
+_CLAIM = Statement("""
+    INSERT INTO minutebook.requests AS earlier (id, agent, fingerprint, time, erased)
+    VALUES (:id, :agent, :fingerprint, now(), false)
+    ON CONFLICT (id) DO UPDATE SET time = earlier.time + interval '1 microsecond'
+    WHERE earlier.answer IS NULL AND NOT earlier.erased AND earlier.fingerprint = :fingerprint
+    RETURNING time, set_config('synchronous_commit', 'off', true)
+""")
+_EARLIER = Statement("SELECT fingerprint, erased, answer FROM minutebook.requests WHERE id = :id")
+_OURS = "WHERE id = :id AND time = :time"
+_MARK = Statement(f"UPDATE minutebook.requests SET answer = :answer {_OURS} RETURNING true")
+_ANSWER = Statement(f"UPDATE minutebook.requests SET answer = :answer {_OURS} AND NOT erased")
+_RELEASE = Statement(f"DELETE FROM minutebook.requests {_OURS}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,14 +65,14 @@ def once(engine: sa.Engine, claim: Claim, write: Callable[[Store], bytes]) -> tu
     claimed = _take_claim(engine, claim)
     if isinstance(claimed, bytes):
         return claimed, True
-    ours = (requests.c.id == claim.id) & (requests.c.time == claimed)
+    ours = {"id": claim.id, "time": claimed}
     try:
         answer = write(_MarkingStore(engine, ours))
     except MinutebookError as error:
         if not isinstance(error, DatabaseError | BrokerError):  # These can follow a commit.
-            _execute(engine, requests.delete().where(ours))
+            _execute(engine, _RELEASE, **ours)
         raise
-    _execute(engine, requests.update().where(ours, ~requests.c.erased).values(answer=answer))
+    _execute(engine, _ANSWER, **ours, answer=answer)
     return answer, False
 
 
@@ -71,9 +84,9 @@ def expire(engine: sa.Engine) -> None:
 
 
 class _MarkingStore(Store):
-    def __init__(self, engine: sa.Engine, ours: sa.ColumnElement[bool]) -> None:
+    def __init__(self, engine: sa.Engine, ours: Mapping[str, object]) -> None:
         super().__init__(engine)
-        self._mark = requests.update().where(ours).values(answer=_COMMITTED)
+        self._ours = ours
 
     def write_optimistically(self, agent: Agent, actor: str, work: Callable[[Writer], R]) -> R:
         """Always use a transaction, so that the mark commits with the event."""
@@ -84,43 +97,33 @@ class _MarkingStore(Store):
     def transaction(self) -> Iterator[sa.Connection]:
         with super().transaction() as connection:
             yield connection
-            if not connection.execute(self._mark).rowcount:
+            if not _MARK(connection, **self._ours, answer=_COMMITTED):
                 raise UnderWayError("A later request with this Idempotency-Key has taken over.")
 
 
 def _take_claim(engine: sa.Engine, claim: Claim) -> datetime | bytes:
     """Return the time that names our try, or else the answer that an earlier one had."""
-    row = {"id": claim.id, "agent": claim.agent, "fingerprint": claim.fingerprint, "erased": False}
-    unmarked = requests.c.answer.is_(None) & ~requests.c.erased
-    add = (
-        insert(requests)
-        .values(**row, time=sa.func.now())
-        .on_conflict_do_update(
-            index_elements=[requests.c.id],
-            set_={"time": requests.c.time + _TICK},
-            where=unmarked & (requests.c.fingerprint == claim.fingerprint),
-        )
-    )
     with autocommitting(engine) as connection:
-        claimed: datetime | None = connection.scalar(add.returning(requests.c.time))
-        if claimed:
+        if rows := _CLAIM(connection, **fields_of(claim)):
+            claimed: datetime = rows[0][0]
             return claimed
-        earlier = connection.execute(requests.select().where(requests.c.id == claim.id)).first()
-    if earlier and earlier.fingerprint != claim.fingerprint:
+        rows = _EARLIER(connection, id=claim.id)
+    fingerprint, erased, answer = rows[0] if rows else (claim.fingerprint, False, None)
+    if fingerprint != claim.fingerprint:
         raise InvalidError("This Idempotency-Key came with another request. Use a new one.")
-    if earlier and earlier.erased:
+    if erased:
         raise ErasedError(
             "This request was taken before, and an erasure has since dropped its answer. "
             "Read the log to see what it did."
         )
-    if earlier is None or not earlier.answer:
+    if not answer:
         raise UnderWayError(
             "A request with this Idempotency-Key has begun to write, and has no answer yet. "
             "Try again; if this lasts, it was cut off, and the log shows what it did."
         )
-    return bytes(earlier.answer)
+    return bytes(answer)
 
 
-def _execute(engine: sa.Engine, statement: sa.Executable) -> None:
+def _execute(engine: sa.Engine, statement: Statement, **parameters: object) -> None:
     with autocommitting(engine) as connection:
-        connection.execute(statement)
+        statement(connection, **parameters)

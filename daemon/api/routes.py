@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Header, Query, Request, Response
 from pydantic import BaseModel
 
-from minutebook.daemon.api import idempotency, models, paging, responses, wire
+from minutebook.daemon.api import idempotency, models, paging, reach, responses, wire
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.guard import CurrentCaller, allowing
 from minutebook.daemon.api.operation import Operation
@@ -98,4 +98,5 @@ def _perform(
 ) -> bytes:
     call = partial(operation.call, replace(caller.session, store=store), agent)
     result = paging.page(operation.paging, call, given) if operation.paging else call(given)
-    return wire.dumps({operation.under: result} if operation.under else result)
+    answer = {operation.under: result} if operation.under else result
+    return wire.dumps(answer, partial(reach.jsonable_for, caller.key))

@@ -1,6 +1,7 @@
 """JSON for requests and responses. It is ASCII, so NUL and lone surrogates survive as escapes."""
 
 import json
+from collections.abc import Callable
 
 from minutebook.events.encoding import Json, encode, jsonable
 from minutebook.events.errors import MinutebookError, TooLargeError
@@ -11,8 +12,8 @@ NON_FINITE_HEADER = "Minutebook-Non-Finite"
 """With the value "literal", answers hold `NaN` and `Infinity` bare, as Python writes them."""
 
 
-def dumps(value: object) -> bytes:
-    return json.dumps(value, default=jsonable, separators=(",", ":")).encode("ascii")
+def dumps(value: object, convert: Callable[[object], Json] = jsonable) -> bytes:
+    return json.dumps(value, default=convert, separators=(",", ":")).encode("ascii")
 
 
 def standard(data: bytes) -> bytes:

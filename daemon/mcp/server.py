@@ -1,7 +1,7 @@
 """Offers the tools through the official SDK."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import wraps
 from importlib import metadata
@@ -34,6 +34,9 @@ _INSTRUCTIONS = (
 class _StrictServer(MCPServer):
     """Refuses unknown arguments. The SDK drops them, so a misspelt `subject` would go unseen."""
 
+    _parameters: Mapping[str, Mapping[str, Any]] = {}
+    """By tool. They are listed at the first call."""
+
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
         for tool in tools:
@@ -43,11 +46,13 @@ class _StrictServer(MCPServer):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        for tool in await self.list_tools():
-            known = tool.input_schema.get("properties", {})
-            if tool.name == name and (unknown := sorted(arguments.keys() - known.keys())):
-                takes = ", ".join(known) or "none"
-                raise ToolError(f"{name} has no parameter {unknown[0]!r}. It takes {takes}.")
+        if not self._parameters:
+            tools = await self.list_tools()
+            self._parameters = {one.name: one.input_schema.get("properties", {}) for one in tools}
+        known = self._parameters.get(name, arguments)  # The SDK refuses an unknown tool.
+        if unknown := sorted(arguments.keys() - known.keys()):
+            takes = ", ".join(known) or "none"
+            raise ToolError(f"{name} has no parameter {unknown[0]!r}. It takes {takes}.")
         return await super().call_tool(name, arguments, context)
 
 

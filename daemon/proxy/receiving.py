@@ -1,6 +1,5 @@
 """Records who owns the ids in a provider's answer, before anyone is shown them."""
 
-import re
 from collections.abc import AsyncIterator, Iterable
 
 import httpx
@@ -8,19 +7,18 @@ from starlette.concurrency import run_in_threadpool
 
 from minutebook.daemon.proxy.owners import Owner
 from minutebook.memory.apis.answers import is_stream
-from minutebook.memory.apis.base import EVENT_END, event_data, json_object
+from minutebook.memory.apis.base import json_object
+from minutebook.memory.apis.sse import EventBuffer, event_data
 from minutebook.memory.apis.stored import IdFields, Reference
 from minutebook.workers.models.upstream import passed_headers
 
-_EVENT_END = re.compile(EVENT_END.pattern.encode())
-_OVERLAP = 3
-"""How many bytes of an event's end may have come in earlier chunks."""
-
 
 def with_ids_recorded(
-    response: httpx.Response, fields: IdFields, owner: Owner, owned: Iterable[Reference]
+    response: httpx.Response, fields: IdFields | None, owner: Owner, owned: Iterable[Reference]
 ) -> httpx.Response:
     """Return the same answer. Reading it gives `owner` its ids, but for those `owned` already."""
+    if not (fields and response.is_success):
+        return response
     body = _Body(response, fields, owner, {one.id for one in owned})
     headers = passed_headers(response.headers)  # The body is no longer compressed.
     return httpx.Response(response.status_code, headers=headers, stream=body)
@@ -47,11 +45,11 @@ class _Body(httpx.AsyncByteStream):
 
 async def _whole_pieces(response: httpx.Response) -> AsyncIterator[bytes]:
     """Yield a stream's events as soon as they are whole, and any other body in one piece."""
-    held, streamed = bytearray(), is_stream(response.headers)
+    if not is_stream(response.headers):
+        yield await response.aread()
+        return
+    events = EventBuffer()
     async for chunk in response.aiter_bytes():
-        start = max(len(held) - _OVERLAP, 0)
-        held += chunk
-        if streamed and (ends := [end.end() for end in _EVENT_END.finditer(held, start)]):
-            yield bytes(held[: ends[-1]])
-            del held[: ends[-1]]
-    yield bytes(held)
+        if whole := events.add(chunk):
+            yield whole
+    yield bytes(events.rest)

@@ -14,6 +14,7 @@ from minutebook.daemon.session import Role, Session
 from minutebook.daemon.tables import keys
 from minutebook.events.errors import MinutebookError, NotFoundError
 from minutebook.events.names import KEY_ACTOR
+from minutebook.events.storage.statements import Statement, autocommitting
 from minutebook.projections.store import Store
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}")
@@ -39,6 +40,10 @@ class Key:
     def reaches(self, agent: str) -> bool:
         return self.agents is None or agent in self.agents
 
+    def shown(self, agent: str) -> str:
+        """Return an agent's name as this key's holder may see it."""
+        return agent if self.reaches(agent) else "[out of reach]"
+
 
 @dataclass(frozen=True, slots=True)
 class NewKey:
@@ -56,6 +61,10 @@ class Keys:
 
 
 _COLUMNS = [keys.c[field.name] for field in fields(Key)]
+_IN_FORCE = Statement(f"""
+    SELECT {", ".join(column.name for column in _COLUMNS)} FROM minutebook.keys
+    WHERE digest = :digest AND revoked IS NULL
+""")
 
 
 def create(
@@ -98,10 +107,9 @@ def revoke(session: Session, name: str) -> Key:
 
 def authenticate(store: Store, secret: str) -> Key | None:
     """The key in force that has this secret, if there is one."""
-    query = sa.select(*_COLUMNS).where(keys.c.digest == _digest(secret), keys.c.revoked.is_(None))
-    with store.engine.connect() as connection:
-        row = connection.execution_options(isolation_level="AUTOCOMMIT").execute(query).first()
-    return Key(*row) if row else None
+    with autocommitting(store.engine) as connection:
+        rows = _IN_FORCE(connection, digest=_digest(secret))
+    return Key(*rows[0]) if rows else None
 
 
 def _digest(secret: str) -> bytes:

@@ -1,11 +1,11 @@
 """Collects a provider's HTTP answer as it arrives, and reads the reply out of it."""
 
-import codecs
 from collections.abc import Mapping
 from dataclasses import replace
 
 from minutebook.events.encoding import Json, as_text
-from minutebook.memory.apis.base import EVENT_END, Api, event_data, json_object, mapping
+from minutebook.memory.apis.base import Api, json_object, mapping
+from minutebook.memory.apis.sse import EventBuffer, event_data
 from minutebook.memory.model import Reply
 
 _LONGEST_CAUSE = 400
@@ -17,20 +17,13 @@ class Answer:
         self._api, self.status, self.headers = api, status, dict(headers or {})
         self.is_stream = is_stream(self.headers)
         self.has_last_event = False
-        self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-        self._texts: list[str] = []
-        self._unparsed = [""]
-        """The pieces of an event that is not yet whole."""
+        self._chunks: list[bytes] = []
+        self._events = EventBuffer()
 
     def add(self, chunk: bytes) -> None:
-        self._texts.append(text := self._decoder.decode(chunk))
-        if not (self.is_stream and text):
-            return
-        *whole, rest = EVENT_END.split("".join(self._unparsed[-3:])[-3:] + text)
-        self._unparsed.append(text)
-        if whole:
-            unparsed, self._unparsed = "".join(self._unparsed), [rest]
-            events = event_data(unparsed[: len(unparsed) - len(rest)])
+        self._chunks.append(chunk)
+        if self.is_stream and (whole := self._events.add(chunk)):
+            events = event_data(whole.decode(errors="replace"))
             self.has_last_event |= any(self._api.is_last(e) or _is_error(e) for e in events)
 
     def reply(self, cut_off: str = "", error: str | None = None) -> Reply:
@@ -38,7 +31,7 @@ class Answer:
 
         The reply's `http` has the `status`, `headers` and `body`, and any `failure` and `error`.
         """
-        text = "".join(self._texts) + self._decoder.decode(b"", final=True)
+        text = b"".join(self._chunks).decode(errors="surrogateescape")
         response = self._api.parse(text)
         http: dict[str, Json] = {"status": self.status, "headers": self.headers, "body": text}
         if identifier := self._api.identifier(response):

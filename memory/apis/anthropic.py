@@ -64,7 +64,7 @@ class AnthropicMessages(Api):
         return _stores(request) or bool(self.references(request))
 
     def references(self, request: Body) -> list[Reference]:
-        return list(_IN_REQUESTS.find(request))
+        return _IN_REQUESTS.find(request)
 
     def stored_ids(self, request: Body) -> IdFields | None:
         return _IN_ANSWERS if _stores(request) or "diagnostics" in request else None

@@ -1,20 +1,17 @@
 """What a codec provides. It accepts any JSON: whether a request is valid is for its provider."""
 
 import json
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import ClassVar, TypeAlias
 
 from minutebook.events.encoding import Json, as_text
+from minutebook.memory.apis.sse import event_data
 from minutebook.memory.apis.stored import IdFields, Reference
 from minutebook.memory.model import Finish, Message, Reply
 
 Body: TypeAlias = dict[str, Json]
-
-EVENT_END = re.compile(r"\r\n\r\n|\n\n|\r\r")
-_DATA = re.compile(r"(?:^|(?<=[\r\n]))data: ?([^\r\n]*)")
 
 
 class Api(ABC):
@@ -83,11 +80,6 @@ class Api(ABC):
         if whole := json_object(text):
             return whole
         return self.assemble([event for data in event_data(text) if (event := json_object(data))])
-
-
-def event_data(text: str) -> list[str]:
-    """Return the data of each server-sent event."""
-    return ["\n".join(_DATA.findall(event)) for event in EVENT_END.split(text)]
 
 
 def json_object(text: str) -> Body:

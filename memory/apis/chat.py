@@ -31,7 +31,7 @@ class ChatCompletions(Api):
         return request.get("web_search_options") is not None or bool(self.references(request))
 
     def references(self, request: Body) -> list[Reference]:
-        return list(_IN_REQUESTS.find(request))
+        return _IN_REQUESTS.find(request)
 
     def stored_ids(self, request: Body) -> IdFields | None:
         """Only audio counts, since no request can name a stored completion."""
@@ -78,7 +78,8 @@ def _message(message: Body) -> Message:
     if role != "assistant":
         return Message("system" if role == "developer" else role, base.text_of(content))
     calls = objects(message.get("tool_calls"))
-    calls += [{"function": old} for old in objects([message.get("function_call")])]
+    if isinstance(old_form := message.get("function_call"), dict):
+        calls.append({"function": old_form})
     text = base.text_of(content) or string(message.get("refusal"))
     return base.assistant(text, [_call(call) for call in calls])
 

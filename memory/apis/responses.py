@@ -74,7 +74,7 @@ class Responses(Api):
     def references(self, request: Body) -> list[Reference]:
         """An item counts even if it is given whole, since the provider may still look it up."""
         variables = mapping(mapping(request.get("prompt")).get("variables"))
-        return list(_IN_REQUESTS.find([request, *variables.values()]))
+        return _IN_REQUESTS.find([request, *variables.values()])
 
     def stored_ids(self, request: Body) -> IdFields | None:
         stores = request.get("store") is not False or self.rests_on_provider(request)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from minutebook.events.encoding import Json, encode
-from minutebook.memory.apis import APIS, CHAT, Api
-from minutebook.memory.apis.base import Body, assistant, mapping, merged
+from minutebook.memory.apis import APIS, CHAT
+from minutebook.memory.apis.base import mapping
 from minutebook.memory.decisions import built_in
 from minutebook.memory.decisions.decision import DecisionRecord, simplified
-from minutebook.memory.model import Message, Reply
+from minutebook.memory.model import Message
 
 _LONGEST_INSTRUCTIONS = 16_000
 
@@ -71,17 +71,3 @@ def instructions(record: DecisionRecord) -> str:
     """Return the system prompt of a call to a provider, shortened to fit in another prompt."""
     messages = messages_in(record.handler, record.input) or ()
     return "\n\n".join(m.content for m in messages if m.role == "system")[:_LONGEST_INSTRUCTIONS]
-
-
-def followed(api: Api, request: Body, subject: str | None) -> str | None:
-    """Return the history that a request continues, if it continues any."""
-    if identifier := api.follows(request):
-        return digest(identifier, subject)
-    earlier = up_to_last_reply(api.messages(request))
-    return digest(earlier, subject) if earlier else None
-
-
-def left_by(api: Api, request: Body, reply: Reply, subject: str | None) -> list[str]:
-    """Return the histories that a request which continues this one may give."""
-    said = merged([*api.messages(request), assistant(reply.text, reply.tool_calls or ())])
-    return [digest(one, subject) for one in (said, mapping(reply.http).get("id")) if one]

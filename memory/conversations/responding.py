@@ -2,12 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from itertools import islice
 
 from minutebook.events.encoding import Json, fields_of
 from minutebook.memory.apis import APIS, Api
-from minutebook.memory.apis.base import Body, json_object, mapping, number, objects, string
-from minutebook.memory.conversations.history import spoken
+from minutebook.memory.apis.base import (
+    Body,
+    assistant,
+    json_object,
+    mapping,
+    merged,
+    number,
+    objects,
+    string,
+)
+from minutebook.memory.conversations import history
 from minutebook.memory.decisions import built_in, reruns
 from minutebook.memory.decisions.decision import DecisionRecord, Ending
 from minutebook.memory.decisions.handlers import Handler
@@ -27,7 +37,7 @@ _NOTES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ApiCall:
     """A request to a provider, as its caller made it."""
 
@@ -45,8 +55,20 @@ class ApiCall:
     def codec(self) -> Api:
         return APIS[self.api]
 
+    @cached_property
     def messages(self) -> list[Message]:
         return self.codec.messages(self.request)
+
+    def followed(self, subject: str | None) -> str | None:
+        """Return the digest of the history that this call continues, if it continues any."""
+        earlier = self.codec.follows(self.request) or history.up_to_last_reply(self.messages)
+        return history.digest(earlier, subject) if earlier else None
+
+    def histories(self, reply: Reply, subject: str | None) -> list[str]:
+        """Return the digests by which a later call may continue this one."""
+        said = merged([*self.messages, assistant(reply.text, reply.tool_calls or ())])
+        identifier = mapping(reply.http).get("id")
+        return [history.digest(one, subject) for one in (said, identifier) if one]
 
     def as_json(self) -> dict[str, Json]:
         return {
@@ -93,8 +115,8 @@ def whatif(
 
 def recall_step(d: Recorder, call: ApiCall) -> Step[list[Hit]] | None:
     """Search for what was said last. A "yes, please" names no topic, so earlier turns count too."""
-    said = [m.content.strip() for m in spoken(call.messages()) if m.role != "tool"]
-    latest = [text[:_QUERY_CHARACTERS] for text in reversed(said) if text][:_QUERY_TURNS]
+    said = (m.content.strip() for m in reversed(call.messages) if m.role not in ("system", "tool"))
+    latest = [text[:_QUERY_CHARACTERS] for text in islice(filter(None, said), _QUERY_TURNS)]
     return d.steps.recall("\n".join(latest), _HITS) if latest else None
 
 

@@ -16,13 +16,13 @@ from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
 from minutebook.memory.apis.answers import Answer
 from minutebook.memory.apis.base import Body
-from minutebook.memory.conversations import history, responding
+from minutebook.memory.conversations import responding
 from minutebook.memory.conversations.responding import ApiCall
 from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.tapes.live import LiveTape
 from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
-from minutebook.memory.decisions.waiters import AsyncWaiter, Waiter
+from minutebook.memory.decisions.waiters import AsyncWaiter, BlockingWaiter, Waiter, run_now
 from minutebook.memory.model import ModelError, Reply
 
 HUNG_UP = "the caller hung up, or the server stopped, before the answer was whole"
@@ -47,9 +47,10 @@ class Exchange:
         cls, binding: BoundHandler, call: ApiCall, labels: Labels, waiter: Waiter
     ) -> Self:
         """Open a decision, with its request, before anything is sent."""
+        opened = waiter.write(partial(cls._open, binding, call, labels, waiter))
         if not isinstance(waiter, AsyncWaiter):
-            return await cls._open(binding, call, labels, waiter)
-        opening = asyncio.ensure_future(cls._open(binding, call, labels, waiter))
+            return await opened
+        opening = asyncio.ensure_future(opened)
 
         async def abandon() -> None:
             with suppress(MinutebookError):
@@ -62,19 +63,18 @@ class Exchange:
             raise
 
     @classmethod
-    async def _open(
-        cls, binding: BoundHandler, call: ApiCall, labels: Labels, waiter: Waiter
-    ) -> Self:
+    def _open(cls, binding: BoundHandler, call: ApiCall, labels: Labels, waiter: Waiter) -> Self:
+        """Do all that comes before the request is sent. It blocks, and so needs only one thread."""
         given = codec.Encoded({"args": [call.as_json()], "kwargs": {}}, codec.PLAIN)
-        labels = replace(labels, follows=history.followed(call.codec, call.request, labels.subject))
-        attempt: Attempt[Any] = await waiter.write(partial(Attempt, binding, given, labels))
+        if labels.conversation is None:
+            labels = replace(labels, follows=call.followed(labels.subject))
+        attempt: Attempt[Any] = Attempt(binding, given, labels)
         try:
-            exchange = await cls.step(attempt.recorder, call, waiter)
+            exchange = run_now(cls.step(attempt.recorder, call, BlockingWaiter()))
         except Exception as error:
-            await waiter.write(partial(attempt.fail, error))
+            attempt.fail(error)
             raise
-        exchange.attempt = attempt
-        return exchange
+        return replace(exchange, waiter=waiter, attempt=attempt)
 
     @classmethod
     async def step(cls, d: Recorder, call: ApiCall, waiter: Waiter) -> Self:
@@ -117,13 +117,17 @@ class Exchange:
         return self.recorder.tape.cancel(self.pending)
 
     async def _end(self, reply: Reply | None) -> None:
+        if self.attempt and reply:
+            await self.waiter.write(partial(self._close, self.attempt, reply))
+        else:
+            await self._end_step(reply, self.waiter)
+
+    async def _end_step(self, reply: Reply | None, waiter: Waiter) -> None:
         tape = self.recorder.tape
         if reply:
             self.pending.outcome = CallResult(reply)
             tape.secrets = tape.secrets | self._secrets_in(reply)
-        await tape.finish(self.pending, self.waiter)
-        if self.attempt and reply:
-            await self.waiter.write(partial(self._close, self.attempt, reply))
+        await tape.finish(self.pending, waiter)
 
     def _secrets_in(self, reply: Reply) -> set[str]:
         """Return what to hide of an answer that redaction would not find by itself.
@@ -137,11 +141,12 @@ class Exchange:
         return found
 
     def _close(self, attempt: Attempt[Any], reply: Reply) -> None:
-        call, subject = self.call, attempt.labels.subject
+        """End the model's step, and then the decision. It blocks."""
+        run_now(self._end_step(reply, BlockingWaiter()))
         try:
             result = responding.outcome(reply)
         except ModelError as error:
             return attempt.fail(error)
-        attempt.histories = history.left_by(call.codec, call.request, reply, subject)
+        attempt.histories = self.call.histories(reply, attempt.labels.subject)
         attempt.finish(result)
         return None

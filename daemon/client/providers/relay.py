@@ -4,13 +4,12 @@ import asyncio
 import inspect
 import re
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
 from types import ModuleType
 from typing import Any, Protocol, TypeVar
 
 from minutebook.daemon.client.providers.exchange import HUNG_UP, Exchange
-from minutebook.events.redaction import REDACTED
+from minutebook.daemon.client.providers.secrets import SecretFilter
 from minutebook.memory.apis.answers import Answer, body_of
 from minutebook.memory.decisions.waiters import AsyncWaiter
 from minutebook.memory.model import Reply
@@ -128,42 +127,9 @@ class _Replayed:
         await self._exchange.end()
 
 
-@dataclass
-class SecretFilter:
-    """Takes a secret out of a stream of bytes. It holds back only what could be its beginning."""
-
-    secret: bytes | None
-    _held: bytes = b""
-
-    async def next(self, chunks: Iterator[bytes] | AsyncIterator[bytes]) -> bytes:
-        """Return the next bytes that may pass, or nothing at the end."""
-        while chunk := await _next(chunks):
-            if passed := self._add(chunk):
-                return passed
-        held, self._held = self._held, b""
-        return held
-
-    def _add(self, chunk: bytes) -> bytes:
-        if not self.secret:
-            return chunk
-        text = (self._held + chunk).replace(self.secret, REDACTED.encode())
-        starts = (n for n in range(len(self.secret) - 1, 0, -1) if text.endswith(self.secret[:n]))
-        end = len(text) - next(starts, 0)
-        self._held = text[end:]
-        return text[:end]
-
-    def headers(self, headers: dict[str, str]) -> dict[str, str]:
-        secret = self.secret.decode() if self.secret else None
-        return {name: value for name, value in headers.items() if not secret or secret not in value}
-
-
 def _broken(answer: Answer, error: Exception) -> Reply:
     kind = type(error).__name__
     return answer.reply(f"the connection to the provider failed with {kind}", kind)
-
-
-async def _next(chunks: Iterator[bytes] | AsyncIterator[bytes]) -> bytes:
-    return await anext(chunks, b"") if isinstance(chunks, AsyncIterator) else next(chunks, b"")
 
 
 async def _awaited(value: T | Awaitable[T]) -> T:

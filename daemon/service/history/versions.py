@@ -1,6 +1,6 @@
 """The versions of memory: what each one changed, who made it, and how it fared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -44,14 +44,12 @@ class VersionAt:
     version: int
 
 
-def versions(session: Session, name: str) -> Versions:
-    """Every version but those that change only statistics."""
+def versions(
+    session: Session, name: str, *, after: int | None = None, limit: int | None = None
+) -> Versions:
+    """The versions, oldest first, but for those that change only statistics."""
     with session.reading(name) as memory:
-        found = [(0, memory.log.get(1, Event), "Empty memory")]
-        for made in memory.log.scan(VersionMade):
-            if summary := summarise(memory, made.event):
-                found.append((made.event.version, made, summary))
-        return Versions(_views(memory, found))
+        return Versions(_views(memory, list(islice(_summarised(memory, after), limit))))
 
 
 def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[VersionView]:
@@ -77,6 +75,16 @@ def version_at(session: Session, agent: str, at: int | datetime | None = None) -
     """The version that a number or a time names; with neither, the one in force."""
     with session.reading(agent) as memory:
         return VersionAt(memory.resolve(at))
+
+
+def _summarised(memory: Memory, after: int | None) -> Iterator[tuple[int, Record[Event], str]]:
+    if after is None:
+        yield 0, memory.log.get(1, Event), "Empty memory"
+    last_seen = min(after or 0, memory.version())
+    first = memory.making_of(last_seen).position + 1 if last_seen else 1
+    for made in memory.log.scan(VersionMade, first=first):
+        if summary := summarise(memory, made.event):
+            yield made.event.version, made, summary
 
 
 def _views(memory: Memory, found: Sequence[tuple[int, Record[Event], str]]) -> list[VersionView]:

@@ -21,7 +21,7 @@ import minutebook
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.decisions import after_the_fact
 from minutebook.daemon.service.history import versions
-from minutebook.daemon.service.search import recall
+from minutebook.daemon.service.search import embedding, recall
 from minutebook.workers.embedders.minilm import MiniLM
 from tests.benchmarks.support.measuring import in_turns
 from tests.benchmarks.support.served import served
@@ -98,7 +98,7 @@ def _fill(lab, size, url):
     with lab.session(url, embedder=MiniLM.name) as session:
         for number in range(size.notes):
             items.remember(session, AGENT, f"note-{number}", writer.text(100), compare=False)
-            if number % recall.INLINE == 0 or number == size.notes - 1:
+            if number % embedding.INLINE == 0 or number == size.notes - 1:
                 assert not recall.recall(session, AGENT, "refund").warnings  # All are embedded.
         for _ in range(size.decisions):
             after_the_fact.report(session, AGENT, writer.text(size.characters), writer.text(100))

@@ -10,6 +10,7 @@ import json
 import os
 import time
 from contextlib import ExitStack
+from functools import partial
 from statistics import median
 from unittest.mock import patch
 
@@ -21,7 +22,7 @@ from tests.benchmarks.peers import litellm_proxy
 from tests.benchmarks.support.figures import Figure, at_most
 from tests.benchmarks.support.served import served
 from tests.benchmarks.support.tickets import Writer
-from tests.support.provider import KEY, Provider, Say
+from tests.support.provider import KEY, Provider, Raw, Say
 
 AGENT, MODEL, NOTES = "support", "gpt-4o", 100
 LENGTHS = {"system": 500, "user": 60, "assistant": 200}
@@ -40,6 +41,7 @@ PAUSE_SECONDS = 0.03
 def run(lab):
     with ExitStack() as stack:
         provider, writer = stack.enter_context(Provider()), Writer()
+        provider.answer = partial(_answer, 0)
         stack.enter_context(patch.dict(os.environ, provider.environment))
         url = stack.enter_context(lab.database())
         session = stack.enter_context(lab.session(url, embedder=MiniLM.name))
@@ -52,14 +54,19 @@ def run(lab):
             rivals.append(stack.enter_context(litellm_proxy.served(MODEL, *direct, lab.folder)))
         clients = [stack.enter_context(_client(*rival)) for rival in rivals]
         for what, mark, messages, chunks, target in CASES:
-            reply = Say(" ".join([FIRST_TOKEN.decode(), *map(str, range(chunks - 1))]))
-            provider.answer = lambda _, reply=reply: reply
+            provider.answer = partial(_answer, chunks)
             provider.sent.clear()
             requests = _requests(writer, messages, WARM_UP + lab.sized(50))
             bare, ours, *theirs = _in_turns(clients, requests, mark)
             assert sum("<memory>" in sent.text for sent in provider.sent) == len(requests)
             beside = ("LiteLLM", theirs[0] - bare, target) if theirs else ()
             yield Figure(f"Added to {what}", ours - bare, "ms", *beside)
+
+
+def _answer(chunks, sent):
+    if sent.method == "GET":  # LiteLLM asks for the list of models.
+        return Raw({"data": []})
+    return Say(" ".join([FIRST_TOKEN.decode(), *map(str, range(chunks - 1))]))
 
 
 def _client(base_url, key):

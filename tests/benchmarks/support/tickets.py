@@ -21,6 +21,10 @@ class Writer:
         """Return whole sentences, of at least this length in all."""
         choose, text = self._random.choice, ""
         while len(text) < characters:
-            words = {"good": choose(_GOODS), "fault": choose(_FAULTS), "number": choose(range(9999))}
+            words = {
+                "good": choose(_GOODS),
+                "fault": choose(_FAULTS),
+                "number": choose(range(9999)),
+            }
             text += " " + choose(_SENTENCES).format(**words)
         return text.lstrip()
