@@ -115,9 +115,13 @@ def whatif(
 
 def recall_step(d: Recorder, call: ApiCall) -> Step[list[Hit]] | None:
     """Search for what was said last. A "yes, please" names no topic, so earlier turns count too."""
-    said = (m.content.strip() for m in reversed(call.messages) if m.role not in ("system", "tool"))
-    latest = [text[:_QUERY_CHARACTERS] for text in islice(filter(None, said), _QUERY_TURNS)]
-    return d.steps.recall("\n".join(latest), _HITS) if latest else None
+    query = _latest(call.messages, _QUERY_TURNS)
+    return d.steps.recall(query, _HITS) if query else None
+
+
+def next_context(call: ApiCall, reply: Reply) -> str:
+    """Return what follows the user's words in the next query, if they answer this reply."""
+    return _latest([*call.messages, assistant(reply.text)], _QUERY_TURNS - 1)
 
 
 def with_hits(call: ApiCall, hits: Sequence[Hit]) -> Body:
@@ -149,6 +153,12 @@ def outcome(reply: Reply) -> Json:
         raise ModelError(failure)
     calls = [call["function"] for call in reply.tool_calls or ()]
     return {"text": reply.text, "tool_calls": calls} if calls else reply.text
+
+
+def _latest(messages: Sequence[Message], turns: int) -> str:
+    """Return the beginnings of the last things said, newest first, each on a new line."""
+    said = (m.content.strip() for m in reversed(messages) if m.role not in ("system", "tool"))
+    return "\n".join(text[:_QUERY_CHARACTERS] for text in islice(filter(None, said), turns))
 
 
 def _send(sources: Sources, call: ApiCall, body: Body) -> Reply:

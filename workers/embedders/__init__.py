@@ -2,7 +2,10 @@
 
 from minutebook.memory.embedder import NO_EMBEDDER, Embedder
 
-__all__ = ["open_embedder"]
+__all__ = ["LOCAL", "open_embedder"]
+
+LOCAL = "minilm"
+"""The embedder that runs in this process."""
 
 
 def open_embedder(name: str, *, timeout: float) -> Embedder | None:

@@ -11,6 +11,8 @@ from functools import partial
 from typing import Any, Self
 
 from minutebook.daemon.client.attempt import Attempt, BoundHandler, Labels
+from minutebook.daemon.client.backend import Local
+from minutebook.daemon.service.search import queries
 from minutebook.events.encoding import as_text
 from minutebook.events.errors import MinutebookError
 from minutebook.events.redaction import redact
@@ -18,7 +20,7 @@ from minutebook.memory.apis.answers import Answer
 from minutebook.memory.apis.base import Body
 from minutebook.memory.conversations import responding
 from minutebook.memory.conversations.responding import ApiCall
-from minutebook.memory.decisions import codec
+from minutebook.memory.decisions import codec, threads
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.tapes.live import LiveTape
 from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
@@ -40,6 +42,8 @@ class Exchange:
     """The decision, if it is one of its own."""
     credentials: Collection[str] = ()
     """What the request is sent with, to hide on record if the answer quotes it."""
+    embedder: str | None = None
+    """That of its recall, if this process made the search and found something."""
     ended: bool = False
 
     @classmethod
@@ -74,6 +78,8 @@ class Exchange:
         except Exception as error:
             attempt.fail(error)
             raise
+        if isinstance(binding.backend, Local) and exchange.body is not call.request:
+            exchange.embedder = binding.settings.embedder
         return replace(exchange, waiter=waiter, attempt=attempt)
 
     @classmethod
@@ -149,4 +155,7 @@ class Exchange:
             return attempt.fail(error)
         attempt.histories = self.call.histories(reply, attempt.labels.subject)
         attempt.finish(result)
+        if self.embedder and not reply.tool_calls:
+            context = responding.next_context(self.call, reply)
+            threads.executor("client").submit(queries.prepare, self.embedder, context)
         return None

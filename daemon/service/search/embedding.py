@@ -1,5 +1,6 @@
 """Embeds a recall's query, and what is new in memory. A failure becomes a warning."""
 
+from minutebook.daemon.service.search import queries
 from minutebook.daemon.service.search.reindex import queue_indexing
 from minutebook.daemon.session import Session
 from minutebook.events.errors import DatabaseError, MinutebookError
@@ -7,7 +8,6 @@ from minutebook.memory.embedder import EmbedderError, Vectors
 from minutebook.projections.search.indexer import Indexer
 from minutebook.projections.search.nearest import QueryVector
 from minutebook.projections.search.spaces import Space
-from minutebook.projections.search.texts import PASSAGE_CHARACTERS, sanitise
 from minutebook.workers import indexing, jobs
 from minutebook.workers.embedders import open_embedder
 
@@ -30,8 +30,7 @@ class EmbeddedQuery:
         self._advice = "The workers are embedding them."
         if self._embedder:
             try:
-                text = sanitise(query)[: 2 * PASSAGE_CHARACTERS]
-                (self._vector,) = self._embedder.embed([text], query=True)
+                self._vector = queries.embed(self._embedder, query)
             except EmbedderError as error:
                 self._error = error
 

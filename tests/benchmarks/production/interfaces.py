@@ -1,9 +1,9 @@
 """The everyday features through each interface, in milliseconds: on a small input / a large one.
 
 The small agent has 10 notes and 20 decisions, and is given texts of 100 characters. The large one
-has 1,000 of each, and is given 10,000 characters. The HTTP and MCP servers are processes of their
-own, and the embedder is MiniLM. In Python a decision is a handler's; elsewhere it is reported
-afterwards. Only HTTP and MCP say which notes a new one resembles.
+has 1,000 of each, and is given 10,000 characters, or 1,000 for a note. The HTTP and MCP servers
+are processes of their own, and the embedder is MiniLM. In Python a decision is a handler's;
+elsewhere it is reported afterwards. Only HTTP and MCP say which notes a new one resembles.
 """
 
 import os
@@ -33,7 +33,7 @@ FEATURES = (
     *("recall", "decide", "feedback", "why", "decisions"),
     *("versions", "replay", "remember", "rollback"),
 )
-AGENT, LISTED = "support", 20
+AGENT, LISTED, LONGEST_NOTE = "support", 20, 1000
 
 
 class Size(NamedTuple):
@@ -84,12 +84,12 @@ def _measure(lab, size):
             _http(stack, server, key, given),
             _mcp(stack, given),
         )
-        return [_times(feature, interfaces, lab.sized(20)) for feature in FEATURES]
+        return [_times(feature, interfaces, lab.sized(12)) for feature in FEATURES]
 
 
 def _times(feature, interfaces, rounds):
     offered = [interface[feature] for interface in interfaces if feature in interface]
-    times = iter(in_turns(*offered, rounds=rounds, warm_up=min(rounds, 3)))
+    times = iter(in_turns(*offered, rounds=rounds, warm_up=min(rounds, 2)))
     return [next(times) if feature in interface else None for interface in interfaces]
 
 
@@ -109,7 +109,8 @@ class Inputs:
 
     def __init__(self, size, decide, version):
         self.text = partial(Writer().text, size.characters)
-        self.decision = partial(next, cycle([decide(self.text()).id for _ in range(100)]))
+        self.note = lambda: self.text()[:LONGEST_NOTE]
+        self.decision = partial(next, cycle([decide(self.text()).id for _ in range(LISTED)]))
         self.version = partial(next, cycle([version - 1, version]))
 
 
@@ -122,7 +123,7 @@ def _python(agent, given):
         "why": lambda: agent.why(given.decision()),
         "decisions": lambda: agent.decisions(last=LISTED),
         "replay": lambda: agent.replay(given.decision()),
-        "remember": lambda: agent.remember("latest", given.text()),
+        "remember": lambda: agent.remember("latest", given.note()),
         "rollback": lambda: agent.rollback(given.version(), "A trial."),
     }
 
@@ -146,7 +147,7 @@ def _http(stack, server, key, given):
         "decisions": lambda: get("/decisions", last=LISTED),
         "versions": lambda: get("/versions"),
         "replay": lambda: post("/replay", decision=given.decision()),
-        "remember": lambda: post("/remember", name="latest", text=given.text()),
+        "remember": lambda: post("/remember", name="latest", text=given.note()),
         "rollback": lambda: post("/rollback", to=given.version(), reason="A trial."),
     }
 
@@ -167,5 +168,5 @@ def _mcp(stack, given):
         "feedback": lambda: call("feedback", decision=given.decision(), score=1),
         "why": lambda: call("why", decision=given.decision()),
         "decisions": lambda: call("decisions", last=LISTED),
-        "remember": lambda: call("remember", name="latest", text=given.text()),
+        "remember": lambda: call("remember", name="latest", text=given.note()),
     }

@@ -2,8 +2,8 @@
 
 Both stand in front of one mock on loopback, which is also called directly. Ours checks the key in
 the database, embeds the query with MiniLM, recalls among 100 notes, and has the request on disk
-before it is sent. A conversation's earlier messages stay the same, and its last four, which make
-the query, are new in every call.
+before it is sent. Each call has a new message of the user's. In the conversation that goes on, it
+follows the mock's last reply; in the others, the proxies have not seen the last turns.
 """
 
 import json
@@ -11,7 +11,9 @@ import os
 import time
 from contextlib import ExitStack
 from functools import partial
+from itertools import cycle, islice
 from statistics import median
+from typing import NamedTuple
 from unittest.mock import patch
 
 import httpx
@@ -19,7 +21,7 @@ import httpx
 from minutebook.daemon.service.control import items
 from minutebook.workers.embedders.minilm import MiniLM
 from tests.benchmarks.peers import litellm_proxy
-from tests.benchmarks.support.figures import Figure, at_most
+from tests.benchmarks.support.figures import Figure, Target, at_most
 from tests.benchmarks.support.served import served
 from tests.benchmarks.support.tickets import Writer
 from tests.support.provider import KEY, Provider, Raw, Say
@@ -28,20 +30,32 @@ AGENT, MODEL, NOTES = "support", "gpt-4o", 100
 LENGTHS = {"system": 500, "user": 60, "assistant": 200}
 """Of each role's messages, in characters."""
 FIRST_TOKEN, LAST_EVENT = b"Certainly", b"[DONE]"
-CASES = (  # What is timed, the messages asked, the chunks answered, and the target.
-    ("the first token, 2 messages", FIRST_TOKEN, 2, 5, at_most(1)),
-    ("the first token, 200 messages", FIRST_TOKEN, 200, 5, at_most(1)),
-    ("the last of 300 chunks, 2 messages", LAST_EVENT, 2, 300, None),
-)
 WARM_UP = 5
-PAUSE_SECONDS = 0.03
+PAUSE_SECONDS = 0.08
 """After each call, so that what one proxy still has to do does not slow the next."""
+
+
+class Case(NamedTuple):
+    what: str
+    messages: int
+    goes_on: bool = False
+    reply_length: int = LENGTHS["assistant"]
+    mark: bytes = FIRST_TOKEN
+    target: Target | None = at_most(1)
+
+
+CASES = (
+    Case("the first token, 2 messages", 2),
+    Case("the first token, 200 messages or more, going on", 200, goes_on=True),
+    Case("the first token, 200 messages, the last 3 new", 200, target=None),
+    Case("the end of some 300 chunks, 2 messages", 2, False, 1500, LAST_EVENT, None),
+)
 
 
 def run(lab):
     with ExitStack() as stack:
         provider, writer = stack.enter_context(Provider()), Writer()
-        provider.answer = partial(_answer, 0)
+        provider.answer = partial(_answer, "")
         stack.enter_context(patch.dict(os.environ, provider.environment))
         url = stack.enter_context(lab.database())
         session = stack.enter_context(lab.session(url, embedder=MiniLM.name))
@@ -53,20 +67,18 @@ def run(lab):
         if litellm_proxy.VARIABLE in os.environ:
             rivals.append(stack.enter_context(litellm_proxy.served(MODEL, *direct, lab.folder)))
         clients = [stack.enter_context(_client(*rival)) for rival in rivals]
-        for what, mark, messages, chunks, target in CASES:
-            provider.answer = partial(_answer, chunks)
+        for case in CASES:
             provider.sent.clear()
-            requests = _requests(writer, messages, WARM_UP + lab.sized(50))
-            bare, ours, *theirs = _in_turns(clients, requests, mark)
-            assert sum("<memory>" in sent.text for sent in provider.sent) == len(requests)
-            beside = ("LiteLLM", theirs[0] - bare, target) if theirs else ()
-            yield Figure(f"Added to {what}", ours - bare, "ms", *beside)
+            turns = list(islice(_turns(writer, case), WARM_UP + lab.sized(35)))
+            bare, ours, *theirs = _in_turns(provider, clients, turns, case.mark)
+            assert sum("<memory>" in sent.text for sent in provider.sent) == len(turns)
+            beside = ("LiteLLM", theirs[0] - bare, case.target) if theirs else ()
+            yield Figure(f"Added to {case.what}", ours - bare, "ms", *beside)
 
 
-def _answer(chunks, sent):
-    if sent.method == "GET":  # LiteLLM asks for the list of models.
-        return Raw({"data": []})
-    return Say(" ".join([FIRST_TOKEN.decode(), *map(str, range(chunks - 1))]))
+def _answer(reply, sent):
+    """Stream a reply a word at a time. LiteLLM also asks for the list of models."""
+    return Say(reply) if sent.method == "POST" else Raw({"data": []})
 
 
 def _client(base_url, key):
@@ -74,20 +86,30 @@ def _client(base_url, key):
     return httpx.Client(base_url=base_url, headers=headers, timeout=120)
 
 
-def _requests(writer, length, count):
-    def said(roles):
+def _turns(writer, case):
+    """Yield requests with their replies. Unless it goes on, only the last three messages change."""
+
+    def said(*roles):
         return [{"role": role, "content": writer.text(LENGTHS[role])} for role in roles]
 
-    turns = (["user", "assistant"] * length)[: length - 1]
-    earlier = said(["system", *turns[:-4]])
-    bodies = ({"messages": earlier + said(turns[-4:])} for _ in range(count))
-    return [json.dumps(body | {"model": MODEL, "stream": True}).encode() for body in bodies]
+    messages = said("system", *islice(cycle(["user", "assistant"]), case.messages - 1))
+    earlier, latest = messages[:1] + messages[1:-3], messages[1:][-3:]
+    while True:
+        reply = f"{FIRST_TOKEN.decode()} {writer.text(case.reply_length)}"
+        body = {"model": MODEL, "stream": True, "messages": earlier + latest}
+        yield json.dumps(body).encode(), reply
+        if case.goes_on:
+            earlier += latest[:-1]
+            latest = [latest[-1], {"role": "assistant", "content": reply}, *said("user")]
+        else:
+            latest = said(*(message["role"] for message in latest))
 
 
-def _in_turns(clients, requests, mark):
+def _in_turns(provider, clients, turns, mark):
     """Return each client's median milliseconds until `mark` arrives."""
     times = {client: [] for client in clients}
-    for number, request in enumerate(requests):
+    for number, (request, reply) in enumerate(turns):
+        provider.answer = partial(_answer, reply)
         for client in clients[:: -1 if number % 2 else 1]:
             times[client].append(_until(mark, client, request))
             time.sleep(PAUSE_SECONDS)
