@@ -5,6 +5,7 @@ them apart. The thresholds were chosen with `minilm`, on the pairs in `tests/wor
 """
 
 from contextlib import suppress
+from functools import partial
 
 from minutebook.events.agents import Agent
 from minutebook.memory.embedder import EmbedderError
@@ -45,7 +46,7 @@ def resembling(
     with store.reading(agent) as memory:
         search = Search(memory, read_state(memory, embedder, item.text, item.subject), meaning)
         scope = search.scope(version, item.kind, item.subject)
-        hits = scope.checked(search.best, _CANDIDATES)
+        hits = scope.checked(partial(search.best, by_neighbours=False), _CANDIDATES)
         others = {hit.position: hit for hit, _ in hits if hit.item.identity != item.identity}
         cosines = {}
         if meaning:

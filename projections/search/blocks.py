@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minutebook.memory.embedder import Vectors
+from minutebook.projections.search import neighbours
 from minutebook.projections.search.terms import TERM_BYTES
 
 Integers: TypeAlias = NDArray[np.int64]
@@ -39,6 +40,14 @@ class Block:
     @cached_property
     def unembedded(self) -> Mask:
         return np.logical_not(np.bincount(self.vector_rows, minlength=len(self.revisions)))
+
+    @cached_property
+    def in_sequence(self) -> Mask:
+        """Whose neighbours count, to judge by each item's first passage."""
+        rows, firsts = np.unique(self.vector_rows, return_index=True)
+        vectors = np.zeros((len(self.revisions), self.vectors.shape[1]), np.float32)
+        vectors[rows] = self.vectors[firsts]
+        return neighbours.in_sequence(vectors)
 
     @property
     def nbytes(self) -> int:

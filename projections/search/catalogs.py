@@ -27,8 +27,8 @@ _TERMS = f"minutebook.search_terms AS entry WHERE agent = :agent AND {_OF_SUBJEC
 _VECTORS = f"minutebook.search_vectors WHERE space = :space AND {_OF_SUBJECTS}"
 _LISTED = Statement(f"""
     SELECT CASE WHEN :however_many OR (
-        NOT EXISTS (SELECT FROM {_TERMS} OFFSET {PAGE})
-        AND NOT EXISTS (SELECT FROM {_VECTORS} OFFSET {2 * PAGE})
+        NOT EXISTS (SELECT FROM {_TERMS} OFFSET :page)
+        AND NOT EXISTS (SELECT FROM {_VECTORS} OFFSET 2 * :page)
     ) THEN ARRAY(SELECT revision FROM {_TERMS} AND {HELD}) END
 """)
 _REVISION_AT = """(
@@ -39,7 +39,7 @@ _REVISION_AT = """(
 _CHANGES = Statement(f"""
     SELECT {_REVISION_AT.format(":before")}, {_REVISION_AT.format(":after")} FROM (
         SELECT key FROM minutebook.spans
-        WHERE agent = :agent AND since > :low AND since <= :high ORDER BY since LIMIT {PAGE}
+        WHERE agent = :agent AND since > :low AND since <= :high ORDER BY since LIMIT :page
     ) AS touched
 """)
 
@@ -127,7 +127,7 @@ class CatalogReader:
         if high - low > len(catalog.revisions):
             return None
         moments = {"before": catalog.version, "after": version, "low": low, "high": high}
-        rows = _CHANGES(self.memory.connection, agent=self.memory.agent.id, **moments)
+        rows = _CHANGES(self.memory.connection, agent=self.memory.agent.id, page=PAGE, **moments)
         if len(rows) == PAGE:
             return None
         before, after = ({row[side] for row in rows} - {None} for side in (0, 1))
@@ -141,6 +141,7 @@ class CatalogReader:
             space=self.space and self.space.id,
             subjects=list(self.subjects),
             however_many=however_many,
+            page=PAGE,
         )
         return None if revisions is None else integers(revisions)
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minutebook.memory.embedder import Vectors
+from minutebook.projections.search import neighbours
 from minutebook.projections.search.blocks import Block, Integers, term_numbers
 from minutebook.projections.search.terms import COMMON, QueryTerms
 
@@ -29,11 +30,14 @@ def rank(
     query: QueryTerms,
     vector: "Vectors | None",
     k: int,
+    *,
+    by_neighbours: bool = False,
     counts: Sequence[int] | None = None,
 ) -> dict[int, float]:
     """Return the scores of the best `k` revisions, best first. The newer wins a tie.
 
-    If the blocks are not all of the scope, `counts` says how many of its items hold each term.
+    To rank `by_neighbours` too, each block must hold consecutive items. If the blocks are not all
+    of the scope, `counts` says how many of its items hold each term.
     """
     if not blocks:
         return {}
@@ -54,6 +58,8 @@ def rank(
         if identifiers.any():
             score += np.bincount(rows, exact_weights.repeat(sizes), size)
         score[block.unembedded & (coverage == 0)] = -np.inf
+        if by_neighbours and vector is not None and block.in_sequence.any():
+            score = neighbours.lifted(score, block.in_sequence)
         scores.append(score)
     return _best(np.concatenate([b.revisions for b in blocks]), np.concatenate(scores), k)
 

@@ -7,13 +7,13 @@ from minutebook.events.encoding import encode
 from minutebook.events.types.learning import Change
 from minutebook.memory.items import Revision
 from minutebook.projections.memory import Memory
+from minutebook.projections.search import shortlist
 from minutebook.projections.search.blocks import Block, integers
 from minutebook.projections.search.cache import Cache
 from minutebook.projections.search.catalogs import Catalog, CatalogReader
 from minutebook.projections.search.nearest import QueryVector
 from minutebook.projections.search.ranking import rank
 from minutebook.projections.search.scope import Scope
-from minutebook.projections.search.shortlist import shortlist
 from minutebook.projections.search.state import State
 
 
@@ -31,13 +31,13 @@ class Search:
         scope = Scope.of(self._memory, version, kind, subject, supposing, self._state.tokens)
         return scope if self._state.has_namesakes else replace(scope, read=self._items)
 
-    def best(self, scope: Scope, k: int) -> dict[int, float]:
+    def best(self, scope: Scope, k: int, *, by_neighbours: bool = True) -> dict[int, float]:
         """Return the scores of the best `k` revisions in a scope, best first."""
-        blocks, counts = self._blocks(scope), None
-        if blocks is None:
-            blocks, counts = shortlist(scope, self._state.terms, self._meaning, k)
-        vector = self._meaning.vector if self._meaning else None
-        return rank(blocks, self._state.terms, vector, k, counts)
+        terms, meaning = self._state.terms, self._meaning
+        if (blocks := self._blocks(scope)) is None:
+            return shortlist.best(scope, terms, meaning, k, by_neighbours=by_neighbours)
+        vector = meaning.vector if meaning else None
+        return rank(blocks, terms, vector, k, by_neighbours=by_neighbours)
 
     def _blocks(self, scope: Scope) -> list[Block] | None:
         """Return all the entries in a scope, or None if a catalog is not whole."""

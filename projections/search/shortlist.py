@@ -1,12 +1,14 @@
 """Has Postgres pick the likeliest items, for a search that has no whole catalog to rank."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate
-from typing import NamedTuple
 
+from minutebook.events.storage.statements import array
 from minutebook.projections.search import entries, nearest
 from minutebook.projections.search.blocks import Block
 from minutebook.projections.search.nearest import QueryVector
+from minutebook.projections.search.neighbours import AFTER, BEFORE
 from minutebook.projections.search.ranking import rank
 from minutebook.projections.search.scope import ELIGIBLE, IN_FORCE, Scope
 from minutebook.projections.search.spaces import Space
@@ -34,25 +36,56 @@ _NEWEST = f"""
         WHERE {IN_FORCE} LIMIT greatest(:limit, {COMMON})
     ) AS newest
 """
+_SIDE = f"""ARRAY(
+    SELECT revision FROM (
+        SELECT DISTINCT revision FROM minutebook.search_terms
+        WHERE agent = :agent AND subject = hit.subject AND kind = hit.kind
+            AND revision {{}} hit.revision AND revision <= :last
+        ORDER BY revision {{}} OFFSET 0
+    ) AS entry
+    WHERE {IN_FORCE} LIMIT {{}}
+)"""
+_AROUND = f"""
+    SELECT {_SIDE.format("<", "DESC", BEFORE)} || revision || {_SIDE.format(">", "ASC", AFTER)}
+    FROM unnest(CAST(:revisions AS bigint[])) AS wanted, LATERAL (
+        SELECT * FROM minutebook.search_terms WHERE agent = :agent AND revision = wanted LIMIT 1
+    ) AS hit
+"""
 
 
-class Shortlist(NamedTuple):
-    blocks: list[Block]
-    counts: list[int]
-    """How many items in scope hold each of the query's terms, up to `COMMON`."""
-
-
-def shortlist(scope: Scope, query: QueryTerms, meaning: QueryVector | None, k: int) -> Shortlist:
-    """Return the items that are nearest in meaning, and those that best match the words."""
+def best(
+    scope: Scope, query: QueryTerms, meaning: QueryVector | None, k: int, *, by_neighbours: bool
+) -> dict[int, float]:
+    """Rank the items that are nearest in meaning, and those that best match the words."""
     limit = max(k, FEWEST_CANDIDATES)
-    near: dict[int, float] = {}
     with scope.tuned() as scope:
+        near = {}
         if meaning:
             near = nearest.nearest(scope, meaning.space, nearest.literal(meaning.vector), limit)
         enough = meaning is not None and len(near) >= limit and not meaning.space.has_backlog
         matching, counts = _by_words(scope, query.terms, limit, enough=enough)
-    best = rank(_read(scope, None, matching), query, None, limit, counts)
-    return Shortlist(_read(scope, meaning and meaning.space, {*near, *best}), counts)
+        ranked = partial(rank, query=query, counts=counts)
+        by_words = _read(scope, None, matching)
+        if meaning is None:
+            return ranked(by_words, vector=None, k=k)
+        likeliest = _read(scope, meaning.space, {*near, *ranked(by_words, vector=None, k=limit)})
+        scores = ranked(likeliest, vector=meaning.vector, k=k)
+        if not by_neighbours:
+            return scores
+        # Only a hit can raise its neighbours to be hits.
+        stretches = _stretches(scope, meaning.space, list(scores)[:FEWEST_CANDIDATES])
+    scores |= ranked(stretches, vector=meaning.vector, k=k, by_neighbours=True)
+    return dict(sorted(scores.items(), key=lambda hit: hit[::-1], reverse=True)[:k])
+
+
+def _stretches(scope: Scope, space: Space, revisions: list[int]) -> list[Block]:
+    """Return blocks of consecutive items, which hold these revisions and those around each."""
+    stretches: list[set[int]] = []
+    for (around,) in scope.execute(_AROUND, revisions=array(revisions)):
+        overlapping = [stretch for stretch in stretches if not stretch.isdisjoint(around)]
+        stretches = [stretch for stretch in stretches if stretch not in overlapping]
+        stretches.append(set(around).union(*overlapping))
+    return [block for stretch in stretches for block in _read(scope, space, stretch)]
 
 
 def _by_words(
