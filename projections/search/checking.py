@@ -17,10 +17,11 @@ from minutebook.memory.embedder import NO_EMBEDDER
 from minutebook.memory.items import Revision
 from minutebook.projections.memory import Memory
 from minutebook.projections.search import descriptions
-from minutebook.projections.search.indexer import ACTOR, WORDS_BATCH, add_words, passage_digest
+from minutebook.projections.search.backlog import passage_digest
+from minutebook.projections.search.indexer import ACTOR, WORDS_BATCH
 from minutebook.projections.search.spaces import Space, spaces_of
 from minutebook.projections.search.tables import GENERAL, backlog, spaces, terms, vectors
-from minutebook.projections.search.terms import terms_of
+from minutebook.projections.search.terms import add_words, terms_of
 from minutebook.projections.search.texts import passages
 from minutebook.projections.store import Store, Transaction
 from minutebook.projections.tables import spans

@@ -21,17 +21,21 @@ _STAMP = f"""concat_ws(' ',
     (SELECT oid FROM pg_database WHERE datname = current_database()),
     pg_relation_filenode('minutebook.spans')
 )"""
+# Behind a subquery, a value is hidden from the planner, which then keeps one plan.
+_SUBJECT, _WORDS, _IDENTIFIERS = (
+    f"(SELECT CAST(:{name} AS text))" for name in ("subject", "words", "identifiers")
+)
 _STATE = Statement(f"""
     SELECT
         (SELECT coalesce(max(version), 0) FROM minutebook.versions WHERE agent = :agent),
         {_STAMP},
         ARRAY(
             SELECT token FROM minutebook.subjects
-            WHERE family = :family AND minutebook.normal_name(name) = :subject ORDER BY token
+            WHERE family = :family AND minutebook.normal_name(name) = {_SUBJECT} ORDER BY token
         ),
         (SELECT max(normal_key) FROM minutebook.aliases WHERE agent = :agent) IS DISTINCT FROM '',
-        tsvector_to_array({terms_sql(":words")}),
-        tsvector_to_array({terms_sql(":identifiers")}),
+        tsvector_to_array({terms_sql(_WORDS)}),
+        tsvector_to_array({terms_sql(_IDENTIFIERS)}),
         space.*
     FROM (SELECT) AS always LEFT JOIN (
         SELECT {SPACE_COLUMNS} FROM minutebook.search_spaces

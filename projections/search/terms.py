@@ -4,15 +4,18 @@ Postgres stems each word and drops stop words. What is stored is a hash of the s
 a GIN index never drops a key, so words in it would outlive their erasure.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from minutebook.events import subjects
 from minutebook.events.encoding import encode
 from minutebook.events.storage.statements import Statement
 from minutebook.memory.items import Revision
+from minutebook.projections.search.tables import GENERAL
 from minutebook.projections.search.texts import is_identifier, words
+from minutebook.projections.store import Transaction
 
 TERM_BYTES = 8
 
@@ -58,14 +61,20 @@ def query_words(query: str) -> tuple[list[str], list[str]]:
     return list(dict.fromkeys(identifiers + found))[:_QUERY_WORDS], identifiers
 
 
-def add(connection: sa.Connection, agent: int, revisions: Iterable[tuple[Revision, bytes]]) -> None:
-    """Index revisions, each with its subject's token. The caller must hold the agent's lock."""
+def add_words(tx: Transaction, positions: Collection[int]) -> None:
+    """Index the words of some revisions. They are read under the lock, so none is erased."""
+    revisions = tx.written(positions)
+    tokens = {
+        name: GENERAL if name is None else subjects.token(tx.connection, tx.agent.family, name)
+        for name in {revision.item.subject for revision in revisions}
+    }
     parts = [
-        part | {"kind": revision.item.kind, "subject": subject.hex()}
-        for revision, subject in revisions
+        part | {"kind": revision.item.kind, "subject": tokens[revision.item.subject].hex()}
+        for revision in revisions
         for part in _parts(revision)
     ]
-    _ADD(connection, agent=agent, parts=encode(parts).decode())
+    if parts:
+        _ADD(tx.connection, agent=tx.agent.id, parts=encode(parts).decode())
 
 
 def terms_of(

@@ -20,6 +20,7 @@ from tests.support.services import Services
 NAMES = (
     *("append", "ingest", "reading", "recall", "gate", "decision", "storage", "growth"),
     *("startup", "history", "replay", "console", "erasure", "webhooks", "proxy", "interfaces"),
+    "evidence",
 )
 
 

@@ -17,7 +17,9 @@ def lab(services, tmp_path_factory):
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.slow
-def test_it_runs_and_measures_something(lab, name):
+def test_it_runs_and_measures_something(lab, name, request):
+    if name == "evidence":
+        request.getfixturevalue("data")
     benchmark = import_module(f"tests.benchmarks.production.{name}")
     figures, header = list(benchmark.run(lab)), getattr(benchmark, "HEADER", HEADER)
     assert figures

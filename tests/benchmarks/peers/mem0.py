@@ -53,9 +53,10 @@ def fill(url, folder, items, vectors):
 
 
 @contextmanager
-def searcher(url, folder, vectors):
+def searcher(url, folder, vectors, ef_search):
     """Yield the whole search, and its search by vector alone. Each gives the names of its hits."""
-    with _memory(url, folder, len(next(iter(vectors.values())))) as memory:
+    tuned = f"{url}&options=-chnsw.ef_search%3D{ef_search}"
+    with _memory(tuned, folder, len(next(iter(vectors.values())))) as memory:
         memory.embedding_model = SimpleNamespace(embed=lambda text, _: vectors[text].tolist())
 
         filters = {"agent_id": AGENT}

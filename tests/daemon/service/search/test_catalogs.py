@@ -16,7 +16,7 @@ from minutebook.projections.search import blocks, cache, catalogs, entries
 from tests.support.recalling import Shelf
 from tests.support.scripted_model import Answer, bag_of_words
 
-WORDS = "tea cake bread jam milk rice soup salt plum fig".split()
+WORDS = ["tea", "cake", "bread", "jam", "milk", "rice", "soup", "salt", "plum", "fig"]
 
 
 @contextmanager
