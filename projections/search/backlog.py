@@ -16,7 +16,7 @@ _WAITING = "SELECT revision FROM minutebook.search_backlog WHERE space = :space 
 _OLDEST, _NEWEST = Statement(f"{_WAITING} LIMIT :limit"), Statement(f"{_WAITING} DESC LIMIT :limit")
 _KNOWN = Statement("""
     SELECT wanted.digest, CAST(known.vector AS text)
-    FROM unnest(CAST(:digests AS bytea[])) AS wanted (digest), LATERAL (
+    FROM unnest((SELECT CAST(:digests AS bytea[]))) AS wanted (digest), LATERAL (
         SELECT vector FROM minutebook.search_vectors WHERE digest = wanted.digest AND (
             SELECT dimensions FROM minutebook.search_spaces WHERE id = space
         ) = :dimensions LIMIT 1
@@ -32,8 +32,8 @@ _STORE = Statement("""
     SELECT :space, new.revision, new.part, CASE subject WHEN '' THEN CAST(:graph AS integer) END,
         kind, subject, digest, CAST(vector AS halfvec)
     FROM unnest(
-        CAST(:revisions AS bigint[]), CAST(:parts AS integer[]),
-        CAST(:digests AS bytea[]), CAST(:vectors AS text[])
+        (SELECT CAST(:revisions AS bigint[])), (SELECT CAST(:parts AS integer[])),
+        (SELECT CAST(:digests AS bytea[])), (SELECT CAST(:vectors AS text[]))
     ) AS new (revision, part, digest, vector), LATERAL (
         SELECT kind, subject FROM minutebook.search_terms
         WHERE agent = :agent AND revision = new.revision LIMIT 1

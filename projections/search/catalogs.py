@@ -22,13 +22,13 @@ PAGE = 2_000
 """How many entries one search may read into a catalog."""
 
 _NONE = integers([])
-_OF_SUBJECTS = "subject = ANY(CAST(:subjects AS bytea[]))"
+_OF_SUBJECTS = "subject = ANY(CAST((SELECT CAST(:subjects AS bytea[])) AS bytea[]))"
 _TERMS = f"minutebook.search_terms AS entry WHERE agent = :agent AND {_OF_SUBJECTS}"
 _VECTORS = f"minutebook.search_vectors WHERE space = :space AND {_OF_SUBJECTS}"
 _LISTED = Statement(f"""
-    SELECT CASE WHEN :however_many OR (
-        NOT EXISTS (SELECT FROM {_TERMS} OFFSET :page)
-        AND NOT EXISTS (SELECT FROM {_VECTORS} OFFSET 2 * :page)
+    SELECT CASE WHEN (SELECT :however_many) OR (
+        NOT EXISTS (SELECT FROM {_TERMS} OFFSET (SELECT :page))
+        AND NOT EXISTS (SELECT FROM {_VECTORS} OFFSET (SELECT 2 * :page))
     ) THEN ARRAY(SELECT revision FROM {_TERMS} AND {HELD}) END
 """)
 _REVISION_AT = """(

@@ -18,7 +18,7 @@ _ENTRIES = Statement("""
         SELECT coalesce(string_agg(substr(halfvec_send(vector), 5), '' ORDER BY part), '')
         FROM minutebook.search_vectors WHERE space = :space AND revision = wanted
     )
-    FROM unnest(CAST((SELECT CAST(:revisions AS bigint[])) AS bigint[])) AS wanted, LATERAL (
+    FROM unnest((SELECT CAST(:revisions AS bigint[]))) AS wanted, LATERAL (
         SELECT min(kind) AS kind, bool_and(subject = ANY(CAST(:subjects AS bytea[]))) AS is_wanted,
             string_agg(array_to_string(tsvector_to_array(terms), ''), '') AS terms
         FROM minutebook.search_terms WHERE agent = :agent AND revision = wanted

@@ -21,11 +21,13 @@ Ranker: TypeAlias = Callable[["Scope", int], dict[int, float]]
 ELIGIBLE = "entry.subject = ANY(CAST(:subjects AS bytea[])) AND entry.revision <= :last AND {kind}"
 """The conditions of a scope that can be checked on an index row, called `entry`, alone."""
 
+# Only one index serves this order, so stale statistics cannot lead to another.
 HELD = """(
-    SELECT until FROM minutebook.spans
-    WHERE spans.agent = :agent AND spans.revision = entry.revision AND since <= :version
-    ORDER BY since DESC LIMIT 1
-) > :version"""
+    SELECT span.agent = :agent AND span.revision = entry.revision AND until > :version
+    FROM minutebook.spans AS span
+    WHERE (span.agent, span.revision, since) <= (:agent, entry.revision, :version)
+    ORDER BY span.agent DESC, span.revision DESC, since DESC LIMIT 1
+)"""
 """The condition that the version holds the revision. It is one index probe for each row."""
 
 IN_FORCE = f"""(

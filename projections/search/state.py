@@ -9,37 +9,40 @@ from minutebook.projections.memory import Memory
 from minutebook.projections.search.spaces import SPACE_COLUMNS, Space
 from minutebook.projections.search.terms import QueryTerms, query_words, terms_sql
 
+# Planning takes far longer than running. Behind a subquery, a value is hidden from the planner,
+# which then keeps one plan.
+_AGENT = "(SELECT CAST(:agent AS integer))"
+_SUBJECT, _WORDS, _IDENTIFIERS = (
+    f"(SELECT CAST(:{name} AS text))" for name in ("subject", "words", "identifiers")
+)
 # After a restore, a version's number may name other items. Any restore either starts a server or
 # makes a new database or table.
 _STAMP = f"""concat_ws(' ',
     (
         SELECT max(position) FROM minutebook.events
-        WHERE agent = :agent AND type = '{ErasureMade.type_name}'
+        WHERE agent = {_AGENT} AND type = '{ErasureMade.type_name}'
     ),
-    'repairs', (SELECT sum(repairs) FROM minutebook.search_spaces WHERE agent = :agent),
+    'repairs', (SELECT sum(repairs) FROM minutebook.search_spaces WHERE agent = {_AGENT}),
     extract(epoch FROM pg_postmaster_start_time()),
     (SELECT oid FROM pg_database WHERE datname = current_database()),
     pg_relation_filenode('minutebook.spans')
 )"""
-# Behind a subquery, a value is hidden from the planner, which then keeps one plan.
-_SUBJECT, _WORDS, _IDENTIFIERS = (
-    f"(SELECT CAST(:{name} AS text))" for name in ("subject", "words", "identifiers")
-)
 _STATE = Statement(f"""
     SELECT
-        (SELECT coalesce(max(version), 0) FROM minutebook.versions WHERE agent = :agent),
+        (SELECT coalesce(max(version), 0) FROM minutebook.versions WHERE agent = {_AGENT}),
         {_STAMP},
         ARRAY(
             SELECT token FROM minutebook.subjects
             WHERE family = :family AND minutebook.normal_name(name) = {_SUBJECT} ORDER BY token
         ),
-        (SELECT max(normal_key) FROM minutebook.aliases WHERE agent = :agent) IS DISTINCT FROM '',
+        (SELECT max(normal_key) FROM minutebook.aliases WHERE agent = {_AGENT})
+            IS DISTINCT FROM '',
         tsvector_to_array({terms_sql(_WORDS)}),
         tsvector_to_array({terms_sql(_IDENTIFIERS)}),
         space.*
     FROM (SELECT) AS always LEFT JOIN (
         SELECT {SPACE_COLUMNS} FROM minutebook.search_spaces
-        WHERE agent = :agent AND embedder = :embedder
+        WHERE agent = {_AGENT} AND embedder = :embedder
     ) AS space ON true
 """)
 

@@ -30,7 +30,7 @@ def terms_sql(text: str) -> str:
     """Return SQL for the tsvector of the terms of `text`, an expression of spaced words."""
     return f"""array_to_tsvector(ARRAY(
         SELECT encode(substr(sha256(
-            convert_to(CAST(:agent AS integer) || ' ' || stem, 'UTF8')
+            convert_to((SELECT CAST(:agent AS integer) || ' ') || stem, 'UTF8')
         ), 1, 6), 'base64')
         FROM string_to_table({text}, ' ') AS word, unnest(
             CASE WHEN word ~ '^[a-z]+$' THEN ts_lexize('english_stem', word) ELSE ARRAY[word] END
@@ -38,7 +38,7 @@ def terms_sql(text: str) -> str:
     ))"""
 
 
-_PARTS = """json_to_recordset(CAST(:parts AS json))
+_PARTS = """json_to_recordset((SELECT CAST(:parts AS json)))
     AS (revision bigint, part integer, kind text, subject text, words text)"""
 _ADD = Statement(f"""
     INSERT INTO minutebook.search_terms
