@@ -40,7 +40,8 @@ def in_sequence(vectors: Vectors) -> NDArray[np.bool_]:
     places = np.arange(size) - first
     starts, ends = (np.clip(places + step, 0, len(wins)) for step in (-_STRETCH, _STRETCH + 1))
     totals = np.concatenate([[0], wins.cumsum()])
-    return np.greater(totals[ends] - totals[starts], _LEAST_EVIDENCE * np.sqrt(ends - starts))
+    evidence: NDArray[np.float64] = (totals[ends] - totals[starts]) / np.sqrt(ends - starts)
+    return evidence > _LEAST_EVIDENCE
 
 
 def lifted(scores: NDArray[np.float64], counting: NDArray[np.bool_]) -> NDArray[np.float64]:
