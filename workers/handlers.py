@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 import sqlalchemy as sa
 
 from minutebook.events.errors import DatabaseError
-from minutebook.events.storage.locks import Lock, is_held
+from minutebook.events.storage.locks import Lock, hold_shared, is_held
 from minutebook.events.types.learning import Change
 from minutebook.projections.folding.fold import BUILT_IN, Mark
 
@@ -87,8 +87,7 @@ class Presence:
                     isolation_level="AUTOCOMMIT"
                 )
                 for agent in self._agents:
-                    lock = sa.func.pg_advisory_lock_shared(Lock.HANDLERS.value, agent)
-                    self._connection.execute(sa.select(lock))
+                    hold_shared(self._connection, Lock.HANDLERS, agent)
             self._connection.execute(sa.select(1))
         except DatabaseError:
             lost, self._connection = self._connection, None

@@ -12,8 +12,9 @@ from minutebook.daemon.audit.comparisons import WhatIf
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.client.backend import Backend
 from minutebook.daemon.service.decisions import listing, recording
-from minutebook.daemon.service.decisions.handler_reruns import HandlerReruns
+from minutebook.daemon.service.decisions.handler_reruns import HandlerReruns, RerunContext
 from minutebook.daemon.service.decisions.listing import DecisionView
+from minutebook.daemon.service.decisions.rerunners import BuiltInRerunner, ChildRerunner
 from minutebook.daemon.service.history import versions
 from minutebook.daemon.session import Settings
 from minutebook.events.errors import ForbiddenError, NotFoundError, SealedError
@@ -48,14 +49,9 @@ class Reruns:
     @contextmanager
     def _rerunning(self, code: Code, *, may_call_model: bool) -> Iterator[HandlerReruns]:
         with Isolator(lambda: Installation.load().sandbox, handlers.defined, kept) as isolator:
-            yield HandlerReruns(
-                self._call,
-                self._agent,
-                self._settings,
-                isolator,
-                code,
-                may_call_model=may_call_model,
-            )
+            context = RerunContext(self._call, self._agent, self._settings, may_call_model)
+            users = ChildRerunner(context, isolator, code)
+            yield HandlerReruns(context, BuiltInRerunner(context), users)
 
     def _call(self, operation: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         try:

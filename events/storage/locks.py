@@ -27,6 +27,11 @@ _HOLDERS = sa.text("""
 """)
 
 
+def hold_shared(connection: sa.Connection, lock: Lock, agent: int) -> None:
+    """Take a lock that others may hold too, and keep it until the connection closes."""
+    connection.execute(sa.select(sa.func.pg_advisory_lock_shared(lock.value, agent)))
+
+
 def is_held(connection: sa.Connection, lock: Lock, agent: int) -> bool:
     return bool(holders(connection, lock, agent))
 

@@ -1,19 +1,17 @@
-"""Has a worker with `--handlers` rerun a user's handler, since a server runs none.
+"""Asks a worker with `--handlers` to rerun a user's handler, since a server runs none.
 
-This is no job: a job ends in an event, and an auditor's replay must leave nothing behind. The
+It does not use the job queue: a job ends in an event, and an auditor's replay must leave nothing behind. The
 question and its answer pass through mailboxes. `rerun_server.py` is the worker's end.
 """
 
 import json
 import secrets
 import time
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from minutebook.daemon.service.decisions import trust
+from minutebook.daemon.service.decisions.handler_reruns import Answer
 from minutebook.daemon.session import Role, Session
 from minutebook.events.agents import Agent
 from minutebook.events.encoding import jsonable
@@ -22,7 +20,6 @@ from minutebook.events.storage.locks import Lock
 from minutebook.events.storage.mailboxes import Mailbox
 from minutebook.memory.decisions.decision import DecisionRecord
 from minutebook.memory.decisions.reruns import Code, Rerun
-from minutebook.memory.decisions.sources import Query
 from minutebook.workers.isolation.channel import validated
 
 PATIENCE_SECONDS = 90.0
@@ -40,18 +37,11 @@ class Question:
     agent: str
     decision: str
     version: int | None
-    """For a what-if."""
+    """The version for a what-if, or None for a replay."""
     code: Code
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
-    rerun: Rerun
-    searches: Sequence[tuple[Query, str | None]] = ()
-    """What it searched for, and for which subject. `bisect` repeats these."""
-
-
-class RemoteReruns(AbstractContextManager["RemoteReruns"]):
+class RemoteRerunner(AbstractContextManager["RemoteRerunner"]):
     """Asks for one batch of an agent's reruns, one after another."""
 
     def __init__(self, session: Session, agent: Agent, code: Code) -> None:
@@ -91,8 +81,7 @@ class RemoteReruns(AbstractContextManager["RemoteReruns"]):
     def _opened(self) -> Mailbox:
         if self._mailbox is None:
             self._mailbox = Mailbox(self._session.store.engine, secrets.choice(_ADDRESSES))
-            waiting = sa.func.pg_advisory_lock_shared(Lock.WAITING.value, self._mailbox.address)
-            self._mailbox.connection.execute(sa.select(waiting))
+            locks.hold_shared(self._mailbox.connection, Lock.WAITING, self._mailbox.address)
         return self._mailbox
 
 

@@ -9,13 +9,12 @@ from collections.abc import Collection, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 
-import sqlalchemy as sa
-
 from minutebook.daemon.service.decisions import reruns
-from minutebook.daemon.service.decisions.remote_reruns import Answer, Question, as_message
+from minutebook.daemon.service.decisions.handler_reruns import Answer
+from minutebook.daemon.service.decisions.remote_reruns import Question, as_message
 from minutebook.daemon.session import Session
 from minutebook.events.errors import DatabaseError, MinutebookError
-from minutebook.events.storage.locks import Lock, is_held
+from minutebook.events.storage.locks import Lock, hold_shared, is_held
 from minutebook.events.storage.mailboxes import Mailbox
 from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.reruns import Rerun
@@ -35,7 +34,7 @@ class RerunServer:
     ) -> None:
         self._session, self._agents, self._loaded = session, agents, loaded
         self._children: dict[str, ChildPool] = defaultdict(ChildPool)
-        """By agent."""
+        """The idle children of each agent, by its name."""
 
     def start(self) -> None:
         """Answer until the process ends. Servers can ask as soon as this returns."""
@@ -44,8 +43,7 @@ class RerunServer:
     def _listen(self) -> Mailbox:
         mailbox = Mailbox(self._session.store.engine)
         for agent in self._agents:
-            lock = sa.func.pg_advisory_lock_shared(Lock.RERUNS.value, agent)
-            mailbox.connection.execute(sa.select(lock))
+            hold_shared(mailbox.connection, Lock.RERUNS, agent)
         return mailbox
 
     def _serve(self, mailbox: Mailbox | None) -> None:
@@ -74,8 +72,7 @@ class RerunServer:
         except MinutebookError as error:
             cause = str(error)
         except Exception as error:  # noqa: BLE001 - the asker gets an answer, whatever is raised.
-            cause = (
-                f"The worker failed with {type(error).__name__}."  # Its text may be a subject's.
-            )
+            # The error's message is left out, since it may quote a subject.
+            cause = f"The worker failed with {type(error).__name__}."
             _logger.error("No rerun of %s of %s. %s", question.decision, question.agent, cause)
         return Answer(Rerun(question.decision, "unreplayable", cause))

@@ -3,11 +3,12 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 from minutebook.daemon.audit import bisection, comparisons
@@ -15,16 +16,26 @@ from minutebook.daemon.audit.bisection import Bisection
 from minutebook.daemon.audit.comparisons import ReplayReport, WhatIf
 from minutebook.daemon.audit.policy_reruns import PolicyRerunner
 from minutebook.daemon.service.decisions.code import stored_snapshot
-from minutebook.daemon.service.decisions.handler_reruns import HandlerReruns
-from minutebook.daemon.service.decisions.remote_reruns import Answer, Question, RemoteReruns
-from minutebook.daemon.session import Session
+from minutebook.daemon.service.decisions.handler_reruns import (
+    Answer,
+    HandlerReruns,
+    RerunContext,
+    Rerunner,
+)
+from minutebook.daemon.service.decisions.remote_reruns import Question, RemoteRerunner
+from minutebook.daemon.service.decisions.rerunners import (
+    BuiltInRerunner,
+    ChildRerunner,
+    TrustedRerunner,
+)
+from minutebook.daemon.session import Role, Session
 from minutebook.events.errors import ForbiddenError
 from minutebook.events.log import Log
 from minutebook.events.redaction import redact
 from minutebook.events.types import Event
 from minutebook.events.types.acting import RunStarted
 from minutebook.events.types.handling import DecisionOpened
-from minutebook.memory.decisions import built_in, handlers
+from minutebook.memory.decisions import handlers
 from minutebook.memory.decisions.decision import DecisionRecord, DecisionState
 from minutebook.memory.decisions.handlers import Handler
 from minutebook.memory.decisions.reruns import Code, Rerun
@@ -66,7 +77,7 @@ def whatif(
 def bisect(
     session: Session, agent: str, identifier: str, good: int | datetime, options: RerunOptions
 ) -> Bisection:
-    """Search between `good` and the decision's own version; or if they are one, the latest."""
+    """Search from `good` to the decision's own version, or to the latest if those are the same."""
     with _rerunning(session, agent, options) as reruns:
         memory = reruns.memory
         own, known = decisions.find(memory.log, identifier).event.version, memory.resolve(good)
@@ -80,68 +91,67 @@ def answer(
     session: Session, question: Question, isolator: Isolator, loaded: Mapping[str, Handler]
 ) -> Answer:
     """On a worker, rerun a decision for a server. The session has the role of whoever asked."""
+    context = _context(session, question.agent, RerunOptions(question.code))
+
+    def has_secrets(record: DecisionRecord) -> bool:
+        handler = loaded.get(record.handler) if question.code == "current" else None
+        today = handler.tracker.snapshot().contents() if handler else {}
+        return redact(today) != today or _has_secrets(session, question.agent, record)
+
     with session.reading(question.agent) as memory:
-        reruns = _Reruns(session, memory, RerunOptions(question.code), isolator, loaded)
-        return Answer(
-            next(reruns.of(question.decision, question.version)), reruns.handlers.searches
-        )
+        trusted = TrustedRerunner(context, isolator, question.code, loaded)
+        users = _Withholding(trusted, session.role, has_secrets)
+        reruns = _Reruns(session, memory, question.code, context, users)
+        rerun = next(reruns.of(question.decision, question.version))
+        return Answer(rerun, reruns.handlers.searches)
 
 
 @contextmanager
 def _rerunning(session: Session, agent: str, options: RerunOptions) -> Iterator["_Reruns"]:
-    with session.reading(agent) as memory:
-        isolator = (
-            Isolator(lambda: session.facilities.sandbox, handlers.defined)
-            if options.load_handlers
-            else RemoteReruns(session, memory.agent, options.code or "recorded")
-        )
-        with isolator:
-            yield _Reruns(session, memory, options, isolator)
+    with session.reading(agent) as memory, ExitStack() as stack:
+        context = _context(session, memory.agent.name, options)
+        users: Rerunner
+        if options.load_handlers:
+            isolator = Isolator(lambda: session.facilities.sandbox, handlers.defined)
+            child = ChildRerunner(context, stack.enter_context(isolator), options.code or "current")
+            users = _Withholding(child, session.role, partial(_has_secrets, session, agent))
+        else:  # The worker withholds secrets itself.
+            remote = RemoteRerunner(session, memory.agent, options.code or "recorded")
+            users = stack.enter_context(remote)
+        yield _Reruns(session, memory, options.code, context, users)
 
 
-class _Reruns:
-    def __init__(
-        self,
-        session: Session,
-        memory: Memory,
-        options: RerunOptions,
-        isolator: Isolator | RemoteReruns,
-        loaded: Mapping[str, Handler] | None = None,
-    ) -> None:
-        self._session, self.memory, self._options = session, memory, options
-        self._unsealing = replace(session, role="operator")
-        self._is_local = isinstance(isolator, Isolator)
-        self._loaded = loaded or {}
-        self.handlers = HandlerReruns(
-            self._call,
-            memory.agent.name,
-            session.facilities.settings,
-            isolator,
-            options.code or "current",
-            may_call_model=options.may_call_model,
-            loaded=loaded,
-        )
+def _context(session: Session, agent: str, options: RerunOptions) -> RerunContext:
+    """A rerun reads as an operator, since it needs its secrets whoever asks."""
+    operator = replace(session, role="operator")
 
-    def of(self, identifier: str | None, version: int | None) -> Iterator[Rerun]:
-        log = self.memory.log
-        if identifier is None:
-            if log.latest(RunStarted):
-                yield from self._policy(version).every()
-            with closing(_records(log)) as records:
-                yield from (self._handled(record, version) for record in records)
-            return
-        found = decisions.find(log, identifier)
-        if isinstance(found.event, DecisionOpened):
-            yield self._handled(decisions.record_of(log, found.holding(found.event)), version)
-        else:
-            yield self._policy(version).one(found.position)
+    def call(operation: Callable[..., Any], name: str, /, *args: Any, **kwargs: Any) -> Any:
+        if name != agent and not options.load_handlers:
+            raise ForbiddenError(f"A rerun for a server may not read another agent, as {name!r}.")
+        return operation(operator, name, *args, **kwargs)
 
-    def _handled(self, record: DecisionRecord, version: int | None) -> Rerun:
-        """A rerun gets its secrets whoever asks. What it says may show them, in any form."""
-        rerun = self.handlers.rerun(record, version)
-        if self._session.role == "operator" or not self._was_given_secrets(record):
-            return rerun
-        return Rerun(
+    return RerunContext(call, agent, session.facilities.settings, options.may_call_model)
+
+
+def _has_secrets(session: Session, agent: str, record: DecisionRecord) -> bool:
+    """Whether a decision's record or its stored code holds a sealed secret."""
+    return record.sealed or stored_snapshot(session, agent, record.id).redacted
+
+
+@dataclass(frozen=True, slots=True)
+class _Withholding:
+    """Shows only an operator the details of a rerun that had secrets, since they may reveal one."""
+
+    rerunner: Rerunner
+    role: Role
+    has_secrets: Callable[[DecisionRecord], bool]
+
+    def rerun(self, record: DecisionRecord, version: int | None) -> Answer:
+        answer = self.rerunner.rerun(record, version)
+        if self.role == "operator" or not self.has_secrets(record):
+            return answer
+        rerun = answer.rerun
+        outline = Rerun(
             rerun.id,
             rerun.status,
             "" if rerun.identical else _WITHHELD,
@@ -149,28 +159,41 @@ class _Reruns:
             isolation=rerun.isolation,
             libraries=rerun.libraries,
         )
+        return replace(answer, rerun=outline)
 
-    def _was_given_secrets(self, record: DecisionRecord) -> bool:
-        if record.erased or record.code is None:
-            return False
-        if built_in.id_of(record.handler):
-            return record.sealed
-        if self._options.code == "current" and (handler := self._loaded.get(record.handler)):
-            today = handler.tracker.snapshot().contents()
-            if redact(today) != today:
-                return True
-        agent = self.memory.agent.name
-        return self._is_local and (
-            record.sealed or stored_snapshot(self._session, agent, record.id).redacted
-        )
 
-    def _call(self, operation: Callable[..., Any], agent: str, /, *args: Any, **kwargs: Any) -> Any:
-        if agent != self.memory.agent.name and not self._options.load_handlers:
-            raise ForbiddenError(f"A rerun for a server may not read another agent, as {agent!r}.")
-        return operation(self._unsealing, agent, *args, **kwargs)
+class _Reruns:
+    """Reruns an agent's decisions, whether a handler or the rulebook's policy made them."""
+
+    def __init__(
+        self,
+        session: Session,
+        memory: Memory,
+        code: Code | None,
+        context: RerunContext,
+        users: Rerunner,
+    ) -> None:
+        self._session, self.memory, self._code = session, memory, code
+        built_ins = _Withholding(BuiltInRerunner(context), session.role, attrgetter("sealed"))
+        self.handlers = HandlerReruns(context, built_ins, users)
+
+    def of(self, identifier: str | None, version: int | None) -> Iterator[Rerun]:
+        """Rerun one decision, or all. With no version, each is replayed on its own."""
+        log = self.memory.log
+        if identifier is None:
+            if log.latest(RunStarted):
+                yield from self._policy(version).every()
+            with closing(_records(log)) as records:
+                yield from (self.handlers.rerun(record, version) for record in records)
+            return
+        found = decisions.find(log, identifier)
+        if isinstance(found.event, DecisionOpened):
+            yield self.handlers.rerun(decisions.record_of(log, found.holding(found.event)), version)
+        else:
+            yield self._policy(version).one(found.position)
 
     def _policy(self, version: int | None) -> PolicyRerunner:
-        modules = programs.policy() if self._options.code == "current" else None
+        modules = programs.policy() if self._code == "current" else None
         return PolicyRerunner(self.memory, self._session.facilities.sandbox, version, modules)
 
 

@@ -5,11 +5,10 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-import sqlalchemy as sa
 
 from minutebook.daemon.client.agent import Agent
 from minutebook.daemon.service.decisions import code, recording, remote_reruns, reruns
-from minutebook.events.storage.locks import Lock
+from minutebook.events.storage.locks import Lock, hold_shared
 from minutebook.events.storage.mailboxes import Mailbox
 from minutebook.workers.isolation.isolator import Isolator
 
@@ -30,8 +29,7 @@ def silent_worker(session, name):
     handle = Agent.of(session, name).decides(lambda d, number: number)
     handle(1), handle(2)
     with closing(Mailbox(session.store.engine)) as mailbox:
-        lock = sa.func.pg_advisory_lock_shared(Lock.RERUNS.value, session.store.find(name).id)
-        mailbox.connection.execute(sa.select(lock))
+        hold_shared(mailbox.connection, Lock.RERUNS, session.store.find(name).id)
         yield mailbox
 
 
