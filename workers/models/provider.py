@@ -1,5 +1,6 @@
 """Models and embedders behind an API, through litellm. No other module imports it."""
 
+import gc
 import logging
 import os
 import re
@@ -222,8 +223,13 @@ def _litellm() -> Any:
 @cache
 def _import_litellm() -> Any:
     """The import takes seconds, so only a process that calls a model pays for it."""
-    import litellm
-
+    collecting = gc.isenabled()
+    gc.disable()  # Collections would take a quarter of the import's time, and free almost nothing.
+    try:
+        import litellm
+    finally:
+        if collecting:
+            gc.enable()
     # pydantic says this of litellm's own types, once for each, on a user's terminal.
     warnings.filterwarnings("ignore", "Items? .* on TypedDict class .* `ReadOnly` qualifier")
     litellm.suppress_debug_info = True

@@ -43,10 +43,10 @@ class Simulator:
         if edition.executable is None or not tools.is_world(memory):
             return Prediction()
         tool, adopted = tools.key(query.name), memory.admission(edition.executable.position) or 0
-        score = self._score(tool, adopted, with_unread=query.simulating)
-        if query.simulating and not self._is_trusted(tool, adopted, score):
+        score = self._scores(adopted, with_unread=query.simulating).get(tool, ToolScore())
+        if query.simulating and (not _is_reliable(score) or tool in self._changed(adopted)):
             return Prediction()
-        if self._has_changed(tool, adopted, by=decision):
+        if tool in self._changed(adopted, decision):
             return Prediction(right=score.exact, wrong=score.wrong)
         own = (
             (call for _, call in tools.made_by(log, decision))
@@ -77,33 +77,31 @@ class Simulator:
         if executable is None or not tools.is_world(memory):
             return frozenset()
         adopted = memory.admission(executable.position) or 0
-        keys = {*memory.scores(adopted), *(event.tool for event in self._unread)}
-        scores = {key: self._score(key, adopted, with_unread=True) for key in keys}
-        return frozenset(key for key in keys if self._is_trusted(key, adopted, scores[key]))
-
-    def _score(self, tool: str, adopted: int, *, with_unread: bool) -> ToolScore:
-        """Count a tool's predictions since an adoption, in this epoch. Those in part count too."""
-        unread = self._unread if with_unread else ()
-        missed = Counter(
-            e.match == "wrong" for e in unread if (e.tool, e.adopted) == (tool, adopted)
+        scores = self._scores(adopted, with_unread=True)
+        return frozenset(key for key in scores if _is_reliable(scores[key])) - self._changed(
+            adopted
         )
+
+    def _scores(self, adopted: int, *, with_unread: bool) -> dict[str, ToolScore]:
+        """Count each tool's predictions since an adoption, in this epoch. Partial ones count."""
+        unread = self._unread if with_unread else ()
+        counts = Counter((e.tool, e.match == "wrong") for e in unread if e.adopted == adopted)
         memory, log = self.memory, self.memory.log
         if (epoch := epoch_start(log, log.size())) > memory.making_of(adopted).position:
             for read in log.scan(ToolCallsRead, first=epoch, facts_only=True):
-                missed.update(
-                    {m: n for *what, m, n in read.event.tallies if what == [adopted, tool]}
-                )
-        elif counts := memory.scores(adopted).get(tool):
-            missed.update({False: counts.tried - counts.missed, True: counts.missed})
-        return ToolScore(exact=missed[False], wrong=missed[True])
+                for version, tool, missed, count in read.event.tallies:
+                    counts[tool, missed] += count if version == adopted else 0
+        else:
+            for tool, score in memory.scores(adopted).items():
+                counts[tool, False] += score.tried - score.missed
+                counts[tool, True] += score.missed
+        return {t: ToolScore(exact=counts[t, False], wrong=counts[t, True]) for t, _ in counts}
 
-    def _is_trusted(self, tool: str, adopted: int, score: ToolScore) -> bool:
-        return score.exact >= _LEAST_HELD and score.holds and not self._has_changed(tool, adopted)
-
-    def _has_changed(self, tool: str, adopted: int, by: int = END) -> bool:
+    def _changed(self, adopted: int, last: int = END) -> set[str]:
+        """Return the tools that were found to have changed, from an adoption to a position."""
         first = self.memory.making_of(adopted).position
-        alerts = self.memory.log.scan(ToolChanged, first=first, last=by, facts_only=True)
-        return any(alert.event.tool == tool for alert in alerts)
+        alerts = self.memory.log.scan(ToolChanged, first=first, last=last, facts_only=True)
+        return {alert.event.tool for alert in alerts}
 
     def _gives_text(self, tool: str) -> bool:
         return any(event.as_text for event in islice(self._latest(tool), 20))
@@ -122,3 +120,7 @@ class Simulator:
             event
             for _, event in observing.unread(self.memory, self.predictor, _MOST_UNREAD).observed
         ]
+
+
+def _is_reliable(score: ToolScore) -> bool:
+    return score.exact >= _LEAST_HELD and score.holds

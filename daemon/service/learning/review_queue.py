@@ -72,7 +72,8 @@ def one(session: Session, agent: str, identifier: str) -> Page:
 
 def _entry(memory: Memory, made: Record[ProposalMade]) -> Entry:
     # Taken before the diff, so that a change in between refuses the approval.
-    fingerprint = review.fingerprint(memory, made)
+    settled = proposals.is_settled(memory, made.position)
+    fingerprint = "" if settled else review.fingerprint(memory, made)
     view, reviewer = review.outcome(memory, made.position), _reviewer(memory, made.position)
     written = {change.revision for change in made.event.changes if change.revision}
     erased = made.erased or len(memory.log.unerased(written)) < len(written)
