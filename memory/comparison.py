@@ -23,6 +23,7 @@ MIN_SUBJECTS = 3
 """A general change needs fixes for so many subjects, or one that a reviewer confirms."""
 MIN_UNHARMED = 10
 """A merge needs no fix, but so many good cases that stay good."""
+UNSUPPORTED = f"Fewer than {MIN_SUBJECTS} subjects' feedback supports it, and no reviewer's."
 SMALL_SAMPLE = "The good decisions that were not rerun could hide more breaks than it has fixes."
 
 _FIRST_LOOK_LEVEL = 0.1
@@ -145,7 +146,7 @@ def noisy(
     elif _beyond_noise(fixes, breaks) or 2 * weight(found.breaks) > weight(found.fixes):
         review = "It breaks more decisions than wrong feedback would explain."
     elif not (personal or harmless or _has_support(found.fixes)):
-        review = f"Fewer than {MIN_SUBJECTS} subjects' feedback supports it, and no reviewer's."
+        review = UNSUPPORTED
     elif not harmless and _most_breaks(found) >= weight(found.fixes):
         review = SMALL_SAMPLE
     else:

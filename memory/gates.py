@@ -6,6 +6,9 @@ from typing import Self
 
 from minutebook.events.types.learning import CaseResult, Figures, VerdictGiven
 
+RERUN = "rerun"
+"""The name of every gate that runs past decisions or tasks again."""
+
 
 @dataclass(frozen=True, slots=True)
 class Verdict:

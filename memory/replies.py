@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from minutebook.memory.model import Reply, faults
+from minutebook.memory.model import Reply
 
 T = TypeVar("T")
 Answer = TypeVar("Answer", bound=BaseModel)
@@ -73,6 +73,12 @@ def python_answer(reply: Reply, *, defines: str) -> str:
 def code_blocks(reply: Reply, languages: Container[str]) -> list[str]:
     """Return the fenced blocks in some languages, in order."""
     return _blocks(reply, languages)[0]
+
+
+def faults(error: ValidationError) -> str:
+    """Say in one line where an answer first fails its schema."""
+    places = [(".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()[:3]]
+    return " ".join("; ".join(f"{at}: {why}" if at else why for at, why in places).split())
 
 
 def _blocks(reply: Reply, languages: Container[str]) -> tuple[list[str], str]:

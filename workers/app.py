@@ -11,13 +11,18 @@ import sqlalchemy as sa
 from celery import bootsteps
 
 from minutebook.events.errors import DatabaseError
-from minutebook.workers import indexing, jobs, rulebook, schemas, skills
+from minutebook.workers import indexing, jobs, skills
 from minutebook.workers.broker import Broker, task_name
 from minutebook.workers.execution import execute
 from minutebook.workers.handlers import ORDINARY, Presence
 from minutebook.workers.learning import engine as learning
 from minutebook.workers.learning import lessons, registry
 from minutebook.workers.learning.lessons import LearningConfig
+from minutebook.workers.rulebook.compile import COMPILE, compile_rules
+from minutebook.workers.rulebook.meeting import MEETING, hold_meeting
+from minutebook.workers.rulebook.recompile import RECOMPILE, recompile_rules
+from minutebook.workers.schemas import schedule
+from minutebook.workers.schemas.upkeep import UPKEEP
 from minutebook.workers.skills import tidy, train
 from minutebook.workers.tools.watching import OBSERVE, Watcher, observe
 from minutebook.workers.work import Stage, Worker
@@ -25,11 +30,13 @@ from minutebook.workers.work import Stage, Worker
 STAGES: dict[str, Stage] = {
     lessons.REFLECT: learning.reflect,
     lessons.VERIFY: learning.verify,
-    **rulebook.STAGES,
+    COMPILE: compile_rules,
+    RECOMPILE: recompile_rules,
+    MEETING: hold_meeting,
     OBSERVE: observe,
     skills.TIDY: tidy.tidy,
     skills.TRAIN: train.train,
-    **schemas.STAGES,
+    UPKEEP: schedule.run,
     **indexing.STAGES,
 }
 

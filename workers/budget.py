@@ -21,11 +21,10 @@ from minutebook.projections import spending
 from minutebook.projections.spending import NANODOLLARS, Usage
 from minutebook.projections.store import Transaction
 from minutebook.workers.models.estimates import Rates
-from minutebook.workers.tables import jobs, reservations, spent_budgets
+from minutebook.workers.tables import NOW, jobs, reservations, spent_budgets
 from minutebook.workers.work import Work
 
 _POLL_SECONDS = 0.2
-_NOW = sa.func.clock_timestamp(type_=sa.DateTime(timezone=True))
 
 
 class BudgetError(MinutebookError):
@@ -110,9 +109,9 @@ def release(tx: Transaction, reservation: Reservation) -> None:
 def refuse(log: Log, limit: Limit, call: Estimate) -> BudgetError:
     """Return the error for a call that a limit has no room for. Note a daily budget as spent."""
     if limit.daily:
-        note = insert(spent_budgets).values(agent=log.agent.id, time=_NOW)
+        note = insert(spent_budgets).values(agent=log.agent.id, time=NOW)
         log.connection.execute(
-            note.on_conflict_do_update(index_elements=["agent"], set_={"time": _NOW})
+            note.on_conflict_do_update(index_elements=["agent"], set_={"time": NOW})
         )
     return _budget_error(log, limit, call)
 
@@ -157,10 +156,10 @@ def _reserved(tx: Transaction) -> Usage:
     """Add up the agent's reservations, after dropping those whose worker has lost its job."""
     row = reservations.c
     leased = sa.exists().where(
-        jobs.c.id == row.job, jobs.c.attempts == row.attempts, jobs.c.due > _NOW
+        jobs.c.id == row.job, jobs.c.attempts == row.attempts, jobs.c.due > NOW
     )
     own = row.agent == tx.agent.id
-    tx.connection.execute(reservations.delete().where(own, ~leased | (row.expires < _NOW)))
+    tx.connection.execute(reservations.delete().where(own, ~leased | (row.expires < NOW)))
     held = tx.connection.execute(sa.select(row.tokens, row.nanodollars).where(own))
     return sum((Usage(tokens, int(nanodollars)) for tokens, nanodollars in held), Usage())
 
@@ -170,7 +169,7 @@ def _insert(tx: Transaction, work: Work, usage: Usage, seconds: float) -> int:
         agent=work.agent.id,
         job=work.job.id,
         attempts=work.job.attempts,
-        expires=_NOW + timedelta(seconds=min(seconds, spending.DAY.total_seconds()) + 60),
+        expires=NOW + timedelta(seconds=min(seconds, spending.DAY.total_seconds()) + 60),
         tokens=usage.tokens,
         nanodollars=usage.nanodollars,
     )

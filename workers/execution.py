@@ -17,9 +17,9 @@ from minutebook.events.types import Event
 from minutebook.events.types.housekeeping import Fault, JobFailed
 from minutebook.memory.model import ModelError
 from minutebook.workers import jobs, periodic
+from minutebook.workers.budget import BudgetError
 from minutebook.workers.handlers import split_stage
 from minutebook.workers.jobs import LeaseLostError
-from minutebook.workers.metering import BudgetError
 from minutebook.workers.spans import traced
 from minutebook.workers.work import Stage, Work, Worker
 

@@ -20,10 +20,9 @@ from pydantic import BaseModel
 
 from minutebook.events.encoding import Json
 from minutebook.projections.store import Transaction
-from minutebook.workers.tables import jobs
+from minutebook.workers.tables import NOW, jobs
 
 _REPUBLISH_AFTER = timedelta(seconds=3)
-_NOW = sa.func.clock_timestamp(type_=sa.DateTime(timezone=True))
 _SERVER = sa.func.pg_postmaster_start_time()
 _FOR_HANDLERS = jobs.c.stage.contains("@")
 """These go to other workers than the rest, so they have a line of their own."""
@@ -83,7 +82,7 @@ def lease(connection: sa.Connection, job_id: int, duration: timedelta) -> Job | 
     row = connection.execute(
         jobs.update()
         .where(jobs.c.id == job_id, jobs.c.state == "ready")
-        .values(state="leased", attempts=jobs.c.attempts + 1, due=_NOW + duration)
+        .values(state="leased", attempts=jobs.c.attempts + 1, due=NOW + duration)
         .returning(*(jobs.c.get(name, _SERVER) for name in Job.__slots__))
     ).one_or_none()
     return Job(*row) if row else None
@@ -97,7 +96,7 @@ def first_in_line(connection: sa.Connection, leased: Job) -> tuple[str, int] | N
 
 def renew(connection: sa.Connection, job: Job, duration: timedelta) -> None:
     """Have the lease end `duration` from now."""
-    connection.execute(jobs.update().where(_leased(job)).values(due=_NOW + duration))
+    connection.execute(jobs.update().where(_leased(job)).values(due=NOW + duration))
 
 
 def close(tx: Transaction, job: Job) -> None:
@@ -114,20 +113,20 @@ def release_held(tx: Transaction, publisher: Publisher, lane: str) -> None:
         tx.connection.execute(
             jobs.update()
             .where(jobs.c.id == first.id)
-            .values(state="ready", due=_NOW + _REPUBLISH_AFTER)
+            .values(state="ready", due=NOW + _REPUBLISH_AFTER)
         )
         _join_line(tx, publisher, first.stage, first.id)
 
 
 def sweep(connection: sa.Connection, lease: timedelta) -> list[tuple[str, int]]:
     """End the leases that have run out. Return the stages and ids of the jobs to publish again."""
-    latest = _NOW + max(lease, _REPUBLISH_AFTER)
+    latest = NOW + max(lease, _REPUBLISH_AFTER)
     # Only a clock that has since been set back can have given a later time.
     connection.execute(_free(jobs.c.due > latest).values(due=latest))
     connection.execute(_overdue(jobs.c.state == "leased").values(state="ready"))
     rows = connection.execute(
         _overdue((jobs.c.state == "ready") & jobs.c.id.in_(_firsts()))
-        .values(due=_NOW + _REPUBLISH_AFTER)
+        .values(due=NOW + _REPUBLISH_AFTER)
         .returning(jobs.c.stage, jobs.c.id)
     )
     return [(row.stage, row.id) for row in rows]
@@ -162,7 +161,7 @@ def _leased(job: Job) -> sa.ColumnElement[bool]:
 
 
 def _overdue(condition: sa.ColumnElement[bool]) -> sa.Update:
-    return _free(condition & (jobs.c.due < _NOW))
+    return _free(condition & (jobs.c.due < NOW))
 
 
 def _free(condition: sa.ColumnElement[bool]) -> sa.Update:
@@ -209,7 +208,7 @@ def _insert(
         jobs.insert()
         .values(agent=tx.agent.id, lane=lane, stage=stage, cause=cause, trace=trace)
         .values(payload=payload.model_dump(mode="json"), joinable=joinable, attempts=0)
-        .values(state="held" if publisher is None else "ready", due=_NOW + _REPUBLISH_AFTER)
+        .values(state="held" if publisher is None else "ready", due=NOW + _REPUBLISH_AFTER)
         .returning(jobs.c.id)
     ).scalar_one()
     if publisher is not None:

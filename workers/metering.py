@@ -15,12 +15,10 @@ from minutebook.events.types.learning import ModelCalled
 from minutebook.memory.model import ModelError, Reply, Request
 from minutebook.projections.spending import start_of_day
 from minutebook.workers import budget, genai
-from minutebook.workers.budget import BudgetError, Estimate, Limit, Reservation
+from minutebook.workers.budget import Estimate, Limit, Reservation
 from minutebook.workers.models import open_model, rates_of, retrying
 from minutebook.workers.models.estimates import count_tokens, prompt_tokens
 from minutebook.workers.work import Work
-
-__all__ = ["BudgetError", "MeteredModel", "ModelConfig"]
 
 _RECENT_CALLS = 16
 _SHORTEST_REPLY = 16

@@ -5,6 +5,9 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from minutebook.events.storage.tables import metadata
 
+NOW = sa.func.clock_timestamp(type_=sa.DateTime(timezone=True))
+"""The database's clock, which is the same for every worker."""
+
 jobs = sa.Table(
     "jobs",
     metadata,

@@ -32,10 +32,12 @@ from minutebook.daemon.service.decisions import (
 from minutebook.daemon.service.history import investigation, snapshots, timeline, versions
 from minutebook.daemon.service.integrity import checkpoint_text, rebuilding
 from minutebook.daemon.service.learning import (
+    alerts,
     conversation_scores,
     counterexamples,
     feedback,
     lessons,
+    proposing,
     review,
 )
 from minutebook.daemon.service.promotion import promoting
@@ -99,11 +101,11 @@ OPERATIONS = (
     get("/effects", effects.open_effects, READ),
     # Learning.
     get("/counterexamples", counterexamples.counterexamples, READ),
-    get("/alerts", feedback.alerts, READ),
+    get("/alerts", alerts.alerts, READ),
     slow("/learn", lessons.learn, ACT),
     get("/proposals", review.proposals, READ),
     get("/proposals/{proposal}", review.proposal, READ),
-    slow("/proposals", review.propose_item, ACT),
+    slow("/proposals", proposing.propose_item, ACT),
     get("/rulebook", editing.checkout, READ),
     slow("/rulebook", editing.propose_rulebook, ACT, fixed={"model": None}),
     post("/proposals/{proposal}/approve", review.approve, OPERATE, fixed={"expect": None}),

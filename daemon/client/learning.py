@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, cast
 
 from minutebook.daemon.client import unrecorded
 from minutebook.daemon.client.calling import Calling
-from minutebook.daemon.service.learning import conversation_scores, feedback, lessons, review
+from minutebook.daemon.service.learning import conversation_scores, feedback, lessons, proposing, review
 from minutebook.daemon.service.learning.feedback import FeedbackReport
 from minutebook.daemon.service.learning.review import ProposalView
 from minutebook.daemon.service.skills import outcomes, routing
@@ -138,7 +138,7 @@ class Learning(Calling):
         """Send a note through the gate, and wait for the verdict."""
         handlers.stop_loading()
         subject = normal_or_none(subject)
-        return self._call(review.propose_item, name, text, subject=subject, reasoning=reasoning)
+        return self._call(proposing.propose_item, name, text, subject=subject, reasoning=reasoning)
 
     def proposals(self, /) -> list[ProposalView]:
         """The proposals that wait for a person."""

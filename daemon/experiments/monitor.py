@@ -13,8 +13,8 @@ from minutebook.events.types.housekeeping import JobFailed
 from minutebook.memory.model import ModelError
 from minutebook.projections.spending import Usage, usage_since
 from minutebook.workers import indexing
+from minutebook.workers.budget import BudgetError
 from minutebook.workers.learning.lessons import LearningConfig
-from minutebook.workers.metering import BudgetError
 
 R = TypeVar("R")
 

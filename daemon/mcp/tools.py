@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, Field
 
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.decisions import after_the_fact, listing
-from minutebook.daemon.service.learning import counterexamples, feedback, review
+from minutebook.daemon.service.learning import counterexamples, feedback, proposing
 from minutebook.daemon.service.rulebooks import editing
 from minutebook.daemon.service.search import recall
 from minutebook.daemon.service.skills import improving, library, outcomes, routing
@@ -118,7 +118,7 @@ class Tools:
         session, agent = self.session, self.agent
         match name, text, rulebook, executable:
             case str(name), str(text), None, None:
-                return review.propose_item(
+                return proposing.propose_item(
                     session, agent, name, text, subject=subject, reasoning=reasoning
                 )
             case None, None, str(rulebook), str(executable):

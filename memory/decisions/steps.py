@@ -9,13 +9,14 @@ from functools import partial, wraps
 from typing import Any, TypeVar
 
 from minutebook.events.encoding import Json
+from minutebook.memory.call_options import checked_options, parse
 from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.predictions import Prediction, ToolQuery
 from minutebook.memory.decisions.sources import SUBJECTS_OWN, Hit, Method, Query, Sources
 from minutebook.memory.decisions.tapes.step import Step
 from minutebook.memory.decisions.values import by_parameter, from_annotation, plain, signature_of
 from minutebook.memory.items import NOTE
-from minutebook.memory.model import Message, Reply, Request, checked_options, parse
+from minutebook.memory.model import Message, Reply, Request
 
 F = TypeVar("F", bound=Callable[..., Any])
 

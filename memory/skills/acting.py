@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from minutebook.events.encoding import Json, as_text
-from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory.decisions import built_in
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.sources import Hit
@@ -63,27 +62,6 @@ class TaskResult:
     steps: list[ToolUse]
     tokens: int
     cost: float
-
-
-@dataclass(frozen=True, slots=True)
-class Precedent:
-    """A past task and its outcome."""
-
-    position: int
-    outcome: OutcomeReported
-    task: Task
-    result: TaskResult | None = None
-    """How it was attempted, if the library did that itself."""
-
-    @property
-    def expected(self) -> str:
-        return self.outcome.expected or ""
-
-    @property
-    def script_calls(self) -> list[ToolUse]:
-        """The calls of scripts of the skill that the outcome is about."""
-        steps = self.result.steps if self.result else []
-        return [s for s in steps if s.revision == self.outcome.revision and "run" in s.request]
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from minutebook.memory.gates import Verdict
+from minutebook.memory.gates import RERUN, Verdict
 from minutebook.memory.sandbox import Access, Sandbox
 from minutebook.memory.skills import scripts
-from minutebook.memory.skills.acting import Precedent, command, describe_output
+from minutebook.memory.skills.acting import command, describe_output
+from minutebook.memory.skills.past_tasks import PastTask
 from minutebook.memory.skills.skill import Skill
 
-UNIT_TESTS, RERUN = "unit-tests", "rerun"
+UNIT_TESTS = "unit-tests"
 
 _MOST_FAULTS_NAMED = 5
 
@@ -53,7 +54,7 @@ def _earlier(
                 yield name, after.get(name, unloaded)
 
 
-def prints_otherwise(sandbox: Sandbox, candidate: Skill, success: Precedent) -> bool:
+def prints_otherwise(sandbox: Sandbox, candidate: Skill, success: PastTask) -> bool:
     """Whether a script call that led to a success now prints something else."""
     for call in success.script_calls:
         output = scripts.run(sandbox, candidate.resources, *command(call.request), Access())
@@ -62,7 +63,7 @@ def prints_otherwise(sandbox: Sandbox, candidate: Skill, success: Precedent) -> 
     return False
 
 
-def same_outputs(successes: Sequence[Precedent], changed: Sequence[Precedent]) -> Verdict | None:
+def same_outputs(successes: Sequence[PastTask], changed: Sequence[PastTask]) -> Verdict | None:
     """Judge a skill with no model. Return None if no past success ran a script."""
     scripted = sum(bool(success.script_calls) for success in successes)
     if not scripted:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from minutebook.daemon.service.learning import review
+from minutebook.daemon.service.learning import proposing, review
 from tests.support import school, skills
 from tests.support.chat_server import Answer
 from tests.support.corridor import CORRIDOR, LEFT, source_with
@@ -76,7 +76,7 @@ def _desk(cli, session, model):
     cli("policy", "desk", "frozen")
     agent.feedback(decision.id, 0, "It was used.", expected={"paid": 0})
     cli("policy", "desk", "approve")
-    proposal = review.propose_item(session, "desk", "used-goods", "Never refund used goods.")
+    proposal = proposing.propose_item(session, "desk", "used-goods", "Never refund used goods.")
     review.approve(session, "desk", proposal.id)
 
     cli("hold", "desk", *_WHY)

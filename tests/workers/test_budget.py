@@ -13,7 +13,8 @@ from minutebook.events.types.learning import ModelCalled
 from minutebook.memory.model import Message, Request
 from minutebook.projections import spending
 from minutebook.workers import budget, jobs
-from minutebook.workers.metering import BudgetError, MeteredModel, ModelConfig
+from minutebook.workers.budget import BudgetError
+from minutebook.workers.metering import MeteredModel, ModelConfig
 from minutebook.workers.models.estimates import Rates
 from minutebook.workers.tables import jobs as table
 from minutebook.workers.work import Work, Worker

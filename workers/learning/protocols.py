@@ -8,7 +8,16 @@ from pydantic import TypeAdapter
 
 from minutebook.events.records import Record
 from minutebook.events.types import Event
-from minutebook.events.types.learning import Figures, ModelCalled, ProposalMade, ReflectionMade
+from minutebook.events.types.learning import (
+    CompileAttempted,
+    Figures,
+    ModelCalled,
+    ProposalMade,
+    ProposalRejected,
+    ReflectionFailed,
+    ReflectionMade,
+    VerdictGiven,
+)
 from minutebook.memory.drafts import Draft
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import Revision
@@ -32,13 +41,14 @@ class Rejection:
     @classmethod
     def read(cls, memory: Memory, failed: FailedRound) -> Self:
         record = memory.log.get(failed.position, Event)
-        fields = record.event.model_dump()
-        if "error" in fields:
-            reason = f"The reply could not be used: {fields['error']}"
-        elif "gate" in fields:
-            reason = f"The {fields['gate']} gate refused it: {fields['reason']}"
-        else:
-            reason = f"It was rejected. {fields['reason']}"
+        match event := record.event:
+            case ReflectionFailed() | CompileAttempted():
+                reason = f"The reply could not be used: {event.error}"
+            case VerdictGiven():
+                reason = f"The {event.gate} gate refused it: {event.reason}"
+            case _:
+                assert isinstance(event, ProposalRejected)
+                reason = f"It was rejected. {event.reason}"
         return cls(reason, record, memory.written(failed.revisions))
 
 

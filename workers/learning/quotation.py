@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from minutebook.events.types import Event
-from minutebook.memory.gates import Verdict
+from minutebook.memory.gates import RERUN, Verdict
 from minutebook.memory.items import Item
 from minutebook.projections import feedback, proposals
 from minutebook.projections.decisions import decision_id
@@ -13,7 +13,6 @@ from minutebook.projections.erasure import identifiers
 from minutebook.projections.feedback import ScoredDecision
 from minutebook.projections.memory import Memory
 from minutebook.workers.learning.protocols import Candidate, Gate
-from minutebook.workers.learning.reruns.gate import RERUN
 
 QUOTATION = "quotation"
 

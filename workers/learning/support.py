@@ -8,8 +8,6 @@ from minutebook.events.types.handling import DecisionOpened, FeedbackGiven
 from minutebook.memory.comparison import MIN_SUBJECTS
 from minutebook.projections.conversations import start_of
 
-UNSUPPORTED = f"Fewer than {MIN_SUBJECTS} subjects' feedback supports it, and no reviewer's."
-
 
 def customers(log: Log, reports: Collection[int]) -> dict[int, Hashable]:
     """Return who is behind each report that came of feedback with no reviewer's, by position.

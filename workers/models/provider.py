@@ -3,13 +3,10 @@
 import gc
 import logging
 import os
-import re
-import time
 import warnings
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from copy import deepcopy
-from email.utils import parsedate_to_datetime
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -18,7 +15,7 @@ from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.embedder import EmbedderError
 from minutebook.memory.model import RETRY_OPTIONS, ModelError, Reply, Request, Stream
-from minutebook.workers.models import ollama, reasoning
+from minutebook.workers.models import failures, ollama, reasoning
 from minutebook.workers.models.chunks import Chunks
 from minutebook.workers.models.estimates import Rates
 from minutebook.workers.models.options import ignored
@@ -33,11 +30,6 @@ _OFFLINE = {
 }
 # These sign in by other means than a key, and looking one up can start a sign-in.
 _UNCHECKED_PROVIDERS = ("azure/", "chatgpt/", "github_copilot/")
-_TRANSIENT_STATUSES = {408, 409, 425, 429}
-_BUSY_STATUSES = {429, 503, 529}
-_NO_CREDIT = re.compile("insufficient_quota|credit balance is too low")
-"""OpenAI's 429 and Anthropic's 400. Others answer 402."""
-_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
 _EMBEDDING_ROLES = {
     "cohere": ("input_type", "search_query", "search_document"),
     "gemini": ("task_type", "RETRIEVAL_QUERY", "RETRIEVAL_DOCUMENT"),
@@ -46,7 +38,6 @@ _EMBEDDING_ROLES = {
     "voyage": ("input_type", "query", "document"),
 }
 """The option by which a provider tells them apart, and its values for a query and a document."""
-_MESSAGE_CHARACTERS = 400
 
 
 class ProviderModel:
@@ -60,7 +51,7 @@ class ProviderModel:
         try:
             return self._reply(self._send(request, stream=False), streamed=False)
         except _litellm().ContentPolicyViolationError as error:
-            return Reply.of(_summary(error), "refusal")
+            return Reply.of(failures.summary(error), "refusal")
         except Exception as error:  # litellm's errors share no base class.
             raise self._failure(error, request) from error
 
@@ -77,7 +68,7 @@ class ProviderModel:
                 raise ModelError(f"{self._name}'s stream ended before its reply", transient=True)
             reply = self._reply(chunks.joined(_litellm()), streamed=True)
         except _litellm().ContentPolicyViolationError as error:
-            reply = Reply.of("".join(said) or _summary(error), "refusal")
+            reply = Reply.of("".join(said) or failures.summary(error), "refusal")
         except Exception as error:  # litellm's errors share no base class.
             raise self._failure(error, request) from error
         if reply.text and not said:  # A refusal's words are not content.
@@ -115,31 +106,8 @@ class ProviderModel:
         return reply_of(response, streamed=streamed)
 
     def _failure(self, error: Exception, request: Request) -> ModelError:
-        if isinstance(error, ModelError):
-            return error
-        litellm = _litellm()
-        if isinstance(error, litellm.exceptions.MidStreamFallbackError):
-            error = error.original_exception or error
-        if isinstance(error, litellm.Timeout):
-            seconds = float(request.options.get("timeout") or self._timeout)
-            message = f"{self._name} did not answer within {seconds:g} seconds"
-            return ModelError(message, transient=True)
-        if isinstance(error, litellm.UnsupportedParamsError):
-            cause = re.split(r"\.? To drop ", _summary(error))[0]  # The rest is for its proxy.
-            advice = "Leave that out, or pass `drop_params=True`."
-            return ModelError(f"{self._name} was not called: {cause}. {advice}", bad_request=True)
-        if _has_no_credit(error):
-            cause = f"The account for {self._name} has no credit: {_summary(error).rstrip('.')}"
-            return ModelError(f"{cause}. Add some, or use another model.", no_credit=True)
-        status = _status(error)
-        message = f"{self._name} failed with {type(error).__name__}: {_summary(error)}"
-        return ModelError(
-            message,
-            transient=_is_transient(error),
-            wait=_retry_after(error),
-            bad_request=status in (400, 413),
-            busy=status in _BUSY_STATUSES,
-        )
+        timeout = float(request.options.get("timeout") or self._timeout)
+        return failures.model_error(_litellm(), error, self._name, timeout)
 
 
 def embeddings(name: str, texts: Sequence[str], *, query: bool, timeout: float) -> list[Any]:
@@ -161,12 +129,12 @@ def embeddings(name: str, texts: Sequence[str], *, query: bool, timeout: float) 
         raise
     except Exception as error:  # litellm's errors share no base class.
         # The provider's own message is left out: it may quote a text that is later erased.
-        if _has_no_credit(error):
+        if failures.has_no_credit(error):
             raise EmbedderError(f"The account for {name} has no credit. Add some.") from error
         raise EmbedderError(
             f"The embedder {name} failed with {type(error).__name__}. "
             "Check MINUTEBOOK_EMBEDDER, and its provider's key and address.",
-            transient=_is_transient(error),
+            transient=failures.is_transient(error),
         ) from error
 
 
@@ -248,45 +216,3 @@ def _sendable(value: Json) -> Json:
         case list():
             return [_sendable(part) for part in value]
     return value
-
-
-def _status(error: Exception) -> int:
-    """litellm reports Anthropic's 529 and Gemini's 503 as 500, and keeps the original aside."""
-    if "overloaded_error" in _details(error):  # In mid-stream, Anthropic's has no status.
-        return 529
-    origin = getattr(error, "litellm_provider_origin_status", None)
-    status = origin if origin in _BUSY_STATUSES else getattr(error, "status_code", None)
-    return status if isinstance(status, int) else 0
-
-
-def _details(error: Exception) -> str:
-    """litellm's message, and the body that it leaves out for OpenAI's errors."""
-    return f"{error} {getattr(error, 'body', '')}"
-
-
-def _has_no_credit(error: Exception) -> bool:
-    return _status(error) == 402 or bool(_NO_CREDIT.search(_details(error)))
-
-
-def _is_transient(error: Exception) -> bool:
-    return (status := _status(error)) in _TRANSIENT_STATUSES or status >= 500
-
-
-def _retry_after(error: Exception) -> float | None:
-    """The Retry-After header holds either seconds or a date. Gemini says it in the body."""
-    if delay := _RETRY_DELAY.search(_details(error)):
-        return float(delay[1])
-    response = getattr(error, "response", None)
-    headers = getattr(error, "litellm_response_headers", None) or getattr(response, "headers", {})
-    value = headers.get("retry-after", "")
-    with suppress(ValueError):
-        return max(0.0, float(value))
-    with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
-    return None
-
-
-def _summary(error: Exception) -> str:
-    text = str(error).partition("Traceback (most recent call last)")[0]
-    text = re.sub(r"^((litellm\.)?\w+(Error|Exception)(:| -) )+", "", text)
-    return " ".join(text.split())[:_MESSAGE_CHARACTERS]

@@ -7,12 +7,16 @@ from pydantic import BaseModel
 
 from minutebook.events.errors import ErasedError
 from minutebook.events.types.learning import CompileAttempted, ReflectionMade
-from minutebook.memory.items import changes_between
+from minutebook.memory.items import Item, changes_between
+from minutebook.memory.model import Model
 from minutebook.memory.replies import ReplyError
 from minutebook.memory.rulebook import population
 from minutebook.memory.rulebook.checking import replay_gate
 from minutebook.memory.rulebook.evidence import Evidence
+from minutebook.memory.rulebook.inducer import Inducer
+from minutebook.memory.rulebook.llm import ModelProposer
 from minutebook.memory.rulebook.proposer import Brief, is_induced
+from minutebook.memory.rulebook.source.planners import with_plan_of
 from minutebook.projections import proposals
 from minutebook.projections.rulebook import rulebooks
 from minutebook.projections.rulebook.rulebooks import Edition
@@ -20,7 +24,7 @@ from minutebook.projections.store import Transaction
 from minutebook.workers.learning import engine
 from minutebook.workers.learning.lessons import FailedRound, LearningConfig, Lesson
 from minutebook.workers.metering import MeteredModel
-from minutebook.workers.rulebook.context import compile_with, gather
+from minutebook.workers.rulebook.context import gather
 from minutebook.workers.work import Work
 
 COMPILE = "compile"
@@ -83,6 +87,13 @@ def submit(
         engine.send_to_gates(tx, work, job.lesson, sorted(sizes, key=sizes.__getitem__))
     else:
         engine.retry(tx, work, job.lesson, FailedRound(position=position, revisions=job.rules))
+
+
+def compile_with(model: Model | None, rules: tuple[Item, ...], brief: Brief) -> str:
+    """The inducer writes all its code afresh, so a `plan` that a person wrote is carried over."""
+    if model:
+        return ModelProposer(model).compile(rules, brief)
+    return with_plan_of(brief.rulebook.executable, Inducer().compile(rules, brief))
 
 
 def compiled_from(edition: Edition, config: LearningConfig) -> list[int]:

@@ -5,14 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from minutebook.events.types.learning import ProposalMade
-from minutebook.memory.items import Item
-from minutebook.memory.model import Model
 from minutebook.memory.rulebook.checking import selection
 from minutebook.memory.rulebook.evidence import BATCH, Evidence
-from minutebook.memory.rulebook.inducer import Inducer
-from minutebook.memory.rulebook.llm import ModelProposer, ProposerTools
-from minutebook.memory.rulebook.proposer import EXECUTABLE, Brief, FailedDraft, Proposer
-from minutebook.memory.rulebook.source.planners import with_plan_of
+from minutebook.memory.rulebook.proposer import EXECUTABLE, Brief, FailedDraft
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections import counterexamples
 from minutebook.projections.memory import Memory
@@ -20,8 +15,7 @@ from minutebook.projections.rulebook import evidence, rulebooks, tools
 from minutebook.projections.rulebook.rulebooks import Edition
 from minutebook.workers.learning import registry
 from minutebook.workers.learning.lessons import Lesson
-from minutebook.workers.learning.protocols import Context, Rejection, Round
-from minutebook.workers.models import rates_of
+from minutebook.workers.learning.protocols import Context, Rejection
 from minutebook.workers.rulebook import impasses
 
 _MAX_CITED = 1000
@@ -77,22 +71,6 @@ def gather(
     cited = [miss.transition.position for miss in brief.misses[:_MAX_CITED]]
     cited += [brief.impasse.position] if brief.impasse and lesson.config.model else []
     return RuleContext(cited, sources if lesson.config.model else (), brief, edition, size)
-
-
-def compile_with(model: Model | None, rules: tuple[Item, ...], brief: Brief) -> str:
-    """The inducer writes all its code afresh, so a `plan` that a person wrote is carried over."""
-    if model:
-        return ModelProposer(model).compile(rules, brief)
-    return with_plan_of(brief.rulebook.executable, Inducer().compile(rules, brief))
-
-
-def reflector(round_: Round, model: Model, evidence: Evidence) -> Proposer:
-    """A model writes the code as it reflects, unless several candidates are to be compiled."""
-    config = round_.config
-    if config.model is None:
-        return Inducer()
-    tools = ProposerTools(round_.work.worker.sandbox, evidence) if config.candidates == 1 else None
-    return ModelProposer(model, tools, rates_of(config.model.name).takes_images)
 
 
 def _batches(memory: Memory, end: int) -> Iterable[Evidence]:

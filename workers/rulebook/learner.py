@@ -9,7 +9,16 @@ from minutebook.memory.items import Item
 from minutebook.memory.model import Model
 from minutebook.memory.rulebook import population
 from minutebook.memory.rulebook.checking import contradictions, trial
-from minutebook.memory.rulebook.proposer import RULE, ProposerError, Reflection, is_induced
+from minutebook.memory.rulebook.evidence import Evidence
+from minutebook.memory.rulebook.inducer import Inducer
+from minutebook.memory.rulebook.llm import ModelProposer, ProposerTools
+from minutebook.memory.rulebook.proposer import (
+    RULE,
+    Proposer,
+    ProposerError,
+    Reflection,
+    is_induced,
+)
 from minutebook.memory.rulebook.team.patching import patch
 from minutebook.memory.rulebook.team.workspace import Library
 from minutebook.projections import proposals
@@ -18,9 +27,10 @@ from minutebook.projections.rulebook import rulebooks, workspaces
 from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY, Edition
 from minutebook.projections.store import Transaction
 from minutebook.workers.learning import Draft, Gate, Learner, Round, registry
+from minutebook.workers.models import rates_of
 from minutebook.workers.rulebook import compile, impasses, team_proposals
 from minutebook.workers.rulebook.compile import Compilation
-from minutebook.workers.rulebook.context import RuleContext, gather, reflector
+from minutebook.workers.rulebook.context import RuleContext, gather
 from minutebook.workers.rulebook.gates import FidelityGate, ReplayGate
 from minutebook.workers.rulebook.privacy import PrivacyGate
 
@@ -76,7 +86,7 @@ class RuleLearner(Learner[RuleContext]):
         if library:
             reflection = patch(model, round_.work.worker.sandbox, library, context.brief)
         else:
-            reflection = reflector(round_, model, context.brief.evidence).reflect(context.brief)
+            reflection = _proposer(round_, model, context.brief.evidence).reflect(context.brief)
         keeps = reflection.choice == "keep"
         return _RuleDraft(
             reflection.reasoning,
@@ -143,3 +153,12 @@ class RuleLearner(Learner[RuleContext]):
         }
         written = (population.stored(self.member, rule) for rule in reflection.rules)
         return list(({rule.name: rule for rule in written} | kept).values())
+
+
+def _proposer(round_: Round, model: Model, evidence: Evidence) -> Proposer:
+    """A model writes the code as it reflects, unless several candidates are to be compiled."""
+    config = round_.config
+    if config.model is None:
+        return Inducer()
+    tools = ProposerTools(round_.work.worker.sandbox, evidence) if config.candidates == 1 else None
+    return ModelProposer(model, tools, rates_of(config.model.name).takes_images)

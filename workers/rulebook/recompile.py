@@ -17,8 +17,7 @@ from minutebook.projections import proposals, undo
 from minutebook.projections.rulebook import rulebooks, tools
 from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.metering import MeteredModel
-from minutebook.workers.rulebook.compile import compiled_from
-from minutebook.workers.rulebook.context import compile_with
+from minutebook.workers.rulebook.compile import compile_with, compiled_from
 from minutebook.workers.rulebook.gates import fidelity
 from minutebook.workers.work import Work
 

@@ -45,7 +45,7 @@ class CitationGate(Gate):
         except MissingExtraError as error:
             return Verdict.unchecked(gates.SYMBOLIC, str(error))
         if verdict.passed and unsupported:
-            return replace(verdict, passed=False, review=support.UNSUPPORTED)
+            return replace(verdict, passed=False, review=comparison.UNSUPPORTED)
         return verdict
 
 

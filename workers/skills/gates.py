@@ -6,15 +6,15 @@ from itertools import islice
 
 from minutebook.events.types.skills import OutcomeReported
 from minutebook.memory import comparison
+from minutebook.memory.gates import RERUN
 from minutebook.memory.skills import gates
-from minutebook.memory.skills.acting import Precedent
-from minutebook.memory.skills.gates import RERUN
 from minutebook.memory.skills.grading import memorises
+from minutebook.memory.skills.past_tasks import PastTask
 from minutebook.memory.skills.skill import SKILL, Skill
 from minutebook.projections import skills
 from minutebook.workers.learning import Candidate, Gate, Verdict, support
 from minutebook.workers.metering import MeteredModel
-from minutebook.workers.skills import precedents
+from minutebook.workers.skills import past_tasks
 
 _MAX_RERUNS = 3
 """Of past successes whose scripts print what they did. The others are all rerun."""
@@ -30,7 +30,7 @@ class TestGate(Gate):
         if not (skill := _proposed(candidate)):
             return None
         with candidate.work.reading() as memory:
-            lineages = [precedents.lineage(memory, old) for old in candidate.replaced]
+            lineages = [past_tasks.lineage(memory, old) for old in candidate.replaced]
         replaced = [[Skill.of(revision.item) for revision in lineage] for lineage in lineages]
         verdict = gates.unit_tests(candidate.work.worker.sandbox, skill, replaced)
         return verdict and replace(verdict, sources=_quoted(candidate))
@@ -47,8 +47,8 @@ class TaskGate(Gate):
             if not skills.grants(memory).keys().isdisjoint(r.position for r in candidate.replaced):
                 return Verdict.unchecked(RERUN, _GRANTED)  # Its tasks need access that it lacks.
             failed = memory.log.many(evidence, OutcomeReported)
-            failures = [precedents.read(memory, r) for r in failed if r.event.expected is not None]
-            successes = precedents.successes(memory, candidate.replaced)
+            failures = [past_tasks.read(memory, r) for r in failed if r.event.expected is not None]
+            successes = past_tasks.successes(memory, candidate.replaced)
             customers = support.customers(memory.log, [one.position for one in successes])
         sources = (*_quoted(candidate), *evidence, *(success.position for success in successes))
         verdict = _rerun(candidate, skill, failures, successes, sources, customers)
@@ -60,7 +60,7 @@ class TaskGate(Gate):
         elif not ((verdict and candidate.config.model) or _tests_cover(candidate, skill, verdict)):
             review = _UNCHECKED
         elif not _has_support(candidate):
-            review = support.UNSUPPORTED
+            review = comparison.UNSUPPORTED
         if verdict is None:
             return Verdict.unchecked(RERUN, review) if review else None
         return replace(verdict, passed=not review, review=review, sources=sources)
@@ -69,8 +69,8 @@ class TaskGate(Gate):
 def _rerun(
     candidate: Candidate,
     skill: Skill,
-    failures: Sequence[Precedent],
-    successes: Sequence[Precedent],
+    failures: Sequence[PastTask],
+    successes: Sequence[PastTask],
     sources: Sequence[int],
     customers: Mapping[int, Hashable],
 ) -> Verdict | None:
@@ -85,10 +85,10 @@ def _rerun(
     kept = [*changed, *[one for one in successes if one not in changed][:_MAX_RERUNS]]
     return comparison.exact(
         RERUN,
-        (precedents.solve(work, model, revision, one) for one in failures),
+        (past_tasks.solve(work, model, revision, one) for one in failures),
         (
             replace(
-                precedents.solve(work, model, revision, one), subject=customers.get(one.position)
+                past_tasks.solve(work, model, revision, one), subject=customers.get(one.position)
             )
             for one in kept
         ),
@@ -115,11 +115,11 @@ def _has_support(candidate: Candidate) -> bool:
         # One for each customer, since a second would add nothing.
         others = {behind.get(p, p): one for p, one in alike.items() if behind.get(p) not in heard}
         tasks = [
-            precedents.read(memory, one) for one in islice(others.values(), _MAX_OTHER_FAILURES)
+            past_tasks.read(memory, one) for one in islice(others.values(), _MAX_OTHER_FAILURES)
         ]
     for task in tasks:
         model = MeteredModel(work, config, (revision.position, task.position))
-        if precedents.solve(work, model, revision, task).after:
+        if past_tasks.solve(work, model, revision, task).after:
             mended.append(task.position)
             with work.reading() as memory:
                 if not support.lacks_support(memory.log, mended):

@@ -10,14 +10,14 @@ from minutebook.memory.adoption import Restraints
 from minutebook.memory.items import Revision
 from minutebook.memory.model import Model
 from minutebook.memory.skills import upkeep
-from minutebook.memory.skills.acting import Precedent
+from minutebook.memory.skills.past_tasks import PastTask
 from minutebook.memory.skills.skill import SKILL, Skill
 from minutebook.memory.skills.writer import Attribution, Writer
 from minutebook.projections import skills
 from minutebook.projections.memory import Memory
 from minutebook.workers.learning import Context, Draft, Gate, Learner, Round, registry
 from minutebook.workers.learning.quotation import QuotationGate
-from minutebook.workers.skills import precedents
+from minutebook.workers.skills import past_tasks
 from minutebook.workers.skills.gates import TaskGate, TestGate
 
 
@@ -25,7 +25,7 @@ from minutebook.workers.skills.gates import TaskGate, TestGate
 class SkillContext(Context):
     used: Sequence[Revision]
     """The skills that the failed attempt used, as they now read. Or the two to merge."""
-    failure: Precedent | None = None
+    failure: PastTask | None = None
     retest: bool = False
     """Whether a skill that it used has been rewritten since, and may now solve the task."""
     names: Sequence[str] = ()
@@ -50,7 +50,7 @@ class SkillLearner(Learner[SkillContext]):
         oldest = memory.log.unerased((round_.lesson.evidence or round_.pending)[:1])
         if not (oldest and round_.config.model):
             return None
-        failure = precedents.read(memory, memory.log.get(oldest[0], OutcomeReported))
+        failure = past_tasks.read(memory, memory.log.get(oldest[0], OutcomeReported))
         opened = failure.result.used if failure.result else [failure.outcome.revision or 0]
         then = {revision.position: revision.key for revision in memory.written(opened)}
         used = [library[then[p]] for p in dict.fromkeys(opened) if then.get(p) in library]
@@ -78,7 +78,7 @@ class SkillLearner(Learner[SkillContext]):
         writer = Writer(model, [one.reason for one in round_.rejections], *refused)
         if (failure := context.failure) is None:
             return _merge(writer if round_.config.model else None, *context.used)
-        if context.retest and precedents.solve(round_.work, model, context.used[-1], failure).after:
+        if context.retest and past_tasks.solve(round_.work, model, context.used[-1], failure).after:
             return Draft("The skill has been rewritten since, and now solves the task.")
         found = _attribute(writer, round_, context.used, failure)
         name = found.skill if found.attribution == "item" else None
@@ -105,7 +105,7 @@ class SkillLearner(Learner[SkillContext]):
 
 
 def _attribute(
-    writer: Writer, round_: Round, used: Sequence[Revision], failure: Precedent
+    writer: Writer, round_: Round, used: Sequence[Revision], failure: PastTask
 ) -> Attribution:
     """Put a failure down to a skill, a gap or chance. Later rounds keep to the first finding."""
     for tried in (revision for one in round_.rejections for revision in one.written):

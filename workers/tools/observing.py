@@ -11,11 +11,10 @@ from functools import cache
 from itertools import islice
 
 from minutebook.events.agents import Agent
-from minutebook.events.encoding import encode
 from minutebook.events.log import Log
 from minutebook.events.records import Record
 from minutebook.events.types.handling import DecisionClosed, DecisionOpened
-from minutebook.events.types.tools import ToolCallsRead, ToolChanged, ToolObserved
+from minutebook.events.types.tools import ToolCallsRead, ToolObserved
 from minutebook.memory.conversations import history
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.tools import calls
@@ -27,13 +26,12 @@ from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook import declarations, rulebooks, tools
 from minutebook.projections.store import Store, Transaction
 from minutebook.workers.learning import registry
+from minutebook.workers.tools import changes
 from minutebook.workers.work import ACTOR
 
 _BATCH = 20
 """So many decisions' calls are recorded at a time, while the agent's own writes wait."""
 _MOST_RETRIES = 20
-_RECENT, _MISSES, _WELL_PREDICTED = 6, 3, 10
-"""A tool has changed if 3 of its last 6 predictions miss, after 10 of which at most one did."""
 
 
 @dataclass(frozen=True)
@@ -155,32 +153,7 @@ def _record(tx: Transaction, batch: Unread) -> bool:
             difference = observations.describe_miss(event.predicted, "", event.result, "")
             summary = f"for {event.name}, {difference}"
             counterexamples.record(tx, position, event.version, summary, [registry.RULES])
-            _watch(tx, event)
+            changes.check(tx, event)
     counted = tuple((*what, count) for what, count in tallies.items())
     tx.append(ToolCallsRead(up_to=batch.up_to, calls=len(observed), tallies=counted))
     return any(missed for _, _, missed in tallies)
-
-
-def _watch(tx: Transaction, miss: ToolObserved) -> None:
-    """Raise an alert if a miss shows that a tool has changed."""
-    alerts = tx.log.scan(ToolChanged, backwards=True, facts_only=True)
-    since = next((alert.position for alert in alerts if alert.event.tool == miss.tool), 1)
-    latest = tx.log.scan(ToolObserved, first=since, backwards=True, facts_only=True)
-    own = (
-        r for r in islice(latest, tools.MOST_CALLS) if r.event.tool == miss.tool and r.event.adopted
-    )
-    predicted = list(islice(own, _RECENT + _WELL_PREDICTED))
-    misses = [one for one in predicted[:_RECENT] if one.event.match == "wrong"]
-    whole = [one.event for one in tx.log.many([one.position for one in misses], ToolObserved)]
-    episodes, asked = {one.episode for one in whole}, {encode(one.arguments) for one in whole}
-    if len(episodes) < _MISSES or (miss.arguments and len(asked) < _MISSES):
-        return
-    earlier = predicted[predicted.index(misses[-1]) + 1 :][:_WELL_PREDICTED]
-    held = sum(one.event.match != "wrong" for one in earlier)
-    if held >= _WELL_PREDICTED - 1:
-        reason = (
-            f"The tool {miss.name} has changed: its predictions held in {held} of {len(earlier)} "
-            f"calls, and have now missed {len(misses)} times."
-        )
-        alert = ToolChanged(tool=miss.tool, version=miss.version, since=misses[-1].position)
-        tx.append(alert.model_copy(update={"reason": reason}), cause=misses[0].position)

@@ -64,7 +64,7 @@ def list_counterexamples(
 @app.command()
 def alerts(agent: AgentName, as_json: AsJson = False) -> None:
     """List the changes to memory after which outcomes got worse."""
-    report(feedback.alerts(open_session(), agent), as_json, _render_alerts)
+    report(alerts.alerts(open_session(), agent), as_json, _render_alerts)
 
 
 def _render_feedback(result: "feedback.FeedbackReport") -> None:
@@ -79,7 +79,7 @@ def _render_counterexamples(listing: "counterexamples.Counterexamples") -> None:
     return table(("Decision", "Time", "Version", "Summary"), rows)
 
 
-def _render_alerts(listing: "feedback.Alerts") -> None:
+def _render_alerts(listing: "alerts.Alerts") -> None:
     for alert in listing.alerts:
         say(f"{when(alert.time)}  {alert.reason}{' It was reverted.' if alert.reverted else ''}")
     if not listing.alerts:

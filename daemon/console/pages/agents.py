@@ -12,7 +12,7 @@ from minutebook.daemon.service.control import restraints, steering
 from minutebook.daemon.service.decisions import effects, listing
 from minutebook.daemon.service.history import overview, versions
 from minutebook.daemon.service.integrity import proofs
-from minutebook.daemon.service.learning import counterexamples, feedback
+from minutebook.daemon.service.learning import alerts, counterexamples
 
 router = new_router()
 
@@ -43,7 +43,7 @@ def one(request: Request, caller: CurrentCaller, agent: str) -> Response:
         steps=versions.steps(session, agent, view.version, 8),
         decisions=listing.decisions(session, agent, last=8).decisions[::-1],
         bad=counterexamples.latest(session, agent, 8, _MOST_READ),
-        alerts=feedback.alerts(session, agent).alerts[::-1],
+        alerts=alerts.alerts(session, agent).alerts[::-1],
         unsettled=len(effects.open_effects(session, agent).effects),
     )
 

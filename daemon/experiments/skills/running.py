@@ -27,7 +27,7 @@ from minutebook.memory.skills.skill import Skill
 from minutebook.projections import skills
 from minutebook.projections.spending import Usage
 from minutebook.workers.learning import engine
-from minutebook.workers.skills import precedents
+from minutebook.workers.skills import past_tasks
 from minutebook.workers.skills.learner import SkillLearner
 
 Arm: TypeAlias = Literal["none", "static", "full"]
@@ -165,7 +165,7 @@ class _Runner:
         )
 
     def _attempt(self, task: BenchmarkTask, key: str) -> Decision[TaskResult] | None:
-        files = precedents.attachments(str(task.attachment) if task.attachment else None)
+        files = past_tasks.attachments(str(task.attachment) if task.attachment else None)
         with self._session.reading(self._name) as memory:
             toolbox = Toolbox(
                 self._session.facilities.sandbox, self._skill, skills.grants(memory), files

@@ -16,7 +16,7 @@ from minutebook.events import subjects
 from minutebook.events.encoding import Json, as_text
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.apis.base import Body, mapping, objects, parsed, string
-from minutebook.memory.model import faults
+from minutebook.memory.replies import faults
 
 _logger = logging.getLogger(__name__)
 

@@ -1,11 +1,10 @@
 """Feedback on decisions. It reaches every kind of item that the decision used."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
 
-from minutebook.daemon.service.learning import lessons
+from minutebook.daemon.service.learning import alerts, lessons
+from minutebook.daemon.service.learning.alerts import Alert
 from minutebook.daemon.service.options import NO_MODEL
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import Json, as_text
@@ -13,10 +12,8 @@ from minutebook.events.errors import ConflictError, ErasedError, ForbiddenError,
 from minutebook.events.limits import check_value
 from minutebook.events.records import Record
 from minutebook.events.redaction import redact
-from minutebook.events.types.control import RevertMade
-from minutebook.events.types.handling import AlertRaised, FeedbackGiven
+from minutebook.events.types.handling import FeedbackGiven
 from minutebook.events.types.skills import OutcomeReported
-from minutebook.events.types.tools import ToolChanged
 from minutebook.memory.decisions.decision import DecisionRecord, Feedback
 from minutebook.memory.feedback.excerpts import excerpt
 from minutebook.memory.feedback.searches import searches
@@ -24,27 +21,12 @@ from minutebook.memory.items import item_key
 from minutebook.memory.skills.skill import SKILL
 from minutebook.projections import counterexamples, decisions, feedback, skills
 from minutebook.projections.alerts import watch
-from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 from minutebook.workers.learning import registry
 
 OVERRULED = "A reviewer's score counts instead."
 
 _logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, slots=True)
-class Alert:
-    version: int
-    """The adoption since which outcomes have been worse, or the version that a tool now belies."""
-    time: datetime
-    reason: str
-    reverted: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Alerts:
-    alerts: list[Alert]
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +75,7 @@ def give(
             summary = given.note or f"it was scored {given.score:g}{right}"
             counterexamples.record(tx, scored.position, record.version, summary, _learners(record))
             raised = watch(tx, scored.event)
-            alert = _alert(tx, raised) if raised else None
+            alert = alerts.view(tx, raised) if raised else None
 
     warnings = [alert.reason] if alert else []
     for warning in warnings:
@@ -132,15 +114,6 @@ def start_learning(
         learners = asked | lessons.with_waiting_proposals(memory)
     failures = lessons.start(session, memory.agent, learners, cause) if learners else []
     return FeedbackReport(decision, given.bad, learning and not failures, None, failures)
-
-
-def alerts(session: Session, agent: str) -> Alerts:
-    """The adoptions after which outcomes worsened, and the tools that have changed."""
-    with session.reading(agent) as memory:
-        raised: Iterator[Record[AlertRaised | ToolChanged]] = memory.log.scan(
-            AlertRaised, ToolChanged
-        )
-        return Alerts([_alert(memory, record) for record in raised])
 
 
 def _learners(record: DecisionRecord) -> set[str]:
@@ -201,8 +174,3 @@ def _grade_answer(
     except MinutebookError as error:
         return [f"It is recorded, but the schema bank has not been told. {error}"]
     return []
-
-
-def _alert(memory: Memory, record: Record[AlertRaised | ToolChanged]) -> Alert:
-    reverted = bool(memory.log.caused_by([record.position], RevertMade, facts_only=True))
-    return Alert(record.event.version, record.time, record.event.reason, reverted)

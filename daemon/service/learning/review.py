@@ -1,7 +1,7 @@
-"""Proposals: listing them, proposing a note, and a person's approval or rejection."""
+"""Reviewing proposals: listing them, and a person's approval or rejection."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
@@ -18,18 +18,15 @@ from minutebook.daemon.audit.provenance import (
     reasoning_behind,
     verdict_view,
 )
-from minutebook.daemon.service import validation
-from minutebook.daemon.service.options import NO_MODEL, LearningOptions
+from minutebook.daemon.service.options import LearningOptions
 from minutebook.daemon.session import Session
 from minutebook.events.agents import Agent
 from minutebook.events.errors import CheckFailedError, ConflictError, NotFoundError
 from minutebook.events.records import Record
-from minutebook.events.redaction import redact
 from minutebook.events.types import Event
 from minutebook.events.types.housekeeping import JobFailed
 from minutebook.events.types.learning import (
     AdoptionMade,
-    Change,
     Figures,
     ProposalDeferred,
     ProposalMade,
@@ -37,11 +34,9 @@ from minutebook.events.types.learning import (
     VersionMade,
 )
 from minutebook.memory.gates import Verdict
-from minutebook.memory.items import NOTE, Item
 from minutebook.projections import proposals as settling
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
-from minutebook.workers import handlers
 from minutebook.workers.learning import candidates, engine, registry
 
 State: TypeAlias = Literal["checking", "waiting", "adopted", "rejected"]
@@ -136,58 +131,6 @@ def reject(session: Session, agent: str, identifier: str, reason: str = "") -> P
         tx.append(refusal, cause=made.position)
         settling.close_failures(tx, made, made.event.evidence)
         return outcome(tx, made.position)
-
-
-def propose_item(
-    session: Session,
-    agent: str,
-    name: str,
-    text: str,
-    *,
-    kind: str = NOTE,
-    subject: str | None = None,
-    reasoning: str = "",
-) -> ProposalView:
-    """Propose an item's text, and wait for the verdict. If no gate can check it, a person must."""
-    validation.require_ungated(kind)
-    item = validation.checked(Item(kind, redact(name), redact(text), subject=subject))
-
-    def write(tx: Transaction) -> Record[ProposalMade]:
-        change = settling.write(tx, item, cause=None).added()
-        return settling.propose(
-            tx, "outsider", [change], cause=change.revision, subject=subject, reasoning=reasoning
-        )
-
-    found = session.store.find_or_create(agent, session.actor)
-    with session.store.writing(found, session.actor) as tx:
-        if not handlers.at_work(tx.connection, found.id):  # No worker need start, only to say so.
-            settling.settle(tx, made := write(tx), [Verdict.unchecked("rerun", handlers.ABSENT)])
-            return outcome(tx, made.position)
-    return through_gates(session, found, write, LearningOptions(NO_MODEL))
-
-
-def submit(
-    session: Session,
-    agent: str,
-    write: Callable[[Transaction], Sequence[Change]],
-    *,
-    model: str | None,
-    reasoning: str,
-    reads: Callable[[Transaction], Sequence[str]] = lambda _: (),
-) -> ProposalView:
-    """Propose an outsider's changes, which `write` records, and wait for the verdict."""
-
-    def propose(tx: Transaction) -> Record[ProposalMade]:
-        changes = write(tx)
-        last = max(change.revision or 0 for change in changes)
-        return settling.propose(
-            tx, "outsider", changes, cause=last, reasoning=reasoning, reads=tuple(reads(tx))
-        )
-
-    (learning := LearningOptions(model)).model_name(session.facilities.settings)
-    return through_gates(
-        session, session.store.find_or_create(agent, session.actor), propose, learning
-    )
 
 
 def through_gates(

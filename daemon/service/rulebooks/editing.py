@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from minutebook.daemon.service import validation
-from minutebook.daemon.service.learning import review
+from minutebook.daemon.service.learning import proposing, review
 from minutebook.daemon.session import Session
 from minutebook.events import limits
 from minutebook.events.errors import MinutebookError, NotFoundError
@@ -52,7 +52,7 @@ def propose_rulebook(
     limits.check_value([rulebook, executable], "The rulebook")
     for rule in markdown.parsed(rulebook):
         validation.checked(rule)
-    return review.submit(
+    return proposing.submit(
         session,
         agent,
         lambda tx: _write(tx, rulebook, executable),

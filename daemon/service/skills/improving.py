@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from minutebook.daemon import waiting
 from minutebook.daemon.service import lookup, validation
-from minutebook.daemon.service.learning import review
+from minutebook.daemon.service.learning import proposing, review
 from minutebook.daemon.service.learning.review import Proposals, ProposalView
 from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.service.skills.library import redacted
@@ -40,7 +40,7 @@ def propose_skill(
         parents = [revision.position for revision in standing]
         return [proposals.write(tx, item, cause=None, derived_from=parents).added()]
 
-    return review.submit(session, agent, write, model=model, reasoning=reasoning)
+    return proposing.submit(session, agent, write, model=model, reasoning=reasoning)
 
 
 def train(session: Session, agent: str) -> ProposalView:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from minutebook.memory.model import Model
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
-from minutebook.memory.skills.acting import Precedent
+from minutebook.memory.skills.past_tasks import PastTask
 from minutebook.memory.skills.skill import File, Skill, SkillError
 from minutebook.memory.skills.specification import strict
 
@@ -38,7 +38,7 @@ class Writer:
     refused: Skill | None = None
     """What the last of them wrote."""
 
-    def attribute(self, failure: Precedent, used: Sequence[Skill]) -> Attribution:
+    def attribute(self, failure: PastTask, used: Sequence[Skill]) -> Attribution:
         request = _PROMPTS.request("attribute", failure=failure, skills=used)
         found = json_answer(self.model.complete(request), Attribution)
         names = [skill.name for skill in used]
@@ -48,13 +48,13 @@ class Writer:
             return found.model_copy(update={"skill": names[0]})
         return found
 
-    def rewrite(self, failure: Precedent, skill: Skill) -> tuple[Skill, str]:
+    def rewrite(self, failure: PastTask, skill: Skill) -> tuple[Skill, str]:
         new, reasoning = self._edit("rewrite", skill, failure=failure)
         if new == skill:
             raise ReplyError("it changes nothing")
         return new, reasoning
 
-    def discover(self, failure: Precedent, taken: Collection[str]) -> tuple[Skill, str]:
+    def discover(self, failure: PastTask, taken: Collection[str]) -> tuple[Skill, str]:
         shown = sorted(taken)[:_MOST_NAMES]
         new, reasoning = self._edit("discover", None, failure=failure, taken=shown)
         valid = strict(new, taken)

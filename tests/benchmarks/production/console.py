@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 from urllib.parse import quote
 
-from minutebook.daemon.service.learning import review
+from minutebook.daemon.service.learning import proposing
 from minutebook.events import subjects
 from minutebook.events.types.handling import ConversationScored, FeedbackGiven
 from minutebook.projections import keys
@@ -113,7 +113,7 @@ def served(stack, lab, size):
     with session.writing(AGENT) as tx:
         keys.add(tx, history.decisions[0], KEY)
     analyse(url)
-    history.proposal = review.propose_item(session, AGENT, "returns", "Returns take 30 days.").id
+    history.proposal = proposing.propose_item(session, AGENT, "returns", "Returns take 30 days.").id
     api = stack.enter_context(serving(session))
     return partial(history.visit, api.client(api.key().key))
 

@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from minutebook.daemon.client.agent import Agent
-from minutebook.daemon.service.learning import review
+from minutebook.daemon.service.learning import proposing, review
 from tests.support import school, skills
 from tests.support.api import serving
 from tests.support.remnants import tables_holding
@@ -178,7 +178,7 @@ def test_a_rule_that_quotes_a_subject_goes_whoever_prompted_it(
 
 def test_a_reviewers_reason_is_erased_with_its_subject(cli, session, name, owner, word):
     for settle in (review.reject, review.approve):
-        proposal = review.propose_item(session, name, "pet", f"A {word}.", subject="ann")
+        proposal = proposing.propose_item(session, name, "pet", f"A {word}.", subject="ann")
         settle(session, name, proposal.id, f"She did mention a {word}.")
     cli("erase", name, "--subject", "ann")
     assert tables_holding(owner, word) == set()

@@ -8,7 +8,8 @@ import pytest
 from pydantic import BaseModel, Field
 
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.model import ModelError, Reply, checked_options, parse
+from minutebook.memory.call_options import checked_options, parse
+from minutebook.memory.model import ModelError, Reply
 from tests.support.chat_server import Answer, tool_call
 
 
@@ -33,7 +34,7 @@ def test_a_class_is_sent_as_litellm_would_send_it(call, model):
 def test_checking_a_class_does_not_load_litellm():
     script = """
 import sys, pydantic
-from minutebook.memory.model import checked_options
+from minutebook.memory.call_options import checked_options
 checked_options({"response_format": pydantic.create_model("Line", amount=int)})
 assert "litellm" not in sys.modules
 """

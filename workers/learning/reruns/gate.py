@@ -6,18 +6,16 @@ from typing import ClassVar
 
 from minutebook.memory import comparison
 from minutebook.memory.comparison import Comparison, Trial
-from minutebook.memory.gates import Verdict
+from minutebook.memory.gates import RERUN, Verdict
 from minutebook.memory.rulebook.tools.predicting import Predictor
 from minutebook.projections import proposals
 from minutebook.projections.folding.fold import BUILT_IN, Mark
+from minutebook.workers.budget import BudgetError
 from minutebook.workers.handlers import ABSENT
 from minutebook.workers.isolation.isolator import Isolator, kept
 from minutebook.workers.learning.protocols import Candidate, Gate
 from minutebook.workers.learning.reruns.cases import Case, Cases
 from minutebook.workers.learning.reruns.reach import MAX_GOOD, Reached
-from minutebook.workers.metering import BudgetError
-
-RERUN = "rerun"
 
 _NO_REACH = "No gate can check it yet: no scored decision would recall it."
 _ALL_SEEN = "It was checked only on decisions that its proposer had seen."

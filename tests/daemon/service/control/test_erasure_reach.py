@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from minutebook.daemon.service.control import erasure
 from minutebook.daemon.service.decisions import effects, recording
 from minutebook.daemon.service.decisions.recording import Opening
-from minutebook.daemon.service.learning import review
+from minutebook.daemon.service.learning import proposing, review
 from minutebook.events.errors import ErasedError
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.projections import decisions
@@ -74,7 +74,7 @@ def test_reasons_and_others_recalls_go_with_the_note(cli, desk, session, name, o
         ("limit", f"The refund limit of {subject} is wombat.", "Yes, wombat."),
         ("tea", "We sell tea.", f"As {subject} asked."),
     ):
-        review.approve(session, name, review.propose_item(session, name, item, text).id, reason)
+        review.approve(session, name, proposing.propose_item(session, name, item, text).id, reason)
     desk.refund(10, subject="bob")
 
     cli("erase", name, "--subject", subject)

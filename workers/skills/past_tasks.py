@@ -18,8 +18,9 @@ from minutebook.memory.decisions.trials import OneItem
 from minutebook.memory.items import Revision
 from minutebook.memory.model import Model
 from minutebook.memory.schemas.answers import Checker
-from minutebook.memory.skills.acting import Precedent, Task, TaskResult, Toolbox, perform
+from minutebook.memory.skills.acting import Task, TaskResult, Toolbox, perform
 from minutebook.memory.skills.grading import is_right
+from minutebook.memory.skills.past_tasks import PastTask
 from minutebook.memory.skills.skill import MOST_BYTES, File, Skill
 from minutebook.projections import decisions, skills
 from minutebook.projections.memory import Memory
@@ -28,7 +29,7 @@ from minutebook.workers.work import Work
 _MOST_SUCCESSES, _MOST_ANCESTORS = 30, 20
 
 
-def read(memory: Memory, outcome: Record[OutcomeReported]) -> Precedent:
+def read(memory: Memory, outcome: Record[OutcomeReported]) -> PastTask:
     task, result = Task(outcome.event.query), None
     for opened in memory.log.many([outcome.cause or 0], DecisionOpened):
         closed = decisions.course(memory.log, opened.position).closed
@@ -36,7 +37,7 @@ def read(memory: Memory, outcome: Record[OutcomeReported]) -> Precedent:
         if closed and ended and id_of(opened.event.handler) == PERFORM:
             task = Task(**simplified(opened.event.input))
             result = TypeAdapter(TaskResult).validate_python(closed.event.result)
-    return Precedent(outcome.position, outcome.event, task, result)
+    return PastTask(outcome.position, outcome.event, task, result)
 
 
 def lineage(memory: Memory, revision: Revision, most: float = _MOST_ANCESTORS) -> list[Revision]:
@@ -49,10 +50,10 @@ def lineage(memory: Memory, revision: Revision, most: float = _MOST_ANCESTORS) -
     return found
 
 
-def successes(memory: Memory, replaced: Collection[Revision]) -> list[Precedent]:
+def successes(memory: Memory, replaced: Collection[Revision]) -> list[PastTask]:
     """Return the latest tasks with known answers that these skills or their ancestors solved."""
     keys = {ancestor.key for old in replaced for ancestor in lineage(memory, old, inf)}
-    found: dict[str, Precedent] = {}
+    found: dict[str, PastTask] = {}
     for outcome in skills.outcomes(memory) if keys else ():
         event = outcome.event
         if event.success and event.expected is not None and event.key in keys:
@@ -62,7 +63,7 @@ def successes(memory: Memory, replaced: Collection[Revision]) -> list[Precedent]
     return list(found.values())
 
 
-def solve(work: Work, model: Model, revision: Revision, known: Precedent) -> Trial:
+def solve(work: Work, model: Model, revision: Revision, known: PastTask) -> Trial:
     """Have the agent do a past task again, with one revision as its only skill."""
     skill, sandbox = Skill.of(revision.item), work.worker.sandbox
     recorder = OneItem(skill.hit(revision.position, 1.0), model, "rerun").recorder()
