@@ -10,7 +10,7 @@ from minutebook.memory.items import Item
 
 @dataclass(frozen=True, slots=True)
 class Restraints:
-    """What operators have put out of learning's reach."""
+    """The limits that operators have set on learning."""
 
     policy: LearningPolicy = "automatic"
     paused: bool = False
@@ -20,19 +20,25 @@ class Restraints:
     barred: Set[int] = frozenset()
     """Revisions that a rollback or revert took out."""
 
-    def stop(self, keys: Collection[str]) -> bool:
-        """Whether learning is stopped for any of these items; given none, for the whole agent."""
-        everything = self.paused or self.policy == "frozen"
-        return everything or any(k in self.paused_keys or k in self.pinned_keys for k in keys)
+    @property
+    def learning_stopped(self) -> bool:
+        """Whether learning is paused or frozen for the whole agent."""
+        return self.paused or self.policy == "frozen"
+
+    def blocks(self, keys: Collection[str]) -> bool:
+        """Whether any of these items is one that learning may not change."""
+        return self.learning_stopped or any(
+            key in self.paused_keys or key in self.pinned_keys for key in keys
+        )
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
-    """A proposal, set against all that has happened since its base version."""
+class Conflicts:
+    """What a proposal changes, and what has happened since its base version that bears on that."""
 
     changed_keys: Set[str]
     written: Collection[Item]
-    overtaken: bool
+    stale: bool
     """An item that it read or changes has new content."""
     undone: bool
     """Memory has been rolled back, or an undo has touched an item that it read or changes."""
@@ -42,19 +48,19 @@ class Standing:
     barred: Collection[Item]
 
 
-def objection(standing: Standing) -> ProposalRejected | None:
-    """Why the proposal loses, if it does. New observations and statistics never defeat it."""
-    restraints = standing.restraints
-    if standing.erased:
+def rejection_for(conflicts: Conflicts) -> ProposalRejected | None:
+    """Return the rejection that a conflict calls for. New observations and statistics are none."""
+    restraints = conflicts.restraints
+    if conflicts.erased:
         return ProposalRejected(ground="erased", reason="Something that it read has been erased.")
-    if standing.undone:
+    if conflicts.undone:
         return ProposalRejected(ground="undone", reason="A rollback or revert came between.")
-    if standing.overtaken:
+    if conflicts.stale:
         return ProposalRejected(ground="stale", reason="An item that it read has changed since.")
-    if standing.changed_keys & restraints.pinned_keys:
+    if conflicts.changed_keys & restraints.pinned_keys:
         return ProposalRejected(ground="pinned", reason="It changes an item that is pinned.")
-    if restraints.stop(standing.changed_keys):
+    if restraints.blocks(conflicts.changed_keys):
         return ProposalRejected(ground="paused", reason="Learning is paused for what it changes.")
-    if any(new.says_the_same_as(old) for new in standing.written for old in standing.barred):
+    if any(new.says_the_same_as(old) for new in conflicts.written for old in conflicts.barred):
         return ProposalRejected(ground="barred", reason="It brings back what an operator undid.")
     return None

@@ -18,11 +18,11 @@ from minutebook.memory.gates import Verdict
 WRONG_LABELS = 0.1
 """The share of feedback that is assumed to be mistaken."""
 MAX_PER_SUBJECT = 3
-"""So many of the scores that one customer gives count in favour of a change."""
+"""How many of one customer's scores may count in favour of a change."""
 MIN_SUBJECTS = 3
-"""A general change needs fixes for so many subjects, or one that a reviewer confirms."""
+"""How many subjects a general change must fix cases for, unless a reviewer confirms a fix."""
 MIN_UNHARMED = 10
-"""A merge needs no fix, but so many good cases that stay good."""
+"""How many good cases must stay good under a merge, which needs no fix."""
 UNSUPPORTED = f"Fewer than {MIN_SUBJECTS} subjects' feedback supports it, and no reviewer's."
 SMALL_SAMPLE = "The good decisions that were not rerun could hide more breaks than it has fixes."
 
@@ -30,7 +30,7 @@ _FIRST_LOOK_LEVEL = 0.1
 """The significance level of the sign test."""
 _LATER_LOOK_ODDS, _GOOD_CHANGE_SHARE = 16, 5 / 6
 """Later looks use Wald's sequential test, whose error does not grow with their number. The
-evidence must be so much likelier if this share of the changed cases are fixes, than if half are."""
+evidence must be 16 times likelier if 5 in 6 of the changed cases are fixes, than if half are."""
 _NOISE_LEVEL = 0.005
 """Wrong labels do not explain a number of breaks that they would cause more rarely than this."""
 _DISPUTED = "It breaks a case that only a customer's feedback calls right."
@@ -128,7 +128,7 @@ def noisy(
     capped_breaks = _capped(found.breaks)
     harms = _beyond_noise(len(found.fixes), capped_breaks) or (breaks >= 2 and not fixes)
     # One customer's labels can make a general change wait, and cannot refuse it.
-    harms = harms and (personal or len(voices(found.breaks)) > 1)
+    harms = harms and (personal or len(by_labeller(found.breaks)) > 1)
     confirmed = any(trial.confirmed for trial in found.breaks)
     if (harms and not _outnumber(fixes, capped_breaks, True)) or (confirmed and not gains):
         return Verdict(gate, False, str(found), found.figures)
@@ -154,20 +154,22 @@ def noisy(
     return Verdict(gate, not review, str(found), found.figures, review=review)
 
 
-def voices(trials: Iterable[Trial]) -> Counter[Hashable]:
-    """Count trials by who labelled them. Each of a reviewer's counts apart."""
+def by_labeller(trials: Iterable[Trial]) -> Counter[Hashable]:
+    """Count trials by who labelled them. Each trial of a reviewer's counts as its own labeller."""
     return Counter(t.name if t.confirmed or t.subject is None else (t.subject,) for t in trials)
 
 
 def _capped(trials: Iterable[Trial]) -> int:
-    return sum(min(n, MAX_PER_SUBJECT) for n in voices(trials).values())
+    """Count trials, with at most `MAX_PER_SUBJECT` for each customer."""
+    return sum(min(n, MAX_PER_SUBJECT) for n in by_labeller(trials).values())
 
 
 def _has_support(fixes: Sequence[Trial]) -> bool:
-    return len(voices(fixes)) >= MIN_SUBJECTS or any(trial.confirmed for trial in fixes)
+    return len(by_labeller(fixes)) >= MIN_SUBJECTS or any(trial.confirmed for trial in fixes)
 
 
 def _outnumber(fixes: int, breaks: int, first_look: bool) -> bool:
+    """Whether fixes significantly outnumber breaks: by the sign test first, then by Wald's."""
     if first_look:
         return _at_least(fixes, fixes + breaks, 0.5) <= _FIRST_LOOK_LEVEL
     for_it, against = log(2 * _GOOD_CHANGE_SHARE), log(2 * (1 - _GOOD_CHANGE_SHARE))
@@ -182,6 +184,7 @@ def _most_breaks(found: Comparison) -> float:
 
 
 def _beyond_noise(fixes: int, breaks: int) -> bool:
+    """Whether there are more breaks than wrong labels explain."""
     return _at_least(breaks, fixes + breaks, WRONG_LABELS) < _NOISE_LEVEL
 
 

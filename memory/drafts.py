@@ -1,4 +1,4 @@
-"""Drafts: what a proposer answers, before any of it is on record."""
+"""Drafts: the change that a proposer suggests, before it is recorded as a proposal."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Draft:
     derived_from: Sequence[int] = ()
     """The revisions that the written items are made from."""
     attribution: Literal["item", "gap", "transient"] | None = None
-    """What the failures are put down to: an item in memory, the lack of one, or chance."""
+    """What the failures are attributed to: an item in memory, the lack of one, or chance."""
     blamed: Sequence[Revision] = ()
     """The items at fault. If one of them changes before the verdict, the proposal is stale."""
     evidence: Sequence[int] | None = None

@@ -11,7 +11,7 @@ from minutebook.events.names import normal, normal_or_none
 from minutebook.events.types.learning import Change
 
 NOTE = "note"
-MACHINERY = frozenset({"executable", "router", "domain", "rival"})
+INTERNAL_KINDS = frozenset({"executable", "router", "domain", "rival"})
 """The kinds that only programs read. A recall leaves them out unless it asks for the kind."""
 
 

@@ -93,5 +93,5 @@ def _may_revert(memory: Memory, adoption: Record[AdoptionMade]) -> bool:
     return (
         restraints.policy == "automatic"
         and memory.log.get(adoption.cause, ProposalMade).event.proposer != "operator"
-        and not restraints.stop([change.key for change in adoption.event.changes])
+        and not restraints.blocks([change.key for change in adoption.event.changes])
     )

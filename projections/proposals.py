@@ -20,7 +20,7 @@ from minutebook.events.types.learning import (
     StatisticsUpdated,
     VerdictGiven,
 )
-from minutebook.memory.adoption import Standing, objection
+from minutebook.memory.adoption import Conflicts, rejection_for
 from minutebook.memory.drafts import Draft
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import Identity, Item, Revision, item_key
@@ -124,8 +124,8 @@ def settle(
         refusal = ProposalRejected(ground="gate", reason=f"It failed the {failed[0]} gate.")
         return tx.append(refusal, cause=proposal.position)
     base = base_of(tx, proposal) if base is None else base
-    now = standing(tx, proposal.event, base)
-    if rejection := objection(now):
+    now = conflicts(tx, proposal.event, base)
+    if rejection := rejection_for(now):
         return tx.append(rejection, cause=proposal.position)
     reviews = [verdict.review for verdict in verdicts if verdict.review]
     reviews += [] if verdicts else [_NO_GATE]
@@ -228,8 +228,8 @@ def base_of(memory: Memory, proposal: Record[ProposalMade]) -> int:
     return (last and last.event.base) or proposal.event.base
 
 
-def standing(memory: Memory, proposal: ProposalMade, base: int) -> Standing:
-    """Set a proposal against all that has happened since version `base`."""
+def conflicts(memory: Memory, proposal: ProposalMade, base: int) -> Conflicts:
+    """Find what has happened since version `base` that conflicts with a proposal."""
     log, changed = memory.log, {change.key for change in proposal.changes}
     keys = {*changed, *proposal.reads}
     then, now = memory.states(base, keys), memory.states(memory.version(), keys)
@@ -238,10 +238,10 @@ def standing(memory: Memory, proposal: ProposalMade, base: int) -> Standing:
     written = _positions(proposal.changes)
     read = log.many({*written, *_positions(now.values()), *proposal.evidence}, Event)
     restraints = memory.restraints()
-    return Standing(
+    return Conflicts(
         changed_keys=changed,
         written=[revision.item for revision in memory.written(written)],
-        overtaken=_positions(then.values()) != _positions(now.values()),
+        stale=_positions(then.values()) != _positions(now.values()),
         undone=any(_is_general(undo) or keys.intersection(undo.paused) for undo in since),
         erased=any(record.erased for record in read),
         restraints=restraints,

@@ -109,7 +109,7 @@ def tally(
         for (key, revision), count in uses.items()
         if (state := states.get(key)) and state.revision == revision
     ]
-    if not counted or tx.restraints().stop(()):
+    if not counted or tx.restraints().learning_stopped:
         return tx.version()
     return proposals.update_statistics(tx, counted, cause=last)
 

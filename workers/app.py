@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from celery import bootsteps
 
 from minutebook.events.errors import DatabaseError
+from minutebook.events.storage.statements import autocommitting
 from minutebook.workers import indexing, jobs, skills
 from minutebook.workers.broker import Broker, task_name
 from minutebook.workers.execution import execute
@@ -103,7 +104,7 @@ def serve(
 def sweep(broker: Broker, engine: sa.Engine, lease: timedelta) -> None:
     """Publish again every job whose message or worker seems lost."""
     try:
-        with jobs.unlocked(engine) as connection:
+        with autocommitting(engine) as connection:
             overdue = jobs.sweep(connection, lease)
             wanted = jobs.lines(connection) if overdue else 0
     except DatabaseError as error:

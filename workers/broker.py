@@ -85,7 +85,7 @@ class Broker:
 
     def _is_served(self, agent: int) -> bool:
         with self.engine.connect() as connection:
-            return handlers.at_work(connection, agent)
+            return handlers.has_worker(connection, agent)
 
 
 def check_url(url: str) -> None:

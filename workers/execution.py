@@ -13,6 +13,7 @@ from opentelemetry.trace import SpanKind, StatusCode, get_current_span
 from minutebook.events import agents
 from minutebook.events.errors import DatabaseError, ErasedError, MinutebookError
 from minutebook.events.redaction import redact
+from minutebook.events.storage.statements import autocommitting
 from minutebook.events.types import Event
 from minutebook.events.types.housekeeping import Fault, JobFailed
 from minutebook.memory.model import ModelError
@@ -29,8 +30,8 @@ _logger = logging.getLogger(__name__)
 
 
 def execute(worker: Worker, stage: Stage, job_id: int) -> None:
-    """Safe to call any number of times for one job, at once or hours apart."""
-    with jobs.unlocked(worker.store.engine) as connection:
+    """Run a job, unless it is done or leased. Repeated and concurrent calls are safe."""
+    with autocommitting(worker.store.engine) as connection:
         job = jobs.lease(connection, job_id, worker.lease)
         if job is None:
             return
@@ -52,7 +53,7 @@ def execute(worker: Worker, stage: Stage, job_id: int) -> None:
 
 
 def _attempt(work: Work, stage: Stage) -> bool:
-    """Return whether the job has ended."""
+    """Run the stage. Return False if the job should be tried again."""
     if work.job.attempts > MAX_ATTEMPTS:
         _fail(work, "other", "Every worker that took this job died or lost its database.")
         return True
@@ -104,5 +105,5 @@ def _fail(work: Work, fault: Fault, error: str) -> None:
 
 
 def _renew(work: Work, lease: timedelta) -> None:
-    with jobs.unlocked(work.worker.store.engine) as connection:
+    with autocommitting(work.worker.store.engine) as connection:
         jobs.renew(connection, work.job, lease)

@@ -65,7 +65,7 @@ _tokens = {
 
 
 @dataclass(frozen=True)
-class Observed:
+class TracedModel:
     """A model whose every call is a `chat` span."""
 
     model: StreamingModel

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 ABSENT = "No gate can check it: no worker has the handlers (`minutebook worker --handlers`)."
 
 ORDINARY = 0
-"""In place of an agent's id: the lock that every worker without handlers holds."""
+"""Stands for an agent's id in the lock that every worker without handlers holds."""
 
 
 class HandlerHost(Protocol):
@@ -34,7 +34,7 @@ class HandlerHost(Protocol):
 
     @property
     def handlers(self) -> Mapping[str, "Handler"]:
-        """By path."""
+        """The loaded handlers, by path."""
         ...
 
     def revealed(self, agent: str, record: "DecisionRecord") -> "DecisionRecord":
@@ -46,7 +46,7 @@ class HandlerHost(Protocol):
     ) -> Sequence["Hit"]: ...
 
     def model_config(self, model: str | None, since: int) -> "ModelConfig | None":
-        """For calls of the named model, or of this worker's own."""
+        """Return the config for calls to the named model, or by default to this worker's own."""
         ...
 
 
@@ -61,20 +61,20 @@ def split_stage(staged: str) -> tuple[str, int | None]:
     return name, int(agent) if agent else None
 
 
-def at_work(connection: sa.Connection, agent: int) -> bool:
+def has_worker(connection: sa.Connection, agent: int) -> bool:
     """Whether a live worker has the agent's handlers."""
     return is_held(connection, Lock.HANDLERS, agent)
 
 
 def can_rerun(memory: "Memory") -> bool:
     """Whether some worker can rerun scored decisions. Any can rerun a call to a provider."""
-    return at_work(memory.connection, memory.agent.id) or bool(
+    return has_worker(memory.connection, memory.agent.id) or bool(
         memory.marked(Mark.FEATURE, BUILT_IN)
     )
 
 
 class Presence:
-    """Shows that this worker serves some agents, for as long as it is renewed and lives."""
+    """Holds the locks that show which agents this worker serves. `renew` retakes lost ones."""
 
     def __init__(self, engine: sa.Engine, agents: Collection[int]) -> None:
         self._engine, self._agents = engine, agents

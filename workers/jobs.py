@@ -7,6 +7,7 @@ In each of an agent's lanes, one chain of jobs runs at a time, and one more is h
 An agent's ready jobs stand in a line, and only the first is published; leasing it publishes the
 next. So agents take turns in the broker's queue, however many jobs each has, and no worker idles.
 Jobs are added and closed under the agent's lock. A payload holds positions and never text.
+Lease, renew and sweep on an autocommitting connection, so that a stalled worker locks no job.
 """
 
 from collections import Counter
@@ -25,7 +26,7 @@ from minutebook.workers.tables import NOW, jobs
 _REPUBLISH_AFTER = timedelta(seconds=3)
 _SERVER = sa.func.pg_postmaster_start_time()
 _FOR_HANDLERS = jobs.c.stage.contains("@")
-"""These go to other workers than the rest, so they have a line of their own."""
+"""Jobs for workers with handlers. They have their own line, since other workers take them."""
 
 
 class Publisher(Protocol):
@@ -100,6 +101,7 @@ def renew(connection: sa.Connection, job: Job, duration: timedelta) -> None:
 
 
 def close(tx: Transaction, job: Job) -> None:
+    """Delete a finished job, or raise `LeaseLostError` if its lease no longer holds."""
     if not tx.connection.execute(jobs.delete().where(_leased(job))).rowcount:
         raise LeaseLostError
 
@@ -150,11 +152,6 @@ def states(
     return Counter(connection.scalars(query))
 
 
-def unlocked(engine: sa.Engine) -> sa.Connection:
-    """For leasing and sweeping. Each statement commits, so a worker that stalls locks no job."""
-    return engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-
-
 def _leased(job: Job) -> sa.ColumnElement[bool]:
     same = (jobs.c.id == job.id) & (jobs.c.state == "leased") & (jobs.c.attempts == job.attempts)
     return same & (sa.literal(job.server) == _SERVER)
@@ -171,6 +168,7 @@ def _free(condition: sa.ColumnElement[bool]) -> sa.Update:
 
 
 def _firsts() -> sa.Select[int]:
+    """Select the id of the first job in each line."""
     ready = sa.select(sa.func.min(jobs.c.id)).where(jobs.c.state == "ready").correlate(None)
     return ready.group_by(jobs.c.agent, _FOR_HANDLERS)
 
@@ -201,7 +199,7 @@ def _insert(
     *,
     joinable: bool,
 ) -> None:
-    """With no publisher, the job is held."""
+    """Add a job. With no publisher, it is held until the chain ahead of it ends."""
     trace: dict[str, str] = {}
     propagate.inject(trace)
     job_id = tx.connection.execute(

@@ -38,7 +38,7 @@ class ModelConfig(BaseModel, frozen=True):
     @field_validator("max_cost")
     @classmethod
     def _finite(cls, dollars: float) -> float:
-        """A job's payload is JSONB, which has no infinity."""
+        """Replace infinity with the largest float, since a job's payload is JSONB."""
         if math.isnan(dollars):
             raise MinutebookError("The spending cap is not a number. Give --max-cost in dollars.")
         return min(dollars, sys.float_info.max)
@@ -60,7 +60,7 @@ class MeteredModel:
 
     def _attempt(self, request: Request) -> Reply:
         work, config = self.work, self.config
-        model = genai.Observed(open_model(config.name, timeout=config.timeout), config.name)
+        model = genai.TracedModel(open_model(config.name, timeout=config.timeout), config.name)
         estimate = self._estimate(request)
         cap = Limit(config.max_cost, config.max_tokens, config.since)
         reservation = budget.reserve(work, cap, estimate, config.timeout)

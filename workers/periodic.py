@@ -12,7 +12,7 @@ _logger = logging.getLogger(__name__)
 
 @contextmanager
 def every(seconds: float, task: Callable[[], object], *, at_once: bool = False) -> Iterator[None]:
-    """Call `task` in a thread until the block ends. An error costs it one turn."""
+    """Call `task` in a thread until the block ends. An error is logged, and the calls go on."""
     done = threading.Event()
 
     def repeat() -> None:

@@ -49,7 +49,7 @@ class Work:
         return self.worker.store.reading(self.agent)
 
     def writing(self) -> AbstractContextManager[Transaction]:
-        """For what must be on record whether or not the job finishes."""
+        """Open a transaction for what must be recorded whether or not the job finishes."""
         return self.worker.store.writing(self.agent, ACTOR)
 
     @contextmanager

@@ -184,7 +184,7 @@ class LessonRequester:
         self._last_asked = counterexample.position
         self._schedule.clear()
         members, self._at_fault, self._pending = sorted(self._at_fault), set(), None
-        if tx.restraints().stop([EXECUTABLE_KEY]):
+        if tx.restraints().blocks([EXECUTABLE_KEY]):
             self.warn(f"Learning is paused. `minutebook resume {self._agent.name}` resumes it.")
         elif not self._out_of_budget:
             for member in members:

@@ -15,7 +15,7 @@ from minutebook.events.types.acting import DecisionMade, ObservationMade
 from minutebook.events.types.handling import CallMade, FeedbackGiven, Status
 from minutebook.events.types.schemas import EpisodeGraded
 from minutebook.events.types.skills import OutcomeReported
-from minutebook.memory.items import MACHINERY, Revision
+from minutebook.memory.items import INTERNAL_KINDS, Revision
 from minutebook.projections import derivation
 from minutebook.projections.decisions import decision_id
 from minutebook.projections.memory import Memory
@@ -112,7 +112,7 @@ def _reach(
 
 def _rewrites(memory: Memory, version: int, old: Revision | None, new: Revision) -> Iterator[int]:
     """Yield the later revisions of an item that still hold a line that `new` added."""
-    if new.item.kind in MACHINERY:
+    if new.item.kind in INTERNAL_KINDS:
         return
     added = _lines(new) - (_lines(old) if old else set())
     later = (state for since, state in memory.history(new.key) if since > version)

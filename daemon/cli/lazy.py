@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     )
     from minutebook.daemon.service.integrity import bundles, losses, proofs, rebuilding
     from minutebook.daemon.service.learning import (
+        alerts,
         conversation_scores,
         counterexamples,
         feedback,

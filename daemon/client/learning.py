@@ -4,7 +4,13 @@ from typing import TYPE_CHECKING, cast
 
 from minutebook.daemon.client import unrecorded
 from minutebook.daemon.client.calling import Calling
-from minutebook.daemon.service.learning import conversation_scores, feedback, lessons, proposing, review
+from minutebook.daemon.service.learning import (
+    conversation_scores,
+    feedback,
+    lessons,
+    proposing,
+    review,
+)
 from minutebook.daemon.service.learning.feedback import FeedbackReport
 from minutebook.daemon.service.learning.review import ProposalView
 from minutebook.daemon.service.skills import outcomes, routing

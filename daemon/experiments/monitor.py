@@ -47,7 +47,7 @@ class Monitor:
         self._config = learning.config(session.facilities.settings, self._next_position)
         assert self._config.model is not None
         self.model = self._config.model
-        if learns and (restraints.stop(()) or restraints.paused_keys):
+        if learns and (restraints.learning_stopped or restraints.paused_keys):
             self.warn(f"Learning is paused, in whole or part. See `minutebook resume {name}`.")
 
     def warn(self, warning: str) -> None:

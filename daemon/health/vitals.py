@@ -62,7 +62,7 @@ def read(engine: sa.Engine) -> Vitals:
     with engine.connect() as connection:
         size = sa.select(sa.func.pg_database_size(sa.func.current_database()))
         return Vitals(
-            has_worker=handlers.at_work(connection, handlers.ORDINARY),
+            has_worker=handlers.has_worker(connection, handlers.ORDINARY),
             jobs={"held": 0, "ready": 0, "leased": 0} | dict(jobs.states(connection)),
             failing=list(connection.scalars(_FAILING)),
             damaged=list(connection.scalars(_DAMAGED)),

@@ -4,7 +4,7 @@ import re
 
 from minutebook.events import subjects
 from minutebook.events.errors import MinutebookError
-from minutebook.memory.items import MACHINERY, Item
+from minutebook.memory.items import INTERNAL_KINDS, Item
 
 LONGEST_NAME = 256
 
@@ -26,7 +26,7 @@ def checked(item: Item) -> Item:
         raise MinutebookError(
             f"{item.kind!r} cannot be a kind. Use one lower-case word, like note."
         )
-    if item.kind in MACHINERY:
+    if item.kind in INTERNAL_KINDS:
         command = _WRITTEN_BY.get(item.kind, "propose")
         raise MinutebookError(
             f"The {item.kind} cannot be written as text. Use `minutebook {command}`."

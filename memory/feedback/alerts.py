@@ -10,8 +10,8 @@ WINDOW = 100
 _FEWEST = 5
 _CHANCE = 0.002
 """The significance level. It is strict, because each piece of bad feedback repeats the test."""
-_LEAST_RISE = 0.15
-"""In the share of outcomes that are bad."""
+_MIN_RISE = 0.15
+"""How much the share of bad outcomes must rise."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Worsening:
     bad_after: int
     after: int
     chance: float
-    """Of so many bad outcomes falling after the adoption, had it changed nothing."""
+    """The p-value: the chance of this many bad outcomes after an adoption that changed nothing."""
 
     def __str__(self) -> str:
         return (
@@ -31,10 +31,10 @@ class Worsening:
 
 
 def worsening(before: Sequence[bool], after: Sequence[bool]) -> Worsening | None:
-    """Fisher's exact test, one-sided, on which outcomes were bad."""
+    """Apply Fisher's exact test, one-sided. True is a bad outcome. None if not significant."""
     if min(len(before), len(after)) < _FEWEST:
         return None
-    if sum(after) / len(after) - sum(before) / len(before) < _LEAST_RISE:
+    if sum(after) / len(after) - sum(before) / len(before) < _MIN_RISE:
         return None
     bad = sum(before) + sum(after)
     ways = sum(comb(len(after), n) * comb(len(before), bad - n) for n in range(sum(after), bad + 1))

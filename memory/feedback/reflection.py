@@ -18,7 +18,7 @@ from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
 
 _PROMPTS = Prompts(__package__)
-_INPUT_ROOM, _MOST_CALLS = 6000, 12
+_INPUT_ROOM, _MAX_CALLS = 6000, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ def reflect(model: Model, brief: Brief, sources: Sequence[int] = ()) -> Draft:
 
 
 def _subject(change: _Change, brief: Brief) -> str | None:
-    """The model names a decision, and never sees a subject's name."""
+    """Return whose item a change is. The model sees no subject's name, so it names a decision."""
     if change.only_for is None:
         personal = {r.item.subject for r in brief.items if r.item.name == change.name}
         if personal and None not in personal:
@@ -111,12 +111,12 @@ def _owners(brief: Brief) -> dict[str | None, str]:
 def _case(record: DecisionRecord, people: list[str | None]) -> dict[str, object]:
     feedback = record.feedback
     assert feedback is not None
-    calls = [call for call in transient.worth_showing(record) if call.sort != "random"]
+    calls = [call for call in transient.without_recovered(record) if call.sort != "random"]
     return {
         "id": record.id,
         "person": people.index(record.subject) + 1 if record.subject else None,
         "input": excerpt(history.shown_input(record), _INPUT_ROOM),
-        "steps": [_step(call) for call in calls[-_MOST_CALLS:]],
+        "steps": [_step(call) for call in calls[-_MAX_CALLS:]],
         "result": excerpt(record.ending.result) if record.ending else "(it was cut off)",
         "score": feedback.score,
         "reviewer": feedback.reviewer,

@@ -22,7 +22,7 @@ class _Answer(BaseModel):
 
 
 def score(case: Case, record: DecisionRecord, judge: Model | None) -> float | None:
-    """Score a rerun that came out otherwise than the record. Return None if that cannot be told."""
+    """Score a rerun whose outcome differs from the record. Return None if that cannot be told."""
     given = case.feedback
     right = case.original if given.expected is None and not given.bad else given.expected
     before = [effect_of(call) for call in record.calls if call.sort == "effect"]

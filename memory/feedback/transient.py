@@ -49,7 +49,7 @@ def is_transient(call: Call) -> bool:
 
 
 def is_transient_text(failure: Json) -> bool:
-    """The same, for a failure as a model was told of it."""
+    """Like `is_transient`, for a failure as it was reported to a model in a tool message."""
     return _is_transient_result(failure if isinstance(failure, dict) else {"error": failure})
 
 
@@ -59,7 +59,7 @@ def unrecovered(record: DecisionRecord) -> list[Call]:
     return [call for call in last.values() if is_transient(call)]
 
 
-def excuse(record: DecisionRecord, recent: Sequence[DecisionRecord]) -> Call | None:
+def explanation(record: DecisionRecord, recent: Sequence[DecisionRecord]) -> Call | None:
     """Return the transient failure that explains a bad outcome. `recent` is newest first."""
     for call in unrecovered(record):
         callers = [one for one in recent if any(c.label == call.label for c in one.calls)][
@@ -71,7 +71,7 @@ def excuse(record: DecisionRecord, recent: Sequence[DecisionRecord]) -> Call | N
     return None
 
 
-def worth_showing(record: DecisionRecord) -> list[Call]:
+def without_recovered(record: DecisionRecord) -> list[Call]:
     """Return a decision's calls, without the transient failures that it recovered from."""
     lasting = unrecovered(record)
     return [call for call in record.calls if call in lasting or not is_transient(call)]

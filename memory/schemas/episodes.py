@@ -18,7 +18,7 @@ BANK_ARMS: tuple[Arm, ...] = ("passive", "ism")
 
 FEATURES = TypeAdapter(Features)
 _HALF_FLOATS = "<f2"
-_MOST_SIMILAR = 3
+_MAX_SIMILAR = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,4 +76,4 @@ def similar_failures(
         return cosine, episode.features.operator == features.operator, episode.position
 
     failures = (episode for episode in past if episode.outcome == "wrong")
-    return heapq.nlargest(_MOST_SIMILAR, failures, key=nearness)
+    return heapq.nlargest(_MAX_SIMILAR, failures, key=nearness)

@@ -8,8 +8,8 @@ from itertools import groupby
 from statistics import NormalDist, fmean
 
 _Z = NormalDist().inv_cdf(0.975)
-_STAGES, _LEAST_STAGE = 5, 10
-"""A stream is cut into at most so many stages, of at least so many problems."""
+_STAGES, _MIN_STAGE = 5, 10
+"""A stream is cut into at most 5 stages, of at least 10 problems each."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +67,7 @@ def transfer(histories: Iterable[Sequence[float]]) -> tuple[float, float] | tupl
 
 def revisits(stream: Sequence[tuple[str, bool]]) -> list[list[float]]:
     """Return the accuracy in each stage of the stream, for each task that recurs."""
-    stages = max(1, min(_STAGES, len(stream) // _LEAST_STAGE))
+    stages = max(1, min(_STAGES, len(stream) // _MIN_STAGE))
     visits = [task for task, _ in groupby(task for task, _ in stream)]
     results: defaultdict[str, defaultdict[int, list[bool]]] = defaultdict(lambda: defaultdict(list))
     for index, (task, right) in enumerate(stream):

@@ -27,7 +27,7 @@ from minutebook.memory.skills import scripts
 from minutebook.memory.skills.skill import File, Skill
 
 _PROMPTS = Prompts("minutebook.memory.skills")
-_MOST_STEPS = 8
+_MAX_STEPS = 8
 _OFFERED = 3
 """The best skill, which is opened, and its runners-up."""
 _ATTACHMENTS = "task/"
@@ -105,7 +105,7 @@ def perform(d: Recorder, task: Task) -> TaskResult:
     steps: list[ToolUse] = []
     replies: list[Reply] = []
     answer = ""
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         replies.append(d.llm(messages, model=task.model, purpose="act"))
         move = _move(replies[-1])
         if not (move.run or move.read or move.open):
@@ -168,7 +168,7 @@ def _prompt(
         attachment=attachment and _ATTACHMENTS + attachment,
         skills=skills,
         instructions=instructions,
-        steps=_MOST_STEPS,
+        steps=_MAX_STEPS,
     )
     return [message.as_json() for message in request.messages]
 

@@ -11,7 +11,7 @@ from minutebook.memory.skills.skill import Skill
 
 UNIT_TESTS = "unit-tests"
 
-_MOST_FAULTS_NAMED = 5
+_MAX_FAULTS_NAMED = 5
 
 
 def unit_tests(
@@ -36,7 +36,7 @@ def unit_tests(
     faults += [f"the earlier test {name} now fails ({fault})" for name, fault in earlier if fault]
     figures = {"new_tests": len(own), "earlier_tests": len(earlier), "failed": len(faults)}
     if faults:
-        return Verdict(UNIT_TESTS, False, f"{'; '.join(faults[:_MOST_FAULTS_NAMED])}.", figures)
+        return Verdict(UNIT_TESTS, False, f"{'; '.join(faults[:_MAX_FAULTS_NAMED])}.", figures)
     return Verdict(UNIT_TESTS, True, f"{len(own)} new and {len(earlier)} earlier pass.", figures)
 
 
@@ -54,7 +54,7 @@ def _earlier(
                 yield name, after.get(name, unloaded)
 
 
-def prints_otherwise(sandbox: Sandbox, candidate: Skill, success: PastTask) -> bool:
+def changes_output(sandbox: Sandbox, candidate: Skill, success: PastTask) -> bool:
     """Whether a script call that led to a success now prints something else."""
     for call in success.script_calls:
         output = scripts.run(sandbox, candidate.resources, *command(call.request), Access())

@@ -11,7 +11,7 @@ _ENOUGH_USES = 5
 _LOW_RATE = 0.4
 """After enough uses at or under this rate, a failure gets a new skill and not another patch."""
 _DEAD_USES, _DEAD_RATE = 10, 0.1
-"""After so many uses at or under this rate, a skill is retired."""
+"""After this many uses at or under this success rate, a skill is retired."""
 _ALIKE = 0.9
 """The dot product of two descriptions from which their skills count as duplicates."""
 

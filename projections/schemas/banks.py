@@ -54,7 +54,7 @@ def size(memory: Memory, version: int, arm: Arm) -> int:
 def counting(memory: Memory, bank: Iterable[Schema]) -> list[Schema]:
     """Return the schemas whose statistics may be updated. A pin freezes only content."""
     restraints = replace(memory.restraints(), pinned_keys=frozenset())
-    return [schema for schema in bank if not restraints.stop([schema.key])]
+    return [schema for schema in bank if not restraints.blocks([schema.key])]
 
 
 def hook(log: Log, schema: Schema) -> Hook:
@@ -96,7 +96,7 @@ def survey(memory: Memory, tuning: Tuning, episode: int, handled: Collection[str
     version, restraints = memory.version(), memory.restraints()
     taken = {*handled, *(c.key for one in proposals.waiting(memory) for c in one.event.changes)}
     bank, past = schemas(memory, version), evidence(memory.log, episode)
-    free = [s for s in bank if s.key not in taken and not restraints.stop([s.key])]
+    free = [s for s in bank if s.key not in taken and not restraints.blocks([s.key])]
     if (domain := configured(memory, version).domain).is_verifiable:
         past = [one for one in past if one.gold is not None]
     number = memory.log.get(episode, EpisodeGraded).event.number

@@ -10,7 +10,7 @@ from minutebook.events import subjects
 from minutebook.events.agents import END
 from minutebook.events.storage.statements import Row, Statement, array, driver_of
 from minutebook.events.types.learning import Change
-from minutebook.memory.items import MACHINERY, Item, Revision
+from minutebook.memory.items import INTERNAL_KINDS, Item, Revision
 from minutebook.projections import spellings
 from minutebook.projections.memory import Memory
 from minutebook.projections.search.tables import GENERAL
@@ -60,7 +60,7 @@ class Scope:
     """The tokens of whose items are in scope: first `GENERAL`, and then the subject's, if any."""
     dropped: frozenset[int]
     """Revisions to leave out, though the version holds them."""
-    without: frozenset[str] = frozenset(MACHINERY)
+    without: frozenset[str] = frozenset(INTERNAL_KINDS)
     """The kinds that a search for any kind leaves out."""
     last: int = END
     """No later revision is in scope."""

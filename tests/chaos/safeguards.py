@@ -47,8 +47,8 @@ def verdict_check():
 
 
 def rollback_check():
-    original = proposals.standing
-    return mock.patch.object(proposals, "standing", lambda *a: replace(original(*a), undone=False))
+    original = proposals.conflicts
+    return mock.patch.object(proposals, "conflicts", lambda *a: replace(original(*a), undone=False))
 
 
 def sweeper():

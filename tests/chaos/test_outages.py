@@ -15,6 +15,7 @@ from minutebook.daemon.service.learning import feedback
 from minutebook.daemon.service.rulebooks import detached
 from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from minutebook.events.errors import BrokerError
+from minutebook.events.storage.statements import autocommitting
 from minutebook.events.types.control import LearningPaused
 from minutebook.ops.embedded.processes import wait_until
 from minutebook.workers import jobs
@@ -88,7 +89,7 @@ def leased_job(cluster, name, lease):
     with cluster.session.writing(name, create=True) as tx:
         cause = tx.append(LearningPaused()).position
         jobs.follow(tx, publisher, "lane", REFLECT, cause, RuleLearner().lesson(LearningConfig()))
-    with jobs.unlocked(cluster.session.store.engine) as connection:
+    with autocommitting(cluster.session.store.engine) as connection:
         return jobs.lease(connection, publisher.publish.call_args.args[1], lease)
 
 
@@ -96,7 +97,7 @@ def test_a_job_that_was_leased_while_the_clock_was_ahead_is_handed_out_again(clu
     lease = timedelta(minutes=1)
     with cluster.postgres.clock_moved(365):
         job = leased_job(cluster, name, lease)
-    with jobs.unlocked(cluster.session.store.engine) as connection:
+    with autocommitting(cluster.session.store.engine) as connection:
         assert (REFLECT, job.id) not in jobs.sweep(connection, lease)
         with cluster.postgres.clock_moved(1):
             assert (REFLECT, job.id) in jobs.sweep(connection, lease)

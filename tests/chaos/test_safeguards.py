@@ -20,6 +20,7 @@ from minutebook.daemon.service.rulebooks.run_request import RunRequest
 from minutebook.events.errors import ConflictError, DatabaseError, MinutebookError
 from minutebook.events.storage import database
 from minutebook.events.storage.locks import Lock
+from minutebook.events.storage.statements import autocommitting
 from minutebook.projections.store import Store
 from minutebook.workers import jobs
 from minutebook.workers.app import STAGES
@@ -64,7 +65,7 @@ class Scene:
     def sweeps_an_hour_later(self):
         age = "UPDATE minutebook.jobs SET due = due - interval '1h' WHERE agent = %s RETURNING id"
         ours = {job_id for (job_id,) in self.cluster.postgres.query(age, self.pupil.agent.id)}
-        with jobs.unlocked(self.session.store.engine) as connection:
+        with autocommitting(self.session.store.engine) as connection:
             self.post += [
                 job for job in jobs.sweep(connection, self.worker.lease) if job[1] in ours
             ]
@@ -125,7 +126,7 @@ def a_run_loses_its_lock_to_another(scene):
 def a_lesson_fails_its_gate(scene):
     scene.asks()
     scene.works(until="compile")
-    with mock.patch.object(compiling, "checked", return_value=source_with("return 9")):
+    with mock.patch.object(compiling, "compile_with", return_value=source_with("return 9")):
         scene.works()
 
 

@@ -4,7 +4,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 
-from minutebook.workers.handlers import at_work
+from minutebook.workers.handlers import has_worker
 from tests.support.cli import COMMAND
 
 
@@ -14,7 +14,7 @@ def handlers_worker(session, name, module, **options):
     with subprocess.Popen([*COMMAND, "worker", "--handlers", module], **options) as process:
         try:
             with session.store.reading(agent) as memory:
-                while not at_work(memory.connection, agent.id):
+                while not has_worker(memory.connection, agent.id):
                     assert process.poll() is None
                     time.sleep(0.1)
             yield

@@ -27,7 +27,7 @@ OWN_WORDS = "own words"
 
 _MAX_TURNS, _MAX_SEARCHED = 20, 200
 _MAX_GENERAL = 1000
-"""A fact is compared with so many of the latest general items."""
+"""How many of the latest general items a fact is compared with."""
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,9 @@ from minutebook.workers.isolation.child import file_of
 from minutebook.workers.isolation.parent import RerunChild
 from minutebook.workers.sandbox import Bubblewrap
 
-_MOST_RUNNING = 4
-_MOST_KNOWN = 64
-"""The pool's size, with the ended children that only record that a module does not load."""
+_MAX_RUNNING = 4
+_MAX_POOLED = 64
+"""The pool's size. It counts ended children, kept to remember that a module does not load."""
 
 
 class ChildPool:
@@ -43,8 +43,8 @@ class ChildPool:
             spare = [self._idle.pop(key, None)]
             self._idle[key] = child
             running = [k for k, one in self._idle.items() if one.process.is_open]
-            spare += [self._idle.pop(k) for k in running[:-_MOST_RUNNING]]
-            spare += [self._idle.pop(k) for k in list(self._idle)[:-_MOST_KNOWN]]
+            spare += [self._idle.pop(k) for k in running[:-_MAX_RUNNING]]
+            spare += [self._idle.pop(k) for k in list(self._idle)[:-_MAX_POOLED]]
         for one in filter(None, spare):
             one.process.close()
 

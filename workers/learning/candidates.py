@@ -6,7 +6,7 @@ from typing import Any
 
 from minutebook.events.records import Record
 from minutebook.events.types.learning import ProposalMade, ProposalRejected
-from minutebook.memory.adoption import objection
+from minutebook.memory.adoption import rejection_for
 from minutebook.memory.gates import Verdict
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections import proposals
@@ -27,14 +27,14 @@ _REWRITTEN = Verdict(
 
 
 def judge(work: Work, lesson: Lesson, learner: Learner[Any], position: int) -> Candidate:
-    """Run the gates on a proposal until one fails it. One that is already lost costs no check."""
+    """Run the gates until one fails the proposal. None runs if a conflict will reject it anyway."""
     with work.reading() as memory:
         size, proposal = memory.log.size(), memory.log.get(position, ProposalMade)
         changes, base = proposal.event.changes, proposals.base_of(memory, proposal)
-        movable = learner.can_rebase and proposals.standing(memory, proposal.event, base).overtaken
+        movable = learner.can_rebase and proposals.conflicts(memory, proposal.event, base).stale
         if movable and (lesson.rebase or proposals.follows_on(memory, proposal)):
             base = memory.version()
-        lost = objection(proposals.standing(memory, proposal.event, base))
+        lost = rejection_for(proposals.conflicts(memory, proposal.event, base))
         written = memory.written(change.revision for change in changes if change.revision)
         replaced = memory.contents(memory.states(base, [c.key for c in changes]).values())
         moved = lesson.rebase or _REWRITTEN.gate in proposals.verdicts_on(memory, position)
@@ -47,7 +47,7 @@ def judge(work: Work, lesson: Lesson, learner: Learner[Any], position: int) -> C
 
 
 def catch_up(memory: Memory, learner: Learner[Any], candidate: Candidate) -> Candidate:
-    """Hold a candidate that has not failed to the evidence that arrived since it was checked."""
+    """Check a candidate that has not failed against the evidence that has arrived since."""
     if candidate.failed:
         return candidate
     size, made, worker = memory.log.size(), candidate.proposal.event, candidate.work.worker
@@ -85,9 +85,9 @@ def waiting(memory: Memory, learner: Learner[Any]) -> list[Record[ProposalMade]]
 
 
 def is_rewritten(memory: Memory, proposal: Record[ProposalMade]) -> bool:
-    """Whether a later write has overtaken a proposal, so that only a person can move it on."""
-    now = proposals.standing(memory, proposal.event, proposals.base_of(memory, proposal))
-    return now.overtaken and not (now.undone or proposals.follows_on(memory, proposal))
+    """Whether a later write has made a proposal stale, so that only a person can settle it."""
+    now = proposals.conflicts(memory, proposal.event, proposals.base_of(memory, proposal))
+    return now.stale and not (now.undone or proposals.follows_on(memory, proposal))
 
 
 def _supersede(tx: Transaction, learner: Learner[Any], newer: Record[ProposalMade]) -> None:

@@ -38,7 +38,7 @@ from minutebook.workers.metering import MeteredModel
 from minutebook.workers.work import Work
 
 _MAX_RECHECKED = 20
-"""So many of the latest waiting proposals are judged again."""
+"""How many of the latest waiting proposals are judged again."""
 
 
 def request(tx: Transaction, publisher: Publisher, lesson: Lesson, cause: int) -> None:
@@ -56,7 +56,7 @@ def request_verdict(
 ) -> str:
     """Send one proposal to its gates, apart from any lesson. Return the lane of that job."""
     lesson = registry.load(registry.name_for(proposal.event)).lesson(config)
-    lesson = lesson.but(proposals=(proposal.position,), may_retry=False, rebase=rebase)
+    lesson = lesson.replace(proposals=(proposal.position,), may_retry=False, rebase=rebase)
     lane = f"proposal:{proposal.position}"
     jobs.follow(tx, publisher, lane, _verify_stage(tx, lesson), proposal.position, lesson)
     return lane
@@ -67,12 +67,12 @@ def reflect(work: Work) -> None:
     lesson = Lesson.model_validate(work.job.payload)
     learner = _learner(lesson)
     with work.reading() as memory:
-        paused = memory.restraints().stop(())
+        paused = memory.restraints().learning_stopped
         waiting = [] if paused else candidates.waiting(memory, learner)
-        due = [] if lesson.failed_rounds else _due(memory, lesson, waiting)
+        due = [] if lesson.failed_rounds else _next_to_recheck(memory, lesson, waiting)
         round_, void = _round(work, memory, lesson, waiting)
-        able = lesson.config.model or not learner.needs_model
-        context = learner.context(round_, memory) if able and not (paused or due) else None
+        can_propose = lesson.config.model or not learner.needs_model
+        context = learner.context(round_, memory) if can_propose and not (paused or due) else None
 
     if due:  # New feedback may settle a waiting proposal, and so leave less to learn.
         with work.finishing() as tx:
@@ -80,12 +80,12 @@ def reflect(work: Work) -> None:
     if not isinstance(context, Context):
         with work.finishing() as tx:
             counterexamples.close(tx, learner.name, void, cause=work.job.cause)
-            lesson = lesson.but(evidence=tuple(context.evidence or ()) if context else ())
+            lesson = lesson.replace(evidence=tuple(context.evidence or ()) if context else ())
             if context:
                 _record(tx, round_, context, lesson.evidence, ())
             return _end(tx, work, lesson)
 
-    lesson = lesson.but(evidence=tuple(context.evidence))
+    lesson = lesson.replace(evidence=tuple(context.evidence))
     config = lesson.config.model
     model = MeteredModel(work, config, context.sources) if config else _NoModel()
     try:
@@ -94,10 +94,10 @@ def reflect(work: Work) -> None:
         with work.finishing() as tx:
             return _ask_again(tx, work, lesson, error, model.calls)
     except ModelError as error:
-        if not (error.bad_request and round_.pending and _accepts_others(model)):
+        if not (error.bad_request and round_.pending and _accepts_ping(model)):
             raise
         with work.finishing() as tx:
-            return _narrow(tx, work, lesson, error)
+            return _retry_with_half(tx, work, lesson, error)
 
     with work.finishing() as tx:
         return _submit(tx, replace(round_, lesson=lesson), context, draft, model.calls)
@@ -108,17 +108,17 @@ def _submit(
 ) -> None:
     """Record a draft, and send it to the gates if it changes anything."""
     work, lesson, learner = round_.work, round_.lesson, _learner(round_.lesson)
-    if twin := _repeated(tx, draft, candidates.waiting(tx, learner)):
-        draft = Draft(f"{draft.reasoning} Proposal p{twin} already makes this change.")
+    if duplicate := _duplicate_of(tx, draft, candidates.waiting(tx, learner)):
+        draft = Draft(f"{draft.reasoning} Proposal p{duplicate} already makes this change.")
     sources = calls or sorted({*lesson.evidence, *context.sources})
     reflection = _record(tx, round_, draft, lesson.evidence, sources)
-    if twin:  # These failures may be the support that it lacked.
+    if duplicate:  # These failures may be the support that it lacked.
         counterexamples.close(tx, learner.name, lesson.evidence, cause=reflection)
-        return send_to_gates(tx, work, lesson.but(evidence=(), may_retry=False), [twin])
+        return send_to_gates(tx, work, lesson.replace(evidence=(), may_retry=False), [duplicate])
     if learner.compile(tx, round_, context, draft, reflection):
         return None
     if draft.choice == "keep":
-        return _end(tx, work, lesson, go_on=True)
+        return _end(tx, work, lesson, proceed=True)
     proposal = proposals.propose(
         tx,
         "model" if calls else "librarian",
@@ -134,7 +134,7 @@ def _submit(
 
 def send_to_gates(tx: Transaction, work: Work, lesson: Lesson, proposed: Sequence[int]) -> None:
     """Queue the job that judges some rival proposals, in order, as the next of this chain."""
-    sent = lesson.but(proposals=tuple(proposed), judged=(*lesson.judged, *proposed))
+    sent = lesson.replace(proposals=tuple(proposed), judged=(*lesson.judged, *proposed))
     work.then(tx, _verify_stage(tx, lesson), proposed[0], sent)
 
 
@@ -152,8 +152,8 @@ def verify(work: Work) -> None:
     with work.reading() as memory:
         candidate = candidates.catch_up(memory, learner, candidate)
     with work.finishing() as tx:
-        if proposals.is_settled(tx, position):  # A person came first.
-            return _end(tx, work, lesson, go_on=True)
+        if proposals.is_settled(tx, position):  # A person has settled it meanwhile.
+            return _end(tx, work, lesson, proceed=True)
         candidate = candidates.catch_up(tx, learner, candidate)
         settled = [candidates.settle(tx, learner, one) for one in (*refused, candidate)][-1]
         for untried in lesson.proposals[len(refused) + 1 :]:
@@ -168,23 +168,27 @@ def _follow_up(
     """Give a refused draft another round. Otherwise move on to the next lesson."""
     lesson, made, outcome = candidate.lesson, candidate.proposal.event, settled.event
     if isinstance(outcome, ProposalRejected) and made.learner:
-        overtaken = outcome.ground in ("stale", "undone", "erased") or tx.restraints().stop(())
-        if not overtaken:
+        outdated = (
+            outcome.ground in ("stale", "undone", "erased") or tx.restraints().learning_stopped
+        )
+        if not outdated:
             given = proposals.verdicts_on(tx, candidate.proposal.position)
             reason = next((given[v.gate] for v in candidate.verdicts if v.failed), settled)
             written = tuple(revision.position for revision in candidate.written)
             failed = FailedRound(position=reason.position, revisions=written)
-            return retry(tx, work, lesson.but(evidence=lesson.evidence or made.evidence), failed)
+            return retry(
+                tx, work, lesson.replace(evidence=lesson.evidence or made.evidence), failed
+            )
     # An adoption has closed its failures. Those of a proposal that waits or was overtaken stay.
     more = isinstance(outcome, AdoptionMade) and any(v.more_to_learn for v in candidate.verdicts)
-    return _end(tx, work, lesson.but(evidence=()), go_on=True, more=more)
+    return _end(tx, work, lesson.replace(evidence=()), proceed=True, more=more)
 
 
 def retry(tx: Transaction, work: Work, lesson: Lesson, failed: FailedRound) -> None:
     """Start another round, which is told why this one failed. After the last, end the lesson."""
     rounds = (*lesson.failed_rounds, failed)
     if lesson.may_retry and len(rounds) < lesson.config.rounds:
-        work.then(tx, REFLECT, failed.position, lesson.but(failed_rounds=rounds, proposals=()))
+        work.then(tx, REFLECT, failed.position, lesson.replace(failed_rounds=rounds, proposals=()))
     else:
         _end(tx, work, lesson)
 
@@ -192,18 +196,18 @@ def retry(tx: Transaction, work: Work, lesson: Lesson, failed: FailedRound) -> N
 def _ask_again(
     tx: Transaction, work: Work, lesson: Lesson, error: ReplyError, calls: Sequence[int]
 ) -> None:
-    """Follow an unusable reply. The failures outlast two lessons that end so, and not a third."""
+    """Retry after an unusable reply. Failures leave the queue once three lessons have ended so."""
     failed = ReflectionFailed(error=str(error), sources=(*calls, *lesson.evidence[:1]))
     position = tx.append(failed, cause=work.job.cause).position
     rounds = lesson.config.rounds
     if lesson.evidence and len(lesson.failed_rounds) + 1 >= rounds:
         since = tx.log.scan(ReflectionFailed, first=lesson.evidence[0], facts_only=True)
         if sum(lesson.evidence[0] in one.event.sources for one in since) <= 2 * rounds:
-            lesson = lesson.but(evidence=())
+            lesson = lesson.replace(evidence=())
     retry(tx, work, lesson, FailedRound(position=position))
 
 
-def _accepts_others(model: Model) -> bool:
+def _accepts_ping(model: Model) -> bool:
     """Whether the model takes a trivial request, so that it refused a prompt for its content."""
     try:
         model.complete(Request("ping", (Message("user", "Answer with one word: yes."),)))
@@ -212,40 +216,50 @@ def _accepts_others(model: Model) -> bool:
     return True
 
 
-def _narrow(tx: Transaction, work: Work, lesson: Lesson, error: ModelError) -> None:
+def _retry_with_half(tx: Transaction, work: Work, lesson: Lesson, error: ModelError) -> None:
     """Try again with half of the failures. One that is refused by itself leaves the queue."""
     failed = ReflectionFailed(error=str(error), sources=lesson.evidence)
     position = tx.append(failed, cause=work.job.cause).position
     if half := min(lesson.limit or len(lesson.evidence), len(lesson.evidence)) // 2:
-        work.then(tx, REFLECT, position, lesson.afresh().but(limit=half))
+        work.then(tx, REFLECT, position, lesson.successor().replace(limit=half))
     else:
         _end(tx, work, lesson)
 
 
 def _end(
-    tx: Transaction, work: Work, lesson: Lesson, *, go_on: bool = False, more: bool = False
+    tx: Transaction, work: Work, lesson: Lesson, *, proceed: bool = False, more: bool = False
 ) -> None:
     """Close the lesson's failures, and start what follows it.
 
-    The next failures in the queue get a lesson if this one closed any, or if told to `go_on`.
+    The next failures in the queue get a lesson if this one closed any, or if `proceed` is set.
+    With `more`, a lesson follows even if the queue is empty.
     """
     learner, cause = _learner(lesson), work.job.cause
-    go_on |= counterexamples.close(tx, learner.name, lesson.evidence, cause=cause)
+    proceed |= counterexamples.close(tx, learner.name, lesson.evidence, cause=cause)
     if lesson.then:
         work.then(tx, lesson.then.stage, lesson.then.cause, RootModel(lesson.then.payload))
-    elif go_on and work.job.lane == learner.lane:
+    elif proceed and work.job.lane == learner.lane:
         queued = counterexamples.queues(tx).get(learner.name)
-        if more or queued or learner.tidies or _due(tx, lesson, candidates.waiting(tx, learner)):
-            work.then(tx, REFLECT, cause, lesson.afresh())
+        if (
+            more
+            or queued
+            or learner.tidies
+            or _next_to_recheck(tx, lesson, candidates.waiting(tx, learner))
+        ):
+            work.then(tx, REFLECT, cause, lesson.successor())
 
 
 def _verify_stage(memory: Memory, lesson: Lesson) -> str:
     """Return the name under which the lesson's gates are queued, which decides their worker."""
-    served = _reruns(_learner(lesson)) and handlers.at_work(memory.connection, memory.agent.id)
+    served = _has_rerun_gate(_learner(lesson)) and handlers.has_worker(
+        memory.connection, memory.agent.id
+    )
     return handlers.stage(VERIFY, memory.agent.id) if served else VERIFY
 
 
-def _due(memory: Memory, lesson: Lesson, waiting: Sequence[Record[ProposalMade]]) -> list[int]:
+def _next_to_recheck(
+    memory: Memory, lesson: Lesson, waiting: Sequence[Record[ProposalMade]]
+) -> list[int]:
     """Return the next waiting proposal, if any, that feedback could settle in this chain."""
     due = [p for p in waiting[-_MAX_RECHECKED:] if p.position not in lesson.judged]
     if not (due and uses_feedback(memory, _learner(lesson))):
@@ -255,10 +269,10 @@ def _due(memory: Memory, lesson: Lesson, waiting: Sequence[Record[ProposalMade]]
 
 def uses_feedback(memory: Memory, learner: Learner[Any]) -> bool:
     """Whether one of a learner's gates reruns scored decisions, and a worker can do that now."""
-    return _reruns(learner) and handlers.can_rerun(memory)
+    return _has_rerun_gate(learner) and handlers.can_rerun(memory)
 
 
-def _reruns(learner: Learner[Any]) -> bool:
+def _has_rerun_gate(learner: Learner[Any]) -> bool:
     return any(gate.needs_handlers for gate in learner.gates())
 
 
@@ -295,7 +309,9 @@ def _record(
     return tx.append(made, cause=queued[-1] if queued else round_.work.job.cause).position
 
 
-def _repeated(memory: Memory, draft: Draft, waiting: Sequence[Record[ProposalMade]]) -> int | None:
+def _duplicate_of(
+    memory: Memory, draft: Draft, waiting: Sequence[Record[ProposalMade]]
+) -> int | None:
     """Return a waiting proposal that already makes just this change."""
     for proposal in waiting:
         changes = proposal.event.changes

@@ -30,9 +30,9 @@ class LearningConfig(BaseModel, frozen=True):
 
 class FailedRound(BaseModel, frozen=True):
     position: int
-    """Of the event that says why it failed."""
+    """The position of the event that says why it failed."""
     revisions: tuple[int, ...] = ()
-    """What it wrote."""
+    """The positions of the revisions that it wrote."""
 
 
 class NextJob(BaseModel, frozen=True):
@@ -42,7 +42,7 @@ class NextJob(BaseModel, frozen=True):
 
 
 class Lesson(BaseModel, frozen=True):
-    """It holds names, settings and positions, and never text."""
+    """The payload of a learner's jobs. It holds names, settings and positions, and never text."""
 
     learner: str
     settings: dict[str, Json] = {}
@@ -52,7 +52,7 @@ class Lesson(BaseModel, frozen=True):
     evidence: tuple[int, ...] = ()
     """The failures that the proposer has been shown."""
     proposals: tuple[int, ...] = ()
-    """Those on their way to the gates. The first that does not fail is the one that counts."""
+    """Rival proposals to judge in order. The first that does not fail is the one that counts."""
     limit: int | None = None
     """How many failures it may take, after the model has refused a prompt that held more."""
     may_retry: bool = True
@@ -63,10 +63,10 @@ class Lesson(BaseModel, frozen=True):
     then: NextJob | None = None
     """What follows the lesson, where it is part of a schedule."""
 
-    def but(self, **changes: object) -> Self:
+    def replace(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
 
-    def afresh(self) -> Self:
+    def successor(self) -> Self:
         """Return the lesson that follows this one, for the same learner."""
         return type(self)(
             learner=self.learner,

@@ -93,9 +93,9 @@ class Candidate:
     replaced: Sequence[Revision]
     """The revisions that it replaces or retires."""
     log_size: int
-    """The position up to which it is held to the evidence."""
+    """The last position of the evidence that it has been checked against."""
     verdicts: Sequence[Verdict]
-    """Those of the gates that it has been through."""
+    """The verdicts of the gates that have checked it so far."""
 
     @property
     def failed(self) -> bool:

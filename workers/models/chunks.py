@@ -10,7 +10,7 @@ _TEXT_OF = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
 class Chunks:
-    """It keeps what litellm loses on the way: a refusal, and gateways' signatures."""
+    """Collects a stream's chunks, and what litellm would lose: a refusal, gateways' signatures."""
 
     def __init__(self, source: Any) -> None:
         import openai  # litellm has loaded it by now.

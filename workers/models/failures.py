@@ -42,7 +42,7 @@ def model_error(litellm: Any, error: Exception, model: str, timeout: float) -> M
 
 
 def _status(error: Exception) -> int:
-    """litellm reports Anthropic's 529 and Gemini's 503 as 500, and keeps the original aside."""
+    """Return the provider's own status. litellm reports Anthropic's 529 and Gemini's 503 as 500."""
     if "overloaded_error" in _details(error):  # In mid-stream, Anthropic's has no status.
         return 529
     origin = getattr(error, "litellm_provider_origin_status", None)
@@ -64,7 +64,7 @@ def is_transient(error: Exception) -> bool:
 
 
 def _retry_after(error: Exception) -> float | None:
-    """The Retry-After header holds either seconds or a date. Gemini says it in the body."""
+    """Return the seconds to wait, from Retry-After (seconds or a date) or from Gemini's body."""
     if delay := _RETRY_DELAY.search(_details(error)):
         return float(delay[1])
     response = getattr(error, "response", None)

@@ -139,7 +139,7 @@ def embeddings(name: str, texts: Sequence[str], *, query: bool, timeout: float) 
 
 
 def check_provider(name: str) -> None:
-    """Whether a known provider has the model is for it to say: price lists lag behind."""
+    """Check a model's provider and key. The model itself is not checked: price lists lag behind."""
     if name.startswith(_UNCHECKED_PROVIDERS):
         return
     litellm = _litellm()
@@ -190,7 +190,7 @@ def _litellm() -> Any:
 
 @cache
 def _import_litellm() -> Any:
-    """The import takes seconds, so only a process that calls a model pays for it."""
+    """Import litellm on first use, since that takes seconds."""
     collecting = gc.isenabled()
     gc.disable()  # Collections would take a quarter of the import's time, and free almost nothing.
     try:
@@ -207,7 +207,7 @@ def _import_litellm() -> Any:
 
 
 def _sendable(value: Json) -> Json:
-    """UTF-8 cannot carry a lone surrogate."""
+    """Escape lone surrogates, which UTF-8 cannot carry."""
     match value:
         case str():
             return value.encode(errors="backslashreplace").decode()

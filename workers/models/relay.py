@@ -174,7 +174,7 @@ def _read_finished(path: Path) -> bytes | None:
 
 
 def _has_writer(fd: int) -> bool:
-    """Linux refuses a read lease on a file that is open for writing, as in `agent > reply.md`."""
+    """Whether a process has the file open for writing. If so, Linux refuses a read lease on it."""
     if sys.platform == "linux":
         try:
             # If a writer comes before we close the file, the default signal would kill us.

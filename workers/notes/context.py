@@ -9,7 +9,7 @@ from minutebook.events.types.handling import GOOD, DecisionOpened
 from minutebook.events.types.learning import VerdictGiven
 from minutebook.memory.feedback import transient
 from minutebook.memory.feedback.reflection import Brief
-from minutebook.memory.items import MACHINERY, Item, Revision
+from minutebook.memory.items import INTERNAL_KINDS, Item, Revision
 from minutebook.projections import decisions, feedback, proposals
 from minutebook.projections.feedback import ScoredDecision
 from minutebook.projections.memory import Memory
@@ -19,9 +19,9 @@ from minutebook.workers.learning.protocols import Rejection
 
 _MAX_BAD, _MAX_GOOD = 16, 8
 """How many decisions the proposer is shown, if they are short."""
-_ROOM_FOR_EACH = 2000
-"""Long ones are shown in fewer numbers, down to a quarter, to average so many characters."""
-_MAX_ASIDE = 10
+_CHARACTERS_EACH = 2000
+"""The average size allowed. Fewer long decisions are shown, down to a quarter as many."""
+_MAX_LISTED = 10
 """How many waiting proposals it is shown, and how many items that were undone."""
 _MAX_NEW_ITEMS = 40
 _RECENT = 20
@@ -32,19 +32,21 @@ _FEEDBACK_SEARCHED = 200
 @dataclass(frozen=True)
 class NoteContext(Context):
     brief: Brief
-    hurting: Draft | None = None
+    retirement: Draft | None = None
     """The retirement of a note that keeps hurting, which needs no model."""
 
 
 def gather(round_: Round, memory: Memory) -> NoteContext | Draft:
-    """With a gate to come, a third of the bad decisions and half of the good ones are kept back."""
+    """Build the proposer's brief. If a worker can rerun decisions, a third of the bad ones and
+    half of the good ones are held out for the gate.
+    """
     again = [position for position in round_.lesson.evidence if position in round_.pending]
     wanted = again or round_.pending[: 2 * _MAX_BAD]
     bad = feedback.scored(memory.log, wanted)
     if erased := set(wanted).difference(one.position for one in bad):
         return Draft("The decisions that were scored have been erased.", evidence=sorted(erased))
-    if excused := _excused(memory, bad):
-        return excused
+    if draft := _transient_draft(memory, bad):
+        return draft
     gated = handlers.can_rerun(memory)
     if not again:
         bad = _fitting([one for n, one in enumerate(bad, 1) if n % 3 or not gated], _MAX_BAD)
@@ -52,11 +54,11 @@ def gather(round_: Round, memory: Memory) -> NoteContext | Draft:
 
     restraints, shown = memory.restraints(), [*bad, *good]
     subjects = {None, *(one.record.subject for one in shown)}
-    items = _bearing_on(memory, round_.base, shown, subjects)
-    free = [r for r in items if r.item.data is None and not restraints.stop([r.key])]
-    proposed = (c for one in proposals.waiting(memory)[-_MAX_ASIDE:] for c in one.event.changes)
+    items = _relevant_items(memory, round_.base, shown, subjects)
+    free = [r for r in items if r.item.data is None and not restraints.blocks([r.key])]
+    proposed = (c for one in proposals.waiting(memory)[-_MAX_LISTED:] for c in one.event.changes)
     waiting = _visible(memory.contents(proposed), subjects)
-    undone = _visible(memory.written(sorted(restraints.barred)[-_MAX_ASIDE:]), subjects)
+    undone = _visible(memory.written(sorted(restraints.barred)[-_MAX_LISTED:]), subjects)
     tried = [_visible(rejection.written, subjects) for rejection in round_.rejections]
     brief = Brief(
         bad=[one.record for one in bad],
@@ -78,14 +80,14 @@ def gather(round_: Round, memory: Memory) -> NoteContext | Draft:
     return NoteContext([one.position for one in bad], sources, brief)
 
 
-def _excused(memory: Memory, bad: Sequence[ScoredDecision]) -> Draft | None:
-    """Return the answer to the first failure that a tool's transient fault explains."""
+def _transient_draft(memory: Memory, bad: Sequence[ScoredDecision]) -> Draft | None:
+    """Return an empty draft for the first failure that a tool's transient fault explains."""
     if not any(transient.unrecovered(one.record) for one in bad):
         return None
     latest = islice(memory.log.scan(DecisionOpened, backwards=True), _RECENT)
     recent = [decisions.record_of(memory.log, opened) for opened in latest]
     for one in bad:
-        if call := transient.excuse(one.record, recent):
+        if call := transient.explanation(one.record, recent):
             step = f"step {call.ordinal} of {one.record.id}"
             reasoning = (
                 f"A call failed in a way that passes ({step}), so there is nothing to learn."
@@ -118,11 +120,11 @@ def _fitting(scored: Sequence[ScoredDecision], most: int) -> list[ScoredDecision
     """Return as many of the first decisions as there is room for."""
     records = (one.record for one in scored)
     sizes = accumulate(len(encode([r.input, [c.reply for c in r.calls]])) for r in records)
-    fit = sum(size <= most * _ROOM_FOR_EACH for size in sizes)
+    fit = sum(size <= most * _CHARACTERS_EACH for size in sizes)
     return list(scored[: min(most, max(fit, most // 4))])
 
 
-def _bearing_on(
+def _relevant_items(
     memory: Memory, version: int, shown: Sequence[ScoredDecision], subjects: set[str | None]
 ) -> list[Revision]:
     """Return what the decisions recalled, as it now reads, and what memory has gained since."""
@@ -137,7 +139,9 @@ def _bearing_on(
 def _visible(revisions: Iterable[Revision], subjects: set[str | None]) -> list[Revision]:
     """Keep the items that a recall for one of these subjects could find."""
     return [
-        r for r in revisions if r.item.kind not in MACHINERY and any(map(r.item.is_for, subjects))
+        r
+        for r in revisions
+        if r.item.kind not in INTERNAL_KINDS and any(map(r.item.is_for, subjects))
     ]
 
 

@@ -35,8 +35,8 @@ class NoteLearner(Learner[NoteContext | TraceContext]):
     def propose(self, round_: Round, context: NoteContext | TraceContext, model: Model) -> Draft:
         if isinstance(context, TraceContext):
             return trace(model, context.turns, Feedback.of(context.scored.event))
-        if context.hurting:
-            return context.hurting
+        if context.retirement:
+            return context.retirement
         brief = context.brief
         if brief.alike:
             return replace(_reconcile(model, brief), attribution=None, blamed=brief.alike)
@@ -66,7 +66,7 @@ class NoteLearner(Learner[NoteContext | TraceContext]):
 
 
 def _reconcile(model: Model, brief: Brief) -> Draft:
-    """A pair gets one try. Otherwise every lesson would pay for it again."""
+    """Ask the model about two similar notes. A bad reply is not retried, even later."""
     try:
         return reflect(model, brief)
     except ReplyError as error:

@@ -20,7 +20,7 @@ from minutebook.workers.notes.context import NoteContext
 from minutebook.workers.resemblance import resembling
 
 _MAX_COMPARED = 100
-"""At a time, so many notes are compared with all the others, the newest first."""
+"""How many notes one lesson compares with all the others, the newest first."""
 _FEEDBACK_SEARCHED = 400
 _MAX_CITED = 8
 
@@ -39,7 +39,7 @@ def context(round_: Round, memory: Memory) -> NoteContext | None:
     used = {revision for given in recent for revision in given.event.used}.intersection(held)
     for note in notes(position for position in used if frozenset([position]) not in raised):
         if draft := _retirement(note, recent):
-            return NoteContext((), (), Brief(), hurting=draft)
+            return NoteContext((), (), Brief(), retirement=draft)
     done = _compared(round_.work.agent.uuid.hex, round_.config.embedder)
     batch = [position for position in held if position not in done][-_MAX_COMPARED:]
     for note in reversed(notes(batch)):
@@ -71,7 +71,7 @@ def similar(round_: Round, item: Item) -> list[Revision]:
 
 def _open_to_change(memory: Memory, revisions: Sequence[Revision]) -> list[Revision]:
     restraints = memory.restraints()
-    return [r for r in revisions if r.item.data is None and not restraints.stop([r.key])]
+    return [r for r in revisions if r.item.data is None and not restraints.blocks([r.key])]
 
 
 def _retirement(note: Revision, recent: Sequence[Record[FeedbackGiven]]) -> Draft | None:

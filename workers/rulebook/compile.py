@@ -90,7 +90,7 @@ def submit(
 
 
 def compile_with(model: Model | None, rules: tuple[Item, ...], brief: Brief) -> str:
-    """The inducer writes all its code afresh, so a `plan` that a person wrote is carried over."""
+    """Compile rules with a model, or else with the inducer, keeping any `plan` a person wrote."""
     if model:
         return ModelProposer(model).compile(rules, brief)
     return with_plan_of(brief.rulebook.executable, Inducer().compile(rules, brief))

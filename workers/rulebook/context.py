@@ -90,6 +90,6 @@ def _drafted(memory: Memory, rejection: Rejection) -> Edition:
 
 
 def _share(lesson: Lesson) -> int:
-    """The inducer's last round gets all the evidence, so that a selection never stops it."""
+    """Return how much evidence to select. The inducer's last round gets all of it."""
     last = len(lesson.failed_rounds) + 1 >= lesson.config.rounds
     return sys.maxsize if last and not lesson.config.model else BATCH

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from minutebook.memory.adoption import objection
+from minutebook.memory.adoption import rejection_for
 from minutebook.memory.items import Item
 from minutebook.memory.model import Model
 from minutebook.memory.rulebook import population
@@ -62,7 +62,7 @@ class RuleLearner(Learner[RuleContext]):
         return self.name if self.member == 1 else f"{self.name}:{self.member}"
 
     def context(self, round_: Round, memory: Memory) -> RuleContext | Draft:
-        if memory.restraints().stop([EXECUTABLE_KEY, population.executable_key(self.member)]):
+        if memory.restraints().blocks([EXECUTABLE_KEY, population.executable_key(self.member)]):
             return Draft("Learning is paused.")
         sandbox = round_.work.worker.sandbox
         context = gather(memory, sandbox, round_.lesson, self.member, round_.base)
@@ -72,7 +72,7 @@ class RuleLearner(Learner[RuleContext]):
             return Draft(explained, evidence=pending)
         context = replace(context, evidence=sorted({*context.evidence, *pending}))
         for waiting in rulebooks.waiting(memory, self.member)[-1:]:
-            lost = objection(proposals.standing(memory, waiting.event, waiting.event.base))
+            lost = rejection_for(proposals.conflicts(memory, waiting.event, waiting.event.base))
             source = rulebooks.proposed(memory, waiting.event).source
             if not (lost or trial.run_trial(sandbox, source, context.brief.evidence).misses):
                 return Draft(f"Proposal p{waiting.position} answers the misses, and awaits review.")
@@ -113,7 +113,7 @@ class RuleLearner(Learner[RuleContext]):
         if draft.write:
             rules = rulebooks.write_rules(tx, draft.write, context.edition, reflection)
             judging = replace(self, seen=context.log_size, partial=brief.partial)
-            lesson = round_.lesson.but(
+            lesson = round_.lesson.replace(
                 settings=judging.lesson(round_.config).settings,
                 evidence=tuple(context.evidence),
                 # On the same evidence, the inducer would repeat itself.
@@ -149,14 +149,14 @@ class RuleLearner(Learner[RuleContext]):
         kept = {
             rule.item.name: rule.item
             for rule in edition.rules
-            if restraints.stop([rule.key]) or (not round_.config.model and rule in foreign)
+            if restraints.blocks([rule.key]) or (not round_.config.model and rule in foreign)
         }
         written = (population.stored(self.member, rule) for rule in reflection.rules)
         return list(({rule.name: rule for rule in written} | kept).values())
 
 
 def _proposer(round_: Round, model: Model, evidence: Evidence) -> Proposer:
-    """A model writes the code as it reflects, unless several candidates are to be compiled."""
+    """Choose the proposer. A model writes code as it reflects, unless there are many candidates."""
     config = round_.config
     if config.model is None:
         return Inducer()

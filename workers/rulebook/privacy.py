@@ -16,7 +16,7 @@ from minutebook.projections.rulebook import rulebooks, tools
 from minutebook.workers.learning import Candidate, Gate
 from minutebook.workers.learning.quotation import QUOTATION
 
-_LEAST_WORDS, _MOST_HOLDERS = 4, 200
+_MIN_WORDS, _MAX_HOLDERS = 4, 200
 
 
 class PrivacyGate(Gate):
@@ -62,11 +62,11 @@ def _quotes_one_subject(log: Log, text: str, evidence: Evidence) -> bool:
     holders = defaultdict[str, list[int]](list)
     for step in (step for step in evidence.transitions() if not fails(step.after)):
         for _, value in leaves(step.after):
-            if isinstance(value, str) and len(value.split()) >= _LEAST_WORDS:
+            if isinstance(value, str) and len(value.split()) >= _MIN_WORDS:
                 holders[value].append(step.position)
     for positions in (found for value, found in holders.items() if value in text):
         calls = log.many(
-            positions[:: len(positions) // _MOST_HOLDERS + 1], ToolObserved, facts_only=True
+            positions[:: len(positions) // _MAX_HOLDERS + 1], ToolObserved, facts_only=True
         )
         made = log.many({call.cause or 0 for call in calls}, DecisionOpened)
         if len(subjects := {one.event.subject for one in made}) == 1 and None not in subjects:

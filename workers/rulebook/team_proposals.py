@@ -30,7 +30,7 @@ def _propose(
     verdict: Verdict,
     cause: int,
 ) -> None:
-    """Of two items with one name, the later stands."""
+    """Propose and settle what differs from memory. Of two items with one name, the later wins."""
     items = {item_key(item.kind, item.name): item for item in written}
     old = tx.contents(tx.states(base, {*items, *retired}).values())
     unchanged = {r.key for r in old if r.item == items.get(r.key)}

@@ -48,7 +48,7 @@ class Bubblewrap:
     def execute(
         self, folder: Path, arguments: Sequence[str], stdin: str, access: Access, limits: Limits
     ) -> Output:
-        options = list(_workplace(folder, access))
+        options = list(_script_mounts(folder, access))
         with self._wrapper(options, network=access.network) as (wrapper, fd):
             return execute(folder, arguments, stdin, limits, wrapper=wrapper, wrapper_fds=[fd])
 
@@ -103,7 +103,7 @@ def _packages(names: Sequence[str]) -> Iterator[str]:
         yield from ("--ro-bind", str(path), f"{_PACKAGES}/{path.name}")
 
 
-def _workplace(folder: Path, access: Access) -> Iterator[str]:
+def _script_mounts(folder: Path, access: Access) -> Iterator[str]:
     yield from ("--size", str(_SCRATCH_BYTES), "--tmpfs", "/tmp")
     yield from ("--ro-bind", str(folder), _FOLDER, "--chdir", _FOLDER)
     for device in ("/dev/null", "/dev/urandom"):

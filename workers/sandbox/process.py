@@ -42,7 +42,7 @@ class SandboxProcess:
         self._prints = process.stdout.fileno()
         self._limits = limits
         self._last_print = b""
-        self._death: SandboxError | None = None
+        self._fatal_error: SandboxError | None = None
         self._poll = select.poll()
         self._poll.register(replies, select.POLLIN)
         self._poll.register(self._prints, select.POLLIN)
@@ -61,17 +61,17 @@ class SandboxProcess:
         return self._ask(encode([function, arguments]) + b"\n", self._limits.seconds)
 
     def _ask(self, request: bytes, seconds: float) -> Json:
-        if self._death:
-            raise SandboxError(self._death.fault, str(self._death))
+        if self._fatal_error:
+            raise SandboxError(self._fatal_error.fault, str(self._fatal_error))
         try:
             return _result(self._exchange(request, seconds))
         except SandboxError as error:
             if error.fault != "error":
-                self._die(error)
+                self._terminate(error)
             raise
         except BaseException:
             # The reply is still to come, and would be taken for the next call's.
-            self._die(SandboxError("crash", "an earlier call was interrupted"))
+            self._terminate(SandboxError("crash", "an earlier call was interrupted"))
             raise
 
     def _exchange(self, request: bytes, seconds: float) -> bytes:
@@ -137,8 +137,8 @@ class SandboxProcess:
             return SandboxError("crash", f"the code crashed: {signal.strsignal(number)}")
         return SandboxError("crash", f"the code exited with status {status}")
 
-    def _die(self, error: SandboxError) -> None:
-        self._death = error
+    def _terminate(self, error: SandboxError) -> None:
+        self._fatal_error = error
         _kill(self._process)
 
 

@@ -29,6 +29,8 @@ _NO_TRIAL = "No model is set, or no solved problem is left to try it on. A perso
 
 @dataclass(frozen=True)
 class CitationGate(Gate):
+    """The episodes that an update cites must have come out as its mechanism requires."""
+
     mechanism: Mechanism
 
     def check(self, candidate: Candidate) -> Verdict:

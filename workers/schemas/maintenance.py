@@ -30,10 +30,10 @@ def promote(tx: Transaction, upkeep: Upkeep) -> None:
 
 
 def prune(tx: Transaction, upkeep: Upkeep) -> None:
-    doomed = banks.survey(tx, upkeep.tuning, upkeep.episode).prunings()
-    ran = _ran(tx, upkeep, "prune", {"proposed": len(doomed)})
-    for schema, ground in doomed:
-        made = ReflectionMade(choice="revise", base=tx.version(), reasoning=f"Prune: {ground}")
+    dropped = banks.survey(tx, upkeep.tuning, upkeep.episode).prunings()
+    ran = _ran(tx, upkeep, "prune", {"proposed": len(dropped)})
+    for schema, reason in dropped:
+        made = ReflectionMade(choice="revise", base=tx.version(), reasoning=f"Prune: {reason}")
         cause = tx.append(made, cause=ran).position
         proposal = proposals.propose(tx, "librarian", [schema.revision.removed()], cause=cause)
         proposals.settle(tx, proposal, [gates.coverage(banks.schemas(tx, tx.version()), schema)])

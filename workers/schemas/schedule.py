@@ -30,7 +30,7 @@ def run(work: Work) -> None:
         return _start_lesson(work, upkeep, upkeep.pending[0])
     with work.finishing() as tx:
         MAINTENANCE[upkeep.pending[0]](tx, upkeep)
-        return _go_on(tx, work, upkeep.onward())
+        return _continue(tx, work, upkeep.advanced())
 
 
 def _plan(work: Work, upkeep: Upkeep) -> None:
@@ -49,29 +49,35 @@ def _plan(work: Work, upkeep: Upkeep) -> None:
         if due:
             planned = UpkeepPlanned(number=upkeep.number, mechanisms=tuple(due))
             tx.append(planned, cause=upkeep.episode)
-            _go_on(tx, work, upkeep.model_copy(update={"pending": tuple(due), "after": after}))
+            _continue(tx, work, upkeep.model_copy(update={"pending": tuple(due), "after": after}))
 
 
 def _start_lesson(work: Work, upkeep: Upkeep, mechanism: Mechanism) -> None:
     """Start a lesson on the mechanism's first brief. The schedule goes on when that ends."""
     with work.reading() as memory:
-        briefs = [] if memory.restraints().stop(()) else [*_briefs(work, memory, upkeep, mechanism)]
+        briefs = (
+            []
+            if memory.restraints().learning_stopped
+            else [*_briefs(work, memory, upkeep, mechanism)]
+        )
     if not briefs:
         with work.finishing() as tx:
-            return _go_on(tx, work, upkeep.onward())
+            return _continue(tx, work, upkeep.advanced())
     shown = tuple(episode.position for episode in briefs[0].shown)
-    keys, rest = tuple(schema.key for schema in briefs[0].schemas), upkeep.onward()
+    keys, rest = tuple(schema.key for schema in briefs[0].schemas), upkeep.advanced()
     if len(briefs) > 1:
         rest = upkeep.model_copy(update={"handled": (*upkeep.handled, *keys)})
     back = NextJob(stage=UPKEEP, cause=upkeep.episode, payload=rest.model_dump(mode="json"))
     learner = SchemaLearner(mechanism, shown, keys, upkeep.tuning, upkeep.episode)
-    lesson = learner.lesson(upkeep.config).but(may_retry=False, then=back if rest.pending else None)
+    lesson = learner.lesson(upkeep.config).replace(
+        may_retry=False, then=back if rest.pending else None
+    )
     with work.finishing() as tx:
         ran = MechanismRan(mechanism=mechanism, number=upkeep.number, shown=shown)
         return work.then(tx, REFLECT, tx.append(ran, cause=upkeep.episode).position, lesson)
 
 
-def _go_on(tx: Transaction, work: Work, upkeep: Upkeep) -> None:
+def _continue(tx: Transaction, work: Work, upkeep: Upkeep) -> None:
     if upkeep.pending:
         work.then(tx, UPKEEP, upkeep.episode, upkeep)
 

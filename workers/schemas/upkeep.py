@@ -32,7 +32,7 @@ class Upkeep(BaseModel, frozen=True):
     handled: tuple[str, ...] = ()
     """The keys of the schemas that the first pending mechanism is done with."""
 
-    def onward(self) -> Self:
+    def advanced(self) -> Self:
         """Return it with the first pending mechanism done."""
         return self.model_copy(update={"pending": (self.pending or ())[1:], "handled": ()})
 

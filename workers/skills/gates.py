@@ -17,7 +17,7 @@ from minutebook.workers.metering import MeteredModel
 from minutebook.workers.skills import past_tasks
 
 _MAX_RERUNS = 3
-"""Of past successes whose scripts print what they did. The others are all rerun."""
+"""How many past successes are rerun though their scripts' output is unchanged. All others are."""
 _OUTCOMES_SEARCHED, _MAX_OTHER_FAILURES = 200, 6
 _UNCHECKED = "No gate can check it: no test covers the change, and no task can be rerun."
 _NO_KNOWN_ANSWER = "Its task has no known answer, so no gate can show that it helps."
@@ -75,7 +75,7 @@ def _rerun(
     customers: Mapping[int, Hashable],
 ) -> Verdict | None:
     work, revision = candidate.work, candidate.written[0]
-    changed = [one for one in successes if gates.prints_otherwise(work.worker.sandbox, skill, one)]
+    changed = [one for one in successes if gates.changes_output(work.worker.sandbox, skill, one)]
     if candidate.config.model is None:
         return gates.same_outputs(successes, changed)
     before = next((Skill.of(r.item) for r in candidate.replaced if r.key == revision.key), None)
@@ -96,11 +96,11 @@ def _rerun(
 
 
 def _has_support(candidate: Candidate) -> bool:
-    """Whether the skill mends failures of enough customers. It tries others' if it needs them."""
+    """Whether the skill fixes enough customers' failures, trying other failed tasks if need be."""
     work, config, (revision, *_) = candidate.work, candidate.config.model, candidate.written
-    mended, keys = [*candidate.proposal.event.evidence], {old.key for old in candidate.replaced}
+    fixed, keys = [*candidate.proposal.event.evidence], {old.key for old in candidate.replaced}
     with work.reading() as memory:
-        if not support.lacks_support(memory.log, mended):
+        if not support.lacks_support(memory.log, fixed):
             return True
         if config is None:
             return False
@@ -110,25 +110,25 @@ def _has_support(candidate: Candidate) -> bool:
             for one in recent
             if not one.event.success and one.event.expected and one.event.key in (keys or [None])
         }
-        behind = support.customers(memory.log, [*mended, *alike])
-        heard = {behind.get(position) for position in mended}
+        behind = support.customers(memory.log, [*fixed, *alike])
+        counted = {behind.get(position) for position in fixed}
         # One for each customer, since a second would add nothing.
-        others = {behind.get(p, p): one for p, one in alike.items() if behind.get(p) not in heard}
+        others = {behind.get(p, p): one for p, one in alike.items() if behind.get(p) not in counted}
         tasks = [
             past_tasks.read(memory, one) for one in islice(others.values(), _MAX_OTHER_FAILURES)
         ]
     for task in tasks:
         model = MeteredModel(work, config, (revision.position, task.position))
         if past_tasks.solve(work, model, revision, task).after:
-            mended.append(task.position)
+            fixed.append(task.position)
             with work.reading() as memory:
-                if not support.lacks_support(memory.log, mended):
+                if not support.lacks_support(memory.log, fixed):
                     return True
     return False
 
 
 def _tests_cover(candidate: Candidate, new: Skill, compared: Verdict | None) -> bool:
-    """Tests speak for scripts, so not where there are none, or only the instructions change."""
+    """Whether tests cover the change. They do not if it has no scripts, or only edits SKILL.md."""
     old = [Skill.of(revision.item) for revision in candidate.replaced]
     reworded = [one.resources for one in old] == [new.resources] and old[0].text != new.text
     tested = any(verdict.gate == gates.UNIT_TESTS for verdict in candidate.verdicts)

@@ -1,4 +1,4 @@
-"""The learner of skills: put a failure down to one skill and rewrite it, or discover a new one."""
+"""The learner of skills: attribute a failure to one skill and rewrite it, or discover a new one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -29,7 +29,7 @@ class SkillContext(Context):
     retest: bool = False
     """Whether a skill that it used has been rewritten since, and may now solve the task."""
     names: Sequence[str] = ()
-    """Of the whole library, which a new skill must not take."""
+    """The names in the library, which a new skill must not take."""
     restraints: Restraints = field(default_factory=Restraints)
 
 
@@ -86,7 +86,7 @@ class SkillLearner(Learner[SkillContext]):
         draft = Draft(found.reasoning, attribution=found.attribution, blamed=blamed)
         if found.attribution == "transient":
             return draft
-        if blamed and context.restraints.stop([blamed[0].key]):
+        if blamed and context.restraints.blocks([blamed[0].key]):
             return replace(draft, reasoning=f"{found.reasoning} The skill is pinned or paused.")
         if blamed:
             skill, reasoning = writer.rewrite(failure, Skill.of(blamed[0].item))
@@ -107,7 +107,7 @@ class SkillLearner(Learner[SkillContext]):
 def _attribute(
     writer: Writer, round_: Round, used: Sequence[Revision], failure: PastTask
 ) -> Attribution:
-    """Put a failure down to a skill, a gap or chance. Later rounds keep to the first finding."""
+    """Attribute a failure to a skill, a gap or chance. Later rounds keep to the first finding."""
     for tried in (revision for one in round_.rejections for revision in one.written):
         name = next((r.item.name for r in used if r.key == tried.key), None)
         return Attribution(attribution="item" if name else "gap", skill=name)

@@ -26,7 +26,7 @@ from minutebook.projections import decisions, skills
 from minutebook.projections.memory import Memory
 from minutebook.workers.work import Work
 
-_MOST_SUCCESSES, _MOST_ANCESTORS = 30, 20
+_MAX_SUCCESSES, _MAX_ANCESTORS = 30, 20
 
 
 def read(memory: Memory, outcome: Record[OutcomeReported]) -> PastTask:
@@ -40,8 +40,8 @@ def read(memory: Memory, outcome: Record[OutcomeReported]) -> PastTask:
     return PastTask(outcome.position, outcome.event, task, result)
 
 
-def lineage(memory: Memory, revision: Revision, most: float = _MOST_ANCESTORS) -> list[Revision]:
-    """Return a revision and its ancestors, nearest first. One that was rolled back is none."""
+def lineage(memory: Memory, revision: Revision, most: float = _MAX_ANCESTORS) -> list[Revision]:
+    """Return a revision and its ancestors, nearest first. Rolled-back ones are not among them."""
     found: list[Revision] = []
     generation = [revision]
     while generation and len(found) <= most:
@@ -58,7 +58,7 @@ def successes(memory: Memory, replaced: Collection[Revision]) -> list[PastTask]:
         event = outcome.event
         if event.success and event.expected is not None and event.key in keys:
             found[event.query] = found.get(event.query) or read(memory, outcome)
-        if len(found) == _MOST_SUCCESSES:
+        if len(found) == _MAX_SUCCESSES:
             break
     return list(found.values())
 

@@ -21,7 +21,7 @@ from minutebook.projections.store import Store
 
 _SHORTLIST = 32
 """How many skills come from each side: the nearest by description, and the weights' favourites."""
-_MOST_HITS = 1 << 20
+_MAX_HITS = 1 << 20
 _CACHED_ROUTERS = 4
 
 
@@ -119,7 +119,7 @@ def _shortlist(
 ) -> dict[int, float]:
     """Return the dot products with the shortlisted descriptions, by revision."""
     literal = nearest.literal(vector)
-    found = nearest.exactly(scope, space, literal, max(_SHORTLIST, min(k, _MOST_HITS)))
+    found = nearest.exactly(scope, space, literal, max(_SHORTLIST, min(k, _MAX_HITS)))
     others = set(favourites).difference(found, scope.dropped)
     return found | (nearest.cosines(scope, space, literal, others) if others else {})
 

@@ -29,7 +29,7 @@ def tidy(work: Work) -> None:
             proposal = proposals.propose(tx, "librarian", [revision.removed()], base=base)
             proposals.settle(tx, proposal, [upkeep.retirement(revision.stats)])
         for pair in pairs[:_MAX_MERGES]:
-            lesson = SkillLearner(merge=pair).lesson(config).but(may_retry=False)
+            lesson = SkillLearner(merge=pair).lesson(config).replace(may_retry=False)
             work.then(tx, REFLECT, work.job.cause, lesson)
 
 
@@ -45,7 +45,7 @@ def _open_to_change(memory: Memory, version: int) -> list[Revision]:
     return [
         revision
         for revision in skills.library(memory, version)
-        if not restraints.stop([revision.key]) and asked.get(revision.key, 0) < revision.position
+        if not restraints.blocks([revision.key]) and asked.get(revision.key, 0) < revision.position
     ]
 
 

@@ -18,8 +18,8 @@ from minutebook.workers.embedders import open_embedder
 from minutebook.workers.learning.lessons import LearningConfig
 from minutebook.workers.work import Work
 
-_MOST_OUTCOMES = 4000
-"""Training takes memory by the square of their number."""
+_MAX_OUTCOMES = 4000
+"""How many outcomes to train on. Memory use grows with the square of this."""
 
 
 def train(work: Work) -> None:
@@ -73,7 +73,7 @@ def _evidence(memory: Memory, in_force: Mapping[str, int]) -> list[Record[Outcom
         # A failure says nothing of a skill that has been rewritten since.
         if current and (outcome.success or outcome.revision == current):
             seen[outcome.key] += 1
-            if seen[outcome.key] <= _MOST_OUTCOMES:
+            if seen[outcome.key] <= _MAX_OUTCOMES:
                 ranked.append((seen[outcome.key], record))
     ranked.sort(key=lambda pair: pair[0])
-    return sorted((record for _, record in ranked[:_MOST_OUTCOMES]), key=lambda r: r.position)
+    return sorted((record for _, record in ranked[:_MAX_OUTCOMES]), key=lambda r: r.position)

@@ -30,8 +30,8 @@ from minutebook.workers.tools import changes
 from minutebook.workers.work import ACTOR
 
 _BATCH = 20
-"""So many decisions' calls are recorded at a time, while the agent's own writes wait."""
-_MOST_RETRIES = 20
+"""How many decisions' calls one transaction records, while the agent's own writes wait."""
+_MAX_RETRIES = 20
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def unread(memory: Memory, predictor: Predictor, limit: int) -> Unread:
 def _new_calls(
     memory: Memory, opened: Record[DecisionOpened], closed: Record[DecisionClosed]
 ) -> Iterator[tuple[int, Record[DecisionOpened], list[ToolCall], ToolCall]]:
-    """Yield each new call, after the event that holds it, its maker, and the calls before it."""
+    """Yield (its event's position, the decision that made it, earlier calls, it) for new calls."""
     log = memory.log
     if opened.erased:
         return
@@ -121,7 +121,7 @@ def _new_calls(
 
 def _last_answered(log: Log, opened: Record[DecisionOpened]) -> Record[DecisionOpened] | None:
     """Return the turn before a decision, leaving out those that the provider did not answer."""
-    turns = tools.earlier_turns(log, opened)[-_MOST_RETRIES:]
+    turns = tools.earlier_turns(log, opened)[-_MAX_RETRIES:]
     ends = log.caused_by(turns, DecisionClosed, facts_only=True)
     answered = [end.cause or 0 for end in ends if not end.event.failed]
     return log.get(max(answered), DecisionOpened) if answered else None

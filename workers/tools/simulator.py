@@ -22,8 +22,8 @@ from minutebook.projections.rulebook import rulebooks, tools
 from minutebook.projections.rulebook.evidence import epoch_start
 from minutebook.workers.tools import observing
 
-_LEAST_HELD = 3
-_MOST_UNREAD = 200
+_MIN_HELD = 3
+_MAX_UNREAD = 200
 
 
 @dataclass
@@ -118,9 +118,9 @@ class Simulator:
         """The latest calls, which the workers have yet to read."""
         return [
             event
-            for _, event in observing.unread(self.memory, self.predictor, _MOST_UNREAD).observed
+            for _, event in observing.unread(self.memory, self.predictor, _MAX_UNREAD).observed
         ]
 
 
 def _is_reliable(score: ToolScore) -> bool:
-    return score.exact >= _LEAST_HELD and score.holds
+    return score.exact >= _MIN_HELD and score.holds

@@ -24,7 +24,7 @@ from minutebook.workers.work import ACTOR, Work
 OBSERVE = "observe"
 
 _LONGEST_WAIT = 30
-"""In calls of the watcher, which come once a second."""
+"""How many checks, one a second, to wait for a pause in an agent's work."""
 _LATEST = "(SELECT max(position) FROM minutebook.events WHERE agent = marks.agent AND type = '{}')"
 _GROWN = Statement(f"""
     SELECT agent, {_LATEST.format("decision.closed")} FROM minutebook.marks
@@ -33,7 +33,7 @@ _GROWN = Statement(f"""
 
 
 class Watcher:
-    """Call it at intervals. It starts a job for each such agent that has ended a decision.
+    """Each call starts a job for each such agent that has ended a decision since the last job.
 
     It waits a while for a pause in the agent's work, so as not to compete for its lock.
     """

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import conversation_scores, counterexamples, feedback
+from minutebook.daemon.cli.lazy import alerts, conversation_scores, counterexamples, feedback
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -61,8 +61,8 @@ def list_counterexamples(
     )
 
 
-@app.command()
-def alerts(agent: AgentName, as_json: AsJson = False) -> None:
+@app.command("alerts")
+def list_alerts(agent: AgentName, as_json: AsJson = False) -> None:
     """List the changes to memory after which outcomes got worse."""
     report(alerts.alerts(open_session(), agent), as_json, _render_alerts)
 

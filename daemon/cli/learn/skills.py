@@ -149,7 +149,9 @@ def route(
     report(result, as_json, lambda _: _render_routes(queries, result))
 
 
-def _remark(refused: Iterable["library.Remark"], warnings: Iterable["library.Remark"]) -> None:
+def _remark(
+    refused: Iterable["library.SkillMessage"], warnings: Iterable["library.SkillMessage"]
+) -> None:
     for verb, remarks in (("Refused", refused), ("Note on", warnings)):
         for remark in remarks:
             warn(f"{verb} {remark.name}: {remark.message}")

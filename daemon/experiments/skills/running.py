@@ -196,7 +196,7 @@ class _Runner:
             outcome = grading.record_grade(
                 tx, decision, task, correct, counts=self._learns, teaches=wanted
             )
-            if outcome and publisher and not tx.restraints().stop(()):
+            if outcome and publisher and not tx.restraints().learning_stopped:
                 lesson = SkillLearner().lesson(self._monitor.config())
                 engine.request(tx, publisher, lesson, outcome)
         if wanted:

@@ -1,7 +1,7 @@
 """Asks a worker with `--handlers` to rerun a user's handler, since a server runs none.
 
-It does not use the job queue: a job ends in an event, and an auditor's replay must leave nothing behind. The
-question and its answer pass through mailboxes. `rerun_server.py` is the worker's end.
+A job ends in an event, and an auditor's replay must leave nothing behind. So the question and its
+answer pass through mailboxes, and not the job queue. `rerun_server.py` is the worker's end.
 """
 
 import json

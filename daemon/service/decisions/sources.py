@@ -39,5 +39,5 @@ class LiveSources(Sources):
         settings = self.settings
         if (name := model or settings.model) == NO_MODEL:
             raise MinutebookError("No model is configured. Set MINUTEBOOK_MODEL, or pass `model=`.")
-        opened = genai.Observed(open_model(name, timeout=settings.model_timeout), name)
+        opened = genai.TracedModel(open_model(name, timeout=settings.model_timeout), name)
         return name, opened, request.lenient() if self.built_in else request

@@ -14,7 +14,7 @@ from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
 from minutebook.events.types.control import RevertMade, RollbackMade
 from minutebook.events.types.learning import ItemsErased
-from minutebook.memory.items import MACHINERY, NOTE, Revision
+from minutebook.memory.items import INTERNAL_KINDS, NOTE, Revision
 from minutebook.projections.memory import Memory
 from minutebook.projections.tables import spans
 
@@ -64,7 +64,7 @@ class ItemHistory:
     @property
     def is_plain_text(self) -> bool:
         """Whether writing a text would lose nothing, such as a skill's files."""
-        return self.kind not in MACHINERY and not (self.revision and self.revision.item.data)
+        return self.kind not in INTERNAL_KINDS and not (self.revision and self.revision.item.data)
 
 
 def history(

@@ -12,7 +12,7 @@ from minutebook.daemon.session import Session
 from minutebook.events import erasure, ranges
 from minutebook.events.log import any_of
 from minutebook.events.names import normal
-from minutebook.memory.items import MACHINERY, Revision, digest
+from minutebook.memory.items import INTERNAL_KINDS, Revision, digest
 from minutebook.projections import personal
 from minutebook.projections.memory import Memory, PredictionCounts
 from minutebook.projections.tables import in_force, spans
@@ -106,7 +106,9 @@ def shelf(
             held &= ~(spans.c.revision == any_of(erased))
             count = sa.select(spans.c.kind, sa.func.count()).where(held).group_by(spans.c.kind)
             counts = {row[0]: row[1] for row in sorted(memory.connection.execute(count))}
-            kind = kind or max(counts, key=lambda k: (k not in MACHINERY, counts[k]), default=None)
+            kind = kind or max(
+                counts, key=lambda k: (k not in INTERNAL_KINDS, counts[k]), default=None
+            )
             newest = sa.select(spans.c.key).where(held, spans.c.kind == kind)
             keys = newest.order_by(spans.c.revision.desc()).offset(page * PAGE).limit(PAGE)
             states = memory.states(version, memory.connection.scalars(keys).all())

@@ -15,7 +15,7 @@ from minutebook.projections.memory import Memory
 @dataclass(frozen=True, slots=True)
 class Alert:
     version: int
-    """The adoption since which outcomes have been worse, or the version that a tool now belies."""
+    """The adoption since which outcomes have been worse, or the version that mispredicts a tool."""
     time: datetime
     reason: str
     reverted: bool

@@ -1,6 +1,6 @@
 """Feedback on a whole conversation. It counts for every decision that has no score of its own."""
 
-from minutebook.daemon.service.learning import feedback as direct
+from minutebook.daemon.service.learning import feedback as decision_feedback
 from minutebook.daemon.service.learning.feedback import FeedbackReport
 from minutebook.daemon.session import Session
 from minutebook.events import ranges
@@ -31,15 +31,15 @@ def give(
 
     `subject` says whose it is, where several subjects have a conversation of that name.
     """
-    given = direct.checked(session, score, note, expected, reviewer=reviewer)
+    given = decision_feedback.checked(session, score, note, expected, reviewer=reviewer)
     with session.writing(agent) as tx:
         start = _start(tx, conversation, subject)
         scored = record(tx, start, given)
         latest = decisions.decision_id(conversations.members(tx.log, [start])[-1])
         reviewed = tx.log.caused_by([start], ConversationScored, facts_only=True)
     if not given.reviewer and any(one.event.reviewer for one in reviewed):
-        return FeedbackReport(latest, False, False, None, [direct.OVERRULED])
-    return direct.start_learning(session, agent, latest, given, scored.position)
+        return FeedbackReport(latest, False, False, None, [decision_feedback.OVERRULED])
+    return decision_feedback.start_learning(session, agent, latest, given, scored.position)
 
 
 def review(
@@ -49,7 +49,7 @@ def review(
 
     `shown` is the position of its `latest_change` when the reviewer read it.
     """
-    given = direct.checked(session, score, note, None, reviewer=True)
+    given = decision_feedback.checked(session, score, note, None, reviewer=True)
     with session.writing(agent) as tx:
         members = conversations.members(tx.log, [start])
         if scores.latest_change(tx.log, members) != shown:
@@ -58,7 +58,7 @@ def review(
             )
         scored = record(tx, start, given)
     latest = decisions.decision_id(members[-1])
-    return direct.start_learning(session, agent, latest, given, scored.position)
+    return decision_feedback.start_learning(session, agent, latest, given, scored.position)
 
 
 def record(tx: Transaction, start: int, given: Feedback) -> Record[ConversationScored]:

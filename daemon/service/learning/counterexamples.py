@@ -43,7 +43,7 @@ def counterexamples(session: Session, agent: str, *, limit: int = 20) -> Counter
 
 
 def latest(session: Session, agent: str, limit: int, most_read: int | None = None) -> Latest:
-    """Return the latest counterexamples that stand, one for each decision, and what is left out."""
+    """Return the latest counterexamples that still count, one a decision, and what is left out."""
     found: dict[str | int, Counterexample] = {}
     erased = corrected = False
     with session.reading(agent) as memory:

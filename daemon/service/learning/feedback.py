@@ -91,6 +91,7 @@ def give(
 def checked(
     session: Session, score: float, note: str, expected: Json, *, reviewer: bool
 ) -> Feedback:
+    """Validate a caller's feedback, and redact it."""
     if not isinstance(score, int | float) or not 0 <= score <= 1:
         raise MinutebookError(f"{score!r} cannot be a score. Give a number from 0 (bad) to 1.")
     if reviewer and session.role != "operator":
@@ -110,14 +111,14 @@ def start_learning(
         queued = counterexamples.queues(memory) if given.bad else {}
         modelless = {learner.name for learner in registry.installed() if not learner.needs_model}
         asked = set(queued) if has_model else modelless.intersection(queued)
-        learning = bool(asked) and not memory.restraints().stop(())
+        learning = bool(asked) and not memory.restraints().learning_stopped
         learners = asked | lessons.with_waiting_proposals(memory)
     failures = lessons.start(session, memory.agent, learners, cause) if learners else []
     return FeedbackReport(decision, given.bad, learning and not failures, None, failures)
 
 
 def _learners(record: DecisionRecord) -> set[str]:
-    """Return the learners that answer bad feedback. Skills and schemas get their own events."""
+    """Return the learners to queue bad feedback for. Skills and schemas have their own events."""
     made = searches(record)
     kinds = {one.kind for one in made} | {hit.kind for one in made for hit in one.hits}
     others = {

@@ -35,7 +35,10 @@ def learn(session: Session, agent: str, *, tools: bool = False) -> Proposals:
 def learn_with(
     session: Session, agent: str, learning: LearningOptions, more: Collection[str] = ()
 ) -> Proposals:
-    """Also judge waiting proposals again, look for notes to merge, and run `more` learners."""
+    """Run each learner that has work to do, and those in `more`, and wait for their proposals.
+
+    The work includes judging waiting proposals again, and looking for notes to merge.
+    """
     with session.reading(agent) as memory:
         end, queues = memory.log.size(), counterexamples.queues(memory)
         # A lesson under way began after the oldest failure that it has yet to close.
@@ -47,7 +50,7 @@ def learn_with(
         unanswered = set(queues.get(registry.NOTES, ())) - proposals.answered(
             memory, proposals.waiting(memory)
         )
-        if unanswered and not (more or config.model or memory.restraints().stop(())):
+        if unanswered and not (more or config.model or memory.restraints().learning_stopped):
             raise MinutebookError("Learning from feedback needs a model. Set MINUTEBOOK_MODEL.")
     _start(session, memory.agent, names, config, end)
     for name in sorted(names):
@@ -78,7 +81,7 @@ def start(session: Session, agent: Agent, learners: Collection[str], cause: int)
 
 
 def read_facts(session: Session, agent: Agent, cause: int) -> None:
-    """Have the workers read a new turn. With no model, it waits for `learn`."""
+    """Have the workers extract facts from a new turn. With no model, the turn waits for `learn`."""
     if session.facilities.settings.model != NO_MODEL:
         start(session, agent, [registry.FACTS], cause)
 
@@ -92,7 +95,7 @@ def with_waiting_proposals(memory: Memory) -> set[str]:
 
 
 def _require_usable_reply(memory: Memory, after: int) -> None:
-    """Raise if failures are left because the last reflection came to nothing."""
+    """Raise if failures are still queued because the model's last reply could not be used."""
     failed, made = memory.log.latest(ReflectionFailed), memory.log.latest(ReflectionMade)
     since = max(after, made.position if made else 0)
     if failed and failed.position > since and counterexamples.queues(memory):
@@ -106,7 +109,7 @@ def _start(
     session: Session, agent: Agent, learners: Collection[str], config: LearningConfig, cause: int
 ) -> None:
     with session.store.reading(agent) as memory:
-        if not learners or memory.restraints().stop(()):
+        if not learners or memory.restraints().learning_stopped:
             return
     lessons = [registry.load(name).lesson(config) for name in sorted(learners)]
     publisher = session.facilities.ensure_workers(agent)

@@ -41,7 +41,7 @@ def propose_item(
 
     found = session.store.find_or_create(agent, session.actor)
     with session.store.writing(found, session.actor) as tx:
-        if not handlers.at_work(tx.connection, found.id):  # No worker need start, only to say so.
+        if not handlers.has_worker(tx.connection, found.id):  # No gate could check it.
             proposals.settle(tx, made := write(tx), [Verdict.unchecked(RERUN, handlers.ABSENT)])
             return outcome(tx, made.position)
     return through_gates(session, found, write, LearningOptions(NO_MODEL))

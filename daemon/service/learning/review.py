@@ -50,7 +50,7 @@ class ProposalView:
     reason: str
     """Why it waits, or was rejected."""
     version: int | None
-    """The one that adopted it."""
+    """The version that adopted it."""
     time: datetime
     proposer: str
     actor: str
@@ -59,7 +59,7 @@ class ProposalView:
     changes: list[ItemChange]
     evidence: list[int]
     verdicts: list[VerdictView]
-    """Each gate's latest."""
+    """The latest verdict of each gate."""
     origin: Origin | None
 
 
@@ -105,7 +105,7 @@ def approve(
                 "The proposal, or an item that it rests on, has changed since it was shown. "
                 "Nothing was done. Read it again."
             )
-        if tx.restraints().stop([change.key for change in made.event.changes]):
+        if tx.restraints().blocks([change.key for change in made.event.changes]):
             raise CheckFailedError(
                 "Learning is frozen, paused or pinned for what it changes. Lift that, then approve."
             )
@@ -113,11 +113,11 @@ def approve(
             tx, lambda: session.facilities.sandbox, learner, made.event, checked
         )
         approval = Verdict(settling.OPERATOR, True, reason, sources=_revisions(tx, made.event))
-        now = settling.standing(tx, made.event, settling.base_of(tx, made))
-        if not (now.overtaken and learner.can_rebase) or now.undone or now.erased:
+        now = settling.conflicts(tx, made.event, settling.base_of(tx, made))
+        if not (now.stale and learner.can_rebase) or now.undone or now.erased:
             settling.settle(tx, made, against or [approval], _statistics(tx, deferral))
             return outcome(tx, made.position)
-        # An approval holds for a change that refines another, but not over what was written later.
+        # The approval stands if only earlier proposals changed its items. Otherwise ask again.
         if refines := settling.follows_on(tx, made):
             settling.record_verdicts(tx, made.position, [approval])
     return through_gates(session, tx.agent, lambda _: made, LearningOptions(), rebase=not refines)
@@ -157,7 +157,7 @@ def outcome(memory: Memory, position: int) -> ProposalView:
     """The proposal at a position, and what has become of it."""
     made = memory.log.get(position, ProposalMade)
     effects = memory.log.caused_by([position], Event)
-    state, reason, version = _fate([record.event for record in effects])
+    state, reason, version = _state_of([record.event for record in effects])
     base = settling.base_of(memory, made)
     return ProposalView(
         id=f"p{position}",
@@ -185,7 +185,7 @@ def fingerprint(memory: Memory, made: Record[ProposalMade]) -> str:
 
 
 def _statistics(memory: Memory, deferral: Record[ProposalDeferred]) -> dict[str, Figures]:
-    """Return those that its gates measured, or an item's own if they have moved on since."""
+    """Return the statistics that its gates measured, or an item's own if those are newer."""
     measured, made = deferral.event.stats, memory.log.latest(VersionMade, last=deferral.position)
     then = memory.states(made.event.version if made else 0, measured)
     now = memory.states(memory.version(), measured)
@@ -193,12 +193,12 @@ def _statistics(memory: Memory, deferral: Record[ProposalDeferred]) -> dict[str,
 
 
 def _revisions(memory: Memory, made: ProposalMade) -> tuple[int, ...]:
-    """What a reviewer's reason may quote, so that it is erased with them."""
+    """Return the proposal's revisions. A reviewer's reason may quote them, and is erased too."""
     written = memory.written(change.revision for change in made.changes if change.revision)
     return tuple(revision.position for revision in written)
 
 
-def _fate(effects: list[Event]) -> tuple[State, str, int | None]:
+def _state_of(effects: list[Event]) -> tuple[State, str, int | None]:
     for event in reversed(effects):
         match event:
             case AdoptionMade():
@@ -228,6 +228,6 @@ def _find_waiting(
 ) -> tuple[Record[ProposalMade], Record[ProposalDeferred]]:
     made = find(memory, identifier)
     effects = [record.event for record in memory.log.caused_by([made.position], Event)]
-    if (state := _fate(effects)[0]) != "waiting":
+    if (state := _state_of(effects)[0]) != "waiting":
         raise ConflictError(f"Proposal {identifier} does not wait for review: it is {state}.")
     return made, memory.log.caused_by([made.position], ProposalDeferred)[-1]

@@ -10,7 +10,7 @@ from minutebook.daemon.session import Session
 from minutebook.events.agents import END
 from minutebook.events.records import Record
 from minutebook.events.types.learning import ProposalMade, ProposalRejected
-from minutebook.memory.adoption import objection
+from minutebook.memory.adoption import rejection_for
 from minutebook.projections import proposals
 from minutebook.projections.memory import Memory
 from minutebook.workers.learning import registry
@@ -79,10 +79,10 @@ def _entry(memory: Memory, made: Record[ProposalMade]) -> Entry:
     erased = made.erased or len(memory.log.unerased(written)) < len(written)
     if view.state != "waiting":
         return Entry(view, reviewer, erased)
-    now = proposals.standing(memory, made.event, view.base)
-    rebases = now.overtaken and registry.load(registry.name_for(made.event)).can_rebase
-    rejection = objection(replace(now, overtaken=False) if rebases else now)
-    stale, obstacle = now.overtaken or now.undone, rejection.reason if rejection else ""
+    now = proposals.conflicts(memory, made.event, view.base)
+    rebases = now.stale and registry.load(registry.name_for(made.event)).can_rebase
+    rejection = rejection_for(replace(now, stale=False) if rebases else now)
+    stale, obstacle = now.stale or now.undone, rejection.reason if rejection else ""
     return Entry(view, reviewer, erased or now.erased, stale, obstacle, fingerprint)
 
 

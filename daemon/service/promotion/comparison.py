@@ -14,7 +14,7 @@ from minutebook.daemon.service import lookup
 from minutebook.events.errors import MinutebookError, NotFoundError
 from minutebook.events.names import normal
 from minutebook.events.types.learning import AdoptionMade, PromotedItem, VersionMade
-from minutebook.memory.items import MACHINERY, Revision, item_key
+from minutebook.memory.items import INTERNAL_KINDS, Revision, item_key
 from minutebook.memory.rulebook.proposer import EXECUTABLE
 from minutebook.projections import promotions
 from minutebook.projections.memory import Memory
@@ -114,7 +114,7 @@ def _units(sender: Side, receiver: Side) -> Iterator[tuple[str, str, list[Pair]]
         together = sender.rulebook() | receiver.rulebook()
         yield RULEBOOK, RULEBOOK, [pair(key) for key in sorted(together)]
     for key, revision in (receiver.items | sender.items).items():
-        if key not in together and revision.item.kind not in MACHINERY:
+        if key not in together and revision.item.kind not in INTERNAL_KINDS:
             yield revision.item.kind, normal(revision.item.name), [pair(key)]
 
 
@@ -165,7 +165,7 @@ def _named(sender: Side, name: str) -> set[str]:
             f"Agent {memory.agent.name!r} has no general item named {name!r}, and a subject's "
             f"items are never promoted. `minutebook show {memory.agent.name}` lists its items."
         )
-    keys = {item_key(kind, name) for kind in kinds - MACHINERY}
+    keys = {item_key(kind, name) for kind in kinds - INTERNAL_KINDS}
     keys |= {rulebooks.EXECUTABLE_KEY} if name == EXECUTABLE else set()
     if not keys:
         raise MinutebookError(

@@ -116,7 +116,7 @@ def _stopped(
             return result("conflict", f"{fault} --force proposes to overwrite that.")
         if view and view.state == "rejected" and not force:
             return _outcome(difference, view, repeated=True)
-        if restraints.stop(difference.changed_keys):
+        if restraints.blocks(difference.changed_keys):
             fault = f"In agent {name!r}, learning is frozen, paused or pinned for it."
             return result("refused", f"{fault} Lift that, and promote it again.")
         return None

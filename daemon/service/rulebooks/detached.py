@@ -96,7 +96,7 @@ def every(session: Session) -> Runs:
 
 
 def stop(session: Session, agent: str) -> RunView:
-    """End an agent's detached run for good. A driver on another host stops at its next action."""
+    """End an agent's detached run permanently. On another host, it stops at its next action."""
     active = (tables.runs.c.agent == session.store.find(agent).id) & is_active()
     with session.store.transaction() as connection:
         stopped = tables.runs.update().where(active).values(state="stopped")

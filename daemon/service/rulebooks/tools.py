@@ -32,9 +32,9 @@ class ToolScores:
 
 
 def gather(session: Session, agent: str) -> bool:
-    """Make the calls on record evidence. Return whether there are enough to learn from."""
+    """Turn the recorded tool calls into evidence. Return whether there is enough to learn from."""
     with session.reading(agent) as memory:
-        if tools.has_other_world(memory.log) or memory.restraints().stop(
+        if tools.has_other_world(memory.log) or memory.restraints().blocks(
             [rulebooks.EXECUTABLE_KEY]
         ):
             return False
@@ -66,7 +66,7 @@ def score(session: Session, agent: str, pieces: Spool | None = None) -> ToolScor
 
 
 def _episodes(pieces: Spool) -> Iterator[Episode]:
-    """Each piece of a trace repeats the calls of the one before it, and may add some."""
+    """Yield each conversation's calls. A piece repeats those of the last, and may add some."""
     positions = count(1)
     for _, group in groupby(pieces, conversation_of):
         made: list[calls.ToolCall] = []

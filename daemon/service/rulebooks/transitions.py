@@ -108,7 +108,7 @@ def learn(session: Session, agent: str, learning: LearningOptions | None = None)
 
     publisher = session.facilities.ensure_workers(found)
     with session.store.writing(found, session.actor) as tx:
-        if tx.restraints().stop([rulebooks.EXECUTABLE_KEY]):
+        if tx.restraints().blocks([rulebooks.EXECUTABLE_KEY]):
             raise CheckFailedError("Learning is paused, frozen or pinned. Lift that, then learn.")
         start = tx.append(LessonRequested()).position
         config = learning.config(session.facilities.settings, start)

@@ -87,7 +87,9 @@ def search(
     hits = []
     for schema in bank:
         item, position = schema.revision.item, schema.revision.position
-        parts = retrieval.likeness(features, extract(configured.domain, item.text), hooks[position])
+        parts = retrieval.similarity(
+            features, extract(configured.domain, item.text), hooks[position]
+        )
         parts |= {"embedding": cosines.get(position, 0.0), "rate": schema.stats.rate}
         score = retrieval.score(parts, configured.weights)
         data = {"features": as_json(features), "parts": parts}
@@ -127,16 +129,16 @@ def configure(session: Session, agent: str, domain: str) -> BankView:
             bank = banks.schemas(tx, tx.version())
             served = {name for schema in bank for name in (schema.name, schema.content.operator)}
             seeds = [seed for seed in configured.seeds() if seed.name not in served]
-            _decree(tx, [item, *seeds], "")
+            _adopt(tx, [item, *seeds], "")
     return view(session, agent)
 
 
 def seed(tx: Transaction) -> None:
     """Give an empty bank its first schemas, unless an operator has stopped that."""
     seeds = banks.configured(tx, tx.version()).seeds()
-    stopped = tx.restraints().stop([item_key(seed.kind, seed.name) for seed in seeds])
+    stopped = tx.restraints().blocks([item_key(seed.kind, seed.name) for seed in seeds])
     if not (stopped or banks.schemas(tx, tx.version())):
-        _decree(tx, seeds, "the bank's first schemas")
+        _adopt(tx, seeds, "the bank's first schemas")
 
 
 def report(
@@ -192,7 +194,7 @@ def report(
         return Graded(identifier, graded.number, graded.outcome, memory.version())
 
 
-def _decree(tx: Transaction, items: Sequence[Item], reason: str) -> None:
+def _adopt(tx: Transaction, items: Sequence[Item], reason: str) -> None:
     proposals.adopt_as_operator(
         tx, [proposals.write(tx, item, cause=None).added() for item in items], reason
     )

@@ -30,9 +30,9 @@ def record(
     scheduler: Scheduler | None,
     **fields: Any,
 ) -> Record[EpisodeGraded]:
-    """Grade a decision, unless it has a grade that stands. `fields` are the event's others.
+    """Record a decision's grade, unless it has one that still counts.
 
-    With no scheduler, the episode is not evidence.
+    `fields` go into the event. With no scheduler, the bank does not learn from the episode.
     """
     opened = decisions.find_handled(tx.log, decision)
     earlier = next(reversed(tx.log.caused_by([opened.position], EpisodeGraded)), None)
@@ -62,7 +62,7 @@ def record(
     if graded.outcome == "wrong":
         summary = f"{brief(graded.answer)} is wrong, for {brief(graded.problem)}"
         counterexamples.record(tx, episode.position, decided.version, summary)
-    if scheduler and not tx.restraints().stop(()):
+    if scheduler and not tx.restraints().learning_stopped:
         _credit(tx, episode, earlier, scheduler.tuning)
         scheduler.request(tx, episode)
     return episode

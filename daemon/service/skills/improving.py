@@ -46,7 +46,7 @@ def propose_skill(
 def train(session: Session, agent: str) -> ProposalView:
     """Train the router on the recorded outcomes, and wait for the verdict on its weights."""
     with session.reading(agent) as memory:
-        if memory.restraints().stop([skills.ROUTER_KEY]):
+        if memory.restraints().blocks([skills.ROUTER_KEY]):
             raise CheckFailedError(
                 f"Learning is paused for the router. `minutebook resume {agent}` resumes it."
             )

@@ -23,7 +23,7 @@ STARTERS = Path(str(resources.files("minutebook.memory.skills") / "starters"))
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class SkillMessage:
     name: str
     """The name of a skill, or of a folder that is not a valid skill."""
     message: str
@@ -36,8 +36,8 @@ class Imported:
     skills: list[str]
     unchanged: list[str]
     """The skills that the library already held with the same content."""
-    refused: list[Remark]
-    warnings: list[Remark]
+    refused: list[SkillMessage]
+    warnings: list[SkillMessage]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +45,8 @@ class Exported:
     version: int
     exported: int
     folders: list[str]
-    refused: list[Remark]
-    warnings: list[Remark]
+    refused: list[SkillMessage]
+    warnings: list[SkillMessage]
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +94,7 @@ def import_skills(
         granted = skills.grants(tx)
         for name in (revision.item.name for revision in new):
             if name in held and held[name].position in granted:
-                warnings.append(Remark(name, "It has changed, so its grant has lapsed."))
+                warnings.append(SkillMessage(name, "It has changed, so its grant has lapsed."))
         names = [skill.name for skill in stored]
         return Imported(tx.version(), len(names), names, same, refused, warnings)
 
@@ -116,13 +116,15 @@ def export_skills(
         try:
             others = write_skill(folder / valid.name, replace(skill, text=valid.text).folder())
         except SkillError as error:
-            refused.append(Remark(skill.name, str(error)))
+            refused.append(SkillMessage(skill.name, str(error)))
             continue
         written.append(valid.name)
-        warnings += [Remark(skill.name, f"It breaks the specification: {f}.") for f in valid.faults]
+        warnings += [
+            SkillMessage(skill.name, f"It breaks the specification: {f}.") for f in valid.faults
+        ]
         if others:
             left = f"Its folder also holds {', '.join(others)}, which the skill does not."
-            warnings.append(Remark(skill.name, left))
+            warnings.append(SkillMessage(skill.name, left))
     return Exported(version, len(written), sorted(written), refused, warnings)
 
 
@@ -153,7 +155,7 @@ def grant(
     writable: Sequence[Path] = (),
     reason: str = "",
 ) -> SkillView:
-    """Set all that a skill's scripts may reach, until it is rewritten. Empty to revoke."""
+    """Set what a skill's scripts may reach, until it is rewritten. Grant nothing to revoke it."""
     access = Access(network, _folders(readable), _folders(writable))
     with session.writing(agent) as tx:
         revision = _find(tx, tx.version(), name)
@@ -187,7 +189,7 @@ def _find(memory: Memory, version: int, name: str) -> Revision:
     return found[0]
 
 
-def _gather(root: Path, encoding: str | None) -> tuple[list[Skill], list[Remark]]:
+def _gather(root: Path, encoding: str | None) -> tuple[list[Skill], list[SkillMessage]]:
     found: dict[str, tuple[Skill, str]] = {}
     refused = []
     for folder in find_skills(root):
@@ -199,15 +201,15 @@ def _gather(root: Path, encoding: str | None) -> tuple[list[Skill], list[Remark]
             if first != skill:
                 raise SkillError(f"{its_place} is named {skill.name!r} too. Rename one.")
         except MinutebookError as error:
-            refused.append(Remark(place or str(root), str(error)))
+            refused.append(SkillMessage(place or str(root), str(error)))
     return [skill for skill, _ in found.values()], refused
 
 
-def _losses(given: Skill, stored: Skill) -> list[Remark]:
+def _losses(given: Skill, stored: Skill) -> list[SkillMessage]:
     kept: dict[str, File] = stored.folder()
     changed = [redact(path) for path, file in given.folder().items() if kept.get(path) != file]
     message = f"What looks like a secret in {', '.join(changed)} is stored as {REDACTED}."
-    return [Remark(stored.name, message)] if changed else []
+    return [SkillMessage(stored.name, message)] if changed else []
 
 
 def _folders(paths: Sequence[Path]) -> tuple[str, ...]:

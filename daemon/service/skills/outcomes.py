@@ -88,7 +88,7 @@ def report(
         record = skills.report(
             tx, outcome, version, decision=opened.position if opened else None, subject=subject
         )
-        version, stopped = tx.version(), tx.restraints().stop(())
+        version, stopped = tx.version(), tx.restraints().learning_stopped
     if stopped or not skills.teaches(outcome) or session.facilities.settings.model == NO_MODEL:
         return OutcomeReport(version, False, [])
     warnings = lessons.start(session, tx.agent, [registry.SKILLS], record.position)

@@ -20,7 +20,7 @@ from minutebook.memory.decisions.code.imports import imported_names
 from minutebook.memory.decisions.code.loading import source_in, stack, watcher
 from minutebook.memory.decisions.namespaces import Namespace, import_name, namespace_of
 
-_MOST_ELEMENTS = 1000
+_MAX_ELEMENTS = 1000
 """How far into a global list or dict to look for modules and functions."""
 
 
@@ -173,9 +173,7 @@ def _elements(values: Iterable[Any]) -> Iterator[object]:
     for value in values:
         yield value
         if type(value) in (dict, list, tuple) and value is not sys.modules:
-            yield from list(
-                islice(value.values() if type(value) is dict else value, _MOST_ELEMENTS)
-            )
+            yield from list(islice(value.values() if type(value) is dict else value, _MAX_ELEMENTS))
 
 
 def _defining_modules(values: Iterable[Any]) -> Iterator[Namespace]:

@@ -38,8 +38,8 @@ _KEYS = frozenset(
 # Work is therefore bounded, in units of about one character copied.
 _WORK_PER_NODE = 20
 _WORK_PER_STORED_BYTE = 200
-_LEAST_WORK = 2_000_000
-_MOST_WORK = 16 * MOST_BYTES
+_MIN_WORK = 2_000_000
+_MAX_WORK = 16 * MOST_BYTES
 
 
 def decode(
@@ -54,7 +54,7 @@ def decode(
         raise _refusal(f"it holds {part}")
     try:
         size = len(encoding.encode([encoded.json, encoded.types]))
-        decoder = _Decoder(trust, min(_LEAST_WORK + size * _WORK_PER_STORED_BYTE, _MOST_WORK))
+        decoder = _Decoder(trust, min(_MIN_WORK + size * _WORK_PER_STORED_BYTE, _MAX_WORK))
         value = decoder.decode(encoded.json, encoded.types)
     except Exception as error:
         raise _refusal(_cause(error)) from error

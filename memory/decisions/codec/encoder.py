@@ -23,11 +23,11 @@ from minutebook.memory.decisions.codec.sidecar import PLAIN, Encoded
 _Parts: TypeAlias = tuple[Json, Json]
 """A view and its sidecar."""
 
-_MOST_ELEMENTS_IN_OBJECT = 200_000
+_MAX_ELEMENTS_IN_OBJECT = 200_000
 _TOO_LONG = 10**4300
 """Python refuses to write or read an int of this many digits."""
 _LONGEST_SHORT_TEXT = 2000
-_MOST_SHORT_PARTS = 20
+_MAX_SHORT_PARTS = 20
 _TOO_DEEP = f"nested more than {DEEPEST} deep"
 
 
@@ -173,7 +173,7 @@ class _Encoder:
 
     def _object(self, value: object, depth: int) -> _Parts:
         """Encode a plain object under a lower limit, since a client may reach most of the heap."""
-        reserve = max(self._room - _MOST_ELEMENTS_IN_OBJECT, 0)
+        reserve = max(self._room - _MAX_ELEMENTS_IN_OBJECT, 0)
         self._room -= reserve
         self._in_object = True
         try:
@@ -271,9 +271,9 @@ def _name(value: object) -> str:
 
 def _cut_short(view: Json) -> Json:
     if isinstance(view, dict):
-        return {key: _cut_short(part) for key, part in list(view.items())[:_MOST_SHORT_PARTS]}
+        return {key: _cut_short(part) for key, part in list(view.items())[:_MAX_SHORT_PARTS]}
     if isinstance(view, list):
-        return [_cut_short(part) for part in view[:_MOST_SHORT_PARTS]]
+        return [_cut_short(part) for part in view[:_MAX_SHORT_PARTS]]
     if isinstance(view, str) and len(view) > _LONGEST_SHORT_TEXT:
         return view[:_LONGEST_SHORT_TEXT] + "…"
     return view

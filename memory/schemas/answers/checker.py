@@ -14,7 +14,7 @@ Comparison = Literal["equal", "unequal", "undecided"]
 
 _CALL_SECONDS = 5.0
 _LOAD_SECONDS = 120.0
-_MOST_CHARACTERS = 2000
+_MAX_CHARACTERS = 2000
 
 
 def require_math() -> None:
@@ -41,7 +41,7 @@ class Checker:
     def check(self, gold: str, answer: str) -> Comparison:
         """Compare two answers. Either may be a bare answer, or a whole reply that states one."""
         gold, answer = final_answer(gold), final_answer(answer)
-        if max(len(gold), len(answer)) > _MOST_CHARACTERS:
+        if max(len(gold), len(answer)) > _MAX_CHARACTERS:
             return "equal" if gold == answer else "undecided"
         expected, given = tidy(gold), tidy(answer)
         if not expected or not given:
@@ -58,7 +58,7 @@ class Checker:
     def is_sane(self, answer: str) -> bool:
         """Whether this could be an answer at all: it is there, readable, defined and short."""
         answer = final_answer(answer)
-        if len(answer) > _MOST_CHARACTERS or not (given := tidy(answer)):
+        if len(answer) > _MAX_CHARACTERS or not (given := tidy(answer)):
             return False
         try:
             return given.isdecimal() or self._judge.call("is_sane", given) is True

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from minutebook.events.types.schemas import HookMoved
 
-_MOST_EPISODES = 64
+_MAX_EPISODES = 64
 _WARM_START = 0.5
 
 
@@ -29,7 +29,7 @@ class Hook:
         for episode, weight in other.weights.items():
             weights[episode] = weights.get(episode, 0) + step * weight
         heaviest = sorted(weights, key=lambda episode: (weights[episode], episode))
-        return Hook({episode: weights[episode] for episode in sorted(heaviest[-_MOST_EPISODES:])})
+        return Hook({episode: weights[episode] for episode in sorted(heaviest[-_MAX_EPISODES:])})
 
     def event(self) -> HookMoved:
         weights = tuple(round(weight, 5) for weight in self.weights.values())

@@ -15,8 +15,8 @@ Weighted: TypeAlias = Sequence[tuple[float, Episode]]
 """The episodes in a hook, each with its weight."""
 
 _FACETS = ("structure", "heuristics", "quantities")
-_LEAST_ANCHOR = 0.01
-"""Keeps an offset finite."""
+_MIN_ANCHOR = 0.01
+"""The least weight of a schema's own text in its hook. `offset` divides by that weight."""
 
 
 def candidates(bank: Sequence[Schema], operator: str) -> list[Schema]:
@@ -33,10 +33,10 @@ def offset(hook: Weighted, embedder: str, size: int) -> Vectors:
         if (vector := episode.embedding(embedder)) is not None and len(vector) == size:
             pull += weight * vector
             anchor -= weight
-    return pull / np.float32(max(anchor, _LEAST_ANCHOR))
+    return pull / np.float32(max(anchor, _MIN_ANCHOR))
 
 
-def likeness(problem: Features, own: Features, hook: Weighted) -> dict[str, float]:
+def similarity(problem: Features, own: Features, hook: Weighted) -> dict[str, float]:
     """Match a problem to a hook, in each facet but the embedding. `own` is of the schema's text."""
     anchor = max(0.0, 1 - sum(weight for weight, _ in hook))
     weighted = [*((weight, episode.features) for weight, episode in hook), (anchor, own)]

@@ -12,7 +12,7 @@ from minutebook.memory.schemas.features.domain import Domain, Operator
 GENERAL = "general"
 """The structure of a problem that no structure's cue matches."""
 
-_MOST_CHARACTERS = 4000
+_MAX_CHARACTERS = 4000
 _CUE, _HINT, _COSINE = 2.0, 0.8, 14.0
 """The evidence that a cue, a hint and a cosine of 1 each give."""
 _NEAREST_TOPICS = 2
@@ -34,7 +34,7 @@ def extract(
     domain: Domain, text: str, vector: "Vectors | None" = None, embedder: Embedder | None = None
 ) -> Features:
     """Extract a problem's features. With no `embedder`, cues alone decide. `vector` is its own."""
-    start = text[:_MOST_CHARACTERS]
+    start = text[:_MAX_CHARACTERS]
     evidence = np.array([_cued(operator, start) for operator in domain.operators])
     if embedder:
         vector = embedder.embed([text])[0] if vector is None else vector

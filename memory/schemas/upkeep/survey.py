@@ -79,17 +79,17 @@ class Survey:
     def evicted(self) -> list[Schema] | None:
         """Return what must go for a new schema to fit, or None if no room can be made."""
         excess = max(0, len(self.bank) + 1 - self.tuning.most_schemas)
-        weakest = _dispensable(self.bank, self.free)[:excess]
+        weakest = _removable(self.bank, self.free)[:excess]
         return weakest if len(weakest) == excess else None
 
     def prunings(self) -> list[tuple[Schema, str]]:
         """Return the schemas to drop, each with the reason."""
-        doomed = _dispensable(self.bank, [s for s in self.free if self._ground(s.stats)])
-        left, bound = [s for s in self.bank if s not in doomed], self.tuning.most_schemas
-        spare = _dispensable(left, [s for s in self.free if s not in doomed])
+        dropped = _removable(self.bank, [s for s in self.free if self._reason_to_prune(s.stats)])
+        left, bound = [s for s in self.bank if s not in dropped], self.tuning.most_schemas
+        spare = _removable(left, [s for s in self.free if s not in dropped])
         return [
-            (schema, self._ground(schema.stats) or f"The bank holds over {bound} schemas.")
-            for schema in (*doomed, *spare[: max(0, len(left) - bound)])
+            (schema, self._reason_to_prune(schema.stats) or f"The bank holds over {bound} schemas.")
+            for schema in (*dropped, *spare[: max(0, len(left) - bound)])
         ]
 
     def held_out(self, shown: Collection[Episode], schemas: Sequence[Schema]) -> list[Episode]:
@@ -106,8 +106,8 @@ class Survey:
         latest.sort(key=lambda e: (turns.get(e.position, last), e.features.operator not in own))
         return latest[: self.tuning.held_out]
 
-    def _ground(self, stats: Stats) -> str | None:
-        """Return why to prune a schema, if at all. A new one gets one period."""
+    def _reason_to_prune(self, stats: Stats) -> str | None:
+        """Return why to prune a schema, if at all. An unused one gets one pruning period."""
         tuning, age = self.tuning, self.number - stats.born
         if not (stats.uses or stats.corrections) and age >= tuning.prune_every:
             return f"No problem has used it in {age} episodes."
@@ -125,11 +125,11 @@ class Survey:
         return own[-self.tuning.most_shown :]
 
 
-def _dispensable(bank: Sequence[Schema], doomed: Collection[Schema]) -> list[Schema]:
-    """Choose among the `doomed`, weakest first, so that each operator keeps one schema."""
+def _removable(bank: Sequence[Schema], dropped: Collection[Schema]) -> list[Schema]:
+    """Choose which of `dropped` may go, weakest first, so that each operator keeps one schema."""
     left = Counter(schema.content.operator for schema in bank)
     chosen = []
-    for schema in sorted(doomed, key=lambda s: (s.stats.rate, s.stats.uses, s.name)):
+    for schema in sorted(dropped, key=lambda s: (s.stats.rate, s.stats.uses, s.name)):
         if left[schema.content.operator] > 1:
             left[schema.content.operator] -= 1
             chosen.append(schema)

@@ -29,7 +29,7 @@ _WEIGHTS_PER_ANCHOR = 256
 """Only the largest are kept, so that a large library's weights compress."""
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 300
-"""No further fold is trained once so many outcomes are scored."""
+"""No further fold is trained once this many outcomes are scored."""
 _SIGNIFICANT = 1.65
 """Standard errors: one-sided, at 95%."""
 

@@ -24,7 +24,7 @@ from minutebook.memory.skills.skill import ROUTER
 
 _SHARPNESS = 12.0
 """Turns a dot product with a description into a logit."""
-_LEAST_FIT = 0.13
+_MIN_FIT = 0.13
 """The dot product that a description must beat, unless weights speak for it."""
 _HEAD_START = 1.6
 """The share by which an untrained skill's sharpness rises, where all its rivals are trained."""
@@ -81,7 +81,7 @@ def sharpness(trained: Collection[str], keys: Sequence[str]) -> tuple[Vectors, f
     """
     known = np.isin(keys, list(trained))
     untrained = _SHARPNESS * (1 + _HEAD_START * float(known.mean()) ** 2)
-    return np.where(known, _SHARPNESS, untrained).astype(np.float32), untrained * _LEAST_FIT
+    return np.where(known, _SHARPNESS, untrained).astype(np.float32), untrained * _MIN_FIT
 
 
 def described(dots: Vectors, trained: Collection[str], keys: Sequence[str]) -> Vectors:

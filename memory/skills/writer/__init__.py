@@ -1,4 +1,4 @@
-"""The writer: a model that puts a failure down to a skill, and rewrites, discovers or merges."""
+"""The writer: a model that attributes a failure to a skill, and rewrites, adds or merges skills."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from minutebook.memory.skills.skill import File, Skill, SkillError
 from minutebook.memory.skills.specification import strict
 
 _PROMPTS = Prompts(__package__)
-_MOST_NAMES = 300
+_MAX_NAMES = 300
 
 
 class Attribution(BaseModel, frozen=True):
@@ -55,7 +55,7 @@ class Writer:
         return new, reasoning
 
     def discover(self, failure: PastTask, taken: Collection[str]) -> tuple[Skill, str]:
-        shown = sorted(taken)[:_MOST_NAMES]
+        shown = sorted(taken)[:_MAX_NAMES]
         new, reasoning = self._edit("discover", None, failure=failure, taken=shown)
         valid = strict(new, taken)
         return replace(new, name=valid.name, text=valid.text), reasoning

@@ -124,7 +124,9 @@ def test_with_no_right_answer_a_model_judges_each_outcome_once(desk, model):
 
 def test_a_sample_stands_for_all_and_no_subject_fills_it():
     reached = [
-        reach.Reach(n, 1, "mallory" if n < 900 else n, closeness=1 / (n + 1), recalled="")
+        reach.AffectedDecision(
+            n, 1, "mallory" if n < 900 else n, closeness=1 / (n + 1), recalled=""
+        )
         for n in range(1000)
     ]
     sample = reach.sample(reached, 80)

@@ -11,19 +11,21 @@ from minutebook.projections import feedback
 from minutebook.workers.handlers import HandlerHost
 from minutebook.workers.isolation.isolator import Isolator
 from minutebook.workers.learning.protocols import Candidate
-from minutebook.workers.learning.reruns.reach import Reach
-from minutebook.workers.learning.reruns.runner import Runner
+from minutebook.workers.learning.reruns.reach import AffectedDecision
+from minutebook.workers.learning.reruns.runner import CaseRunner
 from minutebook.workers.tools.simulator import Simulator
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    runner: Runner
+    runner: CaseRunner
     result: CaseResult
     trial: Trial
 
 
 class Cases:
+    """The reruns of one candidate."""
+
     def __init__(
         self,
         candidate: Candidate,
@@ -41,14 +43,14 @@ class Cases:
         self.results = {result.feedback: result for result in earlier}
         """Every result so far, by feedback."""
 
-    def rerun(self, chosen: Sequence[Reach]) -> list[Case]:
+    def rerun(self, chosen: Sequence[AffectedDecision]) -> list[Case]:
         reaches = {reach.feedback: reach for reach in chosen}
         with self._candidate.work.reading() as memory:
             scored = feedback.scored(memory.log, reaches)
         cases = []
         for decision in scored:
             reach = reaches[decision.position]
-            runner = Runner(
+            runner = CaseRunner(
                 self._candidate,
                 self._host,
                 self._isolator,
@@ -69,14 +71,16 @@ class Cases:
             cases.append(Case(runner, result, trial))
         return cases
 
-    def _result(self, runner: Runner, reach: Reach) -> CaseResult:
-        """An unknown result is tried once more after a restart, or if more can be simulated."""
+    def _result(self, runner: CaseRunner, reach: AffectedDecision) -> CaseResult:
+        """Reuse or compute a result. An unknown one is retried after a restart, or if more tools
+        can be simulated.
+        """
         earlier = self.results.get(reach.feedback)
         settled = earlier and (earlier.after is not None or reach.feedback in self._tried)
         if earlier and settled and earlier.recalled == reach.recalled:
             return earlier
-        before = runner.goes_well(())
-        after = runner.goes_well(self._candidate.proposal.event.changes)
+        before = runner.succeeds(())
+        after = runner.succeeds(self._candidate.proposal.event.changes)
         off_record = before is not None and runner.off_record
         if before is None and after is not None:
             before = not runner.scored.feedback.bad

@@ -15,7 +15,7 @@ from minutebook.workers.handlers import ABSENT
 from minutebook.workers.isolation.isolator import Isolator, kept
 from minutebook.workers.learning.protocols import Candidate, Gate
 from minutebook.workers.learning.reruns.cases import Case, Cases
-from minutebook.workers.learning.reruns.reach import MAX_GOOD, Reached
+from minutebook.workers.learning.reruns.reach import MAX_GOOD, AffectedDecisions
 
 _NO_REACH = "No gate can check it yet: no scored decision would recall it."
 _ALL_SEEN = "It was checked only on decisions that its proposer had seen."
@@ -35,7 +35,10 @@ class RerunGate(Gate):
                 return Verdict.unchecked(RERUN, ABSENT)
             version, seen = memory.version(), candidate.seen_by_proposer(memory)
             last = proposals.verdicts_on(memory, candidate.proposal.position).get(RERUN)
-        reached, first_look = Reached(candidate, host, version), last is None or last.event.passed
+        reached, first_look = (
+            AffectedDecisions(candidate, host, version),
+            last is None or last.event.passed,
+        )
         with (
             Isolator(lambda: work.worker.sandbox, host.handlers, kept) as isolator,
             Predictor(lambda: work.worker.sandbox) as predictor,
@@ -82,9 +85,10 @@ def _judge(
         case.result.feedback not in seen and case.trial not in found.unknown for case in cases
     ):
         return replace(verdict, passed=False, review=_ALL_SEEN)
-    if made.evidence and (riders := _riders(candidate, [c for c in cases if c.trial.fixed])):
+    fixed = [case for case in cases if case.trial.fixed]
+    if made.evidence and (names := _unsupported_items(candidate, fixed)):
         reason = (
-            f"No two subjects' decisions are fixed by the change to {', '.join(map(repr, riders))}."
+            f"No two subjects' decisions are fixed by the change to {', '.join(map(repr, names))}."
             " The rest of the proposal helps: propose it again without that."
         )
         return Verdict(RERUN, False, reason, found.figures)
@@ -99,13 +103,13 @@ def _simulated(cases: Sequence[Case]) -> str:
     return f" Calls were simulated in {count} of them{': ' * bool(records)}{', '.join(records)}."
 
 
-def _riders(candidate: Candidate, fixed: Sequence[Case]) -> list[str]:
+def _unsupported_items(candidate: Candidate, fixed: Sequence[Case]) -> list[str]:
     """Return the names of the general items whose change passes only on the strength of others.
 
     A new item must fix decisions of two subjects, or one of a reviewer. So must a rewrite or a
     retirement, if any of the proposal's evidence needs it. Otherwise it only follows the rest.
     """
-    made, riders = candidate.proposal.event, []
+    made, unsupported = candidate.proposal.event, []
     changed = {one.key: one.item for one in (*candidate.replaced, *candidate.written)}
     existing = {revision.key for revision in candidate.replaced}
     shown = [case for case in fixed if case.result.feedback in made.evidence]
@@ -114,17 +118,17 @@ def _riders(candidate: Candidate, fixed: Sequence[Case]) -> list[str]:
             continue
         alone = [change for change in made.changes if change.key == key]
         without = [change for change in made.changes if change.key != key]
-        if key in existing and all(case.runner.goes_well(without) for case in shown):
+        if key in existing and all(case.runner.succeeds(without) for case in shown):
             continue
         helped: list[Trial] = []
         for case in (*shown, *(case for case in fixed if case not in shown)):
-            if case.runner.goes_well(alone) or not case.runner.goes_well(without):
+            if case.runner.succeeds(alone) or not case.runner.succeeds(without):
                 helped.append(case.trial)
-                if case.trial.confirmed or len(comparison.voices(helped)) > 1:
+                if case.trial.confirmed or len(comparison.by_labeller(helped)) > 1:
                     break
         else:
-            riders.append(item.name)
-    return riders
+            unsupported.append(item.name)
+    return unsupported
 
 
 def _is_too_rare(cases: Sequence[Case]) -> bool:

@@ -29,10 +29,11 @@ _BATCH = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Reach:
-    """How a change bears on one scored decision."""
+class AffectedDecision:
+    """How a change affects the recalls of one scored decision."""
 
     feedback: int
+    """The position of the decision's feedback."""
     version: int
     """The version that recall was run on."""
     subject: Hashable
@@ -42,9 +43,10 @@ class Reach:
     recalled: str
     """A digest of what it would recall."""
     weight: float = 1.0
+    """How many decisions it stands for, if it is one of a sample."""
 
 
-class Reached:
+class AffectedDecisions:
     """The scored decisions that a candidate reaches, by stratum."""
 
     def __init__(self, candidate: Candidate, host: HandlerHost, version: int) -> None:
@@ -52,8 +54,8 @@ class Reached:
         self._candidate, self._host, self._version = candidate, host, version
         self._known = _known(work.agent.uuid.hex, proposal.position, proposal.time, candidate.base)
         self._search = lru_cache(maxsize=1024)(self._hits)
-        self._evidence: list[Reach] = []
-        self._strata = defaultdict[tuple[bool, bool], list[Reach]](list)
+        self._evidence: list[AffectedDecision] = []
+        self._strata = defaultdict[tuple[bool, bool], list[AffectedDecision]](list)
         with work.reading() as memory:
             standing = list(feedback.standing(memory.log))
         self._recall([given.position for given in standing if given.position not in self._known])
@@ -63,7 +65,7 @@ class Reached:
             elif reach and reach.closeness is not None:
                 self._strata[given.event.score >= GOOD, given.event.reviewer].append(reach)
 
-    def choose(self, max_good: int) -> list[Reach]:
+    def choose(self, max_good: int) -> list[AffectedDecision]:
         """Return the decisions to rerun, oldest first. The proposal's evidence is among them."""
         chosen = list(self._evidence)
         for (good, _), reached in self._strata.items():
@@ -82,7 +84,7 @@ class Reached:
             found = {one.position: self._reach(one.position, one.record) for one in scored}
             self._known.update({position: found.get(position) for position in batch})
 
-    def _reach(self, position: int, record: DecisionRecord) -> Reach:
+    def _reach(self, position: int, record: DecisionRecord) -> AffectedDecision:
         changed = {one.position for one in (*self._candidate.written, *self._candidate.replaced)}
         hits = [
             hit
@@ -96,7 +98,7 @@ class Reached:
         closeness = max((hit.score for hit in hits if hit.revision in changed), default=unrecorded)
         digest = sha256(encode([loaded, [hit.revision for hit in hits]])).hexdigest()[:12]
         subject = None if record.voice is None else hash(record.voice)
-        return Reach(position, self._version, subject, closeness, digest)
+        return AffectedDecision(position, self._version, subject, closeness, digest)
 
     def _hits(self, query: Query, subject: str | None) -> list[Hit]:
         """Search with the change, and also without it if it takes something away."""
@@ -113,28 +115,30 @@ class Reached:
             return []
 
 
-def sample(reached: Sequence[Reach], limit: int) -> list[Reach]:
+def sample(reached: Sequence[AffectedDecision], limit: int) -> list[AffectedDecision]:
     """Take some that are closest to the change, and the others at random from the rest.
 
     The draw is by hash, so it hardly changes as feedback arrives, and earlier reruns stay of use.
     """
     if len(reached) <= limit:
         return list(reached)
-    closest = _taking_turns(reached, lambda reach: -(reach.closeness or 0))[
+    closest = _round_robin(reached, lambda reach: -(reach.closeness or 0))[
         : min(limit // 2, _MAX_CLOSEST)
     ]
     rest = set(reached).difference(closest)
-    drawn = _taking_turns(list(rest), _draw)[: limit - len(closest)]
+    drawn = _round_robin(list(rest), _draw)[: limit - len(closest)]
     return [*closest, *(replace(reach, weight=len(rest) / len(drawn)) for reach in drawn)]
 
 
 @lru_cache(maxsize=32)
-def _known(*proposal: Hashable) -> dict[int, Reach | None]:
+def _known(*proposal: Hashable) -> dict[int, AffectedDecision | None]:
     """What this process has found of one proposal's reach, by feedback. It holds no text."""
     return {}
 
 
-def _taking_turns(reached: Sequence[Reach], key: Callable[[Reach], float]) -> list[Reach]:
+def _round_robin(
+    reached: Sequence[AffectedDecision], key: Callable[[AffectedDecision], float]
+) -> list[AffectedDecision]:
     """Sort by a key, with each subject's first before anyone's second, so none fills a sample."""
     turns, taken = {}, Counter[Hashable]()
     for reach in (ordered := sorted(reached, key=key)):
@@ -143,5 +147,5 @@ def _taking_turns(reached: Sequence[Reach], key: Callable[[Reach], float]) -> li
     return sorted(ordered, key=lambda reach: turns[reach.feedback])
 
 
-def _draw(reach: Reach) -> int:
+def _draw(reach: AffectedDecision) -> int:
     return int.from_bytes(sha256(encode(reach.feedback)).digest()[:6])

@@ -36,7 +36,7 @@ _logger = logging.getLogger(__name__)
 
 
 @dataclass
-class Runner(Sources):
+class CaseRunner(Sources):
     """Reruns one decision, and serves its recalls and model calls.
 
     Replies and scores are shared between its reruns, so only a changed prompt can change the
@@ -58,7 +58,7 @@ class Runner(Sources):
     _replies: dict[bytes, Reply] = field(default_factory=dict)
     _scores: dict[bytes, float | None] = field(default_factory=dict)
 
-    def goes_well(self, changes: Sequence[Change]) -> bool | None:
+    def succeeds(self, changes: Sequence[Change]) -> bool | None:
         """Whether the decision comes out well with these changes. None if that cannot be told."""
         try:
             return self._rerun(changes)
@@ -88,7 +88,7 @@ class Runner(Sources):
             return None
         if rerun.identical:
             return not self.scored.feedback.bad
-        if _acts_in_vain(rerun, is_handler=handler is not None):
+        if _action_would_fail(rerun, is_handler=handler is not None):
             return False  # Whatever it says that it did, it would not have.
         case = handlers.Case(
             input=history.shown_input(record),
@@ -113,7 +113,7 @@ class Runner(Sources):
         return self.search(query, self.scored.record.subject, None)
 
     def search(self, query: Query, subject: str | None, at: int | datetime | None) -> Sequence[Hit]:
-        """A search of a given version is answered from the record, and never comes here."""
+        """Search memory with the changes applied. A search with `at` is answered by the record."""
         agent = self.candidate.work.agent.name
         hits = self.host.search(agent, query, subject, self.version, self._changes)
         self._recalled.update(hit.revision for hit in hits)
@@ -141,8 +141,8 @@ class Runner(Sources):
         return None
 
 
-def _acts_in_vain(rerun: Rerun, *, is_handler: bool) -> bool:
-    """Whether a call that a model asks for would fail, or a handler's last try at an effect.
+def _action_would_fail(rerun: Rerun, *, is_handler: bool) -> bool:
+    """Whether the simulator fails a call that a model asks for, or a handler's last try at one.
 
     Tries at one effect have the same name and first argument.
     """

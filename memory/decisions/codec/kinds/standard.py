@@ -27,7 +27,7 @@ from minutebook.memory.decisions.codec.kinds.base import Kind, construct
 SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 """Two characters that JSON reads back as one."""
 
-_MOST_COLLISIONS = 256
+_MAX_COLLISIONS = 256
 _DURATION = SchemaValidator(core_schema.timedelta_schema())
 _FACTORIES = {
     cls.__name__: cls
@@ -40,7 +40,7 @@ _FACTORIES = {
 
 def hashable(keys: list[Any]) -> list[Any]:
     """Return the keys, unless they were chosen to make a set or dict take quadratic time."""
-    if max(Counter(map(hash, keys)).values(), default=0) > _MOST_COLLISIONS:
+    if max(Counter(map(hash, keys)).values(), default=0) > _MAX_COLLISIONS:
         raise ValueError("too many keys have the same hash")
     return keys
 

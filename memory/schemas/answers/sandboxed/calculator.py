@@ -6,7 +6,7 @@ from sympy.parsing import sympy_parser
 from .notation import tidy
 from .values import read
 
-_MOST_CHARACTERS = 2000
+_MAX_CHARACTERS = 2000
 _SYNTAX = (
     *sympy_parser.standard_transformations,
     sympy_parser.convert_xor,
@@ -29,4 +29,4 @@ def compute(expression: str) -> str:
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}... (cut short)"
+    return text if len(text) <= _MAX_CHARACTERS else f"{text[:_MAX_CHARACTERS]}... (cut short)"

@@ -15,7 +15,7 @@ from .relations import RELATION, region, same_region, same_relation, variables
 from .values import EndlessError, read
 
 _REGION = re.compile(r"[<>]|\\(?:le|ge|ne|cup|cap|in|infty|emptyset|mathbb|setminus)(?![a-z])")
-_MOST_WORDS = 8
+_MAX_WORDS = 8
 
 
 def equal(gold: str, answer: str) -> bool:
@@ -32,7 +32,7 @@ def is_sane(answer: str) -> bool:
     number, _ = units.separate(answer)
     if words.is_words(number):
         gives_up = re.search(r"(?i)cannot|can't|unable|unknown|sorry|not sure|n't know", number)
-        return not gives_up and len(number.split()) <= _MOST_WORDS
+        return not gives_up and len(number.split()) <= _MAX_WORDS
     return bool(_REGION.search(number)) or not read(signs(number)[0]).has(sympy.nan, sympy.zoo)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-_MOST_CHARACTERS = 20_000
+_MAX_CHARACTERS = 20_000
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s*(?:(\{)|([^\s$]+))")
 _BRACE = re.compile(r"\\.|[{}]")
 _LABEL = re.compile(
@@ -17,7 +17,7 @@ def final_answer(reply: str) -> str:
 
     Boxes that are listed together all count, so that a hedge is not taken for its last guess.
     """
-    reply = reply.rpartition("</think>")[2].partition("<think>")[0][-_MOST_CHARACTERS:].strip()
+    reply = reply.rpartition("</think>")[2].partition("<think>")[0][-_MAX_CHARACTERS:].strip()
     if _BOX.search(reply):
         return _boxed(reply)
     if labels := list(_LABEL.finditer(reply)):

@@ -20,8 +20,8 @@ Value = Any
 _ROUNDED_DIGITS = 10
 """A decimal with this many significant digits stands for a value that it cannot spell out."""
 
-_MOST_DIGITS = 100_000
-_MOST_FACTORIAL = 25_000
+_MAX_DIGITS = 100_000
+_MAX_FACTORIAL = 25_000
 _AGREED_DIGITS = 300
 _SIGNS = (1, 1, -1, 0, 0, 0)
 """Of the variables, at each point that is tried. With 0, each variable draws its own."""
@@ -112,10 +112,10 @@ def _is_endless(function: Value, arguments: list[Value]) -> bool:
     if function is sympy.Pow and arguments[0] not in (0, 1, -1):
         base, exponent = arguments
         size = max(abs(base.p), base.q) if base.is_Rational else abs(base) + 2
-        return bool((abs(exponent) * sympy.log(size, 10)).evalf(5) > _MOST_DIGITS)
+        return bool((abs(exponent) * sympy.log(size, 10)).evalf(5) > _MAX_DIGITS)
     if function in (sympy.factorial, sympy.gamma, sympy.exp):
-        return bool(abs(arguments[0]).evalf(5) > _MOST_FACTORIAL)
-    return function is sympy.binomial and bool(arguments[1] > _MOST_FACTORIAL)
+        return bool(abs(arguments[0]).evalf(5) > _MAX_FACTORIAL)
+    return function is sympy.binomial and bool(arguments[1] > _MAX_FACTORIAL)
 
 
 def _is_odd_root(base: Value, exponent: Value) -> bool:
