@@ -1,23 +1,23 @@
 """Appending many events at once. They are hashed here, and sent to the database by COPY."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, islice, starmap
+from itertools import count, cycle
 
 import psycopg
 import sqlalchemy as sa
 
-from minutebook.events import subjects
 from minutebook.events.agents import Agent
 from minutebook.events.append import last_appended
-from minutebook.events.encoding import encode
+from minutebook.events.encoding import encode_quickly
 from minutebook.events.envelope import SALT_BYTES, Envelope, body_hash
 from minutebook.events.errors import DatabaseError
 from minutebook.events.log import Log
 from minutebook.events.preparing import serialise
 from minutebook.events.records import Body, Record, StoredEvent
 from minutebook.events.storage.packing import pack
-from minutebook.events.storage.statements import Row, driver_of
+from minutebook.events.storage.statements import Row, copying_cursor, driver_of
 from minutebook.events.storage.tables import bodies, events, heads
 from minutebook.events.types import Event
 
@@ -48,47 +48,39 @@ _BODIES = {
 
 
 def append_after(
-    log: Log, opening: Record[Event], following: Iterable[Event], subject: str | None = None
-) -> None:
-    """Append events that `opening`, the last event of this transaction, caused.
-
-    They take its time and actor. They must have bodies and no sources, and nothing folds them.
-    """
-    connection, family = log.connection, log.agent.family
-    tokens = [] if subject is None else [subjects.token(connection, family, subject)]
-    append_many(log, opening, ((event, tokens) for event in following), cause=opening.position)
-
-
-def append_many(
     log: Log,
     opening: Record[Event],
     following: Iterable[tuple[Event, list[bytes]]],
     *,
     cause: int | None,
 ) -> None:
-    """Like `append_after`, with any cause, and with the tokens of each event's subjects."""
+    """Append events, each with its subjects' tokens, after the last event of this transaction.
+
+    They take that one's time and actor. They must have bodies and no sources. Nothing folds them.
+    """
     connection, agent = log.connection, log.agent
+    origin, time, actor, trace_id = agent.uuid, opening.time, opening.actor, opening.trace_id
 
-    def stored(position: int, entry: tuple[Event, list[bytes]]) -> StoredEvent:
-        event, tokens = entry
-        facts, body = event.split()
-        salt, text = os.urandom(SALT_BYTES), serialise(body, verbatim=event.verbatim)
-        envelope = Envelope(
-            agent.uuid,
-            position,
-            opening.time,
-            cause,
-            event.type_name,
-            event.type_version,
-            opening.actor,
-            opening.trace_id,
-            encode(facts),
-            body_hash(salt, tokens, text),
-        )
-        return StoredEvent(envelope, envelope.leaf_hash(), Body(salt, tokens, text))
+    def stored() -> Iterator[StoredEvent]:
+        numbered = zip(count(opening.position + 1), following, _salts())
+        for position, (event, tokens), salt in numbered:
+            facts, body = event.split()
+            text = serialise(body, verbatim=event.verbatim)
+            envelope = Envelope(
+                origin,
+                position,
+                time,
+                cause,
+                event.type_name,
+                event.type_version,
+                actor,
+                trace_id,
+                encode_quickly(facts),
+                body_hash(salt, tokens, text),
+            )
+            yield StoredEvent(envelope, envelope.leaf_hash(), Body(salt, tokens, text))
 
-    size = opening.position
-    size += insert(connection, agent, starmap(stored, enumerate(following, size + 1)))
+    size = opening.position + insert(connection, agent, stored())
     connection.execute(heads.update().where(heads.c.agent == agent.id).values(size=size))
     last_appended(connection.engine)[agent] = size
 
@@ -96,29 +88,46 @@ def append_many(
 def insert(connection: sa.Connection, agent: Agent, stored: Iterable[StoredEvent]) -> int:
     """Store events whose bodies are not yet packed, and count them. The caller moves the head.
 
-    Each envelope is sent as it comes, so the database works while the next is made.
+    A connection runs one COPY at a time, so the two tables take turns. Rows are sent while others
+    are being made, so that the database works all the while.
     """
-    held: list[Row] = []
-    count, remaining = 0, iter(stored)
+    remaining, total, finished = iter(stored), 0, False
+    envelopes: deque[Row] = deque()
+    contents: deque[Row] = deque()
 
-    def envelopes(first: StoredEvent) -> Iterator[Row]:
-        nonlocal count
-        size = 0
-        for envelope, leaf_hash, body in chain([first], islice(remaining, _BATCH - 1)):
-            count += 1
+    def turn(waiting: deque[Row]) -> Iterator[Row]:
+        """Make a batch of events. For each, yield its own row and one that has had to wait."""
+        nonlocal total, finished
+        size, end = 0, total + _BATCH
+        for envelope, leaf_hash, body in remaining:
+            total += 1
+            envelopes.append((agent.id, *envelope, leaf_hash))
             if body:
                 salt, tokens, data = body
                 size += len(data)
-                held.append((agent.id, envelope.position, salt, tokens or None, pack(data)))
-            yield agent.id, *envelope, leaf_hash
-            if size >= _BATCH_BYTES:
-                return
+                contents.append((agent.id, envelope.position, salt, tokens or None, pack(data)))
+            if waiting:
+                yield waiting.popleft()
+            if waiting:
+                yield waiting.popleft()
+            if total == end or size >= _BATCH_BYTES:
+                break
+        else:
+            finished = True
+        while waiting:
+            yield waiting.popleft()
 
-    for first in remaining:
-        _copy(connection, events, _ENVELOPES, envelopes(first))
-        _copy(connection, bodies, _BODIES, held)
-        held.clear()
-    return count
+    tables = cycle([(events, _ENVELOPES, envelopes), (bodies, _BODIES, contents)])
+    while not finished or envelopes or contents:
+        table, types, waiting = next(tables)
+        _copy(connection, table, types, turn(waiting))
+    return total
+
+
+def _salts() -> Iterator[bytes]:
+    while True:
+        drawn = os.urandom(256 * SALT_BYTES)
+        yield from (drawn[at : at + SALT_BYTES] for at in range(0, len(drawn), SALT_BYTES))
 
 
 def _copy(
@@ -126,7 +135,7 @@ def _copy(
 ) -> None:
     statement = f"COPY {table.fullname} ({', '.join(types)}) FROM STDIN (FORMAT binary)"
     try:
-        with driver_of(connection).cursor() as cursor, cursor.copy(statement) as copy:
+        with copying_cursor(driver_of(connection)) as cursor, cursor.copy(statement) as copy:
             copy.set_types(list(types.values()))
             for row in rows:
                 copy.write_row(row)

@@ -10,16 +10,29 @@ from datetime import datetime
 from functools import cache
 from typing import Any, TypeAlias
 
-from pydantic_core import from_json, to_jsonable_python
+from pydantic_core import from_json, to_json, to_jsonable_python
 
 Json: TypeAlias = Any
 """None, a bool, number or string, or a list or string-keyed dict of these."""
 
 _ENCODER = json.JSONEncoder(separators=(",", ":"))
+_ZEROED, _TOO_MANY_DIGITS = bytes.maketrans(b"123456789", b"0" * 9), b"0" * 4300
 
 
 def encode(value: Json) -> bytes:
     return _ENCODER.encode(value).encode("ascii")
+
+
+def encode_quickly(value: Json) -> bytes:
+    """Like `encode`, but faster. Make no key of it, since it spells some floats otherwise."""
+    try:
+        if not (text := to_json(value)).isascii():  # Looking for what to escape doubles the time.
+            text = to_json(value, ensure_ascii=True)
+    except ValueError:  # The faster encoder refuses lone surrogates and deep nesting.
+        return encode(value)
+    # It also writes integers that are too long to be read back, which `encode` refuses.
+    is_suspect = len(text) >= len(_TOO_MANY_DIGITS) and _TOO_MANY_DIGITS in text.translate(_ZEROED)
+    return encode(value) if is_suspect else text
 
 
 def decode(data: bytes) -> Json:

@@ -13,6 +13,7 @@ The database completes the same leaf hash as it appends, in `append`.
 import struct
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 from uuid import UUID
@@ -52,9 +53,9 @@ class Envelope(NamedTuple):
     body_hash: bytes | None
 
     def leaf_hash(self) -> bytes:
-        time = (self.time - EPOCH) // MICROSECOND
-        place = _PLACE.pack(0, self.origin.bytes, self.position, time)
-        return sha256(place + leaf_tail(*self[3:])).digest()
+        origin, position, time, cause, name, version, actor, trace_id, facts, digest = self
+        tail = leaf_tail(cause, name, version, actor, trace_id, facts, digest)
+        return sha256(_PLACE.pack(0, origin.bytes, position, _microseconds(time)) + tail).digest()
 
 
 def leaf_tail(
@@ -67,14 +68,26 @@ def leaf_tail(
     body_hash: bytes | None,
 ) -> bytes:
     """Return what a leaf hash covers after the time, which is known before the append."""
-    tail = _NUMBERS.pack(cause or 0, type_version)
-    for part in (type_name.encode(), actor.encode(), trace_id or b"", facts, body_hash or b""):
-        tail += len(part).to_bytes(4) + part
-    return tail
+    start, digest = _tail_start(cause, type_name, type_version, actor, trace_id), body_hash or b""
+    return b"".join((start, len(facts).to_bytes(4), facts, len(digest).to_bytes(4), digest))
+
+
+# Neighbouring events mostly have these two in common.
+@lru_cache(maxsize=64)
+def _tail_start(
+    cause: int | None, type_name: str, type_version: int, actor: str, trace_id: bytes | None
+) -> bytes:
+    sized = (len(p).to_bytes(4) + p for p in (type_name.encode(), actor.encode(), trace_id or b""))
+    return _NUMBERS.pack(cause or 0, type_version) + b"".join(sized)
+
+
+@lru_cache(maxsize=1)
+def _microseconds(time: datetime) -> int:
+    return (time - EPOCH) // MICROSECOND
 
 
 def body_hash(salt: bytes, subjects: Collection[bytes], body: bytes) -> bytes:
-    return sha256(salt + len(subjects).to_bytes(4) + b"".join(sorted(subjects)) + body).digest()
+    return sha256(b"".join((salt, len(subjects).to_bytes(4), *sorted(subjects), body))).digest()
 
 
 def subject_token(salt: bytes, name: str) -> bytes:

@@ -1,5 +1,7 @@
 """Limits on the size and depth of one event's values."""
 
+from collections.abc import Callable
+
 from minutebook.events.encoding import Json, encode
 from minutebook.events.errors import TooLargeError
 
@@ -9,16 +11,16 @@ DEEPEST = 100
 _CONTAINERS = (dict, list, tuple)
 
 
-def check_value(value: Json, what: str) -> int:
+def check_value(value: Json, what: str, encoder: Callable[[Json], bytes] = encode) -> int:
     """Return a value's size as JSON, or raise if it is past a limit."""
     try:
-        text = b"null" if value is None else encode(value)
+        text = b"null" if value is None else encoder(value)
     except (RecursionError, ValueError):
         if not is_too_deep(value):
             raise
         text = None
-    # Each level takes two brackets, so a short text cannot be too deep.
-    if text is None or (len(text) > 2 * DEEPEST and is_too_deep(value)):
+    # Each level opens a bracket, so a text with few of them cannot be too deep.
+    if text is None or (text.count(b"[") + text.count(b"{") > DEEPEST and is_too_deep(value)):
         raise TooLargeError(f"{what} is nested more than {DEEPEST} deep. Flatten it.")
     if (size := len(text)) > MOST_BYTES:
         raise TooLargeError(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opentelemetry import trace
 
-from minutebook.events.encoding import Json, encode
+from minutebook.events.encoding import Json, encode_quickly
 from minutebook.events.envelope import SALT_BYTES, Content, body_hash
 from minutebook.events.redaction import redact_body, redactor
 from minutebook.events.storage.parts import FindStored, Part, split
@@ -32,7 +32,7 @@ def prepare(
     facts, body = event.split()
     span = trace.get_current_span().get_span_context()
     trace_id = span.trace_id.to_bytes(16) if span.is_valid else None
-    known = cause, event.type_name, event.type_version, actor, trace_id, encode(facts)
+    known = cause, event.type_name, event.type_version, actor, trace_id, encode_quickly(facts)
     if not body:
         return NewEvent(Content(*known, None))
     salt, text = os.urandom(SALT_BYTES), serialise(body, verbatim=event.verbatim)
@@ -42,7 +42,7 @@ def prepare(
 
 def serialise(body: dict[str, Json], *, verbatim: bool) -> bytes:
     """Return the bytes to store and hash, with secrets redacted unless `verbatim` or sealed."""
-    text = encode(body)
+    text = encode_quickly(body)
     if verbatim or "sealed" in body or not redactor().may_hold_secret(text):
         return text
-    return encode(redact_body(body))
+    return encode_quickly(redact_body(body))

@@ -62,7 +62,7 @@ def write_many(
         key = old.key if old else item_key(item.kind, item.name, *about)
         entries.append((_written(key, item), about))
     first = tx.append(entries[0][0], subject=items[0].subject)
-    bulk.append_many(tx.log, first, entries[1:], cause=None)
+    bulk.append_after(tx.log, first, entries[1:], cause=None)
     return [
         Revision(first.position + offset, event.key, items[offset])
         for offset, (event, _) in enumerate(entries)

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NoReturn, TypeAlias, TypeVar
@@ -11,7 +12,7 @@ from typing import NoReturn, TypeAlias, TypeVar
 from minutebook.daemon.files.json_values import json_values, without_repeats
 from minutebook.daemon.files.text import read_lines
 from minutebook.events import limits
-from minutebook.events.encoding import Json
+from minutebook.events.encoding import Json, encode_quickly
 from minutebook.events.errors import MinutebookError, TooLargeError
 
 MOST_ROWS = 2_000_000
@@ -124,6 +125,7 @@ def _top(lines: Iterator[str]) -> list[str]:
     return top
 
 
+@lru_cache(maxsize=256)
 def _folded(name: str) -> str:
     return "_".join(name.casefold().replace("-", " ").split())
 
@@ -148,7 +150,7 @@ def _json_rows(path: Path, lines: Iterator[str], names: dict[str, str]) -> _Foun
             yield RowError(path, line, fault or f"this is not an object. {advice}")
         elif value:
             try:
-                limits.check_value(value, "the row")
+                limits.check_value(value, "the row", encode_quickly)
                 pairs = [(names.get(_folded(key)) or key, one) for key, one in value.items()]
                 fields = without_repeats(pairs)
             except (ValueError, TooLargeError) as error:

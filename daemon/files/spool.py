@@ -1,12 +1,11 @@
 """Holds a file's rows on disk, so that all can be checked before any is used."""
 
-import json
 import sqlite3
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from minutebook.events.encoding import Json
+from minutebook.events.encoding import Json, decode, encode_quickly
 from minutebook.events.errors import MinutebookError
 
 _IN_ORDER = """
@@ -27,9 +26,9 @@ class Spool:
         self._database = sqlite3.connect("")
         weakref.finalize(self, self._database.close)
         self._query = _IN_ORDER if group else "SELECT value FROM spool ORDER BY rowid"
-        rows = ((group(value) if group else None, json.dumps(value)) for value in values)
+        rows = ((group(value) if group else None, encode_quickly(value)) for value in values)
         with _explained():
-            self._database.execute("CREATE TABLE spool (label BLOB, value TEXT)")
+            self._database.execute("CREATE TABLE spool (label BLOB, value BLOB)")
             self._size = self._database.executemany(
                 "INSERT INTO spool VALUES (?, ?)", rows
             ).rowcount
@@ -42,7 +41,7 @@ class Spool:
     def __iter__(self) -> Iterator[Json]:
         with _explained():
             for (value,) in self._database.execute(self._query):
-                yield json.loads(value)
+                yield decode(value)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from minutebook.daemon.files import cells
 from minutebook.daemon.files.rows import Row, listed
 from minutebook.daemon.files.spool import Spool
 from minutebook.events import limits
-from minutebook.events.encoding import Json, encode
+from minutebook.events.encoding import Json, encode, encode_quickly
 from minutebook.events.errors import MinutebookError
 from minutebook.memory import plugins
 from minutebook.memory.rulebook.evidence import is_action
@@ -78,7 +78,7 @@ def checked(fields: dict[str, Json]) -> dict[str, Json]:
     if outcome not in (None, "playing", "won", "lost"):
         raise MinutebookError(f"{outcome[:40]!r} is no outcome. Write playing, won or lost.")
     transition = {name: fields.get(name) for name in FIELDS} | {"outcome": outcome}
-    limits.check_value(transition, "the transition")
+    limits.check_value(transition, "the transition", encode_quickly)
     return transition
 
 

@@ -20,16 +20,18 @@ from functools import cache
 from itertools import count, pairwise
 from urllib.parse import quote, quote_plus, unquote_plus
 
-from minutebook.events.encoding import Json, encode
+from minutebook.events.encoding import Json, encode, encode_quickly
 from minutebook.events.redaction import names, text
 from minutebook.events.redaction.environment import secrets_among
 from minutebook.events.redaction.environment import without_password as without_password
+from minutebook.events.redaction.hints import any_of
 from minutebook.events.redaction.names import REDACTED as REDACTED
 from minutebook.events.redaction.names import SecretRule
 from minutebook.events.redaction.text import Span
 
 _MOST_SUBSTRING_SEARCHES = 200
 """Secrets beyond this many are matched only as whole words, which keeps the time linear."""
+_LONGEST_HINT = 64
 _WORD = re.compile(r"""[^\s"'\\,;=&()\[\]{}<>]+""")
 _SMALLEST_NUMBER = 1000
 """A number under a secret's name is a count or a flag if it is below this."""
@@ -39,14 +41,14 @@ class Redactor:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.secrets = secrets_among(environment)
         self._spellings = _spellings(self.secrets)
-        hints = (*text.HINTS, *(_escaped(secret).lower() for secret in self._spellings))
-        self._has_hint = text.hint_finder(hints)
+        # A secret's start is hint enough. Encoders differ on whether to escape the character DEL.
+        starts = (
+            _escaped(secret.partition("\x7f")[0])[:_LONGEST_HINT] for secret in self._spellings
+        )
+        self.may_hold_secret = any_of({*text.HINTS, *starts})
+        """Whether an encoded value might hold a secret."""
         self.last_clean: int | None = None
         """The hash of the last value with no secret. A body is sealed, and then checked again."""
-
-    def may_hold_secret(self, encoded: bytes) -> bool:
-        """Whether an encoded value might hold a secret."""
-        return self._has_hint(encoded.lower())
 
     def redact(self, value: Json, known: Collection[str] = ()) -> Json:
         first = _Pass(self._spellings, known)
@@ -222,7 +224,8 @@ def redact(value: Json, known: Collection[str] = ()) -> Json:
     own = redactor()
     if known:
         return own.redact(value, known)
-    if hash(encoded := encode(value)) == own.last_clean or not own.may_hold_secret(encoded):
+    encoded = encode_quickly(value)
+    if not own.may_hold_secret(encoded) or hash(encoded) == own.last_clean:
         return value
     if (hidden := own.redact(value)) is value:
         own.last_clean = hash(encoded)
@@ -247,7 +250,7 @@ def environment_secrets(value: Json) -> list[str]:
 
 def secrets_in(value: Json) -> set[str]:
     """Return a value's secrets that are distinctive enough to hide wherever they recur."""
-    if not redactor().may_hold_secret(encode(value)):
+    if not redactor().may_hold_secret(encode_quickly(value)):
         return set()
     search = _Pass((), ())
     search.hide(value)

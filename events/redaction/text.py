@@ -6,12 +6,11 @@ and settings files. The text may also be source code or a manual, which must com
 
 import re
 import string
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import TypeAlias
 
-from pydantic_core import SchemaValidator, core_schema
-
 from minutebook.events.redaction import names
+from minutebook.events.redaction.hints import any_of
 from minutebook.events.redaction.names import SCHEME, SecretRule
 
 Span: TypeAlias = tuple[int, int]
@@ -22,6 +21,7 @@ _PREFIXES = (
 )
 HINTS = (*names.KEYWORDS, "bearer", "://", *map(str.lower, _PREFIXES))
 """Text in lower case that holds none of these has no secret that a name or a format gives away."""
+_has_hint = any_of(HINTS)
 
 _PREFIX = re.compile("|".join(_PREFIXES))
 _FORMAT = re.compile(
@@ -79,25 +79,12 @@ _EXAMPLE = re.compile(
     r"|str|string|none|null|true|false|required|optional|example|dummy|placeholder|redacted"
 )
 
-_LONGEST_HINT = 32
 _MOST_REMEMBERED = 200_000
 _clean: set[int] = set()
 """The hashes of texts with no secret, since each turn of a conversation repeats the earlier ones.
 
 It holds no text, so erasure need not reach it.
 """
-
-
-def hint_finder(hints: Iterable[str]) -> Callable[[str | bytes], bool]:
-    """Return a function that says whether ASCII text holds the start of one of some hints.
-
-    pydantic's regex engine looks for all at once, many times faster than `in` or `re` would.
-    """
-    escaped = ("".join(rf"\x{ord(c):02x}" for c in hint[:_LONGEST_HINT]) for hint in hints)
-    return SchemaValidator(core_schema.str_schema(pattern="|".join(escaped))).isinstance_python
-
-
-_has_hint = hint_finder(HINTS)
 
 
 def find(text: str) -> list[Span]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias, cast
 import psycopg
 import sqlalchemy as sa
 from psycopg.pq import TransactionStatus
+from psycopg.types.string import BytesBinaryDumper
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
 from minutebook.events.encoding import Json, encode
@@ -105,6 +106,13 @@ def reserved(engine: sa.Engine) -> Iterator[sa.Connection]:
 def array(numbers: Iterable[int]) -> str:
     """Format numbers as a Postgres array literal. The driver adapts a list far more slowly."""
     return f"{{{','.join(map(str, numbers))}}}"
+
+
+def copying_cursor(driver: psycopg.Connection[Row]) -> psycopg.Cursor[Row]:
+    """Return a cursor for COPY. By default, psycopg would convert each `bytea` in Python."""
+    cursor = driver.cursor()
+    cursor.adapters.register_dumper(None, BytesBinaryDumper)
+    return cursor
 
 
 def driver_of(connection: sa.Connection) -> psycopg.Connection[Row]:

@@ -55,7 +55,9 @@ class Event(Value):
 
     def split(self) -> tuple[dict[str, Json], dict[str, Json]]:
         """Return the facts and the body."""
-        facts = self.model_dump(exclude=None if self.sources else {"sources"})
+        facts = self.__pydantic_serializer__.to_python(self)
+        if not self.sources:
+            del facts["sources"]
         return facts, {name: facts.pop(name) for name in self.body_fields}
 
 

@@ -8,11 +8,13 @@ import sqlalchemy as sa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from minutebook.daemon.files.spool import Spool
+from minutebook.daemon.service.rulebooks import transitions
 from minutebook.events.encoding import encode
 from minutebook.events.errors import DatabaseError, ErasedError
 from minutebook.events.subjects import tokens
 from minutebook.events.types import TYPES, Event
-from minutebook.events.types.acting import EpisodeEnded, EpisodeStarted
+from minutebook.events.types.acting import EpisodeEnded, EpisodeStarted, TransitionLogged
 from minutebook.events.types.control import LearningPaused
 from minutebook.events.types.learning import ModelCalled, ReflectionFailed
 from minutebook.ops.embedded.processes import wait_until
@@ -161,3 +163,16 @@ def test_text_cannot_be_written_back_from_a_source_that_is_gone(pupil, owner):
     owner.execute("DELETE FROM bodies WHERE agent = %s", [pupil.agent.id])
     with pytest.raises(ErasedError, match=f"position {source}"):
         through_the_log(pupil, ReflectionFailed(error="marmot", sources=(source,)))
+
+
+def test_odd_values_survive_an_ingest(session, pupil, cli, name):
+    rows = [{"before": 0, "action": "go", "after": value} for value in ODD.values()]
+    transitions.ingest(session, name, Spool(rows))
+    stored = [event.after for event in pupil.events(TransitionLogged)]
+    assert encode(stored) == encode(list(ODD.values()))
+    assert cli("verify", name)["ok"]
+
+
+def test_an_integer_that_could_not_be_read_back_is_refused(pupil):
+    with pytest.raises(ValueError, match="digits"), pupil.writing() as tx:
+        tx.append(TransitionLogged(outcome="playing", after=10**5000))

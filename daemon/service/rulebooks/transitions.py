@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from itertools import compress, groupby, islice
+from itertools import compress, groupby, islice, repeat
 from typing import TypeAlias
 
 from minutebook.daemon import waiting
@@ -16,7 +16,7 @@ from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.service.rulebooks import tools
 from minutebook.daemon.session import Session
 from minutebook.events import bulk, subjects
-from minutebook.events.encoding import Json, encode
+from minutebook.events.encoding import Json, encode_quickly
 from minutebook.events.errors import CheckFailedError, MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.redaction import redact
@@ -86,7 +86,11 @@ def ingest(
         is_new = _not_yet_held(tx.log, transitions)
         if added := sum(is_new):
             made = tx.append(IngestionMade(transitions=added, file=source), subject=subject)
-            bulk.append_after(tx.log, made, map(_event, compress(transitions, is_new)), subject)
+            about = (
+                [] if subject is None else [subjects.token(tx.connection, tx.agent.family, subject)]
+            )
+            logged = zip(map(_event, compress(transitions, is_new)), repeat(about))
+            bulk.append_after(tx.log, made, logged, cause=made.position)
     warnings = list(_warnings(list(islice(transitions, _SAMPLE)), declared.ignored, ignored))
     return Ingested(added, len(transitions) - added, ignored, warnings)
 
@@ -151,13 +155,14 @@ def predict(
 
 
 def _event(row: dict[str, Json]) -> TransitionLogged:
-    return TransitionLogged(**row | {"outcome": row.get("outcome") or "playing"})
+    return TransitionLogged(**(row if row.get("outcome") else row | {"outcome": "playing"}))
 
 
 def _warnings(
     transitions: Sequence[dict[str, Json]], newly: Sequence[str], ignored: tuple[str, ...]
 ) -> Iterator[str]:
-    fields = {field_name(path) for row in transitions for path, _ in leaves(row["after"])}
+    paths = {path for row in transitions for path, _ in leaves(row["after"])} if newly else ()
+    fields = set(map(field_name, paths))
     for pattern in newly:
         if not any(covers(pattern, name) for name in fields):
             yield f"No field is called {pattern!r}. Name an inner one as outer.inner."
@@ -183,14 +188,19 @@ def _not_yet_held(log: Log, transitions: Transitions) -> bytes:
 
 def _identity(event: TransitionLogged) -> bytes:
     """The same for 5 and 5.0, which a spreadsheet does not keep apart."""
-    text = encode(redact([event.episode, event.before, event.action, event.after, event.outcome]))
-    plain = json.dumps(json.loads(text, parse_float=_whole_if_possible), sort_keys=True)
-    return sha256(plain.encode()).digest()
+    step = redact([event.episode, event.before, event.action, event.after, event.outcome])
+    return sha256(
+        _SORTING.encode(_ROUNDING.decode(encode_quickly(step).decode())).encode()
+    ).digest()
 
 
 def _whole_if_possible(text: str) -> int | float:
     number = float(text)
     return int(number) if number.is_integer() else number
+
+
+_ROUNDING = json.JSONDecoder(parse_float=_whole_if_possible)
+_SORTING = json.JSONEncoder(sort_keys=True)
 
 
 def _conclusion(log: Log, start: int) -> str:
