@@ -46,6 +46,7 @@ class OptimisticWriter(Memory):
         """Whether the tail was compared with the database's head as this write began."""
         self._cached: dict[Hashable, Any] = {}
         """What becomes true with this write."""
+        self._parts: set[bytes] = set()
         self._direct: Log | None = None
         self._closing: ExitStack | None = None
 
@@ -97,6 +98,7 @@ class OptimisticWriter(Memory):
                 raise NeedsLockError
             if reads(folds):
                 self._tail()
+        self._parts.update(part.hash for part in new.parts)
         write.events.append(new)
         write.records.append(record)
         write.folds += folds
@@ -184,14 +186,20 @@ class OptimisticWriter(Memory):
 
     def _subjects_of(self, sources: Collection[int]) -> set[bytes]:
         known = self._tail().subjects
-        own = {self._size + n: new.tokens for n, new in enumerate(self._write.events, 1)}
+        events, size = self._write.events, self._size
+        own = {p: events[p - size - 1].tokens for p in sources if 0 < p - size <= len(events)}
         if unread := [source for source in sources if source not in known and source not in own]:
             known |= self._connect().tokens_on(unread)
         return all_tokens({p: own[p] if p in own else known.get(p, ()) for p in sources})
 
     def _stored_parts(self, hashes: list[bytes]) -> set[bytes]:
+        """Return those of some parts that are stored, or that this write already brings."""
         self._tail()
-        return find_stored(self._connect().connection, self.agent.id, hashes)
+        unseen = [one for one in hashes if one not in self._parts]
+        stored = self._parts.intersection(hashes)
+        if unseen:
+            stored |= find_stored(self._connect().connection, self.agent.id, unseen)
+        return stored
 
     def _token(self, name: str) -> bytes:
         """Return the token for a subject. A new subject is stored along with the events."""

@@ -5,6 +5,7 @@ Such a decision is that of the proxy's handler on empty memory, since it recalle
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import sha256
 from itertools import groupby
 from typing import Any
@@ -30,7 +31,8 @@ from minutebook.memory.decisions.tapes.reruns import UnrecordedTape
 from minutebook.memory.decisions.tapes.step import Step
 from minutebook.memory.model import Reply
 from minutebook.projections import conversations, keys
-from minutebook.projections.store import Transaction
+from minutebook.projections.store import Transaction, Writer
+from minutebook.projections.writing.pending import NeedsLockError
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +52,7 @@ class _Turn:
 
 
 def ingest(session: Session, agent: str, pieces: Spool, *, subject: str | None = None) -> Imported:
-    """Add pieces that `files.traces` has checked. Each conversation is one commit.
+    """Add pieces that `files.traces` has checked. Each conversation's turns are one commit.
 
     `subject` is for those that name none.
     """
@@ -61,25 +63,33 @@ def ingest(session: Session, agent: str, pieces: Spool, *, subject: str | None =
     grown = added = duplicates = 0
     for (_, own, _), group in groupby(pieces, conversation_of):
         parts = sorted((Piece.model_construct(**one) for one in group), key=lambda one: one.order)
-        with session.writing(agent) as tx:
-            name, known, new = _place(session, tx, parts, own or subject, likely)
-            opening = Opening(
-                handler=built_in.RESPOND,
-                code=stored,
-                subject=own or subject,
-                types=codec.PLAIN,
-                conversation=name,
-                via="import",
-            )
-            for turn in new:
-                _add(session, tx, opening, turn)
-            _score(tx, opening, parts)
-        grown, added, duplicates = grown + bool(new), added + len(new), duplicates + known
+        unnamed = Opening(
+            handler=built_in.RESPOND,
+            code=stored,
+            subject=own or subject,
+            types=codec.PLAIN,
+            via="import",
+        )
+        work = partial(_add_conversation, session, unnamed, parts, likely)
+        opening, known, new = session.write_optimistically(agent, work)
+        _score(session, agent, opening, parts)
+        grown, added, duplicates = grown + bool(new), added + new, duplicates + known
     return Imported(grown, added, duplicates)
 
 
+def _add_conversation(
+    session: Session, opening: Opening, parts: list[Piece], likely: list[Json], tx: Writer
+) -> tuple[Opening, int, int]:
+    """Return the opening with its conversation, and how many turns were left out and added."""
+    name, known, new = _place(session, tx, parts, opening.subject, likely)
+    opening = replace(opening, conversation=name)
+    for turn in new:
+        _add(session, tx, opening, turn)
+    return opening, known, len(new)
+
+
 def _place(
-    session: Session, tx: Transaction, parts: list[Piece], subject: str | None, likely: list[Json]
+    session: Session, tx: Writer, parts: list[Piece], subject: str | None, likely: list[Json]
 ) -> tuple[str, int, list[_Turn]]:
     """Return a conversation's name, how many of its turns to leave out, and those to add.
 
@@ -89,8 +99,11 @@ def _place(
     while True:
         name = subjects.numbered(parts[0].name, number)
         turns = {turn.key: turn for part in parts for turn in _turns(part, name, subject, likely)}
-        known = {key: at for key in turns if (at := keys.find(tx, key, session.keyring))}
-        if len(tx.log.unerased(list(known.values()))) < len(known):
+        taken = [key for key in turns if keys.may_be_taken(tx, key, session.keyring)]
+        if taken and not isinstance(tx, Transaction):
+            raise NeedsLockError
+        known = {key: at for key in taken if (at := keys.find(tx, key, session.keyring))}
+        if known and len(tx.log.unerased(list(known.values()))) < len(known):
             return name, len(turns), []  # New turns would quote those that were erased.
         new = [turn for key, turn in turns.items() if key not in known]
         start = conversations.start(tx.log, name, subject) if new and parts[0].row else None
@@ -119,7 +132,7 @@ def _turns(
             yield _Turn(f"import-{history.hexdigest()[:24]}", call, reply)
 
 
-def _add(session: Session, tx: Transaction, opening: Opening, turn: _Turn) -> None:
+def _add(session: Session, tx: Writer, opening: Opening, turn: _Turn) -> None:
     """Append a decision's events, as its handler would have made them."""
     given = {"args": [turn.call.as_json()], "kwargs": {}}
     opened = append_opening(session, tx, replace(opening, input=given, key=turn.key), 0).position
@@ -146,9 +159,12 @@ def _add(session: Session, tx: Transaction, opening: Opening, turn: _Turn) -> No
     tx.append(session.seal(closed), cause=opened)
 
 
-def _score(tx: Transaction, opening: Opening, parts: Sequence[Piece]) -> None:
+def _score(session: Session, agent: str, opening: Opening, parts: Sequence[Piece]) -> None:
     """Give the conversation the lowest score that its pieces have, unless it has one already."""
     scored = [Feedback(part.score, part.note) for part in parts if part.score is not None]
-    start = scored and conversations.start(tx.log, opening.conversation or "", opening.subject)
-    if start and not tx.log.caused_by([start], ConversationScored, facts_only=True):
-        conversation_scores.record(tx, start, min(scored, key=lambda given: given.score))
+    if not scored:
+        return
+    with session.writing(agent) as tx:
+        start = conversations.start(tx.log, opening.conversation or "", opening.subject)
+        if start and not tx.log.caused_by([start], ConversationScored, facts_only=True):
+            conversation_scores.record(tx, start, min(scored, key=lambda given: given.score))
