@@ -116,7 +116,7 @@ class OptimisticWriter(Memory):
 
         It must hold no body's text. Any optimistic write that changes it must `assume` the change.
         """
-        cached = self._tail().cached
+        cached = self._cached if key in self._cached else self._tail().cached
         if key not in cached:
             cached[key] = read(Memory(self._connect()))
         result: R = cached[key]
