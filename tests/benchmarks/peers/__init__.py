@@ -6,7 +6,6 @@ from importlib.metadata import distributions
 
 _PACKAGES = {
     "langgraph": "langgraph-checkpoint-postgres",
-    "eventsourcing": "eventsourcing",
     "mem0": "mem0ai",
 }
 _NO_TELEMETRY = {

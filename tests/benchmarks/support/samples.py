@@ -4,10 +4,6 @@ from random import Random
 
 from minutebook.memory.rulebook.evidence import Episode, Transition
 
-BARE_TABLE = (
-    "CREATE TABLE bare (agent int, position bigint, data bytea, PRIMARY KEY (agent, position))"
-)
-
 MOVES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 EXECUTABLE = f"""\
 def init(grid):
