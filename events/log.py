@@ -174,6 +174,10 @@ class Log:
         newest = max(filter(None, found), key=lambda record: record.position, default=None)
         return cast(Record[E] | None, newest)
 
+    def last_position(self, *of: type[Event]) -> int:
+        """Return the position of the newest event of any of these types, or 0 if there is none."""
+        return max((last.position for kind in of if (last := self.latest(kind))), default=0)
+
     def scan(
         self,
         *of: type[E],

@@ -182,6 +182,12 @@ def adopt_as_operator(
     return tx.append(adoption, cause=proposal.position, subject=subject)
 
 
+def supersede(tx: Transaction, proposal: int, *, by: int) -> None:
+    """Reject a waiting proposal, because a newer one takes its place."""
+    rejection = ProposalRejected(ground="outdone", reason=f"Proposal p{by} supersedes it.")
+    tx.append(rejection, cause=proposal)
+
+
 def close_failures(
     tx: Transaction, proposal: Record[ProposalMade], failures: Collection[int]
 ) -> None:

@@ -33,6 +33,7 @@ class Line:
 
 
 def between(memory: Memory, old: int, new: int) -> list[ItemChange]:
+    """Return a diff of each item whose content differs between two versions."""
     keys = memory.touched(min(old, new), max(old, new))
     return _compare(memory, memory.states(old, keys).values(), memory.states(new, keys).values())
 

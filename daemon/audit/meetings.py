@@ -17,10 +17,10 @@ class MotionView:
     reason: str
     actions: tuple[Json, ...]
     forecast: str
-    """The simulator's."""
+    """What the simulator predicts of it."""
     wins: bool
     objection: str
-    """The critic's."""
+    """What the critic has against it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +34,12 @@ class MeetingView:
     """An index into the motions."""
     by_model: bool
     reason: str
-    """The leader's."""
+    """Why the leader chose that motion."""
 
 
-def meeting_events(
-    log: Log, ruling: int
-) -> tuple[Record[MeetingCalled], Record[MeetingHeld] | None]:
+def meeting_events(log: Log, last: int) -> tuple[Record[MeetingCalled], Record[MeetingHeld] | None]:
     """Return both events of a meeting, given the position of its last."""
-    record = log.get(ruling, Event)
+    record = log.get(last, Event)
     if isinstance(record.event, MeetingCalled):
         return record.holding(record.event), None
     assert isinstance(record.event, MeetingHeld)
@@ -49,15 +47,15 @@ def meeting_events(
     return log.get(record.cause, MeetingCalled), record.holding(record.event)
 
 
-def view(log: Log, ruling: int) -> MeetingView | None:
+def view(log: Log, last: int) -> MeetingView | None:
     """Describe a meeting, or return None if it is erased."""
-    first, second = meeting_events(log, ruling)
+    first, second = meeting_events(log, last)
     if first.erased or (second and second.erased):
         return None
     called, held = first.event, second.event if second else None
     motions = [MotionView(**dict(m)) for m in (*called.motions, *(held.motions if held else ()))]
-    told = first.position, called.phase, called.scene, motions
+    common = first.position, called.phase, called.scene, motions
     if held and held.chosen is not None:
-        return MeetingView(*told, held.chosen, True, held.reason)
+        return MeetingView(*common, held.chosen, True, held.reason)
     reason = f"{held.reason} {called.reason}" if held else called.reason
-    return MeetingView(*told, called.chosen, False, reason)
+    return MeetingView(*common, called.chosen, False, reason)

@@ -93,7 +93,7 @@ class PolicyRerunner:
         modules = self.modules or log.get(run.event.code, CodeStored).event.modules
         history = evidence.read(log, run.event.history).episodes
         seen: Json = None
-        observed = intact = False  # Of this episode so far: its observations, and all else too.
+        observed = intact = False  # Whether the episode's observations, and all its events, remain.
         learning, entry = run.event.learning, programs.entry(run.event)
         with PolicyClient(self.sandbox, modules, history, learning=learning, entry=entry) as policy:
             loader = _Loader(self.memory, run.event, policy)

@@ -23,7 +23,7 @@ class Settlement:
     step: int
     position: int
     happened: bool
-    """If not, the step is no longer among the decision's calls."""
+    """Whether the effect took place. If not, it is no longer among the decision's calls."""
     actor: str
     time: datetime
     name: str
@@ -64,5 +64,5 @@ def settlements(caused: Iterable[Record[Event]]) -> list[Settlement]:
 
 
 def is_settled(call: CallMade) -> bool:
-    """Whether an effect's result is an operator's: it was timed by an attempt that never saw it."""
+    """Whether an operator gave an effect's result. Only then has it a timing but no attempt."""
     return bool(call.status == "returned" and call.timing and call.attempt is None)

@@ -43,7 +43,13 @@ if TYPE_CHECKING:
         timeline,
         versions,
     )
-    from minutebook.daemon.service.integrity import bundles, losses, proofs, rebuilding
+    from minutebook.daemon.service.integrity import (
+        bundles,
+        losses,
+        proofs,
+        rebuilding,
+        signing_keys,
+    )
     from minutebook.daemon.service.learning import (
         alerts,
         conversation_scores,

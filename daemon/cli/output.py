@@ -146,6 +146,11 @@ def dollars(cost: float | None) -> str:
     return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
+def author(proposer: str, actor: str) -> str:
+    """Name who proposed a change: a person or a client by their own name, a learner by its role."""
+    return actor if proposer in ("operator", "outsider") else f"the {proposer}"
+
+
 def promoted(origin: "Origin") -> str:
     revisions = some(list(map(str, origin.revisions)))
     which = f", revision{'s' if origin.revisions[1:] else ''} {revisions}" if revisions else ""

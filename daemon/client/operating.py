@@ -7,9 +7,11 @@ from typing import ParamSpec, TypeVar
 from minutebook.daemon.client.backend import Operation
 from minutebook.daemon.client.calling import Calling
 from minutebook.daemon.service.control import erasure, items, undoing
-from minutebook.daemon.service.control.erasure import EraseOptions, Receipt
+from minutebook.daemon.service.control.erasure import EraseOptions
 from minutebook.daemon.service.control.items import ItemReport
-from minutebook.daemon.service.control.undoing import UndoOptions, UndoReport
+from minutebook.daemon.service.control.receipts import Receipt
+from minutebook.daemon.service.control.undo_previews import UndoReport
+from minutebook.daemon.service.control.undoing import UndoOptions
 from minutebook.daemon.service.decisions import listing
 from minutebook.daemon.service.decisions.listing import DecisionView
 from minutebook.daemon.service.history import snapshots

@@ -10,7 +10,7 @@ from importlib.resources import files
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from minutebook.daemon.console import signing_in
+from minutebook.daemon.console.guard import add_missing_page
 from minutebook.daemon.console.pages import (
     agents,
     conversations,
@@ -22,20 +22,22 @@ from minutebook.daemon.console.pages import (
     restraints,
     review,
     settings,
+    sign_in,
     subjects,
     timeline,
     undo,
 )
-from minutebook.daemon.console.repeats import Repeats
+from minutebook.daemon.console.sessions import Sessions
+from minutebook.daemon.console.submissions import Submissions
 
 
 def add_console(app: FastAPI) -> None:
-    app.state.sessions = signing_in.Sessions()
-    app.state.repeats = Repeats()
-    signing_in.add_missing_page(app)
+    app.state.sessions = Sessions()
+    app.state.submissions = Submissions()
+    add_missing_page(app)
     app.mount("/static", StaticFiles(directory=str(files(__name__) / "static")))
     for module in (
-        signing_in,
+        sign_in,
         agents,
         conversations,
         decisions,

@@ -6,26 +6,28 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from minutebook.daemon.audit.reach import Reach
+from minutebook.daemon.audit.impact import Impact
 
 _COLUMNS = "record", "decision", "decisive", "name", "status", "request", "kind", "version"
 _FORMULA_STARTS = "=", "+", "-", "@", "＝", "＋", "－", "＠"  # noqa: RUF001
 
 
-def as_json(found: Reach) -> bytes:
+def as_json(found: Impact) -> bytes:
     return json.dumps(asdict(found), indent=2).encode()
 
 
-def as_csv(found: Reach) -> bytes:
+def as_csv(found: Impact) -> bytes:
     """One row for each decision, effect and derived item. A byte order mark tells Excel UTF-8."""
     file = io.StringIO()
     writer = csv.DictWriter(file, _COLUMNS, quoting=csv.QUOTE_ALL)
     writer.writeheader()
-    writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in _rows(found))
+    writer.writerows(
+        {name: _escape_formula(cell) for name, cell in row.items()} for row in _rows(found)
+    )
     return file.getvalue().encode("utf-8-sig", errors="backslashreplace")
 
 
-def _rows(found: Reach) -> Iterator[dict[str, str]]:
+def _rows(found: Impact) -> Iterator[dict[str, str]]:
     decisive = set(found.decisive)
     for one in found.decisions:
         yield {"record": "decision", "decision": one, "decisive": json.dumps(one in decisive)}
@@ -36,6 +38,6 @@ def _rows(found: Reach) -> Iterator[dict[str, str]]:
         yield {"record": "derived", **asdict(item), "version": str(item.version)}
 
 
-def _inert(cell: str) -> str:
+def _escape_formula(cell: str) -> str:
     """Put an apostrophe before a text that a spreadsheet would run as a formula."""
     return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell

@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from minutebook.daemon.api.errors import status_of
+from minutebook.daemon.console.exchanges import without_media
 from minutebook.daemon.console.highlighting import highlight
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
@@ -104,4 +105,4 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals |= {"link": link, "highlight": highlight}
 _TEMPLATES.filters |= {"as_text": _as_text, "shown": shown, "with_code": _with_code}
-_TEMPLATES.filters |= {"in_utc": _in_utc, "grouped": "{:,}".format}
+_TEMPLATES.filters |= {"in_utc": _in_utc, "grouped": "{:,}".format, "without_media": without_media}

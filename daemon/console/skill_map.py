@@ -16,7 +16,7 @@ from minutebook.workers.embedders import open_embedder
 
 _MOST_SKILLS, _OPENING, _HASHED = 500, 600, 512
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.2, 0.05
-_known: dict[tuple[str, str, int], Vectors] = {}
+_cached: dict[tuple[str, str, int], Vectors] = {}
 """Cached vectors, by embedder, agent and revision. The slider asks for them repeatedly."""
 
 
@@ -32,7 +32,7 @@ class SkillPoint:
     """Whether its label would cover a newer skill's."""
 
 
-def places(session: Session, agent: str, version: int) -> list[SkillPoint]:
+def points(session: Session, agent: str, version: int) -> list[SkillPoint]:
     """Project a version's skills on a plane fitted to today's, so that none moves over time."""
     with session.reading(agent) as memory:
         shown = memory.revisions(version, SKILL)[:_MOST_SKILLS]
@@ -42,9 +42,9 @@ def places(session: Session, agent: str, version: int) -> list[SkillPoint]:
     vectors = _vectors(session, str(memory.agent.uuid), [*today, *shown])
     centred = vectors - vectors[: len(today)].mean(axis=0)
     axes = np.linalg.svd(centred[: len(today)], full_matrices=False)[2][:2]
-    points = np.pad(centred @ axes.T, ((0, 0), (0, 2 - len(axes))))
-    low, high = points[: len(today)].min(axis=0), points[: len(today)].max(axis=0)
-    scaled = np.clip(0.5 + (points - (low + high) / 2) / np.maximum(high - low, 1e-3), 0, 1)
+    projected = np.pad(centred @ axes.T, ((0, 0), (0, 2 - len(axes))))
+    low, high = projected[: len(today)].min(axis=0), projected[: len(today)].max(axis=0)
+    scaled = np.clip(0.5 + (projected - (low + high) / 2) / np.maximum(high - low, 1e-3), 0, 1)
     placed: list[SkillPoint] = []
     points_of = zip(shown, scaled[len(today) :].tolist(), strict=True)
     for revision, (x, y) in sorted(points_of, key=lambda pair: -pair[0].position):
@@ -62,10 +62,10 @@ def _vectors(session: Session, agent: str, skills: Sequence[Revision]) -> Vector
     with suppress(EmbedderError):
         if embedder := open_embedder(session.facilities.settings.embedder, timeout=15):
             keys = {position: (embedder.name, agent, position) for position in texts}
-            if new := [position for position in texts if keys[position] not in _known]:
+            if new := [position for position in texts if keys[position] not in _cached]:
                 made = embedder.embed([texts[position] for position in new])
-                _known.update(zip((keys[position] for position in new), made, strict=True))
-            return np.stack([_known[keys[skill.position]] for skill in skills])
+                _cached.update(zip((keys[position] for position in new), made, strict=True))
+            return np.stack([_cached[keys[skill.position]] for skill in skills])
     return np.stack([_by_words(texts[skill.position]) for skill in skills])
 
 

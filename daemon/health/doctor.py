@@ -15,7 +15,7 @@ from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.health import log_checks, vitals
 from minutebook.daemon.health.findings import Finding, State, some
 from minutebook.daemon.service.control import retention
-from minutebook.daemon.service.integrity import proofs
+from minutebook.daemon.service.integrity import signing_keys
 from minutebook.daemon.service.options import NO_MODEL
 from minutebook.events.errors import MinutebookError
 from minutebook.events.keyring import Keyring
@@ -232,7 +232,7 @@ class _Doctor:
         return "ok", f"{embedder.name}, with {len(vector)} dimensions"
 
     def _signing_key(self) -> Finding:
-        path = proofs.key_file(self._settings)
+        path = signing_keys.key_file(self._settings)
         if not (self._settings.signing_key or os.path.lexists(path)):
             return "ok", "None yet. The first checkpoint makes one."
         public = SigningKey.load(path).public

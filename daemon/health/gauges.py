@@ -27,6 +27,9 @@ _GAUGES: dict[tuple[str, str], _Observe] = {
         Observation(now.waiting_proposals)
     ],
     ("minutebook.effects.unsettled", "{effect}"): lambda now: [Observation(now.unsettled_effects)],
+    ("minutebook.retention.paused", "{agent}"): lambda now: [
+        Observation(len(now.paused_retention))
+    ],
     ("minutebook.webhooks.failing", "{webhook}"): lambda now: [
         Observation(sum(one.failures > 0 for one in now.webhooks))
     ],

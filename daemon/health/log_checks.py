@@ -40,7 +40,7 @@ def check_clock(connection: sa.Connection) -> Finding:
 
 
 def check_checkpoints(home: Path, connection: sa.Connection) -> Finding:
-    kept = checkpointing.kept_for(connection, home)
+    kept = checkpointing.open_store(connection, home)
     expected, sizes = kept.names(), kept.sizes()
     found = {(name, uuid): size for _, uuid, name, size in checkpointing.heads(connection)}
     if short := sorted(n for n, uuid in expected if found.get((n, uuid), 0) < sizes[uuid]):

@@ -6,6 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from minutebook.daemon.service import conditions
+from minutebook.daemon.service.control import retention
 from minutebook.daemon.service.webhooks import managing
 from minutebook.events.types.handling import AlertRaised
 from minutebook.events.types.housekeeping import JobFailed
@@ -54,6 +55,8 @@ class Vitals:
     """How many agents' daily budgets refused a model call in the last hour."""
     waiting_proposals: int
     unsettled_effects: int
+    paused_retention: list[str]
+    """The agents whose retention waits to be set again."""
     webhooks: list[managing.Webhook]
     database_bytes: int
 
@@ -70,6 +73,7 @@ def read(engine: sa.Engine) -> Vitals:
             out_of_budget=connection.execute(_OUT_OF_BUDGET).scalar_one(),
             waiting_proposals=connection.execute(_WAITING).scalar_one(),
             unsettled_effects=connection.execute(_UNSETTLED).scalar_one(),
+            paused_retention=retention.paused(connection),
             webhooks=managing.read(connection),
             database_bytes=connection.execute(size).scalar_one(),
         )

@@ -1,10 +1,13 @@
 """Finding an item by the name that a user gives it."""
 
-from minutebook.events.errors import MinutebookError, NotFoundError
+from minutebook.events.errors import ConflictError, MinutebookError, NotFoundError
 from minutebook.events.names import normal, normal_or_none
 from minutebook.memory.items import Identity, Revision
 from minutebook.projections import spellings
 from minutebook.projections.memory import Memory
+
+ABSENT = 0
+"""The revision to `expect` of an item that memory does not hold."""
 
 
 def named(
@@ -20,10 +23,20 @@ def keys(memory: Memory, name: str, kind: str | None, subject: str | None) -> se
 
 
 def find(
-    memory: Memory, version: int, name: str, kind: str | None, subject: str | None
-) -> Revision:
-    """Return the one item that a name means. Raise if there is none, or it needs a kind."""
+    memory: Memory,
+    version: int,
+    name: str,
+    kind: str | None,
+    subject: str | None,
+    *,
+    expect: int | None = None,
+) -> list[Revision]:
+    """Like `named`, but raise unless the name means exactly one item, with the revision `expect`.
+
+    The first revision takes effect. Any others are older spellings of the same name.
+    """
     found = named(memory, version, name, kind, subject)
+    require_revision(found, expect)
     if not found:
         hint = "" if subject else " An item with a subject needs --subject."
         raise NotFoundError(
@@ -32,7 +45,18 @@ def find(
         )
     if len(kinds := sorted({revision.item.kind for revision in found})) > 1:
         raise MinutebookError(f"{name!r} names a {' and a '.join(kinds)}. Choose with --kind.")
-    return found[0]
+    return found
+
+
+def require_revision(found: list[Revision], expect: int | None) -> None:
+    """Raise if the item that `named` found is not the revision that the caller last saw."""
+    if expect in (None, found[0].position if found else ABSENT):
+        return
+    if expect == ABSENT:
+        cause = "An item of that name already exists"
+    else:
+        cause = f"The item has {'changed' if found else 'left memory'} since you read it"
+    raise ConflictError(f"{cause}, so nothing was done. Look at it again.")
 
 
 def _identities(memory: Memory, name: str, kind: str | None, subject: str | None) -> list[Identity]:

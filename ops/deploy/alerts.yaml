@@ -75,6 +75,13 @@ groups:
         annotations:
           summary: An agent's daily budget has stopped its learning. `minutebook budget` raises it.
 
+      - alert: MinutebookRetentionPaused
+        expr: max(minutebook_retention_paused) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Retention is paused, so old text is not erased. `minutebook doctor` names the agent.
+
       - alert: MinutebookWebhookFailing
         expr: max(minutebook_webhooks_failing) > 0
         for: 15m

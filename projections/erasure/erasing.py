@@ -65,6 +65,15 @@ def part_in_log(agent: Agent, scope: ErasureScope) -> Ranges:
     )
 
 
+def subtract(scope: ErasureScope, holes: ErasureScope) -> ErasureScope:
+    return {one: ranges.subtract(within, holes.get(one, ())) for one, within in scope.items()}
+
+
+def count_bodies(family: Sequence[Transaction], scope: ErasureScope) -> int:
+    """Count the events in a scope that still have their text."""
+    return sum(erasure.count_bodies(tx.log, scope.get(tx.agent.id, ())) for tx in family)
+
+
 def revisions_in(tx: Transaction, within: Ranges) -> list[Record[RevisionWritten]]:
     """Return the revisions at these positions that have not been erased."""
     written = tx.log.many(_revisions(tx, within), RevisionWritten)

@@ -5,7 +5,7 @@ from importlib.metadata import EntryPoint
 
 import pytest
 
-from minutebook.daemon.console.comparison import compare
+from minutebook.daemon.console.observation_diffs import compare
 from minutebook.daemon.environments import open_environment
 from minutebook.events.errors import MinutebookError
 from minutebook.memory import plugins

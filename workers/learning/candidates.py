@@ -97,5 +97,4 @@ def _supersede(tx: Transaction, learner: Learner[Any], newer: Record[ProposalMad
         spared = older.event.proposer == "outsider" != newer.event.proposer
         rivals = any(change.key in keys for change in older.event.changes)
         if older.position < newer.position and rivals and not spared:
-            reason = f"Proposal p{newer.position} supersedes it."
-            tx.append(ProposalRejected(ground="outdone", reason=reason), cause=older.position)
+            proposals.supersede(tx, older.position, by=newer.position)

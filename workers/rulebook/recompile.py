@@ -6,7 +6,7 @@ taught the lesson that is being undone.
 
 from minutebook.events.errors import MinutebookError
 from minutebook.events.types.control import RevertRequested
-from minutebook.events.types.learning import CompileAttempted
+from minutebook.events.types.learning import CompileAttempted, StatisticsUpdated, VersionMade
 from minutebook.memory.gates import Verdict
 from minutebook.memory.replies import ReplyError
 from minutebook.memory.rulebook import population
@@ -32,7 +32,9 @@ def recompile_rules(work: Work) -> None:
         plan = undo.plan_revert(memory, asked.target, force=asked.force)
         old = rulebooks.at(memory, plan.base, plan.member)
         new, of_tools = rulebooks.drafted(memory, plan.recompile), tools.is_world(memory)
-    if not plan.recompile or old.executable is None:
+        later = memory.log.scan(VersionMade, first=cause, facts_only=True)
+        changed = not all(isinstance(made.event, StatisticsUpdated) for made in later)
+    if changed or not plan.recompile or old.executable is None:
         raise MinutebookError("Memory changed before the revert could start. Try again.")
 
     sources = frozenset(revision.position for revision in (*old.revisions, *new.rules))

@@ -1,4 +1,4 @@
-"""Commands that follow a change to its lines, its author and its reach."""
+"""Commands that follow a change to its lines, its author and its impact."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
@@ -32,7 +32,7 @@ from minutebook.daemon.cli.output import (
 
 if TYPE_CHECKING:
     from minutebook.daemon.audit.changes import ItemChange
-    from minutebook.daemon.audit.reach import DerivedItem
+    from minutebook.daemon.audit.impact import DerivedItem
 
 app = typer.Typer()
 
@@ -100,7 +100,7 @@ def _render_blame(result: "investigation.Blame") -> None:
         say(f"--file shows its other files: {some(result.files)}.")
 
 
-def _render_impact(result: "investigation.Impact") -> None:
+def _render_impact(result: "investigation.VersionImpact") -> None:
     render_changes(result.changes)
     say()
     say(

@@ -76,6 +76,7 @@ def _render_decisions(listing: "listing.Decisions") -> None:
         "Score": ["" if view.score is None else f"{view.score:g}" for view in views],
         "Failed": ["yes" if view.failed else "" for view in views],
         "Summary": [view.summary for view in views],
+        "Result": [view.result or "" for view in views],
     }
     shown = {title: cells for title, cells in columns.items() if any(cells)}
     table(tuple(shown), zip(*shown.values(), strict=True))

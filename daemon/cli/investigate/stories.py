@@ -2,10 +2,12 @@
 
 from itertools import groupby
 
+from minutebook.daemon.audit.items_used import ItemUsed
 from minutebook.daemon.audit.meetings import MeetingView
 from minutebook.daemon.audit.provenance import Admission
-from minutebook.daemon.audit.story import MATCH_WORDS, ItemUsed, Story
+from minutebook.daemon.audit.story import MATCH_WORDS, Story
 from minutebook.daemon.cli.output import (
+    author,
     clipped,
     count,
     paragraph,
@@ -108,7 +110,7 @@ def _version(item: ItemUsed) -> int:
 
 
 def render_admission(admitted: Admission) -> None:
-    who = admitted.actor if admitted.proposer == "operator" else f"the {admitted.proposer}"
+    who = author(admitted.proposer, admitted.actor)
     line = f"Admitted in version {admitted.version}, from {who}"
     if evidence := admitted.evidence:
         more = "…" if len(evidence) > _MOST_EVIDENCE else ""

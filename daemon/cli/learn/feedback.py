@@ -1,10 +1,17 @@
 """Commands that score decisions, and list what went badly."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from minutebook.daemon.cli.lazy import alerts, conversation_scores, counterexamples, feedback
+from minutebook.daemon.cli.lazy import (
+    alerts,
+    conversation_scores,
+    counterexamples,
+    feedback,
+    service_options,
+)
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -35,16 +42,17 @@ def score_decision(
     as_json: AsJson = False,
 ) -> None:
     """Score a decision or a conversation, as a reviewer. Under 0.5, the agent learns from it."""
-    right = parsed_json("--expected", expected)
+    right, session = parsed_json("--expected", expected), open_session()
     if decision is not None and conversation is None:
-        given = feedback.give(open_session(), agent, decision, score, note, right, reviewer=True)
+        given = feedback.give(session, agent, decision, score, note, right, reviewer=True)
     elif decision is None and conversation is not None:
         given = conversation_scores.give(
-            open_session(), agent, conversation, score, note, right, subject=subject, reviewer=True
+            session, agent, conversation, score, note, right, subject=subject, reviewer=True
         )
     else:
         raise MinutebookError("Give either a decision's id or --conversation.")
-    report(given, as_json, _render_feedback)
+    has_model = session.facilities.settings.model != service_options.NO_MODEL
+    report(given, as_json, partial(_render_feedback, has_model=has_model))
 
 
 @app.command("counterexamples")
@@ -67,8 +75,12 @@ def list_alerts(agent: AgentName, as_json: AsJson = False) -> None:
     report(alerts.alerts(open_session(), agent), as_json, _render_alerts)
 
 
-def _render_feedback(result: "feedback.FeedbackReport") -> None:
-    sequel = " The workers will reflect on it." if result.learning else ""
+def _render_feedback(result: "feedback.FeedbackReport", *, has_model: bool) -> None:
+    sequel = ""
+    if result.learning:
+        sequel = " The workers will reflect on it."
+    elif result.counterexample and not has_model:
+        sequel = " Nothing will be learned from it until MINUTEBOOK_MODEL names a model."
     say(f"Recorded{' as a counterexample' if result.counterexample else ''}.{sequel}")
 
 

@@ -7,7 +7,7 @@ import typer
 
 from minutebook.daemon.cli.lazy import folders, review
 from minutebook.daemon.cli.options import AgentName, AsJson, Encoding, Model, Reason, open_session
-from minutebook.daemon.cli.output import diff_lines, paragraph, promoted, report, say, when
+from minutebook.daemon.cli.output import author, diff_lines, paragraph, promoted, report, say, when
 from minutebook.events.decoding import UTF_8
 
 app = typer.Typer()
@@ -77,7 +77,7 @@ def render_all(listing: "review.Proposals") -> None:
 
 def render(view: "review.ProposalView") -> None:
     render_fate(view)
-    paragraph(f"By the {view.proposer} ({view.actor}) at {when(view.time)}. {view.reasoning}")
+    paragraph(f"By {author(view.proposer, view.actor)} at {when(view.time)}. {view.reasoning}")
     if view.origin:
         paragraph(promoted(view.origin))
     for verdict in view.verdicts:

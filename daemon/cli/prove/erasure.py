@@ -1,7 +1,7 @@
 """Commands that erase, and that forbid erasing."""
 
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,6 +18,9 @@ from minutebook.daemon.cli.options import (
 )
 from minutebook.daemon.cli.output import count, report, say, table, when
 from minutebook.events.errors import MinutebookError
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.control.receipts import ItemRef, Receipt
 
 app = typer.Typer()
 
@@ -139,7 +142,7 @@ def _render_retention(setting: "retention.Retention") -> None:
         say(f"It passes over {count(setting.held_subjects, 'subject')} under a legal hold.")
 
 
-def _render_receipt(receipt: "erasure.Receipt") -> None:
+def _render_receipt(receipt: "Receipt") -> None:
     if not receipt.bodies:
         say("Nothing matches, so nothing was erased. It may have been erased before.", "bold")
         return
@@ -164,7 +167,7 @@ def _render_receipt(receipt: "erasure.Receipt") -> None:
         say(f"  event {entry.position} of {entry.agent}, leaf hash {entry.leaf_hash}")
 
 
-def _render_items(items: "list[erasure.ItemRef]") -> None:
+def _render_items(items: "list[ItemRef]") -> None:
     if items:
         table(None, ((i.agent, i.kind, i.name, "" if i.in_force else "past") for i in items))
 

@@ -14,6 +14,7 @@ from minutebook.daemon.cli.lazy import (
     overview,
     proofs,
     retention,
+    signing_keys,
 )
 from minutebook.daemon.cli.options import AsJson, Output, open_installation
 from minutebook.daemon.cli.output import count, report, say, some, to_json
@@ -46,7 +47,7 @@ class RestoreReport:
 def backup(output: Output, as_json: AsJson = False) -> None:
     """Back up every agent, API key and job to one file. Agents can keep working meanwhile."""
     installation = open_installation()
-    proofs.protect_keys(installation.settings, output)
+    signing_keys.protect_keys(installation.settings, output)
     maintenance.back_up(installation, output)
     size, key = output.stat().st_size, installation.settings.sealing_key_file
     if as_json:

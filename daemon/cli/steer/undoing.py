@@ -1,6 +1,6 @@
 """Commands that undo what was learned, or start again from before it."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,6 +19,9 @@ from minutebook.daemon.cli.options import (
     optional_moment,
 )
 from minutebook.daemon.cli.output import count, report, say, some, spans, titled
+
+if TYPE_CHECKING:
+    from minutebook.daemon.service.control.undo_previews import UndoReport
 
 app = typer.Typer()
 
@@ -87,7 +90,7 @@ def fork(
     )
 
 
-def render_outcome(result: "undoing.UndoReport", agent: str) -> None:
+def render_outcome(result: "UndoReport", agent: str) -> None:
     if not result.done:
         return say(f"Nothing was done. Memory is at version {result.version}.", "bold")
     say(f"Memory is at version {result.version}.", "bold")
@@ -99,7 +102,7 @@ def render_outcome(result: "undoing.UndoReport", agent: str) -> None:
     return None
 
 
-def _render(result: "undoing.UndoReport", agent: str, *, blocked: bool = False) -> None:
+def _render(result: "UndoReport", agent: str, *, blocked: bool = False) -> None:
     for conflict in result.conflicts:
         later = some([str(version) for version in conflict.versions])
         item = titled(conflict.kind, conflict.name)

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.guard import CurrentCaller
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.control import restraints, steering
 from minutebook.daemon.service.decisions import effects, listing
 from minutebook.daemon.service.history import overview, versions
@@ -40,7 +40,7 @@ def one(request: Request, caller: CurrentCaller, agent: str) -> Response:
         view=view,
         held=held,
         episodes=overview.episodes(session, agent, 8),
-        steps=versions.steps(session, agent, view.version, 8),
+        steps=versions.latest(session, agent, view.version, 8),
         decisions=listing.decisions(session, agent, last=8).decisions[::-1],
         bad=counterexamples.latest(session, agent, 8, _MOST_READ),
         alerts=alerts.alerts(session, agent).alerts[::-1],

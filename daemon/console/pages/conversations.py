@@ -7,12 +7,12 @@ from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console.filters import FilterFields, filter_of
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Before, Lines, Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.conversations import finding, reading
 from minutebook.daemon.service.learning import conversation_scores
-from minutebook.events.errors import MinutebookError, NotFoundError
+from minutebook.events.errors import MinutebookError
 
 PAGE = 50
 
@@ -58,16 +58,12 @@ def give_score(
     subject: Text = "",
     note: Lines = "",
 ) -> Response:
-    def read() -> reading.Chat:
-        if chat := reading.chat(caller.session, agent, name, subject or None):
-            return chat
-        raise NotFoundError("There is no such conversation. It may have been erased.")
-
-    start = read().start
     try:
-        conversation_scores.review(caller.session, agent, start, score, note, shown)
+        conversation_scores.review(caller.session, agent, name, subject or None, score, note, shown)
     except MinutebookError as error:
-        return _chat_page(request, read(), {"score": f"{score:g}", "note": note}, error=error)
+        if (chat := reading.chat(caller.session, agent, name, subject or None)) is None:
+            raise
+        return _chat_page(request, chat, {"score": f"{score:g}", "note": note}, error=error)
     return go_to(link(agent, "conversations", name=name, subject=subject, scored="true"))
 
 

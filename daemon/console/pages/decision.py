@@ -9,14 +9,14 @@ from fastapi import Form, Request, Response
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.audit.story import Story
-from minutebook.daemon.console.comparison import ObservationDiff, compare
-from minutebook.daemon.console.exchanges import exchange, is_chat, without_media
+from minutebook.daemon.console.exchanges import exchange, is_chat
+from minutebook.daemon.console.guard import new_router
+from minutebook.daemon.console.observation_diffs import ObservationDiff, compare
 from minutebook.daemon.console.pages import Lines, Number
 from minutebook.daemon.console.rendering import go_to, link, page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.decisions import listing, reruns
 from minutebook.daemon.service.decisions.reruns import RerunOptions
-from minutebook.daemon.service.integrity import bundles, proofs
+from minutebook.daemon.service.integrity import bundles, signing_keys
 from minutebook.daemon.service.learning import feedback
 from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
@@ -35,11 +35,9 @@ def decision(
     whatif: Number = None,
 ) -> Response:
     session, options = caller.session, RerunOptions()
-    supposed = (
-        None if whatif is None else reruns.whatif(session, agent, whatif, identifier, options)
-    )
+    what_if = None if whatif is None else reruns.whatif(session, agent, whatif, identifier, options)
     replayed = reruns.replay(session, agent, identifier, options) if replay else None
-    return _page(request, session, None, replayed=replayed, supposed=supposed)
+    return _page(request, session, None, replayed=replayed, what_if=what_if)
 
 
 @router.post("/agents/{agent}/decisions/{identifier}/score")
@@ -89,14 +87,13 @@ def _page(
         neighbours=listing.neighbours(session, agent, identifier),
         public_key=_public_key(session),
         exchange=exchange,
-        without_media=without_media,
-        **{"replayed": None, "supposed": None, "typed": {}, **given},
+        **{"replayed": None, "what_if": None, "typed": {}, **given},
     )
 
 
 def _public_key(session: Session) -> str | None:
     try:
-        return str(proofs.signing_key(session.facilities.settings).public)
+        return str(signing_keys.signing_key(session.facilities.settings).public)
     except MinutebookError:
         return None
 

@@ -4,9 +4,9 @@ from fastapi import Request, Response
 
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console.filters import FilterFields, filter_of
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Before
 from minutebook.daemon.console.rendering import page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.decisions import listing
 from minutebook.events.errors import MinutebookError
 

@@ -7,11 +7,10 @@ from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.errors import InvalidError
 from minutebook.daemon.api.guard import CurrentCaller
-from minutebook.daemon.console.exchanges import without_media
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.pages.decision import refused
 from minutebook.daemon.console.rendering import go_to, link, page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.decisions import effects
 from minutebook.events.encoding import Json
 from minutebook.events.errors import MinutebookError
@@ -32,7 +31,6 @@ def unsettled(request: Request, caller: CurrentCaller, agent: str, start: Number
         shown=shown,
         back=first and link(agent, "effects"),
         onward=more and link(agent, "effects", start=first + _PAGE),
-        without_media=without_media,
     )
 
 

@@ -7,10 +7,11 @@ from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.audit.changes import files_of
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.console.textareas import as_typed
+from minutebook.daemon.service import lookup
 from minutebook.daemon.service.control import items
 from minutebook.daemon.service.history import item_history
 from minutebook.daemon.session import Session
@@ -68,7 +69,7 @@ def create(
 ) -> Response:
     address, typed = Address(name, kind, subject.strip() or None), Typed("write", text, reason)
     try:
-        return _act(caller.session, agent, address, typed, expect=items.ABSENT)
+        return _act(caller.session, agent, address, typed, expect=lookup.ABSENT)
     except ConflictError as error:
         found = _history(caller.session, agent, address)
         return _page(request, address, found, typed=typed, error=error)

@@ -5,9 +5,9 @@ from fastapi import Request, Response
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.audit import changes
 from minutebook.daemon.console import skill_map
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Number
 from minutebook.daemon.console.rendering import go_to, link, page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.history import (
     investigation,
     item_history,
@@ -37,21 +37,21 @@ def memory(
 ) -> Response:
     session = caller.session
     wanted = snapshots.ItemFilter(kind or None, name.strip(), subject.strip() or None)
-    shelf = snapshots.shelf(session, agent, at, wanted, sheet or 0)
-    version, about = shelf.version, wanted.subject
+    listing = snapshots.item_page(session, agent, at, wanted, sheet or 0)
+    version, about = listing.version, wanted.subject
     return page(
         request,
         "memory",
-        shelf=shelf,
+        listing=listing,
         sheet=sheet or 0,
         size=timeline.PAGE,
-        steps=versions.steps(session, agent, version),
+        steps=versions.latest(session, agent, version),
         files_of=changes.files_of,
         q=q,
         wanted=wanted,
         recalled=recall.recall(session, agent, q, subject=about, at=version) if q.strip() else None,
-        places=skill_map.places(session, agent, version) if shelf.kind == SKILL else [],
-        bank=bank.view(session, agent, version) if shelf.kind == "schema" else None,
+        points=skill_map.points(session, agent, version) if listing.kind == SKILL else [],
+        bank=bank.view(session, agent, version) if listing.kind == "schema" else None,
     )
 
 

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.guard import CurrentCaller
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.control import restraints, undoing
 from minutebook.daemon.service.history.timeline import PAGE
 from minutebook.daemon.session import Session

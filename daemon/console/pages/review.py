@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.guard import CurrentCaller
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Before, Text
 from minutebook.daemon.console.rendering import go_to, link, page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.learning import review, review_queue
 from minutebook.events.errors import CheckFailedError, ConflictError
 

@@ -6,9 +6,9 @@ from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.guard import CurrentCaller
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Text
 from minutebook.daemon.console.rendering import go_to, link, page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.control import budget, retention, settings, steering
 from minutebook.events.errors import ForbiddenError, MinutebookError
 from minutebook.events.types.control import LearningPolicy

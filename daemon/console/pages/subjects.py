@@ -8,9 +8,9 @@ from fastapi import Form, Request, Response
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.catalog import OPERATE
 from minutebook.daemon.api.guard import CurrentCaller
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Text
 from minutebook.daemon.console.rendering import page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.control import erasure, holds
 from minutebook.daemon.service.control.erasure import EraseOptions
 from minutebook.daemon.service.conversations import finding

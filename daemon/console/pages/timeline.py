@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from minutebook.daemon.api.guard import CurrentCaller
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Before, Position
 from minutebook.daemon.console.rendering import page, shown
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.history import timeline
 from minutebook.daemon.service.history.timeline import EventView
 from minutebook.events.encoding import Json
@@ -17,11 +17,11 @@ from minutebook.memory.rulebook.observations import brief
 
 router = new_router()
 
-_TELLING = (
+_KEY_FIELDS = (
     *("sort", "name", "status", "subject", "key", "input", "request", "action", "result"),
     *("proposer", "gate", "passed", "score", "version", "match", "won", "purpose", "handler"),
 )
-_WORDS = ("summary", "note", "reason", "reasoning", "error", "text")
+_TEXT_FIELDS = ("summary", "note", "reason", "reasoning", "error", "text")
 
 
 @router.get("/agents/{agent}/timeline")
@@ -40,7 +40,7 @@ def events(
         found=found,
         types=sorted(TYPES),
         runs=_runs,
-        gist=_gist,
+        summary=_summary,
         of=of,
         q=q.strip(),
         before=before,
@@ -51,22 +51,22 @@ def events(
 @router.get("/agents/{agent}/events/{position}")
 def event(request: Request, caller: CurrentCaller, agent: str, position: Position) -> Response:
     found = timeline.linked(caller.session, agent, position)
-    return page(request, "event", found=found, runs=_runs, gist=_gist, size=timeline.PAGE)
+    return page(request, "event", found=found, runs=_runs, summary=_summary, size=timeline.PAGE)
 
 
 def _runs(views: list[EventView]) -> list[list[EventView]]:
     """Group neighbouring events whose rows would read the same."""
-    return [list(run) for _, run in groupby(views, lambda v: (v.type, v.erased, _gist(v)))]
+    return [list(run) for _, run in groupby(views, lambda v: (v.type, v.erased, _summary(v)))]
 
 
-def _gist(view: EventView) -> str:
+def _summary(view: EventView) -> str:
     """Summarise an event of any type in one line."""
     body = {name: value for name, value in view.body.items() if value not in (None, "", (), {})}
-    words = [shown(body[name], 200) for name in _WORDS if isinstance(body.get(name), str)][:1]
+    words = [shown(body[name], 200) for name in _TEXT_FIELDS if isinstance(body.get(name), str)][:1]
     if view.type != "decision.opened":
         body.pop("key", None)  # An item's key is a hash, which tells a reader nothing.
-    others = [name for name in body if name not in ("sources", *_WORDS)]
-    named = [name for name in _TELLING if name in body] or others[:3]
+    others = [name for name in body if name not in ("sources", *_TEXT_FIELDS)]
+    named = [name for name in _KEY_FIELDS if name in body] or others[:3]
     return " · ".join([*(_labelled(name, body[name]) for name in named), *words])
 
 

@@ -7,11 +7,12 @@ from fastapi import Form, Request, Response
 
 from minutebook.daemon.api.guard import CurrentCaller
 from minutebook.daemon.console import impact_files
+from minutebook.daemon.console.guard import new_router
 from minutebook.daemon.console.pages import Number, Text
 from minutebook.daemon.console.rendering import go_to, link, page
-from minutebook.daemon.console.signing_in import new_router
 from minutebook.daemon.service.control import restraints, undoing
-from minutebook.daemon.service.control.undoing import UndoOptions, UndoReport
+from minutebook.daemon.service.control.undo_previews import UndoReport
+from minutebook.daemon.service.control.undoing import UndoOptions
 from minutebook.daemon.service.history import undo_impact, versions
 from minutebook.daemon.session import Session
 from minutebook.events.errors import ConflictError, MinutebookError
@@ -115,7 +116,7 @@ def _page(
         typed=typed,
         error=error,
         held=restraints.restraints(session, agent),
-        steps=versions.steps(session, agent, versions.version_at(session, agent).version),
+        steps=versions.latest(session, agent, versions.version_at(session, agent).version),
     )
 
 

@@ -1,18 +1,17 @@
 """Erasure on request and by age. It covers an agent's whole family."""
 
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
-from hashlib import sha256
 
+from minutebook.daemon.service.control import receipts
+from minutebook.daemon.service.control.receipts import Receipt
 from minutebook.daemon.session import Session
 from minutebook.events import agents, erasure, ranges, subjects
 from minutebook.events.agents import Agent
-from minutebook.events.encoding import encode
 from minutebook.events.errors import CheckFailedError, ConflictError, MinutebookError, NotFoundError
 from minutebook.events.types.housekeeping import Basis
 from minutebook.projections import conversations
@@ -20,52 +19,6 @@ from minutebook.projections.erasure import copies, erasing, holds, identifiers, 
 from minutebook.projections.erasure.erasing import ErasureScope
 from minutebook.projections.erasure.plans import AgePlan, ErasurePlan, ItemPlan, SubjectPlan
 from minutebook.projections.store import Transaction
-
-
-@dataclass(frozen=True, slots=True)
-class ItemRef:
-    agent: str
-    kind: str
-    name: str
-    in_force: bool
-    """False if only past versions, or proposals, held it."""
-
-
-@dataclass(frozen=True, slots=True)
-class CopyRef:
-    """A copy that promotion made of an erased item, and that this erasure leaves."""
-
-    agent: str
-    kind: str
-    name: str
-    command: str
-    """The one that erases it."""
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """An erasure event. Any later checkpoint of that agent covers it."""
-
-    agent: str
-    position: int
-    leaf_hash: str
-
-
-@dataclass(frozen=True, slots=True)
-class Receipt:
-    done: bool
-    """False for a dry run."""
-    time: datetime
-    actor: str
-    bodies: int
-    items: list[ItemRef]
-    derived: list[ItemRef]
-    """General items that were learned from what is erased, and quote none of it."""
-    derived_erased: bool
-    entries: list[Entry]
-    digest: str
-    """A hash of which events go, and which derived ones stay."""
-    copies: list[CopyRef]
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +32,7 @@ class EraseOptions:
 
 def erase_subject(session: Session, agent: str, subject: str, options: EraseOptions) -> Receipt:
     plan = partial(SubjectPlan, subjects.check(subject), options.derived)
-    return _erase(session, agent, plan, "subject", _anonymous(options, subject))
+    return _erase(session, agent, plan, "subject", _anonymised(options, subject))
 
 
 def erase_conversation(
@@ -99,7 +52,7 @@ def erase_conversation(
             f"{len(owners)} subjects have a conversation of that name. Give its subject too."
         )
     plan = partial(SubjectPlan, label, options.derived, subject and subjects.check(subject))
-    anonymous = _anonymous(_anonymous(options, conversation), subject)
+    anonymous = _anonymised(_anonymised(options, conversation), subject)
     return _erase(session, agent, plan, "conversation", anonymous)
 
 
@@ -121,7 +74,7 @@ def erase_item(
                 f"Agent {agent!r} never had an item named {name!r}. "
                 f"`minutebook show {agent}` lists them.{hint}"
             )
-    return _erase(session, agent, plan, "item", _anonymous(options, subject))
+    return _erase(session, agent, plan, "item", _anonymised(options, subject))
 
 
 def erase_before(session: Session, agent: str, time: datetime, options: EraseOptions) -> Receipt:
@@ -144,13 +97,13 @@ def erase_again(session: Session) -> int:
                 tx.agent.id: ledger.still_present(tx.log, entries.get(tx.agent.uuid, []))
                 for tx in family
             }
-            bodies += _count_bodies(family, scope)
+            bodies += erasing.count_bodies(family, scope)
             reason = "Erased again after a restore."
             erasing.erase(family, scope, "inherited", reason, session.keyring)
     return bodies
 
 
-def _anonymous(options: EraseOptions, subject: str | None) -> EraseOptions:
+def _anonymised(options: EraseOptions, subject: str | None) -> EraseOptions:
     """Remove the subject's name and any e-mail address from the reason, which stays on record."""
     if subject is None:
         return options
@@ -181,19 +134,19 @@ def _erase(
         scope = _scope(family, plans)
         if basis != "retention":
             scope = copies.with_family_copies(family, scope)
-        _respect_holds(family, scope)
+        _require_no_hold(family, scope)
         learned = erasing.scope_of((member, plan.derived) for member, plan in plans.items())
-        receipt = _preview(family, scope, learned, options)
+        receipt = receipts.describe(family, scope, learned, derived=options.derived)
         if options.expect not in (None, receipt.digest):
             raise ConflictError(
                 "What this would erase has changed since the preview. Nothing was erased."
             )
         if options.dry_run or not receipt.bodies:
-            return receipt
+            return replace(receipt, done=not options.dry_run)
         made = erasing.erase(family, scope, basis, options.reason, session.keyring)
         # Before the commit, so that no crash leaves an erasure that a restore would undo.
         _add_to_ledger(session, family, scope, basis)
-        return replace(receipt, entries=_entries(family, made))
+        return replace(receipt, done=True, entries=receipts.entries(family, made))
 
 
 def _scope(family: Sequence[Transaction], plans: dict[Agent, ErasurePlan]) -> ErasureScope:
@@ -203,35 +156,16 @@ def _scope(family: Sequence[Transaction], plans: dict[Agent, ErasurePlan]) -> Er
         for tx in family
     )
     to_erase = erasing.scope_of((agent, plan.to_erase) for agent, plan in plans.items())
-    return _without(to_erase, to_keep)
-
-
-def _copies_left(family: Sequence[Transaction], scope: ErasureScope) -> list[CopyRef]:
-    found = copies.outside(family[0].connection, scope)
-    left = {(agent.name, revision.item.kind, revision.item.name) for agent, revision in found}
-    return [
-        CopyRef(
-            agent,
-            kind,
-            name,
-            shlex.join(["minutebook", "erase", agent, "--item", name, "--kind", kind]),
-        )
-        for agent, kind, name in sorted(left)
-    ]
-
-
-def _without(scope: ErasureScope, holes: ErasureScope) -> ErasureScope:
-    return {one: ranges.subtract(within, holes.get(one, ())) for one, within in scope.items()}
-
-
-def _count_bodies(family: Sequence[Transaction], scope: ErasureScope) -> int:
-    return sum(erasure.count_bodies(tx.log, scope.get(tx.agent.id, ())) for tx in family)
+    return erasing.subtract(to_erase, to_keep)
 
 
 def _add_to_ledger(
     session: Session, family: Sequence[Transaction], scope: ErasureScope, basis: Basis
 ) -> None:
-    """List a request's events one by one, since another history may diverge among them."""
+    """Note the erasure outside the database, so that a restore can repeat it.
+
+    A request's events are listed singly, because a restored log may share only some of them.
+    """
     erased = []
     for tx in family:
         within = scope.get(tx.agent.id, ())
@@ -240,37 +174,7 @@ def _add_to_ledger(
     ledger.record(session.facilities.settings.home, erased)
 
 
-def _entries(family: Sequence[Transaction], made: dict[str, int]) -> list[Entry]:
-    return [
-        Entry(tx.agent.name, position, next(tx.log.stored(None, position)).leaf_hash.hex())
-        for tx in family
-        if (position := made.get(tx.agent.name))
-    ]
-
-
-def _preview(
-    family: Sequence[Transaction], scope: ErasureScope, learned: ErasureScope, options: EraseOptions
-) -> Receipt:
-    return Receipt(
-        done=not options.dry_run,
-        time=datetime.now(UTC),
-        actor=family[0].actor,
-        bodies=_count_bodies(family, scope),
-        items=_items(family, _without(scope, learned)),
-        derived=_items(family, learned),
-        derived_erased=options.derived,
-        entries=[],
-        digest=_digest(scope, learned),
-        copies=_copies_left(family, scope),
-    )
-
-
-def _digest(*scopes: ErasureScope) -> str:
-    listed = [sorted((agent, within) for agent, within in one.items() if within) for one in scopes]
-    return sha256(encode(listed)).hexdigest()[:32]
-
-
-def _respect_holds(family: Sequence[Transaction], scope: ErasureScope) -> None:
+def _require_no_hold(family: Sequence[Transaction], scope: ErasureScope) -> None:
     concerned = erasing.tokens_on(family, scope)
     for held in (one for tx in family for one in holds.in_force(tx.log)):
         if not held.tokens or held.tokens & concerned:
@@ -278,14 +182,3 @@ def _respect_holds(family: Sequence[Transaction], scope: ErasureScope) -> None:
                 f"A legal hold on agent {held.agent!r} blocks this ({held.reason}). "
                 "Nothing was erased. `minutebook holds` lists them, and `hold --release` lifts one."
             )
-
-
-def _items(family: Sequence[Transaction], scope: ErasureScope) -> list[ItemRef]:
-    found: dict[tuple[str, str, str], bool] = {}
-    for tx in family:
-        written = erasing.revisions_in(tx, erasing.part_in_log(tx.agent, scope))
-        held = erasing.in_memory(tx, [record.position for record in written])
-        for record in written:
-            item = tx.agent.name, record.event.kind, record.event.name
-            found[item] = found.get(item, False) or record.position in held
-    return [ItemRef(*item, in_force) for item, in_force in sorted(found.items())]

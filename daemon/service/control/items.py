@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from minutebook.daemon.audit.provenance import admission
 from minutebook.daemon.service import lookup, validation
 from minutebook.daemon.session import Session
-from minutebook.events.errors import CheckFailedError, ConflictError, DatabaseError
+from minutebook.events.errors import CheckFailedError, DatabaseError
 from minutebook.events.records import Record
 from minutebook.events.redaction import redact
 from minutebook.events.storage.tables import bodies, subjects
@@ -24,9 +24,6 @@ from minutebook.memory.items import NOTE, Item, Revision
 from minutebook.projections import proposals
 from minutebook.projections.store import Transaction
 from minutebook.workers.resemblance import resembling
-
-ABSENT = 0
-"""As the revision to `expect`: memory holds no such item."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +79,7 @@ def remember(
     with session.writing(agent, create=True) as tx:
         base = tx.version()
         replaced = lookup.named(tx, base, item.name, kind, subject)
-        _require_revision(replaced, expect)
+        lookup.require_revision(replaced, expect)
         unchanged = bool(replaced) and replaced[0].item.normalised() == item
         if unchanged or (initial and _was_ever_held(tx, item)):
             return Remembered(base, kind, item.name, changed=False)
@@ -115,14 +112,10 @@ def retire(
     With `expect`, refuse unless the item still has that revision.
     """
     with session.writing(agent) as tx:
-        spelled = lookup.named(tx, tx.version(), name, kind, subject)
-        _require_revision(spelled, expect)
-        revision = lookup.find(tx, tx.version(), name, kind, subject)
-        reason = validation.require_reason(reason)
-        adoption = proposals.adopt_as_operator(
-            tx, [one.removed() for one in spelled], reason, subject=subject
-        )
-    return ItemReport(adoption.event.version, revision.item.kind, revision.item.name, changed=True)
+        found = lookup.find(tx, tx.version(), name, kind, subject, expect=expect)
+        changes, reason = [one.removed() for one in found], validation.require_reason(reason)
+        adoption = proposals.adopt_as_operator(tx, changes, reason, subject=subject)
+    return ItemReport(adoption.event.version, found[0].item.kind, found[0].item.name, changed=True)
 
 
 def pin(
@@ -141,24 +134,12 @@ def pin(
     With `expect`, refuse unless the item still has that revision.
     """
     with session.writing(agent) as tx:
-        _require_revision(lookup.named(tx, tx.version(), name, kind, subject), expect)
-        revision = lookup.find(tx, tx.version(), name, kind, subject)
+        revision = lookup.find(tx, tx.version(), name, kind, subject, expect=expect)[0]
         changed = (revision.key in tx.restraints().pinned_keys) != pinned
         if changed:
             event = (ItemPinned if pinned else ItemUnpinned)(key=revision.key, reason=reason)
             tx.append(event, subject=subject)
         return ItemReport(tx.version(), revision.item.kind, revision.item.name, changed)
-
-
-def _require_revision(held: list[Revision], expect: int | None) -> None:
-    now = held[0].position if held else ABSENT
-    if expect is None or expect == now:
-        return
-    if expect == ABSENT:
-        cause = "An item of that name already exists"
-    else:
-        cause = f"The item has {'changed' if held else 'left memory'} since you read it"
-    raise ConflictError(f"{cause}, so nothing was done. Look at it again.")
 
 
 def _was_ever_held(tx: Transaction, item: Item) -> bool:
@@ -176,16 +157,15 @@ def _propose(
     tx: Transaction, item: Item, replaced: list[Revision], reason: str
 ) -> Remembered | ProposalRejected:
     """Propose an agent's write, unless the same one is already waiting."""
-    doubt = _why_it_waits(tx, item, replaced)
+    review = _why_it_waits(tx, item, replaced)
     waits = Remembered(tx.version(), item.kind, item.name, False, "waiting")
-    if (doubt or tx.restraints().policy == "approve") and (same := _already_waiting(tx, item)):
+    if (review or tx.restraints().policy == "approve") and (same := _already_waiting(tx, item)):
         return replace(waits, reason="The same write is already waiting.", revision=same)
     change = proposals.write(tx, item, cause=None).added()
     proposal = proposals.propose(tx, "outsider", [change], subject=item.subject, reasoning=reason)
     verdict = Verdict("key", True, "Its author may write this memory.")
-    match proposals.settle(
-        tx, proposal, [Verdict.unchecked("key", doubt) if doubt else verdict]
-    ).event:
+    verdict = Verdict.unchecked("key", review) if review else verdict
+    match proposals.settle(tx, proposal, [verdict]).event:
         case ProposalRejected() as rejection:
             return rejection
         case ProposalDeferred() as deferral:
@@ -199,13 +179,12 @@ def _supersede(tx: Transaction, newer: Record[ProposalMade]) -> None:
     for older in proposals.waiting(tx):
         same_item = [c.key for c in older.event.changes] == [c.key for c in newer.event.changes]
         if same_item and older.actor == newer.actor and older.position < newer.position:
-            reason = f"Proposal p{newer.position} supersedes it."
-            tx.append(ProposalRejected(ground="outdone", reason=reason), cause=older.position)
+            proposals.supersede(tx, older.position, by=newer.position)
 
 
 def _why_it_waits(tx: Transaction, item: Item, replaced: list[Revision]) -> str:
     """Return why an agent's write must wait, or "" if it need not."""
-    if any(_is_an_operators(tx, revision) for revision in replaced):
+    if any(_has_operator_approval(tx, revision) for revision in replaced):
         return "It would replace what an operator wrote or approved."
     if item.subject is None and _has_subjects(tx):
         return "It would reach every subject, so a gate or a person must pass it."
@@ -213,7 +192,7 @@ def _why_it_waits(tx: Transaction, item: Item, replaced: list[Revision]) -> str:
 
 
 def _has_subjects(tx: Transaction) -> bool:
-    """The first condition spares an agent with no subjects a scan of its log."""
+    """Whether the log has any subject's text. The cheap test of the family comes first."""
     in_family = sa.exists().where(subjects.c.family == tx.agent.family)
     in_log = sa.exists().where(tx.log.owns_row(bodies), bodies.c.subjects.is_not(None))
     return all(tx.connection.scalar(sa.select(found)) for found in (in_family, in_log))
@@ -228,7 +207,7 @@ def _already_waiting(tx: Transaction, item: Item) -> int | None:
     return next((one.position for one in written if one.item.normalised() == item), None)
 
 
-def _is_an_operators(tx: Transaction, revision: Revision) -> bool:
+def _has_operator_approval(tx: Transaction, revision: Revision) -> bool:
     version = tx.admission(revision.position)
     verdicts = admission(tx, version).verdicts if version else []
     return any(verdict.gate == proposals.OPERATOR for verdict in verdicts)

@@ -24,7 +24,9 @@ from minutebook.projections.quarantine import quarantined
 from minutebook.projections.tables import spans
 
 Sort = Literal["agent", "pauses", "bars", "quarantine"]
-"""The pause of all learning; those of items; the bars on undone texts; the evidence."""
+"""What to lift: the pause of all learning, items' pauses, bars on undone texts, or quarantine."""
+
+_RESTRAINING = UndoMade, LearningPaused, EvidenceQuarantined
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +52,7 @@ class RestraintsView:
 def restraints(session: Session, agent: str, limit: int | None = 0) -> RestraintsView:
     """Count what is paused and barred, and list up to `limit` of each. None lists all."""
     with session.reading(agent) as memory:
-        as_of, held = _as_of(memory), memory.restraints()
+        as_of, held = memory.log.last_position(*_RESTRAINING), memory.restraints()
         paused = _revisions_of(memory, sorted(held.paused_keys)[:limit])
         barred = {str(one): one for one in sorted(held.barred, reverse=True)[:limit]}
         written = {r.position: r.item for r in memory.written([*paused.values(), *barred.values()])}
@@ -96,16 +98,11 @@ def lift(
 
 
 def require_none_added(memory: Memory, expect: int | None) -> None:
-    if expect is not None and _as_of(memory) != expect:
+    if expect is not None and memory.log.last_position(*_RESTRAINING) != expect:
         raise ConflictError(
             "More has been paused, barred or quarantined since you looked, "
             "so nothing was done. Look again."
         )
-
-
-def _as_of(memory: Memory) -> int:
-    added = (memory.log.latest(kind) for kind in (UndoMade, LearningPaused, EvidenceQuarantined))
-    return max((record.position for record in added if record), default=0)
 
 
 def _revisions_of(memory: Memory, keys: Iterable[str]) -> dict[str, int]:

@@ -84,7 +84,7 @@ def _erase(session: Session, work: Work, cutoff: datetime) -> None:
 def _require_nothing_lost(session: Session, agent: agents.Agent) -> None:
     """Raise if the family has lost events, as in a failover. A hold may have been among them."""
     with autocommitting(session.store.engine) as connection:
-        kept = checkpointing.kept_for(connection, session.facilities.settings.home)
+        kept = checkpointing.open_store(connection, session.facilities.settings.home)
         logs = (Log(connection, one) for one in agents.list_agents(connection, agent.family))
         if broken := checkpointing.advance(kept, logs):
             name = broken[0].agent.name

@@ -30,18 +30,14 @@ def current(session: Session, agent: str) -> AgentSettings:
             policy=memory.restraints().policy,
             facts=bool(memory.marked(Mark.FEATURE, FACTS)),
             limits=spending.budget(memory.log),
-            policy_set=_last_set(memory.log, POLICY),
-            budget_set=_last_set(memory.log, BUDGET),
+            policy_set=memory.log.last_position(*POLICY),
+            budget_set=memory.log.last_position(*BUDGET),
         )
 
 
 def require_unchanged(log: Log, setting: tuple[type[Event], ...], expect: int | None) -> None:
-    if expect is not None and expect != _last_set(log, setting):
+    if expect is not None and expect != log.last_position(*setting):
         raise ConflictError(
             "Someone has changed this setting since it was shown. Nothing was done. "
             "Check what is in force now, and save again."
         )
-
-
-def _last_set(log: Log, setting: tuple[type[Event], ...]) -> int:
-    return max((last.position for kind in setting if (last := log.latest(kind))), default=0)

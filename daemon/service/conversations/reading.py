@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from minutebook.daemon.audit.story import PredictedCall
 from minutebook.daemon.session import Session
 from minutebook.events.records import Record
-from minutebook.events.types.acting import Match
 from minutebook.events.types.handling import ConversationScored, DecisionOpened, FeedbackGiven
 from minutebook.events.types.tools import ToolObserved
 from minutebook.memory.conversations.transcript import Asked, Entry, Made, Transcript
 from minutebook.memory.decisions.decision import Call, DecisionRecord, DecisionState
 from minutebook.memory.items import Revision
-from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.tools import calls
 from minutebook.projections import conversations, decisions, scores
 from minutebook.projections.memory import Memory
@@ -21,19 +20,12 @@ PAGE = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Prediction:
-    match: Match
-    rules: Sequence[str]
-    difference: str
-
-
-@dataclass(frozen=True, slots=True)
 class Line:
     entry: Entry
     erased: bool = False
     failed: bool = False
     """Whether it is a call that raised, or whose result is an error."""
-    prediction: Prediction | None = None
+    prediction: PredictedCall | None = None
     recalled: Sequence[Revision] = ()
     """Those of the items that it recalled which are not erased."""
 
@@ -59,7 +51,6 @@ class Turn:
 class Chat:
     name: str
     subject: str | None
-    start: int
     time: datetime
     length: int
     """How many turns it has, on all pages."""
@@ -82,14 +73,14 @@ def chat(
             return None
         members = conversations.members(log, [start])
         skip = min(skip, len(members) - 1)
-        # The turn before says what has been said, and the turn after has the last tools' results.
+        # Read a turn on each side too. The one before shows which messages are repeats, and the
+        # one after holds the results of the last tool calls.
         lead = min(skip, 1)
         turns = _turns(memory, log.many(members[skip - lead : skip + PAGE + 1], DecisionOpened))
         scored = scores.of_conversations(log, [start]).get(start)
         return Chat(
             name=name,
             subject=subject,
-            start=start,
             time=log.get(start, DecisionOpened).time,
             length=len(members),
             erased=len(members) - len(log.unerased(members)),
@@ -137,14 +128,10 @@ def _line(
     return Line(entry)
 
 
-def _take_prediction(call: calls.ToolCall, observed: list[ToolObserved]) -> Prediction | None:
+def _take_prediction(call: calls.ToolCall, observed: list[ToolObserved]) -> PredictedCall | None:
     """Return what was predicted of a call, and take it from the list, in case the call repeats."""
     same = (one for one in observed if (one.name, one.arguments) == (call.name, call.arguments))
     if (found := next(same, None)) is None:
         return None
     observed.remove(found)
-    if not found.adopted:
-        return None
-    missed = found.match == "wrong"
-    difference = observations.describe_miss(found.predicted, "", found.result, "") if missed else ""
-    return Prediction(found.match, found.rules, difference)
+    return PredictedCall.of(found) if found.adopted else None

@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import islice
 
 from minutebook.daemon.audit import story
+from minutebook.daemon.audit.explaining import explain
 from minutebook.daemon.service.decisions import summaries
 from minutebook.daemon.session import Session
 from minutebook.events.agents import END
@@ -89,7 +90,7 @@ def newest(
 
 def why(session: Session, agent: str, identifier: str) -> story.Story:
     with session.reading(agent) as memory:
-        return story.explain(memory, find(memory.log, identifier))
+        return explain(memory, find(memory.log, identifier))
 
 
 def neighbours(session: Session, agent: str, identifier: str) -> tuple[str | None, str | None]:

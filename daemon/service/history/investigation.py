@@ -1,12 +1,12 @@
-"""Diff, blame and impact: from a change to its lines, its author and its reach."""
+"""Diff, blame and impact: from a change to its lines, its author and its impact."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from minutebook.daemon.audit import changes
 from minutebook.daemon.audit.changes import ItemChange, Line
+from minutebook.daemon.audit.impact import Impact, impact_of
 from minutebook.daemon.audit.provenance import Admission, admission
-from minutebook.daemon.audit.reach import Reach, reach
 from minutebook.daemon.service import lookup
 from minutebook.daemon.session import Session
 from minutebook.events.encoding import fields_of
@@ -37,7 +37,7 @@ class Blame:
 
 
 @dataclass(frozen=True, slots=True)
-class Impact(Reach):
+class VersionImpact(Impact):
     version: int
     changes: list[ItemChange]
 
@@ -60,7 +60,7 @@ def blame(
 ) -> Blame:
     with session.reading(agent) as memory:
         version = memory.resolve(at)
-        revision = lookup.find(memory, version, name, kind, subject)
+        revision = lookup.find(memory, version, name, kind, subject)[0]
         files = sorted(changes.files_of(revision.item))
         if file is not None and file not in files:
             offered = f"Choose one of {', '.join(files)}." if files else "Leave out --file."
@@ -70,11 +70,11 @@ def blame(
     return Blame(version, revision.item.kind, name, lines, origins, file, files, met_erasure)
 
 
-def impact(session: Session, agent: str, at: int | datetime) -> Impact:
+def impact(session: Session, agent: str, at: int | datetime) -> VersionImpact:
     with session.reading(agent) as memory:
         version = memory.resolve(at)
         if version == 0:
-            return Impact([], [], [], [], version=0, changes=[])
-        found = reach(memory, version)
+            return VersionImpact([], [], [], [], version=0, changes=[])
+        found = impact_of(memory, version)
         changed = changes.between(memory, version - 1, version)
-    return Impact(**fields_of(found), version=version, changes=changed)
+    return VersionImpact(**fields_of(found), version=version, changes=changed)

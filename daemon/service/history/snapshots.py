@@ -89,7 +89,7 @@ def show(
     return MemoryView(version, digest(revision.item for revision in revisions), items)
 
 
-def shelf(
+def item_page(
     session: Session, agent: str, at: int | None, wanted: ItemFilter, page: int = 0
 ) -> ItemPage:
     """A page of a version's items. With an empty filter, those of the commonest kind."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from minutebook.daemon.audit.reach import NO_REACH, Reach, reach, reach_since
+from minutebook.daemon.audit.impact import NO_IMPACT, Impact, impact_of, impact_since
 from minutebook.daemon.session import Session
 from minutebook.events.agents import END
 from minutebook.projections.undo import RollbackScope
@@ -13,7 +13,7 @@ MOST_SEARCHED = 20_000
 
 @dataclass(frozen=True, slots=True)
 class UndoImpact:
-    found: Reach
+    found: Impact
     partial: bool
     """Whether the log goes on past the events that were searched."""
 
@@ -25,7 +25,9 @@ def impact(
     with session.reading(agent) as memory:
         oldest = memory.resolve(target) + (1 if scope else 0)
         if not 1 <= oldest <= memory.version():
-            return UndoImpact(NO_REACH, partial=False)
+            return UndoImpact(NO_IMPACT, partial=False)
         last = END if whole else memory.making_of(oldest).position + MOST_SEARCHED
-        found = reach_since(memory, target, scope, last) if scope else reach(memory, target, last)
+        found = (
+            impact_since(memory, target, scope, last) if scope else impact_of(memory, target, last)
+        )
         return UndoImpact(found, partial=last < memory.log.size())

@@ -52,7 +52,7 @@ def versions(
         return Versions(_views(memory, list(islice(_summarised(memory, after), limit))))
 
 
-def steps(session: Session, agent: str, up_to: int, limit: int = 12) -> list[VersionView]:
+def latest(session: Session, agent: str, up_to: int, limit: int = 12) -> list[VersionView]:
     """Return the latest versions up to `up_to` that changed content, newest first."""
     with session.reading(agent) as memory:
         last = memory.making_of(up_to).position if up_to else 0

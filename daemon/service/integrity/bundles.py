@@ -8,7 +8,8 @@ from minutebook.daemon.audit.meetings import meeting_events
 from minutebook.daemon.audit.provenance import admission
 from minutebook.daemon.service.control import retention
 from minutebook.daemon.service.integrity import checkpointing
-from minutebook.daemon.service.integrity.proofs import protect_keys, signing_key, verified_snapshot
+from minutebook.daemon.service.integrity.proofs import verified_snapshot
+from minutebook.daemon.service.integrity.signing_keys import protect_keys, signing_key
 from minutebook.daemon.service.webhooks import messages
 from minutebook.daemon.session import Session
 from minutebook.events import ranges
@@ -116,7 +117,7 @@ def import_agent(
     session: Session, path: Path, name: str | None = None, key: PublicKey | None = None
 ) -> ImportReport:
     """Import a bundle as an agent. Without `key`, its integrity is checked but not its signer."""
-    key = _importable(path, key)
+    key = _check_importable(path, key)
     with open_bundle(path, key) as bundle, session.store.engine.begin() as connection:
         agent, left_out = restore(
             connection, bundle, bundle.manifest.agent if name is None else name
@@ -132,11 +133,11 @@ def import_agent(
         retention.end_on_import(tx)
         messages.skip_history(tx.log)
         report = ImportReport(agent.name, tx.log.size(), version, dropped, str(bundle.key), granted)
-    checkpointing.adopt(session.store.engine, session.facilities.settings.home, agent)
+    checkpointing.begin_imported(session.store.engine, session.facilities.settings.home, agent)
     return report
 
 
-def _importable(path: Path, key: PublicKey | None) -> PublicKey:
+def _check_importable(path: Path, key: PublicKey | None) -> PublicKey:
     """Read a bundle through before any agent is locked for it. Return its signer's key."""
     with open_bundle(path, key) as bundle:
         if not bundle.manifest.whole:
@@ -154,15 +155,16 @@ def _importable(path: Path, key: PublicKey | None) -> PublicKey:
 
 
 def _select(memory: Memory, decisions: Collection[Record[Decision]]) -> ExportSelection:
+    """Choose the events that explain some decisions, and the subjects whose text may go along."""
     log = memory.log
     positions = {decision.position for decision in decisions}
-    told = [*decisions, *_effects(log, positions)]
-    readers = (r.event for r in told if isinstance(r.event, Decision | CallMade))
+    records = [*decisions, *_consequences(log, positions)]
+    readers = (r.event for r in records if isinstance(r.event, Decision | CallMade))
     revisions = set(ancestry(log, {used for event in readers for used in event.used}))
     return ExportSelection(
         positions={
-            *(record.position for record in told),
-            *(position for decision in decisions for position in _setting(log, decision)),
+            *(record.position for record in records),
+            *(position for decision in decisions for position in _context(log, decision)),
             *revisions,
             *_admissions(memory, revisions),
         },
@@ -175,7 +177,7 @@ def _select(memory: Memory, decisions: Collection[Record[Decision]]) -> ExportSe
     )
 
 
-def _setting(log: Log, decision: Record[Decision]) -> Iterator[int]:
+def _context(log: Log, decision: Record[Decision]) -> Iterator[int]:
     """Yield the positions of a decision's cause, its run or meeting, and its code."""
     in_run = isinstance(decision.event, DecisionMade)
     maker = (log.latest(RunStarted, last=decision.position) if in_run else None) or decision
@@ -186,7 +188,7 @@ def _setting(log: Log, decision: Record[Decision]) -> Iterator[int]:
         yield from (one.position for one in meeting_events(log, decision.event.meeting) if one)
 
 
-def _effects(log: Log, causes: set[int]) -> Iterator[Record[Event]]:
+def _consequences(log: Log, causes: set[int]) -> Iterator[Record[Event]]:
     """Yield all the events that followed from some, except further decisions."""
     while causes:
         caused = log.caused_by(causes, Event, facts_only=True)

@@ -38,11 +38,13 @@ _HEADS = Statement("""
 _logger = logging.getLogger(__name__)
 
 
-def kept_for(connection: sa.Connection, home: Path) -> CheckpointStore:
+def open_store(connection: sa.Connection, home: Path) -> CheckpointStore:
+    """Return the checkpoints that a home keeps for this database."""
     return CheckpointStore(home, connection.execute(sa.select(installation)).scalar_one().hex)
 
 
 def latest(kept: CheckpointStore, log: Log) -> CheckpointState | None:
+    """Return the newest checkpoint that the log must extend, if one is kept."""
     return kept.latest(log.agent.uuid, history_of(log, log.size()))
 
 
@@ -76,10 +78,10 @@ def begin(kept: CheckpointStore, log: Log) -> None:
             return
 
 
-def adopt(engine: sa.Engine, home: Path, agent: Agent) -> None:
+def begin_imported(engine: sa.Engine, home: Path, agent: Agent) -> None:
     """Checkpoint an imported agent, which may be behind its original in another database."""
     with suppress(UnusableHomeError), autocommitting(engine) as connection:
-        kept, log = kept_for(connection, home), Log(connection, agent)
+        kept, log = open_store(connection, home), Log(connection, agent)
         if not kept.sizes([agent]):
             begin(kept, log)
 
@@ -146,7 +148,7 @@ class Checkpointer:
         if not (grown or self._every):
             return []
         with autocommitting(self._engine) as connection:
-            kept = kept_for(connection, self._home)
+            kept = open_store(connection, self._home)
             due = _changed(connection, kept) if self._every else grown
             broken = advance(kept, (Log(connection, agent) for agent in due))
             for log in broken:

@@ -32,7 +32,7 @@ def accept(session: Session, name: str | None, reason: str) -> Losses:
     """
     losses, home = Losses(), session.facilities.settings.home
     with autocommitting(session.store.engine) as connection:
-        kept = checkpointing.kept_for(connection, home)
+        kept = checkpointing.open_store(connection, home)
         expected = kept.names(name)
         present = {(named, uuid): n for n, uuid, named, _ in checkpointing.heads(connection)}
         if name is not None and not expected:
@@ -44,7 +44,7 @@ def accept(session: Session, name: str | None, reason: str) -> Losses:
             if base and base.database != kept.database:
                 sources.add(base.database)
             with suppress(*([DamagedError] if name is None else [])):
-                if lost := _continue(session, kept, log, base, reason):
+                if lost := _reconcile(session, kept, log, base, reason):
                     losses.events[log.agent.name] = lost
     if name is None:
         expected.update(*(CheckpointStore(home, source).names() for source in sources))
@@ -55,7 +55,7 @@ def accept(session: Session, name: str | None, reason: str) -> Losses:
     return losses
 
 
-def _continue(
+def _reconcile(
     session: Session, kept: CheckpointStore, log: Log, base: CheckpointState | None, reason: str
 ) -> int:
     """Bring the checkpoint into line with the log. Return the least number of events lost."""

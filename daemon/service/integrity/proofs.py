@@ -9,7 +9,8 @@ from itertools import islice
 from pathlib import Path
 
 from minutebook.daemon.service.integrity import checkpointing
-from minutebook.daemon.session import Session, Settings
+from minutebook.daemon.service.integrity.signing_keys import protect_keys, public_key, signing_key
+from minutebook.daemon.session import Session
 from minutebook.events.encoding import fields_of
 from minutebook.events.errors import (
     CheckFailedError,
@@ -21,20 +22,18 @@ from minutebook.events.errors import (
 from minutebook.events.log import Log
 from minutebook.events.proofs import files, merkle
 from minutebook.events.proofs.checkpoint_store import (
-    FILE_NAME,
     CheckpointState,
     UnusableHomeError,
     extend,
 )
 from minutebook.events.proofs.checkpoints import Checkpoint, history_of, leaves
 from minutebook.events.proofs.integrity import Problem, check_log, require_intact
-from minutebook.events.proofs.signing import PublicKey, SigningKey
+from minutebook.events.proofs.signing import PublicKey
 from minutebook.events.types.housekeeping import HistoryRestored
 from minutebook.projections.memory import Memory
 from minutebook.projections.verifications import note_verification
 
 _MOST_PROBLEMS = 100
-_KEY_FILE = "signing-key.pem"
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,25 +101,27 @@ def verify(
 ) -> Verification:
     """Verify a log, and any `checkpoint` file or text. Without `key`, that must be our own."""
     with session.store.engine.connect() as connection:
-        kept = checkpointing.kept_for(connection, session.facilities.settings.home)
+        kept = checkpointing.open_store(connection, session.facilities.settings.home)
     known = {uuid for _, uuid in kept.names(name)}
     try:
         agent = session.store.find(name)
     except NotFoundError:
         if not known:
             raise
-        return Verification(False, 0, [_lost(name, "The agent was deleted or renamed.")])
+        return Verification(False, 0, [_loss(name, "The agent was deleted or renamed.")])
     with session.store.reading(agent) as memory:
         base = checkpointing.latest(kept, memory.log)
 
     problems, signed = [], None
     if known - {agent.uuid.hex}:
-        problems.append(_lost(name, "The agent was replaced by another of the same name."))
+        problems.append(_loss(name, "The agent was replaced by another of the same name."))
     with session.store.snapshot(agent) as memory:
         log = memory.log
         if checkpoint is not None:
             try:
-                trusted = _opened(checkpoint, key or _own_key(session.facilities.settings))
+                trusted = _read_checkpoint(
+                    checkpoint, key or public_key(session.facilities.settings)
+                )
                 _require_extends(log, trusted)
                 signed = trusted.size
             except CheckFailedError as error:
@@ -133,7 +134,9 @@ def verify(
                 problems.append(Problem(None, str(error)))
         problems += damage
         restored = [] if damage else _restorations(log)
-        result = Verification(not problems, log.size(), problems, signed, _shown(base), restored)
+        result = Verification(
+            not problems, log.size(), problems, signed, _kept_view(base), restored
+        )
     with suppress(DatabaseError), session.reading(name) as memory:  # A replica takes no note.
         note_verification(memory.log, result.events, ok=result.ok)
     return result
@@ -143,7 +146,7 @@ def verify(
 def verified_snapshot(session: Session, name: str) -> Iterator[tuple[Memory, Checkpoint]]:
     """Yield a snapshot of a log and its latest checkpoint, if it is intact and extends that."""
     with session.reading(name) as memory:
-        kept = checkpointing.kept_for(memory.connection, session.facilities.settings.home)
+        kept = checkpointing.open_store(memory.connection, session.facilities.settings.home)
         try:
             checkpointing.advance(kept, [memory.log])
             made = base = checkpointing.latest(kept, memory.log)
@@ -181,9 +184,9 @@ def consistency(
     key = signing_key(session.facilities.settings)
     with verified_snapshot(session, name) as (memory, newer):
         if new is not None:
-            _require_extends(memory.log, newer := _opened(new, key.public))
+            _require_extends(memory.log, newer := _read_checkpoint(new, key.public))
         if not isinstance(old, int):
-            _require_extends(memory.log, older := _opened(old, key.public))
+            _require_extends(memory.log, older := _read_checkpoint(old, key.public))
             old = older.size
         if not 0 <= old <= newer.size:
             raise MinutebookError(
@@ -194,27 +197,6 @@ def consistency(
         hashes = merkle.Tree(leaves(memory.log, newer.size), spans).hashes()
     proof, note = [b64encode(hashes[span]).decode() for span in spans], newer.sign(key)
     return Consistency(old, newer.size, proof, note, "\n".join([f"old {old}", *proof, "", note]))
-
-
-def signing_key(settings: Settings) -> SigningKey:
-    """Load the signing key. The home's is made on first use; a configured one must exist."""
-    path = key_file(settings)
-    return SigningKey.load(path) if settings.signing_key else SigningKey.load_or_create(path)
-
-
-def protect_keys(settings: Settings, output: Path) -> None:
-    """Refuse to write a file over a key, or over the kept checkpoints."""
-    for kind, path in (
-        ("signing key", key_file(settings)),
-        ("sealing key", settings.sealing_key_file),
-        ("file of kept checkpoints", settings.home / FILE_NAME),
-    ):
-        if output.resolve() == path.resolve():
-            raise MinutebookError(f"{output} is the {kind}. Write to another file.")
-
-
-def key_file(settings: Settings) -> Path:
-    return settings.signing_key or settings.home / _KEY_FILE
 
 
 def _require_extends(log: Log, checkpoint: Checkpoint) -> None:
@@ -235,15 +217,15 @@ def _require_extends_kept(log: Log, kept: CheckpointState | None) -> None:
         kept.checkpoint.require_prefix_of(log)
     except CheckFailedError as error:
         made = f"This installation made that checkpoint at {kept.time:%Y-%m-%d %H:%M:%S} UTC."
-        raise CheckFailedError(_lost(log.agent.name, f"{error} {made}").cause) from error
+        raise CheckFailedError(_loss(log.agent.name, f"{error} {made}").cause) from error
 
 
-def _lost(name: str, cause: str) -> Problem:
+def _loss(name: str, cause: str) -> Problem:
     remedy = f"If a failover or a recovery explains it, run `minutebook accept-loss {name}`."
     return Problem(None, f"{cause} {remedy}")
 
 
-def _shown(kept: CheckpointState | None) -> KeptCheckpoint | None:
+def _kept_view(kept: CheckpointState | None) -> KeptCheckpoint | None:
     if kept is None:
         return None
     made = kept.checkpoint
@@ -257,16 +239,7 @@ def _restorations(log: Log) -> list[Restoration]:
     ]
 
 
-def _opened(checkpoint: Path | str, key: PublicKey) -> Checkpoint:
+def _read_checkpoint(checkpoint: Path | str, key: PublicKey) -> Checkpoint:
     if isinstance(checkpoint, Path):
         return Checkpoint.read(checkpoint, key)
     return Checkpoint.parse(checkpoint, key, "The text given")
-
-
-def _own_key(settings: Settings) -> PublicKey:
-    if not (path := key_file(settings)).exists():
-        raise MinutebookError(
-            f"This installation has no signing key at {path}. "
-            "Give the public key of the checkpoint's signer with --key."
-        )
-    return SigningKey.load(path).public

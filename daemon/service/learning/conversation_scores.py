@@ -43,14 +43,22 @@ def give(
 
 
 def review(
-    session: Session, agent: str, start: int, score: float, note: str, shown: int
+    session: Session,
+    agent: str,
+    name: str,
+    subject: str | None,
+    score: float,
+    note: str,
+    shown: int,
 ) -> FeedbackReport:
-    """Score the conversation that began at `start` as a reviewer, unless it has changed.
+    """Score a subject's conversation as a reviewer, unless it has changed.
 
     `shown` is the position of its `latest_change` when the reviewer read it.
     """
     given = decision_feedback.checked(session, score, note, None, reviewer=True)
     with session.writing(agent) as tx:
+        if (start := conversations.start(tx.log, name, subject)) is None:
+            raise NotFoundError("There is no such conversation. It may have been erased.")
         members = conversations.members(tx.log, [start])
         if scores.latest_change(tx.log, members) != shown:
             raise ConflictError(

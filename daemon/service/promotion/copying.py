@@ -9,7 +9,6 @@ from minutebook.events.types.learning import (
     PromotedItem,
     PromotionMade,
     ProposalMade,
-    ProposalRejected,
 )
 from minutebook.memory.items import Revision, changes_between
 from minutebook.memory.rulebook.proposer import EXECUTABLE
@@ -56,8 +55,7 @@ class Copier:
         tx.append(origin, cause=made.position)
         for older in sorted(earlier):
             if not proposals.is_settled(tx, older):
-                reason = f"Proposal p{made.position} supersedes it."
-                tx.append(ProposalRejected(ground="outdone", reason=reason), cause=older)
+                proposals.supersede(tx, older, by=made.position)
         return made
 
     def _hold_originals(self, tx: Transaction, difference: Difference) -> None:

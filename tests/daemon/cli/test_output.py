@@ -35,3 +35,22 @@ def test_a_populations_other_rulebooks_are_shown_last_and_only_counted_by_why(cl
     assert list(dict.fromkeys(kinds)) == ["rule", "executable", "rival"]
     last = cli("decisions", name)["decisions"][-1]["id"]
     assert "of rival rulebooks." in " ".join(cli.text("why", name, last).split())
+
+
+def test_a_bad_reply_shows_in_the_list_and_feedback_says_why_nothing_is_learned(cli, agent, name):
+    @agent.decides
+    def reply(d, question):
+        return "Never"
+
+    decision = reply("Refund?")
+
+    assert "Never" in cli.text("decisions", name)
+    assert "until MINUTEBOOK_MODEL" in cli.text("feedback", name, decision.id, "--score", 0)
+    assert cli.text("feedback", name, decision.id, "--score", 1) == "Recorded.\n"
+
+
+def test_a_persons_proposal_is_shown_under_their_own_name(cli, agent, name):
+    cli("remember", f"{name}-staging", "hours", "From 9.")
+    (item,) = cli("promote", f"{name}-staging", name)["items"]
+
+    assert f"By {item['proposal']['actor']} at" in cli.text("proposals", name)

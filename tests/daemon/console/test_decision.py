@@ -119,13 +119,13 @@ def test_a_model_call_is_shown_whole(api, visit, name):
     for text in ("Refunding now.", '"temperature": 0.25', "[image/png, 2,400 bytes, not shown]"):
         assert text in step.inner_text()
     for text, fold in (
-        ("The last rule.", ".turn .rest > summary"),
+        ("The last rule.", ".message .rest > summary"),
         ("Pays back.", ".fold > summary"),
     ):
         assert text not in step.inner_text()
         step.locator(fold).first.click()
         assert text in step.inner_text()
-    expect(page.locator(".card .turn")).to_contain_text("image/png")
+    expect(page.locator(".card .message")).to_contain_text("image/png")
     assert PICTURE[:64] not in page.content()
     assert page.locator("html").evaluate("root => root.scrollWidth") == 390
     links = [page.get_by_role("link", name=n, exact=True) for n in ("ann", "chat-7")]
@@ -133,6 +133,12 @@ def test_a_model_call_is_shown_whole(api, visit, name):
         "subjects?name=ann",
         f"conversations?name=chat-7&subject=ann#{decision}",
     ]
+
+    photo = {"ordinal": 2, "sort": "tool", "name": "photo", "request": None, "reply": image}
+    client.post(f"/decisions/{decision}/calls", json=photo).raise_for_status()
+    links[1].click()
+    expect(page.locator(".tool").last).to_contain_text("[image/png, 2,400 bytes, not shown]")
+    assert PICTURE[:64] not in page.content()
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def counted(page, name):
 
 
 def said(page):
-    return page.locator(".message > div").all_inner_texts()
+    return page.locator(".message > pre").all_inner_texts()
 
 
 def test_each_filter_finds_what_the_command_does(desk, visit, name, cli, monkeypatch):

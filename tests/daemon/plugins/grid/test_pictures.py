@@ -1,6 +1,6 @@
 """How an observation, its prediction and what followed are drawn."""
 
-from minutebook.daemon.console.comparison import compare
+from minutebook.daemon.console.observation_diffs import compare
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
 

@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from minutebook.daemon.bootstrap import backups
+from minutebook.daemon.health import vitals
 from minutebook.daemon.service.control import retention, retention_job
 from minutebook.daemon.tables import retention_runs
 from minutebook.events.types.control import RetentionSet
@@ -119,8 +120,7 @@ def test_nothing_is_erased_after_a_restore_or_a_loss_until_it_is_set_again(elsew
     session = restored.session("user:test")
     restored.up()
     assert (finish_jobs().last_run, is_erased(session, "shop", ada)) == (None, False)
-    with session.store.engine.connect() as connection:
-        assert retention.paused(connection) == ["shop"]
+    assert vitals.read(session.store.engine).paused_retention == ["shop"]
 
     assert not cli("retention", "shop", "1d")["paused"]
     cli("backup", "-o", tmp_path / "lagging")

@@ -1,15 +1,18 @@
 """`rollback`, `revert` and `fork`."""
 
+import re
 from functools import partial
 
 import pytest
 
+from minutebook.daemon.service.control import undoing
 from minutebook.events import ranges
 from minutebook.events.types.handling import FeedbackGiven
 from minutebook.events.types.learning import ProposalMade
 from minutebook.memory.gates import Verdict
 from minutebook.memory.items import Item
 from minutebook.projections import proposals
+from minutebook.workers import jobs
 from tests.support import lessons
 from tests.support.api import serving
 from tests.support.corridor import CORRIDOR, SOURCE, source_with
@@ -286,6 +289,36 @@ def test_a_models_rules_are_compiled_again_and_gated(cli, mistaken, model, name)
     assert {*mistaken.edition.executable.derived_from} == {
         rule.position for rule in mistaken.edition.rules
     }
+
+
+@pytest.mark.parametrize("when", ["before the request", "before the job"])
+def test_a_revert_that_recompiles_refuses_a_change_since_its_preview(
+    cli, mistaken, model, name, monkeypatch, when
+):
+    def add_note(tx):
+        note = proposals.write(tx, Item("note", "late", "Written meanwhile."), cause=None)
+        proposals.adopt_as_operator(tx, [note.added()])
+
+    def recompile_late(*arguments, recompile=undoing._recompile):
+        with mistaken.writing() as tx:
+            add_note(tx)
+        return recompile(*arguments)
+
+    def follow_late(tx, *arguments, follow=jobs.follow):
+        add_note(tx)
+        return follow(tx, *arguments)
+
+    if when == "before the request":
+        monkeypatch.setattr(undoing, "_recompile", recompile_late)
+    else:
+        monkeypatch.setattr(jobs, "follow", follow_late)
+    model.default("compile", lessons.compiled())
+    model.default("judge", lessons.judged())
+
+    refusal = cli.run("revert", name, 2, "--model", model.name, *WHY)
+
+    assert re.search("Memory (has )?changed", refusal.err)
+    assert (mistaken.version, model.requests) == (4, [])
 
 
 def test_a_rule_that_is_already_gone_leaves_nothing_to_revert(cli, mistaken, name):

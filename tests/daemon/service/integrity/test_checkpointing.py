@@ -181,7 +181,7 @@ def test_writers_that_share_a_home_never_set_a_checkpoint_back(installation):
 
     def write(_):
         with store.reading(grow(store, "shop")) as memory:
-            kept = checkpointing.kept_for(memory.connection, installation.settings.home)
+            kept = checkpointing.open_store(memory.connection, installation.settings.home)
             size = memory.log.size()
             assert checkpointing.advance(kept, [memory.log]) == []
             assert checkpointing.latest(kept, memory.log).checkpoint.size >= size

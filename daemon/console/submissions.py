@@ -18,7 +18,7 @@ _PAGE_SECONDS = 15
 what has been erased, so it is kept no longer than a double click needs."""
 
 
-class Repeats:
+class Submissions:
     def __init__(self) -> None:
         self._results: dict[bytes, asyncio.Task[Response]] = {}
 

@@ -39,41 +39,41 @@ class Effect:
     name: str
     request: Json
     status: Status
-    """One that raised, or has no outcome on record, may have taken hold too."""
+    """An effect that raised, or has no outcome on record, may still have happened."""
 
 
 @dataclass(frozen=True, slots=True)
-class Reach:
+class Impact:
     decisions: list[str]
     decisive: list[str]
     """Those among them that recalled one of the items, or whose prediction rested on one."""
     derived: list[DerivedItem]
-    """Items that were made from it, keep a line of it, or came of feedback on those decisions."""
+    """Items that were made from it, keep a line of it, or were learned from feedback on those."""
     effects: list[Effect]
     """What those decisions did to the world. No undo takes these back."""
 
 
-NO_REACH = Reach([], [], [], [])
+NO_IMPACT = Impact([], [], [], [])
 
 
-def reach(memory: Memory, version: int, last: int = END) -> Reach:
+def impact_of(memory: Memory, version: int, last: int = END) -> Impact:
     """Return the impact of the content that a version added, on decisions up to position `last`."""
     made = memory.making_of(version)
     before = memory.contents(
         memory.states(version - 1, [c.key for c in made.event.changes]).values()
     )
     earlier = {revision.key: revision for revision in before}
-    brought = {c.revision for c in made.event.changes if c.revision} - {r.position for r in before}
+    written = {c.revision for c in made.event.changes if c.revision} - {r.position for r in before}
     rewrites = {
         position
-        for new in memory.written(brought)
+        for new in memory.written(written)
         for position in _rewrites(memory, version, earlier.get(new.key), new)
     }
-    keys = {change.key for change in made.event.changes if change.revision in brought}
-    return _reach(memory, brought, rewrites, keys, (made.position, last))
+    keys = {change.key for change in made.event.changes if change.revision in written}
+    return _impact(memory, written, rewrites, keys, (made.position, last))
 
 
-def reach_since(memory: Memory, version: int, scope: RollbackScope, last: int = END) -> Reach:
+def impact_since(memory: Memory, version: int, scope: RollbackScope, last: int = END) -> Impact:
     """Return the impact of all the content in a scope that later versions than this one added."""
     later = sa.select(spans.c.revision, spans.c.key).where(
         spans.c.agent == memory.agent.id, spans.c.since > version, spans.c.revision.is_not(None)
@@ -84,21 +84,21 @@ def reach_since(memory: Memory, version: int, scope: RollbackScope, last: int = 
     newest = {key: revision for revision, key in sorted(key_of.items())}
     subjects = {r.key: r.item.subject for r in memory.written(newest.values())}
     keys = {key for key in newest if scope.covers(subjects.get(key))}
-    brought = {revision for revision, key in key_of.items() if key in keys}
-    return _reach(memory, brought, set(), keys, (memory.making_of(version + 1).position, last))
+    written = {revision for revision, key in key_of.items() if key in keys}
+    return _impact(memory, written, set(), keys, (memory.making_of(version + 1).position, last))
 
 
-def _reach(
-    memory: Memory, brought: set[int], rewrites: set[int], keys: Set[str], within: tuple[int, int]
-) -> Reach:
+def _impact(
+    memory: Memory, written: set[int], rewrites: set[int], keys: Set[str], within: tuple[int, int]
+) -> Impact:
     log = memory.log
-    derived = rewrites | derivation.derived_from(log, brought | rewrites)
-    used = _decisions(log, brought | derived, keys, *within)
+    derived = rewrites | derivation.derived_from(log, written | rewrites)
+    used = _decisions(log, written | derived, keys, *within)
     decisive = sorted(position for position in used if used[position])
     followed = log.caused_by(decisive, Event, facts_only=True)
     feedback = {record.position for record in followed if isinstance(record.event, _FEEDBACK)}
     derived |= derivation.learned_from(log, feedback)
-    return Reach(
+    return Impact(
         decisions=[decision_id(position) for position in sorted(used)],
         decisive=[decision_id(position) for position in decisive],
         derived=[
