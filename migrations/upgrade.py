@@ -41,7 +41,7 @@ def is_current(connection: sa.Connection) -> bool:
 
 
 def upgrade(owner: sa.Engine) -> None:
-    """All or nothing."""
+    """Apply every migration that the database lacks, in one transaction."""
     from alembic import command
     from alembic.config import Config
 

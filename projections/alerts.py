@@ -19,7 +19,7 @@ _LOOK_BACK = 4 * WINDOW
 def watch(tx: Transaction, latest: FeedbackGiven) -> Record[AlertRaised] | None:
     """Raise an alert if outcomes have worsened, and revert a learned change if policy allows."""
     suspects = _suspects(tx, latest)
-    recent = list(islice(feedback.standing(tx.log), _LOOK_BACK)) if suspects else []
+    recent = list(islice(feedback.effective(tx.log), _LOOK_BACK)) if suspects else []
     if (finding := _worst(suspects, recent)) is None:
         return None
     # One customer's scores raise one alert, and revert only a change to their own items.
@@ -28,7 +28,7 @@ def watch(tx: Transaction, latest: FeedbackGiven) -> Record[AlertRaised] | None:
     lone = not (shared or _is_personal(tx, adoption.event))
     if lone and tx.log.caused_by([adoption.position], AlertRaised, facts_only=True):
         return None
-    version, giver = adoption.event.version, tx.actor
+    version, caller = adoption.event.version, tx.actor
     reason = f"Outcomes are worse since version {version}: {found}"
     tx.actor = _ACTOR
     raised = AlertRaised(
@@ -39,18 +39,21 @@ def watch(tx: Transaction, latest: FeedbackGiven) -> Record[AlertRaised] | None:
         plan = undo.plan_revert(tx, version)
         if plan.replaced and not (plan.conflicts or plan.recompile):
             undo.commit(tx, plan, reason, (), cause=alert.position)
-    tx.actor = giver
+    tx.actor = caller
     return alert
 
 
 def _suspects(memory: Memory, latest: FeedbackGiven) -> list[Record[AdoptionMade]]:
-    """What the decision used, and the last change before it. One worsening raises one alert."""
-    versions = {memory.admission(revision) for revision in latest.used} | {latest.version}
+    """Return the adoptions of what the decision used, and the last adoption before it.
+
+    Those before the last alert are left out, so that one worsening raises one alert.
+    """
+    versions = {memory.first_version(revision) for revision in latest.used} | {latest.version}
     alerts = memory.log.scan(AlertRaised, backwards=True, facts_only=True)
     last_alert = next((alert for alert in alerts if not alert.event.figures.get("lone")), None)
     return [
         made.holding(made.event)
-        for made in (memory.making_of(version) for version in versions if version)
+        for made in (memory.version_event(version) for version in versions if version)
         if isinstance(made.event, AdoptionMade)
         and (last_alert is None or made.position > last_alert.position)
     ]
@@ -70,7 +73,10 @@ def _is_personal(memory: Memory, adoption: AdoptionMade) -> bool:
 
 
 def _worsening_since(adoption: AdoptionMade, recent: list[FeedbackGiven]) -> Worsening | None:
-    """An adoption that removes nothing answers only for the decisions that used what it added."""
+    """Compare the scores before and after an adoption.
+
+    If it removed nothing, the later scores count only for decisions that used what it added.
+    """
     added = {change.revision for change in adoption.changes}
     only_adds = None not in added
     before = [given for given in recent if given.version < adoption.version]
@@ -79,15 +85,15 @@ def _worsening_since(adoption: AdoptionMade, recent: list[FeedbackGiven]) -> Wor
         for given in recent
         if given.version >= adoption.version and not (only_adds and added.isdisjoint(given.used))
     ]
-    return worsening(_which_are_bad(before), _which_are_bad(after))
+    return worsening(_bad_flags(before), _bad_flags(after))
 
 
-def _which_are_bad(newest_first: list[FeedbackGiven]) -> list[bool]:
+def _bad_flags(newest_first: list[FeedbackGiven]) -> list[bool]:
     return [given.score < GOOD for given in newest_first[:WINDOW]]
 
 
 def _may_revert(memory: Memory, adoption: Record[AdoptionMade]) -> bool:
-    """An operator's own change, or an item that one has pinned, is theirs to undo."""
+    """Whether policy allows an automatic revert. It never undoes an operator's change or pin."""
     assert adoption.cause is not None
     restraints = memory.restraints()
     return (

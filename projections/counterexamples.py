@@ -51,34 +51,36 @@ def close(tx: Transaction, learner: str, failures: Collection[int], *, cause: in
     return bool(closed)
 
 
-def void(memory: Memory, failures: Sequence[int]) -> list[int]:
+def invalid(memory: Memory, failures: Sequence[int]) -> list[int]:
     """Return the failures that are erased, in quarantine, or replaced by a later report."""
     if not failures:
         return []
     log, held = memory.log, quarantined(memory.log)
-    reports, whole = log.many(failures, Event, facts_only=True), set(log.unerased(failures))
+    reports, unerased = log.many(failures, Event, facts_only=True), set(log.unerased(failures))
     outdated = replaced(log, reports)
     return [
         report.position
         for report in reports
-        if report.position not in whole
+        if report.position not in unerased
         or ranges.contains(held, report.position)
         or report.position in outdated
     ]
 
 
 def replaced(log: Log, reports: Sequence[Record[Event]]) -> set[int]:
-    """Return the positions of the reports, such as scores, in whose place another counts."""
+    """Return the positions of the reports, such as scores, that a later one has replaced."""
     latest = {
-        _use(later): later.position
+        _topic(later): later.position
         for later in log.caused_by({r.cause for r in reports if r.cause}, Event, facts_only=True)
         if not (isinstance(later.event, Scoring) and later.event.overruled)
     }
-    return {one.position for one in reports if latest.get(_use(one), one.position) != one.position}
+    return {
+        one.position for one in reports if latest.get(_topic(one), one.position) != one.position
+    }
 
 
-def _use(report: Record[Event]) -> Hashable:
-    """Return what a report is about. Of those about the same thing, the latest stands."""
+def _topic(report: Record[Event]) -> Hashable:
+    """Return what a report is about. Of the reports on one topic, only the latest counts."""
     if isinstance(report.event, ToolObserved):
         return report.position
     skill = report.event.key if isinstance(report.event, OutcomeReported) else None

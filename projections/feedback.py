@@ -58,7 +58,7 @@ def pass_on(
 ) -> Record[FeedbackGiven] | None:
     """Give a conversation's score to one of its turns, unless that has a score of its own.
 
-    Nobody has confirmed that turn's part in it, so it never counts as a reviewer's.
+    It never counts as a reviewer's, since no person chose that turn.
     """
     if _direct(tx.log, turn):
         return None
@@ -70,7 +70,7 @@ def pass_on(
 
 
 def repeated(earlier: Sequence[Record[S]], given: Feedback) -> Record[S] | None:
-    """Return the last score from the same side, if it says the same."""
+    """Return the last score from the same side, reviewer or customer, if `given` repeats it."""
     same_side = [one for one in earlier if one.event.reviewer == given.reviewer]
     return same_side[-1] if same_side and Feedback.of(same_side[-1].event) == given else None
 
@@ -81,7 +81,7 @@ def fields(given: Feedback, earlier: Sequence[Record[S]]) -> dict[str, Json]:
     return fields_of(given) | {"overruled": overruled}
 
 
-def standing(log: Log) -> Iterator[Record[FeedbackGiven]]:
+def effective(log: Log) -> Iterator[Record[FeedbackGiven]]:
     """Yield the facts of the feedback that counts on each decision, newest first.
 
     That is a reviewer's latest, or else a customer's latest, unless it is in quarantine.
@@ -125,6 +125,7 @@ def scored(log: Log, positions: Collection[int]) -> list[ScoredDecision]:
 
 
 def _direct(log: Log, decision: DecisionRecord) -> list[Record[FeedbackGiven]]:
+    """Return the feedback given on the decision itself, and not passed on by its conversation."""
     given = log.caused_by(decisions.positions_of(decision.id), FeedbackGiven)
     return [one for one in given if one.event.traced is None]
 

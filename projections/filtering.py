@@ -10,11 +10,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from itertools import islice
-from typing import TypeVar
 
 from minutebook.events import subjects
 from minutebook.events.agents import END
+from minutebook.events.batches import batched
 from minutebook.events.errors import MinutebookError
 from minutebook.events.records import Record
 from minutebook.events.storage.statements import Statement, array
@@ -24,10 +23,8 @@ from minutebook.events.types.handling import DecisionOpened
 from minutebook.projections import keys, scores
 from minutebook.projections.memory import Memory
 
-T = TypeVar("T")
-
 _PAGE = 64
-_FIRST_REACH, _GROWTH = 256, 4
+_FIRST_LIMIT, _GROWTH = 256, 4
 """How many rows each way of searching reads in its first turn, and how that grows."""
 _EARLIEST = datetime.fromtimestamp(0, UTC)
 _OPENING = "type = 'decision.opened'"
@@ -84,7 +81,7 @@ def matching(
 ) -> Iterator[tuple[Record[Decision], float | None]]:
     """Yield the decisions between two positions that match, each with its score."""
     log, below = memory.log, where.score_below
-    for positions in pages(candidates(memory, where, first, last, backwards=backwards)):
+    for positions in batched(candidates(memory, where, first, last, backwards=backwards), _PAGE):
         page = log.many(positions, Decision)[:: -1 if backwards else 1]
         opened = [one.holding(one.event) for one in page if isinstance(one.event, DecisionOpened)]
         scored = scores.of(log, opened)
@@ -96,7 +93,7 @@ def matching(
 def candidates(
     memory: Memory, where: DecisionFilter, first: int = 1, last: int = END, *, backwards: bool
 ) -> Iterator[int]:
-    """Yield the positions of the decisions that match, and of those whose earlier score did."""
+    """Yield the positions of the decisions that match. A score may since have been replaced."""
     log = memory.log
     if where.score_below is not None and not math.isfinite(where.score_below):
         raise MinutebookError("The score to be below is not a number. Give one such as 0.5.")
@@ -108,14 +105,8 @@ def candidates(
     if where.until:
         last = min(last, log.position_at(where.until))
     search = _Search(memory, where, backwards)
-    for positions in pages(search.positions(first, last), _FIRST_REACH):
+    for positions in batched(search.positions(first, last), _FIRST_LIMIT):
         yield from search.checked(positions)
-
-
-def pages(values: Iterable[T], size: int = _PAGE) -> Iterator[list[T]]:
-    rest = iter(values)
-    while page := list(islice(rest, size)):
-        yield page
 
 
 class _Search:
@@ -129,18 +120,18 @@ class _Search:
 
     def positions(self, first: int, last: int) -> Iterator[int]:
         """Yield, in order, some positions among which are all the matches."""
-        reach = _FIRST_REACH
+        limit = _FIRST_LIMIT
         while True:
-            for few in self._indexed(reach):
+            for few in self._indexed(limit):
                 if few is not None:
                     yield from self._ordered(one for one in few if first <= one <= last)
                     return
-            walked = self._walk(first, last, reach)
+            walked = self._walk(first, last, limit)
             yield from walked
-            if len(walked) < reach:
+            if len(walked) < limit:
                 return
             first, last = (first, walked[-1] - 1) if self._backwards else (walked[-1] + 1, last)
-            reach *= _GROWTH
+            limit *= _GROWTH
 
     def checked(self, positions: list[int]) -> list[int]:
         """Keep the decisions that have the subject, conversation, version and score."""
@@ -180,7 +171,7 @@ class _Search:
         for holder, start, end in log.agent.segments:
             bounds = {"holder": holder, "low": max(first, start), "high": min(last, end)}
             for kind in kinds:
-                read = _walking(kind, self._backwards)
+                read = _walk_query(kind, self._backwards)
                 found += (
                     at for (at,) in read(log.connection, **bounds, version=version, most=most)
                 )
@@ -195,7 +186,7 @@ class _Search:
 
 
 @cache
-def _walking(kind: str, backwards: bool) -> Statement:
+def _walk_query(kind: str, backwards: bool) -> Statement:
     return Statement(f"""
         SELECT position FROM minutebook.events
         WHERE agent = :holder AND {kind} AND position BETWEEN :low AND :high

@@ -55,7 +55,7 @@ def _cut(memory: Memory, at: int | datetime | None) -> tuple[int, int]:
     log = memory.log
     last = log.position_at(at) if isinstance(at, datetime) else log.size()
     if isinstance(at, int) and memory.resolve(at) < memory.version():
-        last = min(last, memory.making_of(at + 1).position - 1)
+        last = min(last, memory.version_event(at + 1).position - 1)
     earlier = log.scan(Event, last=max(last, 1), backwards=True, facts_only=True)
     cut = next(record.position for record in earlier if not isinstance(record.event, _UNFINISHED))
     made = log.latest(learning.VersionMade, last=cut)

@@ -72,7 +72,7 @@ class Memory:
             )
         return latest if at is None else at
 
-    def making_of(self, version: int) -> Record[VersionMade]:
+    def version_event(self, version: int) -> Record[VersionMade]:
         """Return the event that created a version. Version 0 has none."""
         position = self.connection.execute(
             sa.select(versions.c.position).where(
@@ -118,7 +118,7 @@ class Memory:
         rows = self.connection.execute(query.order_by(spans.c.until))
         return [(row.since, _state(row.key, row.kind, row.revision, row.stats)) for row in rows]
 
-    def admission(self, revision: int) -> int | None:
+    def first_version(self, revision: int) -> int | None:
         """Return the first version that held a revision, or None if none has."""
         first = sa.select(sa.func.min(spans.c.since))
         version: int | None = self.connection.scalar(

@@ -11,7 +11,7 @@ from minutebook.projections.memory import Memory
 def items(
     memory: Memory, version: int, subject: str, supposing: Sequence[Change] = ()
 ) -> list[Revision]:
-    """Return them by name, as a version holds them, or would if it took some changes."""
+    """Return a subject's items in a version, sorted, with any changes in `supposing` applied."""
     tokens = subjects.tokens(memory.connection, memory.agent.family, subject)
     about = erasure.positions_about(memory.log, tokens)
     keys = {r.event.key for r in memory.log.many(about, RevisionWritten, facts_only=True)}

@@ -29,7 +29,7 @@ from minutebook.projections.memory import Memory
 from minutebook.projections.store import Transaction
 
 OPERATOR = "operator"
-"""The gate whose verdict is a person's own."""
+"""The `gate` of a verdict that a person gave."""
 
 Settled: TypeAlias = Record[AdoptionMade] | Record[ProposalRejected] | Record[ProposalDeferred]
 
@@ -152,7 +152,7 @@ def settle(
 def record_verdicts(
     tx: Transaction, proposal: int, verdicts: Sequence[Verdict]
 ) -> dict[str, Record[VerdictGiven]]:
-    """Record those that examined the proposal and say something new. Return each gate's latest."""
+    """Record the verdicts, except repeats and bare requests for review. Return each gate's last."""
     latest = verdicts_on(tx, proposal)
     for verdict in verdicts:
         event, last = verdict.event(), latest.get(verdict.gate)
@@ -255,10 +255,10 @@ def conflicts(memory: Memory, proposal: ProposalMade, base: int) -> Conflicts:
     )
 
 
-def follows_on(memory: Memory, proposal: Record[ProposalMade]) -> bool:
-    """Whether its items have since been changed only by proposals that were made before it.
+def builds_on_changes(memory: Memory, proposal: Record[ProposalMade]) -> bool:
+    """Whether every change to a proposal's items since its base came from an earlier proposal.
 
-    Its proposer could see those waiting, so it refines them.
+    Its proposer could see those while they waited, so it builds on them and does not conflict.
     """
     base, made = base_of(memory, proposal), proposal.event
     keys = {*(change.key for change in made.changes), *made.reads}
@@ -266,7 +266,7 @@ def follows_on(memory: Memory, proposal: Record[ProposalMade]) -> bool:
     return all(
         isinstance(change.event, StatisticsUpdated)
         or (isinstance(change.event, AdoptionMade) and (change.cause or 0) < proposal.position)
-        for change in map(memory.making_of, versions)
+        for change in map(memory.version_event, versions)
     )
 
 

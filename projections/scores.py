@@ -22,7 +22,7 @@ _BELOW = Statement(f"""
 
 
 def of(log: Log, opened: Sequence[Record[DecisionOpened]]) -> dict[int, float]:
-    """Return the scores of those of some decisions that have one, by position."""
+    """Return these decisions' scores, by position. Those with no score are left out."""
     starts = {one.position: conversations.start_of(one) for one in opened}
     own: dict[int | None, float] = {}
     shared: dict[int | None, float] = {}

@@ -48,7 +48,7 @@ def outcomes(memory: Memory) -> Iterator[Record[OutcomeReported]]:
             reported.add(use)
 
 
-def teaches(outcome: OutcomeReported) -> bool:
+def is_informative(outcome: OutcomeReported) -> bool:
     """Whether it is a failure that says enough for a skill to be written or repaired."""
     return not outcome.success and bool(outcome.note or outcome.expected)
 
@@ -65,9 +65,9 @@ def report(
     """Record and count an outcome of some version. It replaces the decision's last one."""
     earlier = tx.log.caused_by([decision] if decision else [], OutcomeReported, facts_only=True)
     corrected = [record for record in earlier if record.event.key == outcome.key][-1:]
-    queued = queue and teaches(outcome)
+    queued = queue and is_informative(outcome)
     record = append(tx, outcome, version, decision=decision, subject=subject, queued=queued)
-    tally(tx, [record], corrected)
+    update_success_rates(tx, [record], corrected)
     return record
 
 
@@ -90,7 +90,7 @@ def append(
     return record
 
 
-def tally(
+def update_success_rates(
     tx: Transaction,
     reported: Iterable[Record[OutcomeReported]],
     corrected: Iterable[Record[OutcomeReported]] = (),
@@ -115,18 +115,18 @@ def tally(
 
 
 def grants(memory: Memory) -> dict[int, Access]:
-    """Return grants by revision. One covers the content that was seen, so a rewrite has none."""
-    return {grant.revision: _access(grant) for grant in _standing(memory)}
+    """Return grants by revision. A grant covers one revision, so a rewritten skill has none."""
+    return {grant.revision: _access(grant) for grant in _active_grants(memory)}
 
 
 def revoke_grants(tx: Transaction, reason: str, keep: Mapping[int, Access]) -> None:
     """Revoke every grant that is not among `keep`, also of revisions that are not in force."""
-    for grant in _standing(tx):
+    for grant in _active_grants(tx):
         if keep.get(grant.revision) != _access(grant):
             tx.append(AccessGranted(key=grant.key, revision=grant.revision, reason=reason))
 
 
-def _standing(memory: Memory) -> list[AccessGranted]:
+def _active_grants(memory: Memory) -> list[AccessGranted]:
     latest = {record.event.key: record.event for record in memory.log.scan(AccessGranted)}
     return [grant for grant in latest.values() if _access(grant)]
 

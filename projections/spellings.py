@@ -67,7 +67,7 @@ def newest(revisions: Iterable[Revision]) -> set[int]:
 def effective(
     memory: Memory, version: int, revisions: Collection[Revision], supposing: Iterable[Change] = ()
 ) -> set[int]:
-    """Return the positions of those that take effect in a version, `supposing` some changes."""
+    """Return which of these revisions take effect in a version, with `supposing` applied."""
     if not revisions:
         return set()
     possible = keys(memory, {revision.item.identity for revision in revisions})

@@ -17,7 +17,7 @@ from minutebook.projections.tables import usage_totals
 
 DAY = timedelta(hours=24)
 NANODOLLARS = 10**9
-"""In a dollar. Sums of whole numbers are exact."""
+"""Nanodollars in a dollar. Costs are summed as whole numbers, so that sums are exact."""
 
 
 @dataclass(frozen=True, slots=True)

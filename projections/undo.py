@@ -59,7 +59,7 @@ class UndoPlan:
     """For each item whose content would change, the revision that it has now."""
     conflicts: tuple[Conflict, ...] = ()
     recompile: tuple[int, ...] = ()
-    """The rules that would be left, if no executable on record was compiled from just those."""
+    """The rules that would be left, if they need a new executable. Otherwise empty."""
     member: int = 1
     """Whose rulebook a revert concerns, in a population."""
     scope: RollbackScope | None = None
@@ -115,7 +115,7 @@ def plan_revert(memory: Memory, target: int, *, force: bool = False) -> UndoPlan
     left_alone = () if force else {conflict.key for conflict in conflicts}
     restored = {key: kinds[key] for key in changed if key not in left_alone}
     plan = replace(_restoring(memory, base, target, target - 1, restored), member=member)
-    return replace(_with_fitting_executable(memory, plan), conflicts=conflicts)
+    return replace(_with_matching_executable(memory, plan), conflicts=conflicts)
 
 
 def commit(
@@ -153,7 +153,7 @@ def commit(
 
 def evidence_for(memory: Memory, version: int) -> Ranges:
     """Return the positions of the counterexamples that a version was learned from."""
-    made = memory.making_of(version)
+    made = memory.version_event(version)
     proposals = memory.log.many([made.cause] if made.cause else [], ProposalMade)
     return ranges.of(position for proposal in proposals for position in proposal.event.evidence)
 
@@ -166,7 +166,7 @@ def evidence_since(memory: Memory, version: int, scope: RollbackScope) -> Ranges
     if version == memory.version():
         return ()
     adoptions = memory.log.scan(
-        AdoptionMade, first=memory.making_of(version + 1).position, facts_only=True
+        AdoptionMade, first=memory.version_event(version + 1).position, facts_only=True
     )
     causes = [adoption.cause for adoption in adoptions if adoption.cause]
     inside, outside = set[int](), set[int]()
@@ -207,7 +207,7 @@ def _restoring(
     return UndoPlan(base, target, tuple(changes), replaced)
 
 
-def _with_fitting_executable(memory: Memory, plan: UndoPlan) -> UndoPlan:
+def _with_matching_executable(memory: Memory, plan: UndoPlan) -> UndoPlan:
     """Extend a plan so that the executable still matches the rules that are left."""
     kind, key = population.rule_kind(plan.member), population.executable_key(plan.member)
     if not any(change.kind in (kind, EXECUTABLE) for change in plan.changes):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from minutebook.daemon.audit.provenance import Origin
-from minutebook.daemon.service.control.erasure import CopyRef
+from minutebook.daemon.service.control.receipts import CopyRef
 from minutebook.daemon.service.keys import Key
 from minutebook.events.encoding import Json, jsonable
 

@@ -59,7 +59,7 @@ def blame(memory: Memory, revision: Revision, path: str | None = None) -> tuple[
     current: Revision | None = revision
     met_erasure = False
     while current and places:
-        version = memory.admission(current.position)
+        version = memory.first_version(current.position)
         assert version is not None
         state = memory.states(version - 1, [current.key]).get(current.key)
         parent = next(iter(memory.contents([state] if state else [])), None)

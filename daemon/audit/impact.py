@@ -58,7 +58,7 @@ NO_IMPACT = Impact([], [], [], [])
 
 def impact_of(memory: Memory, version: int, last: int = END) -> Impact:
     """Return the impact of the content that a version added, on decisions up to position `last`."""
-    made = memory.making_of(version)
+    made = memory.version_event(version)
     before = memory.contents(
         memory.states(version - 1, [c.key for c in made.event.changes]).values()
     )
@@ -85,7 +85,7 @@ def impact_since(memory: Memory, version: int, scope: RollbackScope, last: int =
     subjects = {r.key: r.item.subject for r in memory.written(newest.values())}
     keys = {key for key in newest if scope.covers(subjects.get(key))}
     written = {revision for revision, key in key_of.items() if key in keys}
-    return _impact(memory, written, set(), keys, (memory.making_of(version + 1).position, last))
+    return _impact(memory, written, set(), keys, (memory.version_event(version + 1).position, last))
 
 
 def _impact(
@@ -104,7 +104,7 @@ def _impact(
         derived=[
             DerivedItem(revision.item.kind, revision.item.name, admitted)
             for revision in memory.written(derived)
-            if (admitted := memory.admission(revision.position))
+            if (admitted := memory.first_version(revision.position))
         ],
         effects=list(_effects(log, decisive)),
     )

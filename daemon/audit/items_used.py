@@ -34,7 +34,7 @@ def items_used(
     admitted = cache(partial(admission, memory))
 
     def view(revision: Revision) -> ItemUsed:
-        item, version = revision.item, memory.admission(revision.position)
+        item, version = revision.item, memory.first_version(revision.position)
         return ItemUsed(
             kind=item.kind,
             name=item.name,

@@ -62,7 +62,7 @@ def verdict_view(record: Record[VerdictGiven]) -> VerdictView:
 
 def admission(memory: Memory, version: int) -> Admission:
     """Return who made a version, on what evidence, and what the gates said."""
-    made: Record[VersionMade] = memory.making_of(version)
+    made: Record[VersionMade] = memory.version_event(version)
     log = memory.log
     if isinstance(made.event, StatisticsUpdated):
         return Admission(version, made.time, made.actor, proposer="statistics")

@@ -204,7 +204,7 @@ def _needed(required: Sequence[Sequence[str]]) -> str:
 def _header(path: Path, top: list[str], names: dict[str, str]) -> tuple[str, int, list[str]]:
     """Find the header. Return the delimiter, and the header's line and cells."""
 
-    def merit(candidate: tuple[str, int, list[str]]) -> tuple[int, int, int]:
+    def rank(candidate: tuple[str, int, list[str]]) -> tuple[int, int, int]:
         _, line, cells = candidate
         heads = {_folded(cell.partition(".")[0]) for cell in cells}
         known = len(heads & names.keys())
@@ -216,10 +216,10 @@ def _header(path: Path, top: list[str], names: dict[str, str]) -> tuple[str, int
         for delimiter in _DELIMITERS
         for line, cells in islice(_records(path, top, delimiter, strict=False), _HEADER_WITHIN)
     ]
-    best = max(candidates, key=merit, default=(_NO_DELIMITER, 1, [""]))
-    if not merit(best)[0]:
+    best = max(candidates, key=rank, default=(_NO_DELIMITER, 1, [""]))
+    if not rank(best)[0]:
         _refuse_text_before_json(path, top)
-    # With one column, nothing parts cells, and a spreadsheet may leave commas unquoted.
+    # A file of one column has no delimiter, and a spreadsheet may leave its commas unquoted.
     return best if len(best[2]) > 1 else (_NO_DELIMITER, *best[1:])
 
 

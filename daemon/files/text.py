@@ -10,7 +10,7 @@ from minutebook.events.decoding import decode_lines
 from minutebook.events.errors import MinutebookError, TooLargeError
 
 MOST_BYTES = 512 << 20
-"""Of a file, once unpacked."""
+"""The largest file that is read, once unpacked."""
 
 _GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -45,7 +45,7 @@ def transitions_in(path: Path, rows: Iterator[Row]) -> Spool:
     if recording := next((known for known in formats if known.is_recording(first)), None):
         rows = recording.transitions(rows)
     else:
-        rows = _noting_unread(path, rows)
+        rows = _warning_of_unread(path, rows)
         if first and first[0].delimiter:
             rows = _typed(first[0], rows)
     if not (found := Spool(map(_transition, rows), group=lambda row: encode(row["episode"]))):
@@ -82,7 +82,7 @@ def checked(fields: dict[str, Json]) -> dict[str, Json]:
     return transition
 
 
-def _noting_unread(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
+def _warning_of_unread(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
     """Warn of other fields, since one may be an outcome or an episode under another name."""
     names: set[str] = set()
     for row in rows:

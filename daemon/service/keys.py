@@ -70,7 +70,7 @@ _IN_FORCE = Statement(f"""
 def create(
     session: Session, name: str, role: Role, agents: Sequence[str] | None, *, proxy: bool = False
 ) -> NewKey:
-    """The agents need not exist yet."""
+    """Create a key for some agents, which need not exist yet, or with None for all."""
     if proxy and role == "auditor":
         raise MinutebookError("An auditor's key records nothing, so it cannot use the proxy.")
     if not _NAME.fullmatch(name):
@@ -95,7 +95,7 @@ def listed(session: Session) -> Keys:
 
 
 def revoke(session: Session, name: str) -> Key:
-    """It takes hold at the key's next request, on every server."""
+    """Revoke a key. Every server refuses it from its next request on."""
     update = keys.update().values(revoked=sa.func.coalesce(keys.c.revoked, sa.func.now()))
     named = update.where(keys.c.name == name).returning(*_COLUMNS)
     with session.store.engine.begin() as connection:

@@ -17,7 +17,7 @@ _INDUCER_ROUNDS = 3
 
 @dataclass(frozen=True, slots=True)
 class LearningOptions:
-    """What is None falls back on the settings."""
+    """A user's choices for learning. A field that is None takes its value from the settings."""
 
     model: str | None = None
     gate: GatePolicy = "exact"
@@ -29,12 +29,12 @@ class LearningOptions:
     team: bool = False
 
     def model_name(self, settings: Settings) -> str:
-        """Raises if the model is unknown, or its key is missing."""
+        """Return the model to use. Raise if it is unknown, or its API key is missing."""
         name = settings.model if self.model is None else self.model
         return NO_MODEL if name == NO_MODEL else check_model(name)
 
     def config(self, settings: Settings, since: int) -> LearningConfig:
-        """Spending counts from position `since`."""
+        """Return the workers' configuration. Spending counts from position `since`."""
         if not 1 <= self.population <= LARGEST:
             raise MinutebookError(f"A population has 1 to {LARGEST} rulebooks. Choose within that.")
         name = self.model_name(settings)

@@ -24,7 +24,7 @@ class Copy(NamedTuple):
 
 
 def outside(connection: sa.Connection, scope: ErasureScope) -> list[Copy]:
-    """Return the unerased copies of a scope's revisions, and copies of those, that it lacks."""
+    """Return the unerased copies, direct or not, of a scope's revisions that lie outside it."""
 
     def in_scope(place: Place) -> bool:
         return ranges.contains(scope.get(place.holder, ()), place.position)

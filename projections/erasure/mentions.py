@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
 
 from minutebook.events import erasure
+from minutebook.events.batches import batched
 from minutebook.events.log import Log
 from minutebook.events.records import Record
 from minutebook.events.types import Event
@@ -94,6 +95,7 @@ def subjects_records(log: Log) -> Iterator[tuple[Sequence[bytes], str]]:
 
 
 def _is_address_on_file(identifier: Identifier, event: Event) -> bool:
+    """Whether it is an email address in a key or an item, and so theirs whoever had it first."""
     keyed = isinstance(event, DecisionOpened) and event.key == identifier.text
     return identifier.sort == "email" and (keyed or isinstance(event, RevisionWritten))
 
@@ -106,9 +108,8 @@ def _others_records(log: Log, own: Set[int]) -> Iterator[tuple[int, str]]:
 
 
 def _read(log: Log, positions: Iterable[int]) -> Iterator[Record[Event]]:
-    ordered = sorted(positions)
-    for start in range(0, len(ordered), _BATCH):
-        yield from log.many(ordered[start : start + _BATCH], Event)
+    for batch in batched(sorted(positions), _BATCH):
+        yield from log.many(batch, Event)
 
 
 def _record_text(event: Event) -> str:

@@ -67,8 +67,9 @@ class _RequestPlan(ErasurePlan):
         self._learned: set[int] = set()
         self._learned_quoting: set[int] = set()
 
-    def _conclude(self, log: Log, found: Set[int], first: int) -> None:
-        found = {*found, *quotation.routers(log, self._learned)}  # Nobody could review weights.
+    def _finish(self, log: Log, found: Set[int], first: int) -> None:
+        """Set `to_erase` and `derived`. Routers always go, since nobody can review weights."""
+        found = {*found, *quotation.routers(log, self._learned)}
         derived = self._learned - found
         if self._with_derived:
             self._learned_quoting = _add_quotations(log, self._learned_quoting, derived, first)
@@ -97,7 +98,7 @@ class SubjectPlan(_RequestPlan):
         quotes = self._mentions.find(log, own, self._learned)
         quotes |= quotation.authoring_events(log, quotes)
         self._quoting = _add_quotations(log, self._quoting, quotes, first, rewrites=False)
-        self._conclude(log, own | self._quoting | _personal(log, self._learned, own), first)
+        self._finish(log, own | self._quoting | _facts_quoting(log, self._learned, own), first)
 
 
 class ItemPlan(_RequestPlan):
@@ -132,7 +133,7 @@ class ItemPlan(_RequestPlan):
         found |= quotation.authoring_events(log, found)
         self._quoting = _add_quotations(log, self._quoting, found, first)
         self._learned = quotation.influenced_by(log, self._quoting, self._learned, first)
-        self._conclude(log, self._quoting, first)
+        self._finish(log, self._quoting, first)
 
 
 class AgePlan(ErasurePlan):
@@ -166,7 +167,7 @@ def _textless_erasures(log: Log, first: int) -> list[int]:
     return [r.position for r in made if r.event.basis == "retention" and not r.event.reason]
 
 
-def _personal(log: Log, learned: Set[int], own: Set[int]) -> set[int]:
+def _facts_quoting(log: Log, learned: Set[int], own: Set[int]) -> set[int]:
     """Return the facts that quote one of these decisions, and all that holds their text."""
     written = log.many(learned - own, RevisionWritten)
     turns = {decisions.decision_id(position) for position in own}

@@ -16,7 +16,10 @@ from minutebook.projections.erasure.identifiers import Identifier
 
 
 def quotations(log: Log, revisions: Sequence[Revision], *, written_here: bool) -> dict[int, str]:
-    """Say whom each revision quotes, if anyone, by its position. It may be another log's."""
+    """Describe the subject that each revision quotes, if any, by the revision's position.
+
+    Unless `written_here`, the revisions are from another agent's log.
+    """
     names = subjects.names(log.connection, log.agent.family) if revisions else {}
     texts = {
         r.position: identifiers.text_of([r.item.name, r.item.text, r.item.data]) for r in revisions

@@ -30,6 +30,7 @@ _STEPS: tuple[type[Event], ...] = (ObservationMade, TransitionLogged)
 
 
 def epoch_start(log: Log, end: int) -> int:
+    """Return the first position of the epoch that position `end` is in."""
     epoch = log.latest(EpochOpened, last=end)
     return epoch.position if epoch else 1
 
@@ -154,11 +155,8 @@ def chained(logged: Iterable[tuple[int, TransitionLogged]]) -> Iterator[Episode]
     steps: list[Transition] = []
     label: Json = None
     for position, event in logged:
-        if steps and (label, steps[-1].after, steps[-1].outcome) != (
-            event.episode,
-            event.before,
-            "playing",
-        ):
+        continuing = event.episode, event.before, "playing"
+        if steps and (label, steps[-1].after, steps[-1].outcome) != continuing:
             yield Episode(steps[0].position, steps[0].before, tuple(steps))
             steps = []
         label = event.episode
@@ -167,10 +165,10 @@ def chained(logged: Iterable[tuple[int, TransitionLogged]]) -> Iterator[Episode]
         yield Episode(steps[0].position, steps[0].before, tuple(steps))
 
 
-def _sharing(old: Json, new: Json) -> Json:
+def _share_rows(old: Json, new: Json) -> Json:
     """Return `new`, reusing the unchanged rows of `old` to save memory."""
     if isinstance(old, dict) and isinstance(new, dict):
-        return {key: _sharing(old.get(key), value) for key, value in new.items()}
+        return {key: _share_rows(old.get(key), value) for key, value in new.items()}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return [was if _same(was, now) else now for was, now in zip(old, new, strict=True)]
     return new
@@ -190,7 +188,7 @@ def _episodes(log: Log, first: int, last: int) -> Iterator[Episode]:
         assert isinstance(event, EpisodeStarted | ObservationMade)
         if start and isinstance(event, ObservationMade) and not record.erased:
             before = steps[-1].after if steps else start[1]
-            after = _sharing(before, event.observation)
+            after = _share_rows(before, event.observation)
             steps.append(
                 Transition(
                     record.position, before, event.action, after, event.outcome, event.reward

@@ -18,7 +18,7 @@ EXECUTABLE_KEY = population.executable_key(1)
 
 
 @dataclass(frozen=True, slots=True)
-class Edition:
+class StoredRulebook:
     """A rulebook, with the revisions that it is made of."""
 
     rules: tuple[Revision, ...] = ()
@@ -42,24 +42,26 @@ class Edition:
         return [revision for revision in (*self.rules, self.executable) if revision]
 
 
-def at(memory: Memory, version: int, member: int = 1) -> Edition:
+def at(memory: Memory, version: int, member: int = 1) -> StoredRulebook:
     held = memory.revisions(version, population.rule_kind(member))
     rules = [r for r in held if r.item.subject is None and population.owner(r.item) == member]
     executable = memory.revision(version, population.executable_key(member))
     compiled = [r for r in rules if executable and r.position in executable.derived_from]
     # An agent with tools may keep rules of its own, for its prompts. Those say nothing of tools.
-    return Edition(
+    return StoredRulebook(
         tuple(compiled if compiled != rules and tools.is_world(memory) else rules), executable
     )
 
 
-def drafted(memory: Memory, rules: tuple[int, ...], executable: int | None = None) -> Edition:
+def drafted(
+    memory: Memory, rules: tuple[int, ...], executable: int | None = None
+) -> StoredRulebook:
     """Read a rulebook from its revisions' positions, whether or not it was ever adopted."""
     ordered = sorted(memory.written(rules), key=lambda rule: rule.item.name)
-    return Edition(tuple(ordered), *memory.written([executable] if executable else []))
+    return StoredRulebook(tuple(ordered), *memory.written([executable] if executable else []))
 
 
-def proposed(memory: Memory, proposal: ProposalMade) -> Edition:
+def proposed(memory: Memory, proposal: ProposalMade) -> StoredRulebook:
     """Return the rulebook that adopting a proposal would put in force."""
     base, kinds = at(memory, proposal.base, proposal.member), (RULE, RIVAL, EXECUTABLE)
     held: dict[str, int | None] = {r.key: r.position for r in base.revisions}
@@ -83,7 +85,7 @@ def waiting(memory: Memory, member: int = 1) -> list[Record[ProposalMade]]:
 
 
 def write_rules(
-    tx: Transaction, rules: Iterable[Item], edition: Edition, cause: int | None
+    tx: Transaction, rules: Iterable[Item], edition: StoredRulebook, cause: int | None
 ) -> list[Revision]:
     """Record the rules that `edition` lacks. Return the revisions of all."""
     held = {rule.item.name: rule for rule in edition.rules}

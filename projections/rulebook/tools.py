@@ -24,7 +24,7 @@ from minutebook.projections.rulebook import declarations
 from minutebook.projections.rulebook.evidence import epoch_start
 
 MOST_CALLS = 10_000
-"""The evidence is so many of the latest calls."""
+"""How many of the latest calls count as evidence."""
 
 _MOST_TURNS = 50
 
@@ -34,12 +34,12 @@ def key(name: str) -> str:
 
 
 def has_other_world(log: Log) -> bool:
-    """An agent has one rulebook. If it has played or ingested transitions, that is of those."""
+    """Whether the agent has played or ingested transitions. Its one rulebook then models those."""
     return bool(log.latest(RunStarted) or log.latest(IngestionMade))
 
 
 def is_world(memory: Memory) -> bool:
-    """Whether the agent's rulebook is of its tools."""
+    """Whether the agent's rulebook models its tools."""
     return bool(memory.marked(Mark.FEATURE, TOOLS)) and not has_other_world(memory.log)
 
 

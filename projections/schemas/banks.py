@@ -27,7 +27,7 @@ from minutebook.projections.tables import in_force, spans
 
 DOMAIN_KEY = item_key(DOMAIN, DOMAIN)
 
-_REMEMBERED = 300
+_MOST_EPISODES = 300
 """How many of the latest episodes proposers and gates use."""
 
 
@@ -51,7 +51,7 @@ def size(memory: Memory, version: int, arm: Arm) -> int:
     return memory.connection.execute(sa.select(sa.func.count()).where(held)).scalar_one()
 
 
-def counting(memory: Memory, bank: Iterable[Schema]) -> list[Schema]:
+def updatable(memory: Memory, bank: Iterable[Schema]) -> list[Schema]:
     """Return the schemas whose statistics may be updated. A pin freezes only content."""
     restraints = replace(memory.restraints(), pinned_keys=frozenset())
     return [schema for schema in bank if not restraints.blocks([schema.key])]
@@ -76,13 +76,13 @@ def episodes(log: Log, positions: Collection[int]) -> list[Episode]:
 
 def evidence(log: Log, last: int = END) -> list[Episode]:
     """Return the latest episodes that the bank may learn from, oldest first."""
-    epoch, held = log.latest(EpochOpened), quarantined(log)
-    first, found, graded = epoch.position if epoch else 1, [], set()
+    first, held = log.last_position(EpochOpened) or 1, quarantined(log)
+    found, graded = [], set()
     for r in log.scan(EpisodeGraded, first=first, last=last, backwards=True):
         counts = r.event.learning and r.event.arm in BANK_ARMS and r.event.outcome != "undecided"
         if counts and not (r.erased or r.cause in graded or ranges.contains(held, r.position)):
             found.append(Episode.of(r))
-        if len(found) == _REMEMBERED:
+        if len(found) == _MOST_EPISODES:
             break
         graded.add(r.cause)  # Only a decision's latest grade counts.
     return found[::-1]

@@ -36,7 +36,7 @@ _PAIRWISE = sa.text(f"""{_CENTROIDS}
 
 
 class Centroids:
-    """Places hooks, given by revision. A schema whose text has no vector is embedded first."""
+    """Compares schemas, given with their hooks by revision. Any without a vector is embedded."""
 
     def __init__(
         self,

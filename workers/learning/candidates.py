@@ -32,7 +32,7 @@ def judge(work: Work, lesson: Lesson, learner: Learner[Any], position: int) -> C
         size, proposal = memory.log.size(), memory.log.get(position, ProposalMade)
         changes, base = proposal.event.changes, proposals.base_of(memory, proposal)
         movable = learner.can_rebase and proposals.conflicts(memory, proposal.event, base).stale
-        if movable and (lesson.rebase or proposals.follows_on(memory, proposal)):
+        if movable and (lesson.rebase or proposals.builds_on_changes(memory, proposal)):
             base = memory.version()
         lost = rejection_for(proposals.conflicts(memory, proposal.event, base))
         written = memory.written(change.revision for change in changes if change.revision)
@@ -87,7 +87,7 @@ def waiting(memory: Memory, learner: Learner[Any]) -> list[Record[ProposalMade]]
 def is_rewritten(memory: Memory, proposal: Record[ProposalMade]) -> bool:
     """Whether a later write has made a proposal stale, so that only a person can settle it."""
     now = proposals.conflicts(memory, proposal.event, proposals.base_of(memory, proposal))
-    return now.stale and not (now.undone or proposals.follows_on(memory, proposal))
+    return now.stale and not (now.undone or proposals.builds_on_changes(memory, proposal))
 
 
 def _supersede(tx: Transaction, learner: Learner[Any], newer: Record[ProposalMade]) -> None:

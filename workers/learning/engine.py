@@ -285,7 +285,7 @@ def _round(
 ) -> tuple[Round, list[int]]:
     """Return the round, and the failures in the queue that no longer count."""
     queued = counterexamples.queues(memory).get(lesson.learner, [])
-    void = counterexamples.void(memory, queued)
+    void = counterexamples.invalid(memory, queued)
     answered = proposals.answered(memory, waiting).union(void)
     pending = [position for position in queued if position not in answered][: lesson.limit]
     rejections = [Rejection.read(memory, failed) for failed in lesson.failed_rounds]

@@ -52,7 +52,7 @@ def _owned_texts(memory: Memory, candidate: Candidate) -> Iterator[_OwnedText]:
     """Yield the latest scored decisions, the proposal's evidence, and what its proposer saw."""
     log, seen = memory.log, candidate.seen_by_proposer(memory)
     evidence = candidate.proposal.event.evidence
-    latest = (given.position for given in islice(feedback.standing(log), _COMPARED))
+    latest = (given.position for given in islice(feedback.effective(log), _COMPARED))
     scored = feedback.scored(log, {*latest, *seen, *evidence})
     for decision in scored:
         record = decision.record

@@ -106,7 +106,7 @@ def _good(memory: Memory, rejections: Sequence[Rejection], gated: bool) -> list[
     broken = [case.feedback for case in cases if case.before and case.after is False]
     if 4 * len(broken) < sum(case.before is False and case.after is True for case in cases):
         broken = []
-    latest = islice(feedback.standing(memory.log), _FEEDBACK_SEARCHED)
+    latest = islice(feedback.effective(memory.log), _FEEDBACK_SEARCHED)
     good = [given.position for given in latest if given.event.score >= GOOD]
     recent = [one for one in (good[1::2] if gated else good) if one not in broken]
     return [

@@ -35,7 +35,7 @@ def context(round_: Round, memory: Memory) -> NoteContext | None:
         found = (r for r in memory.written(positions) if r.item.kind == NOTE and r.key not in busy)
         return _open_to_change(memory, list(found))
 
-    recent = list(islice(feedback.standing(memory.log), _FEEDBACK_SEARCHED))
+    recent = list(islice(feedback.effective(memory.log), _FEEDBACK_SEARCHED))
     used = {revision for given in recent for revision in given.event.used}.intersection(held)
     for note in notes(position for position in used if frozenset([position]) not in raised):
         if draft := _retirement(note, recent):
@@ -47,7 +47,7 @@ def context(round_: Round, memory: Memory) -> NoteContext | None:
             pair = sorted((note, other), key=lambda revision: revision.position)
             positions = frozenset(revision.position for revision in pair)
             # Notes that were adopted together were meant to be apart.
-            apart = memory.admission(note.position) != memory.admission(other.position)
+            apart = memory.first_version(note.position) != memory.first_version(other.position)
             if apart and positions not in raised and other.key not in busy:
                 return NoteContext((), positions, Brief(items=pair, alike=pair))
         done.add(note.position)

@@ -32,7 +32,7 @@ def context(round_: Round, memory: Memory) -> TraceContext | Draft | None:
 
 def record(tx: Transaction, context: TraceContext, trace: Trace, reflection: int) -> None:
     """Give the conversation's score to the turn at fault, unless it has been scored again."""
-    if trace.decision is None or counterexamples.void(tx, [context.scored.position]):
+    if trace.decision is None or counterexamples.invalid(tx, [context.scored.position]):
         return
     turn = decisions.record_of(tx.log, decisions.find_handled(tx.log, trace.decision))
     if given := feedback.pass_on(tx, context.scored, turn, trace.reasoning, reflection):

@@ -19,7 +19,7 @@ from minutebook.memory.rulebook.proposer import Brief, is_induced
 from minutebook.memory.rulebook.source.planners import with_plan_of
 from minutebook.projections import proposals
 from minutebook.projections.rulebook import rulebooks
-from minutebook.projections.rulebook.rulebooks import Edition
+from minutebook.projections.rulebook.rulebooks import StoredRulebook
 from minutebook.projections.store import Transaction
 from minutebook.workers.learning import engine
 from minutebook.workers.learning.lessons import FailedRound, LearningConfig, Lesson
@@ -96,7 +96,7 @@ def compile_with(model: Model | None, rules: tuple[Item, ...], brief: Brief) -> 
     return with_plan_of(brief.rulebook.executable, Inducer().compile(rules, brief))
 
 
-def compiled_from(edition: Edition, config: LearningConfig) -> list[int]:
+def compiled_from(edition: StoredRulebook, config: LearningConfig) -> list[int]:
     """Return the rules that a proposer compiles. The inducer cannot read those in words alone."""
     return [rule.position for rule in edition.rules if config.model or is_induced(rule.item)]
 

@@ -12,7 +12,7 @@ from minutebook.memory.sandbox import Sandbox
 from minutebook.projections import counterexamples
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook import evidence, rulebooks, tools
-from minutebook.projections.rulebook.rulebooks import Edition
+from minutebook.projections.rulebook.rulebooks import StoredRulebook
 from minutebook.workers.learning import registry
 from minutebook.workers.learning.lessons import Lesson
 from minutebook.workers.learning.protocols import Context, Rejection
@@ -26,7 +26,7 @@ class RuleContext(Context):
     """Its `evidence` is the transitions that the rulebook in force misses."""
 
     brief: Brief
-    edition: Edition
+    edition: StoredRulebook
     log_size: int
 
 
@@ -35,7 +35,7 @@ def gather(
 ) -> RuleContext:
     size = memory.log.size()
     edition = rulebooks.at(memory, version, member)
-    first = rulebooks.at(memory, version) if member > 1 else Edition()
+    first = rulebooks.at(memory, version) if member > 1 else StoredRulebook()
     epoch = evidence.epoch_start(memory.log, size)
     rejections = [Rejection.read(memory, failed) for failed in lesson.failed_rounds]
     drafts = [_drafted(memory, rejection) for rejection in rejections]
@@ -79,7 +79,7 @@ def _batches(memory: Memory, end: int) -> Iterable[Evidence]:
     return evidence.batches(memory.log, evidence.admitted(memory.log, end))
 
 
-def _drafted(memory: Memory, rejection: Rejection) -> Edition:
+def _drafted(memory: Memory, rejection: Rejection) -> StoredRulebook:
     """Return the whole rulebook that a failed round would have put in force."""
     if any(revision.item.kind == EXECUTABLE for revision in rejection.written):
         assert rejection.record.cause is not None

@@ -18,7 +18,7 @@ from minutebook.memory.rulebook.tools import scoring
 from minutebook.memory.sandbox import Sandbox
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook import evidence, rulebooks, tools
-from minutebook.projections.rulebook.rulebooks import Edition
+from minutebook.projections.rulebook.rulebooks import StoredRulebook
 from minutebook.workers.learning import Candidate, Gate
 from minutebook.workers.metering import MeteredModel, ModelConfig
 from minutebook.workers.rulebook import impasses
@@ -108,7 +108,11 @@ class FidelityGate(Gate):
 
 
 def fidelity(
-    work: Work, config: ModelConfig | None, rules: Edition, source: str, sources: Collection[int]
+    work: Work,
+    config: ModelConfig | None,
+    rules: StoredRulebook,
+    source: str,
+    sources: Collection[int],
 ) -> Verdict:
     """Have a model judge that code does what some rules say. With none, the inducer wrote both."""
     if config is None:
@@ -124,7 +128,7 @@ def fidelity(
     return Verdict(FIDELITY, judgement.faithful, judgement.reason, sources=tuple(model.calls))
 
 
-def _changes_only_the_planner(old: Edition, rules: tuple[Item, ...], source: str) -> bool:
+def _changes_only_the_planner(old: StoredRulebook, rules: tuple[Item, ...], source: str) -> bool:
     """The code in force must have been compiled from the rules in force, and so judged."""
     if not (old.executable and old.source) or old.source == source or old.rulebook.rules != rules:
         return False
@@ -132,11 +136,11 @@ def _changes_only_the_planner(old: Edition, rules: tuple[Item, ...], source: str
     return is_judged and without_planner(old.source) == without_planner(source)
 
 
-def _stats(edition: Edition, support: Mapping[str, int]) -> dict[str, Figures]:
+def _stats(edition: StoredRulebook, support: Mapping[str, int]) -> dict[str, Figures]:
     return {key: {"support": support.get(name, 0)} for name, key in edition.keys.items() if support}
 
 
-def _proposed(memory: Memory, proposal: ProposalMade) -> tuple[Edition, str]:
+def _proposed(memory: Memory, proposal: ProposalMade) -> tuple[StoredRulebook, str]:
     edition = rulebooks.proposed(memory, proposal)
     if edition.source is None:
         raise ErasedError("The executable was erased before its gates ran.")

@@ -24,7 +24,7 @@ from minutebook.memory.rulebook.team.workspace import Library
 from minutebook.projections import proposals
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook import rulebooks, workspaces
-from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY, Edition
+from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY, StoredRulebook
 from minutebook.projections.store import Transaction
 from minutebook.workers.learning import Draft, Gate, Learner, Round, registry
 from minutebook.workers.models import rates_of
@@ -137,7 +137,7 @@ class RuleLearner(Learner[RuleContext]):
         in_team = round_.config.team and round_.config.model and self.member == 1
         return workspaces.library(memory, round_.base) if in_team else None
 
-    def _rules(self, round_: Round, reflection: Reflection, edition: Edition) -> list[Item]:
+    def _rules(self, round_: Round, reflection: Reflection, edition: StoredRulebook) -> list[Item]:
         """Return the proposer's rules, with those put back that it may not touch."""
         if not reflection.rules:
             raise ProposerError("it leaves the rulebook empty")

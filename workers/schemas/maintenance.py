@@ -43,7 +43,7 @@ MAINTENANCE = {"audit": audit, "promote": promote, "prune": prune}
 
 
 def _counting(tx: Transaction) -> list[Schema]:
-    return banks.counting(tx, banks.schemas(tx, tx.version()))
+    return banks.updatable(tx, banks.schemas(tx, tx.version()))
 
 
 def _restate(tx: Transaction, moves: Sequence[tuple[Schema, Stats]], cause: int) -> None:

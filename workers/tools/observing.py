@@ -78,7 +78,7 @@ def unread(memory: Memory, predictor: Predictor, limit: int) -> Unread:
                 said, rules = predictor.predict(edition.executable.item.text, earlier, call)
                 excused = leniency.excuse(said, call.result)
                 prediction = {
-                    "adopted": memory.admission(edition.executable.position),
+                    "adopted": memory.first_version(edition.executable.position),
                     "match": observations.match(excused, "", call.result, ""),
                     "tested": tuple(edition.keys[name] for name in rules if name in edition.keys),
                     "predicted": None if said == call.result else said,

@@ -42,7 +42,10 @@ class Simulator:
         edition = rulebooks.at(memory, memory.version() if query.simulating else version)
         if edition.executable is None or not tools.is_world(memory):
             return Prediction()
-        tool, adopted = tools.key(query.name), memory.admission(edition.executable.position) or 0
+        tool, adopted = (
+            tools.key(query.name),
+            memory.first_version(edition.executable.position) or 0,
+        )
         score = self._scores(adopted, with_unread=query.simulating).get(tool, ToolScore())
         if query.simulating and (not _is_reliable(score) or tool in self._changed(adopted)):
             return Prediction()
@@ -76,7 +79,7 @@ class Simulator:
         executable = memory.revision(memory.version(), rulebooks.EXECUTABLE_KEY)
         if executable is None or not tools.is_world(memory):
             return frozenset()
-        adopted = memory.admission(executable.position) or 0
+        adopted = memory.first_version(executable.position) or 0
         scores = self._scores(adopted, with_unread=True)
         return frozenset(key for key in scores if _is_reliable(scores[key])) - self._changed(
             adopted
@@ -87,7 +90,7 @@ class Simulator:
         unread = self._unread if with_unread else ()
         counts = Counter((e.tool, e.match == "wrong") for e in unread if e.adopted == adopted)
         memory, log = self.memory, self.memory.log
-        if (epoch := epoch_start(log, log.size())) > memory.making_of(adopted).position:
+        if (epoch := epoch_start(log, log.size())) > memory.version_event(adopted).position:
             for read in log.scan(ToolCallsRead, first=epoch, facts_only=True):
                 for version, tool, missed, count in read.event.tallies:
                     counts[tool, missed] += count if version == adopted else 0
@@ -99,7 +102,7 @@ class Simulator:
 
     def _changed(self, adopted: int, last: int = END) -> set[str]:
         """Return the tools that were found to have changed, from an adoption to a position."""
-        first = self.memory.making_of(adopted).position
+        first = self.memory.version_event(adopted).position
         alerts = self.memory.log.scan(ToolChanged, first=first, last=last, facts_only=True)
         return {alert.event.tool for alert in alerts}
 

@@ -208,6 +208,6 @@ def _already_waiting(tx: Transaction, item: Item) -> int | None:
 
 
 def _has_operator_approval(tx: Transaction, revision: Revision) -> bool:
-    version = tx.admission(revision.position)
+    version = tx.first_version(revision.position)
     verdicts = admission(tx, version).verdicts if version else []
     return any(verdict.gate == proposals.OPERATOR for verdict in verdicts)

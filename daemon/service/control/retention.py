@@ -76,7 +76,7 @@ def retention(session: Session, agent: str) -> Retention:
         row = memory.connection.execute(query).first()
     held = {hold.subject for hold in holds.listed(session, agent).holds}
     return Retention(
-        age=_written(age) if age else None,
+        age=_format_age(age) if age else None,
         set_on=first.agent.name,
         next_run=row.due if row else None,
         last_run=RetentionRun(row.time, row.outcome, row.bodies) if row and row.time else None,
@@ -88,7 +88,7 @@ def retention(session: Session, agent: str) -> Retention:
 
 def set_retention(session: Session, agent: str, age: str, reason: str = "") -> Retention:
     """Have the workers erase all that is older than `age`, such as "90d". "off" ends that."""
-    seconds = None if age.strip().lower() == OFF else int(_plausible(age).total_seconds())
+    seconds = None if age.strip().lower() == OFF else int(_checked_age(age).total_seconds())
     with session.reading(agent) as memory:
         first = _first_of_family(memory.log).agent.name
     if first != agent:
@@ -147,7 +147,7 @@ def _age(log: Log) -> timedelta | None:
     return timedelta(seconds=setting.event.seconds) if setting and setting.event.seconds else None
 
 
-def _plausible(text: str) -> timedelta:
+def _checked_age(text: str) -> timedelta:
     age = parse_age(text)
     if text.strip().lower().endswith(("s", "m")):
         raise MinutebookError(
@@ -161,5 +161,5 @@ def _plausible(text: str) -> timedelta:
     return age
 
 
-def _written(age: timedelta) -> str:
+def _format_age(age: timedelta) -> str:
     return f"{age // _HOUR}h" if age % _DAY else f"{age.days}d"

@@ -78,7 +78,7 @@ def _dependents(memory: Memory, plan: UndoPlan) -> list[Dependent]:
     derived |= derivation.prompted_among(memory.log, staying, removed)
     return [
         Dependent(
-            r.item.kind, r.item.name, memory.admission(r.position) or plan.base, r.item.subject
+            r.item.kind, r.item.name, memory.first_version(r.position) or plan.base, r.item.subject
         )
         for r in memory.written(derived)
         if r.item.kind != EXECUTABLE

@@ -92,7 +92,7 @@ def revert(
     with session.writing(agent) as tx:
         if (target := tx.resolve(at)) == 0:
             raise MinutebookError("Version 0 is empty memory, and no change. Choose a later one.")
-        if isinstance(tx.making_of(target).event, StatisticsUpdated):
+        if isinstance(tx.version_event(target).event, StatisticsUpdated):
             raise MinutebookError(
                 f"Version {target} changed only statistics, which only a rollback undoes. "
                 f"`minutebook versions {agent}` lists those that changed content."
@@ -130,7 +130,7 @@ def fork(session: Session, agent: str, name: str, at: int | datetime | None = No
 def undone(session: Session, agent: str, version: int) -> Undone:
     """Describe the rollback or revert that made a version."""
     with session.reading(agent) as memory:
-        made = memory.making_of(version).event if memory.resolve(version) else None
+        made = memory.version_event(version).event if memory.resolve(version) else None
         if not isinstance(made, UndoMade):
             raise NotFoundError(f"No rollback or revert made version {version}. Choose another.")
         scope = made.scope if isinstance(made, RollbackMade) else None

@@ -8,11 +8,12 @@ from itertools import islice
 from minutebook.daemon.service.decisions import summaries
 from minutebook.daemon.session import Session
 from minutebook.events.agents import END
+from minutebook.events.batches import batched
 from minutebook.events.log import Log
 from minutebook.events.names import ERASED
 from minutebook.events.types.handling import DecisionOpened
 from minutebook.projections import conversations, scores
-from minutebook.projections.filtering import DecisionFilter, candidates, pages
+from minutebook.projections.filtering import DecisionFilter, candidates
 
 MOST_SEARCHED = 2048
 """How many decisions one page looks through. An agent may have few conversations, or none."""
@@ -54,7 +55,7 @@ def newest(
     found: list[ConversationView] = []
     with session.reading(agent) as memory:
         search = candidates(memory, where, last=before - 1 if before else END, backwards=True)
-        for positions in pages(islice(search, MOST_SEARCHED), _BATCH):
+        for positions in batched(islice(search, MOST_SEARCHED), _BATCH):
             views = _ending_at(memory.log, positions, where.score_below)
             found += islice(views, size + 1 - len(found))
             if found[size:]:

@@ -11,6 +11,7 @@ from minutebook.daemon.audit.explaining import explain
 from minutebook.daemon.service.decisions import summaries
 from minutebook.daemon.session import Session
 from minutebook.events.agents import END
+from minutebook.events.batches import batched
 from minutebook.events.encoding import Json
 from minutebook.events.log import Log
 from minutebook.events.names import ERASED
@@ -21,7 +22,9 @@ from minutebook.events.types.handling import DecisionClosed, DecisionOpened, Via
 from minutebook.memory.decisions.decision import DecisionState
 from minutebook.memory.rulebook.observations import brief
 from minutebook.projections.decisions import decision_id, find
-from minutebook.projections.filtering import ANY, DecisionFilter, matching, pages
+from minutebook.projections.filtering import ANY, DecisionFilter, matching
+
+_PAGE = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +114,7 @@ def neighbours(session: Session, agent: str, identifier: str) -> tuple[str | Non
 
 def _views(log: Log, found: Iterable[tuple[Record[Decision], float | None]]) -> list[DecisionView]:
     views = []
-    for page in pages(found):
+    for page in batched(found, _PAGE):
         caused = defaultdict(list)
         for one in log.caused_by([record.position for record, _ in page], Event, facts_only=True):
             caused[one.cause].append(one)

@@ -114,7 +114,7 @@ def _edits(memory: Memory, key: str, version: int) -> tuple[list[Edit], int | No
             return edits, since
         if new != old:
             verb: Verb = "retired" if not new else "changed" if old else "added"
-            verb = _VERBS.get(type(memory.making_of(since).event), verb)
+            verb = _VERBS.get(type(memory.version_event(since).event), verb)
             made, erased = admission(memory, since), bool(new) and new not in unerased
             edits.append(Edit(since, verb, made.time, made.actor, made.reasoning, erased))
     return edits, earlier

@@ -55,7 +55,7 @@ def versions(
 def latest(session: Session, agent: str, up_to: int, limit: int = 12) -> list[VersionView]:
     """Return the latest versions up to `up_to` that changed content, newest first."""
     with session.reading(agent) as memory:
-        last = memory.making_of(up_to).position if up_to else 0
+        last = memory.version_event(up_to).position if up_to else 0
         newest = (
             record
             for kind in _CONTENT
@@ -81,7 +81,7 @@ def _summarised(memory: Memory, after: int | None) -> Iterator[tuple[int, Record
     if after is None:
         yield 0, memory.log.get(1, Event), "Empty memory"
     last_seen = min(after or 0, memory.version())
-    first = memory.making_of(last_seen).position + 1 if last_seen else 1
+    first = memory.version_event(last_seen).position + 1 if last_seen else 1
     for made in memory.log.scan(VersionMade, first=first):
         if summary := summarise(memory, made.event):
             yield made.event.version, made, summary

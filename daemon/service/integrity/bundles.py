@@ -200,8 +200,8 @@ def _consequences(log: Log, causes: set[int]) -> Iterator[Record[Event]]:
 def _admissions(memory: Memory, revisions: set[int]) -> set[int]:
     """Return the events that first adopted these revisions, with proposals and verdicts."""
     found: set[int] = set()
-    for version in filter(None, set(map(memory.admission, revisions))):
-        made, admitted = memory.making_of(version), admission(memory, version)
+    for version in filter(None, set(map(memory.first_version, revisions))):
+        made, admitted = memory.version_event(version), admission(memory, version)
         found.update(filter(None, (made.position, made.cause)))
         found.update(verdict.position for verdict in admitted.verdicts)
         promoted = memory.log.caused_by([made.cause or 0], PromotionMade, facts_only=True)

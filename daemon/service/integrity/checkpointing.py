@@ -6,7 +6,6 @@ import os
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -15,6 +14,7 @@ import sqlalchemy as sa
 from minutebook.events import agents
 from minutebook.events.agents import Agent
 from minutebook.events.append import last_appended
+from minutebook.events.batches import batched
 from minutebook.events.errors import DatabaseError, MinutebookError
 from minutebook.events.log import Log
 from minutebook.events.proofs.checkpoint_store import (
@@ -55,8 +55,8 @@ def heads(connection: sa.Connection) -> list[tuple[int, str, str, int]]:
 
 def advance(kept: CheckpointStore, logs: Iterable[Log]) -> list[Log]:
     """Extend each log's checkpoint to its end. Return the logs that no longer continue theirs."""
-    broken, remaining = [], iter(logs)
-    while batch := list(islice(remaining, _BATCH)):
+    broken = []
+    for batch in batched(logs, _BATCH):
         kept.require_writable()  # Or whole logs would be read for nothing, round after round.
         changes = []
         for log in batch:

@@ -118,7 +118,7 @@ def approve(
             settling.settle(tx, made, against or [approval], _statistics(tx, deferral))
             return outcome(tx, made.position)
         # The approval stands if only earlier proposals changed its items. Otherwise ask again.
-        if refines := settling.follows_on(tx, made):
+        if refines := settling.builds_on_changes(tx, made):
             settling.record_verdicts(tx, made.position, [approval])
     return through_gates(session, tx.agent, lambda _: made, LearningOptions(), rebase=not refines)
 

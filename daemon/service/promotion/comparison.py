@@ -89,7 +89,7 @@ class Side:
 
 
 def differences(sender: Side, receiver: Side, names: Collection[str]) -> list[Difference]:
-    """Return those in the named items. With no names, those that the sender's changes made."""
+    """Return the differences in the named items, or else in all that the sender has changed."""
     related = sender.memory.agent.family == receiver.memory.agent.family
     sent, kept = _bases(sender, receiver)
     by_sender, by_receiver = sender.changed_since(sent), receiver.changed_since(kept)
@@ -106,6 +106,8 @@ def differences(sender: Side, receiver: Side, names: Collection[str]) -> list[Di
 
 
 def _units(sender: Side, receiver: Side) -> Iterator[tuple[str, str, list[Pair]]]:
+    """Yield the kind, name and pairs of each thing that is promoted as a whole."""
+
     def pair(key: str) -> Pair:
         return Pair(key, sender.items.get(key), receiver.items.get(key))
 

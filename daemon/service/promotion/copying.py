@@ -59,7 +59,7 @@ class Copier:
         return made
 
     def _hold_originals(self, tx: Transaction, difference: Difference) -> None:
-        """Keep them from being erased until the copies commit. Raise if one is erased already."""
+        """Stop the originals being erased until the copies commit. Raise if one already is."""
         erasure.lock_copying(tx.connection, self._sender.family, shared=True)
         originals = [pair.original for pair in difference.pairs if pair.original]
         Log(tx.connection, self._sender).subjects_of(originals)
@@ -85,7 +85,7 @@ def _write(tx: Transaction, difference: Difference) -> dict[str, Revision]:
             written[key] = proposals.write(tx, item, cause=None, derived_from=rules)
         elif held and held.item == item:
             written[key] = held
-        else:  # A skill must also pass the tests of its forebears.
+        else:  # A skill must also pass the tests of its earlier revisions.
             parents = [held.position] if held and item.kind == SKILL else []
             written[key] = proposals.write(tx, item, cause=None, derived_from=parents)
     return written

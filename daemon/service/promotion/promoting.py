@@ -74,7 +74,7 @@ def promote(
         sender, receiver = Side.at(memory, memory.version()), Side.at(theirs, theirs.version())
         copier = Copier(sender, receiver, reason)
         found = comparison.differences(sender, receiver, items)
-        stopped = _stopped(sender, receiver, found, force=force)
+        obstacles = _obstacles(sender, receiver, found, force=force)
         can_rerun = handlers.can_rerun(theirs)
 
     def send(difference: Difference) -> Promoted:
@@ -85,12 +85,12 @@ def promote(
             proposals.settle(tx, made := propose(tx), [unchecked])
             return _outcome(difference, review.outcome(tx, made.position))
 
-    results = [result or send(one) for one, result in zip(found, stopped, strict=True)]
+    results = [result or send(one) for one, result in zip(found, obstacles, strict=True)]
     ok = all(result.state in ("adopted", "waiting", "checking") for result in results)
     return Promotion(source.name, sender.version, target.name, ok, results)
 
 
-def _stopped(
+def _obstacles(
     sender: Side, receiver: Side, found: Sequence[Difference], *, force: bool
 ) -> list[Promoted | None]:
     """Return, for each difference, the result that stands in place of a new proposal, if any."""

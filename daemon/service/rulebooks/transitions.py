@@ -9,8 +9,8 @@ from itertools import compress, groupby, islice, repeat
 from typing import TypeAlias
 
 from minutebook.daemon import waiting
-from minutebook.daemon.files.doubts import doubts
 from minutebook.daemon.files.spool import Spool
+from minutebook.daemon.files.suspect_values import warnings_about
 from minutebook.daemon.service.learning import lessons, review
 from minutebook.daemon.service.options import NO_MODEL, LearningOptions
 from minutebook.daemon.service.rulebooks import tools
@@ -166,7 +166,7 @@ def _warnings(
     for pattern in newly:
         if not any(covers(pattern, name) for name in fields):
             yield f"No field is called {pattern!r}. Name an inner one as outer.inner."
-    yield from doubts(transitions, Leniency(ignored).ignores)
+    yield from warnings_about(transitions, Leniency(ignored).ignores)
 
 
 def _not_yet_held(log: Log, transitions: Transitions) -> bytes:

@@ -97,7 +97,7 @@ def _credit(
     if used is None or graded.outcome == "undecided":
         return
     right = graded.outcome == "right"
-    for schema in banks.counting(tx, [Schema.of(used)]):
+    for schema in banks.updatable(tx, [Schema.of(used)]):
         stats, hook = schema.stats, banks.hook(tx.log, schema)
         if replaced and replaced.event.outcome != "undecided":
             stats = stats.before(replaced.event.outcome == "right", tuning)

@@ -89,7 +89,11 @@ def report(
             tx, outcome, version, decision=opened.position if opened else None, subject=subject
         )
         version, stopped = tx.version(), tx.restraints().learning_stopped
-    if stopped or not skills.teaches(outcome) or session.facilities.settings.model == NO_MODEL:
+    if (
+        stopped
+        or not skills.is_informative(outcome)
+        or session.facilities.settings.model == NO_MODEL
+    ):
         return OutcomeReport(version, False, [])
     warnings = lessons.start(session, tx.agent, [registry.SKILLS], record.position)
     return OutcomeReport(version, not warnings, warnings)
@@ -132,7 +136,7 @@ def import_outcomes(
                     added += 1
                     yield skills.append(tx, outcome, base)
 
-        version = skills.tally(tx, recorded())
+        version = skills.update_success_rates(tx, recorded())
     return OutcomesReport(version, added, len(read) - added, skipped)
 
 

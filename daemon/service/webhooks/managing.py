@@ -1,4 +1,4 @@
-"""Adding, listing and removing webhooks. Each hears of every agent of the installation."""
+"""Adding, listing and removing webhooks. Each gets the messages of every agent."""
 
 import json
 from collections.abc import Sequence

@@ -2,6 +2,7 @@
 
 import pytest
 
+import minutebook
 from tests.support.corridor import CORRIDOR, SOURCE
 
 MARKUP = "[bold red]:smile:[/nothing]"
@@ -38,11 +39,11 @@ def test_a_populations_other_rulebooks_are_shown_last_and_only_counted_by_why(cl
 
 
 def test_a_bad_reply_shows_in_the_list_and_feedback_says_why_nothing_is_learned(cli, agent, name):
-    @agent.decides
     def reply(d, question):
         return "Never"
 
-    decision = reply("Refund?")
+    with minutebook.connect() as client:
+        decision = client.agent(name).decides(reply)("Refund?")
 
     assert "Never" in cli.text("decisions", name)
     assert "until MINUTEBOOK_MODEL" in cli.text("feedback", name, decision.id, "--score", 0)

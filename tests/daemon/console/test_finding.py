@@ -77,7 +77,7 @@ def said(page):
 
 def test_each_filter_finds_what_the_command_does(desk, visit, name, cli, monkeypatch):
     monkeypatch.setattr(decisions, "PAGE", 3)
-    monkeypatch.setattr(filtering, "_FIRST_REACH", 1)  # So that both ways of searching take part.
+    monkeypatch.setattr(filtering, "_FIRST_LIMIT", 1)  # So that both ways of searching take part.
     views = desk.decisions()
     desk.feedback(views[0].id, 0.9)
     ids, middle = [view.id for view in views], views[4].time.astimezone(UTC).isoformat()

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from minutebook.daemon.console import repeats
+from minutebook.daemon.console import submissions
 from minutebook.daemon.console.highlighting import highlight
 from minutebook.daemon.service.validation import LONGEST_TEXT
 from minutebook.ops.embedded.processes import wait_until
@@ -64,7 +64,7 @@ def test_a_key_reads_nothing_of_a_fork_that_it_does_not_reach(api, agent, cli, n
 
 
 def test_a_receipt_is_not_kept_as_long_as_a_redirect(api, cli, name, monkeypatch):
-    monkeypatch.setattr(repeats, "_PAGE_SECONDS", 0)
+    monkeypatch.setattr(submissions, "_PAGE_SECONDS", 0)
     cli("remember", name, "diagnosis", "Asthma.", "--subject", "ada")
     client, url = signed_in(api), f"/agents/{name}/subjects/erase"
     form = dict(re.findall(r'name="(\w+)" value="([^"]+)"', client.get(f"{url}?name=ada").text))

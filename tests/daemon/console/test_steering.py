@@ -81,7 +81,7 @@ def test_the_timeline_finds_whole_words_folds_and_never_freezes(misled, visit, s
     expect(page.locator("#events summary")).to_contain_text("4 more like it")
     expect(page.locator(":focus")).to_have_text(focused)
     expect(badge).to_have_text("live")
-    page.locator(".gist").first.select_text()
+    page.locator(".events .summary").first.select_text()
     expect(badge).to_have_text("paused while text is selected")
     page.evaluate("getSelection().removeAllRanges()")
     expect(badge).to_have_text("live")

@@ -1,7 +1,7 @@
 import pytest
 
-from minutebook.daemon.files.doubts import doubts
 from minutebook.daemon.files.ingesting import read_any
+from minutebook.daemon.files.suspect_values import warnings_about
 from minutebook.events.errors import MinutebookError
 
 CLEAN = """\
@@ -116,10 +116,14 @@ def test_a_column_that_is_left_out_is_named(read, caplog):
     ],
 )
 def test_what_looks_mistyped_is_told(read, text, doubt):
-    (told,) = doubts(read(text), ignores=lambda name: False)
+    (told,) = warnings_about(read(text), ignores=lambda name: False)
     assert doubt in told
 
 
 def test_clean_and_ignored_fields_raise_no_doubt(read):
-    assert not list(doubts(read(CLEAN) + read(amounts("k", "K")), ignores=lambda name: False))
-    assert not list(doubts(read(amounts("5", "n/a")), ignores=lambda name: name == "action.n"))
+    assert not list(
+        warnings_about(read(CLEAN) + read(amounts("k", "K")), ignores=lambda name: False)
+    )
+    assert not list(
+        warnings_about(read(amounts("5", "n/a")), ignores=lambda name: name == "action.n")
+    )

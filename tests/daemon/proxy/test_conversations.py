@@ -106,8 +106,8 @@ def test_a_new_score_withdraws_what_the_old_one_said_of_a_turn(say, book, sessio
     def state():
         with session.reading(name) as memory:
             queued = counterexamples.queues(memory).get("notes", [])
-            live = set(queued) - set(counterexamples.void(memory, queued))
-            return [one.event.score for one in feedback.standing(memory.log)], len(live)
+            live = set(queued) - set(counterexamples.invalid(memory, queued))
+            return [one.event.score for one in feedback.effective(memory.log)], len(live)
 
     book.feedback(conversation="c", score=1)
     assert state() == ([1], 0)

@@ -57,7 +57,7 @@ class AffectedDecisions:
         self._evidence: list[AffectedDecision] = []
         self._strata = defaultdict[tuple[bool, bool], list[AffectedDecision]](list)
         with work.reading() as memory:
-            standing = list(feedback.standing(memory.log))
+            standing = list(feedback.effective(memory.log))
         self._recall([given.position for given in standing if given.position not in self._known])
         for given in standing:
             if (reach := self._known[given.position]) and given.position in proposal.event.evidence:

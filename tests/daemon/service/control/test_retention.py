@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from minutebook.daemon.bootstrap import backups
+from minutebook.daemon.bootstrap import maintenance
 from minutebook.daemon.health import vitals
 from minutebook.daemon.service.control import retention, retention_job
 from minutebook.daemon.tables import retention_runs
@@ -128,7 +128,7 @@ def test_nothing_is_erased_after_a_restore_or_a_loss_until_it_is_set_again(elsew
     cli("verify", "shop")
 
     replica = elsewhere()  # It lacks the hold, and nothing has told it so.
-    backups.restore(replica, tmp_path / "lagging")
+    maintenance.restore(replica, tmp_path / "lagging")
     replica.settings.home.mkdir(exist_ok=True)
     for file in restored.settings.home.glob("checkpoints.db*"):
         shutil.copy(file, replica.settings.home)

@@ -130,7 +130,7 @@ def test_the_past_is_recalled_as_it_was_then(shelf):
     assert POLICIES["p1"] not in shelf.texts("refunds")
     assert "p3" not in shelf.names("dogs")
     with shelf.session.reading(shelf.name) as memory:
-        time = memory.making_of(version).time
+        time = memory.version_event(version).time
     assert shelf.recall("refunds by a manager", at=version) == then
     assert shelf.recall("refunds by a manager", at=time) == then
     assert shelf.names("refunds", at=0) == []

@@ -17,7 +17,9 @@ _SHORTEST_WORD = 3
 """Below this, letter case often carries meaning, as with "k" and "K" in chess."""
 
 
-def doubts(transitions: Sequence[dict[str, Json]], ignores: Callable[[str], bool]) -> Iterator[str]:
+def warnings_about(
+    transitions: Sequence[dict[str, Json]], ignores: Callable[[str], bool]
+) -> Iterator[str]:
     """Yield a warning for each field or argument that looks mistyped."""
     fields: defaultdict[str, list[Json]] = defaultdict(list)
     for transition in transitions:
@@ -27,8 +29,8 @@ def doubts(transitions: Sequence[dict[str, Json]], ignores: Callable[[str], bool
             for name, value in _fields(part):
                 fields[name].append(value)
     for name, values in fields.items():
-        if not ignores(name) and (doubt := _doubt(values)):
-            yield f"{name or 'The observation'} holds {doubt}"
+        if not ignores(name) and (problem := _problem(values)):
+            yield f"{name or 'The observation'} holds {problem}"
     yield from _occasional_arguments([transition["action"] for transition in transitions])
 
 
@@ -45,7 +47,7 @@ def _fields(value: Json, name: str = "") -> Iterator[tuple[str, Json]]:
         yield name, value
 
 
-def _doubt(values: Sequence[Json]) -> str | None:
+def _problem(values: Sequence[Json]) -> str | None:
     texts = list(dict.fromkeys(value for value in values if isinstance(value, str)))
     if not texts:
         return None
