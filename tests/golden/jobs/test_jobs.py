@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from minutebook.memory.comparison import UNSUPPORTED
 from minutebook.ops.embedded.processes import wait_until
-from minutebook.workers.learning.support import UNSUPPORTED
 from tests.golden import dumps
 from tests.ops.processes import query
 from tests.support import school, skills
