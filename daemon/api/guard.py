@@ -10,11 +10,9 @@ from opentelemetry import propagate
 from opentelemetry.trace import SpanKind
 from starlette.concurrency import run_in_threadpool
 
-from minutebook.daemon.api import wire
 from minutebook.daemon.api.access import Authenticator, Caller
+from minutebook.daemon.api.bodies import JsonRequest
 from minutebook.daemon.session import Role
-from minutebook.events.encoding import Json
-from minutebook.events.errors import TooLargeError
 from minutebook.workers.spans import traced
 
 _BEARER = HTTPBearer(auto_error=False, description="From `minutebook keys create`.")
@@ -46,7 +44,7 @@ class GuardedRoute(APIRoute):
             name, parent = f"{request.method} {self.path}", propagate.extract(request.headers)
             with traced(name, attributes, kind=SpanKind.SERVER, parent=parent):
                 await _admit(request, roles)
-                return await handle(await _Parsed.of(request))
+                return await handle(await JsonRequest.of(request))
 
         return guarded
 
@@ -59,41 +57,3 @@ async def _admit(request: Request, roles: list[Role]) -> None:
     if "agent" in request.path_params:
         caller.require_agent(request.path_params["agent"])
     request.state.caller = caller
-
-
-class _Parsed(Request):
-    """A request whose body is read as JSON, whatever type it claims: curl's `-d` claims a form."""
-
-    parsed: dict[str, Json]
-
-    @classmethod
-    async def of(cls, request: Request) -> Request:
-        if request.method != "POST":
-            return request
-        others = [header for header in request.scope["headers"] if header[0] != b"content-type"]
-        request.scope["headers"] = [*others, (b"content-type", b"application/json")]
-        made = cls(request.scope, request.receive)
-        made.parsed = await run_in_threadpool(wire.parse_body, await read_body(request))
-        return made
-
-    async def body(self) -> bytes:
-        return b"{}"  # FastAPI asks only whether there is one.
-
-    async def json(self) -> Json:
-        return self.parsed
-
-
-async def read_body(request: Request) -> bytes:
-    body = bytearray()
-    _check_size(int(request.headers.get("content-length", 0)))
-    async for chunk in request.stream():
-        body += chunk
-        _check_size(len(body))
-    return bytes(body)
-
-
-def _check_size(size: int) -> None:
-    if size > wire.MOST_BYTES:
-        raise TooLargeError(
-            f"The body is over {wire.MOST_BYTES >> 20} MB. Split it up, or send a reference."
-        )

@@ -1,28 +1,15 @@
-"""The long-running daemon: the API on uvicorn, and the maintenance that runs beside it."""
+"""Serves the API on uvicorn."""
 
-import logging
 import socket
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from functools import partial
 from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
 
-from minutebook.daemon.api import idempotency
-from minutebook.daemon.service.integrity.checkpointing import Checkpointer
-from minutebook.daemon.service.rulebooks import detached
-from minutebook.daemon.session import Session
 from minutebook.events.errors import MinutebookError
-from minutebook.events.redaction import redact
-from minutebook.workers import periodic
 
-_UPKEEP_SECONDS = 3.0
 _GRACE_SECONDS = 8
 _KEEP_ALIVE_SECONDS = 75  # Longer than clients and proxies keep theirs, so that they close first.
-
-_logger = logging.getLogger(__name__)
 
 
 class Server(uvicorn.Server):
@@ -64,33 +51,3 @@ def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-@contextmanager
-def maintenance(session: Session) -> Iterator[None]:
-    """In the background, checkpoint, restart dead services, resume runs, and drop stale keys."""
-    known: set[str] = set()
-
-    def maintain() -> None:
-        nonlocal known
-        problems = set(_run_tasks(session))
-        for problem in problems - known:
-            _logger.warning("%s", problem)
-        known = problems
-
-    checkpointer = Checkpointer(session.store.engine, session.facilities.settings.home, every=True)
-    with closing(checkpointer), periodic.every(_UPKEEP_SECONDS, maintain, at_once=True):
-        yield
-
-
-def _run_tasks(session: Session) -> Iterator[str]:
-    """Run each maintenance task and yield its error, if any. A failure stops no other task."""
-    for task in (
-        session.facilities.revive,
-        partial(detached.resume_all, session),
-        partial(idempotency.expire, session.store.engine),
-    ):
-        try:
-            task()
-        except (MinutebookError, OSError) as error:
-            yield redact(str(error))

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
 from minutebook.daemon.client import about
-from minutebook.daemon.client.binding import BoundHandler as BoundHandler
+from minutebook.daemon.client.binding import BoundHandler
 from minutebook.daemon.client.journal import BackendJournal
 from minutebook.daemon.client.sources import DecisionSources
 from minutebook.daemon.service.decisions.recording import Closing, Opening

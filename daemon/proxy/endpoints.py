@@ -12,9 +12,10 @@ from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from minutebook.daemon.api.access import Authenticator, Caller
-from minutebook.daemon.api.guard import read_body
-from minutebook.daemon.client.attempt import BoundHandler, Labels
+from minutebook.daemon.api.bodies import read_body
+from minutebook.daemon.client.attempt import Labels
 from minutebook.daemon.client.backend import Local
+from minutebook.daemon.client.binding import BoundHandler
 from minutebook.daemon.client.providers import http, relay
 from minutebook.daemon.client.providers.exchange import Exchange
 from minutebook.daemon.proxy.hanging_up import Streamed, unless_disconnected
@@ -50,7 +51,9 @@ class Endpoints:
         content = await read_body(request)
         body, references = await run_in_threadpool(_parse, api, content)
         call = ApiCall(api.name, body, version_headers(request.headers))
-        labels = Labels(None, *http.named(dict(request.headers.raw)), via="proxy")
+        labels = Labels(
+            None, *http.subject_and_conversation(dict(request.headers.raw)), via="proxy"
+        )
         owner = Owner(caller.session, request.path_params["agent"], api.provider)
         if refused := await _unless_owned(api, owner, references):
             return refused

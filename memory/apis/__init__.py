@@ -5,7 +5,7 @@ reads, and adds notes. What was exchanged is recorded as it was, and never trans
 """
 
 from minutebook.memory.apis.anthropic import AnthropicMessages
-from minutebook.memory.apis.base import Api
+from minutebook.memory.apis.api import Api
 from minutebook.memory.apis.chat import ChatCompletions
 from minutebook.memory.apis.responses import Responses
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from minutebook.events.encoding import Json, as_text
-from minutebook.memory.apis.base import Api, json_object, mapping
+from minutebook.memory.apis.api import Api
+from minutebook.memory.apis.base import json_object, mapping
 from minutebook.memory.apis.sse import EventBuffer, event_data
 from minutebook.memory.model import Reply
 

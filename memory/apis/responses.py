@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from minutebook.events.encoding import Json
 from minutebook.memory.apis import base
-from minutebook.memory.apis.base import Api, Body, mapping, number, objects, string
+from minutebook.memory.apis.api import Api
+from minutebook.memory.apis.base import Body, mapping, number, objects, string
 from minutebook.memory.apis.stored import IdFields, Reference
 from minutebook.memory.model import Finish, Message, Reply
 

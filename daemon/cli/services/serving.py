@@ -24,7 +24,7 @@ def serve(
     as_json: AsJson = False,
 ) -> None:
     """Serve the HTTP API, the proxy and the console, and keep background runs going."""
-    from minutebook.daemon.api import server
+    from minutebook.daemon.api import maintenance, server
     from minutebook.daemon.api.app import create_app
     from minutebook.daemon.console import add_console
     from minutebook.daemon.proxy import add_proxy
@@ -41,7 +41,7 @@ def serve(
             warn("Every route but /health needs a key. `minutebook keys create` makes one.")
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             warn("Other machines can reach this address, in plain HTTP. Put TLS in front of it.")
-        with installation.serving(url), server.maintenance(session):
+        with installation.serving(url), maintenance.running(session):
             report({"api_url": url}, as_json, lambda _: say(f"Serving at {url}"))
             sys.stdout.flush()
             api.run([listener])

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-from minutebook.daemon.client.attempt import Attempt, BoundHandler, Labels
+from minutebook.daemon.client.attempt import Attempt, Labels
 from minutebook.daemon.client.backend import Local
+from minutebook.daemon.client.binding import BoundHandler
 from minutebook.daemon.service.search import queries
 from minutebook.events.encoding import as_text
 from minutebook.events.errors import MinutebookError

@@ -39,7 +39,7 @@ def content_to_send(exchange: Exchange, original: bytes) -> bytes:
     return original if exchange.body is exchange.call.request else encode(exchange.body)
 
 
-def named(raw_headers: Mapping[bytes, bytes]) -> tuple[str | None, str | None]:
+def subject_and_conversation(raw_headers: Mapping[bytes, bytes]) -> tuple[str | None, str | None]:
     """Return the subject and the conversation that some headers name, if they do."""
     subject, conversation = (_value(raw_headers, name) for name in (SUBJECT, CONVERSATION))
     return None if subject is None else subjects.check(subject), conversation

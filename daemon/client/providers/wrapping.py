@@ -12,7 +12,8 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 from minutebook.daemon.client import about
-from minutebook.daemon.client.attempt import BoundHandler, Labels
+from minutebook.daemon.client.attempt import Labels
+from minutebook.daemon.client.binding import BoundHandler
 from minutebook.daemon.client.providers import http, relay
 from minutebook.daemon.client.providers.exchange import Exchange
 from minutebook.daemon.client.providers.relay import Relay
@@ -27,6 +28,7 @@ from minutebook.workers.models.upstream import version_headers
 
 C = TypeVar("C")
 
+_JSON = {"content-type": "application/json"}
 _OTHER_PATHS = ("Bedrock", "Vertex")
 """Anthropic's clients for these put the model in the path, and speak another protocol."""
 
@@ -108,7 +110,8 @@ class _Transport:
         base_url = str(request.url.copy_with(query=None, userinfo=b"")).removesuffix(api.path)
         body = http.request_body(request.content)
         call = ApiCall(api.name, body, version_headers(request.headers), base_url)
-        subject, conversation = http.named({k.lower(): v for k, v in request.headers.raw})
+        headers = {name.lower(): value for name, value in request.headers.raw}
+        subject, conversation = http.subject_and_conversation(headers)
         if d := recorder.current():
             self._check_is_a_step(d, subject)
             return await Exchange.step(
@@ -139,9 +142,6 @@ class _Transport:
             extensions=request.extensions,
         )
         return self.inner.send(sent, stream=True)
-
-
-_JSON = {"content-type": "application/json"}
 
 
 def _api_of(request: Any) -> Api | None:

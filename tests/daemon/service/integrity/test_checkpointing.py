@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import minutebook
-from minutebook.daemon.api import server
+from minutebook.daemon.api import maintenance
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.health.doctor import run_checks
 from minutebook.daemon.service.integrity import checkpointing
@@ -138,11 +138,11 @@ def test_the_server_covers_every_agent_on_a_schedule_and_at_shutdown(installatio
     grow(installation.store, "shop")
     monkeypatch.setattr(type(installation), "revive", lambda _: None)
     other = type(installation).load()
-    with server.maintenance(other.session()):
+    with maintenance.running(other.session()):
         pass
     assert covered("shop") == 2
     monkeypatch.setattr(checkpointing, "INTERVAL_SECONDS", 0.05)
-    with server.maintenance(other.session()):
+    with maintenance.running(other.session()):
         grow(installation.store, "shop")
         wait_until_covered("shop", 3)
     other.close()
