@@ -119,7 +119,8 @@ class Keyring:
     def _keys_in_file(self) -> dict[str, X25519PrivateKey]:
         """Return the keys in the file, by fingerprint."""
         try:
-            keys = _parse(files.read_short_text(self.path))
+            status = self.path.stat()
+            keys = _read(self.path, (status.st_ino, status.st_ctime_ns, status.st_size))
         except FileNotFoundError:
             return {}
         except OSError as error:
@@ -142,9 +143,10 @@ class Keyring:
 
 
 @lru_cache(maxsize=1)
-def _parse(text: str) -> list[PrivateKeyTypes]:
-    """Parse a key file. Each decision with a key reads it, and it seldom changes."""
-    return [serialization.load_pem_private_key(one.encode(), None) for one in _PEM.findall(text)]
+def _read(path: Path, state: object) -> list[PrivateKeyTypes]:
+    """Read a key file, unless its `state` is unchanged. Each decision with a key needs it."""
+    blocks = _PEM.findall(files.read_short_text(path))
+    return [serialization.load_pem_private_key(block.encode(), None) for block in blocks]
 
 
 def _keyed_hash(secret: bytes, text: str) -> str:

@@ -10,6 +10,7 @@ from minutebook.events import agents
 from minutebook.events.agents import Agent
 from minutebook.events.errors import NotFoundError
 from minutebook.events.log import Log
+from minutebook.events.storage.database import trusted_info
 from minutebook.events.storage.pool import holds_connection, share
 from minutebook.events.storage.statements import autocommitting
 from minutebook.events.types.housekeeping import AgentCreated
@@ -33,9 +34,12 @@ class Store:
         self.engine = engine
 
     def find(self, name: str) -> Agent:
+        # An agent never changes. The cache ends with its connection, so a restore is noticed.
+        known: dict[str, Agent] = trusted_info(self.engine).get("agents", {})
+        if name in known:
+            return known[name]
         with self.engine.connect() as connection:
-            # An agent never changes. The cache ends with the connection, so a restore is noticed.
-            known: dict[str, Agent] = connection.info.setdefault("agents", {})
+            known = connection.info.setdefault("agents", {})
             if name not in known:
                 with connection.begin():
                     known[name] = agents.find(connection, name)

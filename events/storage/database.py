@@ -129,22 +129,35 @@ os.register_at_fork(after_in_child=_dispose_after_fork)
 
 
 def is_alive(connection: psycopg.Connection[Any], info: dict[str, Any]) -> bool:
-    """Whether an idle connection still works. One that was just used is not pinged.
-
-    A server that hangs up leaves something to read. A network that fails may leave nothing.
-    """
-    now = time.monotonic()
-    idle, info["taken"] = now - info.get("taken", now), now
+    """Whether an idle connection still works. One that was just used is not pinged."""
+    trusted, info["taken"] = _is_trusted(connection, info), time.monotonic()
     try:
-        socket = select.poll()
-        socket.register(connection.fileno(), select.POLLIN)
-        if idle > _TRUSTED_SECONDS or socket.poll(0):
+        if not trusted:
             autocommit, connection.autocommit = connection.autocommit, True
             connection.execute(";")
             connection.autocommit = autocommit
     except psycopg.Error:
         return False
     return True
+
+
+def trusted_info(engine: sa.Engine) -> dict[str, Any]:
+    """Return the `info` of a connection that would pass with no ping, or else an empty one.
+
+    This checks no connection out, which costs as much as a query.
+    """
+    latest = engine.pool.latest if isinstance(engine.pool, QueuingPool) else None
+    return latest[1] if latest and _is_trusted(*latest) else {}
+
+
+def _is_trusted(connection: psycopg.Connection[Any], info: dict[str, Any]) -> bool:
+    """A server that hangs up leaves something to read. A network that fails may leave nothing."""
+    now, socket = time.monotonic(), select.poll()
+    try:
+        socket.register(connection.fileno(), select.POLLIN)
+    except psycopg.Error:
+        return False
+    return now - info.get("taken", now) <= _TRUSTED_SECONDS and not socket.poll(0)
 
 
 def _ping(connection: psycopg.Connection, entry: sa.pool.ConnectionPoolEntry, _: object) -> None:

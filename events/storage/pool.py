@@ -41,6 +41,8 @@ class QueuingPool(sa.QueuePool):
         self._counting = threading.RLock()
         self.reserved: sa.Connection | None = None
         """The idle connection of `statements.reserved`. It counts against no limit."""
+        self.latest: tuple[Any, dict[str, Any]] | None = None
+        """The driver's connection that was last checked out, and its `info`."""
 
     def dispose(self) -> None:
         if reserved := self.reserved:
@@ -62,6 +64,7 @@ class QueuingPool(sa.QueuePool):
             raise
         assert connection.record_info is not None
         connection.record_info["release"] = release
+        self.latest = connection.dbapi_connection, connection.info
         return connection
 
     @contextmanager

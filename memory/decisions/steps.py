@@ -231,8 +231,8 @@ def _recall_step(asked: Query, scope: Json, find: Callable[[], list[Hit]]) -> St
         "recall",
         "" if asked.by == "text" else asked.by,
         plain(request | scope, "The query"),
-        perform=lambda _: [_hit(hit) for hit in _hits(find())],
-        restore=lambda hits: [_hit(hit) for hit in hits],
+        perform=lambda _: _copies(find()),
+        restore=_copies,
         store=_hits,
         simulate=find,
     )
@@ -260,8 +260,9 @@ def _hits(hits: list[Hit]) -> Json:
     return plain(hits, "The hits")
 
 
-def _hit(recorded: Json) -> Hit:
-    return Hit(**plain(recorded, "The hit"))
+def _copies(hits: Json) -> list[Hit]:
+    """Copy hits, live or recorded, so that both come to the handler in the same form."""
+    return [Hit(**hit) for hit in _hits(hits)]
 
 
 def _reply(recorded: Json) -> Reply:

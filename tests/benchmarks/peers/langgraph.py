@@ -49,44 +49,59 @@ def _appender(saver):
 
 @contextmanager
 def decider(url, notes, desk, connections=None):
-    """Yield a function from a ticket and its key to a receipt, by recall, model and effect.
-
-    With `connections`, each thread has a saver and a store of its own, since those let one caller
-    at a time use them, and all share a pool of that size.
-    """
+    """Yield a function from a ticket and its key to a receipt, by recall, model and effect."""
     index = {"dims": len(desk.embed(["a text"])[0]), "embed": desk.embed, "fields": ["text"]}
-    options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
-    with (
-        ConnectionPool(url, min_size=connections, kwargs=options)
-        if connections
-        else Connection.connect(url, **options)
-    ) as database:
-        PostgresSaver(database).setup()
-        (store := PostgresStore(database, index=index)).setup()
-        for name, text in notes.items():
-            store.put(_NOTES, name, {"text": text})
 
-        @cache
-        def graph_of(thread):
-            return _graph(desk, PostgresSaver(database), PostgresStore(database, index=index))
-
-        def decide(text, key):
-            graph, config = graph_of(get_ident()), {"configurable": {"thread_id": key}}
-            return graph.invoke({"text": text}, config, durability="sync")["receipt"]
-
-        yield decide
-
-
-def _graph(desk, saver, store):
-    def recall(state):
-        hits = store.search(_NOTES, query=state["text"], limit=desk.k)
+    def recall(state, runtime):
+        hits = runtime.store.search(_NOTES, query=state["text"], limit=desk.k)
         return {"rules": [hit.value["text"] for hit in hits]}
 
     def ask(state):
         return {"reply": desk.complete(desk.prompt(state["rules"], state["text"]))}
 
+    with _database(url, connections) as database:
+        (store := PostgresStore(database, index=index)).setup()
+        for name, text in notes.items():
+            store.put(_NOTES, name, {"text": text})
+        yield _decider(database, desk, recall, ask, index)
+
+
+@contextmanager
+def idle_decider(url, desk, connections):
+    """Like `decider`, with steps that do no work."""
+
+    def recall(state):
+        return {"rules": state["text"].split()}
+
+    with _database(url, connections) as database:
+        yield _decider(database, desk, recall, lambda _: {"reply": "80"})
+
+
+def _database(url, connections):
+    """Return a pool of this size, or with no size one connection."""
+    options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
+    if connections:
+        return ConnectionPool(url, min_size=connections, kwargs=options)
+    return Connection.connect(url, **options)
+
+
+def _decider(database, desk, recall, ask, index=None):
+    """Each thread has a saver and a store of its own, since those serve one caller at a time."""
+    PostgresSaver(database).setup()
+
     def refund(state):
         return {"receipt": desk.pay(state["reply"])}
 
-    steps = StateGraph(Ticket).add_sequence([recall, ask, refund]).add_edge(START, "recall")
-    return steps.compile(checkpointer=saver, store=store)
+    nodes = [("recall", recall), ("ask", ask), ("refund", refund)]
+    steps = StateGraph(Ticket).add_sequence(nodes).add_edge(START, "recall")
+
+    @cache
+    def graph_of(thread):
+        store = PostgresStore(database, index=index) if index else None
+        return steps.compile(checkpointer=PostgresSaver(database), store=store)
+
+    def decide(text, key):
+        graph, config = graph_of(get_ident()), {"configurable": {"thread_id": key}}
+        return graph.invoke({"text": text}, config, durability="sync")["receipt"]
+
+    return decide

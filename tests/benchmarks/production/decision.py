@@ -4,8 +4,9 @@ Overhead is the time beyond the work that is the same for all: embedding the tic
 calling a scripted model on loopback through litellm, and the effect. Each decision has a key and a
 subject. LangGraph has three nodes, `durability="sync"`, and its Postgres saver and store.
 
-The rate is of the same decisions, made by 32 threads of one process for one agent. It includes the
-work that is the same for all. LangGraph then has a pool of as many connections as we have.
+The rates are for 32 threads of one process, on one agent. LangGraph then has a pool of as many
+connections as we have. The first rate includes the work that is the same for all, which bounds it.
+In the second, the three steps do no work, so that only their recording is timed.
 """
 
 import os
@@ -72,28 +73,37 @@ def run(lab):
             return desk.pay(desk.complete(desk.prompt(list(notes.values())[: desk.k], text)))
 
         deciders = [bare, _decider(agent, notes, desk)]
-        pooled = list(deciders)
+        pooled, idle = list(deciders), [_idle_decider(agent, desk)]
         if langgraph := peers.load("langgraph"):
             theirs = partial(langgraph.decider, url, notes, desk)
             deciders.append(stack.enter_context(theirs()))
             pooled.append(stack.enter_context(theirs(connections=MOST_CONNECTIONS)))
+            idle.append(stack.enter_context(langgraph.idle_decider(url, desk, MOST_CONNECTIONS)))
         numbers = count()
         turns = [partial(_decide, decide, numbers) for decide in deciders]
-        shared, ours, *theirs = in_turns(*turns, rounds=lab.sized(300))
+        shared, ours, *theirs = in_turns(*turns, rounds=lab.sized(200))
         yield Figure("The work that is the same for all", shared, "ms")
         beside = ("LangGraph", theirs[0] - shared, at_most(0.5)) if theirs else ()
         yield Figure("Overhead of a decision", ours - shared, "ms", *beside)
 
-        callers, size = stack.enter_context(ThreadPoolExecutor(CALLERS)), lab.sized(5 * CALLERS)
+        rates = partial(_rates, numbers=numbers, size=lab.sized(3 * CALLERS))
+        shared, ours, *theirs = rates(pooled)
+        yield Figure(f"The same work alone, {CALLERS} callers", shared, "/s")
+        beside = ("LangGraph", theirs[0], at_least(2)) if theirs else ()
+        yield Figure(f"Decisions, {CALLERS} callers", ours, "/s", *beside)
+        ours, *theirs = rates(idle)
+        beside = ("LangGraph", theirs[0], at_least(2)) if theirs else ()
+        yield Figure(f"Decisions whose steps do no work, {CALLERS} callers", ours, "/s", *beside)
+
+
+def _rates(deciders, numbers, size):
+    with ThreadPoolExecutor(CALLERS) as callers:
 
         def burst(decide):
             list(callers.map(_decide, [decide] * size, [numbers] * size))
 
-        times = in_turns(*(partial(burst, one) for one in pooled), rounds=3, warm_up=1)
-    shared, ours, *theirs = (1000 * size / milliseconds for milliseconds in times)
-    yield Figure(f"The same work alone, {CALLERS} callers", shared, "a second")
-    beside = ("LangGraph", theirs[0], at_least(2)) if theirs else ()
-    yield Figure(f"Decisions, {CALLERS} callers", ours, "a second", *beside)
+        times = in_turns(*(partial(burst, one) for one in deciders), rounds=3, warm_up=1)
+    return [1000 * size / milliseconds for milliseconds in times]
 
 
 def _decider(agent, notes, desk):
@@ -105,6 +115,19 @@ def _decider(agent, notes, desk):
         rules = [hit.text for hit in d.recall(ticket, k=desk.k)]
         return d.effect("refund", desk.pay, d.llm(desk.prompt(rules, ticket)).text)
 
+    return _caller(handle)
+
+
+def _idle_decider(agent, desk):
+    @agent.decides
+    def handle(d, ticket):
+        d.tool("look_up", str.split, ticket)
+        return d.effect("refund", desk.pay, d.tool("ask", str, 80))
+
+    return _caller(handle)
+
+
+def _caller(handle):
     return lambda text, key: handle(text, key=key, subject=f"customer-{key[-1]}").result
 
 
