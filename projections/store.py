@@ -39,11 +39,11 @@ class Store:
         if name in known:
             return known[name]
         with self.engine.connect() as connection:
-            known = connection.info.setdefault("agents", {})
-            if name not in known:
+            own: dict[str, Agent] = connection.info.setdefault("agents", {})
+            if name not in own:
                 with connection.begin():
-                    known[name] = agents.find(connection, name)
-            return known[name]
+                    own[name] = agents.find(connection, name)
+            return own[name]
 
     def find_or_create(self, name: str, actor: str) -> Agent:
         with suppress(NotFoundError):
