@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
+from subprocess import DEVNULL
 from typing import NamedTuple
 
 import httpx
@@ -23,17 +24,19 @@ from minutebook.daemon.service.decisions import after_the_fact
 from minutebook.daemon.service.history import versions
 from minutebook.daemon.service.search import embedding, recall
 from minutebook.workers.embedders.minilm import MiniLM
+from tests.benchmarks.support import handler
 from tests.benchmarks.support.measuring import in_turns
 from tests.benchmarks.support.served import served
 from tests.benchmarks.support.tickets import Writer
 from tests.support.cli import COMMAND
+from tests.support.handlers_worker import handlers_worker
 
 HEADER = "| Feature | Python, local | Python, remote | HTTP | MCP |\n" + "|---" * 5 + "|"
 FEATURES = (
     *("recall", "decide", "feedback", "why", "decisions"),
     *("versions", "replay", "remember", "rollback"),
 )
-AGENT, LISTED, LONGEST_NOTE = "support", 20, 1000
+AGENT, LISTED, LONGEST_NOTE = handler.AGENT, 20, 1000
 
 
 class Size(NamedTuple):
@@ -55,10 +58,6 @@ class Row:
         return f"| {' | '.join([self.feature, *cells])} |"
 
 
-def answer(d, ticket):
-    return ticket[::-1]
-
-
 def run(lab):
     sizes = Size(10, 20, 100), Size(lab.sized(1000, 10), lab.sized(1000), lab.sized(10_000, 100))
     small, large = (_measure(lab, size) for size in sizes)
@@ -73,11 +72,14 @@ def _measure(lab, size):
         url = stack.enter_context(lab.copy_of(kept))
         session = stack.enter_context(lab.session(url, embedder=MiniLM.name, api_rate="100000"))
         server, key = stack.enter_context(served(session))
+        stack.enter_context(handlers_worker(session, AGENT, handler.__name__, stdout=DEVNULL))
         local, remote = (
             stack.enter_context(minutebook.connect(*where)).agent(AGENT)
             for where in ((), (server, key))
         )
-        given = Inputs(size, local.decides(answer), versions.version_at(session, AGENT).version)
+        given = Inputs(
+            size, local.decides(handler.answer), versions.version_at(session, AGENT).version
+        )
         interfaces = (
             _python(local, given),
             _python(remote, given),
@@ -115,14 +117,18 @@ class Inputs:
 
 
 def _python(agent, given):
-    decide = agent.decides(answer)
+    decide = agent.decides(handler.answer)
+
+    def replay():
+        assert agent.replay(given.decision()).identical
+
     return {
         "recall": lambda: agent.recall(given.text()),
         "decide": lambda: decide(given.text()),
         "feedback": lambda: agent.feedback(given.decision(), 1),
         "why": lambda: agent.why(given.decision()),
         "decisions": lambda: agent.decisions(last=LISTED),
-        "replay": lambda: agent.replay(given.decision()),
+        "replay": replay,
         "remember": lambda: agent.remember("latest", given.note()),
         "rollback": lambda: agent.rollback(given.version(), "A trial."),
     }
@@ -139,6 +145,9 @@ def _http(stack, server, key, given):
     def post(path, **body):
         return client.post(path, json=body).raise_for_status().json()
 
+    def replay():
+        assert post("/replay", decision=given.decision())["identical"]
+
     return {
         "recall": lambda: post("/recall", query=given.text()),
         "decide": lambda: post("/report", input=given.text(), result=given.text()),
@@ -146,7 +155,7 @@ def _http(stack, server, key, given):
         "why": lambda: get(f"/decisions/{given.decision()}/why"),
         "decisions": lambda: get("/decisions", last=LISTED),
         "versions": lambda: get("/versions"),
-        "replay": lambda: post("/replay", decision=given.decision()),
+        "replay": replay,
         "remember": lambda: post("/remember", name="latest", text=given.note()),
         "rollback": lambda: post("/rollback", to=given.version(), reason="A trial."),
     }
