@@ -19,7 +19,7 @@ from minutebook.workers.handlers import ORDINARY, Presence
 from minutebook.workers.learning import engine as learning
 from minutebook.workers.learning import lessons, registry
 from minutebook.workers.learning.lessons import LearningConfig
-from minutebook.workers.rulebook.compile import COMPILE, compile_rules
+from minutebook.workers.rulebook.compile import compile_rules
 from minutebook.workers.rulebook.meeting import MEETING, hold_meeting
 from minutebook.workers.rulebook.recompile import RECOMPILE, recompile_rules
 from minutebook.workers.schemas import schedule
@@ -30,8 +30,8 @@ from minutebook.workers.work import Stage, Worker
 
 STAGES: dict[str, Stage] = {
     lessons.REFLECT: learning.reflect,
+    lessons.COMPILE: compile_rules,
     lessons.VERIFY: learning.verify,
-    COMPILE: compile_rules,
     RECOMPILE: recompile_rules,
     MEETING: hold_meeting,
     OBSERVE: observe,

@@ -8,7 +8,8 @@ from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.checking.contest import GatePolicy
 from minutebook.workers.metering import ModelConfig
 
-REFLECT, VERIFY = "reflect", "verify"
+STAGES = REFLECT, COMPILE, VERIFY = "reflect", "compile", "verify"
+"""The jobs of a lesson. Only rulebooks are compiled."""
 
 
 class LearningConfig(BaseModel, frozen=True):

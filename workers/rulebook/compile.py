@@ -27,8 +27,6 @@ from minutebook.workers.metering import MeteredModel
 from minutebook.workers.rulebook.context import gather
 from minutebook.workers.work import Work
 
-COMPILE = "compile"
-
 
 class Compilation(BaseModel, frozen=True):
     """The job's payload. Its cause is the reflection."""

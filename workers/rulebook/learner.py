@@ -27,6 +27,7 @@ from minutebook.projections.rulebook import rulebooks, workspaces
 from minutebook.projections.rulebook.rulebooks import EXECUTABLE_KEY, StoredRulebook
 from minutebook.projections.store import Transaction
 from minutebook.workers.learning import Draft, Gate, Learner, Round, registry
+from minutebook.workers.learning.lessons import COMPILE
 from minutebook.workers.models import rates_of
 from minutebook.workers.rulebook import compile, impasses, team_proposals
 from minutebook.workers.rulebook.compile import Compilation
@@ -126,7 +127,7 @@ class RuleLearner(Learner[RuleContext]):
                 rules=tuple(rule.position for rule in rules),
             )
             if made.executable is None:
-                work.then(tx, compile.COMPILE, reflection, compilation)
+                work.then(tx, COMPILE, reflection, compilation)
             else:  # The rules and their code were written together.
                 compile.submit(tx, work, compilation, reflection, [made.executable], [reflection])
         if made.notes or made.retired:

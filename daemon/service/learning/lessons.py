@@ -18,7 +18,7 @@ from minutebook.projections import counterexamples, proposals
 from minutebook.projections.memory import Memory
 from minutebook.workers import handlers
 from minutebook.workers.learning import engine, registry
-from minutebook.workers.learning.lessons import REFLECT, VERIFY, LearningConfig
+from minutebook.workers.learning.lessons import STAGES, LearningConfig
 
 _logger = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def learn_with(
         waiting.until_idle(session, memory.agent, name)
     with session.reading(agent) as memory:
         for failure in memory.log.scan(JobFailed, first=end + 1):
-            if failure.event.stage in (REFLECT, VERIFY):
+            if failure.event.stage in STAGES:
                 raise MinutebookError(f"Learning failed: {failure.event.error}")
         _require_usable_reply(memory, end)
         made = memory.log.scan(ProposalMade, first=start + 1, facts_only=True)

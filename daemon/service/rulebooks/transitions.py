@@ -33,8 +33,7 @@ from minutebook.memory.rulebook.tools.scoring import ToolScore
 from minutebook.projections import counterexamples
 from minutebook.projections.rulebook import declarations, evidence, rulebooks
 from minutebook.workers.learning import engine, registry
-from minutebook.workers.learning.lessons import REFLECT, VERIFY
-from minutebook.workers.rulebook.compile import COMPILE
+from minutebook.workers.learning.lessons import STAGES
 from minutebook.workers.rulebook.learner import RuleLearner
 
 _SAMPLE = 1000
@@ -206,7 +205,7 @@ _SORTING = json.JSONEncoder(sort_keys=True)
 def _conclusion(log: Log, start: int) -> str:
     """What the last reflection said. Raises if the lesson could not be had."""
     for failure in log.scan(JobFailed, first=start):
-        if failure.event.stage in (REFLECT, COMPILE, VERIFY):
+        if failure.event.stage in STAGES:
             raise MinutebookError(f"Learning failed: {failure.event.error.rstrip('.')}. Try again.")
     made, failed = log.latest(ReflectionMade), log.latest(ReflectionFailed)
     if made and made.position > start:

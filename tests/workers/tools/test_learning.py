@@ -4,12 +4,14 @@ import openai
 import pytest
 
 from minutebook.daemon.service.rulebooks import editing, tools
+from minutebook.events.errors import MinutebookError
 from minutebook.memory.apis import CHAT
 from minutebook.memory.rulebook import observations
 from minutebook.memory.rulebook.tools import calls
 from minutebook.ops.embedded.processes import wait_until
 from tests.support import doc_examples
-from tests.workers.tools.conftest import EXECUTABLE, RULES, script, work
+from tests.support.scripted_model import Answer
+from tests.workers.tools.conftest import DESK, EXECUTABLE, RULES, script, work
 
 
 def conversation(number, refunded="Error: not delivered"):
@@ -41,6 +43,17 @@ def test_a_handler_looks_before_it_acts_and_that_replays(taught, cli, name):
     taught.agent.rollback(0, "To see.")
     assert work(taught, [20], "ask")[0].result.known is False
     assert cli("replay", name, "--all")["identical"] == 14
+
+
+def test_learning_reports_a_model_that_fails_while_compiling(load_app, model, monkeypatch):
+    monkeypatch.setenv("MINUTEBOOK_MODEL", model.name)
+    desk = load_app("desk", DESK)
+    work(desk, range(6), "refund")
+    rules = [{"name": "refund", "text": RULES["refund"]}]
+    model.script("reflect", json.dumps({"reasoning": "So.", "choice": "revise", "rules": rules}))
+    model.script("compile", Answer("No such key.", status=401))
+    with pytest.raises(MinutebookError, match=r"Learning failed.*No such key"):
+        desk.agent.learn(tools=True)
 
 
 def test_a_prediction_draws_on_earlier_turns_of_its_own_conversation(taught):
