@@ -14,7 +14,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from minutebook.daemon.service.integrity.proofs import key_file
+from minutebook.daemon.service.integrity.signing_keys import key_file
 from minutebook.events.bundles import lines
 from minutebook.events.proofs.signing import SigningKey
 from minutebook.events.types.acting import DecisionMade

@@ -15,7 +15,7 @@ from minutebook.daemon.api import maintenance
 from minutebook.daemon.bootstrap import Installation
 from minutebook.daemon.health.doctor import run_checks
 from minutebook.daemon.service.integrity import checkpointing
-from minutebook.daemon.service.integrity.proofs import key_file
+from minutebook.daemon.service.integrity.signing_keys import key_file
 from minutebook.events.proofs import checkpoint_store as kept_module
 from minutebook.events.proofs.checkpoints import leaves
 from minutebook.events.proofs.merkle import Tree, check_consistency
