@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from minutebook.memory.embedder import Vectors
 from minutebook.projections.search import neighbours
+from minutebook.projections.search.sketches import Sketch
 from minutebook.projections.search.terms import TERM_BYTES
 
 Integers: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 
-MOST_ROWS = 4096
+MOST_ROWS = 8192
 """A change copies the block that it falls in, so none may be large."""
 
 
@@ -34,8 +35,15 @@ class Block:
     vector_rows: Integers
 
     @cached_property
-    def term_counts(self) -> Integers:
-        return np.bincount(self.term_rows, minlength=len(self.revisions))
+    def brevity(self) -> NDArray[np.float64]:
+        """A discount for each item's length: a long one holds some of any query by chance."""
+        lengths = np.bincount(self.term_rows, minlength=len(self.revisions))
+        discounts: NDArray[np.float64] = lengths.clip(1) ** -0.03
+        return discounts
+
+    @cached_property
+    def sketch(self) -> Sketch:
+        return Sketch(self.vectors)
 
     @cached_property
     def unembedded(self) -> Mask:
@@ -51,7 +59,8 @@ class Block:
 
     @property
     def nbytes(self) -> int:
-        return self.vectors.nbytes + 2 * self.terms.nbytes + 6 * self.revisions.nbytes
+        """Its size, with all that it may come to derive."""
+        return self.vectors.nbytes * 33 // 32 + 2 * self.terms.nbytes + 7 * self.revisions.nbytes
 
     def only(self, kept: Mask) -> "Block":
         """Return a block of some of the rows."""

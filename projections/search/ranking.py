@@ -21,8 +21,10 @@ from minutebook.projections.search.terms import COMMON, QueryTerms
 Scores: TypeAlias = NDArray[np.float64]
 
 _DIGITS = 6
-_BREVITY = -0.03
-"""A long item holds some of any query's words by chance, so its length counts against it."""
+EXACT_BYTES = 16 * 2**20
+"""Up to this size in all, every vector is compared exactly. Beyond it, only the likeliest are."""
+_LIKELIEST_PER_HIT = 16
+"""In each block, and for no fewer than ten hits."""
 
 
 def rank(
@@ -48,15 +50,18 @@ def rank(
     shares = weights / weights.sum()
     identifiers = np.logical_and(query.identifiers, held)
     exact_weights = weights * identifiers / max(identifiers.sum(), 1)
-    scores = []
+    is_large = sum(block.vectors.nbytes for block in blocks) > EXACT_BYTES
+    likeliest = _LIKELIEST_PER_HIT * max(k, 10) if is_large else None
+    scores, has_identifiers = [], identifiers.any()
     for block, (rows, sizes) in zip(blocks, holders, strict=True):
         size = len(block.revisions)
-        brevity = np.maximum(block.term_counts, 1) ** _BREVITY
-        coverage = brevity * np.bincount(rows, shares.repeat(sizes), size)
+        coverage = block.brevity * np.bincount(rows, shares.repeat(sizes), size)
         # Squared, so that a stray word counts for little and the whole query for much.
-        score = (_cosines(block, vector) + coverage**2) / 2
-        if identifiers.any():
+        score = coverage**2 / 2
+        if has_identifiers:
             score += np.bincount(rows, exact_weights.repeat(sizes), size)
+        if vector is not None:
+            score += _cosines(block, vector, score, likeliest) / 2
         score[block.unembedded & (coverage == 0)] = -np.inf
         if by_neighbours and vector is not None and block.in_sequence.any():
             score = neighbours.lifted(score, block.in_sequence)
@@ -71,12 +76,21 @@ def _holders(block: Block, terms: Integers) -> tuple[Integers, Integers]:
     return np.concatenate([block.term_rows[:0], *found]), ends - starts
 
 
-def _cosines(block: Block, vector: "Vectors | None") -> "Vectors":
-    """Return each item's cosine, which is that of its nearest passage, or 0 if it has none."""
+def _cosines(block: Block, vector: Vectors, by_words: Scores, likeliest: int | None) -> Vectors:
+    """Return each item's cosine, which is that of its nearest passage, or 0 if it has none.
+
+    Given `likeliest`, only so many passages are compared exactly, and the rest are estimated.
+    """
+    # Unlike a matrix product, `vecdot` gives a row the same result wherever the row is.
+    if likeliest is None or len(block.vectors) <= likeliest:
+        passages = np.vecdot(block.vectors, vector)
+    else:
+        passages = block.sketch.products(vector)
+        scores = passages / 2 + by_words.take(block.vector_rows)
+        chosen = scores.argpartition(-likeliest)[-likeliest:]
+        passages[chosen] = np.vecdot(block.vectors.take(chosen, axis=0), vector)
     cosines = np.where(block.unembedded, np.float32(0), np.float32(-np.inf))
-    if vector is not None:
-        # Unlike a matrix product, this gives a row the same result wherever the row is.
-        np.maximum.at(cosines, block.vector_rows, np.vecdot(block.vectors, vector))
+    np.maximum.at(cosines, block.vector_rows, passages)
     return cosines
 
 
