@@ -23,7 +23,14 @@ _SESSIONS = "SELECT pid FROM pg_stat_activity WHERE client_addr IS NOT NULL ORDE
 _ID = "(SELECT id FROM minutebook.agents WHERE name = %s)"
 _LOCK = f"UPDATE minutebook.heads SET size = size WHERE agent = {_ID}"
 _WAITING = "SELECT count(*) FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
-BLANK_SUBJECTS = f"UPDATE minutebook.search_terms SET subject = '' WHERE agent = {_ID} RETURNING 1"
+# Counting it as a repair makes every process drop its cache, and so read the edited rows.
+BLANK_SUBJECTS = f"""
+    WITH noticed AS (
+        UPDATE minutebook.search_spaces SET repairs = repairs + 1
+        WHERE agent = {_ID} RETURNING agent
+    )
+    UPDATE minutebook.search_terms SET subject = '' WHERE agent IN (TABLE noticed) RETURNING 1
+"""
 _DELETE_A_ROW = f"""
     DELETE FROM minutebook.search_terms WHERE (agent, revision) = (
         SELECT agent, revision FROM minutebook.search_terms JOIN minutebook.spans

@@ -11,6 +11,7 @@ from minutebook.daemon.service.search.reindex import reindex
 from minutebook.memory.decisions.sources import Query
 from minutebook.memory.skills.skill import File, Skill
 from minutebook.projections import proposals
+from minutebook.projections.search.tables import spaces
 
 TERMS, VECTORS = "search_terms", "search_vectors"
 OWN = {
@@ -21,10 +22,12 @@ OWN = {
 
 
 def edit(shelf, table, statement):
-    """Run a statement on the agent's rows, as the application's role."""
+    """Run a statement on the agent's rows, as the application's role, and have caches dropped."""
     text = sa.text(statement.format(table=f"minutebook.{table}", own=OWN[table]))
     with shelf.session.reading(shelf.name) as memory:
         assert memory.connection.execute(text, {"agent": memory.agent.id}).rowcount
+        own = spaces.update().where(spaces.c.agent == memory.agent.id)
+        memory.connection.execute(own.values(repairs=spaces.c.repairs + 1))
 
 
 def differences(shelf):
@@ -84,8 +87,10 @@ def test_an_edited_index_routes_nobody_to_anothers_skill(using):
     ],
 )
 def test_a_rebuild_finds_and_mends_an_edit_with_no_model(indexed, model, table, statement, wrong):
-    before, embedded = indexed.recall("parcel", subject="ann"), len(model.embedded)
+    before = indexed.recall("parcel", subject="ann")
     edit(indexed, table, statement)
+    indexed.recall("parcel", subject="ann")  # The wrong rows are now cached too.
+    embedded = len(model.embedded)
 
     assert differences(indexed) == {table: wrong}
     rebuild(indexed.session, indexed.name)
