@@ -1,9 +1,8 @@
 """Folds a whole log again. A rebuild reads facts alone, calls no model and enqueues nothing."""
 
-from itertools import islice
-
 import sqlalchemy as sa
 
+from minutebook.events.batches import batched
 from minutebook.events.log import Log
 from minutebook.projections.folding.fold import FOLDED, fold
 from minutebook.projections.folding.writes import apply
@@ -41,5 +40,5 @@ def rebuild(log: Log) -> None:
 def _fold_into(log: Log, agent: int) -> None:
     records = log.scan(*FOLDED, facts_only=True)
     writes = (write for record in records for write in fold(record))
-    while batch := list(islice(writes, _BATCH)):
+    for batch in batched(writes, _BATCH):
         apply(log.connection, agent, batch)

@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
-from itertools import islice
 from operator import attrgetter
 from typing import Any
 
@@ -29,6 +28,7 @@ from minutebook.daemon.service.decisions.rerunners import (
     TrustedRerunner,
 )
 from minutebook.daemon.session import Role, Session
+from minutebook.events.batches import batched
 from minutebook.events.errors import ForbiddenError
 from minutebook.events.log import Log
 from minutebook.events.redaction import redact
@@ -210,7 +210,7 @@ def _records(log: Log) -> Generator[DecisionRecord, None, None]:
 def _pages(log: Log) -> Iterator[list[DecisionRecord]]:
     digest = cache(partial(decisions.code_digest, log))
     openings = log.scan(DecisionOpened, last=log.size())
-    while page := list(islice(openings, _PAGE)):
+    for page in batched(openings, _PAGE):
         caused = defaultdict(list)
         for record in log.caused_by([opened.position for opened in page], Event):
             caused[record.cause].append(record)

@@ -162,6 +162,8 @@ def test_a_failed_conversation_is_found_read_and_scored(
         url = page.locator("[rel=next]").count() and page.get_attribute("[rel=next]", "href")
     assert sorted(names) == ["nobody's", "refund", "trip/1", "trip/1"]
 
+    turns = desk.decisions(conversation="refund")  # Imported turns all have the same time.
+    desk.feedback(conversation="refund", subject=ANN, score=0.75)
     monkeypatch.setattr(finding, "MOST_SEARCHED", len(turns))
     erasure.erase_before(session, name, turns[0].time, erasure.EraseOptions())
     page.goto(f"/agents/{name}/conversations?subject={ANN}&score_below=1")
