@@ -192,7 +192,7 @@ def _litellm() -> Any:
 def _import_litellm() -> Any:
     """Import litellm on first use, since that takes seconds."""
     collecting = gc.isenabled()
-    gc.disable()  # Collections would take a quarter of the import's time, and free almost nothing.
+    gc.disable()  # The import makes many long-lived objects, which each collection would scan.
     try:
         import litellm
     finally:
