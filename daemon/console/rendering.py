@@ -89,7 +89,8 @@ def shown(value: Json, limit: int = _LONGEST_SHOWN) -> str:
 
 def _with_code(message: object) -> Markup:
     """Escape a message, and set what it has between backticks as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(message)))
+    escaped = str(escape(message))  # On `Markup`, `re.sub` would escape the tags too.
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
 def _in_utc(time: datetime) -> str:

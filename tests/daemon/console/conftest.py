@@ -48,7 +48,7 @@ def visit(browser, api, name):
     """Opens the agent's overview in a role. A script error or a blocked request fails the test."""
     contexts, faults = [], []
 
-    def open_as(role, **options):
+    def open_as(role, others=(), **options):
         contexts.append(context := browser.new_context(base_url=api.url, **options))
         page = context.new_page()
         page.set_default_timeout(90_000)
@@ -56,7 +56,7 @@ def visit(browser, api, name):
         page.on("dialog", faults.append)
         page.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
         page.on("request", lambda r: r.url.startswith(api.url) or faults.append(r.url))
-        page.goto(f"/sign-in?key={api.key(role, [name]).key}")
+        page.goto(f"/sign-in?key={api.key(role, [name, *others]).key}")
         page.get_by_role("link", name=name).click()
         return page
 

@@ -7,9 +7,11 @@ def test_review_gives_the_origin_and_an_erasure_lists_the_copy(visit, cli, agent
     staging, other = f"{name}-staging", f"{name}-other"
     revision = cli("remember", staging, "seats", "Seat c-41 by the aisle.")["revision"]
     cli("promote", staging, name)
-    page = visit("operator")
+    page = visit("operator", [other])
     page.goto(f"/agents/{name}/review")
-    expect(page.locator("main")).to_contain_text(f"from {staging}, version 1, revision {revision}")
+    origin = f"from [out of reach], version 1, revision {revision}"
+    expect(page.locator("main")).to_contain_text(origin)
+    expect(page.locator("main code")).to_have_text("minutebook worker --handlers")
 
     cli("remember", name, "meals", "Offer c-41 tea.")
     cli("remember", other, "hours", "From 9.")
