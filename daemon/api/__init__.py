@@ -12,7 +12,10 @@ with 400 for a kind that has gates of its own. A write of other text replaces on
 To record a decision as it goes, post to `decisions`, then to its `calls`, and then `close` it. With
 each write send the decision's `nonce`, and as `after` the last `position` received, so that a
 failover is noticed. `settle` and `feedback` take `expect`, a position that the caller last saw, and
-answer 409 if it has changed.
+answer 409 if it has changed. `calls` and `close` take `earlier`, a list of finished calls other
+than effects, in rising order of `ordinal`, which are recorded in the same commit. If another
+attempt has recorded calls in their place, the answer is 409 `overtaken`. A write that gives an
+`attempt` is safe to send again with no `Idempotency-Key`.
 
 Answers show secrets as `[redacted]`, with two exceptions: `reveal`, for an operator or a caller who
 has the decision's own `key` and `input`, and `snapshot`, for an operator. `NaN` and `Infinity` are

@@ -64,6 +64,15 @@ def test_a_framework_inside_a_handler(support, provider, tmp_path):
     assert len(provider.sent) == 2
 
 
+def test_a_retried_turn_of_a_tool_loop_pays_once(support, provider, tmp_path):
+    answers = iter([Say(calls=[("refund", {"order": 7})]), Say("Done."), Say("Goodbye.")])
+    provider.answer = lambda sent: next(answers)
+    printed = doc_examples.run([doc_examples.program("openai_handler.py")], tmp_path)
+    assert printed == "Paying for order 7.\nDone.\nGoodbye.\nDone. True\n"
+    assert len(support.decisions(conversation="chat-7")) == 2
+    assert "Refunded order 7." in provider.sent[-1].text
+
+
 def test_a_node_agent(elsewhere, provider, tmp_path):
     probe = ["node", "-e", "require('openai')"]
     if not shutil.which("node") or subprocess.run(probe, capture_output=True).returncode:
