@@ -4,6 +4,7 @@ It takes the next positions from the agent's head row, which stays locked until 
 positions have no gaps and commit in order, and a reader that tails the log misses nothing.
 """
 
+import struct
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from pydantic_core import to_json
 from minutebook.events.agents import Agent
 from minutebook.events.clock import TOLERANCE
 from minutebook.events.envelope import leaf_tail
-from minutebook.events.errors import DamagedError
+from minutebook.events.errors import DamagedError, UnencodableError
 from minutebook.events.log import STAMP, Head
 from minutebook.events.preparing import NewEvent
 from minutebook.events.storage import parts
@@ -115,11 +116,13 @@ def _run(connection: sa.Connection, appends: Sequence[Append], agents: str) -> N
     by_id = {one.agent.id: one for one in appends}
     texts = tuple(sorted({clause.text for one in appends for clause in one.clauses}))
     in_parts = any(event.parts for one in appends for event in one.events)
-    given = to_json({id_: _given(one, texts) for id_, one in by_id.items()}, bytes_mode="hex")
+    try:
+        entries = {id_: _given(one, texts) for id_, one in by_id.items()}
+        given = to_json(entries, bytes_mode="hex").decode()
+    except (ValueError, struct.error) as error:
+        raise UnencodableError(f"An event cannot be stored: {error}.") from error
     statement, last = _statement(agents, texts, in_parts), last_appended(connection.engine)
-    for id_, size, stamp, time in statement(
-        connection, agents=array(by_id), appends=given.decode()
-    ):
+    for id_, size, stamp, time in statement(connection, agents=array(by_id), appends=given):
         by_id[id_].appended = Appended(Head(size, stamp), time)
         last[by_id[id_].agent] = size
 

@@ -95,8 +95,11 @@ def insert(connection: sa.Connection, agent: Agent, stored: Iterable[StoredEvent
     envelopes: deque[Row] = deque()
     contents: deque[Row] = deque()
 
-    def turn(waiting: deque[Row]) -> Iterator[Row]:
-        """Make a batch of events. For each, yield its own row and one that has had to wait."""
+    def rows_for(waiting: deque[Row]) -> Iterator[Row]:
+        """Make a batch of events, and yield all the rows that are `waiting` for one table.
+
+        Two rows go for each new event, so those left from the other table's turn catch up.
+        """
         nonlocal total, finished
         size, end = 0, total + _BATCH
         for envelope, leaf_hash, body in remaining:
@@ -120,7 +123,7 @@ def insert(connection: sa.Connection, agent: Agent, stored: Iterable[StoredEvent
     tables = cycle([(events, _ENVELOPES, envelopes), (bodies, _BODIES, contents)])
     while not finished or envelopes or contents:
         table, types, waiting = next(tables)
-        _copy(connection, table, types, turn(waiting))
+        _copy(connection, table, types, rows_for(waiting))
     return total
 
 

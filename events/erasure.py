@@ -13,7 +13,6 @@ from minutebook.events.log import Log
 from minutebook.events.ranges import Ranges
 from minutebook.events.storage.locks import Lock
 from minutebook.events.storage.statements import Statement, array
-from minutebook.events.storage.tables import general_texts
 from minutebook.events.types.housekeeping import ErasureMade
 
 _RANGES = "unnest(CAST(:lows AS bigint[]), CAST(:highs AS bigint[])) AS bounds (low, high)"
@@ -29,14 +28,6 @@ _MENTIONS = "SELECT agent, position FROM minutebook.bodies WHERE subjects @> ARR
 _ABOUT = Statement(f"""
     SELECT agent, position FROM unnest(CAST(:tokens AS bytea[])) AS token, LATERAL ({_MENTIONS}) b
 """)
-_UNLISTED = """
-    SELECT agent, position
-    FROM minutebook.events JOIN minutebook.bodies AS body USING (agent, position)
-    WHERE agent = :agent AND minutebook.is_about_memory(type) AND minutebook.is_general_text(body)
-    EXCEPT SELECT agent, position FROM minutebook.general_texts WHERE agent = :agent
-"""
-_COUNT_UNLISTED = Statement(f"SELECT count(*) FROM ({_UNLISTED}) AS unlisted")
-_LIST = Statement(f"INSERT INTO minutebook.general_texts {_UNLISTED} ON CONFLICT DO NOTHING")
 _FORGET = Statement(f"""
     DELETE FROM minutebook.subjects WHERE family = :family AND token = ANY(ARRAY(
         SELECT token FROM unnest(CAST(:tokens AS bytea[])) AS token
@@ -66,23 +57,6 @@ def positions_about(log: Log, tokens: Collection[bytes]) -> set[int]:
     """Return the positions whose bodies are about any of these subjects."""
     rows = _ABOUT(log.connection, tokens=list(tokens))
     return {position for agent, position in rows if log.agent.includes(agent, position)}
-
-
-def general(log: Log, first: int = 1) -> list[int]:
-    """Return the positions of revisions, and of reasons for changes, that have no subject."""
-    listed = general_texts.c.position
-    query = sa.select(listed).where(log.owns_row(general_texts), listed >= first)
-    return sorted(log.connection.scalars(query))
-
-
-def count_unlisted(log: Log) -> int:
-    """Count the agent's own events that `general_texts` should list and does not."""
-    return int(_COUNT_UNLISTED(log.connection, agent=log.agent.id)[0][0])
-
-
-def list_general(log: Log) -> None:
-    """Add the missing rows to `general_texts`."""
-    _LIST(log.connection, agent=log.agent.id)
 
 
 def erased(log: Log, first: int = 1) -> Ranges:

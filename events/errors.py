@@ -49,6 +49,10 @@ class TooLargeError(MinutebookError):
     """The input is over a stated limit."""
 
 
+class UnencodableError(MinutebookError):
+    """An event holds a value that the log has no form for. Nothing was sent to the database."""
+
+
 class OutcomeUnknownError(MinutebookError):
     """An effect was begun and has no result on record. An operator must settle it."""
 

@@ -55,6 +55,7 @@ class Keyring:
         return f"{_fingerprint(public)}:{b64encode(ciphertext).decode()}"
 
     def decrypt(self, text: str) -> bytes:
+        """Undo `encrypt`. Raise `SealedError` if this host lacks the key that was used."""
         fingerprint, _, ciphertext = text.partition(":")
         private = self._private_key(fingerprint)
         try:
@@ -103,6 +104,7 @@ class Keyring:
         )
 
     def _registered(self) -> list[bytes]:
+        """Return the public keys in the database, oldest first."""
         with autocommitting(self.engine) as connection:
             return list(connection.scalars(_REGISTERED))
 

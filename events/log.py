@@ -157,7 +157,7 @@ class Log:
 
     def subjects_of(self, positions: Collection[int]) -> set[bytes]:
         """Return the subjects' tokens on some events. Raise `ErasedError` if one is erased."""
-        return all_tokens(self.tokens_on(positions))
+        return union_of_tokens(self.tokens_on(positions))
 
     def tokens_on(self, positions: Collection[int]) -> Tokens:
         found: Tokens = {}
@@ -248,7 +248,7 @@ class Log:
         return StoredEvent(envelope, leaf_hash, body)
 
 
-def all_tokens(found: Tokens) -> set[bytes]:
+def union_of_tokens(found: Tokens) -> set[bytes]:
     """Return the union of some events' tokens. Raise `ErasedError` if one event is erased."""
     tokens: set[bytes] = set()
     for position, subjects in found.items():

@@ -126,7 +126,7 @@ def names(connection: sa.Connection, family: UUID) -> dict[bytes, str]:
 
 
 def describe(name: str) -> str:
-    """Word a subject's name, or a conversation's label, for a message."""
+    """Return a subject's name, or a conversation's label, as a phrase for a message."""
     sort = "conversation" if name.startswith(CONVERSATION) else "subject"
     return f"the {sort} {name.removeprefix(CONVERSATION)!r}"
 

@@ -27,10 +27,11 @@ class Bundle:
     def __init__(self, stream: BufferedIOBase, path: Path, key: PublicKey | None) -> None:
         self._stream, self.path = stream, path
         self._require_format()
-        signed, seal = stream.readline(_LONGEST_HEAD), stream.readline(_LONGEST_HEAD)
+        manifest_line = stream.readline(_LONGEST_HEAD)
+        signature_line = stream.readline(_LONGEST_HEAD)
         try:
-            self.manifest = lines.Manifest.model_validate_json(signed)
-            signature = lines.Signature.model_validate_json(seal).signature
+            self.manifest = lines.Manifest.model_validate_json(manifest_line)
+            signature = lines.Signature.model_validate_json(signature_line).signature
         except ValidationError:
             raise self.damaged("its manifest or signature cannot be read") from None
         named = PublicKey.parse(self.manifest.public_key)
@@ -39,7 +40,7 @@ class Bundle:
                 f"{path} was not signed by the key given: it names {named}. "
                 "Check that --key is the signer's public key."
             )
-        if named is None or not named.verifies(signed, signature):
+        if named is None or not named.verifies(manifest_line, signature):
             raise self.damaged("its manifest does not match its signature")
         if (checkpoint := Checkpoint.verified(self.manifest.checkpoint, named)) is None:
             raise self.damaged("its checkpoint does not match its signature")

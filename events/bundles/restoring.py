@@ -39,14 +39,15 @@ def restore(connection: sa.Connection, bundle: Bundle, name: str) -> RestoredAge
     tokens: set[bytes] = set()
     last = first.envelope
 
-    def noted() -> Iterator[StoredEvent]:
+    def to_insert() -> Iterator[StoredEvent]:
+        """Yield the events, and collect the last envelope and the tokens that are in use."""
         nonlocal last
         for stored in map(erasures.applied_to, chain([first], stream)):
             last = stored.envelope
             tokens.update(stored.body.subjects if stored.body else ())
             yield stored
 
-    bulk.insert(connection, agent, noted())
+    bulk.insert(connection, agent, to_insert())
     connection.execute(
         heads.update().where(heads.c.agent == agent.id).values(size=last.position, time=last.time)
     )
@@ -84,7 +85,7 @@ class _Erasures:
         envelope, _, body = stored
         if body is None:
             return stored
-        # An erasure does not say whose it was, but a decision or a body with one subject does.
+        # An erasure names no subject. An erased decision, or body with one subject, shows whose.
         # Shared events come first in a bundle, so this is known before a fork's own arrive.
         by_subject = ranges.contains(self._by_subject[envelope.origin], envelope.position)
         if by_subject and (len(body.subjects) == 1 or envelope.type == "decision.opened"):

@@ -74,8 +74,8 @@ def write_bundle(
             length=length,
             sha256=digest,
         ).encoded()
-        seal = lines.Signature(signature=key.sign(manifest)).encoded()
-        file.write(gzip.compress(manifest + seal, mtime=0))
+        signature = lines.Signature(signature=key.sign(manifest)).encoded()
+        file.write(gzip.compress(manifest + signature, mtime=0))
         rest.seek(0)
         shutil.copyfileobj(rest, file)
 
@@ -93,10 +93,10 @@ def _erasures(log: Log, selection: ExportSelection | None) -> list[StoredEvent]:
 def _whole(log: Log) -> Iterator[lines.Entry]:
     """Yield every event, and each subject before its first use. Other subjects are left out."""
     rows = log.connection.execute(sa.select(subjects).where(subjects.c.family == log.agent.family))
-    unnamed = {row.token: row for row in rows}
+    unwritten = {row.token: row for row in rows}
     for envelope, _, body in log.stored():
         for token in body.subjects if body else ():
-            if row := unnamed.pop(token, None):
+            if row := unwritten.pop(token, None):
                 yield lines.SubjectEntry(name=row.name, salt=row.salt)
         yield lines.EventEntry.of(envelope, body=body and lines.content(body))
 

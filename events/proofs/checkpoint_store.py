@@ -101,6 +101,7 @@ class CheckpointStore:
             return self._latest(file, agent, history)
 
     def knows(self, agent: UUID, history: str) -> bool:
+        """Whether there is a checkpoint of this history, from any database."""
         query = "SELECT 1 FROM checkpoints WHERE agent = ? AND history = ?"
         with self._opened() as file:
             return file.execute(query, (agent.hex, history)).fetchone() is not None

@@ -44,6 +44,7 @@ class OriginTracker:
     origin: UUID
 
     def accepts(self, envelope: Envelope) -> bool:
+        """Whether the next event of a log has the origin that it should."""
         if envelope.type == AgentForked.type_name:
             self.origin = envelope.origin
         return envelope.origin == self.origin
@@ -84,6 +85,7 @@ def check_log(log: Log) -> Iterator[Problem]:
 
 
 def require_intact(log: Log) -> None:
+    """Raise `DamagedError` at the first problem that `check_log` finds."""
     for problem in check_log(log):
         raise DamagedError(
             f"The log is not what was written, so it will not be signed. {problem} "

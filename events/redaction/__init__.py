@@ -73,6 +73,7 @@ def redact(value: Json, known: Collection[str] = ()) -> Json:
     encoded = encode_quickly(value)
     if not own.may_hold_secret(encoded) or hash(encoded) == own.last_clean:
         return value
+    encode(value)  # Unlike `encode_quickly`, it refuses bytes and sets, which no walk searches.
     if (hidden := own.redact(value)) is value:
         own.last_clean = hash(encoded)
     return hidden

@@ -85,10 +85,12 @@ def split(body: bytes, subjects: Collection[bytes], stored: FindStored) -> tuple
         return [], packed
     scope = len(subjects).to_bytes(4) + b"".join(sorted(subjects))
     hashes = [sha256(scope + part).digest() for part in shared]
-    old, pairs = stored(hashes), zip(hashes, shared, strict=True)
-    return [Part(h, None if h in old else _pack(part)) for h, part in pairs], _IN_PARTS + _pack(
-        last
-    )
+    known = stored(hashes)
+    parts = [
+        Part(digest, None if digest in known else _pack(part))
+        for digest, part in zip(hashes, shared, strict=True)
+    ]
+    return parts, _IN_PARTS + _pack(last)
 
 
 def find_stored(connection: sa.Connection, agent: int, hashes: list[bytes]) -> set[bytes]:

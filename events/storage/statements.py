@@ -15,7 +15,7 @@ from psycopg.types.string import BytesBinaryDumper
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
 from minutebook.events.encoding import Json, encode
-from minutebook.events.errors import DatabaseError
+from minutebook.events.errors import UnencodableError
 from minutebook.events.storage.database import is_alive, translate_error
 from minutebook.events.storage.pool import QueuingPool, discard, free_slot
 
@@ -119,9 +119,12 @@ def driver_of(connection: sa.Connection) -> psycopg.Connection[Row]:
     return cast("psycopg.Connection[Row]", connection.connection.dbapi_connection)
 
 
-def was_rolled_back(error: Exception) -> bool:
-    """Whether a statement that raised this has surely stored nothing, unlike one cut off."""
-    if not isinstance(error, DatabaseError):
+def was_refused(error: Exception) -> bool:
+    """Whether a statement that raised this has surely stored nothing.
+
+    One whose connection was cut, or whose thread was interrupted, may have committed.
+    """
+    if isinstance(error, UnencodableError):
         return True
     cause = error.__cause__
     return isinstance(cause, psycopg.Error) and cause.diag.severity_nonlocalized == "ERROR"

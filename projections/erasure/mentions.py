@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
 
-from minutebook.events import erasure
+from minutebook.events import general_texts
 from minutebook.events.batches import batched
 from minutebook.events.log import Log
 from minutebook.events.records import Record
@@ -49,7 +49,7 @@ class MentionSearch:
     def find(self, log: Log, own: Set[int], learned: Set[int]) -> set[int]:
         """Return the general texts that quote the subject. `learned` came from `own` events."""
         self._note_identifiers(log, own)
-        for record in _read(log, erasure.general(log, self._next)):
+        for record in _read(log, general_texts.positions(log, self._next)):
             self._add_general(record.position, _body_text(record.event))
             self._next = record.position + 1
         name = identifiers.name_pattern(self._subject, on_record=bool(own))

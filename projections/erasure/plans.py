@@ -10,7 +10,7 @@ from functools import cache
 
 import sqlalchemy as sa
 
-from minutebook.events import erasure, ranges, subjects
+from minutebook.events import erasure, general_texts, ranges, subjects
 from minutebook.events.log import Log
 from minutebook.events.ranges import Ranges
 from minutebook.events.types import Event
@@ -110,7 +110,7 @@ class ItemPlan(_RequestPlan):
 
     def revisions(self, log: Log, first: int = 1) -> set[int]:
         if self._subject is None:
-            candidates = set(erasure.general(log, first))
+            candidates = set(general_texts.positions(log, first))
         else:
             tokens = subjects.tokens(log.connection, log.agent.family, self._subject)
             candidates = erasure.positions_about(log, tokens)

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from minutebook.events import erasure
+from minutebook.events import general_texts
 from minutebook.events.agents import END
 from minutebook.events.log import Log
 from minutebook.events.records import Record
@@ -45,7 +45,7 @@ def influenced_by(log: Log, evidence: Set[int], known: Set[int], first: int) -> 
         return set()
     found, fitted_from = learned_from(log, evidence) | set(known), _first_transition(log, evidence)
     keys = _keys(log, known)
-    later = erasure.general(log, max(first, min(evidence)))
+    later = general_texts.positions(log, max(first, min(evidence)))
     for record in log.many(later, RevisionWritten, facts_only=True):
         fitted = record.event.kind in _RULEBOOK and record.position > fitted_from
         if record.position in found or (record.cause and (fitted or record.event.key in keys)):

@@ -67,7 +67,7 @@ class Tally:
 class Spend:
     input_tokens: int
     output_tokens: int
-    dollars: float
+    nanodollars: int
 
 
 Write: TypeAlias = AddVersion | SetMarks | ClearMarks | Tally | Spend
@@ -115,7 +115,7 @@ def fold(record: Record[Event]) -> Iterator[Write]:
             decision = event.sources[0]
             yield SetMarks(Mark.INTENDED, tuple(f"{decision}:{n}" for n in event.doubtful))
         case (learning.ModelCalled() as used) | handling.CallMade(usage=handling.Usage() as used):
-            yield Spend(used.input_tokens, used.output_tokens, used.cost or 0)
+            yield Spend(used.input_tokens, used.output_tokens, round((used.cost or 0) * 1e9))
         case _:
             yield from _queues(record)
             yield from _restraints(event)

@@ -84,7 +84,7 @@ def in_any_order(writes: Iterable[Write]) -> bool:
     )
 
 
-def reads(writes: Iterable[Write]) -> bool:
+def look_up_rows(writes: Iterable[Write]) -> bool:
     """Whether their clauses look for rows, and so would miss any that commit while they wait."""
     return any(isinstance(write, ClearMarks) for write in writes)
 
@@ -156,6 +156,6 @@ def _spend(writes: list[Spend]) -> Clause:
         "calls": len(writes),
         "read": sum(write.input_tokens for write in writes),
         "written": sum(write.output_tokens for write in writes),
-        "nanodollars": sum(round(write.dollars * 1e9) for write in writes),
+        "nanodollars": sum(write.nanodollars for write in writes),
     }
     return Clause(_SPEND, [sums])

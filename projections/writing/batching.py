@@ -8,7 +8,9 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from minutebook.events.errors import DatabaseError
+import sqlalchemy as sa
+
+from minutebook.events.errors import DatabaseError, MinutebookError
 
 T = TypeVar("T")
 
@@ -40,17 +42,25 @@ class Batcher(Generic[T]):
             return self._open if self._open.items else self._sending
 
     def wait(self, batch: Batch[T], send: Callable[[list[T]], None]) -> None:
-        """Return when a batch has been sent, by this thread or another."""
+        """Return when a batch has been sent, by this thread or another.
+
+        A failure to send becomes the batch's `error`. Any other exception, such as a time-out that
+        a signal raises, belongs to this thread, and is raised here.
+        """
         with self._lock:
             while self._sending and not batch.sent:
                 batch.waiters = batch.waiters or threading.Condition(self._lock)
-                batch.waiters.wait()
+                try:
+                    batch.waiters.wait()
+                except BaseException:
+                    self._wake_next()  # This may be the one thread that was woken to send.
+                    raise
             if batch.sent:
                 return
             self._sending, self._open = batch, Batch()
         try:
             send(batch.items)
-        except Exception as error:  # noqa: BLE001  It is for each of the batch's threads to raise.
+        except (MinutebookError, sa.exc.DBAPIError) as error:
             batch.error = error
         except BaseException:
             batch.error = DatabaseError("A shared commit was interrupted. It may have been stored.")
@@ -66,7 +76,6 @@ class Batcher(Generic[T]):
         """Take back the item of a thread that was interrupted, unless it is already on its way."""
         with self._lock:
             self._open.items = [other for other in self._open.items if other is not item]
-            self._wake_next()
 
     def _wake_next(self) -> None:
         if self._open.waiters:

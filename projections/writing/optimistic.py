@@ -3,23 +3,23 @@
 from collections.abc import Callable, Collection, Hashable
 from contextlib import ExitStack
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sqlalchemy as sa
 
 from minutebook.events import subjects
 from minutebook.events.encoding import Json
-from minutebook.events.log import Head, Log, all_tokens
+from minutebook.events.log import Head, Log, union_of_tokens
 from minutebook.events.preparing import prepare
 from minutebook.events.records import Record, facts_of
 from minutebook.events.storage.parts import find_stored
-from minutebook.events.storage.statements import Clause, autocommitting, was_rolled_back
+from minutebook.events.storage.statements import Clause, autocommitting, was_refused
 from minutebook.events.types import Event
 from minutebook.projections.folding.fold import fold
-from minutebook.projections.folding.writes import in_any_order, reads
+from minutebook.projections.folding.writes import in_any_order, look_up_rows
 from minutebook.projections.memory import Memory
 from minutebook.projections.writing.pending import NeedsLockError, PendingRecord
-from minutebook.projections.writing.queue import Write, WriteQueue
+from minutebook.projections.writing.queue import QueuedWrite, WriteQueue
 from minutebook.projections.writing.tail import Tail
 
 E = TypeVar("E", bound=Event)
@@ -39,13 +39,11 @@ class OptimisticWriter(Memory):
 
     def __init__(self, engine: sa.Engine, queue: WriteQueue, actor: str) -> None:
         self.agent, self.actor = queue.agent, actor
-        self._engine, self._queue, self._write = engine, queue, Write()
+        self._engine, self._queue, self._write = engine, queue, QueuedWrite()
         self._size = 0
         """The log's size before this write, once it has a tail."""
         self._checked = False
         """Whether the tail was compared with the database's head as this write began."""
-        self._cached: dict[Hashable, Any] = {}
-        """What becomes true with this write."""
         self._parts: set[bytes] = set()
         self._direct: Log | None = None
         self._closing: ExitStack | None = None
@@ -67,7 +65,7 @@ class OptimisticWriter(Memory):
         try:
             committed = queue.commit(self._engine, batch, write)
         except Exception as error:
-            if was_rolled_back(error):  # The fault may be another writer's. Each tries alone.
+            if was_refused(error):  # The fault may be another writer's. Each tries alone.
                 raise NeedsLockError from error
             raise
         if not committed:
@@ -96,7 +94,7 @@ class OptimisticWriter(Memory):
         if folds := list(fold(record)):
             if not in_any_order(folds):
                 raise NeedsLockError
-            if reads(folds):
+            if look_up_rows(folds):
                 self._tail()
         self._parts.update(part.hash for part in new.parts)
         write.events.append(new)
@@ -116,7 +114,7 @@ class OptimisticWriter(Memory):
 
         It must hold no body's text. Any optimistic write that changes it must `assume` the change.
         """
-        cached = self._cached if key in self._cached else self._tail().cached
+        cached = self._write.cached if key in self._write.cached else self._tail().cached
         if key not in cached:
             cached[key] = read(Memory(self._connect()))
         result: R = cached[key]
@@ -125,7 +123,7 @@ class OptimisticWriter(Memory):
     def assume(self, key: Hashable, value: object) -> None:
         """Give `cached` the result that it will have after this write."""
         self._tail()
-        self._cached[key] = value
+        self._write.cached[key] = value
 
     def version(self) -> int:
         return self.cached("version", Memory.version)
@@ -167,10 +165,8 @@ class OptimisticWriter(Memory):
             if self._write.clauses:
                 raise NeedsLockError
             self._confirm()
-        elif tail := self._write.tail:
-            if tail.size != self._size:  # The work itself made another write.
-                raise NeedsLockError
-            tail.cached |= self._cached
+        elif (tail := self._write.tail) and tail.size != self._size:
+            raise NeedsLockError  # The work itself made another write.
         return result
 
     def _confirm(self) -> None:
@@ -190,7 +186,7 @@ class OptimisticWriter(Memory):
         own = {p: events[p - size - 1].tokens for p in sources if 0 < p - size <= len(events)}
         if unread := [source for source in sources if source not in known and source not in own]:
             known |= self._connect().tokens_on(unread)
-        return all_tokens({p: own[p] if p in own else known.get(p, ()) for p in sources})
+        return union_of_tokens({p: own[p] if p in own else known.get(p, ()) for p in sources})
 
     def _stored_parts(self, hashes: list[bytes]) -> set[bytes]:
         """Return those of some parts that are stored, or that this write already brings."""
@@ -204,13 +200,13 @@ class OptimisticWriter(Memory):
     def _token(self, name: str) -> bytes:
         """Return the token for a subject. A new subject is stored along with the events."""
         key, family = ("token", subjects.check(name)), self.agent.family
-        token: bytes | None = self._cached.get(key) or self._tail().cached.get(key)
+        token: bytes | None = self._write.cached.get(key) or self._tail().cached.get(key)
         if token is None:
             token = next(iter(subjects.tokens(self._connect().connection, family, name)), None)
         if token is None:
             token, row = subjects.new(family, name)
             self.also(subjects.ADD, row)
-        self._cached[key] = token
+        self._write.cached[key] = token
         return token
 
     def _tail(self) -> Tail:

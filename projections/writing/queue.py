@@ -6,7 +6,7 @@ agent whose lock is taken, so one locked agent delays no other.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -28,7 +28,7 @@ _KEPT_QUEUES = 64
 
 
 @dataclass(slots=True, eq=False)
-class Write:
+class QueuedWrite:
     """What one writer appends. All of it commits, or none."""
 
     events: list[NewEvent] = field(default_factory=list)
@@ -37,6 +37,8 @@ class Write:
     clauses: list[Clause] = field(default_factory=list)
     tail: Tail | None = None
     """What it depends on. A write that depends on no read cannot conflict with another."""
+    cached: dict[Hashable, Any] = field(default_factory=dict)
+    """The entries of the tail's `cached` that become true with this write."""
     committed: bool = False
 
 
@@ -46,16 +48,21 @@ class WriteQueue:
         self.turn = threading.RLock()
         """Held by the one thread that is preparing a write, or that has the agent's lock."""
         self.tail: Tail | None = None
-        self._writes: Batcher[Write] = Batcher()
+        self._writes: Batcher[QueuedWrite] = Batcher()
         self._appends = appends
 
-    def add(self, write: Write) -> Batch[Write]:
+    def add(self, write: QueuedWrite) -> Batch[QueuedWrite]:
         """Queue a write. The caller must have the turn, and must then `commit` without it."""
-        if (tail := self.tail) and write.tail in (None, tail):
-            tail.add_queued(write.events)
-        return self._writes.add(write)
+        try:
+            if (tail := self.tail) and write.tail in (None, tail):
+                tail.add_queued(write.events)
+                tail.cached |= write.cached
+            return self._writes.add(write)
+        except BaseException:  # The tail must not describe a write that was never queued.
+            self.tail = None
+            raise
 
-    def commit(self, engine: sa.Engine, batch: Batch[Write], write: Write) -> bool:
+    def commit(self, engine: sa.Engine, batch: Batch[QueuedWrite], write: QueuedWrite) -> bool:
         """Wait for a queued write to commit. Return False if its tail was stale."""
         try:
             self._writes.wait(batch, partial(self._send, engine))
@@ -83,7 +90,7 @@ class WriteQueue:
             self.tail = None
             yield
 
-    def _send(self, engine: sa.Engine, batch: list[Write]) -> None:
+    def _send(self, engine: sa.Engine, batch: list[QueuedWrite]) -> None:
         tail, stored = self.tail, False
         try:
             stored = self._share(engine, [w for w in batch if w.tail in (None, tail)], tail)
@@ -97,7 +104,7 @@ class WriteQueue:
                 append(connection, merged)
                 _settle(independent, merged)
 
-    def _share(self, engine: sa.Engine, batch: list[Write], tail: Tail | None) -> bool:
+    def _share(self, engine: sa.Engine, batch: list[QueuedWrite], tail: Tail | None) -> bool:
         """Send writes along with those of other agents. Return whether they were stored."""
         if not batch:
             return True
@@ -117,7 +124,7 @@ class WriteQueue:
         _settle(batch, merged)
         return True
 
-    def _merged(self, batch: list[Write], tail: Tail | None) -> Append:
+    def _merged(self, batch: list[QueuedWrite], tail: Tail | None) -> Append:
         events = [event for write in batch for event in write.events]
         clauses = [clause for write in batch for clause in write.clauses]
         clauses += writes.clauses(one for write in batch for one in write.folds)
@@ -151,7 +158,7 @@ def _send_appends(engine: sa.Engine, appends: list[Append]) -> None:
         append_if_free(connection, appends)
 
 
-def _settle(batch: list[Write], merged: Append) -> None:
+def _settle(batch: list[QueuedWrite], merged: Append) -> None:
     assert merged.appended is not None
     position, time = merged.appended.head.size - len(merged.events), merged.appended.time
     for write in batch:

@@ -322,3 +322,9 @@ def test_real_conversations_and_skills_raise_no_alarm(data):
     with gzip.open(data / "conversations/airline.json.gz") as file:
         values.append(json.load(file))
     assert [value for value in values if cleaned(value) is not value] == []
+
+
+@pytest.mark.parametrize("secret", [b"hunter2X9z", {"hunter2X9z"}])
+def test_a_value_that_cannot_be_searched_is_refused(secret):
+    with pytest.raises(TypeError, match="not JSON serializable"):
+        redact({"password": secret})

@@ -1,12 +1,14 @@
 """Writers that race share a commit, and none is failed, reordered or answered early by another."""
 
+import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 import sqlalchemy as sa
 
-from minutebook.events.errors import DatabaseError, ErasedError
+from minutebook.events.errors import DatabaseError, ErasedError, MinutebookError
 from minutebook.events.storage import database
 from minutebook.events.types import Event
 from minutebook.events.types.control import EpochOpened, ItemPinned, ItemUnpinned, LearningPaused
@@ -52,6 +54,11 @@ def logged(store, agent):
         return list(memory.log.scan(Event, first=2))
 
 
+def blocks_a_write(owner):
+    owner.execute("SELECT pg_stat_clear_snapshot()")
+    return owner.execute(WAITING).fetchone()
+
+
 @contextmanager
 def held_up(store, agent, owner, threads):
     """Keep a first write waiting in the database. Yield a function that queues more behind it."""
@@ -63,14 +70,10 @@ def held_up(store, agent, owner, threads):
         assert wait_until(lambda: len(queue._writes._open.items) > count, 30)
         return future
 
-    def is_waiting():
-        owner.execute("SELECT pg_stat_clear_snapshot()")
-        return owner.execute(WAITING).fetchone()
-
     with owner.transaction():
         owner.execute("SELECT FROM minutebook.heads WHERE agent = %s FOR UPDATE", [agent.id])
         enqueue.first = threads.submit(store.write_optimistically, agent, "test", noting("first"))
-        assert wait_until(is_waiting, 30)
+        assert wait_until(lambda: blocks_a_write(owner), 30)
         yield enqueue
 
 
@@ -92,6 +95,36 @@ def test_a_write_that_the_database_refuses_fails_alone(store, agent, owner, thre
         bad.result()
     assert {good.result().position, other.result().position} == {3, 4}
     assert sorted(record.event.reason for record in logged(store, agent)) == ["a", "c", "first"]
+
+
+def test_a_write_that_cannot_be_encoded_fails_alone(store, agent, owner, threads):
+    with held_up(store, agent, owner, threads) as enqueue:
+        good, bad = map(enqueue, (noting("a"), noting("b", cause=2**70)))
+    assert good.result().position == 3
+    with pytest.raises(MinutebookError, match="cannot be stored"):
+        bad.result()
+
+
+def test_a_callers_timeout_reaches_it_and_does_not_repeat_the_write(store, agent, owner, threads):
+    def time_out(*_):
+        owner.execute("COMMIT")
+        assert wait_until(lambda: logged(store, agent), 30)
+        raise TimeoutError
+
+    def interrupt():
+        wait_until(lambda: blocks_a_write(owner), 30)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+    owner.execute("BEGIN")
+    owner.execute("SELECT FROM minutebook.heads WHERE agent = %s FOR UPDATE", [agent.id])
+    previous = signal.signal(signal.SIGUSR1, time_out)
+    try:
+        threads.submit(interrupt)
+        with pytest.raises(TimeoutError):
+            store.write_optimistically(agent, "test", noting("once"))
+    finally:
+        signal.signal(signal.SIGUSR1, previous)
+    assert len(logged(store, agent)) == 1
 
 
 def test_a_cut_connection_fails_only_the_write_that_was_on_it(store, agent, owner, threads):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from minutebook.daemon.session import Session
-from minutebook.events import erasure
-from minutebook.events.storage.tables import decision_keys, general_texts
+from minutebook.events import general_texts
+from minutebook.events.storage.tables import decision_keys
 from minutebook.projections import keys, spellings
 from minutebook.projections.folding import rebuild as projections
 from minutebook.projections.search import checking
@@ -28,12 +28,12 @@ def rebuild(session: Session, name: str, *, check: bool = False) -> RebuildRepor
             differences |= spellings.differences(memory) | checking.differences(memory)
             counts = {
                 decision_keys.name: len(keys.missing(memory.log, session.keyring)),
-                general_texts.name: erasure.count_unlisted(memory.log),
+                "general_texts": general_texts.count_unlisted(memory.log),
             }
             differences |= {table: count for table, count in counts.items() if count}
             return RebuildReport(not differences, memory.log.size(), False, differences)
     with session.reading(name) as memory:
-        erasure.list_general(memory.log)
+        general_texts.add_unlisted(memory.log)
         missing = keys.missing(memory.log, session.keyring)
     with session.writing(name) as tx:
         keys.repair(tx.log, missing)

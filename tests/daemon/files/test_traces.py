@@ -109,6 +109,13 @@ def test_each_form_gives_the_same_decisions_once(form, cli, name, tmp_path):
     assert "order 7" not in json.dumps(cli.log(name))
 
 
+def test_an_import_cut_off_before_its_scores_is_completed_by_the_next(cli, name, tmp_path):
+    rows = [{"id": 1, "messages": MESSAGES}] * 2
+    cli("ingest", name, write(tmp_path / "turns", rows))
+    cli("ingest", name, write(tmp_path / "all", [row | {"score": 1} for row in rows]))
+    assert [one["score"] for one in cli("decisions", name)["decisions"]] == [1] * 4
+
+
 def test_a_longer_export_adds_only_the_new_turns_and_the_score(cli, name, tmp_path):
     cli("ingest", name, write(tmp_path / "a", [ABOUT | {"messages": MESSAGES[:2]}]))
     later = write(tmp_path / "b", [ABOUT | {"messages": MESSAGES, "reward": 0}])
