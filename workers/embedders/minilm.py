@@ -50,14 +50,8 @@ def _embed(text: str) -> Vectors:
 def _load() -> tuple[Any, Any]:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from tokenizers import Tokenizer
-
     try:
-        if copy := _optimised_copy():
-            vocabulary, network = str(copy / _TOKENIZER), _open(copy / _COPIED, optimise=False)
-        else:
-            vocabulary, network = _download(_TOKENIZER), _open(_download(_NETWORK))
-        tokenizer = Tokenizer.from_file(vocabulary)
+        tokenizer, network = _load_copy() or _load_files(_download(_TOKENIZER), _download(_NETWORK))
     except Exception as error:  # The three libraries' errors share no base class.
         raise EmbedderError(
             f"The embedder minilm could not be loaded from {_REPOSITORY} "
@@ -67,6 +61,23 @@ def _load() -> tuple[Any, Any]:
     tokenizer.no_padding()
     tokenizer.enable_truncation(_MOST_TOKENS)
     return tokenizer, network
+
+
+def _load_copy() -> tuple[Any, Any] | None:
+    if copy := _optimised_copy():
+        try:
+            return _load_files(copy / _TOKENIZER, copy / _COPIED, optimise=False)
+        except Exception:  # noqa: BLE001
+            _logger.warning("The copy of minilm in %s is damaged. Delete it to load faster.", copy)
+    return None
+
+
+def _load_files(
+    tokenizer: str | Path, network: str | Path, *, optimise: bool = True
+) -> tuple[Any, Any]:
+    from tokenizers import Tokenizer
+
+    return Tokenizer.from_file(str(tokenizer)), _open(network, optimise=optimise)
 
 
 def _open(path: str | Path, *, optimise: bool = True, save_as: Path | None = None) -> Any:

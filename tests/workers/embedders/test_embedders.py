@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -48,10 +49,13 @@ def test_minilm_says_when_it_cannot_be_had(tmp_path):
     assert "could not be loaded" in run(EMBED, HF_HUB_OFFLINE="1", **empty)
 
 
-def test_minilm_gives_the_same_vectors_where_it_cannot_keep_its_optimised_copy():
+@pytest.mark.parametrize("copy", ["unwritable", "emptied"])
+def test_minilm_gives_the_same_vectors_without_its_optimised_copy(copy, tmp_path):
+    (tmp_path / f"minutebook/minilm-onnxruntime-{version('onnxruntime')}").mkdir(parents=True)
+    assets = os.devnull if copy == "unwritable" else str(tmp_path)
     vectors = open_embedder("minilm", timeout=1).embed(["tea"]).tolist()
     code = EMBED.replace(".shape", ".tolist()")
-    assert run(code, HF_ASSETS_CACHE=os.devnull) == f"{vectors}\n"
+    assert run(code, HF_ASSETS_CACHE=assets) == f"{vectors}\n"
 
 
 def test_importing_recall_loads_no_embedder():
