@@ -21,7 +21,7 @@ from minutebook.memory.apis.answers import Answer
 from minutebook.memory.apis.base import Body
 from minutebook.memory.conversations import responding
 from minutebook.memory.conversations.responding import ApiCall
-from minutebook.memory.decisions import codec, threads
+from minutebook.memory.decisions import codec
 from minutebook.memory.decisions.recorder import Recorder
 from minutebook.memory.decisions.tapes.live import LiveTape
 from minutebook.memory.decisions.tapes.step import CallResult, PendingCall, Step
@@ -157,6 +157,5 @@ class Exchange:
         attempt.histories = self.call.histories(reply, attempt.labels.subject)
         attempt.finish(result)
         if self.embedder and not reply.tool_calls:
-            context = responding.next_context(self.call, reply)
-            threads.executor("client").submit(queries.prepare, self.embedder, context)
+            queries.prepare(self.embedder, responding.next_context(self.call, reply))
         return None

@@ -5,17 +5,21 @@ line apart from the other lines, its *context*, and takes the mean. In a convers
 what was said earlier, which can be embedded while the user is still typing.
 """
 
+import threading
 from collections import OrderedDict
-from contextlib import suppress
+from concurrent.futures import Future
 from hashlib import sha256
 
-from minutebook.memory.embedder import Embedder, EmbedderError, Vectors
+from minutebook.memory.decisions import threads
+from minutebook.memory.embedder import Embedder, Vectors
 from minutebook.projections.search.texts import PASSAGE_CHARACTERS, sanitise
 from minutebook.workers.embedders import LOCAL, open_embedder
 
 _MOST_CONTEXTS = 4096
 _contexts: OrderedDict[bytes, Vectors] = OrderedDict()
 """The latest vectors, by a digest. Only a caller who has the text can find one."""
+_preparing = threading.Semaphore(4)
+"""Work that may never be needed gets only so many threads, and no queue."""
 
 
 def embed(embedder: Embedder, query: str) -> Vectors:
@@ -28,11 +32,21 @@ def embed(embedder: Embedder, query: str) -> Vectors:
     return total
 
 
-def prepare(embedder_name: str, context: str) -> None:
-    """Embed a context that a query is likely to have soon."""
-    if embedder_name == LOCAL and (embedder := open_embedder(LOCAL, timeout=0)):
-        with suppress(EmbedderError):  # The recall reports it.
-            _context(embedder, context)
+def prepare(embedder_name: str, context: str) -> "Future[Vectors] | None":
+    """Start to embed a context that a query is likely to have soon, if a thread is free for it.
+
+    Nobody need wait for the result. If it fails, the recall tries again and reports the error.
+    """
+    embedder = open_embedder(LOCAL, timeout=0) if embedder_name == LOCAL else None
+    if not (embedder and _preparing.acquire(blocking=False)):
+        return None
+    try:
+        future = threads.executor("client").submit(_context, embedder, context)
+    except RuntimeError:  # The main thread has ended, and Python starts no more work.
+        _preparing.release()
+        return None
+    future.add_done_callback(lambda _: _preparing.release())
+    return future
 
 
 def _weight(text: str) -> int:
