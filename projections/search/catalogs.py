@@ -97,7 +97,7 @@ class CatalogReader:
             return None
         forwards = version >= start.version
         moved = self._moved(start, version, however_many=forwards and kept is not None)
-        catalog = self._with_a_page(moved) if moved else start
+        catalog = self._with_a_page(moved, will_be_kept=forwards) if moved else start
         if forwards and catalog is not kept:
             self.cache.put(name, catalog, catalog.nbytes)
         return catalog if moved and catalog.fits and not len(catalog.unread) else None
@@ -145,12 +145,15 @@ class CatalogReader:
         )
         return None if revisions is None else integers(revisions)
 
-    def _with_a_page(self, catalog: Catalog) -> Catalog:
+    def _with_a_page(self, catalog: Catalog, *, will_be_kept: bool) -> Catalog:
         """Read a page of what is unread, or had no vectors when it was last read."""
         unembedded = catalog.unembedded if self.space else _NONE
         if not (len(catalog.unread) or len(unembedded)):
             return catalog
         wanted = np.union1d(catalog.unread, unembedded)
+        is_waiting = len(unembedded) >= PAGE and self.space and self.space.has_backlog
+        if len(wanted) > PAGE and (is_waiting or not will_be_kept):
+            return catalog  # The page would serve neither this search nor the next.
         page = self.entries(wanted[:PAGE].tolist())
         catalog = replace(catalog.changed(unembedded, page), unread=wanted[PAGE:])
         read = len(catalog.revisions)

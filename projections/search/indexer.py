@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from minutebook.events.agents import Agent
 from minutebook.events.storage.statements import Statement, array
 from minutebook.memory.embedder import NO_EMBEDDER, Embedder
+from minutebook.projections.memory import Memory
 from minutebook.projections.search import backlog
 from minutebook.projections.search.nearest import literal
 from minutebook.projections.search.spaces import Space, spaces_of
@@ -81,12 +82,16 @@ class Indexer:
             if embedder in known and known[embedder].version >= version:
                 return known[embedder]
             after = known[NO_EMBEDDER].version if NO_EMBEDDER in known else 0
-            new = [row[0] for row in _NEW_WITHOUT_WORDS(memory.connection, **own, after=after)]
-        with self._adding_words(new) as tx:
+            new = _without_words(memory, after, version)
+        self._add_all_but_a_batch(new)
+        with self._writing() as tx:
             rows = _ADVANCE(tx.connection, agent=self.agent.id, embedder=embedder, version=version)
-            for name, space, before in rows:
-                if name != NO_EMBEDDER:
-                    _ENQUEUE_HELD(tx.connection, **own, space=space, after=before or 0)
+            spaces = {name: (space, before or 0) for name, space, before in rows}
+            # Ask again, since a crash may have undone commits that were seen above.
+            add_words(tx, _without_words(tx, spaces[NO_EMBEDDER][1], version))
+            if embedder != NO_EMBEDDER:
+                space, before = spaces[embedder]
+                _ENQUEUE_HELD(tx.connection, **own, space=space, after=before)
             return spaces_of(tx)[embedder]
 
     def include(self, space: Space, revisions: list[int]) -> Space:
@@ -96,7 +101,9 @@ class Indexer:
             rows = _LACKING(memory.connection, **own, revisions=array(revisions), embeds=embeds)
         if not (lacking := [revision for (revision,) in rows]):
             return space
-        with self._adding_words(lacking) as tx:
+        rest = self._add_all_but_a_batch(lacking)
+        with self._writing() as tx:
+            add_words(tx, rest)
             if embeds:
                 _ENQUEUE_GIVEN(tx.connection, **own, revisions=array(lacking))
             return spaces_of(tx)[space.embedder]
@@ -129,13 +136,15 @@ class Indexer:
             _COMMIT_LAZILY(tx.connection)
             yield tx
 
-    @contextmanager
-    def _adding_words(self, positions: Sequence[int]) -> Iterator[Transaction]:
-        """Index the words of some revisions, and yield the transaction of the last batch."""
+    def _add_all_but_a_batch(self, positions: Sequence[int]) -> Sequence[int]:
+        """Index revisions' words until the rest are few enough for one step. Return the rest."""
         while len(positions) > WORDS_BATCH:
             with self._writing() as tx:
                 add_words(tx, positions[:WORDS_BATCH])
             positions = positions[WORDS_BATCH:]
-        with self._writing() as tx:
-            add_words(tx, positions)
-            yield tx
+        return positions
+
+
+def _without_words(memory: Memory, after: int, up_to: int) -> list[int]:
+    rows = _NEW_WITHOUT_WORDS(memory.connection, agent=memory.agent.id, after=after, up_to=up_to)
+    return [revision for (revision,) in rows]

@@ -18,7 +18,7 @@ from minutebook.projections.search.state import State
 
 
 class Search:
-    """The index must have caught up with the version that is searched."""
+    """It finds only what is indexed, so have the index catch up with the version first."""
 
     def __init__(self, memory: Memory, state: State, meaning: QueryVector | None) -> None:
         self._memory, self._state, self._meaning = memory, state, meaning
@@ -52,6 +52,8 @@ class Search:
         return blocks
 
     def _catalog(self, scope: Scope, subjects: tuple[bytes, ...]) -> Catalog | None:
+        if self._state.space is None or self._state.space.version < scope.version:
+            return None  # A catalog would go on lacking what the index lacks now.
         space = self._meaning.space if self._meaning else None
         reader = CatalogReader(self._memory, self._cache, space, subjects)
         catalog = reader.at(scope.version)

@@ -22,7 +22,7 @@ _STAMP = f"""concat_ws(' ',
         SELECT max(position) FROM minutebook.events
         WHERE agent = {_AGENT} AND type = '{ErasureMade.type_name}'
     ),
-    'repairs', (SELECT sum(repairs) FROM minutebook.search_spaces WHERE agent = {_AGENT}),
+    'repairs', (SELECT max(repairs) FROM minutebook.search_spaces WHERE agent = {_AGENT}),
     extract(epoch FROM pg_postmaster_start_time()),
     (SELECT oid FROM pg_database WHERE datname = current_database()),
     pg_relation_filenode('minutebook.spans')

@@ -18,7 +18,7 @@ from minutebook.projections import personal
 from minutebook.projections.memory import Memory
 from minutebook.projections.search import cache, places, spaces
 from minutebook.projections.search.indexer import Indexer
-from minutebook.projections.search.state import State, read_state
+from minutebook.projections.search.state import read_state
 
 _MOST_HITS = 2**30
 
@@ -57,27 +57,23 @@ def recall(
     from minutebook.projections.search.searching import Search  # It needs numpy.
 
     asked = EmbeddedQuery(session, query)
-
-    def answer(memory: Memory, state: State, version: int) -> Recalled:
-        meaning, warnings = asked.meaning(state.space)
-        search = Search(memory, state, meaning)
-        scope = search.scope(version, kind, subject, supposing)
-        found = places.fill(scope, search.best, min(k, _MOST_HITS))
-        return Recalled(version, list(starmap(_hit, found)), warnings)
-
     supposed = [change.revision for change in supposing if change.revision]
-    with store.reading(indexer.agent) as memory:
-        state = read_state(memory, embedder, query, subject)
-        version = state.version if at in (None, state.version) else memory.resolve(at)
-        space = state.space
-        if space and space.version >= version and not (supposed or asked.can_advance(space)):
-            return answer(memory, state, version)
-    # The connection is given back meanwhile, since an embedder may be slow.
-    if space is None or space.version < version:
-        space = indexer.catch_up(embedder, version)
-    asked.advance(indexer, indexer.include(space, supposed) if supposed else space)
-    with store.reading(indexer.agent) as memory:
-        return answer(memory, read_state(memory, embedder, query, subject), version)
+    has_indexed = False
+    while True:
+        with store.reading(indexer.agent) as memory:
+            state = read_state(memory, embedder, query, subject)
+            at = state.version if at is None or at == state.version else memory.resolve(at)
+            space = state.space if state.space and state.space.version >= at else None
+            if space and (has_indexed or not (supposed or asked.can_advance(space))):
+                meaning, warnings = asked.meaning(space)
+                search = Search(memory, state, meaning)
+                scope = search.scope(at, kind, subject, supposing)
+                found = places.fill(scope, search.best, min(k, _MOST_HITS))
+                return Recalled(at, list(starmap(_hit, found)), warnings)
+        # The connection is given back meanwhile, since an embedder may be slow.
+        space = space or indexer.catch_up(embedder, at)
+        asked.advance(indexer, indexer.include(space, supposed) if supposed else space)
+        has_indexed = True
 
 
 def own_items(

@@ -1,5 +1,8 @@
 """A process that has cached memory answers as one that has not, whatever happens meanwhile."""
 
+import os
+import signal
+import threading
 from collections import Counter
 from contextlib import contextmanager
 from operator import itemgetter
@@ -8,11 +11,15 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 from cachetools import LRUCache
 
 from minutebook.daemon.service.control import erasure, items, undoing
+from minutebook.daemon.service.search.embedding import EmbeddedQuery
 from minutebook.events.storage.statements import Statement
-from minutebook.projections.search import blocks, cache, catalogs, entries
+from minutebook.projections.search import blocks, cache, catalogs, checking, entries, spaces, tables
+from minutebook.projections.search.state import read_state
+from minutebook.projections.store import Store
 from tests.support.recalling import Shelf
 from tests.support.scripted_model import Answer, bag_of_words
 
@@ -132,6 +139,112 @@ def test_a_large_memory_is_read_a_page_at_a_time_from_the_second_recall(using, m
         assert shelf.names("ticket7", k=1) == ["n7"]
         read.append(work["entries"])
     assert read == [1, 1 + 10, 1 + 10, 5, 0]  # Until it is whole, one more for the shortlist.
+
+
+def test_no_page_is_read_for_a_past_version_that_it_would_not_complete(using, monkeypatch, work):
+    monkeypatch.setattr(catalogs, "PAGE", 10)
+    shelf = using("none")
+    past = shelf.stock({f"n{number}": f"ticket{number}" for number in range(35)})
+    shelf.remember("tea", "We sell tea.")
+    shelf.recall("tea")
+    shelf.recall("tea")
+    work.clear()
+    assert shelf.names("ticket7", at=past) == ["n7"]
+    assert work["entries"] == 1
+
+
+def test_a_page_that_waits_for_its_vectors_is_not_read_again_and_again(scripted, monkeypatch):
+    monkeypatch.setattr(catalogs, "PAGE", 10)
+    scripted.stock({"tea": "We sell tea."})
+    scripted.recall("tea")
+    scripted.stock({f"n{number}": f"ticket T-{number}" for number in range(25)})
+    reader = catalogs.CatalogReader
+    with (
+        patch.object(EmbeddedQuery, "advance"),
+        patch.object(reader, "entries", autospec=True, side_effect=reader.entries) as read,
+    ):
+        for _ in range(4):
+            assert scripted.names("T-24", k=1) == ["n24"]
+    assert [len(call.args[1]) for call in read.call_args_list] == [10]
+    for _ in range(3):
+        scripted.recall("tea")
+    with patch("minutebook.projections.search.shortlist.best", side_effect=AssertionError):
+        assert scripted.names("T-24", k=1) == ["n24"]
+
+
+def lose_the_index_after(shelf, version):
+    """Do as a crash does to the index's last commits, which did not wait for the disk."""
+    store = shelf.session.store
+    with store.reading(store.find(shelf.name)) as memory:
+        agent, last = memory.agent.id, memory.version_event(version).position
+        terms, marks = tables.terms, tables.spaces
+        memory.connection.execute(
+            sa.delete(terms).where(terms.c.agent == agent, terms.c.revision > last)
+        )
+        memory.connection.execute(
+            sa.update(marks).where(marks.c.agent == agent).values(version=version)
+        )
+
+
+@pytest.mark.parametrize("before", [(Store, "writing"), (EmbeddedQuery, "advance")])
+def test_what_a_crash_takes_from_the_index_during_a_recall_is_indexed_again(using, before):
+    shelf, real = using("none"), getattr(*before)
+    durable = shelf.remember("tea", "We sell tea.")
+    shelf.remember("jam", "We sell jam.")
+    shelf.recall("jam")
+    shelf.remember("fig", "We sell figs.")
+
+    def crash_first(*arguments):
+        if crashing.call_count == 1:
+            lose_the_index_after(shelf, durable)
+        return real(*arguments)
+
+    with another_process():  # A restart changes the stamp.
+        with patch.object(*before, autospec=True, side_effect=crash_first) as crashing:
+            shelf.recall("jam")
+        assert sorted(shelf.names("sell")) == ["fig", "jam", "tea"]
+
+
+def test_a_stamp_does_not_come_back_when_a_space_is_discarded(scripted):
+    scripted.stock({"tea": "We sell tea."})
+    scripted.recall("tea")
+    store, stamps = scripted.session.store, []
+    for discarding in (False, True):
+        checking.repair(store, store.find(scripted.name))
+        with scripted.session.writing(scripted.name) as tx:
+            if discarding:
+                spaces.discard(tx, scripted.space())
+            stamps.append(read_state(tx, "none", "tea", None).stamp)
+    assert stamps[0] != stamps[1]
+
+
+def test_a_search_that_an_erasure_overtook_leaves_nothing_in_the_cache(using):
+    shelf = using("none")
+    shelf.remember("tea", "We sell tea.")
+    agent = shelf.session.store.find(shelf.name)
+    with another_process() as kept:
+        overtaken = cache.Cache(agent, "before")
+        cache.Cache(agent, "after")
+        overtaken.put(1, "marmot", 6)
+        assert "marmot" not in repr(dict(kept))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_process_can_use_the_cache_that_a_thread_was_using(using):
+    shelf = using("none")
+    shelf.remember("tea", "We sell tea.")
+    agent = shelf.session.store.find(shelf.name)
+    cache._lock.acquire()
+    (thread := threading.Timer(0.05, cache._lock.release)).start()
+    if not (child := os.fork()):
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(5)
+            cache.Cache(agent, "stamp")
+        finally:
+            os._exit(0)
+    thread.join()
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_a_memory_that_outgrows_the_cache_is_still_searched(scripted):
