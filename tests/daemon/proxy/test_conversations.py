@@ -118,17 +118,17 @@ def test_a_new_score_withdraws_what_the_old_one_said_of_a_turn(say, book, sessio
     assert state() == ([1], 0)
 
 
-@pytest.mark.parametrize("whom", [{"subject": "ann"}, {"conversation": "chat-7"}], ids=str)
+@pytest.mark.parametrize("whom", [{"subject": "ann"}, {"conversation": "call-7"}], ids=str)
 def test_erasure_takes_a_conversation_and_spares_the_others(whom, say, book, cli, name, owner):
-    say("I live at 5 Oak Street", subject="ann", conversation="chat-7")
+    say("I live at 5 Oak Street", subject="ann", conversation="call-7")
     say("I live at 5 Oak Street", "Reply 1", "Send it there", subject="ann")
-    book.feedback(conversation="chat-7", score=0, note="Wrong about Oak Street")
+    book.feedback(conversation="call-7", score=0, note="Wrong about Oak Street")
     other = say("Hello")
     flags = [f"--{key}={value}" for key, value in whom.items()]
     assert cli("erase", name, *flags)["bodies"]
 
     log = json.dumps(cli.log(name))
-    assert not any(text in log for text in ("Oak Street", "chat-7", "Send it"))
+    assert not any(text in log for text in ("Oak Street", "call-7", "Send it"))
     left = "SELECT count(*) FROM histories JOIN agents ON id = agent WHERE name = %s"
     assert owner.execute(left, [name]).fetchone() == (1,)
     assert book.replay(other).identical
