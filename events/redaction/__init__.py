@@ -31,6 +31,8 @@ class Redactor:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.secrets = secrets_among(environment)
         self._spellings = spellings_of(self.secrets)
+        self.encoded = {one: list(map(as_in_json, spellings_of([one]))) for one in self.secrets}
+        """The forms that each secret may take in an encoded value."""
         # A secret's start is hint enough. Encoders differ on whether to escape the character DEL.
         starts = (
             as_in_json(secret.partition("\x7f")[0])[:_LONGEST_HINT] for secret in self._spellings
@@ -89,12 +91,10 @@ def redact_body(body: dict[str, Json], known: Collection[str] = ()) -> dict[str,
 
 def environment_secrets(value: Json) -> list[str]:
     """Return the secrets of this process's environment and settings that occur in a value."""
-    if not (secrets := redactor().secrets):
+    if not (secrets := redactor().encoded):
         return []
-    encoded = encode(value).decode()
-    return sorted(
-        s for s in secrets if any(as_in_json(form) in encoded for form in spellings_of([s]))
-    )
+    holds = encode(value).decode().__contains__
+    return sorted(secret for secret, forms in secrets.items() if any(map(holds, forms)))
 
 
 def secrets_in(value: Json) -> set[str]:

@@ -37,6 +37,8 @@ def ignored(litellm: Any, name: str, options: Mapping[str, Json]) -> Iterator[st
 
     An option that litellm itself refuses raises its `UnsupportedParamsError`.
     """
+    if not options:
+        return
     model, provider, *_ = litellm.get_llm_provider(
         name, options.get("custom_llm_provider"), options.get("api_base")
     )
