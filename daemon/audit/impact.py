@@ -12,9 +12,16 @@ from minutebook.events.names import ERASED
 from minutebook.events.records import Record
 from minutebook.events.types import Event
 from minutebook.events.types.acting import DecisionMade, ObservationMade
-from minutebook.events.types.handling import CallMade, FeedbackGiven, Status
+from minutebook.events.types.handling import (
+    CallMade,
+    DecisionClosed,
+    DecisionOpened,
+    FeedbackGiven,
+    Status,
+)
 from minutebook.events.types.schemas import EpisodeGraded
 from minutebook.events.types.skills import OutcomeReported
+from minutebook.memory.apis.base import json_object, mapping, objects
 from minutebook.memory.items import INTERNAL_KINDS, Revision
 from minutebook.projections import derivation
 from minutebook.projections.decisions import decision_id
@@ -43,6 +50,15 @@ class Effect:
 
 
 @dataclass(frozen=True, slots=True)
+class ToolRequest:
+    """A tool call that a model asked for outside a handler. Its caller may have made it."""
+
+    decision: str
+    name: str
+    request: Json
+
+
+@dataclass(frozen=True, slots=True)
 class Impact:
     decisions: list[str]
     decisive: list[str]
@@ -51,9 +67,11 @@ class Impact:
     """Items that were made from it, keep a line of it, or were learned from feedback on those."""
     effects: list[Effect]
     """What those decisions did to the world. No undo takes these back."""
+    tool_calls: list[ToolRequest]
+    """What the model asked for, in those that came through a wrapped client or the proxy."""
 
 
-NO_IMPACT = Impact([], [], [], [])
+NO_IMPACT = Impact([], [], [], [], [])
 
 
 def impact_of(memory: Memory, version: int, last: int = END) -> Impact:
@@ -107,6 +125,7 @@ def _impact(
             if (admitted := memory.first_version(revision.position))
         ],
         effects=list(_effects(log, decisive)),
+        tool_calls=list(_tool_calls(log, decisive)),
     )
 
 
@@ -150,3 +169,12 @@ def _effects(log: Log, decisions: Collection[int]) -> Iterator[Effect]:
         if (call := record.event).status != "voided":
             name = ERASED if record.erased else call.name
             yield Effect(decision_id(call.decision), name, call.request, call.status)
+
+
+def _tool_calls(log: Log, decisions: Collection[int]) -> Iterator[ToolRequest]:
+    opened = log.many(decisions, DecisionOpened, facts_only=True)
+    relayed = [record.position for record in opened if record.event.via != "handler"]
+    for record in log.caused_by(relayed, DecisionClosed):
+        for call in objects(mapping(record.event.result).get("tool_calls")):
+            arguments = json_object(call["arguments"])
+            yield ToolRequest(decision_id(record.cause or 0), call["name"], arguments)

@@ -220,3 +220,4 @@ class AsyncAgent:
     erase = awaitable(Agent.erase)
     rollback = awaitable(Agent.rollback)
     revert = awaitable(Agent.revert)
+    promote = awaitable(Agent.promote)

@@ -50,7 +50,7 @@ class BackendJournal:
         self, backend: Backend, agent: str, opening: Opening, heartbeat: Heartbeat
     ) -> None:
         """Open a decision, or reopen the one that its key names."""
-        self._backend, self._agent, self._heartbeat = backend, agent, heartbeat
+        self._backend, self.agent, self._heartbeat = backend, agent, heartbeat
         self.attempt = secrets.token_hex(8)
         self._opening = opening = replace(opening, attempt=self.attempt)
         tries = chain([False], repeat(True))
@@ -124,7 +124,7 @@ class BackendJournal:
 
         def close(writing: Writing) -> Ending:
             return self._backend.call(
-                recording.close_decision, self._agent, self._id, own, closing, writing
+                recording.close_decision, self.agent, self._id, own, closing, writing
             )
 
         with self._lock:
@@ -155,7 +155,7 @@ class BackendJournal:
             _timer.cancel(self.try_to_flush)
 
     def _enter(self, call: Call, writing: Writing) -> Entered:
-        return self._backend.call(calls.record_call, self._agent, self._id, call, writing)
+        return self._backend.call(calls.record_call, self.agent, self._id, call, writing)
 
     def _write(
         self,
@@ -190,7 +190,7 @@ class BackendJournal:
 
     def _revealed(self) -> DecisionRecord:
         key, given = self._opening.key, self._opening.input
-        return self._backend.call(recording.revealed, self._agent, self._id, key=key, input=given)
+        return self._backend.call(recording.revealed, self.agent, self._id, key=key, input=given)
 
 
 def _retried(send: Callable[[], R], timeout: float = _RETRY_SECONDS) -> R:

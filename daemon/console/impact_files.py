@@ -17,7 +17,7 @@ def as_json(found: Impact) -> bytes:
 
 
 def as_csv(found: Impact) -> bytes:
-    """One row for each decision, effect and derived item. A byte order mark tells Excel UTF-8."""
+    """One row for each entry of the impact's lists. A byte order mark tells Excel UTF-8."""
     file = io.StringIO()
     writer = csv.DictWriter(file, _COLUMNS, quoting=csv.QUOTE_ALL)
     writer.writeheader()
@@ -34,6 +34,9 @@ def _rows(found: Impact) -> Iterator[dict[str, str]]:
     for effect in found.effects:
         request = json.dumps(effect.request, ensure_ascii=False)
         yield {"record": "effect", **asdict(effect), "request": request}
+    for call in found.tool_calls:
+        request = json.dumps(call.request, ensure_ascii=False)
+        yield {"record": "tool_call", **asdict(call), "request": request}
     for item in found.derived:
         yield {"record": "derived", **asdict(item), "version": str(item.version)}
 

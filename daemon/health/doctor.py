@@ -210,7 +210,7 @@ class _Doctor:
 
     def _model(self) -> Finding:
         if self._settings.model == NO_MODEL:
-            return "ok", "None: only the inducer learns. MINUTEBOOK_MODEL names one."
+            return "ok", "None, so nothing is learned from feedback. Set MINUTEBOOK_MODEL."
         name = check_model(self._settings.model)
         if not self._call_model or name.startswith("relay:"):
             return "ok", f"{name}, not called"

@@ -116,6 +116,10 @@ def _render_impact(result: "investigation.VersionImpact") -> None:
             f"Those decisions had {count(len(result.effects), 'effect')}, which no undo takes back:"
         )
         table(None, ((e.decision, e.name, clipped(e.request)) for e in result.effects))
+    if result.tool_calls:
+        asked = count(len(result.tool_calls), "tool call")
+        say(f"In those decisions the model asked for {asked}, which your agent may have made:")
+        table(None, ((c.decision, c.name, clipped(c.request)) for c in result.tool_calls))
 
 
 def _with_versions(items: "Iterable[DerivedItem]") -> list[str]:

@@ -48,7 +48,8 @@ def render_story(story: Story) -> None:
     if gone.input and gone.result:
         rows = [("Erased", "What it saw and did has been erased."), *_feedback(story)]
     if story.learned:
-        rows.append(("Learned", f"version {story.learned} answers this"))
+        cause = "miss" if story.handler is None else "feedback"
+        rows.append(("Learned", f"This {cause} led to version {story.learned}."))
     table(None, rows)
     if story.meeting:
         _render_meeting(story.meeting)
@@ -64,7 +65,7 @@ def render_story(story: Story) -> None:
         say(f"It used {count(gone.items, 'item')} of memory, since erased.")
     elif not (story.items or story.erased):
         say("It used nothing from memory.")
-    if story.code:
+    if story.code and story.via not in _VIA:
         _render_code(story.code)
 
 
@@ -111,7 +112,7 @@ def _version(item: ItemUsed) -> int:
 
 def render_admission(admitted: Admission) -> None:
     who = author(admitted.proposer, admitted.actor)
-    line = f"Admitted in version {admitted.version}, from {who}"
+    line = f"Adopted in version {admitted.version}, from {who}"
     if evidence := admitted.evidence:
         more = "…" if len(evidence) > _MOST_EVIDENCE else ""
         line += f", on the evidence at {', '.join(map(str, evidence[:_MOST_EVIDENCE]))}{more}"
@@ -123,8 +124,9 @@ def render_admission(admitted: Admission) -> None:
 
 
 def _handler_course(story: Story) -> list[tuple[str, str]]:
+    has_handler = story.via not in _VIA
     about = [
-        story.handler,
+        story.handler if has_handler else None,
         story.key and f"key {story.key}",
         story.subject and f"about {story.subject}",
         story.conversation and f"in {story.conversation}",
@@ -132,7 +134,10 @@ def _handler_course(story: Story) -> list[tuple[str, str]]:
     ]
     gone = story.erased_parts
     rows = [
-        ("Handler", ERASED if gone.input else ", ".join(filter(None, about)) or "none"),
+        (
+            "Handler" if has_handler else "Call",
+            ERASED if gone.input else ", ".join(filter(None, about)) or "none",
+        ),
         ("Saw", ERASED if gone.input else clipped(story.saw)),
     ]
     for call in story.calls:
@@ -187,7 +192,7 @@ def _reply(call: Call) -> str:
     match call.sort, call.reply:
         case "recall", [*hits] if all(isinstance(hit, dict) for hit in hits):
             return (
-                ", ".join(f"{hit.get('name')} ({hit.get('score', 0):.2f})" for hit in hits)
+                ", ".join(f"{hit.get('name')} (match {hit.get('score', 0):.2f})" for hit in hits)
                 or "nothing"
             )
         case "llm", {"text": text}:

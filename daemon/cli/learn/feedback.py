@@ -1,7 +1,7 @@
 """Commands that score decisions, and list what went badly."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -38,11 +38,13 @@ def score_decision(
         str | None, typer.Option(help="The subject whose conversation it is.")
     ] = None,
     note: Annotated[str, typer.Option(help="What was wrong, or right.")] = "",
-    expected: Annotated[str, typer.Option(metavar="JSON", help="The right result.")] = "null",
+    expected: Annotated[
+        str, typer.Option(help="The right result, as JSON or plain text.")
+    ] = "null",
     as_json: AsJson = False,
 ) -> None:
     """Score a decision or a conversation, as a reviewer. Under 0.5, the agent learns from it."""
-    right, session = parsed_json("--expected", expected), open_session()
+    right, session = _json_or_text(expected), open_session()
     if decision is not None and conversation is None:
         given = feedback.give(session, agent, decision, score, note, right, reviewer=True)
     elif decision is None and conversation is not None:
@@ -73,6 +75,16 @@ def list_counterexamples(
 def list_alerts(agent: AgentName, as_json: AsJson = False) -> None:
     """List the changes to memory after which outcomes got worse."""
     report(alerts.alerts(open_session(), agent), as_json, _render_alerts)
+
+
+def _json_or_text(expected: str) -> Any:
+    """Read `--expected`. What begins like a JSON object, list or string must be valid JSON."""
+    try:
+        return parsed_json("--expected", expected)
+    except MinutebookError:
+        if expected.lstrip()[:1] in ("", "{", "[", '"'):
+            raise
+        return expected
 
 
 def _render_feedback(result: "feedback.FeedbackReport", *, has_model: bool) -> None:

@@ -1,14 +1,27 @@
 """Commands that make, show, approve and reject proposals."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from minutebook.daemon.cli.lazy import folders, review
 from minutebook.daemon.cli.options import AgentName, AsJson, Encoding, Model, Reason, open_session
-from minutebook.daemon.cli.output import author, diff_lines, paragraph, promoted, report, say, when
+from minutebook.daemon.cli.output import (
+    author,
+    count,
+    diff_lines,
+    paragraph,
+    promoted,
+    report,
+    say,
+    titled,
+    when,
+)
 from minutebook.events.decoding import UTF_8
+
+if TYPE_CHECKING:
+    from minutebook.daemon.audit.provenance import VerdictView
 
 app = typer.Typer()
 
@@ -81,13 +94,21 @@ def render(view: "review.ProposalView") -> None:
     if view.origin:
         paragraph(promoted(view.origin))
     for verdict in view.verdicts:
-        result = (
-            "passed" if verdict.passed else "needs review" if verdict.needs_review else "FAILED"
-        )
-        paragraph(f"{verdict.gate}: {result}; {verdict.reason}")
+        render_verdict(verdict)
     for change in view.changes:
-        say(f"  {change.kind} {change.name}, {change.change}", "bold")
-        diff_lines(change.diff, indent=4)
+        say(f"  {titled(change.kind, change.name)}, {change.change}", "bold")
+        if change.kind != "executable" or view.state == "waiting":  # An approver must see the code.
+            diff_lines(change.diff, indent=4)
+        else:
+            lines = count(sum(line.startswith(("+", "-")) for line in change.diff), "changed line")
+            paragraph(f"{lines} of Python; --json prints them.", indent=4)
+
+
+def render_verdict(verdict: "VerdictView") -> None:
+    result = "passed" if verdict.passed else "needs review" if verdict.needs_review else "FAILED"
+    paragraph("; ".join(filter(None, [f"{verdict.gate}: {result}", verdict.reason])))
+    if verdict.gate == "rerun" and verdict.needs_review and verdict.figures.get("unknown"):
+        paragraph("To test it again, fix that, restart the workers and run `minutebook learn`.")
 
 
 def render_fate(view: "review.ProposalView") -> None:

@@ -15,7 +15,7 @@ from minutebook.daemon.cli.lazy import (
     tools,
     transitions,
 )
-from minutebook.daemon.cli.learn.proposals import render_fate
+from minutebook.daemon.cli.learn.proposals import render_fate, render_verdict
 from minutebook.daemon.cli.options import (
     AgentName,
     AsJson,
@@ -25,13 +25,14 @@ from minutebook.daemon.cli.options import (
     Subject,
     open_session,
 )
-from minutebook.daemon.cli.output import count, paragraph, report, say, some, table
+from minutebook.daemon.cli.output import author, count, paragraph, report, say, some, table
 from minutebook.events.decoding import UTF_8
 from minutebook.events.errors import MinutebookError
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from minutebook.daemon.service.learning.review import ProposalView
     from minutebook.memory.rulebook.checking.scoring import Score
     from minutebook.memory.rulebook.tools.scoring import ToolScore
 
@@ -91,23 +92,51 @@ def learn(
     """Learn from the transitions, tool calls and feedback on record, and wait for the verdict."""
 
     def render(learned: "transitions.Learned") -> None:
-        say(learned.reasoning)
-        for proposal in learned.proposals:
-            render_fate(proposal)
-            for verdict in proposal.verdicts[-1:]:
-                paragraph(f"{verdict.gate}: {verdict.reason}", indent=2)
-            for change in (c for c in proposal.changes if c.kind != "executable"):
-                say(f"  {change.name}, {change.change}", "cyan")
-                for line in (line for line in change.diff if line.startswith("+")):
-                    paragraph(line[1:], indent=4)
-        if learned.score:
-            _render_score(agent, learned.score)
-        if learned.tools:
-            _render_tools(learned.tools)
+        others = learned.proposals
+        if learned.rulebook_from:
+            others = [proposal for proposal in others if not _is_rulebook(proposal)]
+            _render_rulebook(agent, learned)
+            if others or learned.feedback_waits:
+                say("\nFrom feedback:", "bold")
+        elif not others:
+            say(learned.reasoning)
+        for proposal in others:
+            _render_proposal(proposal)
+        if learned.feedback_waits:
+            say("Nothing was learned, since that needs a model. Set MINUTEBOOK_MODEL.", "yellow")
 
     learned = transitions.learn(open_session(), agent, service_options.LearningOptions(model, gate))
     states = {proposal.state for proposal in learned.proposals}
     report(learned, as_json, render, ok=states != {"rejected"})
+
+
+def _is_rulebook(proposal: "ProposalView") -> bool:
+    return any(change.kind in ("rule", "executable", "rival") for change in proposal.changes)
+
+
+def _render_rulebook(agent: str, learned: "transitions.Learned") -> None:
+    say(f"From {learned.rulebook_from}, a rulebook that predicts them:", "bold")
+    proposals = list(filter(_is_rulebook, learned.proposals))
+    for proposal in proposals:
+        _render_proposal(proposal)
+    if not proposals:
+        paragraph(f"No change was proposed. The learner's reasoning: {learned.reasoning}")
+    if learned.score:
+        _render_score(agent, learned.score)
+    if learned.tools:
+        _render_tools(learned.tools)
+
+
+def _render_proposal(proposal: "ProposalView") -> None:
+    render_fate(proposal)
+    if proposal.reasoning:
+        paragraph(f"Reasoning by {author(proposal.proposer, proposal.actor)}: {proposal.reasoning}")
+    for verdict in proposal.verdicts[-1:]:
+        render_verdict(verdict)
+    for change in (c for c in proposal.changes if c.kind != "executable"):
+        say(f"  {change.name}, {change.change}", "cyan")
+        for line in (line for line in change.diff if line.startswith("+")):
+            paragraph(line[1:], indent=4)
 
 
 @app.command()

@@ -122,11 +122,14 @@ def _render_agents(listing: "overview.Agents") -> None:
 
 
 def _render_versions(listing: "versions.Versions") -> None:
-    rows = (
+    rows = [
         (v.version, when(v.time), f"{v.mispredictions} of {v.predictions}", v.summary)
         for v in listing.versions
-    )
-    table(("Version", "Time", "Missed", "Summary"), rows)
+    ]
+    if any(v.predictions for v in listing.versions):
+        table(("Version", "Time", "Mispredicted", "Summary"), rows)
+    else:
+        table(("Version", "Time", "Summary"), ((v, time, summary) for v, time, _, summary in rows))
 
 
 def _event_line(event: "timeline.EventView") -> str:

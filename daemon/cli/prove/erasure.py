@@ -144,7 +144,8 @@ def _render_retention(setting: "retention.Retention") -> None:
 
 def _render_receipt(receipt: "Receipt") -> None:
     if not receipt.bodies:
-        say("Nothing matches, so nothing was erased. It may have been erased before.", "bold")
+        say("Nothing matches, so nothing was erased.", "bold yellow")
+        say("Check the agent and the spelling, unless it has been erased before.")
         return
     verb = "Erased" if receipt.done else "Would erase"
     say(f"{verb} the text of {count(receipt.bodies, 'event')}.", "bold")
@@ -152,11 +153,13 @@ def _render_receipt(receipt: "Receipt") -> None:
     if any(item.kind == "router" and item.in_force for item in receipt.items):
         say("The router holds embeddings of that text. `minutebook skills train` makes a new one.")
     if receipt.derived:
-        say(f"General items learned from it {'go too' if receipt.derived_erased else 'stay'}:")
+        fate = "go too" if receipt.derived_erased else "stay"
+        say(f"The revisions of general items that were learned from it {fate}:")
         _render_items(receipt.derived)
     if receipt.derived and not receipt.derived_erased:
         how = "`erase --item NAME` erases one" if receipt.done else "--derived erases them too"
         say(f"No quotation was found in them, but review them. {how}.")
+    _render_what_remains(receipt)
     if receipt.copies:
         say("Promotion made copies, which stay. To erase them:", "bold")
     for copy in receipt.copies:
@@ -167,9 +170,21 @@ def _render_receipt(receipt: "Receipt") -> None:
         say(f"  event {entry.position} of {entry.agent}, leaf hash {entry.leaf_hash}")
 
 
+def _render_what_remains(receipt: "Receipt") -> None:
+    erased = receipt.items + receipt.derived if receipt.derived_erased else receipt.items
+    if any(item.in_force for item in erased):
+        say("An item whose current text is erased leaves memory. No earlier text takes its place.")
+    for text in receipt.earlier_texts:
+        say(
+            f"An earlier text of {text.name} is not erased. To put it back, copy it from "
+            f"`minutebook show {text.agent} --at {text.version}`."
+        )
+
+
 def _render_items(items: "list[ItemRef]") -> None:
     if items:
-        table(None, ((i.agent, i.kind, i.name, "" if i.in_force else "past") for i in items))
+        texts = {True: "its current text", False: "only past or proposed texts"}
+        table(None, ((i.agent, i.kind, i.name, texts[i.in_force]) for i in items))
 
 
 def _render_holds(listing: "holds.Holds") -> None:

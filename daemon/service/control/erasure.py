@@ -31,6 +31,7 @@ class EraseOptions:
 
 
 def erase_subject(session: Session, agent: str, subject: str, options: EraseOptions) -> Receipt:
+    _refuse_wrong_case(session, agent, subjects.check(subject))
     plan = partial(SubjectPlan, subjects.check(subject), options.derived)
     return _erase(session, agent, plan, "subject", _anonymised(options, subject))
 
@@ -101,6 +102,19 @@ def erase_again(session: Session) -> int:
             reason = "Erased again after a restore."
             erasing.erase(family, scope, "inherited", reason, session.keyring)
     return bodies
+
+
+def _refuse_wrong_case(session: Session, agent: str, subject: str) -> None:
+    """Raise if there is no such subject, but there is one that differs from it only in case."""
+    with session.reading(agent) as memory:
+        if subjects.tokens(memory.connection, memory.agent.family, subject):
+            return
+        known = subjects.names(memory.connection, memory.agent.family).values()
+    if similar := sorted({name for name in known if name.casefold() == subject.casefold()}):
+        raise NotFoundError(
+            f"Nothing was erased: there is no subject {subject!r}, and subjects are "
+            f"case-sensitive. Did you mean {' or '.join(map(repr, similar))}?"
+        )
 
 
 def _anonymised(options: EraseOptions, subject: str | None) -> EraseOptions:

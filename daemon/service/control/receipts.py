@@ -1,7 +1,7 @@
 """The receipt of an erasure: what it takes, what it leaves, and the events that prove it."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -19,6 +19,17 @@ class ItemRef:
     name: str
     in_force: bool
     """False if only past versions, or proposals, held it."""
+
+
+@dataclass(frozen=True, slots=True)
+class EarlierText:
+    """A revision that stays in the past, of a general item that an erasure takes out of memory."""
+
+    agent: str
+    kind: str
+    name: str
+    version: int
+    """A version that holds the latest such revision."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +67,7 @@ class Receipt:
     digest: str
     """A hash of which events go, and which derived ones stay."""
     copies: list[CopyRef]
+    earlier_texts: list[EarlierText]
 
 
 def describe(
@@ -73,6 +85,7 @@ def describe(
         entries=[],
         digest=_digest(scope, learned),
         copies=_copies_left(family, scope),
+        earlier_texts=[text for tx in family for text in _earlier_texts(tx, scope)],
     )
 
 
@@ -94,6 +107,19 @@ def _items(family: Sequence[Transaction], scope: ErasureScope) -> list[ItemRef]:
             item = tx.agent.name, record.event.kind, record.event.name
             found[item] = found.get(item, False) or record.position in held
     return [ItemRef(*item, in_force) for item, in_force in sorted(found.items())]
+
+
+def _earlier_texts(tx: Transaction, scope: ErasureScope) -> Iterator[EarlierText]:
+    written = erasing.revisions_in(tx, erasing.part_in_log(tx.agent, scope))
+    going = {record.position for record in written}
+    held = erasing.in_memory(tx, going)
+    for record in written:
+        item = record.event
+        if record.position in held and item.subject is None:
+            versions = {s.revision: since for since, s in tx.history(item.key) if s.revision}
+            if staying := tx.log.unerased(versions.keys() - going):
+                latest = max(versions[revision] for revision in staying)
+                yield EarlierText(tx.agent.name, item.kind, item.name, latest)
 
 
 def _copies_left(family: Sequence[Transaction], scope: ErasureScope) -> list[CopyRef]:

@@ -74,7 +74,7 @@ def impact(session: Session, agent: str, at: int | datetime) -> VersionImpact:
     with session.reading(agent) as memory:
         version = memory.resolve(at)
         if version == 0:
-            return VersionImpact([], [], [], [], version=0, changes=[])
+            return VersionImpact([], [], [], [], [], version=0, changes=[])
         found = impact_of(memory, version)
         changed = changes.between(memory, version - 1, version)
     return VersionImpact(**fields_of(found), version=version, changes=changed)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from itertools import compress, groupby, islice, repeat
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from minutebook.daemon import waiting
 from minutebook.daemon.files.spool import Spool
@@ -62,6 +62,10 @@ class Learned:
     """Of the rulebook now in force, on the evidence."""
     tools: dict[str, ToolScore] | None = None
     """The same, for a rulebook of tools."""
+    rulebook_from: Literal["transitions", "tool calls"] | None = None
+    """What it tried to learn a rulebook from, if anything."""
+    feedback_waits: bool = False
+    """Whether bad feedback was left for later, for lack of a model."""
 
 
 def ingest(
@@ -120,16 +124,23 @@ def learn(session: Session, agent: str, learning: LearningOptions | None = None)
 
     with session.store.reading(found) as memory:
         log, version = memory.log, memory.version()
-        reasoning = _conclusion(log, start)
-        if inducing and counterexamples.queues(memory).get(registry.NOTES):
-            reasoning += " Bad feedback waits, since learning from it needs a model."
+        reasoning = _conclusion(log, start, others)
+        waits = bool(inducing and counterexamples.queues(memory).get(registry.NOTES))
         made = [r for r in log.scan(ProposalMade, first=start) if rulebooks.is_rulebook(r.event)]
         views = [review.outcome(memory, r.position) for r in made or rulebooks.waiting(memory)]
         source, history = rulebooks.at(memory, version).source, evidence.batches(log, within)
         sandbox = session.facilities.sandbox
         score = scoring.score(sandbox, source, history, version) if source and within else None
     by_tool = tools.score(session, agent).tools if source and of_tools else None
-    return Learned(version, reasoning, [*others, *views], score, by_tool)
+    return Learned(
+        version,
+        reasoning,
+        [*others, *views],
+        score,
+        by_tool,
+        rulebook_from="tool calls" if of_tools else "transitions",
+        feedback_waits=waits,
+    )
 
 
 def predict(
@@ -202,13 +213,19 @@ _ROUNDING = json.JSONDecoder(parse_float=_whole_if_possible)
 _SORTING = json.JSONEncoder(sort_keys=True)
 
 
-def _conclusion(log: Log, start: int) -> str:
-    """What the last reflection said. Raises if the lesson could not be had."""
+def _conclusion(log: Log, start: int, others: Sequence[review.ProposalView]) -> str:
+    """Return the last reflection's reasoning, or raise if the rulebook's lesson failed.
+
+    The error also names the `others`, which were proposed before that lesson and still stand.
+    """
+    fates = ", ".join(f"{one.id} is {one.state}" for one in others)
+    sequel = "Try again." + (f" Its other proposals stand: {fates}." if others else "")
     for failure in log.scan(JobFailed, first=start):
         if failure.event.stage in STAGES:
-            raise MinutebookError(f"Learning failed: {failure.event.error.rstrip('.')}. Try again.")
+            cause = failure.event.error.rstrip(".")
+            raise MinutebookError(f"Learning failed for the rulebook: {cause}. {sequel}")
     made, failed = log.latest(ReflectionMade), log.latest(ReflectionFailed)
     if made and made.position > start:
         return made.event.reasoning
     cause = failed.event.error if failed else "it gave none"
-    raise CheckFailedError(f"The model's reply could not be used: {cause}. Try again.")
+    raise CheckFailedError(f"The model's rulebook could not be used: {cause}. {sequel}")

@@ -27,6 +27,8 @@ class Overtaken(Halt):
 
 
 class Journal(Protocol):
+    agent: str
+
     def hold(self, call: Call, secrets: Collection[str], /) -> bool:
         """Keep a new call for a later write. Return False if it must be `put` now."""
 

@@ -263,7 +263,9 @@ class LiveTape(Tape):
                     OutcomeUnknownError(
                         f"Outcome unknown: decision {self._record.id} began {intent.label} (step "
                         f"{intent.ordinal}), and no result is on record. Find out whether it "
-                        "happened, and say so with `minutebook settle`."
+                        f"happened. Then run `minutebook settle {self._journal.agent} "
+                        f"{self._record.id} --step {intent.ordinal}` with `--happened --result "
+                        "JSON` or `--did-not-happen`."
                     )
                 )
             await waiter.sleep(min(tries * _POLL_SECONDS, _LONGEST_POLL_SECONDS))

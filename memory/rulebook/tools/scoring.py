@@ -90,4 +90,6 @@ def judge(evidence: Evidence, before: Trial, after: Trial, *, must_gain: bool) -
         summary += f" It does worse than before on {', '.join(worse)}."
     if gain < 0 or (must_gain and not gain):
         return Verdict(replay_gate.GATE, False, f"{summary} That is no gain.", figures)
+    if in_part := sum(score.in_part for score in new.values()):
+        summary += f" It predicts part of the result for {in_part} of the unknown."
     return Verdict(replay_gate.GATE, True, summary, figures)

@@ -48,9 +48,11 @@ def crash(monkeypatch):
 def test_a_crash_in_an_effect_is_an_unknown_outcome_until_settled(bot_file, cli, name, monkeypatch):
     bot_file.write_text(BOT.replace("WRAP", ""))
     crash(monkeypatch)
-    assert "OutcomeUnknownError: Outcome unknown" in run("bot.py").stderr
+    error = run("bot.py").stderr
+    assert "OutcomeUnknownError: Outcome unknown" in error
 
     (effect,) = cli("effects", name)["effects"]
+    assert f"`minutebook settle {name} {effect['decision']} --step {effect['step']}`" in error
     cli("settle", name, effect["decision"], "--happened", "--result", '{"paid": 40}')
     assert run("bot.py").stdout == "{'paid': 40}\n"
     assert cli("effects", name)["effects"] == []

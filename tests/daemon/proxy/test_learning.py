@@ -60,6 +60,27 @@ def teach(learner):
     learner["assess"] = lambda text: {"verdict": "good" if text.endswith('"credit"') else "bad"}
 
 
+def test_a_verdict_says_why_reruns_are_unknown(book, learner, cli, name):
+    teach(learner)
+    learner["assess"] = lambda _: "It depends."
+    cli("policy", name, "frozen")
+    book.feedback(*talk(book, "ann", "Outlet order 1"), score=0)
+    cli("policy", name, "automatic")
+    cli("learn", name)
+    said = " ".join(cli.text("learn", name).split() + cli.text("proposals", name).split())
+    assert "In 1 unknown, the judging model gave no usable verdict. To test it again" in said
+
+
+def test_impact_lists_the_tool_calls_that_the_model_asked_for(book, provider, cli, name):
+    version = book.remember("outlet", NOTE)
+    provider.answer = lambda sent: Say(calls=[("refund", {"order": 7})])
+    (decision,) = talk(book, "ann", "Outlet order 7")
+    asked = {"decision": decision, "name": "refund", "request": {"order": 7}}
+    assert cli("impact", name, version)["tool_calls"] == [asked]
+    assert 'refund  {"order": 7}' in cli.text("impact", name, version)
+    assert "minutebook:respond" not in cli.text("why", name, decision)
+
+
 def test_a_conversations_score_reaches_the_turn_at_fault_and_the_gate(book, learner, cli, name):
     teach(learner)
     cli("policy", name, "frozen")

@@ -11,7 +11,11 @@ from tests.support.scripted_model import Answer
 def test_a_reviewers_score_outlasts_the_customers(desk, cli, model, session):
     name, decision = desk.agent.name, desk.handle("lamp")
     with desk.paused():
-        cli("feedback", name, decision.id, "--score", "0", "--expected", '"credit"')
+        cli("feedback", name, decision.id, "--score", "0", "--expected", "credit")
+        assert "not JSON" in cli.error(
+            "feedback", name, decision.id, "--score", 0, "--expected", "{a"
+        )
+        assert desk.agent.why(decision.id).feedback.expected == "credit"
         late = desk.agent.feedback(decision.id, 1, "Thanks!")
     assert late.warnings == ["A reviewer's score counts instead."]
     with session.reading(name) as memory:

@@ -56,6 +56,22 @@ def test_learning_reports_a_model_that_fails_while_compiling(load_app, model, mo
         desk.agent.learn(tools=True)
 
 
+def test_learn_reports_the_rulebook_and_the_feedback_apart(desk, model, cli, name):
+    desk.agent.feedback(work(desk, range(6), "refund")[0].id, 0, "It should wait.")
+    rulebook, feedback = cli.text("learn", name).split("From feedback:")
+    assert rulebook.startswith("From tool calls")
+    assert "Reasoning by the inducer" in rulebook
+    assert "needs a model" in feedback
+    assert "def " not in cli.text("proposals", name, "--all")
+
+    model.default("consider", json.dumps({"changes": [{"name": "late", "text": "shipped: wait"}]}))
+    model.default("reflect", "I am not sure.")
+    error = cli.error("learn", name, "--model", model.name, status=1)
+    (note,) = cli("proposals", name)["proposals"]
+    assert "rulebook could not be used" in error
+    assert f"{note['id']} is waiting" in error
+
+
 def test_a_prediction_draws_on_earlier_turns_of_its_own_conversation(taught):
     @taught.agent.decides
     def ask(d, order):

@@ -21,6 +21,8 @@ class Case:
     runner: CaseRunner
     result: CaseResult
     trial: Trial
+    why_unknown: str
+    """Why its outcome with the change cannot be told, if it cannot."""
 
 
 class Cases:
@@ -68,7 +70,8 @@ class Cases:
                 weight=reach.weight,
                 off_record=result.off_record,
             )
-            cases.append(Case(runner, result, trial))
+            why_unknown = self._tried[reach.feedback] if result.after is None else ""
+            cases.append(Case(runner, result, trial, why_unknown))
         return cases
 
     def _result(self, runner: CaseRunner, reach: AffectedDecision) -> CaseResult:
@@ -84,7 +87,7 @@ class Cases:
         off_record = before is not None and runner.off_record
         if before is None and after is not None:
             before = not runner.scored.feedback.bad
-        self._tried.add(reach.feedback)
+        self._tried[reach.feedback] = runner.why_unknown
         return CaseResult(
             feedback=reach.feedback,
             recalled=reach.recalled,
@@ -96,6 +99,6 @@ class Cases:
 
 
 @lru_cache(maxsize=256)
-def _tried(*proposal: Hashable) -> set[int]:
-    """The feedback whose decisions this process has rerun for one proposal."""
-    return set()
+def _tried(*proposal: Hashable) -> dict[int, str]:
+    """The feedback whose decisions this process has rerun for one proposal, with `why_unknown`."""
+    return {}

@@ -1,5 +1,6 @@
 """Judges a change to memory by the scored decisions that it reaches."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
@@ -49,9 +50,9 @@ class RerunGate(Gate):
                 for size in MAX_GOOD:
                     if not (rerun := cases.rerun(reached.choose(size))):
                         return Verdict.unchecked(RERUN, _NO_REACH)
-                    simulated = _simulated(rerun)
+                    simulated, unknown = _simulated(rerun), _unknown(rerun)
                     verdict = _judge(candidate, rerun, seen, first_look=first_look)
-                    verdict = replace(verdict, reason=verdict.reason + simulated)
+                    verdict = replace(verdict, reason=verdict.reason + simulated + unknown)
                     if verdict.review != comparison.SMALL_SAMPLE or _is_too_rare(rerun):
                         break
                 results = [case.result for case in rerun]
@@ -101,6 +102,12 @@ def _simulated(cases: Sequence[Case]) -> str:
         return ""
     records = sorted({call.record for case in cases for call in case.runner.simulated})
     return f" Calls were simulated in {count} of them{': ' * bool(records)}{', '.join(records)}."
+
+
+def _unknown(cases: Sequence[Case]) -> str:
+    """Say why the outcome of some reruns cannot be told."""
+    causes = Counter(case.why_unknown for case in cases if case.why_unknown)
+    return "".join(f" In {count} unknown, {cause}." for cause, count in causes.most_common())
 
 
 def _unsupported_items(candidate: Candidate, fixed: Sequence[Case]) -> list[str]:

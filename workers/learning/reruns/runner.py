@@ -53,6 +53,8 @@ class CaseRunner(Sources):
     """The calls that the rulebook answered in the last rerun."""
     off_record: bool = False
     """Whether the last rerun needed a call that is not on record."""
+    why_unknown: str = ""
+    """Why the outcome could not be told, the last time that it could not."""
     _changes: Sequence[Change] = ()
     _recalled: set[int] = field(default_factory=set)
     _replies: dict[bytes, Reply] = field(default_factory=dict)
@@ -64,6 +66,7 @@ class CaseRunner(Sources):
             return self._rerun(changes)
         except ModelError as error:
             if error.bad_request:  # Such as a content filter's, which other decisions do not meet.
+                self.why_unknown = "the model refused the request"
                 return None
             raise
 
@@ -71,6 +74,7 @@ class CaseRunner(Sources):
         record = self.scored.record
         handler = self.host.handlers.get(record.handler)
         if handler is None and record.handler != built_in.RESPOND:
+            self.why_unknown = "the worker has not loaded the handler"
             return None
         self._changes = changes
         revealed = self.host.revealed(self.candidate.work.agent.name, record)
@@ -85,6 +89,7 @@ class CaseRunner(Sources):
             rerun, ending = responding.rerun(revealed, self)
         self.off_record, self.simulated = ending is None, rerun.simulated
         if ending is None:
+            self.why_unknown = "the rerun could not be finished from the record"
             return None
         if rerun.identical:
             return not self.scored.feedback.bad
@@ -105,9 +110,17 @@ class CaseRunner(Sources):
                 judge = self._model(None, judging=True)
                 self._scores[outcome] = scoring.score(case, record, judge)
         if (score := self._scores.get(outcome)) is None:
+            self.why_unknown = self._why_unscored(handler)
             # Few scorers expect an exception for a result. A change that causes one must not pass.
             return False if ending.failed else None
         return score >= GOOD
+
+    def _why_unscored(self, handler: handlers.Handler | None) -> str:
+        if handler and handler.scorer:
+            return "the scorer raised or gave no score"
+        if self._model(None, judging=True):
+            return "the judging model gave no usable verdict"
+        return "there is no scorer, and no model to judge the result"
 
     def recall(self, query: Query) -> Sequence[Hit]:
         return self.search(query, self.scored.record.subject, None)

@@ -9,6 +9,8 @@ import pytest
 from minutebook.daemon.service.control import erasure
 from minutebook.events.errors import ErasedError
 from minutebook.events.storage import compaction
+from minutebook.memory.items import Item
+from minutebook.projections import proposals
 from tests.support import lessons, pets
 from tests.support.corridor import CORRIDOR, corridor, source_with
 from tests.support.remnants import files_holding, tables_holding
@@ -112,6 +114,32 @@ def test_erasing_one_subject_leaves_another_and_gives_a_receipt(cli, desk, name,
     assert "cannot be rerun" in cli.error("bisect", name, decisions[0], "--good", 0, status=1)
     assert cli("verify", name, "--checkpoint", tmp_path / "checkpoint")["ok"]
     assert "Nothing matches" in cli.text("erase", name, "--subject", "A")
+
+
+def test_a_subject_in_the_wrong_case_is_refused(cli, name):
+    cli("remember", name, "tea", "Likes tea.", "--subject", "dan")
+    assert "Did you mean 'dan'?" in cli.error("erase", name, "--subject", "Dan")
+    cli("remember", name, "tea", "Likes coffee.", "--subject", "Dan")
+    cli("erase", name, "--subject", "Dan")
+    assert [item["text"] for item in cli("show", name)["items"]] == ["Likes tea."]
+
+
+def test_the_preview_says_what_is_left_of_a_note_that_was_revised(cli, session, name):
+    cli("remember", name, "policy", "Refund up to 50.")
+    cli("remember", name, "tea", "Likes tea.", "--subject", "dan")
+    seen = cli.log(name, "revision.written")[-1]["position"]
+    with session.writing(name) as tx:
+        revised = Item("note", "policy", "Refund up to 80.")
+        written = proposals.write(tx, revised, cause=None, derived_from=[seen])
+        proposals.adopt_as_operator(tx, [written.added()])
+    erase = "erase", name, "--subject", "dan"
+    assert "leaves memory" in (preview := cli.text(*erase, "--derived", "--dry-run"))
+    assert f"`minutebook show {name} --at 1`" in preview
+    assert cli(*erase, "--dry-run")["earlier_texts"] == []
+
+    cli(*erase, "--derived")
+    assert cli("show", name)["items"] == []
+    assert [item["text"] for item in cli("show", name, "--at", 1)["items"]] == ["Refund up to 50."]
 
 
 def test_a_decision_under_way_cannot_write_erased_text_back(cli, desk, name, owner, word):

@@ -50,7 +50,7 @@ def test_blame_names_the_version_that_first_wrote_each_line(cli, desk, name):
 
     assert versions() == [3, 1, 3, 2]
     assert versions("--at", 2) == [1, 1, 2]
-    assert "Admitted in version 2" in cli.text("blame", name, "list")
+    assert "Adopted in version 2" in cli.text("blame", name, "list")
 
 
 def test_blame_says_when_an_erased_text_may_have_held_a_line(cli, desk, name):
