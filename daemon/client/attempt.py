@@ -85,9 +85,8 @@ class Attempt(Generic[R]):
             self._open(opening, afresh=True)
         self.record = record = self._journal.record
         about.current(handler.agent).decisions.append(record.id)
-        # Only an attempt with a key can be overtaken, and a generator cannot start again.
-        may_hold = labels.key is None or not handler.is_generator
-        self.tape = genai.TracedTape(record, self._journal, may_hold=may_hold)
+        # A generator cannot start again, and its reader may exit without closing it.
+        self.tape = genai.TracedTape(record, self._journal, may_hold=not handler.is_generator)
         self.tape.secrets |= secrets
         sources = DecisionSources(binding, labels.subject, record)
         self.recorder = Recorder(self.tape, sources, record, handler.agent)

@@ -25,7 +25,6 @@ from minutebook.events.encoding import encode, fields_of
 from minutebook.events.errors import (
     DatabaseError,
     LostWriteError,
-    MinutebookError,
     OvertakenError,
     TooLargeError,
 )
@@ -64,6 +63,8 @@ class BackendJournal:
         )
         self._written: list[Call] = []
         self._position = 0
+        self._lost = False
+        """Whether the database has lost calls, and they have not all been sent again."""
         self._held: list[Call] = []
         self._room = _MOST_HELD_BYTES
         """How many more bytes may be held."""
@@ -113,7 +114,7 @@ class BackendJournal:
 
     def try_to_flush(self) -> None:
         """Send the held calls once. If that fails, the next call is not held, and finds out why."""
-        with self._lock, suppress(MinutebookError, Overtaken):
+        with self._lock, suppress(Exception, Overtaken):
             if self._held:
                 self._room = 0
                 self.flush(timeout=0)
@@ -168,15 +169,18 @@ class BackendJournal:
 
         def send_with_any_lost() -> R:
             try:
-                return send(writing)
+                if not self._lost:
+                    return send(writing)
             except LostWriteError:
                 _logger.warning("The database lost calls of %s. They are sent again.", self._id)
+                self._lost = True
             for call in self._written:
                 if self._enter(call, replace(writing, after=0, earlier=())).standing:
                     raise LostWriteError(
                         f"The database has lost calls of decision {self._id}, and another process "
                         "has gone on without them. Check the decision's effects."
                     )
+            self._lost = False
             return send(replace(writing, after=0))
 
         try:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextvars import Context, copy_context
+from functools import partial
 
 
 class Timer:
@@ -25,8 +26,7 @@ class Timer:
         with self._lock:
             self._waiting.setdefault(function, (time.monotonic() + self._seconds, copy_context()))
             if not self._running:
-                threading.Thread(target=self._run, name="minutebook-timer", daemon=True).start()
-                self._running = True
+                self._running = _start(self._run)
 
     def cancel(self, function: Callable[[], None]) -> None:
         with self._lock:
@@ -44,4 +44,13 @@ class Timer:
             if left > 0:
                 time.sleep(left)
             else:
-                threading.Thread(target=context.run, args=[function], daemon=True).start()
+                _start(partial(context.run, function))
+
+
+def _start(function: Callable[[], None]) -> bool:
+    """Run a function in a thread. Return False if none can start, as when Python is exiting."""
+    try:
+        threading.Thread(target=function, name="minutebook-timer", daemon=True).start()
+    except RuntimeError:
+        return False
+    return True

@@ -14,6 +14,7 @@ stand. It is then stopped with `Overtaken`, to be started again as a retry is.
 import asyncio
 import inspect
 import itertools
+import os
 import threading
 import time
 from collections import deque
@@ -67,6 +68,7 @@ class LiveTape(Tape):
         self._shared = bool(record.calls)
         """Whether the record holds another attempt's calls."""
         self._may_hold = may_hold and not record.untyped
+        self._process = os.getpid()
         self._urgent: set[PendingCall] = set()
         """The calls that change something. While one is in flight no call is held, so that
         `Overtaken` cuts none of them short."""
@@ -95,6 +97,7 @@ class LiveTape(Tape):
         return pending
 
     def cancel(self, pending: PendingCall) -> None:
+        self._may_hold = False  # The call may go on unseen, and `Overtaken` must not cut it short.
         in_flight = pending in self._in_flight
         super().cancel(pending)
         if in_flight and pending.recorded is None:
@@ -113,13 +116,19 @@ class LiveTape(Tape):
     def flush(self, own: PendingCall | None = None) -> None:
         """Write the calls that the handler no longer waits for, and then the caller's `own`."""
         with self._writing:
-            while self._unwritten:
-                self._write(self._unwritten.popleft())
+            try:
+                while self._unwritten:
+                    self._write(self._unwritten.popleft())
+            except (MinutebookError, Overtaken):  # The tape has halted.
+                if not (own and own.ordinal):  # An effect that has run must still get its outcome.
+                    raise
             if own:
                 self._write(own)
 
     def catch_up(self) -> None:
         """Record the held calls now, and those in flight as soon as they end."""
+        if self._process != os.getpid():  # A fork has only copies of the calls, and of the locks.
+            return
         with self._writing, self._halting():
             with self._lock:
                 self._urgent |= self._in_flight

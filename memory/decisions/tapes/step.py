@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from minutebook.events.encoding import Json
+from minutebook.events.errors import MinutebookError
 from minutebook.events.types.handling import Sort, Timing
 from minutebook.memory.decisions.codec import Encoded
 from minutebook.memory.decisions.decision import Call, label
@@ -42,6 +43,10 @@ class Step(Generic[R]):
     keyed: bool = False
     """Whether `perform` needs its idempotency key."""
     idempotent: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise MinutebookError(f"A call's name or purpose must be a string, not {self.name!r}.")
 
     @property
     def label(self) -> str:

@@ -1,19 +1,22 @@
 """Calls held for a later write: when they are sent, and what a crash, rival or erasure does."""
 
 import asyncio
+import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import minutebook
+from minutebook.daemon.api.errors import UnreachableError
 from minutebook.daemon.client import journal
 from minutebook.daemon.client.timer import Timer
 from minutebook.daemon.service.decisions import calls, recording
 from minutebook.daemon.service.decisions.calls import Writing
 from minutebook.daemon.service.decisions.recording import Opening
-from minutebook.events.errors import OvertakenError
+from minutebook.events.errors import LostWriteError, OvertakenError
 from minutebook.events.storage.statements import Statement
+from minutebook.memory.decisions import threads
 from minutebook.memory.decisions.decision import Call, Ending
 
 
@@ -38,6 +41,14 @@ def elsewhere(function, *args, **kwargs):
     """Call a function outside the decision that is under way."""
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(function, *args, **kwargs).result()
+
+
+@pytest.fixture
+def wait_for_calls(monkeypatch):
+    """Wait for the blocking calls that this test's handlers have left running."""
+    own, shared = ThreadPoolExecutor(4), threads.executor
+    monkeypatch.setattr(threads, "executor", lambda pool: own if pool == "calls" else shared(pool))
+    return own.shutdown
 
 
 def test_all_that_came_before_an_effect_is_on_record_as_it_runs_and_its_outcome_after(
@@ -185,6 +196,110 @@ def test_a_decision_whose_subject_was_erased_meanwhile_writes_nothing_more(bot, 
 def test_a_write_to_memory_is_on_record_before_the_handler_goes_on(bot, on_record):
     handle = bot.decides(lambda d: d.remember("hours", "From 9.") and on_record(bot))
     assert handle().result == [("", "returned")]
+
+
+def test_a_generator_yields_nothing_that_is_not_on_record(bot, on_record):
+    @bot.decides
+    def handle(d):
+        yield d.tool("price", int, 40)
+
+    decision = handle()
+    assert (next(decision), on_record(bot)) == (40, [("price", "returned")])
+    decision.close()
+
+
+def test_a_call_with_a_bad_name_is_refused_at_once_and_the_decision_ends(bot):
+    made = []
+
+    @bot.decides
+    def handle(d):
+        with pytest.raises(minutebook.MinutebookError, match="must be a string"):
+            d.tool(None, made.append, 40)
+        return d.tool("caf\udce9\0", int, 40)
+
+    assert (handle().result, made) == (40, [])
+
+
+def test_no_call_is_held_while_an_effect_outlasts_its_time_out(bot, on_record, wait_for_calls):
+    paying, may_pay = threading.Event(), threading.Event()
+
+    @bot.decides
+    async def handle(d):
+        payment = asyncio.create_task(d.effect("pay", lambda: paying.set() or may_pay.wait(60)))
+        await asyncio.to_thread(paying.wait, 60)
+        payment.cancel()
+        await asyncio.wait([payment])
+        await d.tool("price", int, 40)
+        return on_record(bot)
+
+    try:
+        assert asyncio.run(handle(key="k")).result == [("pay", "intended"), ("price", "returned")]
+    finally:
+        may_pay.set()
+        wait_for_calls()
+
+
+def test_an_effects_outcome_is_recorded_though_an_abandoned_call_cannot_be(
+    bot, on_record, wait_for_calls, monkeypatch
+):
+    paying, may_pay, record_call = threading.Event(), threading.Event(), calls.record_call
+
+    def effects_only(session, agent, decision, call, writing):
+        if call.sort != "effect":
+            raise minutebook.MinutebookError("Refused.")
+        return record_call(session, agent, decision, call, writing)
+
+    @bot.decides
+    async def handle(d):
+        await asyncio.gather(
+            d.tool("abandoned", asyncio.sleep, 60),
+            d.effect("pay", lambda: paying.set() or may_pay.wait(60)),
+            d.tool("refused", paying.wait, 60),
+        )
+
+    monkeypatch.setattr(calls, "record_call", effects_only)
+    with pytest.raises(minutebook.MinutebookError, match="Refused"):
+        asyncio.run(handle())
+    may_pay.set()
+    wait_for_calls()
+    assert on_record(bot) == [("pay", "returned")]
+
+
+def test_a_child_forked_while_calls_are_being_sent_can_use_the_agent(bot, monkeypatch):
+    monkeypatch.setattr(journal, "_timer", Timer(seconds=0))
+    sending, forked, record_call = threading.Event(), threading.Event(), calls.record_call
+
+    def slowly(*given):
+        sending.set()
+        forked.wait(60)
+        return record_call(*given)
+
+    def fork():
+        sending.wait(60)
+        child = multiprocessing.get_context("fork").Process(target=bot.items)
+        child.start()
+        forked.set()
+        child.join(20)
+        child.kill()
+        return child.exitcode
+
+    monkeypatch.setattr(calls, "record_call", slowly)
+    assert bot.decides(lambda d: d.random() and d.tool("fork", fork))().result == 0
+
+
+def test_lost_calls_are_all_sent_again_though_that_is_cut_short(bot, monkeypatch):
+    faults = iter([None, None, LostWriteError("Lost."), None, UnreachableError("Cut.")])
+    record_call, sent = calls.record_call, []
+
+    def flaky(session, agent, decision, call, writing):
+        if fault := next(faults, None):
+            raise fault
+        sent.append(call.name)
+        return record_call(session, agent, decision, call, writing)
+
+    monkeypatch.setattr(calls, "record_call", flaky)
+    bot.decides(lambda d: [d.effect(name, int) for name in "ab"])()
+    assert "".join(sent) == "aa" + "a" + "aa" + "bb"
 
 
 def test_earlier_calls_are_recorded_once_and_never_over_anothers(session, name):
