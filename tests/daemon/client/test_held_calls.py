@@ -193,6 +193,22 @@ def test_a_decision_whose_subject_was_erased_meanwhile_writes_nothing_more(bot, 
     assert (bot.items(), paid) == ([], [])
 
 
+@pytest.mark.parametrize("effect", [False, True])
+def test_a_held_recall_of_an_item_that_was_erased_meanwhile_is_not_stored(bot, on_record, effect):
+    bot.remember("address", "Ann lives at 7 Elm Road.")
+    sent = []
+
+    @bot.decides
+    def handle(d):
+        [hit] = d.recall("Elm Road")
+        elsewhere(bot.erase, item="address")
+        return d.effect("send", sent.append, hit.text) if effect else hit.text
+
+    with pytest.raises(minutebook.MinutebookError, match="erased"):
+        handle()
+    assert (on_record(bot), sent) == ([], [])
+
+
 def test_a_write_to_memory_is_on_record_before_the_handler_goes_on(bot, on_record):
     handle = bot.decides(lambda d: d.remember("hours", "From 9.") and on_record(bot))
     assert handle().result == [("", "returned")]
