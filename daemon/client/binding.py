@@ -20,6 +20,8 @@ class BoundHandler:
     def __init__(self, backend: Backend, settings: Settings, handler: Handler) -> None:
         self.backend, self.settings, self.handler = backend, settings, handler
         self.heartbeat = Heartbeat(backend, handler.agent)
+        self.last_embedder: str | None = None
+        """The `embedder` of its latest `Exchange`. The next is likely to need the same."""
         self._stored: tuple[Snapshot, int] | None = None
         self._storing: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
         """By process, since a forked child lacks the thread that may hold its parent's."""

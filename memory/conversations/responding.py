@@ -114,9 +114,12 @@ def whatif(
 
 
 def recall_step(d: Recorder, call: ApiCall) -> Step[list[Hit]] | None:
-    """Search for what was said last. A "yes, please" names no topic, so earlier turns count too."""
-    query = _latest(call.messages, _QUERY_TURNS)
-    return d.steps.recall(query, _HITS) if query else None
+    return d.steps.recall(query, _HITS) if (query := query_of(call)) else None
+
+
+def query_of(call: ApiCall) -> str:
+    """Return what was said last. A "yes, please" names no topic, so earlier turns count too."""
+    return _latest(call.messages, _QUERY_TURNS)
 
 
 def next_context(call: ApiCall, reply: Reply) -> str:

@@ -70,17 +70,19 @@ class Exchange:
     @classmethod
     def _open(cls, binding: BoundHandler, call: ApiCall, labels: Labels, waiter: Waiter) -> Self:
         """Do all that comes before the request is sent. It blocks, and so needs only one thread."""
-        given = codec.Encoded({"args": [call.as_json()], "kwargs": {}}, codec.PLAIN)
-        if labels.conversation is None:
-            labels = replace(labels, follows=call.followed(labels.subject))
-        attempt: Attempt[Any] = Attempt(binding, given, labels)
-        try:
-            exchange = run_now(cls.step(attempt.recorder, call, BlockingWaiter()))
-        except Exception as error:
-            attempt.fail(error)
-            raise
+        with queries.expecting(binding.last_embedder, redact(responding.query_of(call))):
+            given = codec.Encoded({"args": [call.as_json()], "kwargs": {}}, codec.PLAIN)
+            if labels.conversation is None:
+                labels = replace(labels, follows=call.followed(labels.subject))
+            attempt: Attempt[Any] = Attempt(binding, given, labels)
+            try:
+                exchange = run_now(cls.step(attempt.recorder, call, BlockingWaiter()))
+            except Exception as error:
+                attempt.fail(error)
+                raise
         if isinstance(binding.backend, Local) and exchange.body is not call.request:
             exchange.embedder = binding.settings.embedder
+        binding.last_embedder = exchange.embedder
         return replace(exchange, waiter=waiter, attempt=attempt)
 
     @classmethod

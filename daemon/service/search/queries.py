@@ -7,7 +7,10 @@ what was said earlier, which can be embedded while the user is still typing.
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from hashlib import sha256
 
 from minutebook.memory.decisions import threads
@@ -20,16 +23,20 @@ _contexts: OrderedDict[bytes, Vectors] = OrderedDict()
 """The latest vectors, by a digest. Only a caller who has the text can find one."""
 _preparing = threading.Semaphore(4)
 """Work that may never be needed gets only so many threads, and no queue."""
+_expected: "ContextVar[tuple[str, Future[Vectors] | None]]" = ContextVar("expected")
 
 
 def embed(embedder: Embedder, query: str) -> Vectors:
-    first, _, context = query.strip().partition("\n")
-    if embedder.name != LOCAL or not context:
-        return _vector(embedder, query)
-    total = _weight(first) * _vector(embedder, first)
-    total += _weight(context) * _context(embedder, context)
-    total /= (total @ total) ** 0.5
-    return total
+    expected, future = _expected.get(("", None))
+    if future and (expected, LOCAL) == (query, embedder.name) and not future.cancel():
+        return future.result()
+    return _query(embedder, query)
+
+
+def expecting(embedder_name: str | None, query: str) -> AbstractContextManager[None]:
+    """Start to embed a query now, for a recall that comes later in the block."""
+    future = _start(_query, embedder_name, query) if query else None
+    return threads.bound(_expected, (query, future))
 
 
 def prepare(embedder_name: str, context: str) -> "Future[Vectors] | None":
@@ -37,16 +44,32 @@ def prepare(embedder_name: str, context: str) -> "Future[Vectors] | None":
 
     Nobody need wait for the result. If it fails, the recall tries again and reports the error.
     """
+    return _start(_context, embedder_name, context)
+
+
+def _start(
+    work: "Callable[[Embedder, str], Vectors]", embedder_name: str | None, text: str
+) -> "Future[Vectors] | None":
     embedder = open_embedder(LOCAL, timeout=0) if embedder_name == LOCAL else None
     if not (embedder and _preparing.acquire(blocking=False)):
         return None
     try:
-        future = threads.executor("client").submit(_context, embedder, context)
+        future = threads.executor("client").submit(work, embedder, text)
     except RuntimeError:  # The main thread has ended, and Python starts no more work.
         _preparing.release()
         return None
     future.add_done_callback(lambda _: _preparing.release())
     return future
+
+
+def _query(embedder: Embedder, query: str) -> Vectors:
+    first, _, context = query.strip().partition("\n")
+    if embedder.name != LOCAL or not context:
+        return _vector(embedder, query)
+    total = _weight(first) * _vector(embedder, first)
+    total += _weight(context) * _context(embedder, context)
+    total /= (total @ total) ** 0.5
+    return total
 
 
 def _weight(text: str) -> int:

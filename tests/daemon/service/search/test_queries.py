@@ -39,3 +39,21 @@ def test_nothing_is_prepared_by_a_hosted_embedder_or_while_python_exits(monkeypa
     (ended := ThreadPoolExecutor()).shutdown()
     monkeypatch.setattr(threads, "executor", lambda pool: ended)
     assert queries.prepare(MiniLM.name, "Hello.") is None
+
+
+def test_an_expected_query_is_embedded_once_in_another_thread_and_serves_no_other(monkeypatch):
+    query, other = "My lamp came broken.", "When do you open?"
+    vectors = [queries.embed(MiniLM(), text) for text in (query, other)]
+    begun, embedded, real = threading.Event(), [], minilm._embed
+
+    def noted(text):
+        embedded.append((text, threading.current_thread() is caller))
+        begun.set()
+        return real(text)
+
+    caller = threading.current_thread()
+    monkeypatch.setattr(minilm, "_embed", noted)
+    with queries.expecting(MiniLM.name, query):
+        assert begun.wait(60)
+        assert np.array_equal([queries.embed(MiniLM(), text) for text in (query, other)], vectors)
+    assert embedded == [(query, False), (other, True)]
