@@ -119,10 +119,16 @@ def _decider(agent, notes, desk):
 
 
 def _idle_decider(agent, desk):
+    def look_up(ticket):
+        return ticket.split()
+
+    def ask():
+        return "80"
+
     @agent.decides
     def handle(d, ticket):
-        d.tool("look_up", str.split, ticket)
-        return d.effect("refund", desk.pay, d.tool("ask", str, 80))
+        d.tool("look_up", look_up, ticket)
+        return d.effect("refund", desk.pay, d.tool("ask", ask))
 
     return _caller(handle)
 
