@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from minutebook.events.errors import MinutebookError
-from minutebook.events.limits import MOST_BYTES
+from minutebook.events.limits import MAX_BYTES
 
 UTF_8 = "utf-8-sig"
 """UTF-8, with or without a byte order mark."""
@@ -20,7 +20,7 @@ def decode(data: bytes, name: object, encoding: str | None = None) -> str:
 
 
 def decode_lines(file: IO[bytes], name: object, encoding: str | None = None) -> Iterator[str]:
-    """Yield lines with Unix line ends, then close the file. One over `MOST_BYTES` comes in pieces.
+    """Yield lines with Unix line ends, then close the file. One over `MAX_BYTES` comes in pieces.
 
     `encoding` is the value of `--encoding`, or None where only UTF-8 is taken.
     """
@@ -36,7 +36,7 @@ def decode_lines(file: IO[bytes], name: object, encoding: str | None = None) -> 
     number = 1
     with io.TextIOWrapper(file, encoding or UTF_8) as text:
         try:
-            while line := text.readline(MOST_BYTES):
+            while line := text.readline(MAX_BYTES):
                 if number == 1 and "\0" in line:
                     raise refusal(number, "it holds NUL bytes, as UTF-16 does")
                 yield line.removeprefix("\ufeff")  # Files that were joined keep each one's mark.

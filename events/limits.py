@@ -5,7 +5,7 @@ from collections.abc import Callable
 from minutebook.events.encoding import Json, encode
 from minutebook.events.errors import TooLargeError
 
-MOST_BYTES = 16 << 20
+MAX_BYTES = 16 << 20
 DEEPEST = 100
 
 _CONTAINERS = (dict, list, tuple)
@@ -22,9 +22,9 @@ def check_value(value: Json, what: str, encoder: Callable[[Json], bytes] = encod
     # Each level opens a bracket, so a text with few of them cannot be too deep.
     if text is None or (text.count(b"[") + text.count(b"{") > DEEPEST and is_too_deep(value)):
         raise TooLargeError(f"{what} is nested more than {DEEPEST} deep. Flatten it.")
-    if (size := len(text)) > MOST_BYTES:
+    if (size := len(text)) > MAX_BYTES:
         raise TooLargeError(
-            f"{what} is over {MOST_BYTES >> 20} MB as JSON. Store a reference to it."
+            f"{what} is over {MAX_BYTES >> 20} MB as JSON. Store a reference to it."
         )
     return size
 

@@ -46,10 +46,10 @@ _NAMED = Statement("""
         ) AS label
     )
 """)
-_MOST_COMPARED, _MOST_TURNS = 50, 200
+_MAX_COMPARED, _MAX_TURNS = 50, 200
 _REPEATED = Statement(f"""
     SELECT agent, position FROM minutebook.histories
-    WHERE digest = :digest AND agent = ANY(CAST(:holders AS bigint[])) LIMIT {_MOST_COMPARED}
+    WHERE digest = :digest AND agent = ANY(CAST(:holders AS bigint[])) LIMIT {_MAX_COMPARED}
 """)
 _ADD = """
     INSERT INTO minutebook.histories
@@ -108,7 +108,7 @@ def starts(log: Log, name: str, subject: str | None = None) -> list[int]:
 def turns(log: Log, start: int) -> tuple[list[DecisionRecord], set[int]]:
     """Return a conversation's latest decisions that are not erased, and the events they hold."""
     records, sources = [], set()
-    for opened in log.many(members(log, [start])[-_MOST_TURNS:], DecisionOpened):
+    for opened in log.many(members(log, [start])[-_MAX_TURNS:], DecisionOpened):
         course = decisions.course(log, opened.position)
         if not (record := decisions.record_of(log, opened, course)).erased:
             records.append(record)

@@ -40,7 +40,7 @@ async def read_body(request: Request) -> bytes:
 
 
 def _check_size(size: int) -> None:
-    if size > wire.MOST_BYTES:
+    if size > wire.MAX_BYTES:
         raise TooLargeError(
-            f"The body is over {wire.MOST_BYTES >> 20} MB. Split it up, or send a reference."
+            f"The body is over {wire.MAX_BYTES >> 20} MB. Split it up, or send a reference."
         )

@@ -20,7 +20,7 @@ _ADVICE = {
     "under_way": {"Retry-After": "1"},
 }
 _LONGEST_MESSAGE = 2000
-_MOST_PROBLEMS = 5
+_MAX_PROBLEMS = 5
 
 
 def answer(request: Request, data: bytes, headers: Mapping[str, str] | None = None) -> Response:
@@ -53,7 +53,7 @@ def translate(error: Exception) -> MinutebookError:
         # Reversed, so that of a union's complaints the first stands. The value is left out.
         found = {str(p["loc"][:2][-1])[:40]: p["msg"] for p in reversed(error.errors())}
         problems = [f"{name}: {problem}" for name, problem in reversed(found.items())]
-        return InvalidError(f"{'; '.join(problems[:_MOST_PROBLEMS])}. See /openapi.json.")
+        return InvalidError(f"{'; '.join(problems[:_MAX_PROBLEMS])}. See /openapi.json.")
     return InvalidError(
         "A name holds NUL or half a character, or a number is out of range. Correct it."
     )

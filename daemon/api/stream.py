@@ -20,7 +20,7 @@ from minutebook.daemon.api.models import LARGEST
 from minutebook.daemon.service.history import timeline
 from minutebook.events.errors import MinutebookError
 
-MOST_STREAMS = 64
+MAX_STREAMS = 64
 """Open at once, for one key."""
 
 _BATCH = 200
@@ -48,8 +48,8 @@ class Streams:
         last_event_id: Annotated[int | None, Header(ge=0, le=LARGEST)] = None,
     ) -> EventStream:
         """Events after `Last-Event-ID`, or else after `after`, or else from now on."""
-        if self._open[caller.key.name] >= MOST_STREAMS:
-            raise RateLimitedError(f"This key has {MOST_STREAMS} streams open. Close one.")
+        if self._open[caller.key.name] >= MAX_STREAMS:
+            raise RateLimitedError(f"This key has {MAX_STREAMS} streams open. Close one.")
         with caller.session.reading(agent) as memory:
             size = memory.log.size()
         start = next(position for position in (last_event_id, after, size) if position is not None)

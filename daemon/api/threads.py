@@ -10,7 +10,7 @@ from minutebook.daemon.api.operation import Operation
 
 R = TypeVar("R")
 
-MOST_SLOW = 16
+MAX_SLOW = 16
 """How many slow operations run at once, over all agents."""
 THREADS = {"reading": 12, "writing": 4, "slow": 8}
 """The limits for one agent. Further requests wait, and use no thread meanwhile."""
@@ -18,7 +18,7 @@ THREADS = {"reading": 12, "writing": 4, "slow": 8}
 
 class ThreadLimits:
     def __init__(self) -> None:
-        self._slow = CapacityLimiter(MOST_SLOW)
+        self._slow = CapacityLimiter(MAX_SLOW)
         self._limiters: WeakValueDictionary[tuple[str, str], CapacityLimiter] = (
             WeakValueDictionary()
         )

@@ -7,7 +7,7 @@ from minutebook.events.encoding import Json, encode, jsonable
 from minutebook.events.errors import MinutebookError, TooLargeError
 from minutebook.events.limits import DEEPEST, check_value
 
-MOST_BYTES = 32 << 20
+MAX_BYTES = 32 << 20
 NON_FINITE_HEADER = "Minutebook-Non-Finite"
 """With the value "literal", answers hold `NaN` and `Infinity` bare, as Python writes them."""
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from minutebook.memory.decisions.reruns import Rerun
 
-MOST_LISTED = 50
+MAX_LISTED = 50
 """How many decisions of each status a report lists. Its counts cover all of them."""
 
 
@@ -81,7 +81,7 @@ def _tally(reruns: Iterable[Rerun]) -> tuple[Counter[str], dict[str, Any]]:
             isolation[rerun.isolation] += 1
         files.update(rerun.files_read)
         libraries.update(rerun.libraries)
-        if (rerun.simulated or not rerun.identical) and listed[rerun.status] < MOST_LISTED:
+        if (rerun.simulated or not rerun.identical) and listed[rerun.status] < MAX_LISTED:
             listed[rerun.status] += 1
             details.append(rerun)
     return counts, {

@@ -36,7 +36,7 @@ from minutebook.projections.memory import Memory
 
 E = TypeVar("E", bound=Event)
 
-_MOST_ADOPTIONS = 10
+_MAX_ADOPTIONS = 10
 """How many of the adoptions after a miss are searched for the one that answers it."""
 
 
@@ -181,7 +181,7 @@ def _action_result(
 def _answered_by(memory: Memory, *evidence: int) -> int | None:
     """Return the version of the first of the next few adoptions that cites this evidence."""
     adoptions = memory.log.scan(AdoptionMade, first=min(evidence), facts_only=True)
-    for adoption in islice(adoptions, _MOST_ADOPTIONS):
+    for adoption in islice(adoptions, _MAX_ADOPTIONS):
         proposals = memory.log.many([adoption.cause] if adoption.cause else [], ProposalMade)
         if any(set(evidence).intersection(proposal.event.evidence) for proposal in proposals):
             return adoption.event.version

@@ -38,7 +38,7 @@ R = TypeVar("R")
 _RETRY_SECONDS = sum(PAUSES)
 _OUTCOME_RETRY_SECONDS = 300.0
 """For an effect's outcome, which only this process holds."""
-_MOST_HELD, _MOST_HELD_BYTES = 100, 1 << 20
+_MAX_HELD, _MAX_HELD_BYTES = 100, 1 << 20
 
 _timer = Timer(seconds=0.5)
 _logger = logging.getLogger(__name__)
@@ -66,21 +66,21 @@ class BackendJournal:
         self._lost = False
         """Whether the database has lost calls, and they have not all been sent again."""
         self._held: list[Call] = []
-        self._room = _MOST_HELD_BYTES
+        self._room = _MAX_HELD_BYTES
         """How many more bytes may be held."""
         self._secrets: Collection[str] = ()
         """Those that were known when a call was last held."""
         self._lock = threading.RLock()
 
     def hold(self, call: Call, secrets: Collection[str], /) -> bool:
-        if not calls.may_wait(call) or call.ordinal > calls.MOST_CALLS:
+        if not calls.may_wait(call) or call.ordinal > calls.MAX_CALLS:
             return False
         try:  # As it will lie in a request.
             size = check_value([{**fields_of(call), "timing": None}], "The call")
         except TooLargeError:
             return False
         with self._lock:
-            if size > self._room or len(self._held) >= _MOST_HELD:
+            if size > self._room or len(self._held) >= _MAX_HELD:
                 return False
             self._held.append(replace(call, attempt=self.attempt))
             self._room, self._secrets = self._room - size, secrets
@@ -152,7 +152,7 @@ class BackendJournal:
         ordinals = {call.ordinal for call in written}
         self._held = [held for held in self._held if held.ordinal not in ordinals]
         if not self._held:
-            self._room = _MOST_HELD_BYTES
+            self._room = _MAX_HELD_BYTES
             _timer.cancel(self.try_to_flush)
 
     def _enter(self, call: Call, writing: Writing) -> Entered:

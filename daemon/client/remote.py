@@ -32,7 +32,7 @@ _UNAVAILABLE = (502, 503, 504)
 _adapter = cache(TypeAdapter[Any])
 _TIMEOUT = httpx.Timeout(600, connect=5)  # A proposal waits for its verdict.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
-_MOST_AT_ONCE = 8
+_MAX_AT_ONCE = 8
 """The limit for one route of one agent. Further requests queue here, and block no others."""
 _KEEPALIVES = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 25_000}
 """A server whose host has gone closes no socket. These end the wait for it after 25 seconds."""
@@ -73,7 +73,7 @@ class Remote:
             return cast(R, self._gather(offered, offered.paging, path, given))
         with self._queueing:
             route = os.getpid(), agent, offered
-            queue = self._queues.setdefault(route, threading.Semaphore(_MOST_AT_ONCE))
+            queue = self._queues.setdefault(route, threading.Semaphore(_MAX_AT_ONCE))
         with queue:
             answer = self._send(offered, path, given)
         return cast(R, _parsed(offered.returns, answer[offered.under] if offered.under else answer))
@@ -139,8 +139,8 @@ class Remote:
                 return self._http.build_request("GET", path, params=query, headers=headers)
         except (ValueError, RecursionError, httpx.InvalidURL) as error:
             raise MinutebookError(f"The request cannot be sent: {error}. Correct it.") from error
-        if len(body) > wire.MOST_BYTES:
-            raise TooLargeError(f"The request is over {wire.MOST_BYTES >> 20} MB. Split it up.")
+        if len(body) > wire.MAX_BYTES:
+            raise TooLargeError(f"The request is over {wire.MAX_BYTES >> 20} MB. Split it up.")
         headers["Content-Type"] = "application/json"
         return self._http.build_request("POST", path, content=body, headers=headers)
 

@@ -17,7 +17,7 @@ from minutebook.daemon.api import responses
 from minutebook.daemon.api.access import Caller
 from minutebook.daemon.api.catalog import AUDIT, OPERATE
 from minutebook.daemon.api.errors import InvalidError, UnauthorizedError
-from minutebook.daemon.api.wire import MOST_BYTES
+from minutebook.daemon.api.wire import MAX_BYTES
 from minutebook.daemon.console.rendering import HEADERS, page
 from minutebook.daemon.console.sessions import session_of
 from minutebook.events.errors import ForbiddenError, MinutebookError, NotFoundError, TooLargeError
@@ -104,7 +104,7 @@ async def _admit(request: Request, *, leaving: bool) -> None:
     if "agent" in request.path_params:
         caller.require_agent(request.path_params["agent"])
     if request.method == "POST":
-        most = _LARGEST_SIGN_IN if leaving else MOST_BYTES
+        most = _LARGEST_SIGN_IN if leaving else MAX_BYTES
         _check_size(request, most)
         sent = str((await request.form(max_part_size=most)).get("token", ""))
         if not hmac.compare_digest(sent.encode(), request.state.token.encode()):

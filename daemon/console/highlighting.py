@@ -9,7 +9,7 @@ from typing import TypeAlias
 Pieces: TypeAlias = list[tuple[str, bool]]
 """A line's text in order, each piece with whether it is marked."""
 
-_LEAST_LIKENESS, _MOST_WORDS = 0.5, 600
+_MIN_LIKENESS, _MAX_WORDS = 0.5, 600
 
 
 def highlight(diff: Sequence[str]) -> list[Pieces]:
@@ -25,10 +25,10 @@ def highlight(diff: Sequence[str]) -> list[Pieces]:
 
 def _compare(old: str, new: str) -> tuple[Pieces, Pieces] | None:
     before, after = (re.findall(r"\w+|\W", line) for line in (old, new))
-    if len(before) + len(after) > _MOST_WORDS:
+    if len(before) + len(after) > _MAX_WORDS:
         return None
     matcher = SequenceMatcher(None, before, after, autojunk=False)
-    if matcher.ratio() < _LEAST_LIKENESS:
+    if matcher.ratio() < _MIN_LIKENESS:
         return None
     edits = matcher.get_opcodes()
     return (

@@ -11,7 +11,7 @@ from minutebook.events.encoding import Json
 from minutebook.memory.rulebook.observations import Difference, Path
 from minutebook.memory.rulebook.sandboxed.executable import UNKNOWN
 
-_MOST_FIELDS = 200
+_MAX_FIELDS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ def compare(views: Sequence[Json], action: Json = None) -> ObservationDiff:
             drawn[name] = found
         if not any(picture and picture.exact for picture in found):
             fields[name] = [_text(part) for part in parts]
-    shown = dict(islice(fields.items(), _MOST_FIELDS))
+    shown = dict(islice(fields.items(), _MAX_FIELDS))
     return ObservationDiff(drawn, shown, _click(action), len(fields) - len(shown))
 
 

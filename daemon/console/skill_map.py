@@ -14,7 +14,7 @@ from minutebook.memory.items import Revision
 from minutebook.memory.skills.skill import SKILL
 from minutebook.workers.embedders import open_embedder
 
-_MOST_SKILLS, _OPENING, _HASHED = 500, 600, 512
+_MAX_SKILLS, _OPENING, _HASHED = 500, 600, 512
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.2, 0.05
 _cached: dict[tuple[str, str, int], Vectors] = {}
 """Cached vectors, by embedder, agent and revision. The slider asks for them repeatedly."""
@@ -35,8 +35,8 @@ class SkillPoint:
 def points(session: Session, agent: str, version: int) -> list[SkillPoint]:
     """Project a version's skills on a plane fitted to today's, so that none moves over time."""
     with session.reading(agent) as memory:
-        shown = memory.revisions(version, SKILL)[:_MOST_SKILLS]
-        today = memory.revisions(memory.version(), SKILL)[:_MOST_SKILLS] or shown
+        shown = memory.revisions(version, SKILL)[:_MAX_SKILLS]
+        today = memory.revisions(memory.version(), SKILL)[:_MAX_SKILLS] or shown
     if not shown:
         return []
     vectors = _vectors(session, str(memory.agent.uuid), [*today, *shown])

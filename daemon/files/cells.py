@@ -20,7 +20,7 @@ _FEWEST_IDS = 10
 """A column is one of ids if more than this many cells, and most of them, are not numbers."""
 _FEWEST_NUMBERS = 10
 """Among more cells than this, a single one that is not a number is taken for a mistake."""
-_MOST_REMEMBERED = 2000
+_MAX_REMEMBERED = 2000
 """How many distinct cells are remembered. Any other counts as distinct each time it occurs."""
 
 
@@ -75,7 +75,7 @@ class ColumnStats:
             self._padded |= bool(_PADDED.fullmatch(text))
             self._distinct[kind] += 1
             self._examples[kind] = text
-            if len(self._kinds) < _MOST_REMEMBERED:
+            if len(self._kinds) < _MAX_REMEMBERED:
                 self._kinds[hash(text)] = kind
         self._cells[kind] += 1
 

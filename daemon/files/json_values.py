@@ -10,7 +10,7 @@ from minutebook.events import limits
 from minutebook.events.encoding import Json
 
 _GAP = re.compile(r"[\s,]*")
-_LEAST_READ = 1 << 16
+_MIN_READ = 1 << 16
 
 
 class Parsed(NamedTuple):
@@ -99,8 +99,8 @@ class _Cursor:
             except json.JSONDecodeError as error:
                 if error.pos < len(self._text) and self._text.find("\n", error.pos) >= 0:
                     raise  # The line at fault is whole, so more text would not help.
-                if len(self._text) - self.at >= limits.MOST_BYTES:
-                    size = limits.MOST_BYTES >> 20
+                if len(self._text) - self.at >= limits.MAX_BYTES:
+                    size = limits.MAX_BYTES >> 20
                     raise ValueError(f"the row is over {size} MB, or is not JSON.") from None
                 if not self._read_more():
                     raise
@@ -111,7 +111,7 @@ class _Cursor:
     def _read_more(self) -> bool:
         """At least double what is held, so that a long value is parsed only a few times."""
         pieces = [self._text[self.at :]]
-        wanted = max(len(pieces[0]), _LEAST_READ)
+        wanted = max(len(pieces[0]), _MIN_READ)
         while wanted > 0 and (piece := next(self._lines, None)) is not None:
             pieces.append(piece)
             wanted -= len(piece)

@@ -29,7 +29,7 @@ _SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPI
 _ACCOUNTING_NEGATIVE = re.compile(r"\(.*\)|.*-")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _LIST = re.compile(rf"\[(?:(?:{_QUOTED.pattern})[,\s]*)+\]")
-_MOST_WORDS = 5
+_MAX_WORDS = 5
 """The most words in a solution that is nothing but the answer."""
 _SAMPLE = 1000
 """How many rows are looked at to tell how a spreadsheet wrote its answers."""
@@ -189,4 +189,4 @@ def _worked_answer(fields: dict[str, Json]) -> str:
     text = _answer(solution)
     if re.search(r"\\boxed|\\fbox|answer is", text):
         return final_answer(text)
-    return text if len(text.split()) <= _MOST_WORDS else ""
+    return text if len(text.split()) <= _MAX_WORDS else ""

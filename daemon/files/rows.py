@@ -15,15 +15,15 @@ from minutebook.events import limits
 from minutebook.events.encoding import Json, encode_quickly
 from minutebook.events.errors import MinutebookError, TooLargeError
 
-MOST_ROWS = 2_000_000
-MOST_HELD = 250_000
+MAX_ROWS = 2_000_000
+MAX_HELD = 250_000
 """The most rows that a command keeps in memory at once."""
 
 _HEADER_WITHIN = 30
 """How many rows of titles and notes may come before a header."""
 
 _HEADER_CHARACTERS = 1 << 17
-_MOST_NAMED = 12
+_MAX_NAMED = 12
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _JSON_LINE = re.compile(r'\s*(\{"|"\w+": )')
@@ -73,7 +73,7 @@ def read_rows(
     If the `whole` file is wanted, one with too many rows is refused before the first.
     """
     names = {_folded(name): name for name in chain(*required, optional)}
-    too_many = TooLargeError(f"{path} holds over {MOST_ROWS:,} rows. Split it.")
+    too_many = TooLargeError(f"{path} holds over {MAX_ROWS:,} rows. Split it.")
     if whole and path.is_file() and _has_too_many(path, encoding, names):
         raise too_many
     rest = read_lines(path, encoding)
@@ -83,7 +83,7 @@ def read_rows(
     else:
         found = _csv_rows(path, top, rest, names, required)
     for count, row in enumerate(found):
-        if count == MOST_ROWS:
+        if count == MAX_ROWS:
             raise too_many
         if isinstance(row, RowError):
             on_error(row)
@@ -93,27 +93,27 @@ def read_rows(
 
 def held(path: Path, rows: Iterable[_T], limit: int | None = None) -> list[_T]:
     """Return the first `limit` rows, or all, as a list. The rest of the file is not read."""
-    found = list(islice(rows, min(limit or MOST_ROWS, MOST_HELD + 1)))
-    if len(found) > MOST_HELD:
-        raise TooLargeError(f"{path} holds over {MOST_HELD:,} rows, too many at once. Split it.")
+    found = list(islice(rows, min(limit or MAX_ROWS, MAX_HELD + 1)))
+    if len(found) > MAX_HELD:
+        raise TooLargeError(f"{path} holds over {MAX_HELD:,} rows, too many at once. Split it.")
     return found
 
 
 def listed(names: Collection[str]) -> str:
     """Format names from a file for a message."""
-    shown = ", ".join(repr(name[:40]) for name in islice(names, _MOST_NAMED))
-    return shown + (" and more" if len(names) > _MOST_NAMED else "")
+    shown = ", ".join(repr(name[:40]) for name in islice(names, _MAX_NAMED))
+    return shown + (" and more" if len(names) > _MAX_NAMED else "")
 
 
 def _has_too_many(path: Path, encoding: str | None, names: dict[str, str]) -> bool:
     """Count rows without checking them. Most files have too few lines for that to be needed."""
-    if not any(islice(read_lines(path, encoding), MOST_ROWS, None)):
+    if not any(islice(read_lines(path, encoding), MAX_ROWS, None)):
         return False
     top, lines = _top(read_lines(path, encoding)), read_lines(path, encoding)
     if _JSON_START.match("".join(top)):
-        return any(islice(json_values(lines), MOST_ROWS, None))
+        return any(islice(json_values(lines), MAX_ROWS, None))
     delimiter, first, _ = _header(path, top, names)
-    return any(islice(_records(path, lines, delimiter, first=first), 1 + MOST_ROWS, None))
+    return any(islice(_records(path, lines, delimiter, first=first), 1 + MAX_ROWS, None))
 
 
 def _top(lines: Iterator[str]) -> list[str]:
@@ -233,7 +233,7 @@ def _records(
     path: Path, lines: Iterable[str], delimiter: str, *, first: int = 1, strict: bool = True
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield the records that are not empty, from line `first` on, each with its first line."""
-    csv.field_size_limit(limits.MOST_BYTES)
+    csv.field_size_limit(limits.MAX_BYTES)
     whole = (_whole(text) for text in islice(lines, first - 1, None))
     reader = csv.reader(whole, delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = first
@@ -247,6 +247,6 @@ def _records(
 
 
 def _whole(line: str) -> str:
-    if len(line) >= limits.MOST_BYTES:
-        raise csv.Error(f"the line is over {limits.MOST_BYTES >> 20} MB")
+    if len(line) >= limits.MAX_BYTES:
+        raise csv.Error(f"the line is over {limits.MAX_BYTES >> 20} MB")
     return line

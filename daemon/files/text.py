@@ -9,7 +9,7 @@ from typing import IO, cast
 from minutebook.events.decoding import decode_lines
 from minutebook.events.errors import MinutebookError, TooLargeError
 
-MOST_BYTES = 512 << 20
+MAX_BYTES = 512 << 20
 """The largest file that is read, once unpacked."""
 
 _GZIP = b"\x1f\x8b"
@@ -29,9 +29,9 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
             zipped = file.peek().startswith(_GZIP)
             unpacked = cast("IO[bytes]", gzip.GzipFile(fileobj=file)) if zipped else file
             if file.seekable():
-                unpacked.seek(MOST_BYTES)
+                unpacked.seek(MAX_BYTES)
                 if unpacked.read(1):
-                    raise TooLargeError(f"{path} holds over {MOST_BYTES >> 20} MB. Split it.")
+                    raise TooLargeError(f"{path} holds over {MAX_BYTES >> 20} MB. Split it.")
                 unpacked.seek(0)
             yield from decode_lines(unpacked, path, encoding)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:

@@ -20,7 +20,7 @@ REQUIRED = ("before", "action", "after")
 FIELDS = (*REQUIRED, "episode", "outcome")
 _SAMPLE = 50
 """How many rows are looked at to tell a recording from transitions."""
-_MOST_UNREAD = 100
+_MAX_UNREAD = 100
 
 _logger = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ def _warning_of_unread(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
     """Warn of other fields, since one may be an outcome or an episode under another name."""
     names: set[str] = set()
     for row in rows:
-        if not (row.delimiter and names) and len(names) < _MOST_UNREAD:
+        if not (row.delimiter and names) and len(names) < _MAX_UNREAD:
             names.update(name.partition(".")[0] if row.delimiter else name for name in row.fields)
         yield row
     if unread := listed(sorted(names.difference(FIELDS))):

@@ -28,7 +28,7 @@ from minutebook.workers import broker
 from minutebook.workers.embedders import open_embedder
 from minutebook.workers.models.names import check_model, open_model
 
-_LEAST_FREE_BYTES = 1 << 30
+_MIN_FREE_BYTES = 1 << 30
 _CALL_SECONDS = 30
 _NEEDS_DATABASE: Finding = "skipped", "It needs the database."
 _NEEDS_SCHEMA: Finding = "skipped", "It needs a current schema."
@@ -101,7 +101,7 @@ class _Doctor:
                 "Set MINUTEBOOK_HOME to a folder that you can write to."
             )
         free = shutil.disk_usage(nearest).free
-        if free < _LEAST_FREE_BYTES:
+        if free < _MIN_FREE_BYTES:
             return "warning", f"{home} has only {free >> 20} MiB free. Free some space."
         return "ok", f"{home}, with {free >> 30} GiB free"
 

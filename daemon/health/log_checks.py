@@ -9,7 +9,7 @@ from minutebook.daemon.health.findings import Finding, some
 from minutebook.daemon.service.integrity import checkpointing
 from minutebook.events import clock
 
-_MOST_SKEW = timedelta(seconds=30)
+_MAX_SKEW = timedelta(seconds=30)
 # One of the stamps around a setback is right, and so tells when it happened.
 _MISDATED = sa.text("""
     SELECT name FROM minutebook.agents JOIN minutebook.heads ON agent = id,
@@ -25,7 +25,7 @@ _MISDATED = sa.text("""
 
 def check_clock(connection: sa.Connection) -> Finding:
     there = connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
-    if abs(skew := there - datetime.now(UTC)) > _MOST_SKEW:
+    if abs(skew := there - datetime.now(UTC)) > _MAX_SKEW:
         return "warning", (
             f"Postgres's clock is {abs(skew).total_seconds():,.0f} seconds "
             f"{'ahead of' if skew > timedelta() else 'behind'} this host's. Set the wrong one."

@@ -79,7 +79,7 @@ _EXAMPLE = re.compile(
     r"|str|string|none|null|true|false|required|optional|example|dummy|placeholder|redacted"
 )
 
-_MOST_REMEMBERED = 200_000
+_MAX_REMEMBERED = 200_000
 _clean: set[int] = set()
 """The hashes of texts with no secret, since each turn of a conversation repeats the earlier ones.
 
@@ -94,7 +94,7 @@ def find(text: str) -> list[Span]:
     lower = text.encode("ascii", "replace").decode().lower()  # It keeps every position.
     if _has_hint(lower) and (spans := [*_by_format(text), *_by_name(text, lower)]):
         return spans
-    if len(_clean) >= _MOST_REMEMBERED:
+    if len(_clean) >= _MAX_REMEMBERED:
         _clean.clear()
     _clean.add(hash(text))
     return []

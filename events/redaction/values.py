@@ -11,7 +11,7 @@ from minutebook.events.redaction import names, text
 from minutebook.events.redaction.names import REDACTED, SecretRule
 from minutebook.events.redaction.text import Span
 
-_MOST_SUBSTRING_SEARCHES = 200
+_MAX_SUBSTRING_SEARCHES = 200
 """Secrets beyond this many are matched only as whole words, which keeps the time linear."""
 _WORD = re.compile(r"""[^\s"'\\,;=&()\[\]{}<>]+""")
 _SMALLEST_NUMBER = 1000
@@ -28,8 +28,8 @@ class Walk:
         spans: dict[str, list[Span]] | None = None,
     ) -> None:
         spellings = spellings_of(known)
-        self._anywhere = [*always, *spellings[:_MOST_SUBSTRING_SEARCHES]]
-        self._as_words = set(spellings[_MOST_SUBSTRING_SEARCHES:])
+        self._anywhere = [*always, *spellings[:_MAX_SUBSTRING_SEARCHES]]
+        self._as_words = set(spellings[_MAX_SUBSTRING_SEARCHES:])
         self.spans = spans or {}
         """The result of `text.find` for each string."""
         self.found: set[str] = set()

@@ -18,10 +18,10 @@ from weakref import WeakValueDictionary
 import psycopg
 import sqlalchemy as sa
 
-MOST_CONNECTIONS = 24
+MAX_CONNECTIONS = 24
 KEPT_CONNECTIONS = 5
 """How many connections stay open while they are not in use."""
-MOST_READERS = 12
+MAX_READERS = 12
 """How many connections one agent's readers may use at once. Its writers take turns."""
 
 _FULL = re.compile(r"too many (clients|connections)|connection slots are reserved")
@@ -33,7 +33,7 @@ class QueuingPool(sa.QueuePool):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         options.update(pool_size=KEPT_CONNECTIONS, max_overflow=-1, use_lifo=True)
         super().__init__(*arguments, **options)
-        self._slots = threading.Semaphore(MOST_CONNECTIONS)
+        self._slots = threading.Semaphore(MAX_CONNECTIONS)
         self._shares: WeakValueDictionary[int, threading.Semaphore]
         self._shares = WeakValueDictionary()
         self._held: Counter[int] = Counter()
@@ -74,7 +74,7 @@ class QueuingPool(sa.QueuePool):
             yield
             return
         with self._counting:
-            share = self._shares.setdefault(agent, threading.Semaphore(MOST_READERS))
+            share = self._shares.setdefault(agent, threading.Semaphore(MAX_READERS))
         with share:
             yield
 

@@ -15,7 +15,7 @@ from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
 
 _PROMPTS = Prompts(__package__)
-_ROOM, _LEAST_ROOM = 80_000, 400
+_ROOM, _MIN_ROOM = 80_000, 400
 """In characters: for all of the turns, and for each."""
 
 
@@ -33,7 +33,7 @@ class _Answer(BaseModel):
 
 def trace(model: Model, turns: Sequence[DecisionRecord], given: Feedback) -> Trace:
     """Ask a model which turn a bad score is due to."""
-    room = max(_ROOM // len(turns), _LEAST_ROOM)
+    room = max(_ROOM // len(turns), _MIN_ROOM)
     request = _PROMPTS.request(
         "trace",
         instructions=history.instructions(turns[-1]),

@@ -9,7 +9,7 @@ from minutebook.events.redaction import REDACTED, environment_secrets, redact, s
 from minutebook.memory.decisions import codec
 from minutebook.memory.rulebook.observations import Difference, brief, differences
 
-_CONTEXT, _LEAST_SKIPPED = 20, 10
+_CONTEXT, _MIN_SKIPPED = 20, 10
 """How many characters to show before a text's first change, and the fewest worth skipping."""
 
 
@@ -107,4 +107,4 @@ def _from_first_change(old: Json, new: Json) -> tuple[Json, Json]:
     if not (isinstance(old, str) and isinstance(new, str)):
         return old, new
     start = len(commonprefix([old, new])) - _CONTEXT  # noqa: RUF071 - they are no paths.
-    return (old, new) if start < _LEAST_SKIPPED else (f"…{old[start:]}", f"…{new[start:]}")
+    return (old, new) if start < _MIN_SKIPPED else (f"…{old[start:]}", f"…{new[start:]}")

@@ -15,8 +15,8 @@ from minutebook.memory.skills import frontmatter
 SKILL, ROUTER = "skill", "router"
 MANIFEST = "SKILL.md"
 TESTS = "tests/"
-MOST_BYTES = 32 << 20
-MOST_FILES = 2000
+MAX_BYTES = 32 << 20
+MAX_FILES = 2000
 
 _LONGEST_NAME = 256
 _LONGEST_PATH_PART = 255
@@ -144,9 +144,9 @@ def _check_folder(files: Mapping[str, File]) -> None:
 
 
 def check_size(files: int, size: int) -> None:
-    if files > MOST_FILES or size > MOST_BYTES:
+    if files > MAX_FILES or size > MAX_BYTES:
         raise SkillError(
-            f"It holds over {MOST_FILES:,} files or {MOST_BYTES >> 20} MB. "
+            f"It holds over {MAX_FILES:,} files or {MAX_BYTES >> 20} MB. "
             "Keep large data in a folder, and grant the skill access to that."
         )
 

@@ -23,10 +23,10 @@ from minutebook.projections.quarantine import quarantined
 from minutebook.projections.rulebook import declarations
 from minutebook.projections.rulebook.evidence import epoch_start
 
-MOST_CALLS = 10_000
+MAX_CALLS = 10_000
 """How many of the latest calls count as evidence."""
 
-_MOST_TURNS = 50
+_MAX_TURNS = 50
 
 
 def key(name: str) -> str:
@@ -48,7 +48,7 @@ def evidence(log: Log, end: int) -> Evidence:
     first, held = epoch_start(log, end), quarantined(log)
     changed = {r.event.tool: r.event.since for r in log.scan(ToolChanged, first=first, last=end)}
     episodes, outdated = defaultdict[int, list[tuple[int, ToolCall]]](list), set()
-    latest = islice(log.scan(ToolObserved, first=first, last=end, backwards=True), MOST_CALLS)
+    latest = islice(log.scan(ToolObserved, first=first, last=end, backwards=True), MAX_CALLS)
     for record in reversed(list(latest)):
         made, at = record.event, record.position
         if not (record.erased or any(ranges.contains(held, p or 0) for p in (at, record.cause))):
@@ -64,7 +64,7 @@ def before(log: Log, opened: Record[DecisionOpened]) -> list[ToolCall]:
     """Return the calls that a decision's conversation had made when it began."""
     if (messages := history.messages_in(opened.event.handler, opened.event.input)) is not None:
         return list(calls.in_messages(messages))
-    turns = earlier_turns(log, opened)[-_MOST_TURNS:]
+    turns = earlier_turns(log, opened)[-_MAX_TURNS:]
     return [call for turn in turns for _, call in made_by(log, turn)]
 
 

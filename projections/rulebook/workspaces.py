@@ -11,8 +11,8 @@ from minutebook.memory.rulebook.team.workspace import STRATEGY, Library
 from minutebook.projections.memory import Memory
 from minutebook.projections.rulebook import evidence
 
-MOST_NOTES = 40
-MOST_STRATEGIES = 12
+MAX_NOTES = 40
+MAX_STRATEGIES = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ def policy_programs(memory: Memory, version: int, run: RunStarted) -> PolicyProg
     held = memory.states(version, keys)
     found = {revision.key: revision for revision in memory.contents(held.values())}
     sources = [found[key].item.text if key in found else None for key in keys]
-    strategies = _latest(memory, version, STRATEGY, MOST_STRATEGIES) if run.team else []
+    strategies = _latest(memory, version, STRATEGY, MAX_STRATEGIES) if run.team else []
     programs = workspace.programs(revision.item for revision in strategies)
     alone = run.population == 1 and not run.team
     return PolicyPrograms(
@@ -44,8 +44,8 @@ def policy_programs(memory: Memory, version: int, run: RunStarted) -> PolicyProg
 
 
 def library(memory: Memory, version: int) -> Library:
-    notes = _latest(memory, version, NOTE, MOST_NOTES)
-    strategies = _latest(memory, version, STRATEGY, MOST_STRATEGIES)
+    notes = _latest(memory, version, NOTE, MAX_NOTES)
+    strategies = _latest(memory, version, STRATEGY, MAX_STRATEGIES)
     epoch = evidence.epoch_start(memory.log, memory.log.size())
     return Library(
         notes=tuple(note.item for note in notes),

@@ -27,7 +27,7 @@ from minutebook.projections.tables import in_force, spans
 
 DOMAIN_KEY = item_key(DOMAIN, DOMAIN)
 
-_MOST_EPISODES = 300
+_MAX_EPISODES = 300
 """How many of the latest episodes proposers and gates use."""
 
 
@@ -82,7 +82,7 @@ def evidence(log: Log, last: int = END) -> list[Episode]:
         counts = r.event.learning and r.event.arm in BANK_ARMS and r.event.outcome != "undecided"
         if counts and not (r.erased or r.cause in graded or ranges.contains(held, r.position)):
             found.append(Episode.of(r))
-        if len(found) == _MOST_EPISODES:
+        if len(found) == _MAX_EPISODES:
             break
         graded.add(r.cause)  # Only a decision's latest grade counts.
     return found[::-1]

@@ -19,7 +19,7 @@ from minutebook.projections.search.terms import TERM_BYTES
 Integers: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 
-MOST_ROWS = 8192
+MAX_ROWS = 8192
 """A change copies the block that it falls in, so none may be large."""
 
 
@@ -116,8 +116,8 @@ def changed(blocks: Sequence[Block], gone: Integers, new: Block | None) -> Itera
 
 def _split(block: Block) -> Iterator[Block]:
     size = len(block.revisions)
-    if size > MOST_ROWS:
-        parts = np.arange(size) // MOST_ROWS
+    if size > MAX_ROWS:
+        parts = np.arange(size) // MAX_ROWS
         yield from (block.only(parts == part) for part in range(parts[-1] + 1))
     elif size:
         yield block

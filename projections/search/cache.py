@@ -15,7 +15,7 @@ from cachetools import LRUCache
 
 from minutebook.events.agents import Agent
 
-MOST_BYTES = 256 * 2**20
+MAX_BYTES = 256 * 2**20
 """For all agents together. What was used longest ago goes first."""
 
 _OVERHEAD = 1024
@@ -23,7 +23,7 @@ _OVERHEAD = 1024
 
 _Key: TypeAlias = tuple[bytes, str | None, Hashable]
 
-_entries = LRUCache[_Key, tuple[Any, int]](MOST_BYTES, getsizeof=itemgetter(1))
+_entries = LRUCache[_Key, tuple[Any, int]](MAX_BYTES, getsizeof=itemgetter(1))
 _lock = threading.Lock()
 os.register_at_fork(
     before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release

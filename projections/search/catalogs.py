@@ -157,5 +157,5 @@ class CatalogReader:
         page = self.entries(wanted[:PAGE].tolist())
         catalog = replace(catalog.changed(unembedded, page), unread=wanted[PAGE:])
         read = len(catalog.revisions)
-        fits = catalog.nbytes * (read + len(catalog.unread)) <= cache.MOST_BYTES * max(read, 1)
+        fits = catalog.nbytes * (read + len(catalog.unread)) <= cache.MAX_BYTES * max(read, 1)
         return catalog if fits else Catalog(fits=False)

@@ -17,7 +17,7 @@ REACH = 2
 _STRETCH = 32
 """How many items on each side are tested."""
 _SOME_WAY_BACK = range(9, 13)
-_LEAST_EVIDENCE = 3.0
+_MIN_EVIDENCE = 3.0
 """For the mean of the comparisons, each 1 or -1, times the root of the number of items tested.
 Among shuffled items this is 0, give or take 0.75."""
 
@@ -41,7 +41,7 @@ def in_sequence(vectors: Vectors) -> NDArray[np.bool_]:
     starts, ends = (np.clip(places + step, 0, len(wins)) for step in (-_STRETCH, _STRETCH + 1))
     totals = np.concatenate([[0], wins.cumsum()])
     evidence: NDArray[np.float64] = (totals[ends] - totals[starts]) / np.sqrt(ends - starts)
-    return evidence > _LEAST_EVIDENCE
+    return evidence > _MIN_EVIDENCE
 
 
 def lifted(scores: NDArray[np.float64], counting: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from minutebook.memory.items import Item
 from minutebook.memory.rulebook.proposer import EXECUTABLE
 
 PASSAGE_CHARACTERS = 800
-MOST_PASSAGES = 32
+MAX_PASSAGES = 32
 
 _LONGEST_WORD = 256
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -70,7 +70,7 @@ def is_identifier(word: str) -> bool:
 
 def passages(item: Item) -> list[str]:
     """Return the passages of an item to embed. The first begins with its name."""
-    most = 1 if item.kind == EXECUTABLE else MOST_PASSAGES
+    most = 1 if item.kind == EXECUTABLE else MAX_PASSAGES
     found = _PASSAGE.finditer(sanitise(f"{item.name}: {item.text}"))
     return [passage for match in islice(found, most) if (passage := match[0].strip())]
 

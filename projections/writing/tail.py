@@ -16,7 +16,7 @@ from minutebook.events.log import Tokens
 from minutebook.events.preparing import NewEvent
 from minutebook.events.storage.tables import STEP_TYPES
 
-_MOST_ENTRIES = 4096
+_MAX_ENTRIES = 4096
 
 
 @dataclass(slots=True)
@@ -43,7 +43,7 @@ class Tail:
     _last_caused: dict[int | None, int] = field(default_factory=dict)
 
     def is_full(self) -> bool:
-        return len(self.subjects) + len(self.cached) > _MOST_ENTRIES
+        return len(self.subjects) + len(self.cached) > _MAX_ENTRIES
 
     def group(self, position: int, *, end_only: bool) -> list[Envelope] | None:
         """Return what `Log.event_group` would, or None if it is unknown or about to change."""

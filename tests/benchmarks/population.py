@@ -19,7 +19,7 @@ from minutebook.memory.rulebook.sandboxed.population import Population
 from tests.benchmarks.learning import UNSEEN, row, spec_of
 from tests.worlds.agent import HORIZON, LocalAgent, grade
 
-MOST_ACTIONS = 3_000
+MAX_ACTIONS = 3_000
 """A run that has not mastered its world by then counts as taking this many."""
 LONGEST_WIN = 100
 RESAMPLES = 10_000
@@ -28,7 +28,7 @@ RESAMPLES = 10_000
 @dataclass
 class Run:
     actions: int = 0
-    first_win: int = MOST_ACTIONS
+    first_win: int = MAX_ACTIONS
     disputing: int = 0
     """Actions spent on the way to a dispute, or on it."""
 
@@ -75,7 +75,7 @@ def learn(spec, seed, size):
             if step.outcome == "won":
                 run.first_win = min(run.first_win, run.actions)
             won = run.first_win <= run.actions
-            if run.actions == MOST_ACTIONS or (
+            if run.actions == MAX_ACTIONS or (
                 won and masters(spec, members[1].rulebook.executable)
             ):
                 return run
@@ -114,7 +114,7 @@ def main():
             runs = [learn(spec_of(name), seed, size) for seed in seeds]
             actions = [run.actions for run in runs]
             row(
-                *(name, size, f"{sum(n < MOST_ACTIONS for n in actions)} of {len(runs)}"),
+                *(name, size, f"{sum(n < MAX_ACTIONS for n in actions)} of {len(runs)}"),
                 interval(fmean, actions),
                 interval(ratio, list(zip(actions, first, strict=True)), 2) if first else "",
                 f"{fmean(run.first_win for run in runs):.0f}",

@@ -34,4 +34,4 @@ def test_a_miss_is_marked():
 @pytest.mark.slow
 def test_an_action_on_a_large_grid_takes_under_3_kb(lab):
     with lab.database() as url, lab.session(url) as session:
-        assert 1000 < storage.per_action(session, url, 1000) < storage.MOST_PER_ACTION
+        assert 1000 < storage.per_action(session, url, 1000) < storage.MAX_PER_ACTION

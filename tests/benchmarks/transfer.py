@@ -13,11 +13,11 @@ from tests.benchmarks.learning import row, spec_of
 from tests.worlds.agent import LocalAgent
 
 PAIRS = ("Dungeon:Catacombs", "Unlock:UnlockPickup")
-SOURCE_ACTIONS, MOST_ACTIONS, WINS = 400, 2_000, 5
+SOURCE_ACTIONS, MAX_ACTIONS, WINS = 400, 2_000, 5
 
 
 def actions_to_win(solver, seed):
-    return solver.learn(seed, MOST_ACTIONS, wins=WINS).actions
+    return solver.learn(seed, MAX_ACTIONS, wins=WINS).actions
 
 
 def main():

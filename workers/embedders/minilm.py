@@ -20,7 +20,7 @@ from minutebook.memory.embedder import EmbedderError, Vectors
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _TOKENIZER, _NETWORK, _COPIED = "tokenizer.json", "onnx/model.onnx", "model.onnx"
-_MOST_TOKENS = 256
+_MAX_TOKENS = 256
 
 _logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def _load() -> tuple[Any, Any]:
             "or set MINUTEBOOK_EMBEDDER to another, or to none."
         ) from error
     tokenizer.no_padding()
-    tokenizer.enable_truncation(_MOST_TOKENS)
+    tokenizer.enable_truncation(_MAX_TOKENS)
     return tokenizer, network
 
 

@@ -9,7 +9,7 @@ from minutebook.memory.embedder import EmbedderError, Vectors
 from minutebook.workers.models.provider import embeddings
 
 _BATCH = 64
-_MOST_DIMENSIONS = 16_000  # pgvector's limit.
+_MAX_DIMENSIONS = 16_000  # pgvector's limit.
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class RemoteEmbedder:
             vectors = np.array(rows, dtype=np.float64)
         except (TypeError, ValueError):
             raise self._fault("vectors of unequal size, or not of numbers") from None
-        if vectors.ndim != 2 or not 0 < vectors.shape[1] <= _MOST_DIMENSIONS:
-            raise self._fault(f"no vectors of a size from 1 to {_MOST_DIMENSIONS:,}")
+        if vectors.ndim != 2 or not 0 < vectors.shape[1] <= _MAX_DIMENSIONS:
+            raise self._fault(f"no vectors of a size from 1 to {_MAX_DIMENSIONS:,}")
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         if not np.isfinite(lengths).all():
             raise self._fault("a vector that is not finite")

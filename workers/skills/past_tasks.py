@@ -21,7 +21,7 @@ from minutebook.memory.schemas.answers import Checker
 from minutebook.memory.skills.acting import Task, TaskResult, Toolbox, perform
 from minutebook.memory.skills.grading import is_right
 from minutebook.memory.skills.past_tasks import PastTask
-from minutebook.memory.skills.skill import MOST_BYTES, File, Skill
+from minutebook.memory.skills.skill import MAX_BYTES, File, Skill
 from minutebook.projections import decisions, skills
 from minutebook.projections.memory import Memory
 from minutebook.workers.work import Work
@@ -83,9 +83,9 @@ def attachments(path: str | None) -> dict[str, File]:
         return {}
     try:
         with Path(path).open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise MinutebookError(f"Cannot read {path}: {error.strerror}. Put it back.") from error
-    if len(content) > MOST_BYTES:
-        raise MinutebookError(f"{path} is over {MOST_BYTES >> 20} MB. Leave its task out.")
+    if len(content) > MAX_BYTES:
+        raise MinutebookError(f"{path} is over {MAX_BYTES >> 20} MB. Leave its task out.")
     return {Path(path).name: File(content)}

@@ -17,7 +17,7 @@ def check(tx: Transaction, miss: ToolObserved) -> None:
     since = next((alert.position for alert in alerts if alert.event.tool == miss.tool), 1)
     latest = tx.log.scan(ToolObserved, first=since, backwards=True, facts_only=True)
     own = (
-        r for r in islice(latest, tools.MOST_CALLS) if r.event.tool == miss.tool and r.event.adopted
+        r for r in islice(latest, tools.MAX_CALLS) if r.event.tool == miss.tool and r.event.adopted
     )
     predicted = list(islice(own, _RECENT + _WELL_PREDICTED))
     misses = [one for one in predicted[:_RECENT] if one.event.match == "wrong"]

@@ -111,9 +111,7 @@ class Simulator:
 
     def _latest(self, tool: str) -> Iterator[ToolObserved]:
         recorded = self.memory.log.scan(ToolObserved, backwards=True, facts_only=True)
-        events = chain(
-            self._unread, (record.event for record in islice(recorded, tools.MOST_CALLS))
-        )
+        events = chain(self._unread, (record.event for record in islice(recorded, tools.MAX_CALLS)))
         return (event for event in events if event.tool == tool)
 
     @cached_property

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_MOST_ROWS = 20
+_MAX_ROWS = 20
 
 
 @app.command()
@@ -177,11 +177,11 @@ def summary(result: "running.RunReport") -> str:
 
 
 def _render(result: "running.RunReport") -> None:
-    if hidden := len(result.episodes[:-_MOST_ROWS]):
+    if hidden := len(result.episodes[:-_MAX_ROWS]):
         say(f"({count(hidden, 'earlier episode')} not shown)", "dim")
     rows = (
         (e.seed, "won" if e.won else "-", f"{e.reward:g}", e.actions, e.mispredictions)
-        for e in result.episodes[-_MOST_ROWS:]
+        for e in result.episodes[-_MAX_ROWS:]
     )
     table(("Seed", "Result", "Reward", "Actions", "Mispredictions"), rows)
     say(f"Stopped on request. {summary(result)}" if result.stopped else summary(result))
@@ -205,7 +205,7 @@ def _render_plays(plays: "Sequence[Play]") -> None:
         for number, play in enumerate(plays, 1)
     ]
     if rows:
-        table(("Play", "Levels", "RHAE", "Actions by level", "Human actions"), rows[-_MOST_ROWS:])
+        table(("Play", "Levels", "RHAE", "Actions by level", "Human actions"), rows[-_MAX_ROWS:])
 
 
 def _render_withheld(episodes: "list[EpisodeReport]") -> None:
@@ -213,7 +213,7 @@ def _render_withheld(episodes: "list[EpisodeReport]") -> None:
     if not withheld:
         return
     say(f"{count(len(withheld), 'action')} withheld. `minutebook why` explains each decision.")
-    rows = ((one.decision, to_json(one.action), one.ground) for one in withheld[-_MOST_ROWS:])
+    rows = ((one.decision, to_json(one.action), one.ground) for one in withheld[-_MAX_ROWS:])
     table(("Decision", "Action", "Ground"), rows)
     if watched := sum(episode.watched for episode in episodes):
         agreed = sum(episode.agreed for episode in episodes)

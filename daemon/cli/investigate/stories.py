@@ -23,8 +23,8 @@ from minutebook.events.names import ERASED
 from minutebook.memory.decisions.decision import Call, describe_error
 from minutebook.projections.code import CodeSummary
 
-_MOST_EVIDENCE = 5
-_MOST_FILES = 40
+_MAX_EVIDENCE = 5
+_MAX_FILES = 40
 _HOW = {"right": "rightly", "unknown": "in part", "wrong": "wrongly"}
 _ARROWS = {"raised": "raised", "intended": "has no outcome on record", "cancelled": "was cancelled"}
 _VIA = {
@@ -73,7 +73,7 @@ def _render_code(code: CodeSummary) -> None:
     changes = ", with uncommitted changes" if code.dirty else ""
     rows = [
         ("Commit", code.commit and code.commit + changes),
-        ("Files", some(code.files, _MOST_FILES)),
+        ("Files", some(code.files, _MAX_FILES)),
         ("Python", code.python),
         ("Libraries", ", ".join(f"{name} {version}" for name, version in code.libraries.items())),
     ]
@@ -114,8 +114,8 @@ def render_admission(admitted: Admission) -> None:
     who = author(admitted.proposer, admitted.actor)
     line = f"Adopted in version {admitted.version}, from {who}"
     if evidence := admitted.evidence:
-        more = "…" if len(evidence) > _MOST_EVIDENCE else ""
-        line += f", on the evidence at {', '.join(map(str, evidence[:_MOST_EVIDENCE]))}{more}"
+        more = "…" if len(evidence) > _MAX_EVIDENCE else ""
+        line += f", on the evidence at {', '.join(map(str, evidence[:_MAX_EVIDENCE]))}{more}"
     paragraph(f"{line}. {admitted.reasoning}".strip(), style="dim")
     if admitted.origin:
         paragraph(promoted(admitted.origin), indent=4, style="dim")

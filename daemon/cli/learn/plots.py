@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 from minutebook.daemon.experiments.schemas.reports import SolveReport
 from minutebook.memory.schemas.metrics import wilson
 
-_MOST_TASKS = 12
+_MAX_TASKS = 12
 _LONGEST_LABEL = 28
 
 
@@ -39,7 +39,7 @@ def _accuracy(axes: Axes, report: SolveReport) -> None:
 
 
 def _tasks(axes: Axes, report: SolveReport) -> None:
-    tasks = sorted(report.tasks.items(), key=lambda task: -task[1].problems)[:_MOST_TASKS]
+    tasks = sorted(report.tasks.items(), key=lambda task: -task[1].problems)[:_MAX_TASKS]
     for row, (_, tally) in enumerate(tasks):
         axes.hlines(row, tally.interval.low, tally.interval.high, alpha=0.4)
         axes.plot(tally.accuracy, row, "o", color="C0")

@@ -46,7 +46,7 @@ app = typer.Typer()
 
 _PICTURES = (".png", ".svg", ".pdf")
 _LINE_EVERY = 10
-_MOST_ROWS = 20
+_MAX_ROWS = 20
 
 
 @app.command()
@@ -161,7 +161,7 @@ def _progress(total: int) -> Iterator[Callable[["solving.Progress"], None]]:
 
 
 def _render(result: "reports.SolveReport") -> None:
-    tasks = sorted(result.tasks.items(), key=lambda task: -task[1].problems)[:_MOST_ROWS]
+    tasks = sorted(result.tasks.items(), key=lambda task: -task[1].problems)[:_MAX_ROWS]
     table(("Task", "Correct", "Accuracy"), ((name, *_tallied(tally)) for name, tally in tasks))
     if result.mechanisms:
         say()

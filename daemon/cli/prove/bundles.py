@@ -12,7 +12,7 @@ from minutebook.daemon.cli.prove.proofs import KEY, Earlier
 
 app = typer.Typer()
 
-_MOST_IDS = 200
+_MAX_IDS = 200
 
 
 BundleFile = Annotated[Path, typer.Argument(metavar="FILE", help="A bundle, from `export`.")]
@@ -78,8 +78,8 @@ def _render_bundle(result: "bundles.BundleVerification") -> None:
         say(f"Bodies erased: {result.erased:,}. Withheld as other subjects': {result.withheld:,}.")
     say(f"It holds {count(len(result.decisions), 'decision')}{':' if result.decisions else '.'}")
     if result.decisions:
-        more = " and more; --json lists all" if len(result.decisions) > _MOST_IDS else ""
-        paragraph(" ".join(result.decisions[:_MOST_IDS]) + more)
+        more = " and more; --json lists all" if len(result.decisions) > _MAX_IDS else ""
+        paragraph(" ".join(result.decisions[:_MAX_IDS]) + more)
 
 
 def _render_import(result: "bundles.ImportReport", *, trusted: bool) -> None:

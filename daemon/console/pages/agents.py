@@ -17,7 +17,7 @@ from minutebook.daemon.service.learning import alerts, counterexamples
 router = new_router()
 
 _PAGE = 12
-_MOST_READ = 100
+_MAX_READ = 100
 """Counterexamples, in the search for those that are neither erased nor corrected."""
 
 
@@ -42,7 +42,7 @@ def one(request: Request, caller: CurrentCaller, agent: str) -> Response:
         episodes=overview.episodes(session, agent, 8),
         steps=versions.latest(session, agent, view.version, 8),
         decisions=listing.decisions(session, agent, last=8).decisions[::-1],
-        bad=counterexamples.latest(session, agent, 8, _MOST_READ),
+        bad=counterexamples.latest(session, agent, 8, _MAX_READ),
         alerts=alerts.alerts(session, agent).alerts[::-1],
         unsettled=len(effects.open_effects(session, agent).effects),
     )

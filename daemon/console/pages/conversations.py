@@ -44,7 +44,7 @@ def conversations(
         found = finding.newest(session, agent, where, before, PAGE)
     except MinutebookError as error:
         return show(found=None, error=error)
-    return show(found=found, most_searched=finding.MOST_SEARCHED)
+    return show(found=found, most_searched=finding.MAX_SEARCHED)
 
 
 @router.post("/agents/{agent}/conversations")

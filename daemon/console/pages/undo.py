@@ -111,7 +111,7 @@ def _page(
         choice=choice,
         report=report,
         impact=impact,
-        searched=undo_impact.MOST_SEARCHED,
+        searched=undo_impact.MAX_SEARCHED,
         whole=whole,
         typed=typed,
         error=error,

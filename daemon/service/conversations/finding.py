@@ -15,7 +15,7 @@ from minutebook.events.types.handling import DecisionOpened
 from minutebook.projections import conversations, scores
 from minutebook.projections.filtering import DecisionFilter, candidates
 
-MOST_SEARCHED = 2048
+MAX_SEARCHED = 2048
 """How many decisions one page looks through. An agent may have few conversations, or none."""
 _BATCH = 256
 
@@ -55,7 +55,7 @@ def newest(
     found: list[ConversationView] = []
     with session.reading(agent) as memory:
         search = candidates(memory, where, last=before - 1 if before else END, backwards=True)
-        for positions in batched(islice(search, MOST_SEARCHED), _BATCH):
+        for positions in batched(islice(search, MAX_SEARCHED), _BATCH):
             views = _ending_at(memory.log, positions, where.score_below)
             found += islice(views, size + 1 - len(found))
             if found[size:]:

@@ -31,7 +31,7 @@ from minutebook.projections.folding.fold import Mark
 from minutebook.projections.memory import Memory
 from minutebook.projections.store import Writer
 
-MOST_CALLS = 10_000
+MAX_CALLS = 10_000
 
 _OUTCOMES = ("returned", "raised")
 
@@ -170,8 +170,8 @@ def check(call: Call) -> int:
     """Return the size of a call's values, or raise if it cannot be recorded."""
     values = (call.request, call.request_types, call.reply, call.reply_types, call.yielded)
     size = sum(check_value(value, f"The {call.label} call") for value in values)
-    if not 0 < call.ordinal <= MOST_CALLS:
-        raise MinutebookError(f"A decision may make {MOST_CALLS:,} calls, numbered from 1.")
+    if not 0 < call.ordinal <= MAX_CALLS:
+        raise MinutebookError(f"A decision may make {MAX_CALLS:,} calls, numbered from 1.")
     if call.status == "voided" or (call.status == "intended" and call.sort != "effect"):
         raise MinutebookError(f"A {call.sort} call cannot be recorded as {call.status}.")
     return size

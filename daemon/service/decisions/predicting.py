@@ -12,7 +12,7 @@ from minutebook.memory.rulebook.tools.predicting import Predictor
 from minutebook.projections import decisions
 from minutebook.workers.tools.simulator import Simulator
 
-_MOST_IDLE = 4
+_MAX_IDLE = 4
 _idle = defaultdict[int, list[Predictor]](list)
 """By process, since a fork must not use its parent's."""
 
@@ -40,7 +40,7 @@ def _predictor(session: Session) -> Iterator[Predictor]:
     except BaseException:
         predictor.close()
         raise
-    if len(idle) < _MOST_IDLE:
+    if len(idle) < _MAX_IDLE:
         idle.append(predictor)
     else:
         predictor.close()

@@ -20,7 +20,7 @@ from minutebook.projections.tables import spans
 
 Verb = Literal["added", "changed", "retired", "reverted", "rolled back", "erased"]
 
-_MOST_EDITS = 8
+_MAX_EDITS = 8
 _VERBS: dict[type, Verb] = {
     RevertMade: "reverted",
     RollbackMade: "rolled back",
@@ -110,7 +110,7 @@ def _edits(memory: Memory, key: str, version: int) -> tuple[list[Edit], int | No
     unerased = set(memory.log.unerased([revision for _, revision in states if revision]))
     edits: list[Edit] = []
     for (since, new), (_, old) in pairwise(states):
-        if len(edits) == _MOST_EDITS:
+        if len(edits) == _MAX_EDITS:
             return edits, since
         if new != old:
             verb: Verb = "retired" if not new else "changed" if old else "added"

@@ -23,7 +23,7 @@ from minutebook.projections.spending import Spending, spent
 from minutebook.projections.verifications import Verified, last_verified
 from minutebook.workers import jobs
 
-_MOST_MILESTONES = 60
+_MAX_MILESTONES = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,7 @@ class Overview(AgentView):
     verified: Verified | None
     curves: dict[str, list[CurvePoint]]
     milestones: list[Milestone]
-    """The latest `_MOST_MILESTONES` of each type."""
+    """The latest `_MAX_MILESTONES` of each type."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +116,7 @@ def _last_decision(log: Log, end: Record[acting.EpisodeEnded]) -> str | None:
 def _milestones(
     log: Log, of: type[learning.VersionMade], sort: Literal["adoption", "undo"]
 ) -> list[Milestone]:
-    latest = islice(log.scan(of, backwards=True, facts_only=True), _MOST_MILESTONES)
+    latest = islice(log.scan(of, backwards=True, facts_only=True), _MAX_MILESTONES)
     return [Milestone(record.position, record.event.version, sort) for record in latest]
 
 

@@ -15,10 +15,10 @@ from minutebook.events.records import Record
 from minutebook.events.types import TYPES, Event
 
 PAGE = 50
-MOST_SCANNED = 5000
+MAX_SCANNED = 5000
 """How many events one search, or one preview of an undo, looks through."""
 
-_MOST_CAUSES = 5
+_MAX_CAUSES = 5
 _ESCAPE = re.compile(r'\\(?:(["\\])|u....|.)')
 _LETTER = r"[^\W\u0e00-\u0eff\u2e80-\u9fff]"
 """One of a script that puts spaces between its words, so not Thai, Lao, Chinese or Japanese."""
@@ -65,14 +65,14 @@ def timeline(
             view = event_view(record)
             if not wanted or _holds(view, wanted):
                 found.append(view)
-            if len(found) == PAGE or scanned == MOST_SCANNED:
+            if len(found) == PAGE or scanned == MAX_SCANNED:
                 return Timeline(found, record.position if record.position > 1 else None)
     return Timeline(found, None)
 
 
 def linked(session: Session, agent: str, position: int) -> Linked:
     with session.reading(agent) as memory:
-        event, *causes = islice(_chain(memory.log, position), 1 + _MOST_CAUSES)
+        event, *causes = islice(_chain(memory.log, position), 1 + _MAX_CAUSES)
         effects = memory.log.some_caused_by(position, PAGE + 1)
         return Linked(event, causes, list(map(event_view, effects[:PAGE])), len(effects) > PAGE)
 

@@ -7,7 +7,7 @@ from minutebook.daemon.session import Session
 from minutebook.events.agents import END
 from minutebook.projections.undo import RollbackScope
 
-MOST_SEARCHED = 20_000
+MAX_SEARCHED = 20_000
 """How many events after the change are searched, unless the whole is asked for."""
 
 
@@ -26,7 +26,7 @@ def impact(
         oldest = memory.resolve(target) + (1 if scope else 0)
         if not 1 <= oldest <= memory.version():
             return UndoImpact(NO_IMPACT, partial=False)
-        last = END if whole else memory.version_event(oldest).position + MOST_SEARCHED
+        last = END if whole else memory.version_event(oldest).position + MAX_SEARCHED
         found = (
             impact_since(memory, target, scope, last) if scope else impact_of(memory, target, last)
         )

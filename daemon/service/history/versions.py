@@ -15,7 +15,7 @@ from minutebook.events.types.learning import ItemsErased, StatisticsUpdated, Ver
 from minutebook.memory.rulebook.proposer import EXECUTABLE
 from minutebook.projections.memory import Memory, PredictionCounts
 
-_MOST_NAMED = 4
+_MAX_NAMED = 4
 
 
 _CONTENT = [
@@ -134,6 +134,6 @@ def _items_changed(memory: Memory, made: VersionMade) -> str:
 
 
 def _named(memory: Memory, positions: list[int]) -> str:
-    found = {r.position: r.item.name for r in memory.written(positions[:_MOST_NAMED])}
-    names = ", ".join(found.get(position, ERASED) for position in positions[:_MOST_NAMED])
-    return names + (f" and {more} more" if (more := len(positions) - _MOST_NAMED) > 0 else "")
+    found = {r.position: r.item.name for r in memory.written(positions[:_MAX_NAMED])}
+    names = ", ".join(found.get(position, ERASED) for position in positions[:_MAX_NAMED])
+    return names + (f" and {more} more" if (more := len(positions) - _MAX_NAMED) > 0 else "")

@@ -33,7 +33,7 @@ from minutebook.events.types.housekeeping import HistoryRestored
 from minutebook.projections.memory import Memory
 from minutebook.projections.verifications import note_verification
 
-_MOST_PROBLEMS = 100
+_MAX_PROBLEMS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +126,7 @@ def verify(
                 signed = trusted.size
             except CheckFailedError as error:
                 problems.append(Problem(None, str(error)))
-        damage = list(islice(check_log(log), _MOST_PROBLEMS))
+        damage = list(islice(check_log(log), _MAX_PROBLEMS))
         if not damage:
             try:
                 _require_extends_kept(log, base)

@@ -19,7 +19,7 @@ from minutebook.memory.rulebook.tools.scoring import ToolScore
 from minutebook.projections.rulebook import declarations, rulebooks, tools
 from minutebook.workers.tools import observing
 
-LEAST_CALLS = 10
+MIN_CALLS = 10
 """With fewer calls on record, no lesson is started."""
 
 
@@ -41,15 +41,15 @@ def gather(session: Session, agent: str) -> bool:
         made = memory.log.scan(CallMade, backwards=True, facts_only=True)
         opened = memory.log.scan(DecisionOpened, backwards=True, facts_only=True)
         if not (
-            any(one.event.via != "handler" for one in islice(opened, tools.MOST_CALLS))
-            or any(one.event.sort in ("tool", "effect") for one in islice(made, tools.MOST_CALLS))
+            any(one.event.via != "handler" for one in islice(opened, tools.MAX_CALLS))
+            or any(one.event.sort in ("tool", "effect") for one in islice(made, tools.MAX_CALLS))
         ):
             return False
     with Predictor(lambda: session.facilities.sandbox) as predictor:
         observing.catch_up(session.store, memory.agent, predictor)
     with session.reading(agent) as memory:
-        observed = islice(memory.log.scan(ToolObserved, facts_only=True), LEAST_CALLS)
-        return len(list(observed)) == LEAST_CALLS
+        observed = islice(memory.log.scan(ToolObserved, facts_only=True), MIN_CALLS)
+        return len(list(observed)) == MIN_CALLS
 
 
 def score(session: Session, agent: str, pieces: Spool | None = None) -> ToolScores:

@@ -18,7 +18,7 @@ from minutebook.memory.embedder import Embedder, Vectors
 from minutebook.projections.search.texts import PASSAGE_CHARACTERS, sanitise
 from minutebook.workers.embedders import LOCAL, open_embedder
 
-_MOST_CONTEXTS = 4096
+_MAX_CONTEXTS = 4096
 _contexts: OrderedDict[bytes, Vectors] = OrderedDict()
 """The latest vectors, by a digest. Only a caller who has the text can find one."""
 _preparing = threading.Semaphore(4)
@@ -81,7 +81,7 @@ def _context(embedder: Embedder, text: str) -> Vectors:
     digest = sha256(sanitise(text).encode()).digest()
     if (vector := _contexts.get(digest)) is None:
         vector = _contexts[digest] = _vector(embedder, text)
-        if len(_contexts) > _MOST_CONTEXTS:
+        if len(_contexts) > _MAX_CONTEXTS:
             _contexts.popitem(last=False)
     return vector
 

@@ -20,7 +20,7 @@ from minutebook.projections.search import cache, places, spaces
 from minutebook.projections.search.indexer import Indexer
 from minutebook.projections.search.state import read_state
 
-_MOST_HITS = 2**30
+_MAX_HITS = 2**30
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ def recall(
                 meaning, warnings = asked.meaning(space)
                 search = Search(memory, state, meaning)
                 scope = search.scope(at, kind, subject, supposing)
-                found = places.fill(scope, search.best, min(k, _MOST_HITS))
+                found = places.fill(scope, search.best, min(k, _MAX_HITS))
                 return Recalled(at, list(starmap(_hit, found)), warnings)
         # The connection is given back meanwhile, since an embedder may be slow.
         space = space or indexer.catch_up(embedder, at)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from minutebook.events.errors import MinutebookError
 from minutebook.memory.decisions.code.snapshot import (
-    MOST_BYTES,
+    MAX_BYTES,
     oversized,
     read,
     size,
@@ -19,7 +19,7 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 _TICK_NS = 20_000_000
 """A file system's clock is coarse: two writes this close together may get the same time."""
-_TOO_LARGE = f"the declared files would be over {MOST_BYTES >> 20} MB as JSON"
+_TOO_LARGE = f"the declared files would be over {MAX_BYTES >> 20} MB as JSON"
 
 
 class DeclaredFiles:
@@ -43,7 +43,7 @@ class DeclaredFiles:
     def earlier(self) -> dict[Path, str]:
         """Return the original contents of the files that have changed, within the size limit."""
         changed = {f: text for f, text in self.at_load.items() if self.contents.get(f) != text}
-        room = MOST_BYTES - sum(map(size, self.contents.items()))
+        room = MAX_BYTES - sum(map(size, self.contents.items()))
         too_large = oversized(changed, room)
         for file in too_large:
             warn_unstored(f"The earlier content of {file}", _TOO_LARGE)
@@ -61,7 +61,7 @@ class DeclaredFiles:
 
     def _read(self) -> dict[Path, str]:
         """Read all the files. Return the reason for each one that could not be stored."""
-        now, room = time.time_ns(), MOST_BYTES
+        now, room = time.time_ns(), MAX_BYTES
         stamps, contents, left_out = {}, {}, {}
         for path in dict.fromkeys(entry for given in self._paths for entry in entries(given)):
             stamps[str(path)] = stamp(str(path))

@@ -9,7 +9,7 @@ from minutebook.events import limits
 from minutebook.events.encoding import encode
 from minutebook.events.errors import MinutebookError
 
-MOST_BYTES = limits.MOST_BYTES - (1 << 20)
+MAX_BYTES = limits.MAX_BYTES - (1 << 20)
 """The limit for a snapshot's modules as JSON, and again for its files, to fit one request."""
 
 _logger = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ def size(entry: tuple[Path, str]) -> int:
     return len(encode(list(map(str, entry))))
 
 
-def oversized(contents: Mapping[Path, str], room: int = MOST_BYTES) -> list[Path]:
+def oversized(contents: Mapping[Path, str], room: int = MAX_BYTES) -> list[Path]:
     """Return the largest files, which must be left out for the rest to fit."""
     sizes = {entry[0]: size(entry) for entry in contents.items()}
     left_out = []

@@ -14,7 +14,7 @@ from minutebook.memory.decisions.code import git, libraries
 from minutebook.memory.decisions.code.declared import DeclaredFiles, StrPath, absolute
 from minutebook.memory.decisions.code.loading import source_in, watcher
 from minutebook.memory.decisions.code.modules import Module, ModuleGraph
-from minutebook.memory.decisions.code.snapshot import MOST_BYTES, Snapshot, oversized, warn_unstored
+from minutebook.memory.decisions.code.snapshot import MAX_BYTES, Snapshot, oversized, warn_unstored
 
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", ".git")
 
@@ -56,7 +56,7 @@ class SnapshotTracker:
         if self._latest and taken == replace(self._latest, commit=None, dirty=None):
             return self._latest
         for file in too_large:
-            warn_unstored(file, f"the modules would be over {MOST_BYTES >> 20} MB as JSON")
+            warn_unstored(file, f"the modules would be over {MAX_BYTES >> 20} MB as JSON")
         if self._graph.installed:
             return taken
         stored = {*self._declared.contents, *(module.file for module in modules)}

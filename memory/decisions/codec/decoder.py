@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from minutebook.events import encoding
 from minutebook.events.encoding import Json
-from minutebook.events.limits import MOST_BYTES
+from minutebook.events.limits import MAX_BYTES
 from minutebook.memory.decisions.codec.classes import (
     ClassFinder,
     foreign,
@@ -39,7 +39,7 @@ _KEYS = frozenset(
 _WORK_PER_NODE = 20
 _WORK_PER_STORED_BYTE = 200
 _MIN_WORK = 2_000_000
-_MAX_WORK = 16 * MOST_BYTES
+_MAX_WORK = 16 * MAX_BYTES
 
 
 def decode(

@@ -8,11 +8,11 @@ from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, TypeAlias
 
 from minutebook.events.encoding import Json
-from minutebook.events.limits import DEEPEST, MOST_BYTES, is_too_deep
+from minutebook.events.limits import DEEPEST, MAX_BYTES, is_too_deep
 from minutebook.memory.decisions.codec import serializers, sidecar
 from minutebook.memory.decisions.codec.classes import LOOK_ALIKE, attributes, label, reference
 from minutebook.memory.decisions.codec.kinds import base_of, is_restorable, kind_of
-from minutebook.memory.decisions.codec.kinds.base import MOST_ELEMENTS, Kind
+from minutebook.memory.decisions.codec.kinds.base import MAX_ELEMENTS, Kind
 from minutebook.memory.decisions.codec.kinds.errors import ERROR, summary
 from minutebook.memory.decisions.codec.kinds.objects import OBJECT
 from minutebook.memory.decisions.codec.kinds.standard import SURROGATE_PAIR, SURROGATES
@@ -37,7 +37,7 @@ def encode(value: object) -> Encoded:
     try:
         view, types = encoder.encode(value, 0)
     except _TooLargeError:
-        return opaque(value, f"over {MOST_BYTES >> 20} MB as JSON")
+        return opaque(value, f"over {MAX_BYTES >> 20} MB as JSON")
     except Exception:  # noqa: BLE001
         return opaque(value, "it could not be read")
     finally:
@@ -69,7 +69,7 @@ class _OpaquePartError(Exception):
 
 class _Encoder:
     def __init__(self) -> None:
-        self._room = MOST_ELEMENTS
+        self._room = MAX_ELEMENTS
         self._ancestors: set[int] = set()
         self._in_object = False
         self._pydantic_keys = False

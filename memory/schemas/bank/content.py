@@ -8,7 +8,7 @@ _HEADINGS = {"template": "Template:", "heuristics": "Heuristics:", "mistakes": "
 _OPERATOR = re.compile(r"\AOperator:[ \t]*(\S[^\n]*)")
 _ENTRY = re.compile(r"(?:[-*]|\d+\.) +(.+)")
 
-MOST_ADVICE = 8
+MAX_ADVICE = 8
 """How many heuristics, and how many mistakes, learning lets a schema hold."""
 
 
@@ -65,4 +65,4 @@ class Content:
 def _extended(old: tuple[str, ...], new: Iterable[str]) -> tuple[str, ...]:
     known = {entry.casefold() for entry in old}
     fresh = {entry.casefold(): entry for entry in new if entry.casefold() not in known}
-    return (*old, *fresh.values())[-max(MOST_ADVICE, len(old)) :]
+    return (*old, *fresh.values())[-max(MAX_ADVICE, len(old)) :]

@@ -14,7 +14,7 @@ from minutebook.memory.model import Model, ModelError
 from minutebook.memory.prompts import Prompts
 from minutebook.memory.replies import ReplyError, json_answer
 from minutebook.memory.schemas.arms import EXAMPLE, REFLECTION
-from minutebook.memory.schemas.bank.content import MOST_ADVICE, Content
+from minutebook.memory.schemas.bank.content import MAX_ADVICE, Content
 from minutebook.memory.schemas.bank.schema import SCHEMA
 from minutebook.memory.schemas.upkeep.survey import Brief, Survey
 
@@ -29,7 +29,7 @@ def _one_line(text: str) -> str:
 
 
 _Line: TypeAlias = Annotated[str, Field(max_length=1000), AfterValidator(_one_line)]
-_Lines: TypeAlias = Annotated[tuple[_Line, ...], Field(max_length=2 * MOST_ADVICE)]
+_Lines: TypeAlias = Annotated[tuple[_Line, ...], Field(max_length=2 * MAX_ADVICE)]
 
 
 class _Answer(BaseModel):
@@ -50,7 +50,7 @@ class _Rewrite(_Answer):
 
     def content(self, operator: str | None) -> Content:
         bare = Content(self.description, operator, self.template)
-        return bare.advised(self.heuristics[:MOST_ADVICE], self.mistakes[:MOST_ADVICE])
+        return bare.advised(self.heuristics[:MAX_ADVICE], self.mistakes[:MAX_ADVICE])
 
 
 def draft(model: Model, mechanism: Mechanism, brief: Brief, survey: Survey) -> Draft:
@@ -85,7 +85,7 @@ def _ask(model: Model, mechanism: Mechanism, brief: Brief, survey: Survey) -> _A
         domain=survey.domain,
         schemas=brief.schemas,
         episodes=[replace(episode, gold=None) for episode in brief.shown],
-        most=MOST_ADVICE,
+        most=MAX_ADVICE,
     )
     try:
         reply = model.complete(request)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 
-from minutebook.events.storage.pool import MOST_CONNECTIONS
+from minutebook.events.storage.pool import MAX_CONNECTIONS
 from minutebook.events.types.acting import TransitionLogged
 from tests.benchmarks import peers
 from tests.benchmarks.support.figures import Figure, at_least
@@ -51,7 +51,7 @@ def _compare(rows, url, fields, writers, rounds, turn=20):
     teams = [team for team, _ in rows.values()]
     with ExitStack() as stack:
         if peer := peers.load("langgraph"):
-            appenders = stack.enter_context(peer.appenders(url, writers, MOST_CONNECTIONS))
+            appenders = stack.enter_context(peer.appenders(url, writers, MAX_CONNECTIONS))
             teams.append([partial(append, fields) for append in appenders])
         threads = stack.enter_context(ThreadPoolExecutor(writers))
 

@@ -17,7 +17,7 @@ from itertools import count
 from unittest.mock import patch
 
 import minutebook
-from minutebook.events.storage.pool import MOST_CONNECTIONS
+from minutebook.events.storage.pool import MAX_CONNECTIONS
 from minutebook.memory.model import Message, Request
 from minutebook.workers.embedders.minilm import MiniLM
 from minutebook.workers.models import open_model
@@ -77,8 +77,8 @@ def run(lab):
         if langgraph := peers.load("langgraph"):
             theirs = partial(langgraph.decider, url, notes, desk)
             deciders.append(stack.enter_context(theirs()))
-            pooled.append(stack.enter_context(theirs(connections=MOST_CONNECTIONS)))
-            idle.append(stack.enter_context(langgraph.idle_decider(url, desk, MOST_CONNECTIONS)))
+            pooled.append(stack.enter_context(theirs(connections=MAX_CONNECTIONS)))
+            idle.append(stack.enter_context(langgraph.idle_decider(url, desk, MAX_CONNECTIONS)))
         numbers = count()
         turns = [partial(_decide, decide, numbers) for decide in deciders]
         shared, ours, *theirs = in_turns(*turns, rounds=lab.sized(200))

@@ -16,7 +16,7 @@ from minutebook.memory.decisions.decision import Call, Ending
 from tests.benchmarks.support.figures import Figure, at_most
 
 GRID = "py:tests.benchmarks.support.samples:large_field"
-MOST_PER_ACTION = 3000
+MAX_PER_ACTION = 3000
 SIZE = """
     SELECT sum(pg_total_relation_size(oid)) FROM pg_class
     WHERE relnamespace = 'minutebook'::regnamespace AND relkind = 'r'
@@ -27,7 +27,7 @@ def run(lab):
     actions, turns = lab.sized(2000, 5), lab.sized(250, 2)
     with lab.database() as url, lab.session(url) as session:
         each = per_action(session, url, actions)
-        yield Figure(f"An action, over {actions:,}", each, "B", target=at_most(MOST_PER_ACTION))
+        yield Figure(f"An action, over {actions:,}", each, "B", target=at_most(MAX_PER_ACTION))
         short, long = (per_turn(session, url, length) for length in (turns, 4 * turns))
     what = f"A turn, in a conversation of {4 * turns:,}"
     yield Figure(what, long, "B", f"of {turns:,}", short, at_most(1.2))

@@ -122,7 +122,7 @@ def test_a_bad_body_is_refused_with_the_cause(operator, body, status, cause):
 def test_a_body_over_the_limit_is_refused_whether_or_not_it_declares_its_size(
     operator, monkeypatch
 ):
-    monkeypatch.setattr(wire, "MOST_BYTES", 1 << 20)
+    monkeypatch.setattr(wire, "MAX_BYTES", 1 << 20)
     for content in (b" " * (2 << 20), iter([b" " * (1 << 20)] * 2)):
         assert "over 1 MB" in operator.post("/decisions", content=content).json()["message"]
 

@@ -39,7 +39,7 @@ def test_revoking_a_key_ends_its_stream(api, name, operator):
 
 
 def test_a_bad_type_and_too_many_streams_are_refused(operator, monkeypatch):
-    monkeypatch.setattr(stream, "MOST_STREAMS", 1)
+    monkeypatch.setattr(stream, "MAX_STREAMS", 1)
     assert operator.get("/events/stream", params={"type": "nothing"}).status_code == 400
     with operator.stream("GET", "/events/stream") as first:
         lines = first.iter_lines()

@@ -110,13 +110,13 @@ def test_a_process_opens_no_more_than_its_limit(session):
             most.append(engine.pool.checkedout())
             connection.exec_driver_sql("SELECT pg_sleep(0.2)")
 
-    with ThreadPoolExecutor(3 * pool.MOST_CONNECTIONS) as threads:
-        list(threads.map(use, range(3 * pool.MOST_CONNECTIONS)))
-    assert pool.KEPT_CONNECTIONS < max(most) < 1.5 * pool.MOST_CONNECTIONS
+    with ThreadPoolExecutor(3 * pool.MAX_CONNECTIONS) as threads:
+        list(threads.map(use, range(3 * pool.MAX_CONNECTIONS)))
+    assert pool.KEPT_CONNECTIONS < max(most) < 1.5 * pool.MAX_CONNECTIONS
 
 
 def test_a_connection_gives_up_its_place_however_it_ends(installation, monkeypatch):
-    monkeypatch.setattr(pool, "MOST_CONNECTIONS", 1)
+    monkeypatch.setattr(pool, "MAX_CONNECTIONS", 1)
     engine = database.connect(installation.database_url())
 
     def killed(connection):

@@ -154,7 +154,7 @@ def test_a_failed_conversation_is_found_read_and_scored(
     assert start + said(page) == whole
 
     monkeypatch.setattr(conversations, "PAGE", 1)
-    monkeypatch.setattr(finding, "MOST_SEARCHED", 2)
+    monkeypatch.setattr(finding, "MAX_SEARCHED", 2)
     url, names = f"/agents/{name}/conversations", []
     while url:
         page.goto(url)
@@ -164,7 +164,7 @@ def test_a_failed_conversation_is_found_read_and_scored(
 
     turns = desk.decisions(conversation="refund")  # Imported turns all have the same time.
     desk.feedback(conversation="refund", subject=ANN, score=0.75)
-    monkeypatch.setattr(finding, "MOST_SEARCHED", len(turns))
+    monkeypatch.setattr(finding, "MAX_SEARCHED", len(turns))
     erasure.erase_before(session, name, turns[0].time, erasure.EraseOptions())
     page.goto(f"/agents/{name}/conversations?subject={ANN}&score_below=1")
     page.get_by_role("link", name="erased").click()

@@ -67,7 +67,7 @@ def test_the_preview_gives_the_figures_of_impact(agent, visit, session, cli, nam
     page.goto(f"/agents/{name}/undo?how=rollback&version=1")
     assert counts(page, *FIGURES) == figures
 
-    monkeypatch.setattr(undo_impact, "MOST_SEARCHED", 5)
+    monkeypatch.setattr(undo_impact, "MAX_SEARCHED", 5)
     page.goto(url)
     expect(page.locator("#impact")).to_contain_text("At least 1 decision used it")
     assert json.loads(downloaded(page, "JSON")).items() <= impact.items()

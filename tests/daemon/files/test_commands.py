@@ -72,7 +72,7 @@ def test_a_large_file_is_checked_whole_in_little_memory(
 
 
 def test_only_so_many_rows_are_held(cli, name, tmp_path, monkeypatch):
-    monkeypatch.setattr(rows, "MOST_HELD", 2)
+    monkeypatch.setattr(rows, "MAX_HELD", 2)
     cli("skills", "import", name, write_library(tmp_path / "in", {"tea": "Brew tea."}))
     (path := tmp_path / "queries.csv").write_text("query\na\nb\nc\n")
     assert "over 2 rows" in cli.error("skills", "route", name, "--file", path)

@@ -84,13 +84,13 @@ def test_bad_lines_can_be_reported_and_passed_over(read):
 
 
 def test_the_limit_on_size_applies_once_unpacked(read, monkeypatch):
-    monkeypatch.setattr(text, "MOST_BYTES", 1 << 20)
+    monkeypatch.setattr(text, "MAX_BYTES", 1 << 20)
     with pytest.raises(MinutebookError, match="over 1 MB"):
         read(gzip.compress(b" " * (3 << 20)))
 
 
 def test_there_is_a_limit_on_rows(read, monkeypatch):
-    monkeypatch.setattr(rows, "MOST_ROWS", 2)
+    monkeypatch.setattr(rows, "MAX_ROWS", 2)
     assert len(read(CSV)) == 2
     with pytest.raises(MinutebookError, match="over 2 rows"):
         read(CSV + "a,b")
@@ -103,7 +103,7 @@ def test_a_named_encoding_is_used(read, encoding):
 
 @pytest.mark.parametrize("indent", [None, 1])
 def test_an_array_is_read_across_the_ends_of_its_buffer(read, monkeypatch, indent):
-    monkeypatch.setattr(decoding, "MOST_BYTES", 1001)
+    monkeypatch.setattr(decoding, "MAX_BYTES", 1001)
     given = [{"query": "é" * (n % 50), "skill": [n, None, -1.5]} for n in range(5000)]
     assert [row.fields for row in read(json.dumps(given, indent=indent))] == given
 
@@ -122,8 +122,8 @@ def test_a_title_above_json_lines_is_named_by_its_line(tmp_path):
 
 @pytest.mark.parametrize("data", [CSV, json.dumps(ROWS, indent=2)], ids=["csv", "json"])
 def test_too_many_rows_are_refused_before_the_first(read, tmp_path, monkeypatch, data):
-    monkeypatch.setattr(rows, "MOST_ROWS", 2)
+    monkeypatch.setattr(rows, "MAX_ROWS", 2)
     assert len(read(data, whole=True)) == 2
-    monkeypatch.setattr(rows, "MOST_ROWS", 1)
+    monkeypatch.setattr(rows, "MAX_ROWS", 1)
     with pytest.raises(MinutebookError, match="over 1 rows"):
         next(read_rows(tmp_path / "rows", EXPECTED, whole=True))

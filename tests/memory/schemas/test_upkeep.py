@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from minutebook.memory.items import Item, Revision
 from minutebook.memory.model import Reply
 from minutebook.memory.schemas.bank.configuration import Configuration
-from minutebook.memory.schemas.bank.content import MOST_ADVICE, Content
+from minutebook.memory.schemas.bank.content import MAX_ADVICE, Content
 from minutebook.memory.schemas.bank.hooks import Hook
 from minutebook.memory.schemas.bank.schema import Schema, Stats
 from minutebook.memory.schemas.episodes import Episode
@@ -51,7 +51,7 @@ def test_advice_is_bounded_and_not_repeated():
     content = Content("A way.").advised(["Draw."]).advised(["draw."])
     assert content.heuristics == ("Draw.",)
     assert (
-        content.advised(map(str, range(20))).heuristics == tuple(map(str, range(20)))[-MOST_ADVICE:]
+        content.advised(map(str, range(20))).heuristics == tuple(map(str, range(20)))[-MAX_ADVICE:]
     )
 
 

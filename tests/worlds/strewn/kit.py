@@ -13,7 +13,7 @@ from gymnasium import spaces
 from tests.worlds.built.kit import WORLDS, add
 
 STEPS = {"north": (-1, 0), "south": (1, 0), "west": (0, -1), "east": (0, 1)}
-MOST_STATES = 1500
+MAX_STATES = 1500
 
 
 class StrewnWorld(gymnasium.Env):
@@ -89,7 +89,7 @@ class StrewnWorld(gymnasium.Env):
         lengths = {self.save(): 0}
         queue = list(lengths)
         for state in queue:
-            for action in self.actions if len(queue) < MOST_STATES else ():
+            for action in self.actions if len(queue) < MAX_STATES else ():
                 self.restore(state)
                 reward = self.act(action)
                 if reward == 1:

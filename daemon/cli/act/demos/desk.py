@@ -26,7 +26,7 @@ _TICKETS = 80, 40, 20
 """How many there are to learn from, to test on, and to handle under the wrong note."""
 _LIMIT, _WRONG_LIMIT = 100, 1000
 _LIMIT_TEXT = "Refunds above {} need a manager."
-_MOST_RULES = 4
+_MAX_RULES = 4
 _RERUNS = reruns.RerunOptions(load_handlers=True)
 
 
@@ -94,7 +94,7 @@ def _learn(session: Session, agent: Agent) -> None:
         f"Version {learned.version} has {count(len(rules), 'rule')}, which the gates checked "
         f"against {count(calls, 'call')}. Among them:"
     )
-    for rule in sorted(rules, key=lambda rule: "fails" not in rule.name)[:_MOST_RULES]:
+    for rule in sorted(rules, key=lambda rule: "fails" not in rule.name)[:_MAX_RULES]:
         paragraph(rule.text, style="cyan")
 
 

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from minutebook.events.limits import MOST_BYTES
-from minutebook.memory.decisions.codec.kinds.base import MOST_ELEMENTS, Kind
+from minutebook.events.limits import MAX_BYTES
+from minutebook.memory.decisions.codec.kinds.base import MAX_ELEMENTS, Kind
 
-_MAX_MEMORY = MOST_BYTES * 8
+_MAX_MEMORY = MAX_BYTES * 8
 
 
 def _elements(value: Any) -> Any:
@@ -59,7 +59,7 @@ def _fill(array: Any, elements: Any) -> None:
 
 def _check_size(shape: Any, dtype: Any) -> None:
     count = math.prod(max(int(length), 1) for length in shape)
-    if count > MOST_ELEMENTS or count * dtype.itemsize > _MAX_MEMORY:
+    if count > MAX_ELEMENTS or count * dtype.itemsize > _MAX_MEMORY:
         raise ValueError("the array is too large")
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from minutebook.events.limits import MOST_BYTES
+from minutebook.events.limits import MAX_BYTES
 
-MOST_ELEMENTS = MOST_BYTES // 2
+MAX_ELEMENTS = MAX_BYTES // 2
 """A value with more elements than this cannot fit in an event."""
 
 

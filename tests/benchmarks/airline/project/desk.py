@@ -9,7 +9,7 @@ import prompts
 
 import minutebook
 
-MOST_REPLIES = 30
+MAX_REPLIES = 30
 """In one conversation."""
 
 agent = minutebook.connect().agent("airline")
@@ -20,7 +20,7 @@ def answer(d, history, text):
     """Return the messages that this turn adds to the conversation."""
     system = prompts.system(d.recall(text, k=1))
     added = [{"role": "user", "content": text}]
-    for _ in range(MOST_REPLIES - sum(message["role"] == "assistant" for message in history)):
+    for _ in range(MAX_REPLIES - sum(message["role"] == "assistant" for message in history)):
         reply = d.llm([system, *history, *added], tools=booking.TOOLS)
         added.append(reply.message)
         added += [use_tool(d, call) for call in reply.tool_calls or ()]

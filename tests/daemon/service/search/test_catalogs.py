@@ -27,11 +27,11 @@ WORDS = ["tea", "cake", "bread", "jam", "milk", "rice", "soup", "salt", "plum", 
 
 
 @contextmanager
-def another_process(size=cache.MOST_BYTES):
+def another_process(size=cache.MAX_BYTES):
     """Set this process's cache aside, so that it learns nothing of what happens meanwhile."""
     with (
         patch.object(cache, "_entries", LRUCache(size, itemgetter(1))) as kept,
-        patch.object(cache, "MOST_BYTES", size),
+        patch.object(cache, "MAX_BYTES", size),
     ):
         yield kept
 
@@ -73,7 +73,7 @@ def test_a_cached_recall_runs_one_statement_and_a_change_reads_one_entry(using, 
 
 
 def test_a_catalog_follows_any_history_as_a_shortlist_does(scripted, monkeypatch):
-    monkeypatch.setattr(blocks, "MOST_ROWS", 3)
+    monkeypatch.setattr(blocks, "MAX_ROWS", 3)
     random, shelf = Random(0), scripted
     version = shelf.stock({word: f"We sell {word}." for word in WORDS})
     for step in range(24):

@@ -20,7 +20,7 @@ from minutebook.memory.decisions.code import (
     has_changed,
     library_changes,
 )
-from minutebook.memory.decisions.code.snapshot import MOST_BYTES
+from minutebook.memory.decisions.code.snapshot import MAX_BYTES
 from minutebook.memory.schemas import solver
 
 TRACK = """
@@ -284,7 +284,7 @@ def test_a_bad_declared_file_is_refused_at_once_but_stops_no_later_decision(proj
         SnapshotTracker(handle, ["missing.txt"])
     project.write({"index": "small"})
     tracker = SnapshotTracker(handle, "index")
-    os.truncate("index", MOST_BYTES + 1)
+    os.truncate("index", MAX_BYTES + 1)
     assert not tracker.snapshot().files
     assert "index is not stored" in caplog.text
     with pytest.raises(MinutebookError, match=r"index cannot be stored .* over 15 MB"):
