@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from random import Random
 from statistics import median
 
 # A child's `ru_maxrss` starts from its parent's, so the child reports its own peak.
@@ -17,16 +18,17 @@ print(pathlib.Path("/proc/self/status").read_text())
 def in_turns(*rivals, rounds, warm_up=5):
     """The median milliseconds of each function.
 
-    They take turns, in alternating order, so that a busy machine slows all of them alike.
+    They take turns, so that a busy machine slows all of them alike. The order is shuffled, since
+    one that always ran between the others would always find the processor's caches cold.
     """
     times = [[] for _ in rivals]
-    turns = list(zip(rivals, times, strict=True))
+    turns, random = list(zip(rivals, times, strict=True)), Random(0)
     for _ in range(warm_up + rounds):
         for rival, own in turns:
             started = time.perf_counter()
             rival()
             own.append(1000 * (time.perf_counter() - started))
-        turns.reverse()
+        random.shuffle(turns)
     return [median(own[warm_up:]) for own in times]
 
 
