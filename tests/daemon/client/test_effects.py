@@ -88,7 +88,8 @@ def test_rivals_whose_concurrent_calls_come_in_another_order_make_one_effect(bot
         else:
             await refund()
             await look_up()
-            first_done.set()
+        await d.effect("notify", str)  # With it, the look-up goes on record.
+        first_done.set()
 
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(lambda _: asyncio.run(handle(None, key="k")), range(2))
