@@ -152,9 +152,9 @@ class DecisionState:
     """The position of the latest event about a call."""
 
     @classmethod
-    def of(cls, effects: Iterable[Record[Event]]) -> "DecisionState":
+    def of(cls, caused: Iterable[Record[Event]]) -> "DecisionState":
         state = cls()
-        for record in effects:
+        for record in caused:
             match record.event:
                 case CallMade() as event:
                     state.calls[event.ordinal] = record.holding(event)

@@ -61,6 +61,10 @@ def event(data):
     return f"{name}data: {json.dumps(data)}\n\n"
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128  # With the default of 5, a burst of callers is reset.
+
+
 class ChatServer:
     """A context manager. Subclasses define `answer(call) -> Answer`.
 
@@ -79,7 +83,7 @@ class ChatServer:
         self._closing = threading.Event()
 
     def __enter__(self):
-        self._server = ThreadingHTTPServer((self.host, 0), _Handler)
+        self._server = _Server((self.host, 0), _Handler)
         self._server.chat = self
         self._thread = threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True)
         self._thread.start()
