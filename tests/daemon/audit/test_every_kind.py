@@ -76,8 +76,8 @@ def test_a_schema_is_traced_from_a_wrong_answer_and_reverted(cli, solve, model, 
         assert "Identical." in page
         assert "Problems solved, last" in client.get(f"{api.url}/agents/{name}").text
         assert "only statistics" in client.get("/diff?new=2").text
-        assert "The bank holds 4 schemas" in client.get("/memory").text
-        assert "episode.graded</span>" in client.get("/timeline", params={"q": r"s \boxed"}).text
+        assert 'data-count="schemas">4</span> schemas' in client.get("/memory").text
+        assert "episode.graded</span>" in client.get("/timeline", params={"q": r"\boxed"}).text
 
     assert "only statistics" in cli.error("revert", name, 2, *WHY)
     reverted = cli("revert", name, evolved, *WHY)["version"]
